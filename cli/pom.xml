@@ -29,4 +29,76 @@
       <scope>test</scope>
     </dependency>
   </dependencies>
+
+  <!-- Leaves a folder that runs from anywhere in target/cglet: bin/cglet and lib/. -->
+  <properties>
+    <dist>${project.build.directory}/cglet</dist>
+  </properties>
+
+  <build>
+    <resources>
+      <resource>
+        <directory>src/main/resources</directory>
+        <filtering>true</filtering>
+      </resource>
+    </resources>
+    <plugins>
+      <plugin>
+        <artifactId>maven-jar-plugin</artifactId>
+        <configuration>
+          <archive>
+            <manifest>
+              <addClasspath>true</addClasspath>
+            </manifest>
+          </archive>
+        </configuration>
+      </plugin>
+      <plugin>
+        <artifactId>maven-dependency-plugin</artifactId>
+        <executions>
+          <execution>
+            <phase>package</phase>
+            <goals><goal>copy-dependencies</goal></goals>
+            <configuration>
+              <includeScope>runtime</includeScope>
+              <outputDirectory>${project.build.directory}/dependencies</outputDirectory>
+              <silent>true</silent>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-antrun-plugin</artifactId>
+        <version>3.2.0</version>
+        <executions>
+          <execution>
+            <phase>package</phase>
+            <goals><goal>run</goal></goals>
+            <configuration>
+              <target>
+                <!-- Deleted, not overwritten: an agent that is running has these files mapped. -->
+                <delete dir="${dist}"/>
+                <move todir="${dist}/lib">
+                  <fileset dir="${project.build.directory}/dependencies"/>
+                </move>
+                <copy file="${project.build.directory}/${project.build.finalName}.jar" tofile="${dist}/lib/cglet.jar"/>
+                <!-- Left in their jars, these would be unpacked at each start into a folder that may be noexec. -->
+                <unzip dest="${dist}/lib/native">
+                  <fileset dir="${dist}/lib" includes="jna-*.jar jffi-*-native.jar"/>
+                  <patternset includes="com/sun/jna/linux-*/*.so jni/*-Linux/*.so"/>
+                </unzip>
+                <copy file="src/main/sh/cglet" todir="${dist}/bin"/>
+                <chmod file="${dist}/bin/cglet" perm="755"/>
+                <!-- The first start makes the class-data archive, while the folder is surely writable. -->
+                <exec executable="${dist}/bin/cglet" failonerror="true">
+                  <arg value="--version"/>
+                </exec>
+                <touch file="${dist}/lib/built"/>
+              </target>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
 </project>

@@ -1,0 +1,77 @@
+package io.cglet.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.cglet.cli.render.CommandFailure;
+import io.cglet.cli.render.Terminal;
+import java.io.PrintWriter;
+import java.io.UncheckedIOException;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Supplier;
+import picocli.CommandLine;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.UnmatchedArgumentException;
+
+/** Parses the command line, runs one command and turns its outcome into an exit status. */
+public final class Main {
+    private Main() {}
+
+    public static void main(String[] args) {
+        System.exit(execute(Terminal.ofProcess(), args));
+    }
+
+    static int execute(Terminal terminal, String... args) {
+        CommandLine commandLine = commandLine(terminal, List.of(args));
+        if (args.length == 0) {
+            commandLine.usage(terminal.err());
+            return CommandFailure.BAD_INPUT;
+        }
+        try {
+            return commandLine.execute(args);
+        } finally {
+            terminal.out().flush();
+        }
+    }
+
+    private static Map<String, Supplier<Object>> commands(Terminal terminal, RootCommand root) {
+        Map<String, Supplier<Object>> commands = new LinkedHashMap<>();
+        return commands;
+    }
+
+    static CommandLine commandLine(Terminal terminal, List<String> args) {
+        RootCommand root = new RootCommand();
+        CommandLine commandLine = new CommandLine(root);
+        Map<String, Supplier<Object>> commands = commands(terminal, root);
+        // Reflecting over every command would be most of a short command's start-up time.
+        if (args.stream().anyMatch(commands::containsKey)) {
+            commands.keySet().retainAll(args);
+        }
+        commands.forEach((name, command) -> commandLine.addSubcommand(name, command.get()));
+        return commandLine
+                .setOut(new PrintWriter(terminal.out(), true, UTF_8))
+                .setErr(new PrintWriter(terminal.err(), true, UTF_8))
+                .setExpandAtFiles(false)
+                .setCaseInsensitiveEnumValuesAllowed(true)
+                .setUsageHelpWidth(100)
+                .setParameterExceptionHandler((problem, given) -> badUsage(terminal, problem))
+                .setExecutionExceptionHandler((problem, command, parsed) -> failed(terminal, problem));
+    }
+
+    private static int badUsage(Terminal terminal, ParameterException problem) {
+        terminal.error(String.valueOf(problem.getMessage()));
+        UnmatchedArgumentException.printSuggestions(problem, terminal.err());
+        terminal.notice("See '" + problem.getCommandLine().getCommandSpec().qualifiedName() + " --help'.");
+        return CommandFailure.BAD_INPUT;
+    }
+
+    private static int failed(Terminal terminal, Exception problem) throws Exception {
+        if (problem instanceof RuntimeException && !(problem instanceof UncheckedIOException)) {
+            throw problem; // a bug, whose report needs the stack trace
+        }
+        terminal.out().flush();
+        terminal.error(String.valueOf(problem.getMessage()));
+        return problem instanceof CommandFailure failure ? failure.exitStatus() : CommandFailure.FAILED;
+    }
+}

@@ -1,0 +1,59 @@
+package io.cglet.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.IVersionProvider;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ScopeType;
+
+/** The options that every command takes. */
+@Command(
+        name = "cglet",
+        description = "Runs Kubernetes pods under cgroups, with the kubelet's numbers.",
+        versionProvider = RootCommand.Version.class,
+        synopsisSubcommandLabel = "COMMAND",
+        footerHeading = "%nExamples:%n",
+        footer = {
+            "  cglet plan pod.yaml             what would be written, and why",
+            "  cglet run examples --for 30s    run pods under real limits",
+            "  cglet get pods                  in another terminal, while they run",
+            "",
+            "Exit status: 0 done, 1 failed, 2 bad usage or input."
+        })
+final class RootCommand {
+    @Option(
+            names = "--state-dir",
+            paramLabel = "DIR",
+            scope = ScopeType.INHERIT,
+            description = "The agent's folder, through which clients find it. Default: CGLET_STATE_DIR, else"
+                    + " /var/lib/cglet for root and ~/.local/state/cglet for others.")
+    @Nullable
+    Path stateDir;
+
+    @Option(
+            names = {"-h", "--help"},
+            usageHelp = true,
+            scope = ScopeType.INHERIT,
+            description = "Show this help.")
+    boolean help;
+
+    @Option(
+            names = {"-V", "--version"},
+            versionHelp = true,
+            description = "Print the version.")
+    boolean version;
+
+    static final class Version implements IVersionProvider {
+        @Override
+        public String[] getVersion() throws IOException {
+            try (InputStream in = RootCommand.class.getResourceAsStream("version.txt")) {
+                return new String[] {"cglet " + new String(in.readAllBytes(), UTF_8).strip()};
+            }
+        }
+    }
+}

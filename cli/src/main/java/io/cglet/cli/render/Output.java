@@ -1,0 +1,58 @@
+package io.cglet.cli.render;
+
+import com.fasterxml.jackson.core.util.DefaultIndenter;
+import com.fasterxml.jackson.core.util.DefaultPrettyPrinter;
+import com.fasterxml.jackson.core.util.Separators;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.dataformat.yaml.YAMLGenerator;
+import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
+import java.io.IOException;
+import java.io.PrintStream;
+import picocli.CommandLine.Option;
+
+/** The {@code -o} option of the views. */
+public final class Output {
+    private enum Format {
+        TABLE,
+        WIDE,
+        JSON,
+        YAML
+    }
+
+    @Option(
+            names = {"-o", "--output"},
+            paramLabel = "FORMAT",
+            description = "json, yaml or wide.")
+    private Format format = Format.TABLE;
+
+    public boolean isWide() {
+        return format == Format.WIDE;
+    }
+
+    /** Whether JSON or YAML was asked for, in which case {@link #print} is the whole view. */
+    public boolean isStructured() {
+        return format == Format.JSON || format == Format.YAML;
+    }
+
+    public void print(JsonNode document, PrintStream out) throws IOException {
+        out.print(format == Format.YAML ? yaml(document) : json(document));
+    }
+
+    private static String json(JsonNode document) throws IOException {
+        DefaultPrettyPrinter printer = new DefaultPrettyPrinter(Separators.createDefaultInstance()
+                        .withObjectFieldValueSpacing(Separators.Spacing.AFTER)
+                        .withObjectEmptySeparator("")
+                        .withArrayEmptySeparator(""))
+                .withArrayIndenter(DefaultIndenter.SYSTEM_LINEFEED_INSTANCE);
+        return new ObjectMapper().writer(printer).writeValueAsString(document) + "\n";
+    }
+
+    /** Strings stay quoted: unquoted, a reader of YAML 1.1 would take some for numbers, dates or booleans. */
+    private static String yaml(JsonNode document) throws IOException {
+        return YAMLMapper.builder()
+                .disable(YAMLGenerator.Feature.WRITE_DOC_START_MARKER, YAMLGenerator.Feature.SPLIT_LINES)
+                .build()
+                .writeValueAsString(document);
+    }
+}

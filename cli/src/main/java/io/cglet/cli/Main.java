@@ -35,7 +35,7 @@ public final class Main {
         }
     }
 
-    private static Map<String, Supplier<Object>> commands(Terminal terminal, RootCommand root) {
+    static Map<String, Supplier<Object>> commands(Terminal terminal, RootCommand root) {
         Map<String, Supplier<Object>> commands = new LinkedHashMap<>();
         return commands;
     }

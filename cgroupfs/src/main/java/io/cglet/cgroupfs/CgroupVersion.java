@@ -1,0 +1,30 @@
+package io.cglet.cgroupfs;
+
+import io.cglet.cgroupfs.settings.ControlFiles;
+import java.util.List;
+
+/** The kernel's two cgroup interfaces. A hybrid machine has its controllers on v1. */
+public enum CgroupVersion {
+    V1,
+    V2;
+
+    /** Whether an IO limit binds the cgroups below the one that it is set on. */
+    public boolean limitsIoOfDescendants() {
+        return this == V2;
+    }
+
+    /** Whether {@link Setting#OOM_GROUP} exists. Asking for it where it does not is a failure. */
+    public boolean killsGroupsOnOom() {
+        return this == V2;
+    }
+
+    /** Whether {@link Setting#MEMORY_MIN} and {@link Setting#MEMORY_HIGH} exist. Asking in vain is a failure. */
+    public boolean protectsMemory() {
+        return this == V2;
+    }
+
+    /** What each of this version's control files reads back once the settings are written. Touches no kernel. */
+    public List<ControlValue> render(CgroupSettings settings, Bytes pageSize) {
+        return ControlFiles.render(this, settings, pageSize);
+    }
+}

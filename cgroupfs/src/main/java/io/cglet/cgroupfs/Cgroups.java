@@ -1,0 +1,81 @@
+package io.cglet.cgroupfs;
+
+import io.cglet.cgroupfs.linux.KernelException;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+
+/**
+ * A machine's cgroups, whichever version it has. On v1 a path stands for that cgroup in every hierarchy that cglet uses.
+ * Safe for use by several threads. A cgroup that vanishes while it is read counts as absent.
+ */
+public interface Cgroups {
+    CgroupVersion version();
+
+    /** The settings that cgroups made below {@code path} could hold. Writes nothing, and ignores permissions. */
+    Set<Setting> enforceable(CgroupPath path) throws KernelException;
+
+    /** On v1, whether any hierarchy has it. */
+    boolean exists(CgroupPath path);
+
+    /** Sorted; empty if the cgroup is absent. */
+    List<CgroupPath> children(CgroupPath path) throws KernelException;
+
+    /**
+     * Makes the cgroup and its missing ancestors, on v1 in each hierarchy that lacks them. Enables no controller, so it
+     * works below a cgroup that holds processes.
+     */
+    void create(CgroupPath path) throws KernelException;
+
+    /**
+     * Makes missing cgroups, enables controllers in their ancestors, writes the values that differ in an order that the
+     * kernel accepts, and reads them back. Never blocks or kills: a memory limit below current use is held back.
+     * Cgroups that are not listed keep their values, so list a parent with those children whose limits move with it.
+     */
+    Convergence converge(List<CgroupTarget> parentsFirst);
+
+    /**
+     * Reclaims memory until use fits under the limit, and says whether it does. Blocks, and never kills. Leaves the page
+     * cache alone when what cannot be reclaimed is over the limit by itself.
+     */
+    boolean reclaimTo(CgroupPath path, Bytes limit) throws KernelException;
+
+    /** Moves a process, with all its threads. */
+    void attach(CgroupPath path, int pid) throws KernelException;
+
+    /** The processes in this cgroup itself, sorted; empty if it is absent. */
+    List<Integer> processes(CgroupPath path) throws KernelException;
+
+    /** Empty if the process is gone or outside the visible hierarchy. On v1 the memory hierarchy answers. */
+    Optional<CgroupPath> cgroupOf(int pid) throws KernelException;
+
+    /**
+     * Sends SIGKILL to everything in the subtree, frozen or forking. Does not wait for the deaths: call it again until
+     * it returns true, which means that the subtree is empty or absent.
+     */
+    boolean kill(CgroupPath path) throws KernelException;
+
+    /** Removes the subtree, which must hold no process. An absent one is fine. */
+    void remove(CgroupPath path) throws KernelException;
+
+    Optional<Usage> usage(CgroupPath path) throws KernelException;
+
+    /** Much cheaper than {@link #usage}. */
+    Optional<Counters> counters(CgroupPath path) throws KernelException;
+
+    /** The controllers that a v2 cgroup has enabled for its children. Empty on v1, which has no such step. */
+    Set<Controller> enabledForChildren(CgroupPath path) throws KernelException;
+
+    /** Undoes the enabling that {@link #converge} did, so that a v2 cgroup can hold processes again. */
+    void disableForChildren(CgroupPath path, Set<Controller> controllers) throws KernelException;
+
+    /**
+     * A view in which {@code cgroupOf(pid)}, and so every path below it, stands in each v1 hierarchy for the cgroup that
+     * the process is in there now. For nesting under a process that sits at different paths in different hierarchies.
+     * Changes nothing on v2.
+     */
+    Cgroups anchoredAt(int pid) throws KernelException;
+
+    /** A view that refuses, with EPERM, to write, make, remove or kill anything but {@code top} and what is below. */
+    Cgroups confinedTo(CgroupPath top);
+}

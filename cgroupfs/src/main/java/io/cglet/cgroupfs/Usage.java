@@ -1,0 +1,17 @@
+package io.cglet.cgroupfs;
+
+import java.time.Duration;
+import java.util.Optional;
+
+/** What a cgroup and those below it use and have used. A figure whose controller is missing is zero. */
+public record Usage(
+        Duration cpuTime,
+        long periods,
+        long throttledPeriods,
+        Duration throttledTime,
+        Bytes memoryCurrent,
+        Optional<Bytes> memoryPeak,
+        Bytes workingSet,
+        long pidsCurrent,
+        Bytes ioRead,
+        Bytes ioWritten) {}

@@ -1,0 +1,21 @@
+package io.cglet.agent.api;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import java.util.Map;
+
+/** An object's {@code metadata}. */
+public record ObjectMeta(String name, String namespace, Map<String, String> labels, Map<String, String> annotations) {
+    public static final String DEFAULT_NAMESPACE = "default";
+
+    static ObjectMeta of(JsonNode json) {
+        return new ObjectMeta(
+                Nodes.textOrEmpty(json, "name"),
+                Nodes.text(json, "namespace").orElse(DEFAULT_NAMESPACE),
+                Nodes.textMap(json, "labels"),
+                Nodes.textMap(json, "annotations"));
+    }
+
+    public PodKey key() {
+        return new PodKey(namespace, name);
+    }
+}

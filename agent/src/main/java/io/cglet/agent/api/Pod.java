@@ -1,0 +1,72 @@
+package io.cglet.agent.api;
+
+import com.fasterxml.jackson.annotation.JsonCreator;
+import com.fasterxml.jackson.annotation.JsonValue;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import org.jspecify.annotations.Nullable;
+
+/** A core/v1 Pod: its whole document with the API server's defaults, and a typed view of the fields that cglet acts on. */
+public final class Pod {
+    private final ObjectNode document;
+    private final ObjectMeta metadata;
+    private final PodSpec spec;
+
+    private Pod(ObjectNode document, PodSpec spec) {
+        this.document = document;
+        this.metadata = ObjectMeta.of(document.path("metadata"));
+        this.spec = spec;
+    }
+
+    /**
+     * Applies the defaults to a copy of a document that was validated before. Unknown fields are kept.
+     *
+     * @throws IllegalArgumentException if a field that cglet acts on holds a value that it cannot represent
+     */
+    @JsonCreator(mode = JsonCreator.Mode.DELEGATING)
+    public static Pod of(ObjectNode document) {
+        ObjectNode defaulted = PodDefaults.appliedTo(document);
+        return new Pod(defaulted, PodSpec.of(defaulted.path("spec")));
+    }
+
+    /** The same pod under another name. It shares the spec, so a replica costs little. */
+    public Pod withName(String name) {
+        ObjectNode renamed = document.objectNode().setAll(document);
+        ObjectNode meta = renamed.putObject("metadata");
+        meta.setAll(document.withObjectProperty("metadata"));
+        meta.put("name", name);
+        return new Pod(renamed, spec);
+    }
+
+    /** A copy of the defaulted document, which the caller may change. */
+    @JsonValue
+    public ObjectNode document() {
+        return document.deepCopy();
+    }
+
+    public PodKey key() {
+        return metadata.key();
+    }
+
+    public ObjectMeta metadata() {
+        return metadata;
+    }
+
+    public PodSpec spec() {
+        return spec;
+    }
+
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof Pod that && document.equals(that.document);
+    }
+
+    @Override
+    public int hashCode() {
+        return document.hashCode();
+    }
+
+    @Override
+    public String toString() {
+        return "Pod " + key();
+    }
+}

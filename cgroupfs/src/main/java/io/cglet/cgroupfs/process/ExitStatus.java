@@ -1,0 +1,16 @@
+package io.cglet.cgroupfs.process;
+
+/** How a process ended. */
+public sealed interface ExitStatus {
+    /** The exit code as a shell or Kubernetes shows it: 128 plus the signal's number for a process that was killed. */
+    int code();
+
+    record Exited(int code) implements ExitStatus {}
+
+    record Signaled(Signal signal) implements ExitStatus {
+        @Override
+        public int code() {
+            return 128 + signal.number();
+        }
+    }
+}

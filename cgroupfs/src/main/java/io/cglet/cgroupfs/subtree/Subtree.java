@@ -1,0 +1,35 @@
+package io.cglet.cgroupfs.subtree;
+
+import io.cglet.cgroupfs.Bytes;
+import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.Cgroups;
+import io.cglet.cgroupfs.CpuShares;
+import io.cglet.cgroupfs.WeightCurve;
+import java.io.IOException;
+
+/** The cgroups that are cglet's by right. They and their processes outlive the agent unless it releases them. */
+public interface Subtree {
+    /** Refuses to write or kill outside the subtree. */
+    Cgroups cgroups();
+
+    /** The parent of all pods. It exists and holds no process of its own. */
+    CgroupPath root();
+
+    /** A leaf beside {@link #root} for the processes that look after containers. Its limits are the caller's to set. */
+    CgroupPath shims();
+
+    /** The tightest limits above {@link #root} as they are now. */
+    Ceiling ceiling() throws IOException;
+
+    /**
+     * Gives the systemd units above {@link #root} this weight and memory protection, so that they do not undercut the
+     * pods. May block. Does nothing without systemd, where those cgroups are someone else's.
+     */
+    void protect(CpuShares shares, WeightCurve curve, Bytes memoryMin) throws IOException;
+
+    /** One line for people: where the subtree is and how it came to be ours. */
+    String description();
+
+    /** For when all pods are gone. Kills what is left, and leaves no process, cgroup, unit or drop-in. Blocks. */
+    void release() throws IOException;
+}

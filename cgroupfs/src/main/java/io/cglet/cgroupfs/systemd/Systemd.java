@@ -1,0 +1,172 @@
+package io.cglet.cgroupfs.systemd;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.cglet.cgroupfs.CgroupPath;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.DirectoryStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+
+/** One of systemd's managers, the machine's or a user's, reached through systemd's own commands. Calls block. */
+public final class Systemd {
+    private static final Duration TIMEOUT = Duration.ofSeconds(60);
+    private static final String SEARCH_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+    private final String flag;
+    private final Path runtimeDirectory;
+
+    private Systemd(String manager, Path runtimeDirectory) {
+        this.flag = "--" + manager;
+        this.runtimeDirectory = runtimeDirectory;
+    }
+
+    public static Systemd system() {
+        return new Systemd("system", Path.of("/run"));
+    }
+
+    /** Goes by the user and not by XDG_RUNTIME_DIR, which su and cron leave unset or pointing at someone else's. */
+    public static Systemd user(int uid) {
+        return new Systemd("user", Path.of("/run/user", Integer.toUnsignedString(uid)));
+    }
+
+    /** Whether systemd is this machine's init, by the test that sd_booted(3) makes. */
+    public static boolean isBooted() {
+        return Files.isDirectory(Path.of("/run/systemd/system"));
+    }
+
+    /** Whether the machine is on its way down. False without systemd, or if it does not answer. */
+    public static boolean isShuttingDown() {
+        try {
+            return isBooted() && system().property("", "SystemState").equals("stopping");
+        } catch (IOException noAnswer) {
+            return false;
+        }
+    }
+
+    /** Whether a user's session bus is there, which {@link #moveIntoNewScope} needs. */
+    public boolean hasSessionBus() {
+        return Files.exists(runtimeDirectory.resolve("bus"));
+    }
+
+    /** The cgroup that holds all of this manager's units. */
+    public CgroupPath cgroup() throws IOException {
+        String path = property("", "ControlGroup");
+        return path.isEmpty() ? CgroupPath.ROOT : CgroupPath.of(path);
+    }
+
+    public boolean isActive(String unit) throws IOException {
+        return property(unit, "ActiveState").equals("active");
+    }
+
+    /** Waits until it has stopped. A unit that does not exist is fine. */
+    public void stop(String unit) throws IOException {
+        try {
+            run(List.of("systemctl", flag, "stop", unit));
+        } catch (IOException e) {
+            if (!property(unit, "ActiveState").equals("inactive")) {
+                throw e;
+            }
+        }
+    }
+
+    /** Takes assignments such as {@code CPUWeight=39}. They last across reloads, until the next boot. */
+    public void setProperties(String unit, List<String> assignments) throws IOException {
+        List<String> command = new ArrayList<>(List.of("systemctl", flag, "set-property", "--runtime", unit));
+        command.addAll(assignments);
+        run(command);
+    }
+
+    /**
+     * Deletes what {@link #setProperties} stored for a unit that has stopped. {@code systemctl revert} would take the
+     * administrator's drop-ins too.
+     */
+    public void forgetProperties(String unit) throws IOException {
+        Path dropIns = runtimeDirectory.resolve("systemd/" + flag.substring(2) + ".control/" + unit + ".d");
+        if (Files.isDirectory(dropIns)) {
+            try (DirectoryStream<Path> files = Files.newDirectoryStream(dropIns)) {
+                for (Path file : files) {
+                    Files.delete(file);
+                }
+            }
+            Files.delete(dropIns);
+        }
+    }
+
+    /** The words to put before a command so that it runs, under the same pid, as the first process of a new scope. */
+    public List<String> inNewScope(String scope, String slice, List<String> assignments) {
+        List<String> command = new ArrayList<>(
+                List.of("systemd-run", flag, "--scope", "--quiet", "--collect", "--unit=" + scope, "--slice=" + slice));
+        assignments.forEach(assignment -> command.add("--property=" + assignment));
+        return command;
+    }
+
+    /** Asks for a scope around a running process, which systemd-run cannot do. Returns before the move is made. */
+    public void moveIntoNewScope(String scope, String description, int pid) throws IOException {
+        List<String> command = new ArrayList<>(List.of("busctl", flag, "call", "org.freedesktop.systemd1"));
+        command.addAll(List.of("/org/freedesktop/systemd1", "org.freedesktop.systemd1.Manager", "StartTransientUnit"));
+        command.addAll(List.of("ssa(sv)a(sa(sv))", scope, "fail", "3"));
+        command.addAll(List.of("PIDs", "au", "1", Integer.toString(pid)));
+        command.addAll(List.of("Description", "s", description));
+        command.addAll(List.of("CollectMode", "s", "inactive-or-failed", "0"));
+        run(command);
+    }
+
+    /**
+     * All the environment that systemd's commands get. Given NOTIFY_SOCKET, they would report their own exit to systemd
+     * as if it were the agent's.
+     */
+    public Map<String, String> environment() {
+        String path = System.getenv().getOrDefault("PATH", "");
+        return Map.of(
+                "PATH",
+                path.isEmpty() ? SEARCH_PATH : SEARCH_PATH + ":" + path,
+                "XDG_RUNTIME_DIR",
+                runtimeDirectory.toString());
+    }
+
+    /** Of the manager itself if the unit is empty. */
+    private String property(String unit, String name) throws IOException {
+        List<String> command = new ArrayList<>(List.of("systemctl", flag, "show", "--property=" + name));
+        if (!unit.isEmpty()) {
+            command.add(unit);
+        }
+        // Warnings come on the same stream.
+        return run(command)
+                .lines()
+                .filter(line -> line.startsWith(name + "="))
+                .map(line -> line.substring(name.length() + 1))
+                .findFirst()
+                .orElse("");
+    }
+
+    private String run(List<String> command) throws IOException {
+        ProcessBuilder builder = new ProcessBuilder(command).redirectErrorStream(true);
+        builder.environment().clear();
+        builder.environment().putAll(environment());
+        Process process = builder.start();
+        String shown = "`" + String.join(" ", command) + "`";
+        try (InputStream output = process.getInputStream()) {
+            // These commands print a few lines, which the pipe holds until they have ended.
+            if (!process.waitFor(TIMEOUT.toSeconds(), TimeUnit.SECONDS)) {
+                throw new IOException(shown + " did not end within " + TIMEOUT.toSeconds() + " s");
+            }
+            String text = new String(output.readAllBytes(), UTF_8);
+            if (process.exitValue() != 0) {
+                throw new IOException(shown + " failed: " + text.strip().replace('\n', ' '));
+            }
+            return text;
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw new IOException(shown + " was interrupted", e);
+        } finally {
+            process.destroyForcibly();
+        }
+    }
+}

@@ -1,9 +1,11 @@
 package io.cglet.cgroupfs;
 
 import io.cglet.cgroupfs.linux.KernelException;
+import io.cglet.cgroupfs.watch.Watch;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Consumer;
 
 /**
  * A machine's cgroups, whichever version it has. On v1 a path stands for that cgroup in every hierarchy that cglet uses.
@@ -62,6 +64,12 @@ public interface Cgroups {
 
     /** Much cheaper than {@link #usage}. */
     Optional<Counters> counters(CgroupPath path) throws KernelException;
+
+    /**
+     * Reports on one cgroup, not on those below it, until the watch is closed. Call it after {@link #converge} has made
+     * the cgroup. The listener runs on the watcher's thread and must not block.
+     */
+    Watch watch(CgroupPath path, Consumer<CgroupSignal> listener) throws KernelException;
 
     /** The controllers that a v2 cgroup has enabled for its children. Empty on v1, which has no such step. */
     Set<Controller> enabledForChildren(CgroupPath path) throws KernelException;

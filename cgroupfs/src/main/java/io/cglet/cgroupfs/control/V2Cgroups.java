@@ -1,0 +1,162 @@
+package io.cglet.cgroupfs.control;
+
+import io.cglet.cgroupfs.Bytes;
+import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.CgroupSettings;
+import io.cglet.cgroupfs.CgroupTarget;
+import io.cglet.cgroupfs.ControlValue;
+import io.cglet.cgroupfs.Controller;
+import io.cglet.cgroupfs.Convergence;
+import io.cglet.cgroupfs.Setting;
+import io.cglet.cgroupfs.Usage;
+import io.cglet.cgroupfs.linux.Errno;
+import io.cglet.cgroupfs.linux.KernelException;
+import io.cglet.cgroupfs.settings.ControlFiles;
+import java.time.Duration;
+import java.time.temporal.ChronoUnit;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+
+/** The unified hierarchy. */
+final class V2Cgroups extends KernelCgroups {
+    static final String MEMORY_CURRENT = "memory.current";
+
+    private static final String FREEZE = "cgroup.freeze";
+    private static final String RECLAIM = "memory.reclaim";
+    private static final int MAX_RECLAIM_ROUNDS = 8;
+
+    V2Cgroups(Tree tree) {
+        super(tree);
+    }
+
+    @Override
+    public Set<Setting> enforceable(CgroupPath path) throws KernelException {
+        Directory directory = nearest(tree.primary(path));
+        Set<Controller> available = V2Controllers.listedIn(directory, V2Controllers.AVAILABLE);
+        Set<Setting> settings = EnumSet.noneOf(Setting.class);
+        for (ControlValue value :
+                version().render(CgroupSettings.DEFAULTS, tree.kernel().pageSize())) {
+            if (available.contains(value.setting().controller()) && kernelHas(directory, value)) {
+                settings.add(value.setting());
+            }
+        }
+        if (!tree.machineHasSwap()) {
+            settings.add(Setting.SWAP_MAX);
+        }
+        return settings;
+    }
+
+    /** The machine's root has no settings, so a child shows what the kernel offers. With none to ask, assume so. */
+    private static boolean kernelHas(Directory directory, ControlValue value) throws KernelException {
+        for (Directory sample : directory.has(V2Controllers.EVENTS) ? List.of(directory) : directory.children()) {
+            if (V2Controllers.listedIn(sample, V2Controllers.AVAILABLE)
+                    .contains(value.setting().controller())) {
+                return sample.has(value.file());
+            }
+        }
+        return true;
+    }
+
+    @Override
+    Convergence write(List<CgroupTarget> parentsFirst) {
+        return new V2Writer(tree).converge(parentsFirst);
+    }
+
+    @Override
+    boolean isPopulated(CgroupPath path) throws KernelException {
+        return tree.primary(path).statistics(V2Controllers.EVENTS).get("populated") != 0;
+    }
+
+    /** SIGKILL reaches a frozen process on v2, so without cgroup.kill the subtree stays frozen until it is empty. */
+    @Override
+    void killSubtree(CgroupPath path) throws KernelException {
+        Directory directory = tree.primary(path);
+        if (!directory.writeIfPresent("cgroup.kill", "1")) {
+            directory.writeIfPresent(FREEZE, "1");
+            killOneByOne(path);
+        }
+    }
+
+    @Override
+    void thaw(CgroupPath path) throws KernelException {
+        for (Directory directory : tree.primary(path).subtree()) {
+            if (directory.number(FREEZE) != 0) {
+                directory.writeIfPresent(FREEZE, "0");
+            }
+        }
+    }
+
+    @Override
+    long memoryInUse(Directory memory) throws KernelException {
+        return memory.number(MEMORY_CURRENT);
+    }
+
+    @Override
+    long reclaimableBytes(Directory memory) throws KernelException {
+        Statistics stat = memory.statistics(MEMORY_STAT);
+        return stat.get("active_file") + stat.get("inactive_file") + stat.get("slab_reclaimable");
+    }
+
+    @Override
+    void reclaim(Directory memory, long aimBytes) throws KernelException {
+        if (!memory.has(RECLAIM)) {
+            squeeze(memory, List.of(ControlFiles.V2_MEMORY_HIGH), aimBytes);
+            return;
+        }
+        long before = Long.MAX_VALUE;
+        for (int round = 0; round < MAX_RECLAIM_ROUNDS; round++) {
+            long inUse = memoryInUse(memory);
+            if (inUse <= aimBytes || inUse >= before) {
+                return;
+            }
+            before = inUse;
+            try {
+                memory.writeIfPresent(RECLAIM, Long.toString(inUse - aimBytes));
+            } catch (KernelException e) {
+                // EAGAIN: it freed less than was asked.
+                if (e.errno() != Errno.EAGAIN) {
+                    throw e;
+                }
+            }
+        }
+    }
+
+    @Override
+    public Optional<Usage> usage(CgroupPath path) throws KernelException {
+        Directory directory = tree.primary(path);
+        Statistics cpu = directory.statistics(CPU_STAT);
+        Statistics memory = directory.statistics(MEMORY_STAT);
+        Statistics io = directory.statistics("io.stat");
+        // The machine's root has no memory.current.
+        Bytes current =
+                bytes(directory, MEMORY_CURRENT).orElseGet(() -> new Bytes(memory.get("anon") + memory.get("file")));
+        Usage usage = new Usage(
+                Duration.of(cpu.get("usage_usec"), ChronoUnit.MICROS),
+                cpu.get("nr_periods"),
+                cpu.get("nr_throttled"),
+                Duration.of(cpu.get("throttled_usec"), ChronoUnit.MICROS),
+                current,
+                bytes(directory, "memory.peak"),
+                new Bytes(Math.max(0, current.value() - memory.get("inactive_file"))),
+                directory.number(PIDS_CURRENT),
+                new Bytes(io.sumOverDisks("rbytes")),
+                new Bytes(io.sumOverDisks("wbytes")));
+        return directory.exists() ? Optional.of(usage) : Optional.empty();
+    }
+
+    @Override
+    public Set<Controller> enabledForChildren(CgroupPath path) throws KernelException {
+        return V2Controllers.listedIn(tree.primary(path), V2Controllers.SUBTREE_CONTROL);
+    }
+
+    @Override
+    public void disableForChildren(CgroupPath path, Set<Controller> controllers) throws KernelException {
+        for (Controller controller : enabledForChildren(path)) {
+            if (controllers.contains(controller)) {
+                tree.primary(path).write(V2Controllers.SUBTREE_CONTROL, "-" + controller.kernelName(version()));
+            }
+        }
+    }
+}

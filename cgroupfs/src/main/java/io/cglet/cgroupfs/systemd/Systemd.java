@@ -143,7 +143,7 @@ public final class Systemd {
                 .filter(line -> line.startsWith(name + "="))
                 .map(line -> line.substring(name.length() + 1))
                 .findFirst()
-                .orElse("");
+                .orElseThrow(() -> new IOException("`" + String.join(" ", command) + "` gave no answer"));
     }
 
     private String run(List<String> command) throws IOException {

@@ -24,7 +24,9 @@ class MachineTest {
         write("proc/sys/kernel/hostname", "edge-1\n");
         write("proc/sys/kernel/osrelease", "6.1.0\n");
         write("usr/lib/os-release", "NAME=Debian\nPRETTY_NAME=\"Debian GNU/Linux 12\"\n");
-        Files.write(Files.createDirectory(root.resolve("proc/self")).resolve("auxv"), Files.readAllBytes(Path.of("/proc/self/auxv")));
+        Files.write(
+                Files.createDirectory(root.resolve("proc/self")).resolve("auxv"),
+                Files.readAllBytes(Path.of("/proc/self/auxv")));
 
         Machine here = Machine.detect();
         assertThat(new MachineFiles(root).read())

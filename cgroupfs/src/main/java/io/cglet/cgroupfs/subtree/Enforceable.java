@@ -1,0 +1,72 @@
+package io.cglet.cgroupfs.subtree;
+
+import io.cglet.cgroupfs.CgroupVersion;
+import io.cglet.cgroupfs.Controller;
+import io.cglet.cgroupfs.Setting;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+
+/** Puts into words which settings a subtree could hold. Only CPU and memory limits are indispensable. */
+final class Enforceable {
+    private Enforceable() {}
+
+    static List<Finding> findings(CgroupVersion version, Set<Setting> settings, String howToGetControllers) {
+        List<Finding> findings = new ArrayList<>();
+        findings.add(controller(
+                settings.contains(Setting.CPU_WEIGHT),
+                "cpu",
+                "CPU requests",
+                Finding.Level.FAILURE,
+                howToGetControllers));
+        findings.add(controller(
+                settings.contains(Setting.MEMORY_MAX),
+                "memory",
+                "memory limits",
+                Finding.Level.FAILURE,
+                howToGetControllers));
+        findings.add(controller(
+                settings.contains(Setting.PIDS_MAX),
+                "pids",
+                "process limits",
+                Finding.Level.WARNING,
+                howToGetControllers));
+        findings.add(controller(
+                settings.contains(Setting.IO_MAX),
+                Controller.IO.kernelName(version),
+                "IO limits",
+                Finding.Level.WARNING,
+                howToGetControllers));
+        if (settings.contains(Setting.CPU_WEIGHT)) {
+            if (!settings.contains(Setting.CPU_QUOTA)) {
+                findings.add(Finding.failure(
+                        "this kernel cannot hold CPU limits", "use one built with CONFIG_CFS_BANDWIDTH"));
+            } else if (!settings.contains(Setting.CPU_BURST)) {
+                findings.add(Finding.warning("this kernel cannot hold a CPU burst", "use Linux 5.14 or later"));
+            } else {
+                findings.add(Finding.ok("CPU limits and bursts can be enforced"));
+            }
+        }
+        if (settings.contains(Setting.MEMORY_MAX) && !settings.contains(Setting.SWAP_MAX)) {
+            findings.add(Finding.warning(
+                    "swap is on but not accounted, so a memory limit could be evaded",
+                    "boot with swapaccount=1, or run: sudo swapoff -a"));
+        }
+        if (!version.protectsMemory()) {
+            findings.add(Finding.warning(
+                    "cgroup v1 cannot protect or throttle memory (MemoryQoS)",
+                    "boot with systemd.unified_cgroup_hierarchy=1 for cgroup v2"));
+        }
+        return findings;
+    }
+
+    private static Finding controller(boolean present, String name, String use, Finding.Level ifAbsent, String remedy) {
+        return present
+                ? Finding.ok(use + " can be enforced")
+                : new Finding(
+                        ifAbsent,
+                        "the " + name + " controller is not available, so " + use + " cannot be enforced",
+                        Optional.of(remedy));
+    }
+}

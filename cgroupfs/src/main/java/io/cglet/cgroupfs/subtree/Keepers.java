@@ -1,0 +1,104 @@
+package io.cglet.cgroupfs.subtree;
+
+import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.Cgroups;
+import io.cglet.cgroupfs.linux.Descriptor;
+import io.cglet.cgroupfs.linux.Descriptor.Pipe;
+import io.cglet.cgroupfs.process.ProcessId;
+import io.cglet.cgroupfs.process.Processes;
+import io.cglet.cgroupfs.process.Signal;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.StringJoiner;
+import java.util.concurrent.ConcurrentHashMap;
+
+/**
+ * Idle processes that keep a scope alive, since systemd removes an empty one. There are two, so that the loss of either
+ * leaves the scope standing, and they have a leaf of their own, out of reach of the limits on pods and shims.
+ */
+final class Keepers {
+    private static final int WANTED = 2;
+    private static final Duration START_TIMEOUT = Duration.ofSeconds(60);
+    private static final String STARTED = "started";
+    // It waits to be told that it is in its leaf. Should the agent die first, the read fails and no stray is left.
+    private static final String SCRIPT =
+            "echo " + STARTED + "; read -r placed && exec sleep 2147483647 </dev/null >/dev/null 2>&1";
+
+    private final Processes processes;
+    private final Cgroups cgroups;
+    private final CgroupPath leaf;
+    private final Map<String, String> environment;
+    private final Runnable onLoss;
+    private final Set<ProcessId> watched = ConcurrentHashMap.newKeySet();
+
+    Keepers(Processes processes, Territory territory, Map<String, String> environment, Runnable onLoss) {
+        this.processes = processes;
+        this.cgroups = territory.unconfined();
+        this.leaf = territory.top().child("keepers");
+        this.environment = environment;
+        this.onLoss = onLoss;
+    }
+
+    /** Starts the first one through a command that makes the scope around it. */
+    void found(List<String> inNewScope) throws IOException {
+        start(inNewScope);
+    }
+
+    /** Watches those that exist, whoever started them, and starts those that are missing. */
+    void replenish() throws IOException {
+        List<Integer> present = cgroups.processes(leaf);
+        present.forEach(pid -> processes.identify(pid).ifPresent(this::watch));
+        for (int count = present.size(); count < WANTED; count++) {
+            start(List.of());
+        }
+    }
+
+    private void start(List<String> wrapper) throws IOException {
+        List<String> argv = new ArrayList<>(List.of("/usr/bin/env"));
+        argv.addAll(wrapper);
+        argv.addAll(List.of("/bin/sh", "-c", SCRIPT));
+        try (Pipe input = Descriptor.pipe();
+                Pipe output = Descriptor.pipe()) {
+            ProcessId keeper = processes.spawn(
+                    argv, environment, Map.of(0, input.readEnd(), 1, output.writeEnd(), 2, output.writeEnd()));
+            output.writeEnd().close();
+            try {
+                awaitStart(output.readEnd());
+                cgroups.create(leaf);
+                cgroups.attach(leaf, keeper.pid());
+                input.writeEnd().write("\n");
+            } catch (IOException e) {
+                processes.signal(keeper, Signal.KILL);
+                processes.onExit(keeper, status -> {});
+                throw e;
+            }
+            watch(keeper);
+        }
+    }
+
+    private void awaitStart(Descriptor output) throws IOException {
+        StringJoiner complaints = new StringJoiner(" ");
+        while (true) {
+            String line = output.readLine(START_TIMEOUT)
+                    .orElseThrow(() ->
+                            new IOException("cannot start " + leaf.parent().name() + ": " + complaints));
+            if (line.equals(STARTED)) {
+                return;
+            }
+            complaints.add(line);
+        }
+    }
+
+    private void watch(ProcessId keeper) {
+        if (watched.add(keeper)) {
+            processes.onExit(keeper, status -> {
+                watched.remove(keeper);
+                onLoss.run();
+            });
+        }
+    }
+}

@@ -1,0 +1,34 @@
+package io.cglet.cgroupfs.subtree;
+
+import io.cglet.cgroupfs.Bytes;
+import io.cglet.cgroupfs.CpuShares;
+import io.cglet.cgroupfs.WeightCurve;
+import java.io.IOException;
+
+/** The usual layout in a kernel that exists only in memory. */
+final class SimulatedSubtree extends AbstractSubtree {
+    SimulatedSubtree(Territory territory) {
+        super(territory);
+    }
+
+    @Override
+    public Ceiling ceiling() {
+        return Ceiling.NONE;
+    }
+
+    @Override
+    public void protect(CpuShares shares, WeightCurve curve, Bytes memoryMin) {
+        // Nothing in that kernel competes with it.
+    }
+
+    @Override
+    public String description() {
+        return "a simulated kernel: no limit is enforced";
+    }
+
+    @Override
+    public void release() throws IOException {
+        territory.vacate();
+        territory.unconfined().remove(territory.top());
+    }
+}

@@ -1,0 +1,59 @@
+package io.cglet.cgroupfs.subtree;
+
+import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.linux.KernelException;
+import io.cglet.cgroupfs.simulated.SimulatedKernel;
+import io.cglet.cgroupfs.watch.Watcher;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.StringJoiner;
+
+/** The ways to come by a {@link Subtree}. */
+public final class Subtrees {
+    private Subtrees() {}
+
+    /**
+     * Finds the subtree of this state folder, leaving its processes untouched, or makes it. Blocks. The caller must be
+     * the only agent for that folder. An ordinary user's process may be moved into that user's systemd manager; claim
+     * before starting any child.
+     *
+     * @param watcher looks after the subtree until it is closed
+     * @throws IOException if limits cannot be enforced here, with a message of several lines on how to change that
+     */
+    public static Subtree claim(Path stateDir, Watcher watcher) throws IOException {
+        SubtreeName name = SubtreeName.of(stateDir);
+        Survey survey = new Survey(watcher, mounts -> Origin.recorded(NestedSubtree.recordIn(stateDir), mounts, name));
+        Way way = survey.way().orElseThrow(() -> new IOException(refusal(survey.findings())));
+        return way instanceof Way.Nest nest
+                ? NestedSubtree.claim(nest.origin(), name, stateDir, watcher)
+                : ScopeSubtree.claim((Way.Scope) way, name, watcher);
+    }
+
+    /** Like {@link #claim}, it leaves alone what this kernel already holds. Touches no real cgroup. */
+    public static Subtree simulated(SimulatedKernel kernel) throws KernelException {
+        Territory territory = new Territory(kernel.cgroups(), CgroupPath.ROOT.child("cglet"));
+        territory.layOut();
+        return new SimulatedSubtree(territory);
+    }
+
+    /** What {@link #claim} would find: it refuses exactly when a finding is a failure. Writes nothing. */
+    public static List<Finding> diagnose() throws IOException {
+        try (Watcher watcher = new Watcher()) {
+            return new Survey(watcher, mounts -> Optional.empty()).findings();
+        }
+    }
+
+    static String refusal(List<Finding> findings) {
+        StringJoiner lines = new StringJoiner("\n").add("cannot enforce limits here:");
+        for (Finding finding : findings) {
+            if (finding.level() == Finding.Level.FAILURE) {
+                lines.add("  " + finding.text());
+                finding.remedy().ifPresent(remedy -> lines.add("    fix: " + remedy));
+            }
+        }
+        return lines.add("To try pods without enforcing any limit, add --simulate.")
+                .toString();
+    }
+}

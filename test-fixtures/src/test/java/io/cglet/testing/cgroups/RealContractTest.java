@@ -1,0 +1,124 @@
+package io.cglet.testing.cgroups;
+
+import static io.cglet.cgroupfs.CgroupSettings.DEFAULTS;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.cglet.cgroupfs.Limit;
+import io.cglet.cgroupfs.Usage;
+import io.cglet.cgroupfs.watch.Watch;
+import io.cglet.testing.RealKernel;
+import java.io.IOException;
+import java.nio.file.DirectoryStream;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** The contract on the guest's kernel, and what only a real one can show. */
+@RealKernel
+class RealContractTest extends CgroupsContract {
+    private RealRig real;
+
+    @Override
+    Rig newRig() throws IOException {
+        real = new RealRig();
+        return real;
+    }
+
+    @Override
+    int randomTransitions() {
+        return 15;
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"nothing", "cgroup.kill"})
+    void removesAForkBombWhole(String lacking) throws IOException {
+        useKernelWithout(lacking);
+        converge(DEFAULTS.withPidsMax(Limit.of(24)).withCpuQuotaMicros(Limit.of(50_000)), DEFAULTS);
+        // Unlike a shell's, it outlives refused forks, so any survivor refills the cgroup.
+        real.run(APP, "exec perl -e 'fork while 1'");
+        rig.await("refused forks", () -> cgroups.counters(POD).orElseThrow().pidsLimitHits() > 100);
+        assertThat(cgroups.processes(APP)).hasSize(24);
+        rig.await("the kill", () -> cgroups.kill(POD));
+        cgroups.remove(POD);
+        assertThat(cgroups.exists(POD)).isFalse();
+    }
+
+    @Test
+    void measuresUse() throws IOException {
+        converge(DEFAULTS, DEFAULTS.withCpuQuotaMicros(Limit.of(50_000)));
+        real.run(
+                APP,
+                "dd if=/dev/zero of=$1 bs=1M count=2 oflag=direct; dd if=$1 of=/dev/null bs=1M iflag=direct; while :; do :; done");
+        rig.await("throttling and IO", () -> {
+            Usage usage = cgroups.usage(APP).orElseThrow();
+            return usage.throttledPeriods() > 5 && usage.ioRead().value() >= 2 * MIB && usage.pidsCurrent() == 1;
+        });
+        Usage usage = cgroups.usage(APP).orElseThrow();
+        Duration span = Duration.ofMillis(100).multipliedBy(usage.periods() + 2);
+        assertThat(usage.cpuTime()).isBetween(Duration.ofMillis(200), span);
+        assertThat(usage.throttledTime())
+                .isBetween(
+                        Duration.ofMillis(1),
+                        span.multipliedBy(Runtime.getRuntime().availableProcessors()));
+        assertThat(usage.ioWritten().value()).isBetween(2 * MIB, 3 * MIB);
+        assertThat(usage.memoryPeak().orElseThrow().value()).isGreaterThan(MIB);
+    }
+
+    @Test
+    void aMemoryLimitIsNotEvadedThroughSwap() throws Exception {
+        String hog = "exec dd if=/dev/zero of=/dev/null bs=24M count=1";
+        shell("mkswap -q /dev/vdb && swapon /dev/vdb");
+        try {
+            converge(DEFAULTS, memory(16).withSwapMax(Limit.UNLIMITED));
+            assertThat(real.run(APP, hog).waitFor()).as("with swap allowed").isZero();
+            for (String lacking : List.of("nothing", "memory.memsw.limit_in_bytes")) {
+                useKernelWithout(lacking);
+                cgroups.remove(POD);
+                converge(DEFAULTS, memory(16));
+                assertThat(real.run(APP, hog).waitFor())
+                        .as("on a kernel that lacks %s", lacking)
+                        .isEqualTo(137);
+            }
+        } finally {
+            shell("swapoff /dev/vdb");
+        }
+    }
+
+    private static void shell(String script) throws Exception {
+        assertThat(new ProcessBuilder("sh", "-c", script).start().waitFor())
+                .as(script)
+                .isZero();
+    }
+
+    @Test
+    void aClosedWatchKeepsNothing() throws IOException {
+        converge(DEFAULTS, DEFAULTS);
+        cgroups.watch(APP, signal -> {}).close();
+        long before = eventfdsAndInotifyWatches();
+        Watch watch = cgroups.watch(APP, signal -> {});
+        assertThat(eventfdsAndInotifyWatches()).isGreaterThan(before);
+        watch.close();
+        assertThat(eventfdsAndInotifyWatches()).isEqualTo(before);
+    }
+
+    private static long eventfdsAndInotifyWatches() throws IOException {
+        long count = 0;
+        try (DirectoryStream<Path> descriptors = Files.newDirectoryStream(Path.of("/proc/self/fdinfo"))) {
+            for (Path info : descriptors) {
+                try {
+                    count += Files.readAllLines(info).stream()
+                            .filter(line -> line.matches("(inotify wd|eventfd-count):.*"))
+                            .count();
+                } catch (NoSuchFileException closedMeanwhile) {
+                    continue;
+                }
+            }
+        }
+        return count;
+    }
+}

@@ -2,6 +2,7 @@ package io.cglet.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.cglet.cli.plan.PlanCommand;
 import io.cglet.cli.render.CommandFailure;
 import io.cglet.cli.render.Terminal;
 import java.io.PrintWriter;
@@ -37,6 +38,7 @@ public final class Main {
 
     static Map<String, Supplier<Object>> commands(Terminal terminal, RootCommand root) {
         Map<String, Supplier<Object>> commands = new LinkedHashMap<>();
+        commands.put("plan", () -> new PlanCommand(terminal));
         return commands;
     }
 

@@ -16,6 +16,15 @@ public record NodeResources(OptionalLong cpuMillis, OptionalLong memoryBytes, Op
                 machine.pageSize());
     }
 
+    /** These resources, with those that are unknown taken from {@code fallback}. */
+    public NodeResources orElse(NodeResources fallback) {
+        return new NodeResources(
+                cpuMillis.isPresent() ? cpuMillis : fallback.cpuMillis,
+                memoryBytes.isPresent() ? memoryBytes : fallback.memoryBytes,
+                pids.isPresent() ? pids : fallback.pids,
+                pageSize);
+    }
+
     /** What pods may request: capacity less the reservations and the hard eviction threshold. */
     public NodeResources allocatable(NodeConfig config) {
         NodeResources unreserved = unreserved(config);

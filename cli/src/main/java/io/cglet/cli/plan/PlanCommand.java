@@ -1,0 +1,148 @@
+package io.cglet.cli.plan;
+
+import io.cglet.agent.config.ConfigReader;
+import io.cglet.agent.config.NodeConfig;
+import io.cglet.agent.config.RuntimeKind;
+import io.cglet.agent.document.Problem;
+import io.cglet.agent.manifest.ManifestReader;
+import io.cglet.agent.manifest.Manifests;
+import io.cglet.agent.resources.NodePlan;
+import io.cglet.agent.resources.NodeResources;
+import io.cglet.cgroupfs.CgroupVersion;
+import io.cglet.cgroupfs.linux.KernelException;
+import io.cglet.cgroupfs.machine.BlockDevices;
+import io.cglet.cgroupfs.machine.Machine;
+import io.cglet.cgroupfs.mounts.CgroupMounts;
+import io.cglet.cli.render.CommandFailure;
+import io.cglet.cli.render.Output;
+import io.cglet.cli.render.Terminal;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** {@code cglet plan}. */
+@Command(
+        name = "plan",
+        description = "Print the cgroup values that these manifests call for. Needs no root and no daemon.",
+        sortOptions = false,
+        footerHeading = "%nExamples:%n",
+        footer = {
+            "  cglet plan examples                     the tree for this machine",
+            "  cglet plan pod.yaml -o wide             every value, with its reason",
+            "  cglet plan pods --cgroup v1 --capacity cpu=8,memory=8Gi -o json",
+            "  kubectl get deployments -o yaml | cglet plan -"
+        })
+public final class PlanCommand implements Callable<Integer> {
+    private final Terminal terminal;
+
+    @Parameters(
+            arity = "1..*",
+            paramLabel = "PATH",
+            description = "A manifest, a folder of them, or - for standard input.")
+    private List<Path> paths = List.of();
+
+    @Mixin
+    private Output output = new Output();
+
+    @Option(names = "--cgroup", paramLabel = "v1|v2", description = "Default: this machine's.")
+    private @Nullable CgroupVersion cgroup;
+
+    @Option(
+            names = "--capacity",
+            paramLabel = "cpu=8,memory=8Gi",
+            description =
+                    "The node's cpu, memory and pids. Default: this machine's. Pods need not fit a resource that this leaves out.")
+    private List<String> capacity = new ArrayList<>();
+
+    @Option(names = "--config", paramLabel = "FILE", description = "A KubeletConfiguration.")
+    private @Nullable Path configFile;
+
+    @Option(names = "--runtime", paramLabel = "host|cri", description = "With host, no pod needs an image.")
+    private @Nullable RuntimeKind runtime;
+
+    @Option(
+            names = {"-n", "--namespace"},
+            paramLabel = "NAME",
+            description = "Show only this namespace. All pods still count toward the tiers.")
+    private @Nullable String namespace;
+
+    @Option(
+            names = {"-A", "--all-namespaces"},
+            description = "Show every namespace, which is the default.")
+    private boolean allNamespaces;
+
+    public PlanCommand(Terminal terminal) {
+        this.terminal = terminal;
+    }
+
+    @Override
+    public Integer call() throws CommandFailure, IOException {
+        NodeResources machine = NodeResources.of(Machine.detect());
+        NodeResources checked =
+                capacity.isEmpty() ? machine : CapacityOption.parse(String.join(",", capacity), machine.pageSize());
+        ConfigReader.Result configured = configFile == null
+                ? new ConfigReader.Result(Optional.of(NodeConfig.DEFAULTS), List.of())
+                : ConfigReader.read(configFile);
+        report(configured.problems());
+        if (configured.config().isEmpty()) {
+            return CommandFailure.BAD_INPUT;
+        }
+        NodeConfig config = configured.config().get();
+        NodeResources node = checked.orElse(machine);
+        Optional<String> overReservation = node.overReservation(config);
+        if (overReservation.isPresent()) {
+            throw CommandFailure.badInput(overReservation.get());
+        }
+
+        boolean allHostPods = Optional.ofNullable(runtime).or(config::runtime).equals(Optional.of(RuntimeKind.HOST));
+        Manifests manifests = new ManifestReader(allHostPods).readAll(paths, terminal.in());
+        report(manifests.problems());
+        if (manifests.hasErrors()) {
+            return CommandFailure.BAD_INPUT;
+        }
+        manifests.skippedNotice().ifPresent(terminal::notice);
+        if (manifests.workloads().isEmpty()) {
+            terminal.notice("found no pods; in a folder, only .yaml, .yml and .json files are read, and no subfolders");
+        }
+
+        NodePlan plan = NodePlan.of(manifests.workloads(), config, node, checked, version(), BlockDevices::diskOf);
+        List<NodePlan.Entry> shown = plan.entries().stream()
+                .filter(entry -> namespace == null
+                        || allNamespaces
+                        || entry.workload().key().namespace().equals(namespace))
+                .toList();
+        if (output.isStructured()) {
+            output.print(PlanDocument.of(plan, shown), terminal.out());
+        } else {
+            new PlanTree(plan, terminal, output.isWide()).print(shown, node.allocatable(config));
+        }
+        return 0;
+    }
+
+    private void report(List<Problem> problems) {
+        for (Problem problem : problems) {
+            if (problem.isError()) {
+                terminal.error(problem.toString());
+            } else {
+                terminal.warn(problem.toString());
+            }
+        }
+    }
+
+    private CgroupVersion version() {
+        try {
+            return cgroup != null ? cgroup : CgroupMounts.detect().version();
+        } catch (KernelException e) {
+            terminal.notice("this machine has no usable cgroups, so this is the plan for v2; see --cgroup");
+            return CgroupVersion.V2;
+        }
+    }
+}

@@ -2,6 +2,7 @@ package io.cglet.cgroupfs.subtree;
 
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.Cgroups;
+import java.io.IOException;
 
 /** What all subtrees answer alike. */
 abstract class AbstractSubtree implements Subtree {
@@ -24,5 +25,14 @@ abstract class AbstractSubtree implements Subtree {
     @Override
     public final CgroupPath shims() {
         return territory.shims();
+    }
+
+    /** Undoes a first claim that failed halfway. Never for a subtree that was there before: it may hold pods. */
+    final void releaseAfter(IOException failure) {
+        try {
+            release();
+        } catch (IOException e) {
+            failure.addSuppressed(e);
+        }
     }
 }

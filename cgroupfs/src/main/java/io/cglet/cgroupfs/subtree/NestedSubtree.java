@@ -145,12 +145,4 @@ final class NestedSubtree extends AbstractSubtree {
             return false;
         }
     }
-
-    private void releaseAfter(IOException failure) {
-        try {
-            release();
-        } catch (IOException e) {
-            failure.addSuppressed(e);
-        }
-    }
 }

@@ -57,7 +57,15 @@ final class ScopeSubtree extends AbstractSubtree {
         Territory territory =
                 new Territory(cgroups, way.managerCgroup().child(name.slice()).child(name.scope()));
         ScopeSubtree subtree = new ScopeSubtree(territory, way.manager(), name, way.mounts(), watcher);
-        subtree.establish();
+        boolean fresh = !cgroups.exists(territory.top());
+        try {
+            subtree.establish();
+        } catch (IOException e) {
+            if (fresh) {
+                subtree.releaseAfter(e);
+            }
+            throw e;
+        }
         return subtree;
     }
 

@@ -27,7 +27,7 @@ final class Survey {
     private final List<Finding> findings = new ArrayList<>();
     private final Optional<Way> way;
 
-    /** Takes the place of an earlier claim, if there was one without systemd, over the present one. */
+    /** An earlier claim made without systemd wins over whatever this process could get now: it may hold pods. */
     Survey(Watcher watcher, EarlierOrigin earlier) {
         way = survey(watcher, earlier);
     }

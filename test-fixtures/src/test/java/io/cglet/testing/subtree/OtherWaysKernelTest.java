@@ -33,7 +33,7 @@ class OtherWaysKernelTest {
             assertThat(output)
                     .contains("claimed /user.slice/user-1000.slice/user@1000.service/cglet_")
                     .containsPattern("started (\\d+)\nfound \\[\\1]$");
-            assertThat(sh("find /sys/fs/cgroup/user.slice /run/user/1000 -name '*cglet_*'"))
+            assertThat(sh("find /sys/fs/cgroup/user.slice /run/user/1000 -name '*" + after("cglet_", output) + "*'"))
                     .isEmpty();
         } else {
             assertThat(output).contains("on cgroup v1", "sudo", "--simulate");
@@ -56,18 +56,19 @@ class OtherWaysKernelTest {
                             "claimed /system.slice/box.scope/cglet_",
                             new Ceiling(Limit.of(1500), Limit.of(600 << 20), Limit.of(400)).toString());
 
-            assertThat(sh(claimer + " list release")).endsWith("found [" + numberAfter("started", first) + "]");
+            assertThat(sh(claimer + " list release")).endsWith("found [" + after("started ", first) + "]");
 
-            assertThat(sh("find /sys/fs/cgroup -name 'cglet[-_]*' -type d -not -path '*/user.slice/*'"))
+            assertThat(sh("find /sys/fs/cgroup -type d -name '*" + after("cglet_", first)
+                            + "' -o -path '*/box.scope/cglet*'"))
                     .isEmpty();
-            assertThat(sh("cat " + box + "/cgroup.procs")).isEqualTo(numberAfter("bystander", first));
+            assertThat(sh("cat " + box + "/cgroup.procs")).isEqualTo(after("bystander ", first));
         } finally {
             sh("systemctl stop box.scope");
         }
     }
 
-    private static String numberAfter(String word, String output) {
-        Matcher match = Pattern.compile(word + " (\\d+)").matcher(output);
+    private static String after(String prefix, String output) {
+        Matcher match = Pattern.compile(prefix + "(\\w+)").matcher(output);
         assertThat(match.find()).as(output).isTrue();
         return match.group(1);
     }

@@ -1,0 +1,105 @@
+package io.cglet.agent.config;
+
+import io.cglet.agent.document.Problem;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+class ConfigReaderTest {
+    private static ConfigReader.Result read(String text) {
+        return ConfigReader.read("/etc/cglet/config.yaml", text.getBytes(UTF_8));
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"", "# nothing", "{}", "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration", "maxPods: 0\npodPidsLimit: -1"})
+    void givesTheDefaults(String text) {
+        assertThat(read(text)).isEqualTo(new ConfigReader.Result(Optional.of(NodeConfig.DEFAULTS), List.of()));
+    }
+
+    @Test
+    void readsEverySetting() {
+        ConfigReader.Result result = read("""
+                kubeReserved: {cpu: 200m, memory: 1Ki, pid: "10"}
+                evictionHard: {memory.available: 5%}
+                enforceNodeAllocatable: []
+                maxPods: 7
+                podPidsLimit: 64
+                cpuCFSQuota: false
+                cpuCFSQuotaPeriod: 10ms
+                memoryThrottlingFactor: 0.5
+                singleProcessOOMKill: true
+                featureGates: {MemoryQoS: true}
+                crashLoopBackOff: {maxContainerRestartPeriod: 4s}
+                containerLogMaxSize: 1Mi
+                containerLogMaxFiles: 2
+                staticPodPath: pods
+                shutdownGracePeriod: 30s
+                shutdownGracePeriodCriticalPods: 10s
+                cglet: {cpuWeight: quadratic, runtime: host}
+                """);
+
+        assertThat(result.problems()).isEmpty();
+        assertThat(result.config()).contains(new NodeConfig(
+                new NodeConfig.Reservations(new NodeConfig.Reserved(200, 1024, 10), NodeConfig.Reserved.NONE, new NodeConfig.Threshold.Share(0.05f), false),
+                7,
+                OptionalLong.of(64),
+                new NodeConfig.Cpu(false, Duration.ofMillis(10), true),
+                new NodeConfig.Memory(true, 0.5, true),
+                new BackOffTiming(Duration.ofSeconds(4), Duration.ofSeconds(4), Duration.ofMinutes(10)),
+                new NodeConfig.ContainerLogs(1 << 20, 2),
+                Optional.of(Path.of("/etc/cglet/pods")),
+                new NodeConfig.Shutdown(Duration.ofSeconds(30), Duration.ofSeconds(10)),
+                Optional.of(RuntimeKind.HOST)));
+    }
+
+    @Test
+    void theFasterBackOffRunsFromOneSecondToOneMinute() {
+        assertThat(read("featureGates: {ReduceDefaultCrashLoopBackOffDecay: true}").config().orElseThrow().backOff())
+                .isEqualTo(new BackOffTiming(Duration.ofSeconds(1), Duration.ofMinutes(1), Duration.ofMinutes(10)));
+    }
+
+    @ParameterizedTest
+    @CsvSource({"false, 0", "true, 104857600"})
+    void oneEvictionSignalDropsTheOthersUnlessMerged(boolean merge, long bytes) {
+        NodeConfig config = read("evictionHard: {nodefs.available: 1Gi}\nmergeDefaultEvictionSettings: " + merge).config().orElseThrow();
+
+        assertThat(config.reservations().hardEvictionMemory().of(1L << 30)).isEqualTo(bytes);
+    }
+
+    @Test
+    void namesTheIgnoredFieldsInOneWarning() {
+        ConfigReader.Result result = read("clusterDNS: [10.0.0.10]\nauthentication: {anonymous: {enabled: false}}\nfeatureGates: {EventedPLEG: true}");
+
+        assertThat(result.config()).contains(NodeConfig.DEFAULTS);
+        assertThat(result.problems()).map(Problem::message).containsExactly("cglet ignores clusterDNS, authentication, featureGates.EventedPLEG");
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            podPidLimit: 5                                    | did you mean "podPidsLimit"?
+            maxContainerRestartPeriod: 5s                     | belongs at crashLoopBackOff.maxContainerRestartPeriod
+            featureGates: {MemoryQos: true}                   | did you mean "MemoryQoS"?
+            crashLoopBackOff: {maxContainerRestartPeriod: 6m} | not from 1s to 5m0s
+            cpuCFSQuotaPeriod: 100                            | not a duration
+            memoryThrottlingFactor: 1.5                       | at most 1
+            kubeReserved: {memory: -1}                        | negative
+            evictionHard: {memory.available: 120%}            | not a threshold
+            cglet: {cpuWeight: quadratc}                      | did you mean "quadratic"?
+            shutdownGracePeriodCriticalPods: 5s               | longer than shutdownGracePeriod
+            kind: Pod                                         | must be KubeletConfiguration
+            """)
+    void refuses(String text, String expected) {
+        ConfigReader.Result result = read(text);
+
+        assertThat(result.config()).isEmpty();
+        assertThat(result.problems()).singleElement().asString().startsWith("/etc/cglet/config.yaml:1: ").contains(expected);
+    }
+}

@@ -14,6 +14,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.regex.Pattern;
 import org.yaml.snakeyaml.reader.UnicodeReader;
 
 /** Reads the YAML or JSON documents of one file, within fixed limits. */
@@ -112,7 +113,7 @@ public final class Documents {
             YamlSyntax.parse(text, tree, report);
         } catch (Unreadable notYaml) {
             boolean meantAsJson =
-                    text.stripLeading().substring(1).stripLeading().startsWith("\"");
+                    Pattern.compile("\\s*\\{\\s*[\"/]").matcher(text).lookingAt();
             throw meantAsJson && notYaml.problem.startsWith("invalid YAML") ? notJson.get() : notYaml;
         }
     }

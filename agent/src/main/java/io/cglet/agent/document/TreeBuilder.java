@@ -138,7 +138,9 @@ final class TreeBuilder {
         Node earlier = mapping.fields.put(name, value.at(key.line()));
         if (earlier != null && !mapping.merged.remove(name)) {
             // A slip such as {password:hunter2} makes a secret part of a key.
-report.warn(key.line(), name.matches("[-./\\w]+") ? name : "",
+            report.warn(
+                    key.line(),
+                    name.matches("[-./\\w]+") ? name : "",
                     "duplicate key: it replaces the one on line " + earlier.line(),
                     name.equals("apiVersion") ? "put a line with --- between objects" : "remove one of them");
         }

@@ -21,6 +21,9 @@ final class YamlSyntax {
     /** SnakeYAML's time grows with the square of a token's length. This holds the largest Secret in base64. */
     private static final int MAX_LINE_LENGTH = 1536 * 1024;
 
+    private static final int LONG_LINE_LENGTH = 128 * 1024;
+    private static final int MAX_LONG_LINES_LENGTH = 2 * MAX_LINE_LENGTH;
+
     private static final String STANDARD_TAG = "tag:yaml.org,2002:";
     private static final String INDENT_OR_QUOTE =
             "check the indentation, and quote a value that holds \": \" or starts with a symbol";
@@ -50,7 +53,7 @@ final class YamlSyntax {
         try {
             return parser.getEvent();
         } catch (MarkedYAMLException e) {
-            throw explain(e);
+            throw explain(e, text);
         } catch (YAMLException | IllegalArgumentException e) {
             int[] before = {1};
             boolean binary = text.codePoints().anyMatch(point -> {
@@ -118,24 +121,41 @@ final class YamlSyntax {
 
     private static void refuseLongLines(String text) {
         int line = 1;
+        int inLongLines = 0;
         for (int start = 0; start < text.length(); line++) {
             int newline = text.indexOf('\n', start);
             int end = newline < 0 ? text.length() : newline;
             if (end - start > MAX_LINE_LENGTH) {
                 throw new Unreadable(line, "the line is longer than the limit of 1.5 MiB", "");
             }
+            inLongLines += end - start > LONG_LINE_LENGTH ? end - start : 0;
+            if (inLongLines > MAX_LONG_LINES_LENGTH) {
+                throw new Unreadable(line, "lines over 128 KiB pass their limit of 3 MiB together", "split the file");
+            }
             start = end + 1;
         }
     }
 
     /** The library's messages quote the input, so they only select one of ours. */
-    private static Unreadable explain(MarkedYAMLException e) {
+    private static Unreadable explain(MarkedYAMLException e, String text) {
         String problem = String.valueOf(e.getProblem());
         String context = String.valueOf(e.getContext());
         int line = e.getProblemMark() == null ? 0 : e.getProblemMark().getLine() + 1;
         int opened = e.getContextMark() == null ? line : e.getContextMark().getLine() + 1;
         if (problem.contains("(TAB)")) {
             return new Unreadable(line, "invalid YAML: a tab where only spaces may be", "indent with spaces");
+        }
+        if (text.lines().skip(Math.max(0, line - 2)).limit(2).anyMatch(near -> near.contains("\u00a0"))) {
+            return new Unreadable(
+                    line,
+                    "invalid YAML at or just after a no-break space, as text copied from the web has",
+                    "replace it with a plain space");
+        }
+        if (problem.contains("'`'")) {
+            return new Unreadable(
+                    line,
+                    "invalid YAML: nothing can start with a backtick",
+                    "remove the Markdown fence, or quote the value");
         }
         if (problem.contains("escape")) {
             return new Unreadable(

@@ -11,6 +11,7 @@ import io.cglet.agent.document.Spelling;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
@@ -76,9 +77,11 @@ final class ObjectReader {
             for (Field item : object.get("items").items()) {
                 accept(item, kind.substring(0, kind.length() - "List".length()), kind.equals("List") ? "" : version);
             }
+        } else if (!Names.DNS_LABEL.allows(kind.toLowerCase(Locale.ROOT))) {
+            object.get("kind").error("\"" + kind + "\" cannot be a kind", "use only ASCII letters and digits");
         } else if (group.contains(".")) {
             // Custom resources may share a name with a built-in kind.
-            skip(expected == null ? kind : kind + "." + group);
+            skip(expected == null || !Names.DNS_SUBDOMAIN.allows(group) ? kind : kind + "." + group);
         } else if (expected == null) {
             Spelling.within(kind.length() < 8 ? 1 : 2, kind, API_VERSIONS.keySet())
                     .ifPresentOrElse(
@@ -99,7 +102,7 @@ final class ObjectReader {
     }
 
     private void skip(String kind) {
-        skipped.merge(kind.length() > 100 ? kind.substring(0, 100) + "..." : kind, 1, Integer::sum);
+        skipped.merge(kind, 1, Integer::sum);
     }
 
     private static String textOrImplied(Field object, String key, String implied) {

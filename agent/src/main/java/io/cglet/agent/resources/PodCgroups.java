@@ -193,9 +193,13 @@ final class PodCgroups {
                         + (limit > 0 ? "the limit" : "the node's unreserved memory"));
     }
 
-    private static PlannedCgroup withoutSwap(PlannedCgroup cgroup) {
+    private PlannedCgroup withoutSwap(PlannedCgroup cgroup) {
+        boolean possible =
+                version == CgroupVersion.V2 || !cgroup.settings().memoryMax().isUnlimited();
         return cgroup.with(
-                Setting.SWAP_MAX, old -> old.withSwapMax(Limit.of(0)), "no swap, so that a memory limit holds");
+                Setting.SWAP_MAX,
+                old -> old.withSwapMax(Limit.of(0)),
+                possible ? "no swap, so that a memory limit holds" : "v1 limits swap only together with memory");
     }
 
     private PlannedCgroup withPids(PlannedCgroup cgroup) {

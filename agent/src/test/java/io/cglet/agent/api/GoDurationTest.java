@@ -1,17 +1,27 @@
 package io.cglet.agent.api;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import java.time.Duration;
 import java.util.Random;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 class GoDurationTest {
     @ParameterizedTest
-    @CsvSource({"80s, 1m20s", "5m, 5m0s", "1.5h, 1h30m0s", "0, 0s", ".5s, 500ms", "1500us, 1.5ms", "-1s1ms, -1.001s", "7ns, 7ns"})
+    @CsvSource({
+        "80s, 1m20s",
+        "5m, 5m0s",
+        "1.5h, 1h30m0s",
+        "0, 0s",
+        ".5s, 500ms",
+        "1500us, 1.5ms",
+        "-1s1ms, -1.001s",
+        "7ns, 7ns"
+    })
     void parsesAndFormatsAsGoDoes(String text, String formatted) {
         assertThat(GoDuration.format(GoDuration.parse(text))).isEqualTo(formatted);
     }

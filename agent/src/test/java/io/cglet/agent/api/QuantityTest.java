@@ -1,21 +1,32 @@
 package io.cglet.agent.api;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import java.util.List;
 import java.util.Random;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 class QuantityTest {
     @ParameterizedTest
     @CsvSource({
-        "1.5, 1500m, 2, 1500", "1.5Gi, 1536Mi, 1610612736, 1610612736000", "1000m, 1, 1, 1000", ".5, 500m, 1, 500",
-        "1., 1, 1, 1000", "1E3, 1e3, 1000, 1000000", "0.5Ki, 512, 512, 512000", "100u, 100u, 1, 1", "1e-12, 1e-9, 1, 1",
-        "Mi, 0, 0, 0", "-1k, -1k, -1000, -1000000", "1E, 1E, 1000000000000000000, 9223372036854775807",
-        "16Ei, 9223372036854775807, 9223372036854775807, 9223372036854775807", "1e-999999999999, 1e-9, 1, 1"
+        "1.5, 1500m, 2, 1500",
+        "1.5Gi, 1536Mi, 1610612736, 1610612736000",
+        "1000m, 1, 1, 1000",
+        ".5, 500m, 1, 500",
+        "1., 1, 1, 1000",
+        "1E3, 1e3, 1000, 1000000",
+        "0.5Ki, 512, 512, 512000",
+        "100u, 100u, 1, 1",
+        "1e-12, 1e-9, 1, 1",
+        "Mi, 0, 0, 0",
+        "-1k, -1k, -1000, -1000000",
+        "1E, 1E, 1000000000000000000, 9223372036854775807",
+        "16Ei, 9223372036854775807, 9223372036854775807, 9223372036854775807",
+        "1e-999999999999, 1e-9, 1, 1"
     })
     void parsesRoundsAndPrints(String text, String canonical, long value, long millis) {
         Quantity quantity = Quantity.parse(text);
@@ -36,7 +47,8 @@ class QuantityTest {
         Random random = new Random(1);
         List<String> suffixes = List.of("", "n", "m", "k", "G", "E", "Ki", "Gi", "e-4", "e7");
         for (int i = 0; i < 2000; i++) {
-            Quantity quantity = Quantity.parse(random.nextInt(5000) + "." + random.nextInt(100) + suffixes.get(random.nextInt(suffixes.size())));
+            Quantity quantity = Quantity.parse(
+                    random.nextInt(5000) + "." + random.nextInt(100) + suffixes.get(random.nextInt(suffixes.size())));
 
             assertThat(Quantity.parse(quantity.toString())).isEqualTo(quantity).hasSameHashCodeAs(quantity);
         }

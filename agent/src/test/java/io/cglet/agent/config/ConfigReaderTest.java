@@ -1,5 +1,8 @@
 package io.cglet.agent.config;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.cglet.agent.document.Problem;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -10,8 +13,6 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static org.assertj.core.api.Assertions.assertThat;
 
 class ConfigReaderTest {
     private static ConfigReader.Result read(String text) {
@@ -19,7 +20,14 @@ class ConfigReaderTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"", "# nothing", "{}", "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration", "maxPods: 0\npodPidsLimit: -1"})
+    @ValueSource(
+            strings = {
+                "",
+                "# nothing",
+                "{}",
+                "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration",
+                "maxPods: 0\npodPidsLimit: -1"
+            })
     void givesTheDefaults(String text) {
         assertThat(read(text)).isEqualTo(new ConfigReader.Result(Optional.of(NodeConfig.DEFAULTS), List.of()));
     }
@@ -47,39 +55,52 @@ class ConfigReaderTest {
                 """);
 
         assertThat(result.problems()).isEmpty();
-        assertThat(result.config()).contains(new NodeConfig(
-                new NodeConfig.Reservations(new NodeConfig.Reserved(200, 1024, 10), NodeConfig.Reserved.NONE, new NodeConfig.Threshold.Share(0.05f), false),
-                7,
-                OptionalLong.of(64),
-                new NodeConfig.Cpu(false, Duration.ofMillis(10), true),
-                new NodeConfig.Memory(true, 0.5, true),
-                new BackOffTiming(Duration.ofSeconds(4), Duration.ofSeconds(4), Duration.ofMinutes(10)),
-                new NodeConfig.ContainerLogs(1 << 20, 2),
-                Optional.of(Path.of("/etc/cglet/pods")),
-                new NodeConfig.Shutdown(Duration.ofSeconds(30), Duration.ofSeconds(10)),
-                Optional.of(RuntimeKind.HOST)));
+        assertThat(result.config())
+                .contains(new NodeConfig(
+                        new NodeConfig.Reservations(
+                                new NodeConfig.Reserved(200, 1024, 10),
+                                NodeConfig.Reserved.NONE,
+                                new NodeConfig.Threshold.Share(0.05f),
+                                false),
+                        7,
+                        OptionalLong.of(64),
+                        new NodeConfig.Cpu(false, Duration.ofMillis(10), true),
+                        new NodeConfig.Memory(true, 0.5, true),
+                        new BackOffTiming(Duration.ofSeconds(4), Duration.ofSeconds(4), Duration.ofMinutes(10)),
+                        new NodeConfig.ContainerLogs(1 << 20, 2),
+                        Optional.of(Path.of("/etc/cglet/pods")),
+                        new NodeConfig.Shutdown(Duration.ofSeconds(30), Duration.ofSeconds(10)),
+                        Optional.of(RuntimeKind.HOST)));
     }
 
     @Test
     void theFasterBackOffRunsFromOneSecondToOneMinute() {
-        assertThat(read("featureGates: {ReduceDefaultCrashLoopBackOffDecay: true}").config().orElseThrow().backOff())
+        assertThat(read("featureGates: {ReduceDefaultCrashLoopBackOffDecay: true}")
+                        .config()
+                        .orElseThrow()
+                        .backOff())
                 .isEqualTo(new BackOffTiming(Duration.ofSeconds(1), Duration.ofMinutes(1), Duration.ofMinutes(10)));
     }
 
     @ParameterizedTest
     @CsvSource({"false, 0", "true, 104857600"})
     void oneEvictionSignalDropsTheOthersUnlessMerged(boolean merge, long bytes) {
-        NodeConfig config = read("evictionHard: {nodefs.available: 1Gi}\nmergeDefaultEvictionSettings: " + merge).config().orElseThrow();
+        NodeConfig config = read("evictionHard: {nodefs.available: 1Gi}\nmergeDefaultEvictionSettings: " + merge)
+                .config()
+                .orElseThrow();
 
         assertThat(config.reservations().hardEvictionMemory().of(1L << 30)).isEqualTo(bytes);
     }
 
     @Test
     void namesTheIgnoredFieldsInOneWarning() {
-        ConfigReader.Result result = read("clusterDNS: [10.0.0.10]\nauthentication: {anonymous: {enabled: false}}\nfeatureGates: {EventedPLEG: true}");
+        ConfigReader.Result result = read(
+                "clusterDNS: [10.0.0.10]\nauthentication: {anonymous: {enabled: false}}\nfeatureGates: {EventedPLEG: true}");
 
         assertThat(result.config()).contains(NodeConfig.DEFAULTS);
-        assertThat(result.problems()).map(Problem::message).containsExactly("cglet ignores clusterDNS, authentication, featureGates.EventedPLEG");
+        assertThat(result.problems())
+                .map(Problem::message)
+                .containsExactly("cglet ignores clusterDNS, authentication, featureGates.EventedPLEG");
     }
 
     @ParameterizedTest
@@ -100,6 +121,10 @@ class ConfigReaderTest {
         ConfigReader.Result result = read(text);
 
         assertThat(result.config()).isEmpty();
-        assertThat(result.problems()).singleElement().asString().startsWith("/etc/cglet/config.yaml:1: ").contains(expected);
+        assertThat(result.problems())
+                .singleElement()
+                .asString()
+                .startsWith("/etc/cglet/config.yaml:1: ")
+                .contains(expected);
     }
 }

@@ -1,5 +1,8 @@
 package io.cglet.agent.manifest;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.cglet.agent.api.Json;
 import io.cglet.agent.api.Pod;
 import io.cglet.agent.api.Secret;
@@ -17,8 +20,6 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static org.assertj.core.api.Assertions.assertThat;
 
 class ManifestReaderTest {
     private static final String POD = """
@@ -49,14 +50,25 @@ class ManifestReaderTest {
     @Test
     void everyWayOfSavingAPodGivesTheSamePod() throws IOException {
         Pod pod = onlyPod(read(POD));
-        String json = Json.MAPPER.writerWithDefaultPrettyPrinter().writeValueAsString(pod).replace("  ", "\t");
-        String fromServer = POD.replace("name: web", "name: web\n  uid: u\n  managedFields: [{fieldsV1: {f:spec: {}}}]") + "status: {new: 1}";
-        String podList = "{apiVersion: v1, kind: PodList, items: [{metadata: {name: web}, spec: " + pod.document().get("spec") + "}]}";
+        String json = Json.MAPPER
+                .writerWithDefaultPrettyPrinter()
+                .writeValueAsString(pod)
+                .replace("  ", "\t");
+        String fromServer = POD.replace("name: web", "name: web\n  uid: u\n  managedFields: [{fieldsV1: {f:spec: {}}}]")
+                + "status: {new: 1}";
+        String podList = "{apiVersion: v1, kind: PodList, items: [{metadata: {name: web}, spec: "
+                + pod.document().get("spec") + "}]}";
 
-        for (String text : List.of("\uFEFF" + POD.replace("\n", "\r\n"), "---\n# note\n---\n\uFEFF" + POD + "...\n", json, fromServer, podList)) {
+        for (String text : List.of(
+                "\uFEFF" + POD.replace("\n", "\r\n"),
+                "---\n# note\n---\n\uFEFF" + POD + "...\n",
+                json,
+                fromServer,
+                podList)) {
             assertThat(onlyPod(read(text))).isEqualTo(pod);
         }
-        assertThat(onlyPod(reader.read("in.yaml", POD.getBytes(StandardCharsets.UTF_16)))).isEqualTo(pod);
+        assertThat(onlyPod(reader.read("in.yaml", POD.getBytes(StandardCharsets.UTF_16))))
+                .isEqualTo(pod);
         assertThat(Json.MAPPER.readValue(json, Pod.class)).isEqualTo(pod);
     }
 
@@ -65,18 +77,28 @@ class ManifestReaderTest {
         for (String padding : List.of("", "x")) {
             String text = padding + "\uD83D\uDE00".repeat(1500);
 
-            assertThat(onlyPod(read(POD + "    args: [" + text + "]")).spec().containers().get(0).args()).containsExactly(text);
+            assertThat(onlyPod(read(POD + "    args: [" + text + "]"))
+                            .spec()
+                            .containers()
+                            .get(0)
+                            .args())
+                    .containsExactly(text);
         }
     }
 
     @Test
     void reportsEveryErrorOnceWithItsLine() {
-        String text = POD.replace("name: app", "nmae: app").replace("64Mi", "64MB") + "---\n" + POD.replace("web", "Web");
+        String text =
+                POD.replace("name: app", "nmae: app").replace("64Mi", "64MB") + "---\n" + POD.replace("web", "Web");
 
-        assertThat(read(text).problems()).map(Problem::toString).satisfiesExactly(
-                first -> assertThat(first).isEqualTo("in.yaml:7: spec.containers[0].nmae: unknown field; did you mean \"name\"?"),
-                second -> assertThat(second).startsWith("in.yaml:10: spec.containers[0].resources.limits.memory: "),
-                third -> assertThat(third).startsWith("in.yaml:15: metadata.name: "));
+        assertThat(read(text).problems())
+                .map(Problem::toString)
+                .satisfiesExactly(
+                        first -> assertThat(first)
+                                .isEqualTo("in.yaml:7: spec.containers[0].nmae: unknown field; did you mean \"name\"?"),
+                        second -> assertThat(second)
+                                .startsWith("in.yaml:10: spec.containers[0].resources.limits.memory: "),
+                        third -> assertThat(third).startsWith("in.yaml:15: metadata.name: "));
     }
 
     @ParameterizedTest
@@ -96,45 +118,71 @@ class ManifestReaderTest {
                 """.formatted(version, kind, policy, extra));
 
         assertThat(manifests.problems()).isEmpty();
-        assertThat(manifests.workloads().get(0).pods().stream().map(pod -> pod.key().name()).collect(Collectors.joining(" "))).isEqualTo(names);
+        assertThat(manifests.workloads().get(0).pods().stream()
+                        .map(pod -> pod.key().name())
+                        .collect(Collectors.joining(" ")))
+                .isEqualTo(names);
     }
 
     @Test
     void skipsOtherKindsWithOneNotice() {
-        Manifests manifests = read("apiVersion: v1\nkind: Service\n---\n".repeat(2) + "apiVersion: batch.volcano.sh/v1alpha1\nkind: Job\n");
+        Manifests manifests = read("apiVersion: v1\nkind: Service\n---\n".repeat(2)
+                + "apiVersion: batch.volcano.sh/v1alpha1\nkind: Job\n");
 
         assertThat(manifests.problems()).isEmpty();
         assertThat(manifests.skippedNotice().orElseThrow()).endsWith("Job.batch.volcano.sh, Service (2)");
     }
 
     @Test
+    void namesWhatCopyingAndPastingLeavesBehind() {
+        assertThat(read(POD.replace("name: app", "name:\u00a0app")).problems().toString())
+                .contains("no-break space");
+        assertThat(read("```yaml\n" + POD).problems().toString()).contains("Markdown fence");
+        assertThat(read(POD.replace("Pod", "' Pod '")).problems().toString()).contains("cannot be a kind");
+        assertThat(read("{\n  // note\n  \"a\": 1, \"b\": [}").problems().toString())
+                .contains("in.yaml:2: invalid JSON");
+    }
+
+    @Test
     void aMisspeltAnnotationIsAnError() {
-        assertThat(read(POD.replace("name: web", "name: web\n  annotations: {cglet/pid: '8'}")).problems().get(0).toString())
-                .isEqualTo("in.yaml:5: metadata.annotations[cglet/pid]: unknown cglet annotation; did you mean \"cglet/pids\"?");
+        assertThat(read(POD.replace("name: web", "name: web\n  annotations: {cglet/pid: '8'}"))
+                        .problems()
+                        .get(0)
+                        .toString())
+                .isEqualTo(
+                        "in.yaml:5: metadata.annotations[cglet/pid]: unknown cglet annotation; did you mean \"cglet/pids\"?");
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"{limits: {cpu: 100m}}", "{requests: {memory: 32Mi}}", "{limits: {ephemeral-storage: 1Gi}}"})
+    @ValueSource(
+            strings = {"{limits: {cpu: 100m}}", "{requests: {memory: 32Mi}}", "{limits: {ephemeral-storage: 1Gi}}"})
     void podLevelResourcesMustCoverTheContainers(String resources) {
         assertThat(read(POD + "  resources: " + resources).hasErrors()).isTrue();
     }
 
     @Test
     void decodesASecretAndKeepsItsValuesOutOfItsText() {
-        Secret secret = read("{apiVersion: v1, kind: Secret, metadata: {name: s}, data: {a: aHVudGVyMg==, b: eA==}, stringData: {b: hunter3}}").secrets().get(0);
+        Secret secret =
+                read("{apiVersion: v1, kind: Secret, metadata: {name: s}, data: {a: aHVudGVyMg==, b: eA==}, stringData: {b: hunter3}}")
+                        .secrets()
+                        .get(0);
 
         assertThat(secret.data()).isEqualTo(Map.of("a", "hunter2", "b", "hunter3"));
         assertThat(secret.toString()).doesNotContain("hunter");
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {
-        "data: {a: hunter2}", "stringData: {a: *hunter2}", "stringData: {a: \"hunter2}", "stringData: {a:hunter2}",
-        "stringData: hunter2", "stringData: {a: [hunter2]}", "stringData:\n  a: b: hunter2", "stringData: {a: !hunter2 x}",
-        "stringData: {a: !hunter2!x y}", "stringData: {a:hunter2, a:hunter2}", "stringData:\n  a: @hunter2"
-    })
+    @ValueSource(
+            strings = {
+                "data: {a: hunter2}", "stringData: {a: *hunter2}", "stringData: {a: \"hunter2}",
+                        "stringData: {a:hunter2}",
+                "stringData: hunter2", "stringData: {a: [hunter2]}", "stringData:\n  a: b: hunter2",
+                        "stringData: {a: !hunter2 x}",
+                "stringData: {a: !hunter2!x y}", "stringData: {a:hunter2, a:hunter2}", "stringData:\n  a: @hunter2"
+            })
     void noProblemQuotesASecret(String body) {
-        List<Problem> problems = read("apiVersion: v1\nkind: Secret\nmetadata: {name: s}\n" + body).problems();
+        List<Problem> problems = read("apiVersion: v1\nkind: Secret\nmetadata: {name: s}\n" + body)
+                .problems();
 
         assertThat(problems).isNotEmpty();
         assertThat(problems.toString()).doesNotContain("hunter");
@@ -154,9 +202,11 @@ class ManifestReaderTest {
                 "100 levels", "{\"a\":".repeat(100_000),
                 "larger than the limit of 8 MiB", "#".repeat(Documents.MAX_BYTES + 1),
                 "longer than the limit", "a: " + "x".repeat(2 << 20),
+                "3 MiB together", ("- " + "x".repeat(1 << 20) + "\n").repeat(4),
                 "stopped after 200 errors", "--- a\n".repeat(1000));
 
-        inputs.forEach((expected, text) -> assertThat(read(text).problems().toString()).contains(expected));
+        inputs.forEach(
+                (expected, text) -> assertThat(read(text).problems().toString()).contains(expected));
     }
 
     @Test
@@ -167,7 +217,10 @@ class ManifestReaderTest {
         Files.createDirectory(folder.resolve("sub.yaml"));
         Files.createSymbolicLink(folder.resolve("link.yaml"), folder.resolve("notes.txt"));
 
-        assertThat(ManifestFiles.list(folder)).map(file -> file.getFileName().toString()).containsExactly("a.json", "b.yml", "link.yaml");
-        assertThat(reader.read(folder.resolve("gone.yaml")).problems().get(0).message()).isEqualTo("no such file or folder");
+        assertThat(ManifestFiles.list(folder))
+                .map(file -> file.getFileName().toString())
+                .containsExactly("a.json", "b.yml", "link.yaml");
+        assertThat(reader.read(folder.resolve("gone.yaml")).problems().get(0).message())
+                .isEqualTo("no such file or folder");
     }
 }

@@ -1,5 +1,8 @@
 package io.cglet.agent.manifest;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.cglet.agent.config.NodeConfig;
 import io.cglet.agent.document.Problem;
 import io.cglet.agent.resources.NodePlan;
@@ -18,8 +21,6 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** The verdicts in cases.txt are also those of a real API server 1.33, for which a warning is an acceptance. */
 class ValidationTest {
@@ -47,19 +48,51 @@ class ValidationTest {
 
     @Test
     void noDamageToAManifestMakesTheReaderOrThePlannerThrow() throws IOException {
-        List<String> documents = cases().map(line -> line.split(" \\| ", -1)).map(parts -> document(parts[1], parts[2])).toList();
-        List<String> values = List.of("~", "[]", "{}", "[~]", "''", "-1", "0", "1e30", "9223372036854775807", "8Ei", "true", "[[a]]", "{a: {}}", "\"\\UFFFFFFFF\"", "*a", "&a", "!", "\t", "\0", "'", "<<");
+        List<String> documents = cases().map(line -> line.split(" \\| ", -1))
+                .map(parts -> document(parts[1], parts[2]))
+                .toList();
+        List<String> values = List.of(
+                "~",
+                "[]",
+                "{}",
+                "[~]",
+                "''",
+                "-1",
+                "0",
+                "1e30",
+                "9223372036854775807",
+                "8Ei",
+                "true",
+                "[[a]]",
+                "{a: {}}",
+                "\"\\UFFFFFFFF\"",
+                "*a",
+                "&a",
+                "!",
+                "\t",
+                "\0",
+                "'",
+                "<<");
         Pattern value = Pattern.compile("(?<=: )(\\{[^{}]*}|\\[[^\\[\\]]*]|[^,{}\\[\\]]+)");
-        NodeResources node = new NodeResources(OptionalLong.of(2000), OptionalLong.of(1L << 30), OptionalLong.empty(), new Bytes(4096));
+        NodeResources node = new NodeResources(
+                OptionalLong.of(2000), OptionalLong.of(1L << 30), OptionalLong.empty(), new Bytes(4096));
         Random random = new Random(1);
         int planned = 0;
         for (int i = 0; i < 6000; i++) {
             String text = documents.get(random.nextInt(documents.size()));
-            text = value.matcher(text).replaceAll(match -> Matcher.quoteReplacement(random.nextInt(8) == 0 ? values.get(random.nextInt(values.size())) : match.group()));
+            text = value.matcher(text)
+                    .replaceAll(match -> Matcher.quoteReplacement(
+                            random.nextInt(8) == 0 ? values.get(random.nextInt(values.size())) : match.group()));
 
             Manifests manifests = read(text);
 
-            NodePlan plan = NodePlan.of(manifests.workloads(), NodeConfig.DEFAULTS, node, node, CgroupVersion.V2, path -> new BlockDevice(8, 0));
+            NodePlan plan = NodePlan.of(
+                    manifests.workloads(),
+                    NodeConfig.DEFAULTS,
+                    node,
+                    node,
+                    CgroupVersion.V2,
+                    path -> new BlockDevice(8, 0));
             for (NodePlan.Entry entry : plan.entries()) {
                 assertThat(plan.files(entry.plan().cgroup())).as(text).isNotEmpty();
                 planned++;
@@ -73,15 +106,17 @@ class ValidationTest {
     }
 
     private static String document(String place, String yaml) {
-        String pod = "{apiVersion: v1, kind: Pod, metadata: {name: p%s}, spec: {containers: [{name: app, image: a%s}]%s}}";
+        String pod =
+                "{apiVersion: v1, kind: Pod, metadata: {name: p%s}, spec: {containers: [{name: app, image: a%s}]%s}}";
         return switch (place) {
             case "document" -> yaml;
             case "metadata" -> pod.formatted(", " + yaml, "", "");
             case "container" -> pod.formatted("", ", " + yaml, "");
             case "spec" -> pod.formatted("", "", ", " + yaml);
-            default -> "{apiVersion: " + (place.equals("Job") ? "batch/v1" : "apps/v1") + ", kind: " + place
-                    + ", metadata: {name: p}, spec: {template: {metadata: {labels: {app: a}},"
-                    + " spec: {containers: [{name: app, image: a}]}}, " + yaml + "}}";
+            default ->
+                "{apiVersion: " + (place.equals("Job") ? "batch/v1" : "apps/v1") + ", kind: " + place
+                        + ", metadata: {name: p}, spec: {template: {metadata: {labels: {app: a}},"
+                        + " spec: {containers: [{name: app, image: a}]}}, " + yaml + "}}";
         };
     }
 }

@@ -77,13 +77,6 @@ public interface Cgroups {
     /** Undoes the enabling that {@link #converge} did, so that a v2 cgroup can hold processes again. */
     void disableForChildren(CgroupPath path, Set<Controller> controllers) throws KernelException;
 
-    /**
-     * A view in which {@code cgroupOf(pid)}, and so every path below it, stands in each v1 hierarchy for the cgroup that
-     * the process is in there now. For nesting under a process that sits at different paths in different hierarchies.
-     * Changes nothing on v2.
-     */
-    Cgroups anchoredAt(int pid) throws KernelException;
-
     /** A view that refuses, with EPERM, to write, make, remove or kill anything but {@code top} and what is below. */
     Cgroups confinedTo(CgroupPath top);
 }

@@ -298,11 +298,6 @@ public abstract sealed class KernelCgroups implements Cgroups permits V1Cgroups,
     }
 
     @Override
-    public Cgroups anchoredAt(int pid) throws KernelException {
-        return over(tree.withMounts(tree.mounts().anchoredAt(cgroupsOf(Integer.toString(pid)))));
-    }
-
-    @Override
     public Cgroups confinedTo(CgroupPath top) {
         return over(tree.confinedTo(top));
     }

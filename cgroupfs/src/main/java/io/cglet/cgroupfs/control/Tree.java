@@ -60,10 +60,6 @@ record Tree(Kernel kernel, CgroupMounts mounts, List<CgroupPath> tops, Set<Cgrou
                 kernel, mounts, Stream.concat(tops.stream(), Stream.of(top)).toList(), squeezed);
     }
 
-    Tree withMounts(CgroupMounts others) {
-        return new Tree(kernel, others, tops, squeezed);
-    }
-
     /** /proc/swaps has a heading and a line for each area, and is absent from a kernel built without swap. */
     boolean machineHasSwap() throws KernelException {
         Path swaps = Path.of("/proc/swaps");

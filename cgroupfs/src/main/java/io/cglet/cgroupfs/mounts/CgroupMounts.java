@@ -147,7 +147,11 @@ public record CgroupMounts(Mode mode, List<Hierarchy> hierarchies) {
         return Optional.empty();
     }
 
-    /** The mounts as {@link io.cglet.cgroupfs.Cgroups#anchoredAt} sees them, from the text of a /proc/PID/cgroup. */
+    /**
+     * Mounts in which a process's path in the primary hierarchy, and so every path below it, stands in each hierarchy
+     * for the cgroup that the process is in there. For nesting under a process that v1 has at different paths. Takes
+     * the text of its /proc/PID/cgroup.
+     */
     public CgroupMounts anchoredAt(String procCgroup) throws KernelException {
         CgroupPath anchor = shownPlace(primary(), procCgroup);
         List<Hierarchy> anchored = new ArrayList<>();

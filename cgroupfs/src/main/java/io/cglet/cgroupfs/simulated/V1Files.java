@@ -145,11 +145,7 @@ final class V1Files extends FileTable {
         BlockDevice disk = disk(words[0]);
         long[] limits = ioLimits(node, disk);
         long rate = number(words[1]) == 0 ? Node.UNLIMITED : number(words[1]);
-        if (IO_RATES.get(index).endsWith("iops")) {
-            // The kernel drops the upper half without a word.
-            rate = (rate & UNLIMITED_IOPS) == UNLIMITED_IOPS ? Node.UNLIMITED : rate & UNLIMITED_IOPS;
-        }
-        limits[index] = rate;
+        limits[index] = IO_RATES.get(index).endsWith("iops") && rate >= UNLIMITED_IOPS ? Node.UNLIMITED : rate;
         node.ioLimits.put(disk, limits);
     }
 }

@@ -77,7 +77,8 @@ abstract class CgroupsContract {
             V1|cpu.cfs_quota_us|50000|50000
             V1|cpu.cfs_period_us|50000|EINVAL
             V1|cpu.cfs_burst_us|50001|EINVAL
-            V1|blkio.throttle.read_iops_device|DISK 4294967301|DISK 5
+            V1|blkio.throttle.read_iops_device|DISK 4294967301|
+            V1|blkio.throttle.read_iops_device|DISK 5|DISK 5
             V1|blkio.throttle.read_iops_device|DISK 0|
             V1 V2|pids.max|-1|EINVAL
             V1 V2|pids.max|4194305|EINVAL
@@ -371,22 +372,5 @@ abstract class CgroupsContract {
         cgroups.disableForChildren(POD, cgroups.enabledForChildren(POD));
         cgroups.attach(POD, pid);
         assertThat(cgroups.cgroupOf(pid)).contains(POD);
-    }
-
-    @Test
-    void anchorsPathsWhereAProcessSitsInEachHierarchy() throws IOException {
-        converge(DEFAULTS, DEFAULTS);
-        int pid = rig.startFamily(APP);
-        CgroupPath elsewhere = TOP.child("elsewhere");
-        if (cgroups.version() == CgroupVersion.V1) {
-            cgroups.create(elsewhere);
-            rig.write(elsewhere, "cgroup.procs", Integer.toString(pid));
-        }
-        Cgroups anchored = cgroups.anchoredAt(pid);
-        CgroupPath nested = anchored.cgroupOf(pid).orElseThrow().child("nested");
-        anchored.create(nested);
-        assertThat(nested.parent()).isEqualTo(pick(elsewhere, APP));
-        assertThat(rig.read(APP.child("nested"), pick("pids.max", "cgroup.freeze")))
-                .isEqualTo(pick("max", "0"));
     }
 }

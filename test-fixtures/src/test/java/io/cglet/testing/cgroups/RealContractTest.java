@@ -3,6 +3,10 @@ package io.cglet.testing.cgroups;
 import static io.cglet.cgroupfs.CgroupSettings.DEFAULTS;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.CgroupVersion;
+import io.cglet.cgroupfs.Cgroups;
+import io.cglet.cgroupfs.IoLimit;
 import io.cglet.cgroupfs.Limit;
 import io.cglet.cgroupfs.Usage;
 import io.cglet.cgroupfs.watch.Watch;
@@ -14,6 +18,7 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -49,8 +54,30 @@ class RealContractTest extends CgroupsContract {
     }
 
     @Test
+    void anchorsPathsWhereAProcessSitsInEachHierarchy() throws IOException {
+        converge(DEFAULTS, DEFAULTS);
+        int pid = rig.startFamily(APP);
+        CgroupPath elsewhere = TOP.child("elsewhere");
+        if (cgroups.version() == CgroupVersion.V1) {
+            cgroups.create(elsewhere);
+            rig.write(elsewhere, "cgroup.procs", Integer.toString(pid));
+        }
+        Cgroups anchored = real.anchoredAt(pid);
+        CgroupPath nested = anchored.cgroupOf(pid).orElseThrow().child("nested");
+        anchored.create(nested);
+        assertThat(nested.parent()).isEqualTo(pick(elsewhere, APP));
+        assertThat(rig.read(APP.child("nested"), pick("pids.max", "cgroup.freeze")))
+                .isEqualTo(pick("max", "0"));
+    }
+
+    @Test
     void measuresUse() throws IOException {
-        converge(DEFAULTS, DEFAULTS.withCpuQuotaMicros(Limit.of(50_000)));
+        // On v1, Linux 6.1 counts IO only where it limits it.
+        IoLimit ample = new IoLimit(Limit.of(1024 * MIB), Limit.of(1024 * MIB), Limit.UNLIMITED, Limit.UNLIMITED);
+        converge(
+                DEFAULTS,
+                DEFAULTS.withCpuQuotaMicros(Limit.of(50_000))
+                        .withIoLimits(pick(Map.of(rig.twoDisks().get(0), ample), Map.of())));
         real.run(
                 APP,
                 "dd if=/dev/zero of=$1 bs=1M count=2 oflag=direct; dd if=$1 of=/dev/null bs=1M iflag=direct; while :; do :; done");

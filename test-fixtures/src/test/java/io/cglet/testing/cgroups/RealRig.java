@@ -96,6 +96,10 @@ final class RealRig implements Rig {
                 .resolve(file);
     }
 
+    Cgroups anchoredAt(int pid) throws IOException {
+        return RealCgroups.open(mounts.anchoredAt(Files.readString(Path.of("/proc/" + pid + "/cgroup"))), watcher);
+    }
+
     /** The script starts only once its shell is in the cgroup. $1 is a scratch file on a disk. */
     Process run(CgroupPath path, String script) throws IOException {
         Process process = new ProcessBuilder("sh", "-c", "read go; " + script, "sh", scratch.toString())

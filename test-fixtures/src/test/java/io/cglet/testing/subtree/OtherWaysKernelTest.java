@@ -56,7 +56,7 @@ class OtherWaysKernelTest {
                             "claimed /system.slice/box.scope/cglet_",
                             new Ceiling(Limit.of(1500), Limit.of(600 << 20), Limit.of(400)).toString());
 
-            assertThat(sh(claimer + " list release")).endsWith("found [" + after("started ", first) + "]");
+            assertThat(sh(claimer + " list release")).endsWith("found [" + after("\nstarted ", first) + "]");
 
             assertThat(sh("find /sys/fs/cgroup -type d -name '*" + after("cglet_", first)
                             + "' -o -path '*/box.scope/cglet*'"))

@@ -4,6 +4,11 @@
 <!-- Layout is the formatter's business; these rules are about mistakes and size. -->
 <module name="Checker">
   <module name="FileLength"><property name="max" value="450"/></module>
+  <!-- Error Prone's way to say that a result is dropped on purpose. -->
+  <module name="SuppressionSingleFilter">
+    <property name="checks" value="UnusedLocalVariable"/>
+    <property name="message" value="'unused'"/>
+  </module>
   <module name="TreeWalker">
     <module name="AvoidStarImport"/>
     <module name="UnusedImports"/>

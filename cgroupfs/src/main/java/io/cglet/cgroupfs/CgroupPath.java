@@ -2,6 +2,7 @@ package io.cglet.cgroupfs;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 
 /** Where a cgroup is within its hierarchy, as /proc/PID/cgroup shows it. Not a path in the file system. */
 public record CgroupPath(List<String> names) implements Comparable<CgroupPath> {
@@ -71,5 +72,11 @@ public record CgroupPath(List<String> names) implements Comparable<CgroupPath> {
     @Override
     public String toString() {
         return "/" + String.join("/", names);
+    }
+
+    /** Whether a cgroup of this name could collide with a control file. All but v1's three oldest have a dot. */
+    public static boolean mayClashWithFile(String name) {
+        return name.contains(".")
+                || Set.of("tasks", "notify_on_release", "release_agent").contains(name);
     }
 }

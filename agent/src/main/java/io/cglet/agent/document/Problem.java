@@ -1,5 +1,8 @@
 package io.cglet.agent.document;
 
+import java.util.List;
+import java.util.stream.Collectors;
+
 /**
  * Something wrong or doubtful in an input file.
  *
@@ -37,5 +40,10 @@ public record Problem(Severity severity, String file, int line, String field, St
             }
         }
         return safe.toString();
+    }
+
+    /** The errors among some problems, a line each; empty if there are none. */
+    public static String errors(List<Problem> problems) {
+        return problems.stream().filter(Problem::isError).map(Problem::toString).collect(Collectors.joining("\n"));
     }
 }

@@ -50,7 +50,8 @@ public final class Admission {
         return rejection;
     }
 
-    private void count(PodPlan pod) {
+    /** Takes in a pod that already runs, whether or not it fits. */
+    public void count(PodPlan pod) {
         used = used.plus(pod.requests());
         pods++;
     }

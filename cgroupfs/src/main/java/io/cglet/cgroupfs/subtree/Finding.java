@@ -12,15 +12,15 @@ public record Finding(Level level, String text, Optional<String> remedy) {
         FAILURE
     }
 
-    static Finding ok(String text) {
+    public static Finding ok(String text) {
         return new Finding(Level.OK, text, Optional.empty());
     }
 
-    static Finding warning(String text, String remedy) {
+    public static Finding warning(String text, String remedy) {
         return new Finding(Level.WARNING, text, Optional.of(remedy));
     }
 
-    static Finding failure(String text, String remedy) {
+    public static Finding failure(String text, String remedy) {
         return new Finding(Level.FAILURE, text, Optional.of(remedy));
     }
 }

@@ -1,0 +1,130 @@
+package io.cglet.agent.control;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.cglet.agent.api.Json;
+import java.io.Closeable;
+import java.io.EOFException;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.ClosedChannelException;
+import java.nio.channels.SocketChannel;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * One connection on the control socket. A frame is a stream's number (1 byte), a length (4 bytes) and the payload.
+ * One thread may read while others write.
+ */
+public final class Wire implements Closeable {
+    public static final int MAX_FRAME_BYTES = 32 << 20;
+
+    private static final int HEADER_BYTES = 5;
+    private static final int CHUNK_BYTES = 64 << 10;
+
+    /** A request or an answer is JSON on {@code MESSAGE}; the others carry the streams of {@code exec}. */
+    public enum Lane {
+        MESSAGE('m'),
+        STDIN('0'),
+        STDOUT('1'),
+        STDERR('2');
+
+        private final byte code;
+
+        Lane(char code) {
+            this.code = (byte) code;
+        }
+    }
+
+    public record Frame(Lane lane, ByteBuffer payload) {
+        public byte[] bytes() {
+            byte[] bytes = new byte[payload.remaining()];
+            payload.duplicate().get(bytes);
+            return bytes;
+        }
+
+        public JsonNode json() throws IOException {
+            return Json.MAPPER.readTree(bytes());
+        }
+    }
+
+    private final SocketChannel channel;
+
+    Wire(SocketChannel channel) {
+        this.channel = channel;
+    }
+
+    public void send(JsonNode message) throws IOException {
+        send(Lane.MESSAGE, Json.MAPPER.writeValueAsBytes(message));
+    }
+
+    public synchronized void send(Lane lane, byte[] payload) throws IOException {
+        write(ByteBuffer.allocate(HEADER_BYTES)
+                .put(lane.code)
+                .putInt(payload.length)
+                .flip());
+        // In chunks, because the JDK keeps a native buffer as large as a thread's largest transfer.
+        for (int sent = 0; sent < payload.length; sent += CHUNK_BYTES) {
+            write(ByteBuffer.wrap(payload, sent, Math.min(CHUNK_BYTES, payload.length - sent)));
+        }
+    }
+
+    private void write(ByteBuffer buffer) throws IOException {
+        while (buffer.hasRemaining()) {
+            channel.write(buffer);
+        }
+    }
+
+    public Frame receive(int maxBytes) throws IOException {
+        ByteBuffer header = read(HEADER_BYTES);
+        byte code = header.get();
+        int length = header.getInt();
+        Lane lane = Arrays.stream(Lane.values())
+                .filter(candidate -> candidate.code == code)
+                .findFirst()
+                .orElseThrow(() -> new IOException("not cglet's control protocol"));
+        if (length < 0 || length > maxBytes) {
+            throw new IOException("the message is over the limit of " + maxBytes + " bytes");
+        }
+        return new Frame(lane, read(length));
+    }
+
+    private ByteBuffer read(int length) throws IOException {
+        ByteBuffer buffer = ByteBuffer.allocate(length);
+        while (buffer.position() < length) {
+            buffer.limit(Math.min(length, buffer.position() + CHUNK_BYTES));
+            if (channel.read(buffer) < 0) {
+                throw new EOFException("the connection was closed");
+            }
+        }
+        return buffer.flip();
+    }
+
+    /** As {@link #receive(int)}, but closes the connection if the frame is late. */
+    Frame receive(int maxBytes, Duration patience) throws IOException {
+        CompletableFuture<Void> arrived = new CompletableFuture<>();
+        var unused = arrived.orTimeout(patience.toMillis(), TimeUnit.MILLISECONDS)
+                .exceptionally(late -> {
+                    close();
+                    return null;
+                });
+        try {
+            return receive(maxBytes);
+        } catch (ClosedChannelException e) {
+            throw new IOException("no answer in " + patience.toSeconds() + " s", e);
+        } finally {
+            arrived.complete(null);
+        }
+    }
+
+    @Override
+    public void close() {
+        try {
+            channel.close();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+}

@@ -1,0 +1,32 @@
+package io.cglet.agent.environment;
+
+import io.cglet.agent.api.ConfigMap;
+import io.cglet.agent.api.PodKey;
+import io.cglet.agent.api.Secret;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+
+/** The ConfigMaps and Secrets that pods may refer to. */
+public record ConfigObjects(Map<PodKey, ConfigMap> configMaps, Map<PodKey, Secret> secrets) {
+    public static final ConfigObjects NONE = new ConfigObjects(Map.of(), Map.of());
+
+    /** Blanking shorter values would garble every message, and so give them away. */
+    private static final int SHORTEST_HIDDEN = 4;
+
+    /** Blanks the values of a namespace's Secrets in text that came from a workload and is bound for a view. */
+    public String redact(String namespace, String text) {
+        List<String> longestFirst = secrets.values().stream()
+                .filter(secret -> secret.key().namespace().equals(namespace))
+                .flatMap(secret -> secret.data().values().stream())
+                .map(String::strip)
+                .filter(value -> value.length() >= SHORTEST_HIDDEN)
+                .sorted(Comparator.comparingInt(String::length).reversed())
+                .toList();
+        String redacted = text;
+        for (String value : longestFirst) {
+            redacted = redacted.replace(value, "[secret]");
+        }
+        return redacted;
+    }
+}

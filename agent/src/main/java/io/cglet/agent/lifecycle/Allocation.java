@@ -1,0 +1,17 @@
+package io.cglet.agent.lifecycle;
+
+import io.cglet.agent.api.Pod;
+import io.cglet.cgroupfs.time.Moment;
+import java.util.Optional;
+
+/**
+ * The version of a pod that the node has room for, and from which its containers start.
+ *
+ * @param superseded the version before, while a container started from it still has to stop by its rules
+ * @param initialized whether the init containers are behind it
+ */
+public record Allocation(Pod pod, Optional<Pod> superseded, Moment startedAt, boolean initialized) {
+    public Allocation withInitialized(boolean next) {
+        return new Allocation(pod, superseded, startedAt, next);
+    }
+}

@@ -1,0 +1,15 @@
+package io.cglet.agent.lifecycle;
+
+import io.cglet.agent.api.Pod;
+import java.util.Optional;
+import java.util.OptionalLong;
+
+/**
+ * A pod as a source wants it.
+ *
+ * @param origin where it was read, for people and for telling whose pod it is
+ */
+public record DesiredPod(Pod pod, String origin, Optional<JobRules> job) {
+    /** A Job's pod is retried in place until it has failed more than {@code backoffLimit} times. */
+    public record JobRules(int backoffLimit, OptionalLong activeDeadlineSeconds) {}
+}

@@ -1,0 +1,45 @@
+package io.cglet.agent.lifecycle;
+
+import io.cglet.cgroupfs.time.Moment;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
+
+/** A decision to stop a whole pod, by {@code deadline} at the latest. */
+public record Ending(Cause cause, Moment at, Moment deadline) {
+    public enum Cause {
+        /** Its source dropped it or an edit replaces it; it is forgotten once it has stopped. */
+        REMOVED,
+        /** The machine is going down; it starts afresh with the next agent. */
+        SHUTDOWN,
+        DEADLINE_EXCEEDED,
+        BACKOFF_LIMIT_EXCEEDED
+    }
+
+    private static final Duration LEAST_GRACE = Duration.ofSeconds(1);
+
+    /** No deadline is further off than this, so that a grace period of 2^63 seconds cannot overflow one. */
+    private static final Duration LONGEST_WAIT = Duration.ofDays(100 * 365);
+
+    public static Ending of(Cause cause, Moment now, Duration grace) {
+        return new Ending(cause, now, deadline(now, grace));
+    }
+
+    /** The end of a period that a manifest gave in whole seconds, where Kubernetes takes 0 to mean 1. */
+    public static Moment deadline(Moment start, Duration period) {
+        return start.plus(Collections.min(List.of(LONGEST_WAIT, Collections.max(List.of(period, LEAST_GRACE)))));
+    }
+
+    /** The reason that a pod which failed for good shows in its status. */
+    public Optional<Obstacle> failure() {
+        return switch (cause) {
+            case DEADLINE_EXCEEDED ->
+                Optional.of(new Obstacle(
+                        "DeadlineExceeded", "Pod was active on the node longer than the specified deadline"));
+            case BACKOFF_LIMIT_EXCEEDED ->
+                Optional.of(new Obstacle("BackoffLimitExceeded", "Job has reached the specified backoff limit"));
+            case REMOVED, SHUTDOWN -> Optional.empty();
+        };
+    }
+}

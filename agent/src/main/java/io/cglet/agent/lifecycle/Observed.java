@@ -1,0 +1,17 @@
+package io.cglet.agent.lifecycle;
+
+import io.cglet.cgroupfs.time.Moment;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * What the planner needs to know of a pod beyond its stored state.
+ *
+ * @param containerCgroups the containers that have a cgroup, whether or not they still run
+ * @param retryAt when to try again to start the containers that could not be started
+ */
+public record Observed(
+        boolean hasCgroup,
+        Set<String> containerCgroups,
+        Map<String, Moment> retryAt,
+        Map<ProbeRun.Key, ProbeRun> probes) {}

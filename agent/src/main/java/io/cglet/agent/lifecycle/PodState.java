@@ -1,0 +1,130 @@
+package io.cglet.agent.lifecycle;
+
+import io.cglet.agent.api.Container;
+import io.cglet.agent.api.Pod;
+import io.cglet.agent.api.PodAnnotations;
+import io.cglet.agent.api.PodKey;
+import io.cglet.agent.config.BackOffTiming;
+import io.cglet.cgroupfs.time.Moment;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.UnaryOperator;
+
+/**
+ * All that the agent must remember of a pod. It is stored as it stands, so a change of these records is a change of
+ * the stored format.
+ *
+ * @param pausedUntil until when drift repair is suspended
+ * @param conditions by type
+ */
+public record PodState(
+        String uid,
+        Moment createdAt,
+        Wish wish,
+        Optional<Allocation> allocation,
+        Optional<Ending> ending,
+        Optional<Moment> pausedUntil,
+        Map<String, ContainerState> containers,
+        Map<String, Transition> conditions) {
+
+    /** The status of a condition, and when it took it. */
+    public record Transition(boolean status, Moment at) {}
+
+    public PodState {
+        containers = Collections.unmodifiableMap(new TreeMap<>(containers));
+        conditions = Collections.unmodifiableMap(new TreeMap<>(conditions));
+    }
+
+    public static PodState create(String uid, DesiredPod desired, Moment now) {
+        Wish wish = new Wish(desired, 1, Optional.empty());
+        return new PodState(uid, now, wish, Optional.empty(), Optional.empty(), Optional.empty(), Map.of(), Map.of());
+    }
+
+    public PodKey key() {
+        return wish.desired().pod().key();
+    }
+
+    /** The version in force or, before admission, the one wished for. */
+    public Pod pod() {
+        return allocation.map(Allocation::pod).orElse(wish.desired().pod());
+    }
+
+    public ContainerState container(String name) {
+        return containers.getOrDefault(name, ContainerState.NEW);
+    }
+
+    /** The spec that a live container was started from, which an edit may have changed or removed since. */
+    public Optional<Container> specOfRunning(String name) {
+        return allocation
+                .flatMap(Allocation::superseded)
+                .filter(old -> container(name).restartRequested())
+                .flatMap(old -> old.spec().container(name))
+                .or(() -> pod().spec().container(name));
+    }
+
+    public boolean hasInstances() {
+        return containers.values().stream()
+                .anyMatch(container -> container.instance().isPresent());
+    }
+
+    public boolean isInitialized() {
+        return allocation.filter(Allocation::initialized).isPresent();
+    }
+
+    public boolean isEnding(Ending.Cause cause) {
+        return ending.filter(it -> it.cause() == cause).isPresent();
+    }
+
+    public boolean isPaused(Moment now) {
+        return pausedUntil.filter(now::isBefore).isPresent();
+    }
+
+    public BackOffTiming backOffTiming(BackOffTiming node) {
+        return node.overriddenBy(PodAnnotations.of(pod()).backOff());
+    }
+
+    public PodState withWish(Wish next) {
+        return new PodState(uid, createdAt, next, allocation, ending, pausedUntil, containers, conditions);
+    }
+
+    public PodState withAllocation(Optional<Allocation> next) {
+        return new PodState(uid, createdAt, wish, next, ending, pausedUntil, containers, conditions);
+    }
+
+    public PodState withEnding(Optional<Ending> next) {
+        return new PodState(uid, createdAt, wish, allocation, next, pausedUntil, containers, conditions);
+    }
+
+    public PodState withPausedUntil(Optional<Moment> next) {
+        return new PodState(uid, createdAt, wish, allocation, ending, next, containers, conditions);
+    }
+
+    public PodState withContainers(Map<String, ContainerState> next) {
+        return new PodState(uid, createdAt, wish, allocation, ending, pausedUntil, next, conditions);
+    }
+
+    public PodState withConditions(Map<String, Transition> next) {
+        return new PodState(uid, createdAt, wish, allocation, ending, pausedUntil, containers, next);
+    }
+
+    public PodState withInitialized(boolean initialized) {
+        return withAllocation(allocation.map(it -> it.withInitialized(initialized)));
+    }
+
+    public PodState withContainer(String name, UnaryOperator<ContainerState> change) {
+        Map<String, ContainerState> next = new HashMap<>(containers);
+        next.put(name, change.apply(container(name)));
+        return withContainers(next);
+    }
+
+    /** Begins to end the pod. A later decision may bring the deadline forward, and never puts it off. */
+    public PodState ended(Ending.Cause cause, Moment now, Duration grace) {
+        Ending next = Ending.of(cause, now, grace);
+        Moment deadline = ending.map(Ending::deadline).orElse(next.deadline());
+        return withEnding(Optional.of(new Ending(cause, now, Moment.earlier(deadline, next.deadline()))));
+    }
+}

@@ -1,0 +1,59 @@
+package io.cglet.agent.lifecycle;
+
+import io.cglet.agent.api.Container;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Predicate;
+
+/** The ways in which a whole pod runs anew under the same UID. */
+public final class Restarts {
+    private Restarts() {}
+
+    /** {@code cglet restart}: init containers that succeeded run again only if they were edited or the pod is over. */
+    public static PodState byCommand(PodState pod) {
+        if (Progress.isFinished(pod)) {
+            return fromTheTop(pod, container -> true);
+        }
+        PodState next = pod.withInitialized(false);
+        for (Container container : pod.pod().spec().allContainers()) {
+            boolean keeps =
+                    Progress.isPlainInit(pod.pod().spec(), container.name()) && Progress.hasPassed(pod, container);
+            if (!keeps) {
+                next = next.withContainer(container.name(), ContainerState::withRestartRequested);
+            }
+        }
+        return next;
+    }
+
+    /** Marks what is running as interrupted rather than failed, so that its restart policy does not count the stop. */
+    public static PodState interrupted(PodState pod) {
+        PodState next = pod;
+        for (Map.Entry<String, ContainerState> container : pod.containers().entrySet()) {
+            if (container.getValue().instance().isPresent()) {
+                next = next.withContainer(container.getKey(), ContainerState::withRestartRequested);
+            }
+        }
+        return next;
+    }
+
+    /** After a reboot: initialisation is done again, and a pod or app container that was over for good stays so. */
+    public static PodState afterReboot(PodState pod) {
+        if (Progress.isFinished(pod)) {
+            return pod;
+        }
+        List<Container> apps = pod.pod().spec().containers();
+        return fromTheTop(pod, container -> !apps.contains(container) || !Progress.isOver(pod, container));
+    }
+
+    /** Giving up the allocation makes the pod pass admission again, since its room may have gone to another. */
+    private static PodState fromTheTop(PodState pod, Predicate<Container> reruns) {
+        PodState next = pod.withAllocation(Optional.empty()).withEnding(Optional.empty());
+        for (Container container : pod.pod().spec().allContainers()) {
+            if (reruns.test(container)) {
+                next = next.withContainer(container.name(), ContainerState::withRestartRequested);
+            }
+        }
+        return next;
+    }
+}

@@ -1,0 +1,163 @@
+package io.cglet.agent.node;
+
+import io.cglet.agent.config.NodeConfig;
+import io.cglet.agent.control.ControlServer;
+import io.cglet.agent.events.Event;
+import io.cglet.agent.events.EventLog;
+import io.cglet.agent.loop.EventLoop;
+import io.cglet.agent.loop.Waiting;
+import io.cglet.agent.reconcile.NodePolicy;
+import io.cglet.agent.reconcile.Reconciler;
+import io.cglet.agent.resources.NodeResources;
+import io.cglet.agent.state.Failures;
+import io.cglet.agent.status.PodSummary;
+import io.cglet.cgroupfs.systemd.Notifier;
+import io.cglet.cgroupfs.systemd.Systemd;
+import io.cglet.cgroupfs.time.Moment;
+import java.io.IOException;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+
+/** A running node agent. One thread calls {@link #run}; any other may tell it to reload or to stop. */
+public final class Agent implements AutoCloseable {
+    private final AgentOptions options;
+    private final Deque<AutoCloseable> opened;
+    private final Assembly.Parts parts;
+    private final EventLoop loop;
+    private final Reconciler reconciler;
+    private final ServiceReports service;
+
+    private Agent(AgentOptions options, Deque<AutoCloseable> opened, Assembly.Parts parts) {
+        this.options = options;
+        this.opened = opened;
+        this.parts = parts;
+        this.loop = parts.loop();
+        this.reconciler = parts.reconciler();
+        this.service = new ServiceReports(
+                Notifier.fromEnvironment(), parts.world().events(), reconciler.desk(), options.simulated());
+    }
+
+    /**
+     * Takes the state folder and the cgroup subtree, and adopts the pods that are there.
+     *
+     * @param listener hears of every event, on any thread, and must not block
+     */
+    public static Agent open(AgentOptions options, Consumer<Event> listener) throws IOException {
+        Deque<AutoCloseable> opened = new ArrayDeque<>();
+        try {
+            Assembly.Parts parts = new Assembly(options, listener, opened).assemble();
+            opened.push(new ControlServer(options.stateDir().socket(), new Requests(parts, options.simulated())));
+            return new Agent(options, opened, parts);
+        } catch (IOException e) {
+            closeAll(opened);
+            throw e;
+        }
+    }
+
+    /** One line on where limits are enforced. */
+    public String description() {
+        return parts.world().subtree().description();
+    }
+
+    /** Runs the loop until the agent has stopped. If no pod is left then, neither is any cgroup. */
+    public void run() throws IOException, InterruptedException {
+        parts.source().follow(desired -> loop.execute(() -> reconciler.offer(desired)));
+        Housekeeping housekeeping = new Housekeeping(parts.world().clock().now());
+        loop.run(() -> {
+            Moment next = reconciler.pass();
+            Moment now = parts.world().clock().now();
+            if (reconciler.hasStopped()) {
+                loop.stop();
+            }
+            housekeeping.afterPass(now);
+            return Moment.earlier(next, service.afterPass(now));
+        });
+        reconciler.saveAll();
+        if (reconciler.desk().views(key -> true, false).isEmpty()) {
+            parts.source().close();
+            parts.world().subtree().release();
+            if (options.role() == AgentOptions.Role.FOREGROUND) {
+                parts.configFile().lastGood().clear();
+            }
+        }
+    }
+
+    /** Every pod as it is now, with what it has used. */
+    public CompletableFuture<List<PodSummary>> measure() {
+        return Waiting.submit(
+                loop,
+                () -> reconciler.desk().views(key -> true, true).stream()
+                        .map(PodSummary::of)
+                        .toList());
+    }
+
+    /** Stops every pod gracefully, then ends. Called before {@link #run}, it lets no pod start. */
+    public void stopPods() {
+        loop.execute(() -> {
+            service.stopping();
+            reconciler.drain();
+        });
+    }
+
+    /** Cuts the grace periods of a stop short. */
+    public void killPods() {
+        loop.execute(reconciler::killAll);
+    }
+
+    /** Ends and leaves the pods running, unless the machine is going down: then it stops them in order. Blocks briefly. */
+    public void leave() {
+        boolean machineStops = Systemd.isShuttingDown();
+        loop.execute(() -> {
+            service.stopping();
+            if (machineStops) {
+                reconciler.shutDown();
+            } else {
+                loop.stop();
+            }
+        });
+    }
+
+    /** Reads the configuration again. Blocks briefly. */
+    public synchronized void reload() {
+        loop.execute(service::reloading);
+        EventLog events = parts.world().events();
+        try {
+            NodeConfig config = parts.configFile().read(NodeResources.of(parts.machine()));
+            NodePolicy policy =
+                    Assembly.policy(config, parts.machine(), parts.world().subtree());
+            loop.execute(() -> {
+                NodeConfig before = reconciler.policy().config();
+                boolean needsRestart = !before.staticPodPath().equals(config.staticPodPath())
+                        || !before.runtime().equals(config.runtime());
+                reconciler.reconfigure(policy);
+                events.normal(
+                        events.node(),
+                        "Reloaded",
+                        "Reloaded the configuration"
+                                + (needsRestart ? "; staticPodPath and cglet.runtime change at the next restart" : ""));
+            });
+        } catch (IOException e) {
+            parts.configFile().reportInvalid(e);
+        } finally {
+            loop.execute(service::reloaded);
+        }
+    }
+
+    @Override
+    public void close() throws IOException {
+        closeAll(opened);
+    }
+
+    private static void closeAll(Deque<AutoCloseable> opened) throws IOException {
+        while (!opened.isEmpty()) {
+            try {
+                opened.pop().close();
+            } catch (Exception e) {
+                throw new IOException(Failures.describe(e), e);
+            }
+        }
+    }
+}

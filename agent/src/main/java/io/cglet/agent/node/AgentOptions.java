@@ -1,0 +1,31 @@
+package io.cglet.agent.node;
+
+import io.cglet.agent.config.RuntimeKind;
+import io.cglet.agent.state.StateDir;
+import java.io.InputStream;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * How an agent is to run.
+ *
+ * @param paths files and folders of manifests; if there are none, the configuration's or the default folder
+ * @param runtime overrides the configuration's
+ */
+public record AgentOptions(
+        Role role,
+        StateDir stateDir,
+        List<Path> paths,
+        InputStream standardInput,
+        Optional<Path> configFile,
+        Optional<RuntimeKind> runtime,
+        boolean simulated) {
+
+    public enum Role {
+        /** Refuses to start on bad input, and takes its pods with it when it ends. */
+        FOREGROUND,
+        /** Starts on the last good input, and leaves its pods running when it ends. */
+        DAEMON
+    }
+}

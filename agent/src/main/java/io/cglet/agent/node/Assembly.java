@@ -1,0 +1,168 @@
+package io.cglet.agent.node;
+
+import io.cglet.agent.config.NodeConfig;
+import io.cglet.agent.config.RuntimeKind;
+import io.cglet.agent.control.Refusal;
+import io.cglet.agent.events.Event;
+import io.cglet.agent.events.EventLog;
+import io.cglet.agent.loop.EventLoop;
+import io.cglet.agent.loop.Threads;
+import io.cglet.agent.manifest.ManifestReader;
+import io.cglet.agent.probe.LiveActions;
+import io.cglet.agent.reconcile.NodePolicy;
+import io.cglet.agent.reconcile.Reconciler;
+import io.cglet.agent.reconcile.Surroundings;
+import io.cglet.agent.resources.NodeResources;
+import io.cglet.agent.runtime.host.Host;
+import io.cglet.agent.runtime.host.HostRuntime;
+import io.cglet.agent.runtime.host.HostTools;
+import io.cglet.agent.source.LocalSource;
+import io.cglet.agent.state.LastGood;
+import io.cglet.agent.state.PodFiles;
+import io.cglet.agent.state.PodStore;
+import io.cglet.agent.state.StateDir;
+import io.cglet.agent.state.Uids;
+import io.cglet.cgroupfs.CgroupVersion;
+import io.cglet.cgroupfs.Limit;
+import io.cglet.cgroupfs.linux.Identity;
+import io.cglet.cgroupfs.machine.BlockDevices;
+import io.cglet.cgroupfs.machine.Machine;
+import io.cglet.cgroupfs.process.Processes;
+import io.cglet.cgroupfs.simulated.ProcessTable;
+import io.cglet.cgroupfs.simulated.SimulatedKernel;
+import io.cglet.cgroupfs.subtree.Ceiling;
+import io.cglet.cgroupfs.subtree.Subtree;
+import io.cglet.cgroupfs.subtree.Subtrees;
+import io.cglet.cgroupfs.time.Clock;
+import io.cglet.cgroupfs.time.SystemClock;
+import io.cglet.cgroupfs.watch.Watcher;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.Deque;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.concurrent.ExecutorService;
+import java.util.function.Consumer;
+
+/** Builds an agent from real parts. Input is checked before any cgroup is touched. */
+final class Assembly {
+    private static final Path DEFAULT_PODS = Path.of("/etc/cglet/pods");
+
+    /** The parts that an {@link Agent} drives. */
+    record Parts(
+            Machine machine,
+            Surroundings world,
+            EventLoop loop,
+            Reconciler reconciler,
+            LocalSource source,
+            ManifestReader reader,
+            ConfigFile configFile) {}
+
+    private final AgentOptions options;
+    private final Deque<AutoCloseable> opened;
+    private final Clock clock = new SystemClock();
+    private final Machine machine;
+    private final EventLog events;
+    private final ExecutorService slow = Threads.pool("slow", 2);
+
+    /** What must be closed is pushed on {@code opened}, so that a failure half-way leaks nothing. */
+    Assembly(AgentOptions options, Consumer<Event> listener, Deque<AutoCloseable> opened) throws IOException {
+        this.options = options;
+        this.opened = opened;
+        this.machine = Machine.detect();
+        this.events = new EventLog(clock, nodeName(machine), listener);
+    }
+
+    private static String nodeName(Machine machine) {
+        return machine.hostName().toLowerCase(Locale.ROOT);
+    }
+
+    private void warn(String message) {
+        events.warning(events.node(), "StateWarning", message);
+    }
+
+    private <T extends AutoCloseable> T open(T resource) {
+        opened.push(resource);
+        return resource;
+    }
+
+    Parts assemble() throws IOException {
+        StateDir stateDir = options.stateDir();
+        open(stateDir.claim());
+        PodStore store = new PodFiles(stateDir.podStates(), slow, this::warn);
+        List<PodStore.Stored> stored = store.load();
+        Tenancy.take(options, stored, clock.bootId(), this::warn);
+        boolean strict = options.role() == AgentOptions.Role.FOREGROUND && stored.isEmpty();
+
+        ConfigFile configFile =
+                new ConfigFile(options.configFile(), new LastGood(stateDir.lastGood(), this::warn), events);
+        NodeResources whole = NodeResources.of(machine);
+        NodeConfig config = strict ? configFile.read(whole) : configFile.readOrRecall(whole);
+        boolean allHostPods = options.runtime().or(config::runtime).equals(Optional.of(RuntimeKind.HOST));
+        ManifestReader reader = new ManifestReader(allHostPods);
+        Watcher watcher = open(new Watcher());
+        ManifestReports reports = new ManifestReports(events);
+        List<Path> paths =
+                options.paths().isEmpty() ? List.of(config.staticPodPath().orElse(DEFAULT_PODS)) : options.paths();
+        LocalSource source = open(new LocalSource(
+                paths,
+                options.standardInput(),
+                new LocalSource.Context(stateDir, reader, watcher, clock, reports, this::warn)));
+        if (strict && !reports.firstErrors().isEmpty()) {
+            throw Refusal.ofBadInput(reports.firstErrors());
+        }
+        reports.release();
+
+        HostTools tools = HostTools.find();
+        Subtree subtree = options.simulated()
+                ? Subtrees.simulated(new SimulatedKernel(CgroupVersion.V2, ProcessTable.ofThisMachine()))
+                : Subtrees.claim(stateDir.path(), watcher);
+        try {
+            Host host = new Host(
+                    tools.verified(),
+                    Identity.current(),
+                    new Processes(watcher),
+                    watcher,
+                    subtree.cgroups(),
+                    subtree.shims(),
+                    clock,
+                    Threads.pool("runtime", 4),
+                    stateDir.containers());
+            EventLoop loop = new EventLoop(clock);
+            Surroundings world = new Surroundings(
+                    subtree,
+                    new HostRuntime(host, allHostPods, this::warn),
+                    new LiveActions(NodePolicy.ADDRESS),
+                    store,
+                    events,
+                    clock,
+                    loop,
+                    slow,
+                    Uids::next);
+            Reconciler reconciler = new Reconciler(world, policy(config, machine, subtree), source.current());
+            return new Parts(machine, world, loop, reconciler, source, reader, configFile);
+        } catch (IOException e) {
+            if (stored.isEmpty()) {
+                subtree.release();
+            }
+            throw e;
+        }
+    }
+
+    /** A limit on a cgroup above the subtree is the node's capacity, whatever the machine has. */
+    static NodePolicy policy(NodeConfig config, Machine machine, Subtree subtree) throws IOException {
+        NodeResources whole = NodeResources.of(machine);
+        Ceiling ceiling = subtree.ceiling();
+        NodeResources capacity = new NodeResources(
+                new Limit(whole.cpuMillis()).min(ceiling.cpuMillis()).value(),
+                new Limit(whole.memoryBytes()).min(ceiling.memoryBytes()).value(),
+                new Limit(whole.pids()).min(ceiling.pids()).value(),
+                whole.pageSize());
+        Optional<String> overReserved = capacity.overReservation(config);
+        if (overReserved.isPresent()) {
+            throw Refusal.ofBadInput(overReserved.get());
+        }
+        return NodePolicy.of(config, capacity, subtree.cgroups().version(), BlockDevices::diskOf, nodeName(machine));
+    }
+}

@@ -1,0 +1,63 @@
+package io.cglet.agent.node;
+
+import io.cglet.agent.config.ConfigReader;
+import io.cglet.agent.config.NodeConfig;
+import io.cglet.agent.control.Refusal;
+import io.cglet.agent.document.Documents;
+import io.cglet.agent.document.Problem;
+import io.cglet.agent.events.EventLog;
+import io.cglet.agent.resources.NodeResources;
+import io.cglet.agent.state.LastGood;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.Optional;
+
+/** The configuration file, of which a bad edit changes nothing. */
+record ConfigFile(Optional<Path> path, LastGood lastGood, EventLog events) {
+    /** A relative name keeps the copy apart from those of manifests. */
+    private static Path copyName(Path file) {
+        return Path.of("config" + file.toAbsolutePath().normalize());
+    }
+
+    /** The file as it is now, or a refusal that lists what is wrong with it. */
+    NodeConfig read(NodeResources capacity) throws Refusal {
+        if (path.isEmpty()) {
+            return NodeConfig.DEFAULTS;
+        }
+        String name = path.get().toString();
+        byte[] content;
+        try {
+            content = Documents.load(path.get());
+        } catch (IOException e) {
+            throw Refusal.ofBadInput(Documents.unreadable(name, e).toString());
+        }
+        ConfigReader.Result result = ConfigReader.read(name, content);
+        NodeConfig config = result.config().orElseThrow(() -> Refusal.ofBadInput(Problem.errors(result.problems())));
+        Optional<String> overReserved = capacity.overReservation(config);
+        if (overReserved.isPresent()) {
+            throw Refusal.ofBadInput(name + ": " + overReserved.get());
+        }
+        result.problems().forEach(warning -> events.warning(events.node(), "ConfigWarning", warning.toString()));
+        lastGood.keep(copyName(path.get()), content);
+        return config;
+    }
+
+    /** Falls back on the version that an earlier agent had in force, if there was one. */
+    NodeConfig readOrRecall(NodeResources capacity) throws Refusal {
+        try {
+            return read(capacity);
+        } catch (Refusal invalid) {
+            NodeConfig recalled = path.flatMap(file -> lastGood.content(copyName(file))
+                            .flatMap(content ->
+                                    ConfigReader.read(file.toString(), content).config()))
+                    .orElseThrow(() -> invalid);
+            reportInvalid(invalid);
+            return recalled;
+        }
+    }
+
+    void reportInvalid(IOException invalid) {
+        events.warning(
+                events.node(), "InvalidConfig", invalid.getMessage() + " (the last good configuration stays in force)");
+    }
+}

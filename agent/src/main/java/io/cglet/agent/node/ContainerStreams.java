@@ -1,0 +1,161 @@
+package io.cglet.agent.node;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.cglet.agent.api.Container;
+import io.cglet.agent.api.PodKey;
+import io.cglet.agent.api.PodSpec;
+import io.cglet.agent.control.Refusal;
+import io.cglet.agent.control.Wire;
+import io.cglet.agent.lifecycle.ContainerState;
+import io.cglet.agent.lifecycle.PodState;
+import io.cglet.agent.lifecycle.Progress;
+import io.cglet.agent.loop.EventLoop;
+import io.cglet.agent.loop.Threads;
+import io.cglet.agent.loop.Waiting;
+import io.cglet.agent.reconcile.PodDesk;
+import io.cglet.agent.runtime.ContainerId;
+import io.cglet.agent.runtime.ContainerRuntime;
+import io.cglet.agent.runtime.Run;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.channels.Channels;
+import java.nio.channels.Pipe;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.BooleanSupplier;
+import java.util.stream.Collectors;
+
+/** Serves {@code logs} and {@code exec} over a control connection. */
+record ContainerStreams(EventLoop loop, PodDesk desk, ContainerRuntime runtime) {
+    private static final int MAX_INPUT_FRAME_BYTES = 1 << 20;
+
+    private PodState pod(PodKey key) throws IOException {
+        return loop.ask(() -> desk.state(key).orElseThrow(() -> desk.notFound(key)));
+    }
+
+    /** As kubectl chooses: the one asked for, else the annotated default, else the first. */
+    private static String container(PodState pod, JsonNode request, Wire wire) throws IOException {
+        PodSpec spec = pod.pod().spec();
+        String names = spec.allContainers().stream().map(Container::name).collect(Collectors.joining(", "));
+        String asked = request.path("container").asText();
+        if (!asked.isEmpty()) {
+            return spec.container(asked)
+                    .orElseThrow(() -> Refusal.of(
+                            "pod " + pod.key().name() + " has no container \"" + asked + "\"; it has " + names))
+                    .name();
+        }
+        String chosen = Optional.ofNullable(
+                        pod.pod().metadata().annotations().get("kubectl.kubernetes.io/default-container"))
+                .flatMap(spec::container)
+                .orElse(spec.containers().get(0))
+                .name();
+        if (spec.allContainers().size() > 1) {
+            wire.send(
+                    Wire.Lane.STDERR,
+                    ("Defaulted container \"" + chosen + "\" out of: " + names + "\n").getBytes(UTF_8));
+        }
+        return chosen;
+    }
+
+    void logs(PodKey key, JsonNode request, Wire wire) throws IOException {
+        PodState pod = pod(key);
+        String name = container(pod, request, wire);
+        int attempt = request.path("previous").asBoolean()
+                ? previousAttempt(pod, name)
+                : pod.container(name).starts() - 1;
+        if (attempt < 0) {
+            throw Refusal.of("container \"" + name + "\" in pod \"" + key.name()
+                    + "\" has not started; see: cglet describe pod " + key.name());
+        }
+        CompletableFuture<Void> hangUp = readInput(wire, OutputStream.nullOutputStream());
+        Callable<Boolean> stillRuns = () -> desk.state(key)
+                .filter(now -> now.uid().equals(pod.uid()))
+                .flatMap(now -> now.container(name).instance())
+                .filter(instance -> instance.attempt() == attempt)
+                .isPresent();
+        BooleanSupplier follow = () -> request.path("follow").asBoolean()
+                && !hangUp.isDone()
+                && Waiting.submit(loop, stillRuns).join();
+        long tail = request.path("tail").asLong(-1);
+        runtime.copyLog(
+                new ContainerId(pod.uid(), key, name, attempt),
+                tail < 0 ? OptionalLong.empty() : OptionalLong.of(tail),
+                follow,
+                lane(wire, Wire.Lane.STDOUT));
+    }
+
+    /** The run that the status shows as {@code lastState}, which in a back-off is the latest one. */
+    private static int previousAttempt(PodState pod, String name) throws Refusal {
+        ContainerState container = pod.container(name);
+        boolean lastIsCurrent = container.instance().isEmpty()
+                && !Progress.waitsToRun(pod, pod.pod().spec().container(name).orElseThrow());
+        return (lastIsCurrent ? container.exitBefore() : container.lastExit())
+                .orElseThrow(() -> Refusal.of("previous terminated container \"" + name + "\" in pod \""
+                        + pod.key().name() + "\" not found"))
+                .attempt();
+    }
+
+    int exec(PodKey key, JsonNode request, Wire wire) throws IOException {
+        String name = container(pod(key), request, wire);
+        List<String> command = new ArrayList<>();
+        request.path("command").forEach(word -> command.add(word.asText()));
+        if (command.isEmpty() || command.stream().anyMatch(word -> word.indexOf('\0') >= 0)) {
+            throw Refusal.ofBadInput("give a command after --");
+        }
+        Run run = loop.ask(() -> desk.run(key, name))
+                .orElseThrow(
+                        () -> Refusal.of("container \"" + name + "\" in pod \"" + key.name() + "\" is not running"));
+        Pipe input = Pipe.open();
+        try (InputStream in = Channels.newInputStream(input.source());
+                OutputStream feed = Channels.newOutputStream(input.sink())) {
+            Run.Streams streams = new Run.Streams(in, lane(wire, Wire.Lane.STDOUT), lane(wire, Wire.Lane.STDERR));
+            return run.exec(command, streams, readInput(wire, feed));
+        }
+    }
+
+    /** Copies the client's input, which an empty frame ends. The result completes when the connection does. */
+    private static CompletableFuture<Void> readInput(Wire wire, OutputStream sink) {
+        CompletableFuture<Void> hangUp = new CompletableFuture<>();
+        Runnable read = () -> {
+            try {
+                while (true) {
+                    pass(wire.receive(MAX_INPUT_FRAME_BYTES).bytes(), sink);
+                }
+            } catch (IOException closed) {
+                hangUp.complete(null);
+            }
+        };
+        Threads.named("control-input").newThread(read).start();
+        return hangUp;
+    }
+
+    private static void pass(byte[] input, OutputStream sink) throws IOException {
+        if (input.length == 0) {
+            sink.close();
+        } else {
+            sink.write(input);
+        }
+    }
+
+    private static OutputStream lane(Wire wire, Wire.Lane lane) {
+        return new OutputStream() {
+            @Override
+            public void write(int b) throws IOException {
+                wire.send(lane, new byte[] {(byte) b});
+            }
+
+            @Override
+            public void write(byte[] bytes, int offset, int length) throws IOException {
+                wire.send(lane, Arrays.copyOfRange(bytes, offset, offset + length));
+            }
+        };
+    }
+}

@@ -1,0 +1,181 @@
+package io.cglet.agent.node;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.api.PodKey;
+import io.cglet.agent.control.ControlServer;
+import io.cglet.agent.control.Operation;
+import io.cglet.agent.control.Refusal;
+import io.cglet.agent.control.Wire;
+import io.cglet.agent.document.Problem;
+import io.cglet.agent.lifecycle.Ending;
+import io.cglet.agent.loop.EventLoop;
+import io.cglet.agent.manifest.Manifests;
+import io.cglet.agent.manifest.Workload;
+import io.cglet.agent.reconcile.NodePolicy;
+import io.cglet.agent.reconcile.PodDesk;
+import io.cglet.agent.source.LocalSource;
+import io.cglet.agent.status.NodeJson;
+import io.cglet.agent.status.PodJson;
+import io.cglet.agent.status.PodSummary;
+import io.cglet.agent.status.PodView;
+import io.cglet.cgroupfs.subtree.Subtree;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
+
+/** Answers the control socket. Only the look at the state runs on the loop; encoding and copying do not. */
+final class Requests implements ControlServer.Handler {
+    private static final Duration LONGEST_PAUSE = Duration.ofDays(365);
+
+    private final Assembly.Parts parts;
+    private final EventLoop loop;
+    private final PodDesk desk;
+    private final ContainerStreams streams;
+    private final PodJson.Node node;
+
+    Requests(Assembly.Parts parts, boolean simulated) {
+        this.parts = parts;
+        this.loop = parts.loop();
+        this.desk = parts.reconciler().desk();
+        this.streams = new ContainerStreams(loop, desk, parts.world().runtime());
+        this.node = new PodJson.Node(
+                parts.reconciler().policy().name(),
+                NodePolicy.ADDRESS,
+                parts.world().runtime().name(),
+                simulated);
+    }
+
+    @Override
+    public JsonNode answer(JsonNode request, Wire wire) throws IOException {
+        String name = request.path("operation").asText();
+        Operation operation = Arrays.stream(Operation.values())
+                .filter(known -> known.name().equals(name))
+                .findFirst()
+                .orElseThrow(
+                        () -> Refusal.ofBadInput("this agent does not know the request; it may be an older release"));
+        PodKey key = new PodKey(
+                request.path("namespace").asText(), request.path("name").asText());
+        ObjectNode answer = JsonNodeFactory.instance.objectNode().put("simulated", node.simulated());
+        switch (operation) {
+            case PODS -> answer.set("items", pods(key, request));
+            case NODE -> answer.set("node", node());
+            case EVENTS -> answer.set("items", events(key));
+            case LOGS -> streams.logs(key, request, wire);
+            case EXEC -> answer.put("code", streams.exec(key, request, wire));
+            case APPLY -> apply(read(request), answer);
+            case DELETE -> delete(key, request, answer);
+            case RESTART -> loop.ask(() -> desk.restart(key));
+            case PAUSE -> loop.ask(() -> desk.pause(key, pauseLength(request)));
+        }
+        return answer;
+    }
+
+    /** An empty namespace or name stands for all. */
+    private static boolean matches(PodKey pattern, PodKey key) {
+        return (pattern.namespace().isEmpty() || pattern.namespace().equals(key.namespace()))
+                && (pattern.name().isEmpty() || pattern.name().equals(key.name()));
+    }
+
+    private ArrayNode pods(PodKey pattern, JsonNode request) throws IOException {
+        List<PodView> views = loop.ask(() -> {
+            List<PodView> found = desk.views(
+                    key -> matches(pattern, key), request.path("measured").asBoolean());
+            if (found.isEmpty() && !pattern.name().isEmpty()) {
+                throw desk.notFound(pattern);
+            }
+            return found;
+        });
+        ArrayNode items = JsonNodeFactory.instance.arrayNode();
+        for (PodView view : views) {
+            ObjectNode item = items.addObject().putPOJO("summary", PodSummary.of(view));
+            if (request.path("objects").asBoolean()) {
+                item.set("object", PodJson.of(view, node));
+            }
+        }
+        return items;
+    }
+
+    private ObjectNode node() throws IOException {
+        Subtree subtree = parts.world().subtree();
+        return loop.ask(() -> NodeJson.of(
+                node,
+                parts.machine(),
+                parts.reconciler().policy().config(),
+                parts.reconciler().policy().capacity(),
+                subtree,
+                desk.views(key -> true, false),
+                parts.reconciler().startedAt()));
+    }
+
+    private ArrayNode events(PodKey pattern) {
+        ArrayNode items = JsonNodeFactory.instance.arrayNode();
+        parts.world().events().all().stream()
+                .filter(event -> event.subject().isNode()
+                        ? pattern.name().isEmpty()
+                        : matches(pattern, event.subject().key()))
+                .forEach(event -> items.add(event.toJson(node.name())));
+        return items;
+    }
+
+    private Manifests read(JsonNode request) throws IOException {
+        List<Manifests> files = new ArrayList<>();
+        for (JsonNode file : request.path("files")) {
+            byte[] content = Objects.requireNonNullElse(file.path("content").binaryValue(), new byte[0]);
+            files.add(parts.reader().read(file.path("name").asText(), content));
+        }
+        Manifests manifests = Manifests.join(files);
+        if (manifests.hasErrors()) {
+            throw Refusal.ofBadInput(Problem.errors(manifests.problems()));
+        }
+        if (manifests.workloads().isEmpty()
+                && manifests.configMaps().isEmpty()
+                && manifests.secrets().isEmpty()) {
+            throw Refusal.ofBadInput("no objects that cglet reads"
+                    + manifests.skippedNotice().map(it -> "; " + it).orElse(""));
+        }
+        return manifests;
+    }
+
+    private void apply(Manifests manifests, ObjectNode answer) throws IOException {
+        parts.source().apply(manifests).forEach(answer.putArray("lines")::add);
+        ArrayNode warnings = answer.putArray("warnings");
+        manifests.problems().forEach(problem -> warnings.add(problem.toString()));
+        manifests.skippedNotice().ifPresent(warnings::add);
+        for (Workload workload : manifests.workloads()) {
+            parts.world()
+                    .runtime()
+                    .support(workload.template())
+                    .refusals()
+                    .forEach(refusal -> warnings.add(workload.key().name() + " cannot run as it is: " + refusal));
+        }
+    }
+
+    private void delete(PodKey key, JsonNode request, ObjectNode answer) throws IOException {
+        LocalSource.Deleted deleted = request.has("files")
+                ? parts.source().delete(read(request))
+                : parts.source().delete(request.path("kind").asText(), key);
+        deleted.lines().forEach(answer.putArray("lines")::add);
+        BooleanSupplier terminating = () -> deleted.pods().stream()
+                .flatMap(pod -> desk.state(pod).stream())
+                .anyMatch(pod -> pod.isEnding(Ending.Cause.REMOVED));
+        while (request.path("wait").asBoolean() && loop.ask(terminating::getAsBoolean)) {
+            LockSupport.parkNanos(Duration.ofMillis(50).toNanos());
+        }
+    }
+
+    private static Duration pauseLength(JsonNode request) throws Refusal {
+        Duration length = Duration.ofMillis(request.path("millis").asLong());
+        if (length.isNegative() || length.compareTo(LONGEST_PAUSE) > 0) {
+            throw Refusal.ofBadInput("a pause lasts from 0s to a year");
+        }
+        return length;
+    }
+}

@@ -1,0 +1,97 @@
+package io.cglet.agent.node;
+
+import io.cglet.agent.events.EventLog;
+import io.cglet.agent.reconcile.PodDesk;
+import io.cglet.agent.state.Failures;
+import io.cglet.agent.status.PodSummary;
+import io.cglet.agent.status.PodView;
+import io.cglet.cgroupfs.systemd.Notifier;
+import io.cglet.cgroupfs.time.Moment;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.StringJoiner;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+
+/** Tells systemd how the agent is doing. The loop calls it, so a loop that is stuck starves the watchdog. */
+final class ServiceReports {
+    private static final Duration STATUS_INTERVAL = Duration.ofSeconds(2);
+
+    private interface Message {
+        void send() throws IOException;
+    }
+
+    private final Notifier notifier;
+    private final EventLog events;
+    private final PodDesk desk;
+    private final boolean simulated;
+    private Optional<Moment> nextAt = Optional.empty();
+    private String status = "";
+    private boolean failing;
+
+    ServiceReports(Notifier notifier, EventLog events, PodDesk desk, boolean simulated) {
+        this.notifier = notifier;
+        this.events = events;
+        this.desk = desk;
+        this.simulated = simulated;
+    }
+
+    /** Returns when it next has something to send. */
+    Moment afterPass(Moment now) {
+        if (nextAt.filter(now::isBefore).isPresent()) {
+            return nextAt.get();
+        }
+        String current = status();
+        if (!current.equals(status)) {
+            status = current;
+            send(() -> notifier.status(current));
+        }
+        if (nextAt.isEmpty()) {
+            send(notifier::ready);
+        }
+        Optional<Duration> watchdog = notifier.watchdogInterval();
+        if (watchdog.isPresent()) {
+            send(notifier::pingWatchdog);
+        }
+        nextAt = Optional.of(now.plus(
+                watchdog.filter(it -> it.compareTo(STATUS_INTERVAL) < 0).orElse(STATUS_INTERVAL)));
+        return nextAt.get();
+    }
+
+    /** Such as {@code 3 pods: 1 CrashLoopBackOff, 2 Running}. */
+    private String status() {
+        List<PodView> pods = desk.views(key -> true, false);
+        Map<String, Long> counts =
+                pods.stream().collect(Collectors.groupingBy(PodSummary::statusOf, TreeMap::new, Collectors.counting()));
+        StringJoiner line = new StringJoiner(", ", ": ", "").setEmptyValue("");
+        counts.forEach((name, count) -> line.add(count + " " + name));
+        return pods.size() + (pods.size() == 1 ? " pod" : " pods") + line + (simulated ? " (simulated)" : "");
+    }
+
+    void reloading() {
+        send(notifier::reloading);
+    }
+
+    void reloaded() {
+        send(notifier::ready);
+    }
+
+    void stopping() {
+        send(notifier::stopping);
+    }
+
+    private void send(Message message) {
+        try {
+            message.send();
+            failing = false;
+        } catch (IOException e) {
+            if (!failing) {
+                events.warning(events.node(), "FailedSync", "Cannot notify systemd: " + Failures.describe(e));
+            }
+            failing = true;
+        }
+    }
+}

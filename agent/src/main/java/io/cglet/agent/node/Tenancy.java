@@ -1,0 +1,56 @@
+package io.cglet.agent.node;
+
+import io.cglet.agent.control.Refusal;
+import io.cglet.agent.state.Failures;
+import io.cglet.agent.state.PodStore;
+import io.cglet.agent.state.StoredFiles;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
+
+/** Which kind of agent last used a state folder, so that another kind does not take its pods by accident. */
+record Tenancy(AgentOptions.Role role, boolean simulated) {
+    private static final int FORMAT = 1;
+
+    /** Records this agent as the tenant, unless that would harm the pods that are there. */
+    static void take(AgentOptions options, List<PodStore.Stored> pods, String bootId, Consumer<String> warnings)
+            throws IOException {
+        StoredFiles<Tenancy> files = new StoredFiles<>(Tenancy.class, FORMAT, warnings);
+        Optional<Tenancy> before = files.read(options.stateDir().agentRecord());
+        if (before.isPresent()) {
+            before.get().check(options, pods, bootId);
+        }
+        Tenancy now = new Tenancy(options.role(), options.simulated());
+        try {
+            if (!before.equals(Optional.of(now))) {
+                files.write(options.stateDir().agentRecord(), now);
+            }
+        } catch (IOException e) {
+            warnings.accept("cannot write to the state folder: " + Failures.describe(e));
+        }
+    }
+
+    private void check(AgentOptions options, List<PodStore.Stored> pods, String bootId) throws Refusal {
+        String holds = "the state folder " + options.stateDir().path() + " holds pods ";
+        String instead = "; use another --state-dir, or stop them with: cglet daemon --stop-pods --state-dir "
+                + options.stateDir().path() + (simulated ? " --simulate" : "");
+        boolean running = pods.stream()
+                .anyMatch(it -> it.bootId().equals(bootId) && it.pod().hasInstances());
+        if (running && simulated != options.simulated()) {
+            throw Refusal.of(holds + "that were started " + (simulated ? "with" : "without") + " --simulate" + instead);
+        }
+        if (role == AgentOptions.Role.DAEMON && options.role() == AgentOptions.Role.FOREGROUND) {
+            List<Path> followed = options.paths().stream()
+                    .map(path -> path.toAbsolutePath().normalize())
+                    .toList();
+            boolean foreign = pods.stream()
+                    .map(it -> Path.of(it.pod().wish().desired().origin()))
+                    .anyMatch(origin -> followed.stream().noneMatch(origin::startsWith));
+            if (foreign) {
+                throw Refusal.of(holds + "of a daemon, which this run would stop" + instead);
+            }
+        }
+    }
+}

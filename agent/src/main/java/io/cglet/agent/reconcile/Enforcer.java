@@ -1,0 +1,184 @@
+package io.cglet.agent.reconcile;
+
+import io.cglet.agent.api.Container;
+import io.cglet.agent.api.Quantity;
+import io.cglet.agent.api.ResourceRequirements;
+import io.cglet.agent.lifecycle.Exit;
+import io.cglet.agent.lifecycle.Instance;
+import io.cglet.agent.lifecycle.OomTally;
+import io.cglet.agent.resources.ContainerPlan;
+import io.cglet.agent.resources.PlannedCgroup;
+import io.cglet.agent.runtime.Run;
+import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.Counters;
+import io.cglet.cgroupfs.Limit;
+import io.cglet.cgroupfs.time.Moment;
+import java.io.IOException;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
+/** Holds one pod's cgroups to its plan, and notices when its limits strike. */
+final class Enforcer {
+    private final Surroundings world;
+
+    Enforcer(Surroundings world) {
+        this.world = world;
+    }
+
+    /** The pod's cgroup, and those of its running containers and of the one about to start. */
+    static Map<CgroupPath, PlannedCgroup> planned(PodEntry entry, String starting) {
+        Map<CgroupPath, PlannedCgroup> planned = new LinkedHashMap<>();
+        planned.put(entry.cgroup, entry.plan.cgroup());
+        for (ContainerPlan container : entry.plan.containers()) {
+            if (container.name().equals(starting)
+                    || entry.instance(container.name()).isPresent()) {
+                planned.put(entry.cgroupOf(container.name()), container.cgroup());
+            }
+        }
+        return planned;
+    }
+
+    /** Makes a container's cgroup, and says what is wrong if it or the pod's does not hold its limits. */
+    Optional<String> prepare(PodEntry entry, String container, Moment now) {
+        CgroupPath leaf = entry.cgroupOf(container);
+        converge(entry, container, now);
+        return Stream.of(entry.cgroup, leaf)
+                .filter(path -> !entry.kept.isHeldBack(path))
+                .flatMap(path -> entry.kept.trouble(path).stream())
+                .findFirst();
+    }
+
+    void keep(PodEntry entry, Moment now) throws IOException {
+        if (!entry.kept.keeps(entry.cgroup) && !entry.state.hasInstances()) {
+            return;
+        }
+        boolean looked = converge(entry, "", now);
+        if (entry.kept.takeCountersRose() || looked) {
+            countStrikes(entry, now);
+        }
+        if (looked && !entry.state.isPaused(now)) {
+            recallStrays(entry);
+        }
+    }
+
+    private boolean converge(PodEntry entry, String starting, Moment now) {
+        Optional<KeptCgroups.Look> look =
+                entry.kept.keep(planned(entry, starting), entry.subject(), entry.state.isPaused(now), now);
+        boolean resized = noteActualResources(entry);
+        List<String> written = look.map(KeptCgroups.Look::intended).orElse(List.of());
+        if (!written.isEmpty()) {
+            world.events().normal(entry.subject(), "Resized", "Changed " + String.join(", ", written));
+        } else if (resized) {
+            world.events().normal(entry.subject(), "Resized", "Changed requests; no cgroup value depends on them");
+        }
+        return look.isPresent();
+    }
+
+    /** Says whether any container's resize has just been completed. */
+    private static boolean noteActualResources(PodEntry entry) {
+        boolean completed = false;
+        for (Container spec : entry.state.pod().spec().allContainers()) {
+            Optional<ResourceRequirements> actual = entry.instance(spec.name()).map(Instance::actual);
+            CgroupPath path = entry.cgroupOf(spec.name());
+            if (actual.isEmpty() || actual.get().equals(spec.resources())) {
+                continue;
+            }
+            if (entry.kept.trouble(path).isEmpty()) {
+                entry.updateInstance(spec.name(), it -> it.withActual(spec.resources()));
+                completed = true;
+            } else if (entry.kept.isHeldBack(path)) {
+                entry.updateInstance(
+                        spec.name(), it -> it.withActual(withMemoryLimitOf(it.actual(), spec.resources())));
+            }
+        }
+        return completed;
+    }
+
+    private static ResourceRequirements withMemoryLimitOf(ResourceRequirements old, ResourceRequirements next) {
+        Map<String, Quantity> limits = new TreeMap<>(next.limits());
+        limits.compute(
+                ResourceRequirements.MEMORY, (name, ignored) -> old.limits().get(name));
+        return new ResourceRequirements(next.requests(), limits);
+    }
+
+    /** Puts back a main process that someone moved out of its cgroup. */
+    private void recallStrays(PodEntry entry) throws IOException {
+        for (Map.Entry<String, Run> running : entry.runs.entrySet()) {
+            CgroupPath home = entry.cgroupOf(running.getKey());
+            OptionalInt pid = running.getValue().pid();
+            Optional<CgroupPath> found = pid.isPresent() ? world.cgroups().cgroupOf(pid.getAsInt()) : Optional.of(home);
+            // On v1 a process that is exiting shows as being in the root.
+            if (found.filter(path -> path.startsWith(home)).isEmpty()
+                    && !running.getValue().isBeingKilled()) {
+                world.cgroups().attach(home, pid.getAsInt());
+                found.ifPresent(path -> world.events()
+                        .warning(
+                                entry.subject(running.getKey()),
+                                DriftReports.REASON,
+                                "Its main process had been moved to " + path + "; put back in " + home));
+            }
+        }
+    }
+
+    /** Reports OOM kills and refused forks since the last call. */
+    void countStrikes(PodEntry entry, Moment now) throws IOException {
+        for (Map.Entry<String, Run> running : entry.runs.entrySet()) {
+            countOomKills(entry, running.getKey(), running.getValue(), now);
+        }
+        long hits = world.cgroups()
+                .counters(entry.cgroup)
+                .map(Counters::pidsLimitHits)
+                .orElse(0L);
+        if (entry.meter.isNewPidsHit(hits, now)) {
+            Limit limit = entry.plan.cgroup().settings().pidsMax();
+            world.events()
+                    .warning(
+                            entry.subject(),
+                            "PidsLimitHit",
+                            "A fork was refused: "
+                                    + (limit.isUnlimited()
+                                            ? "the node is out of pids"
+                                            : "the pod is at its limit of " + limit + " processes and threads"));
+        }
+    }
+
+    private void countOomKills(PodEntry entry, String name, Run run, Moment now) throws IOException {
+        OomTally before = entry.instance(name).orElseThrow().oom();
+        long kills = world.cgroups()
+                .counters(entry.cgroupOf(name))
+                .map(Counters::oomKills)
+                .orElse(0L);
+        if (kills <= before.kills()) {
+            return;
+        }
+        Optional<ContainerPlan> plan = entry.plan.container(name);
+        OomTally.Reach reach = run.isBeingKilled() ? OomTally.Reach.MAIN_PROCESS : OomTally.Reach.WORKER;
+        if (plan.filter(ContainerPlan::oomKillsContainer).isPresent()) {
+            reach = OomTally.Reach.CONTAINER;
+            world.cgroups().kill(entry.cgroupOf(name)); // v1 has no group kill of its own
+        }
+        OomTally after = before.risenTo(kills, now, reach);
+        entry.updateInstance(name, it -> it.withOom(after));
+        // The rest of a dying container is counted bit by bit, and is still the one kill.
+        if (before.reach() == OomTally.Reach.WORKER) {
+            entry.meter.countOomKill();
+            long limit =
+                    plan.map(it -> it.cgroup().settings().memoryMax().orElse(0)).orElse(0L);
+            world.events()
+                    .warning(
+                            entry.subject(name),
+                            Exit.OOM_KILLED,
+                            "Out of memory: the kernel killed "
+                                    + (reach == OomTally.Reach.CONTAINER ? "" : "a process in ")
+                                    + "container " + name
+                                    + (limit > 0
+                                            ? ", whose limit is " + Quantity.ofBytes(limit)
+                                            : ", which has no limit of its own"));
+        }
+    }
+}

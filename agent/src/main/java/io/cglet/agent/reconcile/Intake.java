@@ -1,0 +1,88 @@
+package io.cglet.agent.reconcile;
+
+import io.cglet.agent.lifecycle.DesiredPod;
+import io.cglet.agent.lifecycle.Ending;
+import io.cglet.agent.lifecycle.PodState;
+import io.cglet.agent.lifecycle.Progress;
+import io.cglet.agent.lifecycle.Wish;
+import io.cglet.agent.resources.QosClass;
+import io.cglet.agent.source.DesiredState;
+import io.cglet.cgroupfs.time.Moment;
+import java.util.List;
+import java.util.Optional;
+
+/** Brings the table in line with what the sources want: new pods, edited ones and dropped ones. */
+final class Intake {
+    private final Surroundings world;
+    private final PodTable table;
+
+    Intake(Surroundings world, PodTable table) {
+        this.world = world;
+        this.table = table;
+    }
+
+    void take(DesiredState desired, Moment now) {
+        boolean objectsChanged = !desired.objects().equals(table.desired.objects());
+        table.desired = desired;
+        for (PodEntry entry : table.all()) {
+            if (entry.state.isEnding(Ending.Cause.REMOVED)) {
+                continue;
+            }
+            DesiredPod wanted = desired.pods().get(entry.state.key());
+            if (wanted != null && !wanted.equals(entry.state.wish().desired())) {
+                edit(entry, wanted, now);
+            } else if (desired.hasDropped(entry.state.wish().desired())) {
+                remove(entry, now);
+            } else if (objectsChanged && !entry.startProblems.isEmpty()) {
+                retryStarts(entry);
+            }
+        }
+        addMissing(now);
+    }
+
+    /** A pod's successor is added only once the pod itself is gone. */
+    void addMissing(Moment now) {
+        table.desired.pods().forEach((key, wanted) -> {
+            if (table.find(key).isEmpty()) {
+                table.add(PodState.create(world.newUid().get(), wanted, now));
+                warnOfIgnored(table.find(key).orElseThrow());
+            }
+        });
+    }
+
+    private void edit(PodEntry entry, DesiredPod wanted, Moment now) {
+        Wish before = entry.state.wish();
+        Wish after = before.edited(wanted);
+        boolean rerun = Progress.isWindingDown(entry.state) && after.generation() > before.generation();
+        boolean movesTier = entry.state.allocation().isEmpty() && QosClass.of(wanted.pod()) != entry.plan.qosClass();
+        if (rerun || movesTier) {
+            remove(entry, now);
+            return;
+        }
+        entry.state = entry.state.withWish(after);
+        entry.assessment = Optional.empty();
+        table.roomChanged = true;
+        retryStarts(entry);
+        warnOfIgnored(entry);
+    }
+
+    private void retryStarts(PodEntry entry) {
+        entry.startProblems.clear();
+        table.wake(entry);
+    }
+
+    void remove(PodEntry entry, Moment now) {
+        entry.state = entry.state.ended(
+                Ending.Cause.REMOVED, now, entry.state.pod().spec().terminationGracePeriod());
+        table.wake(entry);
+    }
+
+    private void warnOfIgnored(PodEntry entry) {
+        List<String> ignored =
+                world.runtime().support(entry.state.wish().desired().pod()).ignored();
+        String message = "The " + world.runtime().name() + " runtime ignores " + String.join(", ", ignored);
+        if (!ignored.isEmpty() && entry.warned.add(message)) {
+            world.events().warning(entry.subject(), "FieldsIgnored", message);
+        }
+    }
+}

@@ -1,0 +1,263 @@
+package io.cglet.agent.reconcile;
+
+import io.cglet.agent.events.Subject;
+import io.cglet.agent.lifecycle.Obstacle;
+import io.cglet.agent.loop.Waiting;
+import io.cglet.agent.resources.PlannedCgroup;
+import io.cglet.cgroupfs.Bytes;
+import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.CgroupSettings;
+import io.cglet.cgroupfs.CgroupSignal;
+import io.cglet.cgroupfs.CgroupTarget;
+import io.cglet.cgroupfs.Convergence;
+import io.cglet.cgroupfs.linux.KernelException;
+import io.cglet.cgroupfs.time.Moment;
+import io.cglet.cgroupfs.watch.Watch;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
+
+/** Keeps a few cgroups that belong together, such as a pod's and its containers', at their planned values. */
+final class KeptCgroups {
+    /** The safety net under the watches. */
+    static final Duration SWEEP = Duration.ofSeconds(10);
+
+    private static final Duration RETRY = Duration.ofSeconds(1);
+
+    /**
+     * What a look at the kernel found.
+     *
+     * @param drift values that someone else had changed, and that are now put back
+     * @param intended values that were written because the plan had changed
+     */
+    record Look(List<String> drift, List<String> intended) {}
+
+    private final Surroundings world;
+    private final Runnable wake;
+    private final DriftReports drift;
+    private final Map<CgroupPath, Watch> watches = new HashMap<>();
+    private final Set<CgroupSignal> signals = ConcurrentHashMap.newKeySet();
+    private final Map<CgroupPath, CgroupSettings> asked = new HashMap<>();
+
+    /** Cgroups that have not reached the values last asked of them, so that a write there is no repair. */
+    private final Set<CgroupPath> underWay = new HashSet<>();
+
+    private final Set<CgroupPath> reclaiming = new HashSet<>();
+    private final Set<CgroupPath> heldBack = new HashSet<>();
+    private final Map<CgroupPath, String> troubles = new TreeMap<>();
+    private Optional<Moment> nextLook = Optional.empty();
+
+    KeptCgroups(Surroundings world, Runnable wake) {
+        this.world = world;
+        this.wake = wake;
+        this.drift = new DriftReports(world.events());
+    }
+
+    /** Takes it that an earlier agent left these values, so that any other is drift. */
+    void assume(Map<CgroupPath, PlannedCgroup> planned, Moment now) {
+        planned.forEach((path, cgroup) -> asked.put(path, cgroup.settings()));
+        lookBy(now);
+    }
+
+    /** Writes what differs, if the plan changed or a look is due. While paused, only what the plan changed. */
+    Optional<Look> keep(Map<CgroupPath, PlannedCgroup> parentsFirst, Subject subject, boolean paused, Moment now) {
+        if (signals.remove(CgroupSignal.SETTINGS_WRITTEN)) {
+            lookBy(drift.nextRepairAt(now));
+        }
+        parentsFirst.forEach((path, planned) -> {
+            if (!planned.settings().equals(asked.put(path, planned.settings()))) {
+                underWay.add(path);
+                lookBy(now);
+            }
+        });
+        if (nextLook.filter(at -> !now.isBefore(at)).isEmpty()) {
+            return Optional.empty();
+        }
+        List<CgroupTarget> targets = parentsFirst.entrySet().stream()
+                .filter(entry -> !paused || underWay.contains(entry.getKey()))
+                .map(entry -> new CgroupTarget(entry.getKey(), entry.getValue().settings()))
+                .toList();
+        Convergence result = world.cgroups().converge(targets);
+        Look look = classify(result);
+        noteTroubles(result, parentsFirst, subject);
+        underWay.retainAll(troubles.keySet());
+        boolean watched = watch(parentsFirst.keySet(), result.created());
+        nextLook = Optional.of(now.plus(troubles.isEmpty() && watched ? SWEEP : RETRY));
+        if (!look.drift().isEmpty()) {
+            drift.repaired(subject, look.drift(), now);
+        }
+        return Optional.of(look);
+    }
+
+    private Look classify(Convergence result) {
+        Look look = new Look(new ArrayList<>(), new ArrayList<>());
+        for (CgroupPath created : result.created()) {
+            if (watches.containsKey(created)) {
+                look.drift().add("The cgroup of " + label(created) + " had been removed; made it again");
+            }
+        }
+        for (Convergence.Change change : result.changes()) {
+            if (result.created().contains(change.path())) {
+                continue;
+            }
+            String file = change.file() + " of " + label(change.path());
+            if (underWay.contains(change.path())) {
+                look.intended().add(file + " from " + quote(change.from()) + " to " + quote(change.to()));
+            } else {
+                look.drift()
+                        .add(file + " had been changed to " + quote(change.from()) + "; put back "
+                                + quote(change.to()));
+            }
+        }
+        return look;
+    }
+
+    private static String quote(String value) {
+        return "\"" + value.replace("\n", "; ") + "\"";
+    }
+
+    private static String label(CgroupPath path) {
+        if (Layout.isPod(path)) {
+            return "the pod";
+        }
+        return Layout.isPod(path.parent()) ? "container " + Layout.containerName(path) : path.toString();
+    }
+
+    private void noteTroubles(Convergence result, Map<CgroupPath, PlannedCgroup> planned, Subject subject) {
+        Map<CgroupPath, String> before = Map.copyOf(troubles);
+        Set<CgroupPath> heldBefore = Set.copyOf(heldBack);
+        troubles.clear();
+        heldBack.clear();
+        for (Convergence.Failure failure : result.failures()) {
+            String field = failure.setting()
+                    .flatMap(setting -> Optional.ofNullable(planned.get(failure.path()))
+                            .map(it -> it.reasons().get(setting)))
+                    .map(reason -> " (" + reason + ")")
+                    .orElse("");
+            String message = "cannot limit " + label(failure.path()) + field + ": " + failure.message();
+            if (troubles.putIfAbsent(failure.path(), message) == null && !message.equals(before.get(failure.path()))) {
+                world.events().warning(subject, "CannotEnforce", message);
+            }
+        }
+        for (Convergence.HeldBack held : result.heldBack()) {
+            String message =
+                    label(held.path()) + " uses " + mebibytes(held.usage()) + ", more than its memory limit of "
+                            + mebibytes(held.wanted()) + "; the limit waits until that can be reclaimed or is freed";
+            heldBack.add(held.path());
+            troubles.putIfAbsent(held.path(), message);
+            reclaim(
+                    held,
+                    heldBefore.contains(held.path())
+                            ? () -> {}
+                            : () -> world.events().warning(subject, "MemoryLimitWaiting", message));
+        }
+    }
+
+    private static String mebibytes(Bytes bytes) {
+        return bytes.value() < 1 << 20 ? bytes.value() + " bytes" : (bytes.value() >> 20) + "Mi";
+    }
+
+    private void reclaim(Convergence.HeldBack held, Runnable ifNotEnough) {
+        if (!reclaiming.add(held.path())) {
+            return;
+        }
+        Consumer<Boolean> done = fits -> {
+            reclaiming.remove(held.path());
+            if (fits) {
+                lookBy(world.clock().now());
+                wake.run();
+            } else if (heldBack.contains(held.path())) {
+                ifNotEnough.run();
+            }
+        };
+        world.onLoop(
+                Waiting.submit(world.slow(), () -> world.cgroups().reclaimTo(held.path(), held.wanted())),
+                done,
+                failure -> done.accept(false));
+    }
+
+    /** False if some cgroup has to be polled, as when the user's inotify watches have run out. */
+    private boolean watch(Set<CgroupPath> paths, List<CgroupPath> created) {
+        created.forEach(this::unwatch);
+        boolean all = true;
+        for (CgroupPath path : paths) {
+            try {
+                if (!watches.containsKey(path)) {
+                    watches.put(path, world.cgroups().watch(path, this::signal));
+                }
+            } catch (KernelException e) {
+                all = false;
+            }
+        }
+        return all;
+    }
+
+    /** On the watcher's thread. A storm of signals is one task on the loop. */
+    private void signal(CgroupSignal signal) {
+        if (signals.add(signal)) {
+            world.loop().execute(wake);
+        }
+    }
+
+    boolean takeCountersRose() {
+        return signals.remove(CgroupSignal.COUNTERS_ROSE);
+    }
+
+    /** For a cgroup that is about to be removed. */
+    void release(CgroupPath path) {
+        unwatch(path);
+        asked.remove(path);
+        underWay.remove(path);
+        heldBack.remove(path);
+        troubles.remove(path);
+        if (asked.isEmpty()) {
+            nextLook = Optional.empty();
+        }
+    }
+
+    void releaseAll() {
+        List.copyOf(asked.keySet()).forEach(this::release);
+    }
+
+    private void unwatch(CgroupPath path) {
+        Optional.ofNullable(watches.remove(path)).ifPresent(Watch::close);
+    }
+
+    void lookBy(Moment at) {
+        nextLook = Optional.of(Moment.earlier(at, nextLook.orElse(at)));
+    }
+
+    Optional<Moment> nextLook() {
+        return nextLook;
+    }
+
+    boolean keeps(CgroupPath path) {
+        return asked.containsKey(path);
+    }
+
+    boolean isHeldBack(CgroupPath path) {
+        return heldBack.contains(path);
+    }
+
+    /** Why this cgroup does not hold its planned values, if it does not. */
+    Optional<String> trouble(CgroupPath path) {
+        return Optional.ofNullable(troubles.get(path));
+    }
+
+    /** The trouble that matters most: a failure before a wait, and a container's before its pod's. */
+    Optional<Obstacle> worstTrouble() {
+        return troubles.entrySet().stream()
+                .max(Comparator.<Map.Entry<CgroupPath, String>, Boolean>comparing(it -> !isHeldBack(it.getKey()))
+                        .thenComparing(Map.Entry::getKey))
+                .map(it -> new Obstacle(isHeldBack(it.getKey()) ? "MemoryInUse" : "Error", it.getValue()));
+    }
+}

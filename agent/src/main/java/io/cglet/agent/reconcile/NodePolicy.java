@@ -1,0 +1,34 @@
+package io.cglet.agent.reconcile;
+
+import io.cglet.agent.api.Quantity;
+import io.cglet.agent.api.ResourceRequirements;
+import io.cglet.agent.config.NodeConfig;
+import io.cglet.agent.environment.NodeFacts;
+import io.cglet.agent.resources.DiskResolver;
+import io.cglet.agent.resources.NodeResources;
+import io.cglet.agent.resources.ResourcePlanner;
+import io.cglet.cgroupfs.CgroupVersion;
+import java.util.Map;
+
+/** The configuration in force and the machine that it applies to. A reload replaces it whole. */
+public record NodePolicy(NodeConfig config, NodeResources capacity, ResourcePlanner planner, String name) {
+    /** Host pods share the machine's network, and this address reaches them however they bind. */
+    public static final String ADDRESS = "127.0.0.1";
+
+    public static NodePolicy of(
+            NodeConfig config, NodeResources capacity, CgroupVersion version, DiskResolver disks, String name) {
+        return new NodePolicy(config, capacity, new ResourcePlanner(config, capacity, version, disks), name);
+    }
+
+    NodeFacts facts() {
+        NodeResources allocatable = capacity.allocatable(config);
+        return new NodeFacts(
+                name,
+                ADDRESS,
+                Map.of(
+                        ResourceRequirements.CPU,
+                                Quantity.ofMillis(allocatable.cpuMillis().orElse(0)),
+                        ResourceRequirements.MEMORY,
+                                Quantity.ofBytes(allocatable.memoryBytes().orElse(0))));
+    }
+}

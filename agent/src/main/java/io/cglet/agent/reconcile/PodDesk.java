@@ -1,0 +1,125 @@
+package io.cglet.agent.reconcile;
+
+import io.cglet.agent.api.GoDuration;
+import io.cglet.agent.api.PodKey;
+import io.cglet.agent.control.Refusal;
+import io.cglet.agent.lifecycle.Exit;
+import io.cglet.agent.lifecycle.Obstacle;
+import io.cglet.agent.lifecycle.PodState;
+import io.cglet.agent.lifecycle.Progress;
+import io.cglet.agent.lifecycle.Restarts;
+import io.cglet.agent.runtime.Run;
+import io.cglet.agent.status.Consumption;
+import io.cglet.agent.status.PodView;
+import io.cglet.cgroupfs.time.Moment;
+import java.time.Duration;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Predicate;
+
+/** Answers what people ask about pods, and takes their commands. Call it on the reconciler's thread. */
+public final class PodDesk {
+    private final Surroundings world;
+    private final PodTable table;
+
+    PodDesk(Surroundings world, PodTable table) {
+        this.world = world;
+        this.table = table;
+    }
+
+    /** Sorted by namespace and name. Measuring reads each pod's cgroups. */
+    public List<PodView> views(Predicate<PodKey> which, boolean measured) {
+        return table.all().stream()
+                .filter(entry -> which.test(entry.state.key()))
+                .sorted(Comparator.comparing(entry -> entry.state.key()))
+                .map(entry -> view(entry, measured))
+                .toList();
+    }
+
+    public Optional<PodState> state(PodKey key) {
+        return table.find(key).map(entry -> entry.state);
+    }
+
+    public Optional<Run> run(PodKey key, String container) {
+        return table.find(key).map(entry -> entry.runs.get(container));
+    }
+
+    private PodView view(PodEntry entry, boolean measured) {
+        Map<String, Obstacle> startProblems = new HashMap<>();
+        entry.startProblems.forEach((name, problem) -> startProblems.put(name, problem.obstacle()));
+        Map<String, Integer> pids = new HashMap<>();
+        if (measured) {
+            entry.runs.forEach((name, run) -> run.pid().ifPresent(pid -> pids.put(name, pid)));
+        }
+        return new PodView(
+                entry.state,
+                entry.plan,
+                entry.cgroup.toString(),
+                entry.state.backOffTiming(table.policy.config().backOff()),
+                startProblems,
+                entry.kept.worstTrouble(),
+                pids,
+                measured ? measure(entry) : Optional.empty(),
+                world.clock().now());
+    }
+
+    private Optional<Consumption> measure(PodEntry entry) {
+        entry.meter.sample(world.cgroups(), entry.cgroup);
+        entry.runs.keySet().forEach(name -> entry.meter.sample(world.cgroups(), entry.cgroupOf(name)));
+        Moment until = entry.state.containers().values().stream()
+                .flatMap(container -> container.lastExit().stream())
+                .map(Exit::finishedAt)
+                .reduce(Moment::later)
+                .filter(lastExit -> Progress.isFinished(entry.state))
+                .orElse(world.clock().now());
+        return entry.state
+                .allocation()
+                .flatMap(it -> entry.meter.consumption(entry.cgroup, until.since(it.startedAt())));
+    }
+
+    /** Restarts a pod's containers now and clears their back-off. A pod that has finished runs again. */
+    public PodState restart(PodKey key) throws Refusal {
+        PodEntry entry = require(key);
+        if (entry.state.ending().isPresent()
+                && (entry.state.hasInstances()
+                        || entry.state.ending().get().failure().isEmpty())) {
+            throw Refusal.of("pod " + key + " is terminating");
+        }
+        entry.state = Restarts.byCommand(entry.state);
+        entry.startProblems.clear();
+        table.roomChanged = true;
+        table.wake(entry);
+        return entry.state;
+    }
+
+    /** Suspends drift repair; a duration of zero resumes it. */
+    public PodState pause(PodKey key, Duration duration) throws Refusal {
+        PodEntry entry = require(key);
+        entry.state =
+                entry.state.withPausedUntil(Optional.of(world.clock().now().plus(duration)));
+        table.wake(entry);
+        String message = duration.isZero()
+                ? "Drift repair is resumed"
+                : "Drift repair is suspended for " + GoDuration.format(duration);
+        world.events().normal(entry.subject(), "Paused", message);
+        return entry.state;
+    }
+
+    private PodEntry require(PodKey key) throws Refusal {
+        return table.find(key).orElseThrow(() -> notFound(key));
+    }
+
+    /** Points to a pod of that name in another namespace, if there is one. */
+    public Refusal notFound(PodKey key) {
+        String hint = table.all().stream()
+                .map(entry -> entry.state.key())
+                .filter(other -> other.name().equals(key.name()))
+                .findFirst()
+                .map(other -> "; there is one in namespace " + other.namespace() + " (-n " + other.namespace() + ")")
+                .orElse("");
+        return Refusal.of("pod \"" + key.name() + "\" not found in namespace " + key.namespace() + hint);
+    }
+}

@@ -1,0 +1,91 @@
+package io.cglet.agent.reconcile;
+
+import io.cglet.agent.events.Subject;
+import io.cglet.agent.lifecycle.Instance;
+import io.cglet.agent.lifecycle.Obstacle;
+import io.cglet.agent.lifecycle.PodState;
+import io.cglet.agent.lifecycle.ProbeRun;
+import io.cglet.agent.lifecycle.Progress;
+import io.cglet.agent.resources.PodPlan;
+import io.cglet.agent.runtime.Run;
+import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.time.Moment;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.function.UnaryOperator;
+
+/** One pod in the loop: its stored state, and what is known of it only while this agent lives. */
+final class PodEntry {
+    /** A container that could not be started, and when to try again. */
+    record StartProblem(Obstacle obstacle, Moment retryAt) {}
+
+    /** Orders pods by their arrival. */
+    final long serial;
+
+    /** Fixed, since a change of QoS class makes a new pod. */
+    final CgroupPath cgroup;
+
+    final KeptCgroups kept;
+    final PendingActions actions = new PendingActions();
+    final Meter meter = new Meter();
+    final Map<String, Run> runs = new HashMap<>();
+    final Map<String, StartProblem> startProblems = new HashMap<>();
+    final Map<ProbeRun.Key, ProbeRun> probes = new HashMap<>();
+
+    /** Warnings that were given once and need not be again. */
+    final Set<String> warned = new HashSet<>();
+
+    PodState state;
+
+    /** The numbers for {@code state.pod()}. */
+    PodPlan plan;
+
+    /** Of the version that its source wishes for, once admission has looked at it. */
+    Optional<Admitter.Assessment> assessment = Optional.empty();
+
+    Optional<PodState> saved = Optional.empty();
+    Optional<Moment> wakeAt = Optional.empty();
+
+    /** How long the last wait was for something that would not go away yet. */
+    Duration stall = Duration.ZERO;
+
+    /** Whether the node's totals count it. */
+    boolean counted;
+
+    PodEntry(long serial, PodState state, PodPlan plan, CgroupPath cgroup, Function<PodEntry, KeptCgroups> kept) {
+        this.serial = serial;
+        this.state = state;
+        this.plan = plan;
+        this.cgroup = cgroup;
+        this.kept = kept.apply(this);
+    }
+
+    boolean holdsRoom() {
+        return Progress.holdsRoom(state);
+    }
+
+    CgroupPath cgroupOf(String container) {
+        return Layout.container(cgroup, container);
+    }
+
+    Optional<Instance> instance(String container) {
+        return state.container(container).instance();
+    }
+
+    void updateInstance(String container, UnaryOperator<Instance> change) {
+        state = state.withContainer(container, it -> it.withInstance(change));
+    }
+
+    Subject subject() {
+        return Subject.pod(state);
+    }
+
+    Subject subject(String container) {
+        return Subject.container(state, container);
+    }
+}

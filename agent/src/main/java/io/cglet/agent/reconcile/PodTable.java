@@ -1,0 +1,110 @@
+package io.cglet.agent.reconcile;
+
+import io.cglet.agent.api.PodKey;
+import io.cglet.agent.lifecycle.PodState;
+import io.cglet.agent.resources.PodPlan;
+import io.cglet.agent.source.DesiredState;
+import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.time.Moment;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableSet;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+
+/** The node's pods, what they are to become, and which of them need attention when. */
+final class PodTable {
+    private final Map<PodKey, PodEntry> pods = new LinkedHashMap<>();
+    private final Set<PodEntry> due = new LinkedHashSet<>();
+    private final NavigableSet<PodEntry> sleeping = new TreeSet<>(Comparator.<PodEntry>comparingLong(
+                    entry -> entry.wakeAt.orElseThrow().bootMillis())
+            .thenComparingLong(entry -> entry.serial));
+    private final Surroundings world;
+    private long serials;
+
+    NodePolicy policy;
+    DesiredState desired = DesiredState.EMPTY;
+
+    /** Whether requests, or the wishes for them, have changed since admission and the tiers were last worked out. */
+    boolean roomChanged = true;
+
+    PodTable(Surroundings world, NodePolicy policy) {
+        this.world = world;
+        this.policy = policy;
+    }
+
+    Collection<PodEntry> all() {
+        return Collections.unmodifiableCollection(pods.values());
+    }
+
+    Optional<PodEntry> find(PodKey key) {
+        return Optional.ofNullable(pods.get(key));
+    }
+
+    PodEntry add(PodState state) {
+        PodPlan plan = policy.planner().planPod(state.pod());
+        CgroupPath cgroup = world.layout().pod(plan.qosClass(), state.uid());
+        PodEntry entry = new PodEntry(serials++, state, plan, cgroup, it -> new KeptCgroups(world, () -> wake(it)));
+        pods.put(state.key(), entry);
+        roomChanged = true;
+        wake(entry);
+        return entry;
+    }
+
+    void remove(PodEntry entry) {
+        sleep(entry, Optional.empty());
+        due.remove(entry);
+        pods.remove(entry.state.key());
+        roomChanged = true;
+    }
+
+    boolean contains(PodEntry entry) {
+        return entry.equals(pods.get(entry.state.key()));
+    }
+
+    /** News of a pod that has been forgotten is dropped here. */
+    void wake(PodEntry entry) {
+        if (contains(entry)) {
+            due.add(entry);
+        }
+    }
+
+    void sleep(PodEntry entry, Optional<Moment> until) {
+        if (entry.wakeAt.isPresent()) {
+            sleeping.remove(entry);
+        }
+        entry.wakeAt = until;
+        if (until.isPresent()) {
+            sleeping.add(entry);
+        }
+    }
+
+    /** Those that have waited longest, and no more than {@code most}. */
+    List<PodEntry> takeDue(Moment now, int most) {
+        while (!sleeping.isEmpty() && !now.isBefore(sleeping.first().wakeAt.orElseThrow())) {
+            due.add(sleeping.first());
+            sleep(sleeping.first(), Optional.empty());
+        }
+        List<PodEntry> taken = due.stream().limit(most).toList();
+        taken.forEach(due::remove);
+        return taken;
+    }
+
+    Optional<Moment> nextDue(Moment now) {
+        if (!due.isEmpty() || roomChanged) {
+            return Optional.of(now);
+        }
+        return sleeping.isEmpty() ? Optional.empty() : sleeping.first().wakeAt;
+    }
+
+    /** Removes what a workload or its manifest may have put in a message, before it goes into a view. */
+    String redact(PodEntry entry, String text) {
+        return desired.objects().redact(entry.state.key().namespace(), text);
+    }
+}

@@ -1,0 +1,211 @@
+package io.cglet.agent.reconcile;
+
+import io.cglet.agent.api.Container;
+import io.cglet.agent.api.ResourceRequirements;
+import io.cglet.agent.lifecycle.ContainerState;
+import io.cglet.agent.lifecycle.DesiredPod;
+import io.cglet.agent.lifecycle.Ending;
+import io.cglet.agent.lifecycle.Exit;
+import io.cglet.agent.lifecycle.Instance;
+import io.cglet.agent.lifecycle.PodChanges;
+import io.cglet.agent.lifecycle.PodState;
+import io.cglet.agent.lifecycle.Restarts;
+import io.cglet.agent.lifecycle.Stop;
+import io.cglet.agent.resources.QosClass;
+import io.cglet.agent.runtime.ContainerId;
+import io.cglet.agent.runtime.Run;
+import io.cglet.agent.source.DesiredState;
+import io.cglet.agent.state.PodStore;
+import io.cglet.agent.status.PodConditions;
+import io.cglet.cgroupfs.time.Moment;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+
+/** Picks up where an earlier agent stopped. The runtime is right about what runs; the store knows the rest. */
+final class Recovery {
+    /** What a workload exits with when systemd's last sweep at shutdown ends it. */
+    private static final int TERMINATED_CODE = 143;
+
+    private final Surroundings world;
+    private final PodTable table;
+    private final StartSteps starts;
+
+    Recovery(Surroundings world, PodTable table, StartSteps starts) {
+        this.world = world;
+        this.table = table;
+        this.starts = starts;
+    }
+
+    void recover(DesiredState desired, Moment now) throws IOException {
+        Map<String, List<Run>> runsByPod = world.runtime().recover().stream()
+                .collect(Collectors.groupingBy(run -> run.id().podUid(), TreeMap::new, Collectors.toList()));
+        List<PodStore.Stored> newestFirst = new ArrayList<>(world.store().load());
+        newestFirst.sort(
+                Comparator.comparingLong(stored -> -stored.pod().createdAt().epochMillis()));
+        for (PodStore.Stored stored : newestFirst) {
+            List<Run> runs =
+                    Objects.requireNonNullElse(runsByPod.remove(stored.pod().uid()), List.of());
+            if (table.find(stored.pod().key()).isPresent()) {
+                world.store().delete(stored.pod().uid()); // a predecessor whose file could not be removed
+            } else if (stored.bootId().equals(world.clock().bootId())) {
+                adopt(resumed(withRuns(stored.pod(), runs)), runs, now);
+            } else {
+                table.add(afterReboot(withRuns(stored.pod(), runs), runs));
+            }
+        }
+        for (List<Run> runs : runsByPod.values()) {
+            adoptWithoutState(runs, desired, now);
+        }
+    }
+
+    /** A pod whose state file was lost need not be disturbed: its runs name it, and its source has its spec. */
+    private void adoptWithoutState(List<Run> runs, DesiredState desired, Moment now) {
+        ContainerId id = runs.get(0).id();
+        DesiredPod wanted = desired.pods().get(id.pod());
+        if (wanted == null || table.find(id.pod()).isPresent()) {
+            return;
+        }
+        boolean inOtherTier = Arrays.stream(QosClass.values())
+                .filter(qos -> qos != QosClass.of(wanted.pod()))
+                .anyMatch(qos -> world.cgroups().exists(world.layout().pod(qos, id.podUid())));
+        if (!inOtherTier) {
+            adopt(withRuns(PodState.create(id.podUid(), wanted, now), runs), runs, now);
+        }
+    }
+
+    /** Adds the runs that began after the last save, and takes back a start that the runtime never saw. */
+    private static PodState withRuns(PodState stored, List<Run> runs) {
+        PodState pod = stored;
+        for (String name : stored.containers().keySet()) {
+            if (stored.container(name)
+                    .instance()
+                    .filter(it -> it.stage() == Instance.Stage.LAUNCHING)
+                    .isPresent()) {
+                boolean superseded = stored.container(name).restartRequested();
+                boolean began =
+                        runOf(runs, name, stored.container(name).starts() - 1).isPresent();
+                pod = pod.withContainer(
+                        name,
+                        it -> began && superseded
+                                ? it.withInstance(run -> run.at(Instance.Stage.STARTED))
+                                : it.unlaunched());
+            }
+        }
+        for (Run run : runs) {
+            String name = run.id().container();
+            if (run.id().attempt() >= pod.container(name).starts()) {
+                pod = withRun(pod, run);
+            }
+        }
+        return pod;
+    }
+
+    private static PodState withRun(PodState before, Run run) {
+        String name = run.id().container();
+        PodState pod =
+                before.allocation().isPresent() ? before : PodChanges.allocate(before, before.pod(), run.startedAt());
+        Optional<Container> spec = pod.pod().spec().container(name);
+        ResourceRequirements resources =
+                spec.map(Container::resources).orElse(new ResourceRequirements(Map.of(), Map.of()));
+        boolean isApp = spec.filter(pod.pod().spec().containers()::contains).isPresent();
+        return pod.withInitialized(pod.isInitialized() || isApp).withContainer(name, container -> {
+            ContainerState launching = container.launching(run.id().attempt(), run.startedAt(), resources);
+            return spec.map(it -> launching.withInstance(instance -> instance.pastHook(it)))
+                    .orElseGet(() -> launching
+                            .withInstance(it -> it.at(Instance.Stage.STARTED))
+                            .withRestartRequested());
+        });
+    }
+
+    private static Optional<Run> runOf(List<Run> runs, String container, int attempt) {
+        return runs.stream()
+                .filter(run ->
+                        run.id().container().equals(container) && run.id().attempt() == attempt)
+                .findFirst();
+    }
+
+    /** The result of a hook died with the agent. A postStart hook counts as done; a preStop hook runs again. */
+    private static PodState resumed(PodState stored) {
+        PodState pod = stored;
+        for (String name : stored.containers().keySet()) {
+            pod = pod.withContainer(
+                    name,
+                    container -> container.withInstance(instance -> {
+                        Instance past = instance.stage() == Instance.Stage.HOOK_RUNNING
+                                ? stored.specOfRunning(name)
+                                        .map(instance::pastHook)
+                                        .orElse(instance)
+                                : instance;
+                        return past.stop()
+                                .filter(stop -> stop.stage() == Stop.Stage.HOOK_RUNNING)
+                                .map(stop -> past.withStop(stop.at(Stop.Stage.HOOK_DUE, stop.since())))
+                                .orElse(past);
+                    }));
+        }
+        if (!pod.isEnding(Ending.Cause.SHUTDOWN)) {
+            return pod;
+        }
+        PodState goingOn = pod.withEnding(Optional.empty());
+        return goingOn.hasInstances() ? goingOn : Restarts.afterReboot(goingOn);
+    }
+
+    private void adopt(PodState state, List<Run> runs, Moment now) {
+        PodEntry entry = table.add(state);
+        for (Map.Entry<String, ContainerState> container : state.containers().entrySet()) {
+            String name = container.getKey();
+            container
+                    .getValue()
+                    .instance()
+                    .ifPresent(instance -> runOf(runs, name, instance.attempt())
+                            .ifPresentOrElse(
+                                    run -> starts.follow(entry, run),
+                                    () -> entry.state = ended(
+                                            entry.state,
+                                            name,
+                                            new Run.End(OptionalInt.empty(), now, "The record of this run was lost"))));
+        }
+        if (entry.state.hasInstances() && !PodConditions.isResizing(entry.state)) {
+            entry.kept.assume(Enforcer.planned(entry, ""), now);
+        }
+    }
+
+    private PodState ended(PodState pod, String name, Run.End end) {
+        Exit exit = StartSteps.exitOf(pod.container(name).instance().orElseThrow(), end, end.message());
+        return pod.withContainer(
+                name,
+                it -> it.exited(exit, pod.backOffTiming(table.policy.config().backOff())));
+    }
+
+    /** Nothing runs any more. What ended by itself before the machine went down keeps its result. */
+    private PodState afterReboot(PodState stored, List<Run> runs) {
+        PodState pod = stored.withPausedUntil(Optional.empty());
+        for (String name : stored.containers().keySet()) {
+            Optional<Instance> instance = stored.container(name).instance();
+            if (instance.isPresent()) {
+                Run.End end = runOf(runs, name, instance.get().attempt())
+                        .map(run -> run.watch().join())
+                        .orElse(new Run.End(OptionalInt.empty(), instance.get().startedAt(), ""));
+                if (end.code().orElse(TERMINATED_CODE) == TERMINATED_CODE) {
+                    pod = pod.withContainer(name, ContainerState::withRestartRequested);
+                }
+                pod = ended(
+                        pod,
+                        name,
+                        new Run.End(end.code(), end.at(), end.code().isEmpty() ? "The machine restarted" : ""));
+            }
+        }
+        if (pod.isEnding(Ending.Cause.SHUTDOWN)) {
+            pod = pod.withEnding(Optional.empty());
+        }
+        return Restarts.afterReboot(pod);
+    }
+}

@@ -1,0 +1,171 @@
+package io.cglet.agent.reconcile;
+
+import io.cglet.agent.api.Container;
+import io.cglet.agent.api.GoDuration;
+import io.cglet.agent.api.Pod;
+import io.cglet.agent.config.BackOffTiming;
+import io.cglet.agent.environment.Environment;
+import io.cglet.agent.environment.Invocation;
+import io.cglet.agent.environment.UnresolvedException;
+import io.cglet.agent.lifecycle.Exit;
+import io.cglet.agent.lifecycle.Instance;
+import io.cglet.agent.lifecycle.Obstacle;
+import io.cglet.agent.lifecycle.Progress;
+import io.cglet.agent.lifecycle.Stop;
+import io.cglet.agent.resources.PodPlan;
+import io.cglet.agent.runtime.ContainerId;
+import io.cglet.agent.runtime.Launch;
+import io.cglet.agent.runtime.Run;
+import io.cglet.agent.state.Failures;
+import io.cglet.cgroupfs.time.Moment;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.OptionalInt;
+
+/** Starts containers, and takes the news of their starts and ends. */
+final class StartSteps {
+    private static final Duration RETRY = Duration.ofSeconds(5);
+
+    private final Surroundings world;
+    private final PodTable table;
+    private final Tiers tiers;
+    private final Enforcer enforcer;
+
+    StartSteps(Surroundings world, PodTable table, Tiers tiers, Enforcer enforcer) {
+        this.world = world;
+        this.table = table;
+        this.tiers = tiers;
+        this.enforcer = enforcer;
+    }
+
+    void start(PodEntry entry, String name, Moment now) {
+        Pod pod = entry.state.pod();
+        Container spec = pod.spec().container(name).orElseThrow();
+        Invocation invocation;
+        try {
+            invocation = new Environment(pod, entry.state.uid(), table.desired.objects(), table.policy.facts())
+                    .resolve(spec);
+        } catch (UnresolvedException e) {
+            postpone(entry, name, new Obstacle("CreateContainerConfigError", Failures.describe(e)), now);
+            return;
+        }
+        Optional<String> unenforced = entry.plan.refusals().stream()
+                .map(PodPlan.Refusal::toString)
+                .findFirst()
+                .or(() -> tiers.trouble(entry.plan.qosClass()))
+                .or(() -> enforcer.prepare(entry, name, now));
+        if (unenforced.isPresent()) {
+            postpone(entry, name, new Obstacle("CreateContainerError", unenforced.get()), now);
+            return;
+        }
+        entry.startProblems.remove(name);
+        int attempt = entry.state.container(name).starts();
+        entry.state = entry.state.withContainer(name, it -> it.launching(attempt, now, spec.resources()));
+        Launch launch = new Launch(
+                new ContainerId(entry.state.uid(), pod.key(), name, attempt),
+                pod.spec(),
+                spec,
+                invocation,
+                entry.cgroupOf(name),
+                entry.plan.container(name).orElseThrow().oomScoreAdj(),
+                table.policy.config().containerLogs());
+        world.onLoop(world.runtime().start(launch), run -> started(entry, spec, run), failure -> {
+            String message = table.redact(entry, Failures.describe(failure));
+            world.events().warning(entry.subject(name), "Failed", "Error: " + message);
+            record(
+                    entry,
+                    name,
+                    new Exit(
+                            attempt,
+                            Exit.START_ERROR_CODE,
+                            "StartError",
+                            message,
+                            now,
+                            world.clock().now(),
+                            false));
+        });
+    }
+
+    private void postpone(PodEntry entry, String name, Obstacle obstacle, Moment now) {
+        PodEntry.StartProblem before =
+                entry.startProblems.put(name, new PodEntry.StartProblem(obstacle, now.plus(RETRY)));
+        if (before == null || !before.obstacle().equals(obstacle)) {
+            world.events().warning(entry.subject(name), "Failed", "Error: " + obstacle.message());
+        }
+    }
+
+    private void started(PodEntry entry, Container spec, Run run) {
+        entry.updateInstance(spec.name(), it -> it.launched(spec, run.startedAt()));
+        world.events().normal(entry.subject(spec.name()), "Started", "Started container " + spec.name());
+        run.warnings().stream()
+                .filter(entry.warned::add)
+                .forEach(warning -> world.events().warning(entry.subject(spec.name()), "Degraded", warning));
+        follow(entry, run);
+    }
+
+    /** Takes charge of a run that the pod's state already has as an instance. */
+    void follow(PodEntry entry, Run run) {
+        String name = run.id().container();
+        entry.runs.put(name, run);
+        table.wake(entry);
+        world.onLoop(
+                run.watch(),
+                end -> ended(entry, name, end),
+                failure -> ended(
+                        entry,
+                        name,
+                        new Run.End(OptionalInt.empty(), world.clock().now(), Failures.describe(failure))));
+    }
+
+    private void ended(PodEntry entry, String name, Run.End end) {
+        try {
+            // The kernel's notice of an OOM kill may still be on its way, but its count is already up.
+            enforcer.countStrikes(entry, world.clock().now());
+        } catch (IOException e) {
+            world.events()
+                    .warning(
+                            entry.subject(name),
+                            "Failed",
+                            "Cannot tell whether it ran out of memory: " + Failures.describe(e));
+        }
+        Exit exit = exitOf(entry.instance(name).orElseThrow(), end, table.redact(entry, end.message()));
+        String message = "Container " + name + " exited with code " + exit.code() + " (" + exit.reason() + ")";
+        if (exit.code() == 0 || entry.instance(name).flatMap(Instance::stop).isPresent()) {
+            world.events().normal(entry.subject(name), "Exited", message);
+        } else {
+            world.events().warning(entry.subject(name), "Exited", message);
+        }
+        record(entry, name, exit);
+    }
+
+    static Exit exitOf(Instance instance, Run.End end, String message) {
+        int code = end.code().orElse(Exit.KILLED_CODE);
+        String reason;
+        if (instance.oom().explains(code, end.at())) {
+            reason = Exit.OOM_KILLED;
+        } else if (end.code().isEmpty()) {
+            reason = "ContainerStatusUnknown";
+        } else {
+            reason = code == 0 ? "Completed" : "Error";
+        }
+        boolean unhealthy = instance.stop().filter(Stop::unhealthy).isPresent();
+        return new Exit(instance.attempt(), code, reason, message, instance.startedAt(), end.at(), unhealthy);
+    }
+
+    private void record(PodEntry entry, String name, Exit exit) {
+        entry.runs.remove(name);
+        entry.actions.cancel(step -> step.container().equals(name));
+        entry.probes.keySet().removeIf(key -> key.container().equals(name));
+        BackOffTiming timing = entry.state.backOffTiming(table.policy.config().backOff());
+        entry.state = entry.state.withContainer(name, it -> it.exited(exit, timing));
+        table.wake(entry);
+        Progress.backOffUntil(entry.state, name, timing)
+                .ifPresent(until -> world.events()
+                        .warning(
+                                entry.subject(name),
+                                "BackOff",
+                                "CrashLoopBackOff: restarting container " + name + " in "
+                                        + GoDuration.format(until.since(exit.finishedAt()))));
+    }
+}

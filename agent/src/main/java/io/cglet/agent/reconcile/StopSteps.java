@@ -1,0 +1,116 @@
+package io.cglet.agent.reconcile;
+
+import io.cglet.agent.lifecycle.ContainerState;
+import io.cglet.agent.lifecycle.Instance;
+import io.cglet.agent.lifecycle.Progress;
+import io.cglet.agent.lifecycle.Step;
+import io.cglet.agent.lifecycle.Stop;
+import io.cglet.agent.state.Failures;
+import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.linux.Errno;
+import io.cglet.cgroupfs.linux.KernelException;
+import io.cglet.cgroupfs.process.Signal;
+import io.cglet.cgroupfs.time.Moment;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Objects;
+
+/** Stops containers and removes what they and their pod leave behind. */
+final class StopSteps {
+    private final Surroundings world;
+    private final PodTable table;
+
+    StopSteps(Surroundings world, PodTable table) {
+        this.world = world;
+        this.table = table;
+    }
+
+    void beginStop(PodEntry entry, String name, Moment now) {
+        entry.actions.cancel(step -> step.container().equals(name) && step.kind() != Step.Kind.PROBE_READINESS);
+        Duration grace = entry.state.pod().spec().terminationGracePeriod();
+        Stop stop = Stop.begin(entry.state.specOfRunning(name), now, grace, false);
+        entry.updateInstance(name, it -> it.withStop(stop));
+        boolean restarts = !Progress.isWindingDown(entry.state)
+                && entry.state.pod().spec().container(name).isPresent();
+        world.events()
+                .normal(
+                        entry.subject(name),
+                        "Killing",
+                        "Stopping container " + name + (restarts ? " to restart it" : ""));
+    }
+
+    /** The stage moves on first, so that SIGKILL follows even if this signal cannot be sent. */
+    void signal(PodEntry entry, String name, Moment now) throws IOException {
+        if (entry.actions.cancel(new Step(Step.Kind.RUN_PRE_STOP, name)::equals)) {
+            world.events().warning(entry.subject(name), "FailedPreStopHook", "PreStopHook outlasted the grace period");
+        }
+        HealthSteps.advanceStop(entry, name, Stop.Stage.SIGNALLED, now);
+        Signal signal = entry.state
+                .specOfRunning(name)
+                .flatMap(spec -> spec.lifecycle().stopSignal())
+                .flatMap(Signal::named)
+                .orElse(Signal.TERM);
+        Objects.requireNonNull(entry.runs.get(name)).signal(signal);
+    }
+
+    void kill(PodEntry entry, String name, Moment now) throws IOException {
+        if (entry.instance(name).flatMap(Instance::stop).orElseThrow().stage() != Stop.Stage.KILLED) {
+            world.events()
+                    .warning(
+                            entry.subject(name),
+                            "Killing",
+                            "Container " + name + " did not stop in time; sending SIGKILL");
+        }
+        HealthSteps.advanceStop(entry, name, Stop.Stage.KILLED, now);
+        killNow(entry, name);
+    }
+
+    /** The main process is signalled as well, in case it has left its cgroup. */
+    void killNow(PodEntry entry, String name) throws IOException {
+        Objects.requireNonNull(entry.runs.get(name)).signal(Signal.KILL);
+        world.cgroups().kill(entry.cgroupOf(name));
+    }
+
+    /** False while processes are still dying. */
+    boolean removeCgroup(PodEntry entry, CgroupPath path) throws IOException {
+        if (!world.cgroups().kill(path)) {
+            return false;
+        }
+        entry.meter.sample(world.cgroups(), path);
+        entry.kept.release(path);
+        try {
+            world.cgroups().remove(path);
+            return true;
+        } catch (KernelException e) {
+            // A process leaves the list of members a moment before its cgroup can be removed.
+            if (e.errno() == Errno.EBUSY && entry.stall.toSeconds() == 0) {
+                return false;
+            }
+            throw e;
+        }
+    }
+
+    void dropContainer(PodEntry entry, String name) throws IOException {
+        world.runtime().forgetContainer(entry.state.uid(), name);
+        Map<String, ContainerState> rest = new HashMap<>(entry.state.containers());
+        rest.remove(name);
+        entry.state = entry.state.withContainers(rest);
+    }
+
+    /** The runtime forgets first: a run that it knows and the store does not is taken for a pod whose state was lost. */
+    void forgetPod(PodEntry entry) {
+        try {
+            world.runtime().forgetPod(entry.state.uid());
+            world.store().delete(entry.state.uid());
+        } catch (IOException e) {
+            // A disk that has turned read-only must not keep the pod's successor from starting.
+            world.events()
+                    .warning(entry.subject(), "StateNotSaved", "Cannot remove its files: " + Failures.describe(e));
+        }
+        entry.kept.releaseAll();
+        table.remove(entry);
+        world.events().normal(entry.subject(), "Removed", "Removed the pod and its cgroup");
+    }
+}

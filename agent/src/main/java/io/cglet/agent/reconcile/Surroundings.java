@@ -1,0 +1,50 @@
+package io.cglet.agent.reconcile;
+
+import io.cglet.agent.events.EventLog;
+import io.cglet.agent.probe.ActionRunner;
+import io.cglet.agent.runtime.ContainerRuntime;
+import io.cglet.agent.state.PodStore;
+import io.cglet.cgroupfs.Cgroups;
+import io.cglet.cgroupfs.subtree.Subtree;
+import io.cglet.cgroupfs.time.Clock;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+
+/**
+ * Everything outside the reconciler that it touches. Tests give it a simulated kernel, a fake runtime and a manual clock.
+ *
+ * @param loop runs a task on the reconciler's thread, and a pass after it
+ * @param slow for work that may block for long, such as reclaiming memory
+ */
+public record Surroundings(
+        Subtree subtree,
+        ContainerRuntime runtime,
+        ActionRunner actions,
+        PodStore store,
+        EventLog events,
+        Clock clock,
+        Executor loop,
+        Executor slow,
+        Supplier<String> newUid) {
+
+    Cgroups cgroups() {
+        return subtree.cgroups();
+    }
+
+    Layout layout() {
+        return new Layout(subtree.root());
+    }
+
+    /** Hands the result of work done elsewhere, or its failure, to the loop. */
+    <T> void onLoop(CompletableFuture<T> work, Consumer<T> done, Consumer<Throwable> failed) {
+        var unused = work.whenComplete((result, failure) -> loop.execute(() -> {
+            if (failure == null) {
+                done.accept(result);
+            } else {
+                failed.accept(failure);
+            }
+        }));
+    }
+}

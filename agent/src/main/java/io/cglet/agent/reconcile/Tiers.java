@@ -1,0 +1,118 @@
+package io.cglet.agent.reconcile;
+
+import io.cglet.agent.config.NodeConfig;
+import io.cglet.agent.loop.Waiting;
+import io.cglet.agent.resources.PlannedCgroup;
+import io.cglet.agent.resources.QosClass;
+import io.cglet.agent.resources.TierPlan;
+import io.cglet.agent.state.Failures;
+import io.cglet.cgroupfs.Bytes;
+import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.CgroupSettings;
+import io.cglet.cgroupfs.CpuShares;
+import io.cglet.cgroupfs.Limit;
+import io.cglet.cgroupfs.Setting;
+import io.cglet.cgroupfs.WeightCurve;
+import io.cglet.cgroupfs.time.Moment;
+import java.io.IOException;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** The cgroups that all pods share: the root, the two QoS tiers, and the leaf for shims. */
+final class Tiers {
+    private static final long SHIM_BASE_BYTES = 256L << 20;
+    private static final long SHIM_BYTES_PER_POD = 2L << 20;
+    private static final long SHIM_BASE_PIDS = 1024;
+    private static final long SHIM_PIDS_PER_POD = 32;
+
+    private record Protection(CpuShares shares, WeightCurve curve, Bytes memoryMin) {}
+
+    private final Surroundings world;
+    private final PodTable table;
+    private final KeptCgroups kept;
+    private final boolean limitsPids;
+    private final Map<CgroupPath, PlannedCgroup> planned = new LinkedHashMap<>();
+    private Optional<Protection> protection = Optional.empty();
+    private boolean protecting;
+
+    Tiers(Surroundings world, PodTable table) throws IOException {
+        this.world = world;
+        this.table = table;
+        // Every pass looks at the tiers, and any task on the loop is followed by a pass.
+        this.kept = new KeptCgroups(world, () -> {});
+        this.limitsPids = world.cgroups().enforceable(world.subtree().root()).contains(Setting.PIDS_MAX);
+    }
+
+    void replan() {
+        TierPlan plan = table.policy
+                .planner()
+                .planTiers(table.all().stream()
+                        .filter(entry -> entry.counted)
+                        .map(entry -> entry.plan)
+                        .toList());
+        NodeConfig.Reservations reserved = table.policy.config().reservations();
+        // Unless pids are reserved, the root's limit only repeats the machine's, and can be done without.
+        boolean needsPids =
+                limitsPids || reserved.kube().pids() + reserved.system().pids() > 0;
+        CgroupSettings root = plan.root().settings();
+        Layout layout = world.layout();
+        planned.put(world.subtree().shims(), shims());
+        planned.put(
+                layout.root(),
+                new PlannedCgroup(
+                        needsPids ? root : root.withPidsMax(Limit.UNLIMITED),
+                        plan.root().reasons()));
+        planned.put(layout.tier(QosClass.BURSTABLE), plan.burstable());
+        planned.put(layout.tier(QosClass.BEST_EFFORT), plan.bestEffort());
+    }
+
+    /** Copying a log flood is the shims' only real work. It may take one idle core, and little of a busy one. */
+    private PlannedCgroup shims() {
+        long pods = table.policy.config().maxPods();
+        CgroupSettings caps = CgroupSettings.DEFAULTS
+                .withCpuShares(new CpuShares(256), WeightCurve.LINEAR)
+                .withCpuQuotaMicros(Limit.of(CgroupSettings.DEFAULTS.cpuPeriodMicros()))
+                .withMemoryMax(Limit.of(SHIM_BASE_BYTES + pods * SHIM_BYTES_PER_POD))
+                .withPidsMax(limitsPids ? Limit.of(SHIM_BASE_PIDS + pods * SHIM_PIDS_PER_POD) : Limit.UNLIMITED);
+        return new PlannedCgroup(caps, Map.of());
+    }
+
+    /** Returns when to be called again. */
+    Optional<Moment> keep(Moment now) {
+        kept.keep(planned, world.events().node(), false, now);
+        protect();
+        return kept.nextLook();
+    }
+
+    private void protect() {
+        CgroupSettings root =
+                Objects.requireNonNull(planned.get(world.layout().root())).settings();
+        Protection wanted = new Protection(root.cpuShares(), root.weightCurve(), root.memoryMin());
+        if (protecting || protection.equals(Optional.of(wanted))) {
+            return;
+        }
+        protecting = true;
+        protection = Optional.of(wanted);
+        world.onLoop(
+                Waiting.submit(world.slow(), () -> {
+                    world.subtree().protect(wanted.shares(), wanted.curve(), wanted.memoryMin());
+                    return wanted;
+                }),
+                done -> protecting = false,
+                failure -> {
+                    protecting = false;
+                    world.events().warning(world.events().node(), "CannotEnforce", Failures.describe(failure));
+                });
+    }
+
+    /** Why a pod of this class cannot be given its share. A limit that waits for memory to be freed stops no start. */
+    Optional<String> trouble(QosClass qos) {
+        return Stream.of(world.layout().root(), world.layout().tier(qos))
+                .filter(path -> !kept.isHeldBack(path))
+                .flatMap(path -> kept.trouble(path).stream())
+                .findFirst();
+    }
+}

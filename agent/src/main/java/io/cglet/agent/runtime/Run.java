@@ -1,0 +1,46 @@
+package io.cglet.agent.runtime;
+
+import io.cglet.cgroupfs.process.Signal;
+import io.cglet.cgroupfs.time.Moment;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.util.List;
+import java.util.OptionalInt;
+import java.util.concurrent.CompletableFuture;
+
+/** A runtime's handle on one run of a container. */
+public interface Run {
+    /** The code is empty if it was lost; the message is the container's termination message. */
+    record End(OptionalInt code, Moment at, String message) {}
+
+    /** The output is both streams together, cut short if long. */
+    record ExecResult(int code, String output) {}
+
+    record Streams(InputStream in, OutputStream out, OutputStream err) {}
+
+    ContainerId id();
+
+    Moment startedAt();
+
+    /** The main process, while it lives. */
+    OptionalInt pid();
+
+    /** What the runtime could not give this run, short of refusing it. */
+    List<String> warnings();
+
+    /** Starts to watch for the end. Call it once. */
+    CompletableFuture<End> watch();
+
+    /** Signals the main process. */
+    void signal(Signal signal) throws IOException;
+
+    /** Whether the main process has been sent SIGKILL by anyone, or is gone. */
+    boolean isBeingKilled();
+
+    /** Runs a short command in the container, holding no thread. Cancelling the result kills the command. */
+    CompletableFuture<ExecResult> execQuietly(List<String> command);
+
+    /** Runs a command in the container and returns its exit code. Blocks. Completing {@code hangUp} kills it. */
+    int exec(List<String> command, Streams streams, CompletableFuture<?> hangUp) throws IOException;
+}

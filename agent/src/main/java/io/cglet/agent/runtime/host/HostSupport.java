@@ -1,0 +1,204 @@
+package io.cglet.agent.runtime.host;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.cglet.agent.api.Container;
+import io.cglet.agent.api.Pod;
+import io.cglet.agent.api.PodSpec;
+import io.cglet.agent.api.ResourceRequirements;
+import io.cglet.agent.runtime.Support;
+import io.cglet.cgroupfs.linux.Identity;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** Which of a pod's fields a plain process can honour. */
+final class HostSupport {
+    private static final String NO_ISOLATION = "the host runtime limits resources and isolates nothing else";
+
+    /** Fields that cglet acts on, or that ask for what a host process has anyway. */
+    private static final Set<String> POD_FIELDS = Set.of(
+            "containers",
+            "initContainers",
+            "restartPolicy",
+            "terminationGracePeriodSeconds",
+            "activeDeadlineSeconds",
+            "overhead",
+            "resources",
+            "priority",
+            "runtimeClassName",
+            "readinessGates",
+            "securityContext",
+            "os",
+            "hostNetwork",
+            "hostPID",
+            "hostIPC",
+            "hostUsers",
+            "shareProcessNamespace");
+
+    private static final Set<String> CONTAINER_FIELDS = Set.of(
+            "name",
+            "image",
+            "imagePullPolicy",
+            "command",
+            "args",
+            "workingDir",
+            "env",
+            "envFrom",
+            "ports",
+            "resources",
+            "resizePolicy",
+            "restartPolicy",
+            "startupProbe",
+            "livenessProbe",
+            "readinessProbe",
+            "lifecycle",
+            "terminationMessagePath",
+            "terminationMessagePolicy",
+            "securityContext");
+
+    /** What the API server fills in unasked, and so is not worth a warning. */
+    private static final Map<String, String> POD_DEFAULTS = Map.of(
+            "dnsPolicy", "ClusterFirst",
+            "schedulerName", "default-scheduler",
+            "enableServiceLinks", "true",
+            "preemptionPolicy", "PreemptLowerPriority",
+            "serviceAccount", "default",
+            "serviceAccountName", "default");
+
+    private final PodSpec pod;
+    private final Identity agent;
+    private final boolean hasSetpriv;
+    private final Set<String> refusals = new LinkedHashSet<>();
+    private final List<String> ignored = new ArrayList<>();
+
+    private HostSupport(PodSpec pod, Identity agent, boolean hasSetpriv) {
+        this.pod = pod;
+        this.agent = agent;
+        this.hasSetpriv = hasSetpriv;
+    }
+
+    static Support of(Pod pod, Identity agent, boolean hasSetpriv) {
+        HostSupport check = new HostSupport(pod.spec(), agent, hasSetpriv);
+        JsonNode spec = pod.document().path("spec");
+        check.checkPod(spec);
+        for (String list : List.of("initContainers", "containers")) {
+            for (int i = 0; i < spec.path(list).size(); i++) {
+                check.checkContainer(
+                        "spec." + list + "[" + i + "]", spec.path(list).path(i));
+            }
+        }
+        return new Support(List.copyOf(check.refusals), List.copyOf(check.ignored));
+    }
+
+    private void checkPod(JsonNode spec) {
+        spec.properties().forEach(field -> {
+            boolean usual = field.getValue().asText().equals(POD_DEFAULTS.get(field.getKey()))
+                    || (field.getKey().equals("priorityClassName") && pod.priority() != 0);
+            if (!POD_FIELDS.contains(field.getKey()) && !usual && asksForSomething(field.getValue())) {
+                ignored.add("spec." + field.getKey());
+            }
+        });
+        if (!spec.path("hostUsers").asBoolean(true)) {
+            refuse("spec.hostUsers", NO_ISOLATION);
+        }
+        if (spec.path("os").path("name").asText().equals("windows")) {
+            refuse("spec.os.name", "this is a Linux machine");
+        }
+        checkConfinement("spec.securityContext", spec.path("securityContext"));
+        checkLimits("spec.resources", pod.resources());
+        if (!agent.isRoot() && extraGroups()) {
+            refuse(
+                    "spec.securityContext.supplementalGroups or fsGroup",
+                    "only an agent that is root can change groups");
+        }
+    }
+
+    private boolean extraGroups() {
+        return Credentials.extraGroups(pod).stream().anyMatch(group -> group != agent.gid());
+    }
+
+    private void checkContainer(String path, JsonNode json) {
+        Container container = pod.container(json.path("name").asText()).orElseThrow();
+        json.properties().forEach(field -> {
+            if (!CONTAINER_FIELDS.contains(field.getKey()) && asksForSomething(field.getValue())) {
+                ignored.add(path + "." + field.getKey());
+            }
+        });
+        if (json.path("ports").findValues("hostPort").stream().anyMatch(port -> port.asInt() != 0)) {
+            ignored.add(path + ".ports[].hostPort");
+        }
+        if (container.command().isEmpty()) {
+            refuse(path + ".command", "the host runtime has no image to take an entry point from; add a command");
+        }
+        for (String probe : List.of("startupProbe", "livenessProbe", "readinessProbe")) {
+            if (json.path(probe).has("grpc")) {
+                refuse(path + "." + probe + ".grpc", "cglet has no gRPC probe; use exec, httpGet or tcpSocket");
+            }
+        }
+        checkConfinement(path + ".securityContext", json.path("securityContext"));
+        checkLimits(path + ".resources", container.resources());
+        checkUser(path + ".securityContext", container);
+    }
+
+    private static boolean asksForSomething(JsonNode value) {
+        return value.isContainerNode()
+                ? !value.isEmpty()
+                : !value.isNull() && !Set.of("", "false").contains(value.asText());
+    }
+
+    private void checkConfinement(String path, JsonNode context) {
+        for (String field : List.of("readOnlyRootFilesystem", "seLinuxOptions", "sysctls")) {
+            if (asksForSomething(context.path(field))) {
+                refuse(path + "." + field, NO_ISOLATION);
+            }
+        }
+        for (String profile : List.of("seccompProfile", "appArmorProfile")) {
+            if (!context.path(profile).path("type").asText("Unconfined").equals("Unconfined")) {
+                refuse(path + "." + profile, NO_ISOLATION);
+            }
+        }
+    }
+
+    private void checkLimits(String path, ResourceRequirements resources) {
+        resources.limits().forEach((resource, amount) -> {
+            boolean enforced =
+                    resource.equals(ResourceRequirements.CPU) || resource.equals(ResourceRequirements.MEMORY);
+            if (!enforced && amount.signum() > 0) {
+                refuse(path + ".limits." + resource, "cglet enforces limits on cpu and memory only; remove this one");
+            }
+        });
+    }
+
+    private void checkUser(String path, Container container) {
+        long uid = Credentials.uidOf(pod, container, agent);
+        boolean otherUser = uid != agent.uid();
+        boolean otherGroup = Credentials.askedGid(pod, container).orElse(agent.gid()) != agent.gid();
+        boolean mustNotBeRoot = container
+                .securityContext()
+                .runAsNonRoot()
+                .or(() -> pod.securityContext().runAsNonRoot())
+                .orElse(false);
+        if (mustNotBeRoot && uid == 0) {
+            refuse(path + ".runAsNonRoot", "the container would run as root; set runAsUser");
+        }
+        if (!agent.isRoot() && (otherUser || otherGroup)) {
+            refuse(
+                    path + (otherUser ? ".runAsUser" : ".runAsGroup"),
+                    "only an agent that is root can change it, and this one is " + agent.uid() + ":" + agent.gid());
+        }
+        boolean needsSetpriv = otherUser
+                || otherGroup
+                || extraGroups()
+                || !Credentials.privilegeOptions(container.securityContext(), agent)
+                        .isEmpty();
+        if (needsSetpriv && !hasSetpriv) {
+            refuse(path, "it needs the program setpriv; install util-linux");
+        }
+    }
+
+    private void refuse(String field, String cause) {
+        refusals.add(field + ": " + cause);
+    }
+}

@@ -1,0 +1,20 @@
+package io.cglet.agent.runtime.host;
+
+import io.cglet.agent.runtime.ContainerId;
+import io.cglet.cgroupfs.process.ProcessId;
+import io.cglet.cgroupfs.time.Moment;
+
+/** What the next agent needs to take over a run. Stored as it stands. */
+record RunRecord(
+        ContainerId id,
+        String bootId,
+        Moment startedAt,
+        ProcessId shim,
+        ProcessId logger,
+        ProcessId main,
+        String cgroup,
+        int oomScoreAdj,
+        ProcessSpec process,
+        TerminationMessage message) {
+    static final int FORMAT = 1;
+}

@@ -1,0 +1,126 @@
+package io.cglet.agent.source;
+
+import io.cglet.agent.api.PodKey;
+import io.cglet.agent.control.Refusal;
+import io.cglet.agent.document.Problem;
+import io.cglet.agent.manifest.Manifests;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+
+/** Every local source of pods together: followed files, input that was read once, and applied objects. */
+final class Catalog {
+    private final ManifestTree tree;
+    private final AppliedObjects applied;
+    private final Map<String, Contents> readOnce;
+    private final Consumer<Problem> conflicts;
+    private Set<Problem> knownConflicts = Set.of();
+    private DesiredState desired = DesiredState.EMPTY;
+
+    Catalog(ManifestTree tree, AppliedObjects applied, Map<String, Contents> readOnce, Consumer<Problem> conflicts) {
+        this.tree = tree;
+        this.applied = applied;
+        this.readOnce = readOnce;
+        this.conflicts = conflicts;
+    }
+
+    private Map<String, Contents> byOrigin() {
+        Map<String, Contents> sources = new LinkedHashMap<>(readOnce);
+        for (ManifestFile file : tree.files()) {
+            file.contents()
+                    .filter(it -> !file.hasVanished())
+                    .ifPresent(it -> sources.put(file.path().toString(), it));
+        }
+        applied.all().forEach(object -> sources.put(object.origin(), object.contents()));
+        return sources;
+    }
+
+    /** Reports each conflict once, when it arises. */
+    DesiredState merge() {
+        Merge merge = new Merge(desired);
+        byOrigin().forEach(merge::add);
+        tree.files().stream()
+                .filter(ManifestFile::hasVanished)
+                .flatMap(file -> file.contents().stream())
+                .forEach(merge::addYielding);
+        merge.conflicts().stream()
+                .filter(conflict -> !knownConflicts.contains(conflict))
+                .forEach(conflicts);
+        knownConflicts = merge.conflicts();
+        desired = merge.result(tree.unknownOrigins());
+        return desired;
+    }
+
+    /** Applies every object or, if another source holds any of them, none. Returns a line for each. */
+    List<String> apply(Manifests manifests) throws IOException {
+        List<AppliedObjects.Applied> objects = AppliedObjects.split(manifests);
+        Map<String, String> holders = holders();
+        for (AppliedObjects.Applied object : objects) {
+            for (String name : object.contents().objectNames()) {
+                String holder = holders.getOrDefault(name, object.origin());
+                if (!holder.equals(object.origin())) {
+                    throw heldElsewhere(name, holder, "edit");
+                }
+            }
+        }
+        List<String> lines = new ArrayList<>();
+        for (AppliedObjects.Applied object : objects) {
+            Optional<AppliedObjects.Applied> before = applied.find(object.origin());
+            if (before.equals(Optional.of(object))) {
+                lines.add(object.label() + " unchanged");
+            } else {
+                applied.put(object);
+                lines.add(object.label() + (before.isEmpty() ? " created" : " configured"));
+            }
+        }
+        return lines;
+    }
+
+    LocalSource.Deleted delete(List<AppliedObjects.Applied> objects) throws IOException {
+        LocalSource.Deleted deleted = new LocalSource.Deleted(new ArrayList<>(), new HashSet<>());
+        for (AppliedObjects.Applied object : objects) {
+            applied.remove(object);
+            deleted.lines().add(object.label() + " deleted");
+            deleted.pods().addAll(object.contents().podKeys());
+        }
+        return deleted;
+    }
+
+    /** Says where the object comes from if it was not applied. */
+    AppliedObjects.Applied requireApplied(String kind, PodKey key) throws Refusal {
+        Optional<AppliedObjects.Applied> object = applied.find(AppliedObjects.originOf(kind, key));
+        if (object.isPresent()) {
+            return object.get();
+        }
+        String name = Contents.objectName(kind, key);
+        String holder = holders().get(name);
+        if (holder != null) {
+            throw heldElsewhere(name, holder, "remove");
+        }
+        throw Refusal.of(name + " not found among the applied objects");
+    }
+
+    private Map<String, String> holders() {
+        Map<String, String> holders = new HashMap<>();
+        byOrigin()
+                .forEach((origin, contents) ->
+                        contents.objectNames().forEach(name -> holders.putIfAbsent(name, origin)));
+        return holders;
+    }
+
+    private Refusal heldElsewhere(String name, String holder, String verb) {
+        return Refusal.of(applied.find(holder)
+                .map(owner -> name + " belongs to the " + holder + "; apply that with a change, or run: cglet delete "
+                        + owner.kind().toLowerCase(Locale.ROOT) + " "
+                        + owner.key().name() + " -n " + owner.key().namespace())
+                .orElse(name + " comes from " + holder + "; " + verb + " it there"));
+    }
+}

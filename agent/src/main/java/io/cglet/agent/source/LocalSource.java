@@ -1,0 +1,175 @@
+package io.cglet.agent.source;
+
+import io.cglet.agent.api.PodKey;
+import io.cglet.agent.loop.Threads;
+import io.cglet.agent.loop.Waiting;
+import io.cglet.agent.manifest.ManifestFiles;
+import io.cglet.agent.manifest.ManifestReader;
+import io.cglet.agent.manifest.Manifests;
+import io.cglet.agent.state.LastGood;
+import io.cglet.agent.state.StateDir;
+import io.cglet.cgroupfs.time.Clock;
+import io.cglet.cgroupfs.time.Moment;
+import io.cglet.cgroupfs.watch.Watcher;
+import java.io.Closeable;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.Callable;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
+
+/** The pods of a machine that is on its own. Reads on a thread of its own, and hands over each new desired state. */
+public final class LocalSource implements Closeable {
+    /** Lets the several events of one save arrive. */
+    private static final Duration DEBOUNCE = Duration.ofMillis(20);
+
+    /** For changes that inotify cannot see, as on NFS. */
+    private static final Duration SWEEP = Duration.ofSeconds(2);
+
+    /** What a source works with. Every reading of a file, good or bad, goes to {@code reports}. */
+    public record Context(
+            StateDir stateDir,
+            ManifestReader reader,
+            Watcher watcher,
+            Clock clock,
+            Consumer<Manifests> reports,
+            Consumer<String> warnings) {}
+
+    private final ScheduledExecutorService thread = Executors.newSingleThreadScheduledExecutor(Threads.named("source"));
+    private final AtomicBoolean scanPending = new AtomicBoolean();
+    private final Clock clock;
+    private final List<Path> roots = new ArrayList<>();
+    private final ManifestTree tree;
+    private final Catalog catalog;
+    private final FolderWatches watches;
+    private Consumer<DesiredState> listener = state -> {};
+    private DesiredState published;
+
+    /** Reads everything once. Standard input and pipes cannot be followed, so their pods stay as they are. */
+    public LocalSource(List<Path> paths, InputStream standardInput, Context context) throws IOException {
+        clock = context.clock();
+        Map<String, Contents> readOnce = new LinkedHashMap<>();
+        for (Path path : paths.stream().distinct().toList()) {
+            if (isStream(path)) {
+                Manifests manifests = context.reader().readAll(List.of(path), standardInput);
+                String origin =
+                        ManifestFiles.isStandardInput(path) ? ManifestFiles.STANDARD_INPUT_NAME : path.toString();
+                context.reports().accept(manifests);
+                if (!manifests.hasErrors()) {
+                    readOnce.put(origin, Contents.of(manifests, origin));
+                }
+            } else {
+                roots.add(path);
+            }
+        }
+        LastGood lastGood = new LastGood(context.stateDir().lastGood(), context.warnings());
+        tree = new ManifestTree(roots, context.reader(), lastGood, context.reports());
+        tree.open(clock.now());
+        catalog = new Catalog(
+                tree,
+                new AppliedObjects(context.stateDir().applied(), context.warnings()),
+                readOnce,
+                conflict -> context.reports().accept(Manifests.unreadable(conflict)));
+        watches = new FolderWatches(context.watcher(), clock, this::scanSoon);
+        published = catalog.merge();
+    }
+
+    private static boolean isStream(Path path) {
+        return ManifestFiles.isStandardInput(path)
+                || (Files.exists(path) && !Files.isDirectory(path) && !Files.isRegularFile(path));
+    }
+
+    /** The state at the first reading. Not for use after {@link #follow}. */
+    public DesiredState current() {
+        return published;
+    }
+
+    /** Hands over each change from now on. */
+    public void follow(Consumer<DesiredState> next) {
+        thread.execute(() -> {
+            listener = next;
+            next.accept(published); // a client may have applied something already
+        });
+        var unused = thread.scheduleWithFixedDelay(this::scanSoon, 0, SWEEP.toMillis(), TimeUnit.MILLISECONDS);
+    }
+
+    private void scanSoon() {
+        if (scanPending.compareAndSet(false, true)) {
+            later(DEBOUNCE, this::scan);
+        }
+    }
+
+    private void later(Duration delay, Runnable task) {
+        if (!thread.isShutdown()) {
+            var unused = thread.schedule(Threads.reportingFailures(task), delay.toMillis(), TimeUnit.MILLISECONDS);
+        }
+    }
+
+    private void scan() {
+        scanPending.set(false);
+        Moment now = clock.now();
+        tree.scan(now, watches.takeActivity()).ifPresent(at -> later(at.since(now), this::scanSoon));
+        publish();
+        if (watches.follow(roots, tree.files())) {
+            scanSoon(); // for what changed before the new watch was in place
+        }
+    }
+
+    private void publish() {
+        DesiredState next = catalog.merge();
+        if (!next.equals(published)) {
+            published = next;
+            listener.accept(next);
+        }
+    }
+
+    /** Stores valid manifests durably and returns a line for each object. */
+    public List<String> apply(Manifests manifests) throws IOException {
+        return change(() -> catalog.apply(manifests));
+    }
+
+    /** A line for each object that was deleted, and the pods that will now stop. */
+    public record Deleted(List<String> lines, Set<PodKey> pods) {}
+
+    public Deleted delete(String kind, PodKey key) throws IOException {
+        return change(() -> catalog.delete(List.of(catalog.requireApplied(kind, key))));
+    }
+
+    /** Deletes every object that the manifests name or, if one of them was not applied, none. */
+    public Deleted delete(Manifests manifests) throws IOException {
+        return change(() -> {
+            List<AppliedObjects.Applied> objects = new ArrayList<>();
+            for (AppliedObjects.Applied named : AppliedObjects.split(manifests)) {
+                objects.add(catalog.requireApplied(named.kind(), named.key()));
+            }
+            return catalog.delete(objects);
+        });
+    }
+
+    private <T> T change(Callable<T> change) throws IOException {
+        return Waiting.get(thread.submit(() -> {
+            try {
+                return change.call();
+            } finally {
+                publish();
+            }
+        }));
+    }
+
+    @Override
+    public void close() throws IOException {
+        thread.shutdownNow();
+        watches.close();
+    }
+}

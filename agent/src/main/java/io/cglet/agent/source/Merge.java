@@ -1,0 +1,96 @@
+package io.cglet.agent.source;
+
+import io.cglet.agent.api.ConfigMap;
+import io.cglet.agent.api.PodKey;
+import io.cglet.agent.api.Secret;
+import io.cglet.agent.document.Problem;
+import io.cglet.agent.environment.ConfigObjects;
+import io.cglet.agent.lifecycle.DesiredPod;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.Map;
+import java.util.Set;
+
+/** Joins what the sources hold into one desired state, and notes what two of them name. */
+final class Merge {
+    private final DesiredState before;
+    private final Map<PodKey, DesiredPod> pods = new LinkedHashMap<>();
+    private final Map<PodKey, ConfigMap> configMaps = new HashMap<>();
+    private final Map<PodKey, Secret> secrets = new HashMap<>();
+    private final Set<PodKey> contested = new HashSet<>();
+    private final Map<String, String> origins = new HashMap<>();
+    private final Set<Problem> conflicts = new LinkedHashSet<>();
+
+    Merge(DesiredState before) {
+        this.before = before;
+    }
+
+    void add(String origin, Contents contents) {
+        for (DesiredPod pod : contents.pods()) {
+            PodKey key = pod.pod().key();
+            if (claim(Contents.objectName("Pod", key), origin)) {
+                pods.put(key, pod);
+            } else {
+                pods.remove(key);
+                contested.add(key);
+            }
+        }
+        contents.configMaps()
+                .forEach(it -> addObject(
+                        "ConfigMap",
+                        it.key(),
+                        it,
+                        origin,
+                        configMaps,
+                        before.objects().configMaps()));
+        contents.secrets()
+                .forEach(it -> addObject(
+                        "Secret",
+                        it.key(),
+                        it,
+                        origin,
+                        secrets,
+                        before.objects().secrets()));
+    }
+
+    private <T> void addObject(
+            String kind, PodKey key, T object, String origin, Map<PodKey, T> into, Map<PodKey, T> old) {
+        if (claim(Contents.objectName(kind, key), origin)) {
+            into.put(key, object);
+        } else if (old.containsKey(key)) {
+            into.put(key, old.get(key));
+        }
+    }
+
+    /** For a file that has just vanished. It yields to the others, so that renaming a file is no conflict. */
+    void addYielding(Contents contents) {
+        contents.pods().stream()
+                .filter(pod -> !contested.contains(pod.pod().key()))
+                .forEach(pod -> pods.putIfAbsent(pod.pod().key(), pod));
+        contents.configMaps().forEach(it -> configMaps.putIfAbsent(it.key(), it));
+        contents.secrets().forEach(it -> secrets.putIfAbsent(it.key(), it));
+    }
+
+    private boolean claim(String object, String origin) {
+        String first = origins.putIfAbsent(object, origin);
+        if (first != null) {
+            conflicts.add(Problem.inFile(origin, object + " is also in " + first, "rename or remove one of them"));
+        }
+        return first == null;
+    }
+
+    Set<Problem> conflicts() {
+        return conflicts;
+    }
+
+    DesiredState result(Set<String> unknownOrigins) {
+        return new DesiredState(
+                Collections.unmodifiableMap(pods),
+                Set.copyOf(contested),
+                Set.copyOf(unknownOrigins),
+                new ConfigObjects(Map.copyOf(configMaps), Map.copyOf(secrets)));
+    }
+}

@@ -1,0 +1,57 @@
+package io.cglet.agent.state;
+
+import io.cglet.agent.lifecycle.Ending;
+import io.cglet.agent.lifecycle.Progress;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.Executor;
+import java.util.function.Consumer;
+
+/** One file for each pod, so that a change costs the same however many there are. */
+public final class PodFiles implements PodStore {
+    private static final int FORMAT = 1;
+
+    private final Path folder;
+    private final StoredFiles<Stored> files;
+    private final Executor background;
+    private final Consumer<String> warnings;
+
+    public PodFiles(Path folder, Executor background, Consumer<String> warnings) {
+        this.folder = folder;
+        this.files = new StoredFiles<>(Stored.class, FORMAT, warnings);
+        this.background = background;
+        this.warnings = warnings;
+    }
+
+    private Path fileOf(String uid) {
+        return folder.resolve(uid + ".json");
+    }
+
+    @Override
+    public List<Stored> load() throws IOException {
+        return files.readAll(folder);
+    }
+
+    @Override
+    public void save(Stored stored) throws IOException {
+        Path file = fileOf(stored.pod().uid());
+        files.write(file, stored);
+        // That a pod has finished is the one fact that matters after a power cut. The loop never waits for a disk.
+        if (Progress.isFinished(stored.pod()) && !stored.pod().isEnding(Ending.Cause.REMOVED)) {
+            background.execute(() -> {
+                try {
+                    StoredFiles.flush(file);
+                } catch (IOException e) {
+                    warnings.accept("cannot flush " + file + ": " + Failures.describe(e));
+                }
+            });
+        }
+    }
+
+    @Override
+    public void delete(String uid) throws IOException {
+        Files.deleteIfExists(fileOf(uid));
+    }
+}

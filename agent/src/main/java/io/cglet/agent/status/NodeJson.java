@@ -1,0 +1,90 @@
+package io.cglet.agent.status;
+
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.api.Quantity;
+import io.cglet.agent.config.NodeConfig;
+import io.cglet.agent.events.ApiTime;
+import io.cglet.agent.lifecycle.Progress;
+import io.cglet.agent.resources.Amounts;
+import io.cglet.agent.resources.NodeResources;
+import io.cglet.cgroupfs.machine.Machine;
+import io.cglet.cgroupfs.subtree.Subtree;
+import io.cglet.cgroupfs.time.Moment;
+import java.util.List;
+import java.util.Locale;
+
+/** The machine as a core/v1 Node. */
+public final class NodeJson {
+    public static final String CGROUP_ANNOTATION = "cglet/cgroup";
+    public static final String CGROUP_ROOT_ANNOTATION = "cglet/cgroup-root";
+    public static final String PODS_ANNOTATION = "cglet/admitted-pods";
+    public static final String CPU_ANNOTATION = "cglet/requested-cpu";
+    public static final String MEMORY_ANNOTATION = "cglet/requested-memory";
+
+    private NodeJson() {}
+
+    public static ObjectNode of(
+            PodJson.Node node,
+            Machine machine,
+            NodeConfig config,
+            NodeResources capacity,
+            Subtree subtree,
+            List<PodView> pods,
+            Moment readySince) {
+        ObjectNode json =
+                JsonNodeFactory.instance.objectNode().put("apiVersion", "v1").put("kind", "Node");
+        ObjectNode metadata = json.putObject("metadata")
+                .put("name", node.name())
+                .put("creationTimestamp", ApiTime.format(readySince));
+        metadata.putObject("labels")
+                .put("kubernetes.io/hostname", node.name())
+                .put("kubernetes.io/os", "linux")
+                .put("kubernetes.io/arch", machine.architecture());
+        List<Amounts> requests = pods.stream()
+                .filter(pod -> Progress.holdsRoom(pod.state()))
+                .map(pod -> pod.plan().requests())
+                .toList();
+        Amounts requested = requests.stream().reduce(Amounts.NONE, Amounts::plus);
+        ObjectNode annotations = metadata.putObject("annotations")
+                .put(CGROUP_ANNOTATION, subtree.cgroups().version().name().toLowerCase(Locale.ROOT))
+                .put(CGROUP_ROOT_ANNOTATION, subtree.root().toString())
+                .put(PODS_ANNOTATION, Integer.toString(requests.size()))
+                .put(CPU_ANNOTATION, Quantity.ofMillis(requested.cpuMillis()).toString())
+                .put(
+                        MEMORY_ANNOTATION,
+                        Quantity.ofBytes(requested.memoryBytes()).toString());
+        if (node.simulated()) {
+            annotations.put(PodJson.SIMULATED_ANNOTATION, "true");
+        }
+        json.putObject("spec");
+        ObjectNode status = json.putObject("status");
+        putResources(status.putObject("capacity"), capacity, config);
+        putResources(status.putObject("allocatable"), capacity.allocatable(config), config);
+        status.putArray("conditions")
+                .addObject()
+                .put("type", "Ready")
+                .put("status", "True")
+                .put("reason", "KubeletReady")
+                .put("message", subtree.description())
+                .put("lastTransitionTime", ApiTime.format(readySince));
+        status.putArray("addresses").addObject().put("type", "Hostname").put("address", node.name());
+        status.putObject("nodeInfo")
+                .put("architecture", machine.architecture())
+                .put("operatingSystem", "linux")
+                .put("kernelVersion", machine.kernelRelease())
+                .put("osImage", machine.osName())
+                .put("containerRuntimeVersion", node.runtime() + "://");
+        return json;
+    }
+
+    private static void putResources(ObjectNode json, NodeResources resources, NodeConfig config) {
+        resources
+                .cpuMillis()
+                .ifPresent(millis -> json.put("cpu", Quantity.ofMillis(millis).toString()));
+        resources
+                .memoryBytes()
+                .ifPresent(bytes -> json.put("memory", Quantity.ofBytes(bytes).toString()));
+        json.put("pods", Integer.toString(config.maxPods()));
+    }
+}

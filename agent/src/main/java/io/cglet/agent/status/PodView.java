@@ -1,0 +1,34 @@
+package io.cglet.agent.status;
+
+import io.cglet.agent.config.BackOffTiming;
+import io.cglet.agent.lifecycle.Obstacle;
+import io.cglet.agent.lifecycle.PodState;
+import io.cglet.agent.lifecycle.Progress;
+import io.cglet.agent.resources.PodPlan;
+import io.cglet.cgroupfs.time.Moment;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * A pod at one moment, safe to read on any thread.
+ *
+ * @param startProblems why containers could not be started
+ * @param trouble why its cgroups do not hold their planned values
+ * @param pids each running container's main process, if the view was measured
+ */
+public record PodView(
+        PodState state,
+        PodPlan plan,
+        String cgroup,
+        BackOffTiming timing,
+        Map<String, Obstacle> startProblems,
+        Optional<Obstacle> trouble,
+        Map<String, Integer> pids,
+        Optional<Consumption> consumption,
+        Moment at) {
+
+    /** When the back-off of a container ends, if it is in one. */
+    public Optional<Moment> backOffUntil(String container) {
+        return Progress.backOffUntil(state, container, timing).filter(at::isBefore);
+    }
+}

@@ -2,6 +2,21 @@ package io.cglet.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.cglet.agent.control.Refusal;
+import io.cglet.agent.state.Failures;
+import io.cglet.cli.client.ApplyCommand;
+import io.cglet.cli.client.DeleteCommand;
+import io.cglet.cli.client.DescribeCommand;
+import io.cglet.cli.client.EventsCommand;
+import io.cglet.cli.client.ExecCommand;
+import io.cglet.cli.client.GetCommand;
+import io.cglet.cli.client.LogsCommand;
+import io.cglet.cli.client.PauseCommand;
+import io.cglet.cli.client.RestartCommand;
+import io.cglet.cli.client.Session;
+import io.cglet.cli.node.DaemonCommand;
+import io.cglet.cli.node.DoctorCommand;
+import io.cglet.cli.node.RunCommand;
 import io.cglet.cli.plan.PlanCommand;
 import io.cglet.cli.render.CommandFailure;
 import io.cglet.cli.render.Terminal;
@@ -10,6 +25,7 @@ import java.io.UncheckedIOException;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Supplier;
 import picocli.CommandLine;
 import picocli.CommandLine.ParameterException;
@@ -36,9 +52,22 @@ public final class Main {
         }
     }
 
-    static Map<String, Supplier<Object>> commands(Terminal terminal, RootCommand root) {
+    private static Map<String, Supplier<Object>> commands(Terminal terminal, RootCommand root) {
         Map<String, Supplier<Object>> commands = new LinkedHashMap<>();
+        Session session = new Session(terminal, () -> Optional.ofNullable(root.stateDir));
         commands.put("plan", () -> new PlanCommand(terminal));
+        commands.put("run", () -> new RunCommand(session));
+        commands.put("daemon", () -> new DaemonCommand(session));
+        commands.put("get", () -> new GetCommand(session));
+        commands.put("describe", () -> new DescribeCommand(session));
+        commands.put("events", () -> new EventsCommand(session));
+        commands.put("logs", () -> new LogsCommand(session));
+        commands.put("exec", () -> new ExecCommand(session));
+        commands.put("apply", () -> new ApplyCommand(session));
+        commands.put("delete", () -> new DeleteCommand(session));
+        commands.put("restart", () -> new RestartCommand(session));
+        commands.put("pause", () -> new PauseCommand(session));
+        commands.put("doctor", () -> new DoctorCommand(session));
         return commands;
     }
 
@@ -73,7 +102,10 @@ public final class Main {
             throw problem; // a bug, whose report needs the stack trace
         }
         terminal.out().flush();
-        terminal.error(String.valueOf(problem.getMessage()));
+        terminal.error(Failures.describe(problem));
+        if (problem instanceof Refusal refusal && refusal.isBadInput()) {
+            return CommandFailure.BAD_INPUT;
+        }
         return problem instanceof CommandFailure failure ? failure.exitStatus() : CommandFailure.FAILED;
     }
 }

@@ -5,10 +5,13 @@ import com.fasterxml.jackson.core.util.DefaultPrettyPrinter;
 import com.fasterxml.jackson.core.util.Separators;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.dataformat.yaml.YAMLGenerator;
 import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
 import java.io.IOException;
 import java.io.PrintStream;
+import java.util.List;
 import picocli.CommandLine.Option;
 
 /** The {@code -o} option of the views. */
@@ -33,6 +36,15 @@ public final class Output {
     /** Whether JSON or YAML was asked for, in which case {@link #print} is the whole view. */
     public boolean isStructured() {
         return format == Format.JSON || format == Format.YAML;
+    }
+
+    /** A core/v1 list of this kind. */
+    public static JsonNode list(String kind, List<JsonNode> items) {
+        ObjectNode list =
+                JsonNodeFactory.instance.objectNode().put("apiVersion", "v1").put("kind", kind);
+        list.putObject("metadata");
+        list.putArray("items").addAll(items);
+        return list;
     }
 
     public void print(JsonNode document, PrintStream out) throws IOException {

@@ -3,6 +3,7 @@ package io.cglet.cli.render;
 import java.io.PrintStream;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 
 /** Aligned columns. Cells are made {@linkplain Text#safe safe} here. */
 public final class Table {
@@ -12,6 +13,13 @@ public final class Table {
 
     public Table(List<String> headings) {
         add(headings);
+    }
+
+    /** From rows that each map the same headings, in order, to their cells. There must be at least one. */
+    public static Table of(List<Map<String, String>> rows) {
+        Table table = new Table(List.copyOf(rows.get(0).keySet()));
+        rows.forEach(row -> table.add(List.copyOf(row.values())));
+        return table;
     }
 
     public void add(List<String> cells) {

@@ -1,0 +1,44 @@
+package io.cglet.cli.client;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.control.ControlClient;
+import io.cglet.agent.control.Operation;
+import io.cglet.cli.render.CommandFailure;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+/** {@code cglet apply}. */
+@Command(
+        name = "apply",
+        description =
+                "Give the agent pods, ConfigMaps or Secrets to keep until they are deleted. Applying again edits them.",
+        footerHeading = "%nExamples:%n",
+        footer = {"  cglet apply -f web.yaml", "  helm template ./chart | cglet apply -f -"})
+public final class ApplyCommand implements Callable<Integer> {
+    private final Session session;
+
+    @Option(
+            names = {"-f", "--filename"},
+            required = true,
+            paramLabel = "PATH",
+            description = "A file, a folder, or - for standard input. May be repeated.")
+    private List<Path> paths = List.of();
+
+    public ApplyCommand(Session session) {
+        this.session = session;
+    }
+
+    @Override
+    public Integer call() throws IOException, CommandFailure {
+        ObjectNode request = Uploads.attach(
+                ControlClient.request(Operation.APPLY),
+                paths,
+                session.terminal().in());
+        session.printLines(session.client().ask(request));
+        return 0;
+    }
+}

@@ -1,0 +1,82 @@
+package io.cglet.cli.client;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.control.ControlClient;
+import io.cglet.agent.control.Operation;
+import io.cglet.agent.control.Wire;
+import io.cglet.cli.render.CommandFailure;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** {@code cglet delete}. */
+@Command(
+        name = "delete",
+        description =
+                "Remove what was applied, and wait for its pods to stop. A pod from a file goes when the file does.",
+        footerHeading = "%nExamples:%n",
+        footer = {
+            "  cglet delete pod web",
+            "  cglet delete deployment workers --wait=false",
+            "  cglet delete -f web.yaml"
+        })
+public final class DeleteCommand implements Callable<Integer> {
+    private final Session session;
+
+    @Parameters(
+            arity = "0..2",
+            paramLabel = "KIND NAME",
+            hideParamSyntax = true,
+            description = "A pod, deployment, statefulset, daemonset, job, configmap or secret.")
+    private List<String> words = List.of();
+
+    @Option(
+            names = {"-f", "--filename"},
+            paramLabel = "PATH",
+            description = "Delete the objects that these manifests name.")
+    private List<Path> paths = List.of();
+
+    @Option(
+            names = "--wait",
+            arity = "1",
+            paramLabel = "BOOLEAN",
+            description = "Wait until the pods are gone. Default: true.")
+    private boolean wait = true;
+
+    @Mixin
+    private Namespace namespace = new Namespace();
+
+    public DeleteCommand(Session session) {
+        this.session = session;
+    }
+
+    @Override
+    public Integer call() throws IOException, CommandFailure {
+        if (words.isEmpty() == paths.isEmpty()) {
+            throw CommandFailure.badInput("say what to delete, as either 'pod NAME' or '-f PATH'");
+        }
+        ObjectNode request;
+        if (words.isEmpty()) {
+            request = Uploads.attach(
+                    ControlClient.request(Operation.DELETE),
+                    paths,
+                    session.terminal().in());
+        } else {
+            Kind.Target target = Kind.target(words, EnumSet.complementOf(EnumSet.of(Kind.NODE, Kind.EVENT)), true);
+            request = namespace
+                    .request(Operation.DELETE, target.name())
+                    .put("kind", target.kind().toString());
+        }
+        // Not asked with a time limit: the answer comes when the pods' grace periods allow.
+        try (Wire wire = session.client().open(request.put("wait", wait))) {
+            Relay.copy(wire, session.terminal().out(), session.terminal()).ifPresent(session::printLines);
+        }
+        return 0;
+    }
+}

@@ -1,0 +1,88 @@
+package io.cglet.cli.client;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.control.Operation;
+import io.cglet.agent.control.Wire;
+import io.cglet.agent.loop.Threads;
+import io.cglet.cli.render.CommandFailure;
+import io.cglet.cli.render.Terminal;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** {@code cglet exec}. */
+@Command(
+        name = "exec",
+        description =
+                "Run a command in a container's cgroup, as its user and with its environment. Exits as the command does.",
+        footerHeading = "%nExamples:%n",
+        footer = {"  cglet exec web -- cat /proc/self/cgroup", "  cglet exec -i db -c server -- psql < dump.sql"})
+public final class ExecCommand implements Callable<Integer> {
+    private static final int CHUNK_BYTES = 32 << 10;
+
+    private final Session session;
+
+    @Parameters(index = "0", paramLabel = "POD", description = "The pod.")
+    private String pod = "";
+
+    @Parameters(index = "1..*", arity = "1..*", paramLabel = "COMMAND", description = "The command, after --.")
+    private List<String> command = List.of();
+
+    @Option(
+            names = {"-c", "--container"},
+            paramLabel = "NAME",
+            description = "The container. Default: the first.")
+    private String container = "";
+
+    @Option(
+            names = {"-i", "--stdin"},
+            description = "Pass standard input on.")
+    private boolean passInput;
+
+    @Option(
+            names = {"-t", "--tty"},
+            description = "Accepted for kubectl's sake; the command gets pipes, not a terminal.")
+    private boolean tty;
+
+    @Mixin
+    private Namespace namespace = new Namespace();
+
+    public ExecCommand(Session session) {
+        this.session = session;
+    }
+
+    @Override
+    public Integer call() throws IOException {
+        Terminal terminal = session.terminal();
+        if (tty) {
+            terminal.warn("the host runtime gives the command pipes, not a terminal");
+        }
+        ObjectNode request = namespace.request(Operation.EXEC, pod).put("container", container);
+        command.forEach(request.putArray("command")::add);
+        try (Wire wire = session.client().open(request)) {
+            InputStream input = passInput ? terminal.in() : InputStream.nullInputStream();
+            Threads.named("input").newThread(() -> send(input, wire)).start();
+            return Relay.copy(wire, terminal.out(), terminal)
+                    .map(answer -> answer.path("code").asInt())
+                    .orElse(CommandFailure.FAILED);
+        }
+    }
+
+    private static void send(InputStream input, Wire wire) {
+        try {
+            byte[] buffer = new byte[CHUNK_BYTES];
+            for (int length = input.read(buffer); length >= 0; length = input.read(buffer)) {
+                wire.send(Wire.Lane.STDIN, Arrays.copyOf(buffer, length));
+            }
+            wire.send(Wire.Lane.STDIN, new byte[0]);
+        } catch (IOException e) {
+            // The command has ended without reading it all, and its exit code is on the way.
+        }
+    }
+}

@@ -1,0 +1,58 @@
+package io.cglet.cli.client;
+
+import io.cglet.cli.render.CommandFailure;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+
+/** The kinds of object that commands name, in each of kubectl's spellings. */
+enum Kind {
+    POD("po"),
+    NODE("no"),
+    EVENT("ev"),
+    DEPLOYMENT("deploy"),
+    STATEFULSET("sts"),
+    DAEMONSET("ds"),
+    JOB("job"),
+    CONFIGMAP("cm"),
+    SECRET("secret");
+
+    /** A kind, and a name that may be empty. */
+    record Target(Kind kind, String name) {}
+
+    private final String abbreviation;
+
+    Kind(String abbreviation) {
+        this.abbreviation = abbreviation;
+    }
+
+    static Optional<Kind> named(String word) {
+        return Arrays.stream(values())
+                .filter(kind ->
+                        List.of(kind.toString(), kind + "s", kind.abbreviation).contains(word.toLowerCase(Locale.ROOT)))
+                .findFirst();
+    }
+
+    /** Reads {@code KIND [NAME]} or {@code KIND/NAME}. */
+    static Target target(List<String> words, Set<Kind> allowed, boolean needsName) throws CommandFailure {
+        List<String> parts = words.size() == 1 ? List.of(words.get(0).split("/", 2)) : words;
+        String kinds = allowed.stream().sorted().map(Kind::toString).collect(Collectors.joining(", "));
+        Kind kind = named(parts.get(0))
+                .filter(allowed::contains)
+                .orElseThrow(() -> CommandFailure.badInput(
+                        "\"" + parts.get(0) + "\" is not a kind that this command takes: " + kinds));
+        String name = parts.size() > 1 ? parts.get(1) : "";
+        if (needsName && name.isEmpty()) {
+            throw CommandFailure.badInput("name the " + kind + ", as in: " + kind + " web");
+        }
+        return new Target(kind, name);
+    }
+
+    @Override
+    public String toString() {
+        return name().toLowerCase(Locale.ROOT);
+    }
+}

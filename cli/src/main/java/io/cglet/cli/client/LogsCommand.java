@@ -1,0 +1,71 @@
+package io.cglet.cli.client;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.control.Operation;
+import io.cglet.agent.control.Wire;
+import io.cglet.cli.render.TameOutput;
+import io.cglet.cli.render.Terminal;
+import java.io.IOException;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** {@code cglet logs}. */
+@Command(
+        name = "logs",
+        description = "Print a container's output. On a terminal, control characters are spelt out.",
+        footerHeading = "%nExamples:%n",
+        footer = {
+            "  cglet logs web --tail 20 -f    the last lines, and what follows",
+            "  cglet logs web --previous      why it crashed",
+            "  cglet logs web -c setup        an init container"
+        })
+public final class LogsCommand implements Callable<Integer> {
+    private final Session session;
+
+    @Parameters(paramLabel = "POD", description = "The pod.")
+    private String pod = "";
+
+    @Option(
+            names = {"-c", "--container"},
+            paramLabel = "NAME",
+            description = "The container. Default: the first.")
+    private String container = "";
+
+    @Option(
+            names = {"-f", "--follow"},
+            description = "Keep printing until this run of the container ends.")
+    private boolean follow;
+
+    @Option(
+            names = {"-p", "--previous"},
+            description = "The run before this one.")
+    private boolean previous;
+
+    @Option(names = "--tail", paramLabel = "LINES", description = "Only the last lines. Default: all.")
+    private long tail = -1;
+
+    @Mixin
+    private Namespace namespace = new Namespace();
+
+    public LogsCommand(Session session) {
+        this.session = session;
+    }
+
+    @Override
+    public Integer call() throws IOException {
+        Terminal terminal = session.terminal();
+        ObjectNode request = namespace
+                .request(Operation.LOGS, pod)
+                .put("container", container)
+                .put("follow", follow)
+                .put("previous", previous)
+                .put("tail", tail);
+        try (Wire wire = session.client().open(request)) {
+            Relay.copy(wire, terminal.interactive() ? new TameOutput(terminal.out()) : terminal.out(), terminal);
+        }
+        return 0;
+    }
+}

@@ -1,0 +1,58 @@
+package io.cglet.cli.client;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.api.GoDuration;
+import io.cglet.agent.control.Operation;
+import io.cglet.cli.render.CommandFailure;
+import io.cglet.cli.render.Text;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** {@code cglet pause}. */
+@Command(
+        name = "pause",
+        description =
+                "Suspend drift repair for a pod, so that its cgroup files can be changed by hand. The pod keeps running.",
+        footerHeading = "%nExamples:%n",
+        footer = {"  cglet pause web --for 30m", "  cglet pause web --for 0s     resume, and put the values back"})
+public final class PauseCommand implements Callable<Integer> {
+    private final Session session;
+
+    @Parameters(arity = "1..2", paramLabel = "[pod] NAME", hideParamSyntax = true, description = "The pod.")
+    private List<String> words = List.of();
+
+    @Option(
+            names = "--for",
+            paramLabel = "DURATION",
+            converter = DurationConverter.class,
+            description = "How long. Default: 30m.")
+    private Duration duration = Duration.ofMinutes(30);
+
+    @Mixin
+    private Namespace namespace = new Namespace();
+
+    public PauseCommand(Session session) {
+        this.session = session;
+    }
+
+    @Override
+    public Integer call() throws IOException, CommandFailure {
+        String name = words.size() == 1
+                ? words.get(0)
+                : Kind.target(words, Set.of(Kind.POD), true).name();
+        ObjectNode request = namespace.request(Operation.PAUSE, name).put("millis", duration.toMillis());
+        session.client().ask(request);
+        String outcome = duration.isZero() ? "resumed" : "suspended for " + GoDuration.format(duration);
+        session.terminal()
+                .out()
+                .println("pod/" + Text.safe(request.path("name").asText()) + ": drift repair " + outcome);
+        return 0;
+    }
+}

@@ -1,0 +1,36 @@
+package io.cglet.cli.client;
+
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.document.Documents;
+import io.cglet.agent.manifest.ManifestFiles;
+import io.cglet.cli.render.CommandFailure;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Path;
+import java.util.List;
+
+/** Puts manifest files into a request. The agent reads them, since its settings decide what is valid. */
+final class Uploads {
+    private Uploads() {}
+
+    static ObjectNode attach(ObjectNode request, List<Path> paths, InputStream standardInput) throws CommandFailure {
+        ArrayNode files = request.putArray("files");
+        for (Path path : paths) {
+            Path current = path;
+            try {
+                for (Path file : ManifestFiles.list(path)) {
+                    current = file;
+                    boolean stdin = ManifestFiles.isStandardInput(file);
+                    files.addObject()
+                            .put("name", stdin ? ManifestFiles.STANDARD_INPUT_NAME : file.toString())
+                            .put("content", stdin ? Documents.load(standardInput) : Documents.load(file));
+                }
+            } catch (IOException e) {
+                throw CommandFailure.badInput(
+                        Documents.unreadable(current.toString(), e).toString());
+            }
+        }
+        return request;
+    }
+}

@@ -1,0 +1,38 @@
+package io.cglet.cli.node;
+
+import io.cglet.agent.config.RuntimeKind;
+import io.cglet.agent.node.AgentOptions;
+import io.cglet.cli.client.Session;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** The options that {@code run} and {@code daemon} share. */
+final class AgentFlags {
+    @Option(names = "--config", paramLabel = "FILE", description = "A KubeletConfiguration.")
+    private @Nullable Path config;
+
+    @Option(
+            names = "--runtime",
+            paramLabel = "host|cri",
+            description = "With host, every pod's command runs as a plain process, whatever its image.")
+    private @Nullable RuntimeKind runtime;
+
+    @Option(names = "--simulate", description = "Use a simulated kernel: processes run, but no limit is enforced.")
+    private boolean simulate;
+
+    AgentOptions options(AgentOptions.Role role, List<Path> paths, Optional<Path> defaultConfig, Session session)
+            throws IOException {
+        return new AgentOptions(
+                role,
+                session.stateDir(),
+                paths,
+                session.terminal().in(),
+                Optional.ofNullable(config).or(() -> defaultConfig),
+                Optional.ofNullable(runtime),
+                simulate);
+    }
+}

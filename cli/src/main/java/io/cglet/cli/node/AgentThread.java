@@ -1,0 +1,20 @@
+package io.cglet.cli.node;
+
+import io.cglet.agent.loop.Threads;
+import io.cglet.agent.node.Agent;
+import java.util.concurrent.Future;
+import java.util.concurrent.FutureTask;
+
+/** Runs the agent's loop apart from the thread that prints. */
+final class AgentThread {
+    private AgentThread() {}
+
+    static Future<Void> start(Agent agent) {
+        FutureTask<Void> task = new FutureTask<>(() -> {
+            agent.run();
+            return null;
+        });
+        Threads.named("loop").newThread(task).start();
+        return task;
+    }
+}

@@ -1,0 +1,94 @@
+package io.cglet.cli.node;
+
+import io.cglet.agent.loop.Waiting;
+import io.cglet.agent.node.Agent;
+import io.cglet.agent.node.AgentOptions;
+import io.cglet.cli.client.Session;
+import io.cglet.cli.render.Terminal;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** {@code cglet daemon}. */
+@Command(
+        name = "daemon",
+        description = {
+            "Run the pods in /etc/cglet/pods with /etc/cglet/config.yaml, and follow edits.",
+            "The pods keep running when it ends, and the next agent adopts them. SIGHUP reloads the configuration."
+        },
+        footerHeading = "%nExamples:%n",
+        footer = {
+            "  systemctl start cglet                              the usual way",
+            "  cglet daemon pods/ --state-dir state --simulate    to try it out",
+            "  cglet daemon --stop-pods                           stop what an ended daemon left running"
+        })
+public final class DaemonCommand implements Callable<Integer> {
+    private static final Path DEFAULT_CONFIG = Path.of("/etc/cglet/config.yaml");
+    private static final Duration TICK = Duration.ofMillis(250);
+
+    private final Session session;
+
+    @Parameters(
+            paramLabel = "PATH",
+            description = "Files or folders of manifests. Default: staticPodPath, else /etc/cglet/pods.")
+    private List<Path> paths = List.of();
+
+    @Option(
+            names = "--stop-pods",
+            description = "Start nothing: stop the pods gracefully, remove their cgroups, and end.")
+    private boolean stopPods;
+
+    @Mixin
+    private AgentFlags flags = new AgentFlags();
+
+    public DaemonCommand(Session session) {
+        this.session = session;
+    }
+
+    @Override
+    public Integer call() throws IOException, InterruptedException {
+        Terminal terminal = session.terminal();
+        CompletableFuture<Agent> opened = new CompletableFuture<>();
+        // A signal that comes during start-up waits for it, so that no half-made subtree is left.
+        Signals.onStop(() -> opened.join().leave());
+        Signals.onHangUp(() -> opened.join().reload());
+        AgentOptions options = flags.options(
+                AgentOptions.Role.DAEMON, paths, Optional.of(DEFAULT_CONFIG).filter(Files::exists), session);
+        EventPrinter printer = new EventPrinter(terminal, writesToJournal(terminal));
+        try (Agent agent = Agent.open(options, printer)) {
+            opened.complete(agent);
+            terminal.notice("cglet: " + agent.description());
+            if (stopPods) {
+                agent.stopPods();
+            }
+            Future<Void> running = AgentThread.start(agent);
+            while (!running.isDone()) {
+                printer.print(TICK);
+            }
+            printer.print(Duration.ZERO);
+            Waiting.get(running);
+        }
+        return 0;
+    }
+
+    /** A terminal that systemd started has the variable too, so it has to name this very stream (systemd.exec(5)). */
+    private static boolean writesToJournal(Terminal terminal) throws IOException {
+        String journal = terminal.environment().get("JOURNAL_STREAM");
+        if (journal == null) {
+            return false;
+        }
+        Map<String, Object> out = Files.readAttributes(Path.of("/proc/self/fd/1"), "unix:dev,ino");
+        return journal.equals(out.get("dev") + ":" + out.get("ino"));
+    }
+}

@@ -1,0 +1,71 @@
+package io.cglet.cli.node;
+
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.node.Checkup;
+import io.cglet.cgroupfs.subtree.Finding;
+import io.cglet.cli.client.Session;
+import io.cglet.cli.render.CommandFailure;
+import io.cglet.cli.render.Output;
+import io.cglet.cli.render.Terminal;
+import io.cglet.cli.render.Text;
+import java.io.IOException;
+import java.util.List;
+import java.util.Locale;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+
+/** {@code cglet doctor}. */
+@Command(
+        name = "doctor",
+        description = "Say what this machine can enforce for this user, and how to get the rest. Writes nothing.",
+        footerHeading = "%nExamples:%n",
+        footer = {"  cglet doctor            exits 1 if pods could not run here", "  cglet doctor -o json"})
+public final class DoctorCommand implements Callable<Integer> {
+    private final Session session;
+
+    @Mixin
+    private Output output = new Output();
+
+    public DoctorCommand(Session session) {
+        this.session = session;
+    }
+
+    @Override
+    public Integer call() throws IOException {
+        List<Finding> findings = Checkup.findings(session.stateDir());
+        boolean ready = findings.stream().noneMatch(finding -> finding.level() == Finding.Level.FAILURE);
+        Terminal terminal = session.terminal();
+        if (output.isStructured()) {
+            ObjectNode json = JsonNodeFactory.instance.objectNode().put("canEnforce", ready);
+            for (Finding finding : findings) {
+                ObjectNode item = json.withArrayProperty("findings").addObject();
+                item.put("level", finding.level().name().toLowerCase(Locale.ROOT))
+                        .put("text", finding.text());
+                finding.remedy().ifPresent(remedy -> item.put("remedy", remedy));
+            }
+            output.print(json, terminal.out());
+        } else {
+            findings.forEach(finding -> print(finding, terminal));
+            terminal.out()
+                    .println(
+                            ready
+                                    ? "\ncglet can enforce limits here."
+                                    : "\ncglet cannot enforce limits here. To try pods without limits, add --simulate to 'cglet run'.");
+        }
+        return ready ? 0 : CommandFailure.FAILED;
+    }
+
+    private static void print(Finding finding, Terminal terminal) {
+        String label = switch (finding.level()) {
+            case OK -> terminal.paint(Terminal.Style.GREEN, "ok     ");
+            case WARNING -> terminal.paint(Terminal.Style.YELLOW, "warning");
+            case FAILURE -> terminal.paint(Terminal.Style.RED, "failed ");
+        };
+        terminal.out().println(label + "  " + Text.safe(finding.text()));
+        finding.remedy().stream()
+                .flatMap(String::lines)
+                .forEach(line -> terminal.out().println("         " + Text.safe(line)));
+    }
+}

@@ -1,0 +1,110 @@
+package io.cglet.cli.node;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.cglet.agent.api.Json;
+import io.cglet.agent.loop.Waiting;
+import io.cglet.agent.node.Agent;
+import io.cglet.agent.node.AgentOptions;
+import io.cglet.agent.status.PodSummary;
+import io.cglet.cli.client.DurationConverter;
+import io.cglet.cli.client.PodTables;
+import io.cglet.cli.client.Session;
+import io.cglet.cli.render.Terminal;
+import java.io.IOException;
+import java.io.PrintStream;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** {@code cglet run}. */
+@Command(
+        name = "run",
+        description = {
+            "Run the pods in these files or folders in the foreground, and follow edits.",
+            "Ctrl-C, SIGTERM or the end of --for stops the pods, prints what each asked for and got, and removes their"
+                    + " cgroups. A second Ctrl-C cuts their grace periods short."
+        },
+        footerHeading = "%nExamples:%n",
+        footer = {
+            "  cglet run examples --for 30s",
+            "  cglet run pods/ --config kubelet.yaml",
+            "  cglet run web.yaml --simulate          where cgroups cannot be had"
+        })
+public final class RunCommand implements Callable<Integer> {
+    private static final Duration TICK = Duration.ofMillis(50);
+
+    private final Session session;
+
+    @Parameters(arity = "1..*", paramLabel = "PATH", description = "A file, a folder, or - for standard input.")
+    private List<Path> paths = List.of();
+
+    @Option(
+            names = "--for",
+            paramLabel = "DURATION",
+            converter = DurationConverter.class,
+            description = "Stop after this long, such as 30s.")
+    private @Nullable Duration duration;
+
+    @Mixin
+    private AgentFlags flags = new AgentFlags();
+
+    public RunCommand(Session session) {
+        this.session = session;
+    }
+
+    @Override
+    public Integer call() throws IOException, InterruptedException {
+        Terminal terminal = session.terminal();
+        CompletableFuture<Void> stop = new CompletableFuture<>();
+        CompletableFuture<Void> hurry = new CompletableFuture<>();
+        Signals.onStop(() -> (stop.isDone() ? hurry : stop).complete(null));
+        Signals.onHangUp(() -> stop.complete(null));
+        AgentOptions options = flags.options(AgentOptions.Role.FOREGROUND, paths, Optional.empty(), session);
+        EventPrinter printer = new EventPrinter(terminal, false);
+        try (Agent agent = Agent.open(options, printer)) {
+            terminal.notice("cglet: " + agent.description());
+            if (duration != null) {
+                CompletableFuture.delayedExecutor(duration.toMillis(), TimeUnit.MILLISECONDS)
+                        .execute(() -> stop.complete(null));
+            }
+            // Measured before the stop, so that the table shows what the pods were doing and not how they were ended.
+            CompletableFuture<List<PodSummary>> outcome =
+                    stop.thenCompose(asked -> agent.measure()).whenComplete((pods, failure) -> agent.stopPods());
+            var unused = hurry.thenRun(agent::killPods);
+            Future<Void> running = AgentThread.start(agent);
+            RunProgress progress = new RunProgress(agent, printer, terminal);
+            while (!running.isDone()) {
+                progress.show(outcome);
+                printer.print(TICK);
+            }
+            printer.print(Duration.ZERO);
+            Waiting.get(running);
+            printOutcome(outcome.join(), options.simulated());
+        }
+        return 0;
+    }
+
+    private void printOutcome(List<PodSummary> pods, boolean simulated) {
+        PrintStream out = session.terminal().out();
+        if (!pods.isEmpty()) {
+            out.println();
+            PodTables.outcome(pods.stream()
+                            .<JsonNode>map(Json.MAPPER::valueToTree)
+                            .toList())
+                    .print(out);
+        }
+        if (simulated) {
+            out.println("simulated: no limit was enforced and nothing was measured");
+        }
+    }
+}

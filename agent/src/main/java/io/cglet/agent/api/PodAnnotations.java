@@ -19,6 +19,15 @@ public record PodAnnotations(
     public static final String CPU_BURST = "cglet/cpu-burst";
     public static final String BACKOFF = "cglet/backoff";
     public static final String OOM_KILL = "cglet/oom-kill";
+    /** Added to a pod in views: where it was read, a file or the object that was applied. */
+    public static final String SOURCE = "cglet/source";
+
+    /** Added in views when no limit is enforced. */
+    public static final String SIMULATED = "cglet/simulated";
+
+    /** Those that views add. In a manifest they mean nothing, so that a view can be read back. */
+    public static final List<String> REPORTED = List.of(SOURCE, SIMULATED);
+
     public static final List<String> KEYS = List.of(PIDS, IO, CPU_BURST, BACKOFF, OOM_KILL);
 
     /** Limits for the disk that holds {@code path}: bytes and operations per second. */

@@ -72,6 +72,10 @@ public record PodSpec(
                 .findFirst();
     }
 
+    public boolean asksForHostRuntime() {
+        return runtimeClassName.equals(Optional.of(HOST_RUNTIME_CLASS));
+    }
+
     public boolean isNodeCritical() {
         return priority >= CRITICAL_PRIORITY && priorityClassName.equals(Optional.of(NODE_CRITICAL));
     }

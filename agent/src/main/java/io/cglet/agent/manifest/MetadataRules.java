@@ -50,7 +50,7 @@ final class MetadataRules {
                 } catch (IllegalArgumentException e) {
                     annotation.error(String.valueOf(e.getMessage()), "");
                 }
-            } else if (key.toLowerCase(Locale.ROOT).startsWith(PREFIX)) {
+            } else if (key.toLowerCase(Locale.ROOT).startsWith(PREFIX) && !PodAnnotations.REPORTED.contains(key)) {
                 annotation.error("unknown cglet annotation", Spelling.suggest(key, PodAnnotations.KEYS));
             } else {
                 Spelling.within(key.startsWith("cglet") ? 3 : 1, key, PodAnnotations.KEYS)

@@ -1,7 +1,6 @@
 package io.cglet.agent.resources;
 
 import io.cglet.agent.config.NodeConfig;
-import java.util.Collection;
 import java.util.Optional;
 import java.util.OptionalLong;
 
@@ -25,14 +24,6 @@ public final class Admission {
     public Admission(NodeConfig config, NodeResources capacity) {
         this.allocatable = capacity.allocatable(config);
         this.maxPods = config.maxPods();
-    }
-
-    /** Empty if the candidate fits beside the admitted pods, among which it must not be. */
-    public static Optional<Rejection> check(
-            NodeConfig config, NodeResources capacity, PodPlan candidate, Collection<PodPlan> admitted) {
-        Admission admission = new Admission(config, capacity);
-        admitted.forEach(admission::count);
-        return admission.admit(candidate);
     }
 
     /** Takes the pod in if it fits, and otherwise says why not. */

@@ -2,6 +2,7 @@ package io.cglet.agent.status;
 
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.api.PodAnnotations;
 import io.cglet.agent.api.Quantity;
 import io.cglet.agent.config.NodeConfig;
 import io.cglet.agent.events.ApiTime;
@@ -55,7 +56,7 @@ public final class NodeJson {
                         MEMORY_ANNOTATION,
                         Quantity.ofBytes(requested.memoryBytes()).toString());
         if (node.simulated()) {
-            annotations.put(PodJson.SIMULATED_ANNOTATION, "true");
+            annotations.put(PodAnnotations.SIMULATED, "true");
         }
         json.putObject("spec");
         ObjectNode status = json.putObject("status");

@@ -3,6 +3,7 @@ package io.cglet.agent.status;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.api.PodAnnotations;
 import io.cglet.agent.events.ApiTime;
 import io.cglet.agent.lifecycle.Ending;
 import io.cglet.agent.lifecycle.PodState;
@@ -13,11 +14,6 @@ import java.util.Optional;
 
 /** A pod as a core/v1 Pod with its status. */
 public final class PodJson {
-    /** Where the pod was read: a file, or the object that was applied. */
-    public static final String SOURCE_ANNOTATION = "cglet/source";
-
-    /** Present when no limit is enforced. */
-    public static final String SIMULATED_ANNOTATION = "cglet/simulated";
 
     /** What a pod's JSON says of the node that it runs on. */
     public record Node(String name, String address, String runtime, boolean simulated) {}
@@ -34,9 +30,9 @@ public final class PodJson {
                 .put("generation", pod.wish().generation())
                 .put("creationTimestamp", ApiTime.format(pod.createdAt()));
         ObjectNode annotations = metadata.withObjectProperty("annotations")
-                .put(SOURCE_ANNOTATION, pod.wish().desired().origin());
+                .put(PodAnnotations.SOURCE, pod.wish().desired().origin());
         if (node.simulated()) {
-            annotations.put(SIMULATED_ANNOTATION, "true");
+            annotations.put(PodAnnotations.SIMULATED, "true");
         }
         pod.ending()
                 .filter(ending -> ending.failure().isEmpty())

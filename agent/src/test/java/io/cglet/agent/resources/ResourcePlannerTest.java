@@ -21,6 +21,7 @@ import java.io.IOException;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalLong;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -187,16 +188,15 @@ class ResourcePlannerTest {
         PodPlan small = plan(V2, "", "", LIMITED);
         PodPlan large = plan(V2, "", "", LIMITED.replace("100Mi", "901Mi"));
 
-        assertThat(Admission.check(config(""), NODE, small, Collections.nCopies(3, small)))
+        assertThat(admit(config(""), NODE, small, Collections.nCopies(3, small)))
                 .isEmpty();
-        assertThat(Admission.check(config(""), NODE, small, Collections.nCopies(4, small)))
+        assertThat(admit(config(""), NODE, small, Collections.nCopies(4, small)))
                 .contains(new Admission.Rejection(
                         "OutOfcpu", "it requests 500m of cpu, but other pods hold 2 of the allocatable 2", false));
-        assertThat(Admission.check(config(""), NODE, large, List.of()))
+        assertThat(admit(config(""), NODE, large, List.of()))
                 .contains(new Admission.Rejection(
                         "OutOfmemory", "it requests 901Mi of memory, but only 900Mi is allocatable", true));
-        assertThat(Admission.check(config("maxPods: 1"), NODE, small, List.of(small))
-                        .map(Admission.Rejection::reason))
+        assertThat(admit(config("maxPods: 1"), NODE, small, List.of(small)).map(Admission.Rejection::reason))
                 .contains("OutOfpods");
     }
 
@@ -205,5 +205,12 @@ class ResourcePlannerTest {
         assertThat(NODE.overReservation(config("kubeReserved: {cpu: 1}"))).isEmpty();
         assertThat(NODE.overReservation(config("kubeReserved: {cpu: 1}\nsystemReserved: {cpu: 1}")))
                 .isPresent();
+    }
+
+    private static Optional<Admission.Rejection> admit(
+            NodeConfig config, NodeResources node, PodPlan candidate, List<PodPlan> running) {
+        Admission admission = new Admission(config, node);
+        running.forEach(admission::count);
+        return admission.admit(candidate);
     }
 }

@@ -2,7 +2,7 @@ package io.cglet.cli.client;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.cglet.agent.status.PodJson;
+import io.cglet.agent.api.PodAnnotations;
 import io.cglet.cli.render.Text;
 import java.io.PrintStream;
 import java.util.List;
@@ -26,7 +26,7 @@ record PodDescription(PrintStream out) {
                 0,
                 "Annotations",
                 pairs(annotations.without(
-                        List.of(PodJson.SOURCE_ANNOTATION, "kubectl.kubernetes.io/last-applied-configuration"))));
+                        List.of(PodAnnotations.SOURCE, "kubectl.kubernetes.io/last-applied-configuration"))));
         field(0, "Phase", pod.at("/status/phase").asText());
         field(0, "Status", PodTables.status(summary));
         field(0, "Message", pod.at("/status/message").asText());

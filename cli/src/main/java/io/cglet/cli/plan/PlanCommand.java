@@ -8,6 +8,7 @@ import io.cglet.agent.manifest.ManifestReader;
 import io.cglet.agent.manifest.Manifests;
 import io.cglet.agent.resources.NodePlan;
 import io.cglet.agent.resources.NodeResources;
+import io.cglet.agent.runtime.host.HostRuntime;
 import io.cglet.cgroupfs.CgroupVersion;
 import io.cglet.cgroupfs.linux.KernelException;
 import io.cglet.cgroupfs.machine.BlockDevices;
@@ -112,6 +113,12 @@ public final class PlanCommand implements Callable<Integer> {
         if (manifests.workloads().isEmpty()) {
             terminal.notice("found no pods; in a folder, only .yaml, .yml and .json files are read, and no subfolders");
         }
+
+        manifests.workloads().stream()
+                .filter(workload -> allHostPods || workload.template().spec().asksForHostRuntime())
+                .forEach(workload -> HostRuntime.refusals(workload.template())
+                        .forEach(refusal -> terminal.warn(workload.file() + ":" + workload.line() + ": "
+                                + workload.key().name() + " would not start: " + refusal)));
 
         NodePlan plan = NodePlan.of(manifests.workloads(), config, node, checked, version(), BlockDevices::diskOf);
         List<NodePlan.Entry> shown = plan.entries().stream()

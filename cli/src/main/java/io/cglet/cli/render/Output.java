@@ -1,15 +1,20 @@
 package io.cglet.cli.render;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.core.StreamWriteFeature;
 import com.fasterxml.jackson.core.util.DefaultIndenter;
 import com.fasterxml.jackson.core.util.DefaultPrettyPrinter;
 import com.fasterxml.jackson.core.util.Separators;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.ObjectWriter;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.dataformat.yaml.YAMLGenerator;
 import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
 import java.io.IOException;
+import java.io.OutputStreamWriter;
 import java.io.PrintStream;
 import java.util.List;
 import picocli.CommandLine.Option;
@@ -48,23 +53,27 @@ public final class Output {
     }
 
     public void print(JsonNode document, PrintStream out) throws IOException {
-        out.print(format == Format.YAML ? yaml(document) : json(document));
+        ObjectWriter writer = format == Format.YAML ? yaml() : json();
+        writer.without(StreamWriteFeature.AUTO_CLOSE_TARGET).writeValue(new OutputStreamWriter(out, UTF_8), document);
+        if (format == Format.JSON) {
+            out.println();
+        }
     }
 
-    private static String json(JsonNode document) throws IOException {
+    private static ObjectWriter json() {
         DefaultPrettyPrinter printer = new DefaultPrettyPrinter(Separators.createDefaultInstance()
                         .withObjectFieldValueSpacing(Separators.Spacing.AFTER)
                         .withObjectEmptySeparator("")
                         .withArrayEmptySeparator(""))
                 .withArrayIndenter(DefaultIndenter.SYSTEM_LINEFEED_INSTANCE);
-        return new ObjectMapper().writer(printer).writeValueAsString(document) + "\n";
+        return new ObjectMapper().writer(printer);
     }
 
     /** Strings stay quoted: unquoted, a reader of YAML 1.1 would take some for numbers, dates or booleans. */
-    private static String yaml(JsonNode document) throws IOException {
+    private static ObjectWriter yaml() {
         return YAMLMapper.builder()
                 .disable(YAMLGenerator.Feature.WRITE_DOC_START_MARKER, YAMLGenerator.Feature.SPLIT_LINES)
                 .build()
-                .writeValueAsString(document);
+                .writer();
     }
 }

@@ -1,7 +1,6 @@
 package io.cglet.agent.runtime.host;
 
 import io.cglet.agent.api.Pod;
-import io.cglet.agent.api.PodSpec;
 import io.cglet.agent.loop.Waiting;
 import io.cglet.agent.runtime.ContainerId;
 import io.cglet.agent.runtime.ContainerRuntime;
@@ -11,6 +10,7 @@ import io.cglet.agent.runtime.Support;
 import io.cglet.agent.state.Folders;
 import io.cglet.agent.state.StoredFiles;
 import io.cglet.agent.state.Uids;
+import io.cglet.cgroupfs.linux.Identity;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Path;
@@ -46,13 +46,18 @@ public final class HostRuntime implements ContainerRuntime {
 
     @Override
     public Support support(Pod pod) {
-        if (!takesEveryPod && !pod.spec().runtimeClassName().equals(Optional.of(PodSpec.HOST_RUNTIME_CLASS))) {
+        if (!takesEveryPod && !pod.spec().asksForHostRuntime()) {
             return new Support(
                     List.of("spec.runtimeClassName: this cglet runs no images; to run the pod's command as a plain"
                             + " process on this machine, set runtimeClassName: host or pass --runtime host"),
                     List.of());
         }
         return HostSupport.of(pod, host.agent(), host.tools().setpriv().isPresent());
+    }
+
+    /** What no host runtime would run, even as root. For a plan, which has no agent to ask. */
+    public static List<String> refusals(Pod pod) {
+        return HostSupport.of(pod, new Identity(0, 0), true).refusals();
     }
 
     @Override

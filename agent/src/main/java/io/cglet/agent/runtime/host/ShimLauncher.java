@@ -21,6 +21,8 @@ import java.util.Map;
 final class ShimLauncher {
     private static final Duration PATIENCE = Duration.ofSeconds(30);
 
+    private static final long LEAST_SEGMENT_BYTES = 1024;
+
     private final Host host;
     private final StoredFiles<RunRecord> records;
     private final String script;
@@ -84,7 +86,9 @@ final class ShimLauncher {
         Map<String, String> env = new HashMap<>(handover.variables());
         env.put("CGLET_SHIM", script);
         env.put("CGLET_FILES", files.prefix());
-        env.put("CGLET_LOG_BYTES", Long.toString(launch.logs().maxBytes()));
+        env.put(
+                "CGLET_LOG_BYTES",
+                Long.toString(Math.max(LEAST_SEGMENT_BYTES, launch.logs().maxBytes())));
         env.put("CGLET_LOG_FILES", Integer.toString(launch.logs().maxFiles()));
         // The script is not an argument, which keeps it out of ps. The workload gets a session of its own, so that
         // its "kill 0" spares the shim.

@@ -1,0 +1,357 @@
+package io.cglet.agent.runtime.host;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.api.Pod;
+import io.cglet.agent.api.PodKey;
+import io.cglet.agent.config.NodeConfig;
+import io.cglet.agent.document.Problem;
+import io.cglet.agent.environment.Invocation;
+import io.cglet.agent.loop.Threads;
+import io.cglet.agent.manifest.ManifestReader;
+import io.cglet.agent.manifest.Manifests;
+import io.cglet.agent.runtime.ContainerId;
+import io.cglet.agent.runtime.Launch;
+import io.cglet.agent.runtime.Run;
+import io.cglet.agent.runtime.Support;
+import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.CgroupVersion;
+import io.cglet.cgroupfs.Cgroups;
+import io.cglet.cgroupfs.linux.Identity;
+import io.cglet.cgroupfs.process.Processes;
+import io.cglet.cgroupfs.process.Signal;
+import io.cglet.cgroupfs.simulated.ProcessTable;
+import io.cglet.cgroupfs.simulated.SimulatedKernel;
+import io.cglet.cgroupfs.time.SystemClock;
+import io.cglet.cgroupfs.watch.Watcher;
+import io.cglet.testing.Await;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalLong;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** Real processes under real shims, in the simulated kernel's cgroups. */
+class HostRuntimeTest {
+    private static final String UID = "00000000-0000-0000-0000-000000000001";
+    private static final CgroupPath CGROUP = CgroupPath.of("/app");
+
+    @TempDir
+    Path folder;
+
+    private Watcher watcher;
+    private Host host;
+    private HostRuntime runtime;
+    private NodeConfig.ContainerLogs logs = NodeConfig.DEFAULTS.containerLogs();
+
+    @BeforeEach
+    void openRuntime() throws IOException {
+        watcher = new Watcher();
+        Cgroups cgroups = new SimulatedKernel(CgroupVersion.V2, ProcessTable.ofThisMachine()).cgroups();
+        CgroupPath shims = CgroupPath.of("/shims");
+        cgroups.create(shims);
+        cgroups.create(CGROUP);
+        host = new Host(
+                HostTools.find().verified(),
+                Identity.current(),
+                new Processes(watcher),
+                watcher,
+                cgroups,
+                shims,
+                new SystemClock(),
+                Threads.pool("test", 2),
+                folder.resolve("containers"));
+        runtime = new HostRuntime(host, false, warning -> {});
+    }
+
+    @AfterEach
+    void leaveNoProcess() {
+        Await.until(() -> assertThat(host.cgroups().kill(CGROUP)).isTrue());
+        Await.until(() -> assertThat(host.cgroups().processes(host.shims())).isEmpty());
+        watcher.close();
+    }
+
+    private static Pod pod(String containerFields) {
+        Manifests manifests = new ManifestReader(true)
+                .read("pod.yaml", """
+                apiVersion: v1
+                kind: Pod
+                metadata: {name: web}
+                spec:
+                  runtimeClassName: host
+                  containers:
+                  - {name: app, %s}
+                """.formatted(containerFields).getBytes(UTF_8));
+        assertThat(Problem.errors(manifests.problems())).isEmpty();
+        return manifests.workloads().get(0).template();
+    }
+
+    private CompletableFuture<Run> launch(int attempt, String fields, Map<String, String> env, String... argv) {
+        Pod pod = pod(fields);
+        return runtime.start(new Launch(
+                new ContainerId(UID, pod.key(), "app", attempt),
+                pod.spec(),
+                pod.spec().containers().get(0),
+                new Invocation(List.of(argv), List.of(), env),
+                CGROUP,
+                1000,
+                logs));
+    }
+
+    private Run start(String script) {
+        return launch(0, "", Map.of(), "sh", "-c", script).join();
+    }
+
+    private String log(Run run, OptionalLong tail) throws IOException {
+        ByteArrayOutputStream out = new ByteArrayOutputStream();
+        runtime.copyLog(run.id(), tail, () -> false, out);
+        return out.toString(UTF_8);
+    }
+
+    private String outputOf(Run run) throws IOException {
+        run.watch().join();
+        return log(run, OptionalLong.empty());
+    }
+
+    @Test
+    void keepsBothStreamsAndTheExitCode() throws IOException {
+        Run run = start("echo out; echo err >&2; echo again >/dev/stdout; cat /proc/self/oom_score_adj; exit 7");
+
+        assertThat(run.watch().join().code()).hasValue(7);
+        assertThat(log(run, OptionalLong.empty())).isEqualTo("out\nerr\nagain\n1000\n");
+        assertThat(log(run, OptionalLong.of(2))).isEqualTo("again\n1000\n");
+        assertThat(log(run, OptionalLong.of(0))).isEmpty();
+    }
+
+    @Test
+    void passesEveryWordAndVariableAsText() throws IOException {
+        List<String> words = List.of("", "a b", "$(id) `id` ${W0} $HOME", "'\"\\", "two\nlines", "-i", "#", "é☃", "*");
+        List<String> argv = new ArrayList<>(List.of("printf", "[%s]"));
+        argv.addAll(words);
+
+        assertThat(outputOf(launch(0, "", Map.of(), argv.toArray(String[]::new)).join()))
+                .isEqualTo(words.stream().collect(Collectors.joining("][", "[", "]")));
+        assertThat(outputOf(launch(1, "", Map.of("my.dotted-name", "x $y 'z'", "EMPTY", ""), "env")
+                                .join())
+                        .lines())
+                .contains("my.dotted-name=x $y 'z'", "EMPTY=", "HOSTNAME=web")
+                .hasSize(5);
+    }
+
+    @Test
+    void putsNoVariableAndNoArgumentOnAShimsCommandLine() throws IOException {
+        launch(0, "", Map.of("TOKEN", "hunter2"), "sleep", "31415").join();
+
+        List<Integer> shims = host.cgroups().processes(host.shims());
+        assertThat(shims).isNotEmpty();
+        for (int pid : shims) {
+            assertThat(Files.readString(Path.of("/proc/" + pid + "/cmdline"))).doesNotContain("hunter2", "31415");
+        }
+    }
+
+    @Test
+    void runsAProgramWhoseNameLooksLikeAVariable() throws IOException {
+        Path program =
+                Files.createSymbolicLink(folder.resolve("a=b"), host.tools().sh());
+
+        assertThat(outputOf(launch(0, "workingDir: /usr", Map.of(), program.toString(), "-c", "pwd")
+                        .join()))
+                .isEqualTo("/usr\n");
+    }
+
+    @Test
+    void saysWhyACommandCannotStart() {
+        assertThatThrownBy(() -> launch(0, "", Map.of(), "echo hi").join())
+                .hasMessageContaining("not found")
+                .hasMessageContaining("item of its own");
+        assertThatThrownBy(() ->
+                        launch(0, "workingDir: /no/such", Map.of(), "true").join())
+                .hasMessageContaining("workingDir /no/such");
+    }
+
+    @Test
+    void neverRunsAWorkloadThatCannotJoinItsCgroup() throws IOException {
+        host.cgroups().remove(CGROUP);
+        Path trace = folder.resolve("ran");
+
+        assertThatThrownBy(() -> start("touch " + trace)).hasMessageContaining("ENOENT");
+        Await.until(() -> assertThat(host.cgroups().processes(host.shims())).isEmpty());
+        assertThat(trace).doesNotExist();
+    }
+
+    @Test
+    void aWorkloadCanCatchEverySignalAndCannotKillItsShimByAccident() throws IOException {
+        Run run = start("trap 'trap \"\" TERM; kill 0; exit 9' QUIT; echo up; while :; do sleep 0.05; done");
+        Await.until(() -> assertThat(log(run, OptionalLong.empty())).contains("up"));
+
+        run.signal(Signal.named("SIGQUIT").orElseThrow());
+
+        assertThat(run.watch().join().code()).hasValue(9);
+    }
+
+    @Test
+    void whatTheMainProcessLeavesBehindEndsWithIt() throws IOException {
+        int leftover = Integer.parseInt(outputOf(start("sleep 600 & echo $!")).strip());
+
+        Await.until(() -> assertThat(host.processes().identify(leftover).filter(host.processes()::isAlive))
+                .isEmpty());
+    }
+
+    @Test
+    void rotatesWithinItsBoundAndLosesNoLineOfWhatItKeeps() throws IOException {
+        logs = new NodeConfig.ContainerLogs(20_000, 3);
+        List<String> lines = outputOf(start("seq 100000")).lines().skip(1).toList();
+
+        long keptBytes = 0;
+        RunFiles files = new RunFiles(host.folder().resolve(UID).resolve("app"), 0);
+        for (long segment : files.segments()) {
+            keptBytes += Files.size(files.segment(segment));
+        }
+        assertThat(keptBytes).isBetween(30_000L, 60_000L);
+        assertThat(lines)
+                .isEqualTo(IntStream.rangeClosed(100_001 - lines.size(), 100_000)
+                        .mapToObj(Integer::toString)
+                        .toList());
+    }
+
+    @Test
+    void runsAndReportsItsExitWhenNothingCanBeWritten() throws IOException {
+        Files.createFile(host.folder());
+        Run run = start("seq 200000 && exit 5");
+
+        assertThat(run.watch().join().code()).hasValue(5);
+        assertThat(run.warnings()).hasSize(2);
+    }
+
+    @Test
+    void aLaterAgentLearnsTheExitOfTheLatestRun() throws IOException {
+        start("exit 1").watch().join();
+        Run second = launch(1, "", Map.of(), "sh", "-c", "exit 42").join();
+        second.watch().join();
+
+        List<Run> found = new HostRuntime(host, false, warning -> {}).recover();
+
+        assertThat(found).extracting(Run::id).containsExactly(second.id());
+        assertThat(found.get(0).watch().join().code()).hasValue(42);
+    }
+
+    /** The sample names pid 1 with a start time that is not its own, as if that pid had been reused. */
+    @Test
+    void opensAStoredRecordAndIsNotFooledByAReusedPid() throws IOException {
+        Path container = Files.createDirectories(host.folder().resolve(UID).resolve("app"));
+        try (InputStream sample = getClass().getResourceAsStream("run-record-1.json")) {
+            String text = new String(sample.readAllBytes(), UTF_8);
+            Files.writeString(
+                    container.resolve("3.json"),
+                    text.replace("BOOT", host.clock().bootId()));
+        }
+
+        Run run = runtime.recover().get(0);
+
+        assertThat(run.id()).isEqualTo(new ContainerId(UID, new PodKey("default", "web"), "app", 3));
+        assertThat(run.pid()).isEmpty();
+        assertThat(run.watch().join().code()).isEmpty();
+        Files.createFile(container.resolve("3.exit-9-2.50"));
+        Run.End end = runtime.recover().get(0).watch().join();
+        assertThat(end.code()).hasValue(9);
+        assertThat(end.at().bootMillis()).isEqualTo(2500);
+    }
+
+    @Test
+    void takesTheTerminationMessageFromTheFileOrElseTheLog() {
+        Path file = folder.resolve("last-words");
+        String fields = "terminationMessagePolicy: FallbackToLogsOnError, terminationMessagePath: " + file;
+
+        assertThat(launch(0, fields, Map.of(), "sh", "-c", "echo logged; exit 1")
+                        .join()
+                        .watch()
+                        .join()
+                        .message())
+                .isEqualTo("logged\n");
+        assertThat(launch(1, fields, Map.of(), "sh", "-c", "ln -s /etc/passwd " + file)
+                        .join()
+                        .watch()
+                        .join()
+                        .message())
+                .isEmpty();
+        assertThat(launch(2, fields, Map.of(), "sh", "-c", "rm " + file + "; printf bye >" + file)
+                        .join()
+                        .watch()
+                        .join()
+                        .message())
+                .isEqualTo("bye");
+    }
+
+    @Test
+    void execRunsInTheContainerAndIsKilledWhenAbandoned() throws IOException {
+        Run run = launch(0, "", Map.of("WHO", "me"), "sleep", "600").join();
+
+        assertThat(run.execQuietly(List.of("sh", "-c", "echo $WHO; exit 3")).join())
+                .isEqualTo(new Run.ExecResult(3, "me\n"));
+        assertThat(run.execQuietly(List.of("seq", "1000000")).join().output()).hasSize(10 << 10);
+        CompletableFuture<Run.ExecResult> hanging = run.execQuietly(List.of("sleep", "600"));
+        Await.until(() -> assertThat(host.cgroups().processes(CGROUP)).hasSize(2));
+        hanging.cancel(true);
+        Await.until(() -> assertThat(host.cgroups().processes(CGROUP))
+                .containsExactly(run.pid().orElseThrow()));
+    }
+
+    @Test
+    void keepsPrivilegesFromRising() throws IOException {
+        assumeTrue(host.tools().setpriv().isPresent());
+        String fields = "securityContext: {allowPrivilegeEscalation: false}";
+
+        assertThat(outputOf(launch(0, fields, Map.of(), "grep", "NoNewPrivs", "/proc/self/status")
+                        .join()))
+                .endsWith("1\n");
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            0    | args: [x]                                                              | command
+            0    | command: [x], securityContext: {readOnlyRootFilesystem: true}          | securityContext.readOnlyRootFilesystem
+            0    | command: [x], securityContext: {seccompProfile: {type: RuntimeDefault}} | securityContext.seccompProfile
+            0    | command: [x], securityContext: {runAsNonRoot: true}                    | securityContext.runAsNonRoot
+            1000 | command: [x], securityContext: {runAsUser: 0}                          | securityContext.runAsUser
+            0    | command: [x], resources: {limits: {ephemeral-storage: 1Gi}}            | resources.limits.ephemeral-storage
+            0    | command: [x], livenessProbe: {grpc: {port: 80}}                        | livenessProbe.grpc
+            """)
+    void refusesWhatItCannotEnforceByName(int agentUid, String fields, String field) {
+        assertThat(HostSupport.of(pod(fields), new Identity(agentUid, agentUid), true)
+                        .refusals())
+                .singleElement()
+                .asString()
+                .startsWith("spec.containers[0]." + field + ": ");
+    }
+
+    @Test
+    void namesIgnoredFieldsAndNeverStandsInForAnImageUnasked() {
+        assertThat(runtime.support(pod("command: [x], tty: false"))).isEqualTo(new Support(List.of(), List.of()));
+        assertThat(runtime.support(pod("command: [x], stdin: true")).ignored())
+                .containsExactly("spec.containers[0].stdin");
+
+        ObjectNode imagePod = pod("command: [x], image: nginx").document();
+        imagePod.withObjectProperty("spec").remove("runtimeClassName");
+        assertThat(runtime.support(Pod.of(imagePod)).refusals())
+                .singleElement()
+                .asString()
+                .contains("--runtime host");
+    }
+}

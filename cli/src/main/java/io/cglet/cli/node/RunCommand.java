@@ -82,7 +82,7 @@ public final class RunCommand implements Callable<Integer> {
                     stop.thenCompose(asked -> agent.measure()).whenComplete((pods, failure) -> agent.stopPods());
             var unused = hurry.thenRun(agent::killPods);
             Future<Void> running = AgentThread.start(agent);
-            RunProgress progress = new RunProgress(agent, printer, terminal);
+            RunProgress progress = new RunProgress(agent, printer, terminal, !options.simulated());
             while (!running.isDone()) {
                 progress.show(outcome);
                 printer.print(TICK);

@@ -21,6 +21,7 @@ final class RunProgress {
     private final Agent agent;
     private final EventPrinter printer;
     private final Terminal terminal;
+    private final boolean canThrottle;
     private final Set<String> throttled = new HashSet<>();
     private CompletableFuture<List<PodSummary>> measurement;
     private long nextAtNanos = System.nanoTime() + INTERVAL.toNanos();
@@ -28,7 +29,8 @@ final class RunProgress {
     private boolean shown;
     private boolean stopping;
 
-    RunProgress(Agent agent, EventPrinter printer, Terminal terminal) {
+    RunProgress(Agent agent, EventPrinter printer, Terminal terminal, boolean canThrottle) {
+        this.canThrottle = canThrottle;
         this.agent = agent;
         this.printer = printer;
         this.terminal = terminal;
@@ -45,7 +47,7 @@ final class RunProgress {
         } else if (!shown && measurement.isDone()) {
             show(measurement.join());
             shown = true;
-        } else if (shown && System.nanoTime() - nextAtNanos > 0) {
+        } else if (shown && canThrottle && System.nanoTime() - nextAtNanos > 0) {
             nextAtNanos = System.nanoTime() + INTERVAL.toNanos();
             measurement = agent.measure();
             shown = false;

@@ -20,6 +20,8 @@
   <properties>
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+    <!-- Tests tagged "kernel" write to cgroups and run only in the guest; those tagged "soak" run in .ci/full. -->
+    <cglet.excludedTags>kernel,soak</cglet.excludedTags>
     <jna.version>5.19.1</jna.version>
     <picocli.version>4.7.7</picocli.version>
   </properties>
@@ -90,8 +92,7 @@
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.6.1</version>
           <configuration>
-            <!-- Tests tagged "kernel" write to cgroups; they run only in the guest. -->
-            <excludedGroups>kernel</excludedGroups>
+            <excludedGroups>${cglet.excludedTags}</excludedGroups>
             <argLine>-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Dfile.encoding=UTF-8</argLine>
             <systemPropertyVariables>
               <cglet.checkout>${maven.multiModuleProjectDirectory}</cglet.checkout>

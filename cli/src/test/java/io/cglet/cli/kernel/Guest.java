@@ -1,0 +1,68 @@
+package io.cglet.cli.kernel;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.Callable;
+import java.util.function.Predicate;
+
+/** The virtual machine as its administrator sees it. Only for tests marked {@code RealKernel}. */
+public final class Guest {
+    private static final Duration PATIENCE = Duration.ofMinutes(2);
+    private static final Duration POLL = Duration.ofMillis(250);
+
+    private Guest() {}
+
+    public static Path checkout() {
+        return Path.of(Objects.requireNonNull(
+                System.getProperty("cglet.checkout"), "run this test with test-fixtures/guest/test"));
+    }
+
+    /** The launcher at the top of the checkout. */
+    public static String cglet() {
+        return checkout().resolve("cglet").toString();
+    }
+
+    public static boolean isV2() {
+        return Files.exists(Path.of("/sys/fs/cgroup/cgroup.controllers"));
+    }
+
+    /** Both output streams of a script that must succeed. The arguments are its $1, $2 and so on. */
+    public static String sh(String script, Object... arguments) throws IOException, InterruptedException {
+        List<String> command = new ArrayList<>(List.of("sh", "-ec", script, "sh"));
+        for (Object argument : arguments) {
+            command.add(argument.toString());
+        }
+        Process process = new ProcessBuilder(command).redirectErrorStream(true).start();
+        process.getOutputStream().close();
+        String output = new String(process.getInputStream().readAllBytes(), UTF_8).strip();
+        assertThat(process.waitFor()).as("%s%n%s", script, output).isZero();
+        return output;
+    }
+
+    /** The first value that passes. A failure shows the last one seen. */
+    public static <T> T await(String what, Callable<T> look, Predicate<? super T> passes) throws Exception {
+        long start = System.nanoTime();
+        while (true) {
+            T seen = look.call();
+            if (passes.test(seen)) {
+                return seen;
+            }
+            if (System.nanoTime() - start > PATIENCE.toNanos()) {
+                throw new AssertionError("gave up waiting for " + what + "; last seen: " + seen);
+            }
+            Thread.sleep(POLL.toMillis());
+        }
+    }
+
+    public static void await(String what, Callable<Boolean> condition) throws Exception {
+        await(what, condition, Boolean.TRUE::equals);
+    }
+}

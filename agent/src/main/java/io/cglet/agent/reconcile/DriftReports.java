@@ -21,12 +21,14 @@ final class DriftReports {
     private final EventLog events;
     private final Deque<Moment> repairs = new ArrayDeque<>();
     private Optional<Moment> fightReportedAt = Optional.empty();
+    private long total;
 
     DriftReports(EventLog events) {
         this.events = events;
     }
 
     void repaired(Subject subject, List<String> what, Moment now) {
+        total += what.size();
         repairs.addLast(now);
         if (repairs.size() > FIGHT_REPAIRS) {
             repairs.removeFirst();
@@ -44,6 +46,11 @@ final class DriftReports {
                             + " second and reports to one a minute; stop it, or use 'cglet pause'. Latest: "
                             + what.get(0));
         }
+    }
+
+    /** Values repaired, reported or not. */
+    long total() {
+        return total;
     }
 
     private boolean isFight() {

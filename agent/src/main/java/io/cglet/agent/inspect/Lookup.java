@@ -1,0 +1,61 @@
+package io.cglet.agent.inspect;
+
+import io.cglet.agent.api.PodKey;
+import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.stats.CgroupReader;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Predicate;
+import io.cglet.agent.inspect.Occupant.Kind;
+import io.cglet.agent.inspect.Occupant.Manager;
+import io.cglet.agent.inspect.Occupant.PodRef;
+
+/** One name that a user gave. */
+record Lookup(Inventory inventory, String query, Optional<String> namespace) {
+    private static final int SHORTEST_ID = 4;
+
+    List<Occupant> matches() {
+        if (query.startsWith("/")) {
+            return byPath();
+        }
+        List<Occupant> all = inventory.all().stream().filter(this::isInNamespace).toList();
+        // A pod's status gives a container's id as containerd://ID.
+        String id = query.contains("://") ? query.substring(query.indexOf("://") + "://".length()) : query;
+        List<Predicate<Occupant>> bestFirst = List.of(
+                it -> it.kind() == Kind.POD && it.pod().flatMap(PodRef::key).filter(this::namesPod).isPresent(),
+                it -> it.kind() != Kind.OTHER && it.fullName().equals(query),
+                it -> it.kind() == Kind.CONTAINER && it.pod().isPresent() && it.fullName().endsWith("/" + query) && query.contains("/"),
+                it -> it.kind() == Kind.UNIT && it.name().equals(query + ".service"),
+                it -> it.kind() == Kind.POD && it.pod().filter(pod -> pod.uid().equals(query)).isPresent(),
+                it -> it.name().equals(query),
+                it -> it.kind() != Kind.OTHER && id.length() >= SHORTEST_ID && it.containerId().orElse("").startsWith(id),
+                it -> it.path().toString().equals("/" + query));
+        return bestFirst.stream()
+                .map(test -> all.stream().filter(test).toList())
+                .filter(found -> !found.isEmpty())
+                .findFirst()
+                .orElse(List.of());
+    }
+
+    /** As {@code web}, {@code default/web} or kubectl's {@code pod/web}. */
+    boolean namesPod(PodKey key) {
+        return namespace.orElse(key.namespace()).equals(key.namespace())
+                && (query.equals(key.name()) || query.equals(key.toString()) || query.equals("pod/" + key.name()));
+    }
+
+    private boolean isInNamespace(Occupant occupant) {
+        return namespace.isEmpty() || namespace.equals(occupant.pod().flatMap(PodRef::key).map(PodKey::namespace));
+    }
+
+    private List<Occupant> byPath() {
+        CgroupReader cgroups = inventory.cgroups();
+        try {
+            Path tidy = Path.of(query).normalize();
+            CgroupPath path = cgroups.cgroupAt(tidy).orElseGet(() -> CgroupPath.of(tidy.toString()));
+            return cgroups.exists(path) ? List.of(inventory.identify(path)) : List.of();
+        } catch (IllegalArgumentException notAName) {
+            return List.of();
+        }
+    }
+}

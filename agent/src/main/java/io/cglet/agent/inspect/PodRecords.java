@@ -1,0 +1,120 @@
+package io.cglet.agent.inspect;
+
+import com.fasterxml.jackson.databind.DeserializationFeature;
+import com.fasterxml.jackson.databind.JsonNode;
+import io.cglet.agent.api.Json;
+import io.cglet.agent.api.ObjectMeta;
+import io.cglet.agent.api.PodKey;
+import io.cglet.agent.state.PodStore;
+import io.cglet.agent.state.StateDir;
+import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.stats.CgroupReader;
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+/** The pods in cglet's state folders. Unlike the agent, it sets no damaged file aside. */
+final class PodRecords {
+    private static final Set<String> NOT_NAMES = Set.of("spec", "allocation", "conditions", "labels", "annotations", "lastExit", "exitBefore", "instance");
+
+    private final Disk disk;
+    private final CgroupReader cgroups;
+    private final Set<Path> folders = new LinkedHashSet<>();
+    private final Set<String> searched = new HashSet<>();
+
+    PodRecords(Disk disk, CgroupReader cgroups, StateDir own) {
+        this.disk = disk;
+        this.cgroups = cgroups;
+        folders.add(own.path());
+        folders.add(disk.file(StateDir.system().path().toString()).toPath());
+    }
+
+    void forget() {
+        searched.clear();
+    }
+
+    /** The state folder that holds a pod. Those of other agents are found through their shims. */
+    Optional<StateDir> folderOf(String uid, CgroupPath pod) {
+        Optional<StateDir> known = amongKnown(uid);
+        CgroupPath above = pod.parent().name().equals("pods") ? pod.parent() : pod.parent().parent();
+        CgroupPath shims = above.parent().child("shims");
+        if (known.isPresent() || !searched.add(shims.toString())) {
+            return known;
+        }
+        // A shim is told where its files go: FOLDER/containers/UID/NAME/ATTEMPT.
+        cgroups.processes(shims).stream()
+                .flatMap(pid -> cgroups.processReader().variable(pid, "CGLET_FILES").stream())
+                .map(files -> files.replaceFirst("/containers(/[^/]+){3}$", ""))
+                .findFirst()
+                .map(disk::file)
+                .filter(File::isDirectory)
+                .ifPresent(folder -> folders.add(folder.toPath()));
+        return amongKnown(uid);
+    }
+
+    private Optional<StateDir> amongKnown(String uid) {
+        for (Path folder : folders) {
+            StateDir state = new StateDir(folder);
+            if (fileOf(state, uid).exists()) {
+                return Optional.of(state);
+            }
+        }
+        return Optional.empty();
+    }
+
+    private static File fileOf(StateDir state, String uid) {
+        return new File(state.podStates().toFile(), uid.concat(".json"));
+    }
+
+    static List<String> uids(StateDir state) {
+        return Arrays.stream(Objects.requireNonNullElse(state.podStates().toFile().list(), new String[0]))
+                .filter(name -> name.endsWith(".json"))
+                .map(name -> name.substring(0, name.length() - ".json".length()))
+                .sorted()
+                .toList();
+    }
+
+    /** Names and counts come from the bare tree: binding every pod of a full node would double the cost of a view. */
+    private JsonNode outline(StateDir state, String uid) {
+        return disk.json(fileOf(state, uid), NOT_NAMES).path("data").path("pod");
+    }
+
+    Optional<PodKey> key(StateDir state, String uid) {
+        JsonNode metadata = outline(state, uid).path("wish").path("desired").path("pod").path("metadata");
+        return JsonTrees.text(metadata.path("name"))
+                .map(name -> new PodKey(metadata.path("namespace").asText(ObjectMeta.DEFAULT_NAMESPACE), name));
+    }
+
+    /** Without a container, the sum over the pod's. */
+    int restarts(StateDir state, String uid, Optional<String> container) {
+        JsonNode containers = outline(state, uid).path("containers");
+        int sum = 0;
+        for (JsonNode one : container.isPresent() ? List.of(containers.path(container.get())) : containers) {
+            sum += Math.max(0, one.path("starts").asInt() - 1);
+        }
+        return sum;
+    }
+
+    Optional<PodStore.Stored> stored(StateDir state, String uid) {
+        JsonNode data = disk.json(fileOf(state, uid), Set.of()).path("data");
+        try {
+            return data.isObject()
+                    ? Optional.of(Json.MAPPER.readerFor(PodStore.Stored.class).with(DeserializationFeature.FAIL_ON_NULL_CREATOR_PROPERTIES).readValue(data))
+                    : Optional.empty();
+        } catch (IOException damaged) {
+            return Optional.empty();
+        }
+    }
+
+    /** Whether the folder's last agent ran with --simulate. */
+    boolean isSimulated(StateDir state) {
+        File record = state.agentRecord().toFile();
+        return record.exists() && disk.json(record, Set.of()).path("data").path("simulated").asBoolean();
+    }
+}

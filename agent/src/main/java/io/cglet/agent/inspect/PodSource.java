@@ -1,0 +1,9 @@
+package io.cglet.agent.inspect;
+
+import io.cglet.agent.api.Pod;
+/**
+ * A pod's spec.
+ *
+ * @param origin where it was read, for people
+ */
+public record PodSource(Pod pod, String origin) {}

@@ -1,0 +1,74 @@
+package io.cglet.cgroupfs.stats;
+
+import io.cglet.cgroupfs.Bytes;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
+/** Reads /proc. A process that has ended, or that this user may not look at, is absent. All text is the process's own choice. */
+public final class ProcessReader {
+    private final Source source;
+
+    /**
+     * One process.
+     *
+     * @param state as ps shows it, such as R, S, D or Z
+     * @param command its arguments or, without any, its name in brackets
+     */
+    public record Summary(int pid, String name, char state, long threads, Bytes resident, String command) {}
+
+    ProcessReader(Source source) {
+        this.source = source;
+    }
+
+    public Optional<Summary> summary(int pid) {
+        String status = read(pid, "status");
+        if (status.isEmpty()) {
+            return Optional.empty();
+        }
+        String name = read(pid, "comm");
+        List<String> arguments = arguments(pid);
+        // The name comes first, with its newlines escaped, so it cannot pass for one of these lines.
+        String spaced = status.replace('\t', ' ');
+        return Optional.of(new Summary(
+                pid,
+                name,
+                Fields.after(spaced, "\nState:").charAt(0),
+                Fields.keyed(spaced, "Threads:"),
+                new Bytes(Fields.keyed(spaced, "VmRSS:") * 1024),
+                arguments.isEmpty() ? "[" + name + "]" : String.join(" ", arguments)));
+    }
+
+    public List<String> arguments(int pid) {
+        String line = read(pid, "cmdline");
+        return line.isEmpty() ? List.of() : List.of(line.split("\0", -1));
+    }
+
+    /** A variable of the environment that the process was started with. */
+    public Optional<String> variable(int pid, String name) {
+        return Arrays.stream(read(pid, "environ").split("\0", -1))
+                .filter(entry -> entry.startsWith(name + "="))
+                .map(entry -> entry.substring(name.length() + 1))
+                .findFirst();
+    }
+
+    /** The processes with this name, oldest pid first. It looks at every process on the machine. */
+    public List<Integer> named(String name) {
+        return source.directories("/proc").stream()
+                .filter(entry -> entry.chars().allMatch(Character::isDigit))
+                .map(Integer::valueOf)
+                .filter(pid -> read(pid, "comm").equals(name))
+                .sorted()
+                .toList();
+    }
+
+    /** The real user. */
+    public OptionalLong userOf(int pid) {
+        String status = read(pid, "status").replace('\t', ' ');
+        return status.isEmpty() ? OptionalLong.empty() : OptionalLong.of(Fields.keyed(status, "Uid:"));
+    }
+
+    private String read(int pid, String file) {
+        return source.read("/proc/" + pid + "/" + file);
+    }
+}

@@ -1,0 +1,143 @@
+package io.cglet.cgroupfs.stats;
+
+import io.cglet.cgroupfs.BlockDevice;
+import io.cglet.cgroupfs.Bytes;
+import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.IoLimit;
+import io.cglet.cgroupfs.Limit;
+import io.cglet.cgroupfs.mounts.CgroupMounts;
+import io.cglet.cgroupfs.settings.ControlFiles;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.TreeMap;
+/** The unified hierarchy. */
+final class V2Reader extends CgroupReader {
+    V2Reader(Source source, CgroupMounts mounts) {
+        super(source, mounts);
+    }
+
+    @Override
+    public Optional<CpuStats> cpu(CgroupPath path) {
+        return cpuIn(unified(path));
+    }
+
+    static Optional<CpuStats> cpuIn(Folder folder) {
+        String stat = folder.read("cpu.stat");
+        return stat.isEmpty()
+                ? Optional.empty()
+                : Optional.of(new CpuStats(
+                        Fields.micros(Fields.keyed(stat, "usage_usec")),
+                        Fields.micros(Fields.keyed(stat, "user_usec")),
+                        Fields.micros(Fields.keyed(stat, "system_usec")),
+                        Fields.keyed(stat, "nr_periods"),
+                        Fields.keyed(stat, "nr_throttled"),
+                        Fields.micros(Fields.keyed(stat, "throttled_usec"))));
+    }
+
+    @Override
+    public Optional<MemoryStats> memory(CgroupPath path) {
+        Folder folder = unified(path);
+        String stat = folder.read("memory.stat");
+        if (stat.isEmpty()) {
+            return Optional.empty();
+        }
+        OptionalLong current = folder.number("memory.current");
+        long usage = usage(current, stat);
+        // "kernel" came in Linux 5.18. Before it, its largest parts have to do.
+        long kernel = Math.max(
+                Fields.keyed(stat, "kernel"),
+                Fields.keyed(stat, "slab") + Fields.keyed(stat, "kernel_stack") + Fields.keyed(stat, "pagetables"));
+        return Optional.of(new MemoryStats(
+                new Bytes(usage),
+                workingSet(usage, stat),
+                Fields.bytes(stat, "anon"),
+                Fields.bytes(stat, "file"),
+                Fields.bytes(stat, "file_mapped"),
+                Fields.bytes(stat, "shmem"),
+                new Bytes(kernel + Fields.keyed(stat, "sock")),
+                Fields.bytes(stat, "slab_reclaimable"),
+                current.isEmpty() ? machineSwap() : folder.bytes("memory.swap.current").orElse(Bytes.ZERO),
+                folder.bytes("memory.peak"),
+                Fields.keyed(stat, "pgfault"),
+                Fields.keyed(stat, "pgmajfault"),
+                Fields.keyed(stat, "workingset_refault_file") + Fields.keyed(stat, "workingset_refault"),
+                memoryEvents(path)));
+    }
+
+    @Override
+    public Optional<Bytes> workingSet(CgroupPath path) {
+        Folder folder = unified(path);
+        String stat = folder.read("memory.stat");
+        return stat.isEmpty() ? Optional.empty() : Optional.of(workingSet(usage(folder.number("memory.current"), stat), stat));
+    }
+
+    /** The machine's root has no memory.current. This sum is what v1 shows there, and what cAdvisor takes. */
+    private static long usage(OptionalLong current, String stat) {
+        return current.isPresent() ? current.getAsLong() : Fields.keyed(stat, "anon") + Fields.keyed(stat, "file");
+    }
+
+    private static Bytes workingSet(long usage, String stat) {
+        return new Bytes(Math.max(0, usage - Fields.keyed(stat, "inactive_file")));
+    }
+
+    @Override
+    public MemoryEvents memoryEvents(CgroupPath path) {
+        String events = unified(path).read("memory.events");
+        return new MemoryEvents(
+                Fields.keyed(events, "high"), Fields.keyed(events, "max"), Fields.keyed(events, "oom"), Fields.keyed(events, "oom_kill"));
+    }
+
+    @Override
+    public Map<BlockDevice, IoStats> io(CgroupPath path) {
+        Map<BlockDevice, IoStats> disks = new TreeMap<>();
+        Fields.byDisk(unified(path).read("io.stat")).forEach((disk, line) -> disks.put(disk, ioStats(line)));
+        return disks;
+    }
+
+    private static IoStats ioStats(String line) {
+        return new IoStats(
+                Fields.number(Fields.after(line, " rbytes=")),
+                Fields.number(Fields.after(line, " wbytes=")),
+                Fields.number(Fields.after(line, " rios=")),
+                Fields.number(Fields.after(line, " wios=")));
+    }
+
+    @Override
+    public CpuLimits cpuLimits(CgroupPath path) {
+        Folder folder = unified(path);
+        OptionalLong weight = folder.number(ControlFiles.V2_WEIGHT);
+        String max = weight.isEmpty() ? "" : folder.read(ControlFiles.V2_QUOTA);
+        int space = max.indexOf(' ');
+        return space < 0
+                ? new CpuLimits(weight, Limit.UNLIMITED, CpuLimits.NONE.periodMicros())
+                : new CpuLimits(weight, Fields.limit(max.substring(0, space)), Fields.number(max.substring(space + 1)));
+    }
+
+    @Override
+    public Limit memoryMax(CgroupPath path) {
+        return unified(path).limit(ControlFiles.V2_MEMORY_MAX);
+    }
+
+    @Override
+    CgroupLimits readLimits(CgroupPath path) {
+        Folder folder = unified(path);
+        Map<BlockDevice, IoLimit> io = new TreeMap<>();
+        Fields.byDisk(folder.read(ControlFiles.V2_IO_MAX)).forEach((disk, line) -> io.put(disk, ioLimit(line)));
+        return new CgroupLimits(
+                cpuLimits(path),
+                memoryMax(path),
+                folder.limit(ControlFiles.V2_MEMORY_HIGH),
+                folder.limit(ControlFiles.V2_SWAP_MAX),
+                pidsMax(path),
+                io);
+    }
+
+    private static IoLimit ioLimit(String line) {
+        return new IoLimit(
+                Fields.rate(Fields.after(line, "rbps=")),
+                Fields.rate(Fields.after(line, "wbps=")),
+                Fields.rate(Fields.after(line, "riops=")),
+                Fields.rate(Fields.after(line, "wiops=")));
+    }
+}

@@ -74,7 +74,7 @@ public final class Libc {
         return (text + '\0').getBytes(UTF_8);
     }
 
-    /** jnr-posix, which is loaded apart because only code that runs processes needs it. */
+    /** jnr-posix, which is loaded apart because that is slow, and few runs need it. */
     public static POSIX posix() {
         return Posix.INSTANCE;
     }

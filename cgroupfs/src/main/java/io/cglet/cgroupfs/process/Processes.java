@@ -23,11 +23,18 @@ public final class Processes {
     // Children belong to the JVM, not to one instance. Those of ProcessBuilder are not here: the JDK reaps them.
     private static final Set<ProcessId> UNREAPED = ConcurrentHashMap.newKeySet();
 
+    static {
+        Libc.bind(Processes.class);
+    }
+
     private final Watcher watcher;
 
     public Processes(Watcher watcher) {
         this.watcher = watcher;
     }
+
+    // Not jnr-posix's: loading that library at the first exit would hold up the watcher's thread, and so every event.
+    private static native int waitpid(int pid, int[] status, int options);
 
     /**
      * Starts a program in a new session, in the folder {@code /}, with every signal unblocked and at its default. It
@@ -101,7 +108,11 @@ public final class Processes {
     }
 
     private static void killIfPresent(ProcessId process, int target, Signal signal) throws KernelException {
+        if (ProcStat.of(process).isEmpty()) {
+            return;
+        }
         POSIX posix = Libc.posix();
+        // Looked at again, because the first use of that library takes long enough for the process to go.
         if (ProcStat.of(process).isPresent() && posix.kill(target, signal.number()) != 0) {
             int error = posix.errno();
             if (Errno.of(error) != Errno.ESRCH) {
@@ -130,7 +141,7 @@ public final class Processes {
 
     private static Optional<ExitStatus> reap(ProcessId child) {
         int[] status = new int[1];
-        if (!UNREAPED.remove(child) || Libc.posix().waitpid(child.pid(), status, WNOHANG) != child.pid()) {
+        if (!UNREAPED.remove(child) || waitpid(child.pid(), status, WNOHANG) != child.pid()) {
             return Optional.empty();
         }
         int signal = status[0] & 0x7f;

@@ -3,6 +3,7 @@ package io.cglet.cgroupfs;
 import io.cglet.cgroupfs.linux.KernelException;
 import io.cglet.cgroupfs.watch.Watch;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
@@ -35,6 +36,12 @@ public interface Cgroups {
      * Cgroups that are not listed keep their values, so list a parent with those children whose limits move with it.
      */
     Convergence converge(List<CgroupTarget> parentsFirst);
+
+    /**
+     * Sets the IO limits of a cgroup that someone else owns, and lifts those on other disks. Writes no other file,
+     * makes no cgroup and enables no controller. An absent cgroup is fine.
+     */
+    Convergence limitIo(CgroupPath path, Map<BlockDevice, IoLimit> limits);
 
     /**
      * Reclaims memory until use fits under the limit, and says whether it does. Blocks, and never kills. Leaves the page

@@ -1,5 +1,6 @@
 package io.cglet.cgroupfs.control;
 
+import io.cglet.cgroupfs.BlockDevice;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.CgroupSignal;
@@ -9,6 +10,7 @@ import io.cglet.cgroupfs.Cgroups;
 import io.cglet.cgroupfs.Controller;
 import io.cglet.cgroupfs.Convergence;
 import io.cglet.cgroupfs.Counters;
+import io.cglet.cgroupfs.IoLimit;
 import io.cglet.cgroupfs.Limit;
 import io.cglet.cgroupfs.kernel.Kernel;
 import io.cglet.cgroupfs.linux.Errno;
@@ -20,6 +22,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
@@ -99,6 +102,11 @@ public abstract sealed class KernelCgroups implements Cgroups permits V1Cgroups,
         synchronized (tree.squeezed()) {
             return write(parentsFirst);
         }
+    }
+
+    @Override
+    public Convergence limitIo(CgroupPath path, Map<BlockDevice, IoLimit> limits) {
+        return IoWriter.write(tree, path, limits);
     }
 
     @Override

@@ -1,5 +1,6 @@
 package io.cglet.cgroupfs.simulated;
 
+import io.cglet.cgroupfs.stats.CgroupReader;
 import io.cglet.cgroupfs.BlockDevice;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupPath;
@@ -40,6 +41,11 @@ public final class SimulatedKernel {
     /** The same code that drives a real kernel, over this one. */
     public Cgroups cgroups() {
         return cgroups;
+    }
+
+    /** The same code that reads a real kernel's figures, over this one. */
+    public CgroupReader reader() {
+        return CgroupReader.over(fileSystem, fileSystem.mounts());
     }
 
     /** Builds the kernel without a controller. Call it before {@link #cgroups}. */

@@ -55,6 +55,11 @@ public final class Notifier {
         send("STOPPING=1");
     }
 
+    /** Asks systemd to wait at least this much longer for the start or the stop that is under way. */
+    public void extendTimeout(Duration time) throws KernelException {
+        send("EXTEND_TIMEOUT_USEC=" + time.toNanos() / 1000);
+    }
+
     private void send(String assignments) throws KernelException {
         if (!socket.isEmpty()) {
             Datagrams.send(socket, assignments);

@@ -11,12 +11,14 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.Callable;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
 
 /** The virtual machine as its administrator sees it. Only for tests marked {@code RealKernel}. */
 public final class Guest {
-    private static final Duration PATIENCE = Duration.ofMinutes(2);
-    private static final Duration POLL = Duration.ofMillis(250);
+    private static final Duration PATIENCE = Duration.ofMinutes(5);
+    private static final Duration LEAST_PAUSE = Duration.ofMillis(250);
+    private static final Duration LONGEST_PAUSE = Duration.ofSeconds(3);
 
     private Guest() {}
 
@@ -51,6 +53,7 @@ public final class Guest {
     public static <T> T await(String what, Callable<T> look, Predicate<? super T> passes) throws Exception {
         long start = System.nanoTime();
         while (true) {
+            long lookedAt = System.nanoTime();
             T seen = look.call();
             if (passes.test(seen)) {
                 return seen;
@@ -58,7 +61,9 @@ public final class Guest {
             if (System.nanoTime() - start > PATIENCE.toNanos()) {
                 throw new AssertionError("gave up waiting for " + what + "; last seen: " + seen);
             }
-            Thread.sleep(POLL.toMillis());
+            // A costly look is made less often, or it would take the CPU from what it waits for.
+            long pauseNanos = LEAST_PAUSE.toNanos() + 4 * (System.nanoTime() - lookedAt);
+            TimeUnit.NANOSECONDS.sleep(Math.min(pauseNanos, LONGEST_PAUSE.toNanos()));
         }
     }
 

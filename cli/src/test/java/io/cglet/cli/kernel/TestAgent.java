@@ -19,6 +19,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import java.util.stream.StreamSupport;
 
@@ -79,9 +80,9 @@ public final class TestAgent {
     }
 
     private boolean answers() throws IOException {
-        assertThat(process.orElseThrow().isAlive()).as(output()).isTrue();
+        outputWhileAlive();
         try {
-            return node().isObject();
+            return Files.exists(new StateDir(stateDir()).socket()) && node().isObject();
         } catch (IOException notYet) {
             return false;
         }
@@ -90,6 +91,18 @@ public final class TestAgent {
     /** Both streams since the last start. */
     public String output() throws IOException {
         return Files.readString(folder.resolve("output"));
+    }
+
+    /** Waits until the running agent has printed what matches. */
+    public void awaitOutput(String regex) throws Exception {
+        Pattern pattern = Pattern.compile(regex);
+        Guest.await(regex, this::outputWhileAlive, pattern.asPredicate());
+    }
+
+    private String outputWhileAlive() throws IOException {
+        boolean alive = process.orElseThrow().isAlive();
+        assertThat(alive).as("it has ended:%n%s", output()).isTrue();
+        return output();
     }
 
     /** Sends a signal, such as INT or KILL, to the process that was started. */
@@ -107,7 +120,16 @@ public final class TestAgent {
         process.orElseThrow().destroy();
         assertThat(awaitExit()).as(output()).isZero();
         assertNothingLeft();
-        Guest.sh("rm -rf --one-file-system \"$1\" || mountpoint -q \"$1/state\"", folder);
+        close();
+    }
+
+    /** Ends the agent if a failed test left it running, and removes the folders. It can be called again. */
+    public void close() throws Exception {
+        if (process.filter(Process::isAlive).isPresent()) {
+            process.get().destroy();
+            awaitExit();
+        }
+        Guest.sh("! mountpoint -q \"$1/state\" || umount \"$1/state\"; rm -rf --one-file-system \"$1\"", folder);
     }
 
     /** No cgroup, unit or process of any agent with its own state folder. A pod's process would pin its cgroup. */
@@ -182,6 +204,13 @@ public final class TestAgent {
 
     public JsonNode awaitPod(String name, Predicate<JsonNode> passes) throws Exception {
         return Guest.await("pod " + name, () -> pod(name), passes);
+    }
+
+    /** Waits until a pod's first container has ended for good, and gives its reason and code: "Error 1". */
+    public String awaitEnd(String name) throws Exception {
+        JsonNode end = status(awaitPod(name, it -> status(it).path("state").has("terminated")))
+                .at("/state/terminated");
+        return end.path("reason").asText() + " " + end.path("exitCode").asInt();
     }
 
     /** The status of a pod's first container. */

@@ -12,6 +12,9 @@ public final class TestPod {
 
     public static final String BUSY = "while :; do :; done";
 
+    /** Fills a buffer of 64 MiB and ends. */
+    public static final String FILL = "dd if=/dev/zero of=/dev/null bs=64M count=1";
+
     private final String name;
     private final Optional<String> image;
     private final ObjectNode manifest = JsonNodeFactory.instance.objectNode();

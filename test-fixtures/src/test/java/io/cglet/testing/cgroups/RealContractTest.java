@@ -19,6 +19,8 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -27,6 +29,20 @@ import org.junit.jupiter.params.provider.ValueSource;
 @RealKernel
 class RealContractTest extends CgroupsContract {
     private RealRig real;
+
+    /**
+     * Whenever it next looks at the root cgroup, systemd disables the controllers that no unit of its own needs, and
+     * on v1 removes their empty cgroups. A delegated unit needs them all, as the product's does.
+     */
+    @BeforeAll
+    static void keepEveryControllerInUse() throws Exception {
+        shell("systemd-run -q --unit=contract-holder -p Delegate=yes sleep infinity");
+    }
+
+    @AfterAll
+    static void releaseControllers() throws Exception {
+        shell("systemctl stop contract-holder");
+    }
 
     @Override
     Rig newRig() throws IOException {
@@ -78,20 +94,24 @@ class RealContractTest extends CgroupsContract {
                 DEFAULTS,
                 DEFAULTS.withCpuQuotaMicros(Limit.of(50_000))
                         .withIoLimits(pick(Map.of(rig.twoDisks().get(0), ample), Map.of())));
+        long start = System.nanoTime();
         real.run(
                 APP,
                 "dd if=/dev/zero of=$1 bs=1M count=2 oflag=direct; dd if=$1 of=/dev/null bs=1M iflag=direct; while :; do :; done");
-        rig.await("throttling and IO", () -> {
+        // A count of periods says little of time: when the host holds the guest up, all that pass count as throttled.
+        rig.await("CPU time, throttling and IO", () -> {
             Usage usage = cgroups.usage(APP).orElseThrow();
-            return usage.throttledPeriods() > 5 && usage.ioRead().value() >= 2 * MIB && usage.pidsCurrent() == 1;
+            return usage.cpuTime().toMillis() >= 200
+                    && usage.throttledPeriods() > 5
+                    && usage.ioRead().value() >= 2 * MIB
+                    && usage.pidsCurrent() == 1;
         });
         Usage usage = cgroups.usage(APP).orElseThrow();
-        Duration span = Duration.ofMillis(100).multipliedBy(usage.periods() + 2);
-        assertThat(usage.cpuTime()).isBetween(Duration.ofMillis(200), span);
-        assertThat(usage.throttledTime())
-                .isBetween(
-                        Duration.ofMillis(1),
-                        span.multipliedBy(Runtime.getRuntime().availableProcessors()));
+        Duration allCpus = Duration.ofNanos(System.nanoTime() - start)
+                .multipliedBy(Runtime.getRuntime().availableProcessors());
+        assertThat(usage.periods()).isGreaterThanOrEqualTo(usage.throttledPeriods());
+        assertThat(usage.cpuTime()).isLessThan(allCpus);
+        assertThat(usage.throttledTime()).isBetween(Duration.ofMillis(1), allCpus);
         assertThat(usage.ioWritten().value()).isBetween(2 * MIB, 3 * MIB);
         assertThat(usage.memoryPeak().orElseThrow().value()).isGreaterThan(MIB);
     }

@@ -23,6 +23,11 @@
       <version>${picocli.version}</version>
     </dependency>
     <dependency>
+      <groupId>org.jline</groupId>
+      <artifactId>jline-terminal</artifactId>
+      <version>4.6.0</version>
+    </dependency>
+    <dependency>
       <groupId>io.cglet</groupId>
       <artifactId>cglet-test-fixtures</artifactId>
       <version>${project.version}</version>
@@ -30,7 +35,7 @@
     </dependency>
   </dependencies>
 
-  <!-- Leaves a folder that runs from anywhere in target/cglet: bin/cglet and lib/. -->
+  <!-- Leaves a folder that runs from anywhere in target/cglet: bin/cglet, lib/ and cache/. -->
   <properties>
     <dist>${project.build.directory}/cglet</dist>
   </properties>
@@ -85,10 +90,13 @@
                 <!-- Left in their jars, these would be unpacked at each start into a folder that may be noexec. -->
                 <unzip dest="${dist}/lib/native">
                   <fileset dir="${dist}/lib" includes="jna-*.jar jffi-*-native.jar"/>
-                  <patternset includes="com/sun/jna/linux-*/*.so jni/*-Linux/*.so"/>
+                  <!-- JNA has no build for the two that are left out. -->
+                  <patternset includes="com/sun/jna/linux-*/*.so jni/*-Linux/*.so"
+                              excludes="jni/ppc64-Linux/** jni/sparcv9-Linux/**"/>
                 </unzip>
                 <copy file="src/main/sh/cglet" todir="${dist}/bin"/>
                 <chmod file="${dist}/bin/cglet" perm="755"/>
+                <mkdir dir="${dist}/cache"/>
                 <!-- The first start makes the class-data archive, while the folder is surely writable. -->
                 <exec executable="${dist}/bin/cglet" failonerror="true">
                   <arg value="--version"/>

@@ -2,38 +2,109 @@ package io.cglet.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.cglet.agent.loop.Threads;
+import io.cglet.agent.state.Folders;
+import io.cglet.agent.state.StateDir;
 import io.cglet.cli.render.Terminal;
 import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.PrintStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 
-/** Runs the common commands once, so that the launcher's class-data archive holds the classes that they load. */
+/**
+ * Runs the common commands once, so that the launcher's class-data archive holds the classes that they load. It may run
+ * as root beside a real agent, so its own is simulated, has a temporary folder, and runs a pod that ends by itself.
+ */
 final class Rehearsal {
+    private static final Duration PATIENCE = Duration.ofSeconds(60);
+    private static final Duration INTERVAL = Duration.ofMillis(250);
     private static final String POD = """
             apiVersion: v1
             kind: Pod
             metadata: {name: rehearsal, labels: {app: rehearsal}, annotations: {cglet/pids: "8"}}
             spec:
               runtimeClassName: host
+              restartPolicy: Never
               containers:
               - name: app
-                command: [sleep, "1"]
+                command: [echo, rehearsed]
                 env: [{name: A, value: b}]
                 resources: {requests: {cpu: 0.1, memory: 32Mi}, limits: {cpu: 200m, memory: 64Mi}}
             """;
+    private static final List<String> COMMANDS = List.of(
+            "plan -",
+            "plan - -o json",
+            "plan - -o yaml --cgroup v2 --capacity cpu=2,memory=1Gi",
+            "get pods -o wide",
+            "get pods -o json",
+            "get node",
+            "describe pod rehearsal",
+            "logs rehearsal",
+            "events");
 
-    private Rehearsal() {}
+    private final Path folder;
+    private final StateDir state;
 
-    public static void main(String[] args) {
-        rehearse("--version");
-        rehearse("plan", "-");
-        rehearse("plan", "-", "-o", "json");
-        rehearse("plan", "-", "-o", "yaml", "--cgroup", "v2", "--capacity", "cpu=2,memory=1Gi");
+    private Rehearsal(Path folder) {
+        this.folder = folder;
+        this.state = new StateDir(folder.resolve("state"));
     }
 
-    private static void rehearse(String... args) {
-        Terminal real = Terminal.ofProcess();
+    public static void main(String[] args) throws Exception {
+        Path folder = Files.createTempDirectory("cglet-rehearsal");
+        try {
+            new Rehearsal(folder).perform();
+        } finally {
+            Folders.remove(folder);
+        }
+    }
+
+    private void perform() throws IOException, InterruptedException, ExecutionException, TimeoutException {
+        String pod = Files.writeString(folder.resolve("pod.yaml"), POD).toString();
+        // Named, or the daemon would read the machine's.
+        String config = Files.writeString(folder.resolve("config.yaml"), "podPidsLimit: 64\n")
+                .toString();
+        // First on one thread. Two that race to link a lambda of Picocli's old class files crash Java 17 as it writes
+        // the archive (JDK-8274944).
+        System.out.print(cglet("--version"));
+        FutureTask<String> agent = new FutureTask<>(() -> cglet("run", pod, "--simulate", "--config", config));
+        Threads.named("rehearsal").newThread(agent).start();
+        long deadline = System.nanoTime() + PATIENCE.toNanos();
+        while (!agent.isDone() && System.nanoTime() - deadline < 0 && !hasPodEnded()) {
+            Thread.sleep(INTERVAL.toMillis());
+        }
+        for (String command : COMMANDS) {
+            System.out.print(cglet(command.split(" ", -1)));
+        }
+        // The agent has taken over SIGTERM, and nothing else ends it.
+        new ProcessBuilder("/bin/sh", "-c", "kill $PPID").start().waitFor();
+        System.out.print(agent.get(PATIENCE.toSeconds(), TimeUnit.SECONDS));
+        cglet("daemon", pod, "--simulate", "--config", config, "--stop-pods");
+    }
+
+    private boolean hasPodEnded() {
+        return Files.exists(state.socket()) && cglet("get", "pods").contains("Completed");
+    }
+
+    private String cglet(String... args) {
+        ByteArrayOutputStream out = new ByteArrayOutputStream();
         Main.execute(
-                new Terminal(new ByteArrayInputStream(POD.getBytes(UTF_8)), real.out(), real.err(), Map.of(), false),
+                new Terminal(
+                        new ByteArrayInputStream(POD.getBytes(UTF_8)),
+                        new PrintStream(out, true, UTF_8),
+                        Terminal.ofProcess().err(),
+                        Map.of("CGLET_STATE_DIR", state.path().toString()),
+                        false),
                 args);
+        return out.toString(UTF_8);
     }
 }

@@ -1,6 +1,7 @@
 package io.cglet.agent.node;
 
 import io.cglet.agent.events.EventLog;
+import io.cglet.agent.lifecycle.Ending;
 import io.cglet.agent.reconcile.PodDesk;
 import io.cglet.agent.state.Failures;
 import io.cglet.agent.status.PodSummary;
@@ -19,6 +20,7 @@ import java.util.stream.Collectors;
 /** Tells systemd how the agent is doing. The loop calls it, so a loop that is stuck starves the watchdog. */
 final class ServiceReports {
     private static final Duration STATUS_INTERVAL = Duration.ofSeconds(2);
+    private static final Duration STOP_EXTENSION = Duration.ofSeconds(60);
 
     private interface Message {
         void send() throws IOException;
@@ -31,6 +33,8 @@ final class ServiceReports {
     private Optional<Moment> nextAt = Optional.empty();
     private String status = "";
     private boolean failing;
+    private boolean stopping;
+    private Optional<Moment> stopDueBy = Optional.empty();
 
     ServiceReports(Notifier notifier, EventLog events, PodDesk desk, boolean simulated) {
         this.notifier = notifier;
@@ -56,9 +60,27 @@ final class ServiceReports {
         if (watchdog.isPresent()) {
             send(notifier::pingWatchdog);
         }
+        if (stopping) {
+            askForTime(now);
+        }
         nextAt = Optional.of(now.plus(
                 watchdog.filter(it -> it.compareTo(STATUS_INTERVAL) < 0).orElse(STATUS_INTERVAL)));
         return nextAt.get();
+    }
+
+    /** Keeps TimeoutStopSec from cutting grace periods short, but not for a pod that cannot be killed. */
+    private void askForTime(Moment now) {
+        if (stopDueBy.isEmpty()) {
+            Duration longest = desk.views(key -> true, false).stream()
+                    .map(pod -> pod.state().pod().spec().terminationGracePeriod())
+                    .max(Duration::compareTo)
+                    .orElse(Duration.ZERO);
+            // Twice, because critical pods begin when the others have ended.
+            stopDueBy = Optional.of(Ending.deadline(Ending.deadline(now, longest), longest));
+        }
+        if (now.isBefore(stopDueBy.get())) {
+            send(() -> notifier.extendTimeout(STOP_EXTENSION));
+        }
     }
 
     /** Such as {@code 3 pods: 1 CrashLoopBackOff, 2 Running}. */
@@ -80,6 +102,7 @@ final class ServiceReports {
     }
 
     void stopping() {
+        stopping = true;
         send(notifier::stopping);
     }
 

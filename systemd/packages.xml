@@ -1,0 +1,77 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<!-- Makes the .deb and the tarball from cli/target/cglet. Run by "mvn package". -->
+<project name="packages" default="all">
+  <taskdef name="deb" classname="org.vafer.jdeb.ant.DebAntTask"/>
+  <!-- Ant's own gzip has no level, and Debian's policy asks for the highest. -->
+  <taskdef name="gzip9" classname="org.apache.ant.compress.taskdefs.GZip"/>
+
+  <property name="dist" location="../cli/target/cglet"/>
+  <property name="share" location="target/stage/share"/>
+  <property name="doc" location="${share}/doc/cglet"/>
+  <property name="deb" location="target/stage/deb"/>
+
+  <target name="all" depends="tarball, deb"/>
+
+  <!-- What both packages hold besides the program. -->
+  <target name="share">
+    <delete includeemptydirs="true" quiet="true">
+      <fileset dir="target" includes="stage/** *.deb *.tar.gz"/>
+    </delete>
+    <java classname="io.cglet.cli.ShellFiles" classpath="${dist}/lib/cglet.jar" fork="true" failonerror="true">
+      <jvmarg value="-XX:TieredStopAtLevel=1"/>
+      <arg file="${share}"/>
+    </java>
+    <gzip9 src="${share}/man/man1/cglet.1" destfile="${share}/man/man1/cglet.1.gz" level="9"/>
+    <delete file="${share}/man/man1/cglet.1"/>
+    <copy todir="${doc}">
+      <fileset dir="../docs" includes="*.md" excludes="architecture.md testing.md"/>
+      <fileset dir=".." includes="examples/**"/>
+      <fileset file="src/deb/doc/copyright"/>
+    </copy>
+  </target>
+
+  <target name="tarball" depends="share">
+    <property name="top" value="cglet-${version}"/>
+    <copy file="src/unit/cglet.service" todir="target/stage/tarball">
+      <filterchain><replacestring from="/usr/bin/cglet" to="/usr/local/bin/cglet"/></filterchain>
+    </copy>
+    <tar destfile="target/${top}.tar.gz" compression="gzip" longfile="posix">
+      <tarfileset dir="${dist}" includes="bin/*" prefix="${top}" filemode="755"/>
+      <tarfileset dir="${dist}" includes="lib/** cache" excludes="lib/built" prefix="${top}"/>
+      <tarfileset dir="${share}" prefix="${top}/share"/>
+      <tarfileset dir="target/stage/tarball" prefix="${top}/share/cglet"/>
+      <tarfileset dir="src/etc" prefix="${top}/share/cglet"/>
+    </tar>
+  </target>
+
+  <target name="deb" depends="share">
+    <tstamp>
+      <format property="date" pattern="EEE, dd MMM yyyy HH:mm:ss Z" locale="en,US" timezone="UTC"/>
+    </tstamp>
+    <copy todir="${deb}" encoding="UTF-8">
+      <fileset dir="src/deb" includes="control/* doc/changelog"/>
+      <filterset>
+        <filter token="version" value="${version}"/>
+        <filter token="date" value="${date}"/>
+      </filterset>
+    </copy>
+    <gzip9 src="${deb}/doc/changelog" destfile="${deb}/doc/changelog.gz" level="9"/>
+    <mkdir dir="${deb}/private/etc/cglet/pods"/>
+    <mkdir dir="${deb}/public/var/cache/cglet"/>
+    <deb destfile="target/cglet_${version}_all.deb" control="${deb}/control">
+      <tarfileset dir="src/etc" prefix="etc/cglet"/>
+      <!-- Manifests hold Secrets. -->
+      <tarfileset dir="${deb}/private" includes="etc/cglet/pods" dirmode="700"/>
+      <tarfileset dir="${deb}/public" includes="var/cache/cglet"/>
+      <tarfileset dir="src/unit" prefix="lib/systemd/system"/>
+      <tarfileset dir="${dist}" includes="bin/*" prefix="usr/lib/cglet" filemode="755"/>
+      <tarfileset dir="${dist}" includes="lib/**" excludes="lib/built" prefix="usr/lib/cglet"/>
+      <tarfileset dir="${share}" prefix="usr/share"/>
+      <tarfileset dir="${deb}/doc" includes="changelog.gz" prefix="usr/share/doc/cglet"/>
+      <tarfileset dir="src/deb/lintian" prefix="usr/share/lintian/overrides"/>
+      <link name="usr/bin/cglet" target="../lib/cglet/bin/cglet"/>
+      <link name="usr/lib/cglet/cache" target="/var/cache/cglet"/>
+    </deb>
+    <delete file="target/cglet_${version}_all.changes"/>
+  </target>
+</project>

@@ -55,6 +55,7 @@ final class Enforcer {
 
     void keep(PodEntry entry, Moment now) throws IOException {
         if (!entry.kept.keeps(entry.cgroup) && !entry.state.hasInstances()) {
+            entry.kept.releaseAll();
             return;
         }
         boolean looked = converge(entry, "", now);
@@ -71,7 +72,7 @@ final class Enforcer {
                 entry.kept.keep(planned(entry, starting), entry.subject(), entry.state.isPaused(now), now);
         boolean resized = noteActualResources(entry);
         List<String> written = look.map(KeptCgroups.Look::intended).orElse(List.of());
-        if (!written.isEmpty()) {
+        if (!written.isEmpty() && entry.state.hasInstances()) {
             world.events().normal(entry.subject(), "Resized", "Changed " + String.join(", ", written));
         } else if (resized) {
             world.events().normal(entry.subject(), "Resized", "Changed requests; no cgroup value depends on them");

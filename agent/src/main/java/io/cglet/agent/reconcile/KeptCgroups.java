@@ -73,6 +73,11 @@ final class KeptCgroups {
         if (signals.remove(CgroupSignal.SETTINGS_WRITTEN)) {
             lookBy(drift.nextRepairAt(now));
         }
+        // A cgroup that could not be made is never removed either, and would otherwise pass for done next time.
+        asked.keySet().stream()
+                .filter(path -> !parentsFirst.containsKey(path))
+                .toList()
+                .forEach(this::release);
         parentsFirst.forEach((path, planned) -> {
             if (!planned.settings().equals(asked.put(path, planned.settings()))) {
                 underWay.add(path);
@@ -219,13 +224,11 @@ final class KeptCgroups {
         underWay.remove(path);
         heldBack.remove(path);
         troubles.remove(path);
-        if (asked.isEmpty()) {
-            nextLook = Optional.empty();
-        }
     }
 
     void releaseAll() {
         List.copyOf(asked.keySet()).forEach(this::release);
+        nextLook = Optional.empty();
     }
 
     private void unwatch(CgroupPath path) {

@@ -59,7 +59,7 @@ final class Recovery {
             } else if (stored.bootId().equals(world.clock().bootId())) {
                 adopt(resumed(withRuns(stored.pod(), runs)), runs, now);
             } else {
-                table.add(afterReboot(withRuns(stored.pod(), runs), runs));
+                adopt(acrossReboot(stored.pod(), runs), runs, now);
             }
         }
         for (List<Run> runs : runsByPod.values()) {
@@ -78,7 +78,11 @@ final class Recovery {
                 .filter(qos -> qos != QosClass.of(wanted.pod()))
                 .anyMatch(qos -> world.cgroups().exists(world.layout().pod(qos, id.podUid())));
         if (!inOtherTier) {
-            adopt(withRuns(PodState.create(id.podUid(), wanted, now), runs), runs, now);
+            PodState fresh = PodState.create(id.podUid(), wanted, now);
+            adopt(
+                    runs.stream().allMatch(Run::isOfThisBoot) ? withRuns(fresh, runs) : acrossReboot(fresh, runs),
+                    runs,
+                    now);
         }
     }
 
@@ -183,6 +187,14 @@ final class Recovery {
         return pod.withContainer(
                 name,
                 it -> it.exited(exit, pod.backOffTiming(table.policy.config().backOff())));
+    }
+
+    /** There are runs of this boot as well if its earlier agents could not save the pod's state. */
+    private PodState acrossReboot(PodState stored, List<Run> runs) {
+        List<Run> before = runs.stream().filter(run -> !run.isOfThisBoot()).toList();
+        return withRuns(
+                afterReboot(withRuns(stored, before), before),
+                runs.stream().filter(Run::isOfThisBoot).toList());
     }
 
     /** Nothing runs any more. What ended by itself before the machine went down keeps its result. */

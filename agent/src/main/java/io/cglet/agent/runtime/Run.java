@@ -23,6 +23,9 @@ public interface Run {
 
     Moment startedAt();
 
+    /** False for a run from before a reboot. It has ended, and its times since boot mean nothing now. */
+    boolean isOfThisBoot();
+
     /** The main process, while it lives. */
     OptionalInt pid();
 

@@ -55,7 +55,8 @@ final class HostRun implements Run {
         return warnings;
     }
 
-    private boolean isOfThisBoot() {
+    @Override
+    public boolean isOfThisBoot() {
         return run.bootId().equals(host.clock().bootId());
     }
 

@@ -1,0 +1,54 @@
+package io.cglet.agent.reconcile;
+
+import io.cglet.cgroupfs.Cgroups;
+import io.cglet.cgroupfs.watch.Watch;
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Proxy;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Kills one agent after a chosen number of its dealings with the outside. A dead one can do nothing more. */
+final class Fuse {
+    /** An error, so that none of the agent's handlers catches it. */
+    static final class Blown extends Error {
+        private static final long serialVersionUID = 1;
+    }
+
+    private final List<Watch> watches = new ArrayList<>();
+    private long callsLeft = Long.MAX_VALUE;
+
+    void blowAfter(int calls) {
+        callsLeft = calls;
+    }
+
+    void disarm() {
+        callsLeft = Long.MAX_VALUE;
+    }
+
+    void count() {
+        if (callsLeft-- <= 0) {
+            throw new Blown();
+        }
+    }
+
+    /** As the kernel does for a process that has died. */
+    void closeWatches() {
+        watches.forEach(Watch::close);
+    }
+
+    <T> T guard(Class<T> type, T target) {
+        return type.cast(Proxy.newProxyInstance(
+                type.getClassLoader(), new Class<?>[] {type}, (proxy, method, arguments) -> {
+                    count();
+                    try {
+                        Object result = method.invoke(target, arguments);
+                        if (result instanceof Watch watch) {
+                            watches.add(watch);
+                        }
+                        return result instanceof Cgroups cgroups ? guard(Cgroups.class, cgroups) : result;
+                    } catch (InvocationTargetException e) {
+                        throw e.getCause();
+                    }
+                }));
+    }
+}

@@ -1,0 +1,272 @@
+package io.cglet.agent.reconcile;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.cglet.agent.api.PodKey;
+import io.cglet.agent.control.Refusal;
+import io.cglet.agent.environment.ConfigObjects;
+import io.cglet.agent.lifecycle.DesiredPod;
+import io.cglet.agent.lifecycle.Exit;
+import io.cglet.agent.runtime.Launch;
+import io.cglet.agent.source.DesiredState;
+import io.cglet.cgroupfs.Bytes;
+import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.CgroupVersion;
+import io.cglet.cgroupfs.linux.Errno;
+import io.cglet.cgroupfs.linux.KernelException;
+import io.cglet.cgroupfs.watch.Watch;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Random;
+import java.util.Set;
+import java.util.SplittableRandom;
+import java.util.TreeMap;
+
+/** One seeded life of a node: edits, exits, drift, failed writes, a full disk, crashes and reboots. */
+final class History {
+    private static final int STEPS = 24;
+    private static final List<String> NAMES = List.of("a", "b", "c");
+
+    private final Random random;
+    private final RandomPods pods;
+    private final TestNode node;
+    private final Map<PodKey, DesiredPod> wanted = new TreeMap<>();
+    private final List<Watch> faults = new ArrayList<>();
+    private final List<String> story = new ArrayList<>();
+
+    /** Whether cglet's writes reach the fuse. Those of the test and of the fake runtime must not. */
+    private boolean inAgent;
+
+    History(long seed, RandomPods pods) {
+        this.random = new Random(new SplittableRandom(seed).nextLong());
+        this.pods = pods;
+        this.node = new TestNode(seed % 2 == 0 ? CgroupVersion.V2 : CgroupVersion.V1);
+        node.runtime.beforeStart = this::checkStart;
+        crashBetweenWrites();
+    }
+
+    private void crashBetweenWrites() {
+        node.kernel.failWrites(
+                (path, file) -> {
+                    if (inAgent) {
+                        node.fuse.count();
+                    }
+                    return false;
+                },
+                Errno.EIO);
+    }
+
+    String story() {
+        List<String> last = node.events.stream()
+                .skip(Math.max(0, node.events.size() - 12))
+                .map(event -> event.subject() + " " + event.reason() + ": " + event.message())
+                .toList();
+        return String.join("\n", story) + "\nThe last events:\n" + String.join("\n", last);
+    }
+
+    void play() throws IOException {
+        for (int step = 0; step < STEPS; step++) {
+            disturb();
+            letAgentWork();
+        }
+        heal();
+        Converged.check(node);
+        node.reconciler.drain();
+        node.advanceSeconds(60);
+        assertThat(node.reconciler.hasStopped()).isTrue();
+        assertThat(node.runtime.alive()).as("processes left").isEmpty();
+        assertThat(node.podCgroups()).as("cgroups left").isEmpty();
+        assertThat(node.store.files).as("state left").isEmpty();
+        assertThat(node.runtime.podUids()).as("logs left").isEmpty();
+        assertThat(node.events).as("bugs").noneMatch(event -> event.message().contains("Exception"));
+    }
+
+    private void checkStart(Launch launch) {
+        assertThat(node.runtime.alive())
+                .as("earlier copies of %s", launch.id())
+                .noneMatch(run -> run.id().pod().equals(launch.id().pod())
+                        && run.id().container().equals(launch.id().container()));
+        assertThat(node.kernel.cgroups().exists(launch.cgroup()))
+                .as("the cgroup of %s", launch.id())
+                .isTrue();
+    }
+
+    private void disturb() throws IOException {
+        String name = pick(NAMES);
+        switch (random.nextInt(20)) {
+            case 0, 1, 2, 3, 4 ->
+                want(name, Optional.of(pods.next(name, Optional.ofNullable(wanted.get(TestNode.key(name))), random)));
+            case 5 -> want(name, Optional.empty());
+            case 6, 7, 8 -> someRun("exits").ifPresent(run -> run.exit(random.nextInt(2)));
+            case 9 ->
+                someRun("is killed for memory").ifPresent(run -> {
+                    node.kernel.recordOomKill(run.launch.cgroup());
+                    run.exit(Exit.KILLED_CODE);
+                });
+            case 10 ->
+                someRun("uses memory")
+                        .ifPresent(run -> node.kernel.setMemoryUse(
+                                run.launch.cgroup(),
+                                new Bytes(random.nextInt(100) * TestNode.MI),
+                                new Bytes(20 * TestNode.MI)));
+            case 11, 12 -> drift();
+            case 13 -> failWrites();
+            case 14 -> {
+                node.store.full = !node.store.full;
+                story.add("disk full: " + node.store.full);
+            }
+            case 15, 16, 17 -> {
+                int calls = random.nextInt(1 << random.nextInt(9));
+                story.add("a crash is " + calls + " calls away");
+                node.fuse.blowAfter(calls);
+            }
+            case 18 -> command(name);
+            default -> upset();
+        }
+    }
+
+    private void want(String name, Optional<DesiredPod> pod) {
+        story.add(name + " := " + pod.map(pods::describe).orElse("nothing"));
+        wanted.compute(TestNode.key(name), (key, before) -> pod.orElse(null));
+        node.offer(new DesiredState(new TreeMap<>(wanted), Set.of(), Set.of(), ConfigObjects.NONE));
+    }
+
+    private Optional<FakeRun> someRun(String what) {
+        List<FakeRun> running = node.runtime.running();
+        Optional<FakeRun> run = running.isEmpty() ? Optional.empty() : Optional.of(pick(running));
+        run.ifPresent(it -> story.add(it.name() + " " + what));
+        return run;
+    }
+
+    private void drift() throws KernelException {
+        List<CgroupPath> paths = node.podCgroups();
+        if (paths.isEmpty()) {
+            return;
+        }
+        CgroupPath path = pick(paths);
+        String file = pick(
+                node.version == CgroupVersion.V2
+                        ? List.of("cpu.weight", "cpu.max", "memory.max", "pids.max")
+                        : List.of("cpu.shares", "cpu.cfs_quota_us", "memory.limit_in_bytes", "pids.max"));
+        long value = file.startsWith("memory") ? 512 * TestNode.MI : 5000;
+        try {
+            node.kernel.write(path, file, Long.toString(value));
+            story.add("drift in " + file + " of " + path);
+        } catch (KernelException refused) {
+            story.add("the kernel refuses drift in " + file + " of " + path);
+        }
+    }
+
+    private void failWrites() {
+        if (faults.isEmpty()) {
+            Random coin = new Random(random.nextLong());
+            faults.add(node.kernel.failWrites((path, file) -> inAgent && coin.nextInt(4) == 0, Errno.EIO));
+        } else {
+            faults.remove(0).close();
+        }
+        story.add("writes fail: " + !faults.isEmpty());
+    }
+
+    private void command(String name) {
+        boolean restart = random.nextBoolean();
+        story.add((restart ? "restart " : "pause ") + name);
+        try {
+            if (restart) {
+                node.reconciler.desk().restart(TestNode.key(name));
+            } else {
+                node.reconciler.desk().pause(TestNode.key(name), Duration.ofSeconds(20));
+            }
+        } catch (Refusal refusal) {
+            story.add(refusal.getMessage());
+        }
+    }
+
+    private void upset() {
+        switch (random.nextInt(3)) {
+            case 0 -> {
+                story.add("reboot");
+                node.reboot();
+                faults.clear();
+                crashBetweenWrites();
+            }
+            case 1 -> {
+                story.add("the state files are lost");
+                node.store.files.clear();
+                node.fuse.blowAfter(0);
+            }
+            default -> {
+                story.add("the wall clock steps");
+                node.clock.stepWallClock(Duration.ofHours(random.nextInt(48) - 24));
+            }
+        }
+    }
+
+    /** Often too little for the agent to finish, so that the next disturbance finds it half-way. */
+    private void letAgentWork() {
+        int effort = random.nextInt(5);
+        story.add("  work " + effort);
+        inAgent = true;
+        try {
+            switch (effort) {
+                case 0 -> node.pass();
+                case 1 -> {
+                    node.pass();
+                    node.pass();
+                }
+                case 2 -> node.settle();
+                default -> node.advance(Duration.ofMillis(random.nextInt(12_000)));
+            }
+        } catch (Fuse.Blown crash) {
+            inAgent = false;
+            comeBack();
+        } finally {
+            inAgent = false;
+        }
+    }
+
+    /** A start that was under way at the crash has either happened or not. */
+    private void comeBack() {
+        story.add("  crash");
+        node.fuse.blowAfter(0);
+        for (Runnable task : node.background) {
+            try {
+                if (random.nextBoolean()) {
+                    task.run();
+                }
+            } catch (Fuse.Blown dead) {
+                story.add("  a task dies with it");
+            }
+        }
+        node.killAgent();
+        node.clock.advance(Duration.ofMillis(random.nextInt(3000)));
+        if (random.nextInt(3) == 0) {
+            someRun("exits unseen").ifPresent(run -> run.exit(1));
+        }
+        node.startAgent();
+    }
+
+    /** Ends every fault, lets init containers succeed, and waits out the longest back-off. */
+    private void heal() {
+        story.add("heal");
+        node.fuse.disarm();
+        faults.forEach(Watch::close);
+        node.store.full = false;
+        for (int round = 0; round < 4; round++) {
+            for (FakeRun run : node.runtime.running()) {
+                node.kernel.setMemoryUse(run.launch.cgroup(), new Bytes(0), new Bytes(0));
+                if (run.id().container().equals(RandomPods.INIT)) {
+                    run.exit(0);
+                }
+            }
+            node.advanceSeconds(20);
+        }
+    }
+
+    private <T> T pick(List<T> choices) {
+        return choices.get(random.nextInt(choices.size()));
+    }
+}

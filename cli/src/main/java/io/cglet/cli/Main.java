@@ -14,6 +14,8 @@ import io.cglet.cli.client.LogsCommand;
 import io.cglet.cli.client.PauseCommand;
 import io.cglet.cli.client.RestartCommand;
 import io.cglet.cli.client.Session;
+import io.cglet.cli.history.HistoryCommand;
+import io.cglet.cli.history.RecommendCommand;
 import io.cglet.cli.node.DaemonCommand;
 import io.cglet.cli.node.DoctorCommand;
 import io.cglet.cli.node.RunCommand;
@@ -61,6 +63,8 @@ public final class Main {
         commands.put("get", () -> new GetCommand(session));
         commands.put("describe", () -> new DescribeCommand(session));
         commands.put("events", () -> new EventsCommand(session));
+        commands.put("history", () -> new HistoryCommand(session));
+        commands.put("recommend", () -> new RecommendCommand(session));
         commands.put("logs", () -> new LogsCommand(session));
         commands.put("exec", () -> new ExecCommand(session));
         commands.put("apply", () -> new ApplyCommand(session));

@@ -44,7 +44,7 @@ public final class ControlClient {
             SocketPath.use(stateDir.socket(), channel::connect);
         } catch (IOException e) {
             channel.close();
-            throw new IOException(whyUnreachable(), e);
+            throw new NoAgentException(whyUnreachable(), e);
         }
         Wire wire = new Wire(channel);
         wire.send(Wire.Lane.MESSAGE, encoded);

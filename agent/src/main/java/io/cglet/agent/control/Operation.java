@@ -10,5 +10,7 @@ public enum Operation {
     APPLY,
     DELETE,
     RESTART,
-    PAUSE
+    PAUSE,
+    /** Write the events and history that are still in memory, for a client that is about to read them. */
+    FLUSH
 }

@@ -3,17 +3,25 @@ package io.cglet.agent.events;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.cgroupfs.time.Moment;
+import java.util.Optional;
 
-/** Something that happened {@code count} times, first and last at the given moments. */
+/**
+ * Something that happened {@code count} times, first and last at the given moments. It is stored as it stands.
+ *
+ * @param serial the same for every repeat
+ * @param revision orders the latest occurrences of all events
+ */
 public record Event(
         long serial,
+        long revision,
         Subject subject,
         boolean warning,
         String reason,
         String message,
         int count,
         Moment first,
-        Moment last) {
+        Moment last,
+        Optional<OomKill> kill) {
 
     /** As a core/v1 Event. */
     public ObjectNode toJson(String nodeName) {
@@ -23,6 +31,7 @@ public record Event(
                 .put("name", subject.key().name() + "." + Long.toHexString(first.epochMillis() * 1_000_000 + serial))
                 .put("namespace", subject.key().namespace())
                 .put("creationTimestamp", ApiTime.format(first));
+        kill.ifPresent(it -> it.annotate(event.withObjectProperty("metadata").putObject("annotations")));
         ObjectNode involved = event.putObject("involvedObject")
                 .put("apiVersion", "v1")
                 .put("kind", subject.kind())

@@ -1,25 +1,28 @@
 package io.cglet.agent.events;
 
+import io.cglet.agent.lifecycle.Exit;
 import io.cglet.cgroupfs.time.Clock;
 import io.cglet.cgroupfs.time.Moment;
-import java.util.LinkedHashMap;
+import java.time.Duration;
 import java.util.List;
-import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 
 /** The latest events. A repeat raises a count instead of pushing the others out. Thread-safe. */
 public final class EventLog {
-    static final int CAPACITY = 2000;
+    public static final int MOST_EVENTS = Retention.EVENTS + Retention.KILLS;
 
     private static final int MAX_MESSAGE_CHARS = 1024;
 
-    private record Key(Subject subject, String reason, String message) {}
-
-    private final Map<Key, Event> events = new LinkedHashMap<>();
+    private final Retention kept = new Retention();
     private final Clock clock;
     private final Subject node;
-    private final Consumer<Event> listener;
-    private long serial;
+    private Consumer<Event> listener;
+    private long revision;
+
+    /** An earlier agent's event is never counted up, so that this agent's first warning is printed as a first. */
+    private long firstOwnSerial;
 
     /** The listener hears of every occurrence, and must not block. */
     public EventLog(Clock clock, String nodeName, Consumer<Event> listener) {
@@ -40,26 +43,75 @@ public final class EventLog {
         add(subject, true, reason, message);
     }
 
+    /** A kill is never taken for a repeat of another. A count above 1 is for kills that cannot be told apart. */
+    public synchronized void oomKilled(Subject subject, String message, OomKill kill, int count, Moment at) {
+        revision++;
+        publish(new Event(
+                revision, revision, subject, true, Exit.OOM_KILLED, message, count, at, at, Optional.of(kill)));
+    }
+
     private synchronized void add(Subject subject, boolean warning, String reason, String fullMessage) {
         String message = fullMessage.length() <= MAX_MESSAGE_CHARS
                 ? fullMessage
                 : fullMessage.substring(0, MAX_MESSAGE_CHARS) + "...";
-        Key key = new Key(subject, reason, message);
         Moment now = clock.now();
-        Event before = events.remove(key);
-        Event event = before == null
-                ? new Event(serial++, subject, warning, reason, message, 1, now, now)
-                : new Event(
-                        before.serial(), subject, warning, reason, message, before.count() + 1, before.first(), now);
-        events.put(key, event);
-        if (events.size() > CAPACITY) {
-            events.remove(events.keySet().iterator().next());
-        }
+        Optional<Event> before = kept.find(subject, reason, message, firstOwnSerial);
+        revision++;
+        publish(new Event(
+                before.map(Event::serial).orElse(revision),
+                revision,
+                subject,
+                warning,
+                reason,
+                message,
+                before.map(Event::count).orElse(0) + 1,
+                before.map(Event::first).orElse(now),
+                now,
+                Optional.empty()));
+    }
+
+    private void publish(Event event) {
+        kept.put(event);
         listener.accept(event);
+        notifyAll();
+    }
+
+    /** Puts what earlier agents stored before this one's events, and tells {@code store} of those that follow. */
+    synchronized void continueFrom(List<Event> stored, Consumer<Event> store) {
+        if (revision > 0) {
+            throw new IllegalStateException("the store must be opened before the first event");
+        }
+        stored.forEach(kept::put);
+        revision = stored.stream().mapToLong(Event::revision).max().orElse(0);
+        firstOwnSerial = revision + 1;
+        listener = listener.andThen(store);
     }
 
     /** The most recent last. */
     public synchronized List<Event> all() {
-        return List.copyOf(events.values());
+        return kept.all();
+    }
+
+    /** Those of {@link #all} that record a kill. */
+    public synchronized List<Event> kills() {
+        return kept.kills();
+    }
+
+    /** That of the latest occurrence. */
+    public synchronized long revision() {
+        return revision;
+    }
+
+    /** The events that have occurred, or occurred again, since that revision. */
+    public synchronized List<Event> after(long seen) {
+        return kept.all().stream().filter(event -> event.revision() > seen).toList();
+    }
+
+    /** Returns when the latest revision is another than {@code seen}, or the time is up. */
+    public synchronized void awaitChange(long seen, Duration patience) throws InterruptedException {
+        long deadline = System.nanoTime() + patience.toNanos();
+        while (revision == seen && deadline - System.nanoTime() > 0) {
+            TimeUnit.NANOSECONDS.timedWait(this, deadline - System.nanoTime());
+        }
     }
 }

@@ -24,6 +24,15 @@ public record Subject(String kind, PodKey key, String uid, String container, boo
         return uid.isEmpty();
     }
 
+    /** An empty namespace or name stands for all. The node is in every namespace, and has no pod's name. */
+    public boolean matches(PodKey pattern) {
+        if (isNode()) {
+            return pattern.name().isEmpty();
+        }
+        return (pattern.namespace().isEmpty() || pattern.namespace().equals(key.namespace()))
+                && (pattern.name().isEmpty() || pattern.name().equals(key.name()));
+    }
+
     /** With the namespace in front unless it is the default one. */
     public static String shortName(PodKey key) {
         return key.namespace().equals(ObjectMeta.DEFAULT_NAMESPACE) ? key.name() : key.toString();

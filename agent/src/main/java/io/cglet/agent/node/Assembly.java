@@ -5,13 +5,16 @@ import io.cglet.agent.config.RuntimeKind;
 import io.cglet.agent.control.Refusal;
 import io.cglet.agent.events.Event;
 import io.cglet.agent.events.EventLog;
+import io.cglet.agent.history.Records;
 import io.cglet.agent.loop.EventLoop;
 import io.cglet.agent.loop.Threads;
 import io.cglet.agent.manifest.ManifestReader;
+import io.cglet.agent.oom.OomRecorder;
 import io.cglet.agent.probe.LiveActions;
 import io.cglet.agent.reconcile.NodePolicy;
 import io.cglet.agent.reconcile.Reconciler;
 import io.cglet.agent.reconcile.Surroundings;
+import io.cglet.agent.reconcile.Watchlist;
 import io.cglet.agent.resources.NodeResources;
 import io.cglet.agent.runtime.host.Host;
 import io.cglet.agent.runtime.host.HostRuntime;
@@ -27,9 +30,13 @@ import io.cglet.cgroupfs.Limit;
 import io.cglet.cgroupfs.linux.Identity;
 import io.cglet.cgroupfs.machine.BlockDevices;
 import io.cglet.cgroupfs.machine.Machine;
+import io.cglet.cgroupfs.mounts.CgroupMounts;
+import io.cglet.cgroupfs.oom.KernelOomEvidence;
+import io.cglet.cgroupfs.oom.OomEvidence;
 import io.cglet.cgroupfs.process.Processes;
 import io.cglet.cgroupfs.simulated.ProcessTable;
 import io.cglet.cgroupfs.simulated.SimulatedKernel;
+import io.cglet.cgroupfs.stats.CgroupReader;
 import io.cglet.cgroupfs.subtree.Ceiling;
 import io.cglet.cgroupfs.subtree.Subtree;
 import io.cglet.cgroupfs.subtree.Subtrees;
@@ -52,12 +59,14 @@ final class Assembly {
     /** The parts that an {@link Agent} drives. */
     record Parts(
             Machine machine,
+            CgroupReader cgroups,
             Surroundings world,
             EventLoop loop,
             Reconciler reconciler,
             LocalSource source,
             ManifestReader reader,
-            ConfigFile configFile) {}
+            ConfigFile configFile,
+            Records records) {}
 
     private final AgentOptions options;
     private final Deque<AutoCloseable> opened;
@@ -90,6 +99,7 @@ final class Assembly {
     Parts assemble() throws IOException {
         StateDir stateDir = options.stateDir();
         open(stateDir.claim());
+        Records records = open(Records.open(stateDir, events, clock));
         PodStore store = new PodFiles(stateDir.podStates(), slow, this::warn);
         List<PodStore.Stored> stored = store.load();
         Tenancy.take(options, stored, clock.bootId(), this::warn);
@@ -115,9 +125,12 @@ final class Assembly {
         reports.release();
 
         HostTools tools = HostTools.find();
-        Subtree subtree = options.simulated()
-                ? Subtrees.simulated(new SimulatedKernel(CgroupVersion.V2, ProcessTable.ofThisMachine()))
-                : Subtrees.claim(stateDir.path(), watcher);
+        Optional<SimulatedKernel> simulated = options.simulated()
+                ? Optional.of(new SimulatedKernel(CgroupVersion.V2, ProcessTable.ofThisMachine()))
+                : Optional.empty();
+        CgroupReader cgroups = simulated.isPresent() ? simulated.get().reader() : CgroupReader.ofThisMachine();
+        Subtree subtree =
+                simulated.isPresent() ? Subtrees.simulated(simulated.get()) : Subtrees.claim(stateDir.path(), watcher);
         try {
             Host host = new Host(
                     tools.verified(),
@@ -136,18 +149,30 @@ final class Assembly {
                     new LiveActions(NodePolicy.ADDRESS),
                     store,
                     events,
+                    new OomRecorder(events, evidence(watcher), subtree.root(), clock),
+                    records.departures(),
                     clock,
                     loop,
                     slow,
                     Uids::next);
             Reconciler reconciler = new Reconciler(world, policy(config, machine, subtree), source.current());
-            return new Parts(machine, world, loop, reconciler, source, reader, configFile);
+            if (!options.simulated()) {
+                records.sample(
+                        cgroups, loop, () -> Watchlist.of(reconciler.desk().views(key -> true, false)));
+            }
+            return new Parts(machine, cgroups, world, loop, reconciler, source, reader, configFile, records);
         } catch (IOException e) {
             if (stored.isEmpty()) {
                 subtree.release();
             }
             throw e;
         }
+    }
+
+    private OomEvidence evidence(Watcher watcher) throws IOException {
+        return options.simulated()
+                ? OomEvidence.NONE
+                : open(new KernelOomEvidence(CgroupMounts.detect(), watcher, clock, () -> {}));
     }
 
     /** A limit on a cgroup above the subtree is the node's capacity, whatever the machine has. */

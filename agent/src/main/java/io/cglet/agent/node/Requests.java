@@ -67,7 +67,7 @@ final class Requests implements ControlServer.Handler {
         switch (operation) {
             case PODS -> answer.set("items", pods(key, request));
             case NODE -> answer.set("node", node());
-            case EVENTS -> answer.set("items", events(key));
+            case EVENTS, FLUSH -> parts.records().answer(operation, request, answer);
             case LOGS -> streams.logs(key, request, wire);
             case EXEC -> answer.put("code", streams.exec(key, request, wire));
             case APPLY -> apply(read(request), answer);
@@ -113,16 +113,6 @@ final class Requests implements ControlServer.Handler {
                 subtree,
                 desk.views(key -> true, false),
                 parts.reconciler().startedAt()));
-    }
-
-    private ArrayNode events(PodKey pattern) {
-        ArrayNode items = JsonNodeFactory.instance.arrayNode();
-        parts.world().events().all().stream()
-                .filter(event -> event.subject().isNode()
-                        ? pattern.name().isEmpty()
-                        : matches(pattern, event.subject().key()))
-                .forEach(event -> items.add(event.toJson(node.name())));
-        return items;
     }
 
     private Manifests read(JsonNode request) throws IOException {

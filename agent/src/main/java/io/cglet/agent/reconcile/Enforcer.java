@@ -3,9 +3,9 @@ package io.cglet.agent.reconcile;
 import io.cglet.agent.api.Container;
 import io.cglet.agent.api.Quantity;
 import io.cglet.agent.api.ResourceRequirements;
-import io.cglet.agent.lifecycle.Exit;
 import io.cglet.agent.lifecycle.Instance;
 import io.cglet.agent.lifecycle.OomTally;
+import io.cglet.agent.oom.Target;
 import io.cglet.agent.resources.ContainerPlan;
 import io.cglet.agent.resources.PlannedCgroup;
 import io.cglet.agent.runtime.Run;
@@ -154,32 +154,30 @@ final class Enforcer {
                 .counters(entry.cgroupOf(name))
                 .map(Counters::oomKills)
                 .orElse(0L);
-        if (kills <= before.kills()) {
+        if (kills == 0) {
             return;
         }
-        Optional<ContainerPlan> plan = entry.plan.container(name);
-        OomTally.Reach reach = run.isBeingKilled() ? OomTally.Reach.MAIN_PROCESS : OomTally.Reach.WORKER;
-        if (plan.filter(ContainerPlan::oomKillsContainer).isPresent()) {
-            reach = OomTally.Reach.CONTAINER;
-            world.cgroups().kill(entry.cgroupOf(name)); // v1 has no group kill of its own
+        Target target = Watchlist.target(entry, name);
+        boolean whole = killsContainer(entry, name);
+        if (kills > before.kills()) {
+            OomTally.Reach reach = run.isBeingKilled() ? OomTally.Reach.MAIN_PROCESS : OomTally.Reach.WORKER;
+            if (whole) {
+                reach = OomTally.Reach.CONTAINER;
+                world.cgroups().kill(entry.cgroupOf(name)); // v1 has no group kill of its own
+            }
+            OomTally after = before.risenTo(kills, now, reach);
+            entry.updateInstance(name, it -> it.withOom(after));
         }
-        OomTally after = before.risenTo(kills, now, reach);
-        entry.updateInstance(name, it -> it.withOom(after));
-        // The rest of a dying container is counted bit by bit, and is still the one kill.
-        if (before.reach() == OomTally.Reach.WORKER) {
-            entry.meter.countOomKill();
-            long limit =
-                    plan.map(it -> it.cgroup().settings().memoryMax().orElse(0)).orElse(0L);
-            world.events()
-                    .warning(
-                            entry.subject(name),
-                            Exit.OOM_KILLED,
-                            "Out of memory: the kernel killed "
-                                    + (reach == OomTally.Reach.CONTAINER ? "" : "a process in ")
-                                    + "container " + name
-                                    + (limit > 0
-                                            ? ", whose limit is " + Quantity.ofBytes(limit)
-                                            : ", which has no limit of its own"));
+        // The last agent may have saved the tally and died before it wrote the event, or the other way round.
+        if (kills > before.kills() || world.kills().isBehind(target.run())) {
+            entry.meter.countOomKills(world.kills().count(target, kills, whole));
         }
+    }
+
+    static boolean killsContainer(PodEntry entry, String name) {
+        return entry.plan
+                .container(name)
+                .filter(ContainerPlan::oomKillsContainer)
+                .isPresent();
     }
 }

@@ -36,8 +36,8 @@ final class Meter {
         }
     }
 
-    void countOomKill() {
-        oomKills++;
+    void countOomKills(long kills) {
+        oomKills += kills;
     }
 
     /** Whether the kernel's count has risen, and it is time to say so. */

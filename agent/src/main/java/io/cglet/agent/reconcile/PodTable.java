@@ -34,6 +34,9 @@ final class PodTable {
     /** Whether requests, or the wishes for them, have changed since admission and the tiers were last worked out. */
     boolean roomChanged = true;
 
+    /** Whether the agent is ending and takes every pod along. */
+    boolean draining;
+
     PodTable(Surroundings world, NodePolicy policy) {
         this.world = world;
         this.policy = policy;

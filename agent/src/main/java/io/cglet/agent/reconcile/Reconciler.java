@@ -109,6 +109,7 @@ public final class Reconciler {
     /** Stops every pod gracefully and forgets it. */
     public void drain() {
         mode = Mode.DRAINING;
+        table.draining = true;
         table.all().forEach(entry -> intake.remove(entry, world.clock().now()));
     }
 

@@ -11,12 +11,15 @@ import io.cglet.agent.lifecycle.PodChanges;
 import io.cglet.agent.lifecycle.PodState;
 import io.cglet.agent.lifecycle.Restarts;
 import io.cglet.agent.lifecycle.Stop;
+import io.cglet.agent.oom.Target;
 import io.cglet.agent.resources.QosClass;
 import io.cglet.agent.runtime.ContainerId;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.source.DesiredState;
 import io.cglet.agent.state.PodStore;
 import io.cglet.agent.status.PodConditions;
+import io.cglet.cgroupfs.Counters;
+import io.cglet.cgroupfs.linux.KernelException;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -29,6 +32,7 @@ import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Picks up where an earlier agent stopped. The runtime is right about what runs; the store knows the rest. */
 final class Recovery {
@@ -164,6 +168,7 @@ final class Recovery {
 
     private void adopt(PodState state, List<Run> runs, Moment now) {
         PodEntry entry = table.add(state);
+        recordLastKills(entry);
         for (Map.Entry<String, ContainerState> container : state.containers().entrySet()) {
             String name = container.getKey();
             container
@@ -171,7 +176,7 @@ final class Recovery {
                     .instance()
                     .ifPresent(instance -> runOf(runs, name, instance.attempt())
                             .ifPresentOrElse(
-                                    run -> starts.follow(entry, run),
+                                    run -> resume(entry, run),
                                     () -> entry.state = ended(
                                             entry.state,
                                             name,
@@ -180,6 +185,37 @@ final class Recovery {
         if (entry.state.hasInstances() && !PodConditions.isResizing(entry.state)) {
             entry.kept.assume(Enforcer.planned(entry, ""), now);
         }
+    }
+
+    private void resume(PodEntry entry, Run run) {
+        String name = run.id().container();
+        long kills;
+        try {
+            kills = world.cgroups()
+                    .counters(entry.cgroupOf(name))
+                    .map(Counters::oomKills)
+                    .orElse(0L);
+        } catch (KernelException e) {
+            kills = 0; // the pod's first turn reads the same file, and reports what is wrong with it
+        }
+        world.kills().begin(Watchlist.target(entry, name), kills);
+        starts.follow(entry, run);
+    }
+
+    /** For an agent that died between saving how a run ended and writing the event of its kill. */
+    private void recordLastKills(PodEntry entry) {
+        entry.state
+                .containers()
+                .forEach((name, container) -> Stream.of(container.exitBefore(), container.lastExit())
+                        .flatMap(Optional::stream)
+                        .filter(exit -> exit.reason().equals(Exit.OOM_KILLED))
+                        .forEach(exit -> {
+                            Target target = Watchlist.target(entry, name, exit.attempt(), exit.startedAt());
+                            if (world.kills().recorded(target.run()) == 0) {
+                                world.kills()
+                                        .addUntraced(target, Enforcer.killsContainer(entry, name), exit.finishedAt());
+                            }
+                        }));
     }
 
     private PodState ended(PodState pod, String name, Run.End end) {

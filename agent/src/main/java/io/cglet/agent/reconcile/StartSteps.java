@@ -70,6 +70,7 @@ final class StartSteps {
                 entry.cgroupOf(name),
                 entry.plan.container(name).orElseThrow().oomScoreAdj(),
                 table.policy.config().containerLogs());
+        world.kills().begin(Watchlist.target(entry, name), 0);
         world.onLoop(world.runtime().start(launch), run -> started(entry, spec, run), failure -> {
             String message = table.redact(entry, Failures.describe(failure));
             world.events().warning(entry.subject(name), "Failed", "Error: " + message);

@@ -111,6 +111,8 @@ final class StopSteps {
         }
         entry.kept.releaseAll();
         table.remove(entry);
+        world.departures()
+                .accept(Watchlist.departure(entry, table, world.clock().now()));
         world.events().normal(entry.subject(), "Removed", "Removed the pod and its cgroup");
     }
 }

@@ -1,8 +1,10 @@
 package io.cglet.agent.reconcile;
 
 import io.cglet.agent.events.EventLog;
+import io.cglet.agent.oom.OomRecorder;
 import io.cglet.agent.probe.ActionRunner;
 import io.cglet.agent.runtime.ContainerRuntime;
+import io.cglet.agent.state.Departure;
 import io.cglet.agent.state.PodStore;
 import io.cglet.cgroupfs.Cgroups;
 import io.cglet.cgroupfs.subtree.Subtree;
@@ -15,6 +17,7 @@ import java.util.function.Supplier;
 /**
  * Everything outside the reconciler that it touches. Tests give it a simulated kernel, a fake runtime and a manual clock.
  *
+ * @param departures hears of each pod that is forgotten, and must not block
  * @param loop runs a task on the reconciler's thread, and a pass after it
  * @param slow for work that may block for long, such as reclaiming memory
  */
@@ -24,6 +27,8 @@ public record Surroundings(
         ActionRunner actions,
         PodStore store,
         EventLog events,
+        OomRecorder kills,
+        Consumer<Departure> departures,
         Clock clock,
         Executor loop,
         Executor slow,

@@ -30,8 +30,12 @@ record Contents(List<DesiredPod> pods, List<ConfigMap> configMaps, List<Secret> 
                         limits.activeDeadline().stream()
                                 .mapToLong(Duration::toSeconds)
                                 .findFirst()));
+        Optional<DesiredPod.Owner> owner = Optional.of(workload.kind())
+                .filter(kind -> kind != Workload.Kind.POD)
+                .map(kind ->
+                        new DesiredPod.Owner(kind.toString(), workload.key().name()));
         return workload.pods().stream()
-                .map(pod -> new DesiredPod(pod, origin, job))
+                .map(pod -> new DesiredPod(pod, origin, job, owner))
                 .toList();
     }
 

@@ -25,6 +25,11 @@ public final class PodFiles implements PodStore {
         this.warnings = warnings;
     }
 
+    /** The pods as they were last saved. Needs no agent and writes nothing. */
+    public static List<Stored> peek(StateDir stateDir, Consumer<String> warnings) throws IOException {
+        return new StoredFiles<>(Stored.class, FORMAT, warnings).peekAll(stateDir.podStates());
+    }
+
     private Path fileOf(String uid) {
         return folder.resolve(uid + ".json");
     }

@@ -73,6 +73,18 @@ public record StateDir(Path path) {
         return path.resolve("applied");
     }
 
+    public Path events() {
+        return path.resolve("events.log");
+    }
+
+    public Path departed() {
+        return path.resolve("departed");
+    }
+
+    public Path history() {
+        return path.resolve("history");
+    }
+
     public Path agentRecord() {
         return path.resolve("agent.json");
     }
@@ -84,7 +96,7 @@ public record StateDir(Path path) {
             if (!Files.isDirectory(path)) {
                 createPrivate(path);
             }
-            for (Path folder : List.of(podStates(), containers(), lastGood(), applied())) {
+            for (Path folder : List.of(podStates(), containers(), lastGood(), applied(), departed(), history())) {
                 createPrivate(folder);
             }
             return lock(path.resolve("agent.lock"));

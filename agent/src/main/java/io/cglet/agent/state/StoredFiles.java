@@ -35,7 +35,7 @@ public final class StoredFiles<T> {
     private static final String SUFFIX = ".json";
 
     /** Stores a record's components and none of its questions, and takes a missing component for damage. */
-    private static final ObjectMapper MAPPER = Json.MAPPER
+    static final ObjectMapper MAPPER = Json.MAPPER
             .copy()
             .setVisibility(PropertyAccessor.IS_GETTER, JsonAutoDetect.Visibility.NONE)
             .enable(DeserializationFeature.FAIL_ON_NULL_CREATOR_PROPERTIES);
@@ -82,31 +82,48 @@ public final class StoredFiles<T> {
 
     /** Empty if the file is missing, or damaged, in which case it is set aside with a warning. */
     public Optional<T> read(Path file) throws IOException {
+        return read(file, this::setAside);
+    }
+
+    private Optional<T> read(Path file, Consumer<Path> damaged) throws IOException {
         try {
             JsonNode envelope = MAPPER.readTree(Files.readAllBytes(file));
             int stored = envelope.path("version").asInt();
-            if (stored > version) {
-                throw new IOException(file + " has format " + stored + ", and this cglet reads up to " + version
-                        + "; run the newer release that wrote it");
-            }
+            refuseNewer(file, stored, version);
             if (stored > 0 && envelope.hasNonNull("data")) {
                 return Optional.of(MAPPER.treeToValue(envelope.get("data"), type));
             }
-            setAside(file);
+            damaged.accept(file);
         } catch (NoSuchFileException e) {
             return Optional.empty();
         } catch (JacksonException | CharConversionException e) {
             // The parser's message is left out: it quotes the content, which may be a Secret.
-            setAside(file);
+            damaged.accept(file);
         }
         return Optional.empty();
     }
 
+    static void refuseNewer(Path file, int stored, int known) throws IOException {
+        if (stored > known) {
+            throw new IOException(file + " has format " + stored + ", and this cglet reads up to " + known
+                    + "; run the newer release that wrote it");
+        }
+    }
+
     public List<T> readAll(Path folder) throws IOException {
+        return readAll(folder, this::setAside);
+    }
+
+    /** For those who do not hold the folder's lock: a damaged file gets a warning and stays where it is. */
+    public List<T> peekAll(Path folder) throws IOException {
+        return readAll(folder, file -> warnings.accept("the state file " + file + " is damaged and is ignored"));
+    }
+
+    private List<T> readAll(Path folder, Consumer<Path> damaged) throws IOException {
         List<T> values = new ArrayList<>();
         for (Path file : Folders.list(folder)) {
             if (file.toString().endsWith(SUFFIX)) {
-                read(file).ifPresent(values::add);
+                read(file, damaged).ifPresent(values::add);
             }
         }
         return values;

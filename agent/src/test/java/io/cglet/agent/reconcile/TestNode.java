@@ -73,6 +73,10 @@ final class TestNode {
     final MemoryStore store = new MemoryStore();
     final FakeRuntime runtime;
     final List<Event> events = new ArrayList<>();
+    final List<Departure> departures = new ArrayList<>();
+
+    /** It outlives the agent, as the stored events do. */
+    EventLog log = new EventLog(clock, "node", events::add);
 
     /** What an exec action answers, by its first word. One that is not listed never answers. */
     final Map<String, Outcome> answers = new HashMap<>(Map.of("true", Outcome.PASSED, "false", Outcome.failed("no")));
@@ -119,7 +123,7 @@ final class TestNode {
         for (Workload workload : manifests.workloads()) {
             Optional<DesiredPod.JobRules> job =
                     workload.job().map(it -> new DesiredPod.JobRules(it.backoffLimit(), OptionalLong.empty()));
-            workload.pods().forEach(pod -> pods.put(pod.key(), new DesiredPod(pod, "pods.yaml", job)));
+            workload.pods().forEach(pod -> pods.put(pod.key(), new DesiredPod(pod, "pods.yaml", job, Optional.empty())));
         }
         ConfigObjects objects = new ConfigObjects(
                 manifests.configMaps().stream().collect(Collectors.toMap(ConfigMap::key, it -> it)),
@@ -153,12 +157,14 @@ final class TestNode {
         loop = new ArrayDeque<>();
         nextPass = clock.now();
         try {
-            Surroundings world = new Surroundings(
-                    fuse.guard(Subtree.class, Subtrees.simulated(kernel)),
+            Subtree subtree = Subtrees.simulated(kernel);
+ Surroundings world = new Surroundings(fuse.guard(Subtree.class, subtree),
                     fuse.guard(ContainerRuntime.class, runtime),
                     this::runAction,
                     fuse.guard(PodStore.class, store),
-                    new EventLog(clock, "node", events::add),
+                    log,
+ new OomRecorder(log, OomEvidence.NONE, subtree.root(), clock),
+ departures::add,
                     clock,
                     loop::add,
                     background::add,

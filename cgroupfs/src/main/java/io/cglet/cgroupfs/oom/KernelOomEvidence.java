@@ -1,0 +1,161 @@
+package io.cglet.cgroupfs.oom;
+
+import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.CgroupVersion;
+import io.cglet.cgroupfs.Controller;
+import io.cglet.cgroupfs.Limit;
+import io.cglet.cgroupfs.linux.Descriptor;
+import io.cglet.cgroupfs.linux.KernelException;
+import io.cglet.cgroupfs.mounts.CgroupMounts;
+import io.cglet.cgroupfs.mounts.Hierarchy;
+import io.cglet.cgroupfs.time.Clock;
+import io.cglet.cgroupfs.watch.Watcher;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.OptionalLong;
+
+/** The running kernel's log and memory controller. It changes no setting. */
+public final class KernelOomEvidence implements OomEvidence, AutoCloseable {
+    /** v1 shows no limit as the largest whole number of pages. */
+    private static final long V1_UNLIMITED_FROM = Long.MAX_VALUE / 2;
+
+    private static final int LEAST_TO_PRUNE = 64;
+
+    /** v1 has no count of shortages, but adds each to the eventfds of the cgroup and of all below it. */
+    private static final class Subscription {
+        final Descriptor event;
+        final Object inode;
+        long count;
+
+        Subscription(Descriptor event, Object inode) {
+            this.event = event;
+            this.inode = inode;
+        }
+    }
+
+    private final Optional<Hierarchy> memory;
+    private final boolean v1;
+    private final Optional<KernelLog> log;
+    private final Map<Path, Subscription> subscriptions = new HashMap<>();
+    private int pruneAt = LEAST_TO_PRUNE;
+
+    /** {@code onKill} runs on the watcher's thread when the log, if it can be read, tells of a kill. */
+    public KernelOomEvidence(CgroupMounts mounts, Watcher watcher, Clock clock, Runnable onKill) {
+        memory = mounts.hierarchyOf(Controller.MEMORY);
+        v1 = mounts.version() == CgroupVersion.V1;
+        log = openLog(watcher, clock, onKill);
+    }
+
+    private static Optional<KernelLog> openLog(Watcher watcher, Clock clock, Runnable onKill) {
+        try {
+            return Optional.of(new KernelLog(watcher, clock, onKill));
+        } catch (KernelException unreadable) {
+            return Optional.empty();
+        }
+    }
+
+    @Override
+    public List<OomReport> reports() {
+        return log.map(KernelLog::reports).orElse(List.of());
+    }
+
+    @Override
+    public OptionalLong shortages(CgroupPath path) {
+        if (v1) {
+            return directory(path).map(this::notifications).orElse(OptionalLong.empty());
+        }
+        return read(path, "memory.events.local").stream()
+                .flatMap(String::lines)
+                .filter(line -> line.startsWith("oom "))
+                .mapToLong(line -> Long.parseLong(line.substring("oom ".length())))
+                .findFirst();
+    }
+
+    private synchronized OptionalLong notifications(Path directory) {
+        try {
+            Object inode = Files.getAttribute(directory, "unix:ino");
+            Subscription known = subscriptions.get(directory);
+            if (known == null || !known.inode.equals(inode)) {
+                prune();
+                known = new Subscription(subscribe(directory), inode);
+                Optional.ofNullable(subscriptions.put(directory, known)).ifPresent(old -> old.event.close());
+            }
+            known.count += known.event.takeCount();
+            return OptionalLong.of(known.count);
+        } catch (IOException goneOrRefused) {
+            return OptionalLong.empty();
+        }
+    }
+
+    private static Descriptor subscribe(Path directory) throws KernelException {
+        Descriptor event = Descriptor.eventfd();
+        try (Descriptor control = Descriptor.openForReading(directory.resolve("memory.oom_control"));
+                Descriptor registry = Descriptor.openForWriting(directory.resolve("cgroup.event_control"))) {
+            registry.write(event.number() + " " + control.number());
+            return event;
+        } catch (KernelException e) {
+            event.close();
+            throw e;
+        }
+    }
+
+    private void prune() {
+        if (subscriptions.size() >= pruneAt) {
+            for (Path directory : List.copyOf(subscriptions.keySet())) {
+                if (!Files.exists(directory)) {
+                    Objects.requireNonNull(subscriptions.remove(directory))
+                            .event
+                            .close();
+                }
+            }
+            pruneAt = subscriptions.size() + LEAST_TO_PRUNE;
+        }
+    }
+
+    @Override
+    public boolean shortagesAreInherited() {
+        return v1;
+    }
+
+    @Override
+    public Limit memoryLimit(CgroupPath path) {
+        return read(path, v1 ? "memory.limit_in_bytes" : "memory.max")
+                .filter(text -> !text.equals("max"))
+                .map(Long::parseLong)
+                .filter(bytes -> bytes < V1_UNLIMITED_FROM)
+                .map(Limit::of)
+                .orElse(Limit.UNLIMITED);
+    }
+
+    @Override
+    public boolean killsWholeGroup(CgroupPath path) {
+        return read(path, "memory.oom.group").equals(Optional.of("1"));
+    }
+
+    private Optional<Path> directory(CgroupPath path) {
+        return memory.flatMap(hierarchy -> hierarchy.directory(path));
+    }
+
+    private Optional<String> read(CgroupPath path, String file) {
+        return directory(path).flatMap(directory -> {
+            try (Descriptor descriptor = Descriptor.openForReading(directory.resolve(file))) {
+                return Optional.of(descriptor.readAll().strip());
+            } catch (KernelException goneOrLacking) {
+                return Optional.empty();
+            }
+        });
+    }
+
+    @Override
+    public synchronized void close() {
+        log.ifPresent(KernelLog::close);
+        subscriptions.values().forEach(it -> it.event.close());
+        subscriptions.clear();
+    }
+}

@@ -1,0 +1,33 @@
+package io.cglet.cgroupfs.process;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+
+/** What a program was built with. */
+public final class Executables {
+    /** Linkers put an ELF file's notes right after its headers, or at the end of its first page. */
+    private static final int HEAD_BYTES = 16 << 10;
+
+    /** The type and name of the note that holds a Go build ID, in either byte order. It survives stripping. */
+    private static final List<String> GO_NOTES = List.of("\4\0\0\0Go\0\0", "\0\0\0\4Go\0\0");
+
+    private Executables() {}
+
+    /** False as well if the process is gone or is another user's. */
+    public static boolean isGo(int pid) {
+        return isGo(Path.of("/proc", Integer.toString(pid), "exe"));
+    }
+
+    static boolean isGo(Path file) {
+        try (InputStream in = Files.newInputStream(file)) {
+            String head = new String(in.readNBytes(HEAD_BYTES), StandardCharsets.ISO_8859_1);
+            return head.startsWith("\177ELF") && GO_NOTES.stream().anyMatch(head::contains);
+        } catch (IOException e) {
+            return false;
+        }
+    }
+}

@@ -1,0 +1,115 @@
+package io.cglet.cli.history;
+
+import io.cglet.agent.api.ObjectMeta;
+import io.cglet.agent.control.ControlClient;
+import io.cglet.agent.control.NoAgentException;
+import io.cglet.agent.control.Operation;
+import io.cglet.agent.control.Refusal;
+import io.cglet.agent.history.History;
+import io.cglet.agent.state.StateDir;
+import io.cglet.cli.client.Session;
+import io.cglet.cli.render.CommandFailure;
+import io.cglet.cli.render.Text;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import picocli.CommandLine.Option;
+
+/** The {@code -n}, {@code -A} and {@code -c} options, and the recorded containers that they and a name pick. */
+final class Selection {
+    private static final Map<String, String> KINDS = Map.of(
+            "po",
+            "Pod",
+            "deploy",
+            "Deployment",
+            "sts",
+            "StatefulSet",
+            "ds",
+            "DaemonSet",
+            "rs",
+            "ReplicaSet",
+            "job",
+            "Job");
+
+    @Option(
+            names = {"-n", "--namespace"},
+            paramLabel = "NAME",
+            description = "The namespace. Default: default.")
+    private String namespace = ObjectMeta.DEFAULT_NAMESPACE;
+
+    @Option(
+            names = {"-A", "--all-namespaces"},
+            description = "Every namespace.")
+    private boolean all;
+
+    @Option(
+            names = {"-c", "--container"},
+            paramLabel = "NAME",
+            description = "Only this container.")
+    private String container = "";
+
+    /** Has a running agent write what it holds in memory, and says where the records are. */
+    static History open(Session session) throws IOException, CommandFailure {
+        StateDir stateDir = session.stateDir();
+        try {
+            new ControlClient(stateDir).ask(ControlClient.request(Operation.FLUSH));
+        } catch (NoAgentException e) {
+            if (!Files.isReadable(stateDir.history())) {
+                throw CommandFailure.failed("no history can be read: " + e.getMessage());
+            }
+        } catch (Refusal e) {
+            session.terminal().warn("the last minute may be missing: " + e.getMessage());
+        }
+        return new History(stateDir);
+    }
+
+    /** A pod or a workload, with a kind or a namespace in front or neither. An empty name stands for all. */
+    History.Choice choice(String object) {
+        int slash = object.indexOf('/');
+        String prefix = object.substring(0, Math.max(0, slash));
+        String name = object.substring(slash + 1);
+        Optional<String> kind = kindNamed(prefix.toLowerCase(Locale.ROOT));
+        String place = kind.isEmpty() && !prefix.isEmpty() ? prefix : all ? "" : namespace;
+        return (pod, owner) -> (place.isEmpty() || place.equals(pod.namespace()))
+                && (name.isEmpty()
+                        || (pod.name().equals(name) && kind.orElse("Pod").equals("Pod"))
+                        || owner.filter(it -> it.name().equals(name)
+                                        && kind.orElse(it.kind()).equals(it.kind()))
+                                .isPresent());
+    }
+
+    private static Optional<String> kindNamed(String word) {
+        return KINDS.entrySet().stream()
+                .filter(kind -> word.equals(kind.getKey())
+                        || word.equalsIgnoreCase(kind.getValue())
+                        || word.equalsIgnoreCase(kind.getValue() + "s"))
+                .map(Map.Entry::getValue)
+                .findFirst();
+    }
+
+    List<History.Past> narrowed(List<History.Past> pasts) {
+        return pasts.stream()
+                .filter(past -> container.isEmpty() || past.id().container().equals(container))
+                .toList();
+    }
+
+    /** Says what there is instead. */
+    String nothingFound(History history, String object, Instant since) throws IOException {
+        List<String> known = history.since((pod, owner) -> true, Instant.now().minus(Duration.ofHours(1))).stream()
+                .map(past -> past.id().pod() + " -c " + past.id().container())
+                .toList();
+        String what = (object.isEmpty() ? "any pod" : "\"" + object + "\"")
+                + (container.isEmpty() ? "" : ", container " + container + ",")
+                + (all || object.contains("/") ? "" : " in namespace " + namespace);
+        return "no history of " + what + " in the last " + Text.age(Duration.between(since, Instant.now()))
+                + (known.isEmpty()
+                        ? "; an agent records its pods every 10 s, but not with --simulate"
+                        : "; there is of " + String.join(", ", known.subList(0, Math.min(5, known.size())))
+                                + (known.size() > 5 ? " and others" : ""));
+    }
+}

@@ -137,7 +137,7 @@ public final class OomRecorder {
         Moment recently = clock.now().plus(SLACK.negated());
         long lastClaimed = lastClaimedEntry(target.subject());
         List<OomReport> candidates = unclaimed().stream()
-.filter(report -> !justNow || clock.now().isBefore(report.at().plus(LATEST)))
+                .filter(report -> !justNow || clock.now().isBefore(report.at().plus(LATEST)))
                 .filter(report -> target.startedAt()
                         .filter(start -> report.at().plus(SLACK).isBefore(start))
                         .isEmpty())

@@ -136,7 +136,7 @@ public final class OomWatch implements AutoCloseable {
                 .filter(it -> it.cgroup().flatMap(target::depthOfNamespace).isPresent())
                 .count();
         recorder.begin(target, kills);
- note(followed, recorder.count(target, kills, report.wholeGroup()));
+        note(followed, recorder.count(target, kills, report.wholeGroup()));
     }
 
     private void count(Followed followed) throws KernelException {

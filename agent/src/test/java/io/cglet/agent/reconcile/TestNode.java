@@ -20,12 +20,14 @@ import io.cglet.agent.lifecycle.DesiredPod;
 import io.cglet.agent.manifest.ManifestReader;
 import io.cglet.agent.manifest.Manifests;
 import io.cglet.agent.manifest.Workload;
+import io.cglet.agent.oom.OomRecorder;
 import io.cglet.agent.probe.Outcome;
 import io.cglet.agent.resources.NodeResources;
 import io.cglet.agent.resources.QosClass;
 import io.cglet.agent.runtime.ContainerRuntime;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.source.DesiredState;
+import io.cglet.agent.state.Departure;
 import io.cglet.agent.state.PodStore;
 import io.cglet.agent.status.PodJson;
 import io.cglet.agent.status.PodView;
@@ -34,6 +36,7 @@ import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.CgroupVersion;
 import io.cglet.cgroupfs.linux.KernelException;
+import io.cglet.cgroupfs.oom.OomEvidence;
 import io.cglet.cgroupfs.simulated.SimulatedKernel;
 import io.cglet.cgroupfs.subtree.Subtree;
 import io.cglet.cgroupfs.subtree.Subtrees;
@@ -123,7 +126,8 @@ final class TestNode {
         for (Workload workload : manifests.workloads()) {
             Optional<DesiredPod.JobRules> job =
                     workload.job().map(it -> new DesiredPod.JobRules(it.backoffLimit(), OptionalLong.empty()));
-            workload.pods().forEach(pod -> pods.put(pod.key(), new DesiredPod(pod, "pods.yaml", job, Optional.empty())));
+            workload.pods()
+                    .forEach(pod -> pods.put(pod.key(), new DesiredPod(pod, "pods.yaml", job, Optional.empty())));
         }
         ConfigObjects objects = new ConfigObjects(
                 manifests.configMaps().stream().collect(Collectors.toMap(ConfigMap::key, it -> it)),
@@ -158,13 +162,14 @@ final class TestNode {
         nextPass = clock.now();
         try {
             Subtree subtree = Subtrees.simulated(kernel);
- Surroundings world = new Surroundings(fuse.guard(Subtree.class, subtree),
+            Surroundings world = new Surroundings(
+                    fuse.guard(Subtree.class, subtree),
                     fuse.guard(ContainerRuntime.class, runtime),
                     this::runAction,
                     fuse.guard(PodStore.class, store),
                     log,
- new OomRecorder(log, OomEvidence.NONE, subtree.root(), clock),
- departures::add,
+                    new OomRecorder(log, OomEvidence.NONE, subtree.root(), clock),
+                    departures::add,
                     clock,
                     loop::add,
                     background::add,

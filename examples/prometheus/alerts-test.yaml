@@ -1,9 +1,10 @@
 # promtool test rules alerts-test.yaml
-# Each alert has a series that sets it off and one that must not. A value stands for a minute.
+# Each alert has a series that sets it off and one that must not.
 rule_files: [alerts.yaml]
 
 tests:
   - name: a kill alerts for ten minutes, also one before the first scrape
+    interval: 1m
     input_series:
       - series: 'cglet_container_oom_kills_total{namespace="shop", pod="web", container="app"}'
         values: 0x20 1x30
@@ -28,6 +29,7 @@ tests:
         exp_alerts: []
 
   - name: short runs do not end a crash loop, and one back-off is none
+    interval: 1m
     input_series:
       - series: 'cglet_container_backing_off{namespace="shop", pod="web", container="app"}'
         values: 1 1 0 1 1 1 0 1 1 1 1 0 1
@@ -43,6 +45,7 @@ tests:
               action: cglet explain shop/web
 
   - name: a container without a limit is not near it
+    interval: 1m
     input_series:
       - series: 'container_memory_working_set_bytes{namespace="shop", pod="web", container="app"}'
         values: 95x15
@@ -66,6 +69,7 @@ tests:
               action: cglet explain shop/web
 
   - name: throttling is a share of the periods
+    interval: 1m
     input_series:
       - series: 'container_cpu_cfs_throttled_periods_total{namespace="shop", pod="web", container="app"}'
         values: 0+300x20
@@ -85,6 +89,7 @@ tests:
               action: cglet explain shop/web
 
   - name: pids are limited for a whole pod
+    interval: 1m
     input_series:
       - series: 'container_threads{namespace="shop", pod="web"}'
         values: 95x10
@@ -104,6 +109,7 @@ tests:
               action: cglet explain shop/web
 
   - name: one pod's pressure is not the node's
+    interval: 1m
     input_series:
       - series: 'container_pressure_memory_stalled_seconds_total{id="/", instance="a"}'
         values: 0+12x15
@@ -119,6 +125,7 @@ tests:
               action: cglet top
 
   - name: only a target that was cglet counts as cglet
+    interval: 1m
     input_series:
       - series: 'up{instance="a"}'
         values: 1 1 0x20
@@ -136,6 +143,7 @@ tests:
               action: systemctl status cglet
 
   - name: a stuck loop
+    interval: 1m
     input_series:
       - series: 'cglet_loop_last_pass_age_seconds{instance="a"}'
         values: 1+60x5
@@ -151,6 +159,7 @@ tests:
               action: systemctl restart cglet
 
   - name: late restarts
+    interval: 1m
     input_series:
       - series: 'cglet_restart_lateness_seconds_sum{instance="a"}'
         values: 0+8x30
@@ -170,6 +179,7 @@ tests:
               action: cglet top
 
   - name: a single repair is no fight
+    interval: 1m
     input_series:
       - series: 'cglet_drift_repairs_total{namespace="shop", pod="web"}'
         values: 0+60x5
@@ -185,6 +195,7 @@ tests:
               action: cglet describe pod web -n shop
 
   - name: a refused edit
+    interval: 1m
     input_series:
       - series: 'cglet_events_total{instance="a", reason="InvalidManifest"}'
         values: 0 0 1 1
@@ -200,6 +211,7 @@ tests:
               action: cglet events -A
 
   - name: a simulation that was left running
+    interval: 1m
     input_series:
       - series: 'cglet_simulated{instance="a"}'
         values: 1x70

@@ -1,8 +1,12 @@
 package io.cglet.agent.lifecycle;
 
+import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.cfg.JsonNodeFeature;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.api.Container;
+import io.cglet.agent.api.Json;
 import io.cglet.agent.api.Pod;
 import io.cglet.agent.api.ResourceRequirements;
 import io.cglet.cgroupfs.time.Moment;
@@ -13,6 +17,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.UUID;
 
 /** What an edit means for a pod that is running. */
 public final class PodChanges {
@@ -64,8 +69,8 @@ public final class PodChanges {
         JsonNode newSpec = after.document().path("spec");
         boolean inheritedChanged =
                 INHERITED.stream().anyMatch(field -> !oldSpec.path(field).equals(newSpec.path(field)));
-        Map<String, JsonNode> oldShapes = shapes(oldSpec);
-        Map<String, JsonNode> newShapes = shapes(newSpec);
+        Map<String, ObjectNode> oldShapes = shapes(oldSpec);
+        Map<String, ObjectNode> newShapes = shapes(newSpec);
         Set<String> names = new TreeSet<>(oldShapes.keySet());
         names.addAll(newShapes.keySet());
         names.removeIf(name -> !inheritedChanged
@@ -74,9 +79,25 @@ public final class PodChanges {
         return names;
     }
 
+    /** A digest of all that a container cannot change while it runs, whatever the order of the manifest's keys. */
+    public static String revision(Pod pod, String container) {
+        JsonNode spec = pod.document().path("spec");
+        ObjectNode shape = shapes(spec).getOrDefault(container, JsonNodeFactory.instance.objectNode());
+        INHERITED.forEach(field -> shape.set("pod." + field, spec.get(field)));
+        try {
+            return UUID.nameUUIDFromBytes(Json.MAPPER
+                            .writer()
+                            .with(JsonNodeFeature.WRITE_PROPERTIES_SORTED)
+                            .writeValueAsBytes(shape))
+                    .toString();
+        } catch (JsonProcessingException e) {
+            throw new IllegalStateException(e);
+        }
+    }
+
     /** Each container's document without the fields that change in place. */
-    private static Map<String, JsonNode> shapes(JsonNode spec) {
-        Map<String, JsonNode> shapes = new HashMap<>();
+    private static Map<String, ObjectNode> shapes(JsonNode spec) {
+        Map<String, ObjectNode> shapes = new HashMap<>();
         for (String list : CONTAINER_LISTS) {
             for (JsonNode container : spec.path(list)) {
                 ObjectNode shape = ((ObjectNode) container).remove(List.of("resources", "resizePolicy"));

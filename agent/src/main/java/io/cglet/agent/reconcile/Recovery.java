@@ -127,7 +127,9 @@ final class Recovery {
         boolean isApp = spec.filter(pod.pod().spec().containers()::contains).isPresent();
         return pod.withInitialized(pod.isInitialized() || isApp).withContainer(name, container -> {
             ContainerState launching = container.launching(run.id().attempt(), run.startedAt(), resources);
-            return spec.map(it -> launching.withInstance(instance -> instance.pastHook(it)))
+            // A run of another version of the container, or of one that the pod does not have, is stopped.
+            return spec.filter(it -> run.revision().equals(PodChanges.revision(pod.pod(), name)))
+                    .map(it -> launching.withInstance(instance -> instance.pastHook(it)))
                     .orElseGet(() -> launching
                             .withInstance(it -> it.at(Instance.Stage.STARTED))
                             .withRestartRequested());

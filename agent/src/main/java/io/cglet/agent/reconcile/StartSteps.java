@@ -10,6 +10,7 @@ import io.cglet.agent.environment.UnresolvedException;
 import io.cglet.agent.lifecycle.Exit;
 import io.cglet.agent.lifecycle.Instance;
 import io.cglet.agent.lifecycle.Obstacle;
+import io.cglet.agent.lifecycle.PodChanges;
 import io.cglet.agent.lifecycle.Progress;
 import io.cglet.agent.lifecycle.Stop;
 import io.cglet.agent.resources.PodPlan;
@@ -64,6 +65,7 @@ final class StartSteps {
         entry.state = entry.state.withContainer(name, it -> it.launching(attempt, now, spec.resources()));
         Launch launch = new Launch(
                 new ContainerId(entry.state.uid(), pod.key(), name, attempt),
+                PodChanges.revision(pod, name),
                 pod.spec(),
                 spec,
                 invocation,

@@ -21,6 +21,9 @@ public interface Run {
 
     ContainerId id();
 
+    /** What it was launched with. */
+    String revision();
+
     Moment startedAt();
 
     /** False for a run from before a reboot. It has ended, and its times since boot mean nothing now. */

@@ -105,4 +105,9 @@ final class FakeRun implements Run {
     public boolean isOfThisBoot() {
         return bootId.equals(runtime.clock.bootId());
     }
+
+    @Override
+    public String revision() {
+        return launch.revision();
+    }
 }

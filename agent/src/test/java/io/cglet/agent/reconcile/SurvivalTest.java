@@ -132,4 +132,15 @@ class SurvivalTest {
         node.settle();
         assertThat(node.running()).containsExactlyInAnyOrder("vital/app", "slow/app");
     }
+
+    @Test
+    void anEditMadeWhileTheStateWasLostIsApplied() {
+        node.want(WEB);
+        node.killAgent();
+        node.store.files.clear();
+        node.desired = TestNode.desire(WEB.replace("[x]", "[edited]"));
+        node.startAgent();
+        node.settle();
+        assertThat(node.run("web/app").launch.spec().command()).containsExactly("edited");
+    }
 }

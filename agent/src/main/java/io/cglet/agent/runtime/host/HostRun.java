@@ -39,6 +39,11 @@ final class HostRun implements Run {
     }
 
     @Override
+    public String revision() {
+        return run.revision();
+    }
+
+    @Override
     public Moment startedAt() {
         return run.startedAt();
     }

@@ -7,6 +7,7 @@ import io.cglet.cgroupfs.time.Moment;
 /** What the next agent needs to take over a run. Stored as it stands. */
 record RunRecord(
         ContainerId id,
+        String revision,
         String bootId,
         Moment startedAt,
         ProcessId shim,

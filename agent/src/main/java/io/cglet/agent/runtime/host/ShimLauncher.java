@@ -60,6 +60,7 @@ final class ShimLauncher {
                 }
                 RunRecord run = new RunRecord(
                         launch.id(),
+                        launch.revision(),
                         host.clock().bootId(),
                         host.clock().now(),
                         shim,

@@ -11,6 +11,7 @@ import io.cglet.agent.api.PodKey;
 import io.cglet.agent.config.NodeConfig;
 import io.cglet.agent.document.Problem;
 import io.cglet.agent.environment.Invocation;
+import io.cglet.agent.lifecycle.PodChanges;
 import io.cglet.agent.loop.Threads;
 import io.cglet.agent.manifest.ManifestReader;
 import io.cglet.agent.manifest.Manifests;
@@ -107,6 +108,7 @@ class HostRuntimeTest {
         Pod pod = pod(fields);
         return runtime.start(new Launch(
                 new ContainerId(UID, pod.key(), "app", attempt),
+                PodChanges.revision(pod, "app"),
                 pod.spec(),
                 pod.spec().containers().get(0),
                 new Invocation(List.of(argv), List.of(), env),

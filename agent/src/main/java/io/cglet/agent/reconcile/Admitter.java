@@ -1,5 +1,7 @@
 package io.cglet.agent.reconcile;
 
+import io.cglet.agent.lifecycle.PodState;
+
 import io.cglet.agent.api.Pod;
 import io.cglet.agent.lifecycle.Obstacle;
 import io.cglet.agent.lifecycle.PodChanges;
@@ -34,6 +36,7 @@ final class Admitter {
 
     /** Running pods go first, then new ones by priority and arrival. */
     void admit(Moment now) {
+        table.all().stream().filter(Admitter::endedBeforeItsEdit).forEach(entry -> intake.remove(entry, now));
         table.all().forEach(entry -> entry.counted = entry.holdsRoom());
         List<PodEntry> waiting = table.all().stream()
                 .filter(Admitter::awaitsDecision)
@@ -47,6 +50,15 @@ final class Admitter {
                 considerNew(entry, room, now);
             }
         }
+    }
+
+    /** The last container exited between an edit and this look at it, so it is an edit of a finished pod. */
+    private static boolean endedBeforeItsEdit(PodEntry entry) {
+        PodState pod = entry.state;
+        return pod.ending().isEmpty()
+                && pod.wish().obstacle().isEmpty()
+                && Progress.isWindingDown(pod)
+                && !PodChanges.sameSpec(pod.wish().desired().pod(), pod.pod());
     }
 
     private static boolean awaitsDecision(PodEntry entry) {

@@ -14,10 +14,14 @@ import java.util.function.Consumer;
 record Tenancy(AgentOptions.Role role, boolean simulated) {
     private static final int FORMAT = 1;
 
+    static StoredFiles<Tenancy> files(Consumer<String> warnings) {
+        return new StoredFiles<>(Tenancy.class, FORMAT, warnings);
+    }
+
     /** Records this agent as the tenant, unless that would harm the pods that are there. */
     static void take(AgentOptions options, List<PodStore.Stored> pods, String bootId, Consumer<String> warnings)
             throws IOException {
-        StoredFiles<Tenancy> files = new StoredFiles<>(Tenancy.class, FORMAT, warnings);
+        StoredFiles<Tenancy> files = files(warnings);
         Optional<Tenancy> before = files.read(options.stateDir().agentRecord());
         if (before.isPresent()) {
             before.get().check(options, pods, bootId);

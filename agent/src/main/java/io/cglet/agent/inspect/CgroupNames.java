@@ -1,9 +1,12 @@
 package io.cglet.agent.inspect;
 
 import io.cglet.agent.resources.QosClass;
+import io.cglet.cgroupfs.CgroupPath;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Locale;
 import java.util.Optional;
+
 /** How agents, runtimes and systemd name their cgroups. */
 final class CgroupNames {
     private static final String SLICE = ".slice";
@@ -15,7 +18,9 @@ final class CgroupNames {
 
     /** What holds an agent's {@code pods} and {@code shims}: a scope, or without systemd a plain cgroup. */
     static boolean isCgletTop(String name) {
-        return name.equals("cglet") || name.equals("cglet-pods.scope") || (name.startsWith("cglet_") && !name.endsWith(SLICE));
+        return name.equals("cglet")
+                || name.equals("cglet-pods.scope")
+                || (name.startsWith("cglet_") && !name.endsWith(SLICE));
     }
 
     /** The last part of a slice's name, which repeats those of its ancestors; any other name as it is. */
@@ -35,7 +40,8 @@ final class CgroupNames {
     static Optional<String> podUid(String name) {
         String own = ownPart(name);
         return own.startsWith("pod") && own.length() > "pod".length()
-                ? Optional.of(isSlice(name) ? own.substring("pod".length()).replace('_', '-') : own.substring("pod".length()))
+                ? Optional.of(
+                        isSlice(name) ? own.substring("pod".length()).replace('_', '-') : own.substring("pod".length()))
                 : Optional.empty();
     }
 
@@ -52,6 +58,16 @@ final class CgroupNames {
             }
         }
         return Optional.of(name.substring(start, end));
+    }
+
+    static CgroupPath cgletPod(CgroupPath root, QosClass qos, String uid) {
+        CgroupPath tier =
+                qos == QosClass.GUARANTEED ? root : root.child(qos.toString().toLowerCase(Locale.ROOT));
+        return tier.child("pod" + uid);
+    }
+
+    static CgroupPath cgletContainer(CgroupPath pod, String name) {
+        return pod.child(CgroupPath.mayClashWithFile(name) ? "_" + name : name);
     }
 
     static String shortId(String id) {

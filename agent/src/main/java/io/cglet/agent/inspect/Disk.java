@@ -1,6 +1,7 @@
 package io.cglet.agent.inspect;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.MissingNode;
 import java.io.File;
 import java.io.FileInputStream;
 import java.io.IOException;
@@ -12,7 +13,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
-import com.fasterxml.jackson.databind.node.MissingNode;
+import java.util.function.Function;
 
 /**
  * Other programs' files, read in passing. What is missing, forbidden, too large or half written is empty: it costs a
@@ -26,7 +27,7 @@ final class Disk {
     private Map<String, Parsed> documents = new HashMap<>();
     private Map<String, Parsed> earlier = new HashMap<>();
 
-    private record Parsed(long modified, long length, JsonNode json) {}
+    private record Parsed(long modified, long length, Object value) {}
 
     Disk(Path root) {
         this.root = root;
@@ -44,7 +45,8 @@ final class Disk {
     }
 
     List<String> list(String folder) {
-        return listings.computeIfAbsent(folder, path -> List.of(Objects.requireNonNullElse(file(path).list(), new String[0])));
+        return listings.computeIfAbsent(
+                folder, path -> List.of(Objects.requireNonNullElse(file(path).list(), new String[0])));
     }
 
     /** Only a regular file is opened: a named pipe would wait for a writer. */
@@ -61,17 +63,23 @@ final class Disk {
 
     /** Leaves out the fields with these names, at any depth. */
     JsonNode json(File file, Set<String> skipped) {
+        return parsed(file, skipped.toString(), JsonNode.class, content -> JsonTrees.parse(content, skipped))
+                .orElse(MissingNode.getInstance());
+    }
+
+    /** What a parser makes of a file. {@code way} tells the parsers of one file apart. */
+    <T> Optional<T> parsed(File file, String way, Class<T> type, Function<byte[], T> parser) {
         long modified = file.lastModified();
         if (modified == 0) {
-            return MissingNode.getInstance();
+            return Optional.empty();
         }
-        String selection = file.getPath().concat(skipped.toString());
-        Parsed known = documents.getOrDefault(selection, earlier.get(selection));
+        String key = file.getPath() + "\0" + way;
+        Parsed known = documents.getOrDefault(key, earlier.get(key));
         long length = file.length();
         if (known == null || known.modified() != modified || known.length() != length) {
-            known = new Parsed(modified, length, JsonTrees.parse(bytes(file).orElse(new byte[0]), skipped));
+            known = new Parsed(modified, length, parser.apply(bytes(file).orElse(new byte[0])));
         }
-        documents.put(selection, known);
-        return known.json();
+        documents.put(key, known);
+        return Optional.of(type.cast(known.value()));
     }
 }

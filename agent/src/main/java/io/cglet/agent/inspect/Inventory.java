@@ -2,6 +2,9 @@ package io.cglet.agent.inspect;
 
 import io.cglet.agent.api.Container;
 import io.cglet.agent.api.PodKey;
+import io.cglet.agent.inspect.Occupant.Kind;
+import io.cglet.agent.inspect.Occupant.Manager;
+import io.cglet.agent.inspect.Occupant.PodRef;
 import io.cglet.agent.resources.QosClass;
 import io.cglet.agent.state.PodStore;
 import io.cglet.agent.state.StateDir;
@@ -15,9 +18,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
 import org.jspecify.annotations.Nullable;
-import io.cglet.agent.inspect.Occupant.Kind;
-import io.cglet.agent.inspect.Occupant.Manager;
-import io.cglet.agent.inspect.Occupant.PodRef;
 
 /**
  * Says what each cgroup is, from its path and from what agents and runtimes keep on disk. It asks no daemon and writes
@@ -72,7 +72,9 @@ public final class Inventory {
         String key = path.toString();
         Occupant found = known.get(key);
         if (found == null) {
-            found = path.isRoot() ? Occupant.plain(path, Kind.MACHINE, Manager.UNKNOWN, "/") : within(identify(path.parent()), path);
+            found = path.isRoot()
+                    ? Occupant.plain(path, Kind.MACHINE, Manager.UNKNOWN, "/")
+                    : within(identify(path.parent()), path);
             known.put(key, found);
         }
         return found;
@@ -85,7 +87,9 @@ public final class Inventory {
 
     /** For a cgroup that a container made below itself, that container; any other as it is. */
     public Occupant owner(Occupant occupant) {
-        return occupant.kind() == Kind.OTHER && occupant.container().isPresent() ? owner(identify(occupant.path().parent())) : occupant;
+        return occupant.kind() == Kind.OTHER && occupant.container().isPresent()
+                ? owner(identify(occupant.path().parent()))
+                : occupant;
     }
 
     /**
@@ -119,10 +123,15 @@ public final class Inventory {
             return container.get();
         }
         if (parent.container().isPresent() || parent.pod().isPresent()) {
-            return new Occupant(path, Kind.OTHER, parent.manager(), name, parent.pod(), parent.container(), parent.containerId());
+            return new Occupant(
+                    path, Kind.OTHER, parent.manager(), name, parent.pod(), parent.container(), parent.containerId());
         }
         if (CgroupNames.isSlice(name) || CgroupNames.isUnit(name)) {
-            return Occupant.plain(path, CgroupNames.isSlice(name) ? Kind.SLICE : Kind.UNIT, Manager.SYSTEMD, CgroupNames.unescaped(name));
+            return Occupant.plain(
+                    path,
+                    CgroupNames.isSlice(name) ? Kind.SLICE : Kind.UNIT,
+                    Manager.SYSTEMD,
+                    CgroupNames.unescaped(name));
         }
         return Occupant.plain(path, Kind.OTHER, Manager.UNKNOWN, name);
     }
@@ -135,15 +144,21 @@ public final class Inventory {
             Optional<PodKey> key = parent.manager() == Manager.CGLET
                     ? records.folderOf(uid, path).flatMap(folder -> records.key(folder, uid))
                     : logs().pod(uid).or(() -> keyInBundles(path));
-            PodRef pod = new PodRef(key, uid, CgroupNames.tier(parent.path().name()).orElse(QosClass.GUARANTEED), path);
-            return new Occupant(path, Kind.POD, parent.manager(), pod.name(), Optional.of(pod), Optional.empty(), Optional.empty());
+            PodRef pod =
+                    new PodRef(key, uid, CgroupNames.tier(parent.path().name()).orElse(QosClass.GUARANTEED), path);
+            return new Occupant(
+                    path, Kind.POD, parent.manager(), pod.name(), Optional.of(pod), Optional.empty(), Optional.empty());
         });
     }
 
     /** For a kubelet whose podLogsDir is elsewhere. */
     private Optional<PodKey> keyInBundles(CgroupPath pod) {
         return cgroups.children(pod).stream()
-                .flatMap(child -> CgroupNames.containerId(child.name()).flatMap(runtimes::cri).flatMap(ContainerRecord::pod).stream())
+                .flatMap(child ->
+                        CgroupNames.containerId(child.name())
+                                .flatMap(runtimes::cri)
+                                .flatMap(ContainerRecord::pod)
+                                .stream())
                 .findFirst();
     }
 
@@ -152,10 +167,19 @@ public final class Inventory {
         if (id.isEmpty()) {
             boolean ours = pod.manager() == Manager.CGLET;
             String name = CgroupNames.unescaped(path.name());
-            return new Occupant(path, ours ? Kind.CONTAINER : Kind.OTHER, pod.manager(), name, pod.pod(), ours ? Optional.of(name) : Optional.empty(), id);
+            return new Occupant(
+                    path,
+                    ours ? Kind.CONTAINER : Kind.OTHER,
+                    pod.manager(),
+                    name,
+                    pod.pod(),
+                    ours ? Optional.of(name) : Optional.empty(),
+                    id);
         }
         Optional<String> logged = logs().container(id.get());
-        Optional<ContainerRecord> record = logged.isPresent() ? Optional.empty() : runtimes.cri(id.get()).or(() -> runtimes.docker(id.get(), path));
+        Optional<ContainerRecord> record = logged.isPresent()
+                ? Optional.empty()
+                : runtimes.cri(id.get()).or(() -> runtimes.docker(id.get(), path));
         if (record.isPresent() && record.get().sandbox()) {
             return new Occupant(path, Kind.SANDBOX, pod.manager(), "(sandbox)", pod.pod(), Optional.empty(), id);
         }
@@ -167,13 +191,16 @@ public final class Inventory {
         Manager manager;
         if (path.name().startsWith("libpod-")) {
             manager = Manager.PODMAN;
-        } else if (path.name().startsWith("docker-") || path.parent().name().equals("docker") || runtimes.docker(id, path).isPresent()) {
+        } else if (path.name().startsWith("docker-")
+                || path.parent().name().equals("docker")
+                || runtimes.docker(id, path).isPresent()) {
             manager = Manager.DOCKER;
         } else {
             return Optional.empty();
         }
         String name = recordOf(manager, id, path).flatMap(ContainerRecord::name).orElse(CgroupNames.shortId(id));
-        return Optional.of(new Occupant(path, Kind.CONTAINER, manager, name, Optional.empty(), Optional.of(name), Optional.of(id)));
+        return Optional.of(new Occupant(
+                path, Kind.CONTAINER, manager, name, Optional.empty(), Optional.of(name), Optional.of(id)));
     }
 
     private Optional<ContainerRecord> recordOf(Manager manager, String id, CgroupPath path) {
@@ -192,7 +219,10 @@ public final class Inventory {
     public Optional<String> image(Occupant occupant) {
         return recordOf(occupant)
                 .flatMap(ContainerRecord::image)
-                .or(() -> occupant.container().flatMap(name -> spec(occupant).flatMap(it -> it.pod().spec().container(name))).flatMap(Container::image));
+                .or(() -> occupant.container()
+                        .flatMap(name ->
+                                spec(occupant).flatMap(it -> it.pod().spec().container(name)))
+                        .flatMap(Container::image));
     }
 
     /** Of a container, or the sum over a pod's. Empty where nobody records them. */
@@ -206,15 +236,30 @@ public final class Inventory {
         String uid = occupant.pod().get().uid();
         return occupant.manager() == Manager.KUBELET
                 ? logs().restarts(uid, occupant.container())
-                : folderOf(occupant).map(folder -> OptionalInt.of(records.restarts(folder, uid, occupant.container()))).orElse(OptionalInt.empty());
+                : folderOf(occupant)
+                        .map(folder -> OptionalInt.of(records.restarts(folder, uid, occupant.container())))
+                        .orElse(OptionalInt.empty());
     }
 
     /** The spec of the pod that this is, or is in: any of cglet's, and a kubelet's static pods. */
     public Optional<PodSource> spec(Occupant occupant) {
         if (occupant.manager() == Manager.KUBELET) {
-            return occupant.pod().filter(pod -> StaticPods.isStatic(pod.uid())).flatMap(PodRef::key).flatMap(key -> staticPods().of(key));
+            return occupant.pod()
+                    .filter(pod -> StaticPods.isStatic(pod.uid()))
+                    .flatMap(PodRef::key)
+                    .flatMap(key -> staticPods().of(key));
         }
-        return stored(occupant).map(it -> new PodSource(it.pod().pod(), it.pod().wish().desired().origin()));
+        return stored(occupant)
+                .map(it ->
+                        new PodSource(it.pod().pod(), it.pod().wish().desired().origin()));
+    }
+
+    /**
+     * The requests and limits of a pod or container: from its spec, or else as far as its runtime's record and its
+     * cgroup show. A memory request is in neither of those.
+     */
+    public Demand demand(Occupant occupant) {
+        return new Demands(this).of(occupant);
     }
 
     /** What cglet has stored of the pod that this is, or is in. */
@@ -224,12 +269,16 @@ public final class Inventory {
 
     /** The state folder of the agent whose pod this is, or is in. */
     public Optional<StateDir> folderOf(Occupant occupant) {
-        return occupant.pod().filter(pod -> occupant.manager() == Manager.CGLET).flatMap(pod -> records.folderOf(pod.uid(), pod.path()));
+        return occupant.pod()
+                .filter(pod -> occupant.manager() == Manager.CGLET)
+                .flatMap(pod -> records.folderOf(pod.uid(), pod.path()));
     }
 
     /** The pods in the state folder, with or without a cgroup. */
     public List<PodStore.Stored> storedPods() {
-        return PodRecords.uids(stateDir).stream().flatMap(uid -> records.stored(stateDir, uid).stream()).toList();
+        return PodRecords.uids(stateDir).stream()
+                .flatMap(uid -> records.stored(stateDir, uid).stream())
+                .toList();
     }
 
     /** Whether the state folder's agent runs, or last ran, with --simulate. Its pods then have no real cgroup. */
@@ -237,11 +286,25 @@ public final class Inventory {
         return records.isSimulated(stateDir);
     }
 
+    /** The policy of the agent that uses a folder, if it has recorded one. */
+    Optional<PolicyRecord> policy(StateDir folder) {
+        return PolicyRecord.read(disk, folder);
+    }
+
+    /** The same machine and state folder, with other cgroups. */
+    Inventory over(CgroupReader others) {
+        return new Inventory(others, disk.file("/").toPath(), stateDir);
+    }
+
+    Runtimes runtimes() {
+        return runtimes;
+    }
+
     StateDir stateDir() {
         return stateDir;
     }
 
-    private KubeletLogs logs() {
+    KubeletLogs logs() {
         if (logs == null) {
             logs = new KubeletLogs(disk);
         }

@@ -1,14 +1,18 @@
 package io.cglet.agent.inspect;
 
 import io.cglet.agent.api.PodKey;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.TreeMap;
+
 /** The names in a kubelet's log folders, which are the same under every runtime. No log is opened. */
 final class KubeletLogs {
     private static final String PODS = "/var/log/pods";
+    private static final String CONTAINERS = "/var/log/containers";
     private static final String SUFFIX = ".log";
     private static final int ID_LENGTH = 64;
 
@@ -26,7 +30,7 @@ final class KubeletLogs {
             }
         }
         // POD_NAMESPACE_CONTAINER-ID.log
-        for (String link : disk.list("/var/log/containers")) {
+        for (String link : disk.list(CONTAINERS)) {
             int id = link.length() - SUFFIX.length() - ID_LENGTH;
             int name = link.lastIndexOf('_') + 1;
             if (link.endsWith(SUFFIX) && name > 0 && name < id && link.charAt(id - 1) == '-') {
@@ -41,6 +45,20 @@ final class KubeletLogs {
 
     Optional<String> container(String id) {
         return Optional.ofNullable(containersById.get(id));
+    }
+
+    /** The ids of a pod's runs, past and present, by container. */
+    Map<String, List<String>> runs(PodKey pod) {
+        Map<String, List<String>> runs = new TreeMap<>();
+        String prefix = pod.name() + "_" + pod.namespace() + "_";
+        for (String link : disk.list(CONTAINERS)) {
+            int end = link.length() - SUFFIX.length();
+            String id = link.startsWith(prefix) && end > ID_LENGTH ? link.substring(end - ID_LENGTH, end) : "";
+            container(id)
+                    .ifPresent(name -> runs.computeIfAbsent(name, none -> new ArrayList<>())
+                            .add(id));
+        }
+        return runs;
     }
 
     /** Each run's log is named after the restart count. Without a container, the sum over the pod's. */

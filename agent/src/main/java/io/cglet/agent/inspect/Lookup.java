@@ -1,15 +1,14 @@
 package io.cglet.agent.inspect;
 
 import io.cglet.agent.api.PodKey;
+import io.cglet.agent.inspect.Occupant.Kind;
+import io.cglet.agent.inspect.Occupant.PodRef;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.stats.CgroupReader;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
-import io.cglet.agent.inspect.Occupant.Kind;
-import io.cglet.agent.inspect.Occupant.Manager;
-import io.cglet.agent.inspect.Occupant.PodRef;
 
 /** One name that a user gave. */
 record Lookup(Inventory inventory, String query, Optional<String> namespace) {
@@ -19,17 +18,25 @@ record Lookup(Inventory inventory, String query, Optional<String> namespace) {
         if (query.startsWith("/")) {
             return byPath();
         }
-        List<Occupant> all = inventory.all().stream().filter(this::isInNamespace).toList();
+        List<Occupant> all =
+                inventory.all().stream().filter(this::isInNamespace).toList();
         // A pod's status gives a container's id as containerd://ID.
         String id = query.contains("://") ? query.substring(query.indexOf("://") + "://".length()) : query;
         List<Predicate<Occupant>> bestFirst = List.of(
-                it -> it.kind() == Kind.POD && it.pod().flatMap(PodRef::key).filter(this::namesPod).isPresent(),
+                it -> it.kind() == Kind.POD
+                        && it.pod().flatMap(PodRef::key).filter(this::namesPod).isPresent(),
                 it -> it.kind() != Kind.OTHER && it.fullName().equals(query),
-                it -> it.kind() == Kind.CONTAINER && it.pod().isPresent() && it.fullName().endsWith("/" + query) && query.contains("/"),
+                it -> it.kind() == Kind.CONTAINER
+                        && it.pod().isPresent()
+                        && it.fullName().endsWith("/" + query)
+                        && query.contains("/"),
                 it -> it.kind() == Kind.UNIT && it.name().equals(query + ".service"),
-                it -> it.kind() == Kind.POD && it.pod().filter(pod -> pod.uid().equals(query)).isPresent(),
+                it -> it.kind() == Kind.POD
+                        && it.pod().filter(pod -> pod.uid().equals(query)).isPresent(),
                 it -> it.name().equals(query),
-                it -> it.kind() != Kind.OTHER && id.length() >= SHORTEST_ID && it.containerId().orElse("").startsWith(id),
+                it -> it.kind() != Kind.OTHER
+                        && id.length() >= SHORTEST_ID
+                        && it.containerId().orElse("").startsWith(id),
                 it -> it.path().toString().equals("/" + query));
         return bestFirst.stream()
                 .map(test -> all.stream().filter(test).toList())
@@ -44,8 +51,14 @@ record Lookup(Inventory inventory, String query, Optional<String> namespace) {
                 && (query.equals(key.name()) || query.equals(key.toString()) || query.equals("pod/" + key.name()));
     }
 
+    /** For {@code pod/container}, the pod. */
+    Lookup withoutLastPart() {
+        return new Lookup(inventory, query.substring(0, Math.max(0, query.lastIndexOf('/'))), namespace);
+    }
+
     private boolean isInNamespace(Occupant occupant) {
-        return namespace.isEmpty() || namespace.equals(occupant.pod().flatMap(PodRef::key).map(PodKey::namespace));
+        return namespace.isEmpty()
+                || namespace.equals(occupant.pod().flatMap(PodRef::key).map(PodKey::namespace));
     }
 
     private List<Occupant> byPath() {

@@ -19,9 +19,11 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+
 /** The pods in cglet's state folders. Unlike the agent, it sets no damaged file aside. */
 final class PodRecords {
-    private static final Set<String> NOT_NAMES = Set.of("spec", "allocation", "conditions", "labels", "annotations", "lastExit", "exitBefore", "instance");
+    private static final Set<String> NOT_NAMES =
+            Set.of("spec", "allocation", "conditions", "labels", "annotations", "lastExit", "exitBefore", "instance");
 
     private final Disk disk;
     private final CgroupReader cgroups;
@@ -42,7 +44,8 @@ final class PodRecords {
     /** The state folder that holds a pod. Those of other agents are found through their shims. */
     Optional<StateDir> folderOf(String uid, CgroupPath pod) {
         Optional<StateDir> known = amongKnown(uid);
-        CgroupPath above = pod.parent().name().equals("pods") ? pod.parent() : pod.parent().parent();
+        CgroupPath above =
+                pod.parent().name().equals("pods") ? pod.parent() : pod.parent().parent();
         CgroupPath shims = above.parent().child("shims");
         if (known.isPresent() || !searched.add(shims.toString())) {
             return known;
@@ -73,7 +76,8 @@ final class PodRecords {
     }
 
     static List<String> uids(StateDir state) {
-        return Arrays.stream(Objects.requireNonNullElse(state.podStates().toFile().list(), new String[0]))
+        return Arrays.stream(
+                        Objects.requireNonNullElse(state.podStates().toFile().list(), new String[0]))
                 .filter(name -> name.endsWith(".json"))
                 .map(name -> name.substring(0, name.length() - ".json".length()))
                 .sorted()
@@ -86,7 +90,8 @@ final class PodRecords {
     }
 
     Optional<PodKey> key(StateDir state, String uid) {
-        JsonNode metadata = outline(state, uid).path("wish").path("desired").path("pod").path("metadata");
+        JsonNode metadata =
+                outline(state, uid).path("wish").path("desired").path("pod").path("metadata");
         return JsonTrees.text(metadata.path("name"))
                 .map(name -> new PodKey(metadata.path("namespace").asText(ObjectMeta.DEFAULT_NAMESPACE), name));
     }
@@ -102,10 +107,20 @@ final class PodRecords {
     }
 
     Optional<PodStore.Stored> stored(StateDir state, String uid) {
-        JsonNode data = disk.json(fileOf(state, uid), Set.of()).path("data");
+        return disk.parsed(fileOf(state, uid), "stored", Bound.class, content -> new Bound(bind(content)))
+                .flatMap(Bound::pod);
+    }
+
+    private record Bound(Optional<PodStore.Stored> pod) {}
+
+    private static Optional<PodStore.Stored> bind(byte[] content) {
+        JsonNode data = JsonTrees.parse(content, Set.of()).path("data");
         try {
             return data.isObject()
-                    ? Optional.of(Json.MAPPER.readerFor(PodStore.Stored.class).with(DeserializationFeature.FAIL_ON_NULL_CREATOR_PROPERTIES).readValue(data))
+                    ? Optional.of(Json.MAPPER
+                            .readerFor(PodStore.Stored.class)
+                            .with(DeserializationFeature.FAIL_ON_NULL_CREATOR_PROPERTIES)
+                            .readValue(data))
                     : Optional.empty();
         } catch (IOException damaged) {
             return Optional.empty();
@@ -115,6 +130,7 @@ final class PodRecords {
     /** Whether the folder's last agent ran with --simulate. */
     boolean isSimulated(StateDir state) {
         File record = state.agentRecord().toFile();
-        return record.exists() && disk.json(record, Set.of()).path("data").path("simulated").asBoolean();
+        return record.exists()
+                && disk.json(record, Set.of()).path("data").path("simulated").asBoolean();
     }
 }

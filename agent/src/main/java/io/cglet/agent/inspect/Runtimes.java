@@ -1,6 +1,7 @@
 package io.cglet.agent.inspect;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.MissingNode;
 import io.cglet.agent.api.PodKey;
 import io.cglet.cgroupfs.CgroupPath;
 import java.io.File;
@@ -11,7 +12,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
-import com.fasterxml.jackson.databind.node.MissingNode;
 
 /** The records of containerd, CRI-O, Docker and Podman, in their usual places. */
 final class Runtimes {
@@ -22,8 +22,16 @@ final class Runtimes {
             "/var/snap/microk8s/common/run/containerd/io.containerd.runtime.v2.task/k8s.io/ID/config.json",
             "/run/containers/storage/overlay-containers/ID/userdata/config.json");
 
+    private static final List<String> CONTAINERD_ROOTS = List.of(
+            "/var/lib/containerd",
+            "/var/lib/rancher/k3s/agent/containerd",
+            "/var/lib/rancher/rke2/agent/containerd",
+            "/var/lib/k0s/containerd",
+            "/var/snap/microk8s/common/var/lib/containerd");
+
     /** The bulk of a record, and its environment, which may hold secrets. */
-    private static final Set<String> UNWANTED = Set.of("process", "mounts", "hooks", "seccomp", "devices", "Env", "NetworkSettings", "MountPoints");
+    private static final Set<String> UNWANTED =
+            Set.of("process", "mounts", "hooks", "seccomp", "devices", "Env", "NetworkSettings", "MountPoints");
 
     private static final List<String> PODMAN_INDEXES = List.of("containers.json", "volatile-containers.json");
 
@@ -50,6 +58,35 @@ final class Runtimes {
         return Optional.empty();
     }
 
+    /** containerd's status of a kubelet's container, which outlasts the run and follows a resize. */
+    JsonNode criStatus(String id) {
+        return CONTAINERD_ROOTS.stream()
+                .map(root -> disk.json(
+                        disk.file(root + "/io.containerd.grpc.v1.cri/containers/" + id + "/status"), Set.of()))
+                .filter(JsonNode::isObject)
+                .findFirst()
+                .orElse(MissingNode.getInstance());
+    }
+
+    /** What the kubelet last asked of the runtime for a container. */
+    Optional<RuntimeResources> criResources(String id) {
+        JsonNode latest = criStatus(id).path("Resources").path("linux");
+        if (latest.has("cpu_shares")) {
+            return Optional.of(new RuntimeResources(
+                    latest.path("cpu_shares").asLong(),
+                    latest.path("cpu_quota").asLong(),
+                    latest.path("cpu_period").asLong(),
+                    latest.path("memory_limit_in_bytes").asLong()));
+        }
+        return cri(id).map(ContainerRecord::resources)
+                .filter(JsonNode::isObject)
+                .map(oci -> new RuntimeResources(
+                        oci.path("cpu").path("shares").asLong(),
+                        oci.path("cpu").path("quota").asLong(),
+                        oci.path("cpu").path("period").asLong(),
+                        oci.path("memory").path("limit").asLong()));
+    }
+
     /** containerd's annotation comes first, then CRI-O's. */
     private static ContainerRecord ofBundle(JsonNode bundle) {
         JsonNode notes = bundle.path("annotations");
@@ -65,37 +102,47 @@ final class Runtimes {
     }
 
     private static Optional<String> either(JsonNode notes, String first, String second) {
-        return JsonTrees.text(notes.path("io.kubernetes.".concat(first))).or(() -> JsonTrees.text(notes.path("io.kubernetes.".concat(second))));
+        return JsonTrees.text(notes.path("io.kubernetes.".concat(first)))
+                .or(() -> JsonTrees.text(notes.path("io.kubernetes.".concat(second))));
     }
 
     Optional<ContainerRecord> docker(String id, CgroupPath cgroup) {
         String data = homeOfOwner(cgroup)
                 .map(home -> home + "/.local/share/docker")
-                .or(() -> JsonTrees.text(disk.json(disk.file("/etc/docker/daemon.json"), Set.of()).path("data-root")))
+                .or(() -> JsonTrees.text(disk.json(disk.file("/etc/docker/daemon.json"), Set.of())
+                        .path("data-root")))
                 .orElse("/var/lib/docker");
         JsonNode config = disk.json(disk.file(data + "/containers/" + id + "/config.v2.json"), UNWANTED);
         return JsonTrees.text(config.path("Name"))
                 .map(name -> new ContainerRecord(
                         Optional.of(name.startsWith("/") ? name.substring(1) : name),
                         Optional.empty(),
-                        config.path("Config").path("Labels").path("io.kubernetes.docker.type").asText().equals("podsandbox"),
+                        config.path("Config")
+                                .path("Labels")
+                                .path("io.kubernetes.docker.type")
+                                .asText()
+                                .equals("podsandbox"),
                         JsonTrees.text(config.path("Config").path("Image")),
                         OptionalInt.of(config.path("RestartCount").asInt()),
                         MissingNode.getInstance()));
     }
 
     Optional<ContainerRecord> podman(String id, CgroupPath cgroup) {
-        String store = homeOfOwner(cgroup).map(home -> home + "/.local/share").orElse("/var/lib") + "/containers/storage";
-        return Optional.ofNullable(podmanStores.computeIfAbsent(store, this::podmanIndex).get(id)).map(entry -> {
-            JsonNode metadata = JsonTrees.parse(entry.path("metadata").asText().getBytes(StandardCharsets.UTF_8), Set.of());
-            return new ContainerRecord(
-                    JsonTrees.text(entry.path("names").path(0)),
-                    Optional.empty(),
-                    false,
-                    JsonTrees.text(metadata.path("image-name")),
-                    OptionalInt.empty(),
-                    MissingNode.getInstance());
-        });
+        String store =
+                homeOfOwner(cgroup).map(home -> home + "/.local/share").orElse("/var/lib") + "/containers/storage";
+        return Optional.ofNullable(
+                        podmanStores.computeIfAbsent(store, this::podmanIndex).get(id))
+                .map(entry -> {
+                    JsonNode metadata =
+                            JsonTrees.parse(entry.path("metadata").asText().getBytes(StandardCharsets.UTF_8), Set.of());
+                    return new ContainerRecord(
+                            JsonTrees.text(entry.path("names").path(0)),
+                            Optional.empty(),
+                            false,
+                            JsonTrees.text(metadata.path("image-name")),
+                            OptionalInt.empty(),
+                            MissingNode.getInstance());
+                });
     }
 
     /** Each storage driver has a folder, such as overlay-containers. */

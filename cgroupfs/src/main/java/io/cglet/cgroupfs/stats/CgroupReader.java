@@ -15,6 +15,7 @@ import io.cglet.cgroupfs.mounts.CgroupMounts;
 import io.cglet.cgroupfs.mounts.Hierarchy;
 import io.cglet.cgroupfs.settings.ControlFiles;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.EnumMap;
@@ -26,6 +27,7 @@ import java.util.OptionalLong;
 import java.util.Set;
 import java.util.StringJoiner;
 import java.util.TreeSet;
+
 /**
  * Reads any cgroup on the machine, on v1, v2 or a hybrid. It writes nothing, keeps no state, loads no native code and
  * is safe for several threads. The root's figures are the machine's.
@@ -143,7 +145,11 @@ public abstract sealed class CgroupReader permits V1Reader, V2Reader {
             if (folder.exists()) {
                 Set<Integer> pids = new TreeSet<>();
                 // A process of another pid namespace is listed as 0.
-                folder.read(PROCS).lines().map(Integer::valueOf).filter(pid -> pid > 0).forEach(pids::add);
+                folder.read(PROCS)
+                        .lines()
+                        .map(Integer::valueOf)
+                        .filter(pid -> pid > 0)
+                        .forEach(pids::add);
                 if (fewest.isEmpty() || pids.size() < fewest.get().size()) {
                     fewest = Optional.of(pids);
                 }
@@ -166,11 +172,7 @@ public abstract sealed class CgroupReader permits V1Reader, V2Reader {
     }
 
     public final Optional<CgroupStats> stats(CgroupPath path) {
-        Map<Pressure.Resource, Pressure> pressure = new EnumMap<>(Pressure.Resource.class);
-        for (Pressure.Resource resource : Pressure.Resource.values()) {
-            pressure(path, resource).ifPresent(found -> pressure.put(resource, found));
-        }
-        CgroupStats stats = new CgroupStats(cpu(path), memory(path), pids(path), io(path), pressure);
+        CgroupStats stats = new CgroupStats(cpu(path), memory(path), pids(path), io(path), pressures(path));
         return exists(path) ? Optional.of(stats) : Optional.empty();
     }
 
@@ -196,6 +198,12 @@ public abstract sealed class CgroupReader permits V1Reader, V2Reader {
     /** In bytes. */
     public abstract Limit memoryMax(CgroupPath path);
 
+    /** The memory that reclaim must leave it, if its ancestors are protected too. v1 has none. */
+    public final Limit memoryMin(CgroupPath path) {
+        String text = version() == CgroupVersion.V2 ? unified(path).read(ControlFiles.V2_MEMORY_MIN) : "";
+        return Fields.limit(text.isEmpty() ? "0" : text);
+    }
+
     public final Limit pidsMax(CgroupPath path) {
         return folder(Controller.PIDS, path).limit(ControlFiles.PIDS_MAX);
     }
@@ -204,7 +212,9 @@ public abstract sealed class CgroupReader permits V1Reader, V2Reader {
         OptionalLong tasks = tasks(path);
         return tasks.isEmpty()
                 ? Optional.empty()
-                : Optional.of(new PidsStats(tasks.getAsLong(), Fields.keyed(folder(Controller.PIDS, path).read("pids.events"), "max")));
+                : Optional.of(new PidsStats(
+                        tasks.getAsLong(),
+                        Fields.keyed(folder(Controller.PIDS, path).read("pids.events"), "max")));
     }
 
     /** Processes and threads, those of descendants included. */
@@ -214,6 +224,18 @@ public abstract sealed class CgroupReader permits V1Reader, V2Reader {
         return load.isEmpty() ? current : OptionalLong.of(Fields.number(Fields.after(load, "/")));
     }
 
+    public final Map<Pressure.Resource, Pressure> pressures(CgroupPath path) {
+        Map<Pressure.Resource, Pressure> all = new EnumMap<>(Pressure.Resource.class);
+        for (Pressure.Resource resource : Pressure.Resource.values()) {
+            Optional<Pressure> found = pressure(path, resource);
+            if (found.isEmpty()) {
+                break; // a kernel has all three or none
+            }
+            all.put(resource, found.get());
+        }
+        return all;
+    }
+
     public final Optional<Pressure> pressure(CgroupPath path, Pressure.Resource resource) {
         String name = resource.name().toLowerCase(Locale.ROOT);
         String text = unified(path).read(name.concat(".pressure"));
@@ -221,10 +243,26 @@ public abstract sealed class CgroupReader permits V1Reader, V2Reader {
         return text.isEmpty() ? Optional.empty() : Optional.of(Pressure.parse(text));
     }
 
+    /**
+     * How long it has been ready to run without a CPU. Without pressure figures this is the most that any one living
+     * thread of its processes has waited, so only its rise over a short time means anything.
+     */
+    public final Duration cpuWait(CgroupPath path) {
+        return pressure(path, Pressure.Resource.CPU)
+                .map(pressure -> pressure.some().total())
+                .orElseGet(() -> processReader()
+                        .longestRunQueueWait(subtree(path).stream()
+                                .flatMap(below -> processes(below).stream())
+                                .toList()));
+    }
+
     /** Whether it, or an ancestor, has been frozen, as by {@code docker pause} or {@code systemctl freeze}. */
     public final boolean isFrozen(CgroupPath path) {
         return Fields.keyed(unified(path).read("cgroup.events"), "frozen") != 0
-                || (version() == CgroupVersion.V1 && folder(Controller.FREEZER, path).read("freezer.state").equals("FROZEN"));
+                || (version() == CgroupVersion.V1
+                        && folder(Controller.FREEZER, path)
+                                .read("freezer.state")
+                                .equals("FROZEN"));
     }
 
     /** The text of each file that {@link CgroupVersion#render} knows and that this cgroup has. */

@@ -3,6 +3,7 @@ package io.cglet.cgroupfs.stats;
 import io.cglet.cgroupfs.BlockDevice;
 import java.util.Map;
 import java.util.Optional;
+
 /**
  * What a cgroup and its descendants use. A part is empty where nothing counts it: the controller is missing or not
  * enabled there, or the kernel has no pressure figures, as on v1 but for its root and on hybrid machines.
@@ -16,10 +17,6 @@ public record CgroupStats(
 
     /** Over all disks. IO through a stacked device, such as LVM's, is counted at each layer. */
     public IoStats totalIo() {
-        IoStats total = IoStats.NONE;
-        for (IoStats disk : io.values()) {
-            total = total.plus(disk);
-        }
-        return total;
+        return IoStats.sum(io.values());
     }
 }

@@ -1,12 +1,16 @@
 package io.cglet.cgroupfs.stats;
 
 import io.cglet.cgroupfs.Bytes;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
+
 /** Reads /proc. A process that has ended, or that this user may not look at, is absent. All text is the process's own choice. */
 public final class ProcessReader {
+    private static final int MOST_THREADS = 2000;
+
     private final Source source;
 
     /**
@@ -66,6 +70,17 @@ public final class ProcessReader {
     public OptionalLong userOf(int pid) {
         String status = read(pid, "status").replace('\t', ' ');
         return status.isEmpty() ? OptionalLong.empty() : OptionalLong.of(Fields.keyed(status, "Uid:"));
+    }
+
+    /** The second figure of each thread's schedstat, in nanoseconds. */
+    Duration longestRunQueueWait(List<Integer> pids) {
+        return Duration.ofNanos(pids.stream()
+                .flatMap(pid -> source.directories("/proc/" + pid + "/task").stream()
+                        .map(thread -> read(pid, "task/" + thread + "/schedstat")))
+                .limit(MOST_THREADS)
+                .mapToLong(line -> Fields.number(Fields.after(line, " ")))
+                .max()
+                .orElse(0));
     }
 
     private String read(int pid, String file) {

@@ -1,16 +1,11 @@
 package io.cglet.cli.render;
 
-import java.math.BigDecimal;
-import java.math.MathContext;
-import java.math.RoundingMode;
+import io.cglet.agent.inspect.Units;
 import java.time.Duration;
 import java.util.HexFormat;
-import java.util.List;
 
 /** Values as people read them. */
 public final class Text {
-    private static final List<String> BINARY_SUFFIXES = List.of("", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei");
-
     private Text() {}
 
     /** Spells out the characters that would move the cursor, start an escape code or reorder the line. */
@@ -31,34 +26,16 @@ public final class Text {
 
     /** Binary units to at most one decimal: {@code 64Mi}, {@code 1.5Gi}. */
     public static String bytes(long bytes) {
-        int power = bytes < 1024 ? 0 : (63 - Long.numberOfLeadingZeros(bytes)) / 10;
-        BigDecimal scaled = BigDecimal.valueOf(bytes)
-                .divide(BigDecimal.valueOf(1L << (10 * power)), MathContext.DECIMAL64)
-                .setScale(1, RoundingMode.HALF_UP);
-        return scaled.stripTrailingZeros().toPlainString() + BINARY_SUFFIXES.get(power);
+        return Units.bytes(bytes);
     }
 
     /** As a manifest would have it: {@code 250m}, {@code 2}. */
     public static String millicores(long millicores) {
-        return millicores % 1000 == 0 ? Long.toString(millicores / 1000) : millicores + "m";
+        return Units.millicores(millicores);
     }
 
     /** The two largest units, as in kubectl's AGE column: {@code 45s}, {@code 3m20s}, {@code 2d4h}. */
     public static String age(Duration duration) {
-        long seconds = Math.max(0, duration.toSeconds());
-        if (seconds < 120) {
-            return seconds + "s";
-        }
-        if (seconds < 3600) {
-            return seconds / 60 + "m" + remainder(seconds % 60, "s");
-        }
-        if (seconds < 48 * 3600) {
-            return seconds / 3600 + "h" + remainder(seconds / 60 % 60, "m");
-        }
-        return seconds / 86400 + "d" + remainder(seconds / 3600 % 24, "h");
-    }
-
-    private static String remainder(long amount, String unit) {
-        return amount == 0 ? "" : amount + unit;
+        return Units.age(duration);
     }
 }

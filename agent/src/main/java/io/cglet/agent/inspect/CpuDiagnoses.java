@@ -1,0 +1,172 @@
+package io.cglet.agent.inspect;
+
+import io.cglet.agent.api.PodAnnotations;
+import io.cglet.agent.inspect.Diagnosis.Code;
+import io.cglet.cgroupfs.Setting;
+import io.cglet.cgroupfs.stats.CgroupStats;
+import io.cglet.cgroupfs.stats.CpuLimits;
+import io.cglet.cgroupfs.stats.CpuStats;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
+
+/** Why a workload gets less CPU than it wants: a quota, or other workloads. */
+final class CpuDiagnoses {
+    private static final double THROTTLED_SHARE = 0.2;
+    private static final long FEWEST_THROTTLED_NOW = 2;
+
+    /** Nearly every program is throttled for a few periods as it starts. */
+    private static final long FEWEST_THROTTLED_EVER = 100;
+
+    private static final double LOW_AVERAGE = 0.7;
+    private static final double WAITING_SHARE = 0.25;
+    private static final double BUSY_MACHINE = 0.8;
+
+    /** A neighbour that uses less than this crowds nobody out. */
+    private static final long BUSY_NEIGHBOUR_MILLIS = 100;
+
+    private CpuDiagnoses() {}
+
+    static List<Diagnosis> of(Scene scene) {
+        // An ancestor's throttling holds back only those below it that want to run.
+        boolean wantsCpu = scene.subject().cpuMillis() > 0;
+        Optional<Observation> throttled = scene.chain().stream()
+                .filter(it -> isThrottledNow(it) && (wantsCpu || it.equals(scene.subject())))
+                .findFirst();
+        if (throttled.isPresent()) {
+            // Being throttled counts as waiting, so the wait would say nothing of neighbours.
+            return List.of(throttledNow(throttled.get(), scene));
+        }
+        List<Diagnosis> found = new ArrayList<>();
+        scene.chain().stream()
+                .filter(it -> it.equals(scene.subject()) || it.occupant().kind() == Occupant.Kind.POD)
+                .flatMap(it -> throttledBefore(it).stream())
+                .findFirst()
+                .ifPresent(found::add);
+        contention(scene).ifPresent(found::add);
+        return found;
+    }
+
+    private static boolean isThrottledNow(Observation it) {
+        long throttled = it.rise(CgroupStats::cpu, CpuStats::throttledPeriods);
+        return !it.limits().cpu().quotaMicros().isUnlimited()
+                && throttled >= FEWEST_THROTTLED_NOW
+                && throttled >= THROTTLED_SHARE * (double) it.rise(CgroupStats::cpu, CpuStats::periods);
+    }
+
+    private static Diagnosis throttledNow(Observation it, Scene scene) {
+        long limit = it.limits().cpu().millis().orElse(0);
+        long periods = it.rise(CgroupStats::cpu, CpuStats::periods);
+        List<String> evidence = new ArrayList<>();
+        evidence.add("throttled in " + it.rise(CgroupStats::cpu, CpuStats::throttledPeriods) + " of the " + periods
+                + " periods in which it ran, in the last " + it.window());
+        evidence.add("used " + Units.millicores(it.cpuMillis()) + " on average, of a limit of "
+                + Units.millicores(limit) + ": " + quota(it));
+        if (!it.equals(scene.subject())) {
+            evidence.add(scene.subject().name() + " shares that limit, and used "
+                    + Units.millicores(scene.subject().cpuMillis()));
+        }
+        return it.cpuMillis() < LOW_AVERAGE * (double) limit
+                ? new Diagnosis(
+                        Code.THROTTLED_IN_BURSTS,
+                        it.name(),
+                        "is throttled though its average is low: bursts use up a period's quota",
+                        evidence,
+                        burstRemedy(it))
+                : new Diagnosis(
+                        Code.CPU_LIMIT_REACHED,
+                        it.name(),
+                        "wants more CPU than its limit of " + Units.millicores(limit),
+                        evidence,
+                        "Raise or remove " + Knobs.of(Setting.CPU_QUOTA, it.occupant()) + ".");
+    }
+
+    /** Bursts that are rarer than the time for which it was watched. */
+    private static Optional<Diagnosis> throttledBefore(Observation it) {
+        long limit = it.limits().cpu().millis().orElse(0);
+        return it.after()
+                .cpu()
+                .filter(cpu -> it.cpuMillis() < LOW_AVERAGE * (double) limit
+                        && cpu.throttledPeriods() >= FEWEST_THROTTLED_EVER
+                        && cpu.throttledPeriods() >= THROTTLED_SHARE * (double) cpu.periods())
+                .map(cpu -> new Diagnosis(
+                        Code.THROTTLED_IN_BURSTS,
+                        it.name(),
+                        "has often been throttled, though it uses little now",
+                        List.of(
+                                "throttled in " + cpu.throttledPeriods() + " of the " + cpu.periods()
+                                        + " periods in which it has run, for " + Units.age(cpu.throttled()) + " in all",
+                                "used " + Units.millicores(it.cpuMillis()) + " in the last " + it.window()
+                                        + ", of a limit of " + Units.millicores(limit) + ": " + quota(it)),
+                        burstRemedy(it)));
+    }
+
+    private static String quota(Observation it) {
+        CpuLimits cpu = it.limits().cpu();
+        return Units.decimal((double) cpu.quotaMicros().orElse(0) / 1000) + "ms of CPU time in each "
+                + Units.decimal((double) cpu.periodMicros() / 1000) + "ms";
+    }
+
+    private static String burstRemedy(Observation it) {
+        return "Raise or remove " + Knobs.of(Setting.CPU_QUOTA, it.occupant()) + ", or run fewer threads at once."
+                + (it.occupant().manager() == Occupant.Manager.CGLET
+                        ? " " + PodAnnotations.CPU_BURST + " lets it save unused quota for the next burst."
+                        : "");
+    }
+
+    private static Optional<Diagnosis> contention(Scene scene) {
+        Observation subject = scene.subject();
+        double waiting = Math.min(1, Rates.share(subject.cpuWait(), subject.elapsed()));
+        long machineUse = scene.chain().get(scene.chain().size() - 1).cpuMillis();
+        if (waiting < WAITING_SHARE || machineUse < BUSY_MACHINE * (double) scene.machineMillis()) {
+            return Optional.empty();
+        }
+        List<String> evidence = new ArrayList<>();
+        evidence.add("waited for a CPU " + Units.percent(waiting) + " of the last " + subject.window()
+                + " without being throttled, and used " + Units.millicores(subject.cpuMillis()));
+        evidence.add("the machine used " + Units.millicores(Math.min(machineUse, scene.machineMillis())) + " of its "
+                + Units.count(scene.machine().onlineCpus(), "CPU"));
+        Optional<Rivalry> rivalry = scene.chain().stream()
+                .flatMap(level -> level.neighbours().stream().map(neighbour -> new Rivalry(level, neighbour)))
+                .filter(Rivalry::isLost)
+                .max(Comparator.comparingLong(it -> it.neighbour().cpuMillis()));
+        String raise = "Raise " + Knobs.of(Setting.CPU_WEIGHT, subject.occupant());
+        if (rivalry.isEmpty()) {
+            return Optional.of(new Diagnosis(
+                    Code.CPU_CONTENDED,
+                    subject.name(),
+                    "waits for a CPU, because the machine has more work than CPUs",
+                    evidence,
+                    subject.occupant().path().isRoot()
+                            ? "Move work to another machine; cglet top shows what uses most."
+                            : raise + ", or move work to another machine."));
+        }
+        Observation level = rivalry.get().level();
+        Observation.Neighbour neighbour = rivalry.get().neighbour();
+        evidence.add(neighbour.occupant().fullName() + " has weight "
+                + neighbour.weight().orElse(0) + " and used " + Units.millicores(neighbour.cpuMillis()));
+        evidence.add("beside it, " + level.name() + " has weight "
+                + level.limits().cpu().weight().orElse(0) + " and used " + Units.millicores(level.cpuMillis()));
+        boolean outsideOwnReach =
+                level.occupant().pod().isEmpty() && level.occupant().kind() != Occupant.Kind.TIER;
+        return Optional.of(new Diagnosis(
+                Code.OUTWEIGHED,
+                subject.name(),
+                "is outweighed by " + neighbour.busiest().fullName(),
+                evidence,
+                (outsideOwnReach ? "Raise " + Knobs.of(Setting.CPU_WEIGHT, level.occupant()) : raise) + ", or give "
+                        + neighbour.busiest().fullName() + " a CPU limit."));
+    }
+
+    /** Weights count only among siblings, so the contest may be an ancestor's. */
+    private record Rivalry(Observation level, Observation.Neighbour neighbour) {
+        boolean isLost() {
+            OptionalLong own = level.limits().cpu().weight();
+            return own.isPresent()
+                    && neighbour.weight().orElse(0) > own.getAsLong()
+                    && neighbour.cpuMillis() >= Math.max(BUSY_NEIGHBOUR_MILLIS, level.cpuMillis());
+        }
+    }
+}

@@ -1,0 +1,238 @@
+package io.cglet.agent.inspect;
+
+import io.cglet.agent.config.NodeConfig;
+import io.cglet.agent.inspect.Occupant.Kind;
+import io.cglet.agent.inspect.Occupant.Manager;
+import io.cglet.agent.lifecycle.PodState;
+import io.cglet.agent.lifecycle.Progress;
+import io.cglet.agent.resources.NodeResources;
+import io.cglet.agent.resources.ResourcePlanner;
+import io.cglet.agent.state.PodStore;
+import io.cglet.agent.state.StateDir;
+import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.CgroupVersion;
+import io.cglet.cgroupfs.machine.BlockDevices;
+import io.cglet.cgroupfs.stats.CgroupStats;
+import io.cglet.cgroupfs.stats.ProcessReader;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.Set;
+import java.util.function.LongSupplier;
+
+/** Explains one target. It starts watching when it is made, so let some time pass before {@link #finish}. */
+public final class Examination {
+    private static final int MOST_PROCESSES = 500;
+
+    private final Target target;
+    private final Host host;
+    private final Inventory inventory;
+    private final Occupant subject;
+    private final List<Occupant> parts;
+    private final Vigil vigil;
+
+    public Examination(Target target, LongSupplier nanoTime) {
+        this.target = target;
+        this.host = target.host();
+        this.inventory = host.inventory();
+        this.subject = target.occupant();
+        this.parts = parts();
+        this.vigil =
+                new Vigil(host, nanoTime, parts.stream().map(Occupant::path).toList());
+    }
+
+    /** Whether waiting would show anything. */
+    public boolean needsTime() {
+        return !host.simulated() && host.cgroups().exists(subject.path());
+    }
+
+    /** The subject and, for a pod, its containers: cglet's by its spec, since one in back-off has no cgroup. */
+    private List<Occupant> parts() {
+        List<Occupant> all = new ArrayList<>(List.of(subject));
+        Optional<PodState> state = state();
+        if (subject.kind() == Kind.POD && state.isPresent()) {
+            state.get().pod().spec().allContainers().forEach(it -> all.add(Target.containerOf(subject, it.name())));
+        } else if (subject.kind() == Kind.POD) {
+            host.cgroups().children(subject.path()).stream()
+                    .map(inventory::identify)
+                    .filter(it -> it.kind() == Kind.CONTAINER)
+                    .forEach(all::add);
+        }
+        return all;
+    }
+
+    private Optional<PodState> state() {
+        return target.departed()
+                .map(Target.Departure::pod)
+                .or(() -> inventory.stored(subject).map(PodStore.Stored::pod));
+    }
+
+    public Explanation finish(Instant now) {
+        Map<CgroupPath, Scene> scenes = vigil.end();
+        Optional<PodState> state = state();
+        Optional<PodSource> spec = state.map(
+                        it -> new PodSource(it.pod(), it.wish().desired().origin()))
+                .or(() -> inventory.spec(subject));
+        StateDir folder = inventory.folderOf(subject).orElse(inventory.stateDir());
+
+        List<Diagnosis> found = new ArrayList<>();
+        target.departed().ifPresent(it -> found.add(departure(it, now)));
+        state.ifPresent(it -> found.addAll(
+                LifeDiagnoses.of(it, subject.container(), host.policy(folder).backOff(), now)));
+        endedRuns().forEach(run -> found.addAll(LifeDiagnoses.ofKubelet(subject.name(), run, now)));
+        List<Explanation.Section> sections = new ArrayList<>();
+        for (Occupant part : parts) {
+            Optional<Scene> scene = Optional.ofNullable(scenes.get(part.path()));
+            Values values = new Values(
+                    part,
+                    host.cgroups().version(),
+                    host.machine().pageSize(),
+                    intent(part, spec, folder),
+                    host.cgroups().controlValues(part.path(), host.machine().pageSize()),
+                    scene);
+            Explanation.Section section = section(part, values.list(), scene, state);
+            sections.add(section);
+            values.differences(section.values()).ifPresent(found::add);
+            // A container's scene includes its pod, which needs one of its own only when it has no container left.
+            if (!host.simulated() && (part.kind() != Kind.POD || scenes.size() == 1)) {
+                scene.ifPresent(it -> found.addAll(Diagnoses.of(it)));
+            }
+        }
+        return new Explanation(
+                subject,
+                target.departed()
+                        .map(Target.Departure::reason)
+                        .or(() -> state.map(it -> Progress.phase(it).toString())),
+                spec.map(PodSource::origin),
+                host.simulated(),
+                sections,
+                distinct(found),
+                Past.events(folder, subject),
+                caveats(spec, scenes));
+    }
+
+    private Optional<Intent> intent(Occupant part, Optional<PodSource> spec, StateDir folder) {
+        CgroupVersion version = host.cgroups().version();
+        if (part.manager() == Manager.CGLET) {
+            return spec.flatMap(
+                    it -> Intent.ofSpec(part, it, host.policy(folder).planner(version)));
+        }
+        if (part.manager() != Manager.KUBELET) {
+            return Optional.empty();
+        }
+        return spec.flatMap(it -> Intent.ofSpec(part, it, kubeletPlanner(version)))
+                .or(() -> part.containerId()
+                        .filter(id -> part.kind() == Kind.CONTAINER)
+                        .flatMap(inventory.runtimes()::criResources)
+                        .map(Intent::ofRuntime));
+    }
+
+    private ResourcePlanner kubeletPlanner(CgroupVersion version) {
+        return new ResourcePlanner(
+                inventory.staticPods().config().orElse(NodeConfig.DEFAULTS),
+                NodeResources.of(host.machine()),
+                version,
+                BlockDevices::diskOf);
+    }
+
+    private Explanation.Section section(
+            Occupant part, List<Explanation.Value> values, Optional<Scene> scene, Optional<PodState> state) {
+        Optional<Observation> measured = scene.filter(it -> !host.simulated()).map(Scene::subject);
+        List<ProcessReader.Summary> processes = part.kind() == Kind.POD
+                ? List.of()
+                : host.cgroups().subtree(part.path()).stream()
+                        .flatMap(path -> host.cgroups().processes(path).stream())
+                        .distinct()
+                        .limit(MOST_PROCESSES)
+                        .flatMap(pid -> host.cgroups().processReader().summary(pid).stream())
+                        .sorted(Comparator.comparing(ProcessReader.Summary::resident)
+                                .reversed())
+                        .toList();
+        OptionalInt restarts = state.isPresent() && part.container().isPresent()
+                ? OptionalInt.of(state.get().container(part.container().get()).restartCount())
+                : inventory.restarts(part);
+        return new Explanation.Section(
+                part,
+                scene.isPresent(),
+                inventory.image(part),
+                restarts,
+                values,
+                measured.map(Observation::after),
+                measured.flatMap(Observation::rates),
+                processes);
+    }
+
+    /** The containers of a kubelet's pod whose latest run has failed. */
+    private List<LifeDiagnoses.EndedRun> endedRuns() {
+        Optional<Occupant.PodRef> pod =
+                subject.pod().filter(it -> subject.kind() == Kind.POD && subject.manager() == Manager.KUBELET);
+        List<LifeDiagnoses.EndedRun> ended = new ArrayList<>();
+        pod.flatMap(Occupant.PodRef::key)
+                .map(inventory.logs()::runs)
+                .orElse(Map.of())
+                .forEach((container, ids) -> ids.stream()
+                        .map(inventory.runtimes()::criStatus)
+                        .max(Comparator.comparingLong(
+                                status -> status.path("CreatedAt").asLong()))
+                        .filter(status -> status.path("FinishedAt").asLong() > 0
+                                && status.path("ExitCode").asInt() != 0)
+                        .ifPresent(status -> ended.add(new LifeDiagnoses.EndedRun(
+                                container,
+                                status.path("ExitCode").asInt(),
+                                JsonTrees.text(status.path("Reason")).orElse("Error"),
+                                Instant.ofEpochSecond(
+                                        0, status.path("FinishedAt").asLong()),
+                                inventory
+                                        .logs()
+                                        .restarts(pod.orElseThrow().uid(), Optional.of(container))
+                                        .orElse(0)))));
+        return ended;
+    }
+
+    private static Diagnosis departure(Target.Departure departure, Instant now) {
+        boolean evicted = departure.reason().equals("Evicted");
+        return new Diagnosis(
+                evicted ? Diagnosis.Code.EVICTED : Diagnosis.Code.DELETED,
+                departure.pod().key().toString(),
+                (evicted ? "was evicted " : "was removed ") + Units.age(Duration.between(departure.at(), now))
+                        + " ago, at " + Units.time(departure.at()),
+                List.of(departure.message()),
+                evicted
+                        ? "Raise its requests to what it uses, or its priority."
+                        : "To run it again, put its manifest back or apply it.");
+    }
+
+    /** Containers that share an ancestor's trouble report it once. */
+    private static List<Diagnosis> distinct(List<Diagnosis> found) {
+        Set<String> seen = new HashSet<>();
+        return found.stream()
+                .filter(it -> seen.add(it.code() + " " + it.subject()))
+                .sorted(Comparator.comparing(Diagnosis::code))
+                .toList();
+    }
+
+    private List<String> caveats(Optional<PodSource> spec, Map<CgroupPath, Scene> scenes) {
+        List<String> caveats = new ArrayList<>();
+        if (subject.pod().isPresent() && spec.isEmpty()) {
+            caveats.add(
+                    subject.manager() == Manager.KUBELET
+                                    && subject.pod().get().key().isPresent()
+                            ? "the kubelet keeps this pod's spec on no disk, so only its containers are checked, against the runtime's record"
+                            : "this pod's record cannot be read: try as root, or with its agent's --state-dir");
+        }
+        Optional<CgroupStats> stats = Optional.ofNullable(scenes.get(subject.path()))
+                .filter(it -> !host.simulated())
+                .map(it -> it.subject().after());
+        stats.filter(it -> it.cpu().isEmpty())
+                .ifPresent(it -> caveats.add("its CPU time is not counted, so nothing is known of it"));
+        stats.filter(it -> it.memory().isEmpty())
+                .ifPresent(it -> caveats.add("its memory is not counted, so nothing is known of it"));
+        return caveats;
+    }
+}

@@ -1,0 +1,96 @@
+package io.cglet.agent.inspect;
+
+import io.cglet.agent.config.NodeConfig;
+import io.cglet.agent.lifecycle.PodState;
+import io.cglet.agent.lifecycle.Progress;
+import io.cglet.agent.resources.NodeResources;
+import io.cglet.agent.resources.PodPlan;
+import io.cglet.agent.resources.ResourcePlanner;
+import io.cglet.agent.resources.TierPlan;
+import io.cglet.agent.state.PodStore;
+import io.cglet.agent.state.StateDir;
+import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.CgroupTarget;
+import io.cglet.cgroupfs.CgroupVersion;
+import io.cglet.cgroupfs.machine.Machine;
+import io.cglet.cgroupfs.simulated.ProcessTable;
+import io.cglet.cgroupfs.simulated.SimulatedKernel;
+import io.cglet.cgroupfs.stats.CgroupReader;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * What the views look at: this machine, or the pods of an agent that only simulates.
+ *
+ * @param simulated whether the cgroups hold planned values that nothing enforces, and measure nothing
+ */
+public record Host(Inventory inventory, Machine machine, boolean simulated) {
+    /** Where a simulated agent has its pods. */
+    static final CgroupPath SIMULATED_ROOT = CgroupPath.of("/cglet/pods");
+
+    /** With {@code root}, a copy of a machine's files below that folder. */
+    public static Host open(StateDir stateDir, Optional<Path> root) throws IOException {
+        Inventory inventory = root.isPresent()
+                ? new Inventory(CgroupReader.below(root.get()), root.get(), stateDir)
+                : Inventory.ofThisMachine(stateDir);
+        return new Host(inventory, Machine.detect(), false);
+    }
+
+    public CgroupReader cgroups() {
+        return inventory.cgroups();
+    }
+
+    /**
+     * The state folder's pods, if its agent simulates. That agent's kernel lives in its own memory, so the plan is
+     * written to another of the same kind.
+     */
+    public Optional<Host> simulation() throws IOException {
+        List<PodStore.Stored> pods = inventory.isSimulated() ? inventory.storedPods() : List.of();
+        if (pods.isEmpty()) {
+            return Optional.empty();
+        }
+        ResourcePlanner planner = policy(inventory.stateDir()).planner(CgroupVersion.V2);
+        List<PodPlan> plans = new ArrayList<>();
+        List<CgroupTarget> targets = new ArrayList<>();
+        for (PodState pod : pods.stream()
+                .map(PodStore.Stored::pod)
+                .filter(Progress::holdsRoom)
+                .toList()) {
+            PodPlan plan = planner.planPod(pod.pod());
+            CgroupPath path = CgroupNames.cgletPod(SIMULATED_ROOT, plan.qosClass(), pod.uid());
+            plans.add(plan);
+            targets.add(new CgroupTarget(path, plan.cgroup().settings()));
+            plan.containers().stream()
+                    .filter(container ->
+                            pod.container(container.name()).instance().isPresent())
+                    .forEach(container -> targets.add(new CgroupTarget(
+                            CgroupNames.cgletContainer(path, container.name()),
+                            container.cgroup().settings())));
+        }
+        TierPlan tiers = planner.planTiers(plans);
+        targets.addAll(
+                0,
+                List.of(
+                        new CgroupTarget(SIMULATED_ROOT, tiers.root().settings()),
+                        new CgroupTarget(
+                                SIMULATED_ROOT.child("burstable"),
+                                tiers.burstable().settings()),
+                        new CgroupTarget(
+                                SIMULATED_ROOT.child("besteffort"),
+                                tiers.bestEffort().settings())));
+        SimulatedKernel kernel = new SimulatedKernel(CgroupVersion.V2, ProcessTable.ofThisMachine());
+        kernel.cgroups().create(SIMULATED_ROOT);
+        kernel.cgroups().converge(targets);
+        return Optional.of(new Host(inventory.over(kernel.reader()), machine, true));
+    }
+
+    /** That of the folder's agent, or else the defaults. */
+    PolicyRecord policy(StateDir folder) {
+        return inventory
+                .policy(folder)
+                .orElseGet(() -> PolicyRecord.of(NodeConfig.DEFAULTS, NodeResources.of(machine)));
+    }
+}

@@ -1,0 +1,159 @@
+package io.cglet.agent.inspect;
+
+import io.cglet.agent.api.Container;
+import io.cglet.agent.api.Quantity;
+import io.cglet.agent.api.ResourceRequirements;
+import io.cglet.agent.config.BackOffTiming;
+import io.cglet.agent.inspect.Diagnosis.Code;
+import io.cglet.agent.lifecycle.BackOff;
+import io.cglet.agent.lifecycle.ContainerState;
+import io.cglet.agent.lifecycle.Ending;
+import io.cglet.agent.lifecycle.Exit;
+import io.cglet.agent.lifecycle.PodState;
+import io.cglet.agent.lifecycle.Progress;
+import io.cglet.cgroupfs.time.Moment;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** Why a pod's containers are not running, from what its agent or runtime has recorded. Pure. */
+final class LifeDiagnoses {
+    private static final Duration KUBELET_FIRST_WAIT = Duration.ofSeconds(10);
+    private static final Duration KUBELET_LONGEST_WAIT = Duration.ofMinutes(5);
+
+    /** An exit longer ago than this says little about how the container runs now. */
+    private static final Duration RECENT = Duration.ofHours(1);
+
+    private LifeDiagnoses() {}
+
+    /** The last run of a kubelet's container, which has ended. */
+    record EndedRun(String container, int code, String reason, Instant finishedAt, int restarts) {}
+
+    /** For one of cglet's pods; with {@code only}, for that container. */
+    static List<Diagnosis> of(PodState pod, Optional<String> only, BackOffTiming node, Instant now) {
+        List<Diagnosis> found = new ArrayList<>();
+        String name = pod.key().toString();
+        pod.wish()
+                .obstacle()
+                .filter(obstacle -> !pod.hasInstances())
+                .ifPresent(obstacle -> found.add(new Diagnosis(
+                        Code.NOT_STARTED,
+                        name,
+                        "cannot start: " + obstacle.reason(),
+                        List.of(obstacle.message()),
+                        obstacle.reason().startsWith("OutOf")
+                                ? "Lower its requests, or remove another pod; cglet get node shows what is left."
+                                : "Change the field that is named; cglet doctor says what this machine can enforce.")));
+        pod.ending()
+                .flatMap(Ending::failure)
+                .ifPresent(failure -> found.add(new Diagnosis(
+                        Code.FAILED,
+                        name,
+                        "has failed for good: " + failure.reason(),
+                        List.of(failure.message()),
+                        "Run it again with: cglet restart pod " + name)));
+        for (Container spec : pod.pod().spec().allContainers()) {
+            if (only.orElse(spec.name()).equals(spec.name())) {
+                pod.container(spec.name())
+                        .lastExit()
+                        .ifPresent(exit -> found.addAll(afterExit(pod, spec, exit, node, now)));
+            }
+        }
+        return found;
+    }
+
+    private static List<Diagnosis> afterExit(PodState pod, Container spec, Exit exit, BackOffTiming node, Instant now) {
+        ContainerState state = pod.container(spec.name());
+        String name = pod.key() + "/" + spec.name();
+        List<String> evidence = new ArrayList<>();
+        evidence.add(ended(exit.code(), exit.reason(), exit.finishedAt().wall(), now) + ", after running for "
+                + Units.age(exit.finishedAt().since(exit.startedAt())));
+        if (exit.unhealthy()) {
+            evidence.add("it was stopped because a probe or hook failed");
+        }
+        exit.message().lines().findFirst().ifPresent(line -> evidence.add("its message: " + line));
+        evidence.add("restarted " + Units.count(state.restartCount(), "time"));
+        String logs = "See why with: cglet logs " + pod.key() + " -c " + spec.name()
+                + (state.instance().isPresent() ? " --previous" : "");
+        boolean stoppedOnPurpose =
+                state.restartRequested() || pod.isEnding(Ending.Cause.REMOVED) || pod.isEnding(Ending.Cause.SHUTDOWN);
+
+        List<Diagnosis> found = new ArrayList<>();
+        BackOffTiming timing = pod.backOffTiming(node);
+        Optional<Instant> until =
+                Progress.backOffUntil(pod, spec.name(), timing).map(Moment::wall);
+        boolean recent = exit.finishedAt().wall().isAfter(now.minus(RECENT));
+        if (until.isPresent()) {
+            evidence.add("this wait is " + Units.age(state.backOff().delay(timing)) + "; waits double up to "
+                    + Units.age(timing.max()));
+            found.add(new Diagnosis(
+                    Code.BACK_OFF,
+                    name,
+                    "is in back-off until " + Units.time(until.get())
+                            + (until.get().isBefore(now.minusSeconds(5))
+                                    ? ", which has passed: no agent seems to be running"
+                                    : ", " + Units.age(Duration.between(now, until.get())) + " from now"),
+                    evidence,
+                    logs + "; then skip the wait with: cglet restart pod " + pod.key()));
+        } else if (exit.failed()
+                && state.instance().isEmpty()
+                && !stoppedOnPurpose
+                && !Progress.waitsToRun(pod, spec)) {
+            found.add(new Diagnosis(Code.FAILED, name, "has failed, and will not be restarted", evidence, logs));
+        } else if (exit.failed() && state.backOff().failures() > 0 && recent && !stoppedOnPurpose) {
+            found.add(new Diagnosis(Code.RESTARTED, name, "failed, and was restarted", evidence, logs));
+        }
+        if (exit.reason().equals(Exit.OOM_KILLED) && (recent || state.instance().isEmpty())) {
+            Quantity limit = spec.resources().limit(ResourceRequirements.MEMORY);
+            found.add(oomKilled(
+                    name, evidence.get(0), limit.signum() > 0 ? Optional.of(limit.toString()) : Optional.empty()));
+        }
+        return found;
+    }
+
+    /** The kubelet keeps its back-off in memory. Its waits cannot have doubled more often than it has restarted. */
+    static List<Diagnosis> ofKubelet(String pod, EndedRun run, Instant now) {
+        String name = pod + "/" + run.container();
+        String ended = ended(run.code(), run.reason(), run.finishedAt(), now);
+        Instant latest = run.finishedAt()
+                .plus(new BackOff(run.restarts(), 0)
+                        .delay(new BackOffTiming(KUBELET_FIRST_WAIT, KUBELET_LONGEST_WAIT, Duration.ZERO)));
+        String logs = "See why with: kubectl logs -n " + pod.replace("/", " ") + " -c " + run.container();
+        List<Diagnosis> found = new ArrayList<>();
+        found.add(
+                run.restarts() == 0
+                        ? new Diagnosis(
+                                Code.FAILED, name, "has failed, and has not been restarted", List.of(ended), logs)
+                        : new Diagnosis(
+                                Code.BACK_OFF,
+                                name,
+                                "is in back-off until about " + Units.time(latest) + " at the latest",
+                                List.of(
+                                        ended,
+                                        "restarted " + Units.count(run.restarts(), "time"),
+                                        "the time goes by the kubelet's default waits, which it checks every 10 to 15s"),
+                                logs));
+        if (run.reason().equals(Exit.OOM_KILLED)) {
+            found.add(oomKilled(name, ended, Optional.empty()));
+        }
+        return found;
+    }
+
+    private static Diagnosis oomKilled(String name, String ended, Optional<String> limit) {
+        return new Diagnosis(
+                Code.OOM_KILLED,
+                name,
+                "was killed for lack of memory",
+                Stream.concat(Stream.of(ended), limit.map(amount -> "its memory limit is " + amount).stream())
+                        .toList(),
+                "Raise resources.limits.memory if that limit was the one reached, or make it use less; cglet recommend sizes it.");
+    }
+
+    private static String ended(int code, String reason, Instant at, Instant now) {
+        return "its last run ended " + Units.age(Duration.between(at, now)) + " ago with exit code " + code + " ("
+                + reason + ")";
+    }
+}

@@ -1,0 +1,217 @@
+package io.cglet.agent.inspect;
+
+import io.cglet.agent.inspect.Diagnosis.Code;
+import io.cglet.cgroupfs.Limit;
+import io.cglet.cgroupfs.Setting;
+import io.cglet.cgroupfs.stats.CgroupStats;
+import io.cglet.cgroupfs.stats.MemoryStats;
+import io.cglet.cgroupfs.stats.Pressure;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/** What a workload's memory is, and what its limits do about it. */
+final class MemoryDiagnoses {
+    private static final double FULL = 0.75;
+    private static final double NEAR_KILL = 0.9;
+
+    /** Pages read back each second: a megabyte's worth where they are 4 KiB. */
+    private static final long THRASHING_PAGES = 256;
+
+    private MemoryDiagnoses() {}
+
+    static List<Diagnosis> of(Scene scene) {
+        Observation subject = scene.subject();
+        if (subject.after().memory().isEmpty()) {
+            return List.of();
+        }
+        List<Diagnosis> found = new ArrayList<>();
+        scene.chain().stream()
+                .flatMap(it -> nearKill(it, scene).stream())
+                .findFirst()
+                .ifPresent(found::add);
+        scene.chain().stream()
+                .flatMap(it -> heldByHigh(it, scene).stream())
+                .findFirst()
+                .ifPresent(found::add);
+        Optional<Observation> full =
+                scene.chain().stream().filter(it -> isFull(it, scene)).findFirst();
+        Optional<Diagnosis> thrashing = full.flatMap(it -> thrashing(it, subject));
+        thrashing.ifPresent(found::add);
+        full.filter(it -> thrashing.isEmpty()).map(MemoryDiagnoses::makeUp).ifPresent(found::add);
+        killed(scene).ifPresent(found::add);
+        return found;
+    }
+
+    /** The cache of a machine, or of all its pods, grows to fill it. That is no news about any one workload. */
+    private static boolean isFull(Observation it, Scene scene) {
+        boolean ownsIt = it.equals(scene.subject())
+                || it.occupant().pod().isPresent()
+                || it.occupant().container().isPresent()
+                || it.occupant().kind() == Occupant.Kind.UNIT;
+        return ownsIt
+                && !it.limits().memoryMax().isUnlimited()
+                && it.after()
+                        .memory()
+                        .filter(memory -> memory.usage().value()
+                                >= FULL * (double) it.limits().memoryMax().orElse(0))
+                        .isPresent();
+    }
+
+    private static Optional<Diagnosis> nearKill(Observation it, Scene scene) {
+        boolean machine =
+                it.occupant().path().isRoot() && it.limits().memoryMax().isUnlimited();
+        long limit = it.limits()
+                .memoryMax()
+                .orElse(machine ? scene.machine().memory().value() : Long.MAX_VALUE);
+        if (it.after().memory().isEmpty()) {
+            return Optional.empty();
+        }
+        MemoryStats memory = it.after().memory().get();
+        MemoryMakeUp parts = MemoryMakeUp.of(memory);
+        long swapRoom = Math.min(swapRoom(scene), parts.heap() + parts.tmpfs());
+        if (parts.held() - swapRoom < NEAR_KILL * (double) limit) {
+            return Optional.empty();
+        }
+        List<String> evidence = new ArrayList<>();
+        evidence.add(Units.bytes(parts.held()) + " of " + Units.bytes(limit)
+                + " cannot be reclaimed, and there is no swap to take it");
+        evidence.add(parts.toString());
+        if (!it.equals(scene.subject())) {
+            evidence.add(scene.subject().name() + " is under that limit, and holds "
+                    + Units.bytes(scene.subject()
+                            .after()
+                            .memory()
+                            .map(own -> MemoryMakeUp.of(own).held())
+                            .orElse(0L)));
+        }
+        return Optional.of(new Diagnosis(
+                Code.NEAR_OOM_KILL,
+                it.name(),
+                "is " + Units.bytes(Math.max(0, limit - parts.held())) + " from an OOM kill",
+                evidence,
+                machine
+                        ? "Stop or move a workload; cglet top --sort memory shows the largest."
+                        : "Raise " + Knobs.of(Setting.MEMORY_MAX, it.occupant()) + ", or make it use less."));
+    }
+
+    /** How much more the subject could move to swap. */
+    private static long swapRoom(Scene scene) {
+        long room = Long.MAX_VALUE;
+        for (Observation it : scene.chain()) {
+            long used = it.after().memory().map(memory -> memory.swap().value()).orElse(0L);
+            room = Math.min(
+                    room,
+                    it.limits().swapMax().min(Limit.of(scene.machine().swap())).orElse(0) - used);
+        }
+        return Math.max(0, room);
+    }
+
+    private static Optional<Diagnosis> heldByHigh(Observation it, Scene scene) {
+        long times = it.rise(CgroupStats::memory, memory -> memory.events().high());
+        long high = it.limits().memoryHigh().orElse(Long.MAX_VALUE);
+        // The count includes descendants, so it is this cgroup's own only if it is at its own threshold.
+        return it.after()
+                .memory()
+                .filter(memory -> times > 0 && memory.usage().value() >= NEAR_KILL * (double) high)
+                .map(memory -> new Diagnosis(
+                        Code.HELD_BY_MEMORY_HIGH,
+                        it.name(),
+                        "is slowed down for using more than " + Units.bytes(high) + " of memory",
+                        List.of(
+                                "made to reclaim " + Units.count(times, "time") + " in the last " + it.window() + "; "
+                                        + scene.subject().name() + " waited for memory "
+                                        + Units.percent(scene.subject().stalled(Pressure.Resource.MEMORY))
+                                        + " of that time",
+                                MemoryMakeUp.of(memory).toString()),
+                        "Raise " + Knobs.of(Setting.MEMORY_HIGH, it.occupant()) + ", or make it use less."));
+    }
+
+    private static Optional<Diagnosis> thrashing(Observation full, Observation subject) {
+        long pages = Math.max(
+                subject.rise(CgroupStats::memory, MemoryStats::refaults),
+                subject.rise(CgroupStats::memory, MemoryStats::majorFaults));
+        if (Rates.perSecond(pages, subject.elapsed()) < THRASHING_PAGES
+                || full.rise(CgroupStats::memory, memory -> memory.events().max()) == 0) {
+            return Optional.empty();
+        }
+        return Optional.of(new Diagnosis(
+                Code.THRASHING,
+                full.name(),
+                "keeps reading back what its memory limit pushed out",
+                List.of(pages + " pages came back from disk in the last " + subject.window(), fullness(full)),
+                "Raise " + Knobs.of(Setting.MEMORY_MAX, full.occupant())
+                        + " until the data that it keeps using fits."));
+    }
+
+    private static String fullness(Observation it) {
+        MemoryStats memory = it.after().memory().orElseThrow();
+        return "uses " + Units.bytes(memory.usage().value()) + " of "
+                + Units.bytes(it.limits().memoryMax().orElse(0)) + ": " + MemoryMakeUp.of(memory);
+    }
+
+    private static Diagnosis makeUp(Observation it) {
+        MemoryMakeUp parts = MemoryMakeUp.of(it.after().memory().orElseThrow());
+        long most = Math.max(Math.max(parts.heap(), parts.tmpfs()), Math.max(parts.kernel(), parts.cache()));
+        List<String> evidence = List.of(fullness(it));
+        String raise = "raise " + Knobs.of(Setting.MEMORY_MAX, it.occupant()) + ".";
+        if (most == parts.heap()) {
+            return new Diagnosis(
+                    Code.MEMORY_IS_HEAP,
+                    it.name(),
+                    "fills its memory mostly with heap, which only the program can free",
+                    evidence,
+                    "Look for a leak, lower the program's heap setting, or " + raise);
+        }
+        if (most == parts.tmpfs()) {
+            return new Diagnosis(
+                    Code.MEMORY_IS_TMPFS,
+                    it.name(),
+                    "fills its memory mostly with tmpfs files or shared memory, which outlive a process",
+                    evidence,
+                    "Delete its files in /dev/shm and other tmpfs mounts, keep them on disk, or " + raise);
+        }
+        if (most == parts.kernel()) {
+            return new Diagnosis(
+                    Code.MEMORY_IS_KERNEL,
+                    it.name(),
+                    "fills its memory mostly with the kernel's, which no process shows",
+                    evidence,
+                    "Look for very many threads, mappings, pipes, sockets or tmpfs files, or " + raise);
+        }
+        return new Diagnosis(
+                Code.MEMORY_IS_CACHE,
+                it.name(),
+                "looks full, but mostly with cache",
+                evidence,
+                "None needed: the kernel drops cache before it kills anything.");
+    }
+
+    private static Optional<Diagnosis> killed(Scene scene) {
+        Observation subject = scene.subject();
+        MemoryStats memory = subject.after().memory().orElseThrow();
+        long kills = memory.events().oomKills();
+        if (kills == 0) {
+            return Optional.empty();
+        }
+        List<String> evidence = new ArrayList<>(
+                List.of("the kernel has counted " + Units.count(kills, "kill") + " here since the cgroup was made"));
+        // A limit that was never reached killed nobody.
+        Optional<Observation> reached = scene.chain().stream()
+                .filter(it -> !it.limits().memoryMax().isUnlimited()
+                        && it.after()
+                                .memory()
+                                .filter(own -> own.events().max() > 0)
+                                .isPresent())
+                .findFirst();
+        reached.ifPresent(it -> evidence.add(it.name() + " has reached its limit of "
+                + Units.bytes(it.limits().memoryMax().orElse(0))));
+        return Optional.of(new Diagnosis(
+                Code.OOM_KILLED,
+                subject.name(),
+                "has lost " + Units.count(kills, "process") + " to the OOM killer",
+                evidence,
+                reached.map(it -> "Raise " + Knobs.of(Setting.MEMORY_MAX, it.occupant()) + ", or make it use less.")
+                        .orElse("The limit was a descendant's or the machine's; journalctl -k says which.")));
+    }
+}

@@ -1,0 +1,82 @@
+package io.cglet.agent.inspect;
+
+import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.stats.CgroupReader;
+import io.cglet.cgroupfs.stats.CpuStats;
+import io.cglet.cgroupfs.stats.IoStats;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.function.LongSupplier;
+
+/** Reads cgroups again and again, and works out their rates from one time to the next. */
+public final class Sampler {
+    private final Host host;
+    private final LongSupplier nanoTime;
+    private final boolean withIo;
+    private Map<String, Counts> last = new HashMap<>();
+
+    private record Counts(long atNanos, Optional<CpuStats> cpu, IoStats io) {}
+
+    /** Without IO, which costs a read or two for each cgroup, its rates are zero. */
+    public Sampler(Host host, LongSupplier nanoTime, boolean withIo) {
+        this.host = host;
+        this.nanoTime = nanoTime;
+        this.withIo = withIo;
+    }
+
+    /** Takes only the counts from which the next reading's rates follow. */
+    public void prime(List<Occupant> occupants) {
+        for (Occupant occupant : occupants) {
+            last.put(occupant.path().toString(), count(occupant.path()));
+        }
+    }
+
+    /** Leaves out those that have vanished, and forgets those that are not asked for. */
+    public List<Reading> read(List<Occupant> occupants) {
+        CgroupReader cgroups = host.cgroups();
+        Map<String, Counts> next = new HashMap<>();
+        List<Reading> readings = new ArrayList<>();
+        for (Occupant occupant : occupants) {
+            CgroupPath path = occupant.path();
+            String key = path.toString();
+            Counts now = count(path);
+            Counts before = last.getOrDefault(key, now);
+            Reading reading = new Reading(
+                    occupant,
+                    cgroups.cpuLimits(path),
+                    cgroups.memoryMax(path),
+                    cgroups.pidsMax(path),
+                    now.cpu(),
+                    Rates.between(
+                            before.cpu(),
+                            now.cpu(),
+                            before.io(),
+                            now.io(),
+                            Duration.ofNanos(now.atNanos() - before.atNanos())),
+                    host.simulated() ? Optional.empty() : cgroups.workingSet(path),
+                    host.simulated() ? OptionalLong.empty() : cgroups.tasks(path),
+                    cgroups.pressures(path),
+                    cgroups.memoryEvents(path).oomKills());
+            if (cgroups.exists(path)) {
+                next.put(key, now);
+                readings.add(reading);
+            }
+        }
+        last = next;
+        return readings;
+    }
+
+    private Counts count(CgroupPath path) {
+        Optional<CpuStats> cpu =
+                host.simulated() ? Optional.empty() : host.cgroups().cpu(path);
+        return new Counts(
+                nanoTime.getAsLong(),
+                cpu,
+                withIo ? IoStats.sum(host.cgroups().io(path).values()) : IoStats.NONE);
+    }
+}

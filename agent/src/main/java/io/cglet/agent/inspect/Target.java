@@ -1,0 +1,108 @@
+package io.cglet.agent.inspect;
+
+import io.cglet.agent.api.Container;
+import io.cglet.agent.api.PodKey;
+import io.cglet.agent.lifecycle.PodState;
+import io.cglet.agent.resources.QosClass;
+import java.io.IOException;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+
+/**
+ * What is to be explained. Its cgroup need not exist.
+ *
+ * @param departed the record of a pod that its agent no longer has
+ */
+public record Target(Host host, Occupant occupant, Optional<Departure> departed) {
+
+    /** A pod as it was when it left, and why it did. */
+    record Departure(PodState pod, Instant at, String reason, String message) {}
+
+    public static Target of(Host host, Occupant occupant) {
+        return new Target(host, occupant, Optional.empty());
+    }
+
+    /**
+     * As {@link Inventory#find}, and also pods and containers that have only a record. More than one is ambiguous. A
+     * pod wins over a unit of the same name, and one that is here over one that has left.
+     */
+    public static List<Target> find(Host real, String query, Optional<String> namespace) throws IOException {
+        Host host = real.simulation().orElse(real);
+        Lookup lookup = new Lookup(host.inventory(), query, namespace);
+        List<Target> live = lookup.matches().stream().map(it -> of(host, it)).toList();
+        if (!live.isEmpty()
+                && (query.startsWith("/") || live.get(0).occupant().pod().isPresent())) {
+            return live;
+        }
+        List<Target> stored = host.inventory().storedPods().stream()
+                .flatMap(it -> recorded(it.pod(), lookup).stream())
+                .map(it -> of(host, it))
+                .toList();
+        if (!stored.isEmpty()) {
+            return stored;
+        }
+        List<Target> others = host.simulated()
+                ? real.inventory().find(query, namespace).stream()
+                        .map(it -> of(real, it))
+                        .toList()
+                : live;
+        return others.isEmpty() ? departed(host, lookup) : others;
+    }
+
+    /** A name may have been used again and again, so the last to leave stands for it. */
+    private static List<Target> departed(Host host, Lookup lookup) throws IOException {
+        Map<PodKey, Target> latest = new TreeMap<>();
+        for (Departure departure : Past.departures(host.inventory().stateDir())) {
+            recorded(departure.pod(), lookup)
+                    .ifPresent(it -> latest.put(departure.pod().key(), new Target(host, it, Optional.of(departure))));
+        }
+        return List.copyOf(latest.values());
+    }
+
+    /** The pod or its container, if the query names either. Its path is the one that a live cgroup of the pod has, if any. */
+    private static Optional<Occupant> recorded(PodState pod, Lookup lookup) {
+        QosClass qos = QosClass.of(pod.pod());
+        Optional<String> container = pod.pod().spec().allContainers().stream()
+                .map(Container::name)
+                .filter(name -> lookup.query().endsWith("/" + name)
+                        && lookup.withoutLastPart().namesPod(pod.key()))
+                .findFirst();
+        if (container.isEmpty()
+                && !lookup.namesPod(pod.key())
+                && !lookup.query().equals(pod.uid())) {
+            return Optional.empty();
+        }
+        Occupant whole = lookup.inventory().find(pod.uid(), Optional.empty()).stream()
+                .findFirst()
+                .orElseGet(() -> {
+                    Occupant.PodRef ref = new Occupant.PodRef(
+                            Optional.of(pod.key()),
+                            pod.uid(),
+                            qos,
+                            CgroupNames.cgletPod(Host.SIMULATED_ROOT, qos, pod.uid()));
+                    return new Occupant(
+                            ref.path(),
+                            Occupant.Kind.POD,
+                            Occupant.Manager.CGLET,
+                            ref.name(),
+                            Optional.of(ref),
+                            Optional.empty(),
+                            Optional.empty());
+                });
+        return Optional.of(container.map(name -> containerOf(whole, name)).orElse(whole));
+    }
+
+    static Occupant containerOf(Occupant pod, String name) {
+        return new Occupant(
+                CgroupNames.cgletContainer(pod.path(), name),
+                Occupant.Kind.CONTAINER,
+                pod.manager(),
+                name,
+                pod.pod(),
+                Optional.of(name),
+                Optional.empty());
+    }
+}

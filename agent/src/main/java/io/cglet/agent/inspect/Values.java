@@ -1,0 +1,91 @@
+package io.cglet.agent.inspect;
+
+import io.cglet.cgroupfs.Bytes;
+import io.cglet.cgroupfs.CgroupSettings;
+import io.cglet.cgroupfs.CgroupVersion;
+import io.cglet.cgroupfs.ControlValue;
+import io.cglet.cgroupfs.Setting;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/** Lays a cgroup's plan, files and effects side by side. Pure. */
+record Values(
+        Occupant occupant,
+        CgroupVersion version,
+        Bytes pageSize,
+        Optional<Intent> intent,
+        List<ControlValue> written,
+        Optional<Scene> scene) {
+    private static final Set<Setting> ALWAYS_SHOWN =
+            Set.of(Setting.CPU_WEIGHT, Setting.CPU_QUOTA, Setting.MEMORY_MAX, Setting.PIDS_MAX);
+
+    /** A file at its default is left out, unless it is the first of a setting that is always shown or has an effect. */
+    List<Explanation.Value> list() {
+        Optional<Intent> fitted = intent.map(it -> it.fitting(written, version, pageSize));
+        List<ControlValue> files =
+                version.render(fitted.map(it -> it.plan().settings()).orElse(CgroupSettings.DEFAULTS), pageSize);
+        Map<String, ControlValue> byFile = new HashMap<>();
+        written.forEach(value -> byFile.put(value.file(), value));
+        List<Explanation.Value> values = new ArrayList<>();
+        for (Setting setting : Setting.values()) {
+            Optional<Intent> deciding = fitted.filter(it -> it.checked().contains(setting));
+            Optional<Effects.Effect> effect = scene.flatMap(it -> new Effects(it).of(setting));
+            List<ControlValue> own =
+                    files.stream().filter(file -> file.setting() == setting).toList();
+            List<ControlValue> shown = own.stream()
+                    .filter(file -> (deciding.isPresent() && !file.isDefault())
+                            || (byFile.containsKey(file.file())
+                                    && !byFile.get(file.file()).isDefault()))
+                    .toList();
+            if (shown.isEmpty()
+                    && !own.isEmpty()
+                    && (ALWAYS_SHOWN.contains(setting) || (effect.isPresent() && setting != Setting.SWAP_MAX))) {
+                shown = own.subList(0, 1);
+            }
+            for (ControlValue file : shown) {
+                Optional<String> planned = deciding.map(it -> file.text());
+                Optional<String> actual =
+                        Optional.ofNullable(byFile.get(file.file())).map(ControlValue::text);
+                Optional<String> formula = deciding.flatMap(it -> it.formula(setting, version));
+                values.add(new Explanation.Value(
+                        setting,
+                        Knobs.label(setting),
+                        file.file(),
+                        deciding.flatMap(it -> it.field(setting, occupant))
+                                .filter(field -> formula.isPresent())
+                                .or(() -> deciding.flatMap(Intent::pod).isPresent()
+                                        ? Optional.empty()
+                                        : Knobs.field(setting, occupant)),
+                        formula,
+                        planned,
+                        actual,
+                        planned.isPresent() && actual.isPresent() && !planned.equals(actual),
+                        effect.map(Effects.Effect::text),
+                        effect.flatMap(Effects.Effect::boundBy)));
+            }
+        }
+        return values;
+    }
+
+    Optional<Diagnosis> differences(List<Explanation.Value> values) {
+        List<String> evidence = values.stream()
+                .filter(Explanation.Value::differs)
+                .map(it -> it.file() + " is \"" + it.written().orElse("") + "\", and should be \""
+                        + it.planned().orElse("") + "\"")
+                .toList();
+        return intent.filter(it -> !evidence.isEmpty())
+                .map(
+                        it -> new Diagnosis(
+                                Diagnosis.Code.DIFFERS_FROM_SPEC,
+                                occupant.fullName(),
+                                "has values that differ from " + it.source(),
+                                evidence,
+                                occupant.manager() == Occupant.Manager.CGLET
+                                        ? "The agent puts a value back at once, unless it is stopped, repair is paused, or a lower memory limit waits for use to fall."
+                                        : "The kubelet repairs no pod's values. Find what wrote them, and make the pod anew. A static CPU manager also lifts the cpu limit."));
+    }
+}

@@ -16,6 +16,9 @@ import io.cglet.cli.client.RestartCommand;
 import io.cglet.cli.client.Session;
 import io.cglet.cli.history.HistoryCommand;
 import io.cglet.cli.history.RecommendCommand;
+import io.cglet.cli.inspect.ExplainCommand;
+import io.cglet.cli.inspect.TopCommand;
+import io.cglet.cli.inspect.TreeCommand;
 import io.cglet.cli.node.DaemonCommand;
 import io.cglet.cli.node.DoctorCommand;
 import io.cglet.cli.node.RunCommand;
@@ -71,6 +74,9 @@ public final class Main {
         commands.put("delete", () -> new DeleteCommand(session));
         commands.put("restart", () -> new RestartCommand(session));
         commands.put("pause", () -> new PauseCommand(session));
+        commands.put("tree", () -> new TreeCommand(session));
+        commands.put("top", () -> new TopCommand(session));
+        commands.put("explain", () -> new ExplainCommand(session));
         commands.put("doctor", () -> new DoctorCommand(session));
         return commands;
     }

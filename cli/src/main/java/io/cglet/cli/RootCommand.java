@@ -22,6 +22,8 @@ import picocli.CommandLine.ScopeType;
             "  cglet plan pod.yaml             what would be written, and why",
             "  cglet run examples --for 30s    run pods under real limits",
             "  cglet get pods                  in another terminal, while they run",
+            "  cglet top                       what runs on this machine, cglet's or not",
+            "  cglet explain web               why a pod, container or unit is slow or dead",
             "",
             "Exit status: 0 done, 1 failed, 2 bad usage or input."
         })

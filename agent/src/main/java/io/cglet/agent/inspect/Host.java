@@ -39,6 +39,12 @@ public record Host(Inventory inventory, Machine machine, boolean simulated) {
         return new Host(inventory, Machine.detect(), false);
     }
 
+    /** Where a view of everything starts. */
+    public Target top() {
+        return Target.of(
+                this, inventory.identify(simulated ? SIMULATED_ROOT : cgroups().top()));
+    }
+
     public CgroupReader cgroups() {
         return inventory.cgroups();
     }

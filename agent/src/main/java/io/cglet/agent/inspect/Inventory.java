@@ -2,6 +2,7 @@ package io.cglet.agent.inspect;
 
 import io.cglet.agent.api.Container;
 import io.cglet.agent.api.PodKey;
+import io.cglet.agent.config.NodeConfig;
 import io.cglet.agent.inspect.Occupant.Kind;
 import io.cglet.agent.inspect.Occupant.Manager;
 import io.cglet.agent.inspect.Occupant.PodRef;
@@ -245,9 +246,7 @@ public final class Inventory {
     public Optional<PodSource> spec(Occupant occupant) {
         if (occupant.manager() == Manager.KUBELET) {
             return occupant.pod()
-                    .filter(pod -> StaticPods.isStatic(pod.uid()))
-                    .flatMap(PodRef::key)
-                    .flatMap(key -> staticPods().of(key));
+                    .flatMap(pod -> pod.key().flatMap(key -> staticPods().of(key, pod.uid())));
         }
         return stored(occupant)
                 .map(it ->
@@ -272,6 +271,11 @@ public final class Inventory {
         return occupant.pod()
                 .filter(pod -> occupant.manager() == Manager.CGLET)
                 .flatMap(pod -> records.folderOf(pod.uid(), pod.path()));
+    }
+
+    /** The running kubelet's configuration file, without its flags. Empty if there is none that cglet can read. */
+    public Optional<NodeConfig> kubeletConfig() {
+        return staticPods().config();
     }
 
     /** The pods in the state folder, with or without a cgroup. */

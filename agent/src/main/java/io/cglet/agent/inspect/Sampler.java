@@ -29,11 +29,15 @@ public final class Sampler {
         this.withIo = withIo;
     }
 
-    /** Takes only the counts from which the next reading's rates follow. */
-    public void prime(List<Occupant> occupants) {
-        for (Occupant occupant : occupants) {
-            last.put(occupant.path().toString(), count(occupant.path()));
+    /** One reading, with rates over an interval for which it waits. */
+    public List<Reading> readOver(Duration interval, List<Occupant> occupants) throws InterruptedException {
+        if (!host.simulated()) {
+            for (Occupant occupant : occupants) {
+                last.put(occupant.path().toString(), count(occupant.path()));
+            }
+            Thread.sleep(interval.toMillis());
         }
+        return read(occupants);
     }
 
     /** Leaves out those that have vanished, and forgets those that are not asked for. */

@@ -12,6 +12,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
+
 /** A kubelet's configuration and the manifests of its static pods: the only specs that it keeps on disk. */
 final class StaticPods {
     private static final String KUBEADM_CONFIG = "/var/lib/kubelet/config.yaml";
@@ -28,16 +29,23 @@ final class StaticPods {
                 .map(processes::arguments)
                 .orElse(List.of());
         String configFile = flag(arguments, "--config").orElse(KUBEADM_CONFIG);
-        config = disk.bytes(disk.file(configFile)).flatMap(content -> ConfigReader.read(configFile, content).config());
+        config = disk.bytes(disk.file(configFile))
+                .flatMap(content -> ConfigReader.read(configFile, content).config());
         String place = flag(arguments, "--pod-manifest-path")
                 .or(() -> config.flatMap(NodeConfig::staticPodPath).map(Path::toString))
                 .orElse(KUBEADM_MANIFESTS);
         // The kubelet reads every file but the hidden ones, whatever its suffix.
         List<String> files = disk.file(place).isFile()
                 ? List.of(place)
-                : disk.list(place).stream().filter(name -> !name.startsWith(".")).sorted().map(name -> place + "/" + name).toList();
+                : disk.list(place).stream()
+                        .filter(name -> !name.startsWith("."))
+                        .sorted()
+                        .map(name -> place + "/" + name)
+                        .toList();
         for (String file : files) {
-            disk.bytes(disk.file(file)).ifPresent(content -> manifests.addAll(new ManifestReader(false).read(file, content).workloads()));
+            disk.bytes(disk.file(file))
+                    .ifPresent(content -> manifests.addAll(
+                            new ManifestReader(false).read(file, content).workloads()));
         }
     }
 
@@ -53,18 +61,17 @@ final class StaticPods {
         return Optional.empty();
     }
 
-    /** The kubelet makes a static pod's UID from a hash, without the dashes that the API server's have. */
-    static boolean isStatic(String uid) {
-        return uid.indexOf('-') < 0;
-    }
-
     Optional<NodeConfig> config() {
         return config;
     }
 
-    /** A static pod is named after its manifest and its node. */
-    Optional<PodSource> of(PodKey key) {
+    /**
+     * A static pod is named after its manifest and its node. Its UID is a hash, without the dashes that the API
+     * server's have.
+     */
+    Optional<PodSource> of(PodKey key, String uid) {
         return manifests.stream()
+                .filter(it -> uid.indexOf('-') < 0)
                 .filter(it -> it.kind() == Workload.Kind.POD
                         && it.key().namespace().equals(key.namespace())
                         && key.name().startsWith(it.key().name() + "-"))

@@ -7,8 +7,7 @@ import java.util.Map;
 
 /** Aligned columns. Cells are made {@linkplain Text#safe safe} here. */
 public final class Table {
-    private static final int GAP = 3;
-
+    private int gap = 3;
     private final List<List<String>> rows = new ArrayList<>();
 
     public Table(List<String> headings) {
@@ -22,8 +21,16 @@ public final class Table {
         return table;
     }
 
+    /** For a table of many columns. */
+    public Table narrow() {
+        gap = 2;
+        return this;
+    }
+
     public void add(List<String> cells) {
-        rows.add(cells.stream().map(Text::safe).toList());
+        List<String> safe = new ArrayList<>(cells);
+        safe.replaceAll(Text::safe);
+        rows.add(safe);
     }
 
     public void print(PrintStream out) {
@@ -36,7 +43,7 @@ public final class Table {
         for (List<String> row : rows) {
             StringBuilder line = new StringBuilder();
             for (int i = 0; i < widths.length; i++) {
-                line.append(row.get(i)).append(" ".repeat(widths[i] - row.get(i).length() + GAP));
+                line.append(row.get(i)).append(" ".repeat(widths[i] - row.get(i).length() + gap));
             }
             out.println(line.toString().stripTrailing());
         }

@@ -37,13 +37,14 @@ public record Terminal(
                 new PrintStream(new BufferedOutputStream(new FileOutputStream(FileDescriptor.out)), false, UTF_8),
                 new PrintStream(new FileOutputStream(FileDescriptor.err), true, UTF_8),
                 System.getenv(),
-                outputIsTerminal());
+                isTerminal(1));
     }
 
     /** {@code System.console()} would also ask that standard input be a terminal. */
-    private static boolean outputIsTerminal() {
+    private static boolean isTerminal(int descriptor) {
         try {
-            String target = Files.readSymbolicLink(Path.of("/proc/self/fd/1")).toString();
+            String target = Files.readSymbolicLink(Path.of("/proc/self/fd/" + descriptor))
+                    .toString();
             return target.startsWith("/dev/pts/") || target.startsWith("/dev/tty");
         } catch (IOException e) {
             return false;
@@ -52,10 +53,18 @@ public record Terminal(
 
     /** Colours text that is already {@linkplain Text#safe safe}, if standard output shows colour. */
     public String paint(Style style, String text) {
-        boolean colour = interactive
+        return showsColour() ? "\033[" + style.code + "m" + text + "\033[0m" : text;
+    }
+
+    public boolean showsColour() {
+        return interactive
                 && environment.getOrDefault("NO_COLOR", "").isEmpty()
                 && !"dumb".equals(environment.get("TERM"));
-        return colour ? "\033[" + style.code + "m" + text + "\033[0m" : text;
+    }
+
+    /** Whether a command may take over the screen, and read keys. */
+    public boolean isFullScreen() {
+        return interactive && !environment.getOrDefault("TERM", "dumb").equals("dumb") && isTerminal(0);
     }
 
     public void notice(String message) {

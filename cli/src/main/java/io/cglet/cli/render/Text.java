@@ -24,6 +24,16 @@ public final class Text {
         return safe.toString();
     }
 
+    /** At most this many characters. The middle goes, since names tend to differ at their ends. */
+    public static String shortened(String text, int most) {
+        if (text.codePointCount(0, text.length()) <= most) {
+            return text;
+        }
+        int tail = (most - 1) / 3;
+        return text.substring(0, text.offsetByCodePoints(0, most - 1 - tail)) + "…"
+                + text.substring(text.offsetByCodePoints(text.length(), -tail));
+    }
+
     /** Binary units to at most one decimal: {@code 64Mi}, {@code 1.5Gi}. */
     public static String bytes(long bytes) {
         return Units.bytes(bytes);

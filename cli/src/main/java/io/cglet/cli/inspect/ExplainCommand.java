@@ -1,0 +1,106 @@
+package io.cglet.cli.inspect;
+
+import io.cglet.agent.inspect.Examination;
+import io.cglet.agent.inspect.Explanation;
+import io.cglet.agent.inspect.Host;
+import io.cglet.agent.inspect.Occupant;
+import io.cglet.agent.inspect.Target;
+import io.cglet.cli.client.DurationConverter;
+import io.cglet.cli.client.Session;
+import io.cglet.cli.render.CommandFailure;
+import io.cglet.cli.render.Output;
+import io.cglet.cli.render.Terminal;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** {@code cglet explain}. */
+@Command(
+        name = "explain",
+        description = "Say why a workload has its cgroup values, and why it is slow or dead. Needs no agent.",
+        footerHeading = "%nExamples:%n",
+        footer = {
+            "  cglet explain web                 a pod of cglet or of a kubelet, a container or a unit",
+            "  cglet explain shop/web/app        namespace/pod, or one of its containers",
+            "  cglet explain 3f9c0a1b77de        a container, by the start of its id",
+            "  cglet explain /system.slice       any cgroup",
+            "  cglet explain --pid 4321 -o json  whatever a process is in"
+        })
+public final class ExplainCommand implements Callable<Integer> {
+    private static final int WIDTH = 100;
+
+    private final Session session;
+
+    @Parameters(
+            arity = "0..1",
+            paramLabel = "NAME|PATH",
+            description = "A pod, namespace/pod, container, container id, unit or cgroup.")
+    private @Nullable String name;
+
+    @Option(names = "--pid", paramLabel = "N", description = "The container or cgroup of this process.")
+    private @Nullable Integer pid;
+
+    @Option(
+            names = "--interval",
+            paramLabel = "DURATION",
+            converter = DurationConverter.class,
+            description = "For how long it is watched. Default: 2s.")
+    private Duration interval = Duration.ofSeconds(2);
+
+    @Mixin
+    private Output output = new Output();
+
+    @Mixin
+    private ViewOptions options = new ViewOptions();
+
+    public ExplainCommand(Session session) {
+        this.session = session;
+    }
+
+    @Override
+    public Integer call() throws IOException, CommandFailure, InterruptedException {
+        ViewOptions.checked(interval);
+        Target target = target();
+        Examination examination = new Examination(target, System::nanoTime);
+        if (examination.needsTime()) {
+            Thread.sleep(interval.toMillis());
+            target.host().inventory().refresh();
+        }
+        Explanation explanation = examination.finish(Instant.now());
+        Terminal terminal = session.terminal();
+        if (output.isStructured()) {
+            output.print(ViewJson.of(explanation, target.host()), terminal.out());
+        } else {
+            for (Line line : new ExplanationText(explanation, WIDTH, output.isWide()).valuesFirst()) {
+                terminal.out()
+                        .println(line.style()
+                                .map(style -> terminal.paint(style, line.text()))
+                                .orElse(line.text()));
+            }
+        }
+        return 0;
+    }
+
+    private Target target() throws IOException, CommandFailure {
+        if (name != null && pid == null) {
+            return options.one(session, name);
+        }
+        if (name != null || pid == null) {
+            throw CommandFailure.badInput(
+                    "give a name, a path or --pid, and only one of them, as in: cglet explain web");
+        }
+        Host host = options.machine(session);
+        Optional<Occupant> found = host.inventory().ofProcess(pid);
+        if (found.isEmpty()) {
+            throw CommandFailure.failed("there is no process " + pid + " in a cgroup that can be seen from here");
+        }
+        return Target.of(host, found.get());
+    }
+}

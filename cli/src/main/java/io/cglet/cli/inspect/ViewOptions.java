@@ -1,0 +1,105 @@
+package io.cglet.cli.inspect;
+
+import io.cglet.agent.inspect.Host;
+import io.cglet.agent.inspect.Target;
+import io.cglet.cli.client.Session;
+import io.cglet.cli.render.CommandFailure;
+import io.cglet.cli.render.Text;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** What {@code tree}, {@code top} and {@code explain} have in common. */
+final class ViewOptions {
+    private static final Duration SHORTEST_INTERVAL = Duration.ofMillis(100);
+    private static final Duration LONGEST_INTERVAL = Duration.ofHours(1);
+    private static final int MOST_CANDIDATES = 10;
+
+    @Option(
+            names = {"-n", "--namespace"},
+            paramLabel = "NAME",
+            description = "Only the pods of this namespace.")
+    private @Nullable String namespace;
+
+    @Option(
+            names = {"-A", "--all-namespaces"},
+            description = "Every namespace, which is the default.")
+    private boolean allNamespaces;
+
+    /** A copy of a machine's files to read instead, for tests and measurements. */
+    @Option(names = "--files-below", hidden = true)
+    private @Nullable Path filesBelow;
+
+    Optional<String> namespace() {
+        return Optional.ofNullable(namespace).filter(name -> !allNamespaces);
+    }
+
+    Host machine(Session session) throws IOException {
+        return Host.open(session.stateDir(), Optional.ofNullable(filesBelow));
+    }
+
+    /** Where a list starts: at the name given, or else with a simulating agent's pods or the whole machine. */
+    Target start(Session session, Optional<String> name) throws IOException, CommandFailure {
+        if (name.isPresent()) {
+            Target target = one(session, name.get());
+            if (!target.host().cgroups().exists(target.occupant().path())) {
+                throw CommandFailure.failed(
+                        target.occupant().fullName() + " has no cgroup now; cglet explain says why");
+            }
+            return target;
+        }
+        Host machine = machine(session);
+        return announced(session, machine.simulation().orElse(machine).top());
+    }
+
+    Target one(Session session, String name) throws IOException, CommandFailure {
+        List<Target> found = Target.find(machine(session), name, namespace());
+        if (found.isEmpty()) {
+            throw CommandFailure.failed(
+                    (name.startsWith("/") ? "there is no cgroup " : "no pod, container or unit is called ")
+                            + Text.safe(name)
+                            + namespace()
+                                    .map(it -> " in namespace " + Text.safe(it))
+                                    .orElse("") + "; cglet tree lists what there is");
+        }
+        if (found.size() > 1) {
+            boolean namesDiffer = found.stream()
+                            .map(it -> it.occupant().fullName())
+                            .distinct()
+                            .count()
+                    == found.size();
+            throw CommandFailure.badInput(Text.safe(name) + " could mean " + found.size() + " things; give one in full:"
+                    + found.stream()
+                            .limit(MOST_CANDIDATES)
+                            .map(it -> "\n  "
+                                    + Text.safe(
+                                            namesDiffer
+                                                    ? it.occupant().fullName()
+                                                    : it.occupant().path().toString()))
+                            .collect(Collectors.joining())
+                    + (found.size() > MOST_CANDIDATES ? "\n  ..." : ""));
+        }
+        return announced(session, found.get(0));
+    }
+
+    private static Target announced(Session session, Target target) {
+        if (target.host().simulated()) {
+            session.terminal()
+                    .notice(
+                            "simulated: these are planned values; no limit is enforced and nothing is measured. Give / for the real machine");
+        }
+        return target;
+    }
+
+    static Duration checked(Duration interval) throws CommandFailure {
+        if (interval.compareTo(SHORTEST_INTERVAL) < 0 || interval.compareTo(LONGEST_INTERVAL) > 0) {
+            throw CommandFailure.badInput("--interval must be from 100ms to 1h");
+        }
+        return interval;
+    }
+}

@@ -25,7 +25,7 @@ import java.util.concurrent.TimeoutException;
  * as root beside a real agent, so its own is simulated, has a temporary folder, and runs a pod that ends by itself.
  */
 final class Rehearsal {
-    private static final Duration PATIENCE = Duration.ofSeconds(60);
+    private static final Duration PATIENCE = Duration.ofMinutes(5);
     private static final Duration INTERVAL = Duration.ofMillis(250);
     private static final String POD = """
             apiVersion: v1
@@ -49,7 +49,11 @@ final class Rehearsal {
             "get node",
             "describe pod rehearsal",
             "logs rehearsal",
-            "events");
+            "events",
+            "history rehearsal",
+            "tree --interval 200ms",
+            "top --once --interval 200ms",
+            "explain rehearsal --interval 200ms");
 
     private final Path folder;
     private final StateDir state;
@@ -70,13 +74,10 @@ final class Rehearsal {
 
     private void perform() throws IOException, InterruptedException, ExecutionException, TimeoutException {
         String pod = Files.writeString(folder.resolve("pod.yaml"), POD).toString();
-        // Named, or the daemon would read the machine's.
-        String config = Files.writeString(folder.resolve("config.yaml"), "podPidsLimit: 64\n")
-                .toString();
         // First on one thread. Two that race to link a lambda of Picocli's old class files crash Java 17 as it writes
         // the archive (JDK-8274944).
         System.out.print(cglet("--version"));
-        FutureTask<String> agent = new FutureTask<>(() -> cglet("run", pod, "--simulate", "--config", config));
+        FutureTask<String> agent = new FutureTask<>(() -> cglet("run", pod, "--simulate"));
         Threads.named("rehearsal").newThread(agent).start();
         long deadline = System.nanoTime() + PATIENCE.toNanos();
         while (!agent.isDone() && System.nanoTime() - deadline < 0 && !hasPodEnded()) {
@@ -88,7 +89,7 @@ final class Rehearsal {
         // The agent has taken over SIGTERM, and nothing else ends it.
         new ProcessBuilder("/bin/sh", "-c", "kill $PPID").start().waitFor();
         System.out.print(agent.get(PATIENCE.toSeconds(), TimeUnit.SECONDS));
-        cglet("daemon", pod, "--simulate", "--config", config, "--stop-pods");
+        cglet("daemon", "--help");
     }
 
     private boolean hasPodEnded() {

@@ -2,6 +2,7 @@ package io.cglet.agent.inspect;
 
 import java.util.List;
 import java.util.Locale;
+import java.util.stream.Stream;
 
 /**
  * One reason why a workload is slow or dead.
@@ -71,5 +72,14 @@ public record Diagnosis(Code code, String subject, String summary, List<String> 
 
     public Diagnosis {
         evidence = List.copyOf(evidence);
+    }
+
+    Diagnosis withEvidence(String more) {
+        return new Diagnosis(
+                code,
+                subject,
+                summary,
+                Stream.concat(evidence.stream(), Stream.of(more)).toList(),
+                remedy);
     }
 }

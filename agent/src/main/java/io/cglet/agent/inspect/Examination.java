@@ -1,12 +1,16 @@
 package io.cglet.agent.inspect;
 
 import io.cglet.agent.config.NodeConfig;
+import io.cglet.agent.events.Event;
+import io.cglet.agent.events.EventStore;
 import io.cglet.agent.inspect.Occupant.Kind;
 import io.cglet.agent.inspect.Occupant.Manager;
 import io.cglet.agent.lifecycle.PodState;
 import io.cglet.agent.lifecycle.Progress;
 import io.cglet.agent.resources.NodeResources;
 import io.cglet.agent.resources.ResourcePlanner;
+import io.cglet.agent.state.Departure;
+import io.cglet.agent.state.Failures;
 import io.cglet.agent.state.PodStore;
 import io.cglet.agent.state.StateDir;
 import io.cglet.cgroupfs.CgroupPath;
@@ -14,7 +18,7 @@ import io.cglet.cgroupfs.CgroupVersion;
 import io.cglet.cgroupfs.machine.BlockDevices;
 import io.cglet.cgroupfs.stats.CgroupStats;
 import io.cglet.cgroupfs.stats.ProcessReader;
-import java.time.Duration;
+import java.io.IOException;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -29,6 +33,7 @@ import java.util.function.LongSupplier;
 /** Explains one target. It starts watching when it is made, so let some time pass before {@link #finish}. */
 public final class Examination {
     private static final int MOST_PROCESSES = 500;
+    private static final int MOST_EVENTS = 5;
 
     private final Target target;
     private final Host host;
@@ -69,7 +74,7 @@ public final class Examination {
 
     private Optional<PodState> state() {
         return target.departed()
-                .map(Target.Departure::pod)
+                .map(Departure::pod)
                 .or(() -> inventory.stored(subject).map(PodStore.Stored::pod));
     }
 
@@ -82,7 +87,7 @@ public final class Examination {
         StateDir folder = inventory.folderOf(subject).orElse(inventory.stateDir());
 
         List<Diagnosis> found = new ArrayList<>();
-        target.departed().ifPresent(it -> found.add(departure(it, now)));
+        target.departed().ifPresent(it -> found.add(LifeDiagnoses.ofDeparture(it, now)));
         state.ifPresent(it -> found.addAll(
                 LifeDiagnoses.of(it, subject.container(), host.policy(folder).backOff(), now)));
         endedRuns().forEach(run -> found.addAll(LifeDiagnoses.ofKubelet(subject.name(), run, now)));
@@ -104,17 +109,54 @@ public final class Examination {
                 scene.ifPresent(it -> found.addAll(Diagnoses.of(it)));
             }
         }
+        List<String> caveats = caveats(spec, scenes);
+        List<Event> warnings = new ArrayList<>();
+        try {
+            warnings.addAll(warnings(folder));
+        } catch (IOException e) {
+            caveats.add("its events cannot be read: " + Failures.describe(e));
+        }
         return new Explanation(
                 subject,
                 target.departed()
-                        .map(Target.Departure::reason)
+                        .map(it -> LifeDiagnoses.fate(it.reason()))
                         .or(() -> state.map(it -> Progress.phase(it).toString())),
                 spec.map(PodSource::origin),
                 host.simulated(),
                 sections,
-                distinct(found),
-                Past.events(folder, subject),
-                caveats(spec, scenes));
+                distinct(found).stream().map(it -> withLastKill(it, warnings)).toList(),
+                warnings.subList(Math.max(0, warnings.size() - MOST_EVENTS), warnings.size()),
+                caveats);
+    }
+
+    /** The stored warnings about the subject, oldest first. */
+    private List<Event> warnings(StateDir folder) throws IOException {
+        if (subject.pod().isEmpty()) {
+            return List.of();
+        }
+        return EventStore.read(folder).stream()
+                .map(EventStore.Stored::event)
+                .filter(it -> it.warning()
+                        && it.subject().uid().equals(subject.pod().get().uid()))
+                .filter(it -> it.subject().container().isEmpty()
+                        || subject.container()
+                                .map(it.subject().container()::equals)
+                                .orElse(true))
+                .sorted(Comparator.comparingLong(Event::revision))
+                .toList();
+    }
+
+    /** Counters and exit codes say that there was a kill; only its event says who died, and of whose limit. */
+    private static Diagnosis withLastKill(Diagnosis diagnosis, List<Event> events) {
+        return events.stream()
+                .filter(it -> diagnosis.code() == Diagnosis.Code.OOM_KILLED
+                        && it.kill().isPresent())
+                .filter(it -> diagnosis
+                        .subject()
+                        .equals(it.subject().key() + "/" + it.subject().container()))
+                .reduce((earlier, later) -> later)
+                .map(it -> diagnosis.withEvidence(it.message()))
+                .orElse(diagnosis);
     }
 
     private Optional<Intent> intent(Occupant part, Optional<PodSource> spec, StateDir folder) {
@@ -193,19 +235,6 @@ public final class Examination {
                                         .restarts(pod.orElseThrow().uid(), Optional.of(container))
                                         .orElse(0)))));
         return ended;
-    }
-
-    private static Diagnosis departure(Target.Departure departure, Instant now) {
-        boolean evicted = departure.reason().equals("Evicted");
-        return new Diagnosis(
-                evicted ? Diagnosis.Code.EVICTED : Diagnosis.Code.DELETED,
-                departure.pod().key().toString(),
-                (evicted ? "was evicted " : "was removed ") + Units.age(Duration.between(departure.at(), now))
-                        + " ago, at " + Units.time(departure.at()),
-                List.of(departure.message()),
-                evicted
-                        ? "Raise its requests to what it uses, or its priority."
-                        : "To run it again, put its manifest back or apply it.");
     }
 
     /** Containers that share an ancestor's trouble report it once. */

@@ -11,11 +11,13 @@ import io.cglet.agent.lifecycle.Ending;
 import io.cglet.agent.lifecycle.Exit;
 import io.cglet.agent.lifecycle.PodState;
 import io.cglet.agent.lifecycle.Progress;
+import io.cglet.agent.state.Departure;
 import io.cglet.cgroupfs.time.Moment;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.Optional;
 import java.util.stream.Stream;
 
@@ -112,6 +114,40 @@ final class LifeDiagnoses {
                     name, evidence.get(0), limit.signum() > 0 ? Optional.of(limit.toString()) : Optional.empty()));
         }
         return found;
+    }
+
+    static String fate(Departure.Reason reason) {
+        return switch (reason) {
+            case DELETED -> "Deleted";
+            case REPLACED -> "Replaced";
+            case STOPPED -> "Stopped";
+            case EVICTED -> "Evicted";
+        };
+    }
+
+    static Diagnosis ofDeparture(Departure departure, Instant now) {
+        boolean evicted = departure.reason() == Departure.Reason.EVICTED;
+        Instant at = departure.at().wall();
+        List<String> evidence = new ArrayList<>(List.of(departure.message()));
+        departure
+                .pod()
+                .containers()
+                .forEach((name, state) -> state.lastExit()
+                        .ifPresent(exit -> evidence.add(name + ": "
+                                + ended(
+                                        exit.code(),
+                                        exit.reason(),
+                                        exit.finishedAt().wall(),
+                                        now) + "; restarted " + Units.count(state.restartCount(), "time"))));
+        return new Diagnosis(
+                evicted ? Code.EVICTED : Code.DELETED,
+                departure.pod().key().toString(),
+                "was " + fate(departure.reason()).toLowerCase(Locale.ROOT) + " " + Units.age(Duration.between(at, now))
+                        + " ago, at " + Units.time(at),
+                evidence,
+                evicted
+                        ? "Raise its requests to what it uses, or its priority."
+                        : "To run it again, give its manifest to a running agent.");
     }
 
     /** The kubelet keeps its back-off in memory. Its waits cannot have doubled more often than it has restarted. */

@@ -9,6 +9,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
+import java.util.regex.Pattern;
 
 /** One name that a user gave. */
 record Lookup(Inventory inventory, String query, Optional<String> namespace) {
@@ -20,8 +21,7 @@ record Lookup(Inventory inventory, String query, Optional<String> namespace) {
         }
         List<Occupant> all =
                 inventory.all().stream().filter(this::isInNamespace).toList();
-        // A pod's status gives a container's id as containerd://ID.
-        String id = query.contains("://") ? query.substring(query.indexOf("://") + "://".length()) : query;
+        String id = id();
         List<Predicate<Occupant>> bestFirst = List.of(
                 it -> it.kind() == Kind.POD
                         && it.pod().flatMap(PodRef::key).filter(this::namesPod).isPresent(),
@@ -51,8 +51,36 @@ record Lookup(Inventory inventory, String query, Optional<String> namespace) {
                 && (query.equals(key.name()) || query.equals(key.toString()) || query.equals("pod/" + key.name()));
     }
 
+    /** As {@code web/app}, or by the id that the pod's status gives any of its runs: {@code host://UID-app-0}. */
+    boolean namesContainer(PodKey pod, String uid, String container) {
+        return (query.endsWith("/" + container) && withoutLastPart().namesPod(pod))
+                || id().matches(Pattern.quote(uid + "-" + container) + "-\\d+");
+    }
+
+    /** A kubelet's container that has no cgroup now, as in back-off, is explained as part of its pod. */
+    List<Occupant> podsOfEndedContainer() {
+        return inventory.all().stream()
+                .filter(it -> it.kind() == Kind.POD && it.manager() == Occupant.Manager.KUBELET && isInNamespace(it))
+                .filter(it ->
+                        it.pod().flatMap(PodRef::key).filter(this::namesRunOf).isPresent())
+                .toList();
+    }
+
+    private boolean namesRunOf(PodKey pod) {
+        return inventory.logs().runs(pod).entrySet().stream()
+                .anyMatch(runs -> (query.endsWith("/" + runs.getKey())
+                                && withoutLastPart().namesPod(pod))
+                        || (id().length() >= SHORTEST_ID
+                                && runs.getValue().stream().anyMatch(run -> run.startsWith(id()))));
+    }
+
+    /** A pod's status gives a container's id as containerd://ID. */
+    private String id() {
+        return query.contains("://") ? query.substring(query.indexOf("://") + "://".length()) : query;
+    }
+
     /** For {@code pod/container}, the pod. */
-    Lookup withoutLastPart() {
+    private Lookup withoutLastPart() {
         return new Lookup(inventory, query.substring(0, Math.max(0, query.lastIndexOf('/'))), namespace);
     }
 

@@ -4,8 +4,9 @@ import io.cglet.agent.api.Container;
 import io.cglet.agent.api.PodKey;
 import io.cglet.agent.lifecycle.PodState;
 import io.cglet.agent.resources.QosClass;
+import io.cglet.agent.state.Departure;
+import io.cglet.agent.state.Departures;
 import java.io.IOException;
-import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -17,9 +18,6 @@ import java.util.TreeMap;
  * @param departed the record of a pod that its agent no longer has
  */
 public record Target(Host host, Occupant occupant, Optional<Departure> departed) {
-
-    /** A pod as it was when it left, and why it did. */
-    record Departure(PodState pod, Instant at, String reason, String message) {}
 
     public static Target of(Host host, Occupant occupant) {
         return new Target(host, occupant, Optional.empty());
@@ -49,13 +47,18 @@ public record Target(Host host, Occupant occupant, Optional<Departure> departed)
                         .map(it -> of(real, it))
                         .toList()
                 : live;
-        return others.isEmpty() ? departed(host, lookup) : others;
+        if (!others.isEmpty()) {
+            return others;
+        }
+        List<Target> ended =
+                lookup.podsOfEndedContainer().stream().map(it -> of(host, it)).toList();
+        return ended.isEmpty() ? departed(host, lookup) : ended;
     }
 
     /** A name may have been used again and again, so the last to leave stands for it. */
     private static List<Target> departed(Host host, Lookup lookup) throws IOException {
         Map<PodKey, Target> latest = new TreeMap<>();
-        for (Departure departure : Past.departures(host.inventory().stateDir())) {
+        for (Departure departure : Departures.read(host.inventory().stateDir(), damaged -> {})) {
             recorded(departure.pod(), lookup)
                     .ifPresent(it -> latest.put(departure.pod().key(), new Target(host, it, Optional.of(departure))));
         }
@@ -67,8 +70,7 @@ public record Target(Host host, Occupant occupant, Optional<Departure> departed)
         QosClass qos = QosClass.of(pod.pod());
         Optional<String> container = pod.pod().spec().allContainers().stream()
                 .map(Container::name)
-                .filter(name -> lookup.query().endsWith("/" + name)
-                        && lookup.withoutLastPart().namesPod(pod.key()))
+                .filter(name -> lookup.namesContainer(pod.key(), pod.uid(), name))
                 .findFirst();
         if (container.isEmpty()
                 && !lookup.namesPod(pod.key())

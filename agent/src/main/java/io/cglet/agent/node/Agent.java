@@ -4,6 +4,7 @@ import io.cglet.agent.config.NodeConfig;
 import io.cglet.agent.control.ControlServer;
 import io.cglet.agent.events.Event;
 import io.cglet.agent.events.EventLog;
+import io.cglet.agent.inspect.PolicyRecord;
 import io.cglet.agent.loop.EventLoop;
 import io.cglet.agent.loop.Waiting;
 import io.cglet.agent.reconcile.NodePolicy;
@@ -128,6 +129,8 @@ public final class Agent implements AutoCloseable {
             NodeConfig config = parts.configFile().read(NodeResources.of(parts.machine()));
             NodePolicy policy =
                     Assembly.policy(config, parts.machine(), parts.world().subtree());
+            PolicyRecord.keep(
+                    options.stateDir(), policy, message -> events.warning(events.node(), "StateWarning", message));
             loop.execute(() -> {
                 NodeConfig before = reconciler.policy().config();
                 boolean needsRestart = !before.staticPodPath().equals(config.staticPodPath())

@@ -6,6 +6,7 @@ import io.cglet.agent.control.Refusal;
 import io.cglet.agent.events.Event;
 import io.cglet.agent.events.EventLog;
 import io.cglet.agent.history.Records;
+import io.cglet.agent.inspect.PolicyRecord;
 import io.cglet.agent.loop.EventLoop;
 import io.cglet.agent.loop.Threads;
 import io.cglet.agent.manifest.ManifestReader;
@@ -155,7 +156,9 @@ final class Assembly {
                     loop,
                     slow,
                     Uids::next);
-            Reconciler reconciler = new Reconciler(world, policy(config, machine, subtree), source.current());
+            NodePolicy policy = policy(config, machine, subtree);
+            PolicyRecord.keep(stateDir, policy, this::warn);
+            Reconciler reconciler = new Reconciler(world, policy, source.current());
             if (!options.simulated()) {
                 records.sample(
                         cgroups, loop, () -> Watchlist.of(reconciler.desk().views(key -> true, false)));

@@ -100,7 +100,7 @@ final class LiveTop implements AutoCloseable {
         if (resized.getAndSet(false)) {
             // A serial line may report no size.
             Size size = terminal.getSize();
-            display.resize(size.getRows() > 0 ? size.getRows() : 24, size.getColumns() > 0 ? size.getColumns() : 80);
+            display.resize(size.getRows() > 0 && size.getColumns() > 0 ? size : Size.of(80, 24));
             display.clear();
         }
         display.update(

@@ -47,7 +47,15 @@ public final class ControlClient {
             throw new NoAgentException(whyUnreachable(), e);
         }
         Wire wire = new Wire(channel);
-        wire.send(Wire.Lane.MESSAGE, encoded);
+        try {
+            wire.send(Wire.Lane.MESSAGE, encoded);
+        } catch (IOException closed) {
+            // An agent that turns a client away does not wait for its request. The reason is still there to be read.
+            try (wire) {
+                result(wire.receive(Wire.MAX_FRAME_BYTES, PATIENCE));
+            }
+            throw closed;
+        }
         return wire;
     }
 

@@ -27,8 +27,8 @@ import jdk.net.ExtendedSocketOptions;
 /** Serves one request a connection on the control socket, to root and the agent's owner only. */
 public final class ControlServer implements Closeable {
     static final int MAX_REQUEST_BYTES = 8 << 20;
+    static final int MAX_CLIENTS = 32;
 
-    private static final int MAX_CLIENTS = 32;
     private static final Duration REQUEST_PATIENCE = Duration.ofSeconds(30);
 
     public interface Handler {

@@ -14,6 +14,8 @@ import java.nio.channels.SocketChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -44,6 +46,24 @@ class ControlSocketTest {
                     .isEqualTo("rw-------");
         }
         assertThatThrownBy(() -> client.ask(request)).hasMessageContaining("no agent is running");
+    }
+
+    @Test
+    void givesItsReasonToAClientThatIsStillSending() throws IOException {
+        StateDir state = new StateDir(folder);
+        ObjectNode request = ControlClient.request(Operation.NODE).put("padding", "x".repeat(4 << 20));
+        List<SocketChannel> idle = new ArrayList<>();
+
+        try (ControlServer server = new ControlServer(state.socket(), ControlSocketTest::echo)) {
+            while (idle.size() < ControlServer.MAX_CLIENTS) {
+                idle.add(SocketChannel.open(UnixDomainSocketAddress.of(state.socket())));
+            }
+            assertThatThrownBy(() -> new ControlClient(state).ask(request)).hasMessageContaining("clients already");
+        } finally {
+            for (SocketChannel channel : idle) {
+                channel.close();
+            }
+        }
     }
 
     @Test

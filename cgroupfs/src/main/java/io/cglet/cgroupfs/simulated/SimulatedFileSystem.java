@@ -122,6 +122,7 @@ final class SimulatedFileSystem implements Kernel {
         synchronized (machine) {
             try {
                 if (file.startsWith("/proc")) {
+                    Refusal.unless(file.endsWith("swaps") || file.endsWith("cgroup"), Errno.ENOENT);
                     return readProc(file.getName(1).toString());
                 }
                 Node node = parentOf(file);

@@ -66,7 +66,7 @@ public final class Output {
                         .withObjectEmptySeparator("")
                         .withArrayEmptySeparator(""))
                 .withArrayIndenter(DefaultIndenter.SYSTEM_LINEFEED_INSTANCE);
-        return new ObjectMapper().writer(printer);
+        return new ObjectMapper().writer(printer).with(new TerminalEscapes());
     }
 
     /** Strings stay quoted: unquoted, a reader of YAML 1.1 would take some for numbers, dates or booleans. */

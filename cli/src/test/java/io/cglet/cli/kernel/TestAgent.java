@@ -183,16 +183,16 @@ public final class TestAgent {
 
     /** The core/v1 Pod, or a missing node. */
     public JsonNode pod(String name) throws IOException {
-        return item(name).path("object");
+        return item(name, "objects").path("object");
     }
 
     /** What {@code get pods} shows of it, or a missing node. */
     public JsonNode summary(String name) throws IOException {
-        return item(name).path("summary");
+        return item(name, "measured").path("summary");
     }
 
-    private JsonNode item(String name) throws IOException {
-        return items(request(Operation.PODS, "").put("objects", true))
+    private JsonNode item(String name, String detail) throws IOException {
+        return items(request(Operation.PODS, "").put(detail, true))
                 .filter(item -> item.at("/summary/name").asText().equals(name))
                 .findFirst()
                 .orElse(MissingNode.getInstance());

@@ -18,7 +18,7 @@ import java.util.Map;
 import java.util.stream.Collectors;
 
 /** Puts samples on their shelves, in one write a minute. What a full disk refuses is dropped. For one thread. */
-final class HistoryWriter {
+public final class HistoryWriter {
     private static final Duration FINE_WRITES = Duration.ofMinutes(1);
     private static final Duration COARSE_STEP = Duration.ofMinutes(5);
 
@@ -41,7 +41,7 @@ final class HistoryWriter {
     private Moment fineAt;
     private Moment coarseAt;
 
-    HistoryWriter(Path folder, EventLog events, Clock clock) {
+    public HistoryWriter(Path folder, EventLog events, Clock clock) {
         fine = new Segments(folder, Shelf.FINE);
         coarse = new Segments(folder, Shelf.COARSE);
         beforeKills = new Segments(folder, Shelf.KILLS);
@@ -53,7 +53,12 @@ final class HistoryWriter {
         coarseAt = clock.now().plus(COARSE_STEP);
     }
 
-    void add(List<Sample> samples) {
+    public void add(List<Sample> samples) {
+        // A coarse sample across a setting of the clock would claim times that it does not cover.
+        Moment fineAtByClock = clock.now().plus(fineAt.since(clock.now()));
+        if (Math.abs(fineAtByClock.epochMillis() - fineAt.epochMillis()) > Sampler.INTERVAL.toMillis()) {
+            flushAll();
+        }
         unwritten.addAll(samples);
         unmerged.addAll(samples);
         Moment now = clock.now().plus(JITTER);
@@ -70,7 +75,7 @@ final class HistoryWriter {
     }
 
     /** Also ends the coarse step, as an agent must before it ends. */
-    void flushAll() {
+    public void flushAll() {
         coarseAt = clock.now().plus(COARSE_STEP);
         Map<Series, List<Sample>> bySeries = unmerged.stream()
                 .collect(Collectors.groupingBy(Sample::series, LinkedHashMap::new, Collectors.toList()));

@@ -7,31 +7,19 @@ import io.cglet.agent.api.PodKey;
 import io.cglet.agent.control.Operation;
 import io.cglet.agent.events.EventLog;
 import io.cglet.agent.events.EventStore;
-import io.cglet.agent.events.Subject;
 import io.cglet.agent.loop.Threads;
-import io.cglet.agent.oom.OomWatch;
 import io.cglet.agent.state.Departure;
 import io.cglet.agent.state.Departures;
 import io.cglet.agent.state.Failures;
 import io.cglet.agent.state.StateDir;
-import io.cglet.cgroupfs.CgroupPath;
-import io.cglet.cgroupfs.Cgroups;
-import io.cglet.cgroupfs.Limit;
-import io.cglet.cgroupfs.mounts.CgroupMounts;
-import io.cglet.cgroupfs.oom.KernelOomEvidence;
 import io.cglet.cgroupfs.stats.CgroupReader;
 import io.cglet.cgroupfs.time.Clock;
-import io.cglet.cgroupfs.watch.Watcher;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.io.UncheckedIOException;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
@@ -41,7 +29,6 @@ import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 
@@ -51,7 +38,6 @@ import java.util.function.Supplier;
  */
 public final class Records implements Closeable {
     private static final Duration FIRST_SAMPLE = Duration.ofSeconds(2);
-    private static final Duration SWEEP = Duration.ofMinutes(1);
 
     /** How long a client, or an agent that is ending, waits for the disk. */
     private static final Duration DISK_PATIENCE = Duration.ofSeconds(5);
@@ -66,9 +52,6 @@ public final class Records implements Closeable {
     private final EventStore store;
     private final Departures departures;
     private final HistoryWriter writer;
-    private final AtomicBoolean refreshQueued = new AtomicBoolean();
-    private volatile Runnable refresh = () -> {};
-    private volatile Runnable stopObserving = () -> {};
 
     private Records(StateDir stateDir, EventLog events, Clock clock) throws IOException {
         this.events = events;
@@ -102,7 +85,7 @@ public final class Records implements Closeable {
         return departures;
     }
 
-    /** Keeps the history of an agent's own containers, which are listed on {@code loop}. */
+    /** Keeps the history of the containers that are listed on {@code loop}. */
     public void sample(CgroupReader cgroups, Executor loop, Supplier<List<Watched>> containers) {
         Sampler sampler = new Sampler(new KernelGauges(cgroups));
         every(
@@ -115,72 +98,16 @@ public final class Records implements Closeable {
                 }));
     }
 
-    /** Keeps the history and the OOM record of containers that someone else runs. They are listed on a thread of ours. */
-    public void observe(Cgroups cgroups, Watcher watcher, Callable<List<Watched>> containers) throws IOException {
-        Sampler sampler = new Sampler(new KernelGauges(CgroupReader.ofThisMachine()));
-        KernelOomEvidence evidence = new KernelOomEvidence(CgroupMounts.detect(), watcher, clock, this::refresh);
-        OomWatch kills = new OomWatch(cgroups, evidence, events, clock, this::refresh);
-        stopObserving = () -> {
-            kills.close();
-            evidence.close();
-        };
-        refresh = guarded(() -> kills.look(podsOf(containers.call())));
-        every(historyThread, SWEEP, SWEEP, kills::sweep);
-        every(historyThread, Duration.ZERO, Sampler.INTERVAL, guarded(() -> {
-            List<Watched> listed = containers.call();
-            writer.add(sampler.sample(listed, clock.now()));
-            kills.look(podsOf(listed));
-        }));
-    }
-
-    /** Has the observed containers listed again now. */
-    public void refresh() {
-        if (!refreshQueued.getAndSet(true)) {
-            historyThread.execute(() -> {
-                refreshQueued.set(false);
-                refresh.run();
-            });
-        }
-    }
-
-    private static List<OomWatch.Pod> podsOf(List<Watched> containers) {
-        Map<CgroupPath, OomWatch.Pod> pods = new LinkedHashMap<>();
-        for (Watched container : containers) {
-            Subject subject = container.subject();
-            OomWatch.Pod pod = pods.computeIfAbsent(
-                    container.pod(),
-                    path -> new OomWatch.Pod(
-                            new Subject(subject.kind(), subject.key(), subject.uid(), "", false),
-                            path,
-                            new ArrayList<>()));
-            long limit = container.limits().memoryBytes();
-            container
-                    .running()
-                    .ifPresent(run -> pod.containers()
-                            .add(new OomWatch.Container(
-                                    subject,
-                                    run.cgroup(),
-                                    run.startedAt(),
-                                    limit > 0 ? Limit.of(limit) : Limit.UNLIMITED)));
-        }
-        return List.copyOf(pods.values());
-    }
-
-    private interface Work {
-        void run() throws Exception;
-    }
-
-    private Runnable guarded(Work work) {
+    private Runnable guarded(Runnable work) {
         return () -> {
             try {
                 work.run();
-            } catch (Exception e) {
-                boolean expected = e instanceof IOException || e instanceof UncheckedIOException;
+            } catch (RuntimeException e) {
                 events.warning(
                         events.node(),
                         "FailedSync",
                         "Cannot measure the containers: "
-                                + (expected ? Failures.describe(e) : Failures.describeBug(e)));
+                                + (e instanceof UncheckedIOException ? Failures.describe(e) : Failures.describeBug(e)));
             }
         };
     }
@@ -221,10 +148,7 @@ public final class Records implements Closeable {
 
     @Override
     public void close() {
-        historyThread.execute(() -> {
-            stopObserving.run();
-            writer.flushAll();
-        });
+        historyThread.execute(writer::flushAll);
         finish(historyThread);
         eventThread.execute(store::flush);
         finish(eventThread);

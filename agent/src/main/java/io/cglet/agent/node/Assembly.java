@@ -84,7 +84,7 @@ final class Assembly {
         this.events = new EventLog(clock, nodeName(machine), listener);
     }
 
-    private static String nodeName(Machine machine) {
+    static String nodeName(Machine machine) {
         return machine.hostName().toLowerCase(Locale.ROOT);
     }
 
@@ -144,13 +144,14 @@ final class Assembly {
                     Threads.pool("runtime", 4),
                     stateDir.containers());
             EventLoop loop = new EventLoop(clock);
+            OomEvidence evidence = evidence(watcher);
             Surroundings world = new Surroundings(
                     subtree,
                     new HostRuntime(host, allHostPods, this::warn),
                     new LiveActions(NodePolicy.ADDRESS),
                     store,
                     events,
-                    new OomRecorder(events, evidence(watcher), subtree.root(), clock),
+                    new OomRecorder(events, evidence, subtree.root(), clock),
                     records.departures(),
                     clock,
                     loop,
@@ -159,6 +160,11 @@ final class Assembly {
             NodePolicy policy = policy(config, machine, subtree);
             PolicyRecord.keep(stateDir, policy, this::warn);
             Reconciler reconciler = new Reconciler(world, policy, source.current());
+            evidence.onKill(report -> {
+                if (report.machineWide()) {
+                    loop.execute(reconciler::recountKills);
+                }
+            });
             if (!options.simulated()) {
                 records.sample(
                         cgroups, loop, () -> Watchlist.of(reconciler.desk().views(key -> true, false)));
@@ -175,7 +181,7 @@ final class Assembly {
     private OomEvidence evidence(Watcher watcher) throws IOException {
         return options.simulated()
                 ? OomEvidence.NONE
-                : open(new KernelOomEvidence(CgroupMounts.detect(), watcher, clock, () -> {}));
+                : open(new KernelOomEvidence(CgroupMounts.detect(), watcher, clock));
     }
 
     /** A limit on a cgroup above the subtree is the node's capacity, whatever the machine has. */

@@ -25,6 +25,7 @@ import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 
 /**
@@ -38,7 +39,7 @@ public final class OomWatch implements AutoCloseable {
     /** A pod, and the containers of it whose cgroups are known. */
     public record Pod(Subject subject, CgroupPath cgroup, List<Container> containers) {}
 
-    public record Container(Subject subject, CgroupPath cgroup, Optional<Moment> startedAt, Limit limit) {}
+    public record Container(Subject subject, CgroupPath cgroup, Limit limit) {}
 
     private static final class Followed {
         final Map<CgroupPath, Watch> watches = new HashMap<>();
@@ -57,13 +58,24 @@ public final class OomWatch implements AutoCloseable {
     private final OomRecorder recorder;
     private final Clock clock;
     private final String bootId;
+    private final Function<CgroupPath, Optional<Container>> unlisted;
     private final Runnable wake;
     private final Map<CgroupPath, Followed> pods = new HashMap<>();
     private final Set<CgroupPath> signalled = ConcurrentHashMap.newKeySet();
     private final Set<Long> handledEntries = new HashSet<>();
 
-    /** {@code wake} is called, on any thread, when {@link #look} has work. */
-    public OomWatch(Cgroups cgroups, OomEvidence evidence, EventLog events, Clock clock, Runnable wake) {
+    /**
+     * @param unlisted names a container whose cgroup was in no list
+     * @param wake is called, on any thread, when {@link #look} has work
+     */
+    public OomWatch(
+            Cgroups cgroups,
+            OomEvidence evidence,
+            EventLog events,
+            Clock clock,
+            Function<CgroupPath, Optional<Container>> unlisted,
+            Runnable wake) {
+        this.unlisted = unlisted;
         this.cgroups = cgroups;
         this.evidence = evidence;
         this.recorder = new OomRecorder(events, evidence, CgroupPath.ROOT, clock);
@@ -209,13 +221,14 @@ public final class OomWatch implements AutoCloseable {
         Container container = followed.names.values().stream()
                 .filter(it -> it.cgroup().startsWith(cgroup) && !cgroup.equals(followed.pod.cgroup()))
                 .findFirst()
-                .orElse(new Container(followed.pod.subject(), cgroup, Optional.empty(), Limit.UNLIMITED));
+                .or(() -> unlisted.apply(cgroup))
+                .orElse(new Container(followed.pod.subject(), cgroup, Limit.UNLIMITED));
         return new Target(
                 container.subject(),
                 bootId + cgroup,
                 cgroup,
                 followed.pod.cgroup(),
-                container.startedAt(),
+                Optional.empty(),
                 container.limit());
     }
 

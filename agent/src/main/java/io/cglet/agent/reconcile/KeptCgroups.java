@@ -207,7 +207,7 @@ final class KeptCgroups {
     }
 
     /** On the watcher's thread. A storm of signals is one task on the loop. */
-    private void signal(CgroupSignal signal) {
+    void signal(CgroupSignal signal) {
         if (signals.add(signal)) {
             world.loop().execute(wake);
         }

@@ -2,6 +2,7 @@ package io.cglet.agent.reconcile;
 
 import io.cglet.agent.source.DesiredState;
 import io.cglet.agent.state.Failures;
+import io.cglet.cgroupfs.CgroupSignal;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
 import java.util.Optional;
@@ -95,6 +96,11 @@ public final class Reconciler {
             entry.assessment = Optional.empty();
             table.wake(entry);
         }
+    }
+
+    /** Has every pod's count of OOM kills read. v1 gives a cgroup no notice of a kill for the machine's sake. */
+    public void recountKills() {
+        table.all().forEach(entry -> entry.kept.signal(CgroupSignal.COUNTERS_ROSE));
     }
 
     public NodePolicy policy() {

@@ -9,7 +9,7 @@ import java.util.Map;
 public record Amounts(long cpuMillis, long memoryBytes) {
     public static final Amounts NONE = new Amounts(0, 0);
 
-    static Amounts of(Map<String, Quantity> quantities) {
+    public static Amounts of(Map<String, Quantity> quantities) {
         return new Amounts(
                 quantities.getOrDefault(ResourceRequirements.CPU, Quantity.ZERO).millis(),
                 quantities

@@ -14,11 +14,7 @@ import io.cglet.cgroupfs.IoLimit;
 import io.cglet.cgroupfs.Limit;
 import io.cglet.cgroupfs.Setting;
 import io.cglet.cgroupfs.WeightCurve;
-import java.io.IOException;
-import java.nio.file.InvalidPathException;
-import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
@@ -233,23 +229,10 @@ final class PodCgroups {
 
     /** Where two paths lie on one disk, the lower of each rate holds. */
     private Map<BlockDevice, IoLimit> ioLimits(DiskResolver disks, List<PodPlan.Refusal> refusals) {
-        Map<BlockDevice, IoLimit> limits = new HashMap<>();
-        for (PodAnnotations.IoRule rule : annotations.io()) {
-            try {
-                BlockDevice disk = disks.diskOf(Path.of(rule.path()));
-                IoLimit old = limits.getOrDefault(disk, IoLimit.UNLIMITED);
-                limits.put(
-                        disk,
-                        new IoLimit(
-                                old.rbps().min(new Limit(rule.readBps())),
-                                old.wbps().min(new Limit(rule.writeBps())),
-                                old.riops().min(new Limit(rule.readIops())),
-                                old.wiops().min(new Limit(rule.writeIops()))));
-            } catch (IOException | InvalidPathException e) {
-                refusals.add(new PodPlan.Refusal(
-                        "metadata.annotations[" + PodAnnotations.IO + "]", String.valueOf(e.getMessage())));
-            }
-        }
-        return Map.copyOf(limits);
+        return IoRules.limits(
+                annotations.io(),
+                disks,
+                problem ->
+                        refusals.add(new PodPlan.Refusal("metadata.annotations[" + PodAnnotations.IO + "]", problem)));
     }
 }

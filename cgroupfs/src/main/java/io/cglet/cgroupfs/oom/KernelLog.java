@@ -12,6 +12,7 @@ import io.cglet.cgroupfs.watch.Watcher;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.function.Consumer;
 import java.util.function.LongFunction;
 
 /** Follows /dev/kmsg for OOM kills, from the oldest entry that the kernel still has. Thread-safe. */
@@ -23,13 +24,15 @@ final class KernelLog implements AutoCloseable {
 
     private final Descriptor device;
     private final Clock clock;
+    private final Consumer<OomReport> onKill;
     private final OomReports reports = new OomReports();
     private final byte[] buffer = new byte[ENTRY_BYTES];
     private final Watch watch;
 
     /** Fails without CAP_SYSLOG where dmesg is restricted, and in most containers. */
-    KernelLog(Watcher watcher, Clock clock, Runnable onKill) throws KernelException {
+    KernelLog(Watcher watcher, Clock clock, Consumer<OomReport> onKill) throws KernelException {
         this.clock = clock;
+        this.onKill = onKill;
         device = Descriptor.openForReading(DEVICE);
         device.setNonBlocking();
         // The log's clock is close to the monotonic one, which is nanoTime's. They drift apart over weeks, so only
@@ -37,16 +40,19 @@ final class KernelLog implements AutoCloseable {
         Moment now = clock.now();
         long nowMicros = System.nanoTime() / 1000;
         drain(micros -> now.plus(Duration.ofMillis(Math.min(0, micros - nowMicros) / 1000)));
-        watch = watcher.onReadable(device, () -> {
-            if (drain(micros -> clock.now())) {
-                onKill.run();
-            }
-        });
+        watch = watcher.onReadable(device, this::catchUp);
+    }
+
+    /** Whichever thread gets to an entry first tells of it. */
+    private synchronized void catchUp() {
+        if (drain(micros -> clock.now())) {
+            reports.latest().ifPresent(onKill);
+        }
     }
 
     /** Includes all that the kernel has logged by now. */
     synchronized List<OomReport> reports() {
-        drain(micros -> clock.now());
+        catchUp();
         return reports.all();
     }
 

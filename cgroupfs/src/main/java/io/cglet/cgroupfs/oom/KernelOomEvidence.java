@@ -19,6 +19,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.function.Consumer;
 
 /** The running kernel's log and memory controller. It changes no setting. */
 public final class KernelOomEvidence implements OomEvidence, AutoCloseable {
@@ -45,14 +46,20 @@ public final class KernelOomEvidence implements OomEvidence, AutoCloseable {
     private final Map<Path, Subscription> subscriptions = new HashMap<>();
     private int pruneAt = LEAST_TO_PRUNE;
 
-    /** {@code onKill} runs on the watcher's thread when the log, if it can be read, tells of a kill. */
-    public KernelOomEvidence(CgroupMounts mounts, Watcher watcher, Clock clock, Runnable onKill) {
+    private volatile Consumer<OomReport> listener = report -> {};
+
+    public KernelOomEvidence(CgroupMounts mounts, Watcher watcher, Clock clock) {
         memory = mounts.hierarchyOf(Controller.MEMORY);
         v1 = mounts.version() == CgroupVersion.V1;
-        log = openLog(watcher, clock, onKill);
+        log = openLog(watcher, clock, report -> listener.accept(report));
     }
 
-    private static Optional<KernelLog> openLog(Watcher watcher, Clock clock, Runnable onKill) {
+    @Override
+    public void onKill(Consumer<OomReport> next) {
+        listener = next;
+    }
+
+    private static Optional<KernelLog> openLog(Watcher watcher, Clock clock, Consumer<OomReport> onKill) {
         try {
             return Optional.of(new KernelLog(watcher, clock, onKill));
         } catch (KernelException unreadable) {

@@ -4,6 +4,7 @@ import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.Limit;
 import java.util.List;
 import java.util.OptionalLong;
+import java.util.function.Consumer;
 
 /** What a kernel can tell of an OOM kill beyond that there was one. Each answer is empty where it cannot. Thread-safe. */
 public interface OomEvidence {
@@ -14,6 +15,9 @@ public interface OomEvidence {
     default List<OomReport> reports() {
         return List.of();
     }
+
+    /** Sets who hears of the latest kill whenever the log has news. It is called on any thread, and must not block. */
+    default void onKill(Consumer<OomReport> listener) {}
 
     /**
      * How often this cgroup's own limit has called the OOM killer. v2 counts from the making of the cgroup. v1 counts

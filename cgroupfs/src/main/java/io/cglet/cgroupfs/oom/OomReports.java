@@ -133,6 +133,10 @@ final class OomReports {
         return new String(bytes.getBytes(StandardCharsets.ISO_8859_1), UTF_8);
     }
 
+    Optional<OomReport> latest() {
+        return Optional.ofNullable(reports.peekLast());
+    }
+
     /** The latest last. */
     List<OomReport> all() {
         return List.copyOf(reports);

@@ -17,16 +17,16 @@ import java.util.function.LongSupplier;
 public final class Sampler {
     private final Host host;
     private final LongSupplier nanoTime;
-    private final boolean withIo;
+    private final boolean thorough;
     private Map<String, Counts> last = new HashMap<>();
 
     private record Counts(long atNanos, Optional<CpuStats> cpu, IoStats io) {}
 
-    /** Without IO, which costs a read or two for each cgroup, its rates are zero. */
-    public Sampler(Host host, LongSupplier nanoTime, boolean withIo) {
+    /** Unless it is {@code thorough}, which costs two to five more reads for each cgroup, IO and OOM kills are zero. */
+    public Sampler(Host host, LongSupplier nanoTime, boolean thorough) {
         this.host = host;
         this.nanoTime = nanoTime;
-        this.withIo = withIo;
+        this.thorough = thorough;
     }
 
     /** One reading, with rates over an interval for which it waits. */
@@ -65,7 +65,7 @@ public final class Sampler {
                     host.simulated() ? Optional.empty() : cgroups.workingSet(path),
                     host.simulated() ? OptionalLong.empty() : cgroups.tasks(path),
                     cgroups.pressures(path),
-                    cgroups.memoryEvents(path).oomKills());
+                    thorough ? cgroups.memoryEvents(path).oomKills() : 0);
             if (cgroups.exists(path)) {
                 next.put(key, now);
                 readings.add(reading);
@@ -81,6 +81,6 @@ public final class Sampler {
         return new Counts(
                 nanoTime.getAsLong(),
                 cpu,
-                withIo ? IoStats.sum(host.cgroups().io(path).values()) : IoStats.NONE);
+                thorough ? IoStats.sum(host.cgroups().io(path).values()) : IoStats.NONE);
     }
 }

@@ -50,6 +50,8 @@ final class ExplanationText {
         heading();
         diagnoses();
         events();
+        lines.add(Line.BLANK);
+        add("", "Values", Optional.of(Style.BOLD));
         explanation.sections().forEach(this::section);
         return lines;
     }

@@ -115,6 +115,8 @@ final class LiveTop implements AutoCloseable {
         }
         closed = true;
         try {
+            // After a resize, tmux would leave parts of the last screen among the shell's lines.
+            terminal.puts(Capability.clear_screen);
             terminal.puts(Capability.cursor_normal);
             terminal.puts(Capability.exit_ca_mode);
             terminal.flush();

@@ -1,5 +1,6 @@
 package io.cglet.cli.inspect;
 
+import io.cglet.agent.inspect.Occupant;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
@@ -37,6 +38,7 @@ enum SortKey {
                 .filter(row -> row.matches(filter))
                 .sorted(Comparator.comparingDouble(figure)
                         .reversed()
+                        .thenComparing(row -> row.occupant().kind() == Occupant.Kind.SANDBOX)
                         .thenComparing(row -> row.occupant().fullName()))
                 .toList();
     }

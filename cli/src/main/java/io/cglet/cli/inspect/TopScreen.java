@@ -213,8 +213,8 @@ final class TopScreen {
                         + "  limit " + Cells.memoryLimit(reading);
         return List.of(
                 styled(
-                        "── " + row.occupant().fullName() + " (" + Cells.kind(row.occupant()) + ") "
-                                + "─".repeat(width),
+                        "━━ " + row.occupant().fullName() + " (" + Cells.kind(row.occupant()) + ") "
+                                + "━".repeat(width),
                         AttributedStyle.BOLD),
                 gauge(
                         " cpu    " + left(cpu, 35),

@@ -88,7 +88,8 @@ public final class TreeCommand implements Callable<Integer> {
         Selection selection = new Selection(host.inventory(), options.namespace());
         CgroupPath top = target.occupant().path();
         List<Occupant> occupants = all ? selection.everything(top, depth) : selection.outline(top, depth);
-        List<Reading> readings = new Sampler(host, System::nanoTime, false).readOver(interval, occupants);
+        List<Reading> readings = new Sampler(host, System::nanoTime, output.isWide() || output.isStructured())
+                .readOver(interval, occupants);
         if (output.isStructured()) {
             ObjectNode document = ViewJson.document(host);
             ArrayNode items = document.putArray("items");

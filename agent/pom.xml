@@ -11,6 +11,10 @@
   <artifactId>cglet-agent</artifactId>
   <description>Pods: manifests, resource values, the reconcile loop, runtimes and state.</description>
 
+  <properties>
+    <prometheus.version>1.10.0</prometheus.version>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.cglet</groupId>
@@ -28,6 +32,16 @@
     <dependency>
       <groupId>com.fasterxml.jackson.datatype</groupId>
       <artifactId>jackson-datatype-jdk8</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.prometheus</groupId>
+      <artifactId>prometheus-metrics-core</artifactId>
+      <version>${prometheus.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>io.prometheus</groupId>
+      <artifactId>prometheus-metrics-exposition-textformats</artifactId>
+      <version>${prometheus.version}</version>
     </dependency>
     <dependency>
       <groupId>io.cglet</groupId>

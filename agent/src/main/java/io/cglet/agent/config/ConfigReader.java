@@ -45,11 +45,17 @@ public final class ConfigReader {
             "containerLogMaxSize",
             "containerLogMaxFiles",
             "staticPodPath",
+            "readOnlyPort",
+            "address",
             "shutdownGracePeriod",
             "shutdownGracePeriodCriticalPods");
     /** Gates of fields that work here without them. */
     private static final Set<String> NEEDLESS_GATES = Set.of(
-            "CustomCPUCFSQuotaPeriod", "KubeletCrashLoopBackOffMax", "PodLevelResources", "ContainerStopSignals");
+            "CustomCPUCFSQuotaPeriod",
+            "KubeletCrashLoopBackOffMax",
+            "PodLevelResources",
+            "ContainerStopSignals",
+            "KubeletPSI");
 
     /** The configuration, which is empty if any of the problems is an error. */
     public record Result(Optional<NodeConfig> config, List<Problem> problems) {}
@@ -115,13 +121,15 @@ public final class ConfigReader {
                         root.get("singleProcessOOMKill").isTrue()),
                 backOff(root),
                 containerLogs(root),
-                staticPodPath(root.get("staticPodPath"), sourceName),
+                path(root.get("staticPodPath"), sourceName),
                 shutdown(root),
                 switch (own.get("runtime").text()) {
                     case "host" -> Optional.of(RuntimeKind.HOST);
                     case "cri" -> Optional.of(RuntimeKind.CRI);
                     default -> Optional.empty();
-                });
+                },
+                NetworkFields.readOnlyPort(root),
+                NetworkFields.observing(own, sourceName));
     }
 
     private static List<String> ignored(Field root) {
@@ -243,7 +251,7 @@ public final class ConfigReader {
     }
 
     /** As in the kubelet, a relative path starts at the configuration's folder. */
-    private static Optional<Path> staticPodPath(Field field, String sourceName) {
+    static Optional<Path> path(Field field, String sourceName) {
         try {
             return field.hasText() ? Optional.of(Path.of(sourceName).resolveSibling(field.text())) : Optional.empty();
         } catch (InvalidPathException e) {

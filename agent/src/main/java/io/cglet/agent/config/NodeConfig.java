@@ -1,5 +1,6 @@
 package io.cglet.agent.config;
 
+import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Optional;
@@ -10,6 +11,7 @@ import java.util.OptionalLong;
  *
  * @param podPidsLimit empty for no limit
  * @param runtime the runtime for every pod, if the configuration names one
+ * @param readOnlyPort where pods and metrics are served, if anywhere
  */
 public record NodeConfig(
         Reservations reservations,
@@ -21,7 +23,9 @@ public record NodeConfig(
         ContainerLogs containerLogs,
         Optional<Path> staticPodPath,
         Shutdown shutdown,
-        Optional<RuntimeKind> runtime) {
+        Optional<RuntimeKind> runtime,
+        Optional<InetSocketAddress> readOnlyPort,
+        Observing observing) {
 
     public static final NodeConfig DEFAULTS = new NodeConfig(
             new Reservations(Reserved.NONE, Reserved.NONE, new Threshold.Amount(100L << 20), true),
@@ -33,7 +37,9 @@ public record NodeConfig(
             new ContainerLogs(10L << 20, 5),
             Optional.empty(),
             new Shutdown(Duration.ZERO, Duration.ZERO),
-            Optional.empty());
+            Optional.empty(),
+            Optional.empty(),
+            Observing.DEFAULTS);
 
     /**
      * What pods may not use.

@@ -16,22 +16,28 @@ import io.cglet.cgroupfs.systemd.Notifier;
 import io.cglet.cgroupfs.systemd.Systemd;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
 
 /** A running node agent. One thread calls {@link #run}; any other may tell it to reload or to stop. */
-public final class Agent implements AutoCloseable {
+public final class Agent implements Daemon {
     private final AgentOptions options;
     private final Deque<AutoCloseable> opened;
     private final Assembly.Parts parts;
     private final EventLoop loop;
     private final Reconciler reconciler;
     private final ServiceReports service;
+    private final Optional<AgentPort> port;
 
-    private Agent(AgentOptions options, Deque<AutoCloseable> opened, Assembly.Parts parts) {
+    private Agent(AgentOptions options, Deque<AutoCloseable> opened, Assembly.Parts parts, Optional<AgentPort> port) {
+        this.port = port;
         this.options = options;
         this.opened = opened;
         this.parts = parts;
@@ -47,28 +53,66 @@ public final class Agent implements AutoCloseable {
      * @param listener hears of every event, on any thread, and must not block
      */
     public static Agent open(AgentOptions options, Consumer<Event> listener) throws IOException {
+        return open(options, listener, true);
+    }
+
+    /** Opens an agent that starts nothing and stops every pod. A read-only port that is taken does not keep it from that. */
+    public static Agent openToStopPods(AgentOptions options, Consumer<Event> listener) throws IOException {
+        Agent agent = open(options, listener, false);
+        agent.stopPods();
+        return agent;
+    }
+
+    private static Agent open(AgentOptions options, Consumer<Event> listener, boolean serves) throws IOException {
         Deque<AutoCloseable> opened = new ArrayDeque<>();
+        List<Consumer<Event>> listeners = new CopyOnWriteArrayList<>(List.of(listener));
         try {
-            Assembly.Parts parts = new Assembly(options, listener, opened).assemble();
+            Assembly.Parts parts =
+                    new Assembly(options, event -> listeners.forEach(it -> it.accept(event)), opened).assemble();
+            Optional<AgentPort> port = serves ? serve(parts, options) : Optional.empty();
+            if (port.isPresent()) {
+                opened.push(port.get());
+                listeners.add(port.get()::heard);
+            }
             opened.push(new ControlServer(options.stateDir().socket(), new Requests(parts, options.simulated())));
-            return new Agent(options, opened, parts);
+            return new Agent(options, opened, parts, port);
         } catch (IOException e) {
             closeAll(opened);
             throw e;
         }
     }
 
+    private static Optional<AgentPort> serve(Assembly.Parts parts, AgentOptions options) throws IOException {
+        Optional<InetSocketAddress> address =
+                parts.reconciler().policy().config().readOnlyPort();
+        try {
+            return address.isEmpty()
+                    ? Optional.empty()
+                    : Optional.of(new AgentPort(address.get(), parts, options.simulated()));
+        } catch (IOException e) {
+            if (parts.reconciler().desk().views(key -> true, false).stream()
+                    .noneMatch(pod -> pod.state().hasInstances())) {
+                parts.world().subtree().release();
+            }
+            throw e;
+        }
+    }
+
     /** One line on where limits are enforced. */
+    @Override
     public String description() {
         return parts.world().subtree().description();
     }
 
     /** Runs the loop until the agent has stopped. If no pod is left then, neither is any cgroup. */
+    @Override
     public void run() throws IOException, InterruptedException {
         parts.source().follow(desired -> loop.execute(() -> reconciler.offer(desired)));
         Housekeeping housekeeping = new Housekeeping(parts.world().clock().now());
         loop.run(() -> {
+            long startNanos = System.nanoTime();
             Moment next = reconciler.pass();
+            port.ifPresent(it -> it.passTook(Duration.ofNanos(System.nanoTime() - startNanos)));
             Moment now = parts.world().clock().now();
             if (reconciler.hasStopped()) {
                 loop.stop();
@@ -109,6 +153,7 @@ public final class Agent implements AutoCloseable {
     }
 
     /** Ends and leaves the pods running, unless the machine is going down: then it stops them in order. Blocks briefly. */
+    @Override
     public void leave() {
         boolean machineStops = Systemd.isShuttingDown();
         loop.execute(() -> {
@@ -122,6 +167,7 @@ public final class Agent implements AutoCloseable {
     }
 
     /** Reads the configuration again. Blocks briefly. */
+    @Override
     public synchronized void reload() {
         loop.execute(service::reloading);
         EventLog events = parts.world().events();
@@ -134,13 +180,16 @@ public final class Agent implements AutoCloseable {
             loop.execute(() -> {
                 NodeConfig before = reconciler.policy().config();
                 boolean needsRestart = !before.staticPodPath().equals(config.staticPodPath())
-                        || !before.runtime().equals(config.runtime());
+                        || !before.runtime().equals(config.runtime())
+                        || !before.readOnlyPort().equals(config.readOnlyPort());
                 reconciler.reconfigure(policy);
                 events.normal(
                         events.node(),
                         "Reloaded",
                         "Reloaded the configuration"
-                                + (needsRestart ? "; staticPodPath and cglet.runtime change at the next restart" : ""));
+                                + (needsRestart
+                                        ? "; staticPodPath, readOnlyPort, address and cglet.runtime change at the next restart"
+                                        : ""));
             });
         } catch (IOException e) {
             parts.configFile().reportInvalid(e);
@@ -154,7 +203,7 @@ public final class Agent implements AutoCloseable {
         closeAll(opened);
     }
 
-    private static void closeAll(Deque<AutoCloseable> opened) throws IOException {
+    static void closeAll(Deque<AutoCloseable> opened) throws IOException {
         while (!opened.isEmpty()) {
             try {
                 opened.pop().close();

@@ -103,6 +103,10 @@ final class KeptCgroups {
         return Optional.of(look);
     }
 
+    long driftRepairs() {
+        return drift.total();
+    }
+
     private Look classify(Convergence result) {
         Look look = new Look(new ArrayList<>(), new ArrayList<>());
         for (CgroupPath created : result.created()) {

@@ -3,7 +3,11 @@ package io.cglet.agent.reconcile;
 import io.cglet.agent.api.GoDuration;
 import io.cglet.agent.api.PodKey;
 import io.cglet.agent.control.Refusal;
+import io.cglet.agent.events.Subject;
+import io.cglet.agent.lifecycle.BackOff;
+import io.cglet.agent.lifecycle.ContainerState;
 import io.cglet.agent.lifecycle.Exit;
+import io.cglet.agent.lifecycle.Instance;
 import io.cglet.agent.lifecycle.Obstacle;
 import io.cglet.agent.lifecycle.PodState;
 import io.cglet.agent.lifecycle.Progress;
@@ -11,6 +15,7 @@ import io.cglet.agent.lifecycle.Restarts;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.status.Consumption;
 import io.cglet.agent.status.PodView;
+import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.time.Moment;
 import java.time.Duration;
 import java.util.Comparator;
@@ -19,6 +24,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 
 /** Answers what people ask about pods, and takes their commands. Call it on the reconciler's thread. */
 public final class PodDesk {
@@ -37,6 +43,39 @@ public final class PodDesk {
                 .sorted(Comparator.comparing(entry -> entry.state.key()))
                 .map(entry -> view(entry, measured))
                 .toList();
+    }
+
+    /** A pod, its cgroup and those of its running containers. */
+    public record Placed(PodView view, CgroupPath cgroup, Map<String, CgroupPath> running, long driftRepairs) {}
+
+    /** Sorted by namespace and name. Reads no cgroup. */
+    public List<Placed> placed() {
+        return table.all().stream()
+                .sorted(Comparator.comparing(entry -> entry.state.key()))
+                .map(entry -> new Placed(
+                        view(entry, false),
+                        entry.cgroup,
+                        entry.runs.keySet().stream().collect(Collectors.toMap(name -> name, entry::cgroupOf)),
+                        entry.kept.driftRepairs()))
+                .toList();
+    }
+
+    /** How long after it was due a container's latest run began. Empty for a first run, or one that was asked for. */
+    public Optional<Duration> restartLateness(Subject container) {
+        return state(container.key()).flatMap(pod -> {
+            ContainerState state = pod.container(container.container());
+            // The run may be over already.
+            Optional<Exit> before = state.instance().isPresent() ? state.lastExit() : state.exitBefore();
+            Optional<Moment> start = state.instance()
+                    .map(Instance::startedAt)
+                    .or(() -> state.lastExit().map(Exit::startedAt));
+            if (state.backOff().streak() == 0 || before.isEmpty()) {
+                return Optional.empty();
+            }
+            Duration wait = new BackOff(state.backOff().streak() - 1, 0)
+                    .delay(pod.backOffTiming(table.policy.config().backOff()));
+            return start.map(at -> at.since(before.get().finishedAt().plus(wait)));
+        });
     }
 
     public Optional<PodState> state(PodKey key) {

@@ -4,6 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.cglet.agent.document.Problem;
+import java.net.InetSocketAddress;
+import java.net.URI;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -70,7 +72,58 @@ class ConfigReaderTest {
                         new NodeConfig.ContainerLogs(1 << 20, 2),
                         Optional.of(Path.of("/etc/cglet/pods")),
                         new NodeConfig.Shutdown(Duration.ofSeconds(30), Duration.ofSeconds(10)),
-                        Optional.of(RuntimeKind.HOST)));
+                        Optional.of(RuntimeKind.HOST),
+                        Optional.empty(),
+                        Observing.DEFAULTS));
+    }
+
+    @Test
+    void theReadOnlyPortIsOffByDefaultAndOnLoopbackUnlessAnAddressIsSet() {
+        assertThat(read("address: 0.0.0.0").config().orElseThrow().readOnlyPort())
+                .isEmpty();
+        assertThat(read("readOnlyPort: 0").config().orElseThrow().readOnlyPort())
+                .isEmpty();
+        assertThat(read("readOnlyPort: 10255").config().orElseThrow().readOnlyPort())
+                .contains(new InetSocketAddress("127.0.0.1", 10255));
+        assertThat(read("{readOnlyPort: 1, address: '::'}")
+                        .config()
+                        .orElseThrow()
+                        .readOnlyPort())
+                .contains(new InetSocketAddress("::", 1));
+    }
+
+    @Test
+    void readsWhereAnObserverFindsTheKubelet() {
+        ConfigReader.Result result =
+                read("cglet: {enforceIo: true, kubelet: {url: 'https://node:10250', tokenFile: token}}");
+
+        assertThat(result.problems()).isEmpty();
+        assertThat(result.config().orElseThrow().observing())
+                .isEqualTo(new Observing(
+                        true,
+                        Optional.of(new Observing.Kubelet(
+                                URI.create("https://node:10250"),
+                                Optional.of(Path.of("/etc/cglet/token")),
+                                Optional.empty()))));
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
+            readOnlyPort: 65536                                      | readOnlyPort
+            readOnlyPort: -1                                         | readOnlyPort
+            address: localhost                                       | is not an IP address
+            address: 1.2.3.256                                       | is not an IP address
+            address: '1::2::3'                                       | is not an IP address
+            cglet: {kubelet: {url: 'node:10250'}}                    | a scheme, a host and a port
+            cglet: {kubelet: {url: 'http://node/pods'}}              | a scheme, a host and a port
+            cglet: {kubelet: {tokenFile: t}}                         | cglet.kubelet.url
+            cglet: {kubelet: {url: 'http://node:1', tokenFile: t}}   | needs an https url
+            """)
+    void refusesABadAddress(String yaml, String complaint) {
+        ConfigReader.Result result = read(yaml);
+
+        assertThat(result.config()).isEmpty();
+        assertThat(result.problems()).singleElement().asString().contains(complaint);
     }
 
     @Test

@@ -1,7 +1,7 @@
 package io.cglet.cli.node;
 
 import io.cglet.agent.loop.Threads;
-import io.cglet.agent.node.Agent;
+import io.cglet.agent.node.Daemon;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 
@@ -9,7 +9,7 @@ import java.util.concurrent.FutureTask;
 final class AgentThread {
     private AgentThread() {}
 
-    static Future<Void> start(Agent agent) {
+    static Future<Void> start(Daemon agent) {
         FutureTask<Void> task = new FutureTask<>(() -> {
             agent.run();
             return null;

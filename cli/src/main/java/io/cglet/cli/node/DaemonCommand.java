@@ -66,12 +66,9 @@ public final class DaemonCommand implements Callable<Integer> {
         AgentOptions options = flags.options(
                 AgentOptions.Role.DAEMON, paths, Optional.of(DEFAULT_CONFIG).filter(Files::exists), session);
         EventPrinter printer = new EventPrinter(terminal, writesToJournal(terminal));
-        try (Agent agent = Agent.open(options, printer)) {
+        try (Agent agent = stopPods ? Agent.openToStopPods(options, printer) : Agent.open(options, printer)) {
             opened.complete(agent);
             terminal.notice("cglet: " + agent.description());
-            if (stopPods) {
-                agent.stopPods();
-            }
             Future<Void> running = AgentThread.start(agent);
             while (!running.isDone()) {
                 printer.print(TICK);

@@ -49,6 +49,11 @@ public final class Guest {
         return output;
     }
 
+    /** The answer of a server on the guest's loopback, which must succeed. */
+    public static String get(int port, String route) throws IOException, InterruptedException {
+        return sh("curl -fsS \"http://127.0.0.1:$1$2\"", port, route);
+    }
+
     /** The first value that passes. A failure shows the last one seen. */
     public static <T> T await(String what, Callable<T> look, Predicate<? super T> passes) throws Exception {
         long start = System.nanoTime();

@@ -9,6 +9,8 @@ import java.util.Optional;
 
 /** How agents, runtimes and systemd name their cgroups. */
 final class CgroupNames {
+    static final String CRUN_LEAF = "container";
+
     private static final String SLICE = ".slice";
     private static final String SCOPE = ".scope";
     private static final int ID_LENGTH = 64;
@@ -45,11 +47,11 @@ final class CgroupNames {
                 : Optional.empty();
     }
 
-    /** The id in {@code ID}, {@code RUNTIME-ID} or {@code RUNTIME-ID.scope}. conmon only watches a container. */
+    /** The id in {@code ID}, {@code RUNTIME-ID} or {@code RUNTIME-ID.scope}. */
     static Optional<String> containerId(String name) {
         int end = name.endsWith(SCOPE) ? name.length() - SCOPE.length() : name.length();
         int start = end - ID_LENGTH;
-        if (start < 0 || (start > 0 && name.charAt(start - 1) != '-') || name.contains("conmon-")) {
+        if (start < 0 || (start > 0 && name.charAt(start - 1) != '-') || isMonitor(name)) {
             return Optional.empty();
         }
         for (int i = start; i < end; i++) {
@@ -58,6 +60,11 @@ final class CgroupNames {
             }
         }
         return Optional.of(name.substring(start, end));
+    }
+
+    /** conmon only watches a container. */
+    static boolean isMonitor(String name) {
+        return name.contains("-conmon-");
     }
 
     static CgroupPath cgletPod(CgroupPath root, QosClass qos, String uid) {

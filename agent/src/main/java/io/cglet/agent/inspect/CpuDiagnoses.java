@@ -119,7 +119,7 @@ final class CpuDiagnoses {
     private static Optional<Diagnosis> contention(Scene scene) {
         Observation subject = scene.subject();
         double waiting = Math.min(1, Rates.share(subject.cpuWait(), subject.elapsed()));
-        long machineUse = scene.chain().get(scene.chain().size() - 1).cpuMillis();
+        long machineUse = machineUseMillis(scene);
         if (waiting < WAITING_SHARE || machineUse < BUSY_MACHINE * (double) scene.machineMillis()) {
             return Optional.empty();
         }
@@ -158,6 +158,17 @@ final class CpuDiagnoses {
                 evidence,
                 (outsideOwnReach ? "Raise " + Knobs.of(Setting.CPU_WEIGHT, level.occupant()) : raise) + ", or give "
                         + neighbour.busiest().fullName() + " a CPU limit."));
+    }
+
+    /** The root's time is sampled at timer ticks, which a virtual machine can miss. That of its children is exact. */
+    private static long machineUseMillis(Scene scene) {
+        List<Observation> chain = scene.chain();
+        Observation branch = chain.get(Math.max(0, chain.size() - 2));
+        long ofChildren = branch.cpuMillis()
+                + branch.neighbours().stream()
+                        .mapToLong(Observation.Neighbour::cpuMillis)
+                        .sum();
+        return Math.max(chain.get(chain.size() - 1).cpuMillis(), ofChildren);
     }
 
     /** Weights count only among siblings, so the contest may be an ancestor's. */

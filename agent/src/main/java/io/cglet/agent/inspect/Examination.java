@@ -99,7 +99,10 @@ public final class Examination {
                     host.cgroups().version(),
                     host.machine().pageSize(),
                     intent(part, spec, folder),
-                    host.cgroups().controlValues(part.path(), host.machine().pageSize()),
+                    host.cgroups()
+                            .controlValues(
+                                    part.kind() == Kind.CONTAINER ? inventory.limited(part.path()) : part.path(),
+                                    host.machine().pageSize()),
                     scene);
             Explanation.Section section = section(part, values.list(), scene, state);
             sections.add(section);

@@ -119,7 +119,11 @@ public final class Inventory {
         if (parent.kind() == Kind.POD) {
             return inPod(parent, path);
         }
-        Optional<Occupant> container = CgroupNames.containerId(name).flatMap(id -> standalone(path, id));
+        CgroupPath named =
+                name.equals(CgroupNames.CRUN_LEAF) && parent.container().isEmpty() ? parent.path() : path;
+        Optional<Occupant> container = CgroupNames.containerId(named.name())
+                .filter(id -> limited(named).equals(path))
+                .flatMap(id -> standalone(path, named, id));
         if (container.isPresent()) {
             return container.get();
         }
@@ -188,12 +192,18 @@ public final class Inventory {
         return new Occupant(path, Kind.CONTAINER, pod.manager(), name, pod.pod(), Optional.of(name), id);
     }
 
-    private Optional<Occupant> standalone(CgroupPath path, String id) {
+    /** Where the limits of a runtime's container are: crun writes them one level below the scope that has its id. */
+    CgroupPath limited(CgroupPath named) {
+        CgroupPath leaf = named.child(CgroupNames.CRUN_LEAF);
+        return CgroupNames.isUnit(named.name()) && cgroups.exists(leaf) ? leaf : named;
+    }
+
+    private Optional<Occupant> standalone(CgroupPath path, CgroupPath named, String id) {
         Manager manager;
-        if (path.name().startsWith("libpod-")) {
+        if (named.name().startsWith("libpod-")) {
             manager = Manager.PODMAN;
-        } else if (path.name().startsWith("docker-")
-                || path.parent().name().equals("docker")
+        } else if (named.name().startsWith("docker-")
+                || named.parent().name().equals("docker")
                 || runtimes.docker(id, path).isPresent()) {
             manager = Manager.DOCKER;
         } else {

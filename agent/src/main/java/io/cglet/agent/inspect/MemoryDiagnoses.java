@@ -36,7 +36,11 @@ final class MemoryDiagnoses {
                 .ifPresent(found::add);
         Optional<Observation> full =
                 scene.chain().stream().filter(it -> isFull(it, scene)).findFirst();
-        Optional<Diagnosis> thrashing = full.flatMap(it -> thrashing(it, subject));
+        // Of a container and a pod with the same limit, either may be the one that reaches it.
+        Optional<Diagnosis> thrashing = scene.chain().stream()
+                .filter(it -> isFull(it, scene))
+                .flatMap(it -> thrashing(it, subject).stream())
+                .findFirst();
         thrashing.ifPresent(found::add);
         full.filter(it -> thrashing.isEmpty()).map(MemoryDiagnoses::makeUp).ifPresent(found::add);
         killed(scene).ifPresent(found::add);

@@ -17,7 +17,7 @@ public record Selection(Inventory inventory, Optional<String> namespace) {
 
     /**
      * Down to units and containers. What those have made inside themselves is left out, unless it leads to more of
-     * them, and so are units with no task.
+     * them, and so are units with no task and those of conmon.
      */
     public List<Occupant> outline(CgroupPath top, int depth) {
         Occupant start = inventory.identify(top);
@@ -55,7 +55,9 @@ public record Selection(Inventory inventory, Optional<String> namespace) {
     private boolean isWorthALine(Occupant occupant, boolean inside) {
         return switch (occupant.kind()) {
             case OTHER -> !inside;
-            case UNIT, SLICE -> inventory.cgroups().tasks(occupant.path()).orElse(1) > 0;
+            case UNIT, SLICE ->
+                !CgroupNames.isMonitor(occupant.name())
+                        && inventory.cgroups().tasks(occupant.path()).orElse(1) > 0;
             default -> true;
         };
     }

@@ -95,7 +95,8 @@ class DiagnosesTest {
                         .diagnoses())
                 .isEmpty();
         Explanation explanation = host.explain("web", () -> {
-            host.cgroup("/").cpu(4000, 0, 0);
+            // The root has missed half of its ticks.
+            host.cgroup("/").cpu(2000, 0, 0);
             batch.cpu(3600, 0, 0);
             build.cpu(3600, 0, 0);
             slice.cpu(400, 0, 0);
@@ -167,6 +168,13 @@ class DiagnosesTest {
                                 () -> web.set("memory.events", "max 90")
                                         .set("memory.stat", "workingset_refault_file 5000"))))
                 .contains("5000 pages came back");
+
+        Cgroup inner = host.cgroup(web.path() + "/inner").memoryLimit(100 * MI).memory(0, 0, 0, 99 * MI);
+        assertThat(only(Code.THRASHING, host.explain(inner.path(), () -> {
+                    web.set("memory.events", "max 200");
+                    inner.set("memory.stat", "workingset_refault_file 9000");
+                })))
+                .startsWith("web.service keeps reading back");
 
         web.memory(50 * MI, 0, 0, 0).set("memory.high", 48 * MI);
         assertThat(only(Code.HELD_BY_MEMORY_HIGH, host.explain("web", () -> web.set("memory.events", "high 7"))))

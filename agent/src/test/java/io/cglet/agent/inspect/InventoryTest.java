@@ -78,7 +78,8 @@ class InventoryTest {
         String rootless = "c3".repeat(32);
         String unknown = "d4".repeat(32);
         host.cgroup("/docker/" + unknown);
-        host.cgroup("/machine.slice/libpod-" + PAUSE + ".scope/container");
+        host.cgroup("/machine.slice/libpod-" + PAUSE + ".scope/container").memoryLimit(48 * MI);
+        host.cgroup("/machine.slice/libpod-conmon-" + PAUSE + ".scope");
         host.cgroup("/system.slice/docker-" + APP + ".scope");
         host.cgroup("/system.slice/idle.mount").set("pids.current", 0);
         host.cgroup("/system.slice/ssh.service/inner");
@@ -94,6 +95,9 @@ class InventoryTest {
         assertThat(workloads())
                 .containsExactly(
                         "docker d4d4d4d4d4d4", "podman cache", "docker db", "systemd ssh.service", "podman blog");
+        assertThat(TestHost.value(host.explain("cache").sections().get(0), Setting.MEMORY_MAX)
+                        .effective())
+                .contains("48Mi");
         assertThat(host.find("ssh")).containsExactly("ssh.service");
         assertThat(host.explain("db").sections().get(0).restarts()).hasValue(2);
     }

@@ -67,6 +67,11 @@ public final class TestPod {
         return this;
     }
 
+    public TestPod uid(String uid) {
+        manifest.withObjectProperty("metadata").put("uid", uid);
+        return this;
+    }
+
     public TestPod neverRestarted() {
         return spec(spec -> spec.put("restartPolicy", "Never"));
     }

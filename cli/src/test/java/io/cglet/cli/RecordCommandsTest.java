@@ -206,6 +206,7 @@ class RecordCommandsTest {
         assertFails(1, "only 1", "history", "web", "--kill", "2");
         assertFails(1, "too little data", "recommend", "web", "--since", "5m", "--patch");
         assertFails(2, "is not a duration", "history", "web", "--since", "soon");
+        assertFails(2, "--observe runs no pod", "daemon", "--observe", "--simulate");
     }
 
     private void assertFails(int status, String message, String... args) {

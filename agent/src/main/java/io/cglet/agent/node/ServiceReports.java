@@ -15,6 +15,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.StringJoiner;
 import java.util.TreeMap;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 
 /** Tells systemd how the agent is doing. The loop calls it, so a loop that is stuck starves the watchdog. */
@@ -28,8 +29,8 @@ final class ServiceReports {
 
     private final Notifier notifier;
     private final EventLog events;
-    private final PodDesk desk;
-    private final boolean simulated;
+    private final Supplier<String> statusLine;
+    private final Supplier<Duration> longestGrace;
     private Optional<Moment> nextAt = Optional.empty();
     private String status = "";
     private boolean failing;
@@ -37,10 +38,14 @@ final class ServiceReports {
     private Optional<Moment> stopDueBy = Optional.empty();
 
     ServiceReports(Notifier notifier, EventLog events, PodDesk desk, boolean simulated) {
+        this(notifier, events, () -> status(desk, simulated), () -> longestGrace(desk));
+    }
+
+    ServiceReports(Notifier notifier, EventLog events, Supplier<String> statusLine, Supplier<Duration> longestGrace) {
         this.notifier = notifier;
         this.events = events;
-        this.desk = desk;
-        this.simulated = simulated;
+        this.statusLine = statusLine;
+        this.longestGrace = longestGrace;
     }
 
     /** Returns when it next has something to send. */
@@ -48,7 +53,7 @@ final class ServiceReports {
         if (nextAt.filter(now::isBefore).isPresent()) {
             return nextAt.get();
         }
-        String current = status();
+        String current = statusLine.get();
         if (!current.equals(status)) {
             status = current;
             send(() -> notifier.status(current));
@@ -71,10 +76,7 @@ final class ServiceReports {
     /** Keeps TimeoutStopSec from cutting grace periods short, but not for a pod that cannot be killed. */
     private void askForTime(Moment now) {
         if (stopDueBy.isEmpty()) {
-            Duration longest = desk.views(key -> true, false).stream()
-                    .map(pod -> pod.state().pod().spec().terminationGracePeriod())
-                    .max(Duration::compareTo)
-                    .orElse(Duration.ZERO);
+            Duration longest = longestGrace.get();
             // Twice, because critical pods begin when the others have ended.
             stopDueBy = Optional.of(Ending.deadline(Ending.deadline(now, longest), longest));
         }
@@ -83,8 +85,15 @@ final class ServiceReports {
         }
     }
 
+    private static Duration longestGrace(PodDesk desk) {
+        return desk.views(key -> true, false).stream()
+                .map(pod -> pod.state().pod().spec().terminationGracePeriod())
+                .max(Duration::compareTo)
+                .orElse(Duration.ZERO);
+    }
+
     /** Such as {@code 3 pods: 1 CrashLoopBackOff, 2 Running}. */
-    private String status() {
+    private static String status(PodDesk desk, boolean simulated) {
         List<PodView> pods = desk.views(key -> true, false);
         Map<String, Long> counts =
                 pods.stream().collect(Collectors.groupingBy(PodSummary::statusOf, TreeMap::new, Collectors.counting()));

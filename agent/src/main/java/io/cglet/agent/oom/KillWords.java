@@ -24,7 +24,11 @@ final class KillWords {
     private static String process(OomKill.Victim victim) {
         OptionalLong resident = victim.residentBytes();
         return "process " + victim.pid() + " (" + victim.name()
-                + (resident.isPresent() ? ", " + (resident.getAsLong() >> 20) + "Mi resident" : "") + ")";
+                + (resident.isPresent() ? ", " + size(resident.getAsLong()) + " resident" : "") + ")";
+    }
+
+    private static String size(long bytes) {
+        return bytes < 1 << 20 ? (bytes >> 10) + "Ki" : (bytes >> 20) + "Mi";
     }
 
     private static String cause(OomKill.Boundary boundary) {

@@ -85,6 +85,10 @@ public record StateDir(Path path) {
         return path.resolve("history");
     }
 
+    public Path ioLimited() {
+        return path.resolve("io-limited.json");
+    }
+
     public Path agentRecord() {
         return path.resolve("agent.json");
     }

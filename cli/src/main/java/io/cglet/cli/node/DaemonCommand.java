@@ -1,8 +1,11 @@
 package io.cglet.cli.node;
 
+import io.cglet.agent.control.Refusal;
 import io.cglet.agent.loop.Waiting;
 import io.cglet.agent.node.Agent;
 import io.cglet.agent.node.AgentOptions;
+import io.cglet.agent.node.Daemon;
+import io.cglet.agent.node.Observer;
 import io.cglet.cli.client.Session;
 import io.cglet.cli.render.Terminal;
 import java.io.IOException;
@@ -31,6 +34,7 @@ import picocli.CommandLine.Parameters;
         footer = {
             "  systemctl start cglet                              the usual way",
             "  cglet daemon pods/ --state-dir state --simulate    to try it out",
+            "  cglet daemon --observe                             beside a kubelet",
             "  cglet daemon --stop-pods                           stop what an ended daemon left running"
         })
 public final class DaemonCommand implements Callable<Integer> {
@@ -49,6 +53,11 @@ public final class DaemonCommand implements Callable<Integer> {
             description = "Start nothing: stop the pods gracefully, remove their cgroups, and end.")
     private boolean stopPods;
 
+    @Option(
+            names = "--observe",
+            description = "Run no pod: keep OOM records, history and metrics for those of this machine's kubelet.")
+    private boolean observe;
+
     @Mixin
     private AgentFlags flags = new AgentFlags();
 
@@ -59,14 +68,18 @@ public final class DaemonCommand implements Callable<Integer> {
     @Override
     public Integer call() throws IOException, InterruptedException {
         Terminal terminal = session.terminal();
-        CompletableFuture<Agent> opened = new CompletableFuture<>();
+        AgentOptions options = flags.options(
+                AgentOptions.Role.DAEMON, paths, Optional.of(DEFAULT_CONFIG).filter(Files::exists), session);
+        if (observe && (stopPods || options.simulated() || options.runtime().isPresent() || !paths.isEmpty())) {
+            throw Refusal.ofBadInput(
+                    "--observe runs no pod, so it takes no PATH, --runtime, --simulate or --stop-pods");
+        }
+        CompletableFuture<Daemon> opened = new CompletableFuture<>();
         // A signal that comes during start-up waits for it, so that no half-made subtree is left.
         Signals.onStop(() -> opened.join().leave());
         Signals.onHangUp(() -> opened.join().reload());
-        AgentOptions options = flags.options(
-                AgentOptions.Role.DAEMON, paths, Optional.of(DEFAULT_CONFIG).filter(Files::exists), session);
         EventPrinter printer = new EventPrinter(terminal, writesToJournal(terminal));
-        try (Agent agent = stopPods ? Agent.openToStopPods(options, printer) : Agent.open(options, printer)) {
+        try (Daemon agent = open(options, printer)) {
             opened.complete(agent);
             terminal.notice("cglet: " + agent.description());
             Future<Void> running = AgentThread.start(agent);
@@ -77,6 +90,13 @@ public final class DaemonCommand implements Callable<Integer> {
             Waiting.get(running);
         }
         return 0;
+    }
+
+    private Daemon open(AgentOptions options, EventPrinter printer) throws IOException {
+        if (observe) {
+            return Observer.open(options, printer);
+        }
+        return stopPods ? Agent.openToStopPods(options, printer) : Agent.open(options, printer);
     }
 
     /** A terminal that systemd started has the variable too, so it has to name this very stream (systemd.exec(5)). */

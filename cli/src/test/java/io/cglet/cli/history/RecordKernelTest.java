@@ -1,0 +1,273 @@
+package io.cglet.cli.history;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.cglet.agent.api.Json;
+import io.cglet.agent.control.ControlClient;
+import io.cglet.agent.control.Operation;
+import io.cglet.agent.events.Event;
+import io.cglet.agent.events.EventStore;
+import io.cglet.agent.events.OomKill;
+import io.cglet.agent.history.History;
+import io.cglet.agent.history.Sample;
+import io.cglet.agent.state.StateDir;
+import io.cglet.cli.kernel.Cgroup;
+import io.cglet.cli.kernel.Guest;
+import io.cglet.cli.kernel.TestAgent;
+import io.cglet.cli.kernel.TestPod;
+import io.cglet.testing.RealKernel;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.MethodOrderer;
+import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestInstance;
+import org.junit.jupiter.api.TestMethodOrder;
+
+/** The OOM record, history and recommend under one daemon, first without the kernel's log and, after a crash, with it. */
+@RealKernel
+@TestInstance(TestInstance.Lifecycle.PER_CLASS)
+@TestMethodOrder(MethodOrderer.OrderAnnotation.class)
+class RecordKernelTest {
+    private static final long MI = 1 << 20;
+
+    private static final String FILL = "dd if=/dev/zero of=/dev/null bs=256M count=1";
+    private static final List<String> WITHOUT_LOG =
+            List.of("unshare", "--mount", "sh", "-ec", "mount --bind /dev/null /dev/kmsg; exec \"$@\"", "sh");
+
+    /** Runs out of memory in a child each time that a line comes down a pipe, and outlives it. */
+    private static final String ON_DEMAND = "while :; do read go < %s; " + FILL + "; done";
+
+    private TestAgent agent;
+
+    @BeforeAll
+    void start() throws Exception {
+        long totalBytes = 1024 * Long.parseLong(Guest.sh("awk '/^MemTotal:/ { print $2 }' /proc/meminfo"));
+        agent = new TestAgent(
+                "evictionHard: {memory.available: 1Mi}\nsystemReserved: {memory: '" + (totalBytes - 96 * MI) + "'}");
+        agent.write(TestPod.onHost("busy")
+                .running(TestPod.BUSY)
+                .request("cpu", "20m")
+                .limit("cpu", "50m")
+                .limit("memory", "16Mi"));
+        agent.write(withPodLimit(onDemand("worker").limit("memory", "8Mi")));
+        agent.write(withPodLimit(onDemand("shared")));
+        agent.write(onDemand("loose"));
+        launch(WITHOUT_LOG);
+    }
+
+    /** Otherwise the pod's limit equals its one container's, and is hit first: the pod is charged for a little more. */
+    private static TestPod withPodLimit(TestPod pod) {
+        return pod.spec(spec -> spec.withObject("/resources/limits").put("memory", "12Mi"));
+    }
+
+    private void launch(List<String> wrapper) throws Exception {
+        agent.launch(wrapper, "daemon", agent.pods().toString());
+        Guest.await("the agent to answer", () -> {
+            try {
+                return agent.node().isObject();
+            } catch (IOException notYet) {
+                return false;
+            }
+        });
+    }
+
+    @AfterAll
+    void stop() throws Exception {
+        try {
+            agent.removeAll();
+            agent.stop();
+        } finally {
+            agent.close();
+        }
+    }
+
+    private TestPod onDemand(String name) throws Exception {
+        Path pipe = agent.folder().resolve(name);
+        Guest.sh("mkfifo \"$1\"", pipe);
+        return TestPod.onHost(name).annotation("cglet/oom-kill", "process").running(ON_DEMAND.formatted(pipe));
+    }
+
+    private void fill(String pod) throws Exception {
+        agent.awaitPod(pod, it -> TestAgent.status(it).path("state").has("running"));
+        poke(pod);
+    }
+
+    private void poke(String pod) throws Exception {
+        Guest.sh("timeout 300 sh -c 'echo > \"$0\"' \"$1\"", agent.folder().resolve(pod));
+    }
+
+    private List<Event> kills(String pod) throws IOException {
+        return EventStore.read(new StateDir(agent.stateDir())).stream()
+                .map(EventStore.Stored::event)
+                .filter(event ->
+                        event.kill().isPresent() && event.subject().key().name().equals(pod))
+                .toList();
+    }
+
+    /** Waits for the pod's nth kill to be on disk, and checks that there is no other. */
+    private Event awaitKill(String pod, int nth) throws Exception {
+        List<Event> kills = Guest.await("kill " + nth + " of " + pod, () -> kills(pod), seen -> seen.size() >= nth);
+        assertThat(kills).hasSize(nth).allMatch(event -> event.count() == 1);
+        System.out.println(pod + ": " + kills.get(nth - 1).message());
+        return kills.get(nth - 1);
+    }
+
+    private interface Cause {
+        void run() throws Exception;
+    }
+
+    /** Prints the time from the kernel's line to the write that puts the event in the state folder. */
+    private Event timed(String level, Cause cause, String pod, int nth) throws Exception {
+        KillTimer timer = new KillTimer();
+        cause.run();
+        Event event = awaitKill(pod, nth);
+        Duration delay = timer.until(new StateDir(agent.stateDir()).events());
+        System.out.println("ms from a kill at the " + level + "'s limit to its event: " + delay.toMillis());
+        return event;
+    }
+
+    private static void assertBoundary(Event event, OomKill.Scope scope, OptionalLong limitBytes) {
+        assertThat(event.kill().flatMap(OomKill::boundary)).as(event.message()).hasValueSatisfying(boundary -> {
+            assertThat(boundary.scope()).isEqualTo(scope);
+            assertThat(boundary.limitBytes()).isEqualTo(limitBytes);
+        });
+    }
+
+    private static Optional<String> victim(Event event) {
+        return event.kill().flatMap(OomKill::victim).map(OomKill.Victim::name);
+    }
+
+    /** One kill at each level. The kernel's own key for it calls the machine's killer, which picks the best-effort pod. */
+    private List<Event> killAtEachLevel(int workerKills, int round) throws Exception {
+        Event container = timed("container", () -> fill("worker"), "worker", workerKills);
+        assertBoundary(container, OomKill.Scope.CONTAINER, OptionalLong.of(8 * MI));
+        Event pod = timed("pod", () -> fill("shared"), "shared", round);
+        assertBoundary(pod, OomKill.Scope.POD, OptionalLong.of(12 * MI));
+        Event tier = timed("tier", () -> fill("loose"), "loose", 2 * round - 1);
+        assertBoundary(tier, OomKill.Scope.TIER, OptionalLong.of(96 * MI));
+        Guest.await(
+                "the worker to be gone",
+                () -> agent.cgroup("loose", "app").pids().size() == 1);
+        Thread.sleep(1500); // the counters put a kill within a second of a tier's down to the same shortage
+        long pid = agent.pid("loose", "app");
+        Event machine = timed("machine", () -> Guest.sh("echo f > /proc/sysrq-trigger"), "loose", 2 * round);
+        assertBoundary(machine, OomKill.Scope.MACHINE, OptionalLong.empty());
+        machine.kill()
+                .flatMap(OomKill::victim)
+                .ifPresent(it -> assertThat(it.pid()).isEqualTo(pid));
+        return List.of(container, pod, tier, machine);
+    }
+
+    @Test
+    @Order(1)
+    void withoutTheKernelsLogTheCountersTellWhoseLimitWasHit() throws Exception {
+        assertThat(killAtEachLevel(1, 1)).allMatch(event -> victim(event).isEmpty());
+        assertThat(TestAgent.status(agent.pod("worker")).path("restartCount").asInt())
+                .isZero();
+    }
+
+    @Test
+    @Order(2)
+    void aKillWhileTheAgentIsDeadIsRecordedOnceAndSoAreThoseBefore() throws Exception {
+        Cgroup worker = agent.cgroup("worker", "app");
+        agent.signal("KILL");
+        agent.awaitExit();
+        poke("worker");
+        Guest.await(
+                "the kill",
+                () -> worker.counter(Guest.isV2() ? "memory.events" : "memory.oom_control", "oom_kill") == 2);
+        launch(List.of());
+
+        Event missed = awaitKill("worker", 2);
+        assertThat(victim(missed)).hasValue("dd");
+        assertBoundary(missed, OomKill.Scope.CONTAINER, OptionalLong.of(8 * MI));
+        assertThat(agent.events("shared", "OOMKilled")).hasSize(1);
+        assertThat(agent.events("loose", "OOMKilled")).hasSize(2);
+    }
+
+    @Test
+    @Order(3)
+    void theKernelsLogNamesTheVictim() throws Exception {
+        assertThat(killAtEachLevel(3, 2))
+                .map(RecordKernelTest::victim)
+                .map(Optional::orElseThrow)
+                .containsExactly("dd", "dd", "dd", "sh");
+    }
+
+    @Test
+    @Order(4)
+    void aContainerThatDiesAtOnceIsOneKillHoweverManyProcessesItHad() throws Exception {
+        agent.write(withPodLimit(TestPod.onHost("instant"))
+                .running("exec " + FILL)
+                .limit("memory", "2Mi")
+                .neverRestarted());
+        agent.write(TestPod.onHost("group")
+                .running("sleep 999 & sleep 999 & " + FILL + "; wait")
+                .annotation("cglet/oom-kill", "container")
+                .limit("memory", "8Mi")
+                .neverRestarted());
+        assertThat(agent.awaitEnd("instant")).isEqualTo("OOMKilled 137");
+        assertThat(agent.awaitEnd("group")).isEqualTo("OOMKilled 137");
+        assertBoundary(awaitKill("instant", 1), OomKill.Scope.CONTAINER, OptionalLong.of(2 * MI));
+        assertThat(awaitKill("group", 1).message()).contains("container app, starting with process", "(dd");
+    }
+
+    @Test
+    @Order(5)
+    void aStormThatOutrunsTheKernelsReportsLosesNoKill() throws Exception {
+        agent.write(TestPod.onHost("storm")
+                .running("for i in $(seq 25); do " + FILL + "; done; true")
+                .annotation("cglet/oom-kill", "process")
+                .limit("memory", "3Mi")
+                .neverRestarted());
+        assertThat(agent.awaitEnd("storm")).isEqualTo("Completed 0");
+        awaitKill("storm", 25);
+        List<Integer> pids = kills("storm").stream()
+                .flatMap(event -> event.kill().flatMap(OomKill::victim).stream())
+                .map(OomKill.Victim::pid)
+                .toList();
+        System.out.println("storm: victims named: " + pids.size());
+        assertThat(pids).isNotEmpty().doesNotHaveDuplicates();
+    }
+
+    @Test
+    @Order(6)
+    void historyHoldsWhatTheKernelMeasuredAndRecommendRaisesTheLimitsThatStruck() throws Exception {
+        History history = new History(new StateDir(agent.stateDir()));
+        List<Sample> samples = Guest.await(
+                "samples",
+                () -> {
+                    agent.ask(ControlClient.request(Operation.FLUSH));
+                    return history.since((pod, owner) -> pod.name().equals("busy"), Instant.EPOCH).stream()
+                            .flatMap(past -> past.samples().stream())
+                            .filter(Sample::isMeasured)
+                            .toList();
+                },
+                seen -> seen.size() >= 2);
+        Sample busy = Sample.merged(samples);
+        // The quota holds its use near 50m; a loaded host can only starve it or stretch the time that it is charged.
+        assertThat(busy.cpuMillis()).isBetween(10L, 100L);
+        assertThat(busy.throttledPercent()).isGreaterThan(20);
+        assertThat(busy.memoryBytes()).isBetween(4096L, 16 * MI);
+
+        JsonNode advice = Json.MAPPER.readTree(
+                Guest.sh("\"$1\" recommend --min-data 1s -o json --state-dir \"$2\"", Guest.cglet(), agent.stateDir()));
+        Map<String, JsonNode> limits = new HashMap<>();
+        advice.path("items")
+                .forEach(it -> limits.put(it.path("name").asText(), it.at("/containers/0/recommended/limits")));
+        assertThat(limits.get("busy").path("cpu").asLong()).isGreaterThan(60);
+        assertThat(limits.get("instant").path("memory").asLong()).isGreaterThanOrEqualTo(3 * MI);
+        assertThat(limits.get("worker").path("memory").asLong()).isGreaterThanOrEqualTo(12 * MI);
+    }
+}

@@ -23,6 +23,7 @@ import java.util.function.Consumer;
 final class CgroupWatch implements Watch {
     private static final Duration FIRST_RECHECK = Duration.ofMillis(5);
     private static final Duration LAST_RECHECK = Duration.ofSeconds(5);
+    private static final Duration REST_AFTER_REFUSED_FORK = Duration.ofSeconds(1);
     private static final Set<String> SETTINGS_FILES = settingsFiles();
 
     private final Tree tree;
@@ -32,6 +33,7 @@ final class CgroupWatch implements Watch {
     private final Map<Counter, Long> lastSeen = new ConcurrentHashMap<>();
     private final List<Watch> parts = new CopyOnWriteArrayList<>();
     private Watch recheck = () -> {};
+    private volatile boolean resting;
     private volatile boolean closed;
 
     private CgroupWatch(Tree tree, CgroupPath path, Consumer<CgroupSignal> listener) {
@@ -86,10 +88,19 @@ final class CgroupWatch implements Watch {
         if (file.map(SETTINGS_FILES::contains).orElse(true)) {
             signal(CgroupSignal.SETTINGS_WRITTEN);
         }
-        for (Counter counter : List.of(oomKills, Counter.PIDS_LIMIT_HITS)) {
-            if (file.map(counter.file()::equals).orElse(true)) {
-                check(counter);
-            }
+        if (file.map(oomKills.file()::equals).orElse(true)) {
+            check(oomKills);
+        }
+        if (!resting && file.map(Counter.PIDS_LIMIT_HITS.file()::equals).orElse(true)) {
+            followRefusedForks();
+        }
+    }
+
+    /** A fork bomb has pids.events flagged a hundred times a second, and must not wake the listener as often. */
+    private void followRefusedForks() {
+        resting = !closed && check(Counter.PIDS_LIMIT_HITS);
+        if (resting) {
+            tree.kernel().after(REST_AFTER_REFUSED_FORK, this::followRefusedForks);
         }
     }
 
@@ -105,15 +116,18 @@ final class CgroupWatch implements Watch {
     }
 
     /** A cache that sits at its limit has memory.events flagged a hundred times a second, which is no news. */
-    private void check(Counter counter) {
+    private boolean check(Counter counter) {
         try {
             Long count = counter.read(tree.of(counter.controller(), path));
-            if (!count.equals(lastSeen.put(counter, count)) && count > 0) {
+            boolean rose = !count.equals(lastSeen.put(counter, count)) && count > 0;
+            if (rose) {
                 signal(CgroupSignal.COUNTERS_ROSE);
             }
+            return rose;
         } catch (KernelException e) {
             // The listener will read the counters, and can report the error.
             signal(CgroupSignal.COUNTERS_ROSE);
+            return false;
         }
     }
 

@@ -286,7 +286,7 @@ final class SimulatedFileSystem implements Kernel {
         return () -> {};
     }
 
-    /** No time passes here, and a kill is counted before it is announced, so there is nothing to come back for. */
+    /** No time passes here. A kill is counted before it is announced; a watch tells of one refused fork only. */
     @Override
     public Watch after(Duration delay, Runnable callback) {
         return () -> {};

@@ -41,7 +41,7 @@ final class RunProgress {
     void show(CompletableFuture<List<PodSummary>> outcome) {
         if (outcome.isDone()) {
             if (!stopping && !outcome.join().isEmpty()) {
-                terminal.notice("cglet: stopping the pods; Ctrl-C again to kill them");
+                terminal.notice("cglet: stopping the pods; press Ctrl-C to kill them now");
             }
             stopping = true;
         } else if (!shown && measurement.isDone()) {

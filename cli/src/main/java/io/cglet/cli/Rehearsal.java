@@ -74,8 +74,6 @@ final class Rehearsal {
 
     private void perform() throws IOException, InterruptedException, ExecutionException, TimeoutException {
         String pod = Files.writeString(folder.resolve("pod.yaml"), POD).toString();
-        // First on one thread. Two that race to link a lambda of Picocli's old class files crash Java 17 as it writes
-        // the archive (JDK-8274944).
         System.out.print(cglet("--version"));
         FutureTask<String> agent = new FutureTask<>(() -> cglet("run", pod, "--simulate"));
         Threads.named("rehearsal").newThread(agent).start();

@@ -24,6 +24,9 @@ final class CpuDiagnoses {
     private static final double WAITING_SHARE = 0.25;
     private static final double BUSY_MACHINE = 0.8;
 
+    /** Weights closer than this are a fair contest. */
+    private static final double HEAVIER = 1.5;
+
     /** A neighbour that uses less than this crowds nobody out. */
     private static final long BUSY_NEIGHBOUR_MILLIS = 100;
 
@@ -131,7 +134,7 @@ final class CpuDiagnoses {
         Optional<Rivalry> rivalry = scene.chain().stream()
                 .flatMap(level -> level.neighbours().stream().map(neighbour -> new Rivalry(level, neighbour)))
                 .filter(Rivalry::isLost)
-                .max(Comparator.comparingLong(it -> it.neighbour().cpuMillis()));
+                .max(Comparator.comparingDouble(Rivalry::odds));
         String raise = "Raise " + Knobs.of(Setting.CPU_WEIGHT, subject.occupant());
         if (rivalry.isEmpty()) {
             return Optional.of(new Diagnosis(
@@ -173,10 +176,15 @@ final class CpuDiagnoses {
 
     /** Weights count only among siblings, so the contest may be an ancestor's. */
     private record Rivalry(Observation level, Observation.Neighbour neighbour) {
+        /** The contest that costs it most is the one to report, however much is used in another. */
+        double odds() {
+            return (double) neighbour.cpuMillis() / (double) Math.max(1, level.cpuMillis());
+        }
+
         boolean isLost() {
             OptionalLong own = level.limits().cpu().weight();
             return own.isPresent()
-                    && neighbour.weight().orElse(0) > own.getAsLong()
+                    && (double) neighbour.weight().orElse(0) >= HEAVIER * (double) own.getAsLong()
                     && neighbour.cpuMillis() >= Math.max(BUSY_NEIGHBOUR_MILLIS, level.cpuMillis());
         }
     }

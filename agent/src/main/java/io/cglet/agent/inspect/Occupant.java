@@ -5,6 +5,7 @@ import io.cglet.agent.resources.QosClass;
 import io.cglet.cgroupfs.CgroupPath;
 import java.util.Locale;
 import java.util.Optional;
+
 /**
  * What a cgroup is. Every name in it is someone else's text, and may hold any character.
  *
@@ -13,7 +14,14 @@ import java.util.Optional;
  * @param container its name, for a container and for the cgroups that it made below itself
  * @param containerId the runtime's, in full; cglet's host runtime has none
  */
-public record Occupant(CgroupPath path, Kind kind, Manager manager, String name, Optional<PodRef> pod, Optional<String> container, Optional<String> containerId) {
+public record Occupant(
+        CgroupPath path,
+        Kind kind,
+        Manager manager,
+        String name,
+        Optional<PodRef> pod,
+        Optional<String> container,
+        Optional<String> containerId) {
 
     /** The part that a cgroup plays. */
     public enum Kind {

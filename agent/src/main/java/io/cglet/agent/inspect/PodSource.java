@@ -1,6 +1,7 @@
 package io.cglet.agent.inspect;
 
 import io.cglet.agent.api.Pod;
+
 /**
  * A pod's spec.
  *

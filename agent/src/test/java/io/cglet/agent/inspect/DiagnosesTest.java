@@ -114,6 +114,21 @@ class DiagnosesTest {
     }
 
     @Test
+    void ofTwoLostContestsTheCostlierIsReported() throws IOException {
+        on(CgroupVersion.V2);
+        Cgroup batch = host.cgroup("/batch.slice").weight(150);
+        Cgroup search = host.cgroup("/shop.slice/search.service").weight(1900);
+
+        assertThat(only(Code.OUTWEIGHED, host.explain("web", () -> {
+                    batch.cpu(2400, 0, 0);
+                    slice.cpu(1600, 0, 0);
+                    search.cpu(1520, 0, 0);
+                    web.cpu(80, 0, 0).set("cpu.pressure", stalledFor(1900));
+                })))
+                .contains("outweighed by search.service");
+    }
+
+    @Test
     void onV1TheWaitComesFromTheScheduler() throws IOException {
         on(CgroupVersion.V1);
         web.process(70, "web");

@@ -2,6 +2,7 @@ package io.cglet.cgroupfs.stats;
 
 import io.cglet.cgroupfs.Limit;
 import java.util.OptionalLong;
+
 /**
  * A cgroup's own CPU settings.
  *

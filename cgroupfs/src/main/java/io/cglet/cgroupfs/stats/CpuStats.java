@@ -1,6 +1,7 @@
 package io.cglet.cgroupfs.stats;
 
 import java.time.Duration;
+
 /**
  * CPU time since the cgroup was made, with that of its descendants.
  *

@@ -13,6 +13,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
+
 /** Real files, through java.io: no native library has to load, and a name in any encoding is no error. */
 final class DiskSource implements Source {
     private static final int USUAL_BYTES = 2048;
@@ -34,10 +35,14 @@ final class DiskSource implements Source {
                 return file.canRead() ? text(file) : "";
             } catch (IOException second) {
                 // EOPNOTSUPP: pressure is switched off, or the cgroup is threaded and so has no processes.
-                if (!file.canRead() || name.contains("pressure") || name.endsWith("cgroup.procs") || name.startsWith("/proc/")) {
+                if (!file.canRead()
+                        || name.contains("pressure")
+                        || name.endsWith("cgroup.procs")
+                        || name.startsWith("/proc/")) {
                     return "";
                 }
-                throw new UncheckedIOException(new IOException("cannot read " + file + ": " + second.getMessage(), second));
+                throw new UncheckedIOException(
+                        new IOException("cannot read " + file + ": " + second.getMessage(), second));
             }
         }
     }
@@ -63,7 +68,8 @@ final class DiskSource implements Source {
     public List<String> directories(String directory) {
         File folder = new File(root.concat(directory));
         try {
-            // A directory is linked from its parent, itself and each child. Most cgroups are leaves with dozens of files.
+            // A directory is linked from its parent, itself and each child. Most cgroups are leaves with dozens of
+            // files.
             int links = (Integer) Files.getAttribute(folder.toPath(), "unix:nlink");
             return links == 2 ? List.of() : subfolders(folder, links > 2 ? links - 2 : Integer.MAX_VALUE);
         } catch (IOException | InvalidPathException gone) {
@@ -94,7 +100,8 @@ final class DiskSource implements Source {
 
     private static boolean looksLikeControlFile(String name) {
         return switch (name.substring(0, Math.max(0, name.indexOf('.')))) {
-            case "cgroup", "cpu", "cpuacct", "cpuset", "memory", "io", "blkio", "pids", "hugetlb", "misc", "rdma" -> true;
+            case "cgroup", "cpu", "cpuacct", "cpuset", "memory", "io", "blkio", "pids", "hugetlb", "misc", "rdma" ->
+                true;
             default -> false;
         };
     }

@@ -7,6 +7,7 @@ import io.cglet.cgroupfs.Limit;
 import java.time.Duration;
 import java.util.Map;
 import java.util.TreeMap;
+
 /** The kernel's few text formats. Reading a thousand cgroups is mostly this, so nothing here splits more than it must. */
 final class Fields {
     /** v1 shows no limit as the largest count of whole pages, and pages differ in size. */

@@ -7,6 +7,7 @@ import io.cglet.cgroupfs.mounts.Hierarchy;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
+
 /** A cgroup's directory in one hierarchy. Without a {@code path}, which ends in a slash, it has no files. */
 record Folder(Source source, String path) {
     static Folder of(Source source, Optional<Hierarchy> hierarchy, CgroupPath cgroup) {

@@ -7,6 +7,7 @@ import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Set;
+
 /** The files of a {@link Kernel}, such as the simulated one. */
 record KernelSource(Kernel kernel) implements Source {
     @Override

@@ -2,6 +2,7 @@ package io.cglet.cgroupfs.stats;
 
 import io.cglet.cgroupfs.Bytes;
 import java.util.Optional;
+
 /**
  * The memory of a cgroup and its descendants. A figure that this kernel does not report is zero.
  *

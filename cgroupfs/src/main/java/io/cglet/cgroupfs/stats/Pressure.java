@@ -1,6 +1,7 @@
 package io.cglet.cgroupfs.stats;
 
 import java.time.Duration;
+
 /**
  * Pressure stall information for one resource.
  *

@@ -1,6 +1,7 @@
 package io.cglet.cgroupfs.stats;
 
 import java.util.List;
+
 /** Where the text comes from. A file that is missing, was removed while open, or may not be read is empty text. */
 interface Source {
     /** Without white space at its ends. */

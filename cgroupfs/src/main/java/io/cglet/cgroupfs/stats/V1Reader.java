@@ -15,6 +15,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.TreeMap;
+
 /** A hierarchy for each controller. A cgroup need not be in all: systemd makes a unit's only where it is wanted. */
 final class V1Reader extends CgroupReader {
     /** cpuacct.stat counts in USER_HZ, which is 100 on every architecture that Java runs on. */
@@ -74,7 +75,9 @@ final class V1Reader extends CgroupReader {
     public Optional<Bytes> workingSet(CgroupPath path) {
         Folder folder = folder(Controller.MEMORY, path);
         OptionalLong usage = folder.number(USAGE);
-        return usage.isEmpty() ? Optional.empty() : Optional.of(workingSet(usage.getAsLong(), folder.read("memory.stat")));
+        return usage.isEmpty()
+                ? Optional.empty()
+                : Optional.of(workingSet(usage.getAsLong(), folder.read("memory.stat")));
     }
 
     private static Bytes workingSet(long usage, String stat) {
@@ -85,7 +88,8 @@ final class V1Reader extends CgroupReader {
     @Override
     public MemoryEvents memoryEvents(CgroupPath path) {
         Folder folder = folder(Controller.MEMORY, path);
-        long failures = folder.number("memory.failcnt").orElse(0) + folder.number("memory.memsw.failcnt").orElse(0);
+        long failures = folder.number("memory.failcnt").orElse(0)
+                + folder.number("memory.memsw.failcnt").orElse(0);
         return new MemoryEvents(0, failures, 0, Fields.keyed(folder.read("memory.oom_control"), "oom_kill"));
     }
 
@@ -114,7 +118,10 @@ final class V1Reader extends CgroupReader {
         OptionalLong shares = folder.number(ControlFiles.V1_SHARES);
         return shares.isEmpty()
                 ? CpuLimits.NONE
-                : new CpuLimits(shares, folder.limit(ControlFiles.V1_QUOTA), folder.number(ControlFiles.V1_PERIOD).orElse(CpuLimits.NONE.periodMicros()));
+                : new CpuLimits(
+                        shares,
+                        folder.limit(ControlFiles.V1_QUOTA),
+                        folder.number(ControlFiles.V1_PERIOD).orElse(CpuLimits.NONE.periodMicros()));
     }
 
     @Override
@@ -133,13 +140,19 @@ final class V1Reader extends CgroupReader {
     private Map<BlockDevice, IoLimit> ioLimits(CgroupPath path) {
         Folder folder = folder(Controller.IO, path);
         List<Map<BlockDevice, String>> rates = new ArrayList<>();
-        for (String file : List.of(ControlFiles.V1_READ_BPS, ControlFiles.V1_WRITE_BPS, ControlFiles.V1_READ_IOPS, ControlFiles.V1_WRITE_IOPS)) {
+        for (String file : List.of(
+                ControlFiles.V1_READ_BPS,
+                ControlFiles.V1_WRITE_BPS,
+                ControlFiles.V1_READ_IOPS,
+                ControlFiles.V1_WRITE_IOPS)) {
             rates.add(Fields.byDisk(folder.read(file)));
         }
         Map<BlockDevice, IoLimit> limits = new TreeMap<>();
         for (Map<BlockDevice, String> limited : rates) {
             for (BlockDevice disk : limited.keySet()) {
-                List<Limit> four = rates.stream().map(rate -> Fields.rate(rate.getOrDefault(disk, "").trim())).toList();
+                List<Limit> four = rates.stream()
+                        .map(rate -> Fields.rate(rate.getOrDefault(disk, "").trim()))
+                        .toList();
                 limits.put(disk, new IoLimit(four.get(0), four.get(1), four.get(2), four.get(3)));
             }
         }

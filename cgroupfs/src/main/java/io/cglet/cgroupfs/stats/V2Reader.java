@@ -11,6 +11,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.TreeMap;
+
 /** The unified hierarchy. */
 final class V2Reader extends CgroupReader {
     V2Reader(Source source, CgroupMounts mounts) {
@@ -57,7 +58,9 @@ final class V2Reader extends CgroupReader {
                 Fields.bytes(stat, "shmem"),
                 new Bytes(kernel + Fields.keyed(stat, "sock")),
                 Fields.bytes(stat, "slab_reclaimable"),
-                current.isEmpty() ? machineSwap() : folder.bytes("memory.swap.current").orElse(Bytes.ZERO),
+                current.isEmpty()
+                        ? machineSwap()
+                        : folder.bytes("memory.swap.current").orElse(Bytes.ZERO),
                 folder.bytes("memory.peak"),
                 Fields.keyed(stat, "pgfault"),
                 Fields.keyed(stat, "pgmajfault"),
@@ -69,7 +72,9 @@ final class V2Reader extends CgroupReader {
     public Optional<Bytes> workingSet(CgroupPath path) {
         Folder folder = unified(path);
         String stat = folder.read("memory.stat");
-        return stat.isEmpty() ? Optional.empty() : Optional.of(workingSet(usage(folder.number("memory.current"), stat), stat));
+        return stat.isEmpty()
+                ? Optional.empty()
+                : Optional.of(workingSet(usage(folder.number("memory.current"), stat), stat));
     }
 
     /** The machine's root has no memory.current. This sum is what v1 shows there, and what cAdvisor takes. */
@@ -85,7 +90,10 @@ final class V2Reader extends CgroupReader {
     public MemoryEvents memoryEvents(CgroupPath path) {
         String events = unified(path).read("memory.events");
         return new MemoryEvents(
-                Fields.keyed(events, "high"), Fields.keyed(events, "max"), Fields.keyed(events, "oom"), Fields.keyed(events, "oom_kill"));
+                Fields.keyed(events, "high"),
+                Fields.keyed(events, "max"),
+                Fields.keyed(events, "oom"),
+                Fields.keyed(events, "oom_kill"));
     }
 
     @Override

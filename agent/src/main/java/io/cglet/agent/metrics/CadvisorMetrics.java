@@ -2,6 +2,7 @@ package io.cglet.agent.metrics;
 
 import io.cglet.cgroupfs.BlockDevice;
 import io.cglet.cgroupfs.CgroupVersion;
+import io.cglet.cgroupfs.machine.MachineIds;
 import io.cglet.cgroupfs.stats.CgroupLimits;
 import io.cglet.cgroupfs.stats.CgroupStats;
 import io.cglet.cgroupfs.stats.CpuLimits;
@@ -30,7 +31,9 @@ final class CadvisorMetrics {
     static Families of(MeteredNode node, List<Reading> readings) {
         CadvisorMetrics metrics = new CadvisorMetrics(node);
         readings.forEach(metrics::add);
-        Families.Series machine = metrics.families.labelled();
+        MachineIds ids = MachineIds.detect();
+        Families.Series machine = metrics.families.labelled(
+                "boot_id", ids.bootId(), "machine_id", ids.machineId(), "system_uuid", ids.systemUuid());
         machine.add("machine_cpu_cores", node.machine().onlineCpus(), "Logical CPUs.");
         machine.add("machine_memory_bytes", node.machine().memory(), "Memory of the machine.");
         machine.add("machine_swap_bytes", node.machine().swap(), "Swap of the machine.");
@@ -65,15 +68,32 @@ final class CadvisorMetrics {
     private void limits(Families.Series series, Reading reading) {
         CgroupLimits limits = reading.limits();
         CpuLimits cpu = limits.cpu();
-        cpu.weight().ifPresent(weight -> series.add("container_spec_cpu_shares", shares(weight), "CPU shares."));
-        series.add("container_spec_cpu_period", cpu.periodMicros(), "CPU period in microseconds.");
+        boolean hasCpu = cpu.weight().isPresent();
+        series.add("container_spec_cpu_shares", hasCpu ? shares(cpu.weight().getAsLong()) : 0, "CPU shares.");
+        series.add("container_spec_cpu_period", hasCpu ? cpu.periodMicros() : 0, "CPU period in microseconds.");
         cpu.quotaMicros()
                 .value()
                 .ifPresent(quota -> series.add("container_spec_cpu_quota", quota, "CPU quota in microseconds."));
         long unlimited = reading.path().isRoot() ? node.machine().memory().value() : 0;
         series.add(
                 "container_spec_memory_limit_bytes", limits.memoryMax().orElse(unlimited), "Memory limit; 0 for none.");
+        series.add("container_spec_memory_swap_limit_bytes", swapLimitBytes(reading), "Swap limit; 0 for none.");
+        series.add(
+                "container_spec_memory_reservation_limit_bytes",
+                node.cgroups().memoryMin(reading.path()).orElse(0),
+                "Memory that reclaim must leave it.");
         series.add("container_threads_max", limits.pidsMax().orElse(0), "Limit on processes and threads; 0 for none.");
+    }
+
+    /** cAdvisor passes the kernel's file on, which on v1 limits memory and swap together. */
+    private long swapLimitBytes(Reading reading) {
+        CgroupLimits limits = reading.limits();
+        if (reading.path().isRoot()) {
+            return node.machine().swap().value();
+        }
+        boolean together = node.cgroups().version() == CgroupVersion.V1
+                && !limits.swapMax().isUnlimited();
+        return limits.swapMax().orElse(0) + (together ? limits.memoryMax().orElse(0) : 0);
     }
 
     /** cAdvisor turns a weight back into shares by the linear formula, whichever made it. */

@@ -108,7 +108,9 @@ final class Summary {
                 .put("namespace", reading.namespace())
                 .put("uid", reading.pod().orElseThrow().uid());
         putFigures(json, reading);
-        int processes = node.cgroups().subtree(reading.path()).stream()
+        // As in the kubelet, a sandbox's process is not counted.
+        int processes = reading.pod().orElseThrow().running().values().stream()
+                .flatMap(container -> node.cgroups().subtree(container).stream())
                 .mapToInt(path -> node.cgroups().processes(path).size())
                 .sum();
         json.putObject("process_stats").put("process_count", processes);

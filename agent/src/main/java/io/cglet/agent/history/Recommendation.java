@@ -19,6 +19,8 @@ public record Recommendation(String namespace, String kind, String name, List<Ad
     public record Sizes(Amounts requests, Amounts limits) {}
 
     /**
+     * What one container should have.
+     *
      * @param measured for how long its longest-lived replica was measured
      * @param proposed empty if there is too little data
      * @param evidence how each figure came about

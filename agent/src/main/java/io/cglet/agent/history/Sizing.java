@@ -66,7 +66,7 @@ final class Sizing {
 
         long killedAt = highestLimitKilledAt();
         if (killedAt > 0) {
-            memoryRequest = Math.max(memoryRequest, roundedUp(killedAt, MI));
+            memoryRequest = Math.max(memoryRequest, roundedUp((double) killedAt, MI));
             memoryLimit = Math.max(memoryLimit, roundedUp(killedAt * AFTER_KILL, MI));
         }
         noteOtherKills();
@@ -144,7 +144,7 @@ final class Sizing {
                 latest.heap().map(heap -> HeapCheck.leastLimit(heap, limit)).orElse(0L);
         if (forHeap > wanted) {
             evidence.add("memory limit: no less than " + mebibytes(forHeap) + ", which its heap setting counts on");
-            return forHeap == limit ? limit : roundedUp(forHeap, MI);
+            return forHeap == limit ? limit : roundedUp((double) forHeap, MI);
         }
         return wanted;
     }

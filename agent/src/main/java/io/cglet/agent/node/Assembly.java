@@ -113,17 +113,7 @@ final class Assembly {
         boolean allHostPods = options.runtime().or(config::runtime).equals(Optional.of(RuntimeKind.HOST));
         ManifestReader reader = new ManifestReader(allHostPods);
         Watcher watcher = open(new Watcher());
-        ManifestReports reports = new ManifestReports(events);
-        List<Path> paths =
-                options.paths().isEmpty() ? List.of(config.staticPodPath().orElse(DEFAULT_PODS)) : options.paths();
-        LocalSource source = open(new LocalSource(
-                paths,
-                options.standardInput(),
-                new LocalSource.Context(stateDir, reader, watcher, clock, reports, this::warn)));
-        if (strict && !reports.firstErrors().isEmpty()) {
-            throw Refusal.ofBadInput(reports.firstErrors());
-        }
-        reports.release();
+        LocalSource source = openSource(config, reader, watcher, strict);
 
         HostTools tools = HostTools.find();
         Optional<SimulatedKernel> simulated = options.simulated()
@@ -176,6 +166,22 @@ final class Assembly {
             }
             throw e;
         }
+    }
+
+    private LocalSource openSource(NodeConfig config, ManifestReader reader, Watcher watcher, boolean strict)
+            throws IOException {
+        ManifestReports reports = new ManifestReports(events);
+        List<Path> paths =
+                options.paths().isEmpty() ? List.of(config.staticPodPath().orElse(DEFAULT_PODS)) : options.paths();
+        LocalSource source = open(new LocalSource(
+                paths,
+                options.standardInput(),
+                new LocalSource.Context(options.stateDir(), reader, watcher, clock, reports, this::warn)));
+        if (strict && !reports.firstErrors().isEmpty()) {
+            throw Refusal.ofBadInput(reports.firstErrors());
+        }
+        reports.release();
+        return source;
     }
 
     private OomEvidence evidence(Watcher watcher) throws IOException {

@@ -25,6 +25,8 @@ final class ScopeSubtree extends AbstractSubtree {
     private static final List<String> SCOPE_PROPERTIES = List.of(
             "Description=cglet pods",
             "Delegate=yes",
+            // Delegation leaves out v1's blkio, where systemd would then remove our cgroups whenever they are empty.
+            "IOAccounting=yes",
             // The default would cap all pods together at 15% of the machine's tasks.
             "TasksMax=infinity",
             // Units stop in reverse order, so at shutdown the agent gets to stop its pods before systemd does.

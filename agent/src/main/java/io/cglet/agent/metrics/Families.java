@@ -66,20 +66,25 @@ final class Families {
             }
         }
 
+        /** Prometheus stores every sample as a double. */
+        void add(String name, long value, String help) {
+            add(name, (double) value, help);
+        }
+
         void add(String name, Duration value, String help) {
             add(name, seconds(value), help);
         }
 
         void add(String name, Bytes value, String help) {
-            add(name, (double) value.value(), help);
+            add(name, value.value(), help);
         }
 
         /** For a counter that is known by a name without the suffix. */
-        void addUntyped(String name, double value, String help) {
+        void addUntyped(String name, long value, String help) {
             if (!isRepeat(name)) {
                 untyped.computeIfAbsent(
                                 name, key -> UnknownSnapshot.builder().name(key).help(help))
-                        .dataPoint(new UnknownDataPointSnapshot(value, labels, null, epochMillis));
+                        .dataPoint(new UnknownDataPointSnapshot((double) value, labels, null, epochMillis));
             }
         }
 

@@ -16,7 +16,7 @@ public record MeteredNode(
 
     /** Lists the node's pods as they are now. */
     public interface Pods {
-        /** @throws IOException if they cannot be had within seconds */
+        /** Fails if they cannot be had within seconds. */
         List<MeteredPod> list() throws IOException;
     }
 }

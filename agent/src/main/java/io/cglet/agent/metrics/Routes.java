@@ -18,6 +18,7 @@ import java.util.function.Consumer;
 final class Routes {
     private static final String JSON = "application/json";
 
+    @SuppressWarnings("ArrayRecordComponent") // Megabytes that clients share; nobody changes or compares them.
     record Answer(int status, String contentType, byte[] body) {
         static Answer text(int status, String text) {
             return new Answer(status, "text/plain; charset=utf-8", text.getBytes(UTF_8));
@@ -51,10 +52,8 @@ final class Routes {
         }
         try {
             return route.get();
-        } catch (IOException e) {
+        } catch (IOException | UncheckedIOException e) {
             return Answer.text(503, Failures.describe(e) + "\n");
-        } catch (UncheckedIOException e) {
-            return Answer.text(503, Failures.describe(e.getCause()) + "\n");
         }
     }
 

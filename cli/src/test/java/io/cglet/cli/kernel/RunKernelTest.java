@@ -67,7 +67,7 @@ class RunKernelTest {
             // Unlike runuser it does not stay as a parent, so signals reach the agent.
             String[] asUser = {"setpriv", "--reuid=lab", "--regid=lab", "--init-groups", "--reset-env"};
             if (!Guest.isV2()) {
-                assertRefused(List.of(asUser), "root");
+                assertRefused(List.of(asUser), "sudo");
                 return;
             }
             agent.write(hog());

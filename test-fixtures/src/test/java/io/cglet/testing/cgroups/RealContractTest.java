@@ -19,6 +19,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CopyOnWriteArrayList;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -67,6 +68,17 @@ class RealContractTest extends CgroupsContract {
         rig.await("the kill", () -> cgroups.kill(POD));
         cgroups.remove(POD);
         assertThat(cgroups.exists(POD)).isFalse();
+    }
+
+    @Test
+    void aForkBombIsSignalledOnceASecond() throws IOException {
+        converge(DEFAULTS.withPidsMax(Limit.of(4)).withCpuQuotaMicros(Limit.of(50_000)), DEFAULTS);
+        List<Long> signalNanos = new CopyOnWriteArrayList<>();
+        try (Watch watch = cgroups.watch(APP, signal -> signalNanos.add(System.nanoTime()))) {
+            real.run(APP, "exec perl -e 'fork while 1'");
+            rig.await("three signals", () -> signalNanos.size() >= 3);
+        }
+        assertThat(Duration.ofNanos(signalNanos.get(2) - signalNanos.get(0))).isGreaterThan(Duration.ofMillis(1900));
     }
 
     @Test

@@ -134,6 +134,10 @@ final class CadvisorMetrics {
     }
 
     private void io(Families.Series series, BlockDevice disk, IoStats io) {
+        // The root lists every unused loop device too, and cAdvisor does not.
+        if (io.reads() == 0 && io.writes() == 0) {
+            return;
+        }
         Families.Series device = series.with("device", diskNames.computeIfAbsent(disk, node.cgroups()::nameOf));
         device.add("container_fs_reads_bytes_total", io.readBytes(), "Bytes read.");
         device.add("container_fs_writes_bytes_total", io.writtenBytes(), "Bytes written.");

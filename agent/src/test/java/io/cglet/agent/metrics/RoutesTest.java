@@ -60,6 +60,7 @@ class RoutesTest {
                         "container_pressure_memory_stalled_seconds_total{" + APP + "} 1.25",
                         "container_processes{" + APP + "} 2.0",
                         "container_fs_writes_bytes_total{" + APP.replace(",id", ",device=\"254:16\",id") + "} 1024.0")
+                .noneMatch(line -> line.contains("device=\"7:0\""))
                 .anyMatch(line -> line.matches("machine_cpu_cores\\{boot_id=.+,machine_id=.+,system_uuid=.+} 2.0"));
     }
 

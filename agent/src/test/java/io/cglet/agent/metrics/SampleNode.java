@@ -51,6 +51,7 @@ final class SampleNode {
         write(APP, "cpu.max", "50000 100000");
         write(APP, "cgroup.procs", "11\n12\n");
         write(APP, "io.stat", "254:16 rbytes=512 wbytes=1024 rios=1 wios=2 dbytes=0 dios=0\n");
+        write("/", "io.stat", "7:0 rbytes=0 wbytes=0 rios=0 wios=0 dbytes=0 dios=0\n");
         pods.add(pod("u1", "web", "nginx"));
         Machine machine =
                 new Machine(2, new Bytes(1 << 20), Bytes.ZERO, new Bytes(4096), 1000, "n", "6.1", "Debian", "amd64");

@@ -150,6 +150,7 @@ class DiagnosesKernelTest {
         Path more = agent.folder().resolve("more");
         agent.run(pod("tight", holding(59) + " & until [ -e " + more + " ]; do sleep 1; done; " + holding(6))
                 .limit("memory", "64Mi")
+                .annotation("cglet/oom-kill", "container")
                 .neverRestarted());
         assertThat(diagnosed("tight", "NearOomKill", "MemoryIsHeap")).contains("of 64Mi cannot be reclaimed");
 

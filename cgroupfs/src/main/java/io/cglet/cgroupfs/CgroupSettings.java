@@ -1,6 +1,7 @@
 package io.cglet.cgroupfs;
 
 import java.util.Map;
+import java.util.function.Consumer;
 
 /**
  * The whole truth for one cgroup: what is left at its default here is reset in the kernel. Memory limits are in bytes.
@@ -8,6 +9,7 @@ import java.util.Map;
  *
  * @param cpuBurstMicros unused quota that may be saved up; counts only with a quota, and only up to it
  * @param swapMax swap alone, on top of {@code memoryMax}; v1 can limit it only where {@code memoryMax} is set
+ * @param hugePagesMax by page size; the limit for a size that is not listed is left as it is
  */
 public record CgroupSettings(
         CpuShares cpuShares,
@@ -17,11 +19,14 @@ public record CgroupSettings(
         long cpuBurstMicros,
         Limit memoryMax,
         Bytes memoryMin,
+        Bytes memoryLow,
         Limit memoryHigh,
         Limit swapMax,
         boolean oomGroup,
         Limit pidsMax,
-        Map<BlockDevice, IoLimit> ioLimits) {
+        Map<BlockDevice, IoLimit> ioLimits,
+        Map<Bytes, Bytes> hugePagesMax,
+        Cpuset cpuset) {
 
     /** What a new cgroup holds. */
     public static final CgroupSettings DEFAULTS = new CgroupSettings(
@@ -32,11 +37,14 @@ public record CgroupSettings(
             0,
             Limit.UNLIMITED,
             Bytes.ZERO,
+            Bytes.ZERO,
             Limit.UNLIMITED,
             Limit.UNLIMITED,
             false,
             Limit.UNLIMITED,
-            Map.of());
+            Map.of(),
+            Map.of(),
+            Cpuset.INHERITED);
 
     public CgroupSettings {
         if (cpuPeriodMicros < 1000 || cpuPeriodMicros > 1_000_000) {
@@ -46,181 +54,122 @@ public record CgroupSettings(
             throw new IllegalArgumentException("a CPU burst cannot be negative: " + cpuBurstMicros);
         }
         ioLimits = Map.copyOf(ioLimits);
+        hugePagesMax = Map.copyOf(hugePagesMax);
     }
 
-    public CgroupSettings withCpuShares(CpuShares cpuShares, WeightCurve weightCurve) {
-        return new CgroupSettings(
-                cpuShares,
-                weightCurve,
-                cpuQuotaMicros,
-                cpuPeriodMicros,
-                cpuBurstMicros,
-                memoryMax,
-                memoryMin,
-                memoryHigh,
-                swapMax,
-                oomGroup,
-                pidsMax,
-                ioLimits);
+    public CgroupSettings withCpuShares(CpuShares shares, WeightCurve curve) {
+        return edited(draft -> {
+            draft.cpuShares = shares;
+            draft.weightCurve = curve;
+        });
     }
 
-    public CgroupSettings withCpuQuotaMicros(Limit cpuQuotaMicros) {
-        return new CgroupSettings(
-                cpuShares,
-                weightCurve,
-                cpuQuotaMicros,
-                cpuPeriodMicros,
-                cpuBurstMicros,
-                memoryMax,
-                memoryMin,
-                memoryHigh,
-                swapMax,
-                oomGroup,
-                pidsMax,
-                ioLimits);
+    public CgroupSettings withCpuQuotaMicros(Limit next) {
+        return edited(draft -> draft.cpuQuotaMicros = next);
     }
 
-    public CgroupSettings withCpuPeriodMicros(long cpuPeriodMicros) {
-        return new CgroupSettings(
-                cpuShares,
-                weightCurve,
-                cpuQuotaMicros,
-                cpuPeriodMicros,
-                cpuBurstMicros,
-                memoryMax,
-                memoryMin,
-                memoryHigh,
-                swapMax,
-                oomGroup,
-                pidsMax,
-                ioLimits);
+    public CgroupSettings withCpuPeriodMicros(long next) {
+        return edited(draft -> draft.cpuPeriodMicros = next);
     }
 
-    public CgroupSettings withCpuBurstMicros(long cpuBurstMicros) {
-        return new CgroupSettings(
-                cpuShares,
-                weightCurve,
-                cpuQuotaMicros,
-                cpuPeriodMicros,
-                cpuBurstMicros,
-                memoryMax,
-                memoryMin,
-                memoryHigh,
-                swapMax,
-                oomGroup,
-                pidsMax,
-                ioLimits);
+    public CgroupSettings withCpuBurstMicros(long next) {
+        return edited(draft -> draft.cpuBurstMicros = next);
     }
 
-    public CgroupSettings withMemoryMax(Limit memoryMax) {
-        return new CgroupSettings(
-                cpuShares,
-                weightCurve,
-                cpuQuotaMicros,
-                cpuPeriodMicros,
-                cpuBurstMicros,
-                memoryMax,
-                memoryMin,
-                memoryHigh,
-                swapMax,
-                oomGroup,
-                pidsMax,
-                ioLimits);
+    public CgroupSettings withMemoryMax(Limit next) {
+        return edited(draft -> draft.memoryMax = next);
     }
 
-    public CgroupSettings withMemoryMin(Bytes memoryMin) {
-        return new CgroupSettings(
-                cpuShares,
-                weightCurve,
-                cpuQuotaMicros,
-                cpuPeriodMicros,
-                cpuBurstMicros,
-                memoryMax,
-                memoryMin,
-                memoryHigh,
-                swapMax,
-                oomGroup,
-                pidsMax,
-                ioLimits);
+    public CgroupSettings withMemoryMin(Bytes next) {
+        return edited(draft -> draft.memoryMin = next);
     }
 
-    public CgroupSettings withMemoryHigh(Limit memoryHigh) {
-        return new CgroupSettings(
-                cpuShares,
-                weightCurve,
-                cpuQuotaMicros,
-                cpuPeriodMicros,
-                cpuBurstMicros,
-                memoryMax,
-                memoryMin,
-                memoryHigh,
-                swapMax,
-                oomGroup,
-                pidsMax,
-                ioLimits);
+    public CgroupSettings withMemoryLow(Bytes next) {
+        return edited(draft -> draft.memoryLow = next);
     }
 
-    public CgroupSettings withSwapMax(Limit swapMax) {
-        return new CgroupSettings(
-                cpuShares,
-                weightCurve,
-                cpuQuotaMicros,
-                cpuPeriodMicros,
-                cpuBurstMicros,
-                memoryMax,
-                memoryMin,
-                memoryHigh,
-                swapMax,
-                oomGroup,
-                pidsMax,
-                ioLimits);
+    public CgroupSettings withMemoryHigh(Limit next) {
+        return edited(draft -> draft.memoryHigh = next);
     }
 
-    public CgroupSettings withOomGroup(boolean oomGroup) {
-        return new CgroupSettings(
-                cpuShares,
-                weightCurve,
-                cpuQuotaMicros,
-                cpuPeriodMicros,
-                cpuBurstMicros,
-                memoryMax,
-                memoryMin,
-                memoryHigh,
-                swapMax,
-                oomGroup,
-                pidsMax,
-                ioLimits);
+    public CgroupSettings withSwapMax(Limit next) {
+        return edited(draft -> draft.swapMax = next);
     }
 
-    public CgroupSettings withPidsMax(Limit pidsMax) {
-        return new CgroupSettings(
-                cpuShares,
-                weightCurve,
-                cpuQuotaMicros,
-                cpuPeriodMicros,
-                cpuBurstMicros,
-                memoryMax,
-                memoryMin,
-                memoryHigh,
-                swapMax,
-                oomGroup,
-                pidsMax,
-                ioLimits);
+    public CgroupSettings withOomGroup(boolean next) {
+        return edited(draft -> draft.oomGroup = next);
     }
 
-    public CgroupSettings withIoLimits(Map<BlockDevice, IoLimit> ioLimits) {
+    public CgroupSettings withPidsMax(Limit next) {
+        return edited(draft -> draft.pidsMax = next);
+    }
+
+    public CgroupSettings withIoLimits(Map<BlockDevice, IoLimit> next) {
+        return edited(draft -> draft.ioLimits = next);
+    }
+
+    public CgroupSettings withHugePagesMax(Map<Bytes, Bytes> next) {
+        return edited(draft -> draft.hugePagesMax = next);
+    }
+
+    public CgroupSettings withCpuset(Cpuset next) {
+        return edited(draft -> draft.cpuset = next);
+    }
+
+    private CgroupSettings edited(Consumer<Draft> edit) {
+        Draft draft = new Draft(this);
+        edit.accept(draft);
         return new CgroupSettings(
-                cpuShares,
-                weightCurve,
-                cpuQuotaMicros,
-                cpuPeriodMicros,
-                cpuBurstMicros,
-                memoryMax,
-                memoryMin,
-                memoryHigh,
-                swapMax,
-                oomGroup,
-                pidsMax,
-                ioLimits);
+                draft.cpuShares,
+                draft.weightCurve,
+                draft.cpuQuotaMicros,
+                draft.cpuPeriodMicros,
+                draft.cpuBurstMicros,
+                draft.memoryMax,
+                draft.memoryMin,
+                draft.memoryLow,
+                draft.memoryHigh,
+                draft.swapMax,
+                draft.oomGroup,
+                draft.pidsMax,
+                draft.ioLimits,
+                draft.hugePagesMax,
+                draft.cpuset);
+    }
+
+    private static final class Draft {
+        CpuShares cpuShares;
+        WeightCurve weightCurve;
+        Limit cpuQuotaMicros;
+        long cpuPeriodMicros;
+        long cpuBurstMicros;
+        Limit memoryMax;
+        Bytes memoryMin;
+        Bytes memoryLow;
+        Limit memoryHigh;
+        Limit swapMax;
+        boolean oomGroup;
+        Limit pidsMax;
+        Map<BlockDevice, IoLimit> ioLimits;
+        Map<Bytes, Bytes> hugePagesMax;
+        Cpuset cpuset;
+
+        Draft(CgroupSettings from) {
+            cpuShares = from.cpuShares;
+            weightCurve = from.weightCurve;
+            cpuQuotaMicros = from.cpuQuotaMicros;
+            cpuPeriodMicros = from.cpuPeriodMicros;
+            cpuBurstMicros = from.cpuBurstMicros;
+            memoryMax = from.memoryMax;
+            memoryMin = from.memoryMin;
+            memoryLow = from.memoryLow;
+            memoryHigh = from.memoryHigh;
+            swapMax = from.swapMax;
+            oomGroup = from.oomGroup;
+            pidsMax = from.pidsMax;
+            ioLimits = from.ioLimits;
+            hugePagesMax = from.hugePagesMax;
+            cpuset = from.cpuset;
+        }
     }
 }

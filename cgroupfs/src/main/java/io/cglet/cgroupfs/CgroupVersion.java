@@ -18,12 +18,15 @@ public enum CgroupVersion {
         return this == V2;
     }
 
-    /** Whether {@link Setting#MEMORY_MIN} and {@link Setting#MEMORY_HIGH} exist. Asking in vain is a failure. */
+    /** Whether the settings that protect and throttle memory exist. Asking in vain is a failure. */
     public boolean protectsMemory() {
         return this == V2;
     }
 
-    /** What each of this version's control files reads back once the settings are written. Touches no kernel. */
+    /**
+     * What each of this version's control files reads back once the settings are written; those for huge pages and
+     * cpusets only if they are set. Touches no kernel.
+     */
     public List<ControlValue> render(CgroupSettings settings, Bytes pageSize) {
         return ControlFiles.render(this, settings, pageSize);
     }

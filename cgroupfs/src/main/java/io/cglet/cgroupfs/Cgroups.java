@@ -44,6 +44,15 @@ public interface Cgroups {
     Convergence limitIo(CgroupPath path, Map<BlockDevice, IoLimit> limits);
 
     /**
+     * Writes the chosen settings of a cgroup that someone else owns, and no other file. It does not look at what is in
+     * use: a memory limit below that kills.
+     */
+    Convergence impose(CgroupTarget target, Set<Setting> chosen);
+
+    /** What the cgroup may use, or would if it were made. Empty sets if no cpuset controller says. */
+    Cpuset effectiveCpuset(CgroupPath path) throws KernelException;
+
+    /**
      * Reclaims memory until use fits under the limit, and says whether it does. Blocks, and never kills. Leaves the page
      * cache alone when what cannot be reclaimed is over the limit by itself.
      */
@@ -77,6 +86,15 @@ public interface Cgroups {
      * the cgroup. The listener runs on the watcher's thread and must not block.
      */
     Watch watch(CgroupPath path, Consumer<CgroupSignal> listener) throws KernelException;
+
+    /**
+     * Calls back, on the watcher's thread and maybe very often, while the kernel reclaims to keep this cgroup under its
+     * own memory limit.
+     */
+    Watch watchShortage(CgroupPath path, Runnable listener) throws KernelException;
+
+    /** Enables a controller in those of a v2 cgroup's ancestors that allow it. {@link #enforceable} shows the result. */
+    void enableAbove(CgroupPath path, Controller controller);
 
     /** The controllers that a v2 cgroup has enabled for its children. Empty on v1, which has no such step. */
     Set<Controller> enabledForChildren(CgroupPath path) throws KernelException;

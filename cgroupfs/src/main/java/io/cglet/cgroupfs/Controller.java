@@ -10,6 +10,8 @@ public enum Controller {
     MEMORY,
     PIDS,
     IO,
+    HUGETLB,
+    CPUSET,
     /** v1 alone; on v2 every cgroup can be frozen. */
     FREEZER;
 

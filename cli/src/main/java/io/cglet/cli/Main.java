@@ -60,7 +60,7 @@ public final class Main {
     private static Map<String, Supplier<Object>> commands(Terminal terminal, RootCommand root) {
         Map<String, Supplier<Object>> commands = new LinkedHashMap<>();
         Session session = new Session(terminal, () -> Optional.ofNullable(root.stateDir));
-        commands.put("plan", () -> new PlanCommand(terminal));
+        commands.put("plan", () -> new PlanCommand(session));
         commands.put("run", () -> new RunCommand(session));
         commands.put("daemon", () -> new DaemonCommand(session));
         commands.put("get", () -> new GetCommand(session));

@@ -32,7 +32,21 @@ public record PodAnnotations(
 
     /** Limits for the disk that holds {@code path}: bytes and operations per second. */
     public record IoRule(
-            String path, OptionalLong readBps, OptionalLong writeBps, OptionalLong readIops, OptionalLong writeIops) {}
+            String path, OptionalLong readBps, OptionalLong writeBps, OptionalLong readIops, OptionalLong writeIops) {
+        /** As the annotation spells it. */
+        @Override
+        public String toString() {
+            return path
+                    + rate("rbps", readBps)
+                    + rate("wbps", writeBps)
+                    + rate("riops", readIops)
+                    + rate("wiops", writeIops);
+        }
+
+        private static String rate(String key, OptionalLong rate) {
+            return rate.isPresent() ? " " + key + "=" + rate.getAsLong() : "";
+        }
+    }
 
     /** The parts of the node's restart timing that a pod replaces. */
     public record BackOff(Optional<Duration> initial, Optional<Duration> max, Optional<Duration> reset) {

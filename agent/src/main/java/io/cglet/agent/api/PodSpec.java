@@ -29,7 +29,8 @@ public record PodSpec(
         Optional<String> runtimeClassName,
         List<String> readinessGates,
         Optional<String> serviceAccountName,
-        PodSecurityContext securityContext) {
+        PodSecurityContext securityContext,
+        Scheduling scheduling) {
 
     /** The runtime class of pods whose commands run as plain processes. */
     public static final String HOST_RUNTIME_CLASS = "host";
@@ -56,7 +57,8 @@ public record PodSpec(
                 Nodes.text(json, "runtimeClassName"),
                 Nodes.list(json, "readinessGates", gate -> Nodes.textOrEmpty(gate, "conditionType")),
                 Nodes.text(json, "serviceAccountName"),
-                PodSecurityContext.of(json.path("securityContext")));
+                PodSecurityContext.of(json.path("securityContext")),
+                Scheduling.of(json));
     }
 
     /** Init containers and sidecars in their order, then the app containers. */
@@ -76,8 +78,21 @@ public record PodSpec(
         return runtimeClassName.equals(Optional.of(HOST_RUNTIME_CLASS));
     }
 
+    /** Such a pod is never evicted, and stops last. */
+    public boolean isCritical() {
+        return priority >= CRITICAL_PRIORITY;
+    }
+
     public boolean isNodeCritical() {
-        return priority >= CRITICAL_PRIORITY && priorityClassName.equals(Optional.of(NODE_CRITICAL));
+        return isCritical() && priorityClassName.equals(Optional.of(NODE_CRITICAL));
+    }
+
+    /** What the pod as a whole requests, overhead included (k8s.io/component-helpers, resource/helpers.go). */
+    public Map<String, Quantity> totalRequests() {
+        Map<String, Quantity> totals = new TreeMap<>(containerRequests());
+        totals.putAll(resources.requests());
+        overhead.forEach((name, amount) -> totals.merge(name, amount, Quantity::plus));
+        return totals;
     }
 
     /** The most that the containers request at any one time, by resource. */

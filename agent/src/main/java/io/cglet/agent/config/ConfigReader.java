@@ -1,6 +1,7 @@
 package io.cglet.agent.config;
 
 import io.cglet.agent.api.GoDuration;
+import io.cglet.agent.api.PodAnnotations;
 import io.cglet.agent.api.Quantity;
 import io.cglet.agent.document.Documents;
 import io.cglet.agent.document.Field;
@@ -13,9 +14,11 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /** Reads a KubeletConfiguration. Bad input gives problems, never an exception. */
 public final class ConfigReader {
@@ -24,16 +27,12 @@ public final class ConfigReader {
     private static final String KIND = "KubeletConfiguration";
     private static final String MEMORY_QOS = "MemoryQoS";
     private static final String FAST_BACK_OFF = "ReduceDefaultCrashLoopBackOffDecay";
-    private static final String MEMORY_AVAILABLE = "memory.available";
     private static final Set<String> HONOURED = Set.of(
             "apiVersion",
             "kind",
             "cglet",
-            "kubeReserved",
-            "systemReserved",
-            "evictionHard",
-            "mergeDefaultEvictionSettings",
-            "enforceNodeAllocatable",
+            "registerWithTaints",
+            "memorySwap",
             "maxPods",
             "podPidsLimit",
             "cpuCFSQuota",
@@ -55,7 +54,12 @@ public final class ConfigReader {
             "KubeletCrashLoopBackOffMax",
             "PodLevelResources",
             "ContainerStopSignals",
-            "KubeletPSI");
+            "KubeletPSI",
+            "QOSReserved",
+            "NodeSwap",
+            "CPUManagerPolicyOptions",
+            "CPUManagerPolicyAlphaOptions",
+            "CPUManagerPolicyBetaOptions");
 
     /** The configuration, which is empty if any of the problems is an error. */
     public record Result(Optional<NodeConfig> config, List<Problem> problems) {}
@@ -106,8 +110,9 @@ public final class ConfigReader {
         int maxPods = (int) root.get("maxPods").integer().orElse(0);
         long pids = root.get("podPidsLimit").integer().orElse(-1);
         Field own = root.get("cglet");
+        NodeConfig.Reservations reservations = ReservationFields.read(root);
         return new NodeConfig(
-                reservations(root),
+                reservations,
                 maxPods == 0 ? defaults.maxPods() : maxPods,
                 pids > 0 ? OptionalLong.of(pids) : OptionalLong.empty(),
                 new NodeConfig.Cpu(
@@ -118,7 +123,9 @@ public final class ConfigReader {
                 new NodeConfig.Memory(
                         root.get("featureGates").get(MEMORY_QOS).isTrue(),
                         throttlingFactor(root.get("memoryThrottlingFactor")),
-                        root.get("singleProcessOOMKill").isTrue()),
+                        root.get("singleProcessOOMKill").isTrue(),
+                        own.get("memoryLow").isTrue(),
+                        root.get("memorySwap").get("swapBehavior").text().equals("LimitedSwap")),
                 backOff(root),
                 containerLogs(root),
                 path(root.get("staticPodPath"), sourceName),
@@ -129,13 +136,18 @@ public final class ConfigReader {
                     default -> Optional.empty();
                 },
                 NetworkFields.readOnlyPort(root),
-                NetworkFields.observing(own, sourceName));
+                NetworkFields.observing(own, sourceName),
+                EvictionFields.read(root),
+                AdmissionRules.read(root),
+                CpuManagerFields.read(root, reservations),
+                defaultIo(own.get("defaultIo")));
     }
 
     private static List<String> ignored(Field root) {
         List<String> names = new ArrayList<>();
         for (Field field : root.entries()) {
-            if (!HONOURED.contains(field.name())) {
+            if (Stream.of(HONOURED, ReservationFields.NAMES, EvictionFields.NAMES, CpuManagerFields.NAMES)
+                    .noneMatch(known -> known.contains(field.name()))) {
                 names.add(field.name());
             }
         }
@@ -148,69 +160,28 @@ public final class ConfigReader {
                                 () -> names.add(gate.path()));
             }
         }
-        for (Field level : root.get("enforceNodeAllocatable").items()) {
-            if (level.text().contains("reserved")) {
-                names.add("enforceNodeAllocatable's " + level.text());
-            }
-        }
         return names;
     }
 
-    private static NodeConfig.Reservations reservations(Field root) {
-        Field enforce = root.get("enforceNodeAllocatable");
-        List<String> levels = enforce.items().stream().map(Field::text).toList();
-        if (levels.contains("none") && levels.size() > 1) {
-            enforce.error("cannot list none beside other values", "");
+    private static List<PodAnnotations.IoRule> defaultIo(Field field) {
+        try {
+            return field.hasText()
+                    ? PodAnnotations.of(Map.of(PodAnnotations.IO, field.text())).io()
+                    : List.of();
+        } catch (IllegalArgumentException e) {
+            field.error(String.valueOf(e.getMessage()), "");
+            return List.of();
         }
-        Field hard = root.get("evictionHard");
-        boolean defaulted =
-                !hard.isPresent() || root.get("mergeDefaultEvictionSettings").isTrue();
-        NodeConfig.Threshold memory = defaulted
-                ? NodeConfig.DEFAULTS.reservations().hardEvictionMemory()
-                : new NodeConfig.Threshold.Amount(0);
-        for (Field signal : hard.entries()) {
-            NodeConfig.Threshold threshold = threshold(signal);
-            if (signal.name().equals(MEMORY_AVAILABLE)) {
-                memory = threshold;
-            }
-        }
-        return new NodeConfig.Reservations(
-                reserved(root.get("kubeReserved")),
-                reserved(root.get("systemReserved")),
-                memory,
-                !enforce.isPresent() || levels.contains("pods"));
     }
 
-    private static NodeConfig.Reserved reserved(Field reserved) {
-        return new NodeConfig.Reserved(
-                amount(reserved.get("cpu")).millis(),
-                amount(reserved.get("memory")).value(),
-                amount(reserved.get("pid")).value());
-    }
-
-    private static Quantity amount(Field field) {
-        Quantity amount = field.quantity().orElse(Quantity.ZERO);
-        if (amount.signum() < 0) {
-            field.error(field.text() + " is negative", "");
+    static int percent(Field field, int least, int most) {
+        int percent = field.text().matches("[0-9]{1,3}%")
+                ? Integer.parseInt(field.text().replace("%", ""))
+                : -1;
+        if (percent < least || percent > most) {
+            field.error("must be a whole percentage from " + least + "% to " + most + "%", "write for example 50%");
         }
-        return amount;
-    }
-
-    private static NodeConfig.Threshold threshold(Field signal) {
-        String text = signal.text();
-        if (text.equals("0%") || text.equals("100%")) {
-            return new NodeConfig.Threshold.Amount(0); // both switch the signal off
-        }
-        if (text.matches("[0-9]{0,2}(\\.[0-9]{1,9})?(?<=[0-9])%")) {
-            return new NodeConfig.Threshold.Share(Float.parseFloat(text.substring(0, text.length() - 1)) / 100);
-        }
-        Quantity amount = signal.quantity().orElse(Quantity.ZERO);
-        if (amount.signum() <= 0) {
-            signal.error(
-                    "\"" + text + "\" is not a threshold",
-                    "write an amount such as 100Mi, a share such as 10%, or 0% for none");
-        }
-        return new NodeConfig.Threshold.Amount(amount.value());
+        return percent;
     }
 
     private static double throttlingFactor(Field field) {
@@ -272,7 +243,7 @@ public final class ConfigReader {
         return new NodeConfig.Shutdown(whole, critical);
     }
 
-    private static Optional<Duration> duration(Field field, Duration least, Duration most) {
+    static Optional<Duration> duration(Field field, Duration least, Duration most) {
         try {
             Duration duration = GoDuration.parse(field.text());
             if (duration.compareTo(least) < 0 || duration.compareTo(most) > 0) {

@@ -1,9 +1,13 @@
 package io.cglet.agent.config;
 
+import io.cglet.agent.api.PodAnnotations;
+import io.cglet.cgroupfs.subtree.Reservation;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.OptionalLong;
 
 /**
@@ -25,61 +29,60 @@ public record NodeConfig(
         Shutdown shutdown,
         Optional<RuntimeKind> runtime,
         Optional<InetSocketAddress> readOnlyPort,
-        Observing observing) {
+        Observing observing,
+        Eviction eviction,
+        AdmissionRules admission,
+        CpuManager cpuManager,
+        List<PodAnnotations.IoRule> defaultIo) {
 
     public static final NodeConfig DEFAULTS = new NodeConfig(
-            new Reservations(Reserved.NONE, Reserved.NONE, new Threshold.Amount(100L << 20), true),
+            new Reservations(Reserved.NONE, Reserved.NONE, true, List.of(), OptionalInt.empty()),
             110,
             OptionalLong.empty(),
             new Cpu(true, Duration.ofMillis(100), false),
-            new Memory(false, 0.9, false),
+            new Memory(false, 0.9, false, false, false),
             new BackOffTiming(Duration.ofSeconds(10), Duration.ofMinutes(5), Duration.ofMinutes(10)),
             new ContainerLogs(10L << 20, 5),
             Optional.empty(),
             new Shutdown(Duration.ZERO, Duration.ZERO),
             Optional.empty(),
             Optional.empty(),
-            Observing.DEFAULTS);
+            Observing.DEFAULTS,
+            Eviction.DEFAULTS,
+            AdmissionRules.NONE,
+            CpuManager.NONE,
+            List.of());
 
     /**
      * What pods may not use.
      *
-     * @param hardEvictionMemory {@code evictionHard}'s {@code memory.available}
      * @param enforced whether {@code enforceNodeAllocatable} lists {@code pods}
+     * @param outside its other entries
+     * @param qosMemoryPercent how much of a class's memory requests the classes below it may not use
      */
-    public record Reservations(Reserved kube, Reserved system, Threshold hardEvictionMemory, boolean enforced) {}
+    public record Reservations(
+            Reserved kube,
+            Reserved system,
+            boolean enforced,
+            List<Reservation> outside,
+            OptionalInt qosMemoryPercent) {}
 
     /** {@code kubeReserved} or {@code systemReserved}. */
-    public record Reserved(long cpuMillis, long memoryBytes, long pids) {
-        public static final Reserved NONE = new Reserved(0, 0, 0);
-    }
-
-    /** An eviction threshold. */
-    public sealed interface Threshold {
-        long of(long capacity);
-
-        /** A fixed amount. */
-        record Amount(long amount) implements Threshold {
-            @Override
-            public long of(long capacity) {
-                return amount;
-            }
-        }
-
-        /** A fraction of capacity. It is a float because the kubelet's is, which shows in the result. */
-        record Share(float fraction) implements Threshold {
-            @Override
-            public long of(long capacity) {
-                return (long) ((double) capacity * fraction);
-            }
-        }
+    public record Reserved(long cpuMillis, long memoryBytes, long pids, long storageBytes) {
+        public static final Reserved NONE = new Reserved(0, 0, 0, 0);
     }
 
     /** {@code cpuCFSQuota}, {@code cpuCFSQuotaPeriod}, and whether {@code cglet.cpuWeight} is {@code quadratic}. */
     public record Cpu(boolean cfsQuota, Duration cfsQuotaPeriod, boolean quadraticContainerWeight) {}
 
-    /** The gate MemoryQoS, {@code memoryThrottlingFactor} and whether an OOM kill takes one process only. */
-    public record Memory(boolean qos, double throttlingFactor, boolean singleProcessOomKill) {}
+    /**
+     * How memory is shared.
+     *
+     * @param qos the gate MemoryQoS
+     * @param low whether requests are protected from reclaim for as long as anything else can be reclaimed
+     */
+    public record Memory(
+            boolean qos, double throttlingFactor, boolean singleProcessOomKill, boolean low, boolean limitedSwap) {}
 
     /** {@code containerLogMaxSize} and {@code containerLogMaxFiles}. */
     public record ContainerLogs(long maxBytes, int maxFiles) {}

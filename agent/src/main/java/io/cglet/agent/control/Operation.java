@@ -4,6 +4,7 @@ package io.cglet.agent.control;
 public enum Operation {
     PODS,
     NODE,
+    QUOTAS,
     EVENTS,
     LOGS,
     EXEC,

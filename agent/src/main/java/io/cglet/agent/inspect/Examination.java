@@ -13,8 +13,12 @@ import io.cglet.agent.state.Departure;
 import io.cglet.agent.state.Failures;
 import io.cglet.agent.state.PodStore;
 import io.cglet.agent.state.StateDir;
+import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.CgroupVersion;
+import io.cglet.cgroupfs.ControlValue;
+import io.cglet.cgroupfs.Cpuset;
+import io.cglet.cgroupfs.Setting;
 import io.cglet.cgroupfs.machine.BlockDevices;
 import io.cglet.cgroupfs.stats.CgroupStats;
 import io.cglet.cgroupfs.stats.ProcessReader;
@@ -94,16 +98,10 @@ public final class Examination {
         List<Explanation.Section> sections = new ArrayList<>();
         for (Occupant part : parts) {
             Optional<Scene> scene = Optional.ofNullable(scenes.get(part.path()));
+            Optional<Intent> intent =
+                    intent(part, spec, folder, state.map(PodState::pins).orElse(Map.of()));
             Values values = new Values(
-                    part,
-                    host.cgroups().version(),
-                    host.machine().pageSize(),
-                    intent(part, spec, folder),
-                    host.cgroups()
-                            .controlValues(
-                                    part.kind() == Kind.CONTAINER ? inventory.limited(part.path()) : part.path(),
-                                    host.machine().pageSize()),
-                    scene);
+                    part, host.cgroups().version(), host.machine().pageSize(), intent, written(part, intent), scene);
             Explanation.Section section = section(part, values.list(), scene, state);
             sections.add(section);
             values.differences(section.values()).ifPresent(found::add);
@@ -162,16 +160,29 @@ public final class Examination {
                 .orElse(diagnosis);
     }
 
-    private Optional<Intent> intent(Occupant part, Optional<PodSource> spec, StateDir folder) {
+    /** The files that every cgroup has, and those that only a plan names, such as for one size of huge page. */
+    private List<ControlValue> written(Occupant part, Optional<Intent> intent) {
+        Bytes pageSize = host.machine().pageSize();
+        CgroupPath path = part.kind() == Kind.CONTAINER ? inventory.limited(part.path()) : part.path();
+        List<ControlValue> values = new ArrayList<>(host.cgroups().controlValues(path, pageSize));
+        intent.stream()
+                .flatMap(it -> host.cgroups().version().render(it.plan().settings(), pageSize).stream())
+                .filter(it -> it.setting() == Setting.HUGE_PAGES_MAX || it.setting() == Setting.CPUSET)
+                .forEach(it -> host.cgroups().controlValue(path, it).ifPresent(values::add));
+        return values;
+    }
+
+    private Optional<Intent> intent(
+            Occupant part, Optional<PodSource> spec, StateDir folder, Map<String, Cpuset> pins) {
         CgroupVersion version = host.cgroups().version();
         if (part.manager() == Manager.CGLET) {
             return spec.flatMap(
-                    it -> Intent.ofSpec(part, it, host.policy(folder).planner(version)));
+                    it -> Intent.ofSpec(part, it, host.policy(folder).planner(version), pins));
         }
         if (part.manager() != Manager.KUBELET) {
             return Optional.empty();
         }
-        return spec.flatMap(it -> Intent.ofSpec(part, it, kubeletPlanner(version)))
+        return spec.flatMap(it -> Intent.ofSpec(part, it, kubeletPlanner(version), pins))
                 .or(() -> part.containerId()
                         .filter(id -> part.kind() == Kind.CONTAINER)
                         .flatMap(inventory.runtimes()::criResources)

@@ -13,6 +13,8 @@ import io.cglet.cgroupfs.CgroupSettings;
 import io.cglet.cgroupfs.CgroupVersion;
 import io.cglet.cgroupfs.ControlValue;
 import io.cglet.cgroupfs.CpuShares;
+import io.cglet.cgroupfs.Cpuset;
+import io.cglet.cgroupfs.IdSet;
 import io.cglet.cgroupfs.Setting;
 import io.cglet.cgroupfs.WeightCurve;
 import java.util.EnumSet;
@@ -35,8 +37,9 @@ record Intent(PlannedCgroup plan, String source, Optional<Pod> pod, Set<Setting>
             Set.of(Setting.CPU_WEIGHT, Setting.CPU_QUOTA, Setting.MEMORY_MAX);
 
     /** From the spec of the pod that the occupant is, or is a container of. */
-    static Optional<Intent> ofSpec(Occupant occupant, PodSource source, ResourcePlanner planner) {
-        PodPlan plan = planner.planPod(source.pod());
+    static Optional<Intent> ofSpec(
+            Occupant occupant, PodSource source, ResourcePlanner planner, Map<String, Cpuset> pins) {
+        PodPlan plan = planner.planPod(source.pod()).onCpus(pins, IdSet.EMPTY);
         boolean ours = occupant.manager() == Occupant.Manager.CGLET;
         Optional<PlannedCgroup> cgroup = switch (occupant.kind()) {
             case POD -> Optional.of(plan.cgroup());
@@ -98,12 +101,13 @@ record Intent(PlannedCgroup plan, String source, Optional<Pod> pod, Set<Setting>
             case CPU_WEIGHT -> resource(spec, occupant, "requests", ResourceRequirements.CPU);
             case CPU_QUOTA -> resource(spec, occupant, "limits", ResourceRequirements.CPU);
             case MEMORY_MAX -> resource(spec, occupant, "limits", ResourceRequirements.MEMORY);
-            case MEMORY_MIN, MEMORY_HIGH -> resource(spec, occupant, "requests", ResourceRequirements.MEMORY);
+            case MEMORY_MIN, MEMORY_LOW, MEMORY_HIGH ->
+                resource(spec, occupant, "requests", ResourceRequirements.MEMORY);
             case CPU_BURST -> annotation(spec, PodAnnotations.CPU_BURST);
             case OOM_GROUP -> annotation(spec, PodAnnotations.OOM_KILL);
             case PIDS_MAX -> annotation(spec, PodAnnotations.PIDS);
             case IO_MAX -> annotation(spec, PodAnnotations.IO);
-            case SWAP_MAX -> Optional.empty();
+            case SWAP_MAX, HUGE_PAGES_MAX, CPUSET -> Optional.empty();
         });
     }
 

@@ -58,14 +58,15 @@ final class Knobs {
             case CPU_WEIGHT -> "resources.requests.cpu";
             case CPU_QUOTA -> "resources.limits.cpu";
             case MEMORY_MAX -> "resources.limits.memory";
-            case MEMORY_MIN, MEMORY_HIGH -> "resources.requests.memory";
+            case MEMORY_MIN, MEMORY_LOW, MEMORY_HIGH -> "resources.requests.memory";
             case PIDS_MAX ->
                 occupant.kind() != Occupant.Kind.POD
                         ? ""
                         : ours ? PodAnnotations.PIDS + " or podPidsLimit" : "the kubelet's podPidsLimit";
             case IO_MAX -> PodAnnotations.IO;
             case CPU_BURST -> ours ? PodAnnotations.CPU_BURST : "";
-            case SWAP_MAX, OOM_GROUP -> "";
+            case HUGE_PAGES_MAX -> "resources.limits.hugepages";
+            case SWAP_MAX, OOM_GROUP, CPUSET -> "";
         };
     }
 
@@ -86,6 +87,8 @@ final class Knobs {
             case CPU_QUOTA -> "CPUQuota=";
             case MEMORY_MAX -> "MemoryMax=";
             case MEMORY_MIN -> "MemoryMin=";
+            case MEMORY_LOW -> "MemoryLow=";
+            case CPUSET -> "AllowedCPUs=";
             case MEMORY_HIGH -> "MemoryHigh=";
             case SWAP_MAX -> "MemorySwapMax=";
             case PIDS_MAX -> "TasksMax=";
@@ -105,6 +108,9 @@ final class Knobs {
             case OOM_GROUP -> "OOM kill";
             case PIDS_MAX -> "pids limit";
             case IO_MAX -> "IO limit";
+            case MEMORY_LOW -> "memory reserve";
+            case HUGE_PAGES_MAX -> "huge pages";
+            case CPUSET -> "cpuset";
         };
     }
 }

@@ -8,6 +8,7 @@ import io.cglet.agent.config.BackOffTiming;
 import io.cglet.agent.config.ConfigReader;
 import io.cglet.agent.config.NodeConfig;
 import io.cglet.agent.reconcile.NodePolicy;
+import io.cglet.agent.resources.Hardware;
 import io.cglet.agent.resources.NodeResources;
 import io.cglet.agent.resources.ResourcePlanner;
 import io.cglet.agent.state.Failures;
@@ -16,6 +17,7 @@ import io.cglet.agent.state.StoredFiles;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupVersion;
 import io.cglet.cgroupfs.machine.BlockDevices;
+import io.cglet.cgroupfs.machine.Topology;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
@@ -24,6 +26,7 @@ import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.stream.Collectors;
 
 /**
  * What an agent plans with, kept in its state folder so that a view can plan the same way without it.
@@ -38,7 +41,8 @@ public record PolicyRecord(
         long pageBytes,
         long firstBackOffMillis,
         long longestBackOffMillis,
-        long backOffResetMillis) {
+        long backOffResetMillis,
+        long swapBytes) {
     private static final int FORMAT = 1;
     private static final String FILE = "policy.json";
 
@@ -72,6 +76,12 @@ public record PolicyRecord(
         if (config.cpu().quadraticContainerWeight()) {
             fields.putObject("cglet").put("cpuWeight", "quadratic");
         }
+        fields.withObjectProperty("cglet")
+                .put("memoryLow", config.memory().low())
+                .put(
+                        "defaultIo",
+                        config.defaultIo().stream().map(Object::toString).collect(Collectors.joining("; ")));
+        fields.putObject("memorySwap").put("swapBehavior", config.memory().limitedSwap() ? "LimitedSwap" : "NoSwap");
         return new PolicyRecord(
                 fields,
                 capacity.cpuMillis().orElse(0),
@@ -80,7 +90,8 @@ public record PolicyRecord(
                 capacity.pageSize().value(),
                 config.backOff().initial().toMillis(),
                 config.backOff().max().toMillis(),
-                config.backOff().reset().toMillis());
+                config.backOff().reset().toMillis(),
+                capacity.hardware().swap().value());
     }
 
     private static void reserve(ObjectNode field, NodeConfig.Reserved reserved) {
@@ -103,15 +114,21 @@ public record PolicyRecord(
                         data.path("pageBytes").asLong(),
                         data.path("firstBackOffMillis").asLong(),
                         data.path("longestBackOffMillis").asLong(),
-                        data.path("backOffResetMillis").asLong()));
+                        data.path("backOffResetMillis").asLong(),
+                        Math.max(0, data.path("swapBytes").asLong())));
     }
 
     ResourcePlanner planner(CgroupVersion version) {
         NodeConfig config = ConfigReader.read(FILE, configuration.toString().getBytes(StandardCharsets.UTF_8))
                 .config()
                 .orElse(NodeConfig.DEFAULTS);
-        NodeResources capacity =
-                new NodeResources(known(cpuMillis), known(memoryBytes), known(pids), new Bytes(pageBytes));
+        NodeResources capacity = new NodeResources(
+                known(cpuMillis),
+                known(memoryBytes),
+                known(pids),
+                new Bytes(pageBytes),
+                OptionalLong.empty(),
+                new Hardware("", new Bytes(swapBytes), Optional.empty(), Topology.UNKNOWN));
         return new ResourcePlanner(config, capacity, version, BlockDevices::diskOf);
     }
 

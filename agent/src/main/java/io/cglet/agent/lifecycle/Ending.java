@@ -7,14 +7,18 @@ import java.util.List;
 import java.util.Optional;
 
 /** A decision to stop a whole pod, by {@code deadline} at the latest. */
-public record Ending(Cause cause, Moment at, Moment deadline) {
+public record Ending(Cause cause, Moment at, Moment deadline, Optional<String> message) {
     public enum Cause {
         /** Its source dropped it or an edit replaces it; it is forgotten once it has stopped. */
         REMOVED,
         /** The machine is going down; it starts afresh with the next agent. */
         SHUTDOWN,
         DEADLINE_EXCEEDED,
-        BACKOFF_LIMIT_EXCEEDED
+        BACKOFF_LIMIT_EXCEEDED,
+        /** The node ran short. It comes back, as do the two below. */
+        EVICTED,
+        OVER_STORAGE_LIMIT,
+        PREEMPTED
     }
 
     private static final Duration LEAST_GRACE = Duration.ofSeconds(1);
@@ -23,7 +27,12 @@ public record Ending(Cause cause, Moment at, Moment deadline) {
     private static final Duration LONGEST_WAIT = Duration.ofDays(100 * 365);
 
     public static Ending of(Cause cause, Moment now, Duration grace) {
-        return new Ending(cause, now, deadline(now, grace));
+        return new Ending(cause, now, deadline(now, grace), Optional.empty());
+    }
+
+    /** Whether the pod is still wanted and could have gone on, so that it is to run again. */
+    public boolean isDisruption() {
+        return cause == Cause.EVICTED || cause == Cause.OVER_STORAGE_LIMIT || cause == Cause.PREEMPTED;
     }
 
     /** The end of a period that a manifest gave in whole seconds, where Kubernetes takes 0 to mean 1. */
@@ -31,7 +40,7 @@ public record Ending(Cause cause, Moment at, Moment deadline) {
         return start.plus(Collections.min(List.of(LONGEST_WAIT, Collections.max(List.of(period, LEAST_GRACE)))));
     }
 
-    /** The reason that a pod which failed for good shows in its status. */
+    /** The reason that a pod which failed shows in its status. */
     public Optional<Obstacle> failure() {
         return switch (cause) {
             case DEADLINE_EXCEEDED ->
@@ -39,6 +48,8 @@ public record Ending(Cause cause, Moment at, Moment deadline) {
                         "DeadlineExceeded", "Pod was active on the node longer than the specified deadline"));
             case BACKOFF_LIMIT_EXCEEDED ->
                 Optional.of(new Obstacle("BackoffLimitExceeded", "Job has reached the specified backoff limit"));
+            case EVICTED, OVER_STORAGE_LIMIT -> Optional.of(new Obstacle("Evicted", message.orElse("")));
+            case PREEMPTED -> Optional.of(new Obstacle("Preempting", message.orElse("")));
             case REMOVED, SHUTDOWN -> Optional.empty();
         };
     }

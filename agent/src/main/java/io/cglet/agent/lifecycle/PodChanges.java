@@ -37,7 +37,7 @@ public final class PodChanges {
     /** Puts a new version in force, and asks for a restart of just those containers that need one. */
     public static PodState allocate(PodState state, Pod next, Moment now) {
         if (state.allocation().isEmpty()) {
-            return state.withAllocation(Optional.of(new Allocation(next, Optional.empty(), now, false)));
+            return state.withAllocation(Optional.of(new Allocation(next, Optional.empty(), now, false, Map.of())));
         }
         Allocation before = state.allocation().get();
         Set<String> touched = needingRestart(before.pod(), next);
@@ -54,8 +54,8 @@ public final class PodChanges {
                 .or(() -> Optional.of(before.pod()))
                 .filter(old -> hasInstanceToReplace(containers));
         return state.withContainers(containers)
-                .withAllocation(
-                        Optional.of(new Allocation(next, superseded, before.startedAt(), before.initialized())));
+                .withAllocation(Optional.of(
+                        new Allocation(next, superseded, before.startedAt(), before.initialized(), before.pins())));
     }
 
     private static boolean hasInstanceToReplace(Map<String, ContainerState> containers) {

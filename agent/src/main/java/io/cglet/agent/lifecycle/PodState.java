@@ -5,6 +5,7 @@ import io.cglet.agent.api.Pod;
 import io.cglet.agent.api.PodAnnotations;
 import io.cglet.agent.api.PodKey;
 import io.cglet.agent.config.BackOffTiming;
+import io.cglet.cgroupfs.Cpuset;
 import io.cglet.cgroupfs.time.Moment;
 import java.time.Duration;
 import java.util.Collections;
@@ -39,8 +40,8 @@ public record PodState(
         conditions = Collections.unmodifiableMap(new TreeMap<>(conditions));
     }
 
-    public static PodState create(String uid, DesiredPod desired, Moment now) {
-        Wish wish = new Wish(desired, 1, Optional.empty());
+    public static PodState create(String uid, DesiredPod given, Pod defaulted, Moment now) {
+        Wish wish = Wish.of(given, defaulted);
         return new PodState(uid, now, wish, Optional.empty(), Optional.empty(), Optional.empty(), Map.of(), Map.of());
     }
 
@@ -73,6 +74,15 @@ public record PodState(
 
     public boolean isInitialized() {
         return allocation.filter(Allocation::initialized).isPresent();
+    }
+
+    /** The CPUs that its containers have to themselves, by name. */
+    public Map<String, Cpuset> pins() {
+        return allocation.map(Allocation::pins).orElse(Map.of());
+    }
+
+    public PodState withPins(Map<String, Cpuset> next) {
+        return withAllocation(allocation.map(it -> it.withPins(next)));
     }
 
     public boolean isEnding(Ending.Cause cause) {
@@ -125,6 +135,7 @@ public record PodState(
     public PodState ended(Ending.Cause cause, Moment now, Duration grace) {
         Ending next = Ending.of(cause, now, grace);
         Moment deadline = ending.map(Ending::deadline).orElse(next.deadline());
-        return withEnding(Optional.of(new Ending(cause, now, Moment.earlier(deadline, next.deadline()))));
+        return withEnding(
+                Optional.of(new Ending(cause, now, Moment.earlier(deadline, next.deadline()), Optional.empty())));
     }
 }

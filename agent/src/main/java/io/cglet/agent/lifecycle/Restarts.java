@@ -1,6 +1,9 @@
 package io.cglet.agent.lifecycle;
 
 import io.cglet.agent.api.Container;
+import io.cglet.agent.config.BackOffTiming;
+import io.cglet.cgroupfs.time.Moment;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -37,8 +40,26 @@ public final class Restarts {
         return next;
     }
 
-    /** After a reboot: initialisation is done again, and a pod or app container that was over for good stays so. */
-    public static PodState afterReboot(PodState pod) {
+    /** Begins to stop a pod that is to come back. A long enough run forgives its earlier evictions. */
+    public static PodState disrupted(
+            PodState pod, Ending.Cause cause, String message, Moment now, Duration grace, BackOffTiming timing) {
+        boolean ranLong = pod.allocation()
+                .filter(it -> now.since(it.startedAt()).compareTo(timing.reset()) > 0)
+                .isPresent();
+        int evictions = (ranLong ? 0 : pod.wish().evictions()) + (cause == Ending.Cause.PREEMPTED ? 0 : 1);
+        return interrupted(pod)
+                .withWish(pod.wish().withEvictions(evictions))
+                .withEnding(Optional.of(new Ending(cause, now, Ending.deadline(now, grace), Optional.of(message))));
+    }
+
+    /** When a pod that was disrupted may ask for admission again: a preempted one at once, an evicted one with back-off. */
+    public static Moment returnsAt(PodState pod, BackOffTiming timing) {
+        int streak = pod.isEnding(Ending.Cause.PREEMPTED) ? 0 : pod.wish().evictions();
+        return pod.ending().orElseThrow().at().plus(new BackOff(streak, 0).delay(timing));
+    }
+
+    /** After a reboot or a disruption: initialisation is done again, and a pod or app container that was over for good stays so. */
+    public static PodState afresh(PodState pod) {
         if (Progress.isFinished(pod)) {
             return pod;
         }

@@ -1,20 +1,43 @@
 package io.cglet.agent.lifecycle;
 
+import io.cglet.agent.api.Pod;
 import java.util.Optional;
 
 /**
- * The latest version of a pod that its source gave.
+ * The latest version of a pod that its source gave, with the defaults of its namespace and class.
  *
  * @param generation rises with each change of the spec
  * @param obstacle why this version is not, or not wholly, the one in force
+ * @param written the pod without those defaults, if there were any
+ * @param evictions how many times in a row it has been evicted
  */
-public record Wish(DesiredPod desired, long generation, Optional<Obstacle> obstacle) {
-    public Wish edited(DesiredPod next) {
-        boolean specChanged = !PodChanges.sameSpec(desired.pod(), next.pod());
-        return new Wish(next, specChanged ? generation + 1 : generation, obstacle);
+public record Wish(
+        DesiredPod desired, long generation, Optional<Obstacle> obstacle, Optional<Pod> written, int evictions) {
+    static Wish of(DesiredPod given, Pod defaulted) {
+        return new Wish(
+                new DesiredPod(defaulted, given.origin(), given.job(), given.owner()),
+                1,
+                Optional.empty(),
+                Optional.of(given.pod()).filter(pod -> !pod.equals(defaulted)),
+                0);
+    }
+
+    /** As its source gave it. */
+    public DesiredPod given() {
+        return new DesiredPod(written.orElse(desired.pod()), desired.origin(), desired.job(), desired.owner());
+    }
+
+    public Wish edited(DesiredPod given, Pod defaulted) {
+        Wish next = of(given, defaulted);
+        boolean specChanged = !PodChanges.sameSpec(desired.pod(), defaulted);
+        return new Wish(next.desired, specChanged ? generation + 1 : generation, obstacle, next.written, evictions);
     }
 
     public Wish blockedBy(Optional<Obstacle> next) {
-        return new Wish(desired, generation, next);
+        return new Wish(desired, generation, next, written, evictions);
+    }
+
+    Wish withEvictions(int next) {
+        return new Wish(desired, generation, obstacle, written, next);
     }
 }

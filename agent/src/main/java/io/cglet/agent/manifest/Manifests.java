@@ -2,6 +2,7 @@ package io.cglet.agent.manifest;
 
 import io.cglet.agent.api.ConfigMap;
 import io.cglet.agent.api.PodKey;
+import io.cglet.agent.api.Policy;
 import io.cglet.agent.api.Secret;
 import io.cglet.agent.document.Problem;
 import java.util.ArrayList;
@@ -23,12 +24,13 @@ public record Manifests(
         List<Workload> workloads,
         List<ConfigMap> configMaps,
         List<Secret> secrets,
+        List<Policy> policies,
         Map<String, Integer> skippedKinds,
         List<Problem> problems) {
 
     /** A source that could not be read at all. */
     public static Manifests unreadable(Problem problem) {
-        return new Manifests(List.of(), List.of(), List.of(), Map.of(), List.of(problem));
+        return new Manifests(List.of(), List.of(), List.of(), List.of(), Map.of(), List.of(problem));
     }
 
     /** Joins several sources. A pod that two workloads name is an error. */
@@ -36,12 +38,14 @@ public record Manifests(
         List<Workload> workloads = new ArrayList<>();
         List<ConfigMap> configMaps = new ArrayList<>();
         List<Secret> secrets = new ArrayList<>();
+        List<Policy> policies = new ArrayList<>();
         Map<String, Integer> skipped = new TreeMap<>();
         List<Problem> problems = new ArrayList<>();
         Map<PodKey, Workload> owners = new HashMap<>();
         for (Manifests source : sources) {
             configMaps.addAll(source.configMaps);
             secrets.addAll(source.secrets);
+            policies.addAll(source.policies);
             source.skippedKinds.forEach((kind, count) -> skipped.merge(kind, count, Integer::sum));
             problems.addAll(source.problems);
             for (Workload workload : source.workloads) {
@@ -52,6 +56,7 @@ public record Manifests(
                 List.copyOf(workloads),
                 List.copyOf(configMaps),
                 List.copyOf(secrets),
+                List.copyOf(policies),
                 Collections.unmodifiableMap(skipped),
                 List.copyOf(problems));
     }
@@ -71,6 +76,11 @@ public record Manifests(
             }
         }
         return Optional.empty();
+    }
+
+    /** Whether it has no object that cglet reads. */
+    public boolean isEmpty() {
+        return workloads.isEmpty() && configMaps.isEmpty() && secrets.isEmpty() && policies.isEmpty();
     }
 
     public boolean hasErrors() {

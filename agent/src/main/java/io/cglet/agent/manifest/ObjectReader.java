@@ -2,46 +2,48 @@ package io.cglet.agent.manifest;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.agent.api.ConfigMap;
+import io.cglet.agent.api.LimitRange;
 import io.cglet.agent.api.PodKey;
+import io.cglet.agent.api.Policy;
+import io.cglet.agent.api.PriorityClass;
+import io.cglet.agent.api.ResourceQuota;
 import io.cglet.agent.api.Secret;
 import io.cglet.agent.document.Field;
 import io.cglet.agent.document.Problem;
 import io.cglet.agent.document.Schema;
 import io.cglet.agent.document.Spelling;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 
 /** Sorts the objects of one file by kind, and gathers those that are valid. */
 final class ObjectReader {
     private static final Schema SCHEMA = Schema.of(ObjectReader.class);
-    private static final Map<String, String> API_VERSIONS = Map.of(
-            "Pod",
-            "v1",
-            "ConfigMap",
-            "v1",
-            "Secret",
-            "v1",
-            "List",
-            "v1",
-            "Deployment",
-            "apps/v1",
-            "StatefulSet",
-            "apps/v1",
-            "DaemonSet",
-            "apps/v1",
-            "Job",
-            "batch/v1");
+    private static final Map<String, String> API_VERSIONS = Map.ofEntries(
+            Map.entry("Pod", "v1"),
+            Map.entry("ConfigMap", "v1"),
+            Map.entry("Secret", "v1"),
+            Map.entry("List", "v1"),
+            Map.entry("LimitRange", "v1"),
+            Map.entry("ResourceQuota", "v1"),
+            Map.entry("PriorityClass", "scheduling.k8s.io/v1"),
+            Map.entry("Deployment", "apps/v1"),
+            Map.entry("StatefulSet", "apps/v1"),
+            Map.entry("DaemonSet", "apps/v1"),
+            Map.entry("Job", "batch/v1"));
     private static final int MAX_OBJECT_SIZE = 100_000;
 
     private final WorkloadReader workloadReader;
     private final List<Workload> workloads = new ArrayList<>();
-    private final Map<PodKey, ConfigMap> configMaps = new LinkedHashMap<>();
-    private final Map<PodKey, Secret> secrets = new LinkedHashMap<>();
+    private final List<ConfigMap> configMaps = new ArrayList<>();
+    private final List<Secret> secrets = new ArrayList<>();
+    private final List<Policy> policies = new ArrayList<>();
+    private final Set<String> named = new HashSet<>();
     private final Map<String, Integer> skipped = new TreeMap<>();
 
     ObjectReader(String file, boolean allHostPods) {
@@ -53,8 +55,7 @@ final class ObjectReader {
     }
 
     Manifests result(List<Problem> problems) {
-        return Manifests.join(List.of(new Manifests(
-                workloads, List.copyOf(configMaps.values()), List.copyOf(secrets.values()), skipped, problems)));
+        return Manifests.join(List.of(new Manifests(workloads, configMaps, secrets, policies, skipped, problems)));
     }
 
     /** The items of a typed list such as a PodList need not repeat their kind and version. */
@@ -79,7 +80,7 @@ final class ObjectReader {
             }
         } else if (!Names.DNS_LABEL.allows(kind.toLowerCase(Locale.ROOT))) {
             object.get("kind").error("\"" + kind + "\" cannot be a kind", "use only ASCII letters and digits");
-        } else if (group.contains(".")) {
+        } else if (group.contains(".") && (expected == null || !expected.startsWith(group + "/"))) {
             // Custom resources may share a name with a built-in kind.
             skip(expected == null || !Names.DNS_SUBDOMAIN.allows(group) ? kind : kind + "." + group);
         } else if (expected == null) {
@@ -135,26 +136,41 @@ final class ObjectReader {
                 return;
             }
         }
-        boolean secret = kind.equals("Secret");
-        DataRules.size(object, secret ? "stringData" : "data", secret ? "data" : "binaryData");
-        DataRules.distinctKeys(object);
+        checkContent(kind, object);
         if (object.errorCount() > errorsBefore) {
             return;
         }
         JsonNode json = SCHEMA.toJson(object, kind);
         json.withObjectProperty("metadata").put("name", name);
-        boolean repeated;
-        if (secret) {
-            Secret parsed = Secret.of(json);
-            repeated = secrets.putIfAbsent(parsed.key(), parsed) != null;
-        } else {
-            ConfigMap parsed = ConfigMap.of(json);
-            repeated = configMaps.putIfAbsent(parsed.key(), parsed) != null;
-        }
-        if (repeated) {
+        PodKey key = switch (kind) {
+            case "Secret" -> added(secrets, Secret.of(json)).key();
+            case "ConfigMap" -> added(configMaps, ConfigMap.of(json)).key();
+            case "LimitRange" -> added(policies, LimitRange.of(json)).key();
+            case "ResourceQuota" -> added(policies, ResourceQuota.of(json)).key();
+            default -> added(policies, PriorityClass.of(json)).key();
+        };
+        if (!named.add(kind + " " + key)) {
             object.get("metadata")
                     .get("name")
                     .error(kind + " " + name + " is already defined in this file", "rename or remove one of them");
+        }
+    }
+
+    private static <T> T added(List<T> list, T object) {
+        list.add(object);
+        return object;
+    }
+
+    private static void checkContent(String kind, Field object) {
+        switch (kind) {
+            case "LimitRange" -> PolicyRules.limitRange(object);
+            case "ResourceQuota" -> PolicyRules.resourceQuota(object);
+            case "PriorityClass" -> PolicyRules.priorityClass(object);
+            default -> {
+                boolean secret = kind.equals("Secret");
+                DataRules.size(object, secret ? "stringData" : "data", secret ? "data" : "binaryData");
+                DataRules.distinctKeys(object);
+            }
         }
     }
 

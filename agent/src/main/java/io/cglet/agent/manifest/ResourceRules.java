@@ -13,8 +13,8 @@ import java.util.stream.Stream;
 final class ResourceRules {
     private static final String CPU = ResourceRequirements.CPU;
     private static final String MEMORY = ResourceRequirements.MEMORY;
-    private static final String HUGE_PAGES = "hugepages-";
-    private static final List<String> STANDARD = List.of(CPU, MEMORY, "ephemeral-storage");
+    private static final String HUGE_PAGES = ResourceRequirements.HUGE_PAGES;
+    private static final List<String> STANDARD = List.of(CPU, MEMORY, ResourceRequirements.STORAGE);
     /** Docker's minimum; below it, container runtimes and most programs cannot start. */
     private static final long SMALLEST_USEFUL_LIMIT_BYTES = 6L << 20;
 
@@ -146,7 +146,7 @@ final class ResourceRules {
         }
     }
 
-    private static void slips(Field amounts, boolean limits) {
+    static void slips(Field amounts, boolean limits) {
         Field cpu = amounts.get(CPU);
         long cores = amount(cpu).value();
         String cpuText = cpu.text().strip();

@@ -2,7 +2,7 @@ package io.cglet.agent.manifest;
 
 import io.cglet.agent.document.Field;
 
-/** Fields for the scheduler. cglet does not act on them, but a manifest that it accepts should suit a cluster too. */
+/** Fields for the scheduler. cglet acts on few of them, but a manifest that it accepts should suit a cluster too. */
 final class SchedulingRules {
     private static final String REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution";
     private static final String PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution";

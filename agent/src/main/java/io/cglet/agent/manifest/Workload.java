@@ -2,6 +2,7 @@ package io.cglet.agent.manifest;
 
 import io.cglet.agent.api.Pod;
 import io.cglet.agent.api.PodKey;
+import io.cglet.agent.lifecycle.DesiredPod;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -42,6 +43,11 @@ public record Workload(
 
     public PodKey key() {
         return template.key();
+    }
+
+    /** Empty for a Pod. */
+    public Optional<DesiredPod.Owner> owner() {
+        return kind == Kind.POD ? Optional.empty() : Optional.of(new DesiredPod.Owner(kind.toString(), key().name()));
     }
 
     /** The pods to run. A Pod and a DaemonSet keep their name; replicas become {@code name-0}, {@code name-1}. */

@@ -174,7 +174,7 @@ public final class Agent implements Daemon {
         try {
             NodeConfig config = parts.configFile().read(NodeResources.of(parts.machine()));
             NodePolicy policy =
-                    Assembly.policy(config, parts.machine(), parts.world().subtree());
+                    Assembly.policy(config, parts.machine(), parts.world().subtree(), options.stateDir());
             PolicyRecord.keep(
                     options.stateDir(), policy, message -> events.warning(events.node(), "StateWarning", message));
             loop.execute(() -> {

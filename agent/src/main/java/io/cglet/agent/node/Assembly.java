@@ -5,6 +5,8 @@ import io.cglet.agent.config.RuntimeKind;
 import io.cglet.agent.control.Refusal;
 import io.cglet.agent.events.Event;
 import io.cglet.agent.events.EventLog;
+import io.cglet.agent.eviction.KernelSensors;
+import io.cglet.agent.eviction.Sensors;
 import io.cglet.agent.history.Records;
 import io.cglet.agent.inspect.PolicyRecord;
 import io.cglet.agent.loop.EventLoop;
@@ -27,10 +29,11 @@ import io.cglet.agent.state.PodStore;
 import io.cglet.agent.state.StateDir;
 import io.cglet.agent.state.Uids;
 import io.cglet.cgroupfs.CgroupVersion;
-import io.cglet.cgroupfs.Limit;
 import io.cglet.cgroupfs.linux.Identity;
+import io.cglet.cgroupfs.linux.KernelException;
 import io.cglet.cgroupfs.machine.BlockDevices;
 import io.cglet.cgroupfs.machine.Machine;
+import io.cglet.cgroupfs.machine.Topology;
 import io.cglet.cgroupfs.mounts.CgroupMounts;
 import io.cglet.cgroupfs.oom.KernelOomEvidence;
 import io.cglet.cgroupfs.oom.OomEvidence;
@@ -38,7 +41,6 @@ import io.cglet.cgroupfs.process.Processes;
 import io.cglet.cgroupfs.simulated.ProcessTable;
 import io.cglet.cgroupfs.simulated.SimulatedKernel;
 import io.cglet.cgroupfs.stats.CgroupReader;
-import io.cglet.cgroupfs.subtree.Ceiling;
 import io.cglet.cgroupfs.subtree.Subtree;
 import io.cglet.cgroupfs.subtree.Subtrees;
 import io.cglet.cgroupfs.time.Clock;
@@ -48,7 +50,6 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Deque;
 import java.util.List;
-import java.util.Locale;
 import java.util.Optional;
 import java.util.concurrent.ExecutorService;
 import java.util.function.Consumer;
@@ -85,7 +86,7 @@ final class Assembly {
     }
 
     static String nodeName(Machine machine) {
-        return machine.hostName().toLowerCase(Locale.ROOT);
+        return NodePolicy.nameOf(machine);
     }
 
     private void warn(String message) {
@@ -116,9 +117,7 @@ final class Assembly {
         LocalSource source = openSource(config, reader, watcher, strict);
 
         HostTools tools = HostTools.find();
-        Optional<SimulatedKernel> simulated = options.simulated()
-                ? Optional.of(new SimulatedKernel(CgroupVersion.V2, ProcessTable.ofThisMachine()))
-                : Optional.empty();
+        Optional<SimulatedKernel> simulated = simulatedKernel();
         CgroupReader cgroups = simulated.isPresent() ? simulated.get().reader() : CgroupReader.ofThisMachine();
         Subtree subtree =
                 simulated.isPresent() ? Subtrees.simulated(simulated.get()) : Subtrees.claim(stateDir.path(), watcher);
@@ -146,8 +145,10 @@ final class Assembly {
                     clock,
                     loop,
                     slow,
-                    Uids::next);
-            NodePolicy policy = policy(config, machine, subtree);
+                    Uids::next,
+                    sensors(cgroups),
+                    options.role() == AgentOptions.Role.DAEMON && !options.simulated());
+            NodePolicy policy = policy(config, machine, subtree, stateDir);
             PolicyRecord.keep(stateDir, policy, this::warn);
             Reconciler reconciler = new Reconciler(world, policy, source.current());
             evidence.onKill(report -> {
@@ -190,19 +191,26 @@ final class Assembly {
                 : open(new KernelOomEvidence(CgroupMounts.detect(), watcher, clock));
     }
 
-    /** A limit on a cgroup above the subtree is the node's capacity, whatever the machine has. */
-    static NodePolicy policy(NodeConfig config, Machine machine, Subtree subtree) throws IOException {
-        NodeResources whole = NodeResources.of(machine);
-        Ceiling ceiling = subtree.ceiling();
-        NodeResources capacity = new NodeResources(
-                new Limit(whole.cpuMillis()).min(ceiling.cpuMillis()).value(),
-                new Limit(whole.memoryBytes()).min(ceiling.memoryBytes()).value(),
-                new Limit(whole.pids()).min(ceiling.pids()).value(),
-                whole.pageSize());
-        Optional<String> overReserved = capacity.overReservation(config);
-        if (overReserved.isPresent()) {
-            throw Refusal.ofBadInput(overReserved.get());
-        }
+    static NodePolicy policy(NodeConfig config, Machine machine, Subtree subtree, StateDir stateDir)
+            throws IOException {
+        NodeResources capacity = Capacity.of(machine, config, subtree, stateDir);
         return NodePolicy.of(config, capacity, subtree.cgroups().version(), BlockDevices::diskOf, nodeName(machine));
+    }
+
+    private Optional<SimulatedKernel> simulatedKernel() throws IOException {
+        return options.simulated()
+                ? Optional.of(
+                        new SimulatedKernel(CgroupVersion.V2, ProcessTable.ofThisMachine()).withCpus(Topology.detect()))
+                : Optional.empty();
+    }
+
+    private Sensors sensors(CgroupReader pods) {
+        Optional<CgroupReader> whole;
+        try {
+            whole = Optional.of(options.simulated() ? CgroupReader.ofThisMachine() : pods);
+        } catch (KernelException none) {
+            whole = Optional.empty(); // a simulation runs where there are no cgroups too
+        }
+        return new KernelSensors(machine, whole, pods, options.stateDir().path());
     }
 }

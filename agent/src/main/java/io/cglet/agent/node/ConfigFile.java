@@ -7,7 +7,9 @@ import io.cglet.agent.document.Documents;
 import io.cglet.agent.document.Problem;
 import io.cglet.agent.events.EventLog;
 import io.cglet.agent.resources.NodeResources;
+import io.cglet.agent.state.Failures;
 import io.cglet.agent.state.LastGood;
+import io.cglet.cgroupfs.machine.Topology;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Optional;
@@ -33,13 +35,23 @@ record ConfigFile(Optional<Path> path, LastGood lastGood, EventLog events) {
         }
         ConfigReader.Result result = ConfigReader.read(name, content);
         NodeConfig config = result.config().orElseThrow(() -> Refusal.ofBadInput(Problem.errors(result.problems())));
-        Optional<String> overReserved = capacity.overReservation(config);
+        Optional<String> overReserved = withCpus(capacity, config).overReservation(config);
         if (overReserved.isPresent()) {
             throw Refusal.ofBadInput(name + ": " + overReserved.get());
         }
         result.problems().forEach(warning -> events.warning(events.node(), "ConfigWarning", warning.toString()));
         lastGood.keep(copyName(path.get()), content);
         return config;
+    }
+
+    private static NodeResources withCpus(NodeResources capacity, NodeConfig config) throws Refusal {
+        try {
+            return config.cpuManager().pins()
+                    ? capacity.with(capacity.storageBytes(), capacity.hardware().withTopology(Topology.detect()))
+                    : capacity;
+        } catch (IOException e) {
+            throw Refusal.of("cannot read the CPU topology: " + Failures.describe(e));
+        }
     }
 
     /** Falls back on the version that an earlier agent had in force, if there was one. */

@@ -55,7 +55,7 @@ final class ManifestReports implements Consumer<Manifests> {
         for (Manifests manifests : held) {
             manifests.skippedKinds().forEach((kind, count) -> skipped.merge(kind, count, Integer::sum));
         }
-        accept(new Manifests(List.of(), List.of(), List.of(), skipped, List.of()));
+        accept(new Manifests(List.of(), List.of(), List.of(), List.of(), skipped, List.of()));
         held.forEach(this);
         held.clear();
     }

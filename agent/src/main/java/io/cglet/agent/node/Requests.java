@@ -67,6 +67,7 @@ final class Requests implements ControlServer.Handler {
         switch (operation) {
             case PODS -> answer.set("items", pods(key, request));
             case NODE -> answer.set("node", node());
+            case QUOTAS -> answer.set("items", quotas(key));
             case EVENTS, FLUSH -> parts.records().answer(operation, request, answer);
             case LOGS -> streams.logs(key, request, wire);
             case EXEC -> answer.put("code", streams.exec(key, request, wire));
@@ -103,12 +104,26 @@ final class Requests implements ControlServer.Handler {
         return items;
     }
 
+    private ArrayNode quotas(PodKey pattern) throws IOException {
+        ArrayNode items = JsonNodeFactory.instance.arrayNode();
+        loop.ask(desk::quotas).forEach((key, quota) -> {
+            if (matches(pattern, key)) {
+                items.add(quota);
+            }
+        });
+        if (items.isEmpty() && !pattern.name().isEmpty()) {
+            throw Refusal.of("quota \"" + pattern.name() + "\" not found");
+        }
+        return items;
+    }
+
     private ObjectNode node() throws IOException {
         Subtree subtree = parts.world().subtree();
         return loop.ask(() -> NodeJson.of(
                 node,
                 parts.machine(),
-                parts.reconciler().policy().config(),
+                desk.gate(),
+                desk.pressure(),
                 parts.reconciler().policy().capacity(),
                 subtree,
                 desk.views(key -> true, false),
@@ -125,9 +140,7 @@ final class Requests implements ControlServer.Handler {
         if (manifests.hasErrors()) {
             throw Refusal.ofBadInput(Problem.errors(manifests.problems()));
         }
-        if (manifests.workloads().isEmpty()
-                && manifests.configMaps().isEmpty()
-                && manifests.secrets().isEmpty()) {
+        if (manifests.isEmpty()) {
             throw Refusal.ofBadInput("no objects that cglet reads"
                     + manifests.skippedNotice().map(it -> "; " + it).orElse(""));
         }

@@ -1,64 +1,55 @@
 package io.cglet.agent.reconcile;
 
-import io.cglet.agent.lifecycle.PodState;
-
-import io.cglet.agent.api.Pod;
+import io.cglet.agent.admission.Gate;
+import io.cglet.agent.admission.Preemption;
+import io.cglet.agent.admission.Quotas;
+import io.cglet.agent.admission.Room;
+import io.cglet.agent.admission.Tenant;
+import io.cglet.agent.admission.Verdict;
 import io.cglet.agent.lifecycle.Obstacle;
-import io.cglet.agent.lifecycle.PodChanges;
 import io.cglet.agent.lifecycle.Progress;
 import io.cglet.agent.lifecycle.Wish;
-import io.cglet.agent.resources.Admission;
-import io.cglet.agent.resources.Amounts;
-import io.cglet.agent.resources.PodPlan;
 import io.cglet.cgroupfs.time.Moment;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Predicate;
 
-/** Decides which version of each pod is in force: a new pod's admission, and a running pod's edit or resize. */
+/** Lets waiting pods onto the node, the most important first, and makes room for them where their priority allows. */
 final class Admitter {
-    private static final String CANNOT_ENFORCE = "CannotEnforce";
-
-    /** A version of a pod, with its numbers and what about it cannot be enforced. */
-    record Assessment(Pod pod, PodPlan plan, List<String> refusals) {}
-
     private final Surroundings world;
     private final PodTable table;
-    private final Intake intake;
+    private final Assessor assessor;
+    private final Edits edits;
+    private final Disruptions disruptions;
 
-    Admitter(Surroundings world, PodTable table, Intake intake) {
+    Admitter(Surroundings world, PodTable table, Intake intake, Disruptions disruptions) {
         this.world = world;
         this.table = table;
-        this.intake = intake;
+        this.assessor = new Assessor(world, table);
+        this.edits = new Edits(world, table, assessor, intake);
+        this.disruptions = disruptions;
     }
 
-    /** Running pods go first, then new ones by priority and arrival. */
+    /** The edits of running pods go first, then new pods by priority and arrival. */
     void admit(Moment now) {
-        table.all().stream().filter(Admitter::endedBeforeItsEdit).forEach(entry -> intake.remove(entry, now));
+        edits.rerunEditedAtTheirEnd(now);
         table.all().forEach(entry -> entry.counted = entry.holdsRoom());
+        Pinning.revise(world, table);
         List<PodEntry> waiting = table.all().stream()
                 .filter(Admitter::awaitsDecision)
-                .sorted(Comparator.comparingInt(
-                        entry -> -entry.state.wish().desired().pod().spec().priority()))
+                .sorted(Comparator.comparingInt((PodEntry entry) ->
+                                entry.state.wish().desired().pod().spec().priority())
+                        .reversed())
                 .toList();
-        waiting.stream().filter(entry -> entry.counted).forEach(entry -> considerEdit(entry, now));
-        Admission room = roomBeside(entry -> true);
-        for (PodEntry entry : waiting) {
-            if (!entry.counted) {
-                considerNew(entry, room, now);
-            }
+        waiting.stream().filter(entry -> entry.counted).forEach(entry -> edits.consider(entry, now));
+        List<PodEntry> newcomers =
+                waiting.stream().filter(entry -> !entry.counted).toList();
+        if (!newcomers.isEmpty()) {
+            Round round = new Round();
+            newcomers.forEach(entry -> round.consider(entry, now));
         }
-    }
-
-    /** The last container exited between an edit and this look at it, so it is an edit of a finished pod. */
-    private static boolean endedBeforeItsEdit(PodEntry entry) {
-        PodState pod = entry.state;
-        return pod.ending().isEmpty()
-                && pod.wish().obstacle().isEmpty()
-                && Progress.isWindingDown(pod)
-                && !PodChanges.sameSpec(pod.wish().desired().pod(), pod.pod());
+        Pinning.share(table);
     }
 
     private static boolean awaitsDecision(PodEntry entry) {
@@ -67,117 +58,6 @@ final class Admitter {
                 || wish.obstacle().isPresent()
                 || !wish.desired().pod().equals(entry.state.pod());
         return differs && !Progress.isWindingDown(entry.state);
-    }
-
-    private Admission roomBeside(Predicate<PodEntry> others) {
-        Admission room = new Admission(table.policy.config(), table.policy.capacity());
-        table.all().stream().filter(entry -> entry.counted).filter(others).forEach(entry -> room.count(entry.plan));
-        return room;
-    }
-
-    private Assessment assess(Pod pod) {
-        PodPlan plan = table.policy.planner().planPod(pod);
-        List<String> refusals = new ArrayList<>(world.runtime().support(pod).refusals());
-        plan.refusals().forEach(refusal -> refusals.add(refusal.toString()));
-        return new Assessment(pod, plan, refusals);
-    }
-
-    private Assessment assessWish(PodEntry entry) {
-        Assessment assessment = entry.assessment.orElseGet(
-                () -> assess(entry.state.wish().desired().pod()));
-        entry.assessment = Optional.of(assessment);
-        return assessment;
-    }
-
-    private void considerNew(PodEntry entry, Admission room, Moment now) {
-        Assessment wish = assessWish(entry);
-        Optional<Obstacle> obstacle = wish.refusals().isEmpty()
-                ? room.admit(wish.plan()).map(it -> new Obstacle(it.reason(), "Pod waits for room: " + it.message()))
-                : Optional.of(new Obstacle(CANNOT_ENFORCE, String.join("; ", wish.refusals())));
-        entry.plan = wish.plan();
-        if (obstacle.isEmpty()) {
-            allocate(entry, wish, now);
-        }
-        block(entry, obstacle, obstacle.map(Obstacle::reason).orElse(""));
-    }
-
-    private void considerEdit(PodEntry entry, Moment now) {
-        Assessment wish = assessWish(entry);
-        if (!wish.refusals().isEmpty() && !wish.pod().equals(entry.state.pod())) {
-            String message = "The edit is not applied: " + String.join("; ", wish.refusals());
-            block(entry, Optional.of(new Obstacle("Infeasible", message)), "InvalidManifest");
-            return;
-        }
-        Optional<Admission.Rejection> rejection = fit(entry, wish);
-        if (rejection.isEmpty() && wish.plan().qosClass() != entry.plan.qosClass()) {
-            String change = "Its QoS class changes from " + entry.plan.qosClass() + " to "
-                    + wish.plan().qosClass();
-            world.events().normal(entry.subject(), "Killing", change + ", so a new pod replaces it");
-            intake.remove(entry, now);
-            return;
-        }
-        if (rejection.isEmpty()) {
-            allocate(entry, wish, now);
-        } else {
-            Assessment rest = assess(PodChanges.withResourcesOf(entry.state.pod(), wish.pod()));
-            if (rest.refusals().isEmpty()
-                    && rest.plan().qosClass() == entry.plan.qosClass()
-                    && fit(entry, rest).isEmpty()) {
-                allocate(entry, rest, now);
-            }
-        }
-        Optional<Obstacle> pending = rejection.map(it ->
-                new Obstacle(it.neverFits() ? "Infeasible" : "Deferred", "The resize waits for room: " + it.message()));
-        block(entry, pending, "Resize" + pending.map(Obstacle::reason).orElse(""));
-    }
-
-    /** Asking for no more always fits, even on a node that a new configuration has left overcommitted. */
-    private Optional<Admission.Rejection> fit(PodEntry entry, Assessment next) {
-        Amounts held = entry.plan.requests();
-        Amounts asked = next.plan().requests();
-        boolean grows = asked.cpuMillis() > held.cpuMillis() || asked.memoryBytes() > held.memoryBytes();
-        return grows ? roomBeside(other -> !other.equals(entry)).admit(next.plan()) : Optional.empty();
-    }
-
-    private void allocate(PodEntry entry, Assessment next, Moment now) {
-        if (entry.state.allocation().isPresent()) {
-            if (next.pod().equals(entry.state.pod())) {
-                return;
-            }
-            warnOfInitContainers(entry, next.pod());
-        }
-        entry.state = PodChanges.allocate(entry.state, next.pod(), now);
-        entry.plan = next.plan();
-        entry.counted = true;
-        table.wake(entry);
-    }
-
-    private void warnOfInitContainers(PodEntry entry, Pod next) {
-        for (String name : PodChanges.needingRestart(entry.state.pod(), next)) {
-            if (entry.state.isInitialized() && Progress.isPlainInit(next.spec(), name)) {
-                world.events()
-                        .normal(
-                                entry.subject(),
-                                "InitDeferred",
-                                "Init container " + name
-                                        + " changed; it never runs beside the app, so it waits for 'cglet restart pod'");
-            }
-        }
-    }
-
-    /** A message whose figures merely move is no news. */
-    private void block(PodEntry entry, Optional<Obstacle> obstacle, String eventReason) {
-        Wish wish = entry.state.wish();
-        if (obstacle.equals(wish.obstacle())) {
-            return;
-        }
-        boolean sameCause =
-                obstacle.map(Obstacle::reason).equals(wish.obstacle().map(Obstacle::reason));
-        if (obstacle.isPresent() && (!sameCause || !assessWish(entry).refusals().isEmpty())) {
-            world.events().warning(entry.subject(), eventReason, obstacle.get().message());
-        }
-        entry.state = entry.state.withWish(wish.blockedBy(obstacle));
-        table.wake(entry);
     }
 
     /** A refusal can pass by itself, as when the disk that {@code cglet/io} names is mounted late. */
@@ -191,6 +71,63 @@ final class Admitter {
                 entry.plan = table.policy.planner().planPod(entry.state.pod());
                 table.wake(entry);
             }
+        }
+    }
+
+    /** One walk down the queue. */
+    private final class Round {
+        private final Gate gate = table.gate();
+        private final List<Tenant> tenants = table.tenants(entry -> true);
+        private final Room room = table.emptyRoom().with(tenants);
+        private final Quotas quotas = table.quotas(tenants);
+        private final int lowestPriority =
+                tenants.stream().mapToInt(Tenant::priority).min().orElse(Integer.MAX_VALUE);
+        /** Pods for which others are leaving. Their room is kept from those behind them. */
+        private final List<Tenant> nominees = new ArrayList<>();
+
+        void consider(PodEntry entry, Moment now) {
+            Assessor.Assessment wish = assessor.ofWish(entry);
+            entry.plan = wish.plan();
+            Tenant tenant = entry.tenant();
+            Optional<Obstacle> obstacle = wish.refusal()
+                    .map(refusal -> new Obstacle("CannotEnforce", refusal))
+                    .or(() -> gate.obstacle(tenant)
+                            .or(() -> quotas.refusal(tenant, Optional.empty()).map(Verdict.Refused::obstacle))
+                            .map(it -> new Obstacle(it.reason(), "Pod waits: " + it.message())))
+                    .or(() -> seat(entry, tenant, now));
+            assessor.block(entry, obstacle, obstacle.map(Obstacle::reason).orElse(""));
+        }
+
+        private Optional<Obstacle> seat(PodEntry entry, Tenant tenant, Moment now) {
+            Verdict verdict = room.judge(tenant);
+            if (verdict instanceof Verdict.Fits fits) {
+                count(fits.tenant());
+                table.allocate(entry, fits.tenant(), now);
+            }
+            return verdict.refusal().map(refused -> {
+                boolean nominated = !refused.neverFits() && tenant.priority() > lowestPriority && makeRoom(tenant, now);
+                return new Obstacle(
+                        refused.obstacle().reason(),
+                        (nominated ? "Pod waits for others to stop: " : "Pod waits for room: ")
+                                + refused.obstacle().message());
+            });
+        }
+
+        private boolean makeRoom(Tenant tenant, Moment now) {
+            List<Tenant> staying = new ArrayList<>(table.tenants(entry -> !Progress.isWindingDown(entry.state)));
+            staying.addAll(nominees);
+            Optional<Preemption> preemption = Preemption.find(table.emptyRoom(), staying, tenant);
+            preemption.ifPresent(found -> {
+                found.victims().forEach(victim -> disruptions.preempt(victim, tenant, now));
+                nominees.add(found.nominee());
+                count(found.nominee());
+            });
+            return preemption.isPresent();
+        }
+
+        private void count(Tenant tenant) {
+            room.count(tenant);
+            quotas.count(tenant);
         }
     }
 }

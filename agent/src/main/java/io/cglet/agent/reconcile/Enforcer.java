@@ -8,6 +8,7 @@ import io.cglet.agent.lifecycle.OomTally;
 import io.cglet.agent.oom.Target;
 import io.cglet.agent.resources.ContainerPlan;
 import io.cglet.agent.resources.PlannedCgroup;
+import io.cglet.agent.resources.PodPlan;
 import io.cglet.agent.runtime.Run;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.Counters;
@@ -33,8 +34,9 @@ final class Enforcer {
     /** The pod's cgroup, and those of its running containers and of the one about to start. */
     static Map<CgroupPath, PlannedCgroup> planned(PodEntry entry, String starting) {
         Map<CgroupPath, PlannedCgroup> planned = new LinkedHashMap<>();
-        planned.put(entry.cgroup, entry.plan.cgroup());
-        for (ContainerPlan container : entry.plan.containers()) {
+        PodPlan plan = entry.placedPlan();
+        planned.put(entry.cgroup, plan.cgroup());
+        for (ContainerPlan container : plan.containers()) {
             if (container.name().equals(starting)
                     || entry.instance(container.name()).isPresent()) {
                 planned.put(entry.cgroupOf(container.name()), container.cgroup());
@@ -51,6 +53,17 @@ final class Enforcer {
                 .filter(path -> !entry.kept.isHeldBack(path))
                 .flatMap(path -> entry.kept.trouble(path).stream())
                 .findFirst();
+    }
+
+    /** Moves a pod's running containers to the CPUs that are now theirs, and says what is wrong if one has not moved. */
+    Optional<String> moveAside(PodEntry entry, Moment now) {
+        if (!entry.state.hasInstances()) {
+            return Optional.empty();
+        }
+        converge(entry, "", now);
+        return entry.kept
+                .cpusetTrouble()
+                .map(trouble -> "pod " + entry.state.key() + " has not left its CPUs: " + trouble);
     }
 
     void keep(PodEntry entry, Moment now) throws IOException {

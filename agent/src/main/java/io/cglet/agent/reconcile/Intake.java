@@ -1,5 +1,6 @@
 package io.cglet.agent.reconcile;
 
+import io.cglet.agent.api.Pod;
 import io.cglet.agent.lifecycle.DesiredPod;
 import io.cglet.agent.lifecycle.Ending;
 import io.cglet.agent.lifecycle.PodState;
@@ -23,13 +24,20 @@ final class Intake {
 
     void take(DesiredState desired, Moment now) {
         boolean objectsChanged = !desired.objects().equals(table.desired.objects());
+        boolean policiesChanged = !desired.policies().equals(table.desired.policies());
         table.desired = desired;
+        table.roomChanged |= policiesChanged;
         for (PodEntry entry : table.all()) {
             if (entry.state.isEnding(Ending.Cause.REMOVED)) {
                 continue;
             }
             DesiredPod wanted = desired.pods().get(entry.state.key());
-            if (wanted != null && !wanted.equals(entry.state.wish().desired())) {
+            // As in a cluster, new defaults leave alone a pod that is already there.
+            boolean redefaulted = policiesChanged
+                    && entry.state.allocation().isEmpty()
+                    && entry.state.containers().isEmpty();
+            if (wanted != null
+                    && (redefaulted || !wanted.equals(entry.state.wish().given()))) {
                 edit(entry, wanted, now);
             } else if (desired.hasDropped(entry.state.wish().desired())) {
                 remove(entry, now);
@@ -44,7 +52,7 @@ final class Intake {
     void addMissing(Moment now) {
         table.desired.pods().forEach((key, wanted) -> {
             if (table.find(key).isEmpty()) {
-                table.add(PodState.create(world.newUid().get(), wanted, now));
+                table.add(PodState.create(world.newUid().get(), wanted, defaulted(wanted), now));
                 warnOfIgnored(table.find(key).orElseThrow());
             }
         });
@@ -52,9 +60,15 @@ final class Intake {
 
     private void edit(PodEntry entry, DesiredPod wanted, Moment now) {
         Wish before = entry.state.wish();
-        Wish after = before.edited(wanted);
+        Wish after = before.edited(
+                wanted,
+                wanted.pod().equals(before.given().pod())
+                                && entry.state.allocation().isPresent()
+                        ? before.desired().pod()
+                        : defaulted(wanted));
         boolean rerun = Progress.isWindingDown(entry.state) && after.generation() > before.generation();
-        boolean movesTier = entry.state.allocation().isEmpty() && QosClass.of(wanted.pod()) != entry.plan.qosClass();
+        boolean movesTier = entry.state.allocation().isEmpty()
+                && QosClass.of(after.desired().pod()) != entry.plan.qosClass();
         if (rerun || movesTier) {
             remove(entry, now);
             return;
@@ -64,6 +78,10 @@ final class Intake {
         table.roomChanged = true;
         retryStarts(entry);
         warnOfIgnored(entry);
+    }
+
+    private Pod defaulted(DesiredPod wanted) {
+        return table.desired.policies().defaulted(wanted.pod());
     }
 
     private void retryStarts(PodEntry entry) {

@@ -10,6 +10,7 @@ import io.cglet.cgroupfs.CgroupSettings;
 import io.cglet.cgroupfs.CgroupSignal;
 import io.cglet.cgroupfs.CgroupTarget;
 import io.cglet.cgroupfs.Convergence;
+import io.cglet.cgroupfs.Setting;
 import io.cglet.cgroupfs.linux.KernelException;
 import io.cglet.cgroupfs.time.Moment;
 import io.cglet.cgroupfs.watch.Watch;
@@ -54,6 +55,7 @@ final class KeptCgroups {
     private final Set<CgroupPath> reclaiming = new HashSet<>();
     private final Set<CgroupPath> heldBack = new HashSet<>();
     private final Map<CgroupPath, String> troubles = new TreeMap<>();
+    private Optional<String> cpusetTrouble = Optional.empty();
     private Optional<Moment> nextLook = Optional.empty();
 
     KeptCgroups(Surroundings world, Runnable wake) {
@@ -115,7 +117,9 @@ final class KeptCgroups {
             }
         }
         for (Convergence.Change change : result.changes()) {
-            if (result.created().contains(change.path())) {
+            // The shared CPUs change for every pod whenever one is pinned, which is no news about any of them.
+            if (result.created().contains(change.path())
+                    || (change.setting() == Setting.CPUSET && underWay.contains(change.path()))) {
                 continue;
             }
             String file = change.file() + " of " + label(change.path());
@@ -146,6 +150,10 @@ final class KeptCgroups {
         Set<CgroupPath> heldBefore = Set.copyOf(heldBack);
         troubles.clear();
         heldBack.clear();
+        cpusetTrouble = result.failures().stream()
+                .filter(failure -> failure.setting().orElse(Setting.CPUSET) == Setting.CPUSET)
+                .map(Convergence.Failure::message)
+                .findFirst();
         for (Convergence.Failure failure : result.failures()) {
             String field = failure.setting()
                     .flatMap(setting -> Optional.ofNullable(planned.get(failure.path()))
@@ -258,6 +266,10 @@ final class KeptCgroups {
     /** Why this cgroup does not hold its planned values, if it does not. */
     Optional<String> trouble(CgroupPath path) {
         return Optional.ofNullable(troubles.get(path));
+    }
+
+    Optional<String> cpusetTrouble() {
+        return cpusetTrouble;
     }
 
     /** The trouble that matters most: a failure before a wait, and a container's before its pod's. */

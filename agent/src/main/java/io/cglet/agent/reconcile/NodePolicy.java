@@ -8,6 +8,8 @@ import io.cglet.agent.resources.DiskResolver;
 import io.cglet.agent.resources.NodeResources;
 import io.cglet.agent.resources.ResourcePlanner;
 import io.cglet.cgroupfs.CgroupVersion;
+import io.cglet.cgroupfs.machine.Machine;
+import java.util.Locale;
 import java.util.Map;
 
 /** The configuration in force and the machine that it applies to. A reload replaces it whole. */
@@ -20,6 +22,10 @@ public record NodePolicy(NodeConfig config, NodeResources capacity, ResourcePlan
         return new NodePolicy(config, capacity, new ResourcePlanner(config, capacity, version, disks), name);
     }
 
+    public static String nameOf(Machine machine) {
+        return machine.hostName().toLowerCase(Locale.ROOT);
+    }
+
     NodeFacts facts() {
         NodeResources allocatable = capacity.allocatable(config);
         return new NodeFacts(
@@ -27,8 +33,10 @@ public record NodePolicy(NodeConfig config, NodeResources capacity, ResourcePlan
                 ADDRESS,
                 Map.of(
                         ResourceRequirements.CPU,
-                                Quantity.ofMillis(allocatable.cpuMillis().orElse(0)),
+                        Quantity.ofMillis(allocatable.cpuMillis().orElse(0)),
                         ResourceRequirements.MEMORY,
-                                Quantity.ofBytes(allocatable.memoryBytes().orElse(0))));
+                        Quantity.ofBytes(allocatable.memoryBytes().orElse(0)),
+                        ResourceRequirements.STORAGE,
+                        Quantity.ofBytes(allocatable.storageBytes().orElse(0))));
     }
 }

@@ -1,9 +1,12 @@
 package io.cglet.agent.reconcile;
 
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.admission.Gate;
 import io.cglet.agent.api.GoDuration;
 import io.cglet.agent.api.PodKey;
 import io.cglet.agent.control.Refusal;
 import io.cglet.agent.events.Subject;
+import io.cglet.agent.eviction.NodePressure;
 import io.cglet.agent.lifecycle.BackOff;
 import io.cglet.agent.lifecycle.ContainerState;
 import io.cglet.agent.lifecycle.Exit;
@@ -15,6 +18,7 @@ import io.cglet.agent.lifecycle.Restarts;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.status.Consumption;
 import io.cglet.agent.status.PodView;
+import io.cglet.agent.status.QuotaJson;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.time.Moment;
 import java.time.Duration;
@@ -82,6 +86,19 @@ public final class PodDesk {
         return table.find(key).map(entry -> entry.state);
     }
 
+    public Gate gate() {
+        return table.gate();
+    }
+
+    public NodePressure pressure() {
+        return table.pressure;
+    }
+
+    /** Each as a core/v1 ResourceQuota. */
+    public Map<PodKey, ObjectNode> quotas() {
+        return QuotaJson.of(table.quotas(table.tenants(entry -> true)).used(), table.desired.objects());
+    }
+
     public Optional<Run> run(PodKey key, String container) {
         return table.find(key).map(entry -> entry.runs.get(container));
     }
@@ -95,7 +112,7 @@ public final class PodDesk {
         }
         return new PodView(
                 entry.state,
-                entry.plan,
+                entry.placedPlan(),
                 entry.cgroup.toString(),
                 entry.state.backOffTiming(table.policy.config().backOff()),
                 startProblems,

@@ -1,6 +1,9 @@
 package io.cglet.agent.reconcile;
 
+import io.cglet.agent.admission.Tenant;
 import io.cglet.agent.events.Subject;
+import io.cglet.agent.eviction.Ranking;
+import io.cglet.agent.lifecycle.Ending;
 import io.cglet.agent.lifecycle.Instance;
 import io.cglet.agent.lifecycle.Obstacle;
 import io.cglet.agent.lifecycle.PodState;
@@ -9,6 +12,7 @@ import io.cglet.agent.lifecycle.Progress;
 import io.cglet.agent.resources.PodPlan;
 import io.cglet.agent.runtime.Run;
 import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.IdSet;
 import io.cglet.cgroupfs.time.Moment;
 import java.time.Duration;
 import java.util.HashMap;
@@ -46,7 +50,7 @@ final class PodEntry {
     PodPlan plan;
 
     /** Of the version that its source wishes for, once admission has looked at it. */
-    Optional<Admitter.Assessment> assessment = Optional.empty();
+    Optional<Assessor.Assessment> assessment = Optional.empty();
 
     Optional<PodState> saved = Optional.empty();
     Optional<Moment> wakeAt = Optional.empty();
@@ -56,6 +60,10 @@ final class PodEntry {
 
     /** Whether the node's totals count it. */
     boolean counted;
+    /** For those of its containers that have no CPUs of their own; empty for all. */
+    IdSet sharedCpus = IdSet.EMPTY;
+    /** Whether its logs are to go once it has stopped, because it was evicted for the disk. */
+    boolean losesLogs;
 
     PodEntry(long serial, PodState state, PodPlan plan, CgroupPath cgroup, Function<PodEntry, KeptCgroups> kept) {
         this.serial = serial;
@@ -63,6 +71,27 @@ final class PodEntry {
         this.plan = plan;
         this.cgroup = cgroup;
         this.kept = kept.apply(this);
+    }
+
+    /** The numbers, with the CPUs that it has been given. */
+    PodPlan placedPlan() {
+        return plan.onCpus(state.pins(), sharedCpus);
+    }
+
+    Tenant tenant() {
+        return new Tenant(state.pod(), plan, state.wish().desired().owner(), state.pins());
+    }
+
+    boolean isEvictable() {
+        return holdsRoom()
+                && !state.pod().spec().isCritical()
+                && state.ending()
+                        .filter(ending -> ending.cause() == Ending.Cause.EVICTED)
+                        .isEmpty();
+    }
+
+    Ranking.Candidate asCandidate(long used, long requested) {
+        return new Ranking.Candidate(state.key(), state.pod().spec().priority(), used, requested);
     }
 
     boolean holdsRoom() {

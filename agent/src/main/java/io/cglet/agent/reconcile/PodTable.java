@@ -1,6 +1,12 @@
 package io.cglet.agent.reconcile;
 
+import io.cglet.agent.admission.Gate;
+import io.cglet.agent.admission.Quotas;
+import io.cglet.agent.admission.Room;
+import io.cglet.agent.admission.Tenant;
 import io.cglet.agent.api.PodKey;
+import io.cglet.agent.eviction.NodePressure;
+import io.cglet.agent.lifecycle.PodChanges;
 import io.cglet.agent.lifecycle.PodState;
 import io.cglet.agent.resources.PodPlan;
 import io.cglet.agent.source.DesiredState;
@@ -17,6 +23,7 @@ import java.util.NavigableSet;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.Predicate;
 
 /** The node's pods, what they are to become, and which of them need attention when. */
 final class PodTable {
@@ -30,6 +37,7 @@ final class PodTable {
 
     NodePolicy policy;
     DesiredState desired = DesiredState.EMPTY;
+    NodePressure pressure = NodePressure.NONE;
 
     /** Whether requests, or the wishes for them, have changed since admission and the tiers were last worked out. */
     boolean roomChanged = true;
@@ -58,6 +66,37 @@ final class PodTable {
         roomChanged = true;
         wake(entry);
         return entry;
+    }
+
+    /** Puts in force a version of a pod that there is room for. */
+    void allocate(PodEntry entry, Tenant next, Moment now) {
+        entry.state = PodChanges.allocate(entry.state, next.pod(), now).withPins(next.pins());
+        entry.plan = next.plan();
+        entry.counted = true;
+        wake(entry);
+    }
+
+    /** Of the pods that hold room, the oldest first. */
+    List<Tenant> tenants(Predicate<PodEntry> which) {
+        return pods.values().stream()
+                .filter(entry -> entry.counted && which.test(entry))
+                .map(PodEntry::tenant)
+                .toList();
+    }
+
+    Room emptyRoom() {
+        return new Room(policy.config(), policy.capacity());
+    }
+
+    Quotas quotas(List<Tenant> tenants) {
+        Quotas quotas = new Quotas(desired.policies());
+        tenants.forEach(quotas::count);
+        return quotas;
+    }
+
+    Gate gate() {
+        String architecture = policy.capacity().hardware().architecture();
+        return new Gate(policy.config(), policy.name(), architecture, desired.policies(), pressure.holding());
     }
 
     void remove(PodEntry entry) {

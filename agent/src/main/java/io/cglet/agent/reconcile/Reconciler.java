@@ -29,9 +29,12 @@ public final class Reconciler {
     private final StopSteps stops;
     private final PodPass podPass;
     private final Orphans orphans;
+    private final Disruptions disruptions;
+    private final Evictor evictor;
     private Mode mode = Mode.RUNNING;
     private final Moment startedAt;
     private Moment reconsiderAt;
+    private Optional<Moment> returnAt = Optional.empty();
 
     /** Adopts what an earlier agent left. Nothing is written or started before the first pass. */
     public Reconciler(Surroundings world, NodePolicy policy, DesiredState desired) throws IOException {
@@ -39,8 +42,10 @@ public final class Reconciler {
         table = new PodTable(world, policy);
         tiers = new Tiers(world, table);
         intake = new Intake(world, table);
-        admitter = new Admitter(world, table, intake);
         stops = new StopSteps(world, table);
+        disruptions = new Disruptions(world, table, stops);
+        admitter = new Admitter(world, table, intake, disruptions);
+        evictor = new Evictor(world, table, disruptions);
         Enforcer enforcer = new Enforcer(world);
         StartSteps starts = new StartSteps(world, table, tiers, enforcer);
         podPass = new PodPass(world, table, enforcer, starts, stops);
@@ -63,6 +68,10 @@ public final class Reconciler {
             reconsiderAt = now.plus(KeptCgroups.SWEEP);
             admitter.reconsiderRefusals();
         }
+        Moment pressureAt = evictor.look(now);
+        if (table.roomChanged || returnAt.filter(at -> !now.isBefore(at)).isPresent()) {
+            returnAt = mode == Mode.RUNNING ? disruptions.bringBack(now) : Optional.empty();
+        }
         if (table.roomChanged) {
             if (mode == Mode.RUNNING) {
                 intake.addMissing(now);
@@ -75,8 +84,9 @@ public final class Reconciler {
             Shutdown.advance(table, now);
         }
         Optional<Moment> tiersAt = tiers.keep(now);
+        evictor.listen();
         table.takeDue(now, PODS_PER_PASS).forEach(podPass::run);
-        return Stream.of(tiersAt, table.nextDue(now))
+        return Stream.of(tiersAt, Optional.of(pressureAt), returnAt, table.nextDue(now))
                 .flatMap(Optional::stream)
                 .reduce(Moment.earlier(next, reconsiderAt), Moment::earlier);
     }
@@ -90,6 +100,7 @@ public final class Reconciler {
     /** Puts a new configuration in force. Running pods get its values in place. */
     public void reconfigure(NodePolicy policy) {
         table.policy = policy;
+        evictor.reconfigure();
         table.roomChanged = true;
         for (PodEntry entry : table.all()) {
             entry.plan = policy.planner().planPod(entry.state.pod());

@@ -1,6 +1,7 @@
 package io.cglet.agent.reconcile;
 
 import io.cglet.agent.api.Container;
+import io.cglet.agent.api.Pod;
 import io.cglet.agent.api.ResourceRequirements;
 import io.cglet.agent.lifecycle.ContainerState;
 import io.cglet.agent.lifecycle.DesiredPod;
@@ -78,11 +79,12 @@ final class Recovery {
         if (wanted == null || table.find(id.pod()).isPresent()) {
             return;
         }
+        Pod pod = desired.policies().defaulted(wanted.pod());
         boolean inOtherTier = Arrays.stream(QosClass.values())
-                .filter(qos -> qos != QosClass.of(wanted.pod()))
+                .filter(qos -> qos != QosClass.of(pod))
                 .anyMatch(qos -> world.cgroups().exists(world.layout().pod(qos, id.podUid())));
         if (!inOtherTier) {
-            PodState fresh = PodState.create(id.podUid(), wanted, now);
+            PodState fresh = PodState.create(id.podUid(), wanted, pod, now);
             adopt(
                     runs.stream().allMatch(Run::isOfThisBoot) ? withRuns(fresh, runs) : acrossReboot(fresh, runs),
                     runs,
@@ -165,7 +167,7 @@ final class Recovery {
             return pod;
         }
         PodState goingOn = pod.withEnding(Optional.empty());
-        return goingOn.hasInstances() ? goingOn : Restarts.afterReboot(goingOn);
+        return goingOn.hasInstances() ? goingOn : Restarts.afresh(goingOn);
     }
 
     private void adopt(PodState state, List<Run> runs, Moment now) {
@@ -253,9 +255,10 @@ final class Recovery {
                         new Run.End(end.code(), end.at(), end.code().isEmpty() ? "The machine restarted" : ""));
             }
         }
-        if (pod.isEnding(Ending.Cause.SHUTDOWN)) {
+        if (pod.isEnding(Ending.Cause.SHUTDOWN)
+                || pod.ending().filter(Ending::isDisruption).isPresent()) {
             pod = pod.withEnding(Optional.empty());
         }
-        return Restarts.afterReboot(pod);
+        return Restarts.afresh(pod);
     }
 }

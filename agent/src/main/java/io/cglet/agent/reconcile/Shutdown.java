@@ -11,9 +11,6 @@ import java.util.Optional;
 
 /** Stops the pods of a machine that is going down: critical ones last, and each within the configured time. */
 final class Shutdown {
-    /** The priority from which Kubernetes calls a pod critical. */
-    private static final int CRITICAL_PRIORITY = 2_000_000_000;
-
     private Shutdown() {}
 
     /** Begins the next wave if the one before is over. Says whether all pods have stopped. */
@@ -34,7 +31,7 @@ final class Shutdown {
         boolean allStopped = true;
         for (PodEntry entry : table.all()) {
             PodSpec spec = entry.state.pod().spec();
-            if (critical != (spec.priority() >= CRITICAL_PRIORITY)) {
+            if (critical != spec.isCritical()) {
                 continue;
             }
             if (entry.state.ending().isEmpty() && !Progress.isFinished(entry.state)) {

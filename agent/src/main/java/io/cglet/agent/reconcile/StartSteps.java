@@ -55,6 +55,7 @@ final class StartSteps {
                 .map(PodPlan.Refusal::toString)
                 .findFirst()
                 .or(() -> tiers.trouble(entry.plan.qosClass()))
+                .or(() -> entry.state.pins().containsKey(name) ? clearCpus(now) : Optional.empty())
                 .or(() -> enforcer.prepare(entry, name, now));
         if (unenforced.isPresent()) {
             postpone(entry, name, new Obstacle("CreateContainerError", unenforced.get()), now);
@@ -88,6 +89,13 @@ final class StartSteps {
                             world.clock().now(),
                             false));
         });
+    }
+
+    /** Exclusive CPUs leave every other container before their owner starts. */
+    private Optional<String> clearCpus(Moment now) {
+        return table.all().stream()
+                .flatMap(other -> enforcer.moveAside(other, now).stream())
+                .findFirst();
     }
 
     private void postpone(PodEntry entry, String name, Obstacle obstacle, Moment now) {

@@ -1,6 +1,7 @@
 package io.cglet.agent.reconcile;
 
 import io.cglet.agent.events.EventLog;
+import io.cglet.agent.eviction.Sensors;
 import io.cglet.agent.oom.OomRecorder;
 import io.cglet.agent.probe.ActionRunner;
 import io.cglet.agent.runtime.ContainerRuntime;
@@ -20,6 +21,7 @@ import java.util.function.Supplier;
  * @param departures hears of each pod that is forgotten, and must not block
  * @param loop runs a task on the reconciler's thread, and a pass after it
  * @param slow for work that may block for long, such as reclaiming memory
+ * @param evictsByDefault whether thresholds that the configuration does not name count
  */
 public record Surroundings(
         Subtree subtree,
@@ -32,7 +34,9 @@ public record Surroundings(
         Clock clock,
         Executor loop,
         Executor slow,
-        Supplier<String> newUid) {
+        Supplier<String> newUid,
+        Sensors sensors,
+        boolean evictsByDefault) {
 
     Cgroups cgroups() {
         return subtree.cgroups();

@@ -13,9 +13,11 @@ import io.cglet.cgroupfs.CpuShares;
 import io.cglet.cgroupfs.Limit;
 import io.cglet.cgroupfs.Setting;
 import io.cglet.cgroupfs.WeightCurve;
+import io.cglet.cgroupfs.subtree.Reservation;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
@@ -28,7 +30,8 @@ final class Tiers {
     private static final long SHIM_BASE_PIDS = 1024;
     private static final long SHIM_PIDS_PER_POD = 32;
 
-    private record Protection(CpuShares shares, WeightCurve curve, Bytes memoryMin) {}
+    private record Protection(
+            CpuShares shares, WeightCurve curve, Bytes memoryMin, Bytes memoryLow, List<Reservation> outside) {}
 
     private final Surroundings world;
     private final PodTable table;
@@ -90,7 +93,12 @@ final class Tiers {
     private void protect() {
         CgroupSettings root =
                 Objects.requireNonNull(planned.get(world.layout().root())).settings();
-        Protection wanted = new Protection(root.cpuShares(), root.weightCurve(), root.memoryMin());
+        Protection wanted = new Protection(
+                root.cpuShares(),
+                root.weightCurve(),
+                root.memoryMin(),
+                root.memoryLow(),
+                table.policy.config().reservations().outside());
         if (protecting || protection.equals(Optional.of(wanted))) {
             return;
         }
@@ -98,7 +106,10 @@ final class Tiers {
         protection = Optional.of(wanted);
         world.onLoop(
                 Waiting.submit(world.slow(), () -> {
-                    world.subtree().protect(wanted.shares(), wanted.curve(), wanted.memoryMin());
+                    world.subtree().protect(wanted.shares(), wanted.curve(), wanted.memoryMin(), wanted.memoryLow());
+                    for (Reservation reservation : wanted.outside()) {
+                        world.subtree().reserve(reservation);
+                    }
                     return wanted;
                 }),
                 done -> protecting = false,

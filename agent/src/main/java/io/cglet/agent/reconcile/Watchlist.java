@@ -59,7 +59,7 @@ public final class Watchlist {
             reason = Departure.Reason.STOPPED;
             message = "Its agent ended and stopped its pods";
         } else if (successor != null) {
-            QosClass qos = QosClass.of(successor.pod());
+            QosClass qos = QosClass.of(table.desired.policies().defaulted(successor.pod()));
             reason = Departure.Reason.REPLACED;
             message = "A new pod from " + successor.origin() + " took its place"
                     + (qos == entry.plan.qosClass()

@@ -22,7 +22,7 @@ public record Amounts(long cpuMillis, long memoryBytes) {
         return new Amounts(sum(cpuMillis, other.cpuMillis), sum(memoryBytes, other.memoryBytes));
     }
 
-    static long sum(long a, long b) {
+    public static long sum(long a, long b) {
         return a > Long.MAX_VALUE - b ? Long.MAX_VALUE : a + b;
     }
 
@@ -33,6 +33,14 @@ public record Amounts(long cpuMillis, long memoryBytes) {
                 .divide(BigInteger.valueOf(denominator))
                 .min(BigInteger.valueOf(Long.MAX_VALUE))
                 .longValue();
+    }
+
+    /** An amount in the unit of {@link PodPlan#requested}. */
+    public static String format(String resource, long amount) {
+        if (resource.equals(ResourceRequirements.CPU)) {
+            return cpu(amount);
+        }
+        return resource.contains("/") ? Long.toString(amount) : memory(amount);
     }
 
     static String cpu(long millis) {

@@ -1,5 +1,10 @@
 package io.cglet.agent.resources;
 
+import io.cglet.cgroupfs.Cpuset;
+import io.cglet.cgroupfs.IdSet;
+import io.cglet.cgroupfs.Setting;
+import java.util.Optional;
+
 /**
  * The numbers for one container.
  *
@@ -13,4 +18,19 @@ public record ContainerPlan(
         PlannedCgroup cgroup,
         int oomScoreAdj,
         String oomScoreReason,
-        boolean oomKillsContainer) {}
+        boolean oomKillsContainer) {
+    ContainerPlan onCpus(Optional<Cpuset> pin, IdSet shared) {
+        if (pin.isEmpty() && shared.isEmpty()) {
+            return this;
+        }
+        PlannedCgroup placed = pin.map(it -> cgroup.withoutQuota("it has exclusive CPUs"))
+                .orElse(cgroup)
+                .with(
+                        Setting.CPUSET,
+                        old -> old.withCpuset(pin.orElse(new Cpuset(shared, IdSet.EMPTY))),
+                        pin.isPresent()
+                                ? "exclusive: whole CPUs in a Guaranteed pod, under the static policy"
+                                : "shared: the CPUs that no container has to itself");
+        return new ContainerPlan(name, requests, limits, placed, oomScoreAdj, oomScoreReason, oomKillsContainer);
+    }
+}

@@ -1,14 +1,20 @@
 package io.cglet.agent.resources;
 
+import io.cglet.agent.api.Quantity;
+import io.cglet.agent.api.ResourceRequirements;
+import io.cglet.agent.config.NodeConfig;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupSettings;
+import io.cglet.cgroupfs.CgroupVersion;
 import io.cglet.cgroupfs.CpuShares;
 import io.cglet.cgroupfs.Limit;
 import io.cglet.cgroupfs.Setting;
 import io.cglet.cgroupfs.WeightCurve;
 import java.util.Collections;
 import java.util.EnumMap;
+import java.util.HashMap;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.UnaryOperator;
 
 /** What one cgroup should hold, and why. A setting without a reason is the kernel's default. */
@@ -42,12 +48,32 @@ public record PlannedCgroup(CgroupSettings settings, Map<Setting, String> reason
                 Setting.MEMORY_MAX, old -> old.withMemoryMax(Limit.of(bytes)), source + ": " + Amounts.memory(bytes));
     }
 
-    PlannedCgroup withMemoryMin(long bytes, String source) {
-        return bytes == 0
-                ? this
-                : with(
-                        Setting.MEMORY_MIN,
-                        old -> old.withMemoryMin(new Bytes(bytes)),
-                        "MemoryQoS protects " + source + ": " + Amounts.memory(bytes));
+    PlannedCgroup withoutQuota(String reason) {
+        return with(Setting.CPU_QUOTA, old -> old.withCpuQuotaMicros(Limit.UNLIMITED), reason);
+    }
+
+    /** Protects this much from reclaim, in whichever ways the configuration asks for. */
+    PlannedCgroup withProtection(NodeConfig.Memory config, CgroupVersion version, long bytes, String source) {
+        if (bytes == 0 || !version.protectsMemory()) {
+            return this;
+        }
+        String protects = " protects " + source + ": " + Amounts.memory(bytes);
+        PlannedCgroup firm = config.qos()
+                ? with(Setting.MEMORY_MIN, old -> old.withMemoryMin(new Bytes(bytes)), "MemoryQoS" + protects)
+                : this;
+        return config.low()
+                ? firm.with(
+                        Setting.MEMORY_LOW, old -> old.withMemoryLow(new Bytes(bytes)), "cglet.memoryLow" + protects)
+                : firm;
+    }
+
+    /** As under the kubelet, a size that the machine has and that is not asked for gets 0. */
+    PlannedCgroup withHugePages(Set<Bytes> ofMachine, Map<String, Quantity> asked, String reason) {
+        Map<Bytes, Bytes> limits = new HashMap<>();
+        ofMachine.forEach(page -> limits.put(page, Bytes.ZERO));
+        asked.forEach((resource, amount) -> ResourceRequirements.hugePageBytes(resource)
+                .filter(page -> amount.signum() > 0)
+                .ifPresent(page -> limits.put(new Bytes(page), new Bytes(amount.value()))));
+        return limits.isEmpty() ? this : with(Setting.HUGE_PAGES_MAX, old -> old.withHugePagesMax(limits), reason);
     }
 }

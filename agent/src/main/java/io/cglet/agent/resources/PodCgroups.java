@@ -8,17 +8,15 @@ import io.cglet.agent.api.PodSpec;
 import io.cglet.agent.api.Quantity;
 import io.cglet.agent.api.ResourceRequirements;
 import io.cglet.agent.config.NodeConfig;
-import io.cglet.cgroupfs.BlockDevice;
 import io.cglet.cgroupfs.CgroupVersion;
-import io.cglet.cgroupfs.IoLimit;
 import io.cglet.cgroupfs.Limit;
 import io.cglet.cgroupfs.Setting;
 import io.cglet.cgroupfs.WeightCurve;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
-import java.util.stream.Collectors;
 
 /** Plans one pod and its containers, after the kubelet's ResourceConfigForPod and generateLinuxContainerResources. */
 final class PodCgroups {
@@ -47,20 +45,21 @@ final class PodCgroups {
     }
 
     PodPlan plan(DiskResolver disks) {
-        List<PodPlan.Refusal> refusals = new ArrayList<>();
-        Map<BlockDevice, IoLimit> io = ioLimits(disks, refusals);
+        IoLimits io = IoLimits.of(annotations.io(), config.defaultIo(), disks);
         Function<Container, OomScore> scores = OomScore.within(spec, qos, node.memoryBytes());
         List<ContainerPlan> containers = new ArrayList<>();
         for (List<Container> list : List.of(spec.containers(), spec.initContainers())) {
             for (Container container : list) {
-                containers.add(
-                        container(container, scores.apply(container), version.limitsIoOfDescendants() ? Map.of() : io));
+                containers.add(container(
+                        container, scores.apply(container), version.limitsIoOfDescendants() ? IoLimits.NONE : io));
             }
         }
-        Amounts requests = PodTotals.requests(spec);
+        Map<String, Quantity> requests = spec.totalRequests();
         Amounts limits = PodTotals.limits(spec);
-        PlannedCgroup cgroup = withIo(pod(requests, limits), version.limitsIoOfDescendants() ? io : Map.of());
-        return new PodPlan(qos, requests, limits, cgroup, List.copyOf(containers), List.copyOf(refusals));
+        PlannedCgroup cgroup = (version.limitsIoOfDescendants() ? io : IoLimits.NONE)
+                .appliedTo(pod(Amounts.of(requests), limits))
+                .withHugePages(node.hardware().pools().keySet(), requests, "the pod's huge pages");
+        return new PodPlan(qos, PodTotals.byName(requests), limits, cgroup, List.copyOf(containers), io.refusals());
     }
 
     private PlannedCgroup pod(Amounts requests, Amounts limits) {
@@ -86,7 +85,7 @@ final class PodCgroups {
             // v1 limits memory and swap as a sum, so containers that share the pod's limit could pass it by swapping.
             cgroup = withoutSwap(cgroup);
         }
-        return withPids(cgroup.withMemoryMin(memoryQos ? requests.memoryBytes() : 0, "the pod's request"));
+        return withPids(cgroup.withProtection(config.memory(), version, requests.memoryBytes(), "the pod's request"));
     }
 
     private String source(String resource, Map<String, Quantity> stated, String side) {
@@ -96,11 +95,14 @@ final class PodCgroups {
                 + (spec.overhead().containsKey(resource) ? " plus overhead" : "");
     }
 
-    private ContainerPlan container(Container container, OomScore score, Map<BlockDevice, IoLimit> io) {
+    private ContainerPlan container(Container container, OomScore score, IoLimits io) {
         Amounts requests = Amounts.of(container.resources().requests());
         Amounts limits = Amounts.of(container.resources().limits());
-        PlannedCgroup cgroup =
-                withIo(withMemory(cpu(container, requests, limits), requests.memoryBytes(), limits.memoryBytes()), io);
+        Map<String, Quantity> hugePages = new HashMap<>(spec.resources().limits());
+        hugePages.putAll(container.resources().limits());
+        PlannedCgroup cgroup = io.appliedTo(
+                        withMemory(cpu(container, requests, limits), requests.memoryBytes(), limits.memoryBytes()))
+                .withHugePages(node.hardware().pools().keySet(), hugePages, "its limits on huge pages");
         boolean killsContainer = annotations
                 .oomKill()
                 .map(kill -> kill == PodAnnotations.OomKill.CONTAINER)
@@ -166,11 +168,31 @@ final class PodCgroups {
 
     private PlannedCgroup withMemory(PlannedCgroup cgroup, long request, long ownLimit) {
         long limit = ownLimit > 0 ? ownLimit : statedLimits.memoryBytes();
-        PlannedCgroup limited = withoutSwap(
-                limit == 0
-                        ? cgroup.because(Setting.MEMORY_MAX, "no memory limit")
-                        : cgroup.withMemoryMax(limit, ownLimit > 0 ? "the memory limit" : "the pod's memory limit"));
-        return memoryQos ? withMemoryHigh(limited.withMemoryMin(request, "the request"), request, ownLimit) : limited;
+        PlannedCgroup limited = limit == 0
+                ? cgroup.because(Setting.MEMORY_MAX, "no memory limit")
+                : cgroup.withMemoryMax(limit, ownLimit > 0 ? "the memory limit" : "the pod's memory limit");
+        PlannedCgroup planned =
+                withSwap(limited, request, ownLimit).withProtection(config.memory(), version, request, "the request");
+        return memoryQos ? withMemoryHigh(planned, request, ownLimit) : planned;
+    }
+
+    /** In floating point, as the kubelet has it. */
+    private PlannedCgroup withSwap(PlannedCgroup cgroup, long request, long limit) {
+        boolean maySwap = config.memory().limitedSwap()
+                && version == CgroupVersion.V2
+                && qos == QosClass.BURSTABLE
+                && !spec.isCritical()
+                && request > 0
+                && request != limit;
+        long swap = node.hardware().swap().value();
+        long share = (long) ((double) request / (double) node.memoryBytes().orElse(Long.MAX_VALUE) * (double) swap);
+        return maySwap && share > 0
+                ? cgroup.with(
+                        Setting.SWAP_MAX,
+                        old -> old.withSwapMax(Limit.of(share)),
+                        "LimitedSwap: the request's share of the node's memory, of its " + Amounts.memory(swap)
+                                + " of swap")
+                : withoutSwap(cgroup);
     }
 
     /** In floating point and from the container's own limit, as the kubelet has it. */
@@ -212,27 +234,5 @@ final class PodCgroups {
                     : "podPidsLimit, which caps the " + asked + " of " + PodAnnotations.PIDS;
         }
         return cgroup.with(Setting.PIDS_MAX, old -> old.withPidsMax(asked.min(ofNode)), reason);
-    }
-
-    private PlannedCgroup withIo(PlannedCgroup cgroup, Map<BlockDevice, IoLimit> io) {
-        if (io.isEmpty()) {
-            return cgroup;
-        }
-        return cgroup.with(
-                Setting.IO_MAX,
-                old -> old.withIoLimits(io),
-                PodAnnotations.IO + " on "
-                        + annotations.io().stream()
-                                .map(PodAnnotations.IoRule::path)
-                                .collect(Collectors.joining(", ")));
-    }
-
-    /** Where two paths lie on one disk, the lower of each rate holds. */
-    private Map<BlockDevice, IoLimit> ioLimits(DiskResolver disks, List<PodPlan.Refusal> refusals) {
-        return IoRules.limits(
-                annotations.io(),
-                disks,
-                problem ->
-                        refusals.add(new PodPlan.Refusal("metadata.annotations[" + PodAnnotations.IO + "]", problem)));
     }
 }

@@ -3,18 +3,35 @@ package io.cglet.agent.resources;
 import io.cglet.agent.api.Container;
 import io.cglet.agent.api.PodSpec;
 import io.cglet.agent.api.Quantity;
+import io.cglet.agent.api.ResourceRequirements;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 
 /** A pod's requests and limits as a whole, overhead included (k8s.io/component-helpers, resource/helpers.go). */
 final class PodTotals {
+    /** Of several shortages, one of these is named. */
+    private static final List<String> FIRST = List.of(ResourceRequirements.CPU, ResourceRequirements.MEMORY);
+
     private PodTotals() {}
 
-    static Amounts requests(PodSpec spec) {
-        Map<String, Quantity> totals = new HashMap<>(spec.containerRequests());
-        totals.putAll(spec.resources().requests());
-        spec.overhead().forEach((name, overhead) -> totals.merge(name, overhead, Quantity::plus));
-        return Amounts.of(totals);
+    /** Those above zero: cpu in millicores, and others in units. */
+    static Map<String, Long> byName(Map<String, Quantity> requests) {
+        Map<String, Long> totals = new TreeMap<>(
+                Comparator.comparing((String name) -> !FIRST.contains(name)).thenComparing(Comparator.naturalOrder()));
+        requests.forEach((name, amount) -> {
+            if (amount.signum() > 0) {
+                totals.put(
+                        ResourceRequirements.hugePageBytes(name)
+                                .map(ResourceRequirements::hugePages)
+                                .orElse(name),
+                        name.equals(ResourceRequirements.CPU) ? amount.millis() : amount.value());
+            }
+        });
+        return Collections.unmodifiableMap(totals);
     }
 
     /** A resource has a limit only if the pod states one, or every container is limited. */

@@ -7,6 +7,8 @@ import io.cglet.cgroupfs.Limit;
 import io.cglet.cgroupfs.Setting;
 import io.cglet.cgroupfs.WeightCurve;
 import java.util.Collection;
+import java.util.OptionalInt;
+import java.util.OptionalLong;
 
 /** Turns requests and limits into the kubelet's cgroup values. It does no I/O but through the disk resolver. */
 public final class ResourcePlanner {
@@ -28,30 +30,37 @@ public final class ResourcePlanner {
 
     /** The tiers for these pods, one entry for each replica. */
     public TierPlan planTiers(Collection<PodPlan> active) {
-        Amounts burstable = Amounts.NONE;
-        Amounts protectedPods = Amounts.NONE;
-        for (PodPlan pod : active) {
-            if (pod.qosClass() == QosClass.BURSTABLE) {
-                burstable = burstable.plus(pod.requests());
-            }
-            if (pod.qosClass() != QosClass.BEST_EFFORT) {
-                protectedPods = protectedPods.plus(pod.requests());
-            }
-        }
-        boolean memoryQos = config.memory().qos() && version.protectsMemory();
+        Amounts burstable = requests(active, QosClass.BURSTABLE);
+        Amounts guaranteed = requests(active, QosClass.GUARANTEED);
+        long both = burstable.plus(guaranteed).memoryBytes();
+        String weighed =
+                burstable.cpuMillis() == 0 ? "no Burstable pod requests cpu" : "the cpu requests of Burstable pods";
         return new TierPlan(
-                root().withMemoryMin(
-                                memoryQos ? protectedPods.memoryBytes() : 0,
-                                "the requests of Guaranteed and Burstable pods"),
-                PlannedCgroup.UNTOUCHED
-                        .withWeight(
-                                burstable.cpuMillis(),
-                                WeightCurve.LINEAR,
-                                burstable.cpuMillis() == 0
-                                        ? "no Burstable pod requests cpu"
-                                        : "the cpu requests of Burstable pods")
-                        .withMemoryMin(memoryQos ? burstable.memoryBytes() : 0, "the requests of Burstable pods"),
-                PlannedCgroup.UNTOUCHED.withWeight(0, WeightCurve.LINEAR, "BestEffort"));
+                root().withProtection(config.memory(), version, both, "the requests of Guaranteed and Burstable pods"),
+                leaving(guaranteed.memoryBytes())
+                        .withWeight(burstable.cpuMillis(), WeightCurve.LINEAR, weighed)
+                        .withProtection(
+                                config.memory(), version, burstable.memoryBytes(), "the requests of Burstable pods"),
+                leaving(both).withWeight(0, WeightCurve.LINEAR, "BestEffort"));
+    }
+
+    private static Amounts requests(Collection<PodPlan> pods, QosClass qos) {
+        return pods.stream()
+                .filter(pod -> pod.qosClass() == qos)
+                .map(PodPlan::requests)
+                .reduce(Amounts.NONE, Amounts::plus);
+    }
+
+    /** A tier that {@code qosReserved} keeps from what the classes above it request. */
+    private PlannedCgroup leaving(long requestedBytes) {
+        OptionalInt percent = config.reservations().qosMemoryPercent();
+        OptionalLong usable = node.unreserved(config).memoryBytes();
+        if (percent.isEmpty() || usable.isEmpty()) {
+            return PlannedCgroup.UNTOUCHED;
+        }
+        return PlannedCgroup.UNTOUCHED.withMemoryMax(
+                Math.max(0, usable.getAsLong() - Amounts.scale(requestedBytes, percent.getAsInt(), 100)),
+                "qosReserved keeps back " + percent.getAsInt() + "% of the requests of higher classes");
     }
 
     private PlannedCgroup root() {

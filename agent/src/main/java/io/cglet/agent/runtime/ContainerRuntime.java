@@ -1,9 +1,11 @@
 package io.cglet.agent.runtime;
 
 import io.cglet.agent.api.Pod;
+import io.cglet.cgroupfs.Bytes;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.util.List;
+import java.util.Map;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -24,6 +26,9 @@ public interface ContainerRuntime {
 
     /** Copies a run's output, following it for as long as {@code follow} holds. Blocks. */
     void copyLog(ContainerId id, OptionalLong tailLines, BooleanSupplier follow, OutputStream out) throws IOException;
+
+    /** The disk space that it uses for each of a pod's containers. Blocks. */
+    Map<String, Bytes> storage(String podUid) throws IOException;
 
     /** The pods of which it keeps anything. */
     Set<String> podUids() throws IOException;

@@ -1,6 +1,9 @@
 package io.cglet.agent.source;
 
+import io.cglet.agent.api.ConfigMap;
 import io.cglet.agent.api.PodKey;
+import io.cglet.agent.api.Policy;
+import io.cglet.agent.api.Secret;
 import io.cglet.agent.lifecycle.DesiredPod;
 import io.cglet.agent.manifest.Manifests;
 import io.cglet.agent.manifest.Workload;
@@ -49,18 +52,19 @@ final class AppliedObjects {
     static List<Applied> split(Manifests manifests) {
         List<Applied> objects = new ArrayList<>();
         // These come first, so that a pod never starts without them if the agent dies in between.
-        manifests
-                .configMaps()
-                .forEach(it -> objects.add(
-                        new Applied("ConfigMap", it.key(), new Contents(List.of(), List.of(it), List.of()))));
-        manifests
-                .secrets()
-                .forEach(it ->
-                        objects.add(new Applied("Secret", it.key(), new Contents(List.of(), List.of(), List.of(it)))));
+        for (Policy it : manifests.policies()) {
+            objects.add(new Applied(it.kind(), it.key(), new Contents(List.of(), List.of(), List.of(), List.of(it))));
+        }
+        for (ConfigMap it : manifests.configMaps()) {
+            objects.add(new Applied("ConfigMap", it.key(), new Contents(List.of(), List.of(it), List.of(), List.of())));
+        }
+        for (Secret it : manifests.secrets()) {
+            objects.add(new Applied("Secret", it.key(), new Contents(List.of(), List.of(), List.of(it), List.of())));
+        }
         for (Workload workload : manifests.workloads()) {
             String kind = workload.kind().toString();
             List<DesiredPod> pods = Contents.podsOf(workload, originOf(kind, workload.key()));
-            objects.add(new Applied(kind, workload.key(), new Contents(pods, List.of(), List.of())));
+            objects.add(new Applied(kind, workload.key(), new Contents(pods, List.of(), List.of(), List.of())));
         }
         return objects;
     }

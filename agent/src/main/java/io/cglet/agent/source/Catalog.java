@@ -51,6 +51,7 @@ final class Catalog {
                 .filter(ManifestFile::hasVanished)
                 .flatMap(file -> file.contents().stream())
                 .forEach(merge::addYielding);
+        merge.holdToQuotas();
         merge.conflicts().stream()
                 .filter(conflict -> !knownConflicts.contains(conflict))
                 .forEach(conflicts);
@@ -71,6 +72,7 @@ final class Catalog {
                 }
             }
         }
+        requireQuota(objects);
         List<String> lines = new ArrayList<>();
         for (AppliedObjects.Applied object : objects) {
             Optional<AppliedObjects.Applied> before = applied.find(object.origin());
@@ -82,6 +84,18 @@ final class Catalog {
             }
         }
         return lines;
+    }
+
+    private void requireQuota(List<AppliedObjects.Applied> objects) throws Refusal {
+        Map<String, Contents> sources = byOrigin();
+        objects.forEach(object -> sources.put(object.origin(), object.contents()));
+        Merge trial = new Merge(desired);
+        sources.forEach(trial::add);
+        for (Problem excess : trial.holdToQuotas()) {
+            if (objects.stream().anyMatch(object -> object.origin().equals(excess.file()))) {
+                throw Refusal.of(excess.message());
+            }
+        }
     }
 
     LocalSource.Deleted delete(List<AppliedObjects.Applied> objects) throws IOException {

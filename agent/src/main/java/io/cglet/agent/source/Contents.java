@@ -2,6 +2,7 @@ package io.cglet.agent.source;
 
 import io.cglet.agent.api.ConfigMap;
 import io.cglet.agent.api.PodKey;
+import io.cglet.agent.api.Policy;
 import io.cglet.agent.api.Secret;
 import io.cglet.agent.lifecycle.DesiredPod;
 import io.cglet.agent.manifest.Manifests;
@@ -15,12 +16,12 @@ import java.util.Set;
 import java.util.stream.Collectors;
 
 /** What one file, or one applied object, adds to the node. */
-record Contents(List<DesiredPod> pods, List<ConfigMap> configMaps, List<Secret> secrets) {
+record Contents(List<DesiredPod> pods, List<ConfigMap> configMaps, List<Secret> secrets, List<Policy> policies) {
     static Contents of(Manifests manifests, String origin) {
         List<DesiredPod> pods = manifests.workloads().stream()
                 .flatMap(workload -> podsOf(workload, origin).stream())
                 .toList();
-        return new Contents(pods, manifests.configMaps(), manifests.secrets());
+        return new Contents(pods, manifests.configMaps(), manifests.secrets(), manifests.policies());
     }
 
     static List<DesiredPod> podsOf(Workload workload, String origin) {
@@ -30,12 +31,8 @@ record Contents(List<DesiredPod> pods, List<ConfigMap> configMaps, List<Secret> 
                         limits.activeDeadline().stream()
                                 .mapToLong(Duration::toSeconds)
                                 .findFirst()));
-        Optional<DesiredPod.Owner> owner = Optional.of(workload.kind())
-                .filter(kind -> kind != Workload.Kind.POD)
-                .map(kind ->
-                        new DesiredPod.Owner(kind.toString(), workload.key().name()));
         return workload.pods().stream()
-                .map(pod -> new DesiredPod(pod, origin, job, owner))
+                .map(pod -> new DesiredPod(pod, origin, job, workload.owner()))
                 .toList();
     }
 
@@ -53,6 +50,7 @@ record Contents(List<DesiredPod> pods, List<ConfigMap> configMaps, List<Secret> 
         pods.forEach(it -> names.add(objectName("Pod", it.pod().key())));
         configMaps.forEach(it -> names.add(objectName("ConfigMap", it.key())));
         secrets.forEach(it -> names.add(objectName("Secret", it.key())));
+        policies.forEach(it -> names.add(objectName(it.kind(), it.key())));
         return names;
     }
 }

@@ -1,5 +1,6 @@
 package io.cglet.agent.source;
 
+import io.cglet.agent.admission.Policies;
 import io.cglet.agent.api.PodKey;
 import io.cglet.agent.environment.ConfigObjects;
 import io.cglet.agent.lifecycle.DesiredPod;
@@ -14,8 +15,13 @@ import java.util.Set;
  * @param unknownOrigins files and folders whose content is not known; their pods are left as they are
  */
 public record DesiredState(
-        Map<PodKey, DesiredPod> pods, Set<PodKey> contested, Set<String> unknownOrigins, ConfigObjects objects) {
-    public static final DesiredState EMPTY = new DesiredState(Map.of(), Set.of(), Set.of(), ConfigObjects.NONE);
+        Map<PodKey, DesiredPod> pods,
+        Set<PodKey> contested,
+        Set<String> unknownOrigins,
+        ConfigObjects objects,
+        Policies policies) {
+    public static final DesiredState EMPTY =
+            new DesiredState(Map.of(), Set.of(), Set.of(), ConfigObjects.NONE, Policies.NONE);
 
     /** Whether it is certain that no source wants this pod any more. */
     public boolean hasDropped(DesiredPod pod) {

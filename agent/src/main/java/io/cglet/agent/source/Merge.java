@@ -1,16 +1,22 @@
 package io.cglet.agent.source;
 
+import io.cglet.agent.admission.ObjectCounts;
+import io.cglet.agent.admission.Policies;
 import io.cglet.agent.api.ConfigMap;
 import io.cglet.agent.api.PodKey;
+import io.cglet.agent.api.Policy;
 import io.cglet.agent.api.Secret;
 import io.cglet.agent.document.Problem;
 import io.cglet.agent.environment.ConfigObjects;
 import io.cglet.agent.lifecycle.DesiredPod;
+import java.util.ArrayList;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
@@ -18,8 +24,9 @@ import java.util.Set;
 final class Merge {
     private final DesiredState before;
     private final Map<PodKey, DesiredPod> pods = new LinkedHashMap<>();
-    private final Map<PodKey, ConfigMap> configMaps = new HashMap<>();
-    private final Map<PodKey, Secret> secrets = new HashMap<>();
+    private final Map<PodKey, ConfigMap> configMaps = new LinkedHashMap<>();
+    private final Map<PodKey, Secret> secrets = new LinkedHashMap<>();
+    private final Map<String, Policy> policies = new HashMap<>();
     private final Set<PodKey> contested = new HashSet<>();
     private final Map<String, String> origins = new HashMap<>();
     private final Set<Problem> conflicts = new LinkedHashSet<>();
@@ -54,6 +61,19 @@ final class Merge {
                         origin,
                         secrets,
                         before.objects().secrets()));
+        for (Policy policy : contents.policies()) {
+            if (claim(nameOf(policy), origin)) {
+                policies.put(nameOf(policy), policy);
+            } else {
+                before.policies().all().stream()
+                        .filter(old -> nameOf(old).equals(nameOf(policy)))
+                        .forEach(old -> policies.put(nameOf(old), old));
+            }
+        }
+    }
+
+    private static String nameOf(Policy policy) {
+        return Contents.objectName(policy.kind(), policy.key());
     }
 
     private <T> void addObject(
@@ -72,6 +92,7 @@ final class Merge {
                 .forEach(pod -> pods.putIfAbsent(pod.pod().key(), pod));
         contents.configMaps().forEach(it -> configMaps.putIfAbsent(it.key(), it));
         contents.secrets().forEach(it -> secrets.putIfAbsent(it.key(), it));
+        contents.policies().forEach(it -> policies.putIfAbsent(nameOf(it), it));
     }
 
     private boolean claim(String object, String origin) {
@@ -80,6 +101,34 @@ final class Merge {
             conflicts.add(Problem.inFile(origin, object + " is also in " + first, "rename or remove one of them"));
         }
         return first == null;
+    }
+
+    /** Leaves out the objects that a quota has no room for, and says why. Those that were there before keep their place. */
+    List<Problem> holdToQuotas() {
+        List<Problem> refused = new ArrayList<>(
+                holdToQuotas("ConfigMap", configMaps, before.objects().configMaps()));
+        refused.addAll(holdToQuotas("Secret", secrets, before.objects().secrets()));
+        conflicts.addAll(refused);
+        return refused;
+    }
+
+    private <T> List<Problem> holdToQuotas(String kind, Map<PodKey, T> objects, Map<PodKey, T> old) {
+        List<PodKey> oldestFirst = objects.keySet().stream()
+                .sorted(Comparator.comparing(key -> !old.containsKey(key)))
+                .toList();
+        List<Problem> refused = new ArrayList<>();
+        ObjectCounts.excess(new Policies(List.copyOf(policies.values())), kind, oldestFirst)
+                .forEach((key, why) -> {
+                    String name = Contents.objectName(kind, key);
+                    if (!old.containsKey(key)) {
+                        objects.remove(key);
+                        refused.add(Problem.inFile(
+                                origins.getOrDefault(name, name),
+                                name + " " + why,
+                                "remove another, or raise the quota"));
+                    }
+                });
+        return refused;
     }
 
     Set<Problem> conflicts() {
@@ -91,6 +140,7 @@ final class Merge {
                 Collections.unmodifiableMap(pods),
                 Set.copyOf(contested),
                 Set.copyOf(unknownOrigins),
-                new ConfigObjects(Map.copyOf(configMaps), Map.copyOf(secrets)));
+                new ConfigObjects(Map.copyOf(configMaps), Map.copyOf(secrets)),
+                new Policies(List.copyOf(policies.values())));
     }
 }

@@ -2,10 +2,13 @@ package io.cglet.agent.status;
 
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.admission.Gate;
 import io.cglet.agent.api.PodAnnotations;
 import io.cglet.agent.api.Quantity;
+import io.cglet.agent.api.Taint;
 import io.cglet.agent.config.NodeConfig;
 import io.cglet.agent.events.ApiTime;
+import io.cglet.agent.eviction.NodePressure;
 import io.cglet.agent.lifecycle.Progress;
 import io.cglet.agent.resources.Amounts;
 import io.cglet.agent.resources.NodeResources;
@@ -28,20 +31,19 @@ public final class NodeJson {
     public static ObjectNode of(
             PodJson.Node node,
             Machine machine,
-            NodeConfig config,
+            Gate gate,
+            NodePressure pressure,
             NodeResources capacity,
             Subtree subtree,
             List<PodView> pods,
             Moment readySince) {
+        NodeConfig config = gate.config();
         ObjectNode json =
                 JsonNodeFactory.instance.objectNode().put("apiVersion", "v1").put("kind", "Node");
         ObjectNode metadata = json.putObject("metadata")
                 .put("name", node.name())
                 .put("creationTimestamp", ApiTime.format(readySince));
-        metadata.putObject("labels")
-                .put("kubernetes.io/hostname", node.name())
-                .put("kubernetes.io/os", "linux")
-                .put("kubernetes.io/arch", machine.architecture());
+        gate.labels().forEach(metadata.putObject("labels")::put);
         List<Amounts> requests = pods.stream()
                 .filter(pod -> Progress.holdsRoom(pod.state()))
                 .map(pod -> pod.plan().requests())
@@ -58,7 +60,11 @@ public final class NodeJson {
         if (node.simulated()) {
             annotations.put(PodAnnotations.SIMULATED, "true");
         }
-        json.putObject("spec");
+        ObjectNode spec = json.putObject("spec");
+        for (Taint taint : gate.taints()) {
+            ObjectNode item = spec.withArrayProperty("taints").addObject().put("key", taint.key());
+            PodJson.putUnlessEmpty(item.put("effect", taint.effect()), "value", taint.value());
+        }
         ObjectNode status = json.putObject("status");
         putResources(status.putObject("capacity"), capacity, config);
         putResources(status.putObject("allocatable"), capacity.allocatable(config), config);
@@ -69,6 +75,16 @@ public final class NodeJson {
                 .put("reason", "KubeletReady")
                 .put("message", subtree.description())
                 .put("lastTransitionTime", ApiTime.format(readySince));
+        pressure.states().forEach((condition, state) -> {
+            boolean holds = state.cause().isPresent();
+            ObjectNode item = status.withArrayProperty("conditions")
+                    .addObject()
+                    .put("type", condition.toString())
+                    .put("status", holds ? "True" : "False")
+                    .put("reason", condition.reason(holds))
+                    .put("lastTransitionTime", ApiTime.format(state.since()));
+            state.cause().ifPresent(cause -> item.put("message", cause));
+        });
         status.putArray("addresses").addObject().put("type", "Hostname").put("address", node.name());
         status.putObject("nodeInfo")
                 .put("architecture", machine.architecture())
@@ -80,12 +96,7 @@ public final class NodeJson {
     }
 
     private static void putResources(ObjectNode json, NodeResources resources, NodeConfig config) {
-        resources
-                .cpuMillis()
-                .ifPresent(millis -> json.put("cpu", Quantity.ofMillis(millis).toString()));
-        resources
-                .memoryBytes()
-                .ifPresent(bytes -> json.put("memory", Quantity.ofBytes(bytes).toString()));
+        resources.byName(config).forEach((name, amount) -> json.put(name, Amounts.format(name, amount)));
         json.put("pods", Integer.toString(config.maxPods()));
     }
 }

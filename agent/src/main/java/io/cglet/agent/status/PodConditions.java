@@ -2,6 +2,7 @@ package io.cglet.agent.status;
 
 import io.cglet.agent.api.Container;
 import io.cglet.agent.api.PodSpec;
+import io.cglet.agent.lifecycle.Ending;
 import io.cglet.agent.lifecycle.Instance;
 import io.cglet.agent.lifecycle.Obstacle;
 import io.cglet.agent.lifecycle.PodState;
@@ -60,6 +61,10 @@ public final class PodConditions {
                 ready(pod, containersReady),
                 containersReady,
                 Condition.holds("PodScheduled")));
+        if (pod.isEnding(Ending.Cause.EVICTED) || pod.isEnding(Ending.Cause.PREEMPTED)) {
+            String message = pod.ending().flatMap(Ending::message).orElse("");
+            conditions.add(new Condition("DisruptionTarget", true, "TerminationByKubelet", message));
+        }
         if (Progress.holdsRoom(pod)) {
             pod.wish()
                     .obstacle()

@@ -71,7 +71,11 @@ public record PodSummary(
                                 view.at().epochMillis() - exit.finishedAt().epochMillis())
                         .findFirst(),
                 lastExit.map(exit -> exit.reason() + " (" + exit.code() + ")"),
-                millisUntil(view, spec.allContainers().stream().flatMap(it -> view.backOffUntil(it.name()).stream())),
+                millisUntil(
+                        view,
+                        Stream.concat(
+                                view.returnsAt().stream(),
+                                spec.allContainers().stream().flatMap(it -> view.backOffUntil(it.name()).stream()))),
                 millisUntil(view, pod.pausedUntil().stream()),
                 view.at().epochMillis() - pod.createdAt().epochMillis(),
                 view.plan().qosClass().toString(),

@@ -1,9 +1,11 @@
 package io.cglet.agent.status;
 
 import io.cglet.agent.config.BackOffTiming;
+import io.cglet.agent.lifecycle.Ending;
 import io.cglet.agent.lifecycle.Obstacle;
 import io.cglet.agent.lifecycle.PodState;
 import io.cglet.agent.lifecycle.Progress;
+import io.cglet.agent.lifecycle.Restarts;
 import io.cglet.agent.resources.PodPlan;
 import io.cglet.cgroupfs.time.Moment;
 import java.util.Map;
@@ -30,5 +32,13 @@ public record PodView(
     /** When the back-off of a container ends, if it is in one. */
     public Optional<Moment> backOffUntil(String container) {
         return Progress.backOffUntil(state, container, timing).filter(at::isBefore);
+    }
+
+    /** When the back-off of a pod that was evicted ends, if it is in one. */
+    public Optional<Moment> returnsAt() {
+        return state.ending()
+                .filter(Ending::isDisruption)
+                .map(ending -> Restarts.returnsAt(state, timing))
+                .filter(at::isBefore);
     }
 }

@@ -10,6 +10,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.OptionalLong;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -38,7 +39,6 @@ class ConfigReaderTest {
     void readsEverySetting() {
         ConfigReader.Result result = read("""
                 kubeReserved: {cpu: 200m, memory: 1Ki, pid: "10"}
-                evictionHard: {memory.available: 5%}
                 enforceNodeAllocatable: []
                 maxPods: 7
                 podPidsLimit: 64
@@ -60,21 +60,26 @@ class ConfigReaderTest {
         assertThat(result.config())
                 .contains(new NodeConfig(
                         new NodeConfig.Reservations(
-                                new NodeConfig.Reserved(200, 1024, 10),
+                                new NodeConfig.Reserved(200, 1024, 10, 0),
                                 NodeConfig.Reserved.NONE,
-                                new NodeConfig.Threshold.Share(0.05f),
-                                false),
+                                false,
+                                List.of(),
+                                OptionalInt.empty()),
                         7,
                         OptionalLong.of(64),
                         new NodeConfig.Cpu(false, Duration.ofMillis(10), true),
-                        new NodeConfig.Memory(true, 0.5, true),
+                        new NodeConfig.Memory(true, 0.5, true, false, false),
                         new BackOffTiming(Duration.ofSeconds(4), Duration.ofSeconds(4), Duration.ofMinutes(10)),
                         new NodeConfig.ContainerLogs(1 << 20, 2),
                         Optional.of(Path.of("/etc/cglet/pods")),
                         new NodeConfig.Shutdown(Duration.ofSeconds(30), Duration.ofSeconds(10)),
                         Optional.of(RuntimeKind.HOST),
                         Optional.empty(),
-                        Observing.DEFAULTS));
+                        Observing.DEFAULTS,
+                        Eviction.DEFAULTS,
+                        AdmissionRules.NONE,
+                        CpuManager.NONE,
+                        List.of()));
     }
 
     @Test
@@ -142,7 +147,7 @@ class ConfigReaderTest {
                 .config()
                 .orElseThrow();
 
-        assertThat(config.reservations().hardEvictionMemory().of(1L << 30)).isEqualTo(bytes);
+        assertThat(config.eviction().hard(EvictionSignal.MEMORY).of(1L << 30)).isEqualTo(bytes);
     }
 
     @Test
@@ -168,6 +173,15 @@ class ConfigReaderTest {
             evictionHard: {memory.available: 120%}            | not a threshold
             cglet: {cpuWeight: quadratc}                      | did you mean "quadratic"?
             shutdownGracePeriodCriticalPods: 5s               | longer than shutdownGracePeriod
+            evictionSoft: {memory.available: 1Gi}             | has no grace period
+            evictionSoft: {memory.avail: 1Gi}                 | did you mean "memory.available"?
+            cglet: {contention: {cpu: 40}}                    | whole percentage
+            cpuManagerPolicy: static                          | set reservedSystemCPUs
+            cpuManagerPolicyOptions: {full-pcpus-only: true}  | need the static policy
+            reservedSystemCPUs: 3-1                           | not a list such as
+            enforceNodeAllocatable: [system-reserved]         | needs the path of a cgroup in systemReservedCgroup
+            cglet: {extendedResources: {gpu: 1}}              | example.com/gpu
+            cglet: {defaultIo: /dev/sda fast}                 | rbps=
             kind: Pod                                         | must be KubeletConfiguration
             """)
     void refuses(String text, String expected) {

@@ -22,6 +22,29 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class ManifestReaderTest {
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            LimitRange    | spec: {limits: [{type: container}]}                                    | did you mean "Container"?
+            LimitRange    | spec: {limits: [{type: Pod, default: {cpu: 1}}]}                       | cannot be set for the type Pod
+            LimitRange    | spec: {limits: [{type: Container, min: {cpu: 2}, max: {cpu: 1}}]}      | above the max of 1
+            LimitRange    | spec: {limits: [{type: Container, maxLimitRequestRatio: {cpu: 500m}}]} | below 1
+            ResourceQuota | spec: {hard: {request.cpu: 1}}                                         | did you mean "requests.cpu"?
+            ResourceQuota | spec: {hard: {cpu: 1}, scopes: [BestEffort]}                           | with the scope BestEffort
+            ResourceQuota | spec: {scopes: [Terminating, NotTerminating]}                          | contradicts
+            PriorityClass | value: 1000000001                                                      | to 1000000000
+            """)
+    void refusesABadPolicy(String kind, String fields, String message) {
+        String version = kind.equals("PriorityClass") ? "scheduling.k8s.io/v1" : "v1";
+        String text = "{apiVersion: %s, kind: %s, metadata: {name: a}, %s}".formatted(version, kind, fields);
+
+        assertThat(new ManifestReader(false)
+                        .read("in.yaml", text.getBytes(UTF_8))
+                        .problems())
+                .singleElement()
+                .asString()
+                .contains(message);
+    }
+
     private static final String POD = """
             apiVersion: v1
             kind: Pod

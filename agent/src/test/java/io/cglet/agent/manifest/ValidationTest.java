@@ -3,9 +3,11 @@ package io.cglet.agent.manifest;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.cglet.agent.admission.Gate;
+import io.cglet.agent.admission.NodePlan;
+import io.cglet.agent.admission.Policies;
 import io.cglet.agent.config.NodeConfig;
 import io.cglet.agent.document.Problem;
-import io.cglet.agent.resources.NodePlan;
 import io.cglet.agent.resources.NodeResources;
 import io.cglet.cgroupfs.BlockDevice;
 import io.cglet.cgroupfs.Bytes;
@@ -15,6 +17,7 @@ import java.io.InputStream;
 import java.util.List;
 import java.util.OptionalLong;
 import java.util.Random;
+import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -88,7 +91,7 @@ class ValidationTest {
 
             NodePlan plan = NodePlan.of(
                     manifests.workloads(),
-                    NodeConfig.DEFAULTS,
+                    new Gate(NodeConfig.DEFAULTS, "node", "amd64", new Policies(manifests.policies()), Set.of()),
                     node,
                     node,
                     CgroupVersion.V2,

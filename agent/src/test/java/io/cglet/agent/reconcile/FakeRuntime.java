@@ -8,12 +8,14 @@ import io.cglet.agent.runtime.ContainerRuntime;
 import io.cglet.agent.runtime.Launch;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.runtime.Support;
+import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.Cgroups;
 import io.cglet.cgroupfs.time.Clock;
 import io.cglet.testing.FakeProcessTable;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
@@ -40,6 +42,8 @@ final class FakeRuntime implements ContainerRuntime {
     /** Every run there ever was. */
     final List<FakeRun> runs = new ArrayList<>();
 
+    /** By the name of the pod. */
+    final Map<String, Long> logBytes = new HashMap<>();
     /** Sees each start before its process exists. */
     Consumer<Launch> beforeStart = launch -> {};
 
@@ -105,6 +109,16 @@ final class FakeRuntime implements ContainerRuntime {
     @Override
     public void copyLog(ContainerId id, OptionalLong tailLines, BooleanSupplier follow, OutputStream out) {
         throw new UnsupportedOperationException("the reconciler never calls this");
+    }
+
+    @Override
+    public Map<String, Bytes> storage(String podUid) {
+        return records.values().stream()
+                .map(FakeRun::id)
+                .filter(id -> id.podUid().equals(podUid))
+                .collect(Collectors.toMap(
+                        ContainerId::container,
+                        id -> new Bytes(logBytes.getOrDefault(id.pod().name(), 0L))));
     }
 
     @Override

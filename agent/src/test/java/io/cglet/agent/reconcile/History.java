@@ -2,6 +2,7 @@ package io.cglet.agent.reconcile;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.cglet.agent.admission.Policies;
 import io.cglet.agent.api.PodKey;
 import io.cglet.agent.control.Refusal;
 import io.cglet.agent.environment.ConfigObjects;
@@ -26,7 +27,7 @@ import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.TreeMap;
 
-/** One seeded life of a node: edits, exits, drift, failed writes, a full disk, crashes and reboots. */
+/** One seeded life of a node: edits, exits, drift, failed writes, a full disk, evictions, crashes and reboots. */
 final class History {
     private static final int STEPS = 24;
     private static final List<String> NAMES = List.of("a", "b", "c");
@@ -45,6 +46,9 @@ final class History {
         this.random = new Random(new SplittableRandom(seed).nextLong());
         this.pods = pods;
         this.node = new TestNode(seed % 2 == 0 ? CgroupVersion.V2 : CgroupVersion.V1);
+        if (seed % 8 < 2) {
+            node.configure("{evictionHard: {memory.available: 100Mi}, evictionPressureTransitionPeriod: 1s}");
+        }
         node.runtime.beforeStart = this::checkStart;
         crashBetweenWrites();
     }
@@ -97,7 +101,7 @@ final class History {
 
     private void disturb() throws IOException {
         String name = pick(NAMES);
-        switch (random.nextInt(20)) {
+        switch (random.nextInt(22)) {
             case 0, 1, 2, 3, 4 ->
                 want(name, Optional.of(pods.next(name, Optional.ofNullable(wanted.get(TestNode.key(name))), random)));
             case 5 -> want(name, Optional.empty());
@@ -125,6 +129,10 @@ final class History {
                 node.fuse.blowAfter(calls);
             }
             case 18 -> command(name);
+            case 19, 20 -> {
+                node.sensors.outsideBytes = node.sensors.outsideBytes == 0 ? 4000 * TestNode.MI : 0;
+                story.add("others hold " + node.sensors.outsideBytes);
+            }
             default -> upset();
         }
     }
@@ -132,7 +140,7 @@ final class History {
     private void want(String name, Optional<DesiredPod> pod) {
         story.add(name + " := " + pod.map(pods::describe).orElse("nothing"));
         wanted.compute(TestNode.key(name), (key, before) -> pod.orElse(null));
-        node.offer(new DesiredState(new TreeMap<>(wanted), Set.of(), Set.of(), ConfigObjects.NONE));
+        node.offer(new DesiredState(new TreeMap<>(wanted), Set.of(), Set.of(), ConfigObjects.NONE, Policies.NONE));
     }
 
     private Optional<FakeRun> someRun(String what) {
@@ -255,6 +263,7 @@ final class History {
         node.fuse.disarm();
         faults.forEach(Watch::close);
         node.store.full = false;
+        node.sensors.outsideBytes = 0;
         for (int round = 0; round < 4; round++) {
             for (FakeRun run : node.runtime.running()) {
                 node.kernel.setMemoryUse(run.launch.cgroup(), new Bytes(0), new Bytes(0));

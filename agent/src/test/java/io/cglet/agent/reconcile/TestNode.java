@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import io.cglet.agent.admission.Policies;
 import io.cglet.agent.api.Action;
 import io.cglet.agent.api.ConfigMap;
 import io.cglet.agent.api.Container;
@@ -22,6 +23,7 @@ import io.cglet.agent.manifest.Manifests;
 import io.cglet.agent.manifest.Workload;
 import io.cglet.agent.oom.OomRecorder;
 import io.cglet.agent.probe.Outcome;
+import io.cglet.agent.resources.Hardware;
 import io.cglet.agent.resources.NodeResources;
 import io.cglet.agent.resources.QosClass;
 import io.cglet.agent.runtime.ContainerRuntime;
@@ -36,6 +38,7 @@ import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.CgroupVersion;
 import io.cglet.cgroupfs.linux.KernelException;
+import io.cglet.cgroupfs.machine.Topology;
 import io.cglet.cgroupfs.oom.OomEvidence;
 import io.cglet.cgroupfs.simulated.SimulatedKernel;
 import io.cglet.cgroupfs.subtree.Subtree;
@@ -65,7 +68,12 @@ import java.util.stream.Collectors;
 final class TestNode {
     static final long MI = 1 << 20;
     static final NodeResources CAPACITY = new NodeResources(
-            OptionalLong.of(4000), OptionalLong.of(4096 * MI), OptionalLong.of(30_000), new Bytes(4096));
+            OptionalLong.of(4000),
+            OptionalLong.of(4096 * MI),
+            OptionalLong.of(30_000),
+            new Bytes(4096),
+            OptionalLong.of(FakeSensors.DISK_BYTES),
+            new Hardware("amd64", Bytes.ZERO, Optional.of(Map.of()), Topology.uniform(1, 2, 2)));
 
     /** A loop that needs more passes than this at one instant is spinning. */
     private static final int MOST_PASSES = 1000;
@@ -88,17 +96,21 @@ final class TestNode {
     final Deque<Runnable> background = new ArrayDeque<>();
 
     SimulatedKernel kernel;
+    final FakeSensors sensors = new FakeSensors(() -> kernel);
+    boolean evictsByDefault;
     Reconciler reconciler;
     Fuse fuse = new Fuse();
     DesiredState desired = DesiredState.EMPTY;
     private NodeConfig config = NodeConfig.DEFAULTS;
+    private NodeResources capacity = CAPACITY;
     private Deque<Runnable> loop = new ArrayDeque<>();
     private Moment nextPass = clock.now();
     private long uids;
 
     TestNode(CgroupVersion version) {
         this.version = version;
-        kernel = new SimulatedKernel(version, processes);
+        kernel = new SimulatedKernel(version, processes)
+                .withCpus(CAPACITY.hardware().topology());
         runtime = new FakeRuntime(processes, () -> kernel.cgroups(), clock, background::add);
         startAgent();
     }
@@ -127,12 +139,12 @@ final class TestNode {
             Optional<DesiredPod.JobRules> job =
                     workload.job().map(it -> new DesiredPod.JobRules(it.backoffLimit(), OptionalLong.empty()));
             workload.pods()
-                    .forEach(pod -> pods.put(pod.key(), new DesiredPod(pod, "pods.yaml", job, Optional.empty())));
+                    .forEach(pod -> pods.put(pod.key(), new DesiredPod(pod, "pods.yaml", job, workload.owner())));
         }
         ConfigObjects objects = new ConfigObjects(
                 manifests.configMaps().stream().collect(Collectors.toMap(ConfigMap::key, it -> it)),
                 manifests.secrets().stream().collect(Collectors.toMap(Secret::key, it -> it)));
-        return new DesiredState(pods, Set.of(), Set.of(), objects);
+        return new DesiredState(pods, Set.of(), Set.of(), objects, new Policies(manifests.policies()));
     }
 
     /** Makes these all that the sources want, and lets the agent do what it can at once. */
@@ -152,8 +164,14 @@ final class TestNode {
         settle();
     }
 
+    void withHugePages(long bytes) {
+        Map<Bytes, Bytes> pools = Map.of(new Bytes(2 * MI), new Bytes(bytes));
+        capacity = capacity.with(capacity.storageBytes(), capacity.hardware().withHugePages(Optional.of(pools)));
+        reconciler.reconfigure(policy());
+    }
+
     NodePolicy policy() {
-        return NodePolicy.of(config, CAPACITY, version, path -> new BlockDevice(8, 0), "node");
+        return NodePolicy.of(config, capacity, version, path -> new BlockDevice(8, 0), "node");
     }
 
     void startAgent() {
@@ -173,7 +191,9 @@ final class TestNode {
                     clock,
                     loop::add,
                     background::add,
-                    () -> new UUID(0, ++uids).toString());
+                    () -> new UUID(0, ++uids).toString(),
+                    sensors,
+                    evictsByDefault);
             reconciler = new Reconciler(world, policy(), desired);
         } catch (IOException e) {
             throw new UncheckedIOException(e);
@@ -209,7 +229,8 @@ final class TestNode {
             processes.family(run.mainPid).forEach(processes::exit);
         }
         clock.reboot();
-        kernel = new SimulatedKernel(version, processes);
+        kernel = new SimulatedKernel(version, processes)
+                .withCpus(CAPACITY.hardware().topology());
         startAgent();
     }
 

@@ -17,8 +17,8 @@ import io.cglet.cgroupfs.CgroupVersion;
 import io.cglet.cgroupfs.IoLimit;
 import io.cglet.cgroupfs.Limit;
 import io.cglet.cgroupfs.WeightCurve;
+import io.cglet.cgroupfs.machine.Topology;
 import java.io.IOException;
-import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -31,7 +31,16 @@ import org.junit.jupiter.params.provider.CsvSource;
 class ResourcePlannerTest {
     private static final long MI = 1 << 20;
     private static final NodeResources NODE = new NodeResources(
-            OptionalLong.of(2000), OptionalLong.of(1000 * MI), OptionalLong.of(1000), new Bytes(4096));
+            OptionalLong.of(2000),
+            OptionalLong.of(1000 * MI),
+            OptionalLong.of(1000),
+            new Bytes(4096),
+            OptionalLong.empty(),
+            new Hardware(
+                    "amd64",
+                    new Bytes(400 * MI),
+                    Optional.of(Map.of(new Bytes(2 * MI), new Bytes(10 * MI))),
+                    Topology.UNKNOWN));
     private static final BlockDevice DISK = new BlockDevice(8, 0);
     private static final String LIMITED = "containers: [{name: a, resources: {limits: {cpu: 500m, memory: 100Mi}}}]";
 
@@ -184,20 +193,56 @@ class ResourcePlannerTest {
     }
 
     @Test
-    void admissionTellsNotNowFromNever() {
-        PodPlan small = plan(V2, "", "", LIMITED);
-        PodPlan large = plan(V2, "", "", LIMITED.replace("100Mi", "901Mi"));
+    void memoryLowProtectsRequestsWithoutThrottling() {
+        CgroupSettings settings = first(plan(V2, "cglet: {memoryLow: true}", "", LIMITED));
 
-        assertThat(admit(config(""), NODE, small, Collections.nCopies(3, small)))
-                .isEmpty();
-        assertThat(admit(config(""), NODE, small, Collections.nCopies(4, small)))
-                .contains(new Admission.Rejection(
-                        "OutOfcpu", "it requests 500m of cpu, but other pods hold 2 of the allocatable 2", false));
-        assertThat(admit(config(""), NODE, large, List.of()))
-                .contains(new Admission.Rejection(
-                        "OutOfmemory", "it requests 901Mi of memory, but only 900Mi is allocatable", true));
-        assertThat(admit(config("maxPods: 1"), NODE, small, List.of(small)).map(Admission.Rejection::reason))
-                .contains("OutOfpods");
+        assertThat(settings.memoryLow()).isEqualTo(new Bytes(100 * MI));
+        assertThat(settings.memoryMin()).isEqualTo(Bytes.ZERO);
+        assertThat(first(plan(V1, "cglet: {memoryLow: true}", "", LIMITED)).memoryLow())
+                .isEqualTo(Bytes.ZERO);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            V2 | containers: [{name: a, resources: {requests: {memory: 250Mi}}}] | 100
+            V1 | containers: [{name: a, resources: {requests: {memory: 250Mi}}}] | 0
+            V2 | containers: [{name: a, resources: {limits: {memory: 250Mi}}}]   | 0
+            V2 | containers: [{name: a, resources: {requests: {cpu: 1}}}]        | 0
+            V2 | priorityClassName: system-cluster-critical, containers: [{name: a, resources: {requests: {memory: 250Mi}}}] | 0
+            """)
+    void limitedSwapGoesToBurstableContainersByTheirRequest(CgroupVersion version, String spec, long swapMi) {
+        assertThat(first(plan(version, "memorySwap: {swapBehavior: LimitedSwap}", "", spec))
+                        .swapMax())
+                .isEqualTo(Limit.of(swapMi * MI));
+    }
+
+    @Test
+    void anAnnotationReplacesOnlyTheRatesOfTheDefaultIoLimitThatItNames() {
+        PodPlan plan = plan(V2, "cglet: {defaultIo: /dev/sda wbps=100 riops=50}", "cglet/io: /data wbps=900", LIMITED);
+
+        assertThat(plan.cgroup().settings().ioLimits())
+                .isEqualTo(Map.of(DISK, new IoLimit(Limit.UNLIMITED, Limit.of(900), Limit.of(50), Limit.UNLIMITED)));
+    }
+
+    @Test
+    void hugePagesAreLimitedToWhatIsAskedFor() {
+        PodPlan plan = plan(
+                V2, "", "", "containers: [{name: a}, {name: b, resources: {limits: {hugepages-2048Ki: 4Mi, cpu: 1}}}]");
+
+        assertThat(plan.requested()).containsEntry("hugepages-2Mi", 4 * MI);
+        assertThat(plan.cgroup().settings().hugePagesMax()).isEqualTo(Map.of(new Bytes(2 * MI), new Bytes(4 * MI)));
+        assertThat(first(plan).hugePagesMax()).isEqualTo(Map.of(new Bytes(2 * MI), Bytes.ZERO));
+        assertThat(NODE.allocatable(config("")).memoryBytes()).hasValue(890 * MI);
+    }
+
+    @Test
+    void qosReservedKeepsLowerTiersFromWhatHigherOnesRequest() {
+        PodPlan burstable = plan(V2, "", "", "containers: [{name: a, resources: {requests: {memory: 200Mi}}}]");
+        TierPlan tiers = new ResourcePlanner(config("qosReserved: {memory: 50%}"), NODE, V2, path -> DISK)
+                .planTiers(List.of(plan(V2, "", "", LIMITED), burstable));
+
+        assertThat(tiers.burstable().settings().memoryMax()).isEqualTo(Limit.of(950 * MI));
+        assertThat(tiers.bestEffort().settings().memoryMax()).isEqualTo(Limit.of(850 * MI));
     }
 
     @Test
@@ -205,12 +250,5 @@ class ResourcePlannerTest {
         assertThat(NODE.overReservation(config("kubeReserved: {cpu: 1}"))).isEmpty();
         assertThat(NODE.overReservation(config("kubeReserved: {cpu: 1}\nsystemReserved: {cpu: 1}")))
                 .isPresent();
-    }
-
-    private static Optional<Admission.Rejection> admit(
-            NodeConfig config, NodeResources node, PodPlan candidate, List<PodPlan> running) {
-        Admission admission = new Admission(config, node);
-        running.forEach(admission::count);
-        return admission.admit(candidate);
     }
 }

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.cglet.agent.api.PodKey;
+import io.cglet.agent.api.Policy;
 import io.cglet.agent.document.Problem;
 import io.cglet.agent.lifecycle.DesiredPod;
 import io.cglet.agent.manifest.ManifestReader;
@@ -213,6 +214,25 @@ class CatalogTest {
     }
 
     @Test
+    void aQuotaOnObjectsKeepsOutTheNewestAndOutlastsARestart() throws IOException {
+        String map = "{apiVersion: v1, kind: ConfigMap, metadata: {name: %s}}";
+        Files.writeString(pods.resolve("z.yaml"), map.formatted("first"));
+        startAgent();
+        String quota = "{apiVersion: v1, kind: ResourceQuota, metadata: {name: few}, spec: {hard: {configmaps: 1}}}";
+        catalog.apply(reader.read("quota.yaml", quota.getBytes(UTF_8)));
+        assertThat(startAgent().policies().quotas()).hasSize(1);
+
+        Files.writeString(pods.resolve("a.yaml"), map.formatted("second"));
+        tree.open(clock.now());
+
+        assertThat(catalog.merge().objects().configMaps()).containsOnlyKeys(new PodKey("default", "first"));
+        assertThat(errors).singleElement().asString().contains("a.yaml", "exceeded quota: few");
+        assertThatThrownBy(() ->
+                        catalog.apply(reader.read("in", map.formatted("third").getBytes(UTF_8))))
+                .hasMessageContaining("configmap default/third exceeded quota");
+    }
+
+    @Test
     void opensTheStoredSamples() throws IOException {
         try (InputStream applied = getClass().getResourceAsStream("applied-1.json");
                 InputStream copy = getClass().getResourceAsStream("last-good-1.json")) {
@@ -230,6 +250,9 @@ class CatalogTest {
                 .isEqualTo(Map.of("MODE", "fast"));
         assertThat(desired.objects().secrets().get(new PodKey("team", "db")).data())
                 .isEqualTo(Map.of("password", "hunter2"));
+        assertThat(desired.policies().all())
+                .map(Policy::kind)
+                .containsExactly("PriorityClass", "ResourceQuota", "LimitRange");
         assertThat(new LastGood(state.lastGood(), errors::add).content(Path.of("config/etc/cglet/config.yaml")))
                 .hasValue("maxPods: 5\n".getBytes(UTF_8));
         assertThat(errors).isEmpty();

@@ -22,9 +22,7 @@ final class Advice {
                 case EACCES ->
                     "moving a process takes write access to the cgroup that contains both its old and its new"
                             + " one; start cglet inside the delegated cgroup, or as root";
-                case ENOSPC ->
-                    "cpuset is mounted with this controller, and new cpusets are empty;"
-                            + " write 1 to cgroup.clone_children at the top of the hierarchy";
+                case ENOSPC -> "its cpuset has no CPUs or no memory nodes; see cpuset.cpus and cpuset.mems";
                 case EINVAL -> "kernel threads cannot be moved, nor real-time processes without a real-time budget";
                 default -> null;
             };

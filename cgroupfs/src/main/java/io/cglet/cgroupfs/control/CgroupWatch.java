@@ -7,6 +7,7 @@ import io.cglet.cgroupfs.CgroupSignal;
 import io.cglet.cgroupfs.CgroupVersion;
 import io.cglet.cgroupfs.Setting;
 import io.cglet.cgroupfs.linux.KernelException;
+import io.cglet.cgroupfs.settings.ControlFiles;
 import io.cglet.cgroupfs.watch.Watch;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -61,7 +62,13 @@ final class CgroupWatch implements Watch {
         }
         // Another scale for cpu.weight.
         files.add("cpu.weight.nice");
+        files.addAll(List.of(ControlFiles.CPUSET_CPUS, ControlFiles.CPUSET_MEMS));
         return files;
+    }
+
+    private static boolean holdsSetting(String file) {
+        return SETTINGS_FILES.contains(file)
+                || (file.startsWith(ControlFiles.HUGETLB_PREFIX) && !file.contains("events"));
     }
 
     private void subscribe() throws KernelException {
@@ -85,7 +92,7 @@ final class CgroupWatch implements Watch {
     }
 
     private void modified(Optional<String> file) {
-        if (file.map(SETTINGS_FILES::contains).orElse(true)) {
+        if (file.map(CgroupWatch::holdsSetting).orElse(true)) {
             signal(CgroupSignal.SETTINGS_WRITTEN);
         }
         if (file.map(oomKills.file()::equals).orElse(true)) {

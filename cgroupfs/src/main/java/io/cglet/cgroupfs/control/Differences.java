@@ -60,6 +60,10 @@ final class Differences {
         return List.copyOf(missing);
     }
 
+    boolean wants(String file) {
+        return wanted.containsKey(file);
+    }
+
     boolean has(String file) {
         return found.containsKey(file);
     }
@@ -90,6 +94,11 @@ final class Differences {
         if (differs(file)) {
             attempt(value(file).setting(), () -> write(file));
         }
+    }
+
+    /** Writes each of the setting's files that differs. */
+    void settle(Setting setting) {
+        wanted.values().stream().filter(value -> value.setting() == setting).forEach(value -> settle(value.file()));
     }
 
     /** Writes the wanted text and reads it back. */

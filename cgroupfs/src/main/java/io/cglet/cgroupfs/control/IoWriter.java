@@ -27,7 +27,8 @@ final class IoWriter {
             }
         }
         for (ControlValue value : files.missing()) {
-            files.fail(Setting.IO_MAX, path + " has no " + value.file() + "; its owner has not enabled that controller");
+            files.fail(
+                    Setting.IO_MAX, path + " has no " + value.file() + "; its owner has not enabled that controller");
         }
         return (tree.primary(path).exists() ? pass : new Pass()).result();
     }

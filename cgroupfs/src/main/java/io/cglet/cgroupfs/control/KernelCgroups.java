@@ -10,8 +10,10 @@ import io.cglet.cgroupfs.Cgroups;
 import io.cglet.cgroupfs.Controller;
 import io.cglet.cgroupfs.Convergence;
 import io.cglet.cgroupfs.Counters;
+import io.cglet.cgroupfs.Cpuset;
 import io.cglet.cgroupfs.IoLimit;
 import io.cglet.cgroupfs.Limit;
+import io.cglet.cgroupfs.Setting;
 import io.cglet.cgroupfs.kernel.Kernel;
 import io.cglet.cgroupfs.linux.Errno;
 import io.cglet.cgroupfs.linux.KernelException;
@@ -92,9 +94,7 @@ public abstract sealed class KernelCgroups implements Cgroups permits V1Cgroups,
 
     @Override
     public void create(CgroupPath path) throws KernelException {
-        for (Directory directory : tree.everywhere(path)) {
-            directory.make(new ArrayList<>());
-        }
+        tree.make(path, new ArrayList<>());
     }
 
     @Override
@@ -107,6 +107,16 @@ public abstract sealed class KernelCgroups implements Cgroups permits V1Cgroups,
     @Override
     public Convergence limitIo(CgroupPath path, Map<BlockDevice, IoLimit> limits) {
         return IoWriter.write(tree, path, limits);
+    }
+
+    @Override
+    public Convergence impose(CgroupTarget target, Set<Setting> chosen) {
+        return ReservationWriter.write(tree, target, chosen);
+    }
+
+    @Override
+    public Cpuset effectiveCpuset(CgroupPath path) throws KernelException {
+        return Cpusets.effective(tree, path);
     }
 
     @Override

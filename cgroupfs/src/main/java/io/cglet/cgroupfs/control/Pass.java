@@ -22,9 +22,7 @@ final class Pass {
     boolean make(Tree tree, CgroupPath path) {
         try {
             tree.requireOurs(path);
-            for (Directory directory : tree.everywhere(path)) {
-                directory.make(created);
-            }
+            tree.make(path, created);
             return true;
         } catch (KernelException e) {
             failures.add(new Convergence.Failure(path, Optional.empty(), String.valueOf(e.getMessage())));

@@ -1,6 +1,7 @@
 package io.cglet.cgroupfs.control;
 
 import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.CgroupVersion;
 import io.cglet.cgroupfs.Controller;
 import io.cglet.cgroupfs.kernel.Kernel;
 import io.cglet.cgroupfs.linux.Errno;
@@ -9,6 +10,7 @@ import io.cglet.cgroupfs.mounts.CgroupMounts;
 import io.cglet.cgroupfs.mounts.Hierarchy;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
@@ -28,6 +30,16 @@ record Tree(Kernel kernel, CgroupMounts mounts, List<CgroupPath> tops, Set<Cgrou
 
     Directory of(Controller controller, CgroupPath path) {
         return new Directory(this, mounts.hierarchyOf(controller).orElse(null), path);
+    }
+
+    /** Makes the cgroup and its missing ancestors in every hierarchy, and adds those that it made to {@code made}. */
+    void make(CgroupPath path, Collection<CgroupPath> made) throws KernelException {
+        for (Directory directory : everywhere(path)) {
+            directory.make(made);
+        }
+        if (mounts.version() == CgroupVersion.V1) {
+            Cpusets.fillIfEmpty(of(Controller.CPUSET, path));
+        }
     }
 
     List<Directory> everywhere(CgroupPath path) {

@@ -12,6 +12,7 @@ import io.cglet.cgroupfs.Usage;
 import io.cglet.cgroupfs.linux.Errno;
 import io.cglet.cgroupfs.linux.KernelException;
 import io.cglet.cgroupfs.settings.ControlFiles;
+import io.cglet.cgroupfs.watch.Watch;
 import java.time.Duration;
 import java.util.EnumSet;
 import java.util.List;
@@ -39,6 +40,11 @@ final class V1Cgroups extends KernelCgroups {
             // The root lacks pids.max, which every kernel with that controller has.
             if (value.setting() == Setting.PIDS_MAX ? directory.exists() : directory.has(value.file())) {
                 settings.add(value.setting());
+            }
+        }
+        for (Setting setting : List.of(Setting.HUGE_PAGES_MAX, Setting.CPUSET)) {
+            if (nearest(tree.of(setting.controller(), path)).exists()) {
+                settings.add(setting);
             }
         }
         if (settings.contains(Setting.MEMORY_MAX) || !tree.machineHasSwap()) {
@@ -168,6 +174,16 @@ final class V1Cgroups extends KernelCgroups {
     @Override
     public Set<Controller> enabledForChildren(CgroupPath path) {
         return Set.of();
+    }
+
+    @Override
+    public void enableAbove(CgroupPath path, Controller controller) {
+        // Every cgroup of a hierarchy has its controllers.
+    }
+
+    @Override
+    public Watch watchShortage(CgroupPath path, Runnable listener) throws KernelException {
+        return tree.kernel().onMemoryPressure(tree.of(Controller.MEMORY, path).location(), listener);
     }
 
     @Override

@@ -68,6 +68,8 @@ final class V1Writer {
         for (String file : List.of(V1_READ_BPS, V1_WRITE_BPS, V1_READ_IOPS, V1_WRITE_IOPS)) {
             files.settleDisks(file, "0");
         }
+        files.settle(Setting.HUGE_PAGES_MAX);
+        Cpusets.settle(tree, files);
     }
 
     private void reportMissing(Differences files, CgroupSettings settings) {
@@ -83,7 +85,7 @@ final class V1Writer {
                                         + " look for it in /proc/cgroups, and check cgroup_disable in /proc/cmdline");
             }
         }
-        if (settings.memoryMin().value() > 0) {
+        if (settings.memoryMin().value() > 0 || settings.memoryLow().value() > 0) {
             files.fail(Setting.MEMORY_MIN, "protecting memory from reclaim needs cgroup v2");
         }
         if (!settings.memoryHigh().isUnlimited()) {

@@ -12,6 +12,7 @@ import io.cglet.cgroupfs.Usage;
 import io.cglet.cgroupfs.linux.Errno;
 import io.cglet.cgroupfs.linux.KernelException;
 import io.cglet.cgroupfs.settings.ControlFiles;
+import io.cglet.cgroupfs.watch.Watch;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.EnumSet;
@@ -42,6 +43,11 @@ final class V2Cgroups extends KernelCgroups {
                 settings.add(value.setting());
             }
         }
+        for (Setting setting : List.of(Setting.HUGE_PAGES_MAX, Setting.CPUSET)) {
+            if (available.contains(setting.controller())) {
+                settings.add(setting);
+            }
+        }
         if (!tree.machineHasSwap()) {
             settings.add(Setting.SWAP_MAX);
         }
@@ -61,7 +67,7 @@ final class V2Cgroups extends KernelCgroups {
 
     @Override
     Convergence write(List<CgroupTarget> parentsFirst) {
-        return new V2Writer(tree).converge(parentsFirst);
+        return new V2Writer(tree, parentsFirst).converge();
     }
 
     @Override
@@ -149,6 +155,32 @@ final class V2Cgroups extends KernelCgroups {
     @Override
     public Set<Controller> enabledForChildren(CgroupPath path) throws KernelException {
         return V2Controllers.listedIn(tree.primary(path), V2Controllers.SUBTREE_CONTROL);
+    }
+
+    @Override
+    public void enableAbove(CgroupPath path, Controller controller) {
+        new V2Controllers(tree, Set.of(controller)).enableFor(path);
+    }
+
+    /** The file without "local" would also tell of every container that sits at its own limit. */
+    @Override
+    public Watch watchShortage(CgroupPath path, Runnable listener) throws KernelException {
+        String file = "memory.events.local";
+        Directory directory = tree.primary(path);
+        if (!directory.has(file)) {
+            return () -> {};
+        }
+        Watch pinned = tree.kernel().pin(directory.location().resolve(file));
+        try {
+            Watch modified = tree.kernel()
+                    .onModified(
+                            directory.location(),
+                            name -> name.filter(file::equals).ifPresent(it -> listener.run()));
+            return () -> List.of(modified, pinned).forEach(Watch::close);
+        } catch (KernelException e) {
+            pinned.close();
+            throw e;
+        }
     }
 
     @Override

@@ -1,9 +1,11 @@
 package io.cglet.cgroupfs.control;
 
 import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.CgroupTarget;
 import io.cglet.cgroupfs.CgroupVersion;
 import io.cglet.cgroupfs.ControlValue;
 import io.cglet.cgroupfs.Controller;
+import io.cglet.cgroupfs.Cpuset;
 import io.cglet.cgroupfs.linux.Errno;
 import io.cglet.cgroupfs.linux.KernelException;
 import java.util.EnumMap;
@@ -21,10 +23,26 @@ final class V2Controllers {
     static final String EVENTS = "cgroup.events";
 
     private final Tree tree;
+    private final Set<Controller> wanted;
     private final Map<CgroupPath, Map<Controller, String>> refusals = new HashMap<>();
 
-    V2Controllers(Tree tree) {
+    V2Controllers(Tree tree, Set<Controller> wanted) {
         this.tree = tree;
+        this.wanted = wanted;
+    }
+
+    /** Those from which usage is read, whether or not they limit anything, and the others only where they do. */
+    static Set<Controller> neededBy(List<CgroupTarget> targets) {
+        Set<Controller> needed = EnumSet.of(Controller.CPU, Controller.MEMORY, Controller.PIDS, Controller.IO);
+        for (CgroupTarget target : targets) {
+            if (!target.settings().hugePagesMax().isEmpty()) {
+                needed.add(Controller.HUGETLB);
+            }
+            if (!target.settings().cpuset().equals(Cpuset.INHERITED)) {
+                needed.add(Controller.CPUSET);
+            }
+        }
+        return needed;
     }
 
     static Set<Controller> listedIn(Directory directory, String file) throws KernelException {
@@ -34,7 +52,7 @@ final class V2Controllers {
         return listed;
     }
 
-    /** Gives the cgroup every controller that can be had, wanted or not, because usage is read from them. */
+    /** Gives the cgroup each wanted controller that can be had, and says why others were refused. */
     Map<Controller, String> enableFor(CgroupPath path) {
         CgroupPath parent = path.parent();
         if (path.isRoot() || !tree.isOurs(parent)) {
@@ -50,8 +68,8 @@ final class V2Controllers {
         return refused;
     }
 
-    private static void enableIn(Directory directory, Map<Controller, String> refused) {
-        Set<Controller> lacking = EnumSet.allOf(Controller.class);
+    private void enableIn(Directory directory, Map<Controller, String> refused) {
+        Set<Controller> lacking = EnumSet.copyOf(wanted);
         try {
             lacking.retainAll(listedIn(directory, AVAILABLE));
             lacking.removeAll(listedIn(directory, SUBTREE_CONTROL));

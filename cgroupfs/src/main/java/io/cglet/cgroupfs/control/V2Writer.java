@@ -22,15 +22,17 @@ import java.util.List;
 /** One pass over v2 cgroups. The kernel takes any pair of values for a parent and a child, so each stands alone. */
 final class V2Writer {
     private final Tree tree;
+    private final List<CgroupTarget> parentsFirst;
     private final Pass pass = new Pass();
     private final V2Controllers controllers;
 
-    V2Writer(Tree tree) {
+    V2Writer(Tree tree, List<CgroupTarget> parentsFirst) {
         this.tree = tree;
-        this.controllers = new V2Controllers(tree);
+        this.parentsFirst = parentsFirst;
+        this.controllers = new V2Controllers(tree, V2Controllers.neededBy(parentsFirst));
     }
 
-    Convergence converge(List<CgroupTarget> parentsFirst) {
+    Convergence converge() {
         for (CgroupTarget target : parentsFirst) {
             if (pass.make(tree, target.path())) {
                 controllers.enableFor(target.path());
@@ -53,9 +55,12 @@ final class V2Writer {
         files.settle(V2_SWAP_MAX);
         files.settle(V2_OOM_GROUP);
         files.settle(V2_MEMORY_MIN);
+        files.settle(Setting.MEMORY_LOW);
         files.attempt(Setting.MEMORY_MAX, () -> settleMemoryLimits(files));
         files.settle(PIDS_MAX);
         files.settleDisks(V2_IO_MAX, V2_IO_UNLIMITED);
+        files.settle(Setting.HUGE_PAGES_MAX);
+        Cpusets.settle(tree, files);
     }
 
     /** Below current use, a write to memory.high reclaims before it returns, and one to memory.max then kills. */

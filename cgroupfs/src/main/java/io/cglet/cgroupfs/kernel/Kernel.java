@@ -39,6 +39,9 @@ public interface Kernel {
     /** Calls back when a v1 memory cgroup or its ancestor runs out, which is before any kill is counted. */
     Watch onOutOfMemory(Path directory, Runnable listener) throws KernelException;
 
+    /** Calls back when reclaim for a v1 memory cgroup's own limit starts to find little. */
+    Watch onMemoryPressure(Path directory, Runnable listener) throws KernelException;
+
     /** Calls back once, on the thread that delivers the other events. */
     Watch after(Duration delay, Runnable callback);
 }

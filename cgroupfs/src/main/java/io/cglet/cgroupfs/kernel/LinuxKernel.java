@@ -134,9 +134,18 @@ public final class LinuxKernel implements Kernel {
 
     @Override
     public Watch onOutOfMemory(Path directory, Runnable listener) throws KernelException {
+        return onEvent(directory, "memory.oom_control", "", listener);
+    }
+
+    @Override
+    public Watch onMemoryPressure(Path directory, Runnable listener) throws KernelException {
+        return onEvent(directory, "memory.pressure_level", " medium,local", listener);
+    }
+
+    private Watch onEvent(Path directory, String file, String arguments, Runnable listener) throws KernelException {
         Descriptor event = Descriptor.eventfd();
-        try (Descriptor control = Descriptor.openForReading(directory.resolve("memory.oom_control"))) {
-            write(directory.resolve("cgroup.event_control"), event.number() + " " + control.number());
+        try (Descriptor control = Descriptor.openForReading(directory.resolve(file))) {
+            write(directory.resolve("cgroup.event_control"), event.number() + " " + control.number() + arguments);
         } catch (KernelException e) {
             event.close();
             throw e;

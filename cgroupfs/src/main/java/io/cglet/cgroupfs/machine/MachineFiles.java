@@ -3,6 +3,7 @@ package io.cglet.cgroupfs.machine;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.cglet.cgroupfs.Bytes;
+import io.cglet.cgroupfs.IdSet;
 import java.io.FileInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -37,12 +38,7 @@ record MachineFiles(Path root) {
 
     /** Not the JVM's own count, which shrinks with this process's affinity and CPU quota. */
     private int onlineCpus() throws IOException {
-        int count = 0;
-        for (String range : text("sys/devices/system/cpu/online").split(",", -1)) {
-            String[] ends = range.split("-", -1);
-            count += Integer.parseInt(ends[ends.length - 1]) - Integer.parseInt(ends[0]) + 1;
-        }
-        return count;
+        return IdSet.parse(text("sys/devices/system/cpu/online")).size();
     }
 
     private static Bytes kibibytes(String meminfo, String key) throws IOException {

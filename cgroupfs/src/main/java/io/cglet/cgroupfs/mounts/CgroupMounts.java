@@ -27,6 +27,9 @@ import java.util.Set;
 public record CgroupMounts(Mode mode, List<Hierarchy> hierarchies) {
     private static final List<String> V1_LIMITING = List.of("memory", "cpu", "pids", "blkio");
     private static final List<String> V1_HELPING = List.of("cpuacct", "freezer");
+    /** Rarely needed, so one that cannot be written is passed over. */
+    private static final List<String> V1_OPTIONAL = List.of("cpuset", "hugetlb");
+
     private static final String SYSTEMD = "name=systemd";
 
     public enum Mode {
@@ -76,9 +79,11 @@ public record CgroupMounts(Mode mode, List<Hierarchy> hierarchies) {
         Set<Hierarchy> unified = best(candidates, List.of(Hierarchy.UNIFIED), ownCgroups);
         if (!v1.isEmpty()) {
             v1.addAll(best(candidates, V1_HELPING, ownCgroups));
-            for (Hierarchy tracking : best(candidates, List.of(SYSTEMD, Hierarchy.UNIFIED), ownCgroups)) {
-                if (!tracking.readOnly() && shows(tracking, ownCgroups)) {
-                    v1.add(tracking);
+            Set<Hierarchy> optional = best(candidates, V1_OPTIONAL, ownCgroups);
+            optional.addAll(best(candidates, List.of(SYSTEMD, Hierarchy.UNIFIED), ownCgroups));
+            for (Hierarchy hierarchy : optional) {
+                if (!hierarchy.readOnly() && shows(hierarchy, ownCgroups)) {
+                    v1.add(hierarchy);
                 }
             }
             return new CgroupMounts(unified.isEmpty() ? Mode.V1 : Mode.HYBRID, List.copyOf(v1));
@@ -99,7 +104,10 @@ public record CgroupMounts(Mode mode, List<Hierarchy> hierarchies) {
         Set<String> names = new HashSet<>();
         if (mount.type().equals("cgroup")) {
             for (String option : mount.options()) {
-                if (V1_LIMITING.contains(option) || V1_HELPING.contains(option) || option.equals(SYSTEMD)) {
+                if (V1_LIMITING.contains(option)
+                        || V1_HELPING.contains(option)
+                        || V1_OPTIONAL.contains(option)
+                        || option.equals(SYSTEMD)) {
                     names.add(option);
                 }
             }

@@ -8,6 +8,8 @@ import io.cglet.cgroupfs.ControlValue;
 import io.cglet.cgroupfs.IoLimit;
 import io.cglet.cgroupfs.Limit;
 import io.cglet.cgroupfs.Setting;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.StringJoiner;
@@ -17,12 +19,16 @@ import java.util.function.Function;
 /** The files that hold settings, and the text of each. */
 public final class ControlFiles {
     public static final String PIDS_MAX = "pids.max";
+    public static final String CPUSET_CPUS = "cpuset.cpus";
+    public static final String CPUSET_MEMS = "cpuset.mems";
+    public static final String HUGETLB_PREFIX = "hugetlb.";
 
     public static final String V2_WEIGHT = "cpu.weight";
     public static final String V2_QUOTA = "cpu.max";
     public static final String V2_BURST = "cpu.max.burst";
     public static final String V2_MEMORY_MAX = "memory.max";
     public static final String V2_MEMORY_MIN = "memory.min";
+    public static final String V2_MEMORY_LOW = "memory.low";
     public static final String V2_MEMORY_HIGH = "memory.high";
     public static final String V2_SWAP_MAX = "memory.swap.max";
     public static final String V2_OOM_GROUP = "memory.oom.group";
@@ -45,11 +51,33 @@ public final class ControlFiles {
     private ControlFiles() {}
 
     public static List<ControlValue> render(CgroupVersion version, CgroupSettings settings, Bytes pageSize) {
-        return version == CgroupVersion.V1 ? v1(settings, pageSize) : v2(settings, pageSize);
+        boolean v1 = version == CgroupVersion.V1;
+        List<ControlValue> values = new ArrayList<>(v1 ? v1(settings, pageSize) : v2(settings, pageSize));
+        for (Map.Entry<Bytes, Bytes> limit : new TreeMap<>(settings.hugePagesMax()).entrySet()) {
+            long page = limit.getKey().value();
+            String file = HUGETLB_PREFIX + hugePageName(page) + (v1 ? ".limit_in_bytes" : ".max");
+            values.add(value(Setting.HUGE_PAGES_MAX, file, limit.getValue().value() / page * page, "max"));
+        }
+        if (!settings.cpuset().cpus().isEmpty()) {
+            values.add(value(Setting.CPUSET, CPUSET_CPUS, settings.cpuset().cpus(), ""));
+        }
+        if (!settings.cpuset().memoryNodes().isEmpty()) {
+            values.add(value(Setting.CPUSET, CPUSET_MEMS, settings.cpuset().memoryNodes(), ""));
+        }
+        return Collections.unmodifiableList(values);
+    }
+
+    /** As mem_fmt in mm/hugetlb_cgroup.c spells it. */
+    private static String hugePageName(long bytes) {
+        if (bytes >= 1 << 30) {
+            return (bytes >> 30) + "GB";
+        }
+        return bytes >= 1 << 20 ? (bytes >> 20) + "MB" : (bytes >> 10) + "KB";
     }
 
     private static List<ControlValue> v2(CgroupSettings settings, Bytes pageSize) {
         Limit min = Limit.of(settings.memoryMin());
+        Limit low = Limit.of(settings.memoryLow());
         return List.of(
                 value(Setting.CPU_WEIGHT, V2_WEIGHT, settings.weightCurve().weight(settings.cpuShares()), "100"),
                 value(
@@ -60,6 +88,7 @@ public final class ControlFiles {
                 value(Setting.CPU_BURST, V2_BURST, Storable.burstMicros(settings), "0"),
                 value(Setting.MEMORY_MAX, V2_MEMORY_MAX, Storable.memory(settings.memoryMax(), pageSize), "max"),
                 value(Setting.MEMORY_MIN, V2_MEMORY_MIN, Storable.memory(min, pageSize), "0"),
+                value(Setting.MEMORY_LOW, V2_MEMORY_LOW, Storable.memory(low, pageSize), "0"),
                 value(Setting.MEMORY_HIGH, V2_MEMORY_HIGH, Storable.memory(settings.memoryHigh(), pageSize), "max"),
                 value(Setting.SWAP_MAX, V2_SWAP_MAX, Storable.memory(settings.swapMax(), pageSize), "max"),
                 value(Setting.OOM_GROUP, V2_OOM_GROUP, settings.oomGroup() ? "1" : "0", "0"),

@@ -1,6 +1,7 @@
 package io.cglet.cgroupfs.simulated;
 
 import io.cglet.cgroupfs.BlockDevice;
+import io.cglet.cgroupfs.CgroupVersion;
 import io.cglet.cgroupfs.Controller;
 import io.cglet.cgroupfs.linux.Errno;
 import java.math.BigInteger;
@@ -48,6 +49,23 @@ abstract class FileTable {
     final void add(String name, Predicate<Node> isIn, Function<Node, Object> reader) {
         add(name, isIn, reader, (node, text) -> {
             throw new Refusal(Errno.EINVAL);
+        });
+    }
+
+    /** For the page sizes of x86-64. v1 shows no limit as the largest multiple of the size. */
+    final void addHugePages(String suffix, String unlimited) {
+        Map.of("2MB", 2L << 20, "1GB", 1L << 30).forEach((size, bytes) -> {
+            String file = "hugetlb." + size + suffix;
+            add(
+                    file,
+                    node -> node.has(Controller.HUGETLB),
+                    node -> {
+                        long limit = node.hugePagesMax.getOrDefault(file, Node.UNLIMITED);
+                        return limit == Node.UNLIMITED && machine.version == CgroupVersion.V2
+                                ? "max"
+                                : limit / bytes * bytes;
+                    },
+                    (node, text) -> node.hugePagesMax.put(file, size(text, unlimited)));
         });
     }
 

@@ -4,6 +4,8 @@ import io.cglet.cgroupfs.BlockDevice;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.CgroupVersion;
 import io.cglet.cgroupfs.Controller;
+import io.cglet.cgroupfs.Cpuset;
+import io.cglet.cgroupfs.IdSet;
 import io.cglet.cgroupfs.linux.Errno;
 import java.util.ArrayList;
 import java.util.EnumMap;
@@ -26,6 +28,7 @@ final class Machine {
     final Set<String> absentFiles = new HashSet<>();
     final Set<BlockDevice> notDisks = new HashSet<>();
     boolean hasSwap;
+    Cpuset hardware = new Cpuset(IdSet.parse("0-1"), IdSet.parse("0"));
 
     private final Map<Controller, Node> roots = new EnumMap<>(Controller.class);
     private final Map<Node, Map<Integer, Node>> placesByRoot = new HashMap<>();

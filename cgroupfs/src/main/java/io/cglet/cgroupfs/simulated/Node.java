@@ -3,6 +3,7 @@ package io.cglet.cgroupfs.simulated;
 import io.cglet.cgroupfs.BlockDevice;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.Controller;
+import io.cglet.cgroupfs.IdSet;
 import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.HashMap;
@@ -28,6 +29,10 @@ final class Node {
     Cpu cpu = new Cpu();
     Memory memory = new Memory();
     Pids pids = new Pids();
+    /** By file; a set that is absent is empty. */
+    final Map<String, IdSet> cpuset = new HashMap<>();
+    /** By file; a limit that is absent is unlimited. */
+    final Map<String, Long> hugePagesMax = new HashMap<>();
     /** Bytes read and written, then reads and writes. */
     final Map<BlockDevice, long[]> ioLimits = new LinkedHashMap<>();
 
@@ -43,6 +48,7 @@ final class Node {
         long max = UNLIMITED;
         long high = UNLIMITED;
         long min;
+        long low;
         /** On v1, memory and swap together. */
         long swapMax = UNLIMITED;
 
@@ -50,6 +56,9 @@ final class Node {
         long swappiness = 60;
         long unreclaimable;
         long cache;
+        /** Whether the cache has been read more than once, which puts it in the working set. */
+        boolean cacheIsActive;
+
         long peak;
         long oomKills;
     }
@@ -73,6 +82,8 @@ final class Node {
             case CPU -> cpu = new Cpu();
             case MEMORY -> memory = new Memory();
             case PIDS -> pids = new Pids();
+            case CPUSET -> cpuset.clear();
+            case HUGETLB -> hugePagesMax.clear();
             default -> ioLimits.clear();
         }
     }
@@ -101,6 +112,12 @@ final class Node {
 
     long cacheBytes() {
         return subtree().stream().mapToLong(node -> node.memory.cache).sum();
+    }
+
+    long activeCacheBytes() {
+        return subtree().stream()
+                .mapToLong(node -> node.memory.cacheIsActive ? node.memory.cache : 0)
+                .sum();
     }
 
     long usedBytes() {

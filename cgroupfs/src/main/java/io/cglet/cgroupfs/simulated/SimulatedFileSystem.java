@@ -140,6 +140,7 @@ final class SimulatedFileSystem implements Kernel {
             return "Filename\n" + (machine.hasSwap ? "/swapfile\n" : "");
         }
         boolean self = entry.equals("self");
+        Refusal.unless(self || entry.matches("[0-9]+"), Errno.ENOENT);
         Refusal.unless(self || machine.processes.isAlive(Integer.parseInt(entry)), Errno.ENOENT);
         StringBuilder lines = new StringBuilder();
         rootsByMountPoint.forEach((mountPoint, root) -> lines.append("0:")
@@ -265,6 +266,12 @@ final class SimulatedFileSystem implements Kernel {
                 listener.run();
             }
         });
+    }
+
+    /** Nothing is reclaimed here but on request. */
+    @Override
+    public Watch onMemoryPressure(Path directory, Runnable listener) {
+        return () -> {};
     }
 
     private Watch listen(Path directory, Consumer<String> listener) throws KernelException {

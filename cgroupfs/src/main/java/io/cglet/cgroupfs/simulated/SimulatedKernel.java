@@ -1,15 +1,17 @@
 package io.cglet.cgroupfs.simulated;
 
-import io.cglet.cgroupfs.stats.CgroupReader;
 import io.cglet.cgroupfs.BlockDevice;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.CgroupVersion;
 import io.cglet.cgroupfs.Cgroups;
 import io.cglet.cgroupfs.Controller;
+import io.cglet.cgroupfs.Cpuset;
 import io.cglet.cgroupfs.control.KernelCgroups;
 import io.cglet.cgroupfs.linux.Errno;
 import io.cglet.cgroupfs.linux.KernelException;
+import io.cglet.cgroupfs.machine.Topology;
+import io.cglet.cgroupfs.stats.CgroupReader;
 import io.cglet.cgroupfs.watch.Watch;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -62,6 +64,12 @@ public final class SimulatedKernel {
         return this;
     }
 
+    /** Without this it has two CPUs and one NUMA node. Call it before any cgroup is made. */
+    public SimulatedKernel withCpus(Topology topology) {
+        fileSystem.change(() -> machine.hardware = new Cpuset(topology.cpus(), topology.memoryNodes()));
+        return this;
+    }
+
     public SimulatedKernel withSwap() {
         fileSystem.change(() -> machine.hasSwap = true);
         return this;
@@ -103,6 +111,11 @@ public final class SimulatedKernel {
             node.memory.cache = reclaimable.value();
             node.lineage().forEach(above -> above.memory.peak = Math.max(above.memory.peak, above.usedBytes()));
         });
+    }
+
+    /** Makes this cgroup's page cache part of its working set, as reading it again does. */
+    public void rereadCache(CgroupPath path) {
+        change(Controller.MEMORY, path, node -> node.memory.cacheIsActive = true);
     }
 
     /** Counts a kill. Ending the victim is up to the caller, and comes second on a real kernel. */

@@ -15,7 +15,13 @@ final class V1Files extends FileTable {
 
     V1Files(Machine machine) {
         super(machine);
-        add("cgroup.procs", node -> true, this::listProcesses, (node, text) -> machine.attach(node, pid(text)));
+        CpusetFiles cpusets = new CpusetFiles(machine);
+        add("cgroup.procs", node -> true, this::listProcesses, (node, text) -> {
+            Refusal.unless(!in(Controller.CPUSET).test(node) || cpusets.isFilled(node), Errno.ENOSPC);
+            machine.attach(node, pid(text));
+        });
+        cpusets.addV1(this);
+        addHugePages(".limit_in_bytes", "-1");
         addCpu();
         addMemory();
         addIo();
@@ -109,7 +115,12 @@ final class V1Files extends FileTable {
         add("memory.usage_in_bytes", memory, Node::usedBytes);
         add("memory.memsw.usage_in_bytes", memory, Node::usedBytes);
         add("memory.max_usage_in_bytes", memory, node -> node.memory.peak);
-        add("memory.stat", memory, node -> "total_inactive_file " + node.cacheBytes() + "\ntotal_active_file 0");
+        add(
+                "memory.stat",
+                memory,
+                node -> "total_cache " + node.cacheBytes() + "\ntotal_inactive_file "
+                        + (node.cacheBytes() - node.activeCacheBytes()) + "\ntotal_active_file "
+                        + node.activeCacheBytes());
         add(OOM_CONTROL, memory, node -> "oom_kill_disable 0\nunder_oom 0\noom_kill " + node.memory.oomKills);
     }
 

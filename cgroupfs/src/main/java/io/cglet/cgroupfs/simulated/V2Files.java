@@ -21,13 +21,15 @@ final class V2Files extends FileTable {
     static final String MEMORY_EVENTS = "memory.events";
 
     private static final List<String> IO_KEYS = List.of("rbps", "wbps", "riops", "wiops");
-    private static final List<String> OTHER_CONTROLLERS = List.of("cpuset", "hugetlb", "rdma", "misc");
+    private static final List<String> OTHER_CONTROLLERS = List.of("rdma", "misc");
 
     V2Files(Machine machine) {
         super(machine);
         addCore();
         addCpu();
         addMemory();
+        new CpusetFiles(machine).addV2(this);
+        addHugePages(".max", "max");
         Predicate<Node> io = node -> node.has(Controller.IO);
         add("io.max", io, V2Files::listIoLimits, this::setIoLimit);
         add("io.stat", io, node -> "");
@@ -91,6 +93,7 @@ final class V2Files extends FileTable {
             node.reclaimTo(node.memory.high);
         });
         add("memory.min", memory, node -> orMax(node.memory.min), (node, text) -> node.memory.min = size(text, "max"));
+        add("memory.low", memory, node -> orMax(node.memory.low), (node, text) -> node.memory.low = size(text, "max"));
         add(
                 "memory.swap.max",
                 memory,
@@ -112,7 +115,8 @@ final class V2Files extends FileTable {
                 "memory.stat",
                 node -> available(node).contains(Controller.MEMORY),
                 node -> "anon " + (node.usedBytes() - node.cacheBytes()) + "\nfile " + node.cacheBytes()
-                        + "\ninactive_file " + node.cacheBytes() + "\nactive_file 0");
+                        + "\ninactive_file " + (node.cacheBytes() - node.activeCacheBytes()) + "\nactive_file "
+                        + node.activeCacheBytes());
         add(MEMORY_EVENTS, memory, node -> "oom " + node.memory.oomKills + "\noom_kill " + node.memory.oomKills);
     }
 
@@ -147,6 +151,7 @@ final class V2Files extends FileTable {
         return node.parent == null
                 || (!enabled.contains(Controller.MEMORY)
                         && !enabled.contains(Controller.IO)
+                        && !enabled.contains(Controller.HUGETLB)
                         && node.children.values().stream().noneMatch(machine::isPopulated));
     }
 
@@ -165,7 +170,13 @@ final class V2Files extends FileTable {
         for (String word : text.split(" +", -1)) {
             Refusal.unless(word.startsWith("+") || word.startsWith("-"), Errno.EINVAL);
             String name = word.substring(1);
-            Optional<Controller> known = Stream.of(Controller.CPU, Controller.MEMORY, Controller.PIDS, Controller.IO)
+            Optional<Controller> known = Stream.of(
+                            Controller.CPU,
+                            Controller.MEMORY,
+                            Controller.PIDS,
+                            Controller.IO,
+                            Controller.HUGETLB,
+                            Controller.CPUSET)
                     .filter(controller ->
                             controller.kernelName(CgroupVersion.V2).equals(name))
                     .findAny();

@@ -283,10 +283,26 @@ public abstract sealed class CgroupReader permits V1Reader, V2Reader {
         return values;
     }
 
+    /** The text of a file that holds one setting; empty if the cgroup lacks it. */
+    public final Optional<ControlValue> controlValue(CgroupPath path, ControlValue like) {
+        Folder folder = folder(like.setting().controller(), path);
+        return folder.exists() && source.exists(folder.path().concat(like.file()))
+                ? Optional.of(new ControlValue(like.setting(), like.file(), folder.read(like.file()), false))
+                : Optional.empty();
+    }
+
     /** Such as {@code /dev/vdb}, or else the numbers. */
     public final String nameOf(BlockDevice disk) {
         String description = source.read("/sys/dev/block/" + disk + "/uevent");
         return description.contains("DEVNAME=") ? "/dev/" + Fields.after(description, "DEVNAME=") : disk.toString();
+    }
+
+    /** The kernel's estimate of what can be allocated without swapping. */
+    public final Optional<Bytes> machineMemoryAvailable() {
+        String meminfo = source.read("/proc/meminfo");
+        return meminfo.isEmpty()
+                ? Optional.empty()
+                : Optional.of(new Bytes(Fields.keyed(meminfo, "MemAvailable:") * 1024));
     }
 
     /** The swap in use on the whole machine. */

@@ -66,6 +66,11 @@ public final class ProcessReader {
                 .toList();
     }
 
+    /** What it, and the children that it has waited for, have put on disks or on their way there. */
+    public Bytes written(int pid) {
+        return Fields.bytes(read(pid, "io"), "write_bytes:");
+    }
+
     /** The real user. */
     public OptionalLong userOf(int pid) {
         String status = read(pid, "status").replace('\t', ' ');

@@ -2,6 +2,7 @@ package io.cglet.cgroupfs.subtree;
 
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.Cgroups;
+import io.cglet.cgroupfs.Controller;
 import java.io.IOException;
 
 /** What all subtrees answer alike. */
@@ -25,6 +26,21 @@ abstract class AbstractSubtree implements Subtree {
     @Override
     public final CgroupPath shims() {
         return territory.shims();
+    }
+
+    @Override
+    public void obtainHugePages() {
+        territory.unconfined().enableAbove(root(), Controller.HUGETLB);
+    }
+
+    @Override
+    public void reserve(Reservation reservation) throws IOException {
+        reservation.requireRoom(territory.unconfined());
+        hold(reservation);
+    }
+
+    void hold(Reservation reservation) throws IOException {
+        reservation.writeTo(territory.unconfined());
     }
 
     /** Undoes a first claim that failed halfway. Never for a subtree that was there before: it may hold pods. */

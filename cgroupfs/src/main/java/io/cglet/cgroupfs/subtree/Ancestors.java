@@ -3,6 +3,7 @@ package io.cglet.cgroupfs.subtree;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.CgroupVersion;
 import io.cglet.cgroupfs.Controller;
+import io.cglet.cgroupfs.IdSet;
 import io.cglet.cgroupfs.Limit;
 import io.cglet.cgroupfs.mounts.CgroupMounts;
 import java.io.IOException;
@@ -44,12 +45,8 @@ record Ancestors(CgroupMounts mounts, CgroupPath lowest) {
         if (read(folder, "cpuset.cpus").isEmpty()) {
             return quota;
         }
-        long cpus = 0;
-        for (String range : read(folder, "cpuset.cpus.effective").split(",", -1)) {
-            String[] ends = range.split("-", -1);
-            cpus += Long.parseLong(ends[ends.length - 1]) - Long.parseLong(ends[0]) + 1;
-        }
-        return quota.min(Limit.of(cpus * 1000));
+        return quota.min(
+                Limit.of(IdSet.parse(read(folder, "cpuset.cpus.effective")).size() * 1000L));
     }
 
     private static Limit v1Cpu(Path folder) throws IOException {

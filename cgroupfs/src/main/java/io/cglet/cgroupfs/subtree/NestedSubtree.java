@@ -111,8 +111,13 @@ final class NestedSubtree extends AbstractSubtree {
     }
 
     @Override
-    public void protect(CpuShares shares, WeightCurve curve, Bytes memoryMin) {
+    public void protect(CpuShares shares, WeightCurve curve, Bytes memoryMin, Bytes memoryLow) {
         // Whoever made the origin decides what it gets.
+    }
+
+    @Override
+    public void obtainHugePages() {
+        withinOrigin.enableAbove(root(), Controller.HUGETLB);
     }
 
     @Override

@@ -126,10 +126,12 @@ final class ScopeSubtree extends AbstractSubtree {
     }
 
     @Override
-    public synchronized void protect(CpuShares shares, WeightCurve curve, Bytes memoryMin) throws IOException {
+    public synchronized void protect(CpuShares shares, WeightCurve curve, Bytes memoryMin, Bytes memoryLow)
+            throws IOException {
         boolean v2 = mounts.version() == CgroupVersion.V2;
         // Protection is capped by every ancestor's. Weight counts only among siblings, and the scope has none.
-        List<String> forScope = v2 ? List.of("MemoryMin=" + memoryMin.value()) : List.of();
+        List<String> forScope =
+                v2 ? List.of("MemoryMin=" + memoryMin.value(), "MemoryLow=" + memoryLow.value()) : List.of();
         List<String> forSlice =
                 concat(forScope, List.of(v2 ? "CPUWeight=" + curve.weight(shares) : "CPUShares=" + shares.value()));
         if (!released && !forSlice.equals(sliceProtection)) {
@@ -139,6 +141,15 @@ final class ScopeSubtree extends AbstractSubtree {
         if (!released && !forScope.equals(scopeProtection)) {
             systemd.setProperties(name.scope(), forScope);
             scopeProtection = forScope;
+        }
+    }
+
+    @Override
+    void hold(Reservation reservation) throws IOException {
+        if (reservation.isUnit()) {
+            systemd.setProperties(reservation.cgroup().name(), reservation.asProperties(mounts.version()));
+        } else {
+            super.hold(reservation);
         }
     }
 

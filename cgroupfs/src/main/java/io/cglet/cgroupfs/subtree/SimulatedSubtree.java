@@ -17,8 +17,13 @@ final class SimulatedSubtree extends AbstractSubtree {
     }
 
     @Override
-    public void protect(CpuShares shares, WeightCurve curve, Bytes memoryMin) {
+    public void protect(CpuShares shares, WeightCurve curve, Bytes memoryMin, Bytes memoryLow) {
         // Nothing in that kernel competes with it.
+    }
+
+    @Override
+    public void reserve(Reservation reservation) {
+        // That kernel has none of the machine's daemons.
     }
 
     @Override

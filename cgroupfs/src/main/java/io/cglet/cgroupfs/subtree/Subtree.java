@@ -25,7 +25,16 @@ public interface Subtree {
      * Gives the systemd units above {@link #root} this weight and memory protection, so that they do not undercut the
      * pods. May block. Does nothing without systemd, where those cgroups are someone else's.
      */
-    void protect(CpuShares shares, WeightCurve curve, Bytes memoryMin) throws IOException;
+    void protect(CpuShares shares, WeightCurve curve, Bytes memoryMin, Bytes memoryLow) throws IOException;
+
+    /**
+     * Gets the hugetlb controller for {@link #root}, if it can. systemd does not know that one and never delegates it,
+     * so this enables it in the cgroups above, which limits nothing there.
+     */
+    void obtainHugePages();
+
+    /** Holds a cgroup outside the subtree to a reservation, unless it uses more memory than that. May block. */
+    void reserve(Reservation reservation) throws IOException;
 
     /** One line for people: where the subtree is and how it came to be ours. */
     String description();

@@ -31,10 +31,10 @@ class CgroupMountsTest {
                 Arguments.of(V2 + "40 1 0:9 / /run/net rw - cgroup none rw,net_cls\n", "V2 [/sys/fs/cgroup/a/b]"),
                 Arguments.of(
                         V1,
-                        "V1 [/sys/fs/cgroup/memory/a/b, /sys/fs/cgroup/cpu,cpuacct/a/b, /sys/fs/cgroup/systemd/a/b]"),
+                        "V1 [/sys/fs/cgroup/memory/a/b, /sys/fs/cgroup/cpu,cpuacct/a/b, /sys/fs/cgroup/cpuset/a/b, /sys/fs/cgroup/systemd/a/b]"),
                 Arguments.of(
                         V1 + "35 30 0:6 / /sys/fs/cgroup/unified rw - cgroup2 cgroup2 rw\n",
-                        "HYBRID [/sys/fs/cgroup/memory/a/b, /sys/fs/cgroup/cpu,cpuacct/a/b, /sys/fs/cgroup/systemd/a/b, /sys/fs/cgroup/unified/a/b]"),
+                        "HYBRID [/sys/fs/cgroup/memory/a/b, /sys/fs/cgroup/cpu,cpuacct/a/b, /sys/fs/cgroup/cpuset/a/b, /sys/fs/cgroup/systemd/a/b, /sys/fs/cgroup/unified/a/b]"),
                 Arguments.of("30 20 0:1 /a /sys/fs/cgroup rw - cgroup2 cgroup2 rw\n", "V2 [/sys/fs/cgroup/b]"),
                 Arguments.of("30 20 0:1 / /my\\040cg\\134 rw - cgroup2  rw\n", "V2 [/my cg\\/a/b]"),
                 // A writable subtree beats a read-only whole, but not if we are outside it.
@@ -77,6 +77,7 @@ class CgroupMountsTest {
                 .containsExactly(
                         "/sys/fs/cgroup/memory/a/b/pods",
                         "/sys/fs/cgroup/cpu,cpuacct/c/pods",
+                        "/sys/fs/cgroup/cpuset/pods",
                         "/sys/fs/cgroup/systemd/a/b/pods");
     }
 

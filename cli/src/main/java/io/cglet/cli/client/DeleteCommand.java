@@ -33,7 +33,8 @@ public final class DeleteCommand implements Callable<Integer> {
             arity = "0..2",
             paramLabel = "KIND NAME",
             hideParamSyntax = true,
-            description = "A pod, deployment, statefulset, daemonset, job, configmap or secret.")
+            description =
+                    "A pod, deployment, statefulset, daemonset, job, configmap, secret, quota, limitrange or priorityclass.")
     private List<String> words = List.of();
 
     @Option(

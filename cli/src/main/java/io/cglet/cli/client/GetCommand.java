@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.Callable;
+import java.util.stream.Collectors;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
@@ -24,13 +25,14 @@ import picocli.CommandLine.Parameters;
 /** {@code cglet get}. */
 @Command(
         name = "get",
-        description = "List the agent's pods, or show its node or events.",
+        description = "List the agent's pods or quotas, or show its node or events.",
         footerHeading = "%nExamples:%n",
         footer = {
             "  cglet get pods                 status, restarts, and the countdown of a back-off",
             "  cglet get pods -A -o wide      every namespace, with limits and use",
             "  cglet get pod web -o json      a core/v1 Pod",
-            "  cglet get node                 what is allocatable, and what is requested"
+            "  cglet get node                 what is allocatable and requested, and any pressure",
+            "  cglet get quota -A             what each namespace uses of its ResourceQuotas"
         })
 public final class GetCommand implements Callable<Integer> {
     private final Session session;
@@ -39,7 +41,7 @@ public final class GetCommand implements Callable<Integer> {
             arity = "1..2",
             paramLabel = "KIND [NAME]",
             hideParamSyntax = true,
-            description = "pods, node or events.")
+            description = "pods, node, quota or events.")
     private List<String> words = List.of();
 
     @Mixin
@@ -54,10 +56,11 @@ public final class GetCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException, CommandFailure {
-        Kind.Target target = Kind.target(words, Set.of(Kind.POD, Kind.NODE, Kind.EVENT), false);
+        Kind.Target target = Kind.target(words, Set.of(Kind.POD, Kind.NODE, Kind.EVENT, Kind.RESOURCEQUOTA), false);
         switch (target.kind()) {
             case POD -> pods(target.name());
             case NODE -> node();
+            case RESOURCEQUOTA -> quotas(target.name());
             default -> EventsCommand.show(session, output, namespaces, target.name());
         }
         return 0;
@@ -83,6 +86,23 @@ public final class GetCommand implements Callable<Integer> {
         }
     }
 
+    private void quotas(String name) throws IOException {
+        List<JsonNode> quotas = session.view(namespaces.request(Operation.QUOTAS, name))
+                .path("items")
+                .valueStream()
+                .toList();
+        PrintStream out = session.terminal().out();
+        if (output.isStructured()) {
+            output.print(
+                    name.isEmpty() || quotas.size() > 1 ? Output.list("ResourceQuotaList", quotas) : quotas.get(0),
+                    out);
+        } else if (quotas.isEmpty()) {
+            session.terminal().notice(namespaces.nothingFound("quotas"));
+        } else {
+            QuotaTable.of(quotas, namespaces.isAll()).print(out);
+        }
+    }
+
     private void node() throws IOException {
         JsonNode node = session.view(ControlClient.request(Operation.NODE)).path("node");
         if (output.isStructured()) {
@@ -93,7 +113,13 @@ public final class GetCommand implements Callable<Integer> {
         JsonNode allocatable = node.at("/status/allocatable");
         Map<String, String> columns = new LinkedHashMap<>();
         columns.put("NAME", node.at("/metadata/name").asText());
-        columns.put("STATUS", node.at("/status/conditions/0/type").asText());
+        columns.put(
+                "STATUS",
+                node.at("/status/conditions")
+                        .valueStream()
+                        .filter(condition -> condition.path("status").asText().equals("True"))
+                        .map(condition -> condition.path("type").asText())
+                        .collect(Collectors.joining(",")));
         columns.put("CGROUP", notes.path(NodeJson.CGROUP_ANNOTATION).asText());
         columns.put(
                 "PODS",

@@ -18,7 +18,10 @@ enum Kind {
     DAEMONSET("ds"),
     JOB("job"),
     CONFIGMAP("cm"),
-    SECRET("secret");
+    SECRET("secret"),
+    RESOURCEQUOTA("quota"),
+    LIMITRANGE("limits"),
+    PRIORITYCLASS("pc");
 
     /** A kind, and a name that may be empty. */
     record Target(Kind kind, String name) {}
@@ -31,8 +34,9 @@ enum Kind {
 
     static Optional<Kind> named(String word) {
         return Arrays.stream(values())
-                .filter(kind ->
-                        List.of(kind.toString(), kind + "s", kind.abbreviation).contains(word.toLowerCase(Locale.ROOT)))
+                .filter(kind -> List.of(
+                                kind.toString(), kind + "s", kind + "es", kind.abbreviation, kind.abbreviation + "s")
+                        .contains(word.toLowerCase(Locale.ROOT)))
                 .findFirst();
     }
 

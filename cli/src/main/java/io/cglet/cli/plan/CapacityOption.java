@@ -1,44 +1,97 @@
 package io.cglet.cli.plan;
 
 import io.cglet.agent.api.Quantity;
+import io.cglet.agent.api.ResourceRequirements;
 import io.cglet.agent.document.Spelling;
 import io.cglet.agent.resources.NodeResources;
 import io.cglet.cgroupfs.Bytes;
+import io.cglet.cgroupfs.machine.Topology;
 import io.cglet.cli.render.CommandFailure;
 import io.cglet.cli.render.Text;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.TreeMap;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
-/** The value of {@code --capacity}. */
+/** The values of {@code --capacity} and {@code --topology}. */
 final class CapacityOption {
-    private static final List<String> RESOURCES = List.of("cpu", "memory", "pids");
+    private static final List<String> RESOURCES = List.of("cpu", "memory", "pids", ResourceRequirements.STORAGE);
+    private static final Pattern TOPOLOGY = Pattern.compile("([1-9][0-9]?)x([1-9][0-9]{0,2})x([1-8])");
+    private static final int MOST_CPUS = 8192;
 
     private CapacityOption() {}
 
-    static NodeResources parse(String text, Bytes pageSize) throws CommandFailure {
+    /** What the options leave out is unknown, but for the machine's architecture and swap. */
+    static NodeResources parse(List<String> pairs, Optional<String> topology, NodeResources machine)
+            throws CommandFailure {
         Map<String, Long> amounts = new HashMap<>();
-        for (String pair : text.split(",", -1)) {
+        for (String pair :
+                pairs.isEmpty() ? new String[0] : String.join(",", pairs).split(",", -1)) {
             String[] parts = pair.split("=", 2);
             if (parts.length < 2) {
                 throw invalid(pair, "is not NAME=AMOUNT; write for example cpu=8,memory=8Gi");
             }
             String name = parts[0].strip();
-            if (!RESOURCES.contains(name)) {
-                throw invalid(
-                        pair,
-                        "names an unknown resource; "
-                                + (name.equals("pods")
-                                        ? "set maxPods in the configuration"
-                                        : Spelling.suggest(name, RESOURCES)));
-            }
+            requireKnown(pair, name);
             Quantity amount = amount(pair, parts[1].strip());
             if (amounts.put(name, name.equals("cpu") ? amount.millis() : amount.value()) != null) {
                 throw invalid(pair, "repeats " + name);
             }
         }
-        return new NodeResources(find(amounts, "cpu"), find(amounts, "memory"), find(amounts, "pids"), pageSize);
+        Topology cpus = machine.hardware().topology();
+        if (topology.isPresent()) {
+            cpus = topology(topology.get());
+            amounts.putIfAbsent("cpu", cpus.cpus().size() * 1000L);
+        } else if (amounts.containsKey("cpu") && !find(amounts, "cpu").equals(machine.cpuMillis())) {
+            cpus = Topology.uniform(
+                    1, (int) Math.min(MOST_CPUS, (find(amounts, "cpu").orElse(0) - 1) / 1000 + 1), 1);
+        }
+        Map<Bytes, Bytes> pools = new TreeMap<>();
+        amounts.forEach((name, bytes) -> ResourceRequirements.hugePageBytes(name)
+                .ifPresent(page -> pools.put(new Bytes(page), new Bytes(bytes))));
+        return new NodeResources(
+                find(amounts, "cpu"),
+                find(amounts, "memory"),
+                find(amounts, "pids"),
+                machine.pageSize(),
+                find(amounts, ResourceRequirements.STORAGE),
+                machine.hardware()
+                        .withTopology(cpus)
+                        .withHugePages(Optional.of(pools).filter(it -> !it.isEmpty())));
+    }
+
+    private static void requireKnown(String pair, String name) throws CommandFailure {
+        if (name.equals("pods") || name.contains("/")) {
+            throw invalid(
+                    pair,
+                    "belongs in the configuration, as "
+                            + (name.equals("pods") ? "maxPods" : "cglet.extendedResources"));
+        }
+        if (!RESOURCES.contains(name) && !name.matches("hugepages-[1-9][0-9]{0,4}[KMG]i")) {
+            List<String> known = Stream.concat(RESOURCES.stream(), Stream.of("hugepages-2Mi"))
+                    .toList();
+            throw invalid(pair, "names an unknown resource; " + Spelling.suggest(name, known));
+        }
+    }
+
+    private static Topology topology(String text) throws CommandFailure {
+        Matcher shape = TOPOLOGY.matcher(text);
+        int[] counts = shape.matches()
+                ? IntStream.of(1, 2, 3)
+                        .map(group -> Integer.parseInt(shape.group(group)))
+                        .toArray()
+                : new int[0];
+        if (counts.length == 0 || counts[0] * counts[1] * counts[2] > MOST_CPUS) {
+            throw CommandFailure.badInput("--topology: \"" + Text.safe(text)
+                    + "\" is not SOCKETSxCORESxTHREADS for at most " + MOST_CPUS + " CPUs; write for example 2x8x2");
+        }
+        return Topology.uniform(counts[0], counts[1], counts[2]);
     }
 
     private static Quantity amount(String pair, String text) throws CommandFailure {

@@ -1,12 +1,15 @@
 package io.cglet.cli.plan;
 
+import io.cglet.agent.admission.Gate;
+import io.cglet.agent.admission.NodePlan;
+import io.cglet.agent.admission.Policies;
 import io.cglet.agent.config.ConfigReader;
 import io.cglet.agent.config.NodeConfig;
 import io.cglet.agent.config.RuntimeKind;
 import io.cglet.agent.document.Problem;
 import io.cglet.agent.manifest.ManifestReader;
 import io.cglet.agent.manifest.Manifests;
-import io.cglet.agent.resources.NodePlan;
+import io.cglet.agent.reconcile.NodePolicy;
 import io.cglet.agent.resources.NodeResources;
 import io.cglet.agent.runtime.host.HostRuntime;
 import io.cglet.cgroupfs.CgroupVersion;
@@ -14,6 +17,7 @@ import io.cglet.cgroupfs.linux.KernelException;
 import io.cglet.cgroupfs.machine.BlockDevices;
 import io.cglet.cgroupfs.machine.Machine;
 import io.cglet.cgroupfs.mounts.CgroupMounts;
+import io.cglet.cli.client.Session;
 import io.cglet.cli.render.CommandFailure;
 import io.cglet.cli.render.Output;
 import io.cglet.cli.render.Terminal;
@@ -22,6 +26,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -32,7 +37,8 @@ import picocli.CommandLine.Parameters;
 /** {@code cglet plan}. */
 @Command(
         name = "plan",
-        description = "Print the cgroup values that these manifests call for. Needs no root and no daemon.",
+        description =
+                "Print which pods would be admitted, and the cgroup values that they call for. Needs no root and no daemon.",
         sortOptions = false,
         footerHeading = "%nExamples:%n",
         footer = {
@@ -42,6 +48,7 @@ import picocli.CommandLine.Parameters;
             "  kubectl get deployments -o yaml | cglet plan -"
         })
 public final class PlanCommand implements Callable<Integer> {
+    private final Session session;
     private final Terminal terminal;
 
     @Parameters(
@@ -60,8 +67,14 @@ public final class PlanCommand implements Callable<Integer> {
             names = "--capacity",
             paramLabel = "cpu=8,memory=8Gi",
             description =
-                    "The node's cpu, memory and pids. Default: this machine's. Pods need not fit a resource that this leaves out.")
+                    "The node's cpu, memory, pids, ephemeral-storage and hugepages-SIZE. Default: this machine's. Pods need not fit a resource that this leaves out.")
     private List<String> capacity = new ArrayList<>();
+
+    @Option(
+            names = "--topology",
+            paramLabel = "2x8x2",
+            description = "Sockets, each a NUMA node; cores a socket; threads a core. For the static CPU policy.")
+    private @Nullable String topology;
 
     @Option(names = "--config", paramLabel = "FILE", description = "A KubeletConfiguration.")
     private @Nullable Path configFile;
@@ -80,15 +93,13 @@ public final class PlanCommand implements Callable<Integer> {
             description = "Show every namespace, which is the default.")
     private boolean allNamespaces;
 
-    public PlanCommand(Terminal terminal) {
-        this.terminal = terminal;
+    public PlanCommand(Session session) {
+        this.session = session;
+        this.terminal = session.terminal();
     }
 
     @Override
     public Integer call() throws CommandFailure, IOException {
-        NodeResources machine = NodeResources.of(Machine.detect());
-        NodeResources checked =
-                capacity.isEmpty() ? machine : CapacityOption.parse(String.join(",", capacity), machine.pageSize());
         ConfigReader.Result configured = configFile == null
                 ? new ConfigReader.Result(Optional.of(NodeConfig.DEFAULTS), List.of())
                 : ConfigReader.read(configFile);
@@ -97,6 +108,12 @@ public final class PlanCommand implements Callable<Integer> {
             return CommandFailure.BAD_INPUT;
         }
         NodeConfig config = configured.config().get();
+        Machine here = Machine.detect();
+        NodeResources machine =
+                NodeResources.detect(here, config, session.stateDir().path());
+        NodeResources checked = capacity.isEmpty() && topology == null
+                ? machine
+                : CapacityOption.parse(capacity, Optional.ofNullable(topology), machine);
         NodeResources node = checked.orElse(machine);
         Optional<String> overReservation = node.overReservation(config);
         if (overReservation.isPresent()) {
@@ -120,7 +137,9 @@ public final class PlanCommand implements Callable<Integer> {
                         .forEach(refusal -> terminal.warn(workload.file() + ":" + workload.line() + ": "
                                 + workload.key().name() + " would not start: " + refusal)));
 
-        NodePlan plan = NodePlan.of(manifests.workloads(), config, node, checked, version(), BlockDevices::diskOf);
+        Gate gate = new Gate(
+                config, NodePolicy.nameOf(here), here.architecture(), new Policies(manifests.policies()), Set.of());
+        NodePlan plan = NodePlan.of(manifests.workloads(), gate, node, checked, version(), BlockDevices::diskOf);
         List<NodePlan.Entry> shown = plan.entries().stream()
                 .filter(entry -> namespace == null
                         || allNamespaces

@@ -3,11 +3,11 @@ package io.cglet.cli.plan;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.admission.NodePlan;
 import io.cglet.agent.api.Quantity;
 import io.cglet.agent.api.ResourceRequirements;
 import io.cglet.agent.manifest.Workload;
 import io.cglet.agent.resources.ContainerPlan;
-import io.cglet.agent.resources.NodePlan;
 import io.cglet.cgroupfs.ControlValue;
 import java.util.HashMap;
 import java.util.List;
@@ -45,17 +45,17 @@ final class PlanDocument {
                 .ifPresent(obstacle -> json.put("admittedReplicas", entry.admittedReplicas())
                         .put("reason", obstacle.reason())
                         .put("message", obstacle.message()));
-        json.put("qosClass", entry.plan().qosClass().toString());
+        json.put("qosClass", entry.plan().qosClass().toString())
+                .put("priority", entry.pod().spec().priority());
         files(json, plan.files(entry.plan().cgroup()));
         Map<String, ResourceRequirements> resources = new HashMap<>();
-        workload.template()
-                .spec()
-                .allContainers()
-                .forEach(container -> resources.put(container.name(), container.resources()));
+        entry.pod().spec().allContainers().forEach(container -> resources.put(container.name(), container.resources()));
         ArrayNode containers = json.putArray("containers");
         for (ContainerPlan container : entry.plan().containers()) {
             ObjectNode item =
                     containers.addObject().put("name", container.name()).put("oomScoreAdj", container.oomScoreAdj());
+            entry.exclusiveCpus(container.name())
+                    .forEach(cpus -> item.withArrayProperty("exclusiveCpus").add(cpus.toString()));
             ResourceRequirements stated = Objects.requireNonNull(resources.get(container.name()));
             amounts(item.putObject("requests"), stated.requests());
             amounts(item.putObject("limits"), stated.limits());

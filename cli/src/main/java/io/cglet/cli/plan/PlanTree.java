@@ -1,14 +1,15 @@
 package io.cglet.cli.plan;
 
+import io.cglet.agent.admission.NodePlan;
 import io.cglet.agent.manifest.Workload;
 import io.cglet.agent.resources.Amounts;
 import io.cglet.agent.resources.ContainerPlan;
-import io.cglet.agent.resources.NodePlan;
 import io.cglet.agent.resources.NodeResources;
 import io.cglet.agent.resources.PlannedCgroup;
 import io.cglet.agent.resources.PodPlan;
 import io.cglet.agent.resources.QosClass;
 import io.cglet.cgroupfs.ControlValue;
+import io.cglet.cgroupfs.IdSet;
 import io.cglet.cli.render.Terminal;
 import io.cglet.cli.render.Text;
 import java.util.ArrayList;
@@ -91,6 +92,11 @@ final class PlanTree {
             values.add(
                     new Value("oom_score_adj", Integer.toString(container.oomScoreAdj()), container.oomScoreReason()));
             List<String> details = lines(values);
+            List<IdSet> exclusive = entry.exclusiveCpus(container.name());
+            if (exclusive.size() > 1) {
+                details.add("each replica's own CPUs: "
+                        + exclusive.stream().map(IdSet::toString).collect(Collectors.joining("; ")));
+            }
             if (container.oomKillsContainer() && !plan.version().killsGroupsOnOom()) {
                 details.add("after an OOM kill, cglet kills the rest of the container");
             }
@@ -102,8 +108,10 @@ final class PlanTree {
                     List.of()));
         }
         String kind = workload.kind() == Workload.Kind.POD ? "" : " " + workload.kind() + " x" + workload.replicas();
+        int priority = entry.pod().spec().priority();
         return new Branch(
-                bold(workload.key().toString()) + "  " + pod.qosClass() + kind + amounts(pod.requests(), pod.limits()),
+                bold(workload.key().toString()) + "  " + pod.qosClass() + kind
+                        + (priority == 0 ? "" : "  priority " + priority) + amounts(pod.requests(), pod.limits()),
                 lines,
                 containers);
     }

@@ -8,6 +8,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.agent.api.Json;
 import io.cglet.agent.api.Quantity;
 import io.cglet.cgroupfs.machine.Machine;
+import io.cglet.cli.client.Session;
 import io.cglet.cli.render.CommandFailure;
 import io.cglet.cli.render.Terminal;
 import io.cglet.testing.KubeletRecordings;
@@ -19,6 +20,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -66,7 +68,7 @@ class PlanCommandTest {
                 new PrintStream(err, true, UTF_8),
                 Map.of(),
                 false);
-        int status = new CommandLine(new PlanCommand(terminal))
+        int status = new CommandLine(new PlanCommand(new Session(terminal, Optional::empty)))
                 .setCaseInsensitiveEnumValuesAllowed(true)
                 .setExecutionExceptionHandler((problem, command, parsed) -> {
                     terminal.error(problem.toString());

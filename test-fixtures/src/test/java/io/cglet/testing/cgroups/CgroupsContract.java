@@ -16,6 +16,8 @@ import io.cglet.cgroupfs.Cgroups;
 import io.cglet.cgroupfs.ControlValue;
 import io.cglet.cgroupfs.Convergence;
 import io.cglet.cgroupfs.Counters;
+import io.cglet.cgroupfs.Cpuset;
+import io.cglet.cgroupfs.IdSet;
 import io.cglet.cgroupfs.IoLimit;
 import io.cglet.cgroupfs.Limit;
 import io.cglet.cgroupfs.Setting;
@@ -162,9 +164,35 @@ abstract class CgroupsContract {
         assertThat(result.changes()).isEmpty();
         assertThat(cgroups.children(POD)).containsExactly(APP);
         Set<Setting> expected = EnumSet.allOf(Setting.class);
-        expected.removeAll(pick(Set.of(Setting.MEMORY_MIN, Setting.MEMORY_HIGH, Setting.OOM_GROUP), Set.<Setting>of()));
+        expected.removeAll(pick(
+                Set.of(Setting.MEMORY_MIN, Setting.MEMORY_LOW, Setting.MEMORY_HIGH, Setting.OOM_GROUP),
+                Set.<Setting>of()));
         assertThat(cgroups.enforceable(TOP)).isEqualTo(expected);
         assertThat(cgroups.enforceable(CgroupPath.ROOT)).isEqualTo(expected);
+    }
+
+    @Test
+    void aCpusetIsNarrowedAndGivenBackUnderALiveProcess() throws IOException {
+        CgroupSettings pinned = DEFAULTS.withCpuset(new Cpuset(IdSet.parse("1"), IdSet.parse("0")));
+        assertThat(converge(DEFAULTS, pinned).failures()).isEmpty();
+        rig.startFamily(APP);
+        assertThat(cgroups.effectiveCpuset(APP)).isEqualTo(pinned.cpuset());
+
+        assertThat(converge(DEFAULTS, DEFAULTS).failures()).isEmpty();
+        assertThat(cgroups.effectiveCpuset(APP)).isEqualTo(cgroups.effectiveCpuset(CgroupPath.ROOT));
+        assertThat(converge(DEFAULTS, DEFAULTS).changes()).isEmpty();
+        CgroupSettings beyond = DEFAULTS.withCpuset(new Cpuset(IdSet.parse("900"), IdSet.EMPTY));
+        assertThat(cgroups.converge(List.of(new CgroupTarget(APP, beyond))).failures())
+                .hasSize(1);
+    }
+
+    @Test
+    void aLimitOnHugePagesIsInWholePages() throws IOException {
+        CgroupSettings limited = DEFAULTS.withHugePagesMax(Map.of(new Bytes(2 << 20), new Bytes(5 << 20)));
+
+        assertThat(converge(limited, limited).failures()).isEmpty();
+        assertThat(rig.read(APP, pick("hugetlb.2MB.limit_in_bytes", "hugetlb.2MB.max")))
+                .isEqualTo("4194304");
     }
 
     @Test

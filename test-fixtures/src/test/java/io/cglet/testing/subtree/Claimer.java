@@ -30,7 +30,7 @@ public final class Claimer {
     public static void main(String[] args) {
         try (Watcher watcher = new Watcher()) {
             Subtree subtree = Subtrees.claim(Path.of(args[0]), watcher);
-            subtree.protect(new CpuShares(2048), WeightCurve.LINEAR, new Bytes(1 << 20));
+            subtree.protect(new CpuShares(2048), WeightCurve.LINEAR, new Bytes(1 << 20), Bytes.ZERO);
             System.out.println("claimed " + subtree.description());
             System.out.println(subtree.ceiling());
             CgroupPath pod = subtree.root().child("pod");

@@ -62,7 +62,7 @@ class ScopeSubtreeKernelTest {
     void podsAndTheirLimitsOutlastTheAgentAndAReload() throws Exception {
         CgroupPath pod = subtree.root().child("pod");
         ProcessId process = Claimer.start(subtree, pod, new Processes(watcher));
-        subtree.protect(new CpuShares(2048), WeightCurve.LINEAR, new Bytes(64 << 20));
+        subtree.protect(new CpuShares(2048), WeightCurve.LINEAR, new Bytes(64 << 20), Bytes.ZERO);
         List<Integer> keepers = keepers();
         watcher.close();
         sh("systemctl daemon-reload");

@@ -10,12 +10,15 @@ import io.cglet.agent.runtime.Support;
 import io.cglet.agent.state.Folders;
 import io.cglet.agent.state.StoredFiles;
 import io.cglet.agent.state.Uids;
+import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.linux.Identity;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
@@ -88,6 +91,19 @@ public final class HostRuntime implements ContainerRuntime {
             reader.tail(tailLines.getAsLong(), Long.MAX_VALUE);
         }
         reader.copy(follow, out);
+    }
+
+    @Override
+    public Map<String, Bytes> storage(String podUid) throws IOException {
+        Map<String, Bytes> sizes = new HashMap<>();
+        for (Path container : Folders.list(host.folder().resolve(podUid))) {
+            // A segment that has just been rotated away has a length of 0.
+            long bytes = Folders.list(container).stream()
+                    .mapToLong(file -> file.toFile().length())
+                    .sum();
+            sizes.put(String.valueOf(container.getFileName()), new Bytes(bytes));
+        }
+        return sizes;
     }
 
     @Override

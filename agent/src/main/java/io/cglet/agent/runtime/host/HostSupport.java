@@ -4,7 +4,6 @@ import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.agent.api.Container;
 import io.cglet.agent.api.Pod;
 import io.cglet.agent.api.PodSpec;
-import io.cglet.agent.api.ResourceRequirements;
 import io.cglet.agent.runtime.Support;
 import io.cglet.cgroupfs.linux.Identity;
 import java.util.ArrayList;
@@ -27,6 +26,10 @@ final class HostSupport {
             "overhead",
             "resources",
             "priority",
+            "preemptionPolicy",
+            "nodeSelector",
+            "tolerations",
+            "affinity",
             "runtimeClassName",
             "readinessGates",
             "securityContext",
@@ -63,7 +66,6 @@ final class HostSupport {
             "dnsPolicy", "ClusterFirst",
             "schedulerName", "default-scheduler",
             "enableServiceLinks", "true",
-            "preemptionPolicy", "PreemptLowerPriority",
             "serviceAccount", "default",
             "serviceAccountName", "default");
 
@@ -95,11 +97,16 @@ final class HostSupport {
     private void checkPod(JsonNode spec) {
         spec.properties().forEach(field -> {
             boolean usual = field.getValue().asText().equals(POD_DEFAULTS.get(field.getKey()))
-                    || (field.getKey().equals("priorityClassName") && pod.priority() != 0);
+                    || (field.getKey().equals("priorityClassName") && (pod.priority() != 0 || spec.has("priority")));
             if (!POD_FIELDS.contains(field.getKey()) && !usual && asksForSomething(field.getValue())) {
                 ignored.add("spec." + field.getKey());
             }
         });
+        for (String field : List.of("podAffinity", "podAntiAffinity")) {
+            if (asksForSomething(spec.path("affinity").path(field))) {
+                ignored.add("spec.affinity." + field);
+            }
+        }
         if (!spec.path("hostUsers").asBoolean(true)) {
             refuse("spec.hostUsers", NO_ISOLATION);
         }
@@ -107,7 +114,6 @@ final class HostSupport {
             refuse("spec.os.name", "this is a Linux machine");
         }
         checkConfinement("spec.securityContext", spec.path("securityContext"));
-        checkLimits("spec.resources", pod.resources());
         if (!agent.isRoot() && extraGroups()) {
             refuse(
                     "spec.securityContext.supplementalGroups or fsGroup",
@@ -126,8 +132,10 @@ final class HostSupport {
                 ignored.add(path + "." + field.getKey());
             }
         });
-        if (json.path("ports").findValues("hostPort").stream().anyMatch(port -> port.asInt() != 0)) {
-            ignored.add(path + ".ports[].hostPort");
+        for (JsonNode port : json.path("ports")) {
+            if (port.path("hostPort").asInt() != 0 && !port.path("hostPort").equals(port.path("containerPort"))) {
+                ignored.add("the forwarding of " + path + ".ports[].hostPort");
+            }
         }
         if (container.command().isEmpty()) {
             refuse(path + ".command", "the host runtime has no image to take an entry point from; add a command");
@@ -138,7 +146,6 @@ final class HostSupport {
             }
         }
         checkConfinement(path + ".securityContext", json.path("securityContext"));
-        checkLimits(path + ".resources", container.resources());
         checkUser(path + ".securityContext", container);
     }
 
@@ -159,16 +166,6 @@ final class HostSupport {
                 refuse(path + "." + profile, NO_ISOLATION);
             }
         }
-    }
-
-    private void checkLimits(String path, ResourceRequirements resources) {
-        resources.limits().forEach((resource, amount) -> {
-            boolean enforced =
-                    resource.equals(ResourceRequirements.CPU) || resource.equals(ResourceRequirements.MEMORY);
-            if (!enforced && amount.signum() > 0) {
-                refuse(path + ".limits." + resource, "cglet enforces limits on cpu and memory only; remove this one");
-            }
-        });
     }
 
     private void checkUser(String path, Container container) {

@@ -1,0 +1,90 @@
+package io.cglet.agent.eviction;
+
+import io.cglet.agent.config.Eviction;
+import io.cglet.cgroupfs.time.Moment;
+import java.time.Duration;
+import java.util.Optional;
+
+/** One eviction threshold over time. */
+public final class Alarm {
+    private static final Duration SHORTEST_PAUSE = Duration.ofMillis(50);
+    private static final Duration SHORTEST_DISK_PAUSE = Duration.ofMillis(500);
+    private static final Duration LONGEST_PAUSE = Duration.ofSeconds(5);
+
+    // About the fastest that one CPU uses each up.
+    private static final double MEMORY_BYTES_PER_MILLI = 1 << 20;
+    private static final double DISK_BYTES_PER_MILLI = 1 << 18;
+    private static final double INODES_PER_MILLI = 20;
+    private static final double TASKS_PER_MILLI = 2;
+
+    private final Eviction.Rule rule;
+    private Level level = new Level(0, 0);
+    private Optional<Moment> crossedAt = Optional.empty();
+    private Optional<Moment> lastCrossed = Optional.empty();
+    private boolean due;
+
+    public Alarm(Eviction.Rule rule) {
+        this.rule = rule;
+    }
+
+    public Eviction.Rule rule() {
+        return rule;
+    }
+
+    public Level level() {
+        return level;
+    }
+
+    /** Once it is due it stays so until the minimum has been reclaimed as well. */
+    public void update(Level measured, Moment now) {
+        level = measured;
+        if (level.available() - (due ? rule.minimumReclaim().of(level.capacity()) : 0) < threshold()) {
+            crossedAt = crossedAt.or(() -> Optional.of(now));
+            lastCrossed = Optional.of(now);
+        } else {
+            crossedAt = Optional.empty();
+        }
+        due = dueAt().filter(at -> !now.isBefore(at)).isPresent();
+    }
+
+    private Optional<Moment> dueAt() {
+        return crossedAt.map(at -> at.plus(rule.softGrace().orElse(Duration.ZERO)));
+    }
+
+    public long threshold() {
+        return rule.below().of(level.capacity());
+    }
+
+    /** Whether a pod has to go. */
+    public boolean isDue() {
+        return due;
+    }
+
+    /** The node's condition comes before the grace is over, and outlasts the shortage by the transition period. */
+    public boolean showsPressure(Duration transition, Moment now) {
+        return lastCrossed.filter(at -> now.isBefore(at.plus(transition))).isPresent();
+    }
+
+    /** The soonest that this many CPUs could take the level past the threshold. */
+    public Moment nextLook(Moment now, long cpus) {
+        double perMilli = switch (rule.signal()) {
+            case MEMORY, ALLOCATABLE_MEMORY -> MEMORY_BYTES_PER_MILLI;
+            case PIDS -> TASKS_PER_MILLI;
+            case NODE_SPACE, IMAGE_SPACE -> DISK_BYTES_PER_MILLI;
+            case NODE_INODES, IMAGE_INODES -> INODES_PER_MILLI;
+        };
+        // A disk can stay full for months.
+        Duration shortest =
+                NodeCondition.of(rule.signal()) == NodeCondition.DISK_PRESSURE ? SHORTEST_DISK_PAUSE : SHORTEST_PAUSE;
+        long millis = (long) ((double) (level.available() - threshold()) / perMilli / (double) cpus);
+        return now.plus(Duration.ofMillis(Math.max(shortest.toMillis(), Math.min(millis, LONGEST_PAUSE.toMillis()))));
+    }
+
+    /** Such as {@code memory.available is 80Mi, below the hard threshold of 100Mi}. */
+    public String describe() {
+        String resource = rule.signal().resource();
+        return rule.signal() + " is " + Ranking.amount(resource, level.available())
+                + (level.available() < threshold() ? ", below" : ", short of the minimum reclaim above") + " the "
+                + (rule.isHard() ? "hard" : "soft") + " threshold of " + Ranking.amount(resource, threshold());
+    }
+}

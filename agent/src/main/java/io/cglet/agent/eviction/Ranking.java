@@ -1,0 +1,69 @@
+package io.cglet.agent.eviction;
+
+import io.cglet.agent.api.PodKey;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Collectors;
+
+/**
+ * The pods that could be evicted for a resource, in the kubelet's order: those that use more than they request, then
+ * those of a lower priority, then those furthest above their request. The QoS class plays no part.
+ */
+public record Ranking(String resource, List<Candidate> candidates) {
+    private static final int MOST_LISTED = 5;
+
+    /** Nothing is requested of pids or inodes. */
+    public record Candidate(PodKey pod, int priority, long used, long requested) {
+        boolean exceedsRequest() {
+            return used > requested || requested == 0;
+        }
+    }
+
+    public Ranking {
+        candidates = candidates.stream()
+                .sorted(Comparator.comparing((Candidate it) -> !it.exceedsRequest())
+                        .thenComparingInt(Candidate::priority)
+                        .thenComparingLong(it -> it.requested() - it.used()))
+                .toList();
+    }
+
+    public Optional<Candidate> victim() {
+        return candidates.stream().findFirst();
+    }
+
+    /** Why the first goes, and who else was weighed. There must be one. */
+    public String explain() {
+        String listed = candidates.stream()
+                .limit(MOST_LISTED)
+                .map(it -> it.pod() + " (uses " + amount(resource, it.used())
+                        + (it.requested() > 0 ? ", requests " + amount(resource, it.requested()) : "")
+                        + ", priority " + it.priority() + ")")
+                .collect(Collectors.joining(", "));
+        int more = candidates.size() - MOST_LISTED;
+        return "This pod went because " + why() + ". Candidates in order: " + listed
+                + (more > 0 ? " and " + more + " more." : ".");
+    }
+
+    private String why() {
+        if (candidates.size() == 1) {
+            return "it was the only candidate";
+        }
+        Candidate first = candidates.get(0);
+        Candidate second = candidates.get(1);
+        if (first.exceedsRequest() != second.exceedsRequest()) {
+            return "it alone used more than it requested";
+        }
+        if (first.priority() != second.priority()) {
+            return "it had the lowest priority" + (first.exceedsRequest() ? " of those above their requests" : "");
+        }
+        return first.exceedsRequest() ? "it was furthest above its request" : "it was nearest to its request";
+    }
+
+    public static String amount(String resource, long amount) {
+        if (resource.equals("pids") || resource.equals("inodes")) {
+            return Long.toString(amount);
+        }
+        return amount < 10 << 20 ? (amount >> 10) + "Ki" : (amount >> 20) + "Mi";
+    }
+}

@@ -1,0 +1,47 @@
+package io.cglet.agent.reconcile;
+
+import io.cglet.agent.api.Pod;
+import io.cglet.agent.lifecycle.Obstacle;
+import io.cglet.agent.lifecycle.Wish;
+import io.cglet.agent.resources.PodPlan;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** Works out what a version of a pod would take, and notes why its source does not get its wish. */
+record Assessor(Surroundings world, PodTable table) {
+    /** A version of a pod, with its numbers and what about it cannot be enforced. */
+    record Assessment(Pod pod, PodPlan plan, Optional<String> refusal) {}
+
+    Assessment of(Pod pod) {
+        PodPlan plan = table.policy.planner().planPod(pod);
+        return new Assessment(
+                pod,
+                plan,
+                Stream.concat(
+                                world.runtime().support(pod).refusals().stream(),
+                                plan.refusals().stream().map(PodPlan.Refusal::toString))
+                        .reduce((a, b) -> a + "; " + b));
+    }
+
+    Assessment ofWish(PodEntry entry) {
+        Assessment assessment =
+                entry.assessment.orElseGet(() -> of(entry.state.wish().desired().pod()));
+        entry.assessment = Optional.of(assessment);
+        return assessment;
+    }
+
+    /** A message whose figures merely move is no news. */
+    void block(PodEntry entry, Optional<Obstacle> obstacle, String eventReason) {
+        Wish wish = entry.state.wish();
+        if (obstacle.equals(wish.obstacle())) {
+            return;
+        }
+        boolean sameCause =
+                obstacle.map(Obstacle::reason).equals(wish.obstacle().map(Obstacle::reason));
+        if (obstacle.isPresent() && (!sameCause || ofWish(entry).refusal().isPresent())) {
+            world.events().warning(entry.subject(), eventReason, obstacle.get().message());
+        }
+        entry.state = entry.state.withWish(wish.blockedBy(obstacle));
+        table.wake(entry);
+    }
+}

@@ -1,0 +1,113 @@
+package io.cglet.agent.reconcile;
+
+import io.cglet.agent.admission.Tenant;
+import io.cglet.agent.config.BackOffTiming;
+import io.cglet.agent.eviction.NodeCondition;
+import io.cglet.agent.lifecycle.Ending;
+import io.cglet.agent.lifecycle.Restarts;
+import io.cglet.agent.lifecycle.Stop;
+import io.cglet.agent.state.Failures;
+import io.cglet.cgroupfs.time.Moment;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/** Stops pods that their sources still want, for the node's sake or another pod's, and brings them back. */
+final class Disruptions {
+    private static final Duration WHILE_STOPPING = Duration.ofMillis(100);
+
+    private final Surroundings world;
+    private final PodTable table;
+    private final StopSteps stops;
+
+    Disruptions(Surroundings world, PodTable table, StopSteps stops) {
+        this.world = world;
+        this.table = table;
+        this.stops = stops;
+    }
+
+    void preempt(Tenant victim, Tenant newcomer, Moment now) {
+        PodEntry entry = table.find(victim.pod().key()).orElseThrow();
+        String message = "Preempted in order to admit pod " + newcomer.pod().key() + " of priority "
+                + newcomer.priority() + "; this one has " + victim.priority();
+        disrupt(entry, Ending.Cause.PREEMPTED, message, victim.pod().spec().terminationGracePeriod(), now);
+    }
+
+    /** Without a grace period it is killed before this returns. A pod that is already ending keeps its cause. */
+    void evict(PodEntry entry, Ending.Cause cause, String message, Optional<Duration> grace, Moment now) {
+        if (grace.isEmpty()) {
+            kill(entry, now);
+        }
+        disrupt(entry, cause, message, grace.orElse(Duration.ZERO), now);
+    }
+
+    void kill(PodEntry entry, Moment now) {
+        for (String name : entry.runs.keySet()) {
+            entry.actions.cancel(step -> step.container().equals(name));
+            entry.updateInstance(name, it -> it.withStop(new Stop(Stop.Stage.KILLED, now, now, false)));
+            try {
+                stops.killNow(entry, name);
+            } catch (IOException e) {
+                world.events().warning(entry.subject(name), "FailedSync", Failures.describe(e));
+            }
+        }
+        table.wake(entry);
+    }
+
+    private void disrupt(PodEntry entry, Ending.Cause cause, String message, Duration grace, Moment now) {
+        if (entry.state.ending().isEmpty()) {
+            entry.state = Restarts.disrupted(entry.state, cause, message, now, grace, timing(entry));
+        }
+        world.events().warning(entry.subject(), cause == Ending.Cause.PREEMPTED ? "Preempting" : "Evicted", message);
+        table.wake(entry);
+    }
+
+    private BackOffTiming timing(PodEntry entry) {
+        return entry.state.backOffTiming(table.policy.config().backOff());
+    }
+
+    boolean isGone(PodEntry entry) {
+        return !entry.state.hasInstances() && !world.cgroups().exists(entry.cgroup);
+    }
+
+    /** Puts back in the queue those whose time has come, and says when the next one's will. */
+    Optional<Moment> bringBack(Moment now) {
+        List<Moment> later = new ArrayList<>();
+        for (PodEntry entry : table.all()) {
+            if (entry.state.ending().filter(Ending::isDisruption).isEmpty() || entry.state.hasInstances()) {
+                continue;
+            }
+            Moment at = Restarts.returnsAt(entry.state, timing(entry));
+            if (!isGone(entry)) {
+                later.add(now.plus(WHILE_STOPPING));
+                continue;
+            }
+            dropLogsIfAsked(entry);
+            if (now.isBefore(at)) {
+                later.add(at);
+            } else if (!entry.state.isEnding(Ending.Cause.EVICTED)
+                    || table.pressure.holding().stream().noneMatch(NodeCondition::isShortage)) {
+                entry.state = Restarts.afresh(entry.state.withEnding(Optional.empty()));
+                entry.startProblems.clear();
+                table.roomChanged = true;
+                table.wake(entry);
+            }
+        }
+        return later.stream().reduce(Moment::earlier);
+    }
+
+    /** For a pod that is gone. */
+    void dropLogsIfAsked(PodEntry entry) {
+        if (entry.losesLogs) {
+            entry.losesLogs = false;
+            try {
+                world.runtime().forgetPod(entry.state.uid());
+            } catch (IOException e) {
+                world.events()
+                        .warning(entry.subject(), "FailedSync", "Cannot remove its logs: " + Failures.describe(e));
+            }
+        }
+    }
+}

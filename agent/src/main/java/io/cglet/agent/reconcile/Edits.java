@@ -1,0 +1,92 @@
+package io.cglet.agent.reconcile;
+
+import io.cglet.agent.admission.Tenant;
+import io.cglet.agent.admission.Verdict;
+import io.cglet.agent.lifecycle.Obstacle;
+import io.cglet.agent.lifecycle.PodChanges;
+import io.cglet.agent.lifecycle.PodState;
+import io.cglet.agent.lifecycle.Progress;
+import io.cglet.cgroupfs.time.Moment;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** Decides how much of an edit or a resize a running pod gets now. */
+record Edits(Surroundings world, PodTable table, Assessor assessor, Intake intake) {
+    /** If the last container exited between an edit and this look at it, it is an edit of a finished pod. */
+    void rerunEditedAtTheirEnd(Moment now) {
+        for (PodEntry entry : table.all()) {
+            PodState pod = entry.state;
+            if (pod.ending().isEmpty()
+                    && pod.wish().obstacle().isEmpty()
+                    && Progress.isWindingDown(pod)
+                    && !PodChanges.sameSpec(pod.wish().desired().pod(), pod.pod())) {
+                intake.remove(entry, now);
+            }
+        }
+    }
+
+    void consider(PodEntry entry, Moment now) {
+        Assessor.Assessment wish = assessor.ofWish(entry);
+        Optional<String> refusal = wish.refusal()
+                .filter(any -> !wish.pod().equals(entry.state.pod()))
+                .or(() -> table.gate()
+                        .violation(wish.pod())
+                        .filter(any -> !PodChanges.sameSpec(wish.pod(), entry.state.pod())));
+        if (refusal.isPresent()) {
+            Obstacle obstacle = new Obstacle("Infeasible", "The edit is not applied: " + refusal.get());
+            assessor.block(entry, Optional.of(obstacle), "InvalidManifest");
+            return;
+        }
+        Verdict verdict = judge(entry, wish);
+        if (verdict instanceof Verdict.Fits fits) {
+            if (wish.plan().qosClass() != entry.plan.qosClass()) {
+                String change = "Its QoS class changes from " + entry.plan.qosClass() + " to "
+                        + wish.plan().qosClass();
+                world.events().normal(entry.subject(), "Killing", change + ", so a new pod replaces it");
+                intake.remove(entry, now);
+                return;
+            }
+            apply(entry, fits.tenant(), now);
+        } else {
+            Assessor.Assessment rest = assessor.of(PodChanges.withResourcesOf(entry.state.pod(), wish.pod()));
+            if (rest.refusal().isEmpty()
+                    && rest.plan().qosClass() == entry.plan.qosClass()
+                    && judge(entry, rest) instanceof Verdict.Fits fits) {
+                apply(entry, fits.tenant(), now);
+            }
+        }
+        Optional<Obstacle> pending = verdict.refusal()
+                .map(it -> it.neverFits()
+                        ? new Obstacle(
+                                "Infeasible",
+                                "The resize cannot be made: " + it.obstacle().message())
+                        : new Obstacle(
+                                "Deferred",
+                                "The resize waits for room: " + it.obstacle().message()));
+        assessor.block(entry, pending, "Resize" + pending.map(Obstacle::reason).orElse(""));
+    }
+
+    private Verdict judge(PodEntry entry, Assessor.Assessment next) {
+        Tenant before = entry.tenant();
+        Tenant after = new Tenant(next.pod(), next.plan(), before.owner(), Map.of());
+        List<Tenant> others = table.tenants(other -> !other.equals(entry));
+        return table.quotas(others)
+                .refusal(after, Optional.of(before))
+                .map(Verdict.class::cast)
+                .orElseGet(() -> table.emptyRoom().with(others).judgeEdit(before, after));
+    }
+
+    private void apply(PodEntry entry, Tenant next, Moment now) {
+        if (next.pod().equals(entry.state.pod())) {
+            return;
+        }
+        for (String name : PodChanges.needingRestart(entry.state.pod(), next.pod())) {
+            if (entry.state.isInitialized() && Progress.isPlainInit(next.pod().spec(), name)) {
+                String message = " changed; it never runs beside the app, so it waits for 'cglet restart pod'";
+                world.events().normal(entry.subject(), "InitDeferred", "Init container " + name + message);
+            }
+        }
+        table.allocate(entry, next, now);
+    }
+}

@@ -1,0 +1,152 @@
+package io.cglet.cli.protect;
+
+import static io.cglet.cli.kernel.TestPod.onHost;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.cglet.cgroupfs.machine.Machine;
+import io.cglet.cli.kernel.Cgroup;
+import io.cglet.cli.kernel.Guest;
+import io.cglet.cli.kernel.TestAgent;
+import io.cglet.cli.kernel.TestPod;
+import io.cglet.testing.RealKernel;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+
+/** Pods that would take the machine down, beside one that must live through it all. */
+@RealKernel
+@Tag("protect")
+class EvictionKernelTest {
+    /** Keeps to its rate by the clock, so that a slow moment is made up for. */
+    private static final String GROW = """
+            exec python3 -S -c 'import time
+            held, start = [], time.monotonic()
+            while True:
+                held.append(b"x" * (2 << 20))
+                time.sleep(max(0, start + len(held) / 50 - time.monotonic()))'
+            """;
+
+    private static final int SPARE_TASKS = 300;
+
+    private static TestAgent agent;
+    private static long bystander;
+
+    @BeforeAll
+    static void start() throws Exception {
+        long tasks = Long.parseLong(Guest.sh("cut -d/ -f2 /proc/loadavg | cut -d' ' -f1"));
+        agent = new TestAgent("""
+                evictionHard: {memory.available: 100Mi, nodefs.available: 20%%, nodefs.inodesFree: 20%%, pid.available: '%d'}
+                evictionPressureTransitionPeriod: 1s
+                crashLoopBackOff: {maxContainerRestartPeriod: 5m}
+                """.formatted(Machine.detect().pidLimit() - tasks - SPARE_TASKS));
+        Guest.sh("mkfs.ext4 -qF -N 2000 /dev/vdb 64M; mount /dev/vdb \"$1\"", agent.stateDir());
+        agent.start();
+        agent.run(onHost("bystander").running(TestPod.IDLE).limit("cpu", "100m").limit("memory", "32Mi"));
+        bystander = agent.pid("bystander", "app");
+    }
+
+    @AfterEach
+    void theBystanderLives() throws Exception {
+        Guest.sh("rm -rf \"$1/junk\"", agent.stateDir());
+        Guest.await("the pressure to end", EvictionKernelTest::conditions, List.of("Ready")::equals);
+        assertThat(agent.events("bystander", "Evicted")).isEmpty();
+        assertThat(agent.pid("bystander", "app")).isEqualTo(bystander);
+    }
+
+    @AfterAll
+    static void stop() throws Exception {
+        agent.stop();
+    }
+
+    private static List<String> conditions() throws IOException {
+        return agent.node()
+                .at("/status/conditions")
+                .valueStream()
+                .filter(it -> it.path("status").asText().equals("True"))
+                .map(it -> it.path("type").asText())
+                .toList();
+    }
+
+    private static String evict(TestPod pod) throws Exception {
+        agent.write(pod.annotation("cglet/backoff", "initial=1h max=1h"));
+        JsonNode status = agent.awaitPod(
+                        pod.name(), it -> it.at("/status/phase").asText().equals("Failed"))
+                .path("status");
+        System.out.println(status.path("message").asText());
+        assertThat(status.path("reason").asText()).isEqualTo("Evicted");
+        agent.remove(pod.name());
+        return status.path("message").asText();
+    }
+
+    private static String kernelKills() throws Exception {
+        return Guest.sh("grep '^oom_kill ' /proc/vmstat");
+    }
+
+    @Test
+    void aPodThatGrowsByAHundredMebibytesASecondGoesBeforeTheKernelKillsAnything() throws Exception {
+        String before = kernelKills();
+
+        assertThat(evict(onHost("hog").running(GROW))).startsWith("The node was low on resource: memory.");
+        assertThat(kernelKills()).isEqualTo(before);
+    }
+
+    /** The file is all holes, so that reading it fills the cache without waiting for the emulated disk. */
+    @Test
+    void aPodThatOnlyRereadsABigFileStays() throws Exception {
+        Path file = agent.folder().resolve("big");
+        Guest.sh("truncate -s $(awk '/^MemAvailable/ { print $2 - 60000 }' /proc/meminfo)K \"$1\"", file);
+        Cgroup reader = agent.run(onHost("reader")
+                .running("for i in 1 2 3; do dd if=" + file + " of=/dev/null bs=1M 2>/dev/null; done; echo read; "
+                        + TestPod.IDLE));
+        Guest.await("three readings", () -> agent.logs("reader"), log -> log.contains("read"));
+
+        long active = reader.counter("memory.stat", "active_file");
+        System.out.println("active page cache: " + (active >> 20) + " MiB");
+        assertThat(active).isGreaterThan(Files.size(file) / 2);
+        assertThat(agent.events("reader", "Evicted")).isEmpty();
+        agent.remove("reader");
+        Files.delete(file);
+    }
+
+    @Test
+    void aPodThatFillsTheDiskGoes() throws Exception {
+        String fill = "dd if=/dev/zero of=" + agent.stateDir() + "/junk bs=1M count=45; " + TestPod.IDLE;
+
+        assertThat(evict(onHost("writer").running(fill))).contains("ephemeral-storage", "nodefs.available");
+        assertThat(conditions()).contains("DiskPressure");
+    }
+
+    @Test
+    void aPodThatUsesUpTheInodesGoes() throws Exception {
+        String litter = "cd " + agent.stateDir() + "; mkdir junk; cd junk; seq 1700 | xargs touch; " + TestPod.IDLE;
+
+        assertThat(evict(onHost("litter").running(litter))).contains("nodefs.inodesFree");
+    }
+
+    @Test
+    void aPodThatUsesUpThePidsGoes() throws Exception {
+        String threads = """
+                exec python3 -S -c 'import _thread, time
+                for _ in range(%d): _thread.start_new_thread(time.sleep, (999,))
+                time.sleep(999)'
+                """.formatted(2 * SPARE_TASKS);
+
+        assertThat(evict(onHost("forker").running(threads))).startsWith("The node was low on resource: pids.");
+    }
+
+    @Test
+    void aPodWhoseLogsPassItsStorageLimitGoes() throws Exception {
+        TestPod loud = onHost("loud")
+                .running("head -c 3000000 /dev/zero; " + TestPod.IDLE)
+                .limit("ephemeral-storage", "1Mi");
+
+        assertThat(evict(loud)).contains("exceeds the total limit of containers 1Mi");
+    }
+}

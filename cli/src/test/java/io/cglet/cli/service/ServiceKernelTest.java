@@ -283,6 +283,30 @@ class ServiceKernelTest {
         assertNothingLost();
     }
 
+    @Test
+    @Order(10)
+    void removalStopsThePodsGracefully() throws IOException {
+        sh("dpkg -r cglet");
+        assertThat(WORK.resolve("stopped")).hasContent("preStop\nTERM");
+        assertThat(Path.of("/proc", counterPid)).doesNotExist();
+        assertThat(sh("find /sys/fs/cgroup -maxdepth 1 -name 'cglet.*'")).isEmpty();
+        assertThat(sh("systemctl list-units --no-legend --state=active,failed 'cglet.*' cglet-pods.scope"))
+                .isEmpty();
+        assertThat(ARCHIVE.getParent()).doesNotExist();
+        assertThat(Path.of("/usr/lib/cglet")).doesNotExist();
+        assertThat(CONFIG).exists();
+        assertThat(Path.of("/var/lib/cglet")).exists();
+    }
+
+    @Test
+    @Order(11)
+    void purgeLeavesOnlyTheManifests() throws IOException {
+        sh("dpkg -P cglet");
+        assertThat(sh("find /etc/cglet ! -type d")).isEqualTo(MANIFEST.toString());
+        assertThat(sh("find /etc/systemd /var/lib/systemd -name 'cglet*'")).isEmpty();
+        assertThat(Path.of("/var/lib/cglet")).doesNotExist();
+    }
+
     /** A command that makes the quitter exit, with a code that it has not used before. */
     private String quit() {
         exits++;

@@ -15,6 +15,7 @@ import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /**
@@ -22,6 +23,7 @@ import org.junit.jupiter.api.Test;
  * Unlike a kubelet without a cluster, it can change a pod's annotations in place.
  */
 @RealKernel
+@Tag("inspect")
 class ObserverKernelTest {
     private static final String UID = "11111111-2222-3333-4444-555555555555";
     private static final String POD = "/kubepods/burstable/pod" + UID;

@@ -21,11 +21,13 @@ import java.time.Instant;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
 
 /** Each workload is built to have one fault, and must get that diagnosis and no other. */
 @RealKernel
+@Tag("inspect")
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 class DiagnosesKernelTest {
     private TestAgent agent;

@@ -46,7 +46,10 @@ class RecordKernelTest {
             List.of("unshare", "--mount", "sh", "-ec", "mount --bind /dev/null /dev/kmsg; exec \"$@\"", "sh");
 
     /** Runs out of memory in a child each time that a line comes down a pipe, and outlives it. */
-    private static final String ON_DEMAND = "while :; do read go < %s; " + FILL + "; done";
+    private static final String ON_DEMAND = "while :; do read go < %1$s; " + FILL + "; done";
+
+    /** Keeps a child that holds 8 MiB, and so is the machine's first victim. */
+    private static final String STANDING_WORKER = "while :; do dd if=/dev/zero bs=8M count=1; done 1<> %1$s-unread & ";
 
     private TestAgent agent;
 
@@ -60,9 +63,9 @@ class RecordKernelTest {
                 .request("cpu", "20m")
                 .limit("cpu", "50m")
                 .limit("memory", "16Mi"));
-        agent.write(withPodLimit(onDemand("worker").limit("memory", "8Mi")));
-        agent.write(withPodLimit(onDemand("shared")));
-        agent.write(onDemand("loose"));
+        agent.write(withPodLimit(onDemand("worker", "").limit("memory", "8Mi")));
+        agent.write(withPodLimit(onDemand("shared", "")));
+        agent.write(onDemand("loose", STANDING_WORKER));
         launch(WITHOUT_LOG);
     }
 
@@ -92,10 +95,12 @@ class RecordKernelTest {
         }
     }
 
-    private TestPod onDemand(String name) throws Exception {
+    private TestPod onDemand(String name, String first) throws Exception {
         Path pipe = agent.folder().resolve(name);
-        Guest.sh("mkfifo \"$1\"", pipe);
-        return TestPod.onHost(name).annotation("cglet/oom-kill", "process").running(ON_DEMAND.formatted(pipe));
+        Guest.sh("mkfifo \"$1\" \"$1-unread\"", pipe);
+        return TestPod.onHost(name)
+                .annotation("cglet/oom-kill", "process")
+                .running((first + ON_DEMAND).formatted(pipe));
     }
 
     private void fill(String pod) throws Exception {
@@ -158,14 +163,10 @@ class RecordKernelTest {
         assertBoundary(tier, OomKill.Scope.TIER, OptionalLong.of(96 * MI));
         Guest.await(
                 "the worker to be gone",
-                () -> agent.cgroup("loose", "app").pids().size() == 1);
+                () -> agent.cgroup("loose", "app").pids().size() == 3);
         Thread.sleep(1500); // the counters put a kill within a second of a tier's down to the same shortage
-        long pid = agent.pid("loose", "app");
         Event machine = timed("machine", () -> Guest.sh("echo f > /proc/sysrq-trigger"), "loose", 2 * round);
         assertBoundary(machine, OomKill.Scope.MACHINE, OptionalLong.empty());
-        machine.kill()
-                .flatMap(OomKill::victim)
-                .ifPresent(it -> assertThat(it.pid()).isEqualTo(pid));
         return List.of(container, pod, tier, machine);
     }
 
@@ -173,8 +174,11 @@ class RecordKernelTest {
     @Order(1)
     void withoutTheKernelsLogTheCountersTellWhoseLimitWasHit() throws Exception {
         assertThat(killAtEachLevel(1, 1)).allMatch(event -> victim(event).isEmpty());
-        assertThat(TestAgent.status(agent.pod("worker")).path("restartCount").asInt())
-                .isZero();
+        for (String pod : List.of("worker", "shared", "loose")) {
+            assertThat(TestAgent.status(agent.pod(pod)).path("restartCount").asInt())
+                    .as(agent.output())
+                    .isZero();
+        }
     }
 
     @Test
@@ -202,7 +206,7 @@ class RecordKernelTest {
         assertThat(killAtEachLevel(3, 2))
                 .map(RecordKernelTest::victim)
                 .map(Optional::orElseThrow)
-                .containsExactly("dd", "dd", "dd", "sh");
+                .containsExactly("dd", "dd", "dd", "dd");
     }
 
     @Test

@@ -50,4 +50,28 @@
       <scope>test</scope>
     </dependency>
   </dependencies>
+
+  <build>
+    <plugins>
+      <!-- The JDK's HTTP server reads its bounds once per JVM, so their test cannot follow one that starts another. -->
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <executions>
+          <execution>
+            <id>default-test</id>
+            <configuration>
+              <excludes><exclude>**/ReadOnlyPortTest.java</exclude></excludes>
+            </configuration>
+          </execution>
+          <execution>
+            <id>read-only-port</id>
+            <goals><goal>test</goal></goals>
+            <configuration>
+              <includes><include>**/ReadOnlyPortTest.java</include></includes>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
 </project>

@@ -57,6 +57,9 @@ public record Ranking(String resource, List<Candidate> candidates) {
         if (first.priority() != second.priority()) {
             return "it had the lowest priority" + (first.exceedsRequest() ? " of those above their requests" : "");
         }
+        if (first.requested() == 0 && second.requested() == 0) {
+            return "it used the most";
+        }
         return first.exceedsRequest() ? "it was furthest above its request" : "it was nearest to its request";
     }
 

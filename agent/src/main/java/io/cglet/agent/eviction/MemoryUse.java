@@ -12,16 +12,9 @@ import java.util.Optional;
  */
 public record MemoryUse(long capacityBytes, long workingSetBytes, long heldBytes) {
     public static Optional<MemoryUse> of(CgroupReader cgroups, CgroupPath path, long capacityBytes) {
-        return cgroups.memory(path)
-                .map(stats -> new MemoryUse(
-                        capacityBytes,
-                        stats.workingSet().value(),
-                        Math.max(
-                                0,
-                                stats.usage().value()
-                                        - stats.file().value()
-                                        + stats.shmem().value()
-                                        - stats.kernelReclaimable().value())));
+        return cgroups.occupancy(path)
+                .map(it -> new MemoryUse(
+                        capacityBytes, it.workingSet().value(), it.held().value()));
     }
 
     /** The part of the working set that could be dropped. */

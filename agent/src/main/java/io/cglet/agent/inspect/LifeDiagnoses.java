@@ -46,17 +46,8 @@ final class LifeDiagnoses {
                         name,
                         "cannot start: " + obstacle.reason(),
                         List.of(obstacle.message()),
-                        obstacle.reason().startsWith("OutOf")
-                                ? "Lower its requests, or remove another pod; cglet get node shows what is left."
-                                : "Change the field that is named; cglet doctor says what this machine can enforce.")));
-        pod.ending()
-                .flatMap(Ending::failure)
-                .ifPresent(failure -> found.add(new Diagnosis(
-                        Code.FAILED,
-                        name,
-                        "has failed for good: " + failure.reason(),
-                        List.of(failure.message()),
-                        "Run it again with: cglet restart pod " + name)));
+                        remedy(obstacle.reason()))));
+        pod.ending().flatMap(ending -> ofEnding(name, ending)).ifPresent(found::add);
         for (Container spec : pod.pod().spec().allContainers()) {
             if (only.orElse(spec.name()).equals(spec.name())) {
                 pod.container(spec.name())
@@ -65,6 +56,37 @@ final class LifeDiagnoses {
             }
         }
         return found;
+    }
+
+    private static String remedy(String obstacle) {
+        return switch (obstacle) {
+            case "CannotEnforce" -> "Change the field that is named; cglet doctor says what this machine can enforce.";
+            case "Forbidden" -> "Change its requests and limits, or the rule that is named.";
+            case "ExceededQuota" -> "Lower its requests, or raise the quota; cglet get quota shows what is left.";
+            case "NodeAffinity", "TaintToleration" ->
+                "Change what it asks of the node; cglet get node -o yaml shows labels and taints.";
+            case "Evicted" -> "It starts when the pressure is over; cglet get node -o yaml shows the cause.";
+            default -> "Lower its requests, or remove another pod; cglet get node shows what is left.";
+        };
+    }
+
+    private static Optional<Diagnosis> ofEnding(String name, Ending ending) {
+        String remedy = switch (ending.cause()) {
+            case EVICTED -> "Raise its requests to what it uses, or its priority.";
+            case OVER_STORAGE_LIMIT -> "Raise resources.limits.ephemeral-storage, or lower containerLogMaxSize.";
+            case PREEMPTED -> "Raise its priority, or make room for both.";
+            default -> "Run it again with: cglet restart pod " + name;
+        };
+        return ending.failure()
+                .map(failure -> new Diagnosis(
+                        ending.isDisruption() ? Code.EVICTED : Code.FAILED,
+                        name,
+                        ending.isDisruption()
+                                ? "was evicted at " + Units.time(ending.at().wall())
+                                        + ", and will come back when the node can take it"
+                                : "has failed for good: " + failure.reason(),
+                        List.of(failure.message()),
+                        remedy));
     }
 
     private static List<Diagnosis> afterExit(PodState pod, Container spec, Exit exit, BackOffTiming node, Instant now) {
@@ -121,12 +143,10 @@ final class LifeDiagnoses {
             case DELETED -> "Deleted";
             case REPLACED -> "Replaced";
             case STOPPED -> "Stopped";
-            case EVICTED -> "Evicted";
         };
     }
 
     static Diagnosis ofDeparture(Departure departure, Instant now) {
-        boolean evicted = departure.reason() == Departure.Reason.EVICTED;
         Instant at = departure.at().wall();
         List<String> evidence = new ArrayList<>(List.of(departure.message()));
         departure
@@ -140,14 +160,12 @@ final class LifeDiagnoses {
                                         exit.finishedAt().wall(),
                                         now) + "; restarted " + Units.count(state.restartCount(), "time"))));
         return new Diagnosis(
-                evicted ? Code.EVICTED : Code.DELETED,
+                Code.DELETED,
                 departure.pod().key().toString(),
                 "was " + fate(departure.reason()).toLowerCase(Locale.ROOT) + " " + Units.age(Duration.between(at, now))
                         + " ago, at " + Units.time(at),
                 evidence,
-                evicted
-                        ? "Raise its requests to what it uses, or its priority."
-                        : "To run it again, give its manifest to a running agent.");
+                "To run it again, give its manifest to a running agent.");
     }
 
     /** The kubelet keeps its back-off in memory. Its waits cannot have doubled more often than it has restarted. */

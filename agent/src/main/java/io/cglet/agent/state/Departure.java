@@ -16,7 +16,6 @@ public record Departure(Moment at, Reason reason, String message, String cgroup,
         /** An edit that could not be made in place put a new pod under its name. */
         REPLACED,
         /** Its agent ended and took its pods along. */
-        STOPPED,
-        EVICTED
+        STOPPED
     }
 }

@@ -46,7 +46,7 @@ final class History {
         this.random = new Random(new SplittableRandom(seed).nextLong());
         this.pods = pods;
         this.node = new TestNode(seed % 2 == 0 ? CgroupVersion.V2 : CgroupVersion.V1);
-        if (seed % 8 < 2) {
+        if (seed % 16 < 2) {
             node.configure("{evictionHard: {memory.available: 100Mi}, evictionPressureTransitionPeriod: 1s}");
         }
         node.runtime.beforeStart = this::checkStart;

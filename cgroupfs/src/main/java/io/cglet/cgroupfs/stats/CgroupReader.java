@@ -189,6 +189,9 @@ public abstract sealed class CgroupReader permits V1Reader, V2Reader {
 
     public abstract Optional<Bytes> workingSet(CgroupPath path);
 
+    /** Reads two files, so it may be called many times a second. */
+    public abstract Optional<Occupancy> occupancy(CgroupPath path);
+
     public abstract MemoryEvents memoryEvents(CgroupPath path);
 
     public abstract Map<BlockDevice, IoStats> io(CgroupPath path);

@@ -80,6 +80,17 @@ final class V1Reader extends CgroupReader {
                 : Optional.of(workingSet(usage.getAsLong(), folder.read("memory.stat")));
     }
 
+    @Override
+    public Optional<Occupancy> occupancy(CgroupPath path) {
+        Folder folder = folder(Controller.MEMORY, path);
+        String stat = folder.read("memory.stat");
+        long usage = folder.number(USAGE).orElse(0);
+        long cache = Fields.keyed(stat, "total_cache") - Fields.keyed(stat, "total_shmem");
+        return stat.isEmpty()
+                ? Optional.empty()
+                : Optional.of(new Occupancy(workingSet(usage, stat), new Bytes(Math.max(0, usage - cache))));
+    }
+
     private static Bytes workingSet(long usage, String stat) {
         return new Bytes(Math.max(0, usage - Fields.keyed(stat, "total_inactive_file")));
     }

@@ -77,6 +77,20 @@ final class V2Reader extends CgroupReader {
                 : Optional.of(workingSet(usage(folder.number("memory.current"), stat), stat));
     }
 
+    @Override
+    public Optional<Occupancy> occupancy(CgroupPath path) {
+        Folder folder = unified(path);
+        String stat = folder.read("memory.stat");
+        OptionalLong current = folder.number("memory.current");
+        long usage = usage(current, stat);
+        long cache = Fields.keyed(stat, "file")
+                - Fields.keyed(stat, "shmem")
+                + (current.isPresent() ? Fields.keyed(stat, "slab_reclaimable") : 0);
+        return stat.isEmpty()
+                ? Optional.empty()
+                : Optional.of(new Occupancy(workingSet(usage, stat), new Bytes(Math.max(0, usage - cache))));
+    }
+
     /** The machine's root has no memory.current. This sum is what v1 shows there, and what cAdvisor takes. */
     private static long usage(OptionalLong current, String stat) {
         return current.isPresent() ? current.getAsLong() : Fields.keyed(stat, "anon") + Fields.keyed(stat, "file");

@@ -4,6 +4,7 @@ import static io.cglet.cli.kernel.TestPod.onHost;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import io.cglet.agent.state.StateDir;
 import io.cglet.cgroupfs.machine.Machine;
 import io.cglet.cli.kernel.Cgroup;
 import io.cglet.cli.kernel.Guest;
@@ -13,6 +14,7 @@ import io.cglet.testing.RealKernel;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.List;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
@@ -24,13 +26,14 @@ import org.junit.jupiter.api.Test;
 @RealKernel
 @Tag("protect")
 class EvictionKernelTest {
-    /** Keeps to its rate by the clock, so that a slow moment is made up for. */
+    /** Keeps to its rate by the clock, and logs the time and the kernel's MemAvailable after each step of 2 MiB. */
     private static final String GROW = """
-            exec python3 -S -c 'import time
-            held, start = [], time.monotonic()
+            exec python3 -S -u -c 'import mmap, time
+            held, start = [], time.time()
             while True:
-                held.append(b"x" * (2 << 20))
-                time.sleep(max(0, start + len(held) / 50 - time.monotonic()))'
+                held.append(mmap.mmap(-1, 2 << 20, flags=mmap.MAP_PRIVATE | mmap.MAP_POPULATE))
+                print(int(time.time() * 1000), int(open("/proc/meminfo").read().split()[7]) >> 10)
+                time.sleep(max(0, start + len(held) / 50 - time.time()))'
             """;
 
     private static final int SPARE_TASKS = 300;
@@ -44,7 +47,6 @@ class EvictionKernelTest {
         agent = new TestAgent("""
                 evictionHard: {memory.available: 100Mi, nodefs.available: 20%%, nodefs.inodesFree: 20%%, pid.available: '%d'}
                 evictionPressureTransitionPeriod: 1s
-                crashLoopBackOff: {maxContainerRestartPeriod: 5m}
                 """.formatted(Machine.detect().pidLimit() - tasks - SPARE_TASKS));
         Guest.sh("mkfs.ext4 -qF -N 2000 /dev/vdb 64M; mount /dev/vdb \"$1\"", agent.stateDir());
         agent.start();
@@ -75,13 +77,18 @@ class EvictionKernelTest {
     }
 
     private static String evict(TestPod pod) throws Exception {
+        String message = awaitEviction(pod);
+        agent.remove(pod.name());
+        return message;
+    }
+
+    private static String awaitEviction(TestPod pod) throws Exception {
         agent.write(pod.annotation("cglet/backoff", "initial=1h max=1h"));
         JsonNode status = agent.awaitPod(
                         pod.name(), it -> it.at("/status/phase").asText().equals("Failed"))
                 .path("status");
         System.out.println(status.path("message").asText());
         assertThat(status.path("reason").asText()).isEqualTo("Evicted");
-        agent.remove(pod.name());
         return status.path("message").asText();
     }
 
@@ -93,8 +100,29 @@ class EvictionKernelTest {
     void aPodThatGrowsByAHundredMebibytesASecondGoesBeforeTheKernelKillsAnything() throws Exception {
         String before = kernelKills();
 
-        assertThat(evict(onHost("hog").running(GROW))).startsWith("The node was low on resource: memory.");
+        assertThat(awaitEviction(onHost("hog").running(GROW))).startsWith("The node was low on resource: memory.");
+        printTimes(agent.logs("hog"));
+        agent.remove("hog");
         assertThat(kernelKills()).isEqualTo(before);
+    }
+
+    /** The event is made after the signal is sent, so its time is an upper bound. */
+    private static void printTimes(String log) throws Exception {
+        List<long[]> steps = log.lines()
+                .map(line -> Arrays.stream(line.split(" "))
+                        .mapToLong(Long::parseLong)
+                        .toArray())
+                .toList();
+        long lastAbove = steps.stream()
+                .takeWhile(step -> step[1] >= 100)
+                .mapToLong(step -> step[0])
+                .max()
+                .orElseThrow();
+        long evictedAt = Long.parseLong(Guest.sh(
+                "grep 'low on resource: memory' \"$1\" | grep -o 'epochMillis\":[0-9]*' | head -n 1 | cut -d: -f2",
+                new StateDir(agent.stateDir()).events()));
+        System.out.println("grew by " + 2000L * steps.size() / (steps.get(steps.size() - 1)[0] - steps.get(0)[0])
+                + " MiB/s; signalled within " + (evictedAt - lastAbove) + " ms of the last step above the threshold");
     }
 
     /** The file is all holes, so that reading it fills the cache without waiting for the emulated disk. */

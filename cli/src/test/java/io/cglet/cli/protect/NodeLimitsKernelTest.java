@@ -35,7 +35,7 @@ class NodeLimitsKernelTest {
     static void start() throws Exception {
         Guest.sh("""
                 echo 8 >/proc/sys/vm/nr_hugepages
-                mkswap -q /dev/vdb 262144; swapon /dev/vdb
+                mkswap -q /dev/vdb; swapon /dev/vdb
                 systemd-run -q --unit=reserved sleep 9999
                 """);
         agent = new TestAgent("""

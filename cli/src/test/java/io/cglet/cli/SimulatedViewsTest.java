@@ -26,6 +26,13 @@ class SimulatedViewsTest {
             node.write("done", SimulatedNode.pod("done", "true", "restartPolicy: Never", ""));
             node.write("failed", SimulatedNode.pod("failed", "exit 4", "restartPolicy: Never", ""));
             node.write("flaky", SimulatedNode.pod("flaky", "mkdir " + folder + "/once && exit 5; exec sleep 999"));
+            node.write(
+                    "loud",
+                    SimulatedNode.pod(
+                            "loud",
+                            "seq 99999; exec sleep 999",
+                            "",
+                            "resources: {limits: {ephemeral-storage: 100Ki}}"));
             Path crasher = node.write("crasher", SimulatedNode.pod("crasher", "exit 3"));
             Process agent = node.start("daemon", "--config", config.toString());
 
@@ -35,6 +42,8 @@ class SimulatedViewsTest {
             Await.until(() -> assertThat(
                             views.json("explain", "crasher").path("events").findValuesAsText("reason"))
                     .contains("BackOff"));
+            Await.until(
+                    () -> assertThat(Views.codes(views.json("explain", "loud"))).containsExactly("Evicted"));
             node.await("done", "/status/phase", "Succeeded");
             node.await("web", "/status/phase", "Running");
             String id = node.podJson("web")

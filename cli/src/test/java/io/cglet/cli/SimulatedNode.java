@@ -56,6 +56,9 @@ final class SimulatedNode implements AutoCloseable {
     /** Starts {@code run} or {@code daemon} on the pods folder. */
     Process launch(String command, String... options) throws IOException {
         List<String> argv = new ArrayList<>(List.of(
+                // Under nohup, or in a shell's background, the agent would inherit these as ignored.
+                "env",
+                "--default-signal=HUP,INT",
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
                 "-XX:+UseSerialGC",
                 "-XX:TieredStopAtLevel=1",

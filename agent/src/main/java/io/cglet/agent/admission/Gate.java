@@ -44,8 +44,13 @@ public record Gate(
     public Optional<Obstacle> obstacle(Tenant tenant) {
         return violation(tenant.pod())
                 .map(message -> new Obstacle("Forbidden", message))
-                .or(() -> mismatch(tenant.pod().spec().scheduling())
-                        .map(message -> new Obstacle("NodeAffinity", message)))
+                .or(() -> obstacleToReturn(tenant));
+    }
+
+    /** For a pod that has run as it is. As in a cluster, rules for new pods that came since do not bind it. */
+    public Optional<Obstacle> obstacleToReturn(Tenant tenant) {
+        return mismatch(tenant.pod().spec().scheduling())
+                .map(message -> new Obstacle("NodeAffinity", message))
                 .or(() -> untolerated(tenant.pod().spec()))
                 .or(() -> pressure(tenant));
     }

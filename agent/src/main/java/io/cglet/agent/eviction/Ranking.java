@@ -28,6 +28,11 @@ public record Ranking(String resource, List<Candidate> candidates) {
                 .toList();
     }
 
+    public Ranking aboveTheirRequests() {
+        return new Ranking(
+                resource, candidates.stream().filter(Candidate::exceedsRequest).toList());
+    }
+
     public Optional<Candidate> victim() {
         return candidates.stream().findFirst();
     }

@@ -12,7 +12,9 @@ import io.cglet.agent.state.StateDir;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.CgroupTarget;
 import io.cglet.cgroupfs.CgroupVersion;
+import io.cglet.cgroupfs.IdSet;
 import io.cglet.cgroupfs.machine.Machine;
+import io.cglet.cgroupfs.machine.Topology;
 import io.cglet.cgroupfs.simulated.ProcessTable;
 import io.cglet.cgroupfs.simulated.SimulatedKernel;
 import io.cglet.cgroupfs.stats.CgroupReader;
@@ -65,7 +67,7 @@ public record Host(Inventory inventory, Machine machine, boolean simulated) {
                 .map(PodStore.Stored::pod)
                 .filter(Progress::holdsRoom)
                 .toList()) {
-            PodPlan plan = planner.planPod(pod.pod());
+            PodPlan plan = planner.planPod(pod.pod()).onCpus(pod.pins(), IdSet.EMPTY);
             CgroupPath path = CgroupNames.cgletPod(SIMULATED_ROOT, plan.qosClass(), pod.uid());
             plans.add(plan);
             targets.add(new CgroupTarget(path, plan.cgroup().settings()));
@@ -87,7 +89,8 @@ public record Host(Inventory inventory, Machine machine, boolean simulated) {
                         new CgroupTarget(
                                 SIMULATED_ROOT.child("besteffort"),
                                 tiers.bestEffort().settings())));
-        SimulatedKernel kernel = new SimulatedKernel(CgroupVersion.V2, ProcessTable.ofThisMachine());
+        SimulatedKernel kernel =
+                new SimulatedKernel(CgroupVersion.V2, ProcessTable.ofThisMachine()).withCpus(Topology.detect());
         kernel.cgroups().create(SIMULATED_ROOT);
         kernel.cgroups().converge(targets);
         return Optional.of(new Host(inventory.over(kernel.reader()), machine, true));

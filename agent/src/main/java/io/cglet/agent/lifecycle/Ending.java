@@ -30,6 +30,11 @@ public record Ending(Cause cause, Moment at, Moment deadline, Optional<String> m
         return new Ending(cause, now, deadline(now, grace), Optional.empty());
     }
 
+    /** With its deadline no later than this. */
+    public Ending by(Moment latest) {
+        return new Ending(cause, at, Moment.earlier(deadline, latest), message);
+    }
+
     /** Whether the pod is still wanted and could have gone on, so that it is to run again. */
     public boolean isDisruption() {
         return cause == Cause.EVICTED || cause == Cause.OVER_STORAGE_LIMIT || cause == Cause.PREEMPTED;

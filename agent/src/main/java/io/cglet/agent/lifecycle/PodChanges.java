@@ -37,7 +37,8 @@ public final class PodChanges {
     /** Puts a new version in force, and asks for a restart of just those containers that need one. */
     public static PodState allocate(PodState state, Pod next, Moment now) {
         if (state.allocation().isEmpty()) {
-            return state.withAllocation(Optional.of(new Allocation(next, Optional.empty(), now, false, Map.of())));
+            return state.withWish(state.wish().withLastRun(Optional.empty()))
+                    .withAllocation(Optional.of(new Allocation(next, Optional.empty(), now, false, Map.of())));
         }
         Allocation before = state.allocation().get();
         Set<String> touched = needingRestart(before.pod(), next);

@@ -49,9 +49,12 @@ public record PodState(
         return wish.desired().pod().key();
     }
 
-    /** The version in force or, before admission, the one wished for. */
+    /** The version in force or, without an allocation, the one that asks for it. */
     public Pod pod() {
-        return allocation.map(Allocation::pod).orElse(wish.desired().pod());
+        return allocation
+                .map(Allocation::pod)
+                .or(wish::lastRun)
+                .orElse(wish.desired().pod());
     }
 
     public ContainerState container(String name) {

@@ -69,7 +69,10 @@ public final class Restarts {
 
     /** Giving up the allocation makes the pod pass admission again, since its room may have gone to another. */
     private static PodState fromTheTop(PodState pod, Predicate<Container> reruns) {
-        PodState next = pod.withAllocation(Optional.empty()).withEnding(Optional.empty());
+        PodState next = pod.withWish(pod.wish()
+                        .withLastRun(pod.allocation().map(Allocation::pod).or(pod.wish()::lastRun)))
+                .withAllocation(Optional.empty())
+                .withEnding(Optional.empty());
         for (Container container : pod.pod().spec().allContainers()) {
             if (reruns.test(container)) {
                 next = next.withContainer(container.name(), ContainerState::withRestartRequested);

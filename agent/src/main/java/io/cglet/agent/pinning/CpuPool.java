@@ -52,9 +52,16 @@ public final class CpuPool {
         return new CpuPool(this);
     }
 
-    /** The CPUs of every container that has none of its own. Empty if the policy pins nothing. */
+    /**
+     * The CPUs of every container that has none of its own. Empty if the policy pins nothing. A strict reservation gives
+     * way if it came into force after all other CPUs were taken.
+     */
     public IdSet shared() {
-        return policy.has(CpuManager.Option.STRICT_CPU_RESERVATION) ? free : free.plus(reserved);
+        return isStrict() && !free.isEmpty() ? free : free.plus(reserved);
+    }
+
+    private boolean isStrict() {
+        return policy.has(CpuManager.Option.STRICT_CPU_RESERVATION);
     }
 
     /** How many CPUs each container that is due any gets: a whole number of them, in a Guaranteed pod. */
@@ -111,7 +118,7 @@ public final class CpuPool {
         }
         CpuPool after = copy();
         after.count(pod, pins);
-        if (after.anyoneShares && after.shared().isEmpty() && !topology.cores().isEmpty()) {
+        if (after.anyoneShares && after.free.isEmpty() && isStrict()) {
             throw new PinningException(
                     PinningException.SHORTAGE,
                     "strict-cpu-reservation would leave no CPU to the containers that share");

@@ -6,6 +6,7 @@ import io.cglet.agent.admission.Quotas;
 import io.cglet.agent.admission.Room;
 import io.cglet.agent.admission.Tenant;
 import io.cglet.agent.admission.Verdict;
+import io.cglet.agent.api.Pod;
 import io.cglet.agent.lifecycle.Obstacle;
 import io.cglet.agent.lifecycle.Progress;
 import io.cglet.agent.lifecycle.Wish;
@@ -48,6 +49,10 @@ final class Admitter {
         if (!newcomers.isEmpty()) {
             Round round = new Round();
             newcomers.forEach(entry -> round.consider(entry, now));
+            // One that returned as its last version gets the edits since then before it starts.
+            newcomers.stream()
+                    .filter(entry -> entry.counted && awaitsDecision(entry))
+                    .forEach(entry -> edits.consider(entry, now));
         }
         Pinning.share(table);
     }
@@ -86,12 +91,13 @@ final class Admitter {
         private final List<Tenant> nominees = new ArrayList<>();
 
         void consider(PodEntry entry, Moment now) {
-            Assessor.Assessment wish = assessor.ofWish(entry);
+            Optional<Pod> lastRun = entry.state.wish().lastRun();
+            Assessor.Assessment wish = lastRun.map(assessor::of).orElseGet(() -> assessor.ofWish(entry));
             entry.plan = wish.plan();
             Tenant tenant = entry.tenant();
             Optional<Obstacle> obstacle = wish.refusal()
                     .map(refusal -> new Obstacle("CannotEnforce", refusal))
-                    .or(() -> gate.obstacle(tenant)
+                    .or(() -> (lastRun.isPresent() ? gate.obstacleToReturn(tenant) : gate.obstacle(tenant))
                             .or(() -> quotas.refusal(tenant, Optional.empty()).map(Verdict.Refused::obstacle))
                             .map(it -> new Obstacle(it.reason(), "Pod waits: " + it.message())))
                     .or(() -> seat(entry, tenant, now));

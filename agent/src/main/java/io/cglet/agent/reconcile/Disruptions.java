@@ -59,6 +59,9 @@ final class Disruptions {
     private void disrupt(PodEntry entry, Ending.Cause cause, String message, Duration grace, Moment now) {
         if (entry.state.ending().isEmpty()) {
             entry.state = Restarts.disrupted(entry.state, cause, message, now, grace, timing(entry));
+        } else {
+            entry.hurried = true;
+            entry.state = entry.state.withEnding(entry.state.ending().map(it -> it.by(Ending.deadline(now, grace))));
         }
         world.events().warning(entry.subject(), cause == Ending.Cause.PREEMPTED ? "Preempting" : "Evicted", message);
         table.wake(entry);
@@ -91,6 +94,7 @@ final class Disruptions {
                     || table.pressure.holding().stream().noneMatch(NodeCondition::isShortage)) {
                 entry.state = Restarts.afresh(entry.state.withEnding(Optional.empty()));
                 entry.startProblems.clear();
+                entry.hurried = false;
                 table.roomChanged = true;
                 table.wake(entry);
             }

@@ -29,6 +29,9 @@ final class Evictor {
 
     private record Victim(PodEntry entry, boolean killed, Moment givesUpAt) {}
 
+    /** The level that an eviction for memory should at least lead to. */
+    private record Hope(Alarm alarm, long availableBytes) {}
+
     private final Surroundings world;
     private final PodTable table;
     private final Disruptions disruptions;
@@ -37,6 +40,10 @@ final class Evictor {
     private final AtomicBoolean prodded = new AtomicBoolean();
     private Optional<Victim> victim = Optional.empty();
     private Optional<Watch> shortages = Optional.empty();
+    private Optional<Hope> hope = Optional.empty();
+    /** Whether memory has been seen to outlast its pod, as a file in /dev/shm does, in this spell of pressure. */
+    private boolean memoryStays;
+
     private Moment nextAt;
     private Moment earliestProd;
 
@@ -110,6 +117,12 @@ final class Evictor {
         if (due.stream().noneMatch(Evictor::isAboutDisk)) {
             storage.pressureEnded();
         }
+        if (victim.isEmpty()) {
+            memoryStays |= hope.filter(it -> it.alarm().level().available() < it.availableBytes())
+                    .isPresent();
+            memoryStays &= due.stream().anyMatch(Evictor::isAboutMemory);
+            hope = Optional.empty();
+        }
         if (victim.isPresent()) {
             hurry(victim.get(), due, now);
         } else if (due.stream().noneMatch(alarm -> relieve(alarm, now))) {
@@ -122,9 +135,13 @@ final class Evictor {
         return NodeCondition.of(alarm.rule().signal()) == NodeCondition.DISK_PRESSURE;
     }
 
-    /** A hard threshold does not wait out the grace that a soft one gave. */
+    private static boolean isAboutMemory(Alarm alarm) {
+        return NodeCondition.of(alarm.rule().signal()) == NodeCondition.MEMORY_PRESSURE;
+    }
+
+    /** A hard threshold does not wait out the grace that a soft one gave, unless it is a disk's, which can hold for months. */
     private void hurry(Victim waited, List<Alarm> due, Moment now) {
-        if (!waited.killed() && due.stream().anyMatch(alarm -> alarm.rule().isHard())) {
+        if (!waited.killed() && due.stream().anyMatch(alarm -> alarm.rule().isHard() && !isAboutDisk(alarm))) {
             disruptions.kill(waited.entry(), now);
             victim = Optional.of(new Victim(waited.entry(), true, now.plus(PATIENCE)));
         }
@@ -136,11 +153,14 @@ final class Evictor {
             case DISK_PRESSURE -> storage.ranking(alarm, now);
             case PID_PRESSURE ->
                 rank("pids", entry -> world.sensors().pods().tasks(entry.cgroup).orElse(0), entry -> 0);
-            default -> byMemory();
+            default -> memoryStays ? byMemory().aboveTheirRequests() : byMemory();
         };
         Optional<PodEntry> evicted =
                 evict(ranking, alarm.describe(), alarm.rule().isHard(), now);
         evicted.filter(entry -> isAboutDisk(alarm)).ifPresent(storage::evicted);
+        hope = ranking.victim()
+                .filter(any -> isAboutMemory(alarm))
+                .map(it -> new Hope(alarm, alarm.level().available() + it.used() / 2));
         return evicted.isPresent();
     }
 

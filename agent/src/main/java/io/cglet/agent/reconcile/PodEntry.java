@@ -64,6 +64,8 @@ final class PodEntry {
     IdSet sharedCpus = IdSet.EMPTY;
     /** Whether its logs are to go once it has stopped, because it was evicted for the disk. */
     boolean losesLogs;
+    /** Whether an eviction has cut short an end that it was already on the way to. */
+    boolean hurried;
 
     PodEntry(long serial, PodState state, PodPlan plan, CgroupPath cgroup, Function<PodEntry, KeptCgroups> kept) {
         this.serial = serial;
@@ -85,9 +87,8 @@ final class PodEntry {
     boolean isEvictable() {
         return holdsRoom()
                 && !state.pod().spec().isCritical()
-                && state.ending()
-                        .filter(ending -> ending.cause() == Ending.Cause.EVICTED)
-                        .isEmpty();
+                && !state.isEnding(Ending.Cause.EVICTED)
+                && !(state.ending().isPresent() && hurried);
     }
 
     Ranking.Candidate asCandidate(long used, long requested) {

@@ -31,6 +31,9 @@ final class PressureWatch {
     /** How often the kernel updates its averages. */
     private static final Duration STALL_PERIOD = Duration.ofSeconds(2);
 
+    /** How long a ten-second average goes on showing a stall that has ended. */
+    private static final Duration STALL_ECHO = Duration.ofSeconds(20);
+
     private static final Duration IDLE_PERIOD = Duration.ofMinutes(1);
 
     private final Surroundings world;
@@ -123,9 +126,10 @@ final class PressureWatch {
                 yield Optional.of(relief.level(use, rule, now));
             }
             case PIDS -> {
-                long forPods = usable.pids().orElse(Long.MAX_VALUE)
-                        - sensors.pods().tasks(root).orElse(0);
-                yield sensors.machineTasks().map(all -> new Level(Math.min(all.available(), forPods), all.capacity()));
+                long ceiling = usable.pids().orElse(Long.MAX_VALUE);
+                long forPods = ceiling - sensors.pods().tasks(root).orElse(0);
+                yield sensors.machineTasks()
+                        .map(all -> new Level(Math.min(all.available(), forPods), Math.min(all.capacity(), ceiling)));
             }
             case NODE_SPACE, IMAGE_SPACE ->
                 Optional.of(sensors.disk())
@@ -204,7 +208,7 @@ final class PressureWatch {
                 .anyMatch(rule -> NodeCondition.of(rule.signal()) == NodeCondition.MEMORY_PRESSURE);
     }
 
-    /** The rule, if the stall has lasted long enough. Asking starts the count again. */
+    /** The rule, if the stall has lasted long enough. The count starts again once the average has had time to fall. */
     Optional<Eviction.Stall> takeStall(Moment now) {
         Optional<Eviction.Stall> met = table.policy
                 .config()
@@ -213,7 +217,7 @@ final class PressureWatch {
                 .filter(rule -> stalledSince
                         .filter(at -> !now.isBefore(at.plus(rule.lasting())))
                         .isPresent());
-        met.ifPresent(rule -> stalledSince = Optional.empty());
+        met.ifPresent(rule -> stalledSince = Optional.of(now.plus(STALL_ECHO)));
         return met;
     }
 }

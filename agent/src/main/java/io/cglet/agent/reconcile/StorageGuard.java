@@ -74,7 +74,7 @@ final class StorageGuard {
             return nextLimitCheck;
         }
         List<PodEntry> limited = table.all().stream()
-                .filter(entry -> entry.plan.requested().containsKey(ResourceRequirements.STORAGE))
+                .filter(entry -> entry.state.pod().spec().containerLimits().containsKey(ResourceRequirements.STORAGE))
                 .filter(entry -> entry.isEvictable() && entry.state.ending().isEmpty())
                 .toList();
         nextLimitCheck = now.plus(INTERVAL);
@@ -102,7 +102,8 @@ final class StorageGuard {
     /** In the kubelet's order and words. */
     private static Optional<String> excess(PodSpec spec, Use use) {
         Quantity total = spec.containerLimits().getOrDefault(ResourceRequirements.STORAGE, Quantity.ZERO);
-        String took = " Its logs took " + Ranking.amount(ResourceRequirements.STORAGE, use.keptBytes()) + ".";
+        String took = " Its logs took " + Ranking.amount(ResourceRequirements.STORAGE, use.keptBytes())
+                + ", and are removed.";
         if (total.signum() > 0 && use.keptBytes() > total.value()) {
             return Optional.of(
                     "Pod ephemeral local storage usage exceeds the total limit of containers " + total + "." + took);

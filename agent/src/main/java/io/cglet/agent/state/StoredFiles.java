@@ -3,8 +3,6 @@ package io.cglet.agent.state;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.annotation.JsonAutoDetect;
-import com.fasterxml.jackson.annotation.JsonCreator;
-import com.fasterxml.jackson.annotation.JsonValue;
 import com.fasterxml.jackson.annotation.PropertyAccessor;
 import com.fasterxml.jackson.core.JacksonException;
 import com.fasterxml.jackson.databind.DeserializationFeature;
@@ -12,7 +10,6 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.api.Json;
-import io.cglet.cgroupfs.IdSet;
 import java.io.CharConversionException;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
@@ -40,20 +37,8 @@ public final class StoredFiles<T> {
     /** Stores a record's components and none of its questions, and takes a missing component for damage. */
     static final ObjectMapper MAPPER = Json.MAPPER
             .copy()
-            .addMixIn(IdSet.class, IdSetAsText.class)
             .setVisibility(PropertyAccessor.IS_GETTER, JsonAutoDetect.Visibility.NONE)
             .enable(DeserializationFeature.FAIL_ON_NULL_CREATOR_PROPERTIES);
-
-    private abstract static class IdSetAsText {
-        @JsonCreator
-        static IdSet parse(String text) {
-            return IdSet.parse(text);
-        }
-
-        @JsonValue
-        @Override
-        public abstract String toString();
-    }
 
     private final Class<T> type;
     private final int version;

@@ -150,7 +150,9 @@ class CpuPoolTest {
                     .map(Cpuset::cpus)
                     .reduce(IdSet.EMPTY, IdSet::plus);
             IdSet withheld =
-                    config.cpuManager().has(CpuManager.Option.STRICT_CPU_RESERVATION) ? IdSet.parse("0") : IdSet.EMPTY;
+                    config.cpuManager().has(CpuManager.Option.STRICT_CPU_RESERVATION) && held.size() < online.size() - 1
+                            ? IdSet.parse("0")
+                            : IdSet.EMPTY;
             assertThat(pool.shared())
                     .as("seed %d", seed)
                     .isEqualTo(online.minus(held).minus(withheld));

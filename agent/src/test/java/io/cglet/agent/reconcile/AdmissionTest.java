@@ -4,6 +4,7 @@ import static io.cglet.agent.reconcile.TestNode.pod;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.cglet.cgroupfs.linux.KernelException;
+import java.util.Locale;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -134,6 +135,30 @@ class AdmissionTest {
         node.want(low);
         assertThat(node.running()).contains("young/app");
         assertThat(node.get("young").at("/metadata/uid").asText()).isEqualTo(uid);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"100, Infeasible, BestEffort", "500m, '', Burstable"})
+    void aPodReturnsAsItLastRanAndThenGetsWhatItCanOfAnEdit(String request, String pending, String qos) {
+        String range =
+                object("LimitRange", pending.isEmpty() ? "limits: []" : "limits: [{type: Pod, max: {memory: 64Mi}}]");
+        String full = cpu("full", "4", "priority: 5,");
+        String edited = cpu("web", request, "");
+        node.configure("maxPods: 2");
+        node.want(full, asking("web", "", ""));
+        node.want(full, edited);
+        node.want(full, edited, asking("urgent", "", "priority: 9,"));
+        node.advanceSeconds(1);
+        assertThat(why("web")).startsWith("Pending OutOfpods");
+
+        node.want(edited, range);
+        node.advanceSeconds(1);
+        node.restartAgent();
+
+        assertThat(node.running()).containsExactly("web/app");
+        assertThat(node.condition("web", "PodResizePending")).isEqualTo(pending.isEmpty() ? "" : "True " + pending);
+        assertThat(node.status("web", "/qosClass")).isEqualTo(qos);
+        assertThat(node.run("web/app").launch.cgroup().toString()).contains(qos.toLowerCase(Locale.ROOT));
     }
 
     @Test

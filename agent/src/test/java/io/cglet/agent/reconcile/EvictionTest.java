@@ -90,13 +90,27 @@ class EvictionTest {
         node.advanceSeconds(2);
         assertThat(node.running()).hasSize(4).doesNotContain("far/app");
 
-        node.sensors.outsideBytes = 4000 * MI;
+        node.sensors.outsideBytes = 3650 * MI;
         node.advanceSeconds(2);
         assertThat(node.events.stream()
                         .filter(it -> it.reason().equals("Evicted"))
                         .map(it -> it.subject().toString()))
                 .containsExactly("far", "slightly", "dear", "within");
         assertThat(node.running()).containsExactly("critical/app");
+    }
+
+    @Test
+    void afterAnEvictionThatDidNotHelpPodsWithinTheirRequestsAreSpared() {
+        node.configure(HARD);
+        node.want(bestEffort("hoarder"), requesting("steady", "100Mi", ""));
+        use("steady", 50, 0);
+        use("hoarder", 100, 0);
+        node.sensors.outsideBytes = 4096 * MI;
+
+        node.advanceSeconds(20);
+
+        assertThat(node.running()).containsExactly("steady/app");
+        assertThat(conditions()).containsExactly(NodeCondition.MEMORY_PRESSURE);
     }
 
     @Test
@@ -263,7 +277,9 @@ class EvictionTest {
     @Test
     void aPodPastItsStorageLimitIsEvictedWithNoPressureAtAll() {
         node.want(
-                pod("loud", "containers: [{name: app, command: [x], resources: {limits: {ephemeral-storage: 10Mi}}}]"));
+                pod(
+                        "loud",
+                        "containers: [{name: app, command: [x], resources: {requests: {ephemeral-storage: 0}, limits: {ephemeral-storage: 10Mi}}}]"));
         node.runtime.logBytes.put("loud", 10 * MI);
         node.advanceSeconds(5);
         assertThat(node.running()).hasSize(1);

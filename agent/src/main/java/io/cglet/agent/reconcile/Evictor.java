@@ -95,7 +95,7 @@ final class Evictor {
                         .warning(
                                 world.events().node(),
                                 "FailedSync",
-                                "Cannot measure the node: " + Failures.describe(e.getCause()));
+                                "Cannot measure the node: " + Failures.describe(e));
                 nextAt = now.plus(AFTER_FAILURE);
             }
         }

@@ -159,7 +159,9 @@ class ServiceKernelTest {
         Path hog = Files.writeString(MANIFEST.resolveSibling("hog.yaml"), HOG);
         try {
             awaitPhase("hog", "Failed");
-            assertThat(container("hog").at("/state/terminated/reason").asText()).isEqualTo("OOMKilled");
+            // Whether the daemon's eviction or the kernel comes first depends on the emulator's speed.
+            JsonNode status = InstalledService.pod("hog").path("status");
+            assertThat(status.findValuesAsText("reason")).containsAnyOf("Evicted", "OOMKilled");
         } finally {
             Files.delete(hog);
         }

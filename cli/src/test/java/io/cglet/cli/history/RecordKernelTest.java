@@ -57,7 +57,7 @@ class RecordKernelTest {
     void start() throws Exception {
         long totalBytes = 1024 * Long.parseLong(Guest.sh("awk '/^MemTotal:/ { print $2 }' /proc/meminfo"));
         agent = new TestAgent(
-                "evictionHard: {memory.available: 1Mi}\nsystemReserved: {memory: '" + (totalBytes - 96 * MI) + "'}");
+                "evictionHard: {memory.available: 0%}\nsystemReserved: {memory: '" + (totalBytes - 96 * MI) + "'}");
         agent.write(TestPod.onHost("busy")
                 .running(TestPod.BUSY)
                 .request("cpu", "20m")

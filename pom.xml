@@ -182,7 +182,7 @@
                     <arg>-Werror</arg>
                     <arg>-XDcompilePolicy=simple</arg>
                     <arg>--should-stop=ifError=FLOW</arg>
-                    <arg>-Xplugin:ErrorProne -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=io.cglet</arg>
+                    <arg>-Xplugin:ErrorProne -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=io.cglet -XepOpt:NullAway:UnannotatedSubPackages=io.cglet.wire -XepExcludedPaths:.*/generated-sources/.*</arg>
                   </compilerArgs>
                   <annotationProcessorPaths>
                     <path>

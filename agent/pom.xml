@@ -13,6 +13,8 @@
 
   <properties>
     <prometheus.version>1.10.0</prometheus.version>
+    <grpc.version>1.85.1</grpc.version>
+    <protobuf.version>4.36.2</protobuf.version>
   </properties>
 
   <dependencies>
@@ -43,6 +45,27 @@
       <artifactId>prometheus-metrics-exposition-textformats</artifactId>
       <version>${prometheus.version}</version>
     </dependency>
+    <!-- Not the shaded build: exec speaks SPDY, with Netty's codec. -->
+    <dependency>
+      <groupId>io.grpc</groupId>
+      <artifactId>grpc-netty</artifactId>
+      <version>${grpc.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>io.grpc</groupId>
+      <artifactId>grpc-stub</artifactId>
+      <version>${grpc.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>io.grpc</groupId>
+      <artifactId>grpc-protobuf-lite</artifactId>
+      <version>${grpc.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>com.google.protobuf</groupId>
+      <artifactId>protobuf-javalite</artifactId>
+      <version>${protobuf.version}</version>
+    </dependency>
     <dependency>
       <groupId>io.cglet</groupId>
       <artifactId>cglet-test-fixtures</artifactId>
@@ -53,6 +76,22 @@
 
   <build>
     <plugins>
+      <plugin>
+        <groupId>io.github.ascopes</groupId>
+        <artifactId>protobuf-maven-plugin</artifactId>
+        <version>3.10.3</version>
+        <configuration>
+          <protocVersion>${protobuf.version}</protocVersion>
+          <liteOnly>true</liteOnly>
+          <dependencyResolutionDepth>DIRECT</dependencyResolutionDepth>
+          <ignoreProjectDependencies>true</ignoreProjectDependencies>
+        </configuration>
+        <executions>
+          <execution>
+            <goals><goal>generate</goal></goals>
+          </execution>
+        </executions>
+      </plugin>
       <!-- The JDK's HTTP server reads its bounds once per JVM, so their test cannot follow one that starts another. -->
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>

@@ -60,7 +60,13 @@ public record Gate(
         return LimitRanges.violation(pod, policies.limitRanges(pod.key().namespace()))
                 .or(() -> Unstated.among(config.admission().required(), pod.spec())
                         .map(missing -> missing + ", as cglet.requireResources asks"))
-                .or(() -> Quotas.unstated(pod, policies));
+                .or(() -> Quotas.unstated(pod, policies))
+                .or(() -> pod.spec()
+                        .runtimeClassName()
+                        .filter(name -> !pod.spec().asksForHostRuntime()
+                                && policies.runtimeClassOf(pod).isEmpty())
+                        .map(name ->
+                                "there is no RuntimeClass \"" + name + "\"; add one that names the runtime's handler"));
     }
 
     private Optional<String> mismatch(Scheduling wishes) {

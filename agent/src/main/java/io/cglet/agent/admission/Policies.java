@@ -6,12 +6,13 @@ import io.cglet.agent.api.Pod;
 import io.cglet.agent.api.Policy;
 import io.cglet.agent.api.PriorityClass;
 import io.cglet.agent.api.ResourceQuota;
+import io.cglet.agent.api.RuntimeClass;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** The LimitRanges, ResourceQuotas and PriorityClasses that the sources hold. */
+/** The LimitRanges, ResourceQuotas, PriorityClasses and RuntimeClasses that the sources hold. */
 public record Policies(List<Policy> all) {
     public static final Policies NONE = new Policies(List.of());
 
@@ -35,7 +36,15 @@ public record Policies(List<Policy> all) {
         return of(ResourceQuota.class).toList();
     }
 
-    /** The pod as an API server would store it: with its class's priority, and its namespace's default resources. */
+    public Optional<RuntimeClass> runtimeClassOf(Pod pod) {
+        return pod.spec()
+                .runtimeClassName()
+                .flatMap(name -> of(RuntimeClass.class)
+                        .filter(it -> it.key().name().equals(name))
+                        .findFirst());
+    }
+
+    /** The pod as an API server would store it: with its classes' priority and overhead, and its namespace's default resources. */
     public Pod defaulted(Pod pod) {
         List<LimitRange> ranges = limitRanges(pod.key().namespace());
         Optional<PriorityClass> priority = pod.spec().priorityClassName().isPresent()
@@ -47,7 +56,8 @@ public record Policies(List<Policy> all) {
                 : of(PriorityClass.class)
                         .filter(PriorityClass::globalDefault)
                         .min(Comparator.comparingInt(PriorityClass::value));
-        if (ranges.isEmpty() && priority.isEmpty()) {
+        Optional<RuntimeClass> runtimeClass = runtimeClassOf(pod);
+        if (ranges.isEmpty() && priority.isEmpty() && runtimeClass.isEmpty()) {
             return pod;
         }
         ObjectNode document = pod.document();
@@ -58,6 +68,7 @@ public record Policies(List<Policy> all) {
                 spec.put("preemptionPolicy", "Never");
             }
         });
+        runtimeClass.ifPresent(it -> it.applyTo(spec));
         LimitRanges.fillIn(document, ranges);
         return Pod.of(document);
     }

@@ -29,7 +29,8 @@ public record EnvVar(String name, String value, Optional<Source> valueFrom) {
                 Nodes.object(json, "valueFrom", EnvVar::source));
     }
 
-    private static Source source(JsonNode json) {
+    /** Reads a {@code valueFrom}, or an item of a downwardAPI volume. */
+    public static Source source(JsonNode json) {
         if (json.get("resourceFieldRef") instanceof ObjectNode ref) {
             Quantity divisor = Quantity.parse(Nodes.text(ref, "divisor").orElse("0"));
             return new ResourceFieldRef(

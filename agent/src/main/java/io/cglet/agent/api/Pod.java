@@ -3,6 +3,7 @@ package io.cglet.agent.api;
 import com.fasterxml.jackson.annotation.JsonCreator;
 import com.fasterxml.jackson.annotation.JsonValue;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** A core/v1 Pod: its whole document with the API server's defaults, and a typed view of the fields that cglet acts on. */
@@ -41,6 +42,16 @@ public final class Pod {
     @JsonValue
     public ObjectNode document() {
         return document.deepCopy();
+    }
+
+    /** The UID that a cluster gave it. A pod from a file has none in its document. */
+    public Optional<String> clusterUid() {
+        return Nodes.text(document.path("metadata"), "uid");
+    }
+
+    /** Cheaper than comparing documents. */
+    public boolean hasSpecOf(Pod other) {
+        return document.path("spec").equals(other.document.path("spec"));
     }
 
     public PodKey key() {

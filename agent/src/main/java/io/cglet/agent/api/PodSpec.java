@@ -8,6 +8,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.Function;
+import java.util.stream.Stream;
 
 /**
  * The fields of a pod's {@code spec} that cglet acts on.
@@ -30,7 +31,9 @@ public record PodSpec(
         List<String> readinessGates,
         Optional<String> serviceAccountName,
         PodSecurityContext securityContext,
-        Scheduling scheduling) {
+        Scheduling scheduling,
+        List<Volume> volumes,
+        boolean hostNetwork) {
 
     /** The runtime class of pods whose commands run as plain processes. */
     public static final String HOST_RUNTIME_CLASS = "host";
@@ -58,7 +61,9 @@ public record PodSpec(
                 Nodes.list(json, "readinessGates", gate -> Nodes.textOrEmpty(gate, "conditionType")),
                 Nodes.text(json, "serviceAccountName"),
                 PodSecurityContext.of(json.path("securityContext")),
-                Scheduling.of(json));
+                Scheduling.of(json),
+                Nodes.list(json, "volumes", Volume::of),
+                json.path("hostNetwork").asBoolean());
     }
 
     /** Init containers and sidecars in their order, then the app containers. */
@@ -72,6 +77,15 @@ public record PodSpec(
         return allContainers().stream()
                 .filter(container -> container.name().equals(name))
                 .findFirst();
+    }
+
+    /** Those of its containers and of its volumes. */
+    public Stream<String> images() {
+        return Stream.concat(
+                allContainers().stream().flatMap(container -> container.image().stream()),
+                volumes.stream()
+                        .filter(volume -> volume.kind().equals("image"))
+                        .map(volume -> volume.source().path("reference").asText()));
     }
 
     public boolean asksForHostRuntime() {

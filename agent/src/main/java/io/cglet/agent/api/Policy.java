@@ -8,9 +8,10 @@ import com.fasterxml.jackson.annotation.JsonTypeInfo;
 @JsonSubTypes({
     @JsonSubTypes.Type(LimitRange.class),
     @JsonSubTypes.Type(ResourceQuota.class),
-    @JsonSubTypes.Type(PriorityClass.class)
+    @JsonSubTypes.Type(PriorityClass.class),
+    @JsonSubTypes.Type(RuntimeClass.class)
 })
-public sealed interface Policy permits LimitRange, ResourceQuota, PriorityClass {
+public sealed interface Policy permits LimitRange, ResourceQuota, PriorityClass, RuntimeClass {
     PodKey key();
 
     /** As a manifest names it. */

@@ -3,6 +3,7 @@ package io.cglet.agent.api;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import java.util.Arrays;
 import java.util.Base64;
 import java.util.Collections;
 import java.util.LinkedHashMap;
@@ -12,14 +13,27 @@ import java.util.Map;
  * A core/v1 Secret. It keeps no annotations, because kubectl copies the values into one.
  *
  * @param data the decoded values as UTF-8 text, with {@code stringData} laid over them
+ * @param binary those values that text cannot hold, in base64
  */
-public record Secret(PodKey key, Map<String, String> data) {
+public record Secret(PodKey key, Map<String, String> data, Map<String, String> binary) {
     /** Reads a document that was validated before. */
     public static Secret of(JsonNode document) {
-        Map<String, String> data = new LinkedHashMap<>(Nodes.map(
-                document, "data", encoded -> new String(Base64.getMimeDecoder().decode(encoded), UTF_8)));
-        data.putAll(Nodes.textMap(document, "stringData"));
-        return new Secret(ObjectMeta.of(document.path("metadata")).key(), Collections.unmodifiableMap(data));
+        Map<String, String> data = new LinkedHashMap<>();
+        Map<String, String> binary = new LinkedHashMap<>();
+        Nodes.map(document, "data", Base64.getMimeDecoder()::decode).forEach((name, bytes) -> {
+            String text = new String(bytes, UTF_8);
+            data.put(name, text);
+            if (!Arrays.equals(text.getBytes(UTF_8), bytes)) {
+                binary.put(name, Base64.getEncoder().encodeToString(bytes));
+            }
+        });
+        Map<String, String> plain = Nodes.textMap(document, "stringData");
+        data.putAll(plain);
+        binary.keySet().removeAll(plain.keySet());
+        return new Secret(
+                ObjectMeta.of(document.path("metadata")).key(),
+                Collections.unmodifiableMap(data),
+                Collections.unmodifiableMap(binary));
     }
 
     @Override

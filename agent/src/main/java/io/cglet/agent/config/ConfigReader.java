@@ -9,6 +9,7 @@ import io.cglet.agent.document.Problem;
 import io.cglet.agent.document.Schema;
 import io.cglet.agent.document.Spelling;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -140,13 +141,23 @@ public final class ConfigReader {
                 EvictionFields.read(root),
                 AdmissionRules.read(root),
                 CpuManagerFields.read(root, reservations),
-                defaultIo(own.get("defaultIo")));
+                defaultIo(own.get("defaultIo")),
+                ImageConfig.read(root, sourceName),
+                Optional.of(own.get("nodeIP"))
+                        .filter(Field::hasText)
+                        .flatMap(NetworkFields::address)
+                        .map(InetAddress::getHostAddress));
     }
 
     private static List<String> ignored(Field root) {
         List<String> names = new ArrayList<>();
         for (Field field : root.entries()) {
-            if (Stream.of(HONOURED, ReservationFields.NAMES, EvictionFields.NAMES, CpuManagerFields.NAMES)
+            if (Stream.of(
+                            HONOURED,
+                            ReservationFields.NAMES,
+                            EvictionFields.NAMES,
+                            CpuManagerFields.NAMES,
+                            ImageConfig.NAMES)
                     .noneMatch(known -> known.contains(field.name()))) {
                 names.add(field.name());
             }

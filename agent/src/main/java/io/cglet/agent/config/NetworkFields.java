@@ -28,7 +28,7 @@ final class NetworkFields {
         return address.filter(it -> port > 0 && port <= LAST_PORT).map(it -> new InetSocketAddress(it, (int) port));
     }
 
-    private static Optional<InetAddress> address(Field field) {
+    static Optional<InetAddress> address(Field field) {
         String text = field.hasText() ? field.text() : "127.0.0.1";
         try {
             if (IP_LITERAL.matcher(text).matches()) {

@@ -33,7 +33,9 @@ public record NodeConfig(
         Eviction eviction,
         AdmissionRules admission,
         CpuManager cpuManager,
-        List<PodAnnotations.IoRule> defaultIo) {
+        List<PodAnnotations.IoRule> defaultIo,
+        ImageConfig images,
+        Optional<String> nodeAddress) {
 
     public static final NodeConfig DEFAULTS = new NodeConfig(
             new Reservations(Reserved.NONE, Reserved.NONE, true, List.of(), OptionalInt.empty()),
@@ -51,7 +53,9 @@ public record NodeConfig(
             Eviction.DEFAULTS,
             AdmissionRules.NONE,
             CpuManager.NONE,
-            List.of());
+            List.of(),
+            ImageConfig.DEFAULTS,
+            Optional.empty());
 
     /**
      * What pods may not use.

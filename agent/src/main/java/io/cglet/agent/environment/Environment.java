@@ -22,15 +22,19 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/** Resolves a container's {@code env}, {@code envFrom}, {@code command} and {@code args} as the kubelet does. */
-public record Environment(Pod pod, String podUid, ConfigObjects objects, NodeFacts node) {
+/**
+ * Resolves a container's {@code env}, {@code envFrom}, {@code command} and {@code args} as the kubelet does.
+ *
+ * @param addresses the pod's; empty if it has the node's
+ */
+public record Environment(Pod pod, String podUid, ConfigObjects objects, NodeFacts node, List<String> addresses) {
     private static final Pattern KEYED_FIELD = Pattern.compile("metadata\\.(labels|annotations)\\['(.*)']");
 
     /** Linux gives arguments and environment a quarter of the stack, which is usually 8 MiB. */
     private static final int MAX_TOTAL_CHARS = 2 << 20;
 
     public Invocation resolve(Container container) throws UnresolvedException {
-        Map<String, String> env = new LinkedHashMap<>();
+        Map<String, String> env = new LinkedHashMap<>(objects.grantsOf(podUid).serviceVariables());
         Budget budget = new Budget();
         for (EnvFromSource source : container.envFrom()) {
             for (Map.Entry<String, String> entry : new TreeMap<>(data(source)).entrySet()) {
@@ -126,7 +130,7 @@ public record Environment(Pod pod, String podUid, ConfigObjects objects, NodeFac
         return value;
     }
 
-    private String field(String path) throws UnresolvedException {
+    public String field(String path) throws UnresolvedException {
         Matcher keyed = KEYED_FIELD.matcher(path);
         if (keyed.matches()) {
             ObjectMeta metadata = pod.metadata();
@@ -139,12 +143,14 @@ public record Environment(Pod pod, String podUid, ConfigObjects objects, NodeFac
             case "metadata.uid" -> podUid;
             case "spec.nodeName" -> node.name();
             case "spec.serviceAccountName" -> pod.spec().serviceAccountName().orElse("default");
-            case "status.hostIP", "status.hostIPs", "status.podIP", "status.podIPs" -> node.address();
+            case "status.hostIP", "status.hostIPs" -> node.address();
+            case "status.podIP" -> addresses.isEmpty() ? node.address() : addresses.get(0);
+            case "status.podIPs" -> addresses.isEmpty() ? node.address() : String.join(",", addresses);
             default -> throw new UnresolvedException("fieldRef " + path + " is not a field that env can take");
         };
     }
 
-    private String resource(EnvVar.ResourceFieldRef ref, Container own) throws UnresolvedException {
+    public String resource(EnvVar.ResourceFieldRef ref, Container own) throws UnresolvedException {
         String containerName = ref.containerName().orElse(own.name());
         ResourceRequirements resources = pod.spec()
                 .container(containerName)

@@ -1,10 +1,10 @@
 package io.cglet.agent.environment;
 
-/** A container's environment cannot be made. The message names the field and never a value. */
+/** A container's environment, or the content of a volume, cannot be made. The message names the field and never a value. */
 public final class UnresolvedException extends Exception {
     private static final long serialVersionUID = 1L;
 
-    UnresolvedException(String message) {
+    public UnresolvedException(String message) {
         super(message);
     }
 }

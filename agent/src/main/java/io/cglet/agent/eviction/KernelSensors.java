@@ -42,8 +42,13 @@ public record KernelSensors(Machine machine, Optional<CgroupReader> whole, Cgrou
 
     @Override
     public DiskSpace disk() {
+        return diskOf(stateDir);
+    }
+
+    @Override
+    public DiskSpace diskOf(Path folder) {
         try {
-            return DiskSpace.of(stateDir);
+            return DiskSpace.of(folder);
         } catch (KernelException e) {
             throw new UncheckedIOException(e);
         }

@@ -4,6 +4,7 @@ import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.machine.DiskSpace;
 import io.cglet.cgroupfs.stats.CgroupReader;
 import io.cglet.cgroupfs.stats.Pressure;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 
@@ -19,6 +20,8 @@ public interface Sensors {
 
     /** Of the file system that holds the pods' logs. */
     DiskSpace disk();
+
+    DiskSpace diskOf(Path folder);
 
     /** Of the machine, for the root. */
     Optional<Pressure> pressure(CgroupPath cgroup, Pressure.Resource resource);

@@ -1,10 +1,8 @@
 package io.cglet.agent.inspect;
 
 import io.cglet.agent.resources.QosClass;
-import io.cglet.cgroupfs.CgroupPath;
 import java.util.HexFormat;
 import java.util.List;
-import java.util.Locale;
 import java.util.Optional;
 
 /** How agents, runtimes and systemd name their cgroups. */
@@ -23,6 +21,11 @@ final class CgroupNames {
         return name.equals("cglet")
                 || name.equals("cglet-pods.scope")
                 || (name.startsWith("cglet_") && !name.endsWith(SLICE));
+    }
+
+    /** What holds an agent's pods under the systemd driver. */
+    static boolean isCgletSlice(String name) {
+        return name.endsWith("-pods" + SLICE) && isCgletTop(name.substring(0, name.indexOf('-')));
     }
 
     /** The last part of a slice's name, which repeats those of its ancestors; any other name as it is. */
@@ -65,16 +68,6 @@ final class CgroupNames {
     /** conmon only watches a container. */
     static boolean isMonitor(String name) {
         return name.contains("-conmon-");
-    }
-
-    static CgroupPath cgletPod(CgroupPath root, QosClass qos, String uid) {
-        CgroupPath tier =
-                qos == QosClass.GUARANTEED ? root : root.child(qos.toString().toLowerCase(Locale.ROOT));
-        return tier.child("pod" + uid);
-    }
-
-    static CgroupPath cgletContainer(CgroupPath pod, String name) {
-        return pod.child(CgroupPath.mayClashWithFile(name) ? "_" + name : name);
     }
 
     static String shortId(String id) {

@@ -66,7 +66,11 @@ public final class Examination {
         List<Occupant> all = new ArrayList<>(List.of(subject));
         Optional<PodState> state = state();
         if (subject.kind() == Kind.POD && state.isPresent()) {
-            state.get().pod().spec().allContainers().forEach(it -> all.add(Target.containerOf(subject, it.name())));
+            state.get()
+                    .pod()
+                    .spec()
+                    .allContainers()
+                    .forEach(it -> all.add(Target.containerOf(subject, state.get(), it.name())));
         } else if (subject.kind() == Kind.POD) {
             host.cgroups().children(subject.path()).stream()
                     .map(inventory::identify)

@@ -3,6 +3,7 @@ package io.cglet.agent.inspect;
 import io.cglet.agent.config.NodeConfig;
 import io.cglet.agent.lifecycle.PodState;
 import io.cglet.agent.lifecycle.Progress;
+import io.cglet.agent.reconcile.Layout;
 import io.cglet.agent.resources.NodeResources;
 import io.cglet.agent.resources.PodPlan;
 import io.cglet.agent.resources.ResourcePlanner;
@@ -68,14 +69,14 @@ public record Host(Inventory inventory, Machine machine, boolean simulated) {
                 .filter(Progress::holdsRoom)
                 .toList()) {
             PodPlan plan = planner.planPod(pod.pod()).onCpus(pod.pins(), IdSet.EMPTY);
-            CgroupPath path = CgroupNames.cgletPod(SIMULATED_ROOT, plan.qosClass(), pod.uid());
+            CgroupPath path = new Layout(SIMULATED_ROOT).pod(plan.qosClass(), pod.uid());
             plans.add(plan);
             targets.add(new CgroupTarget(path, plan.cgroup().settings()));
             plan.containers().stream()
                     .filter(container ->
                             pod.container(container.name()).instance().isPresent())
                     .forEach(container -> targets.add(new CgroupTarget(
-                            CgroupNames.cgletContainer(path, container.name()),
+                            Layout.container(path, pod, container.name()),
                             container.cgroup().settings())));
         }
         TierPlan tiers = planner.planTiers(plans);

@@ -6,6 +6,7 @@ import io.cglet.agent.config.NodeConfig;
 import io.cglet.agent.inspect.Occupant.Kind;
 import io.cglet.agent.inspect.Occupant.Manager;
 import io.cglet.agent.inspect.Occupant.PodRef;
+import io.cglet.agent.reconcile.Layout;
 import io.cglet.agent.resources.QosClass;
 import io.cglet.agent.state.PodStore;
 import io.cglet.agent.state.StateDir;
@@ -110,7 +111,8 @@ public final class Inventory {
                 return found.get();
             }
         }
-        if (name.equals("pods") && CgroupNames.isCgletTop(parent.path().name())) {
+        if (CgroupNames.isCgletSlice(name)
+                || (name.equals("pods") && CgroupNames.isCgletTop(parent.path().name()))) {
             return Occupant.plain(path, Kind.PODS, Manager.CGLET, name);
         }
         if (CgroupNames.ownPart(name).equals("kubepods")) {
@@ -171,7 +173,7 @@ public final class Inventory {
         Optional<String> id = CgroupNames.containerId(path.name());
         if (id.isEmpty()) {
             boolean ours = pod.manager() == Manager.CGLET;
-            String name = CgroupNames.unescaped(path.name());
+            String name = ours ? Layout.ownName(path) : CgroupNames.unescaped(path.name());
             return new Occupant(
                     path,
                     ours ? Kind.CONTAINER : Kind.OTHER,
@@ -181,7 +183,10 @@ public final class Inventory {
                     ours ? Optional.of(name) : Optional.empty(),
                     id);
         }
-        Optional<String> logged = logs().container(id.get());
+        Optional<String> logged = logs().container(id.get())
+                .or(() -> pod.pod()
+                        .flatMap(it ->
+                                folderOf(pod).flatMap(folder -> records.containerIn(folder, it.uid(), path.name()))));
         Optional<ContainerRecord> record = logged.isPresent()
                 ? Optional.empty()
                 : runtimes.cri(id.get()).or(() -> runtimes.docker(id.get(), path));

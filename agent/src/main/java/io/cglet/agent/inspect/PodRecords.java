@@ -16,6 +16,7 @@ import java.util.Arrays;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
@@ -94,6 +95,15 @@ final class PodRecords {
                 outline(state, uid).path("wish").path("desired").path("pod").path("metadata");
         return JsonTrees.text(metadata.path("name"))
                 .map(name -> new PodKey(metadata.path("namespace").asText(ObjectMeta.DEFAULT_NAMESPACE), name));
+    }
+
+    /** The container whose runtime gave its cgroup this name. */
+    Optional<String> containerIn(StateDir state, String uid, String cgroupName) {
+        return outline(state, uid).path("containers").properties().stream()
+                .filter(container ->
+                        container.getValue().findValuesAsText("cgroupName").contains(cgroupName))
+                .map(Map.Entry::getKey)
+                .findFirst();
     }
 
     /** Without a container, the sum over the pod's. */

@@ -3,6 +3,7 @@ package io.cglet.agent.inspect;
 import io.cglet.agent.api.Container;
 import io.cglet.agent.api.PodKey;
 import io.cglet.agent.lifecycle.PodState;
+import io.cglet.agent.reconcile.Layout;
 import io.cglet.agent.resources.QosClass;
 import io.cglet.agent.state.Departure;
 import io.cglet.agent.state.Departures;
@@ -84,7 +85,7 @@ public record Target(Host host, Occupant occupant, Optional<Departure> departed)
                             Optional.of(pod.key()),
                             pod.uid(),
                             qos,
-                            CgroupNames.cgletPod(Host.SIMULATED_ROOT, qos, pod.uid()));
+                            new Layout(Host.SIMULATED_ROOT).pod(qos, pod.uid()));
                     return new Occupant(
                             ref.path(),
                             Occupant.Kind.POD,
@@ -94,12 +95,12 @@ public record Target(Host host, Occupant occupant, Optional<Departure> departed)
                             Optional.empty(),
                             Optional.empty());
                 });
-        return Optional.of(container.map(name -> containerOf(whole, name)).orElse(whole));
+        return Optional.of(container.map(name -> containerOf(whole, pod, name)).orElse(whole));
     }
 
-    static Occupant containerOf(Occupant pod, String name) {
+    static Occupant containerOf(Occupant pod, PodState state, String name) {
         return new Occupant(
-                CgroupNames.cgletContainer(pod.path(), name),
+                Layout.container(pod.path(), state, name),
                 Occupant.Kind.CONTAINER,
                 pod.manager(),
                 name,

@@ -15,6 +15,7 @@ public record Ending(Cause cause, Moment at, Moment deadline, Optional<String> m
         SHUTDOWN,
         DEADLINE_EXCEEDED,
         BACKOFF_LIMIT_EXCEEDED,
+        SANDBOX_LOST,
         /** The node ran short. It comes back, as do the two below. */
         EVICTED,
         OVER_STORAGE_LIMIT,
@@ -54,6 +55,8 @@ public record Ending(Cause cause, Moment at, Moment deadline, Optional<String> m
             case BACKOFF_LIMIT_EXCEEDED ->
                 Optional.of(new Obstacle("BackoffLimitExceeded", "Job has reached the specified backoff limit"));
             case EVICTED, OVER_STORAGE_LIMIT -> Optional.of(new Obstacle("Evicted", message.orElse("")));
+            case SANDBOX_LOST ->
+                Optional.of(new Obstacle("SandboxChanged", "The pod's sandbox ended, and its restartPolicy is Never"));
             case PREEMPTED -> Optional.of(new Obstacle("Preempting", message.orElse("")));
             case REMOVED, SHUTDOWN -> Optional.empty();
         };

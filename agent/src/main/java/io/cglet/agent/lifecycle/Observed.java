@@ -9,9 +9,12 @@ import java.util.Set;
  *
  * @param containerCgroups the containers that have a cgroup, whether or not they still run
  * @param retryAt when to try again to start the containers that could not be started
+ * @param preparing the containers whose sandbox, volumes or image are on their way
  */
 public record Observed(
         boolean hasCgroup,
+        boolean hasSandbox,
+        Set<String> preparing,
         Set<String> containerCgroups,
         Map<String, Moment> retryAt,
         Map<ProbeRun.Key, ProbeRun> probes) {}

@@ -31,7 +31,7 @@ public final class PodChanges {
     private PodChanges() {}
 
     public static boolean sameSpec(Pod a, Pod b) {
-        return a.document().path("spec").equals(b.document().path("spec"));
+        return a.hasSpecOf(b);
     }
 
     /** Puts a new version in force, and asks for a restart of just those containers that need one. */
@@ -96,12 +96,18 @@ public final class PodChanges {
         }
     }
 
-    /** Each container's document without the fields that change in place. */
+    /** Each container's document without the fields that change in place, and with the volumes that it mounts. */
     private static Map<String, ObjectNode> shapes(JsonNode spec) {
         Map<String, ObjectNode> shapes = new HashMap<>();
         for (String list : CONTAINER_LISTS) {
             for (JsonNode container : spec.path(list)) {
                 ObjectNode shape = ((ObjectNode) container).remove(List.of("resources", "resizePolicy"));
+                List<String> mounted = container.path("volumeMounts").findValuesAsText("name");
+                for (JsonNode volume : spec.path("volumes")) {
+                    if (mounted.contains(volume.path("name").asText())) {
+                        shape.withArrayProperty("pod.volumes").add(volume);
+                    }
+                }
                 shapes.put(container.path("name").asText(), shape.put("list", list));
             }
         }

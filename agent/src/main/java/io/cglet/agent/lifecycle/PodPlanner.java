@@ -44,7 +44,8 @@ public final class PodPlanner {
         pod.containers().forEach((name, container) -> {
             if (container.instance().isPresent()) {
                 new InstancePlanner(pod, name, observed, plan).plan(windingDown);
-            } else if (spec.container(name).isEmpty()) {
+            } else if (spec.container(name).isEmpty()
+                    && !observed.containerCgroups().contains(name)) {
                 plan.add(Step.Kind.DROP, name);
             }
         });
@@ -81,7 +82,9 @@ public final class PodPlanner {
         if (pod.hasInstances() || !observed.containerCgroups().isEmpty()) {
             return;
         }
-        if (observed.hasCgroup()) {
+        if (observed.hasSandbox()) {
+            plan.add(Step.Kind.STOP_SANDBOX);
+        } else if (observed.hasCgroup()) {
             plan.add(Step.Kind.REMOVE_POD_CGROUP);
         } else if (pod.isEnding(Ending.Cause.REMOVED)) {
             plan.add(Step.Kind.FORGET_POD);
@@ -132,6 +135,7 @@ public final class PodPlanner {
         // Waiting for the old cgroup to go is what rules out two copies.
         if (state.instance().isPresent()
                 || observed.containerCgroups().contains(name)
+                || observed.preparing().contains(name)
                 || !Progress.runsAgain(pod, container)) {
             return;
         }

@@ -24,6 +24,10 @@ public record ProbeRun(Moment lastStartedAt, boolean inFlight, boolean passed, i
         return new ProbeRun(lastStartedAt, false, result, result == passed ? streak + 1 : 1);
     }
 
+    public ProbeRun uncounted() {
+        return new ProbeRun(lastStartedAt, false, passed, streak);
+    }
+
     /** Whether the streak is long enough to act on. */
     public boolean isDecisive(Probe probe) {
         return streak >= (passed ? probe.successThreshold() : probe.failureThreshold());

@@ -1,6 +1,8 @@
 package io.cglet.agent.lifecycle;
 
 import io.cglet.agent.api.Container;
+import io.cglet.agent.api.PodSpec;
+import io.cglet.agent.api.RestartPolicy;
 import io.cglet.agent.config.BackOffTiming;
 import io.cglet.cgroupfs.time.Moment;
 import java.time.Duration;
@@ -25,6 +27,23 @@ public final class Restarts {
             if (!keeps) {
                 next = next.withContainer(container.name(), ContainerState::withRestartRequested);
             }
+        }
+        return next;
+    }
+
+    /** As with the kubelet, initialisation is done again, and a pod that is never restarted fails. */
+    public static PodState inNewSandbox(PodState pod, Moment now) {
+        PodSpec spec = pod.pod().spec();
+        boolean restarts = spec.restartPolicy() != RestartPolicy.NEVER
+                || pod.wish().desired().job().isPresent();
+        if (!restarts) {
+            return pod.containers().isEmpty()
+                    ? pod
+                    : pod.ended(Ending.Cause.SANDBOX_LOST, now, spec.terminationGracePeriod());
+        }
+        PodState next = interrupted(pod).withInitialized(false);
+        for (Container init : spec.initContainers()) {
+            next = next.withContainer(init.name(), ContainerState::withRestartRequested);
         }
         return next;
     }

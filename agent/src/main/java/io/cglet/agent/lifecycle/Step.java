@@ -19,6 +19,7 @@ public record Step(Kind kind, String container) {
         MARK_INITIALIZED,
         FAIL_BY_DEADLINE,
         FAIL_BY_BACKOFF_LIMIT,
+        STOP_SANDBOX,
         REMOVE_POD_CGROUP,
         FORGET_POD
     }

@@ -7,6 +7,7 @@ import io.cglet.agent.api.PodKey;
 import io.cglet.agent.api.Policy;
 import io.cglet.agent.api.PriorityClass;
 import io.cglet.agent.api.ResourceQuota;
+import io.cglet.agent.api.RuntimeClass;
 import io.cglet.agent.api.Secret;
 import io.cglet.agent.document.Field;
 import io.cglet.agent.document.Problem;
@@ -32,6 +33,7 @@ final class ObjectReader {
             Map.entry("LimitRange", "v1"),
             Map.entry("ResourceQuota", "v1"),
             Map.entry("PriorityClass", "scheduling.k8s.io/v1"),
+            Map.entry("RuntimeClass", "node.k8s.io/v1"),
             Map.entry("Deployment", "apps/v1"),
             Map.entry("StatefulSet", "apps/v1"),
             Map.entry("DaemonSet", "apps/v1"),
@@ -147,6 +149,7 @@ final class ObjectReader {
             case "ConfigMap" -> added(configMaps, ConfigMap.of(json)).key();
             case "LimitRange" -> added(policies, LimitRange.of(json)).key();
             case "ResourceQuota" -> added(policies, ResourceQuota.of(json)).key();
+            case "RuntimeClass" -> added(policies, RuntimeClass.of(json)).key();
             default -> added(policies, PriorityClass.of(json)).key();
         };
         if (!named.add(kind + " " + key)) {
@@ -166,6 +169,7 @@ final class ObjectReader {
             case "LimitRange" -> PolicyRules.limitRange(object);
             case "ResourceQuota" -> PolicyRules.resourceQuota(object);
             case "PriorityClass" -> PolicyRules.priorityClass(object);
+            case "RuntimeClass" -> PolicyRules.runtimeClass(object);
             default -> {
                 boolean secret = kind.equals("Secret");
                 DataRules.size(object, secret ? "stringData" : "data", secret ? "data" : "binaryData");

@@ -9,7 +9,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 
-/** Checks a LimitRange, a ResourceQuota or a PriorityClass. */
+/** Checks a LimitRange, a ResourceQuota, a PriorityClass or a RuntimeClass. */
 final class PolicyRules {
     private static final List<String> RISING = List.of("min", "defaultRequest", "default", "max");
     private static final List<String> LIMIT_TYPES = List.of("Container", "Pod", "PersistentVolumeClaim");
@@ -134,6 +134,12 @@ final class PolicyRules {
         if (name.text().startsWith("system-")) {
             name.error("names that start with system- are reserved", "choose another");
         }
+    }
+
+    static void runtimeClass(Field object) {
+        Names.DNS_LABEL.check(object.get("handler"));
+        ResourceRules.amounts(object.get("overhead").get("podFixed"));
+        SchedulingRules.check(object.get("scheduling"));
     }
 
     private static Quantity amount(Field field) {

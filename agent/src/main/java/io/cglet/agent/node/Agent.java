@@ -181,6 +181,8 @@ public final class Agent implements Daemon {
                 NodeConfig before = reconciler.policy().config();
                 boolean needsRestart = !before.staticPodPath().equals(config.staticPodPath())
                         || !before.runtime().equals(config.runtime())
+                        || !before.images().endpoint().equals(config.images().endpoint())
+                        || before.images().systemdDriver() != config.images().systemdDriver()
                         || !before.readOnlyPort().equals(config.readOnlyPort());
                 reconciler.reconfigure(policy);
                 events.normal(
@@ -188,7 +190,7 @@ public final class Agent implements Daemon {
                         "Reloaded",
                         "Reloaded the configuration"
                                 + (needsRestart
-                                        ? "; staticPodPath, readOnlyPort, address and cglet.runtime change at the next restart"
+                                        ? "; staticPodPath, readOnlyPort, address, cgroupDriver, containerRuntimeEndpoint and cglet.runtime change at the next restart"
                                         : ""));
             });
         } catch (IOException e) {

@@ -1,5 +1,6 @@
 package io.cglet.agent.node;
 
+import io.cglet.agent.config.NodeConfig;
 import io.cglet.agent.config.RuntimeKind;
 import io.cglet.agent.state.StateDir;
 import java.io.InputStream;
@@ -21,6 +22,10 @@ public record AgentOptions(
         Optional<Path> configFile,
         Optional<RuntimeKind> runtime,
         boolean simulated) {
+
+    boolean runsAllAsHostPods(NodeConfig config) {
+        return runtime.or(config::runtime).equals(Optional.of(RuntimeKind.HOST));
+    }
 
     public enum Role {
         /** Refuses to start on bad input, and takes its pods with it when it ends. */

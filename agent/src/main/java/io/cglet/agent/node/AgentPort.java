@@ -5,7 +5,6 @@ import io.cglet.agent.loop.Waiting;
 import io.cglet.agent.metrics.MeteredNode;
 import io.cglet.agent.metrics.MeteredPod;
 import io.cglet.agent.metrics.ReadOnlyPort;
-import io.cglet.agent.reconcile.NodePolicy;
 import io.cglet.agent.reconcile.PodDesk;
 import io.cglet.agent.status.PodJson;
 import java.io.Closeable;
@@ -32,10 +31,7 @@ final class AgentPort implements Closeable {
         this.parts = parts;
         this.desk = parts.reconciler().desk();
         this.node = new PodJson.Node(
-                parts.reconciler().policy().name(),
-                NodePolicy.ADDRESS,
-                parts.world().runtime().name(),
-                simulated);
+                parts.reconciler().policy().name(), parts.reconciler().policy().address(), simulated);
         this.port = new ReadOnlyPort(
                 address,
                 new MeteredNode(

@@ -1,7 +1,6 @@
 package io.cglet.agent.node;
 
 import io.cglet.agent.config.NodeConfig;
-import io.cglet.agent.config.RuntimeKind;
 import io.cglet.agent.control.Refusal;
 import io.cglet.agent.events.Event;
 import io.cglet.agent.events.EventLog;
@@ -19,6 +18,10 @@ import io.cglet.agent.reconcile.Reconciler;
 import io.cglet.agent.reconcile.Surroundings;
 import io.cglet.agent.reconcile.Watchlist;
 import io.cglet.agent.resources.NodeResources;
+import io.cglet.agent.runtime.ImageRuntime;
+import io.cglet.agent.runtime.Runtimes;
+import io.cglet.agent.runtime.cri.CriHost;
+import io.cglet.agent.runtime.cri.LazyCri;
 import io.cglet.agent.runtime.host.Host;
 import io.cglet.agent.runtime.host.HostRuntime;
 import io.cglet.agent.runtime.host.HostTools;
@@ -33,8 +36,10 @@ import io.cglet.cgroupfs.linux.Identity;
 import io.cglet.cgroupfs.linux.KernelException;
 import io.cglet.cgroupfs.machine.BlockDevices;
 import io.cglet.cgroupfs.machine.Machine;
+import io.cglet.cgroupfs.machine.MachineAddress;
 import io.cglet.cgroupfs.machine.Topology;
 import io.cglet.cgroupfs.mounts.CgroupMounts;
+import io.cglet.cgroupfs.mounts.LinuxMounter;
 import io.cglet.cgroupfs.oom.KernelOomEvidence;
 import io.cglet.cgroupfs.oom.OomEvidence;
 import io.cglet.cgroupfs.process.Processes;
@@ -51,6 +56,7 @@ import java.nio.file.Path;
 import java.util.Deque;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
 import java.util.function.Consumer;
 
@@ -104,14 +110,15 @@ final class Assembly {
         Records records = open(Records.open(stateDir, events, clock));
         PodStore store = new PodFiles(stateDir.podStates(), slow, this::warn);
         List<PodStore.Stored> stored = store.load();
-        Tenancy.take(options, stored, clock.bootId(), this::warn);
+
         boolean strict = options.role() == AgentOptions.Role.FOREGROUND && stored.isEmpty();
 
         ConfigFile configFile =
                 new ConfigFile(options.configFile(), new LastGood(stateDir.lastGood(), this::warn), events);
         NodeResources whole = NodeResources.of(machine);
         NodeConfig config = strict ? configFile.read(whole) : configFile.readOrRecall(whole);
-        boolean allHostPods = options.runtime().or(config::runtime).equals(Optional.of(RuntimeKind.HOST));
+        Tenancy.take(options, config, stored, clock.bootId(), this::warn);
+        boolean allHostPods = options.runsAllAsHostPods(config);
         ManifestReader reader = new ManifestReader(allHostPods);
         Watcher watcher = open(new Watcher());
         LocalSource source = openSource(config, reader, watcher, strict);
@@ -119,25 +126,14 @@ final class Assembly {
         HostTools tools = HostTools.find();
         Optional<SimulatedKernel> simulated = simulatedKernel();
         CgroupReader cgroups = simulated.isPresent() ? simulated.get().reader() : CgroupReader.ofThisMachine();
-        Subtree subtree =
-                simulated.isPresent() ? Subtrees.simulated(simulated.get()) : Subtrees.claim(stateDir.path(), watcher);
+        Subtree subtree = simulated.isPresent() ? Subtrees.simulated(simulated.get()) : claim(config, watcher);
         try {
-            Host host = new Host(
-                    tools.verified(),
-                    Identity.current(),
-                    new Processes(watcher),
-                    watcher,
-                    subtree.cgroups(),
-                    subtree.shims(),
-                    clock,
-                    Threads.pool("runtime", 4),
-                    stateDir.containers());
             EventLoop loop = new EventLoop(clock);
             OomEvidence evidence = evidence(watcher);
             Surroundings world = new Surroundings(
                     subtree,
-                    new HostRuntime(host, allHostPods, this::warn),
-                    new LiveActions(NodePolicy.ADDRESS),
+                    runtimes(config, allHostPods, tools, subtree, watcher),
+                    new LiveActions(),
                     store,
                     events,
                     new OomRecorder(events, evidence, subtree.root(), clock),
@@ -169,6 +165,44 @@ final class Assembly {
         }
     }
 
+    private Subtree claim(NodeConfig config, Watcher watcher) throws IOException {
+        Path folder = options.stateDir().path();
+        return config.images().systemdDriver()
+                ? Subtrees.claimAsSlices(folder, watcher, Threads.pool("systemd", 1))
+                : Subtrees.claim(folder, watcher);
+    }
+
+    private Runtimes runtimes(NodeConfig config, boolean allHostPods, HostTools tools, Subtree subtree, Watcher watcher)
+            throws IOException {
+        Processes processes = new Processes(watcher);
+        Executor workers = Threads.pool("runtime", 4);
+        Host host = new Host(
+                tools.verified(),
+                Identity.current(),
+                processes,
+                watcher,
+                subtree.cgroups(),
+                subtree.shims(),
+                clock,
+                workers,
+                options.stateDir().containers());
+        Optional<ImageRuntime> images = options.simulated()
+                ? Optional.empty()
+                : Optional.of(open(new LazyCri(
+                        new CriHost(
+                                options.stateDir(),
+                                Identity.current().isRoot(),
+                                processes,
+                                watcher,
+                                subtree.cgroups(),
+                                new LinuxMounter(),
+                                clock,
+                                workers,
+                                events),
+                        config)));
+        return new Runtimes(new HostRuntime(host, allHostPods, this::warn), images, allHostPods);
+    }
+
     private LocalSource openSource(NodeConfig config, ManifestReader reader, Watcher watcher, boolean strict)
             throws IOException {
         ManifestReports reports = new ManifestReports(events);
@@ -194,7 +228,13 @@ final class Assembly {
     static NodePolicy policy(NodeConfig config, Machine machine, Subtree subtree, StateDir stateDir)
             throws IOException {
         NodeResources capacity = Capacity.of(machine, config, subtree, stateDir);
-        return NodePolicy.of(config, capacity, subtree.cgroups().version(), BlockDevices::diskOf, nodeName(machine));
+        return NodePolicy.of(
+                config,
+                capacity,
+                subtree.cgroups().version(),
+                BlockDevices::diskOf,
+                nodeName(machine),
+                config.nodeAddress().orElseGet(MachineAddress::detect));
     }
 
     private Optional<SimulatedKernel> simulatedKernel() throws IOException {

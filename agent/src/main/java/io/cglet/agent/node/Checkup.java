@@ -1,5 +1,7 @@
 package io.cglet.agent.node;
 
+import io.cglet.agent.config.NodeConfig;
+import io.cglet.agent.runtime.cri.CriCheckup;
 import io.cglet.agent.runtime.host.HostTools;
 import io.cglet.agent.state.Failures;
 import io.cglet.agent.state.StateDir;
@@ -16,7 +18,7 @@ import java.util.Optional;
 public final class Checkup {
     private Checkup() {}
 
-    public static List<Finding> findings(StateDir stateDir) throws IOException {
+    public static List<Finding> findings(StateDir stateDir, NodeConfig config) throws IOException {
         List<Finding> findings = new ArrayList<>(Subtrees.diagnose());
         try {
             HostTools tools = HostTools.find().verified();
@@ -30,6 +32,7 @@ public final class Checkup {
             findings.add(new Finding(Finding.Level.FAILURE, Failures.describe(e), Optional.empty()));
         }
         findings.add(stateFolder(stateDir.path()));
+        findings.addAll(CriCheckup.findings(config.images()));
         return findings;
     }
 

@@ -16,13 +16,16 @@ import io.cglet.agent.loop.Threads;
 import io.cglet.agent.loop.Waiting;
 import io.cglet.agent.reconcile.PodDesk;
 import io.cglet.agent.runtime.ContainerId;
-import io.cglet.agent.runtime.ContainerRuntime;
+import io.cglet.agent.runtime.LogQuery;
 import io.cglet.agent.runtime.Run;
+import io.cglet.agent.runtime.Runtimes;
+import io.cglet.agent.runtime.Window;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.nio.channels.Channels;
 import java.nio.channels.Pipe;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -34,7 +37,7 @@ import java.util.function.BooleanSupplier;
 import java.util.stream.Collectors;
 
 /** Serves {@code logs} and {@code exec} over a control connection. */
-record ContainerStreams(EventLoop loop, PodDesk desk, ContainerRuntime runtime) {
+record ContainerStreams(EventLoop loop, PodDesk desk, Runtimes runtimes) {
     private static final int MAX_INPUT_FRAME_BYTES = 1 << 20;
 
     private PodState pod(PodKey key) throws IOException {
@@ -75,7 +78,7 @@ record ContainerStreams(EventLoop loop, PodDesk desk, ContainerRuntime runtime) 
             throw Refusal.of("container \"" + name + "\" in pod \"" + key.name()
                     + "\" has not started; see: cglet describe pod " + key.name());
         }
-        CompletableFuture<Void> hangUp = readInput(wire, OutputStream.nullOutputStream());
+        CompletableFuture<Void> hangUp = readInput(wire, OutputStream.nullOutputStream(), new Window());
         Callable<Boolean> stillRuns = () -> desk.state(key)
                 .filter(now -> now.uid().equals(pod.uid()))
                 .flatMap(now -> now.container(name).instance())
@@ -85,11 +88,18 @@ record ContainerStreams(EventLoop loop, PodDesk desk, ContainerRuntime runtime) 
                 && !hangUp.isDone()
                 && Waiting.submit(loop, stillRuns).join();
         long tail = request.path("tail").asLong(-1);
-        runtime.copyLog(
-                new ContainerId(pod.uid(), key, name, attempt),
-                tail < 0 ? OptionalLong.empty() : OptionalLong.of(tail),
-                follow,
-                lane(wire, Wire.Lane.STDOUT));
+        Optional<Instant> since = Optional.of(request.path("sinceMillis").asLong())
+                .filter(millis -> millis > 0)
+                .map(Instant.now()::minusMillis);
+        runtimes.of(pod.pod())
+                .copyLog(
+                        new ContainerId(pod.uid(), key, name, attempt),
+                        new LogQuery(
+                                tail < 0 ? OptionalLong.empty() : OptionalLong.of(tail),
+                                since,
+                                request.path("timestamps").asBoolean()),
+                        follow,
+                        lane(wire, Wire.Lane.STDOUT));
     }
 
     /** The run that the status shows as {@code lastState}, which in a back-off is the latest one. */
@@ -116,18 +126,30 @@ record ContainerStreams(EventLoop loop, PodDesk desk, ContainerRuntime runtime) 
         Pipe input = Pipe.open();
         try (InputStream in = Channels.newInputStream(input.source());
                 OutputStream feed = Channels.newOutputStream(input.sink())) {
-            Run.Streams streams = new Run.Streams(in, lane(wire, Wire.Lane.STDOUT), lane(wire, Wire.Lane.STDERR));
-            return run.exec(command, streams, readInput(wire, feed));
+            Window window = new Window();
+            Run.Streams streams = new Run.Streams(
+                    in,
+                    lane(wire, Wire.Lane.STDOUT),
+                    lane(wire, Wire.Lane.STDERR),
+                    Optional.of(window).filter(any -> request.path("tty").asBoolean()));
+            return run.exec(command, streams, readInput(wire, feed, window));
         }
     }
 
-    /** Copies the client's input, which an empty frame ends. The result completes when the connection does. */
-    private static CompletableFuture<Void> readInput(Wire wire, OutputStream sink) {
+    /** Copies the client's input, which an empty frame ends, and takes its terminal's sizes. The result completes when the connection does. */
+    private static CompletableFuture<Void> readInput(Wire wire, OutputStream sink, Window window) {
         CompletableFuture<Void> hangUp = new CompletableFuture<>();
         Runnable read = () -> {
             try {
                 while (true) {
-                    pass(wire.receive(MAX_INPUT_FRAME_BYTES).bytes(), sink);
+                    Wire.Frame frame = wire.receive(MAX_INPUT_FRAME_BYTES);
+                    if (frame.lane() == Wire.Lane.MESSAGE) {
+                        JsonNode size = frame.json();
+                        window.resize(new Window.Size(
+                                size.path("columns").asInt(), size.path("rows").asInt()));
+                    } else {
+                        pass(frame.bytes(), sink);
+                    }
                 }
             } catch (IOException closed) {
                 hangUp.complete(null);

@@ -14,8 +14,8 @@ import io.cglet.agent.lifecycle.Ending;
 import io.cglet.agent.loop.EventLoop;
 import io.cglet.agent.manifest.Manifests;
 import io.cglet.agent.manifest.Workload;
-import io.cglet.agent.reconcile.NodePolicy;
 import io.cglet.agent.reconcile.PodDesk;
+import io.cglet.agent.runtime.ImageRuntime;
 import io.cglet.agent.source.LocalSource;
 import io.cglet.agent.status.NodeJson;
 import io.cglet.agent.status.PodJson;
@@ -45,12 +45,9 @@ final class Requests implements ControlServer.Handler {
         this.parts = parts;
         this.loop = parts.loop();
         this.desk = parts.reconciler().desk();
-        this.streams = new ContainerStreams(loop, desk, parts.world().runtime());
+        this.streams = new ContainerStreams(loop, desk, parts.world().runtimes());
         this.node = new PodJson.Node(
-                parts.reconciler().policy().name(),
-                NodePolicy.ADDRESS,
-                parts.world().runtime().name(),
-                simulated);
+                parts.reconciler().policy().name(), parts.reconciler().policy().address(), simulated);
     }
 
     @Override
@@ -127,6 +124,7 @@ final class Requests implements ControlServer.Handler {
                 parts.reconciler().policy().capacity(),
                 subtree,
                 desk.views(key -> true, false),
+                parts.world().runtimes().images().flatMap(ImageRuntime::condition),
                 parts.reconciler().startedAt()));
     }
 
@@ -154,7 +152,8 @@ final class Requests implements ControlServer.Handler {
         manifests.skippedNotice().ifPresent(warnings::add);
         for (Workload workload : manifests.workloads()) {
             parts.world()
-                    .runtime()
+                    .runtimes()
+                    .of(workload.template())
                     .support(workload.template())
                     .refusals()
                     .forEach(refusal -> warnings.add(workload.key().name() + " cannot run as it is: " + refusal));

@@ -1,5 +1,6 @@
 package io.cglet.agent.node;
 
+import io.cglet.agent.config.NodeConfig;
 import io.cglet.agent.control.Refusal;
 import io.cglet.agent.state.Failures;
 import io.cglet.agent.state.PodStore;
@@ -11,7 +12,7 @@ import java.util.Optional;
 import java.util.function.Consumer;
 
 /** Which kind of agent last used a state folder, so that another kind does not take its pods by accident. */
-record Tenancy(AgentOptions.Role role, boolean simulated) {
+record Tenancy(AgentOptions.Role role, boolean simulated, boolean systemdDriver, boolean allHostPods) {
     private static final int FORMAT = 1;
 
     static StoredFiles<Tenancy> files(Consumer<String> warnings) {
@@ -19,14 +20,23 @@ record Tenancy(AgentOptions.Role role, boolean simulated) {
     }
 
     /** Records this agent as the tenant, unless that would harm the pods that are there. */
-    static void take(AgentOptions options, List<PodStore.Stored> pods, String bootId, Consumer<String> warnings)
+    static void take(
+            AgentOptions options,
+            NodeConfig config,
+            List<PodStore.Stored> pods,
+            String bootId,
+            Consumer<String> warnings)
             throws IOException {
         StoredFiles<Tenancy> files = files(warnings);
         Optional<Tenancy> before = files.read(options.stateDir().agentRecord());
+        Tenancy now = new Tenancy(
+                options.role(),
+                options.simulated(),
+                config.images().systemdDriver() && !options.simulated(),
+                options.runsAllAsHostPods(config));
         if (before.isPresent()) {
-            before.get().check(options, pods, bootId);
+            before.get().check(now, options, pods, bootId);
         }
-        Tenancy now = new Tenancy(options.role(), options.simulated());
         try {
             if (!before.equals(Optional.of(now))) {
                 files.write(options.stateDir().agentRecord(), now);
@@ -36,7 +46,7 @@ record Tenancy(AgentOptions.Role role, boolean simulated) {
         }
     }
 
-    private void check(AgentOptions options, List<PodStore.Stored> pods, String bootId) throws Refusal {
+    private void check(Tenancy next, AgentOptions options, List<PodStore.Stored> pods, String bootId) throws Refusal {
         String holds = "the state folder " + options.stateDir().path() + " holds pods ";
         String instead = "; use another --state-dir, or stop them with: cglet daemon --stop-pods --state-dir "
                 + options.stateDir().path() + (simulated ? " --simulate" : "");
@@ -44,6 +54,20 @@ record Tenancy(AgentOptions.Role role, boolean simulated) {
                 .anyMatch(it -> it.bootId().equals(bootId) && it.pod().hasInstances());
         if (running && simulated != options.simulated()) {
             throw Refusal.of(holds + "that were started " + (simulated ? "with" : "without") + " --simulate" + instead);
+        }
+        if (running && systemdDriver != next.systemdDriver) {
+            throw Refusal.of(holds + "that were started with cgroupDriver: " + (systemdDriver ? "systemd" : "cgroupfs")
+                    + "; set that again" + instead);
+        }
+        boolean changesRuntime = allHostPods != next.allHostPods
+                && !simulated
+                && pods.stream()
+                        .anyMatch(it -> it.bootId().equals(bootId)
+                                && it.pod().hasInstances()
+                                && !it.pod().pod().spec().asksForHostRuntime());
+        if (changesRuntime) {
+            throw Refusal.of(holds + "that were started " + (allHostPods ? "with" : "without") + " --runtime host"
+                    + instead + (allHostPods ? " --runtime host" : ""));
         }
         if (role == AgentOptions.Role.DAEMON && options.role() == AgentOptions.Role.FOREGROUND) {
             List<Path> followed = options.paths().stream()

@@ -68,6 +68,14 @@ public final class OomRecorder {
         return unwatchedKills.containsKey(run);
     }
 
+    /** The kills that the kernel's log shows in a cgroup which no other run has had, and which may be gone. */
+    public long logged(Target target) {
+        return evidence.reports().stream()
+                .filter(report ->
+                        report.cgroup().flatMap(target::depthOfNamespace).isPresent())
+                .count();
+    }
+
     /** How many of a run's kills have their event. */
     public long recorded(String run) {
         return killsOf(run).mapToLong(OomKill::ordinal).max().orElse(0);

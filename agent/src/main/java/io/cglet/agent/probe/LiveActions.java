@@ -10,18 +10,13 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import org.jspecify.annotations.Nullable;
 
-/** Exec actions go to the container's runtime; HTTP and TCP ones go from the agent to the pod's address. */
+/** Exec actions go to the container's runtime; the others go from the agent to the pod's address. */
 public final class LiveActions implements ActionRunner {
-    private final String podAddress;
 
     /** Name lookups block, so they stay off the threads that start containers. */
     private final ExecutorService network = Threads.pool("probe", 2);
 
     private @Nullable HttpProbe http;
-
-    public LiveActions(String podAddress) {
-        this.podAddress = podAddress;
-    }
 
     @Override
     public CompletableFuture<Outcome> run(Action action, Container container, Run run) {
@@ -29,7 +24,8 @@ public final class LiveActions implements ActionRunner {
         if (action instanceof Action.Exec exec) {
             attempt.follow(run.execQuietly(exec.command()), result -> attempt.finish(outcomeOf(result)));
         } else {
-            attempt.follow(Waiting.submit(network, () -> connect(action, container, attempt)), begun -> {});
+            attempt.follow(
+                    Waiting.submit(network, () -> connect(action, container, run.address(), attempt)), begun -> {});
         }
         return attempt.outcome();
     }
@@ -41,11 +37,13 @@ public final class LiveActions implements ActionRunner {
                 : Outcome.failed(said.isEmpty() ? "exit code " + result.code() : said);
     }
 
-    private Attempt connect(Action action, Container container, Attempt attempt) throws IOException {
+    private Attempt connect(Action action, Container container, String podAddress, Attempt attempt) throws IOException {
         if (action instanceof Action.HttpGet get) {
             http().get(get, get.host().orElse(podAddress), port(get.port(), container), attempt);
         } else if (action instanceof Action.TcpSocket tcp) {
             TcpProbe.open(tcp.host().orElse(podAddress), port(tcp.port(), container), attempt);
+        } else if (action instanceof Action.Grpc grpc) {
+            GrpcProbe.check(podAddress, grpc, attempt);
         } else {
             throw new IOException("cglet cannot run " + action);
         }

@@ -18,7 +18,7 @@ record Assessor(Surroundings world, PodTable table) {
                 pod,
                 plan,
                 Stream.concat(
-                                world.runtime().support(pod).refusals().stream(),
+                                world.runtimes().of(pod).support(pod).refusals().stream(),
                                 plan.refusals().stream().map(PodPlan.Refusal::toString))
                         .reduce((a, b) -> a + "; " + b));
     }

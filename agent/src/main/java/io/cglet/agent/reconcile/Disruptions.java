@@ -107,7 +107,7 @@ final class Disruptions {
         if (entry.losesLogs) {
             entry.losesLogs = false;
             try {
-                world.runtime().forgetPod(entry.state.uid());
+                world.runtimes().of(entry.state.pod()).forgetPod(entry.state.uid());
             } catch (IOException e) {
                 world.events()
                         .warning(entry.subject(), "FailedSync", "Cannot remove its logs: " + Failures.describe(e));

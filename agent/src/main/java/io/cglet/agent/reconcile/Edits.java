@@ -40,10 +40,9 @@ record Edits(Surroundings world, PodTable table, Assessor assessor, Intake intak
         }
         Verdict verdict = judge(entry, wish);
         if (verdict instanceof Verdict.Fits fits) {
-            if (wish.plan().qosClass() != entry.plan.qosClass()) {
-                String change = "Its QoS class changes from " + entry.plan.qosClass() + " to "
-                        + wish.plan().qosClass();
-                world.events().normal(entry.subject(), "Killing", change + ", so a new pod replaces it");
+            Optional<String> change = replacementCause(entry, wish);
+            if (change.isPresent()) {
+                world.events().normal(entry.subject(), "Killing", change.get() + ", so a new pod replaces it");
                 intake.remove(entry, now);
                 return;
             }
@@ -51,7 +50,7 @@ record Edits(Surroundings world, PodTable table, Assessor assessor, Intake intak
         } else {
             Assessor.Assessment rest = assessor.of(PodChanges.withResourcesOf(entry.state.pod(), wish.pod()));
             if (rest.refusal().isEmpty()
-                    && rest.plan().qosClass() == entry.plan.qosClass()
+                    && replacementCause(entry, rest).isEmpty()
                     && judge(entry, rest) instanceof Verdict.Fits fits) {
                 apply(entry, fits.tenant(), now);
             }
@@ -65,6 +64,13 @@ record Edits(Surroundings world, PodTable table, Assessor assessor, Intake intak
                                 "Deferred",
                                 "The resize waits for room: " + it.obstacle().message()));
         assessor.block(entry, pending, "Resize" + pending.map(Obstacle::reason).orElse(""));
+    }
+
+    private Optional<String> replacementCause(PodEntry entry, Assessor.Assessment next) {
+        return next.plan().qosClass() == entry.plan.qosClass()
+                ? world.runtimes().replacementCause(entry.state.pod(), next.pod())
+                : Optional.of("Its QoS class changes from " + entry.plan.qosClass() + " to "
+                        + next.plan().qosClass());
     }
 
     private Verdict judge(PodEntry entry, Assessor.Assessment next) {

@@ -13,11 +13,13 @@ import io.cglet.agent.runtime.Run;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.Counters;
 import io.cglet.cgroupfs.Limit;
+import io.cglet.cgroupfs.systemd.Slices;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.TreeMap;
@@ -32,17 +34,28 @@ final class Enforcer {
     }
 
     /** The pod's cgroup, and those of its running containers and of the one about to start. */
-    static Map<CgroupPath, PlannedCgroup> planned(PodEntry entry, String starting) {
+    Map<CgroupPath, PlannedCgroup> planned(PodEntry entry, String starting) {
         Map<CgroupPath, PlannedCgroup> planned = new LinkedHashMap<>();
         PodPlan plan = entry.placedPlan();
         planned.put(entry.cgroup, plan.cgroup());
         for (ContainerPlan container : plan.containers()) {
             if (container.name().equals(starting)
                     || entry.instance(container.name()).isPresent()) {
-                planned.put(entry.cgroupOf(container.name()), container.cgroup());
+                leaves(entry, container.name()).forEach(leaf -> planned.put(leaf, container.cgroup()));
             }
         }
         return planned;
+    }
+
+    /** A cgroup that a runtime has removed is not made again. Under systemd, crun repeats the limits one level down. */
+    private List<CgroupPath> leaves(PodEntry entry, String container) {
+        CgroupPath leaf = entry.cgroupOf(container);
+        if (world.runtimes().imagesFor(entry.state.pod()).isEmpty()) {
+            return List.of(leaf);
+        }
+        return (Slices.isScope(leaf) ? Stream.of(leaf, leaf.child("container")) : Stream.of(leaf))
+                .filter(world.cgroups()::exists)
+                .toList();
     }
 
     /** Makes a container's cgroup, and says what is wrong if it or the pod's does not hold its limits. */
@@ -53,6 +66,12 @@ final class Enforcer {
                 .filter(path -> !entry.kept.isHeldBack(path))
                 .flatMap(path -> entry.kept.trouble(path).stream())
                 .findFirst();
+    }
+
+    /** Puts right what a runtime wrote in its own way while it started a container. */
+    void takeOver(PodEntry entry, Moment now) {
+        entry.kept.lookBy(now);
+        converge(entry, "", now);
     }
 
     /** Moves a pod's running containers to the CPUs that are now theirs, and says what is wrong if one has not moved. */
@@ -67,7 +86,7 @@ final class Enforcer {
     }
 
     void keep(PodEntry entry, Moment now) throws IOException {
-        if (!entry.kept.keeps(entry.cgroup) && !entry.state.hasInstances()) {
+        if (!entry.kept.keeps(entry.cgroup) && !entry.state.hasInstances() && entry.sandbox.isEmpty()) {
             entry.kept.releaseAll();
             return;
         }
@@ -141,8 +160,8 @@ final class Enforcer {
 
     /** Reports OOM kills and refused forks since the last call. */
     void countStrikes(PodEntry entry, Moment now) throws IOException {
-        for (Map.Entry<String, Run> running : entry.runs.entrySet()) {
-            countOomKills(entry, running.getKey(), running.getValue(), now);
+        for (String name : entry.runs.keySet()) {
+            countOomKills(entry, name, 0, now);
         }
         long hits = world.cgroups()
                 .counters(entry.cgroup)
@@ -161,12 +180,24 @@ final class Enforcer {
         }
     }
 
-    private void countOomKills(PodEntry entry, String name, Run run, Moment now) throws IOException {
+    /** For a run whose cgroup, with its count, the runtime has removed: the kernel's log and the runtime may know better. */
+    void countLastKills(PodEntry entry, String name, Run.End end, Moment now) throws IOException {
+        countOomKills(
+                entry,
+                name,
+                Math.max(world.kills().logged(Watchlist.target(entry, name)), end.sawOomKill() ? 1 : 0),
+                now);
+    }
+
+    private void countOomKills(PodEntry entry, String name, long atLeast, Moment now) throws IOException {
+        Run run = Objects.requireNonNull(entry.runs.get(name));
         OomTally before = entry.instance(name).orElseThrow().oom();
-        long kills = world.cgroups()
-                .counters(entry.cgroupOf(name))
-                .map(Counters::oomKills)
-                .orElse(0L);
+        long kills = Math.max(
+                atLeast,
+                world.cgroups()
+                        .counters(entry.cgroupOf(name))
+                        .map(Counters::oomKills)
+                        .orElse(0L));
         if (kills == 0) {
             return;
         }

@@ -52,8 +52,10 @@ final class Evictor {
         this.table = table;
         this.disruptions = disruptions;
         this.watch = new PressureWatch(world, table);
-        this.storage = new StorageGuard(
-                world, table, disruptions, () -> nextAt = world.clock().now());
+        this.storage = new StorageGuard(world, table, disruptions, () -> {
+            watch.lookAgain();
+            nextAt = world.clock().now();
+        });
         this.earliestProd = world.clock().now();
         this.nextAt = earliestProd;
         watch.configure();

@@ -13,6 +13,7 @@ import io.cglet.agent.lifecycle.ProbeRun;
 import io.cglet.agent.lifecycle.Step;
 import io.cglet.agent.lifecycle.Stop;
 import io.cglet.agent.probe.Outcome;
+import io.cglet.agent.runtime.ImageRuntime;
 import io.cglet.agent.runtime.Run;
 import io.cglet.cgroupfs.time.Moment;
 import java.time.Duration;
@@ -94,7 +95,7 @@ final class HealthSteps {
                 : probe.action();
         PendingActions.Limit timeout = new PendingActions.Limit(
                 now.plus(probe.timeout()), Outcome.failed("timed out after " + GoDuration.format(probe.timeout())));
-        begin(entry, step, action, Optional.of(timeout), outcome -> {
+        Consumer<Outcome> count = outcome -> {
             ProbeRun result = begun.finished(outcome.passed());
             entry.probes.put(key, result);
             if (!outcome.passed()) {
@@ -103,6 +104,25 @@ final class HealthSteps {
             if (result.isDecisive(probe)) {
                 act(entry, spec, kind, outcome.passed());
             }
+        };
+        Optional<ImageRuntime> goBetween =
+                world.runtimes().imagesFor(entry.state.pod()).filter(any -> action instanceof Action.Exec);
+        begin(entry, step, action, Optional.of(timeout), outcome -> {
+            if (outcome.passed() || goBetween.isEmpty()) {
+                count.accept(outcome);
+                return;
+            }
+            // A runtime that is down or hangs says nothing of the container.
+            CompletableFuture<Outcome> answered =
+                    goBetween.get().hasAnsweredSince(now).thenApply(yes -> new Outcome(yes, ""));
+            entry.actions.add(step, answered, Optional.empty(), runtime -> {
+                if (runtime.passed()) {
+                    count.accept(outcome);
+                } else {
+                    entry.probes.put(key, begun.uncounted());
+                }
+            });
+            world.onLoop(answered, any -> table.wake(entry), cancelled -> {});
         });
     }
 

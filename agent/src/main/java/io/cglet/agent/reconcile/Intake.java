@@ -7,6 +7,7 @@ import io.cglet.agent.lifecycle.PodState;
 import io.cglet.agent.lifecycle.Progress;
 import io.cglet.agent.lifecycle.Wish;
 import io.cglet.agent.resources.QosClass;
+import io.cglet.agent.runtime.ContainerRuntime;
 import io.cglet.agent.source.DesiredState;
 import io.cglet.cgroupfs.time.Moment;
 import java.util.List;
@@ -27,9 +28,14 @@ final class Intake {
         boolean policiesChanged = !desired.policies().equals(table.desired.policies());
         table.desired = desired;
         table.roomChanged |= policiesChanged;
+        table.configureImages();
         for (PodEntry entry : table.all()) {
             if (entry.state.isEnding(Ending.Cause.REMOVED)) {
                 continue;
+            }
+            if (objectsChanged && entry.sandbox.isPresent()) {
+                entry.volumesStale = true;
+                table.wake(entry);
             }
             DesiredPod wanted = desired.pods().get(entry.state.key());
             // As in a cluster, new defaults leave alone a pod that is already there.
@@ -68,7 +74,11 @@ final class Intake {
                         : defaulted(wanted));
         boolean rerun = Progress.isWindingDown(entry.state) && after.generation() > before.generation();
         boolean movesTier = entry.state.allocation().isEmpty()
-                && QosClass.of(after.desired().pod()) != entry.plan.qosClass();
+                && (QosClass.of(after.desired().pod()) != entry.plan.qosClass()
+                        || world.runtimes()
+                                .replacementCause(
+                                        entry.state.pod(), after.desired().pod())
+                                .isPresent());
         if (rerun || movesTier) {
             remove(entry, now);
             return;
@@ -96,9 +106,10 @@ final class Intake {
     }
 
     private void warnOfIgnored(PodEntry entry) {
-        List<String> ignored =
-                world.runtime().support(entry.state.wish().desired().pod()).ignored();
-        String message = "The " + world.runtime().name() + " runtime ignores " + String.join(", ", ignored);
+        Pod pod = entry.state.wish().desired().pod();
+        ContainerRuntime runtime = world.runtimes().of(pod);
+        List<String> ignored = runtime.support(pod).ignored();
+        String message = "The " + runtime.name() + " runtime ignores " + String.join(", ", ignored);
         if (!ignored.isEmpty() && entry.warned.add(message)) {
             world.events().warning(entry.subject(), "FieldsIgnored", message);
         }

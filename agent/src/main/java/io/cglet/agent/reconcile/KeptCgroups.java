@@ -55,6 +55,12 @@ final class KeptCgroups {
     private final Set<CgroupPath> reclaiming = new HashSet<>();
     private final Set<CgroupPath> heldBack = new HashSet<>();
     private final Map<CgroupPath, String> troubles = new TreeMap<>();
+    /** Leaves that a runtime makes and removes too, with their containers' names. */
+    private final Map<CgroupPath, String> shared = new HashMap<>();
+
+    /** Those of them to which the runtime is still writing the first values. */
+    private final Set<CgroupPath> starting = new HashSet<>();
+
     private Optional<String> cpusetTrouble = Optional.empty();
     private Optional<Moment> nextLook = Optional.empty();
 
@@ -105,6 +111,20 @@ final class KeptCgroups {
         return Optional.of(look);
     }
 
+    /** Notes that a runtime has a hand in a container's cgroup. What it writes during a start is no drift. */
+    void share(CgroupPath leaf, String container, boolean isStarting) {
+        shared.put(leaf, container);
+        if (isStarting) {
+            starting.add(leaf);
+        } else {
+            starting.remove(leaf);
+        }
+    }
+
+    private Optional<CgroupPath> sharedLeaf(CgroupPath path) {
+        return shared.keySet().stream().filter(path::startsWith).findFirst();
+    }
+
     long driftRepairs() {
         return drift.total();
     }
@@ -112,13 +132,14 @@ final class KeptCgroups {
     private Look classify(Convergence result) {
         Look look = new Look(new ArrayList<>(), new ArrayList<>());
         for (CgroupPath created : result.created()) {
-            if (watches.containsKey(created)) {
+            if (watches.containsKey(created) && sharedLeaf(created).isEmpty()) {
                 look.drift().add("The cgroup of " + label(created) + " had been removed; made it again");
             }
         }
         for (Convergence.Change change : result.changes()) {
             // The shared CPUs change for every pod whenever one is pinned, which is no news about any of them.
             if (result.created().contains(change.path())
+                    || starting.stream().anyMatch(change.path()::startsWith)
                     || (change.setting() == Setting.CPUSET && underWay.contains(change.path()))) {
                 continue;
             }
@@ -138,11 +159,15 @@ final class KeptCgroups {
         return "\"" + value.replace("\n", "; ") + "\"";
     }
 
-    private static String label(CgroupPath path) {
+    private String label(CgroupPath path) {
         if (Layout.isPod(path)) {
             return "the pod";
         }
-        return Layout.isPod(path.parent()) ? "container " + Layout.containerName(path) : path.toString();
+        Optional<String> container = sharedLeaf(path).map(shared::get);
+        if (container.isPresent()) {
+            return "container " + container.get();
+        }
+        return Layout.isPod(path.parent()) ? "container " + Layout.ownName(path) : path.toString();
     }
 
     private void noteTroubles(Convergence result, Map<CgroupPath, PlannedCgroup> planned, Subject subject) {
@@ -155,6 +180,11 @@ final class KeptCgroups {
                 .map(Convergence.Failure::message)
                 .findFirst();
         for (Convergence.Failure failure : result.failures()) {
+            if (sharedLeaf(failure.path()).isPresent()
+                    && (result.created().contains(failure.path())
+                            || !world.cgroups().exists(failure.path()))) {
+                continue; // its container has just ended
+            }
             String field = failure.setting()
                     .flatMap(setting -> Optional.ofNullable(planned.get(failure.path()))
                             .map(it -> it.reasons().get(setting)))
@@ -232,6 +262,8 @@ final class KeptCgroups {
     /** For a cgroup that is about to be removed. */
     void release(CgroupPath path) {
         unwatch(path);
+        shared.remove(path);
+        starting.remove(path);
         asked.remove(path);
         underWay.remove(path);
         heldBack.remove(path);

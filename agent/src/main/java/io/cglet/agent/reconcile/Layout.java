@@ -1,11 +1,13 @@
 package io.cglet.agent.reconcile;
 
+import io.cglet.agent.lifecycle.PodState;
 import io.cglet.agent.resources.QosClass;
 import io.cglet.agent.state.Uids;
 import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.systemd.Slices;
 
-/** Maps the roles that a plan speaks of to paths, with the names of the kubelet's cgroupfs driver. */
-record Layout(CgroupPath root) {
+/** Maps the roles that a plan speaks of to paths, with the kubelet's names: slices below a slice, else plain cgroups. */
+public record Layout(CgroupPath root) {
     private static final String POD_PREFIX = "pod";
 
     /** Keeps a container's name apart from the kernel's own files. No container's name can start with it. */
@@ -14,24 +16,40 @@ record Layout(CgroupPath root) {
     CgroupPath tier(QosClass qos) {
         return switch (qos) {
             case GUARANTEED -> root;
-            case BURSTABLE -> root.child("burstable");
-            case BEST_EFFORT -> root.child("besteffort");
+            case BURSTABLE -> child(root, "burstable");
+            case BEST_EFFORT -> child(root, "besteffort");
         };
     }
 
-    CgroupPath pod(QosClass qos, String uid) {
-        return tier(qos).child(POD_PREFIX + uid);
+    public CgroupPath pod(QosClass qos, String uid) {
+        return child(tier(qos), POD_PREFIX + uid);
     }
 
     static boolean isPod(CgroupPath path) {
-        return path.name().startsWith(POD_PREFIX) && Uids.isUid(path.name().substring(POD_PREFIX.length()));
+        String name = ownName(path);
+        return name.startsWith(POD_PREFIX) && Uids.isUid(name.substring(POD_PREFIX.length()));
     }
 
-    static CgroupPath container(CgroupPath pod, String name) {
-        return pod.child(CgroupPath.mayClashWithFile(name) ? ESCAPE + name : name);
+    /** That of the container's latest run. */
+    public static CgroupPath container(CgroupPath pod, PodState state, String name) {
+        return state.container(name)
+                .latestIds()
+                .map(ids -> pod.child(ids.cgroupName()))
+                .orElseGet(() -> child(pod, name));
     }
 
-    static String containerName(CgroupPath container) {
-        return container.name().startsWith(ESCAPE) ? container.name().substring(1) : container.name();
+    private static CgroupPath child(CgroupPath parent, String name) {
+        if (Slices.isSlice(parent)) {
+            return Slices.child(parent, name);
+        }
+        return parent.child(CgroupPath.mayClashWithFile(name) ? ESCAPE + name : name);
+    }
+
+    /** The name that a cgroup of cglet's own making was given. */
+    public static String ownName(CgroupPath path) {
+        if (Slices.isSlice(path)) {
+            return Slices.ownName(path);
+        }
+        return path.name().startsWith(ESCAPE) ? path.name().substring(1) : path.name();
     }
 }

@@ -13,13 +13,17 @@ import java.util.Locale;
 import java.util.Map;
 
 /** The configuration in force and the machine that it applies to. A reload replaces it whole. */
-public record NodePolicy(NodeConfig config, NodeResources capacity, ResourcePlanner planner, String name) {
-    /** Host pods share the machine's network, and this address reaches them however they bind. */
-    public static final String ADDRESS = "127.0.0.1";
+public record NodePolicy(
+        NodeConfig config, NodeResources capacity, ResourcePlanner planner, String name, String address) {
 
     public static NodePolicy of(
-            NodeConfig config, NodeResources capacity, CgroupVersion version, DiskResolver disks, String name) {
-        return new NodePolicy(config, capacity, new ResourcePlanner(config, capacity, version, disks), name);
+            NodeConfig config,
+            NodeResources capacity,
+            CgroupVersion version,
+            DiskResolver disks,
+            String name,
+            String address) {
+        return new NodePolicy(config, capacity, new ResourcePlanner(config, capacity, version, disks), name, address);
     }
 
     public static String nameOf(Machine machine) {
@@ -30,7 +34,7 @@ public record NodePolicy(NodeConfig config, NodeResources capacity, ResourcePlan
         NodeResources allocatable = capacity.allocatable(config);
         return new NodeFacts(
                 name,
-                ADDRESS,
+                address,
                 Map.of(
                         ResourceRequirements.CPU,
                         Quantity.ofMillis(allocatable.cpuMillis().orElse(0)),

@@ -1,6 +1,7 @@
 package io.cglet.agent.reconcile;
 
 import io.cglet.agent.resources.QosClass;
+import io.cglet.agent.runtime.ContainerRuntime;
 import io.cglet.agent.state.Failures;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.time.Moment;
@@ -81,10 +82,12 @@ final class Orphans {
     }
 
     private void removeFiles() throws IOException {
-        Set<String> unknown = new HashSet<>(world.runtime().podUids());
-        table.all().forEach(entry -> unknown.remove(entry.state.uid()));
-        for (String uid : unknown) {
-            world.runtime().forgetPod(uid);
+        for (ContainerRuntime runtime : world.runtimes().all()) {
+            Set<String> unknown = new HashSet<>(runtime.podUids());
+            table.all().forEach(entry -> unknown.remove(entry.state.uid()));
+            for (String uid : unknown) {
+                runtime.forgetPod(uid);
+            }
         }
     }
 }

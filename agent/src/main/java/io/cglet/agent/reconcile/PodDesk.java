@@ -106,6 +106,9 @@ public final class PodDesk {
     private PodView view(PodEntry entry, boolean measured) {
         Map<String, Obstacle> startProblems = new HashMap<>();
         entry.startProblems.forEach((name, problem) -> startProblems.put(name, problem.obstacle()));
+        entry.preparations.forEach((name, preparation) ->
+                preparation.shown(world.clock().now()).ifPresent(shown -> startProblems.put(name, shown)));
+        boolean hasImages = world.runtimes().imagesFor(entry.state.pod()).isPresent();
         Map<String, Integer> pids = new HashMap<>();
         if (measured) {
             entry.runs.forEach((name, run) -> run.pid().ifPresent(pid -> pids.put(name, pid)));
@@ -119,6 +122,8 @@ public final class PodDesk {
                 entry.kept.worstTrouble(),
                 pids,
                 measured ? measure(entry) : Optional.empty(),
+                hasImages,
+                hasImages ? entry.addresses : List.of(Run.LOOPBACK),
                 world.clock().now());
     }
 

@@ -11,12 +11,14 @@ import io.cglet.agent.lifecycle.ProbeRun;
 import io.cglet.agent.lifecycle.Progress;
 import io.cglet.agent.resources.PodPlan;
 import io.cglet.agent.runtime.Run;
+import io.cglet.agent.runtime.Sandbox;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.IdSet;
 import io.cglet.cgroupfs.time.Moment;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -43,6 +45,17 @@ final class PodEntry {
 
     /** Warnings that were given once and need not be again. */
     final Set<String> warned = new HashSet<>();
+
+    final Map<String, SandboxSteps.Preparation> preparations = new HashMap<>();
+
+    Optional<Sandbox> sandbox = Optional.empty();
+    boolean stoppingSandbox;
+
+    /** Those that its sandbox has, or last had. */
+    List<String> addresses = List.of();
+
+    /** Whether what its volumes are made from may have changed. */
+    boolean volumesStale = true;
 
     PodState state;
 
@@ -100,7 +113,7 @@ final class PodEntry {
     }
 
     CgroupPath cgroupOf(String container) {
-        return Layout.container(cgroup, container);
+        return Layout.container(cgroup, state, container);
     }
 
     Optional<Instance> instance(String container) {

@@ -6,9 +6,11 @@ import io.cglet.agent.lifecycle.Plan;
 import io.cglet.agent.lifecycle.PodPlanner;
 import io.cglet.agent.lifecycle.ProbeKind;
 import io.cglet.agent.lifecycle.Step;
+import io.cglet.agent.runtime.ImageRuntime;
 import io.cglet.agent.state.Failures;
 import io.cglet.agent.state.PodStore;
 import io.cglet.agent.status.PodConditions;
+import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
 import java.time.Duration;
@@ -18,6 +20,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
@@ -34,6 +37,7 @@ final class PodPass {
     private final StartSteps starts;
     private final StopSteps stops;
     private final HealthSteps health;
+    private final SandboxSteps sandboxes;
     private final Set<String> unsaved = new HashSet<>();
 
     PodPass(Surroundings world, PodTable table, Enforcer enforcer, StartSteps starts, StopSteps stops) {
@@ -43,6 +47,7 @@ final class PodPass {
         this.starts = starts;
         this.stops = stops;
         this.health = new HealthSteps(world, table);
+        this.sandboxes = new SandboxSteps(world, table);
     }
 
     void run(PodEntry entry) {
@@ -50,6 +55,7 @@ final class PodPass {
         List<Optional<Moment>> wakeUps = new ArrayList<>();
         entry.actions.collect(now);
         boolean stalled = !attempt(entry, () -> {
+            sandboxes.keep(entry);
             enforcer.keep(entry, now);
             return true;
         });
@@ -95,11 +101,23 @@ final class PodPass {
 
     private Observed observe(PodEntry entry) throws IOException {
         Set<String> containerCgroups = new TreeSet<>();
-        world.cgroups().children(entry.cgroup).forEach(child -> containerCgroups.add(Layout.containerName(child)));
+        List<CgroupPath> children = world.cgroups().children(entry.cgroup);
+        Optional<ImageRuntime> images = world.runtimes().imagesFor(entry.state.pod());
+        if (images.isEmpty()) {
+            children.forEach(child -> containerCgroups.add(Layout.ownName(child)));
+        } else {
+            entry.state.containers().keySet().stream()
+                    .filter(name -> children.contains(entry.cgroupOf(name)))
+                    .forEach(containerCgroups::add);
+        }
+        Set<String> preparing = new HashSet<>(entry.preparations.keySet());
+        preparing.removeIf(
+                name -> !Objects.requireNonNull(entry.preparations.get(name)).isUnderWay());
+        boolean hasSandbox = images.filter(it -> it.holds(entry.state.uid())).isPresent();
         Map<String, Moment> retryAt = new HashMap<>();
         entry.startProblems.forEach((name, problem) -> retryAt.put(name, problem.retryAt()));
         boolean hasCgroup = entry.kept.keeps(entry.cgroup) || world.cgroups().exists(entry.cgroup);
-        return new Observed(hasCgroup, containerCgroups, retryAt, entry.probes);
+        return new Observed(hasCgroup, hasSandbox, preparing, containerCgroups, retryAt, entry.probes);
     }
 
     /** False if a step has to be tried again later. The others do not wait for it. */
@@ -134,6 +152,9 @@ final class PodPass {
             case FORGET_POD -> stops.forgetPod(entry);
             case CLEAR -> {
                 return stops.removeCgroup(entry, entry.cgroupOf(name));
+            }
+            case STOP_SANDBOX -> {
+                return sandboxes.stop(entry);
             }
             case REMOVE_POD_CGROUP -> {
                 return stops.removeCgroup(entry, entry.cgroup);

@@ -6,6 +6,7 @@ import io.cglet.agent.admission.Room;
 import io.cglet.agent.admission.Tenant;
 import io.cglet.agent.api.PodKey;
 import io.cglet.agent.eviction.NodePressure;
+import io.cglet.agent.lifecycle.DesiredPod;
 import io.cglet.agent.lifecycle.PodChanges;
 import io.cglet.agent.lifecycle.PodState;
 import io.cglet.agent.resources.PodPlan;
@@ -24,6 +25,8 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** The node's pods, what they are to become, and which of them need attention when. */
 final class PodTable {
@@ -73,6 +76,7 @@ final class PodTable {
         entry.state = PodChanges.allocate(entry.state, next.pod(), now).withPins(next.pins());
         entry.plan = next.plan();
         entry.counted = true;
+        entry.volumesStale = true;
         wake(entry);
     }
 
@@ -143,6 +147,19 @@ final class PodTable {
             return Optional.of(now);
         }
         return sleeping.isEmpty() ? Optional.empty() : sleeping.first().wakeAt;
+    }
+
+    /** Tells the runtime its settings, and which images to keep. */
+    void configureImages() {
+        world.runtimes()
+                .images()
+                .ifPresent(images -> images.configure(
+                        policy.config(),
+                        Stream.concat(
+                                        desired.pods().values().stream().map(DesiredPod::pod),
+                                        pods.values().stream().map(entry -> entry.state.pod()))
+                                .flatMap(pod -> pod.spec().images())
+                                .collect(Collectors.toSet())));
     }
 
     /** Removes what a workload or its manifest may have put in a message, before it goes into a view. */

@@ -10,7 +10,9 @@ import io.cglet.agent.eviction.MemoryUse;
 import io.cglet.agent.eviction.NodeCondition;
 import io.cglet.agent.eviction.Sensors;
 import io.cglet.agent.resources.NodeResources;
+import io.cglet.agent.runtime.ImageRuntime;
 import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.machine.DiskSpace;
 import io.cglet.cgroupfs.stats.Pressure;
 import io.cglet.cgroupfs.time.Moment;
 import java.time.Duration;
@@ -132,12 +134,22 @@ final class PressureWatch {
                         .map(all -> new Level(Math.min(all.available(), forPods), Math.min(all.capacity(), ceiling)));
             }
             case NODE_SPACE, IMAGE_SPACE ->
-                Optional.of(sensors.disk())
+                Optional.of(disk(rule.signal()))
                         .map(disk -> new Level(
                                 disk.available().value(), disk.capacity().value()));
             case NODE_INODES, IMAGE_INODES ->
-                Optional.of(sensors.disk()).map(disk -> new Level(disk.freeInodes(), disk.inodes()));
+                Optional.of(disk(rule.signal())).map(disk -> new Level(disk.freeInodes(), disk.inodes()));
         };
+    }
+
+    private DiskSpace disk(EvictionSignal signal) {
+        return world.runtimes()
+                .images()
+                .filter(any -> signal == EvictionSignal.IMAGE_SPACE || signal == EvictionSignal.IMAGE_INODES)
+                .flatMap(ImageRuntime::condition)
+                .flatMap(ImageRuntime.Condition::imageFolder)
+                .map(sensors::diskOf)
+                .orElseGet(sensors::disk);
     }
 
     private void measureStalls(Eviction config, Moment now) {

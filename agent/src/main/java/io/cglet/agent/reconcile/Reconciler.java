@@ -101,6 +101,7 @@ public final class Reconciler {
     public void reconfigure(NodePolicy policy) {
         table.policy = policy;
         evictor.reconfigure();
+        table.configureImages();
         table.roomChanged = true;
         for (PodEntry entry : table.all()) {
             entry.plan = policy.planner().planPod(entry.state.pod());

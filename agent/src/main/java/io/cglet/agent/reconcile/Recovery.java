@@ -15,6 +15,7 @@ import io.cglet.agent.lifecycle.Stop;
 import io.cglet.agent.oom.Target;
 import io.cglet.agent.resources.QosClass;
 import io.cglet.agent.runtime.ContainerId;
+import io.cglet.agent.runtime.ContainerRuntime;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.source.DesiredState;
 import io.cglet.agent.state.PodStore;
@@ -51,7 +52,11 @@ final class Recovery {
     }
 
     void recover(DesiredState desired, Moment now) throws IOException {
-        Map<String, List<Run>> runsByPod = world.runtime().recover().stream()
+        List<Run> all = new ArrayList<>();
+        for (ContainerRuntime runtime : world.runtimes().all()) {
+            all.addAll(runtime.recover());
+        }
+        Map<String, List<Run>> runsByPod = all.stream()
                 .collect(Collectors.groupingBy(run -> run.id().podUid(), TreeMap::new, Collectors.toList()));
         List<PodStore.Stored> newestFirst = new ArrayList<>(world.store().load());
         newestFirst.sort(
@@ -115,6 +120,10 @@ final class Recovery {
             if (run.id().attempt() >= pod.container(name).starts()) {
                 pod = withRun(pod, run);
             }
+            if (run.ids().isPresent()
+                    && run.id().attempt() == pod.container(name).starts() - 1) {
+                pod = pod.withContainer(name, it -> it.withIds(run.ids().get()));
+            }
         }
         return pod;
     }
@@ -173,6 +182,10 @@ final class Recovery {
     private void adopt(PodState state, List<Run> runs, Moment now) {
         PodEntry entry = table.add(state);
         recordLastKills(entry);
+        world.runtimes()
+                .imagesFor(state.pod())
+                .flatMap(images -> images.recoverSandbox(state.uid()))
+                .ifPresent(sandbox -> new SandboxSteps(world, table).follow(entry, sandbox));
         for (Map.Entry<String, ContainerState> container : state.containers().entrySet()) {
             String name = container.getKey();
             container
@@ -187,7 +200,7 @@ final class Recovery {
                                             new Run.End(OptionalInt.empty(), now, "The record of this run was lost"))));
         }
         if (entry.state.hasInstances() && !PodConditions.isResizing(entry.state)) {
-            entry.kept.assume(Enforcer.planned(entry, ""), now);
+            entry.kept.assume(new Enforcer(world).planned(entry, ""), now);
         }
     }
 

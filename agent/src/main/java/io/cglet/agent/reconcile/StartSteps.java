@@ -4,66 +4,94 @@ import io.cglet.agent.api.Container;
 import io.cglet.agent.api.GoDuration;
 import io.cglet.agent.api.Pod;
 import io.cglet.agent.config.BackOffTiming;
-import io.cglet.agent.environment.Environment;
 import io.cglet.agent.environment.Invocation;
 import io.cglet.agent.environment.UnresolvedException;
+import io.cglet.agent.lifecycle.ContainerState;
 import io.cglet.agent.lifecycle.Exit;
 import io.cglet.agent.lifecycle.Instance;
 import io.cglet.agent.lifecycle.Obstacle;
 import io.cglet.agent.lifecycle.PodChanges;
 import io.cglet.agent.lifecycle.Progress;
+import io.cglet.agent.lifecycle.RuntimeIds;
 import io.cglet.agent.lifecycle.Stop;
+import io.cglet.agent.resources.ContainerPlan;
 import io.cglet.agent.resources.PodPlan;
 import io.cglet.agent.runtime.ContainerId;
+import io.cglet.agent.runtime.ImageRuntime;
 import io.cglet.agent.runtime.Launch;
+import io.cglet.agent.runtime.NotReady;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.state.Failures;
+import io.cglet.cgroupfs.linux.KernelException;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
-import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.concurrent.CompletableFuture;
 
 /** Starts containers, and takes the news of their starts and ends. */
 final class StartSteps {
-    private static final Duration RETRY = Duration.ofSeconds(5);
 
     private final Surroundings world;
     private final PodTable table;
     private final Tiers tiers;
     private final Enforcer enforcer;
+    private final SandboxSteps sandboxes;
 
     StartSteps(Surroundings world, PodTable table, Tiers tiers, Enforcer enforcer) {
         this.world = world;
         this.table = table;
         this.tiers = tiers;
         this.enforcer = enforcer;
+        this.sandboxes = new SandboxSteps(world, table);
     }
 
     void start(PodEntry entry, String name, Moment now) {
         Pod pod = entry.state.pod();
         Container spec = pod.spec().container(name).orElseThrow();
-        Invocation invocation;
+        Optional<ImageRuntime> images = world.runtimes().imagesFor(pod);
         try {
-            invocation = new Environment(pod, entry.state.uid(), table.desired.objects(), table.policy.facts())
+            table.desired.objects().grantsOf(entry.state.uid()).lacks().ifPresent(lack -> {
+                throw NotReady.creating(lack.reason(), lack.message());
+            });
+            if (images.isPresent() && !sandboxes.takeReady(entry, name)) {
+                requireLimits(entry, name, now);
+                sandboxes.prepare(entry, images.get(), spec, now, why -> postpone(entry, name, why));
+                return;
+            }
+            Invocation invocation = sandboxes
+                    .context(entry)
+                    .environment(images.isPresent() ? entry.addresses : List.of(Run.LOOPBACK))
                     .resolve(spec);
+            requireLimits(entry, name, now);
+            launch(entry, spec, invocation, now);
         } catch (UnresolvedException e) {
-            postpone(entry, name, new Obstacle("CreateContainerConfigError", Failures.describe(e)), now);
-            return;
+            postpone(entry, name, new NotReady("CreateContainerConfigError", Failures.describe(e)));
+        } catch (NotReady e) {
+            postpone(entry, name, e);
         }
-        Optional<String> unenforced = entry.plan.refusals().stream()
+    }
+
+    /** Makes the cgroups that are known so far. */
+    private void requireLimits(PodEntry entry, String name, Moment now) {
+        entry.plan.refusals().stream()
                 .map(PodPlan.Refusal::toString)
                 .findFirst()
                 .or(() -> tiers.trouble(entry.plan.qosClass()))
                 .or(() -> entry.state.pins().containsKey(name) ? clearCpus(now) : Optional.empty())
-                .or(() -> enforcer.prepare(entry, name, now));
-        if (unenforced.isPresent()) {
-            postpone(entry, name, new Obstacle("CreateContainerError", unenforced.get()), now);
-            return;
-        }
-        entry.startProblems.remove(name);
+                .or(() -> enforcer.prepare(entry, name, now))
+                .ifPresent(unenforced -> {
+                    throw new NotReady("CreateContainerError", unenforced);
+                });
+    }
+
+    private void launch(PodEntry entry, Container spec, Invocation invocation, Moment now) {
+        Pod pod = entry.state.pod();
+        String name = spec.name();
         int attempt = entry.state.container(name).starts();
         entry.state = entry.state.withContainer(name, it -> it.launching(attempt, now, spec.resources()));
+        ContainerPlan plan = entry.placedPlan().container(name).orElseThrow();
         Launch launch = new Launch(
                 new ContainerId(entry.state.uid(), pod.key(), name, attempt),
                 PodChanges.revision(pod, name),
@@ -71,24 +99,53 @@ final class StartSteps {
                 spec,
                 invocation,
                 entry.cgroupOf(name),
-                entry.plan.container(name).orElseThrow().oomScoreAdj(),
-                table.policy.config().containerLogs());
+                plan.oomScoreAdj(),
+                table.policy.config().containerLogs(),
+                plan.cgroup().settings(),
+                ids -> CompletableFuture.runAsync(() -> hold(entry, name, ids), world.loop()));
         world.kills().begin(Watchlist.target(entry, name), 0);
-        world.onLoop(world.runtime().start(launch), run -> started(entry, spec, run), failure -> {
-            String message = table.redact(entry, Failures.describe(failure));
-            world.events().warning(entry.subject(name), "Failed", "Error: " + message);
-            record(
-                    entry,
-                    name,
-                    new Exit(
-                            attempt,
-                            Exit.START_ERROR_CODE,
-                            "StartError",
-                            message,
-                            now,
-                            world.clock().now(),
-                            false));
-        });
+        world.whenSettled(() -> world.onLoop(
+                world.runtimes().of(pod).start(launch),
+                run -> started(entry, spec, run),
+                failure -> failed(entry, launch, failure, now)));
+    }
+
+    private void hold(PodEntry entry, String name, RuntimeIds ids) {
+        entry.state = entry.state.withContainer(name, it -> it.withIds(ids));
+        try {
+            world.cgroups().create(entry.cgroupOf(name));
+        } catch (KernelException e) {
+            throw new NotReady("CreateContainerError", Failures.describe(e));
+        }
+        entry.kept.share(entry.cgroupOf(name), name, true);
+        requireLimits(entry, name, world.clock().now());
+        world.kills().begin(Watchlist.target(entry, name), 0);
+        table.wake(entry);
+    }
+
+    private void failed(PodEntry entry, Launch launch, Throwable failure, Moment launchedAt) {
+        String name = launch.id().container();
+        Optional<NotReady> notReady = NotReady.in(failure);
+        if (notReady.isPresent()) {
+            entry.state = entry.state.withContainer(name, ContainerState::unlaunched);
+            postpone(entry, name, notReady.get());
+            table.wake(entry);
+            return;
+        }
+        String message = table.redact(entry, Failures.describe(failure));
+        entry.startProblems.remove(name);
+        world.events().warning(entry.subject(name), "Failed", "Error: " + message);
+        record(
+                entry,
+                name,
+                new Exit(
+                        launch.id().attempt(),
+                        Exit.START_ERROR_CODE,
+                        "StartError",
+                        message,
+                        launchedAt,
+                        world.clock().now(),
+                        false));
     }
 
     /** Exclusive CPUs leave every other container before their owner starts. */
@@ -98,15 +155,25 @@ final class StartSteps {
                 .findFirst();
     }
 
-    private void postpone(PodEntry entry, String name, Obstacle obstacle, Moment now) {
-        PodEntry.StartProblem before =
-                entry.startProblems.put(name, new PodEntry.StartProblem(obstacle, now.plus(RETRY)));
+    private void postpone(PodEntry entry, String name, NotReady why) {
+        Obstacle obstacle = new Obstacle(
+                why.obstacle().reason(), table.redact(entry, why.obstacle().message()));
+        PodEntry.StartProblem before = entry.startProblems.put(
+                name, new PodEntry.StartProblem(obstacle, world.clock().now().plus(why.retryIn())));
         if (before == null || !before.obstacle().equals(obstacle)) {
-            world.events().warning(entry.subject(name), "Failed", "Error: " + obstacle.message());
+            world.events()
+                    .warning(
+                            entry.subject(name),
+                            why.eventReason(),
+                            (why.eventReason().equals("Failed") ? "Error: " : "") + obstacle.message());
         }
     }
 
     private void started(PodEntry entry, Container spec, Run run) {
+        entry.startProblems.remove(spec.name());
+        if (run.ids().isPresent()) {
+            enforcer.takeOver(entry, world.clock().now());
+        }
         entry.updateInstance(spec.name(), it -> it.launched(spec, run.startedAt()));
         world.events().normal(entry.subject(spec.name()), "Started", "Started container " + spec.name());
         run.warnings().stream()
@@ -119,6 +186,7 @@ final class StartSteps {
     void follow(PodEntry entry, Run run) {
         String name = run.id().container();
         entry.runs.put(name, run);
+        run.ids().ifPresent(ids -> entry.kept.share(entry.cgroupOf(name), name, false));
         table.wake(entry);
         world.onLoop(
                 run.watch(),
@@ -133,6 +201,9 @@ final class StartSteps {
         try {
             // The kernel's notice of an OOM kill may still be on its way, but its count is already up.
             enforcer.countStrikes(entry, world.clock().now());
+            if (entry.state.container(name).latestIds().isPresent()) {
+                enforcer.countLastKills(entry, name, end, world.clock().now());
+            }
         } catch (IOException e) {
             world.events()
                     .warning(

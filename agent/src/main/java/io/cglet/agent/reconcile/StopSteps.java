@@ -93,7 +93,7 @@ final class StopSteps {
     }
 
     void dropContainer(PodEntry entry, String name) throws IOException {
-        world.runtime().forgetContainer(entry.state.uid(), name);
+        world.runtimes().of(entry.state.pod()).forgetContainer(entry.state.uid(), name);
         Map<String, ContainerState> rest = new HashMap<>(entry.state.containers());
         rest.remove(name);
         entry.state = entry.state.withContainers(rest);
@@ -102,7 +102,7 @@ final class StopSteps {
     /** The runtime forgets first: a run that it knows and the store does not is taken for a pod whose state was lost. */
     void forgetPod(PodEntry entry) {
         try {
-            world.runtime().forgetPod(entry.state.uid());
+            world.runtimes().of(entry.state.pod()).forgetPod(entry.state.uid());
             world.store().delete(entry.state.uid());
         } catch (IOException e) {
             // A disk that has turned read-only must not keep the pod's successor from starting.

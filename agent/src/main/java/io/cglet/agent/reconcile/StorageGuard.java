@@ -4,12 +4,15 @@ import io.cglet.agent.api.Container;
 import io.cglet.agent.api.PodSpec;
 import io.cglet.agent.api.Quantity;
 import io.cglet.agent.api.ResourceRequirements;
+import io.cglet.agent.api.Volume;
 import io.cglet.agent.config.EvictionSignal;
 import io.cglet.agent.eviction.Alarm;
 import io.cglet.agent.eviction.Ranking;
 import io.cglet.agent.lifecycle.Ending;
+import io.cglet.agent.lifecycle.PodState;
 import io.cglet.agent.lifecycle.Progress;
 import io.cglet.agent.loop.Waiting;
+import io.cglet.agent.runtime.ImageRuntime;
 import io.cglet.agent.state.Failures;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupPath;
@@ -24,6 +27,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 
 /** Finds out, off the loop, what pods have on the disk: to hold them to their limits, and to rank them under pressure. */
 final class StorageGuard {
@@ -41,9 +45,12 @@ final class StorageGuard {
      * A plain process may write anywhere, where cglet can neither count its files nor remove them, so the last two are
      * estimates.
      */
-    private record Use(Map<String, Bytes> keptByContainer, long writtenBytes, long inodes) {
+    private record Use(
+            Map<String, Bytes> keptByContainer, Map<String, Bytes> byVolume, long writtenBytes, long inodes) {
         long keptBytes() {
-            return keptByContainer.values().stream().mapToLong(Bytes::value).sum();
+            return Stream.concat(keptByContainer.values().stream(), byVolume.values().stream())
+                    .mapToLong(Bytes::value)
+                    .sum();
         }
     }
 
@@ -74,14 +81,21 @@ final class StorageGuard {
             return nextLimitCheck;
         }
         List<PodEntry> limited = table.all().stream()
-                .filter(entry -> entry.state.pod().spec().containerLimits().containsKey(ResourceRequirements.STORAGE))
+                .filter(entry -> hasLimits(entry.state.pod().spec()))
                 .filter(entry -> entry.isEvictable() && entry.state.ending().isEmpty())
                 .toList();
         nextLimitCheck = now.plus(INTERVAL);
         if (!limited.isEmpty() && table.policy.config().eviction().limitsStorage()) {
-            measure(limited, uses -> uses.forEach(this::enforceLimits));
+            measure(limited, false, uses -> uses.forEach(this::enforceLimits));
         }
         return nextLimitCheck;
+    }
+
+    private static boolean hasLimits(PodSpec spec) {
+        return spec.containerLimits().containsKey(ResourceRequirements.STORAGE)
+                || spec.volumes().stream()
+                        .anyMatch(volume ->
+                                volume.isOnDisk() && volume.sizeLimit().isPresent());
     }
 
     private void enforceLimits(PodEntry entry, Use use) {
@@ -101,8 +115,15 @@ final class StorageGuard {
 
     /** In the kubelet's order and words. */
     private static Optional<String> excess(PodSpec spec, Use use) {
+        for (Volume volume : spec.volumes()) {
+            long used = use.byVolume().getOrDefault(volume.name(), Bytes.ZERO).value();
+            if (volume.sizeLimit().filter(limit -> used > limit.value()).isPresent()) {
+                return Optional.of("Usage of EmptyDir volume \"" + volume.name() + "\" exceeds the limit \""
+                        + volume.sizeLimit().get() + "\".");
+            }
+        }
         Quantity total = spec.containerLimits().getOrDefault(ResourceRequirements.STORAGE, Quantity.ZERO);
-        String took = " Its logs took " + Ranking.amount(ResourceRequirements.STORAGE, use.keptBytes())
+        String took = " Its files took " + Ranking.amount(ResourceRequirements.STORAGE, use.keptBytes())
                 + ", and are removed.";
         if (total.signum() > 0 && use.keptBytes() > total.value()) {
             return Optional.of(
@@ -134,7 +155,7 @@ final class StorageGuard {
             levelsAfterEviction.put(signal, alarm.level().available());
         }
         if (survey.filter(it -> now.isBefore(it.at().plus(INTERVAL))).isEmpty()) {
-            measure(table.all().stream().filter(PodEntry::isEvictable).toList(), uses -> {
+            measure(table.all().stream().filter(PodEntry::isEvictable).toList(), true, uses -> {
                 survey = Optional.of(new Survey(uses, world.clock().now()));
                 surveyed.run();
             });
@@ -175,17 +196,22 @@ final class StorageGuard {
         justEvicted = false;
     }
 
-    private void measure(List<PodEntry> pods, Consumer<Map<PodEntry, Use>> done) {
+    /** Under pressure, images that may go do so first. */
+    private void measure(List<PodEntry> pods, boolean underPressure, Consumer<Map<PodEntry, Use>> done) {
         if (surveying) {
             return;
         }
         surveying = true;
-        Map<PodEntry, String> uids = new LinkedHashMap<>();
-        pods.forEach(entry -> uids.put(entry, entry.state.uid()));
+        Map<PodEntry, PodState> states = new LinkedHashMap<>();
+        pods.forEach(entry -> states.put(entry, entry.state));
+        Optional<ImageRuntime> images = world.runtimes().images().filter(any -> underPressure);
         world.onLoop(
                 Waiting.submit(world.slow(), () -> {
                     Map<PodEntry, Use> uses = new LinkedHashMap<>();
-                    for (Map.Entry<PodEntry, String> pod : uids.entrySet()) {
+                    if (images.isPresent()) {
+                        images.get().freeDisk();
+                    }
+                    for (Map.Entry<PodEntry, PodState> pod : states.entrySet()) {
                         uses.put(pod.getKey(), use(pod.getValue(), pod.getKey().cgroup));
                     }
                     return uses;
@@ -200,18 +226,23 @@ final class StorageGuard {
                             .warning(
                                     world.events().node(),
                                     "FailedSync",
-                                    "Cannot measure logs: " + Failures.describe(failure));
+                                    "Cannot measure what pods have on the disk:  " + Failures.describe(failure));
                 });
     }
 
-    private Use use(String uid, CgroupPath cgroup) throws IOException {
+    private Use use(PodState pod, CgroupPath cgroup) throws IOException {
         CgroupReader cgroups = world.sensors().pods();
+        Optional<ImageRuntime> images = world.runtimes().imagesFor(pod.pod());
         return new Use(
-                world.runtime().storage(uid),
-                cgroups.subtree(cgroup).stream()
-                        .flatMap(path -> cgroups.processes(path).stream())
-                        .mapToLong(pid -> cgroups.processReader().written(pid).value())
-                        .sum(),
+                world.runtimes().of(pod.pod()).storage(pod.uid()),
+                images.isPresent() ? images.get().volumeUse(pod.uid()) : Map.of(),
+                images.isPresent()
+                        ? 0
+                        : cgroups.subtree(cgroup).stream()
+                                .flatMap(path -> cgroups.processes(path).stream())
+                                .mapToLong(pid ->
+                                        cgroups.processReader().written(pid).value())
+                                .sum(),
                 cgroups.memory(cgroup).map(stats -> stats.kernel().value()).orElse(0L) / KERNEL_BYTES_PER_INODE);
     }
 }

@@ -4,7 +4,7 @@ import io.cglet.agent.events.EventLog;
 import io.cglet.agent.eviction.Sensors;
 import io.cglet.agent.oom.OomRecorder;
 import io.cglet.agent.probe.ActionRunner;
-import io.cglet.agent.runtime.ContainerRuntime;
+import io.cglet.agent.runtime.Runtimes;
 import io.cglet.agent.state.Departure;
 import io.cglet.agent.state.PodStore;
 import io.cglet.cgroupfs.Cgroups;
@@ -25,7 +25,7 @@ import java.util.function.Supplier;
  */
 public record Surroundings(
         Subtree subtree,
-        ContainerRuntime runtime,
+        Runtimes runtimes,
         ActionRunner actions,
         PodStore store,
         EventLog events,
@@ -44,6 +44,16 @@ public record Surroundings(
 
     Layout layout() {
         return new Layout(subtree.root());
+    }
+
+    /** Runs a task on the loop once systemd knows what was written, which is at once unless the cgroups are its units. */
+    void whenSettled(Runnable task) {
+        CompletableFuture<Void> settled = subtree.settled();
+        if (settled.isDone()) {
+            task.run();
+        } else {
+            onLoop(settled, nothing -> task.run(), failure -> task.run());
+        }
     }
 
     /** Hands the result of work done elsewhere, or its failure, to the loop. */

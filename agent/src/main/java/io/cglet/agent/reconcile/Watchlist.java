@@ -43,7 +43,7 @@ public final class Watchlist {
                         .instance()
                         .filter(it -> it.stage() != Instance.Stage.LAUNCHING)
                         .map(it -> new Watched.Running(
-                                Layout.container(cgroup, plan.name()), Optional.of(it.startedAt()))),
+                                Layout.container(cgroup, pod, plan.name()), Optional.of(it.startedAt()))),
                 container.restartCount(),
                 plan.requests(),
                 plan.limits(),

@@ -6,7 +6,6 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.util.List;
 import java.util.Map;
-import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
@@ -25,7 +24,7 @@ public interface ContainerRuntime {
     List<Run> recover() throws IOException;
 
     /** Copies a run's output, following it for as long as {@code follow} holds. Blocks. */
-    void copyLog(ContainerId id, OptionalLong tailLines, BooleanSupplier follow, OutputStream out) throws IOException;
+    void copyLog(ContainerId id, LogQuery query, BooleanSupplier follow, OutputStream out) throws IOException;
 
     /** The disk space that it uses for each of a pod's containers. Blocks. */
     Map<String, Bytes> storage(String podUid) throws IOException;

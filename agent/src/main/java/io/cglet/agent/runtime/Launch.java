@@ -4,12 +4,17 @@ import io.cglet.agent.api.Container;
 import io.cglet.agent.api.PodSpec;
 import io.cglet.agent.config.NodeConfig;
 import io.cglet.agent.environment.Invocation;
+import io.cglet.agent.lifecycle.RuntimeIds;
 import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.CgroupSettings;
+import java.util.concurrent.CompletableFuture;
 
 /**
- * All that a runtime needs to start one run. The cgroup exists and holds its limits.
+ * All that a runtime needs to start one run.
  *
  * @param revision stands for the spec; the runtime keeps it with the run
+ * @param cgroup the container's, which exists and holds its limits; unused by a runtime that names its own
+ * @param placement for such a runtime
  */
 public record Launch(
         ContainerId id,
@@ -19,4 +24,12 @@ public record Launch(
         Invocation invocation,
         CgroupPath cgroup,
         int oomScoreAdj,
-        NodeConfig.ContainerLogs logs) {}
+        NodeConfig.ContainerLogs logs,
+        CgroupSettings settings,
+        Placement placement) {
+
+    public interface Placement {
+        /** Makes the cgroup that the run is about to be put in, with its limits. A failure is a {@link NotReady}. */
+        CompletableFuture<Void> hold(RuntimeIds ids);
+    }
+}

@@ -1,25 +1,48 @@
 package io.cglet.agent.runtime;
 
+import io.cglet.agent.lifecycle.RuntimeIds;
 import io.cglet.cgroupfs.process.Signal;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.concurrent.CompletableFuture;
 
 /** A runtime's handle on one run of a container. */
 public interface Run {
-    /** The code is empty if it was lost; the message is the container's termination message. */
-    record End(OptionalInt code, Moment at, String message) {}
+    String LOOPBACK = "127.0.0.1";
+
+    /**
+     * The code is empty if it was lost; the message is the container's termination message.
+     *
+     * @param sawOomKill whether a runtime that removes the cgroup, and so its count of kills, noticed one
+     */
+    record End(OptionalInt code, Moment at, String message, boolean sawOomKill) {
+        public End(OptionalInt code, Moment at, String message) {
+            this(code, at, message, false);
+        }
+    }
 
     /** The output is both streams together, cut short if long. */
     record ExecResult(int code, String output) {}
 
-    record Streams(InputStream in, OutputStream out, OutputStream err) {}
+    /** With a terminal, all output goes to {@code out}. */
+    record Streams(InputStream in, OutputStream out, OutputStream err, Optional<Window> terminal) {}
 
     ContainerId id();
+
+    /** Empty for a plain process. */
+    default Optional<RuntimeIds> ids() {
+        return Optional.empty();
+    }
+
+    /** Where probes reach it. A plain process shares the machine's network, and loopback reaches it however it binds. */
+    default String address() {
+        return LOOPBACK;
+    }
 
     /** What it was launched with. */
     String revision();
@@ -38,7 +61,7 @@ public interface Run {
     /** Starts to watch for the end. Call it once. */
     CompletableFuture<End> watch();
 
-    /** Signals the main process. */
+    /** Signals the main process. A runtime for images sends its own stop signal in place of any but SIGKILL. */
     void signal(Signal signal) throws IOException;
 
     /** Whether the main process has been sent SIGKILL by anyone, or is gone. */

@@ -65,6 +65,19 @@ public record StateDir(Path path) {
         return path.resolve("containers");
     }
 
+    public Path sandboxes() {
+        return path.resolve("sandboxes");
+    }
+
+    public Path images() {
+        return path.resolve("images.json");
+    }
+
+    /** Where a pod's {@code localhostProfile} is looked for. */
+    public Path seccompProfiles() {
+        return path.resolve("seccomp");
+    }
+
     public Path lastGood() {
         return path.resolve("last-good");
     }
@@ -100,7 +113,8 @@ public record StateDir(Path path) {
             if (!Files.isDirectory(path)) {
                 createPrivate(path);
             }
-            for (Path folder : List.of(podStates(), containers(), lastGood(), applied(), departed(), history())) {
+            for (Path folder :
+                    List.of(podStates(), containers(), sandboxes(), lastGood(), applied(), departed(), history())) {
                 createPrivate(folder);
             }
             return lock(path.resolve("agent.lock"));

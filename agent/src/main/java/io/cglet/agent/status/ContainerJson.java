@@ -13,12 +13,13 @@ import io.cglet.agent.lifecycle.Instance;
 import io.cglet.agent.lifecycle.Obstacle;
 import io.cglet.agent.lifecycle.PodState;
 import io.cglet.agent.lifecycle.Progress;
+import io.cglet.agent.lifecycle.RuntimeIds;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 
 /** A pod's containers as core/v1 ContainerStatus. */
-record ContainerJson(PodView view, String runtime) {
+record ContainerJson(PodView view) {
     ObjectNode of(Container spec) {
         PodState pod = view.state();
         ContainerState container = pod.container(spec.name());
@@ -28,7 +29,7 @@ record ContainerJson(PodView view, String runtime) {
                 .objectNode()
                 .put("name", spec.name())
                 .put("image", spec.image().orElse(""))
-                .put("imageID", "")
+                .put("imageID", container.latestIds().map(RuntimeIds::image).orElse(""))
                 .put("restartCount", container.restartCount())
                 .put(
                         "ready",
@@ -40,7 +41,7 @@ record ContainerJson(PodView view, String runtime) {
                         running.filter(it -> it.stage() == Instance.Stage.STARTED)
                                 .isPresent());
         if (container.starts() > 0) {
-            json.put("containerID", id(spec, container.restartCount()));
+            PodJson.putUnlessEmpty(json, "containerID", id(spec, container.restartCount()));
         }
         ObjectNode state = json.putObject("state");
         Optional<Exit> last = container.lastExit();
@@ -101,7 +102,13 @@ record ContainerJson(PodView view, String runtime) {
     }
 
     private String id(Container spec, int attempt) {
-        return runtime + "://" + view.state().uid() + "-" + spec.name() + "-" + attempt;
+        return view.fromImages()
+                ? view.state()
+                        .container(spec.name())
+                        .idsOf(attempt)
+                        .map(RuntimeIds::container)
+                        .orElse("")
+                : "host://" + view.state().uid() + "-" + spec.name() + "-" + attempt;
     }
 
     private static void putQuantities(ObjectNode parent, String field, Map<String, Quantity> quantities) {

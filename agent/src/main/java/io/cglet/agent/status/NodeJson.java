@@ -12,11 +12,13 @@ import io.cglet.agent.eviction.NodePressure;
 import io.cglet.agent.lifecycle.Progress;
 import io.cglet.agent.resources.Amounts;
 import io.cglet.agent.resources.NodeResources;
+import io.cglet.agent.runtime.ImageRuntime;
 import io.cglet.cgroupfs.machine.Machine;
 import io.cglet.cgroupfs.subtree.Subtree;
 import io.cglet.cgroupfs.time.Moment;
 import java.util.List;
 import java.util.Locale;
+import java.util.Optional;
 
 /** The machine as a core/v1 Node. */
 public final class NodeJson {
@@ -36,6 +38,7 @@ public final class NodeJson {
             NodeResources capacity,
             Subtree subtree,
             List<PodView> pods,
+            Optional<ImageRuntime.Condition> runtime,
             Moment readySince) {
         NodeConfig config = gate.config();
         ObjectNode json =
@@ -68,13 +71,17 @@ public final class NodeJson {
         ObjectNode status = json.putObject("status");
         putResources(status.putObject("capacity"), capacity, config);
         putResources(status.putObject("allocatable"), capacity.allocatable(config), config);
+        Optional<String> trouble = runtime.flatMap(ImageRuntime.Condition::trouble);
         status.putArray("conditions")
                 .addObject()
                 .put("type", "Ready")
-                .put("status", "True")
-                .put("reason", "KubeletReady")
-                .put("message", subtree.description())
-                .put("lastTransitionTime", ApiTime.format(readySince));
+                .put("status", trouble.isEmpty() ? "True" : "False")
+                .put("reason", trouble.isEmpty() ? "KubeletReady" : "KubeletNotReady")
+                .put("message", trouble.orElse(subtree.description()))
+                .put(
+                        "lastTransitionTime",
+                        ApiTime.format(
+                                runtime.map(ImageRuntime.Condition::since).orElse(readySince)));
         pressure.states().forEach((condition, state) -> {
             boolean holds = state.cause().isPresent();
             ObjectNode item = status.withArrayProperty("conditions")
@@ -86,12 +93,18 @@ public final class NodeJson {
             state.cause().ifPresent(cause -> item.put("message", cause));
         });
         status.putArray("addresses").addObject().put("type", "Hostname").put("address", node.name());
+        status.withArrayProperty("addresses")
+                .addObject()
+                .put("type", "InternalIP")
+                .put("address", node.address());
         status.putObject("nodeInfo")
                 .put("architecture", machine.architecture())
                 .put("operatingSystem", "linux")
                 .put("kernelVersion", machine.kernelRelease())
                 .put("osImage", machine.osName())
-                .put("containerRuntimeVersion", node.runtime() + "://");
+                .put(
+                        "containerRuntimeVersion",
+                        runtime.flatMap(ImageRuntime.Condition::version).orElse("host://"));
         return json;
     }
 

@@ -16,7 +16,7 @@ import java.util.Optional;
 public final class PodJson {
 
     /** What a pod's JSON says of the node that it runs on. */
-    public record Node(String name, String address, String runtime, boolean simulated) {}
+    public record Node(String name, String address, boolean simulated) {}
 
     private PodJson() {}
 
@@ -62,14 +62,15 @@ public final class PodJson {
         PodConditions.of(pod, view.trouble()).forEach(condition -> conditions.add(condition(condition, view)));
         pod.allocation().ifPresent(allocation -> {
             status.put("startTime", ApiTime.format(allocation.startedAt()));
-            for (String field : List.of("hostIP", "podIP")) {
-                status.put(field, node.address())
-                        .putArray(field + "s")
-                        .addObject()
-                        .put("ip", node.address());
-            }
+            putAddresses(status, "hostIP", List.of(node.address()));
+            putAddresses(
+                    status,
+                    "podIP",
+                    view.addresses().isEmpty() && pod.pod().spec().hostNetwork()
+                            ? List.of(node.address())
+                            : view.addresses());
         });
-        ContainerJson containers = new ContainerJson(view, node.runtime());
+        ContainerJson containers = new ContainerJson(view);
         pod.pod()
                 .spec()
                 .initContainers()
@@ -80,6 +81,12 @@ public final class PodJson {
                 .containers()
                 .forEach(app -> status.withArrayProperty("containerStatuses").add(containers.of(app)));
         return status;
+    }
+
+    private static void putAddresses(ObjectNode status, String field, List<String> addresses) {
+        addresses.stream().findFirst().ifPresent(first -> status.put(field, first));
+        addresses.forEach(
+                address -> status.withArrayProperty(field + "s").addObject().put("ip", address));
     }
 
     private static ObjectNode condition(PodConditions.Condition condition, PodView view) {

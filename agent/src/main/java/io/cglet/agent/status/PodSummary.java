@@ -40,7 +40,8 @@ public record PodSummary(
         Optional<Consumption> consumption,
         Map<String, Integer> pids,
         String cgroup,
-        String source) {
+        String source,
+        boolean fromImages) {
 
     public static PodSummary of(PodView view) {
         PodState pod = view.state();
@@ -84,7 +85,8 @@ public record PodSummary(
                 view.consumption(),
                 view.pids(),
                 view.cgroup(),
-                pod.wish().desired().origin());
+                pod.wish().desired().origin(),
+                view.fromImages());
     }
 
     private static OptionalLong millisUntil(PodView view, Stream<Moment> moments) {

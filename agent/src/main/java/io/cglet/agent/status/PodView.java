@@ -8,6 +8,7 @@ import io.cglet.agent.lifecycle.Progress;
 import io.cglet.agent.lifecycle.Restarts;
 import io.cglet.agent.resources.PodPlan;
 import io.cglet.cgroupfs.time.Moment;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
@@ -17,6 +18,7 @@ import java.util.Optional;
  * @param startProblems why containers could not be started
  * @param trouble why its cgroups do not hold their planned values
  * @param pids each running container's main process, if the view was measured
+ * @param addresses its own, if it has any yet
  */
 public record PodView(
         PodState state,
@@ -27,6 +29,8 @@ public record PodView(
         Optional<Obstacle> trouble,
         Map<String, Integer> pids,
         Optional<Consumption> consumption,
+        boolean fromImages,
+        List<String> addresses,
         Moment at) {
 
     /** When the back-off of a container ends, if it is in one. */

@@ -79,7 +79,9 @@ class ConfigReaderTest {
                         Eviction.DEFAULTS,
                         AdmissionRules.NONE,
                         CpuManager.NONE,
-                        List.of()));
+                        List.of(),
+                        ImageConfig.DEFAULTS,
+                        Optional.empty()));
     }
 
     @Test

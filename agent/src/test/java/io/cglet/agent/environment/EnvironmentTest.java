@@ -11,6 +11,7 @@ import io.cglet.agent.api.Secret;
 import io.cglet.agent.document.Problem;
 import io.cglet.agent.manifest.ManifestReader;
 import io.cglet.agent.manifest.Manifests;
+import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -48,7 +49,7 @@ class EnvironmentTest {
         Pod pod = manifests.workloads().get(0).template();
         NodeFacts node = new NodeFacts(
                 "edge", "127.0.0.1", Map.of("cpu", Quantity.parse("3500m"), "memory", Quantity.parse("1Gi")));
-        return new Environment(pod, "the-uid", objects, node)
+        return new Environment(pod, "the-uid", objects, node, List.of())
                 .resolve(pod.spec().containers().get(0));
     }
 

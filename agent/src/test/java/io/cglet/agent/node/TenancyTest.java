@@ -19,6 +19,6 @@ class TenancyTest {
         }
 
         assertThat(Tenancy.files(warning -> {}).read(state.agentRecord()))
-                .hasValue(new Tenancy(AgentOptions.Role.DAEMON, true));
+                .hasValue(new Tenancy(AgentOptions.Role.DAEMON, true, false, true));
     }
 }

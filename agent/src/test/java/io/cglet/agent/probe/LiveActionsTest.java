@@ -7,7 +7,10 @@ import com.sun.net.httpserver.HttpServer;
 import io.cglet.agent.api.Container;
 import io.cglet.agent.manifest.ManifestReader;
 import io.cglet.agent.manifest.Manifests;
+import io.cglet.agent.runtime.Run;
 import java.io.IOException;
+import java.lang.reflect.InvocationHandler;
+import java.lang.reflect.Proxy;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.List;
@@ -20,8 +23,11 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** Against a server of its own on loopback. */
 class LiveActionsTest {
+    private static final Run PLAIN_PROCESS = (Run) Proxy.newProxyInstance(
+            Run.class.getClassLoader(), new Class<?>[] {Run.class}, InvocationHandler::invokeDefault);
+
     private final List<String> hosts = new CopyOnWriteArrayList<>();
-    private final LiveActions actions = new LiveActions("127.0.0.1");
+    private final LiveActions actions = new LiveActions();
     private HttpServer server;
 
     @BeforeEach
@@ -57,7 +63,7 @@ class LiveActionsTest {
                         .getBytes(UTF_8));
         Container container =
                 manifests.workloads().get(0).template().spec().containers().get(0);
-        return actions.run(container.livenessProbe().orElseThrow().action(), container, null)
+        return actions.run(container.livenessProbe().orElseThrow().action(), container, PLAIN_PROCESS)
                 .join();
     }
 

@@ -6,6 +6,7 @@ import io.cglet.agent.loop.Waiting;
 import io.cglet.agent.runtime.ContainerId;
 import io.cglet.agent.runtime.ContainerRuntime;
 import io.cglet.agent.runtime.Launch;
+import io.cglet.agent.runtime.LogQuery;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.runtime.Support;
 import io.cglet.cgroupfs.Bytes;
@@ -18,7 +19,6 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.OptionalLong;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
@@ -107,7 +107,7 @@ final class FakeRuntime implements ContainerRuntime {
     }
 
     @Override
-    public void copyLog(ContainerId id, OptionalLong tailLines, BooleanSupplier follow, OutputStream out) {
+    public void copyLog(ContainerId id, LogQuery query, BooleanSupplier follow, OutputStream out) {
         throw new UnsupportedOperationException("the reconciler never calls this");
     }
 

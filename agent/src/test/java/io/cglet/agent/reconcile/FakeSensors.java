@@ -9,6 +9,7 @@ import io.cglet.cgroupfs.machine.DiskSpace;
 import io.cglet.cgroupfs.simulated.SimulatedKernel;
 import io.cglet.cgroupfs.stats.CgroupReader;
 import io.cglet.cgroupfs.stats.Pressure;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -75,5 +76,10 @@ final class FakeSensors implements Sensors {
     @Override
     public List<CgroupPath> topCgroups() {
         return List.of(CgroupPath.of("/cglet"), CgroupPath.of("/system.slice"));
+    }
+
+    @Override
+    public DiskSpace diskOf(Path folder) {
+        return disk();
     }
 }

@@ -28,6 +28,7 @@ import io.cglet.agent.resources.NodeResources;
 import io.cglet.agent.resources.QosClass;
 import io.cglet.agent.runtime.ContainerRuntime;
 import io.cglet.agent.runtime.Run;
+import io.cglet.agent.runtime.Runtimes;
 import io.cglet.agent.source.DesiredState;
 import io.cglet.agent.state.Departure;
 import io.cglet.agent.state.PodStore;
@@ -171,7 +172,7 @@ final class TestNode {
     }
 
     NodePolicy policy() {
-        return NodePolicy.of(config, capacity, version, path -> new BlockDevice(8, 0), "node");
+        return NodePolicy.of(config, capacity, version, path -> new BlockDevice(8, 0), "node", Run.LOOPBACK);
     }
 
     void startAgent() {
@@ -182,7 +183,7 @@ final class TestNode {
             Subtree subtree = Subtrees.simulated(kernel);
             Surroundings world = new Surroundings(
                     fuse.guard(Subtree.class, subtree),
-                    fuse.guard(ContainerRuntime.class, runtime),
+                    new Runtimes(fuse.guard(ContainerRuntime.class, runtime), Optional.empty(), true),
                     this::runAction,
                     fuse.guard(PodStore.class, store),
                     log,
@@ -305,7 +306,7 @@ final class TestNode {
     /** The pod as {@code get pods -o json} shows it. */
     JsonNode get(String pod) {
         PodView view = reconciler.desk().views(key(pod)::equals, false).get(0);
-        return PodJson.of(view, new PodJson.Node("node", NodePolicy.ADDRESS, runtime.name(), true));
+        return PodJson.of(view, new PodJson.Node("node", Run.LOOPBACK, true));
     }
 
     String status(String pod, String pointer) {

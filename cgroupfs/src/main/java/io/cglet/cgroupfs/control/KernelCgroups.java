@@ -261,7 +261,9 @@ public abstract sealed class KernelCgroups implements Cgroups permits V1Cgroups,
                     .because("processes are still in it or below it; they have to be killed first");
         }
         beforeRemoval(path);
-        for (Directory top : tree.everywhere(path)) {
+        List<Directory> tops = new ArrayList<>(tree.everywhere(path));
+        tree.mounts().unused().forEach(hierarchy -> tops.add(new Directory(tree, hierarchy, path)));
+        for (Directory top : tops) {
             List<Directory> subtree = top.subtree();
             for (int i = subtree.size() - 1; i >= 0; i--) {
                 removeOnceVacated(subtree.get(i));

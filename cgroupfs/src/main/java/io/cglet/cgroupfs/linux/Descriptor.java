@@ -24,6 +24,7 @@ public final class Descriptor implements AutoCloseable {
     private static final int O_RDONLY = 0;
     private static final int O_WRONLY = 1;
     private static final int O_RDWR = 2;
+    private static final int O_PATH = 0x200000;
     private static final int F_GETFL = 3;
     private static final int F_SETFL = 4;
     private static final int F_DUPFD_CLOEXEC = 1030;
@@ -84,6 +85,16 @@ public final class Descriptor implements AutoCloseable {
     /** Neither creates nor truncates. */
     public static Descriptor openForBoth(Path file) throws KernelException {
         return openExisting(file, O_RDWR);
+    }
+
+    /** Holds on to a file or folder, wherever it is moved, without opening it. */
+    public static Descriptor pin(Path path) throws KernelException {
+        return openExisting(path, O_PATH);
+    }
+
+    /** A path that leads to the open file itself. */
+    public Path asPath() {
+        return Path.of("/proc/self/fd/" + number());
     }
 
     private static Descriptor openExisting(Path file, int access) throws KernelException {

@@ -23,8 +23,9 @@ import java.util.Set;
  *
  * @param hierarchies those that cglet uses. On v1 that of memory comes first, and those by which systemd tells units
  *     apart are included: a process left behind there would be stopped with the unit that started it
+ * @param unused the other v1 hierarchies, where a container runtime makes a container's ancestors and leaves them
  */
-public record CgroupMounts(Mode mode, List<Hierarchy> hierarchies) {
+public record CgroupMounts(Mode mode, List<Hierarchy> hierarchies, List<Hierarchy> unused) {
     private static final List<String> V1_LIMITING = List.of("memory", "cpu", "pids", "blkio");
     private static final List<String> V1_HELPING = List.of("cpuacct", "freezer");
     /** Rarely needed, so one that cannot be written is passed over. */
@@ -41,6 +42,11 @@ public record CgroupMounts(Mode mode, List<Hierarchy> hierarchies) {
 
     public CgroupMounts {
         hierarchies = List.copyOf(hierarchies);
+        unused = List.copyOf(unused);
+    }
+
+    public CgroupMounts(Mode mode, List<Hierarchy> hierarchies) {
+        this(mode, hierarchies, List.of());
     }
 
     /** Fails with ENOENT, and says what to do, if no usable cgroup file system is mounted. */
@@ -86,7 +92,7 @@ public record CgroupMounts(Mode mode, List<Hierarchy> hierarchies) {
                     v1.add(hierarchy);
                 }
             }
-            return new CgroupMounts(unified.isEmpty() ? Mode.V1 : Mode.HYBRID, List.copyOf(v1));
+            return new CgroupMounts(unified.isEmpty() ? Mode.V1 : Mode.HYBRID, List.copyOf(v1), unused(table));
         }
         if (!unified.isEmpty()) {
             return new CgroupMounts(Mode.V2, List.copyOf(unified));
@@ -95,6 +101,14 @@ public record CgroupMounts(Mode mode, List<Hierarchy> hierarchies) {
                 .because(
                         (fromOtherNamespace ? "the mounted one belongs to another cgroup namespace" : "none is mounted")
                                 + "; mount one with: mount -t cgroup2 none /sys/fs/cgroup");
+    }
+
+    private static List<Hierarchy> unused(List<Mount> table) {
+        return table.stream()
+                .filter(mount -> mount.type().equals("cgroup") && namesOf(mount).isEmpty())
+                .filter(mount -> mount.root().equals("/") && !mount.readOnly())
+                .map(mount -> new Hierarchy(Set.of(), Path.of(mount.point()), CgroupPath.ROOT, false))
+                .toList();
     }
 
     private static Set<String> namesOf(Mount mount) {

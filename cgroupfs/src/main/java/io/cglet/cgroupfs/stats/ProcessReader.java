@@ -1,6 +1,7 @@
 package io.cglet.cgroupfs.stats;
 
 import io.cglet.cgroupfs.Bytes;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
@@ -23,6 +24,10 @@ public final class ProcessReader {
 
     ProcessReader(Source source) {
         this.source = source;
+    }
+
+    public static ProcessReader ofThisMachine() {
+        return new ProcessReader(new DiskSource(Path.of("/")));
     }
 
     public Optional<Summary> summary(int pid) {

@@ -6,6 +6,7 @@ import io.cglet.cgroupfs.Cgroups;
 import io.cglet.cgroupfs.CpuShares;
 import io.cglet.cgroupfs.WeightCurve;
 import java.io.IOException;
+import java.util.concurrent.CompletableFuture;
 
 /** The cgroups that are cglet's by right. They and their processes outlive the agent unless it releases them. */
 public interface Subtree {
@@ -17,6 +18,11 @@ public interface Subtree {
 
     /** A leaf beside {@link #root} for the processes that look after containers. Its limits are the caller's to set. */
     CgroupPath shims();
+
+    /** Completes when systemd has been told all that was written so far, if the cgroups are its units. */
+    default CompletableFuture<Void> settled() {
+        return CompletableFuture.completedFuture(null);
+    }
 
     /** The tightest limits above {@link #root} as they are now. */
     Ceiling ceiling() throws IOException;

@@ -1,14 +1,17 @@
 package io.cglet.cgroupfs.subtree;
 
 import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.linux.Identity;
 import io.cglet.cgroupfs.linux.KernelException;
 import io.cglet.cgroupfs.simulated.SimulatedKernel;
+import io.cglet.cgroupfs.systemd.Systemd;
 import io.cglet.cgroupfs.watch.Watcher;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 import java.util.StringJoiner;
+import java.util.concurrent.Executor;
 
 /** The ways to come by a {@link Subtree}. */
 public final class Subtrees {
@@ -29,6 +32,19 @@ public final class Subtrees {
         return way instanceof Way.Nest nest
                 ? NestedSubtree.claim(nest.origin(), name, stateDir, watcher)
                 : ScopeSubtree.claim((Way.Scope) way, name, watcher);
+    }
+
+    /**
+     * As {@link #claim}, with every cgroup of a pod a unit of systemd's.
+     *
+     * @param oneThread on which systemd is called
+     */
+    public static Subtree claimAsSlices(Path stateDir, Watcher watcher, Executor oneThread) throws IOException {
+        if (!Systemd.isBooted() || !Identity.current().isRoot()) {
+            throw new IOException(
+                    "cgroupDriver: systemd needs root, on a machine that systemd runs; use cgroupfs here");
+        }
+        return new SlicedSubtree((AbstractSubtree) claim(stateDir, watcher), Systemd.system(), oneThread);
     }
 
     /** Like {@link #claim}, it leaves alone what this kernel already holds. Touches no real cgroup. */

@@ -65,6 +65,10 @@ public final class Systemd {
         return property(unit, "ActiveState").equals("active");
     }
 
+    public void start(String unit) throws IOException {
+        run(List.of("systemctl", flag, "start", unit));
+    }
+
     /** Waits until it has stopped. A unit that does not exist is fine. */
     public void stop(String unit) throws IOException {
         try {
@@ -88,7 +92,7 @@ public final class Systemd {
      * administrator's drop-ins too.
      */
     public void forgetProperties(String unit) throws IOException {
-        Path dropIns = runtimeDirectory.resolve("systemd/" + flag.substring(2) + ".control/" + unit + ".d");
+        Path dropIns = storedProperties().resolve(unit + ".d");
         if (Files.isDirectory(dropIns)) {
             try (DirectoryStream<Path> files = Files.newDirectoryStream(dropIns)) {
                 for (Path file : files) {
@@ -97,6 +101,22 @@ public final class Systemd {
             }
             Files.delete(dropIns);
         }
+    }
+
+    /** The same for a slice and the slices in it. */
+    public void forgetPropertiesWithin(String slice) throws IOException {
+        if (Files.isDirectory(storedProperties())) {
+            try (DirectoryStream<Path> folders =
+                    Files.newDirectoryStream(storedProperties(), slice.replace(".slice", "{,-*}.slice.d"))) {
+                for (Path folder : folders) {
+                    forgetProperties(String.valueOf(folder.getFileName()).replaceFirst("\\.d$", ""));
+                }
+            }
+        }
+    }
+
+    private Path storedProperties() {
+        return runtimeDirectory.resolve("systemd/" + flag.substring(2) + ".control");
     }
 
     /** The words to put before a command so that it runs, under the same pid, as the first process of a new scope. */

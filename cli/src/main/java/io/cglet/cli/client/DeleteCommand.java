@@ -34,7 +34,7 @@ public final class DeleteCommand implements Callable<Integer> {
             paramLabel = "KIND NAME",
             hideParamSyntax = true,
             description =
-                    "A pod, deployment, statefulset, daemonset, job, configmap, secret, quota, limitrange or priorityclass.")
+                    "A pod, deployment, statefulset, daemonset, job, configmap, secret, quota, limitrange, priorityclass or runtimeclass.")
     private List<String> words = List.of();
 
     @Option(

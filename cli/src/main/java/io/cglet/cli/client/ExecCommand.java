@@ -10,6 +10,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -19,10 +20,13 @@ import picocli.CommandLine.Parameters;
 /** {@code cglet exec}. */
 @Command(
         name = "exec",
-        description =
-                "Run a command in a container's cgroup, as its user and with its environment. Exits as the command does.",
+        description = "Run a command in a container, as its user and with its environment. Exits as the command does.",
         footerHeading = "%nExamples:%n",
-        footer = {"  cglet exec web -- cat /proc/self/cgroup", "  cglet exec -i db -c server -- psql < dump.sql"})
+        footer = {
+            "  cglet exec web -- cat /proc/self/cgroup",
+            "  cglet exec -it web -- sh",
+            "  cglet exec -i db -c server -- psql < dump.sql"
+        })
 public final class ExecCommand implements Callable<Integer> {
     private static final int CHUNK_BYTES = 32 << 10;
 
@@ -47,7 +51,7 @@ public final class ExecCommand implements Callable<Integer> {
 
     @Option(
             names = {"-t", "--tty"},
-            description = "Accepted for kubectl's sake; the command gets pipes, not a terminal.")
+            description = "With -i, give the command a terminal. A host pod's command gets pipes all the same.")
     private boolean tty;
 
     @Mixin
@@ -60,18 +64,39 @@ public final class ExecCommand implements Callable<Integer> {
     @Override
     public Integer call() throws IOException {
         Terminal terminal = session.terminal();
-        if (tty) {
-            terminal.warn("the host runtime gives the command pipes, not a terminal");
-        }
-        ObjectNode request = namespace.request(Operation.EXEC, pod).put("container", container);
+        boolean raw = tty && passInput && takesTerminal(terminal);
+        ObjectNode request = namespace
+                .request(Operation.EXEC, pod)
+                .put("container", container)
+                .put("tty", raw);
         command.forEach(request.putArray("command")::add);
         try (Wire wire = session.client().open(request)) {
-            InputStream input = passInput ? terminal.in() : InputStream.nullInputStream();
-            Threads.named("input").newThread(() -> send(input, wire)).start();
-            return Relay.copy(wire, terminal.out(), terminal)
-                    .map(answer -> answer.path("code").asInt())
-                    .orElse(CommandFailure.FAILED);
+            Optional<RawTerminal> taken = raw ? Optional.of(new RawTerminal(wire)) : Optional.empty();
+            try {
+                InputStream input = passInput ? terminal.in() : InputStream.nullInputStream();
+                Threads.named("input").newThread(() -> send(input, wire)).start();
+                return Relay.copy(wire, terminal.out(), terminal)
+                        .map(answer -> answer.path("code").asInt())
+                        .orElse(CommandFailure.FAILED);
+            } finally {
+                taken.ifPresent(RawTerminal::close);
+            }
         }
+    }
+
+    private boolean takesTerminal(Terminal terminal) throws IOException {
+        if (!terminal.hasKeyboard()) {
+            terminal.warn("this is no terminal, so the command gets pipes");
+            return false;
+        }
+        boolean fromImage = session.client()
+                .ask(namespace.request(Operation.PODS, pod))
+                .at("/items/0/summary/fromImages")
+                .asBoolean();
+        if (!fromImage) {
+            terminal.warn("the host runtime gives the command pipes, not a terminal");
+        }
+        return fromImage;
     }
 
     private static void send(InputStream input, Wire wire) {

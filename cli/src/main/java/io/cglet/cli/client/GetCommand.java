@@ -117,8 +117,9 @@ public final class GetCommand implements Callable<Integer> {
                 "STATUS",
                 node.at("/status/conditions")
                         .valueStream()
-                        .filter(condition -> condition.path("status").asText().equals("True"))
-                        .map(condition -> condition.path("type").asText())
+                        .map(condition -> (condition.path("status").asText().equals("True") ? "" : "Not")
+                                + condition.path("type").asText())
+                        .filter(state -> !state.startsWith("Not") || state.equals("NotReady"))
                         .collect(Collectors.joining(",")));
         columns.put("CGROUP", notes.path(NodeJson.CGROUP_ANNOTATION).asText());
         columns.put(

@@ -21,7 +21,8 @@ enum Kind {
     SECRET("secret"),
     RESOURCEQUOTA("quota"),
     LIMITRANGE("limits"),
-    PRIORITYCLASS("pc");
+    PRIORITYCLASS("pc"),
+    RUNTIMECLASS("runtimeclass");
 
     /** A kind, and a name that may be empty. */
     record Target(Kind kind, String name) {}

@@ -6,6 +6,7 @@ import io.cglet.agent.control.Wire;
 import io.cglet.cli.render.TameOutput;
 import io.cglet.cli.render.Terminal;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -47,6 +48,16 @@ public final class LogsCommand implements Callable<Integer> {
     @Option(names = "--tail", paramLabel = "LINES", description = "Only the last lines. Default: all.")
     private long tail = -1;
 
+    @Option(
+            names = "--since",
+            paramLabel = "DURATION",
+            converter = DurationConverter.class,
+            description = "Only lines newer than this. Not for host pods.")
+    private Duration since = Duration.ZERO;
+
+    @Option(names = "--timestamps", description = "Put its time before each line. Not for host pods.")
+    private boolean timestamps;
+
     @Mixin
     private Namespace namespace = new Namespace();
 
@@ -62,7 +73,9 @@ public final class LogsCommand implements Callable<Integer> {
                 .put("container", container)
                 .put("follow", follow)
                 .put("previous", previous)
-                .put("tail", tail);
+                .put("tail", tail)
+                .put("sinceMillis", since.toMillis())
+                .put("timestamps", timestamps);
         try (Wire wire = session.client().open(request)) {
             Relay.copy(wire, terminal.interactive() ? new TameOutput(terminal.out()) : terminal.out(), terminal);
         }

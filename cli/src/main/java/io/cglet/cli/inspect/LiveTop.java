@@ -1,8 +1,8 @@
 package io.cglet.cli.inspect;
 
+import io.cglet.cli.render.SystemTerminal;
 import java.io.IOError;
 import java.io.IOException;
-import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -11,7 +11,6 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import org.jline.terminal.Attributes;
 import org.jline.terminal.Size;
 import org.jline.terminal.Terminal;
-import org.jline.terminal.TerminalBuilder;
 import org.jline.utils.Display;
 import org.jline.utils.InfoCmp.Capability;
 
@@ -37,26 +36,11 @@ final class LiveTop implements AutoCloseable {
     }
 
     static void run(TopState state, Duration interval, boolean colour) throws IOException {
-        try (LiveTop top = new LiveTop(open())) {
+        try (LiveTop top = new LiveTop(SystemTerminal.open("use --once"))) {
             // SIGTERM and SIGHUP end the JVM without leaving this block.
             Runtime.getRuntime().addShutdownHook(new Thread(top::close, "cglet-top-restore"));
             top.takeOver();
             top.loop(state, interval, colour);
-        }
-    }
-
-    /** The exec provider uses stty, so that no native library has to be unpacked. */
-    private static Terminal open() throws IOException {
-        try {
-            return TerminalBuilder.builder()
-                    .system(true)
-                    .provider("exec")
-                    .dumb(false)
-                    .graphemeCluster(false)
-                    .encoding(StandardCharsets.UTF_8)
-                    .build();
-        } catch (IllegalStateException e) {
-            throw new IOException("cannot take over this terminal, which takes stty; use --once", e);
         }
     }
 

@@ -18,7 +18,8 @@ final class AgentFlags {
     @Option(
             names = "--runtime",
             paramLabel = "host|cri",
-            description = "With host, every pod's command runs as a plain process, whatever its image.")
+            description =
+                    "With host, every pod's command runs as a plain process, whatever its image. Default: cri, for all but pods with runtimeClassName: host.")
     private @Nullable RuntimeKind runtime;
 
     @Option(names = "--simulate", description = "Use a simulated kernel: processes run, but no limit is enforced.")

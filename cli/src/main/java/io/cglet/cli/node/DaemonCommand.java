@@ -38,7 +38,7 @@ import picocli.CommandLine.Parameters;
             "  cglet daemon --stop-pods                           stop what an ended daemon left running"
         })
 public final class DaemonCommand implements Callable<Integer> {
-    private static final Path DEFAULT_CONFIG = Path.of("/etc/cglet/config.yaml");
+    static final Path DEFAULT_CONFIG = Path.of("/etc/cglet/config.yaml");
     private static final Duration TICK = Duration.ofMillis(250);
 
     private final Session session;

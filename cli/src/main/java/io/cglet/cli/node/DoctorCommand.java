@@ -2,6 +2,10 @@ package io.cglet.cli.node;
 
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.config.ConfigReader;
+import io.cglet.agent.config.NodeConfig;
+import io.cglet.agent.control.Refusal;
+import io.cglet.agent.document.Problem;
 import io.cglet.agent.node.Checkup;
 import io.cglet.cgroupfs.subtree.Finding;
 import io.cglet.cli.client.Session;
@@ -10,11 +14,15 @@ import io.cglet.cli.render.Output;
 import io.cglet.cli.render.Terminal;
 import io.cglet.cli.render.Text;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
+import java.util.Objects;
 import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
 
 /** {@code cglet doctor}. */
 @Command(
@@ -28,13 +36,25 @@ public final class DoctorCommand implements Callable<Integer> {
     @Mixin
     private Output output = new Output();
 
+    @Option(
+            names = "--config",
+            paramLabel = "FILE",
+            description = "A KubeletConfiguration. Default: the daemon's, if it can be read.")
+    private @Nullable Path configFile;
+
     public DoctorCommand(Session session) {
         this.session = session;
     }
 
     @Override
     public Integer call() throws IOException {
-        List<Finding> findings = Checkup.findings(session.stateDir());
+        ConfigReader.Result read =
+                ConfigReader.read(Objects.requireNonNullElse(configFile, DaemonCommand.DEFAULT_CONFIG));
+        if (configFile != null && read.config().isEmpty()) {
+            throw Refusal.ofBadInput(Problem.errors(read.problems()));
+        }
+        List<Finding> findings =
+                Checkup.findings(session.stateDir(), read.config().orElse(NodeConfig.DEFAULTS));
         boolean ready = findings.stream().noneMatch(finding -> finding.level() == Finding.Level.FAILURE);
         Terminal terminal = session.terminal();
         if (output.isStructured()) {

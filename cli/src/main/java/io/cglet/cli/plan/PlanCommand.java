@@ -11,6 +11,7 @@ import io.cglet.agent.manifest.ManifestReader;
 import io.cglet.agent.manifest.Manifests;
 import io.cglet.agent.reconcile.NodePolicy;
 import io.cglet.agent.resources.NodeResources;
+import io.cglet.agent.runtime.cri.CriSupport;
 import io.cglet.agent.runtime.host.HostRuntime;
 import io.cglet.cgroupfs.CgroupVersion;
 import io.cglet.cgroupfs.linux.KernelException;
@@ -131,9 +132,12 @@ public final class PlanCommand implements Callable<Integer> {
             terminal.notice("found no pods; in a folder, only .yaml, .yml and .json files are read, and no subfolders");
         }
 
-        manifests.workloads().stream()
-                .filter(workload -> allHostPods || workload.template().spec().asksForHostRuntime())
-                .forEach(workload -> HostRuntime.refusals(workload.template())
+        manifests
+                .workloads()
+                .forEach(workload -> (allHostPods || workload.template().spec().asksForHostRuntime()
+                                ? HostRuntime.refusals(workload.template())
+                                : CriSupport.of(workload.template(), config.images())
+                                        .refusals())
                         .forEach(refusal -> terminal.warn(workload.file() + ":" + workload.line() + ": "
                                 + workload.key().name() + " would not start: " + refusal)));
 

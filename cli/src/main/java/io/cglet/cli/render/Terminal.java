@@ -67,6 +67,10 @@ public record Terminal(
         return interactive && !environment.getOrDefault("TERM", "dumb").equals("dumb") && isTerminal(0);
     }
 
+    public boolean hasKeyboard() {
+        return interactive && isTerminal(0);
+    }
+
     public void notice(String message) {
         err.println(Text.safe(message));
     }

@@ -118,7 +118,8 @@ class DiagnosesKernelTest {
     @Test
     void aHeavierNeighbourIsNamed() throws Exception {
         agent.run(pod("meek", BUSY).request("cpu", "50m"));
-        agent.run(pod("bully", "for i in 1 2 3 4; do " + BUSY + " & done; wait").request("cpu", "1"));
+        // The guest's scheduler would leave the second CPU idle.
+agent.run(pod("bully", "for cpu in 0 0 1 1; do taskset -c $cpu sh -c '" + BUSY + "' & done; wait").request("cpu", "1"));
 
         assertThat(diagnosed("meek", "Outweighed")).contains("outweighed by default/bully", "resources.requests.cpu");
         diagnosed("bully", "CpuContended");

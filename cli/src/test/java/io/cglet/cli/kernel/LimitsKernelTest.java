@@ -14,15 +14,21 @@ import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestInstance;
 
 /** What a manifest asks for is what the kernel does to the workload. */
 @RealKernel
+@TestInstance(TestInstance.Lifecycle.PER_CLASS)
 class LimitsKernelTest {
-    private static TestAgent agent;
+    TestAgent agent;
+
+    TestAgent newAgent(String config) throws Exception {
+        return new TestAgent(config);
+    }
 
     @BeforeAll
-    static void start() throws Exception {
-        agent = new TestAgent("");
+    void start() throws Exception {
+        agent = newAgent("");
         agent.start();
     }
 
@@ -32,7 +38,7 @@ class LimitsKernelTest {
     }
 
     @AfterAll
-    static void stop() throws Exception {
+    void stop() throws Exception {
         agent.stop();
     }
 
@@ -128,8 +134,9 @@ class LimitsKernelTest {
                 .annotation("cglet/pids", "24"));
 
         assertThat(agent.awaitEvents("bomb", "PidsLimitHit").get(0)).contains("24");
-        List<Long> members = Guest.await("a full cgroup", bomb::pids, pids -> pids.size() >= 24);
-        assertThat(members).hasSize(24);
+        int room = agent.usesImages() ? 23 : 24; // a sandbox is one of the pod's processes
+        List<Long> members = Guest.await("a full cgroup", bomb::pids, pids -> pids.size() >= room);
+        assertThat(members).hasSize(room);
         agent.remove("bomb");
         assertThat(bomb.parent().exists()).isFalse();
         Guest.await("no member", () -> members.stream().noneMatch(pid -> Files.exists(Path.of("/proc/" + pid))));

@@ -31,12 +31,23 @@ public final class TestAgent {
     private final Path folder;
     private final ControlClient client;
     private Optional<Process> process = Optional.empty();
+    private boolean images;
 
     /** Makes the folders and starts nothing. */
     public TestAgent(String configYaml) throws IOException, InterruptedException {
         folder = Path.of(Guest.sh("cd \"$(mktemp -d /var/tmp/agent.XXXXXX)\"; chmod 755 .; mkdir pods state; pwd"));
         client = new ControlClient(new StateDir(stateDir()));
         Files.writeString(config(), "kind: KubeletConfiguration\n" + configYaml + "\n");
+    }
+
+    /** From now on the host pods that it is given run from an image instead. */
+    public TestAgent withImages() {
+        images = true;
+        return this;
+    }
+
+    public boolean usesImages() {
+        return images;
     }
 
     /** For a test's own files too. It is on the guest's root disk. */
@@ -143,8 +154,12 @@ public final class TestAgent {
 
     /** Adds or replaces a pod's file. */
     public void write(TestPod pod) throws IOException {
-        Path draft = Files.writeString(folder.resolve("draft"), pod.json());
-        Files.move(draft, pods().resolve(pod.name() + ".json"), StandardCopyOption.ATOMIC_MOVE);
+        write(pod.name(), (images ? pod.inImage() : pod).json());
+    }
+
+    public void write(String name, String manifest) throws IOException {
+        Path draft = Files.writeString(folder.resolve("draft"), manifest);
+        Files.move(draft, pods().resolve(name + ".json"), StandardCopyOption.ATOMIC_MOVE);
     }
 
     /** Writes a pod and waits until its first container runs. */
@@ -203,7 +218,11 @@ public final class TestAgent {
     }
 
     public JsonNode awaitPod(String name, Predicate<JsonNode> passes) throws Exception {
-        return Guest.await("pod " + name, () -> pod(name), passes);
+        try {
+            return Guest.await("pod " + name, () -> pod(name), passes);
+        } catch (AssertionError e) {
+            throw new AssertionError(e.getMessage() + "\n" + output(), e);
+        }
     }
 
     /** Waits until a pod's first container has ended for good, and gives its reason and code: "Error 1". */

@@ -1,7 +1,11 @@
 package io.cglet.cli.kernel;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
+import io.cglet.agent.loop.Io;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
 
@@ -31,6 +35,35 @@ public final class TestPod {
 
     public static TestPod onHost(String name) {
         return new TestPod(name, Optional.empty()).spec(spec -> spec.put("runtimeClassName", "host"));
+    }
+
+    /** The same pod in the guest's image, with the guest's programs and /var/tmp, on the guest's network. */
+    TestPod inImage() {
+        TestPod copy = new TestPod(name, Optional.of(Containerd.IMAGE));
+        copy.manifest.setAll(manifest.deepCopy());
+        ObjectNode spec = copy.manifest.withObjectProperty("spec").put("hostNetwork", true);
+        spec.remove("runtimeClassName");
+        for (String path : List.of("/usr", "/lib", "/lib64", "/var/tmp")) {
+            String volume = path.replace("/", "");
+            spec.withArrayProperty("volumes")
+                    .addObject()
+                    .put("name", volume)
+                    .putObject("hostPath")
+                    .put("path", path);
+            spec.path("containers")
+                    .forEach(it -> it.withArrayProperty("volumeMounts")
+                            .addObject()
+                            .put("name", volume)
+                            .put("mountPath", path));
+        }
+        for (JsonNode container : spec.path("containers")) {
+            ((ObjectNode) container)
+                    .put("image", Containerd.IMAGE)
+                    .putObject("securityContext")
+                    .put("privileged", container.toString().contains("/dev/vdb"));
+            container.withArrayProperty("env").addObject().put("name", "PATH").put("value", "/usr/bin");
+        }
+        return copy;
     }
 
     public static TestPod ofImage(String name, String image) {
@@ -85,6 +118,19 @@ public final class TestPod {
         int last = manifest.at("/spec/containers").size() - 1;
         edit.accept(manifest.withObject("/spec/containers/" + last));
         return this;
+    }
+
+    /** Lays the fields of a YAML mapping over the spec. */
+    public TestPod spec(String yaml) {
+        return spec(spec -> spec.setAll(parse(yaml)));
+    }
+
+    public TestPod container(String yaml) {
+        return container(container -> container.setAll(parse(yaml)));
+    }
+
+    private static ObjectNode parse(String yaml) {
+        return (ObjectNode) Io.get(() -> new YAMLMapper().readTree(yaml));
     }
 
     public String json() {

@@ -37,7 +37,10 @@ final class RealRig implements Rig {
     private final Cgroups cgroups = RealCgroups.open(mounts, watcher);
     private final Path scratch = Files.createTempFile(Path.of("/var/tmp"), "cglet-contract", "");
 
-    RealRig() throws IOException {}
+    RealRig() throws IOException {
+        // systemd enables the others at the root.
+        cgroups.enableAbove(CgroupPath.ROOT.child("any"), Controller.HUGETLB);
+    }
 
     @Override
     public Cgroups cgroupsWithout(String... files) {

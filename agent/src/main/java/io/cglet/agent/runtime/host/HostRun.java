@@ -1,5 +1,6 @@
 package io.cglet.agent.runtime.host;
 
+import io.cglet.agent.control.Refusal;
 import io.cglet.agent.runtime.ContainerId;
 import io.cglet.agent.runtime.Run;
 import io.cglet.cgroupfs.CgroupPath;
@@ -137,6 +138,9 @@ final class HostRun implements Run {
 
     @Override
     public int exec(List<String> command, Streams streams, CompletableFuture<?> hangUp) throws IOException {
+        if (streams.terminal().isPresent()) {
+            throw Refusal.of("a host pod's command gets no terminal");
+        }
         return new HostExec(host, run).attached(command, streams, hangUp);
     }
 }

@@ -1,10 +1,12 @@
 package io.cglet.agent.runtime.host;
 
 import io.cglet.agent.api.Pod;
+import io.cglet.agent.control.Refusal;
 import io.cglet.agent.loop.Waiting;
 import io.cglet.agent.runtime.ContainerId;
 import io.cglet.agent.runtime.ContainerRuntime;
 import io.cglet.agent.runtime.Launch;
+import io.cglet.agent.runtime.LogQuery;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.runtime.Support;
 import io.cglet.agent.state.Folders;
@@ -20,7 +22,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
@@ -51,7 +52,7 @@ public final class HostRuntime implements ContainerRuntime {
     public Support support(Pod pod) {
         if (!takesEveryPod && !pod.spec().asksForHostRuntime()) {
             return new Support(
-                    List.of("spec.runtimeClassName: this cglet runs no images; to run the pod's command as a plain"
+                    List.of("spec.runtimeClassName: no image runs under --simulate; to run the pod's command as a plain"
                             + " process on this machine, set runtimeClassName: host or pass --runtime host"),
                     List.of());
         }
@@ -84,11 +85,13 @@ public final class HostRuntime implements ContainerRuntime {
     }
 
     @Override
-    public void copyLog(ContainerId id, OptionalLong tailLines, BooleanSupplier follow, OutputStream out)
-            throws IOException {
+    public void copyLog(ContainerId id, LogQuery query, BooleanSupplier follow, OutputStream out) throws IOException {
+        if (query.needsTimes()) {
+            throw Refusal.of("the log of a host pod has no times");
+        }
         LogReader reader = new LogReader(RunFiles.of(host.folder(), id));
-        if (tailLines.isPresent()) {
-            reader.tail(tailLines.getAsLong(), Long.MAX_VALUE);
+        if (query.tailLines().isPresent()) {
+            reader.tail(query.tailLines().getAsLong(), Long.MAX_VALUE);
         }
         reader.copy(follow, out);
     }

@@ -1,5 +1,7 @@
 package io.cglet.agent.runtime.host;
 
+import static io.cglet.agent.runtime.Support.asksForSomething;
+
 import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.agent.api.Container;
 import io.cglet.agent.api.Pod;
@@ -140,19 +142,8 @@ final class HostSupport {
         if (container.command().isEmpty()) {
             refuse(path + ".command", "the host runtime has no image to take an entry point from; add a command");
         }
-        for (String probe : List.of("startupProbe", "livenessProbe", "readinessProbe")) {
-            if (json.path(probe).has("grpc")) {
-                refuse(path + "." + probe + ".grpc", "cglet has no gRPC probe; use exec, httpGet or tcpSocket");
-            }
-        }
         checkConfinement(path + ".securityContext", json.path("securityContext"));
         checkUser(path + ".securityContext", container);
-    }
-
-    private static boolean asksForSomething(JsonNode value) {
-        return value.isContainerNode()
-                ? !value.isEmpty()
-                : !value.isNull() && !Set.of("", "false").contains(value.asText());
     }
 
     private void checkConfinement(String path, JsonNode context) {

@@ -17,9 +17,11 @@ import io.cglet.agent.manifest.ManifestReader;
 import io.cglet.agent.manifest.Manifests;
 import io.cglet.agent.runtime.ContainerId;
 import io.cglet.agent.runtime.Launch;
+import io.cglet.agent.runtime.LogQuery;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.runtime.Support;
 import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.CgroupSettings;
 import io.cglet.cgroupfs.CgroupVersion;
 import io.cglet.cgroupfs.Cgroups;
 import io.cglet.cgroupfs.linux.Identity;
@@ -38,6 +40,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
@@ -114,7 +117,9 @@ class HostRuntimeTest {
                 new Invocation(List.of(argv), List.of(), env),
                 CGROUP,
                 1000,
-                logs));
+                logs,
+                CgroupSettings.DEFAULTS,
+                ids -> CompletableFuture.failedFuture(new AssertionError("it has its cgroup"))));
     }
 
     private Run start(String script) {
@@ -123,7 +128,7 @@ class HostRuntimeTest {
 
     private String log(Run run, OptionalLong tail) throws IOException {
         ByteArrayOutputStream out = new ByteArrayOutputStream();
-        runtime.copyLog(run.id(), tail, () -> false, out);
+        runtime.copyLog(run.id(), new LogQuery(tail, Optional.empty(), false), () -> false, out);
         return out.toString(UTF_8);
     }
 

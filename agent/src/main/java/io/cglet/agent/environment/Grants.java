@@ -1,0 +1,33 @@
+package io.cglet.agent.environment;
+
+import io.cglet.agent.lifecycle.Obstacle;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * What a cluster gives one of its pods, beyond ConfigMaps and Secrets.
+ *
+ * @param tokens service-account tokens, by {@link #tokenKey}
+ * @param claims the folders of its persistent volumes, by the claim's name
+ * @param serviceVariables for its containers' environment
+ * @param lacks what has not been obtained, and keeps its containers from starting
+ */
+public record Grants(
+        Map<String, String> tokens,
+        Map<String, Claim> claims,
+        Map<String, String> serviceVariables,
+        Optional<Obstacle> lacks) {
+    public static final Grants NONE = new Grants(Map.of(), Map.of(), Map.of(), Optional.empty());
+
+    /** The type is a hostPath's. Only a local volume is given to the pod's fsGroup. */
+    public record Claim(String path, String type, boolean isLocal) {}
+
+    public static String tokenKey(String volume, String path) {
+        return volume + "/" + path;
+    }
+
+    @Override
+    public String toString() {
+        return "Grants" + tokens.keySet();
+    }
+}

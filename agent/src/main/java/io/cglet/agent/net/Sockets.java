@@ -1,0 +1,26 @@
+package io.cglet.agent.net;
+
+import io.cglet.agent.loop.Threads;
+import io.netty.channel.EventLoopGroup;
+import io.netty.channel.MultiThreadIoEventLoopGroup;
+import io.netty.channel.nio.NioIoHandler;
+
+/** The one thread on which Netty serves every connection. Nothing of Netty is loaded before this class is. */
+public final class Sockets {
+    static {
+        // Its pools take megabytes, and repay them only at rates that an agent never sees.
+        System.setProperty("io.netty.allocator.type", "unpooled");
+        System.setProperty("io.grpc.netty.useCustomAllocator", "false");
+        // Its own would be read from the network interfaces, with a warning where there is none.
+        System.setProperty("io.netty.machineId", "00:00:00:00:00:01");
+    }
+
+    private static final EventLoopGroup GROUP =
+            new MultiThreadIoEventLoopGroup(1, Threads.named("sockets"), NioIoHandler.newFactory());
+
+    private Sockets() {}
+
+    public static EventLoopGroup group() {
+        return GROUP;
+    }
+}

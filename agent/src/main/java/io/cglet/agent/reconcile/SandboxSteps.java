@@ -1,0 +1,201 @@
+package io.cglet.agent.reconcile;
+
+import io.cglet.agent.api.Container;
+import io.cglet.agent.api.GoDuration;
+import io.cglet.agent.api.Pod;
+import io.cglet.agent.api.RuntimeClass;
+import io.cglet.agent.events.Subject;
+import io.cglet.agent.lifecycle.Ending;
+import io.cglet.agent.lifecycle.Obstacle;
+import io.cglet.agent.lifecycle.PodChanges;
+import io.cglet.agent.lifecycle.Progress;
+import io.cglet.agent.lifecycle.Restarts;
+import io.cglet.agent.runtime.ImageRuntime;
+import io.cglet.agent.runtime.NotReady;
+import io.cglet.agent.runtime.PodContext;
+import io.cglet.agent.runtime.Sandbox;
+import io.cglet.agent.state.Failures;
+import io.cglet.cgroupfs.time.Moment;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+
+/** For pods from images: readies containers to start, keeps volumes up to date, and follows and stops the sandbox. */
+record SandboxSteps(Surroundings world, PodTable table) {
+
+    /** A container that is being readied, for that version of its pod. */
+    static final class Preparation {
+        private final Pod pod;
+        private CompletableFuture<?> work = new CompletableFuture<>();
+        private boolean done;
+        private String waitingFor = "";
+        private Moment since;
+
+        private Preparation(Pod pod, Moment now) {
+            this.pod = pod;
+            this.since = now;
+        }
+
+        boolean isUnderWay() {
+            return !done;
+        }
+
+        /** What the container's status says meanwhile. */
+        Optional<Obstacle> shown(Moment now) {
+            return done || waitingFor.isEmpty()
+                    ? Optional.empty()
+                    : Optional.of(new Obstacle(
+                            "ContainerCreating",
+                            waitingFor + " for "
+                                    + GoDuration.format(now.since(since).withNanos(0))));
+        }
+    }
+
+    PodContext context(PodEntry entry) {
+        Pod pod = entry.state.pod();
+        return new PodContext(
+                entry.state.uid(),
+                pod,
+                table.desired
+                        .policies()
+                        .runtimeClassOf(pod)
+                        .map(RuntimeClass::handler)
+                        .orElse(""),
+                entry.cgroup,
+                entry.plan.cgroup().settings().memoryMax(),
+                table.desired.objects(),
+                table.policy.facts());
+    }
+
+    /** Whether the container has been readied since it last started. It has to be again for the next start. */
+    boolean takeReady(PodEntry entry, String name) {
+        Preparation ready = entry.preparations.remove(name);
+        return ready != null && ready.done && entry.sandbox.isPresent();
+    }
+
+    void prepare(PodEntry entry, ImageRuntime images, Container spec, Moment now, Consumer<NotReady> failed) {
+        String name = spec.name();
+        Preparation mine = new Preparation(entry.state.pod(), now);
+        entry.preparations.put(name, mine);
+        Consumer<Throwable> fail = failure -> {
+            if (entry.preparations.remove(name, mine)) {
+                failed.accept(
+                        NotReady.in(failure).orElseGet(() -> NotReady.creating("Failed", Failures.describe(failure))));
+                table.wake(entry);
+            }
+        };
+        // A runtime that starts a scope in a slice has systemd write that slice's values.
+        world.whenSettled(() -> {
+            if (!mine.equals(entry.preparations.get(name))) {
+                return;
+            }
+            CompletableFuture<Sandbox> work = images.prepare(context(entry), spec, progress(entry, name, mine));
+            mine.work = work;
+            world.onLoop(
+                    work,
+                    sandbox -> {
+                        mine.done = true;
+                        if (mine.equals(entry.preparations.get(name))) {
+                            follow(entry, sandbox);
+                        }
+                    },
+                    fail);
+        });
+    }
+
+    private ImageRuntime.Progress progress(PodEntry entry, String name, Preparation preparation) {
+        Subject subject = entry.subject(name);
+        return new ImageRuntime.Progress() {
+            @Override
+            public void event(String reason, String message) {
+                world.events().normal(subject, reason, message);
+            }
+
+            @Override
+            public void waitingFor(String what) {
+                world.loop().execute(() -> {
+                    preparation.waitingFor = what;
+                    preparation.since = world.clock().now();
+                    entry.startProblems.remove(name);
+                });
+            }
+        };
+    }
+
+    void follow(PodEntry entry, Sandbox sandbox) {
+        table.wake(entry);
+        if (entry.sandbox.equals(Optional.of(sandbox))) {
+            return;
+        }
+        entry.sandbox.ifPresent(old -> lose(entry, old));
+        entry.sandbox = Optional.of(sandbox);
+        entry.addresses = sandbox.addresses();
+        world.onLoop(sandbox.lost(), nothing -> lose(entry, sandbox), never -> {});
+    }
+
+    /** Its containers are left in namespaces that no new one can join. */
+    private void lose(PodEntry entry, Sandbox sandbox) {
+        if (!entry.sandbox.equals(Optional.of(sandbox))) {
+            return;
+        }
+        entry.sandbox = Optional.empty();
+        table.wake(entry);
+        if (Progress.isWindingDown(entry.state)) {
+            return;
+        }
+        world.events().warning(entry.subject(), "SandboxChanged", "Its sandbox has ended; stopping its containers");
+        entry.state = Restarts.inNewSandbox(entry.state, world.clock().now());
+    }
+
+    /** Drops preparations that an edit or the pod's end has overtaken, and passes on changes to what volumes show. */
+    void keep(PodEntry entry) {
+        Optional<ImageRuntime> images = world.runtimes().imagesFor(entry.state.pod());
+        if (images.isEmpty()) {
+            return;
+        }
+        entry.preparations.values().removeIf(preparation -> {
+            boolean overtaken =
+                    Progress.isWindingDown(entry.state) || !PodChanges.sameSpec(preparation.pod, entry.state.pod());
+            if (overtaken) {
+                preparation.work.cancel(true);
+            }
+            return overtaken;
+        });
+        if (entry.volumesStale && entry.sandbox.isPresent() && !Progress.isWindingDown(entry.state)) {
+            entry.volumesStale = false;
+            world.onLoop(images.get().refresh(context(entry)), nothing -> {}, failure -> {
+                entry.volumesStale = true;
+                world.events()
+                        .warning(
+                                entry.subject(),
+                                "FailedMount",
+                                Failures.describe(failure) + "; the volume keeps its last content");
+            });
+        }
+    }
+
+    /** Always false: the step is over when the runtime holds nothing more, which the next look shows. */
+    boolean stop(PodEntry entry) {
+        if (!entry.stoppingSandbox) {
+            entry.stoppingSandbox = true;
+            entry.sandbox = Optional.empty();
+            ImageRuntime images = world.runtimes().imagesFor(entry.state.pod()).orElseThrow();
+            world.onLoop(
+                    images.stop(entry.state.uid(), entry.state.isEnding(Ending.Cause.SHUTDOWN)),
+                    nothing -> {
+                        entry.stoppingSandbox = false;
+                        table.wake(entry);
+                    },
+                    failure -> {
+                        entry.stoppingSandbox = false;
+                        world.events()
+                                .warning(
+                                        entry.subject(),
+                                        "FailedKillPod",
+                                        "Cannot remove its sandbox, and will keep trying: "
+                                                + Failures.describe(failure));
+                    });
+        }
+        return false;
+    }
+}

@@ -1,0 +1,67 @@
+package io.cglet.agent.runtime;
+
+import io.cglet.agent.api.Container;
+import io.cglet.agent.api.Pod;
+import io.cglet.agent.config.NodeConfig;
+import io.cglet.cgroupfs.Bytes;
+import io.cglet.cgroupfs.time.Moment;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * A runtime whose containers come from images and share a sandbox. Each start follows a {@link #prepare}, and the
+ * runtime names the container's cgroup and removes it. No method blocks unless it says so.
+ */
+public interface ImageRuntime extends ContainerRuntime {
+    /** Hears how a preparation is getting on, on any thread. */
+    interface Progress {
+        /** For the container's events. */
+        void event(String reason, String message);
+
+        /** For the container's status, until the next call. */
+        void waitingFor(String what);
+    }
+
+    /** What the node's status says of the runtime. The version is such as {@code containerd://1.6.20}. */
+    record Condition(Optional<String> version, Optional<String> trouble, Moment since, Optional<Path> imageFolder) {}
+
+    /**
+     * Readies the pod's volumes and sandbox and the container's image. The pod's cgroup exists and holds its limits.
+     * A failure is a {@link NotReady}. Cancelling the result ends a pull.
+     */
+    CompletableFuture<Sandbox> prepare(PodContext pod, Container container, Progress progress);
+
+    /** The one that an earlier agent of this boot made. */
+    Optional<Sandbox> recoverSandbox(String podUid);
+
+    /** Brings the files of volumes up to date. */
+    CompletableFuture<Void> refresh(PodContext pod);
+
+    /** Whether there is anything for {@link #stop} to do. */
+    boolean holds(String podUid);
+
+    /** Removes the sandbox of a pod whose containers have ended, and its volumes but for those on disk that are to be kept. */
+    CompletableFuture<Void> stop(String podUid, boolean keepsDiskVolumes);
+
+    /** What of the sandbox an edit changes, as a sentence. */
+    Optional<String> replacementCause(Pod before, Pod after);
+
+    /** The disk space of each emptyDir. Blocks. */
+    Map<String, Bytes> volumeUse(String podUid) throws IOException;
+
+    /** Takes the settings, and the images that are named by a manifest and must stay. */
+    void configure(NodeConfig config, Set<String> namedImages);
+
+    /** Removes every image that may go. Blocks. */
+    void freeDisk() throws IOException;
+
+    /** Empty while no pod has needed the runtime. */
+    Optional<Condition> condition();
+
+    /** Whether the runtime answers, and has not been seen down since then. */
+    CompletableFuture<Boolean> hasAnsweredSince(Moment since);
+}

@@ -1,0 +1,27 @@
+package io.cglet.agent.runtime;
+
+import io.cglet.agent.api.Pod;
+import io.cglet.agent.environment.ConfigObjects;
+import io.cglet.agent.environment.Environment;
+import io.cglet.agent.environment.NodeFacts;
+import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.Limit;
+import java.util.List;
+
+/**
+ * A pod, and what its sandbox and volumes are made from.
+ *
+ * @param handler the runtime's handler that its RuntimeClass names; empty for the default
+ */
+public record PodContext(
+        String uid,
+        Pod pod,
+        String handler,
+        CgroupPath cgroup,
+        Limit memoryBytes,
+        ConfigObjects objects,
+        NodeFacts node) {
+    public Environment environment(List<String> addresses) {
+        return new Environment(pod, uid, objects, node, addresses);
+    }
+}

@@ -1,0 +1,32 @@
+package io.cglet.agent.runtime;
+
+import io.cglet.agent.api.Pod;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/**
+ * The node's runtimes, and which of them a pod gets.
+ *
+ * @param images empty under a simulated kernel, where the host runtime refuses the pods that are not its own
+ */
+public record Runtimes(ContainerRuntime host, Optional<ImageRuntime> images, boolean allHostPods) {
+    public ContainerRuntime of(Pod pod) {
+        return imagesFor(pod).map(ContainerRuntime.class::cast).orElse(host);
+    }
+
+    public Optional<ImageRuntime> imagesFor(Pod pod) {
+        return allHostPods || pod.spec().asksForHostRuntime() ? Optional.empty() : images;
+    }
+
+    public List<ContainerRuntime> all() {
+        return Stream.concat(Stream.of(host), images.stream()).toList();
+    }
+
+    /** Why a running pod cannot become this version of itself, if it cannot. */
+    public Optional<String> replacementCause(Pod before, Pod after) {
+        return of(before).equals(of(after))
+                ? imagesFor(after).flatMap(runtime -> runtime.replacementCause(before, after))
+                : Optional.of("Its runtime changes");
+    }
+}

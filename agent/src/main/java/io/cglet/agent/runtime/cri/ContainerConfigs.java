@@ -1,0 +1,177 @@
+package io.cglet.agent.runtime.cri;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.cglet.agent.api.Volume;
+import io.cglet.agent.config.ImageConfig;
+import io.cglet.agent.environment.Expansion;
+import io.cglet.agent.loop.Io;
+import io.cglet.agent.runtime.ContainerId;
+import io.cglet.agent.runtime.Launch;
+import io.cglet.agent.volume.PodVolumes;
+import io.cglet.cgroupfs.Bytes;
+import io.cglet.cgroupfs.CgroupSettings;
+import io.cglet.cgroupfs.CgroupVersion;
+import io.cglet.cgroupfs.Setting;
+import io.cglet.cgroupfs.settings.Storable;
+import io.cglet.wire.Cri;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
+
+/** One run as CRI's description of a container. */
+record ContainerConfigs(
+        CriHost host, Launch launch, ContainerPreparer.Ready ready, PodVolumes volumes, ImageConfig settings) {
+    /** The runtime is told of these, and cglet has written the rest before the container starts. */
+    private static final Set<Setting> UNIFIED = EnumSet.of(
+            Setting.MEMORY_MIN, Setting.MEMORY_LOW, Setting.MEMORY_HIGH, Setting.SWAP_MAX, Setting.OOM_GROUP);
+
+    Cri.Image image() {
+        return Objects.requireNonNull(ready.images().get(launch.spec().image().orElse("")));
+    }
+
+    /** Mounts the container's subPaths, for the caller to release. */
+    Cri.ContainerConfig build(CriFiles files) throws IOException {
+        ContainerId id = launch.id();
+        JsonNode json = CriSupport.jsonOf(ready.context().pod(), id.container());
+        Confinement confinement = new Confinement(
+                ready.context().pod(), host.stateDir(), settings, ready.placed().userRange());
+        Cri.ContainerConfig.Builder config = Cri.ContainerConfig.newBuilder()
+                .setMetadata(Cri.ContainerConfig.Metadata.newBuilder()
+                        .setName(id.container())
+                        .setAttempt(id.attempt()))
+                .setImage(Cri.ImageSpec.newBuilder()
+                        .setImage(image().getId())
+                        .setAsWritten(launch.spec().image().orElse("")))
+                .addAllCommand(launch.invocation().command())
+                .addAllArgs(launch.invocation().args())
+                .setWorkingDir(launch.spec().workingDir().orElse(""))
+                .putAllLabels(Labels.of(ready.context(), host.stateDir()))
+                .putLabels(Labels.CONTAINER, id.container())
+                .putAnnotations("io.kubernetes.container.restartCount", Integer.toString(id.attempt()))
+                .setLogPath(id.container() + "/" + files.log().getFileName())
+                .setStdin(json.path("stdin").asBoolean())
+                .setStdinOnce(json.path("stdinOnce").asBoolean())
+                .setTty(json.path("tty").asBoolean())
+                .setStopSignal(launch.spec()
+                        .lifecycle()
+                        .stopSignal()
+                        .map(StopSignals::numberOf)
+                        .orElse(0))
+                .setLinux(Cri.ContainerConfig.Linux.newBuilder()
+                        .setResources(resources())
+                        .setSecurity(confinement.ofContainer(id.container(), image())));
+        launch.invocation()
+                .env()
+                .forEach((name, value) -> config.addEnv(
+                        Cri.ContainerConfig.Variable.newBuilder().setName(name).setValue(value)));
+        for (Cri.Mount.Builder mount : mounts(json, files)) {
+            config.addMounts(mount.addAllUids(confinement.idRanges()).addAllGids(confinement.idRanges()));
+        }
+        return config.build();
+    }
+
+    private Cri.Resources resources() {
+        CgroupSettings wanted = launch.settings();
+        Cri.Resources.Builder resources = Cri.Resources.newBuilder()
+                .setCpuShares(wanted.cpuShares().value())
+                .setCpuPeriodMicros(wanted.cpuPeriodMicros())
+                .setCpuQuotaMicros(Storable.quotaMicros(wanted).orElse(0))
+                .setMemoryBytes(wanted.memoryMax().orElse(0))
+                .setOomScoreAdj(launch.oomScoreAdj())
+                .setCpus(wanted.cpuset().cpus().toString())
+                .setMemoryNodes(wanted.cpuset().memoryNodes().toString());
+        CgroupVersion version = host.cgroups().version();
+        if (version == CgroupVersion.V2) {
+            Set<Setting> possible =
+                    Io.get(() -> host.cgroups().enforceable(ready.context().cgroup()));
+            version.render(wanted, new Bytes(1)).stream()
+                    .filter(value -> UNIFIED.contains(value.setting())
+                            && possible.contains(value.setting())
+                            && !value.isDefault())
+                    .forEach(value -> resources.putUnified(value.file(), value.text()));
+        }
+        return resources.build();
+    }
+
+    private List<Cri.Mount.Builder> mounts(JsonNode json, CriFiles files) throws IOException {
+        List<Cri.Mount.Builder> mounts = new ArrayList<>();
+        List<Volume> usable = CriSupport.mounted(ready.context().pod());
+        for (JsonNode mount : json.path("volumeMounts")) {
+            Optional<Volume> volume = usable.stream()
+                    .filter(it -> it.name().equals(mount.path("name").asText()))
+                    .findFirst();
+            if (volume.isPresent()) {
+                mounts.add(mount(mount, volume.get(), mounts.size()));
+            }
+        }
+        Map<String, Path> own =
+                new TreeMap<>(Map.of(launch.spec().terminationMessagePath(), files.terminationMessage()));
+        ready.placed().hostsFile().ifPresent(file -> own.put("/etc/hosts", file));
+        mounts.forEach(mount -> own.remove(mount.getContainerPath()));
+        boolean readOnlyRoot =
+                json.at("/securityContext/readOnlyRootFilesystem").asBoolean();
+        own.forEach((inside, file) -> mounts.add(Cri.Mount.newBuilder()
+                .setContainerPath(inside)
+                .setHostPath(file.toString())
+                .setRelabel(true)
+                .setReadOnly(readOnlyRoot && inside.equals("/etc/hosts"))));
+        return mounts;
+    }
+
+    private Cri.Mount.Builder mount(JsonNode json, Volume volume, int index) throws IOException {
+        boolean isImage = volume.kind().equals("image");
+        boolean readOnly = json.path("readOnly").asBoolean()
+                || volume.source().path("readOnly").asBoolean()
+                || volume.isProjected()
+                || isImage;
+        Cri.Mount.Builder mount = Cri.Mount.newBuilder()
+                .setContainerPath(("/" + json.path("mountPath").asText()).replaceFirst("^//", "/"))
+                .setReadOnly(readOnly)
+                .setRecursiveReadOnly(readOnly
+                        && !json.path("recursiveReadOnly").asText("Disabled").equals("Disabled")
+                        && ready.facts().featuresOf(ready.context().handler()).getRecursiveReadOnly())
+                .setRelabel(volume.isProjected() || volume.kind().equals(Volume.EMPTY_DIR))
+                .setPropagation(
+                        switch (json.path("mountPropagation").asText()) {
+                            case "HostToContainer" -> Cri.Mount.Propagation.HOST_TO_CONTAINER;
+                            case "Bidirectional" -> Cri.Mount.Propagation.BIDIRECTIONAL;
+                            default -> Cri.Mount.Propagation.PRIVATE;
+                        });
+        String subPath = subPath(json);
+        if (isImage) {
+            Cri.Image image = Objects.requireNonNull(
+                    ready.images().get(volume.source().path("reference").asText()));
+            return mount.setImage(Cri.ImageSpec.newBuilder().setImage(image.getId()))
+                    .setImageSubPath(subPath);
+        }
+        Path whole = Objects.requireNonNull(ready.placed().volumes().get(volume.name()));
+        return mount.setHostPath((subPath.isEmpty()
+                        ? whole
+                        : volumes.expose(whole, subPath, launch.id().container(), index))
+                .toString());
+    }
+
+    private String subPath(JsonNode mount) throws IOException {
+        String expression = mount.path("subPathExpr").asText();
+        for (MatchResult reference : Pattern.compile("(?<!\\$)\\$\\(([^)]*)\\)")
+                .matcher(expression)
+                .results()
+                .toList()) {
+            if (launch.invocation().env().getOrDefault(reference.group(1), "").isEmpty()) {
+                throw new IOException("subPathExpr needs the variable " + reference.group(1) + ", which has no value");
+            }
+        }
+        return expression.isEmpty()
+                ? mount.path("subPath").asText()
+                : Expansion.expand(expression, launch.invocation().env());
+    }
+}

@@ -1,0 +1,82 @@
+package io.cglet.agent.runtime.cri;
+
+import io.cglet.agent.runtime.ContainerId;
+import io.cglet.agent.state.Folders;
+import io.cglet.agent.state.StateDir;
+import io.cglet.agent.volume.Modes;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/**
+ * The files of one run, in {@code <pod uid>/containers/<name>/}: the record {@code <attempt>.json}, the log
+ * {@code <attempt>.log}, its rotated parts {@code <attempt>.log.<number>}, and {@code <attempt>.message}.
+ */
+record CriFiles(Path folder, int attempt) {
+    private static final Pattern NAME = Pattern.compile("(\\d{1,9})\\.(.*)");
+
+    static Path containers(StateDir stateDir, String podUid) {
+        return stateDir.sandboxes().resolve(podUid).resolve("containers");
+    }
+
+    static CriFiles of(StateDir stateDir, ContainerId id) {
+        return new CriFiles(containers(stateDir, id.podUid()).resolve(id.container()), id.attempt());
+    }
+
+    /** The run of the highest attempt that has a record. */
+    static Optional<CriFiles> latest(Path folder) throws IOException {
+        return names(folder)
+                .filter(name -> name.group(2).equals("json"))
+                .map(name -> new CriFiles(folder, Integer.parseInt(name.group(1))))
+                .max(Comparator.comparingInt(CriFiles::attempt));
+    }
+
+    private static Stream<Matcher> names(Path folder) throws IOException {
+        return Folders.list(folder).stream()
+                .map(file -> NAME.matcher(String.valueOf(file.getFileName())))
+                .filter(Matcher::matches);
+    }
+
+    Path recordFile() {
+        return folder.resolve(attempt + ".json");
+    }
+
+    Path terminationMessage() {
+        return folder.resolve(attempt + ".message");
+    }
+
+    Path log() {
+        return folder.resolve(attempt + ".log");
+    }
+
+    Path rotated(long number) {
+        return folder.resolve(attempt + ".log." + number);
+    }
+
+    /** Oldest first. */
+    List<Long> rotations() throws IOException {
+        return names(folder)
+                .filter(name -> Integer.parseInt(name.group(1)) == attempt
+                        && name.group(2).matches("log\\.\\d{1,18}"))
+                .map(name -> Long.parseLong(name.group(2).substring("log.".length())))
+                .sorted()
+                .toList();
+    }
+
+    /** Makes room for this run. Only the one before it is kept, for {@code logs --previous}. */
+    void prepare() throws IOException {
+        Files.createDirectories(folder);
+        for (Matcher name : names(folder).toList()) {
+            if (Integer.parseInt(name.group(1)) != attempt - 1) {
+                Files.deleteIfExists(folder.resolve(name.group()));
+            }
+        }
+        Modes.set(Files.createFile(terminationMessage()), 0666); // the container may be any user
+    }
+}

@@ -1,0 +1,113 @@
+package io.cglet.agent.runtime.cri;
+
+import io.cglet.agent.api.Container;
+import io.cglet.agent.config.ImageConfig;
+import io.cglet.agent.lifecycle.RuntimeIds;
+import io.cglet.agent.loop.Io;
+import io.cglet.agent.runtime.Launch;
+import io.cglet.agent.runtime.NotReady;
+import io.cglet.agent.runtime.Run;
+import io.cglet.agent.state.Failures;
+import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.systemd.Slices;
+import io.cglet.wire.Cri;
+import java.io.IOException;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+
+/** Starts one run: has the runtime create the container, has its cgroup made with its limits, records it, and only then starts it. */
+record CriLauncher(CriHost host, CriClient client, CriRuns runs, CriPod pod, Launch launch, ImageConfig settings) {
+
+    CompletableFuture<Run> start() {
+        String name = launch.id().container();
+        ContainerPreparer.Ready ready = pod.readyToStart(name);
+        ContainerConfigs configs = new ContainerConfigs(host, launch, ready, pod.volumes(), settings);
+        return CompletableFuture.completedFuture(configs)
+                .thenApply(this::describe)
+                .thenCompose(config -> create(ready, config))
+                .thenCompose(id -> record(ready, id, configs.image()))
+                .thenCompose(run -> run.start().<Run>thenApply(started -> run))
+                .whenComplete((run, failure) -> {
+                    try {
+                        pod.volumes().release(name);
+                    } catch (IOException e) {
+                        host.warn("cannot unmount a subPath yet: " + Failures.describe(e));
+                    }
+                });
+    }
+
+    private Cri.ContainerConfig describe(ContainerConfigs configs) {
+        try {
+            CriFiles files = CriFiles.of(host.stateDir(), launch.id());
+            files.prepare();
+            pod.volumes().release(launch.id().container());
+            return configs.build(files);
+        } catch (IOException e) {
+            throw new NotReady("CreateContainerConfigError", Failures.describe(e));
+        }
+    }
+
+    /** Whatever an earlier run or try has left goes first: the runtime takes no name twice. */
+    private CompletableFuture<String> create(ContainerPreparer.Ready ready, Cri.ContainerConfig config) {
+        pod.tried(launch.id().container());
+        String sandbox = ready.placed().sandbox().id();
+        Cri.ContainerQuery earlier = Cri.ContainerQuery.newBuilder()
+                .setFilter(Cri.ContainerQuery.Filter.newBuilder()
+                        .setSandbox(sandbox)
+                        .putLabels(Labels.CONTAINER, launch.id().container()))
+                .build();
+        return client.call(Calls.LIST_CONTAINERS, earlier)
+                .thenCompose(list -> Io.inTurn(list.getItemsList(), old -> runs.remove(old.getId())))
+                .thenCompose(cleared -> client.call(
+                        Calls.CREATE_CONTAINER,
+                        Cri.CreateContainer.newBuilder()
+                                .setSandbox(sandbox)
+                                .setConfig(config)
+                                .setSandboxConfig(ready.placed().config())
+                                .build()))
+                .handle((id, failure) -> {
+                    if (failure != null) {
+                        throw new NotReady("CreateContainerError", Failures.describe(failure));
+                    }
+                    return id.getValue();
+                });
+    }
+
+    private CompletableFuture<CriRun> record(ContainerPreparer.Ready ready, String id, Cri.Image image) {
+        CgroupPath podCgroup = ready.context().cgroup();
+        boolean crio = ready.facts().name().equals("cri-o");
+        String leaf = Slices.isSlice(podCgroup)
+                ? (crio ? "crio-" : "cri-containerd-") + id + ".scope"
+                : (crio ? "crio-" : "") + id;
+        RuntimeIds ids = new RuntimeIds(
+                launch.id().attempt(),
+                ready.facts().name() + "://" + id,
+                image.getDigestsList().stream().findFirst().orElse(image.getId()),
+                leaf);
+        return launch.placement()
+                .hold(ids)
+                .thenApplyAsync(
+                        held -> {
+                            try {
+                                return runs.begin(new CriRunRecord(
+                                        launch.id(),
+                                        launch.revision(),
+                                        host.clock().bootId(),
+                                        host.clock().now(),
+                                        ids,
+                                        podCgroup.toString(),
+                                        ready.placed().sandbox().addresses().stream()
+                                                .findFirst()
+                                                .orElse(ready.context().node().address()),
+                                        launch.spec().terminationMessagePolicy()
+                                                == Container.TerminationMessagePolicy.FALLBACK_TO_LOGS_ON_ERROR,
+                                        Optional.empty(),
+                                        Optional.empty()));
+                            } catch (IOException e) {
+                                throw new NotReady(
+                                        "CreateContainerError", "cannot record the run: " + Failures.describe(e));
+                            }
+                        },
+                        host.workers());
+    }
+}

@@ -1,0 +1,252 @@
+package io.cglet.agent.runtime.cri;
+
+import io.cglet.agent.api.Volume;
+import io.cglet.agent.config.ImageConfig;
+import io.cglet.agent.loop.Io;
+import io.cglet.agent.runtime.NotReady;
+import io.cglet.agent.runtime.PodContext;
+import io.cglet.agent.runtime.Sandbox;
+import io.cglet.agent.state.Failures;
+import io.cglet.agent.state.StoredFiles;
+import io.cglet.agent.volume.PodVolumes;
+import io.cglet.cgroupfs.process.ProcessId;
+import io.cglet.wire.Cri;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.IntFunction;
+import java.util.function.LongSupplier;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+
+/** One pod's sandbox, volumes and folder. What changes them is done in the order in which it was asked. */
+final class CriPod {
+    /** A sandbox that is ready, what it was made from, and where the pod's volumes are, by name. */
+    record Placed(
+            Sandbox sandbox,
+            Cri.SandboxConfig config,
+            Map<String, Path> volumes,
+            Optional<Path> hostsFile,
+            OptionalLong userRange) {}
+
+    private final CriHost host;
+    private final CriClient client;
+    private final String uid;
+    private final Path folder;
+    private final PodVolumes volumes;
+    private final StoredFiles<SandboxRecord> records;
+    private final Map<String, ContainerPreparer.Ready> ready = new ConcurrentHashMap<>();
+    private volatile Optional<SandboxRecord> record = Optional.empty();
+    private volatile Optional<Sandbox> sandbox = Optional.empty();
+    private volatile OptionalLong userRange = OptionalLong.empty();
+
+    /** Whether there may be a sandbox or a mount. */
+    private volatile boolean used;
+
+    private volatile boolean keptDiskVolumes;
+    private CompletableFuture<?> last = CompletableFuture.completedFuture(null);
+
+    private CriPod(CriHost host, CriClient client, String uid) {
+        this.host = host;
+        this.client = client;
+        this.uid = uid;
+        this.folder = host.stateDir().sandboxes().resolve(uid);
+        this.volumes = new PodVolumes(folder, host.mounter());
+        this.records = new StoredFiles<>(SandboxRecord.class, SandboxRecord.FORMAT, host::warn);
+    }
+
+    static CriPod fresh(CriHost host, CriClient client, String uid) {
+        return new CriPod(host, client, uid);
+    }
+
+    static CriPod recovered(CriHost host, CriClient client, String uid) throws IOException {
+        CriPod pod = new CriPod(host, client, uid);
+        pod.used = Files.exists(pod.recordFile()) || Files.exists(pod.folder.resolve("volumes"));
+        pod.record = pod.records.read(pod.recordFile());
+        pod.userRange = pod.record.map(SandboxRecord::userRange).orElse(OptionalLong.empty());
+        pod.sandbox = pod.record
+                .filter(it -> it.bootId().equals(host.clock().bootId()))
+                .flatMap(SandboxRecord::made)
+                .map(pod::watched);
+        return pod;
+    }
+
+    private Path recordFile() {
+        return folder.resolve("sandbox.json");
+    }
+
+    private Sandbox watched(SandboxRecord.Made made) {
+        return new Sandbox(made.id(), made.addresses(), host.exitOf(made.process()));
+    }
+
+    Optional<Sandbox> sandbox() {
+        return sandbox;
+    }
+
+    PodVolumes volumes() {
+        return volumes;
+    }
+
+    OptionalLong userRange() {
+        return userRange;
+    }
+
+    void takeUserRange(long first) {
+        userRange = OptionalLong.of(first);
+    }
+
+    synchronized boolean holdsAnything() {
+        return used || !last.isDone();
+    }
+
+    boolean needsTearDown() {
+        return holdsAnything() || keptDiskVolumes;
+    }
+
+    /** The result completes after this has stopped counting as work under way. */
+    private synchronized <T> CompletableFuture<T> inTurn(Supplier<CompletableFuture<T>> work) {
+        CompletableFuture<T> result =
+                last.handle((before, failure) -> work).thenComposeAsync(Supplier::get, host.workers());
+        last = result;
+        return result.copy();
+    }
+
+    CompletableFuture<Placed> ensureSandbox(
+            PodContext context, ImageConfig settings, LongSupplier freeUserRange, CompletableFuture<?> wanted) {
+        return inTurn(() -> {
+            if (wanted.isDone()) {
+                throw new CancellationException();
+            }
+            used = true;
+            Map<String, Path> paths = setUpVolumes(context);
+            OptionalLong users = Confinement.hasOwnUsers(context.pod())
+                    ? OptionalLong.of(freeUserRange.getAsLong())
+                    : OptionalLong.empty();
+            IntFunction<Cri.SandboxConfig> config =
+                    attempt -> Io.get(() -> new SandboxConfigs(context, host.stateDir(), settings, users).of(attempt));
+            return sandbox.filter(it -> !it.lost().isDone())
+                    .map(CompletableFuture::completedFuture)
+                    .orElseGet(() -> replaceSandbox(context, config))
+                    .thenApply(made -> new Placed(
+                            made,
+                            config.apply(record.orElseThrow().attempt()),
+                            paths,
+                            Io.get(() -> new PodNames(context.pod(), settings.dns())
+                                    .writeHosts(folder.resolve("hosts"), made.addresses())),
+                            users));
+        });
+    }
+
+    private Map<String, Path> setUpVolumes(PodContext context) {
+        Map<String, Path> paths = new HashMap<>();
+        try {
+            Files.createDirectories(folder);
+            for (Volume volume : CriSupport.mounted(context.pod())) {
+                if (!volume.kind().equals("image")) {
+                    paths.put(
+                            volume.name(),
+                            volumes.setUp(context.environment(List.of()), volume, context.memoryBytes()));
+                }
+            }
+        } catch (IOException e) {
+            throw NotReady.creating("FailedMount", Failures.describe(e));
+        }
+        return paths;
+    }
+
+    private CompletableFuture<Sandbox> replaceSandbox(PodContext context, IntFunction<Cri.SandboxConfig> config) {
+        sandbox = Optional.empty();
+        ready.clear();
+        // The runtime may still hold the name of a sandbox that it was told to give up.
+        int attempt = record.map(it -> it.attempt() + 1).orElse(0);
+        save(new SandboxRecord(host.clock().bootId(), attempt, userRange, Optional.empty()));
+        return removeSandboxes()
+                .thenCompose(removed -> client.call(
+                        Calls.RUN_SANDBOX,
+                        Cri.RunSandbox.newBuilder()
+                                .setConfig(config.apply(attempt))
+                                .setHandler(context.handler())
+                                .build()))
+                .thenCompose(id -> client.call(Calls.SANDBOX_STATUS, Calls.inDetail(id.getValue()))
+                        .thenApply(status -> made(id.getValue(), status, context)))
+                .thenApply(made -> {
+                    save(new SandboxRecord(host.clock().bootId(), attempt, userRange, Optional.of(made)));
+                    sandbox = Optional.of(watched(made));
+                    return sandbox.get();
+                })
+                .exceptionally(failure -> {
+                    throw NotReady.creating(
+                            "FailedCreatePodSandBox", "Failed to create pod sandbox: " + Failures.describe(failure));
+                });
+    }
+
+    private SandboxRecord.Made made(String id, Cri.SandboxStatus status, PodContext context) {
+        ProcessId process = Io.get(() -> host.processIn(context.cgroup(), status.getInfoMap())
+                .orElseThrow(() -> new IOException("its process has ended, or is not in " + context.cgroup())));
+        Cri.SandboxStatus.Network network = status.getStatus().getNetwork();
+        List<String> addresses = Stream.concat(
+                        Stream.of(network.getAddress()),
+                        network.getOtherAddressesList().stream().map(Cri.Text::getValue))
+                .filter(address -> !address.isEmpty() && !context.pod().spec().hostNetwork())
+                .toList();
+        return new SandboxRecord.Made(id, process, addresses);
+    }
+
+    private void save(SandboxRecord next) {
+        Io.run(() -> records.write(recordFile(), next));
+        record = Optional.of(next);
+    }
+
+    private CompletableFuture<Void> removeSandboxes() {
+        return Sandboxes.list(client, Map.of(Labels.OWNER, Labels.owner(host.stateDir()), Labels.POD_UID, uid))
+                .thenCompose(all -> Sandboxes.remove(client, all));
+    }
+
+    /** A container that was readied and has not started since keeps its images, so a start that is put off pulls nothing. */
+    CompletableFuture<Void> ready(String container, ContainerPreparer preparer) {
+        return preparer.prepare(Optional.ofNullable(ready.get(container)))
+                .thenAccept(result -> ready.put(container, result));
+    }
+
+    ContainerPreparer.Ready readyToStart(String container) {
+        return Optional.ofNullable(ready.get(container))
+                .orElseThrow(() -> NotReady.creating("SandboxChanged", "Its sandbox has been replaced"));
+    }
+
+    void tried(String container) {
+        ready.remove(container);
+    }
+
+    CompletableFuture<Void> refresh(PodContext context) {
+        return inTurn(() -> {
+            for (Volume volume : CriSupport.mounted(context.pod())) {
+                if (volume.isProjected() && sandbox.isPresent()) {
+                    Io.get(() -> volumes.setUp(context.environment(List.of()), volume, context.memoryBytes()));
+                }
+            }
+            return CompletableFuture.completedFuture(null);
+        });
+    }
+
+    CompletableFuture<Void> stop(boolean keepsDiskVolumes) {
+        return inTurn(() -> {
+            sandbox = Optional.empty();
+            ready.clear();
+            return (used ? removeSandboxes() : CompletableFuture.<Void>completedFuture(null))
+                    .thenRun(() -> Io.run(() -> {
+                        volumes.tearDown(keepsDiskVolumes);
+                        Files.deleteIfExists(recordFile());
+                        keptDiskVolumes = keepsDiskVolumes;
+                        used = false;
+                    }));
+        });
+    }
+}

@@ -1,0 +1,108 @@
+package io.cglet.agent.runtime.cri;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.cglet.agent.api.Pod;
+import io.cglet.agent.api.Volume;
+import io.cglet.agent.runtime.NotReady;
+import io.cglet.agent.runtime.PodContext;
+import io.cglet.cgroupfs.systemd.Slices;
+import io.cglet.wire.Cri;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/** Keeps a pod from starting on a runtime that would pass over a field which it does not know. */
+final class FeatureChecks {
+    private final RuntimeFacts facts;
+    private final List<String> lacks = new ArrayList<>();
+
+    private FeatureChecks(RuntimeFacts facts) {
+        this.facts = facts;
+    }
+
+    static void require(PodContext context, RuntimeFacts facts) {
+        Pod pod = context.pod();
+        Optional<String> noNetwork =
+                facts.lack("NetworkReady").filter(any -> !pod.spec().hostNetwork());
+        if (noNetwork.isPresent()) {
+            throw NotReady.creating(
+                    "NetworkNotReady",
+                    "The pod needs a network of its own, and the runtime has none: " + noNetwork.get()
+                            + "; see: cglet doctor");
+        }
+        FeatureChecks checks = new FeatureChecks(facts);
+        JsonNode spec = pod.document().path("spec");
+        checks.versions(context, spec);
+        checks.machine(pod, spec);
+        facts.driverMismatch(context.handler(), Slices.isSlice(context.cgroup()))
+                .ifPresent(checks.lacks::add);
+        if (!checks.lacks.isEmpty()) {
+            throw new NotReady(
+                    "CannotEnforce", "CannotEnforce", String.join("; ", checks.lacks), Duration.ofSeconds(30));
+        }
+    }
+
+    private void versions(PodContext context, JsonNode spec) {
+        Cri.Status.Handler.Features features = facts.featuresOf(context.handler());
+        List<JsonNode> mounts = CriSupport.containers(spec)
+                .flatMap(it -> it.path("volumeMounts").valueStream())
+                .toList();
+        List<String> images = CriSupport.mounted(context.pod()).stream()
+                .filter(it -> it.kind().equals("image"))
+                .map(Volume::name)
+                .toList();
+        if (Confinement.hasOwnUsers(context.pod()) && !features.getUserNamespaces()) {
+            lack("spec.hostUsers: false", "containerd 2.0 or CRI-O 1.30, with runc 1.2 or crun 1.9");
+        }
+        if (spec.at("/securityContext/supplementalGroupsPolicy").asText().equals("Strict")
+                && !facts.status().getFeatures().getSupplementalGroupsPolicy()) {
+            lack("supplementalGroupsPolicy: Strict", "containerd 2.0 or CRI-O 1.31");
+        }
+        if (mounts.stream().anyMatch(it -> it.path("recursiveReadOnly").asText().equals("Enabled"))
+                && !features.getRecursiveReadOnly()) {
+            lack("recursiveReadOnly: Enabled", "containerd 2.0 or CRI-O 1.30, on Linux 5.12");
+        }
+        if (!images.isEmpty() && !facts.isAtLeast("2.1", "1.31")) {
+            lack("an image volume", "containerd 2.1 or CRI-O 1.31");
+        }
+        boolean part = mounts.stream()
+                .anyMatch(it ->
+                        images.contains(it.path("name").asText()) && (it.has("subPath") || it.has("subPathExpr")));
+        if (part && !facts.isAtLeast("2.2", "1.33")) {
+            lack("a subPath of an image volume", "containerd 2.2 or CRI-O 1.33");
+        }
+        if (context.pod().spec().allContainers().stream()
+                        .anyMatch(it -> it.lifecycle().stopSignal().isPresent())
+                && !facts.isAtLeast("2.3", "1.33")) {
+            lack("lifecycle.stopSignal", "containerd 2.3 or CRI-O 1.33");
+        }
+    }
+
+    private void lack(String feature, String versions) {
+        lacks.add(feature + " needs " + versions + ", and this is " + facts);
+    }
+
+    private void machine(Pod pod, JsonNode spec) {
+        if (!pod.spec().hostNetwork()
+                && !pod.spec().scheduling().hostPorts().isEmpty()
+                && !facts.mayOffer("portMappings")) {
+            lacks.add("hostPort needs the CNI plugin portmap, with the capability portMappings");
+        }
+        if (CriSupport.BANDWIDTH.stream().anyMatch(pod.metadata().annotations()::containsKey)
+                && !facts.mayOffer("bandwidth")) {
+            lacks.add("a bandwidth annotation needs the CNI plugin bandwidth, with the capability of that name");
+        }
+        // The type spc_t asks for no confinement, which is what a machine without SELinux gives.
+        boolean labelled = spec.findValues("seLinuxOptions").stream()
+                .anyMatch(it -> !it.isEmpty() && !it.path("type").asText().equals("spc_t"));
+        if (labelled
+                && !facts.detail("config")
+                        .path("enableSelinux")
+                        .asBoolean(Files.exists(Path.of("/sys/fs/selinux/enforce")))) {
+            lacks.add("seLinuxOptions needs SELinux, which " + facts.name() + " does not use here");
+        }
+    }
+}

@@ -1,0 +1,266 @@
+package io.cglet.agent.runtime.cri;
+
+import io.cglet.agent.api.GoDuration;
+import io.cglet.agent.config.BackOffTiming;
+import io.cglet.agent.config.ImageConfig;
+import io.cglet.agent.image.CredentialProviders;
+import io.cglet.agent.image.ImageLedger;
+import io.cglet.agent.image.ImageName;
+import io.cglet.agent.image.Keyring;
+import io.cglet.agent.image.Login;
+import io.cglet.agent.lifecycle.BackOff;
+import io.cglet.agent.loop.Io;
+import io.cglet.agent.loop.Threads;
+import io.cglet.agent.runtime.ImageRuntime;
+import io.cglet.agent.runtime.NotReady;
+import io.cglet.agent.runtime.PodContext;
+import io.cglet.agent.state.Failures;
+import io.cglet.cgroupfs.time.Moment;
+import io.cglet.wire.Cri;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.Executor;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Pulls an image if its policy or its privacy calls for that, with the kubelet's reasons and back-off. */
+final class ImagePuller {
+    private static final BackOffTiming BACK_OFF =
+            new BackOffTiming(Duration.ofSeconds(10), Duration.ofMinutes(5), Duration.ofMinutes(10));
+
+    /** For how long a failure shows as such, before the wait after it does. */
+    private static final Duration ERROR_SHOWN = Duration.ofSeconds(3);
+
+    private static final Duration REMINDER = Duration.ofSeconds(30);
+
+    /** {@code wanted} is done when nobody waits for the image any more. */
+    record Request(
+            String reference,
+            String policy,
+            PodContext context,
+            Cri.SandboxConfig sandbox,
+            ImageRuntime.Progress progress,
+            CompletableFuture<?> wanted) {}
+
+    /** New logins are worth a try at once. */
+    private record Key(String podUid, String reference, List<Login> logins) {}
+
+    private record Failed(int streak, Moment retryAt, String message) {}
+
+    /** A login of the node's is open to every pod, as no login is. */
+    private record Try(Optional<Login> login, boolean isPodsOwn) {}
+
+    private final CriHost host;
+    private final CriClient client;
+    private final ImageLedger ledger;
+    private final Supplier<ImageConfig> settings;
+    private final CredentialProviders providers;
+    private final Executor plugins = Threads.pool("credentials", 2);
+    private final Map<Key, Failed> failures = new ConcurrentHashMap<>();
+
+    ImagePuller(CriHost host, CriClient client, ImageLedger ledger, Supplier<ImageConfig> settings) {
+        this.host = host;
+        this.client = client;
+        this.ledger = ledger;
+        this.settings = settings;
+        this.providers = new CredentialProviders(host.clock());
+    }
+
+    static List<String> namesOf(Cri.Image image) {
+        return Stream.concat(image.getTagsList().stream(), image.getDigestsList().stream())
+                .toList();
+    }
+
+    void forget(String podUid) {
+        failures.keySet().removeIf(key -> key.podUid().equals(podUid));
+    }
+
+    CompletableFuture<Cri.Image> ensure(Request request) {
+        String shown = "\"" + request.reference() + "\"";
+        ImageName name = ImageName.parse(request.reference())
+                .orElseThrow(() -> new NotReady(
+                        "InvalidImageName",
+                        "InspectFailed",
+                        shown + " is not the name of an image; write one such as nginx:1.27, in lower case",
+                        BACK_OFF.max()));
+        List<String> complaints = new CopyOnWriteArrayList<>();
+        List<Login> logins =
+                Keyring.ofPod(request.context().pod(), request.context().objects(), name, complaints::add);
+        return client.call(Calls.IMAGE_STATUS, Calls.image(request.reference())).thenCompose(status -> {
+            Cri.Image present = status.getImage();
+            boolean usable = status.hasImage() && ledger.mayUse(present.getId(), namesOf(present), logins);
+            if (usable && !request.policy().equals("Always")) {
+                request.progress().event("Pulled", "Container image " + shown + " already present on machine");
+                Io.run(() -> ledger.used(present.getId(), host.clock().now()));
+                return CompletableFuture.completedFuture(present);
+            }
+            if (request.policy().equals("Never")) {
+                String why = status.hasImage()
+                        ? " was pulled with credentials that this pod lacks, and its pull policy is Never"
+                        : " is not present with pull policy of Never";
+                throw new NotReady(
+                        "ErrImageNeverPull",
+                        "ErrImageNeverPull",
+                        "Container image " + shown + why,
+                        NotReady.USUAL_RETRY);
+            }
+            Key key = new Key(request.context().uid(), request.reference(), logins);
+            requireBackOffOver(key);
+            return pull(request, name, logins, complaints)
+                    .whenComplete((image, failure) -> failures.compute(
+                            key,
+                            (same, before) -> failure == null
+                                    ? null
+                                    : request.wanted().isDone() ? before : next(before, failure, complaints)))
+                    .exceptionally(failure -> {
+                        throw new NotReady(
+                                "ErrImagePull",
+                                "Failed",
+                                "Failed to pull image " + shown + ": " + describe(failure, complaints),
+                                ERROR_SHOWN);
+                    });
+        });
+    }
+
+    private void requireBackOffOver(Key key) {
+        Failed failed = failures.get(key);
+        if (failed != null && host.clock().now().isBefore(failed.retryAt())) {
+            // Looking costs little, and finds an image that has been loaded by hand meanwhile.
+            Duration look =
+                    Collections.min(List.of(failed.retryAt().since(host.clock().now()), BACK_OFF.initial()));
+            throw new NotReady(
+                    "ImagePullBackOff",
+                    "BackOff",
+                    "Back-off pulling image \"" + key.reference() + "\": " + failed.message(),
+                    look);
+        }
+    }
+
+    private Failed next(@Nullable Failed before, Throwable failure, List<String> complaints) {
+        int streak = before == null ? 1 : before.streak() + 1;
+        return new Failed(
+                streak, host.clock().now().plus(new BackOff(streak, 0).delay(BACK_OFF)), describe(failure, complaints));
+    }
+
+    private static String describe(Throwable failure, List<String> complaints) {
+        String said = Failures.describe(failure);
+        boolean denied = said.matches("(?s).*(401|403|[Uu]nauthorized|access denied|authorization failed).*");
+        return said
+                + complaints.stream().map(it -> "; " + it).collect(Collectors.joining())
+                + (denied && complaints.isEmpty()
+                        ? "; if the image is private, give the pod a valid login in imagePullSecrets"
+                        : "");
+    }
+
+    private CompletableFuture<Cri.Image> pull(
+            Request request, ImageName name, List<Login> own, List<String> complaints) {
+        String shown = "\"" + request.reference() + "\"";
+        Moment start = host.clock().now();
+        request.progress().event("Pulling", "Pulling image " + shown);
+        request.progress().waitingFor("Pulling image " + shown);
+        CompletableFuture<Cri.Image> pulled = client.call(Calls.LIST_IMAGES, Calls.NOTHING)
+                .thenApply(all -> all.getImagesList().stream()
+                        .filter(it -> ledger.isForeign(it.getId(), namesOf(it)))
+                        .map(Cri.Image::getId)
+                        .collect(Collectors.toSet()))
+                .thenComposeAsync(
+                        foreign -> {
+                            List<Try> tries = new ArrayList<>(own.stream()
+                                    .map(login -> new Try(Optional.of(login), true))
+                                    .toList());
+                            settings.get()
+                                    .credentialProviders()
+                                    .ifPresent(config -> providers
+                                            .loginsFor(name, config, complaints::add)
+                                            .forEach(login -> tries.add(new Try(Optional.of(login), false))));
+                            return firstThatWorks(
+                                    request,
+                                    name,
+                                    tries.isEmpty() ? List.of(new Try(Optional.empty(), false)) : tries,
+                                    foreign);
+                        },
+                        plugins);
+        remind(request, start, pulled);
+        return pulled.whenComplete((image, failure) -> {
+            if (failure == null) {
+                request.progress()
+                        .event(
+                                "Pulled",
+                                "Successfully pulled image " + shown + " in "
+                                        + GoDuration.format(host.clock().now().since(start)) + ". Image size: "
+                                        + image.getBytes() + " bytes.");
+                request.progress().waitingFor("");
+            }
+        });
+    }
+
+    private void remind(Request request, Moment start, CompletableFuture<?> pull) {
+        var unused = host.after(REMINDER).thenRun(() -> {
+            if (!pull.isDone()) {
+                request.progress()
+                        .event(
+                                "Pulling",
+                                "Still pulling image \"" + request.reference() + "\" after "
+                                        + GoDuration.format(
+                                                host.clock().now().since(start).withNanos(0)));
+                remind(request, start, pull);
+            }
+        });
+    }
+
+    private CompletableFuture<Cri.Image> firstThatWorks(
+            Request request, ImageName name, List<Try> tries, Set<String> foreign) {
+        CompletableFuture<Cri.Image> first = attempt(request, name, tries.get(0), foreign);
+        return tries.size() == 1
+                ? first
+                : first.exceptionallyCompose(
+                        failure -> firstThatWorks(request, name, tries.subList(1, tries.size()), foreign));
+    }
+
+    private CompletableFuture<Cri.Image> attempt(Request request, ImageName name, Try attempt, Set<String> foreign) {
+        Cri.Pull.Builder pull = Cri.Pull.newBuilder()
+                .setImage(
+                        Cri.ImageSpec.newBuilder().setImage(request.reference()).setAsWritten(request.reference()))
+                .setSandboxConfig(request.sandbox());
+        attempt.login()
+                .ifPresent(login -> pull.setLogin(Cri.Pull.Login.newBuilder()
+                        .setUser(login.user())
+                        .setPassword(login.password())
+                        .setIdentityToken(login.identityToken())
+                        .setRegistryToken(login.registryToken())));
+        if (attempt.isPodsOwn()) {
+            Io.run(() -> ledger.begin(name));
+        }
+        CompletableFuture<Cri.Text> call = client.callPatiently(Calls.PULL_IMAGE, pull.build());
+        var unused = request.wanted().whenComplete((result, failure) -> call.cancel(true));
+        AtomicBoolean mayHaveArrived = new AtomicBoolean();
+        return call.whenComplete((reference, failure) ->
+                        mayHaveArrived.set(failure == null || call.isCancelled() || CriClient.isSilence(failure)))
+                .thenCompose(reference -> client.call(Calls.IMAGE_STATUS, Calls.image(reference.getValue())))
+                .thenApply(status -> {
+                    if (!foreign.contains(status.getImage().getId())) {
+                        Io.run(() -> ledger.pulled(
+                                status.getImage().getId(),
+                                attempt.login().filter(any -> attempt.isPodsOwn()),
+                                host.clock().now()));
+                    }
+                    return status.getImage();
+                })
+                .whenComplete((image, failure) -> {
+                    if (attempt.isPodsOwn() && (failure == null || !mayHaveArrived.get())) {
+                        Io.run(() -> ledger.end(name));
+                    }
+                });
+    }
+}

@@ -1,0 +1,192 @@
+package io.cglet.agent.runtime.cri;
+
+import io.cglet.agent.api.Container;
+import io.cglet.agent.api.Pod;
+import io.cglet.agent.config.NodeConfig;
+import io.cglet.agent.lifecycle.Progress;
+import io.cglet.agent.loop.Waiting;
+import io.cglet.agent.runtime.ContainerId;
+import io.cglet.agent.runtime.ImageRuntime;
+import io.cglet.agent.runtime.Launch;
+import io.cglet.agent.runtime.LogQuery;
+import io.cglet.agent.runtime.PodContext;
+import io.cglet.agent.runtime.Run;
+import io.cglet.agent.runtime.Sandbox;
+import io.cglet.agent.runtime.Support;
+import io.cglet.agent.state.Folders;
+import io.cglet.cgroupfs.Bytes;
+import io.cglet.cgroupfs.time.Moment;
+import java.io.Closeable;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+
+/** Stands before the runtime for images, so that a node without such pods loads neither gRPC nor its messages. */
+public final class LazyCri implements ImageRuntime, Closeable {
+    private final CriHost host;
+    private volatile NodeConfig config;
+    private volatile Set<String> namedImages = Set.of();
+    private volatile @Nullable CriRuntime loaded;
+
+    /** Loads the runtime at once if an earlier agent has left pods in it. */
+    public LazyCri(CriHost host, NodeConfig config) throws IOException {
+        this.host = host;
+        this.config = config;
+        if (!Folders.list(host.stateDir().sandboxes()).isEmpty()) {
+            load();
+        }
+    }
+
+    /** Blocks. */
+    public synchronized CriRuntime load() throws IOException {
+        CriRuntime runtime = loaded;
+        if (runtime == null) {
+            runtime = new CriRuntime(host, () -> config, () -> namedImages);
+            loaded = runtime;
+        }
+        return runtime;
+    }
+
+    private Optional<CriRuntime> ifLoaded() {
+        return Optional.ofNullable(loaded);
+    }
+
+    private Optional<CriPod> pod(String uid) {
+        return ifLoaded().flatMap(runtime -> runtime.find(uid));
+    }
+
+    @Override
+    public String name() {
+        return "cri";
+    }
+
+    @Override
+    public Support support(Pod pod) {
+        return host.isRoot()
+                ? CriSupport.of(pod, config.images())
+                : new Support(
+                        List.of(
+                                "spec.runtimeClassName: only an agent that is root can run images; use sudo, or set runtimeClassName: host"
+                                        + " to run the pod's command as a plain process"),
+                        List.of());
+    }
+
+    @Override
+    public Optional<String> replacementCause(Pod before, Pod after) {
+        return CriSupport.sandboxChange(before, after);
+    }
+
+    @Override
+    public void configure(NodeConfig next, Set<String> images) {
+        config = next;
+        namedImages = images;
+    }
+
+    @Override
+    public CompletableFuture<Sandbox> prepare(PodContext pod, Container container, Progress progress) {
+        CompletableFuture<Sandbox> result = new CompletableFuture<>();
+        var unused = Waiting.submit(host.workers(), () -> load().prepare(pod, container, progress, result))
+                .thenCompose(work -> work)
+                .whenComplete((sandbox, failure) -> {
+                    if (failure == null) {
+                        result.complete(sandbox);
+                    } else {
+                        result.completeExceptionally(failure);
+                    }
+                });
+        return result;
+    }
+
+    @Override
+    public CompletableFuture<Run> start(Launch launch) {
+        return ifLoaded().orElseThrow().start(launch);
+    }
+
+    @Override
+    public List<Run> recover() throws IOException {
+        return ifLoaded().isEmpty() ? List.of() : load().recover();
+    }
+
+    @Override
+    public Optional<Sandbox> recoverSandbox(String podUid) {
+        return pod(podUid).flatMap(CriPod::sandbox);
+    }
+
+    @Override
+    public CompletableFuture<Void> refresh(PodContext context) {
+        return pod(context.uid())
+                .map(pod -> pod.refresh(context))
+                .orElseGet(() -> CompletableFuture.completedFuture(null));
+    }
+
+    @Override
+    public boolean holds(String podUid) {
+        return pod(podUid).filter(CriPod::holdsAnything).isPresent();
+    }
+
+    @Override
+    public CompletableFuture<Void> stop(String podUid, boolean keepsDiskVolumes) {
+        return pod(podUid).orElseThrow().stop(keepsDiskVolumes);
+    }
+
+    @Override
+    public void copyLog(ContainerId id, LogQuery query, BooleanSupplier follow, OutputStream out) throws IOException {
+        new CriLogReader(CriFiles.of(host.stateDir(), id), query).copy(follow, out);
+    }
+
+    @Override
+    public Map<String, Bytes> storage(String podUid) throws IOException {
+        return ifLoaded().isEmpty() ? Map.of() : load().storage(podUid);
+    }
+
+    @Override
+    public Map<String, Bytes> volumeUse(String podUid) throws IOException {
+        Optional<CriPod> pod = pod(podUid);
+        return pod.isEmpty() ? Map.of() : pod.get().volumes().use();
+    }
+
+    @Override
+    public Set<String> podUids() {
+        return ifLoaded().map(CriRuntime::podUids).orElse(Set.of());
+    }
+
+    @Override
+    public void forgetPod(String podUid) throws IOException {
+        if (ifLoaded().isPresent()) {
+            load().forget(podUid);
+        }
+    }
+
+    @Override
+    public void forgetContainer(String podUid, String container) throws IOException {
+        Folders.remove(CriFiles.containers(host.stateDir(), podUid).resolve(container));
+    }
+
+    @Override
+    public void freeDisk() throws IOException {
+        if (ifLoaded().isPresent()) {
+            load().freeDisk();
+        }
+    }
+
+    @Override
+    public Optional<Condition> condition() {
+        return ifLoaded().map(runtime -> runtime.health().condition());
+    }
+
+    @Override
+    public CompletableFuture<Boolean> hasAnsweredSince(Moment since) {
+        return ifLoaded().orElseThrow().health().hasAnsweredSince(since);
+    }
+
+    @Override
+    public void close() {
+        ifLoaded().ifPresent(CriRuntime::close);
+    }
+}

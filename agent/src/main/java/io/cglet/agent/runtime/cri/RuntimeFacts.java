@@ -1,0 +1,125 @@
+package io.cglet.agent.runtime.cri;
+
+import com.fasterxml.jackson.core.JacksonException;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.MissingNode;
+import io.cglet.agent.api.Json;
+import io.cglet.wire.Cri;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.regex.Pattern;
+
+/**
+ * What a container runtime says of itself.
+ *
+ * @param driver its cgroup driver, if it tells that as CRI has it
+ */
+record RuntimeFacts(
+        Cri.Version version, Cri.Status status, Optional<Cri.RuntimeConfig.Driver> driver, Optional<Path> imageFolder) {
+    private static final String CONTAINERD = "containerd";
+
+    static CompletableFuture<RuntimeFacts> ask(CriClient client, Duration patience) {
+        return client.call(Calls.VERSION, Calls.NOTHING, patience)
+                .thenCompose(version -> client.call(
+                                Calls.STATUS,
+                                Cri.StatusRequest.newBuilder().setVerbose(true).build(),
+                                patience)
+                        .thenCompose(status -> client.call(Calls.RUNTIME_CONFIG, Calls.NOTHING, patience)
+                                .handle((config, unimplemented) -> Optional.ofNullable(config)
+                                        .filter(Cri.RuntimeConfig::hasLinux)
+                                        .map(it -> it.getLinux().getDriver()))
+                                .thenCombine(
+                                        client.call(Calls.IMAGE_FILE_SYSTEMS, Calls.NOTHING, patience),
+                                        (driver, disks) -> new RuntimeFacts(
+                                                version,
+                                                status,
+                                                driver,
+                                                disks.getAllList().stream()
+                                                        .map(disk -> Path.of(disk.getMountPoint()
+                                                                .getValue()))
+                                                        .filter(Files::isDirectory)
+                                                        .findFirst()))));
+    }
+
+    String name() {
+        return version.getName();
+    }
+
+    String release() {
+        return version.getVersion().replaceFirst("^v", "");
+    }
+
+    @Override
+    public String toString() {
+        return name() + " " + release();
+    }
+
+    /** For features that CRI gives a runtime no way to report. */
+    boolean isAtLeast(String containerd, String crio) {
+        String needed = Map.of(CONTAINERD, containerd, "cri-o", crio).get(name());
+        return needed != null && Arrays.compare(numbers(release()), numbers(needed)) >= 0;
+    }
+
+    private static int[] numbers(String release) {
+        return Pattern.compile("\\d{1,6}")
+                .matcher(release)
+                .results()
+                .limit(2)
+                .mapToInt(found -> Integer.parseInt(found.group()))
+                .toArray();
+    }
+
+    /** The message of a condition that does not hold. */
+    Optional<String> lack(String type) {
+        return status.getConditions().getAllList().stream()
+                .filter(condition -> condition.getType().equals(type) && !condition.getHolds())
+                .map(Cri.Status.Condition::getMessage)
+                .findFirst();
+    }
+
+    Cri.Status.Handler.Features featuresOf(String handler) {
+        return status.getHandlersList().stream()
+                .filter(it -> it.getName().equals(handler))
+                .map(Cri.Status.Handler::getFeatures)
+                .findFirst()
+                .orElse(Cri.Status.Handler.Features.getDefaultInstance());
+    }
+
+    /** Before 2.0, containerd shows the driver only in its configuration. */
+    Optional<String> driverMismatch(String handler, boolean wantsSystemd) {
+        JsonNode containerd = detail("config").path(CONTAINERD);
+        JsonNode runtime = containerd
+                .path("runtimes")
+                .path(handler.isEmpty() ? containerd.path("defaultRuntimeName").asText() : handler);
+        Optional<Boolean> usesSystemd = runtime.path("runtimeType").asText().equals("io.containerd.runc.v2")
+                ? Optional.of(runtime.path("options").path("SystemdCgroup").asBoolean())
+                : driver.map(Cri.RuntimeConfig.Driver.SYSTEMD::equals);
+        return usesSystemd.filter(uses -> uses != wantsSystemd).map(uses -> {
+            String theirs = uses ? "systemd" : "cgroupfs";
+            return name() + " uses the " + theirs + " cgroup driver and cglet the other; set cgroupDriver: " + theirs
+                    + " for cglet"
+                    + (name().equals(CONTAINERD) ? ", or SystemdCgroup = " + wantsSystemd + " for containerd" : "");
+        });
+    }
+
+    /** False only if the runtime shows its CNI plugins, and none has this capability. */
+    boolean mayOffer(String capability) {
+        JsonNode networks = detail("cniconfig").path("Networks");
+        return networks.isEmpty()
+                || networks.findValues("capabilities").stream()
+                        .anyMatch(all -> all.path(capability).asBoolean());
+    }
+
+    JsonNode detail(String name) {
+        try {
+            return Json.MAPPER.readTree(status.getInfoOrDefault(name, "{}"));
+        } catch (JacksonException notJson) {
+            return MissingNode.getInstance(); // CRI only asks that it should be
+        }
+    }
+}

@@ -1,0 +1,170 @@
+package io.cglet.agent.runtime.cri;
+
+import io.cglet.agent.events.EventLog;
+import io.cglet.agent.runtime.ImageRuntime;
+import io.cglet.agent.runtime.NotReady;
+import io.cglet.agent.state.Failures;
+import io.cglet.cgroupfs.stats.ProcessReader;
+import io.cglet.cgroupfs.time.Moment;
+import io.grpc.Status;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+
+/** Whether the container runtime can be used. Looks every 10 s, each second while it cannot, and when the connection changes. */
+final class RuntimeHealth {
+    private static final Duration WHILE_WELL = Duration.ofSeconds(10);
+    private static final Duration WHILE_ILL = Duration.ofSeconds(1);
+    private static final Duration PATIENCE = Duration.ofSeconds(30);
+
+    /** A start makes a new look if the last is older than this. */
+    private static final Duration FRESH_FOR = Duration.ofSeconds(3);
+
+    private final CriHost host;
+    private final CriClient client;
+    private final boolean systemdDriver;
+    private final ProcessReader processes;
+    private ImageRuntime.Condition condition;
+    private CompletableFuture<RuntimeFacts> look = CompletableFuture.failedFuture(new IOException("not asked yet"));
+    private Moment lookedAt;
+    private Moment lastDownAt;
+    private volatile boolean stopped;
+
+    RuntimeHealth(CriHost host, CriClient client, boolean systemdDriver) {
+        this.host = host;
+        this.client = client;
+        this.systemdDriver = systemdDriver;
+        this.processes = ProcessReader.ofThisMachine();
+        this.lookedAt = host.clock().now().plus(WHILE_WELL.negated());
+        this.lastDownAt = lookedAt;
+        this.condition = new ImageRuntime.Condition(
+                Optional.empty(), Optional.empty(), host.clock().now(), Optional.empty());
+    }
+
+    void start() {
+        poll();
+        watchConnection();
+    }
+
+    void stop() {
+        stopped = true;
+    }
+
+    /** While all is well, one cheap call shows that it still is. */
+    private void poll() {
+        if (stopped) {
+            return;
+        }
+        CompletableFuture<?> check = isWell()
+                ? client.call(Calls.VERSION, Calls.NOTHING, PATIENCE)
+                        .<Object>thenApply(it -> it)
+                        .exceptionallyCompose(failure -> lookAgain().thenApply(it -> it))
+                : lookAgain();
+        var unused = check.handle((result, failure) -> failure == null ? WHILE_WELL : WHILE_ILL)
+                .thenCompose(host::after)
+                .thenRun(this::poll);
+    }
+
+    private synchronized boolean isWell() {
+        return look.isDone() && !look.isCompletedExceptionally();
+    }
+
+    private void watchConnection() {
+        boolean wasConnected = client.isConnected();
+        client.onChange(() -> {
+            if (!stopped) {
+                watchConnection();
+                if (wasConnected) {
+                    markDown();
+                }
+                if (wasConnected || client.isConnected()) {
+                    var unused = lookAgain();
+                }
+            }
+        });
+    }
+
+    private synchronized void markDown() {
+        lastDownAt = host.clock().now();
+    }
+
+    /** The facts, if pods may be started. A failure is a {@link NotReady}. */
+    synchronized CompletableFuture<RuntimeFacts> require() {
+        boolean fresh = host.clock().now().isBefore(lookedAt.plus(FRESH_FOR));
+        return (fresh ? look : lookAgain())
+                .exceptionallyCompose(failure -> CompletableFuture.failedFuture(
+                        new NotReady("ContainerCreating", "RuntimeNotReady", Failures.describe(failure), WHILE_ILL)));
+    }
+
+    private synchronized CompletableFuture<RuntimeFacts> lookAgain() {
+        if (look.isDone()) {
+            client.reconnect();
+            look = RuntimeFacts.ask(client, PATIENCE).handle((facts, failure) -> {
+                Optional<String> trouble =
+                        failure == null ? trouble(facts) : Optional.of(silence(client.socket(), failure));
+                note(Optional.ofNullable(facts), trouble);
+                if (trouble.isPresent()) {
+                    throw new UncheckedIOException(new IOException(trouble.get()));
+                }
+                return facts;
+            });
+        }
+        return look;
+    }
+
+    static String silence(Path socket, Throwable failure) {
+        if (Files.notExists(socket)) {
+            return "no container runtime listens at " + socket + "; install or start containerd (see: cglet doctor)";
+        }
+        return CriClient.is(failure, Status.Code.UNIMPLEMENTED)
+                ? "the runtime at " + socket
+                        + " does not speak CRI v1; take \"cri\" out of disabled_plugins in /etc/containerd/config.toml"
+                : Failures.describe(failure);
+    }
+
+    private Optional<String> trouble(RuntimeFacts facts) {
+        return facts.lack("RuntimeReady")
+                .or(() -> facts.driverMismatch("", systemdDriver))
+                .or(() -> Endpoints.rival(client.socket(), processes));
+    }
+
+    private synchronized void note(Optional<RuntimeFacts> facts, Optional<String> trouble) {
+        lookedAt = host.clock().now();
+        if (facts.isEmpty()) {
+            lastDownAt = lookedAt;
+        }
+        boolean turned = trouble.isPresent() != condition.trouble().isPresent();
+        if (!stopped && !trouble.equals(condition.trouble())) {
+            EventLog events = host.events();
+            trouble.ifPresentOrElse(
+                    why -> events.warning(
+                            events.node(), "NodeNotReady", "Pods from images are left as they are: " + why),
+                    () -> events.normal(events.node(), "NodeReady", facts.orElseThrow() + " is ready"));
+        }
+        condition = new ImageRuntime.Condition(
+                facts.map(it -> it.name() + "://" + it.release()).or(condition::version),
+                trouble,
+                turned ? lookedAt : condition.since(),
+                facts.flatMap(RuntimeFacts::imageFolder).or(condition::imageFolder));
+    }
+
+    synchronized ImageRuntime.Condition condition() {
+        return condition;
+    }
+
+    CompletableFuture<Boolean> hasAnsweredSince(Moment since) {
+        // A runtime that hangs and then goes on must not pass for one that was well.
+        return client.call(Calls.VERSION, Calls.NOTHING, Duration.ofSeconds(2)).handle((version, failure) -> {
+            if (failure != null) {
+                markDown();
+            }
+            synchronized (this) {
+                return lastDownAt.isBefore(since);
+            }
+        });
+    }
+}

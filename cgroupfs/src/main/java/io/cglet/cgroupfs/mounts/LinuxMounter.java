@@ -1,0 +1,81 @@
+package io.cglet.cgroupfs.mounts;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.sun.jna.NativeLong;
+import io.cglet.cgroupfs.Limit;
+import io.cglet.cgroupfs.linux.KernelException;
+import io.cglet.cgroupfs.linux.Libc;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+
+/** The real thing, for root. */
+public final class LinuxMounter implements Mounter {
+    private static final long MS_BIND = 0x1000;
+    private static final long MS_REC = 0x4000;
+    private static final long MS_SLAVE = 0x80000;
+    private static final int MNT_DETACH = 2;
+    private static final int UMOUNT_NOFOLLOW = 8;
+
+    static {
+        Libc.bind(LinuxMounter.class);
+    }
+
+    private static native int mount(byte[] source, byte[] target, byte[] type, NativeLong flags, byte[] options);
+
+    private static native int umount2(byte[] target, int flags);
+
+    @Override
+    public void tmpfs(Path folder, Limit bytes) throws IOException {
+        call("tmpfs", folder, "tmpfs", 0, bytes.isUnlimited() ? "" : "size=" + bytes);
+    }
+
+    @Override
+    public void bind(Path source, Path target) throws IOException {
+        call(source.toString(), target, "", MS_BIND | MS_REC, "");
+    }
+
+    private static void call(String source, Path target, String type, long flags, String options)
+            throws KernelException {
+        byte[] from = Libc.cString(source);
+        byte[] onto = Libc.cString(target.toString());
+        byte[] kind = Libc.cString(type);
+        byte[] data = Libc.cString(options);
+        Libc.call("mount " + source + " on " + target, () -> mount(from, onto, kind, new NativeLong(flags), data));
+    }
+
+    @Override
+    public boolean isMounted(Path path) throws IOException {
+        return Files.exists(path) && points().contains(path.toRealPath());
+    }
+
+    @Override
+    public void unmountAll(Path path) throws IOException {
+        if (Files.notExists(path)) {
+            return;
+        }
+        Path real = path.toRealPath();
+        for (Optional<Path> next = highest(real); next.isPresent(); next = highest(real)) {
+            // A bind mount is a peer of its source, so what is unmounted below it would otherwise go there too.
+            call("none", next.get(), "", MS_SLAVE | MS_REC, "");
+            byte[] target = Libc.cString(next.get().toString());
+            Libc.call("unmount " + next.get(), () -> umount2(target, MNT_DETACH | UMOUNT_NOFOLLOW));
+        }
+    }
+
+    private static Optional<Path> highest(Path within) throws IOException {
+        return points().stream()
+                .filter(point -> point.startsWith(within))
+                .min(Comparator.comparingInt(Path::getNameCount));
+    }
+
+    private static List<Path> points() throws IOException {
+        return Mount.parseAll(new String(Files.readAllBytes(Path.of("/proc/self/mountinfo")), UTF_8)).stream()
+                .map(mount -> Path.of(mount.point()))
+                .toList();
+    }
+}

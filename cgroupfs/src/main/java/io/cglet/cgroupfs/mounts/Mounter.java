@@ -1,0 +1,19 @@
+package io.cglet.cgroupfs.mounts;
+
+import io.cglet.cgroupfs.Limit;
+import java.io.IOException;
+import java.nio.file.Path;
+
+/** Mounts and unmounts in this process's mount namespace. */
+public interface Mounter {
+    /** Without a size it gets the kernel's default of half the memory. */
+    void tmpfs(Path folder, Limit bytes) throws IOException;
+
+    /** With the mounts below the source. */
+    void bind(Path source, Path target) throws IOException;
+
+    boolean isMounted(Path path) throws IOException;
+
+    /** Detaches whatever is mounted on this path or below it. */
+    void unmountAll(Path path) throws IOException;
+}

@@ -1,0 +1,85 @@
+package io.cglet.cli.images;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.cglet.agent.api.Json;
+import io.cglet.agent.status.NodeJson;
+import io.cglet.cli.kernel.Cgroup;
+import io.cglet.cli.kernel.Containerd;
+import io.cglet.cli.kernel.Guest;
+import io.cglet.cli.kernel.TestAgent;
+import io.cglet.testing.KubeletRecordings;
+import io.cglet.testing.RealKernel;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+
+/** The pods that a real kubelet was recorded with, on a machine of the same size, read back the same values. */
+@RealKernel
+@Tag("images")
+class RecordingsKernelTest {
+    @Test
+    void everyFileHoldsWhatTheKubeletWrote() throws Exception {
+        JsonNode recording = Json.MAPPER.readTree(KubeletRecordings.read(Guest.isV2() ? "v2" : "v1"));
+        TestAgent agent = Containerd.agent("cgroupfs", KubeletRecordings.CONFIG).start();
+        try {
+            for (JsonNode batch : recording.path("batches")) {
+                for (JsonNode manifest : batch.path("manifests")) {
+                    agent.write(manifest.at("/metadata/name").asText(), manifest.toString());
+                }
+                for (Map.Entry<String, JsonNode> pod : batch.path("pods").properties()) {
+                    check(agent, pod.getKey(), pod.getValue());
+                }
+                Path root = Path.of(agent.node()
+                        .at("/metadata/annotations")
+                        .path(NodeJson.CGROUP_ROOT_ANNOTATION)
+                        .asText());
+                for (String tier : List.of("burstable", "besteffort")) {
+                    assertFiles(
+                            tier,
+                            new Cgroup(root.resolve(tier)),
+                            batch.path("tiers").path(tier));
+                }
+                agent.removeAll();
+            }
+            assertThat(agent.output()).doesNotContain("DriftRepaired", "Resized", "CannotEnforce", "FailedSync");
+            agent.stop();
+            Containerd.assertNothingLeft();
+        } finally {
+            agent.close();
+        }
+    }
+
+    private static void check(TestAgent agent, String name, JsonNode recorded) throws Exception {
+        JsonNode pod =
+                agent.awaitPod(name, it -> it.at("/status/phase").asText().equals("Running"));
+        assertThat(pod.at("/status/qosClass")).isEqualTo(recorded.path("qosClass"));
+        assertThat(recorded.path("containers")).isNotEmpty();
+        for (Map.Entry<String, JsonNode> container : recorded.path("containers").properties()) {
+            long pid = agent.pid(name, container.getKey());
+            assertFiles(
+                    name + "/" + container.getKey(),
+                    Cgroup.of(pid),
+                    container.getValue().path("files"));
+            assertFiles(name, Cgroup.of(pid).parent(), recorded.path("files"));
+            assertThat(Files.readString(Path.of("/proc/" + pid + "/oom_score_adj"))
+                            .strip())
+                    .as(name)
+                    .isEqualTo(container.getValue().path("oomScoreAdj").asText());
+        }
+    }
+
+    private static void assertFiles(String what, Cgroup cgroup, JsonNode files) throws IOException {
+        assertThat(files).as(what).isNotEmpty();
+        for (Map.Entry<String, JsonNode> file : files.properties()) {
+            assertThat(cgroup.read(file.getKey()))
+                    .as("%s of %s", file.getKey(), what)
+                    .isEqualTo(file.getValue().asText());
+        }
+    }
+}

@@ -46,7 +46,7 @@ class RecordKernelTest {
             List.of("unshare", "--mount", "sh", "-ec", "mount --bind /dev/null /dev/kmsg; exec \"$@\"", "sh");
 
     /** Runs out of memory in a child each time that a line comes down a pipe, and outlives it. */
-    private static final String ON_DEMAND = "while :; do read go < %1$s; " + FILL + "; done";
+    private static final String ON_DEMAND = "while :; do read go < %1$s && " + FILL + "; done";
 
     /** Keeps a child that holds 8 MiB, and so is the machine's first victim. */
     private static final String STANDING_WORKER = "while :; do dd if=/dev/zero bs=8M count=1; done 1<> %1$s-unread & ";

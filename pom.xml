@@ -20,8 +20,8 @@
   <properties>
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
-    <!-- Tests tagged "kernel" write to cgroups and run only in the guest; those tagged "soak" run in .ci/full. -->
-    <cglet.excludedTags>kernel,soak</cglet.excludedTags>
+    <!-- Tests tagged "kernel" write to cgroups and run only in the guest; "soak" is for .ci/full, and "cluster" needs a control plane. -->
+    <cglet.excludedTags>kernel,soak,cluster</cglet.excludedTags>
     <jna.version>5.19.1</jna.version>
     <picocli.version>4.7.7</picocli.version>
   </properties>

@@ -66,6 +66,45 @@
       <artifactId>protobuf-javalite</artifactId>
       <version>${protobuf.version}</version>
     </dependency>
+    <!-- For kubeconfigs and transport alone. Objects stay JSON, so only the models of a kubeconfig are needed. -->
+    <dependency>
+      <groupId>io.fabric8</groupId>
+      <artifactId>kubernetes-httpclient-jdk</artifactId>
+      <version>7.9.0</version>
+      <exclusions>
+        <exclusion><groupId>io.fabric8</groupId><artifactId>kubernetes-model-admissionregistration</artifactId></exclusion>
+        <exclusion><groupId>io.fabric8</groupId><artifactId>kubernetes-model-apiextensions</artifactId></exclusion>
+        <exclusion><groupId>io.fabric8</groupId><artifactId>kubernetes-model-apps</artifactId></exclusion>
+        <exclusion><groupId>io.fabric8</groupId><artifactId>kubernetes-model-autoscaling</artifactId></exclusion>
+        <exclusion><groupId>io.fabric8</groupId><artifactId>kubernetes-model-batch</artifactId></exclusion>
+        <exclusion><groupId>io.fabric8</groupId><artifactId>kubernetes-model-certificates</artifactId></exclusion>
+        <exclusion><groupId>io.fabric8</groupId><artifactId>kubernetes-model-coordination</artifactId></exclusion>
+        <exclusion><groupId>io.fabric8</groupId><artifactId>kubernetes-model-discovery</artifactId></exclusion>
+        <exclusion><groupId>io.fabric8</groupId><artifactId>kubernetes-model-events</artifactId></exclusion>
+        <exclusion><groupId>io.fabric8</groupId><artifactId>kubernetes-model-extensions</artifactId></exclusion>
+        <exclusion><groupId>io.fabric8</groupId><artifactId>kubernetes-model-flowcontrol</artifactId></exclusion>
+        <exclusion><groupId>io.fabric8</groupId><artifactId>kubernetes-model-gatewayapi</artifactId></exclusion>
+        <exclusion><groupId>io.fabric8</groupId><artifactId>kubernetes-model-metrics</artifactId></exclusion>
+        <exclusion><groupId>io.fabric8</groupId><artifactId>kubernetes-model-networking</artifactId></exclusion>
+        <exclusion><groupId>io.fabric8</groupId><artifactId>kubernetes-model-node</artifactId></exclusion>
+        <exclusion><groupId>io.fabric8</groupId><artifactId>kubernetes-model-policy</artifactId></exclusion>
+        <exclusion><groupId>io.fabric8</groupId><artifactId>kubernetes-model-rbac</artifactId></exclusion>
+        <exclusion><groupId>io.fabric8</groupId><artifactId>kubernetes-model-resource</artifactId></exclusion>
+        <exclusion><groupId>io.fabric8</groupId><artifactId>kubernetes-model-scheduling</artifactId></exclusion>
+        <exclusion><groupId>io.fabric8</groupId><artifactId>kubernetes-model-storageclass</artifactId></exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-nop</artifactId>
+      <version>2.0.20</version>
+      <scope>runtime</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.bouncycastle</groupId>
+      <artifactId>bcpkix-jdk18on</artifactId>
+      <version>1.87</version>
+    </dependency>
     <dependency>
       <groupId>io.cglet</groupId>
       <artifactId>cglet-test-fixtures</artifactId>

@@ -1,9 +1,5 @@
 package io.cglet.cli;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import java.io.IOException;
-import java.io.InputStream;
 import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -52,10 +48,8 @@ final class RootCommand {
 
     static final class Version implements IVersionProvider {
         @Override
-        public String[] getVersion() throws IOException {
-            try (InputStream in = RootCommand.class.getResourceAsStream("version.txt")) {
-                return new String[] {"cglet " + new String(in.readAllBytes(), UTF_8).strip()};
-            }
+        public String[] getVersion() {
+            return new String[] {"cglet " + Release.version()};
         }
     }
 }

@@ -20,21 +20,21 @@ import java.util.List;
 import java.util.Map;
 
 /** An agent in a JVM of its own, always with {@code --simulate}, and the client commands run against it in this one. */
-final class SimulatedNode implements AutoCloseable {
-    record Result(int status, String out, String err) {}
+public final class SimulatedNode implements AutoCloseable {
+    public record Result(int status, String out, String err) {}
 
     final Path pods;
     final Path state;
     private final Path output;
     private final List<Process> started = new ArrayList<>();
 
-    SimulatedNode(Path folder) throws IOException {
+    public SimulatedNode(Path folder) throws IOException {
         pods = Files.createDirectories(folder.resolve("pods"));
         state = folder.resolve("state");
         output = folder.resolve("agent.out");
     }
 
-    static String pod(String name, String script, String podFields, String containerFields) {
+    public static String pod(String name, String script, String podFields, String containerFields) {
         return """
                 apiVersion: v1
                 kind: Pod
@@ -49,12 +49,12 @@ final class SimulatedNode implements AutoCloseable {
                 """.formatted(name, podFields, Json.MAPPER.getNodeFactory().textNode(script), containerFields);
     }
 
-    static String pod(String name, String script) {
+    public static String pod(String name, String script) {
         return pod(name, script, "", "");
     }
 
     /** Starts {@code run} or {@code daemon} on the pods folder. */
-    Process launch(String command, String... options) throws IOException {
+    public Process launch(String command, String... options) throws IOException {
         List<String> argv = new ArrayList<>(List.of(
                 // Under nohup, or in a shell's background, the agent would inherit these as ignored.
                 "env",
@@ -87,15 +87,15 @@ final class SimulatedNode implements AutoCloseable {
         return agent;
     }
 
-    String output() throws IOException {
+    public String output() throws IOException {
         return Files.readString(output);
     }
 
-    Path write(String name, String manifest) throws IOException {
+    public Path write(String name, String manifest) throws IOException {
         return Files.writeString(pods.resolve(name + ".yaml"), manifest);
     }
 
-    Result cglet(String... args) {
+    public Result cglet(String... args) {
         return withInput("", args);
     }
 
@@ -117,12 +117,12 @@ final class SimulatedNode implements AutoCloseable {
     }
 
     /** Waits until a field of a pod, named by a JSON pointer, has this text. */
-    void await(String pod, String pointer, String expected) {
+    public void await(String pod, String pointer, String expected) {
         Await.until(
                 () -> assertThat(podJson(pod).at(pointer).asText()).as(output()).isEqualTo(expected));
     }
 
-    void awaitEvent(String... words) {
+    public void awaitEvent(String... words) {
         Await.until(() -> assertThat(cglet("events", "-A").out().lines())
                 .anySatisfy(line -> assertThat(line).contains(words)));
     }

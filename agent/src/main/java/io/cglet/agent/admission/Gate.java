@@ -49,6 +49,9 @@ public record Gate(
 
     /** For a pod that has run as it is. As in a cluster, rules for new pods that came since do not bind it. */
     public Optional<Obstacle> obstacleToReturn(Tenant tenant) {
+        if (tenant.pod().clusterUid().isPresent()) {
+            return pressure(tenant); // its scheduler knows the node's labels and taints better
+        }
         return mismatch(tenant.pod().spec().scheduling())
                 .map(message -> new Obstacle("NodeAffinity", message))
                 .or(() -> untolerated(tenant.pod().spec()))
@@ -57,6 +60,9 @@ public record Gate(
 
     /** What the namespace or the configuration forbids in this version of a pod. */
     public Optional<String> violation(Pod pod) {
+        if (pod.clusterUid().isPresent()) {
+            return Optional.empty();
+        }
         return LimitRanges.violation(pod, policies.limitRanges(pod.key().namespace()))
                 .or(() -> Unstated.among(config.admission().required(), pod.spec())
                         .map(missing -> missing + ", as cglet.requireResources asks"))

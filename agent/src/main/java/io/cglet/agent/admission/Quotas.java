@@ -116,7 +116,7 @@ public final class Quotas {
     }
 
     private Stream<Ledger> covering(Pod pod) {
-        return ledgers.stream().filter(ledger -> covers(ledger.quota, pod));
+        return ledgers.stream().filter(any -> pod.clusterUid().isEmpty()).filter(ledger -> covers(ledger.quota, pod));
     }
 
     private static boolean covers(ResourceQuota quota, Pod pod) {

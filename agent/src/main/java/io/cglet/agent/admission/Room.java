@@ -139,7 +139,7 @@ public final class Room {
                                         : "other pods hold " + Amounts.format(resource, taken) + " of the allocatable "
                                                 + have)
                                 + (resource.contains("/") && !offered.containsKey(resource)
-                                        ? "; declare it in cglet.extendedResources"
+                                        ? "; cglet runs no device plugins, so declare it in cglet.extendedResources"
                                         : ""),
                         onEmptyNode);
             }

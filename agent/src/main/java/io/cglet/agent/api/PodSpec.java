@@ -33,7 +33,8 @@ public record PodSpec(
         PodSecurityContext securityContext,
         Scheduling scheduling,
         List<Volume> volumes,
-        boolean hostNetwork) {
+        boolean hostNetwork,
+        boolean linksServices) {
 
     /** The runtime class of pods whose commands run as plain processes. */
     public static final String HOST_RUNTIME_CLASS = "host";
@@ -63,7 +64,8 @@ public record PodSpec(
                 PodSecurityContext.of(json.path("securityContext")),
                 Scheduling.of(json),
                 Nodes.list(json, "volumes", Volume::of),
-                json.path("hostNetwork").asBoolean());
+                json.path("hostNetwork").asBoolean(),
+                json.path("enableServiceLinks").asBoolean(true));
     }
 
     /** Init containers and sidecars in their order, then the app containers. */

@@ -143,6 +143,7 @@ public final class ConfigReader {
                 CpuManagerFields.read(root, reservations),
                 defaultIo(own.get("defaultIo")),
                 ImageConfig.read(root, sourceName),
+                ClusterConfig.read(root, sourceName),
                 Optional.of(own.get("nodeIP"))
                         .filter(Field::hasText)
                         .flatMap(NetworkFields::address)
@@ -157,7 +158,8 @@ public final class ConfigReader {
                             ReservationFields.NAMES,
                             EvictionFields.NAMES,
                             CpuManagerFields.NAMES,
-                            ImageConfig.NAMES)
+                            ImageConfig.NAMES,
+                            ClusterConfig.NAMES)
                     .noneMatch(known -> known.contains(field.name()))) {
                 names.add(field.name());
             }

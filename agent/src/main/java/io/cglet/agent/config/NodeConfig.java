@@ -35,6 +35,7 @@ public record NodeConfig(
         CpuManager cpuManager,
         List<PodAnnotations.IoRule> defaultIo,
         ImageConfig images,
+        ClusterConfig cluster,
         Optional<String> nodeAddress) {
 
     public static final NodeConfig DEFAULTS = new NodeConfig(
@@ -55,6 +56,7 @@ public record NodeConfig(
             CpuManager.NONE,
             List.of(),
             ImageConfig.DEFAULTS,
+            ClusterConfig.DEFAULTS,
             Optional.empty());
 
     /**

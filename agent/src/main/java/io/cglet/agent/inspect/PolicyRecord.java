@@ -61,7 +61,7 @@ public record PolicyRecord(
         }
     }
 
-    static PolicyRecord of(NodeConfig config, NodeResources capacity) {
+    public static PolicyRecord of(NodeConfig config, NodeResources capacity) {
         ObjectNode fields = JsonNodeFactory.instance
                 .objectNode()
                 .put("cpuCFSQuota", config.cpu().cfsQuota())

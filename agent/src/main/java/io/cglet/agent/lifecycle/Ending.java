@@ -13,10 +13,14 @@ public record Ending(Cause cause, Moment at, Moment deadline, Optional<String> m
         REMOVED,
         /** The machine is going down; it starts afresh with the next agent. */
         SHUTDOWN,
+        /** Its cluster is deleting it, and is told how it ended before it is forgotten. */
+        DELETED,
+        /** A cluster's pod that the node would not admit. Its wish has the obstacle. */
+        REJECTED,
         DEADLINE_EXCEEDED,
         BACKOFF_LIMIT_EXCEEDED,
         SANDBOX_LOST,
-        /** The node ran short. It comes back, as do the two below. */
+        /** The node ran short. It comes back unless it is a cluster's, as do the two below. */
         EVICTED,
         OVER_STORAGE_LIMIT,
         PREEMPTED
@@ -58,7 +62,8 @@ public record Ending(Cause cause, Moment at, Moment deadline, Optional<String> m
             case SANDBOX_LOST ->
                 Optional.of(new Obstacle("SandboxChanged", "The pod's sandbox ended, and its restartPolicy is Never"));
             case PREEMPTED -> Optional.of(new Obstacle("Preempting", message.orElse("")));
-            case REMOVED, SHUTDOWN -> Optional.empty();
+            case REJECTED -> Optional.of(new Obstacle("Rejected", ""));
+            case REMOVED, SHUTDOWN, DELETED -> Optional.empty();
         };
     }
 }

@@ -45,6 +45,20 @@ public record PodState(
         return new PodState(uid, now, wish, Optional.empty(), Optional.empty(), Optional.empty(), Map.of(), Map.of());
     }
 
+    public boolean isOfCluster() {
+        return wish.desired().pod().clusterUid().isPresent();
+    }
+
+    /** Whether it has been stopped for the node's sake, and is to run again. A cluster makes a new pod instead. */
+    public boolean comesBack() {
+        return !isOfCluster() && ending.filter(Ending::isDisruption).isPresent();
+    }
+
+    /** The reason that a pod which failed shows in its status. */
+    public Optional<Obstacle> failure() {
+        return isEnding(Ending.Cause.REJECTED) ? wish.obstacle() : ending.flatMap(Ending::failure);
+    }
+
     public PodKey key() {
         return wish.desired().pod().key();
     }

@@ -6,4 +6,9 @@ package io.cglet.agent.lifecycle;
  * @param container such as {@code containerd://1f3c...}
  * @param cgroupName of the leaf, in the pod's cgroup
  */
-public record RuntimeIds(int attempt, String container, String image, String cgroupName) {}
+public record RuntimeIds(int attempt, String container, String image, String cgroupName) {
+    /** As the runtime's calls take it. */
+    public String bareId() {
+        return container.substring(container.lastIndexOf('/') + 1);
+    }
+}

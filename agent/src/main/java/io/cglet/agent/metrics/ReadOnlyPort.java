@@ -10,7 +10,6 @@ import java.net.InetSocketAddress;
 import java.net.SocketException;
 import java.util.Map;
 import java.util.concurrent.ExecutorService;
-import java.util.concurrent.locks.LockSupport;
 
 /** The kubelet's read-only port. It has a few threads of its own, and no client ever holds the loop's. */
 public final class ReadOnlyPort implements Closeable {
@@ -24,15 +23,17 @@ public final class ReadOnlyPort implements Closeable {
             "sun.net.httpserver.maxReqHeaderSize", "16384",
             "jdk.httpserver.maxConnections", "128");
 
-    private final AgentMetrics metrics;
     private final Routes routes;
     private final ExecutorService threads = Threads.pool("http", THREADS);
     private final HttpServer server;
 
     public ReadOnlyPort(InetSocketAddress address, MeteredNode node) throws IOException {
+        this(address, new Routes(node));
+    }
+
+    public ReadOnlyPort(InetSocketAddress address, Routes routes) throws IOException {
         BOUNDS.forEach(System.getProperties()::putIfAbsent);
-        metrics = new AgentMetrics(node);
-        routes = new Routes(node, metrics, duration -> LockSupport.parkNanos(duration.toNanos()));
+        this.routes = routes;
         try {
             server = HttpServer.create(address, 0);
         } catch (SocketException e) {
@@ -46,7 +47,7 @@ public final class ReadOnlyPort implements Closeable {
 
     /** To be told what the agent does. */
     public AgentMetrics metrics() {
-        return metrics;
+        return routes.metrics();
     }
 
     InetSocketAddress address() {

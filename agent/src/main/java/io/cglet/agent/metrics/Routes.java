@@ -12,15 +12,20 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 
-/** What the read-only port answers. Thread-safe. */
-final class Routes {
+/** The pods and metrics that both of the node's ports serve. Thread-safe. */
+public final class Routes {
     private static final String JSON = "application/json";
 
     @SuppressWarnings("ArrayRecordComponent") // Megabytes that clients share; nobody changes or compares them.
-    record Answer(int status, String contentType, byte[] body) {
-        static Answer text(int status, String text) {
+    public record Answer(int status, String contentType, byte[] body) {
+        public static Answer json(JsonNode json) throws IOException {
+            return new Answer(200, JSON, Json.MAPPER.writeValueAsBytes(json));
+        }
+
+        public static Answer text(int status, String text) {
             return new Answer(status, "text/plain; charset=utf-8", text.getBytes(UTF_8));
         }
     }
@@ -28,7 +33,14 @@ final class Routes {
     private final Map<String, Recent<Answer>> routes = new TreeMap<>();
     private final Recent<List<MeteredPod>> pods;
 
+    private final AgentMetrics own;
+
+    public Routes(MeteredNode node) {
+        this(node, new AgentMetrics(node), duration -> LockSupport.parkNanos(duration.toNanos()));
+    }
+
     Routes(MeteredNode node, AgentMetrics own, Consumer<Duration> sleep) {
+        this.own = own;
         this.pods = new Recent<>(node.clock(), () -> {
             List<MeteredPod> list = node.pods().list();
             own.retain(list);
@@ -37,15 +49,20 @@ final class Routes {
         Summary summary = new Summary(node, sleep);
         Map<String, Recent.Source<Answer>> sources = Map.of(
                 "/healthz", () -> own.isLoopStuck() ? Answer.text(500, "the loop is stuck\n") : Answer.text(200, "ok"),
-                "/pods", () -> json(PodList.of(pods.get())),
-                "/stats/summary", () -> json(summary.of(pods.get())),
+                "/pods", () -> Answer.json(PodList.of(pods.get())),
+                "/stats/summary", () -> Answer.json(summary.of(pods.get())),
                 "/metrics", () -> metrics(own.families(podsIfAnswered())),
                 "/metrics/resource", () -> metrics(ResourceMetrics.of(node, Reading.ofAll(node, pods.get()))),
                 "/metrics/cadvisor", () -> metrics(CadvisorMetrics.of(node, Reading.ofAll(node, pods.get()))));
         sources.forEach((path, source) -> routes.put(path, new Recent<>(node.clock(), source)));
     }
 
-    Answer get(String path) {
+    /** To be told what the agent does. */
+    public AgentMetrics metrics() {
+        return own;
+    }
+
+    public Answer get(String path) {
         Recent<Answer> route = routes.get(path.endsWith("/") ? path.substring(0, path.length() - 1) : path);
         if (route == null) {
             return Answer.text(404, "not found; there are " + String.join(", ", routes.keySet()) + "\n");
@@ -63,10 +80,6 @@ final class Routes {
         } catch (IOException e) {
             return Optional.empty();
         }
-    }
-
-    private static Answer json(JsonNode json) throws IOException {
-        return new Answer(200, JSON, Json.MAPPER.writeValueAsBytes(json));
     }
 
     private static Answer metrics(Families families) throws IOException {

@@ -1,5 +1,6 @@
 package io.cglet.agent.node;
 
+import io.cglet.agent.cluster.ClusterLink;
 import io.cglet.agent.config.NodeConfig;
 import io.cglet.agent.control.ControlServer;
 import io.cglet.agent.events.Event;
@@ -16,7 +17,7 @@ import io.cglet.cgroupfs.systemd.Notifier;
 import io.cglet.cgroupfs.systemd.Systemd;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
-import java.net.InetSocketAddress;
+import java.nio.file.Files;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -34,10 +35,12 @@ public final class Agent implements Daemon {
     private final EventLoop loop;
     private final Reconciler reconciler;
     private final ServiceReports service;
-    private final Optional<AgentPort> port;
+    private final Optional<AgentMeters> meters;
+    private final Optional<ClusterLink> cluster;
 
-    private Agent(AgentOptions options, Deque<AutoCloseable> opened, Assembly.Parts parts, Optional<AgentPort> port) {
-        this.port = port;
+    private Agent(AgentOptions options, Deque<AutoCloseable> opened, Assembly.Parts parts, Outlets outlets) {
+        this.meters = outlets.meters();
+        this.cluster = outlets.cluster();
         this.options = options;
         this.opened = opened;
         this.parts = parts;
@@ -68,32 +71,13 @@ public final class Agent implements Daemon {
         List<Consumer<Event>> listeners = new CopyOnWriteArrayList<>(List.of(listener));
         try {
             Assembly.Parts parts =
-                    new Assembly(options, event -> listeners.forEach(it -> it.accept(event)), opened).assemble();
-            Optional<AgentPort> port = serves ? serve(parts, options) : Optional.empty();
-            if (port.isPresent()) {
-                opened.push(port.get());
-                listeners.add(port.get()::heard);
-            }
-            opened.push(new ControlServer(options.stateDir().socket(), new Requests(parts, options.simulated())));
-            return new Agent(options, opened, parts, port);
+                    new Assembly(options, event -> listeners.forEach(it -> it.accept(event)), opened).assemble(!serves);
+            Outlets outlets = serves ? Outlets.open(parts, options, opened) : Outlets.NONE;
+            listeners.add(outlets::heard);
+            opened.push(new ControlServer(options.stateDir().socket(), new Requests(parts)));
+            return new Agent(options, opened, parts, outlets);
         } catch (IOException e) {
             closeAll(opened);
-            throw e;
-        }
-    }
-
-    private static Optional<AgentPort> serve(Assembly.Parts parts, AgentOptions options) throws IOException {
-        Optional<InetSocketAddress> address =
-                parts.reconciler().policy().config().readOnlyPort();
-        try {
-            return address.isEmpty()
-                    ? Optional.empty()
-                    : Optional.of(new AgentPort(address.get(), parts, options.simulated()));
-        } catch (IOException e) {
-            if (parts.reconciler().desk().views(key -> true, false).stream()
-                    .noneMatch(pod -> pod.state().hasInstances())) {
-                parts.world().subtree().release();
-            }
             throw e;
         }
     }
@@ -101,18 +85,21 @@ public final class Agent implements Daemon {
     /** One line on where limits are enforced. */
     @Override
     public String description() {
-        return parts.world().subtree().description();
+        return parts.world().subtree().description()
+                + cluster.map(link -> "; node " + parts.identity().name() + " of " + link.server())
+                        .orElse("");
     }
 
     /** Runs the loop until the agent has stopped. If no pod is left then, neither is any cgroup. */
     @Override
     public void run() throws IOException, InterruptedException {
         parts.source().follow(desired -> loop.execute(() -> reconciler.offer(desired)));
+        cluster.ifPresent(ClusterLink::start);
         Housekeeping housekeeping = new Housekeeping(parts.world().clock().now());
         loop.run(() -> {
             long startNanos = System.nanoTime();
             Moment next = reconciler.pass();
-            port.ifPresent(it -> it.passTook(Duration.ofNanos(System.nanoTime() - startNanos)));
+            meters.ifPresent(it -> it.passTook(Duration.ofNanos(System.nanoTime() - startNanos)));
             Moment now = parts.world().clock().now();
             if (reconciler.hasStopped()) {
                 loop.stop();
@@ -124,6 +111,7 @@ public final class Agent implements Daemon {
         if (reconciler.desk().views(key -> true, false).isEmpty()) {
             parts.source().close();
             parts.world().subtree().release();
+            Files.deleteIfExists(options.stateDir().cluster());
             if (options.role() == AgentOptions.Role.FOREGROUND) {
                 parts.configFile().lastGood().clear();
             }
@@ -173,8 +161,12 @@ public final class Agent implements Daemon {
         EventLog events = parts.world().events();
         try {
             NodeConfig config = parts.configFile().read(NodeResources.of(parts.machine()));
-            NodePolicy policy =
-                    Assembly.policy(config, parts.machine(), parts.world().subtree(), options.stateDir());
+            NodePolicy policy = Assembly.policy(
+                    config,
+                    parts.machine(),
+                    parts.world().subtree(),
+                    options.stateDir(),
+                    parts.identity().name());
             PolicyRecord.keep(
                     options.stateDir(), policy, message -> events.warning(events.node(), "StateWarning", message));
             loop.execute(() -> {

@@ -1,5 +1,6 @@
 package io.cglet.agent.node;
 
+import io.cglet.agent.cluster.Membership;
 import io.cglet.agent.config.NodeConfig;
 import io.cglet.agent.config.RuntimeKind;
 import io.cglet.agent.state.StateDir;
@@ -21,10 +22,16 @@ public record AgentOptions(
         InputStream standardInput,
         Optional<Path> configFile,
         Optional<RuntimeKind> runtime,
-        boolean simulated) {
+        boolean simulated,
+        Optional<String> nodeName,
+        Optional<Membership> cluster) {
 
     boolean runsAllAsHostPods(NodeConfig config) {
         return runtime.or(config::runtime).equals(Optional.of(RuntimeKind.HOST));
+    }
+
+    public AgentOptions asNode(Optional<String> name, Optional<Membership> membership) {
+        return new AgentOptions(role, stateDir, paths, standardInput, configFile, runtime, simulated, name, membership);
     }
 
     public enum Role {

@@ -1,5 +1,6 @@
 package io.cglet.agent.node;
 
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.config.NodeConfig;
 import io.cglet.agent.control.Refusal;
 import io.cglet.agent.events.Event;
@@ -14,11 +15,13 @@ import io.cglet.agent.manifest.ManifestReader;
 import io.cglet.agent.oom.OomRecorder;
 import io.cglet.agent.probe.LiveActions;
 import io.cglet.agent.reconcile.NodePolicy;
+import io.cglet.agent.reconcile.PodDesk;
 import io.cglet.agent.reconcile.Reconciler;
 import io.cglet.agent.reconcile.Surroundings;
 import io.cglet.agent.reconcile.Watchlist;
 import io.cglet.agent.resources.NodeResources;
 import io.cglet.agent.runtime.ImageRuntime;
+import io.cglet.agent.runtime.Run;
 import io.cglet.agent.runtime.Runtimes;
 import io.cglet.agent.runtime.cri.CriHost;
 import io.cglet.agent.runtime.cri.LazyCri;
@@ -31,6 +34,8 @@ import io.cglet.agent.state.PodFiles;
 import io.cglet.agent.state.PodStore;
 import io.cglet.agent.state.StateDir;
 import io.cglet.agent.state.Uids;
+import io.cglet.agent.status.NodeJson;
+import io.cglet.agent.status.PodJson;
 import io.cglet.cgroupfs.CgroupVersion;
 import io.cglet.cgroupfs.linux.Identity;
 import io.cglet.cgroupfs.linux.KernelException;
@@ -74,7 +79,24 @@ final class Assembly {
             LocalSource source,
             ManifestReader reader,
             ConfigFile configFile,
-            Records records) {}
+            Records records,
+            PodJson.Node identity) {
+
+        /** As a core/v1 Node. Waits for the loop. */
+        ObjectNode describeNode() throws IOException {
+            PodDesk desk = reconciler.desk();
+            return loop.ask(() -> NodeJson.of(
+                    identity,
+                    machine,
+                    desk.gate(),
+                    desk.pressure(),
+                    reconciler.policy().capacity(),
+                    world.subtree(),
+                    desk.views(key -> true, false),
+                    world.runtimes().images().flatMap(ImageRuntime::condition),
+                    reconciler.startedAt()));
+        }
+    }
 
     private final AgentOptions options;
     private final Deque<AutoCloseable> opened;
@@ -88,7 +110,7 @@ final class Assembly {
         this.options = options;
         this.opened = opened;
         this.machine = Machine.detect();
-        this.events = new EventLog(clock, nodeName(machine), listener);
+        this.events = new EventLog(clock, options.nodeName().orElse(NodePolicy.nameOf(machine)), listener);
     }
 
     static String nodeName(Machine machine) {
@@ -104,13 +126,20 @@ final class Assembly {
         return resource;
     }
 
-    Parts assemble() throws IOException {
+    Parts assemble(boolean stopsPods) throws IOException {
         StateDir stateDir = options.stateDir();
         open(stateDir.claim());
         Records records = open(Records.open(stateDir, events, clock));
         PodStore store = new PodFiles(stateDir.podStates(), slow, this::warn);
         List<PodStore.Stored> stored = store.load();
 
+        if (!stopsPods
+                && options.cluster().isEmpty()
+                && stored.stream().anyMatch(it -> it.pod().isOfCluster())) {
+            throw Refusal.ofBadInput(
+                    "the state folder " + stateDir.path()
+                            + " holds a cluster's pods; give --kubeconfig again, or leave the cluster with: cglet daemon --stop-pods");
+        }
         boolean strict = options.role() == AgentOptions.Role.FOREGROUND && stored.isEmpty();
 
         ConfigFile configFile =
@@ -144,7 +173,8 @@ final class Assembly {
                     Uids::next,
                     sensors(cgroups),
                     options.role() == AgentOptions.Role.DAEMON && !options.simulated());
-            NodePolicy policy = policy(config, machine, subtree, stateDir);
+            NodePolicy policy = policy(
+                    config, machine, subtree, stateDir, events.node().key().name());
             PolicyRecord.keep(stateDir, policy, this::warn);
             Reconciler reconciler = new Reconciler(world, policy, source.current());
             evidence.onKill(report -> {
@@ -156,7 +186,17 @@ final class Assembly {
                 records.sample(
                         cgroups, loop, () -> Watchlist.of(reconciler.desk().views(key -> true, false)));
             }
-            return new Parts(machine, cgroups, world, loop, reconciler, source, reader, configFile, records);
+            return new Parts(
+                    machine,
+                    cgroups,
+                    world,
+                    loop,
+                    reconciler,
+                    source,
+                    reader,
+                    configFile,
+                    records,
+                    new PodJson.Node(policy.name(), policy.address(), options.simulated()));
         } catch (IOException e) {
             if (stored.isEmpty()) {
                 subtree.release();
@@ -225,7 +265,7 @@ final class Assembly {
                 : open(new KernelOomEvidence(CgroupMounts.detect(), watcher, clock));
     }
 
-    static NodePolicy policy(NodeConfig config, Machine machine, Subtree subtree, StateDir stateDir)
+    static NodePolicy policy(NodeConfig config, Machine machine, Subtree subtree, StateDir stateDir, String name)
             throws IOException {
         NodeResources capacity = Capacity.of(machine, config, subtree, stateDir);
         return NodePolicy.of(
@@ -233,8 +273,14 @@ final class Assembly {
                 capacity,
                 subtree.cgroups().version(),
                 BlockDevices::diskOf,
-                nodeName(machine),
-                config.nodeAddress().orElseGet(MachineAddress::detect));
+                name,
+                config.nodeAddress().or(() -> addressIn(name)).orElseGet(MachineAddress::detect));
+    }
+
+    /** A cluster reaches a node by its name, so a name that is an address is the node's address. */
+    private static Optional<String> addressIn(String name) {
+        return Optional.of(name.equals("localhost") ? Run.LOOPBACK : name)
+                .filter(it -> it.matches("[0-9]{1,3}(\\.[0-9]{1,3}){3}"));
     }
 
     private Optional<SimulatedKernel> simulatedKernel() throws IOException {

@@ -8,9 +8,8 @@ import io.cglet.agent.api.PodKey;
 import io.cglet.agent.api.PodSpec;
 import io.cglet.agent.control.Refusal;
 import io.cglet.agent.control.Wire;
-import io.cglet.agent.lifecycle.ContainerState;
+import io.cglet.agent.lifecycle.LoggedRuns;
 import io.cglet.agent.lifecycle.PodState;
-import io.cglet.agent.lifecycle.Progress;
 import io.cglet.agent.loop.EventLoop;
 import io.cglet.agent.loop.Threads;
 import io.cglet.agent.loop.Waiting;
@@ -71,18 +70,10 @@ record ContainerStreams(EventLoop loop, PodDesk desk, Runtimes runtimes) {
     void logs(PodKey key, JsonNode request, Wire wire) throws IOException {
         PodState pod = pod(key);
         String name = container(pod, request, wire);
-        int attempt = request.path("previous").asBoolean()
-                ? previousAttempt(pod, name)
-                : pod.container(name).starts() - 1;
-        if (attempt < 0) {
-            throw Refusal.of("container \"" + name + "\" in pod \"" + key.name()
-                    + "\" has not started; see: cglet describe pod " + key.name());
-        }
+        int attempt = LoggedRuns.choose(pod, name, request.path("previous").asBoolean());
         CompletableFuture<Void> hangUp = readInput(wire, OutputStream.nullOutputStream(), new Window());
         Callable<Boolean> stillRuns = () -> desk.state(key)
-                .filter(now -> now.uid().equals(pod.uid()))
-                .flatMap(now -> now.container(name).instance())
-                .filter(instance -> instance.attempt() == attempt)
+                .filter(now -> LoggedRuns.stillRuns(now, pod.uid(), name, attempt))
                 .isPresent();
         BooleanSupplier follow = () -> request.path("follow").asBoolean()
                 && !hangUp.isDone()
@@ -100,17 +91,6 @@ record ContainerStreams(EventLoop loop, PodDesk desk, Runtimes runtimes) {
                                 request.path("timestamps").asBoolean()),
                         follow,
                         lane(wire, Wire.Lane.STDOUT));
-    }
-
-    /** The run that the status shows as {@code lastState}, which in a back-off is the latest one. */
-    private static int previousAttempt(PodState pod, String name) throws Refusal {
-        ContainerState container = pod.container(name);
-        boolean lastIsCurrent = container.instance().isEmpty()
-                && !Progress.waitsToRun(pod, pod.pod().spec().container(name).orElseThrow());
-        return (lastIsCurrent ? container.exitBefore() : container.lastExit())
-                .orElseThrow(() -> Refusal.of("previous terminated container \"" + name + "\" in pod \""
-                        + pod.key().name() + "\" not found"))
-                .attempt();
     }
 
     int exec(PodKey key, JsonNode request, Wire wire) throws IOException {

@@ -15,13 +15,10 @@ import io.cglet.agent.loop.EventLoop;
 import io.cglet.agent.manifest.Manifests;
 import io.cglet.agent.manifest.Workload;
 import io.cglet.agent.reconcile.PodDesk;
-import io.cglet.agent.runtime.ImageRuntime;
 import io.cglet.agent.source.LocalSource;
-import io.cglet.agent.status.NodeJson;
 import io.cglet.agent.status.PodJson;
 import io.cglet.agent.status.PodSummary;
 import io.cglet.agent.status.PodView;
-import io.cglet.cgroupfs.subtree.Subtree;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -41,13 +38,12 @@ final class Requests implements ControlServer.Handler {
     private final ContainerStreams streams;
     private final PodJson.Node node;
 
-    Requests(Assembly.Parts parts, boolean simulated) {
+    Requests(Assembly.Parts parts) {
         this.parts = parts;
         this.loop = parts.loop();
         this.desk = parts.reconciler().desk();
         this.streams = new ContainerStreams(loop, desk, parts.world().runtimes());
-        this.node = new PodJson.Node(
-                parts.reconciler().policy().name(), parts.reconciler().policy().address(), simulated);
+        this.node = parts.identity();
     }
 
     @Override
@@ -63,7 +59,7 @@ final class Requests implements ControlServer.Handler {
         ObjectNode answer = JsonNodeFactory.instance.objectNode().put("simulated", node.simulated());
         switch (operation) {
             case PODS -> answer.set("items", pods(key, request));
-            case NODE -> answer.set("node", node());
+            case NODE -> answer.set("node", parts.describeNode());
             case QUOTAS -> answer.set("items", quotas(key));
             case EVENTS, FLUSH -> parts.records().answer(operation, request, answer);
             case LOGS -> streams.logs(key, request, wire);
@@ -112,20 +108,6 @@ final class Requests implements ControlServer.Handler {
             throw Refusal.of("quota \"" + pattern.name() + "\" not found");
         }
         return items;
-    }
-
-    private ObjectNode node() throws IOException {
-        Subtree subtree = parts.world().subtree();
-        return loop.ask(() -> NodeJson.of(
-                node,
-                parts.machine(),
-                desk.gate(),
-                desk.pressure(),
-                parts.reconciler().policy().capacity(),
-                subtree,
-                desk.views(key -> true, false),
-                parts.world().runtimes().images().flatMap(ImageRuntime::condition),
-                parts.reconciler().startedAt()));
     }
 
     private Manifests read(JsonNode request) throws IOException {

@@ -1,6 +1,7 @@
 package io.cglet.agent.probe;
 
 import io.cglet.agent.api.Action;
+import io.cglet.agent.net.JdkHttp;
 import io.cglet.agent.state.Failures;
 import java.io.IOException;
 import java.io.InputStream;
@@ -34,12 +35,10 @@ final class HttpProbe {
     private final HttpClient client;
 
     HttpProbe(Executor executor) throws IOException {
-        // Probes set Host for virtual hosts, and each must prove that the server still accepts connections.
-        System.setProperty("jdk.httpclient.allowRestrictedHeaders", "host,connection");
         try {
             SSLContext tls = SSLContext.getInstance("TLS");
             tls.init(null, new TrustManager[] {new AnyCertificate()}, null);
-            client = HttpClient.newBuilder()
+            client = JdkHttp.newBuilder()
                     .version(HttpClient.Version.HTTP_1_1)
                     .proxy(HttpClient.Builder.NO_PROXY)
                     .sslContext(tls)

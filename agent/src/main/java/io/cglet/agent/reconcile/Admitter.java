@@ -7,14 +7,18 @@ import io.cglet.agent.admission.Room;
 import io.cglet.agent.admission.Tenant;
 import io.cglet.agent.admission.Verdict;
 import io.cglet.agent.api.Pod;
+import io.cglet.agent.lifecycle.Ending;
 import io.cglet.agent.lifecycle.Obstacle;
 import io.cglet.agent.lifecycle.Progress;
 import io.cglet.agent.lifecycle.Wish;
 import io.cglet.cgroupfs.time.Moment;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 
 /** Lets waiting pods onto the node, the most important first, and makes room for them where their priority allows. */
 final class Admitter {
@@ -90,6 +94,8 @@ final class Admitter {
         /** Pods for which others are leaving. Their room is kept from those behind them. */
         private final List<Tenant> nominees = new ArrayList<>();
 
+        private final Set<PodEntry> roomIsComing = new HashSet<>();
+
         void consider(PodEntry entry, Moment now) {
             Optional<Pod> lastRun = entry.state.wish().lastRun();
             Assessor.Assessment wish = lastRun.map(assessor::of).orElseGet(() -> assessor.ofWish(entry));
@@ -101,6 +107,14 @@ final class Admitter {
                             .or(() -> quotas.refusal(tenant, Optional.empty()).map(Verdict.Refused::obstacle))
                             .map(it -> new Obstacle(it.reason(), "Pod waits: " + it.message())))
                     .or(() -> seat(entry, tenant, now));
+            // The cluster would rather place another pod elsewhere than have this one wait.
+            if (obstacle.isPresent() && entry.state.isOfCluster() && !roomIsComing.contains(entry)) {
+                String message = obstacle.get().message().replaceFirst("^Pod waits[a-z ]*: ", "");
+                obstacle = Optional.of(new Obstacle(obstacle.get().reason(), "Pod was rejected: " + message));
+                entry.state = entry.state
+                        .withWish(entry.state.wish().blockedBy(Optional.empty()))
+                        .ended(Ending.Cause.REJECTED, now, Duration.ZERO);
+            }
             assessor.block(entry, obstacle, obstacle.map(Obstacle::reason).orElse(""));
         }
 
@@ -111,7 +125,19 @@ final class Admitter {
                 table.allocate(entry, fits.tenant(), now);
             }
             return verdict.refusal().map(refused -> {
-                boolean nominated = !refused.neverFits() && tenant.priority() > lowestPriority && makeRoom(tenant, now);
+                // Among a cluster's pods it is the scheduler that preempts, as with a kubelet.
+                boolean mayPreempt =
+                        !entry.state.isOfCluster() || tenant.pod().spec().isCritical();
+                boolean nominated = mayPreempt
+                        && !refused.neverFits()
+                        && tenant.priority() > lowestPriority
+                        && makeRoom(tenant, now);
+                if (nominated
+                        || (!refused.neverFits()
+                                && table.all().stream()
+                                        .anyMatch(other -> other.counted && Progress.isWindingDown(other.state)))) {
+                    roomIsComing.add(entry);
+                }
                 return new Obstacle(
                         refused.obstacle().reason(),
                         (nominated ? "Pod waits for others to stop: " : "Pod waits for room: ")

@@ -4,6 +4,7 @@ import io.cglet.agent.api.Pod;
 import io.cglet.agent.lifecycle.Obstacle;
 import io.cglet.agent.lifecycle.Wish;
 import io.cglet.agent.resources.PodPlan;
+import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 
@@ -17,10 +18,19 @@ record Assessor(Surroundings world, PodTable table) {
         return new Assessment(
                 pod,
                 plan,
-                Stream.concat(
-                                world.runtimes().of(pod).support(pod).refusals().stream(),
-                                plan.refusals().stream().map(PodPlan.Refusal::toString))
+                Stream.concat(refusals(pod).stream(), plan.refusals().stream().map(PodPlan.Refusal::toString))
                         .reduce((a, b) -> a + "; " + b));
+    }
+
+    private List<String> refusals(Pod pod) {
+        boolean wantsHost = world.runtimes().allHostPods() || pod.spec().asksForHostRuntime();
+        if (wantsHost
+                && pod.clusterUid().isPresent()
+                && !table.policy.config().cluster().allowsHostPods()) {
+            return List.of(
+                    "spec.runtimeClassName: a host pod is root on the node, so a cluster gets one only with cglet.allowHostPods: true");
+        }
+        return world.runtimes().of(pod).support(pod).refusals();
     }
 
     Assessment ofWish(PodEntry entry) {

@@ -88,6 +88,9 @@ final class Disruptions {
                 continue;
             }
             dropLogsIfAsked(entry);
+            if (!entry.state.comesBack()) {
+                continue;
+            }
             if (now.isBefore(at)) {
                 later.add(at);
             } else if (!entry.state.isEnding(Ending.Cause.EVICTED)

@@ -18,6 +18,7 @@ record Edits(Surroundings world, PodTable table, Assessor assessor, Intake intak
         for (PodEntry entry : table.all()) {
             PodState pod = entry.state;
             if (pod.ending().isEmpty()
+                    && !pod.isOfCluster()
                     && pod.wish().obstacle().isEmpty()
                     && Progress.isWindingDown(pod)
                     && !PodChanges.sameSpec(pod.wish().desired().pod(), pod.pod())) {
@@ -67,6 +68,9 @@ record Edits(Surroundings world, PodTable table, Assessor assessor, Intake intak
     }
 
     private Optional<String> replacementCause(PodEntry entry, Assessor.Assessment next) {
+        if (entry.state.isOfCluster()) {
+            return Optional.empty(); // of all that would need it, the API server lets only annotations change
+        }
         return next.plan().qosClass() == entry.plan.qosClass()
                 ? world.runtimes().replacementCause(entry.state.pod(), next.pod())
                 : Optional.of("Its QoS class changes from " + entry.plan.qosClass() + " to "

@@ -69,8 +69,8 @@ final class Enforcer {
     }
 
     /** Puts right what a runtime wrote in its own way while it started a container. */
-    void takeOver(PodEntry entry, Moment now) {
-        entry.kept.lookBy(now);
+    void takeOver(PodEntry entry, String container, Moment now) {
+        entry.kept.takeOver(entry.cgroupOf(container), now);
         converge(entry, "", now);
     }
 

@@ -30,12 +30,11 @@ final class Intake {
         table.roomChanged |= policiesChanged;
         table.configureImages();
         for (PodEntry entry : table.all()) {
-            if (entry.state.isEnding(Ending.Cause.REMOVED)) {
+            if (entry.state.isEnding(Ending.Cause.REMOVED) || entry.state.isOfCluster()) {
                 continue;
             }
-            if (objectsChanged && entry.sandbox.isPresent()) {
-                entry.volumesStale = true;
-                table.wake(entry);
+            if (objectsChanged) {
+                noteNewObjects(entry);
             }
             DesiredPod wanted = desired.pods().get(entry.state.key());
             // As in a cluster, new defaults leave alone a pod that is already there.
@@ -47,8 +46,6 @@ final class Intake {
                 edit(entry, wanted, now);
             } else if (desired.hasDropped(entry.state.wish().desired())) {
                 remove(entry, now);
-            } else if (objectsChanged && !entry.startProblems.isEmpty()) {
-                retryStarts(entry);
             }
         }
         addMissing(now);
@@ -83,11 +80,23 @@ final class Intake {
             remove(entry, now);
             return;
         }
-        entry.state = entry.state.withWish(after);
+        takeWish(entry, after);
+    }
+
+    void takeWish(PodEntry entry, Wish next) {
+        entry.state = entry.state.withWish(next);
         entry.assessment = Optional.empty();
         table.roomChanged = true;
         retryStarts(entry);
         warnOfIgnored(entry);
+    }
+
+    /** For a change of ConfigMaps or Secrets. */
+    void noteNewObjects(PodEntry entry) {
+        entry.volumesStale = true;
+        if (entry.sandbox.isPresent() || !entry.startProblems.isEmpty()) {
+            retryStarts(entry);
+        }
     }
 
     private Pod defaulted(DesiredPod wanted) {
@@ -105,7 +114,7 @@ final class Intake {
         table.wake(entry);
     }
 
-    private void warnOfIgnored(PodEntry entry) {
+    void warnOfIgnored(PodEntry entry) {
         Pod pod = entry.state.wish().desired().pod();
         ContainerRuntime runtime = world.runtimes().of(pod);
         List<String> ignored = runtime.support(pod).ignored();

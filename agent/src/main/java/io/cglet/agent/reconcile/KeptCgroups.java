@@ -58,7 +58,7 @@ final class KeptCgroups {
     /** Leaves that a runtime makes and removes too, with their containers' names. */
     private final Map<CgroupPath, String> shared = new HashMap<>();
 
-    /** Those of them to which the runtime is still writing the first values. */
+    /** Those of them that the runtime is still setting up. They are left alone: runc fails if systemd touches its scope. */
     private final Set<CgroupPath> starting = new HashSet<>();
 
     private Optional<String> cpusetTrouble = Optional.empty();
@@ -96,7 +96,7 @@ final class KeptCgroups {
             return Optional.empty();
         }
         List<CgroupTarget> targets = parentsFirst.entrySet().stream()
-                .filter(entry -> !paused || underWay.contains(entry.getKey()))
+                .filter(entry -> underWay.contains(entry.getKey()) || !(paused || starting.contains(entry.getKey())))
                 .map(entry -> new CgroupTarget(entry.getKey(), entry.getValue().settings()))
                 .toList();
         Convergence result = world.cgroups().converge(targets);
@@ -119,6 +119,12 @@ final class KeptCgroups {
         } else {
             starting.remove(leaf);
         }
+    }
+
+    /** Has the next look put right what the runtime wrote, now that it is done. */
+    void takeOver(CgroupPath leaf, Moment now) {
+        underWay.add(leaf);
+        lookBy(now);
     }
 
     private Optional<CgroupPath> sharedLeaf(CgroupPath path) {

@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.admission.Gate;
 import io.cglet.agent.api.GoDuration;
 import io.cglet.agent.api.PodKey;
+import io.cglet.agent.api.RestartPolicy;
 import io.cglet.agent.control.Refusal;
 import io.cglet.agent.events.Subject;
 import io.cglet.agent.eviction.NodePressure;
@@ -144,6 +145,11 @@ public final class PodDesk {
     /** Restarts a pod's containers now and clears their back-off. A pod that has finished runs again. */
     public PodState restart(PodKey key) throws Refusal {
         PodEntry entry = require(key);
+        if (entry.state.isOfCluster()
+                && (Progress.isWindingDown(entry.state)
+                        || entry.state.pod().spec().restartPolicy() != RestartPolicy.ALWAYS)) {
+            throw Refusal.of("pod " + key + " is the cluster's, which allows it no other run; delete it there");
+        }
         if (entry.state.ending().isPresent()
                 && (entry.state.hasInstances()
                         || entry.state.ending().get().failure().isEmpty())) {

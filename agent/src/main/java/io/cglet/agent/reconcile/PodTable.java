@@ -4,12 +4,17 @@ import io.cglet.agent.admission.Gate;
 import io.cglet.agent.admission.Quotas;
 import io.cglet.agent.admission.Room;
 import io.cglet.agent.admission.Tenant;
+import io.cglet.agent.api.Pod;
 import io.cglet.agent.api.PodKey;
+import io.cglet.agent.api.RuntimeClass;
+import io.cglet.agent.environment.ConfigObjects;
 import io.cglet.agent.eviction.NodePressure;
 import io.cglet.agent.lifecycle.DesiredPod;
+import io.cglet.agent.lifecycle.Obstacle;
 import io.cglet.agent.lifecycle.PodChanges;
 import io.cglet.agent.lifecycle.PodState;
 import io.cglet.agent.resources.PodPlan;
+import io.cglet.agent.source.ClusterPods;
 import io.cglet.agent.source.DesiredState;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.time.Moment;
@@ -40,6 +45,7 @@ final class PodTable {
 
     NodePolicy policy;
     DesiredState desired = DesiredState.EMPTY;
+    ClusterPods cluster = ClusterPods.UNKNOWN;
     NodePressure pressure = NodePressure.NONE;
 
     /** Whether requests, or the wishes for them, have changed since admission and the tiers were last worked out. */
@@ -156,7 +162,9 @@ final class PodTable {
                 .ifPresent(images -> images.configure(
                         policy.config(),
                         Stream.concat(
-                                        desired.pods().values().stream().map(DesiredPod::pod),
+                                        Stream.of(desired.pods(), cluster.pods())
+                                                .flatMap(all -> all.values().stream())
+                                                .map(DesiredPod::pod),
                                         pods.values().stream().map(entry -> entry.state.pod()))
                                 .flatMap(pod -> pod.spec().images())
                                 .collect(Collectors.toSet())));
@@ -164,6 +172,35 @@ final class PodTable {
 
     /** Removes what a workload or its manifest may have put in a message, before it goes into a view. */
     String redact(PodEntry entry, String text) {
-        return desired.objects().redact(entry.state.key().namespace(), text);
+        return objectsOf(entry).redact(entry.state.key().namespace(), text);
+    }
+
+    /** A cluster's pods and the files' see none of each other's. */
+    ConfigObjects objectsOf(PodEntry entry) {
+        return entry.state.isOfCluster() ? cluster.objects() : desired.objects();
+    }
+
+    Optional<RuntimeClass> runtimeClassOf(Pod pod) {
+        return (pod.clusterUid().isPresent() ? cluster.runtimeClasses() : desired.policies()).runtimeClassOf(pod);
+    }
+
+    /** What keeps a pod's containers from starting until its cluster has answered. */
+    Optional<Obstacle> lackOf(PodEntry entry) {
+        Pod pod = entry.state.pod();
+        if (!entry.state.isOfCluster()) {
+            return Optional.empty();
+        }
+        if (!cluster.objects().grants().containsKey(entry.state.uid())) {
+            return Optional.of(new Obstacle("FailedMount", "Waiting for the API server"));
+        }
+        return cluster.objects()
+                .grantsOf(entry.state.uid())
+                .lacks()
+                .or(() -> pod.spec()
+                        .runtimeClassName()
+                        .filter(name -> !pod.spec().asksForHostRuntime()
+                                && runtimeClassOf(pod).isEmpty())
+                        .map(name ->
+                                new Obstacle("FailedCreatePodSandBox", "RuntimeClass \"" + name + "\" not found")));
     }
 }

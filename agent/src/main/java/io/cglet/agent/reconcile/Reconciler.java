@@ -1,11 +1,14 @@
 package io.cglet.agent.reconcile;
 
+import io.cglet.agent.api.PodKey;
+import io.cglet.agent.source.ClusterPods;
 import io.cglet.agent.source.DesiredState;
 import io.cglet.agent.state.Failures;
 import io.cglet.cgroupfs.CgroupSignal;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
 import java.util.Optional;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 
 /** Drives the node's pods toward what the sources want. One thread calls it, and none of its calls waits on a pod. */
@@ -25,12 +28,14 @@ public final class Reconciler {
     private final PodTable table;
     private final Tiers tiers;
     private final Intake intake;
+    private final ClusterIntake clusterIntake;
     private final Admitter admitter;
     private final StopSteps stops;
     private final PodPass podPass;
     private final Orphans orphans;
     private final Disruptions disruptions;
     private final Evictor evictor;
+    private Consumer<PodKey> turns = pod -> {};
     private Mode mode = Mode.RUNNING;
     private final Moment startedAt;
     private Moment reconsiderAt;
@@ -42,6 +47,7 @@ public final class Reconciler {
         table = new PodTable(world, policy);
         tiers = new Tiers(world, table);
         intake = new Intake(world, table);
+        clusterIntake = new ClusterIntake(world, table, intake);
         stops = new StopSteps(world, table);
         disruptions = new Disruptions(world, table, stops);
         admitter = new Admitter(world, table, intake, disruptions);
@@ -75,6 +81,7 @@ public final class Reconciler {
         if (table.roomChanged) {
             if (mode == Mode.RUNNING) {
                 intake.addMissing(now);
+                clusterIntake.addMissing(now);
             }
             table.roomChanged = false;
             admitter.admit(now);
@@ -85,7 +92,10 @@ public final class Reconciler {
         }
         Optional<Moment> tiersAt = tiers.keep(now);
         evictor.listen();
-        table.takeDue(now, PODS_PER_PASS).forEach(podPass::run);
+        for (PodEntry entry : table.takeDue(now, PODS_PER_PASS)) {
+            podPass.run(entry);
+            turns.accept(entry.state.key());
+        }
         return Stream.of(tiersAt, Optional.of(pressureAt), returnAt, table.nextDue(now))
                 .flatMap(Optional::stream)
                 .reduce(Moment.earlier(next, reconsiderAt), Moment::earlier);
@@ -95,6 +105,17 @@ public final class Reconciler {
         if (mode == Mode.RUNNING) {
             intake.take(desired, world.clock().now());
         }
+    }
+
+    public void offer(ClusterPods cluster) {
+        if (mode == Mode.RUNNING) {
+            clusterIntake.take(cluster, world.clock().now());
+        }
+    }
+
+    /** Sets who hears of each pod that may have changed or gone. It must not block. */
+    public void afterEachTurn(Consumer<PodKey> listener) {
+        turns = listener;
     }
 
     /** Puts a new configuration in force. Running pods get its values in place. */

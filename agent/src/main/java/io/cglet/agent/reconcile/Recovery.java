@@ -268,8 +268,7 @@ final class Recovery {
                         new Run.End(end.code(), end.at(), end.code().isEmpty() ? "The machine restarted" : ""));
             }
         }
-        if (pod.isEnding(Ending.Cause.SHUTDOWN)
-                || pod.ending().filter(Ending::isDisruption).isPresent()) {
+        if (pod.isEnding(Ending.Cause.SHUTDOWN) || pod.comesBack()) {
             pod = pod.withEnding(Optional.empty());
         }
         return Restarts.afresh(pod);

@@ -56,14 +56,10 @@ record SandboxSteps(Surroundings world, PodTable table) {
         return new PodContext(
                 entry.state.uid(),
                 pod,
-                table.desired
-                        .policies()
-                        .runtimeClassOf(pod)
-                        .map(RuntimeClass::handler)
-                        .orElse(""),
+                table.runtimeClassOf(pod).map(RuntimeClass::handler).orElse(""),
                 entry.cgroup,
                 entry.plan.cgroup().settings().memoryMax(),
-                table.desired.objects(),
+                table.objectsOf(entry),
                 table.policy.facts());
     }
 

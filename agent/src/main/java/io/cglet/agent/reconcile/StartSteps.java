@@ -52,7 +52,7 @@ final class StartSteps {
         Container spec = pod.spec().container(name).orElseThrow();
         Optional<ImageRuntime> images = world.runtimes().imagesFor(pod);
         try {
-            table.desired.objects().grantsOf(entry.state.uid()).lacks().ifPresent(lack -> {
+            table.lackOf(entry).ifPresent(lack -> {
                 throw NotReady.creating(lack.reason(), lack.message());
             });
             if (images.isPresent() && !sandboxes.takeReady(entry, name)) {
@@ -172,7 +172,7 @@ final class StartSteps {
     private void started(PodEntry entry, Container spec, Run run) {
         entry.startProblems.remove(spec.name());
         if (run.ids().isPresent()) {
-            enforcer.takeOver(entry, world.clock().now());
+            enforcer.takeOver(entry, spec.name(), world.clock().now());
         }
         entry.updateInstance(spec.name(), it -> it.launched(spec, run.startedAt()));
         world.events().normal(entry.subject(spec.name()), "Started", "Started container " + spec.name());

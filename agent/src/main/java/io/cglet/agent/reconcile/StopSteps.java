@@ -1,6 +1,7 @@
 package io.cglet.agent.reconcile;
 
 import io.cglet.agent.lifecycle.ContainerState;
+import io.cglet.agent.lifecycle.Ending;
 import io.cglet.agent.lifecycle.Instance;
 import io.cglet.agent.lifecycle.Progress;
 import io.cglet.agent.lifecycle.Step;
@@ -29,7 +30,11 @@ final class StopSteps {
 
     void beginStop(PodEntry entry, String name, Moment now) {
         entry.actions.cancel(step -> step.container().equals(name) && step.kind() != Step.Kind.PROBE_READINESS);
-        Duration grace = entry.state.pod().spec().terminationGracePeriod();
+        Duration grace = entry.state
+                .ending()
+                .filter(it -> it.cause() == Ending.Cause.DELETED)
+                .map(it -> it.deadline().since(now))
+                .orElse(entry.state.pod().spec().terminationGracePeriod());
         Stop stop = Stop.begin(entry.state.specOfRunning(name), now, grace, false);
         entry.updateInstance(name, it -> it.withStop(stop));
         boolean restarts = !Progress.isWindingDown(entry.state)

@@ -3,10 +3,13 @@ package io.cglet.agent.runtime;
 import io.cglet.agent.api.Container;
 import io.cglet.agent.api.Pod;
 import io.cglet.agent.config.NodeConfig;
+import io.cglet.agent.lifecycle.RuntimeIds;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
+import java.net.URI;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -26,8 +29,18 @@ public interface ImageRuntime extends ContainerRuntime {
         void waitingFor(String what);
     }
 
-    /** What the node's status says of the runtime. The version is such as {@code containerd://1.6.20}. */
-    record Condition(Optional<String> version, Optional<String> trouble, Moment since, Optional<Path> imageFolder) {}
+    /**
+     * What the node's status says of the runtime.
+     *
+     * @param version such as {@code containerd://1.6.20}
+     * @param notYet why a cluster should send no ordinary pod, though nothing is wrong
+     */
+    record Condition(
+            Optional<String> version,
+            Optional<String> trouble,
+            Optional<String> notYet,
+            Moment since,
+            Optional<Path> imageFolder) {}
 
     /**
      * Readies the pod's volumes and sandbox and the container's image. The pod's cgroup exists and holds its limits.
@@ -59,7 +72,16 @@ public interface ImageRuntime extends ContainerRuntime {
     /** Removes every image that may go. Blocks. */
     void freeDisk() throws IOException;
 
-    /** Empty while no pod has needed the runtime. */
+    /** Where the runtime's streaming server waits for a client. Blocks. */
+    URI streamUrl(RuntimeIds container, StreamRequest request) throws IOException;
+
+    /** The same, for ports of a pod. Blocks. */
+    URI forwardUrl(String podUid, List<Integer> ports) throws IOException;
+
+    /** Begins to follow the runtime's condition, though no pod needs it yet. Blocks. */
+    void connect() throws IOException;
+
+    /** Empty while nothing has needed the runtime. */
     Optional<Condition> condition();
 
     /** Whether the runtime answers, and has not been seen down since then. */

@@ -78,6 +78,14 @@ public record StateDir(Path path) {
         return path.resolve("seccomp");
     }
 
+    public Path cluster() {
+        return path.resolve("cluster.json");
+    }
+
+    public Path certificates() {
+        return path.resolve("pki");
+    }
+
     public Path lastGood() {
         return path.resolve("last-good");
     }
@@ -113,8 +121,15 @@ public record StateDir(Path path) {
             if (!Files.isDirectory(path)) {
                 createPrivate(path);
             }
-            for (Path folder :
-                    List.of(podStates(), containers(), sandboxes(), lastGood(), applied(), departed(), history())) {
+            for (Path folder : List.of(
+                    podStates(),
+                    containers(),
+                    sandboxes(),
+                    certificates(),
+                    lastGood(),
+                    applied(),
+                    departed(),
+                    history())) {
                 createPrivate(folder);
             }
             return lock(path.resolve("agent.lock"));

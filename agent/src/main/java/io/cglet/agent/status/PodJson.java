@@ -5,7 +5,6 @@ import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.api.PodAnnotations;
 import io.cglet.agent.events.ApiTime;
-import io.cglet.agent.lifecycle.Ending;
 import io.cglet.agent.lifecycle.PodState;
 import io.cglet.agent.lifecycle.Progress;
 import io.cglet.cgroupfs.time.Moment;
@@ -52,8 +51,7 @@ public final class PodJson {
                 .put("phase", Progress.phase(pod).toString())
                 .put("observedGeneration", pod.wish().generation())
                 .put("qosClass", view.plan().qosClass().toString());
-        pod.ending()
-                .flatMap(Ending::failure)
+        pod.failure()
                 .or(() -> pod.wish()
                         .obstacle()
                         .filter(obstacle -> pod.allocation().isEmpty()))

@@ -97,7 +97,7 @@ public record PodSummary(
     public static String statusOf(PodView view) {
         PodState pod = view.state();
         if (pod.ending().isPresent()) {
-            return pod.ending().get().failure().map(Obstacle::reason).orElse("Terminating");
+            return pod.failure().map(Obstacle::reason).orElse("Terminating");
         }
         if (pod.allocation().isEmpty()) {
             return pod.wish().obstacle().map(Obstacle::reason).orElse("Pending");

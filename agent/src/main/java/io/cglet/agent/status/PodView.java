@@ -1,7 +1,6 @@
 package io.cglet.agent.status;
 
 import io.cglet.agent.config.BackOffTiming;
-import io.cglet.agent.lifecycle.Ending;
 import io.cglet.agent.lifecycle.Obstacle;
 import io.cglet.agent.lifecycle.PodState;
 import io.cglet.agent.lifecycle.Progress;
@@ -41,7 +40,7 @@ public record PodView(
     /** When the back-off of a pod that was evicted ends, if it is in one. */
     public Optional<Moment> returnsAt() {
         return state.ending()
-                .filter(Ending::isDisruption)
+                .filter(any -> state.comesBack())
                 .map(ending -> Restarts.returnsAt(state, timing))
                 .filter(at::isBefore);
     }

@@ -81,6 +81,7 @@ class ConfigReaderTest {
                         CpuManager.NONE,
                         List.of(),
                         ImageConfig.DEFAULTS,
+                        ClusterConfig.DEFAULTS,
                         Optional.empty()));
     }
 

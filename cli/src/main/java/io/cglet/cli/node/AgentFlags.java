@@ -34,6 +34,8 @@ final class AgentFlags {
                 session.terminal().in(),
                 Optional.ofNullable(config).or(() -> defaultConfig),
                 Optional.ofNullable(runtime),
-                simulate);
+                simulate,
+                Optional.empty(),
+                Optional.empty());
     }
 }

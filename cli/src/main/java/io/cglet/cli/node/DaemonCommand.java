@@ -1,11 +1,13 @@
 package io.cglet.cli.node;
 
+import io.cglet.agent.cluster.Membership;
 import io.cglet.agent.control.Refusal;
 import io.cglet.agent.loop.Waiting;
 import io.cglet.agent.node.Agent;
 import io.cglet.agent.node.AgentOptions;
 import io.cglet.agent.node.Daemon;
 import io.cglet.agent.node.Observer;
+import io.cglet.cli.Release;
 import io.cglet.cli.client.Session;
 import io.cglet.cli.render.Terminal;
 import java.io.IOException;
@@ -18,6 +20,7 @@ import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -34,7 +37,8 @@ import picocli.CommandLine.Parameters;
         footer = {
             "  systemctl start cglet                              the usual way",
             "  cglet daemon pods/ --state-dir state --simulate    to try it out",
-            "  cglet daemon --observe                             beside a kubelet",
+            "  cglet daemon --kubeconfig node.conf                as a Node of a cluster",
+            "  cglet daemon --observe                              beside a kubelet",
             "  cglet daemon --stop-pods                           stop what an ended daemon left running"
         })
 public final class DaemonCommand implements Callable<Integer> {
@@ -58,6 +62,21 @@ public final class DaemonCommand implements Callable<Integer> {
             description = "Run no pod: keep OOM records, history and metrics for those of this machine's kubelet.")
     private boolean observe;
 
+    @Option(
+            names = "--kubeconfig",
+            paramLabel = "FILE",
+            description = "Be a Node of the cluster that this file names, with a kubelet's rights.")
+    private @Nullable Path kubeconfig;
+
+    @Option(
+            names = "--bootstrap-kubeconfig",
+            paramLabel = "FILE",
+            description = "If the kubeconfig is missing, ask for the node's certificate with this one, and write it.")
+    private @Nullable Path bootstrapKubeconfig;
+
+    @Option(names = "--node-name", paramLabel = "NAME", description = "Default: the host name, in lower case.")
+    private @Nullable String nodeName;
+
     @Mixin
     private AgentFlags flags = new AgentFlags();
 
@@ -69,10 +88,19 @@ public final class DaemonCommand implements Callable<Integer> {
     public Integer call() throws IOException, InterruptedException {
         Terminal terminal = session.terminal();
         AgentOptions options = flags.options(
-                AgentOptions.Role.DAEMON, paths, Optional.of(DEFAULT_CONFIG).filter(Files::exists), session);
-        if (observe && (stopPods || options.simulated() || options.runtime().isPresent() || !paths.isEmpty())) {
+                        AgentOptions.Role.DAEMON,
+                        paths,
+                        Optional.of(DEFAULT_CONFIG).filter(Files::exists),
+                        session)
+                .asNode(name(), membership());
+        if (observe
+                && (stopPods
+                        || options.simulated()
+                        || options.runtime().isPresent()
+                        || !paths.isEmpty()
+                        || kubeconfig != null)) {
             throw Refusal.ofBadInput(
-                    "--observe runs no pod, so it takes no PATH, --runtime, --simulate or --stop-pods");
+                    "--observe runs no pod, so it takes no PATH, --runtime, --simulate, --kubeconfig or --stop-pods");
         }
         CompletableFuture<Daemon> opened = new CompletableFuture<>();
         // A signal that comes during start-up waits for it, so that no half-made subtree is left.
@@ -90,6 +118,21 @@ public final class DaemonCommand implements Callable<Integer> {
             Waiting.get(running);
         }
         return 0;
+    }
+
+    private Optional<String> name() throws Refusal {
+        if (nodeName != null && (nodeName.length() > 253 || !nodeName.matches("[a-z0-9]([-a-z0-9.]*[a-z0-9])?"))) {
+            throw Refusal.ofBadInput("--node-name takes lower-case letters, digits, dashes and dots, such as edge-1");
+        }
+        return Optional.ofNullable(nodeName);
+    }
+
+    private Optional<Membership> membership() throws Refusal {
+        if (kubeconfig == null && bootstrapKubeconfig != null) {
+            throw Refusal.ofBadInput("--bootstrap-kubeconfig needs --kubeconfig, the file that it is to write");
+        }
+        return Optional.ofNullable(kubeconfig)
+                .map(file -> new Membership(file, Optional.ofNullable(bootstrapKubeconfig), Release.version()));
     }
 
     private Daemon open(AgentOptions options, EventPrinter printer) throws IOException {

@@ -76,8 +76,7 @@ class ImagePodsKernelTest {
 
             agent.write(ofPrivate.apply("stranger"));
             agent.write(ofPrivate.apply("sly").container("imagePullPolicy: Never"));
-            assertThat(awaitWaiting("stranger", "ImagePullBackOff"))
-                    .contains("authorization failed", "imagePullSecrets");
+            assertThat(awaitWaiting("stranger", "ImagePullBackOff")).contains("401 Unauthorized", "imagePullSecrets");
             assertThat(awaitWaiting("sly", "ErrImageNeverPull")).contains("credentials that this pod lacks");
             assertThat(agent.output()).doesNotContain("sesame");
         } finally {
@@ -234,7 +233,7 @@ class ImagePodsKernelTest {
         String onTerminal =
                 "import pty, sys; pty.spawn(['sh', '-c', 'stty rows 31 cols 97; exec \"$@\"', 'sh'] + sys.argv[1:])";
         assertThat(Guest.sh(
-                        "TERM=xterm python3 -c \"$3\" \"$1\" exec --state-dir \"$2\" -it talker -- sh -c 'sleep 2; tty; stty size'",
+                        "TERM=xterm python3 -c \"$3\" \"$1\" exec --state-dir \"$2\" -it talker -- sh -c 'tty; for i in $(seq 20); do stty size && break; sleep 1; done'",
                         Guest.cglet(),
                         agent.stateDir(),
                         onTerminal))

@@ -119,7 +119,8 @@ class DiagnosesKernelTest {
     void aHeavierNeighbourIsNamed() throws Exception {
         agent.run(pod("meek", BUSY).request("cpu", "50m"));
         // The guest's scheduler would leave the second CPU idle.
-agent.run(pod("bully", "for cpu in 0 0 1 1; do taskset -c $cpu sh -c '" + BUSY + "' & done; wait").request("cpu", "1"));
+        agent.run(pod("bully", "for cpu in 0 0 1 1; do taskset -c $cpu sh -c '" + BUSY + "' & done; wait")
+                .request("cpu", "1"));
 
         assertThat(diagnosed("meek", "Outweighed")).contains("outweighed by default/bully", "resources.requests.cpu");
         diagnosed("bully", "CpuContended");

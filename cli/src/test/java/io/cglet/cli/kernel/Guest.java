@@ -16,7 +16,7 @@ import java.util.function.Predicate;
 
 /** The virtual machine as its administrator sees it. Only for tests marked {@code RealKernel}. */
 public final class Guest {
-    private static final Duration PATIENCE =
+    public static final Duration PATIENCE =
             Duration.ofSeconds(Long.parseLong(System.getenv().getOrDefault("PATIENCE_SECONDS", "300")));
     private static final Duration LEAST_PAUSE = Duration.ofMillis(250);
     private static final Duration LONGEST_PAUSE = Duration.ofSeconds(3);

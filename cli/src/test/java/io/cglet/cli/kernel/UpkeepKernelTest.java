@@ -132,7 +132,10 @@ class UpkeepKernelTest {
         Guest.sh("systemctl daemon-reload; systemd-run -q --scope -p IOAccounting=yes true");
         assertThat(Guest.sh(snapshot, pid)).isEqualTo(before);
         assertUndisturbed("reloaded", pid);
-        assertThat(agent.events("reloaded", "DriftRepaired")).isEmpty();
+        // systemd 252 has no property for this file of a scope, and resets it.
+        assertThat(agent.events("reloaded", "DriftRepaired"))
+                .allMatch(
+                        message -> agent.usesImages() && message.matches("memory.oom.group of [^;]*; put back \"1\""));
     }
 
     @Test
@@ -188,11 +191,10 @@ class UpkeepKernelTest {
         Path ballast = agent.stateDir().resolve("ballast");
         try {
             assertThat(Guest.sh("! LC_ALL=C cat /dev/zero >\"$1\"", ballast)).contains("No space left");
-            agent.write(limited("hog", "echo lost; exec " + FILL, 16).neverRestarted());
             agent.write(limited("web", IDLE, 48));
-            if (agent.usesImages()) {
-                assertThat(agent.awaitEvents("hog", "Failed").get(0)).contains("No space left");
-            } else {
+            // A pod from an image does not start until its run can be recorded.
+            if (!agent.usesImages()) {
+                agent.write(limited("hog", "echo lost; exec " + FILL, 16).neverRestarted());
                 assertThat(agent.awaitEnd("hog")).isEqualTo("OOMKilled 137");
             }
             awaitMemoryLimit("web", 48);

@@ -43,6 +43,9 @@ final class Calls {
     static final Rpc<Cri.ExecSync, Cri.ExecResult> EXEC_SYNC =
             Rpc.of(RUNTIME + "ExecSync", Cri.ExecSync.getDefaultInstance(), Cri.ExecResult.getDefaultInstance());
     static final Rpc<Cri.Exec, Cri.Text> EXEC = Rpc.of(RUNTIME + "Exec", Cri.Exec.getDefaultInstance(), TEXT);
+    static final Rpc<Cri.Attach, Cri.Text> ATTACH = Rpc.of(RUNTIME + "Attach", Cri.Attach.getDefaultInstance(), TEXT);
+    static final Rpc<Cri.PortForward, Cri.Text> PORT_FORWARD =
+            Rpc.of(RUNTIME + "PortForward", Cri.PortForward.getDefaultInstance(), TEXT);
     static final Rpc<Cri.ImageRequest, Cri.ImageStatus> IMAGE_STATUS =
             Rpc.of(IMAGES + "ImageStatus", Cri.ImageRequest.getDefaultInstance(), Cri.ImageStatus.getDefaultInstance());
     static final Rpc<Cri.Nothing, Cri.ImageList> LIST_IMAGES =

@@ -6,10 +6,10 @@ import com.google.protobuf.ByteString;
 import io.cglet.agent.lifecycle.Exit;
 import io.cglet.agent.lifecycle.RuntimeIds;
 import io.cglet.agent.loop.Io;
-import io.cglet.agent.loop.Waiting;
 import io.cglet.agent.runtime.ContainerId;
 import io.cglet.agent.runtime.LogQuery;
 import io.cglet.agent.runtime.Run;
+import io.cglet.agent.runtime.StreamRequest;
 import io.cglet.agent.state.Failures;
 import io.cglet.cgroupfs.process.ProcessId;
 import io.cglet.cgroupfs.process.Signal;
@@ -19,7 +19,6 @@ import io.grpc.Status;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
-import java.net.URI;
 import java.nio.file.Files;
 import java.time.Duration;
 import java.util.Collections;
@@ -250,15 +249,9 @@ final class CriRun implements Run {
     @Override
     public int exec(List<String> command, Streams streams, CompletableFuture<?> hangUp) throws IOException {
         boolean tty = streams.terminal().isPresent();
-        Cri.Exec request = Cri.Exec.newBuilder()
-                .setId(record.criId())
-                .addAllCommand(command)
-                .setTty(tty)
-                .setStdin(true)
-                .setStdout(true)
-                .setStderr(!tty)
-                .build();
         return RemoteCommand.run(
-                URI.create(Waiting.get(client.call(Calls.EXEC, request)).getValue()), streams, hangUp);
+                StreamUrls.ofContainer(client, record.ids(), new StreamRequest(command, true, true, !tty, tty)),
+                streams,
+                hangUp);
     }
 }

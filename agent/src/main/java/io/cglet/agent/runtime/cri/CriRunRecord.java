@@ -27,9 +27,8 @@ record CriRunRecord(
         Optional<Run.End> end) {
     static final int FORMAT = 1;
 
-    /** As the runtime's calls take it. */
     String criId() {
-        return ids.container().substring(ids.container().lastIndexOf('/') + 1);
+        return ids.bareId();
     }
 
     CgroupPath cgroup() {

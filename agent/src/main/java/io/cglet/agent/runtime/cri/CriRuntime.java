@@ -31,7 +31,7 @@ import java.util.stream.Collectors;
 import java.util.stream.LongStream;
 
 /** Runs images through containerd or CRI-O. It keeps records of its own, so that an agent can adopt pods while those are down. */
-public final class CriRuntime {
+final class CriRuntime {
     private static final Duration LOG_CHECK = Duration.ofSeconds(2);
     private static final Duration COLLECTION = Duration.ofMinutes(5);
     private static final Duration FIRST_COLLECTION = Duration.ofSeconds(30);
@@ -83,6 +83,10 @@ public final class CriRuntime {
                 repeat(period, period, chore);
             });
         }
+    }
+
+    CriClient client() {
+        return client;
     }
 
     RuntimeHealth health() {

@@ -3,7 +3,9 @@ package io.cglet.agent.runtime.cri;
 import io.cglet.agent.api.Container;
 import io.cglet.agent.api.Pod;
 import io.cglet.agent.config.NodeConfig;
+import io.cglet.agent.control.Refusal;
 import io.cglet.agent.lifecycle.Progress;
+import io.cglet.agent.lifecycle.RuntimeIds;
 import io.cglet.agent.loop.Waiting;
 import io.cglet.agent.runtime.ContainerId;
 import io.cglet.agent.runtime.ImageRuntime;
@@ -12,6 +14,7 @@ import io.cglet.agent.runtime.LogQuery;
 import io.cglet.agent.runtime.PodContext;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.runtime.Sandbox;
+import io.cglet.agent.runtime.StreamRequest;
 import io.cglet.agent.runtime.Support;
 import io.cglet.agent.state.Folders;
 import io.cglet.cgroupfs.Bytes;
@@ -19,6 +22,7 @@ import io.cglet.cgroupfs.time.Moment;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.OutputStream;
+import java.net.URI;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -44,7 +48,7 @@ public final class LazyCri implements ImageRuntime, Closeable {
     }
 
     /** Blocks. */
-    public synchronized CriRuntime load() throws IOException {
+    private synchronized CriRuntime load() throws IOException {
         CriRuntime runtime = loaded;
         if (runtime == null) {
             runtime = new CriRuntime(host, () -> config, () -> namedImages);
@@ -166,6 +170,22 @@ public final class LazyCri implements ImageRuntime, Closeable {
     @Override
     public void forgetContainer(String podUid, String container) throws IOException {
         Folders.remove(CriFiles.containers(host.stateDir(), podUid).resolve(container));
+    }
+
+    @Override
+    public URI streamUrl(RuntimeIds container, StreamRequest request) throws IOException {
+        return StreamUrls.ofContainer(load().client(), container, request);
+    }
+
+    @Override
+    public URI forwardUrl(String podUid, List<Integer> ports) throws IOException {
+        return StreamUrls.ofPorts(
+                load().client(), recoverSandbox(podUid).orElseThrow(() -> Refusal.of("the pod is not running")), ports);
+    }
+
+    @Override
+    public void connect() throws IOException {
+        load();
     }
 
     @Override

@@ -63,10 +63,6 @@ final class RemoteCommand {
 
     /** Returns the exit code. Blocks. */
     static int run(URI url, Run.Streams streams, CompletableFuture<?> hangUp) throws IOException {
-        if (!"http".equals(url.getScheme())) {
-            throw new IOException(
-                    "the runtime streams over TLS, which cglet does not; set enable_tls_streaming = false");
-        }
         try (Socket socket = new Socket(Proxy.NO_PROXY)) {
             socket.connect(new InetSocketAddress(url.getHost(), url.getPort()), CONNECT_MILLIS);
             var unused = hangUp.thenRun(() -> Io.run(socket::close));

@@ -42,7 +42,11 @@ final class RuntimeHealth {
         this.lookedAt = host.clock().now().plus(WHILE_WELL.negated());
         this.lastDownAt = lookedAt;
         this.condition = new ImageRuntime.Condition(
-                Optional.empty(), Optional.empty(), host.clock().now(), Optional.empty());
+                Optional.empty(),
+                Optional.empty(),
+                Optional.of("the container runtime has not answered yet"),
+                host.clock().now(),
+                Optional.empty());
     }
 
     void start() {
@@ -70,7 +74,9 @@ final class RuntimeHealth {
     }
 
     private synchronized boolean isWell() {
-        return look.isDone() && !look.isCompletedExceptionally();
+        return look.isDone()
+                && !look.isCompletedExceptionally()
+                && condition.notYet().isEmpty();
     }
 
     private void watchConnection() {
@@ -148,6 +154,8 @@ final class RuntimeHealth {
         condition = new ImageRuntime.Condition(
                 facts.map(it -> it.name() + "://" + it.release()).or(condition::version),
                 trouble,
+                facts.flatMap(it -> it.lack("NetworkReady"))
+                        .map(why -> "the container runtime's network is not ready: " + why),
                 turned ? lookedAt : condition.since(),
                 facts.flatMap(RuntimeFacts::imageFolder).or(condition::imageFolder));
     }

@@ -40,7 +40,12 @@ final class HostSupport {
             "hostPID",
             "hostIPC",
             "hostUsers",
-            "shareProcessNamespace");
+            "shareProcessNamespace",
+            "resourceClaims");
+
+    /** What a control plane acts on. */
+    private static final Set<String> FOR_CLUSTERS =
+            Set.of("nodeName", "schedulerName", "schedulingGates", "topologySpreadConstraints", "enableServiceLinks");
 
     private static final Set<String> CONTAINER_FIELDS = Set.of(
             "name",
@@ -86,7 +91,7 @@ final class HostSupport {
     static Support of(Pod pod, Identity agent, boolean hasSetpriv) {
         HostSupport check = new HostSupport(pod.spec(), agent, hasSetpriv);
         JsonNode spec = pod.document().path("spec");
-        check.checkPod(spec);
+        check.checkPod(spec, pod.clusterUid().isPresent());
         for (String list : List.of("initContainers", "containers")) {
             for (int i = 0; i < spec.path(list).size(); i++) {
                 check.checkContainer(
@@ -96,16 +101,23 @@ final class HostSupport {
         return new Support(List.copyOf(check.refusals), List.copyOf(check.ignored));
     }
 
-    private void checkPod(JsonNode spec) {
+    private void checkPod(JsonNode spec, boolean inCluster) {
+        if (!spec.path("resourceClaims").isEmpty()) {
+            refuse("spec.resourceClaims", "cglet has no dynamic resource allocation (DRA)");
+        }
+
         spec.properties().forEach(field -> {
             boolean usual = field.getValue().asText().equals(POD_DEFAULTS.get(field.getKey()))
                     || (field.getKey().equals("priorityClassName") && (pod.priority() != 0 || spec.has("priority")));
-            if (!POD_FIELDS.contains(field.getKey()) && !usual && asksForSomething(field.getValue())) {
+            if (!POD_FIELDS.contains(field.getKey())
+                    && !usual
+                    && !(inCluster && FOR_CLUSTERS.contains(field.getKey()))
+                    && asksForSomething(field.getValue())) {
                 ignored.add("spec." + field.getKey());
             }
         });
         for (String field : List.of("podAffinity", "podAntiAffinity")) {
-            if (asksForSomething(spec.path("affinity").path(field))) {
+            if (!inCluster && asksForSomething(spec.path("affinity").path(field))) {
                 ignored.add("spec.affinity." + field);
             }
         }

@@ -1,0 +1,45 @@
+package io.cglet.agent.cluster;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.CompletionException;
+
+/** A request that the API server refused, or with the code 0, that it did not answer. */
+public final class ApiFailure extends IOException {
+    static final int NOT_FOUND = 404;
+    static final int CONFLICT = 409;
+    static final int GONE = 410;
+
+    private static final long serialVersionUID = 1L;
+
+    private final int code;
+    private final Duration retryAfter;
+
+    ApiFailure(int code, String message, Duration retryAfter) {
+        super(message);
+        this.code = code;
+        this.retryAfter = retryAfter;
+    }
+
+    static Optional<ApiFailure> in(Throwable failure) {
+        Throwable cause = failure instanceof CompletionException || failure instanceof UncheckedIOException
+                ? failure.getCause()
+                : failure;
+        return cause instanceof ApiFailure found ? Optional.of(found) : Optional.empty();
+    }
+
+    int code() {
+        return code;
+    }
+
+    /** Whether the same request may succeed later. */
+    boolean isPassing() {
+        return code == 0 || code == 401 || code == 429 || code >= 500;
+    }
+
+    Duration retryAfter() {
+        return retryAfter;
+    }
+}

@@ -1,0 +1,60 @@
+package io.cglet.agent.reconcile;
+
+import io.cglet.agent.lifecycle.DesiredPod;
+import io.cglet.agent.lifecycle.Ending;
+import io.cglet.agent.lifecycle.PodState;
+import io.cglet.agent.lifecycle.Progress;
+import io.cglet.agent.source.ClusterPods;
+import io.cglet.cgroupfs.time.Moment;
+import java.time.Duration;
+import java.util.Optional;
+
+/** Brings the table in line with a cluster. Its pods come with their UIDs and defaults, and never run anew. */
+record ClusterIntake(Surroundings world, PodTable table, Intake intake) {
+
+    void take(ClusterPods cluster, Moment now) {
+        boolean objectsChanged = !cluster.objects().equals(table.cluster.objects())
+                || !cluster.runtimeClasses().equals(table.cluster.runtimeClasses());
+        table.cluster = cluster;
+        table.configureImages();
+        for (PodEntry entry : table.all()) {
+            if (entry.state.isOfCluster() && !entry.state.isEnding(Ending.Cause.REMOVED)) {
+                follow(entry, now);
+                if (objectsChanged) {
+                    intake.noteNewObjects(entry);
+                }
+            }
+        }
+        addMissing(now);
+    }
+
+    private void follow(PodEntry entry, Moment now) {
+        String uid = entry.state.uid();
+        Duration grace = table.cluster.over().get(uid);
+        DesiredPod wanted = table.cluster.pods().get(entry.state.key());
+        if (table.cluster.bound().filter(bound -> !bound.contains(uid)).isPresent()) {
+            intake.remove(entry, now);
+        } else if (grace != null && !Progress.isFinished(entry.state)) {
+            // A pod that is being evicted keeps that as the cause of its end.
+            entry.state = entry.state.withEnding(Optional.of(entry.state
+                    .ending()
+                    .map(ending -> ending.by(Ending.deadline(now, grace)))
+                    .orElse(Ending.of(Ending.Cause.DELETED, now, grace))));
+            table.wake(entry);
+        } else if (wanted != null
+                && wanted.pod().clusterUid().equals(Optional.of(uid))
+                && !wanted.equals(entry.state.wish().given())) {
+            intake.takeWish(entry, entry.state.wish().edited(wanted, wanted.pod()));
+        }
+    }
+
+    /** A pod waits for a predecessor of the same name to go. */
+    void addMissing(Moment now) {
+        table.cluster.pods().forEach((key, wanted) -> {
+            String uid = wanted.pod().clusterUid().orElseThrow();
+            if (table.find(key).isEmpty() && !table.cluster.over().containsKey(uid)) {
+                intake.warnOfIgnored(table.add(PodState.create(uid, wanted, wanted.pod(), now)));
+            }
+        });
+    }
+}

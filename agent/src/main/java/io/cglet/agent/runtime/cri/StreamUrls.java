@@ -1,0 +1,58 @@
+package io.cglet.agent.runtime.cri;
+
+import io.cglet.agent.lifecycle.RuntimeIds;
+import io.cglet.agent.loop.Waiting;
+import io.cglet.agent.runtime.Sandbox;
+import io.cglet.agent.runtime.StreamRequest;
+import io.cglet.wire.Cri;
+import java.io.IOException;
+import java.net.URI;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+
+/** Asks a runtime where its streaming server will take one connection. Blocks. */
+final class StreamUrls {
+    private StreamUrls() {}
+
+    static URI ofContainer(CriClient client, RuntimeIds container, StreamRequest request) throws IOException {
+        return url(
+                request.command().isEmpty()
+                        ? client.call(
+                                Calls.ATTACH,
+                                Cri.Attach.newBuilder()
+                                        .setId(container.bareId())
+                                        .setStdin(request.stdin())
+                                        .setStdout(request.stdout())
+                                        .setStderr(request.stderr())
+                                        .setTty(request.tty())
+                                        .build())
+                        : client.call(
+                                Calls.EXEC,
+                                Cri.Exec.newBuilder()
+                                        .setId(container.bareId())
+                                        .addAllCommand(request.command())
+                                        .setStdin(request.stdin())
+                                        .setStdout(request.stdout())
+                                        .setStderr(request.stderr())
+                                        .setTty(request.tty())
+                                        .build()));
+    }
+
+    static URI ofPorts(CriClient client, Sandbox sandbox, List<Integer> ports) throws IOException {
+        return url(client.call(
+                Calls.PORT_FORWARD,
+                Cri.PortForward.newBuilder()
+                        .setSandbox(sandbox.id())
+                        .addAllPorts(ports)
+                        .build()));
+    }
+
+    private static URI url(CompletableFuture<Cri.Text> answer) throws IOException {
+        URI url = URI.create(Waiting.get(answer).getValue());
+        if (!"http".equals(url.getScheme())) {
+            throw new IOException(
+                    "the runtime streams over TLS, which cglet does not; set enable_tls_streaming = false");
+        }
+        return url;
+    }
+}

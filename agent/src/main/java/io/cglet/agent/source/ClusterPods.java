@@ -1,0 +1,28 @@
+package io.cglet.agent.source;
+
+import io.cglet.agent.admission.Policies;
+import io.cglet.agent.api.PodKey;
+import io.cglet.agent.environment.ConfigObjects;
+import io.cglet.agent.lifecycle.DesiredPod;
+import java.time.Duration;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/**
+ * What a cluster wants on the node.
+ *
+ * @param bound the UIDs of all its pods here; empty until a complete list has been had, and then no pod is dropped
+ * @param pods those for which all that they refer to has been asked for
+ * @param over the UIDs of those that are never to start, with the time that a running one has to stop
+ */
+public record ClusterPods(
+        Optional<Set<String>> bound,
+        Map<PodKey, DesiredPod> pods,
+        Map<String, Duration> over,
+        ConfigObjects objects,
+        Policies runtimeClasses) {
+    public static final String ORIGIN = "the cluster";
+    public static final ClusterPods UNKNOWN =
+            new ClusterPods(Optional.empty(), Map.of(), Map.of(), ConfigObjects.NONE, Policies.NONE);
+}

@@ -20,7 +20,7 @@ public record Grants(
     public static final Grants NONE = new Grants(Map.of(), Map.of(), Map.of(), Optional.empty());
 
     /** The type is a hostPath's. Only a local volume is given to the pod's fsGroup. */
-    public record Claim(String path, String type, boolean isLocal) {}
+    public record Claim(String path, String type, boolean local) {}
 
     public static String tokenKey(String volume, String path) {
         return volume + "/" + path;

@@ -2,6 +2,7 @@ package io.cglet.agent.loop;
 
 import java.io.IOException;
 import java.io.InterruptedIOException;
+import java.io.UncheckedIOException;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
@@ -21,6 +22,9 @@ public final class Waiting {
         } catch (ExecutionException e) {
             if (e.getCause() instanceof IOException failure) {
                 throw failure;
+            }
+            if (e.getCause() instanceof UncheckedIOException failure) {
+                throw failure.getCause();
             }
             throw new IllegalStateException(e.getCause());
         }

@@ -11,7 +11,7 @@ import java.net.InetSocketAddress;
 
 /** Passes if the gRPC health service answers SERVING. */
 final class GrpcProbe {
-    private static final Rpc<Health.Question, Health.Answer> CHECK = Rpc.of(
+    static final Rpc<Health.Question, Health.Answer> CHECK = Rpc.of(
             "grpc.health.v1.Health/Check", Health.Question.getDefaultInstance(), Health.Answer.getDefaultInstance());
 
     private GrpcProbe() {}

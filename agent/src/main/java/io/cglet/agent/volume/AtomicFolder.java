@@ -13,6 +13,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.OptionalLong;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.UUID;
 import java.util.stream.Collectors;
 
@@ -29,11 +30,12 @@ record AtomicFolder(Path folder, OptionalLong group) {
     void write(Map<String, Projection.File> files) throws IOException {
         // The version is named for its content, so that there is nothing to compare and the next agent agrees.
         String version = ".."
-                + UUID.nameUUIDFromBytes(files.entrySet().stream()
-                        .map(it -> it.getKey() + "\0" + it.getValue().mode() + "\0"
-                                + it.getValue().content() + "\0")
-                        .collect(Collectors.joining("", group + "\0", ""))
-                        .getBytes(UTF_8));
+                + UUID.nameUUIDFromBytes(new TreeMap<>(files)
+                        .entrySet().stream()
+                                .map(it -> it.getKey() + "\0" + it.getValue().mode() + "\0"
+                                        + it.getValue().content() + "\0")
+                                .collect(Collectors.joining("", group + "\0", ""))
+                                .getBytes(UTF_8));
         Path data = folder.resolve(DATA);
         if (!Files.isSymbolicLink(data)
                 || !Files.readSymbolicLink(data).toString().equals(version)) {

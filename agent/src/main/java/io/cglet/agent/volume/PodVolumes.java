@@ -107,7 +107,7 @@ public final class PodVolumes {
             throw new IOException("the claim \"" + name + "\" is not bound");
         }
         Path path = HostPaths.checked(claim.path(), claim.type()).toRealPath();
-        if (claim.isLocal() && group.isPresent() && !givenToGroup.contains(path)) {
+        if (claim.local() && group.isPresent() && !givenToGroup.contains(path)) {
             boolean onlyOnMismatch = environment
                     .pod()
                     .document()

@@ -135,7 +135,7 @@ public final class PlanCommand implements Callable<Integer> {
         manifests
                 .workloads()
                 .forEach(workload -> (allHostPods || workload.template().spec().asksForHostRuntime()
-                                ? HostRuntime.refusals(workload.template())
+                                ? HostRuntime.supportAsRoot(workload.template()).refusals()
                                 : CriSupport.of(workload.template(), config.images())
                                         .refusals())
                         .forEach(refusal -> terminal.warn(workload.file() + ":" + workload.line() + ": "

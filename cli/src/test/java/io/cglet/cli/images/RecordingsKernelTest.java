@@ -21,14 +21,29 @@ import org.junit.jupiter.api.Test;
 
 /** The pods that a real kubelet was recorded with, on a machine of the same size, read back the same values. */
 @RealKernel
-@Tag("images")
 class RecordingsKernelTest {
     @Test
-    void everyFileHoldsWhatTheKubeletWrote() throws Exception {
+    @Tag("images")
+    void theFirstSixPodsHoldWhatTheKubeletWrote() throws Exception {
+        replay(0, 1);
+    }
+
+    @Test
+    @Tag("more-images")
+    void soDoTheOthers() throws Exception {
+        replay(1, Long.MAX_VALUE);
+    }
+
+    private static void replay(long firstBatch, long batches) throws Exception {
         JsonNode recording = Json.MAPPER.readTree(KubeletRecordings.read(Guest.isV2() ? "v2" : "v1"));
         TestAgent agent = Containerd.agent("cgroupfs", KubeletRecordings.CONFIG).start();
         try {
-            for (JsonNode batch : recording.path("batches")) {
+            for (JsonNode batch : recording
+                    .path("batches")
+                    .valueStream()
+                    .skip(firstBatch)
+                    .limit(batches)
+                    .toList()) {
                 for (JsonNode manifest : batch.path("manifests")) {
                     agent.write(manifest.at("/metadata/name").asText(), manifest.toString());
                 }

@@ -2,6 +2,8 @@ package io.cglet.cli.kernel;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.io.IOException;
+
 /** The guest's containerd, with the handlers runc and crun. */
 public final class Containerd {
     public static final String IMAGE = "localhost/busybox:lab";
@@ -16,7 +18,7 @@ public final class Containerd {
         return new TestAgent("cgroupDriver: " + driver + "\n" + config);
     }
 
-    public static void use(String driver) throws Exception {
+    public static void use(String driver) throws IOException, InterruptedException {
         if (!runningDriver.equals(driver)) {
             Guest.sh("\"$1\"/test-fixtures/guest/kubelet-node runtime $2", Guest.checkout(), driver);
             runningDriver = driver;

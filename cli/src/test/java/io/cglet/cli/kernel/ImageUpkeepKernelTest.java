@@ -3,7 +3,7 @@ package io.cglet.cli.kernel;
 import org.junit.jupiter.api.Tag;
 
 /** A pod from an image is kept true in the same ways, and under the driver where systemd writes too. */
-@Tag("images")
+@Tag("more-images")
 class ImageUpkeepKernelTest extends UpkeepKernelTest {
     @Override
     TestAgent newAgent(String config) throws Exception {

@@ -6,7 +6,7 @@ import org.junit.jupiter.api.Tag;
 
 /** The scenarios for images again, each under the cgroup driver that it has not had. */
 @RealKernel
-@Tag("more-images")
+@Tag("other-driver")
 class OtherDriverKernelTest {
     @Nested
     class Limits extends LimitsKernelTest {

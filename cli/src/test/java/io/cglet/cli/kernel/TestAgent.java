@@ -35,6 +35,10 @@ public final class TestAgent {
 
     /** Makes the folders and starts nothing. */
     public TestAgent(String configYaml) throws IOException, InterruptedException {
+        if (Boolean.getBoolean("cglet.images")) {
+            Containerd.use("cgroupfs");
+            images = true;
+        }
         folder = Path.of(Guest.sh("cd \"$(mktemp -d /var/tmp/agent.XXXXXX)\"; chmod 755 .; mkdir pods state; pwd"));
         client = new ControlClient(new StateDir(stateDir()));
         Files.writeString(config(), "kind: KubeletConfiguration\n" + configYaml + "\n");

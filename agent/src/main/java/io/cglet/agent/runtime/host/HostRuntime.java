@@ -59,9 +59,9 @@ public final class HostRuntime implements ContainerRuntime {
         return HostSupport.of(pod, host.agent(), host.tools().setpriv().isPresent());
     }
 
-    /** What no host runtime would run, even as root. For a plan, which has no agent to ask. */
-    public static List<String> refusals(Pod pod) {
-        return HostSupport.of(pod, new Identity(0, 0), true).refusals();
+    /** For a plan, which has no agent to ask. */
+    public static Support supportAsRoot(Pod pod) {
+        return HostSupport.of(pod, new Identity(0, 0), true);
     }
 
     @Override

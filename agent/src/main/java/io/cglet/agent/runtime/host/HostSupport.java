@@ -164,6 +164,11 @@ final class HostSupport {
                 refuse(path + "." + field, NO_ISOLATION);
             }
         }
+        for (String field : List.of("fsGroupChangePolicy", "seLinuxChangePolicy", "windowsOptions")) {
+            if (asksForSomething(context.path(field))) {
+                ignored.add(path + "." + field);
+            }
+        }
         for (String profile : List.of("seccompProfile", "appArmorProfile")) {
             if (!context.path(profile).path("type").asText("Unconfined").equals("Unconfined")) {
                 refuse(path + "." + profile, NO_ISOLATION);

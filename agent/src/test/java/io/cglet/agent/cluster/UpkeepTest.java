@@ -1,0 +1,124 @@
+package io.cglet.agent.cluster;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.api.Json;
+import io.cglet.agent.api.Pod;
+import io.cglet.agent.api.PodKey;
+import io.cglet.agent.events.EventLog;
+import io.cglet.agent.source.ClusterPods;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** What a node keeps sending, and keeps on its disk. */
+class UpkeepTest {
+    private final FakeApi api = new FakeApi();
+    private final Reflector nothing = new Reflector(api.context, "/none", "", key -> {});
+
+    private static Pod pod(String volume) {
+        return Pod.of((ObjectNode)
+                FakeApi.json("{metadata: {name: web, uid: u}, spec: {containers: [{name: app}], volumes: [{name: v, "
+                        + volume + "}]}}"));
+    }
+
+    @Test
+    void aTokenIsRenewedAtFourFifthsOfItsLifeAndKeptWhileThatFails() {
+        Issuer issuer = new Issuer(api, api.clock, api, () -> {});
+        String token = "{spec: {expirationSeconds: 1000}, status: {token: %s}}";
+        api.answers.addAll(List.of(token.formatted("first"), FakeApi.failure(503, 60), token.formatted("second")));
+        issuer.start();
+        issuer.follow(Map.of("u", pod("projected: {sources: [{serviceAccountToken: {path: t}}]}")));
+
+        api.advanceSeconds(799);
+        assertThat(api.requests).containsExactly("POST /api/v1/namespaces/default/serviceaccounts/default/token");
+        api.advanceSeconds(50);
+        assertThat(api.requests).hasSize(2);
+        assertThat(issuer.of("u").orElseThrow().tokens()).containsEntry("v/t", "first");
+        api.advanceSeconds(20);
+        assertThat(issuer.of("u").orElseThrow().tokens()).containsEntry("v/t", "second");
+    }
+
+    @Test
+    void aClaimOnACsiVolumeIsRefusedByTheDriversName() {
+        Issuer issuer = new Issuer(api, api.clock, api, () -> {});
+        api.answers.addAll(List.of(
+                "{metadata: {uid: c}, spec: {volumeName: pv}, status: {phase: Bound}}",
+                "{spec: {claimRef: {uid: c}, csi: {driver: disks.test}}}"));
+        issuer.follow(Map.of("u", pod("persistentVolumeClaim: {claimName: data}")));
+        api.advanceSeconds(0);
+
+        assertThat(issuer.of("u").orElseThrow().refusal().orElseThrow().message())
+                .contains("\"data\"", "CSI driver disks.test");
+    }
+
+    @Test
+    void repeatsRaiseACountAndAFloodIsCutWithoutHidingAWarning() {
+        EventPoster poster = new EventPoster(api.context, "node", nothing);
+        EventLog log = new EventLog(api.clock, "node", poster::offer);
+        for (int i = 0; i < 100; i++) {
+            log.normal(log.node(), "Again", "the same");
+            api.advanceSeconds(1);
+        }
+        log.warning(log.node(), "Trouble", "once");
+        api.advanceSeconds(1);
+
+        assertThat(api.requests.stream()
+                        .collect(Collectors.groupingBy(it -> it.split(" ", -1)[0], Collectors.counting())))
+                .isEqualTo(Map.of("POST", 2L, "PATCH", 24L));
+    }
+
+    @Test
+    void theLeaseIsMadeRenewedEveryTenSecondsAndReadAgainAfterAConflict() {
+        List<String> recoveries = new ArrayList<>();
+        api.answers.addAll(List.of(FakeApi.failure(404, 0), "{}", "{}", FakeApi.failure(409, 0), "{}"));
+        new LeaseKeeper(api.context, "node", Duration.ofSeconds(40), nothing, () -> recoveries.add("back")).start();
+        api.advanceSeconds(32);
+
+        assertThat(api.requests)
+                .map(it -> it.split(" ", -1)[0])
+                .containsExactly("GET", "POST", "PUT", "PUT", "GET", "PUT", "PUT");
+        assertThat(recoveries).hasSize(1);
+    }
+
+    @Test
+    void aPodFromANewerKubernetesIsTaken() {
+        BoundPod bound = BoundPod.of((ObjectNode) FakeApi.json("""
+                {metadata: {name: web, namespace: default, uid: u, novelty: 1}, spec: {novelty: {a: 1}, imagePullSecrets: [{name: pull}],
+                 volumes: [{name: v, secret: {secretName: s}}, {name: p, projected: {sources: [{configMap: {name: c}}]}}],
+                 containers: [{name: app, novelty: [1], env: [{name: A, valueFrom: {configMapKeyRef: {name: d, key: k}}}]}]}}"""), Map.of());
+
+        assertThat(bound.refusal()).isEmpty();
+        assertThat(bound.secrets()).map(PodKey::name).containsOnly("pull", "s");
+        assertThat(bound.configMaps()).map(PodKey::name).containsOnly("c", "d");
+    }
+
+    @Test
+    void theSampleOfFormatOneOpensWhole(@TempDir Path folder) throws IOException {
+        Path file = folder.resolve("cluster.json");
+        try (InputStream in = getClass().getResourceAsStream("cluster-1.json")) {
+            Files.copy(in, file);
+        }
+        JsonNode sample = Json.MAPPER.readTree(file.toFile());
+        ClusterCache cache = new ClusterCache(file, warning -> {
+            throw new AssertionError(warning);
+        });
+
+        ClusterPods loaded = cache.load();
+        cache.save(loaded);
+
+        assertThat(loaded.bound()).isEmpty();
+        assertThat(loaded.objects().grantsOf("u").tokens()).containsEntry("v/token", "t");
+        assertThat(Json.MAPPER.readTree(file.toFile())).isEqualTo(sample);
+    }
+}

@@ -1,0 +1,377 @@
+package io.cglet.agent.runtime.cri;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowable;
+
+import io.cglet.agent.api.Secret;
+import io.cglet.agent.config.ConfigReader;
+import io.cglet.agent.config.NodeConfig;
+import io.cglet.agent.environment.ConfigObjects;
+import io.cglet.agent.environment.Invocation;
+import io.cglet.agent.environment.NodeFacts;
+import io.cglet.agent.events.Event;
+import io.cglet.agent.events.EventLog;
+import io.cglet.agent.loop.Threads;
+import io.cglet.agent.manifest.ManifestReader;
+import io.cglet.agent.manifest.Manifests;
+import io.cglet.agent.runtime.ContainerId;
+import io.cglet.agent.runtime.ImageRuntime;
+import io.cglet.agent.runtime.Launch;
+import io.cglet.agent.runtime.NotReady;
+import io.cglet.agent.runtime.PodContext;
+import io.cglet.agent.runtime.Run;
+import io.cglet.agent.runtime.Sandbox;
+import io.cglet.agent.state.StateDir;
+import io.cglet.agent.volume.Modes;
+import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.CgroupSettings;
+import io.cglet.cgroupfs.CgroupVersion;
+import io.cglet.cgroupfs.Cgroups;
+import io.cglet.cgroupfs.Limit;
+import io.cglet.cgroupfs.mounts.Mounter;
+import io.cglet.cgroupfs.process.Processes;
+import io.cglet.cgroupfs.simulated.ProcessTable;
+import io.cglet.cgroupfs.simulated.SimulatedKernel;
+import io.cglet.cgroupfs.time.Moment;
+import io.cglet.cgroupfs.watch.Watcher;
+import io.cglet.testing.ManualClock;
+import io.cglet.wire.Cri;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalInt;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** What the guest's containerd 1.6 cannot show, or only slowly. */
+class CriRuntimeTest {
+    private static final String PULL_SECRET = """
+            {apiVersion: v1, kind: Secret, metadata: {name: login}, stringData:
+              {.dockerconfigjson: '{"auths": {"https://registry.test/v2/": {"auth": "cmVhZGVyOnNlc2FtZQ=="}}}'}}""";
+
+    @TempDir
+    Path folder;
+
+    private final ManualClock clock = new ManualClock();
+    private final Cgroups cgroups = new SimulatedKernel(CgroupVersion.V2, ProcessTable.ofThisMachine()).cgroups();
+    private final List<Event> events = new CopyOnWriteArrayList<>();
+    private Watcher watcher;
+    private FakeCri cri;
+    private LazyCri runtime;
+    private NodeConfig config;
+    private int pods;
+
+    @BeforeEach
+    void open() throws IOException {
+        watcher = new Watcher();
+        cri = new FakeCri(folder.resolve("cri.sock"), cgroups);
+        start("");
+    }
+
+    private void start(String settings) throws IOException {
+        if (runtime != null) {
+            runtime.close();
+        }
+        config = ConfigReader.read(
+                        folder + "/config.yaml",
+                        ("containerRuntimeEndpoint: unix://" + folder + "/cri.sock\n" + settings).getBytes(UTF_8))
+                .config()
+                .orElseThrow();
+        runtime = new LazyCri(
+                new CriHost(
+                        new StateDir(folder),
+                        true,
+                        new Processes(watcher),
+                        watcher,
+                        cgroups,
+                        new NoMounts(),
+                        clock,
+                        Threads.pool("test", 2),
+                        new EventLog(clock, "node", events::add)),
+                config);
+    }
+
+    @AfterEach
+    void close() {
+        runtime.close();
+        cri.close();
+        watcher.close();
+    }
+
+    private PodContext pod(String spec) {
+        Manifests manifests = new ManifestReader(false)
+                .read(
+                        "pod.yaml",
+                        ("---\n{apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {" + spec + "}}\n---\n"
+                                        + PULL_SECRET)
+                                .getBytes(UTF_8));
+        assertThat(manifests.problems()).isEmpty();
+        String uid = new UUID(0, ++pods).toString();
+        Secret secret = manifests.secrets().get(0);
+        return new PodContext(
+                uid,
+                manifests.workloads().get(0).template(),
+                "",
+                CgroupPath.of("/pod" + uid),
+                Limit.UNLIMITED,
+                new ConfigObjects(Map.of(), Map.of(secret.key(), secret)),
+                new NodeFacts("node", Run.LOOPBACK, Map.of()));
+    }
+
+    private PodContext ofImage(String image, String more) {
+        return pod(more + "containers: [{name: app, image: '" + image + "'}]");
+    }
+
+    private Sandbox prepare(PodContext pod) {
+        return runtime.prepare(pod, pod.pod().spec().containers().get(0), new ImageRuntime.Progress() {
+                    @Override
+                    public void event(String reason, String message) {}
+
+                    @Override
+                    public void waitingFor(String what) {}
+                })
+                .join();
+    }
+
+    private NotReady refusal(PodContext pod) {
+        return NotReady.in(catchThrowable(() -> prepare(pod))).orElseThrow();
+    }
+
+    private Run run(PodContext pod) {
+        prepare(pod);
+        return runtime.start(new Launch(
+                        new ContainerId(pod.uid(), pod.pod().key(), "app", 0),
+                        "revision",
+                        pod.pod().spec(),
+                        pod.pod().spec().containers().get(0),
+                        new Invocation(List.of(), List.of(), Map.of()),
+                        pod.cgroup(),
+                        1000,
+                        config.containerLogs(),
+                        CgroupSettings.DEFAULTS,
+                        ids -> CompletableFuture.completedFuture(null)))
+                .join();
+    }
+
+    private static final String ALL_NEW_FEATURES = """
+            hostUsers: false, os: {name: linux}, securityContext: {supplementalGroupsPolicy: Strict},
+            volumes: [{name: data, image: {reference: 'data:1'}}, {name: root, hostPath: {path: /}}],
+            containers: [{name: app, image: 'app:1', lifecycle: {stopSignal: SIGUSR1}, securityContext: {procMount: Unmasked},
+              volumeMounts: [{name: data, mountPath: /data, subPath: part}, {name: root, mountPath: /host, readOnly: true, recursiveReadOnly: Enabled}]}]""";
+
+    @Test
+    void aRuntimeThatHasTheFeaturesOfKubernetes133IsGivenThem() {
+        run(pod(ALL_NEW_FEATURES));
+        run(pod(ALL_NEW_FEATURES));
+
+        Cri.ContainerConfig container = cri.containers.get(0);
+        Cri.ContainerSecurity security = container.getLinux().getSecurity();
+        assertThat(cri.sandboxes)
+                .map(it -> it.getConfig()
+                        .getLinux()
+                        .getSecurity()
+                        .getNamespaces()
+                        .getUsers()
+                        .getUids(0)
+                        .getHost())
+                .containsExactly(65_536, 131_072);
+        assertThat(security.getNamespaces().getUsers().getMode()).isEqualTo(Cri.Namespaces.Mode.POD);
+        assertThat(security.getStrictGroups()).isTrue();
+        assertThat(security.getMaskedPathsList()).isEmpty();
+        assertThat(container.getStopSignal()).isEqualTo(29);
+        assertThat(container.getMounts(0).getImage().getImage()).isEqualTo("id-of-docker.io/library/data:1");
+        assertThat(container.getMounts(0).getImageSubPath()).isEqualTo("part");
+        assertThat(container.getMounts(1).getRecursiveReadOnly()).isTrue();
+        assertThat(container.getMounts(1).getGids(0).getHost()).isEqualTo(65_536);
+    }
+
+    @Test
+    void oneThatLacksThemGetsNoSandboxAndEachIsNamed() {
+        cri.version = "1.6.20~ds1";
+        cri.status = Cri.Status.getDefaultInstance();
+
+        assertThat(refusal(pod(ALL_NEW_FEATURES)).getMessage())
+                .contains(
+                        "hostUsers: false needs containerd 2.0",
+                        "Strict needs containerd 2.0",
+                        "Enabled needs containerd 2.0",
+                        "image volume needs containerd 2.1",
+                        "stopSignal needs containerd 2.3",
+                        "this is containerd 1.6.20~ds1");
+        assertThat(cri.sandboxes).isEmpty();
+    }
+
+    @Test
+    void anotherCgroupDriverIsNamedAndMakesTheNodeNotReady() {
+        cri.status = Cri.Status.newBuilder().putInfo("config", """
+                {"containerd": {"defaultRuntimeName": "runc", "runtimes": {"runc": {"runtimeType": "io.containerd.runc.v2", "options": {"SystemdCgroup": true}}}}}""").build();
+
+        assertThat(refusal(ofImage("app:1", "")).getMessage())
+                .contains("containerd uses the systemd cgroup driver", "set cgroupDriver: systemd");
+        assertThat(runtime.condition().flatMap(ImageRuntime.Condition::trouble)).isPresent();
+        assertThat(events).map(Event::reason).contains("NodeNotReady");
+    }
+
+    @Test
+    void aFailedPullWaitsTwiceAsLongEachTime() {
+        PodContext pod = ofImage("registry.test/private/app:1", "");
+        for (int waitSeconds : List.of(10, 20, 40)) {
+            assertThat(refusal(pod).obstacle().reason()).isEqualTo("ErrImagePull");
+            clock.advance(Duration.ofSeconds(waitSeconds - 1));
+            assertThat(refusal(pod).obstacle().reason()).isEqualTo("ImagePullBackOff");
+            clock.advance(Duration.ofSeconds(1));
+        }
+        assertThat(cri.pulls).hasSize(3);
+        assertThat(refusal(ofImage("Not An Image", "")).obstacle().reason()).isEqualTo("InvalidImageName");
+    }
+
+    @Test
+    void aPrivateImageStaysPrivateUnderTheNextAgent() throws IOException {
+        prepare(ofImage("registry.test/private/app:1", "imagePullSecrets: [{name: login}],"));
+        start("");
+
+        prepare(ofImage("registry.test/private/app:1", "imagePullSecrets: [{name: login}],"));
+        assertThat(cri.pulls).hasSize(1);
+        assertThat(refusal(ofImage("registry.test/private/app:1", "")).getMessage())
+                .contains("401", "imagePullSecrets");
+    }
+
+    @Test
+    void aCredentialProviderIsAskedOnceForAsLongAsItSays() throws IOException {
+        Modes.set(Files.writeString(folder.resolve("helper"), """
+                #!/bin/sh
+                cat >>"$1"
+                echo '{"cacheKeyType": "Registry", "cacheDuration": "1m", "auth": {"*.test": {"username": "u", "password": "'$WORD'"}}}'
+                """), 0755);
+        Files.writeString(
+                folder.resolve("providers.yaml"),
+                "providers: [{name: helper, matchImages: ['*.test'], apiVersion: v, args: [%s/asked], env: [{name: WORD, value: sesame}]}]"
+                        .formatted(folder));
+        start("cglet: {imageCredentialProviders: {config: providers.yaml, binDir: .}}");
+
+        prepare(ofImage("registry.test/private/a:1", ""));
+        prepare(ofImage("registry.test/private/b:1", ""));
+        clock.advance(Duration.ofMinutes(1));
+        prepare(ofImage("registry.test/private/c:1", ""));
+
+        assertThat(Files.readAllLines(folder.resolve("asked")))
+                .map(line -> line.replaceFirst(".*private/(.).*", "$1"))
+                .containsExactly("a", "c");
+    }
+
+    @Test
+    void onlyImagesThatCgletPulledAndNobodyNamesAreRemoved() throws IOException {
+        cri.load("foreign");
+        for (String image : List.of("foreign", "named:1", "old:1")) {
+            prepare(ofImage(image, ""));
+        }
+        clock.advance(Duration.ofMinutes(3));
+        prepare(ofImage("young:1", ""));
+        runtime.configure(config, Set.of("docker.io/named:1"));
+
+        runtime.freeDisk();
+
+        assertThat(cri.pulls).hasSize(4);
+        assertThat(cri.images.keySet())
+                .map(name -> name.replace("docker.io/library/", ""))
+                .containsOnly("foreign:latest", "named:1", "young:1");
+    }
+
+    @Test
+    void theNextAgentAdoptsARunAndRemovesOnlyItsOwnSandbox() throws IOException {
+        PodContext pod = ofImage("app:1", "");
+        int pid = run(pod).pid().orElseThrow();
+        cri.addSandbox(
+                "foreign",
+                Cri.SandboxConfig.newBuilder()
+                        .putLabels(Labels.POD_UID, pod.uid())
+                        .build());
+        start("");
+
+        Run adopted = runtime.recover().get(0);
+        assertThat(adopted.pid()).hasValue(pid);
+        assertThat(adopted.address()).isEqualTo("10.0.0.2");
+        CompletableFuture<Run.End> end = adopted.watch();
+        cri.kill("container1");
+        assertThat(end.join().code()).hasValue(137);
+
+        runtime.stop(pod.uid(), false).join();
+        assertThat(cri.removedSandboxes).containsExactly("sandbox1");
+        assertThat(runtime.holds(pod.uid())).isFalse();
+    }
+
+    @Test
+    void aSandboxThatDiesIsReplaced() {
+        PodContext pod = ofImage("app:1", "");
+        Sandbox first = prepare(pod);
+        assertThat(prepare(pod)).isEqualTo(first);
+
+        cri.kill(first.id());
+        first.lost().join();
+
+        assertThat(prepare(pod).id()).isNotEqualTo(first.id());
+        assertThat(cri.removedSandboxes).containsExactly(first.id());
+    }
+
+    @Test
+    void theSamplesOfFormatOneOpen() throws IOException {
+        String uid = new UUID(0, 7).toString();
+        Map<String, String> places = Map.of(
+                "sandbox-1.json",
+                "sandboxes/" + uid + "/sandbox.json",
+                "run-1.json",
+                "sandboxes/" + uid + "/containers/app/0.json",
+                "images-1.json",
+                "images.json");
+        for (Map.Entry<String, String> sample : places.entrySet()) {
+            Files.createDirectories(folder.resolve(sample.getValue()).getParent());
+            try (InputStream in = getClass().getResourceAsStream(sample.getKey())) {
+                Files.copy(in, folder.resolve(sample.getValue()));
+            }
+        }
+        cri.load("registry.test/private/app:1");
+        start("");
+
+        assertThat(runtime.recoverSandbox(uid).map(Sandbox::addresses)).hasValue(List.of("10.0.0.2"));
+        assertThat(runtime.recover().get(0).watch().join())
+                .isEqualTo(
+                        new Run.End(OptionalInt.of(137), new Moment(61_000, 1_767_225_601_000L), "last words", true));
+        assertThat(refusal(ofImage("registry.test/private/app:1", ""))
+                        .obstacle()
+                        .reason())
+                .isEqualTo("ErrImagePull");
+        assertThat(events).map(Event::reason).doesNotContain("StateWarning");
+    }
+
+    /** These pods have no volume that needs one. */
+    private static final class NoMounts implements Mounter {
+        @Override
+        public void tmpfs(Path folder, Limit bytes) {
+            throw new AssertionError(folder);
+        }
+
+        @Override
+        public void bind(Path source, Path target) {
+            throw new AssertionError(target);
+        }
+
+        @Override
+        public boolean isMounted(Path path) {
+            return false;
+        }
+
+        @Override
+        public void unmountAll(Path path) {}
+    }
+}

@@ -1,0 +1,232 @@
+package io.cglet.agent.runtime.cri;
+
+import com.google.protobuf.MessageLite;
+import io.cglet.agent.image.ImageName;
+import io.cglet.agent.loop.Io;
+import io.cglet.agent.net.Rpc;
+import io.cglet.agent.net.Sockets;
+import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.Cgroups;
+import io.cglet.wire.Cri;
+import io.grpc.Server;
+import io.grpc.ServerServiceDefinition;
+import io.grpc.Status;
+import io.grpc.netty.NettyServerBuilder;
+import io.grpc.stub.ServerCalls;
+import io.netty.channel.ChannelOption;
+import io.netty.channel.socket.nio.NioServerDomainSocketChannel;
+import java.io.IOException;
+import java.net.UnixDomainSocketAddress;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Function;
+
+/** A container runtime on a Unix socket, of any version. Its sandboxes and containers are sleeping processes. */
+final class FakeCri implements AutoCloseable {
+    final List<Cri.RunSandbox> sandboxes = new CopyOnWriteArrayList<>();
+    final List<Cri.ContainerConfig> containers = new CopyOnWriteArrayList<>();
+    final List<Cri.Pull> pulls = new CopyOnWriteArrayList<>();
+    final List<String> removedSandboxes = new CopyOnWriteArrayList<>();
+
+    /** By their full names. */
+    final Map<String, Cri.Image> images = new ConcurrentHashMap<>();
+
+    volatile String version = "v2.3.0";
+    volatile Cri.Status status = Cri.Status.newBuilder()
+            .addHandlers(Cri.Status.Handler.newBuilder()
+                    .setFeatures(Cri.Status.Handler.Features.newBuilder()
+                            .setUserNamespaces(true)
+                            .setRecursiveReadOnly(true)))
+            .setFeatures(Cri.Status.Features.newBuilder().setSupplementalGroupsPolicy(true))
+            .build();
+
+    /** The one that images under {@code private/} ask for. */
+    volatile String password = "sesame";
+
+    private final Cgroups cgroups;
+    private final Map<String, Process> processes = new ConcurrentHashMap<>();
+    private final Map<String, Cri.SandboxConfig> live = new ConcurrentHashMap<>();
+    private final Map<String, CgroupPath> leaves = new ConcurrentHashMap<>();
+    private final Map<String, ServerServiceDefinition.Builder> services = new HashMap<>();
+    private final Server server;
+
+    FakeCri(Path socket, Cgroups cgroups) throws IOException {
+        this.cgroups = cgroups;
+        on(
+                Calls.VERSION,
+                any -> Cri.Version.newBuilder()
+                        .setName("containerd")
+                        .setVersion(version)
+                        .build());
+        on(Calls.STATUS, any -> status);
+        on(Calls.IMAGE_FILE_SYSTEMS, any -> Cri.ImageFileSystems.getDefaultInstance());
+        serveSandboxes();
+        serveContainers();
+        serveImages();
+        NettyServerBuilder builder = NettyServerBuilder.forAddress(UnixDomainSocketAddress.of(socket))
+                .channelType(NioServerDomainSocketChannel.class)
+                .withChildOption(ChannelOption.SO_KEEPALIVE, null)
+                .bossEventLoopGroup(Sockets.group())
+                .workerEventLoopGroup(Sockets.group());
+        services.values().forEach(service -> builder.addService(service.build()));
+        server = builder.build().start();
+    }
+
+    private <Q extends MessageLite, A extends MessageLite> void on(Rpc<Q, A> rpc, Function<Q, A> answer) {
+        services.computeIfAbsent(rpc.method().getServiceName(), ServerServiceDefinition::builder)
+                .addMethod(rpc.method(), ServerCalls.asyncUnaryCall((question, out) -> {
+                    try {
+                        out.onNext(answer.apply(question));
+                        out.onCompleted();
+                    } catch (RuntimeException e) {
+                        out.onError(
+                                Status.UNKNOWN.withDescription(e.getMessage()).asException());
+                    }
+                }));
+    }
+
+    private void spawn(String id, CgroupPath leaf) {
+        Io.run(() -> {
+            processes.put(id, new ProcessBuilder("sleep", "999").start());
+            cgroups.create(leaf);
+            cgroups.attach(leaf, (int) processes.get(id).pid());
+        });
+    }
+
+    private String details(String id) {
+        return "{\"pid\": " + processes.get(id).pid() + "}";
+    }
+
+    void kill(String id) {
+        processes.get(id).destroyForcibly().onExit().join();
+    }
+
+    /** One that belongs to someone else. */
+    void addSandbox(String id, Cri.SandboxConfig config) {
+        live.put(id, config);
+    }
+
+    private void serveSandboxes() {
+        on(Calls.RUN_SANDBOX, request -> {
+            sandboxes.add(request);
+            String id = "sandbox" + sandboxes.size();
+            live.put(id, request.getConfig());
+            spawn(
+                    id,
+                    CgroupPath.of(request.getConfig().getLinux().getCgroupParent())
+                            .child(id));
+            return Calls.text(id);
+        });
+        on(
+                Calls.SANDBOX_STATUS,
+                inquiry -> Cri.SandboxStatus.newBuilder()
+                        .putInfo("info", details(inquiry.getId()))
+                        .setStatus(Cri.SandboxStatus.Details.newBuilder()
+                                .setNetwork(
+                                        Cri.SandboxStatus.Network.newBuilder().setAddress("10.0.0.2")))
+                        .build());
+        on(
+                Calls.LIST_SANDBOXES,
+                query -> Cri.SandboxList.newBuilder()
+                        .addAllItems(live.entrySet().stream()
+                                .filter(it -> it.getValue()
+                                        .getLabelsMap()
+                                        .entrySet()
+                                        .containsAll(
+                                                query.getFilter().getLabelsMap().entrySet()))
+                                .map(it -> Cri.SandboxList.Item.newBuilder()
+                                        .setId(it.getKey())
+                                        .setMetadata(it.getValue().getMetadata())
+                                        .build())
+                                .toList())
+                        .build());
+        on(Calls.STOP_SANDBOX, id -> {
+            kill(id.getValue());
+            return Calls.NOTHING;
+        });
+        on(Calls.REMOVE_SANDBOX, id -> {
+            live.remove(id.getValue());
+            removedSandboxes.add(id.getValue());
+            return Calls.NOTHING;
+        });
+    }
+
+    private void serveContainers() {
+        on(Calls.LIST_CONTAINERS, any -> Cri.ContainerList.getDefaultInstance());
+        on(Calls.REMOVE_CONTAINER, any -> Calls.NOTHING);
+        on(Calls.REOPEN_LOG, any -> Calls.NOTHING);
+        on(Calls.CREATE_CONTAINER, request -> {
+            containers.add(request.getConfig());
+            String id = "container" + containers.size();
+            leaves.put(
+                    id,
+                    CgroupPath.of(request.getSandboxConfig().getLinux().getCgroupParent())
+                            .child(id));
+            return Calls.text(id);
+        });
+        on(Calls.START_CONTAINER, id -> {
+            spawn(id.getValue(), leaves.get(id.getValue()));
+            return Calls.NOTHING;
+        });
+        on(Calls.CONTAINER_STATUS, inquiry -> {
+            Process process = processes.get(inquiry.getId());
+            return Cri.ContainerStatus.newBuilder()
+                    .putInfo("info", details(inquiry.getId()))
+                    .setStatus(Cri.ContainerStatus.Details.newBuilder()
+                            .setState(
+                                    process.isAlive()
+                                            ? Cri.ContainerStatus.State.RUNNING
+                                            : Cri.ContainerStatus.State.EXITED)
+                            .setExitCode(process.isAlive() ? 0 : process.exitValue()))
+                    .build();
+        });
+    }
+
+    Cri.Image load(String reference) {
+        String name = ImageName.parse(reference).orElseThrow().toString();
+        return images.computeIfAbsent(
+                name,
+                same -> Cri.Image.newBuilder()
+                        .setId("id-of-" + name)
+                        .addTags(name)
+                        .setBytes(100)
+                        .build());
+    }
+
+    private void serveImages() {
+        on(
+                Calls.LIST_IMAGES,
+                any -> Cri.ImageList.newBuilder().addAllImages(images.values()).build());
+        on(Calls.IMAGE_STATUS, request -> {
+            String name = ImageName.parse(request.getImage().getImage().replace("id-of-", ""))
+                    .orElseThrow()
+                    .toString();
+            return images.containsKey(name)
+                    ? Cri.ImageStatus.newBuilder().setImage(images.get(name)).build()
+                    : Cri.ImageStatus.getDefaultInstance();
+        });
+        on(Calls.PULL_IMAGE, pull -> {
+            pulls.add(pull);
+            if (pull.getImage().getImage().contains("private/")
+                    && !pull.getLogin().getPassword().equals(password)) {
+                throw new IllegalStateException("401 Unauthorized");
+            }
+            return Calls.text(load(pull.getImage().getImage()).getId());
+        });
+        on(Calls.REMOVE_IMAGE, request -> {
+            images.values()
+                    .removeIf(image -> image.getId().equals(request.getImage().getImage()));
+            return Calls.NOTHING;
+        });
+    }
+
+    @Override
+    public void close() {
+        server.shutdownNow();
+        processes.keySet().forEach(this::kill);
+    }
+}

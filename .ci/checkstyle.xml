@@ -7,7 +7,7 @@
   <!-- Error Prone's way to say that a result is dropped on purpose. -->
   <module name="SuppressionSingleFilter">
     <property name="checks" value="UnusedLocalVariable"/>
-    <property name="message" value="'unused'"/>
+    <property name="message" value="'unused\w*'"/>
   </module>
   <module name="TreeWalker">
     <module name="AvoidStarImport"/>

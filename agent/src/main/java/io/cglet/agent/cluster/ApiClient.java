@@ -1,5 +1,7 @@
 package io.cglet.agent.cluster;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.agent.api.Json;
 import io.cglet.agent.control.Refusal;
@@ -21,6 +23,7 @@ import java.nio.file.FileSystemException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Base64;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -77,10 +80,20 @@ final class ApiClient implements Api {
             }
         };
         try {
+            if (config.getClientCertFile() != null && config.getClientCertFile().equals(config.getClientKeyFile())) {
+                // A kubelet keeps both in one file, which the library cannot take apart.
+                String both = Files.readString(Path.of(config.getClientCertFile()));
+                config.setClientCertData(base64(Certificates.blocks(both, "CERTIFICATE")));
+                config.setClientKeyData(base64(Certificates.blocks(both, "[A-Z ]*PRIVATE KEY")));
+            }
             return factory.newBuilder(config).build();
         } catch (KubernetesClientException | IllegalArgumentException e) {
             throw Refusal.ofBadInput("cannot use the kubeconfig's certificates: " + Failures.describe(rootOf(e)));
         }
+    }
+
+    private static String base64(String text) {
+        return Base64.getEncoder().encodeToString(text.getBytes(UTF_8));
     }
 
     /** Watches that are open keep the old credentials until they end. */
@@ -126,7 +139,7 @@ final class ApiClient implements Api {
                     body.consume();
                 })
                 .thenCompose(response -> {
-                    var alsoUnused = ended.whenComplete(
+                    var unusedToo = ended.whenComplete(
                             (done, failure) -> response.body().cancel());
                     if (!response.isSuccessful()) {
                         return CompletableFuture.failedFuture(refusal(response, new byte[0]));

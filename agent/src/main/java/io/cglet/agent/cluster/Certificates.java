@@ -22,14 +22,19 @@ import java.util.stream.Collectors;
 public final class Certificates {
     private Certificates() {}
 
+    /** The blocks whose label matches this expression. */
+    static String blocks(String pem, String label) {
+        return Pattern.compile("-----BEGIN (" + label + ")-----[^-]*-----END \\1-----")
+                .matcher(pem)
+                .results()
+                .map(MatchResult::group)
+                .collect(Collectors.joining("\n", "", "\n"));
+    }
+
     /** Passes over a key in the same text. */
     static List<X509Certificate> in(String pem) throws IOException {
         try {
-            String only = Pattern.compile("-----BEGIN CERTIFICATE-----[^-]*-----END CERTIFICATE-----")
-                    .matcher(pem)
-                    .results()
-                    .map(MatchResult::group)
-                    .collect(Collectors.joining("\n"));
+            String only = blocks(pem, "CERTIFICATE");
             List<X509Certificate> found =
                     CertificateFactory.getInstance("X.509")
                             .generateCertificates(new ByteArrayInputStream(only.getBytes(UTF_8)))

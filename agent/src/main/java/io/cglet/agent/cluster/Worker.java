@@ -18,7 +18,7 @@ public interface Worker extends Executor {
                 new ScheduledThreadPoolExecutor(1, Threads.named(name), new ThreadPoolExecutor.DiscardPolicy());
         var unused = closing.thenRun(thread::shutdownNow);
         return (delay, task) -> {
-            var alsoUnused = thread.schedule(Threads.reportingFailures(task), delay.toMillis(), TimeUnit.MILLISECONDS);
+            var unusedToo = thread.schedule(Threads.reportingFailures(task), delay.toMillis(), TimeUnit.MILLISECONDS);
         };
     }
 

@@ -133,12 +133,8 @@ final class Assembly {
         PodStore store = new PodFiles(stateDir.podStates(), slow, this::warn);
         List<PodStore.Stored> stored = store.load();
 
-        if (!stopsPods
-                && options.cluster().isEmpty()
-                && stored.stream().anyMatch(it -> it.pod().isOfCluster())) {
-            throw Refusal.ofBadInput(
-                    "the state folder " + stateDir.path()
-                            + " holds a cluster's pods; give --kubeconfig again, or leave the cluster with: cglet daemon --stop-pods");
+        if (!stopsPods) {
+            Tenancy.requireClusterKept(options, stored);
         }
         boolean strict = options.role() == AgentOptions.Role.FOREGROUND && stored.isEmpty();
 
@@ -177,11 +173,7 @@ final class Assembly {
                     config, machine, subtree, stateDir, events.node().key().name());
             PolicyRecord.keep(stateDir, policy, this::warn);
             Reconciler reconciler = new Reconciler(world, policy, source.current());
-            evidence.onKill(report -> {
-                if (report.machineWide()) {
-                    loop.execute(reconciler::recountKills);
-                }
-            });
+            recountOnMachineWideKills(evidence, loop, reconciler);
             if (!options.simulated()) {
                 records.sample(
                         cgroups, loop, () -> Watchlist.of(reconciler.desk().views(key -> true, false)));
@@ -203,6 +195,14 @@ final class Assembly {
             }
             throw e;
         }
+    }
+
+    private static void recountOnMachineWideKills(OomEvidence evidence, EventLoop loop, Reconciler reconciler) {
+        evidence.onKill(report -> {
+            if (report.machineWide()) {
+                loop.execute(reconciler::recountKills);
+            }
+        });
     }
 
     private Subtree claim(NodeConfig config, Watcher watcher) throws IOException {

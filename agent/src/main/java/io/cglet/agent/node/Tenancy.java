@@ -46,6 +46,14 @@ record Tenancy(AgentOptions.Role role, boolean simulated, boolean systemdDriver,
         }
     }
 
+    static void requireClusterKept(AgentOptions options, List<PodStore.Stored> pods) throws Refusal {
+        if (options.cluster().isEmpty() && pods.stream().anyMatch(it -> it.pod().isOfCluster())) {
+            throw Refusal.ofBadInput(
+                    "the state folder " + options.stateDir().path()
+                            + " holds a cluster's pods; give --kubeconfig again, or leave the cluster with: cglet daemon --stop-pods");
+        }
+    }
+
     private void check(Tenancy next, AgentOptions options, List<PodStore.Stored> pods, String bootId) throws Refusal {
         String holds = "the state folder " + options.stateDir().path() + " holds pods ";
         String instead = "; use another --state-dir, or stop them with: cglet daemon --stop-pods --state-dir "

@@ -105,15 +105,17 @@ class SimulatedClusterTest {
 
     @AfterAll
     void stop() throws IOException {
+        StringBuilder output = new StringBuilder();
         try {
             for (SimulatedNode node : nodes.values()) {
-                String output = node.output();
+                output.append(node.output());
                 node.close();
-                assertThat(output).doesNotContain("Exception", "internal error", "answered 422", "answered 400");
             }
         } finally {
             cluster.close();
         }
+        Files.writeString(ControlPlane.CHECKOUT.resolve("target/simulated-nodes.log"), output);
+        assertThat(output).doesNotContain("Exception", "internal error", "answered 422", "answered 400");
     }
 
     /** The inside of a pod's spec. */

@@ -123,7 +123,7 @@ public final class NodeServer implements Closeable {
     private void accept(Channel channel, SslContext tls) {
         var unused = channel.closeFuture().addListener(closed -> connections.decrementAndGet());
         if (connections.incrementAndGet() > MOST_CONNECTIONS) {
-            var alsoUnused = channel.close();
+            var unusedToo = channel.close();
             return;
         }
         SslHandler handshake = tls.newHandler(channel.alloc());

@@ -67,8 +67,9 @@ final class Tunnel extends ChannelInboundHandlerAdapter {
                 }
             });
             var unused = caller.closeFuture().addListener(closed -> closeWhenSent(runtime));
-            var alsoUnused = runtime.closeFuture().addListener(closed -> closeWhenSent(caller));
-            var asked = runtime.writeAndFlush(Unpooled.copiedBuffer(head + "Content-Length: 0\r\n\r\n", ISO_8859_1));
+            var unusedToo = runtime.closeFuture().addListener(closed -> closeWhenSent(caller));
+            var unusedThird =
+                    runtime.writeAndFlush(Unpooled.copiedBuffer(head + "Content-Length: 0\r\n\r\n", ISO_8859_1));
         });
     }
 
@@ -95,7 +96,7 @@ final class Tunnel extends ChannelInboundHandlerAdapter {
                 context.pipeline().addLast(new Tunnel(caller)).remove(this);
             } else {
                 var unused = caller.writeAndFlush(in.readRetainedSlice(in.readableBytes()));
-                var alsoUnused = context.close();
+                var unusedToo = context.close();
             }
         }
 

@@ -2,6 +2,8 @@
 # What .ci/run and .ci/full share. Source it from the top of the checkout.
 
 readonly GUEST=test-fixtures/guest
+# shellcheck disable=SC2034 # for the scripts that source this
+readonly CLUSTER=test-fixtures/cluster
 declare -A job_pids=()
 
 step() {

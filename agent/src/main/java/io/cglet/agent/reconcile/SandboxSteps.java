@@ -16,6 +16,7 @@ import io.cglet.agent.runtime.PodContext;
 import io.cglet.agent.runtime.Sandbox;
 import io.cglet.agent.state.Failures;
 import io.cglet.cgroupfs.time.Moment;
+import java.time.temporal.ChronoUnit;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
@@ -47,7 +48,7 @@ record SandboxSteps(Surroundings world, PodTable table) {
                     : Optional.of(new Obstacle(
                             "ContainerCreating",
                             waitingFor + " for "
-                                    + GoDuration.format(now.since(since).withNanos(0))));
+                                    + GoDuration.format(now.since(since).truncatedTo(ChronoUnit.SECONDS))));
         }
     }
 

@@ -165,7 +165,9 @@ class SimulatedClusterTest {
                         .asText())
                 .isEqualTo("127.0.0.2");
         assertThat(Json.MAPPER
-                        .readTree(cluster.kubectl("get --raw /api/v1/nodes/127.0.0.2/proxy/configz"))
+                        // The API server is no proxy for a loopback address.
+                        .readTree(cluster.kubectl(
+                                "--server https://127.0.0.2:10250 --insecure-skip-tls-verify get --raw /configz"))
                         .at("/kubeletconfig/maxPods")
                         .asInt())
                 .isEqualTo(110);

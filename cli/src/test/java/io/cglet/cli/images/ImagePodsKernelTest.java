@@ -233,7 +233,7 @@ class ImagePodsKernelTest {
         String onTerminal =
                 "import pty, sys; pty.spawn(['sh', '-c', 'stty rows 31 cols 97; exec \"$@\"', 'sh'] + sys.argv[1:])";
         assertThat(Guest.sh(
-                        "TERM=xterm python3 -c \"$3\" \"$1\" exec --state-dir \"$2\" -it talker -- sh -c 'tty; for i in $(seq 20); do stty size && break; sleep 1; done'",
+                        "TERM=xterm python3 -c \"$3\" \"$1\" exec --state-dir \"$2\" -it talker -- sh -c 'tty; for i in $(seq 20); do stty size | grep . && break; sleep 1; done'",
                         Guest.cglet(),
                         agent.stateDir(),
                         onTerminal))

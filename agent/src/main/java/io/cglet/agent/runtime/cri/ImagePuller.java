@@ -18,6 +18,7 @@ import io.cglet.agent.state.Failures;
 import io.cglet.cgroupfs.time.Moment;
 import io.cglet.wire.Cri;
 import java.time.Duration;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -213,7 +214,7 @@ final class ImagePuller {
                                 "Pulling",
                                 "Still pulling image \"" + request.reference() + "\" after "
                                         + GoDuration.format(
-                                                host.clock().now().since(start).withNanos(0)));
+                                                host.clock().now().since(start).truncatedTo(ChronoUnit.SECONDS)));
                 remind(request, start, pull);
             }
         });

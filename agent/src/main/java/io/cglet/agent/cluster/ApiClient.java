@@ -10,14 +10,17 @@ import io.cglet.agent.loop.Io;
 import io.cglet.agent.loop.Threads;
 import io.cglet.agent.net.JdkHttp;
 import io.cglet.agent.state.Failures;
+import io.fabric8.kubernetes.api.model.NamedAuthInfo;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.fabric8.kubernetes.client.http.HttpClient;
 import io.fabric8.kubernetes.client.http.HttpRequest;
 import io.fabric8.kubernetes.client.http.HttpResponse;
+import io.fabric8.kubernetes.client.internal.KubeConfigUtils;
 import io.fabric8.kubernetes.client.jdkhttp.JdkHttpClientFactory;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.net.URI;
 import java.nio.ByteBuffer;
 import java.nio.file.FileSystemException;
 import java.nio.file.Files;
@@ -30,6 +33,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 
 /**
@@ -58,17 +62,42 @@ final class ApiClient implements Api {
                 throw Refusal.ofBadInput(
                         kubeconfig + ": current-context names no context; set it with: kubectl config use-context");
             }
+            if (URI.create(config.getMasterUrl()).getHost() == null) {
+                throw Refusal.ofBadInput(kubeconfig + ": server must be a URL such as https://192.0.2.1:6443");
+            }
+            followTokenFile(config, kubeconfig);
             config.setUserAgent("cglet/" + release);
             config.setRequestRetryBackoffLimit(0);
             config.setHttp2Disable(true);
             return config;
         } catch (FileSystemException e) {
             throw Refusal.ofBadInput(
-                    Documents.unreadable(kubeconfig.toString(), e).toString());
+                    Documents.unreadable(String.valueOf(e.getFile()), e).toString());
         } catch (RuntimeException e) {
             // The parser's message may quote a key.
             throw Refusal.ofBadInput(kubeconfig
                     + ": this is not a kubeconfig; check it with: kubectl config view --kubeconfig " + kubeconfig);
+        }
+    }
+
+    /** The library passes over {@code tokenFile}. It is read for each request, since whoever wrote it may renew it. */
+    private static void followTokenFile(Config config, Path kubeconfig) throws IOException {
+        for (NamedAuthInfo user :
+                KubeConfigUtils.parseConfig(kubeconfig.toFile()).getUsers()) {
+            if (user.getName().equals(config.getCurrentContext().getContext().getUser())
+                    && user.getUser().getTokenFile() != null) {
+                Path file = kubeconfig.resolveSibling(user.getUser().getTokenFile());
+                AtomicReference<String> last =
+                        new AtomicReference<>(Files.readString(file).strip());
+                config.setOauthTokenProvider(() -> {
+                    try {
+                        last.set(Files.readString(file).strip());
+                    } catch (IOException beingReplaced) {
+                        // The server says when the last one is no longer good.
+                    }
+                    return last.get();
+                });
+            }
         }
     }
 

@@ -1,10 +1,8 @@
 package io.cglet.agent.cluster;
 
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.Optional;
-import java.util.concurrent.CompletionException;
 
 /** A request that the API server refused, or with the code 0, that it did not answer. */
 public final class ApiFailure extends IOException {
@@ -24,10 +22,9 @@ public final class ApiFailure extends IOException {
     }
 
     static Optional<ApiFailure> in(Throwable failure) {
-        Throwable cause = failure instanceof CompletionException || failure instanceof UncheckedIOException
-                ? failure.getCause()
-                : failure;
-        return cause instanceof ApiFailure found ? Optional.of(found) : Optional.empty();
+        return failure instanceof ApiFailure found
+                ? Optional.of(found)
+                : Optional.ofNullable(failure.getCause()).flatMap(ApiFailure::in);
     }
 
     int code() {

@@ -19,8 +19,9 @@ import java.util.stream.Stream;
 /**
  * A pod of the API server's as the loop is to have it, and what it refers to.
  *
- * @param pod empty if cglet cannot take it, and then there is a refusal
+ * @param pod empty if cglet cannot read it, and then there is a refusal
  * @param over the time that it has to stop, if it is being deleted or the API server has it as finished
+ * @param spent whether it is to run once only, and its status says that it has begun to
  */
 record BoundPod(
         String uid,
@@ -28,6 +29,7 @@ record BoundPod(
         Optional<Pod> pod,
         Optional<Obstacle> refusal,
         Optional<Duration> over,
+        boolean spent,
         Set<PodKey> configMaps,
         Set<PodKey> secrets) {
 
@@ -55,8 +57,9 @@ record BoundPod(
         Optional<Obstacle> refusal = Optional.empty();
         try {
             Pod read = Pod.of(document);
-            PodAnnotations.of(read); // the API server does not know these
             pod = Optional.of(read);
+            PodAnnotations.of(read); // the API server does not know these
+
         } catch (IllegalArgumentException e) {
             refusal = Optional.of(new Obstacle("CannotEnforce", String.valueOf(e.getMessage())));
         }
@@ -67,6 +70,8 @@ record BoundPod(
                 pod,
                 refusal,
                 over,
+                spec.path("restartPolicy").asText().equals("Never")
+                        && object.path("status").findValue("startedAt") != null,
                 keys(key, named(spec, "configMap", "configMapRef", "configMapKeyRef")),
                 keys(key, Stream.concat(pullSecrets, named(spec, "secret", "secretRef", "secretKeyRef"))));
     }

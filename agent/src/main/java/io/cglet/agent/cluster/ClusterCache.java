@@ -13,6 +13,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 
@@ -41,6 +42,7 @@ final class ClusterCache {
                         Optional.empty(),
                         Map.of(),
                         Map.of(),
+                        Set.of(),
                         new ConfigObjects(
                                 stored.configMaps().stream().collect(Collectors.toMap(ConfigMap::key, it -> it)),
                                 stored.secrets().stream().collect(Collectors.toMap(Secret::key, it -> it)),

@@ -147,18 +147,15 @@ final class ClusterSource {
         grants.keySet().retainAll(bound.stream().map(BoundPod::uid).toList());
         Map<String, Obstacle> refused = refusalsAmong(bound);
         for (BoundPod pod : live) {
-            grantsOf(pod, objects)
-                    .filter(any -> !refused.containsKey(pod.uid()))
-                    .ifPresent(granted -> {
-                        grants.put(pod.uid(), granted);
-                        wanted.put(
-                                pod.key(),
-                                new DesiredPod(
-                                        pod.pod().orElseThrow(),
-                                        ClusterPods.ORIGIN,
-                                        Optional.empty(),
-                                        Optional.empty()));
-                    });
+            Optional<Grants> granted = grantsOf(pod, objects);
+            // One that runs, and whose edit is refused, still needs these.
+            granted.ifPresent(it -> grants.put(pod.uid(), it));
+            if (granted.isPresent() && !refused.containsKey(pod.uid())) {
+                wanted.put(
+                        pod.key(),
+                        new DesiredPod(
+                                pod.pod().orElseThrow(), ClusterPods.ORIGIN, Optional.empty(), Optional.empty()));
+            }
         }
         ClusterPods next = new ClusterPods(
                 Optional.of(bound.stream().map(BoundPod::uid).collect(Collectors.toSet())),
@@ -166,6 +163,7 @@ final class ClusterSource {
                 bound.stream()
                         .filter(it -> it.over().isPresent())
                         .collect(Collectors.toMap(BoundPod::uid, it -> it.over().orElseThrow())),
+                bound.stream().filter(BoundPod::spent).map(BoundPod::uid).collect(Collectors.toSet()),
                 new ConfigObjects(objects.configMaps(), objects.secrets(), grants),
                 runtimeClasses.isSynced()
                         ? new Policies(runtimeClasses.objects().values().stream()

@@ -16,7 +16,7 @@ import java.util.Optional;
 /** Renews the node's Lease four times in its duration. It has a thread of its own and waits for nothing else of the agent's. */
 final class LeaseKeeper {
     private static final String LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases";
-    private static final Duration AFTER_FAILURE = Duration.ofSeconds(2);
+    private static final String WHAT = "renew the node's lease";
 
     /** The API server takes no other number of digits. */
     private static final DateTimeFormatter MICROS = DateTimeFormatter.ofPattern(
@@ -28,6 +28,7 @@ final class LeaseKeeper {
     private final Duration duration;
     private final Reflector node;
     private final Runnable back;
+    private final Retries retries = new Retries();
     private Optional<String> version = Optional.empty();
     private boolean failing;
 
@@ -49,16 +50,20 @@ final class LeaseKeeper {
         Duration wait = duration.dividedBy(4);
         try {
             version = Optional.of(renew().at("/metadata/resourceVersion").asText());
-            context.outages().over(LEASES);
+            context.outages().over(WHAT);
             context.outages().answered();
             if (failing) {
                 back.run();
             }
             failing = false;
+            retries.reset();
         } catch (IOException e) {
-            context.outages().report("renew the node's lease", e);
+            context.outages().report(WHAT, e);
             version = Optional.empty();
-            wait = failing ? wait.dividedBy(2) : AFTER_FAILURE;
+            // No later than it is due anyway, unless the server asks for that.
+            wait = Collections.max(List.of(
+                    Collections.min(List.of(wait, retries.after(e))),
+                    ApiFailure.in(e).map(ApiFailure::retryAfter).orElse(Duration.ZERO)));
             failing = true;
         } finally {
             context.worker().later(wait.minus(context.clock().now().since(start)), this::renewAndGoOn);

@@ -35,6 +35,7 @@ final class NodeWriter {
     private final String release;
     private final MachineIds ids = MachineIds.detect();
     private Optional<ObjectNode> written = Optional.empty();
+    private boolean seen;
     private long writtenVersion;
     private Moment writtenAt;
 
@@ -60,13 +61,15 @@ final class NodeWriter {
                 .findFirst()
                 .orElse(MissingNode.getInstance());
         if (there.isMissingNode()) {
+            // As with a kubelet: made anew it would be uncordoned, and get pods just before it is switched off.
+            if (seen) {
+                throw new IOException("it has been deleted; restart cglet to register it again");
+            }
             there = register(wanted, config, path);
+        } else {
+            seen = true;
         }
-        if (!labelsHold(wanted.at("/metadata/labels"), there.at("/metadata/labels"))) {
-            ObjectNode labels = JsonNodeFactory.instance.objectNode();
-            labels.putObject("metadata").set("labels", wanted.at("/metadata/labels"));
-            api.write("PATCH", path, labels);
-        }
+
         boolean overwritten = there.at("/metadata/resourceVersion").asLong() > writtenVersion
                 && !verdicts(there).containsAll(verdicts(wanted));
         if (overwritten
@@ -77,6 +80,12 @@ final class NodeWriter {
                     .asLong();
             written = Optional.of(wanted);
             writtenAt = clock.now();
+        }
+        // Last, since NodeRestriction refuses some labels, and the scheduler must hear of pressure all the same.
+        if (!labelsHold(wanted.at("/metadata/labels"), there.at("/metadata/labels"))) {
+            ObjectNode labels = JsonNodeFactory.instance.objectNode();
+            labels.putObject("metadata").set("labels", wanted.at("/metadata/labels"));
+            api.write("PATCH", path, labels);
         }
     }
 

@@ -137,9 +137,10 @@ final class StatusWriter {
         } else if ((deleted || refusal.isPresent()) && !BoundPod.isFinished(known)) {
             patch(known, PodStatuses.failed(known, refusal));
         }
-        // Without a grace period it is only finalizers that keep it.
+        // With finalizers, a deletion only ends the grace period.
         if (deleted
-                && known.at("/metadata/deletionGracePeriodSeconds").asLong() > 0
+                && (known.at("/metadata/deletionGracePeriodSeconds").asLong() > 0
+                        || known.at("/metadata/finalizers").isEmpty())
                 && here.filter(view -> !Progress.isFinished(view.state())).isEmpty()) {
             delete(known);
         }

@@ -28,6 +28,7 @@ final class GrpcProbe {
                 answer -> attempt.finish(
                         answer.getState() == Health.Answer.State.SERVING
                                 ? Outcome.PASSED
-                                : Outcome.failed("service unhealthy (responded with \"" + answer.getState() + "\")")));
+                                : Outcome.failed("service unhealthy (responded with \""
+                                        + answer.getState().name() + "\")")));
     }
 }

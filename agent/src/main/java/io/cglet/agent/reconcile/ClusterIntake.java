@@ -53,7 +53,11 @@ record ClusterIntake(Surroundings world, PodTable table, Intake intake) {
         table.cluster.pods().forEach((key, wanted) -> {
             String uid = wanted.pod().clusterUid().orElseThrow();
             if (table.find(key).isEmpty() && !table.cluster.over().containsKey(uid)) {
-                intake.warnOfIgnored(table.add(PodState.create(uid, wanted, wanted.pod(), now)));
+                PodState fresh = PodState.create(uid, wanted, wanted.pod(), now);
+                intake.warnOfIgnored(table.add(
+                        table.cluster.spent().contains(uid)
+                                ? fresh.ended(Ending.Cause.SANDBOX_LOST, now, Duration.ZERO)
+                                : fresh));
             }
         });
     }

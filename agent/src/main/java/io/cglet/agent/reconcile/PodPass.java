@@ -141,7 +141,9 @@ final class PodPass {
             case PROBE_STARTUP -> health.probe(entry, step, ProbeKind.STARTUP, now);
             case PROBE_LIVENESS -> health.probe(entry, step, ProbeKind.LIVENESS, now);
             case PROBE_READINESS -> health.probe(entry, step, ProbeKind.READINESS, now);
-            case BEGIN_STOP -> stops.beginStop(entry, name, now);
+            case BEGIN_STOP -> {
+                return stops.beginStop(entry, name, now);
+            }
             case RUN_PRE_STOP -> health.runPreStop(entry, step, now);
             case SIGNAL -> stops.signal(entry, name, now);
             case KILL -> stops.kill(entry, name, now);

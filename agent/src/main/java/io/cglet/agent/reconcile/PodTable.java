@@ -184,13 +184,10 @@ final class PodTable {
         return (pod.clusterUid().isPresent() ? cluster.runtimeClasses() : desired.policies()).runtimeClassOf(pod);
     }
 
-    /** What keeps a pod's containers from starting until its cluster has answered. */
+    /** What keeps a pod's containers from starting: its cluster's answer, or the handler that it asked for. */
     Optional<Obstacle> lackOf(PodEntry entry) {
         Pod pod = entry.state.pod();
-        if (!entry.state.isOfCluster()) {
-            return Optional.empty();
-        }
-        if (!cluster.objects().grants().containsKey(entry.state.uid())) {
+        if (entry.state.isOfCluster() && !cluster.objects().grants().containsKey(entry.state.uid())) {
             return Optional.of(new Obstacle("FailedMount", "Waiting for the API server"));
         }
         return cluster.objects()
@@ -198,7 +195,7 @@ final class PodTable {
                 .lacks()
                 .or(() -> pod.spec()
                         .runtimeClassName()
-                        .filter(name -> !pod.spec().asksForHostRuntime()
+                        .filter(name -> world.runtimes().imagesFor(pod).isPresent()
                                 && runtimeClassOf(pod).isEmpty())
                         .map(name ->
                                 new Obstacle("FailedCreatePodSandBox", "RuntimeClass \"" + name + "\" not found")));

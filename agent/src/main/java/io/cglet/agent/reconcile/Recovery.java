@@ -3,6 +3,7 @@ package io.cglet.agent.reconcile;
 import io.cglet.agent.api.Container;
 import io.cglet.agent.api.Pod;
 import io.cglet.agent.api.ResourceRequirements;
+import io.cglet.agent.api.RestartPolicy;
 import io.cglet.agent.lifecycle.ContainerState;
 import io.cglet.agent.lifecycle.DesiredPod;
 import io.cglet.agent.lifecycle.Ending;
@@ -10,6 +11,7 @@ import io.cglet.agent.lifecycle.Exit;
 import io.cglet.agent.lifecycle.Instance;
 import io.cglet.agent.lifecycle.PodChanges;
 import io.cglet.agent.lifecycle.PodState;
+import io.cglet.agent.lifecycle.Progress;
 import io.cglet.agent.lifecycle.Restarts;
 import io.cglet.agent.lifecycle.Stop;
 import io.cglet.agent.oom.Target;
@@ -24,6 +26,7 @@ import io.cglet.cgroupfs.Counters;
 import io.cglet.cgroupfs.linux.KernelException;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -271,6 +274,12 @@ final class Recovery {
         if (pod.isEnding(Ending.Cause.SHUTDOWN) || pod.comesBack()) {
             pod = pod.withEnding(Optional.empty());
         }
-        return Restarts.afresh(pod);
+        // Its Job is to count the failure, and make another.
+        boolean spent = pod.isOfCluster()
+                && pod.pod().spec().restartPolicy() == RestartPolicy.NEVER
+                && pod.containers().values().stream().anyMatch(it -> it.starts() > 0);
+        return spent && !Progress.isFinished(pod)
+                ? pod.ended(Ending.Cause.SANDBOX_LOST, world.clock().now(), Duration.ZERO)
+                : Restarts.afresh(pod);
     }
 }

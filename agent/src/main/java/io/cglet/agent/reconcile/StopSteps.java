@@ -6,6 +6,7 @@ import io.cglet.agent.lifecycle.Instance;
 import io.cglet.agent.lifecycle.Progress;
 import io.cglet.agent.lifecycle.Step;
 import io.cglet.agent.lifecycle.Stop;
+import io.cglet.agent.runtime.ImageRuntime;
 import io.cglet.agent.state.Failures;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.linux.Errno;
@@ -28,7 +29,18 @@ final class StopSteps {
         this.table = table;
     }
 
-    void beginStop(PodEntry entry, String name, Moment now) {
+    /** False for a restart while the runtime is down, and so could not start the successor. */
+    boolean beginStop(PodEntry entry, String name, Moment now) {
+        boolean restarts = !Progress.isWindingDown(entry.state)
+                && entry.state.pod().spec().container(name).isPresent();
+        if (restarts
+                && world.runtimes()
+                        .imagesFor(entry.state.pod())
+                        .flatMap(ImageRuntime::condition)
+                        .flatMap(ImageRuntime.Condition::trouble)
+                        .isPresent()) {
+            return false;
+        }
         entry.actions.cancel(step -> step.container().equals(name) && step.kind() != Step.Kind.PROBE_READINESS);
         Duration grace = entry.state
                 .ending()
@@ -37,13 +49,12 @@ final class StopSteps {
                 .orElse(entry.state.pod().spec().terminationGracePeriod());
         Stop stop = Stop.begin(entry.state.specOfRunning(name), now, grace, false);
         entry.updateInstance(name, it -> it.withStop(stop));
-        boolean restarts = !Progress.isWindingDown(entry.state)
-                && entry.state.pod().spec().container(name).isPresent();
         world.events()
                 .normal(
                         entry.subject(name),
                         "Killing",
                         "Stopping container " + name + (restarts ? " to restart it" : ""));
+        return true;
     }
 
     /** The stage moves on first, so that SIGKILL follows even if this signal cannot be sent. */

@@ -25,7 +25,7 @@ public record Runtimes(ContainerRuntime host, Optional<ImageRuntime> images, boo
 
     /** Why a running pod cannot become this version of itself, if it cannot. */
     public Optional<String> replacementCause(Pod before, Pod after) {
-        return of(before).equals(of(after))
+        return imagesFor(before).isPresent() == imagesFor(after).isPresent()
                 ? imagesFor(after).flatMap(runtime -> runtime.replacementCause(before, after))
                 : Optional.of("Its runtime changes");
     }

@@ -15,14 +15,16 @@ import java.util.Set;
  * @param bound the UIDs of all its pods here; empty until a complete list has been had, and then no pod is dropped
  * @param pods those for which all that they refer to has been asked for
  * @param over the UIDs of those that are never to start, with the time that a running one has to stop
+ * @param spent the UIDs of those that are to run once only, and have begun to
  */
 public record ClusterPods(
         Optional<Set<String>> bound,
         Map<PodKey, DesiredPod> pods,
         Map<String, Duration> over,
+        Set<String> spent,
         ConfigObjects objects,
         Policies runtimeClasses) {
     public static final String ORIGIN = "the cluster";
     public static final ClusterPods UNKNOWN =
-            new ClusterPods(Optional.empty(), Map.of(), Map.of(), ConfigObjects.NONE, Policies.NONE);
+            new ClusterPods(Optional.empty(), Map.of(), Map.of(), Set.of(), ConfigObjects.NONE, Policies.NONE);
 }

@@ -49,11 +49,15 @@ record AtomicFolder(Path folder, OptionalLong group) {
             String name = String.valueOf(shown.getFileName());
             names.add(name);
             if (!Files.isSymbolicLink(folder.resolve(name))) {
+                Folders.remove(folder.resolve(name)); // made for a subPath that named this key before it was there
+
                 Files.createSymbolicLink(folder.resolve(name), Path.of(DATA, name));
             }
         }
         for (Path old : Folders.list(folder)) {
-            if (!names.contains(String.valueOf(old.getFileName()))) {
+            String name = String.valueOf(old.getFileName());
+            // Anything else is where another volume is mounted.
+            if (!names.contains(name) && (name.startsWith("..") || Files.isSymbolicLink(old))) {
                 Folders.remove(old);
             }
         }

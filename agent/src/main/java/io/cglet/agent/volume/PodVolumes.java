@@ -93,6 +93,8 @@ public final class PodVolumes {
         if (inMemory && !mounter.isMounted(path)) {
             mounter.tmpfs(path, size);
             isNew = true;
+        } else if (inMemory && volume.sizeLimit().isPresent() && !size.isUnlimited()) {
+            mounter.resizeTmpfs(path, size);
         }
         if (isNew) {
             Modes.set(path, mode | (group.isPresent() ? Modes.SETGID : 0), group);

@@ -155,13 +155,13 @@ class ConfigReaderTest {
 
     @Test
     void namesTheIgnoredFieldsInOneWarning() {
-        ConfigReader.Result result = read(
-                "clusterDNS: [10.0.0.10]\nauthentication: {anonymous: {enabled: false}}\nfeatureGates: {EventedPLEG: true}");
+        ConfigReader.Result result =
+                read("healthzPort: 10248\nserializeImagePulls: false\nfeatureGates: {EventedPLEG: true}");
 
         assertThat(result.config()).contains(NodeConfig.DEFAULTS);
         assertThat(result.problems())
                 .map(Problem::message)
-                .containsExactly("cglet ignores clusterDNS, authentication, featureGates.EventedPLEG");
+                .containsExactly("cglet ignores healthzPort, serializeImagePulls, featureGates.EventedPLEG");
     }
 
     @ParameterizedTest

@@ -12,6 +12,7 @@ import io.cglet.agent.source.ClusterPods;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.UUID;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -23,6 +24,7 @@ class ClusterPodsTest {
     private static final String UID = new UUID(1, 1).toString();
 
     private final TestNode node = new TestNode();
+    private Set<String> spent = Set.of();
 
     @BeforeEach
     void allowHostPods() {
@@ -49,6 +51,7 @@ class ClusterPodsTest {
                                 Pod::key,
                                 it -> new DesiredPod(it, ClusterPods.ORIGIN, Optional.empty(), Optional.empty()))),
                 over,
+                spent,
                 new ConfigObjects(Map.of(), Map.of(), grants),
                 Policies.NONE));
         node.settle();
@@ -90,6 +93,32 @@ class ClusterPodsTest {
 
         node.advanceSeconds(31);
         assertThat(node.run("web/app").id().podUid()).isEqualTo(next);
+    }
+
+    private static Pod once() {
+        ObjectNode document = pod(UID, "command: [a]").document();
+        document.withObjectProperty("spec").put("restartPolicy", "Never");
+        return Pod.of(document);
+    }
+
+    @Test
+    void aPodThatIsToRunOnceFailsIfARebootInterruptsIt() {
+        offer(Map.of(), once());
+        assertThat(node.running()).hasSize(1);
+        node.reboot();
+        offer(Map.of(), once());
+
+        assertThat(node.running()).isEmpty();
+        assertThat(node.status("web", "/phase")).isEqualTo("Failed");
+    }
+
+    @Test
+    void aPodThatIsToRunOnceFailsIfOnlyTheClusterRemembersItsStart() {
+        spent = Set.of(UID);
+        offer(Map.of(), once());
+
+        assertThat(node.running()).isEmpty();
+        assertThat(node.status("web", "/phase")).isEqualTo("Failed");
     }
 
     @Test

@@ -15,6 +15,7 @@ import java.util.Optional;
 
 /** The real thing, for root. */
 public final class LinuxMounter implements Mounter {
+    private static final long MS_REMOUNT = 0x20;
     private static final long MS_BIND = 0x1000;
     private static final long MS_REC = 0x4000;
     private static final long MS_SLAVE = 0x80000;
@@ -32,6 +33,11 @@ public final class LinuxMounter implements Mounter {
     @Override
     public void tmpfs(Path folder, Limit bytes) throws IOException {
         call("tmpfs", folder, "tmpfs", 0, bytes.isUnlimited() ? "" : "size=" + bytes);
+    }
+
+    @Override
+    public void resizeTmpfs(Path folder, Limit bytes) throws IOException {
+        call("tmpfs", folder, "", MS_REMOUNT, "size=" + bytes);
     }
 
     @Override

@@ -9,6 +9,9 @@ public interface Mounter {
     /** Without a size it gets the kernel's default of half the memory. */
     void tmpfs(Path folder, Limit bytes) throws IOException;
 
+    /** Fails if the files take more already. */
+    void resizeTmpfs(Path folder, Limit bytes) throws IOException;
+
     /** With the mounts below the source. */
     void bind(Path source, Path target) throws IOException;
 

@@ -49,6 +49,10 @@ class SimulatedClusterTest {
                 "create clusterrolebinding first --clusterrole=system:certificates.k8s.io:certificatesigningrequests:nodeclient --group=system:bootstrappers");
         cluster.kubectl(
                 "create clusterrolebinding again --clusterrole=system:certificates.k8s.io:certificatesigningrequests:selfnodeclient --group=system:nodes");
+        Files.writeString(cluster.folder.resolve("token"), cluster.token("system:node:127.0.0.2") + "\n");
+        Files.writeString(
+                cluster.kubeconfig("127.0.0.2"),
+                Files.readString(cluster.kubeconfig("127.0.0.2")).replaceFirst("token: \"\\w+\"", "tokenFile: token"));
         for (String name : NAMES) {
             nodes.put(name, new SimulatedNode(folder.resolve(name)));
             configure(name, "");
@@ -329,7 +333,7 @@ class SimulatedClusterTest {
                                 "own",
                                 "echo mine; exec sleep 9999",
                                 "",
-                                "env: [{name: KEY, value: hunter3}]\n      resources: {requests: {cpu: 900m}}"));
+                                "env: [{name: KEY, value: hunter3}]\n    resources: {requests: {cpu: 900m}}"));
         try {
             JsonNode mirror = cluster.awaitPhase("own-localhost", "Running");
             assertThat(mirror.toString()).doesNotContain("hunter3");
@@ -386,6 +390,22 @@ class SimulatedClusterTest {
         for (String name : NAMES) {
             cluster.awaitNode(name);
         }
+    }
+
+    @Test
+    void aRefusedEditTakesNothingFromARunningPod() throws Exception {
+        cluster.kubectl("create secret generic still --from-literal=WORD=kept");
+        cluster.apply(pod("edited", spec("echo $$$$ $WORD; exec sleep 9999", "10m", "nodeName: localhost,"))
+                .replace("image: none,", "image: none, envFrom: [{secretRef: {name: still}}],"));
+        long first = Long.parseLong(awaitLog("edited", 1).split(" ", -1)[0]);
+        cluster.kubectl("annotate pod edited cglet/pids=lots");
+        nodes.get("localhost").awaitEvent("apply the edit", "lots");
+
+        ProcessHandle.of(first).orElseThrow().destroyForcibly();
+        cluster.await(
+                "pod edited",
+                it -> it.at("/status/containerStatuses/0/restartCount").asInt() == 1);
+        assertThat(awaitLog("edited", 1)).endsWith(" kept");
     }
 
     @Test

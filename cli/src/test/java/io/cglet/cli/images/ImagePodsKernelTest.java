@@ -109,6 +109,7 @@ class ImagePodsKernelTest {
                 - {name: c, mountPath: /c}
                 - {name: c, mountPath: /etc/greeting, subPath: greeting}
                 - {name: all, mountPath: /all}
+                - {name: all, mountPath: /c/inner/all}
                 """));
         assertThat(agent.exec("mounts", """
                 echo x >/part/f; stat -c '%u:%g' /disk/a/b/f
@@ -123,6 +124,7 @@ class ImagePodsKernelTest {
 
         agent.write("objects", objects.formatted("goodbye"));
         Guest.await("the new text", () -> agent.exec("mounts", "cat /c/greeting"), "goodbye"::equals);
+        assertThat(agent.exec("mounts", "cat /c/inner/all/of/name")).isEqualTo("mounts");
     }
 
     @Test
@@ -247,6 +249,8 @@ class ImagePodsKernelTest {
                 pod("stays", "while :; do echo $((n += 1)); sleep 1; done")
                         .container(
                                 "livenessProbe: {exec: {command: ['true']}, periodSeconds: 2, timeoutSeconds: 10, failureThreshold: 1}"));
+        agent.run(pod("edited", TestPod.IDLE));
+        long edited = agent.pid("edited", "app");
         long pid = agent.pid("stays", "app");
         long ender = agent.pid("ender", "app");
 
@@ -262,12 +266,15 @@ class ImagePodsKernelTest {
             agent.awaitExit();
             agent.start();
             assertThat(agent.awaitEvents("late", "RuntimeNotReady").get(0)).contains("/run/containerd/containerd.sock");
+            agent.write(pod("edited", "echo second; " + TestPod.IDLE));
             Thread.sleep(13_000); // longer than a probe's period and timeout
+            assertThat(ProcessHandle.of(edited)).isPresent();
         } finally {
             Guest.sh("systemctl start containerd");
         }
 
         assertThat(agent.awaitEnd("late")).isEqualTo("Completed 0");
+        agent.awaitPod("edited", it -> TestAgent.status(it).path("restartCount").asInt() == 1);
         assertThat(agent.awaitEnd("ender")).isEqualTo("Error 137");
         assertThat(agent.node().at("/status/conditions/0/status").asText()).isEqualTo("True");
         assertThat(agent.pid("stays", "app")).isEqualTo(pid);

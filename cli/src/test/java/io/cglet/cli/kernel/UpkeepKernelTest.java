@@ -61,7 +61,11 @@ class UpkeepKernelTest {
         agent.awaitExit();
         Files.createFile(go);
         for (Cgroup cgroup : ending) {
-            Guest.await("an end", cgroup::pids, List::isEmpty);
+            // A runtime removes the cgroup with the last process.
+            Guest.await(
+                    "an end",
+                    () -> Guest.sh("cat \"$1\" 2>/dev/null || true", cgroup.file("cgroup.procs")),
+                    String::isEmpty);
         }
         stays.write("pids.max", "77");
         agent.start();

@@ -27,9 +27,10 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.concurrent.Semaphore;
 
 /** What the node's HTTPS API answers, and to whom. Blocks. */
-record NodeRoutes(LocalNode node, Callers callers) {
+record NodeRoutes(LocalNode node, Callers callers, Semaphore logReaders) {
     private static final List<String> STREAMS = List.of("exec", "attach", "portForward");
 
     void serve(Exchange exchange) throws IOException {
@@ -74,7 +75,7 @@ record NodeRoutes(LocalNode node, Callers callers) {
                                 ? "pod \"" + key + "\" does not exist on this node"
                                 : "the pod has no container \"" + path.get(3) + "\"");
             } else if (route.equals("containerLogs")) {
-                logs(pod.get(), path.get(3), exchange);
+                logsIfRoom(pod.get(), path.get(3), exchange);
             } else {
                 exchange.relay(streamUrl(route, pod.get(), path.get(path.size() - 1), exchange));
             }
@@ -95,6 +96,18 @@ record NodeRoutes(LocalNode node, Callers callers) {
                 .map(PodView::state)
                 .filter(pod -> pod.isOfCluster() == pod.key().equals(key))
                 .max(Comparator.comparing(PodState::isOfCluster));
+    }
+
+    private void logsIfRoom(PodState pod, String container, Exchange exchange) throws IOException {
+        if (!logReaders.tryAcquire()) {
+            exchange.answer(429, "too many logs are being read from this node");
+            return;
+        }
+        try {
+            logs(pod, container, exchange);
+        } finally {
+            logReaders.release();
+        }
     }
 
     private void logs(PodState pod, String container, Exchange exchange) throws IOException {

@@ -44,6 +44,7 @@ import java.time.Instant;
 import java.time.format.DateTimeParseException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.SynchronousQueue;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
@@ -52,7 +53,10 @@ import java.util.concurrent.atomic.AtomicInteger;
 /** The kubelet's HTTPS port. Netty holds the connections; a request that is being answered has a thread. */
 public final class NodeServer implements Closeable {
     private static final int MOST_CONNECTIONS = 512;
-    private static final int MOST_REQUESTS = 64;
+    private static final int MOST_REQUESTS = 256;
+    /** So that metrics and health checks always have threads. */
+    private static final int MOST_LOG_READERS = 192;
+
     private static final int MAX_HEAD_BYTES = 64 << 10;
     private static final int IDLE_SECONDS = 120;
     private static final int HANDSHAKE_SECONDS = 30;
@@ -67,7 +71,7 @@ public final class NodeServer implements Closeable {
     public NodeServer(ClusterConfig config, LocalNode node, Api api, StateDir stateDir, Clock clock)
             throws IOException {
         EventLoopGroup group = Sockets.group();
-        routes = new NodeRoutes(node, new Callers(api, node.identity().name(), clock));
+        routes = new NodeRoutes(node, new Callers(api, node.identity().name(), clock), new Semaphore(MOST_LOG_READERS));
         SslContext tls = tls(config, node.identity(), stateDir, clock.now().wall());
         InetSocketAddress address =
                 new InetSocketAddress(config.address().orElse(node.identity().address()), config.port());

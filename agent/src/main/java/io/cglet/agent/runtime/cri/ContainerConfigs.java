@@ -7,6 +7,7 @@ import io.cglet.agent.environment.Expansion;
 import io.cglet.agent.loop.Io;
 import io.cglet.agent.runtime.ContainerId;
 import io.cglet.agent.runtime.Launch;
+import io.cglet.agent.volume.Modes;
 import io.cglet.agent.volume.PodVolumes;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupSettings;
@@ -15,6 +16,7 @@ import io.cglet.cgroupfs.Setting;
 import io.cglet.cgroupfs.settings.Storable;
 import io.cglet.wire.Cri;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.EnumSet;
@@ -104,13 +106,23 @@ record ContainerConfigs(
 
     private List<Cri.Mount.Builder> mounts(JsonNode json, CriFiles files) throws IOException {
         List<Cri.Mount.Builder> mounts = new ArrayList<>();
+        List<Cri.Mount.Builder> projected = new ArrayList<>();
         List<Volume> usable = CriSupport.mounted(ready.context().pod());
         for (JsonNode mount : json.path("volumeMounts")) {
             Optional<Volume> volume = usable.stream()
                     .filter(it -> it.name().equals(mount.path("name").asText()))
                     .findFirst();
             if (volume.isPresent()) {
-                mounts.add(mount(mount, volume.get(), mounts.size()));
+                Cri.Mount.Builder made = mount(mount, volume.get(), mounts.size());
+                mounts.add(made);
+                if (volume.get().isProjected() && subPath(mount).isEmpty()) {
+                    projected.add(made);
+                }
+            }
+        }
+        for (Cri.Mount.Builder outer : projected) {
+            for (Cri.Mount.Builder inner : mounts) {
+                makeMountPoint(outer, inner);
             }
         }
         Map<String, Path> own =
@@ -125,6 +137,25 @@ record ContainerConfigs(
                 .setRelabel(true)
                 .setReadOnly(readOnlyRoot && inside.equals("/etc/hosts"))));
         return mounts;
+    }
+
+    /** The runtime cannot make one inside a volume that it has mounted read-only. */
+    private static void makeMountPoint(Cri.Mount.Builder outer, Cri.Mount.Builder inner) throws IOException {
+        Path top = Path.of(outer.getContainerPath()).normalize();
+        Path place = Path.of(inner.getContainerPath()).normalize();
+        if (!place.startsWith(top)) {
+            return;
+        }
+        Path point = Path.of(outer.getHostPath());
+        for (Path name : top.relativize(place)) {
+            point = point.resolve(name);
+            boolean isFile = point.endsWith(top.relativize(place))
+                    && !inner.hasImage()
+                    && !Files.isDirectory(Path.of(inner.getHostPath()));
+            if (Files.notExists(point)) {
+                Modes.set(isFile ? Files.createFile(point) : Files.createDirectory(point), 0755);
+            }
+        }
     }
 
     private Cri.Mount.Builder mount(JsonNode json, Volume volume, int index) throws IOException {

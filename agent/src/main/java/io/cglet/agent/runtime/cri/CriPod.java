@@ -227,12 +227,17 @@ final class CriPod {
 
     CompletableFuture<Void> refresh(PodContext context) {
         return inTurn(() -> {
+            CompletableFuture<Void> result = CompletableFuture.completedFuture(null);
             for (Volume volume : CriSupport.mounted(context.pod())) {
-                if (volume.isProjected() && sandbox.isPresent()) {
-                    Io.get(() -> volumes.setUp(context.environment(List.of()), volume, context.memoryBytes()));
+                try {
+                    if (volume.isProjected() && sandbox.isPresent()) {
+                        volumes.setUp(context.environment(List.of()), volume, context.memoryBytes());
+                    }
+                } catch (IOException e) {
+                    result = CompletableFuture.failedFuture(e); // the other volumes are still brought up to date
                 }
             }
-            return CompletableFuture.completedFuture(null);
+            return result;
         });
     }
 

@@ -202,10 +202,10 @@ final class CriRun implements Run {
         return List.of();
     }
 
-    /** The loop keeps the grace period, so the runtime is given one that never ends. */
+    /** The loop keeps the grace period, so the runtime is given one that never ends. Only it knows the image's own signal. */
     @Override
     public void signal(Signal signal) throws IOException {
-        if (!signal.equals(Signal.KILL)) {
+        if (!signal.equals(Signal.KILL) && client.isConnected()) {
             stop(Integer.MAX_VALUE);
         } else if (record.main().isPresent() && isOfThisBoot()) {
             host.processes().signal(record.main().get(), signal);

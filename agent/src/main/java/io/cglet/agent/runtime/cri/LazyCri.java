@@ -23,6 +23,7 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.net.URI;
+import java.nio.file.Files;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -190,7 +191,7 @@ public final class LazyCri implements ImageRuntime, Closeable {
 
     @Override
     public void freeDisk() throws IOException {
-        if (ifLoaded().isPresent()) {
+        if (ifLoaded().isPresent() || Files.exists(host.stateDir().images())) {
             load().freeDisk();
         }
     }

@@ -6,6 +6,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.agent.api.Container;
 import io.cglet.agent.api.Pod;
 import io.cglet.agent.api.PodSpec;
+import io.cglet.agent.api.Volume;
 import io.cglet.agent.runtime.Support;
 import io.cglet.cgroupfs.linux.Identity;
 import java.util.ArrayList;
@@ -106,8 +107,14 @@ final class HostSupport {
             refuse("spec.resourceClaims", "cglet has no dynamic resource allocation (DRA)");
         }
 
+        for (Volume volume : pod.volumes()) {
+            if (inCluster && List.of("csi", "ephemeral").contains(volume.kind())) {
+                refuse("spec.volumes: " + volume.name(), "cglet has no CSI");
+            }
+        }
         spec.properties().forEach(field -> {
-            boolean usual = field.getValue().asText().equals(POD_DEFAULTS.get(field.getKey()))
+            boolean usual = isOnlyToken(field.getValue())
+                    || field.getValue().asText().equals(POD_DEFAULTS.get(field.getKey()))
                     || (field.getKey().equals("priorityClassName") && (pod.priority() != 0 || spec.has("priority")));
             if (!POD_FIELDS.contains(field.getKey())
                     && !usual
@@ -135,6 +142,11 @@ final class HostSupport {
         }
     }
 
+    /** The volume, or the mount, that the API server adds to every pod. */
+    private static boolean isOnlyToken(JsonNode list) {
+        return list.size() == 1 && list.path(0).path("name").asText().startsWith("kube-api-access-");
+    }
+
     private boolean extraGroups() {
         return Credentials.extraGroups(pod).stream().anyMatch(group -> group != agent.gid());
     }
@@ -142,7 +154,9 @@ final class HostSupport {
     private void checkContainer(String path, JsonNode json) {
         Container container = pod.container(json.path("name").asText()).orElseThrow();
         json.properties().forEach(field -> {
-            if (!CONTAINER_FIELDS.contains(field.getKey()) && asksForSomething(field.getValue())) {
+            if (!CONTAINER_FIELDS.contains(field.getKey())
+                    && asksForSomething(field.getValue())
+                    && !isOnlyToken(field.getValue())) {
                 ignored.add(path + "." + field.getKey());
             }
         });

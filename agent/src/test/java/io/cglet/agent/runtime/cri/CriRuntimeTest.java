@@ -357,6 +357,9 @@ class CriRuntimeTest {
     /** These pods have no volume that needs one. */
     private static final class NoMounts implements Mounter {
         @Override
+        public void resizeTmpfs(Path folder, Limit bytes) {}
+
+        @Override
         public void tmpfs(Path folder, Limit bytes) {
             throw new AssertionError(folder);
         }

@@ -337,7 +337,6 @@ class HostRuntimeTest {
             0    | command: [x], securityContext: {seccompProfile: {type: RuntimeDefault}} | securityContext.seccompProfile
             0    | command: [x], securityContext: {runAsNonRoot: true}                    | securityContext.runAsNonRoot
             1000 | command: [x], securityContext: {runAsUser: 0}                          | securityContext.runAsUser
-            0    | command: [x], livenessProbe: {grpc: {port: 80}}                        | livenessProbe.grpc
             """)
     void refusesWhatItCannotEnforceByName(int agentUid, String fields, String field) {
         assertThat(HostSupport.of(pod(fields), new Identity(agentUid, agentUid), true)

@@ -1,6 +1,9 @@
 package io.cglet.agent.control;
 
+import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectReader;
 import io.cglet.agent.api.Json;
 import io.cglet.agent.loop.Threads;
 import io.cglet.agent.state.Failures;
@@ -30,6 +33,15 @@ public final class ControlServer implements Closeable {
     static final int MAX_CLIENTS = 32;
 
     private static final Duration REQUEST_PATIENCE = Duration.ofSeconds(30);
+
+    /** More than the largest manifest needs. As a tree, 8 MiB of empty objects would take the whole heap. */
+    private static final ObjectReader REQUESTS = Json.MAPPER
+            .reader()
+            .with(JsonFactory.builder()
+                    .streamReadConstraints(StreamReadConstraints.builder()
+                            .maxTokenCount(1_500_000)
+                            .build())
+                    .build());
 
     public interface Handler {
         /** Returns the answer. Before that it may stream other lanes over {@code wire}. */
@@ -81,7 +93,9 @@ public final class ControlServer implements Closeable {
                 throw Refusal.of("only root and the agent's owner may use the control socket");
             }
             JsonNode answer = handler.answer(
-                    wire.receive(MAX_REQUEST_BYTES, REQUEST_PATIENCE).json(), wire);
+                    REQUESTS.readTree(
+                            wire.receive(MAX_REQUEST_BYTES, REQUEST_PATIENCE).bytes()),
+                    wire);
             wire.send(Json.MAPPER.createObjectNode().set("result", answer));
             wire.close();
         } catch (IOException | RuntimeException e) {

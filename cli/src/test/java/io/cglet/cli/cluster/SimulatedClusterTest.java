@@ -341,14 +341,16 @@ class SimulatedClusterTest {
             assertThat(cluster.attempt("", "exec", "own-localhost", "--", "true")
                             .err())
                     .contains("a host pod");
-            cluster.apply(pod("late", spec(IDLE, "500m", "nodeSelector: {kubernetes.io/hostname: localhost},")));
-            cluster.await(
-                    "pod late", it -> ControlPlane.condition(it, "PodScheduled").equals("False"));
 
             cluster.kubectl("delete pod own-localhost --wait=false");
             cluster.await(
                     "pod own-localhost",
                     it -> it.isObject() && !it.at("/metadata/uid").equals(mirror.at("/metadata/uid")));
+            cluster.awaitPhase("own-localhost", "Running");
+
+            cluster.apply(pod("late", spec(IDLE, "500m", "nodeSelector: {kubernetes.io/hostname: localhost},")));
+            cluster.await(
+                    "pod late", it -> ControlPlane.condition(it, "PodScheduled").equals("False"));
         } finally {
             Files.delete(file);
         }

@@ -96,8 +96,8 @@ public final class LazyCri implements ImageRuntime, Closeable {
     @Override
     public CompletableFuture<Sandbox> prepare(PodContext pod, Container container, Progress progress) {
         CompletableFuture<Sandbox> result = new CompletableFuture<>();
-        var unused = Waiting.submit(host.workers(), () -> load().prepare(pod, container, progress, result))
-                .thenCompose(work -> work)
+        var unused = Waiting.submit(host.workers(), this::load)
+                .thenComposeAsync(runtime -> runtime.prepare(pod, container, progress, result), host.workers())
                 .whenComplete((sandbox, failure) -> {
                     if (failure == null) {
                         result.complete(sandbox);

@@ -35,8 +35,12 @@ record SandboxConfigs(PodContext context, StateDir stateDir, ImageConfig setting
                 .flatMap(container -> container.path("ports").valueStream())
                 .filter(port -> port.path("hostPort").asInt() > 0)
                 .forEach(port -> config.addPorts(Cri.SandboxConfig.Port.newBuilder()
-                        .setProtocol(Cri.SandboxConfig.Port.Protocol.valueOf(
-                                port.path("protocol").asText()))
+                        .setProtocol(
+                                switch (port.path("protocol").asText()) {
+                                    case "UDP" -> Cri.SandboxConfig.Port.Protocol.UDP;
+                                    case "SCTP" -> Cri.SandboxConfig.Port.Protocol.SCTP;
+                                    default -> Cri.SandboxConfig.Port.Protocol.TCP;
+                                })
                         .setContainerPort(port.path("containerPort").asInt())
                         .setHostPort(port.path("hostPort").asInt())
                         .setHostIp(port.path("hostIP").asText())));

@@ -1,0 +1,33 @@
+"""Prints the samples in a folder as a table: each median, its range, and its ratio to the kubelet's median."""
+
+import json
+import sys
+from pathlib import Path
+from statistics import median
+
+MEASURES = {
+    "start": "Manifest saved to process running, s",
+    "late": "Restart later than its back-off, s",
+    "rss": "Agent's RSS, 30 idle pods, MiB",
+    "all_rss": "With runtime and shims, RSS, MiB",
+    "all_pss": "The same with shared pages counted once (PSS)",
+    "cpu": "Agent's idle CPU, % of a core",
+}
+SUBJECTS = {"kubelet": "Kubelet", "images": "cglet, images", "host": "cglet, host pods"}
+
+files = {subject: Path(sys.argv[1], subject + ".json") for subject in SUBJECTS}
+results = {subject: json.loads(file.read_text()) for subject, file in files.items() if file.exists()}
+
+
+def cell(subject, measure):
+    samples = results[subject][measure]
+    text = f"{median(samples):.3g} ({min(samples):.3g} to {max(samples):.3g})"
+    if subject != "kubelet" and "kubelet" in results:
+        text += f", **{median(samples) / median(results['kubelet'][measure]):.2f}x**"
+    return text
+
+
+print("| Measure | " + " | ".join(SUBJECTS[subject] for subject in results) + " |")
+print("|---" * (len(results) + 1) + "|")
+for key, title in MEASURES.items():
+    print(f"| {title} | " + " | ".join(cell(subject, key) for subject in results) + " |")

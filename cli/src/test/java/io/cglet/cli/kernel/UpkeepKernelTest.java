@@ -205,7 +205,7 @@ class UpkeepKernelTest {
             web.write("pids.max", "77");
             Guest.await("the repair", () -> web.read("pids.max"), "max"::equals);
             assertUndisturbed("web", pid);
-            assertThat(agent.output()).contains("StateNotSaved");
+            agent.awaitOutput("StateNotSaved");
         } finally {
             Files.delete(ballast);
         }

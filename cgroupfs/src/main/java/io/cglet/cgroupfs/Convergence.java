@@ -14,7 +14,7 @@ public record Convergence(
         failures = List.copyOf(failures);
     }
 
-    /** A file that was written, as it read before and after. New cgroups have changes too, from their defaults. */
+    /** A file that was written: what it held, and what was put there. New cgroups have changes too, from their defaults. */
     public record Change(CgroupPath path, Setting setting, String file, String from, String to) {}
 
     /** A memory limit that was not written because more is in use; see {@link Cgroups#reclaimTo}. */

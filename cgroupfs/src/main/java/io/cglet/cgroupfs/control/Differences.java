@@ -142,7 +142,7 @@ final class Differences {
         String text =
                 read(value).orElseThrow(() -> new KernelException(Errno.ENOENT, "read back " + file + " of " + path));
         if (!text.equals(found(file))) {
-            pass.changed(path, value.setting(), file, found(file), text);
+            pass.changed(path, value.setting(), file, found(file), mustMatch ? value.text() : text);
             found.put(file, text);
         }
         if (mustMatch && !text.equals(value.text())) {

@@ -141,10 +141,12 @@ final class Differences {
         ControlValue value = value(file);
         String text =
                 read(value).orElseThrow(() -> new KernelException(Errno.ENOENT, "read back " + file + " of " + path));
-        if (!text.equals(found(file))) {
-            pass.changed(path, value.setting(), file, found(file), mustMatch ? value.text() : text);
-            found.put(file, text);
+        // A write counts even if another writer has undone it already, or a quick one would never be seen as a fight.
+        String written = mustMatch ? value.text() : text;
+        if (!written.equals(found(file))) {
+            pass.changed(path, value.setting(), file, found(file), written);
         }
+        found.put(file, text);
         if (mustMatch && !text.equals(value.text())) {
             fail(
                     value.setting(),

@@ -84,7 +84,9 @@ class LoadKernelTest {
     }
 
     private static List<JsonNode> pods(TestAgent agent) throws IOException {
-        return agent.ask(TestAgent.request(Operation.PODS, "").put("objects", true))
+        return agent.ask(TestAgent.request(Operation.PODS, "")
+                        .put("objects", true)
+                        .put("measured", true))
                 .path("items")
                 .valueStream()
                 .toList();

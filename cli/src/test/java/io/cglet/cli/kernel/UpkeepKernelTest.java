@@ -205,7 +205,8 @@ class UpkeepKernelTest {
             web.write("pids.max", "77");
             Guest.await("the repair", () -> web.read("pids.max"), "max"::equals);
             assertUndisturbed("web", pid);
-            agent.awaitOutput("StateNotSaved");
+            // The page that the manifest's old copy frees is enough for the state of one pod.
+            agent.awaitOutput(agent.usesImages() ? "No space left" : "StateNotSaved");
         } finally {
             Files.delete(ballast);
         }

@@ -60,7 +60,7 @@ class LoadKernelTest {
             for (JsonNode pod : pods) {
                 check(agent, pod);
             }
-            assertThat(bomb.counter("pids.events", "max")).isPositive();
+            assertThat(agent.events("bomb", "PidsLimitHit")).isNotEmpty();
             assertThat(Guest.sh("journalctl -u load -o cat"))
                     .doesNotContain("Watchdog timeout", "Exception", "internal error");
             System.out.println(

@@ -7,7 +7,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Waits for any of several descriptors. {@code struct pollfd}, unlike {@code epoll_event}, is alike everywhere. */
+/** Waits once for any of a few descriptors. {@link Epoll} is for many. */
 public final class Poll {
     private static final int POLLFD_BYTES = 8;
     private static final int REVENTS_OFFSET = 6;
@@ -40,7 +40,7 @@ public final class Poll {
         return ready;
     }
 
-    private static int roundUpToMillis(Duration timeout) {
+    static int roundUpToMillis(Duration timeout) {
         if (timeout.compareTo(LONGEST) >= 0) {
             return Integer.MAX_VALUE;
         }

@@ -1,18 +1,20 @@
 package io.cglet.cgroupfs.watch;
 
 import io.cglet.cgroupfs.linux.Descriptor;
+import io.cglet.cgroupfs.linux.Epoll;
 import io.cglet.cgroupfs.linux.KernelException;
 import io.cglet.cgroupfs.linux.Poll;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.NavigableSet;
-import java.util.Set;
+import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentSkipListSet;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -23,20 +25,28 @@ import org.jspecify.annotations.Nullable;
  * uncaught exceptions, and watching goes on.
  */
 public final class Watcher implements AutoCloseable {
+    private static final int WAKE_UP = 0;
     private static final Duration FOREVER = Duration.ofDays(36_500);
     private static final Duration PAUSE_AFTER_FAILURE = Duration.ofSeconds(1);
 
+    /** For a descriptor that epoll refuses, as when the user's limit on watches is reached. */
+    private static final Duration LOOK_AGAIN = Duration.ofMillis(50);
+
     private final long originNanos = System.nanoTime();
-    private final Set<Reader> readers = ConcurrentHashMap.newKeySet();
+    private final Map<Integer, Reader> readers = new ConcurrentHashMap<>();
+    private final AtomicInteger readersMade = new AtomicInteger();
     private final NavigableSet<Timer> timers = new ConcurrentSkipListSet<>();
     private final AtomicLong timersMade = new AtomicLong();
+    private final Epoll epoll;
     private final Descriptor wakeUp;
     private final Thread thread;
     private @Nullable Inotify inotify;
     private volatile boolean closed;
 
     public Watcher() throws KernelException {
+        epoll = new Epoll();
         wakeUp = Descriptor.eventfd();
+        epoll.add(wakeUp, WAKE_UP);
         thread = new Thread(this::run, "cglet-watcher");
         thread.setDaemon(true);
         thread.start();
@@ -48,8 +58,8 @@ public final class Watcher implements AutoCloseable {
      */
     public Watch onReadable(Descriptor descriptor, Runnable callback) {
         Reader reader = new Reader(descriptor, callback);
-        readers.add(reader);
-        wake();
+        readers.put(reader.token, reader);
+        reader.arm();
         return reader;
     }
 
@@ -95,6 +105,7 @@ public final class Watcher implements AutoCloseable {
             runDueTimers();
         }
         synchronized (this) {
+            epoll.close();
             wakeUp.close();
             if (inotify != null) {
                 inotify.close();
@@ -103,22 +114,16 @@ public final class Watcher implements AutoCloseable {
     }
 
     private void runReadable() {
-        List<Reader> waiting = readers.stream().filter(r -> !r.paused).toList();
-        List<Descriptor> descriptors = new ArrayList<>(List.of(wakeUp));
-        waiting.forEach(reader -> descriptors.add(reader.descriptor));
-        Set<Descriptor> ready;
         try {
-            ready = new HashSet<>(Poll.readable(descriptors, untilNextTimer()));
-            if (ready.contains(wakeUp)) {
+            OptionalInt token = epoll.next(untilNextTimer());
+            if (token.equals(OptionalInt.of(WAKE_UP))) {
+                epoll.armAgain(wakeUp, WAKE_UP);
                 wakeUp.takeCount();
+            } else if (token.isPresent()) {
+                Optional.ofNullable(readers.get(token.getAsInt())).ifPresent(Reader::fire);
             }
         } catch (KernelException e) {
             throw new UncheckedIOException(e);
-        }
-        for (Reader reader : waiting) {
-            if (ready.contains(reader.descriptor) && readers.contains(reader)) {
-                reader.fire();
-            }
         }
     }
 
@@ -186,10 +191,12 @@ public final class Watcher implements AutoCloseable {
         }
     }
 
+    /** Its changes to the epoll hold the watcher's lock, so that none follows a close and hits a number that is reused. */
     private final class Reader implements Watch {
+        final int token = readersMade.incrementAndGet();
         private final Descriptor descriptor;
         private final Runnable callback;
-        private boolean paused;
+        private boolean added;
 
         Reader(Descriptor descriptor, Runnable callback) {
             this.descriptor = descriptor;
@@ -197,20 +204,56 @@ public final class Watcher implements AutoCloseable {
         }
 
         void fire() {
-            if (descriptor.number() < 0) {
-                close();
-            } else if (!guarded(callback)) {
+            if (descriptor.number() < 0 || guarded(callback)) {
+                arm();
+            } else {
                 // It may have failed before reading, and would then be called again at once, without end.
-                paused = true;
-                after(PAUSE_AFTER_FAILURE, () -> paused = false);
+                after(PAUSE_AFTER_FAILURE, this::arm);
             }
+        }
+
+        void arm() {
+            synchronized (Watcher.this) {
+                if (closed || descriptor.number() < 0 || !readers.containsKey(token)) {
+                    readers.remove(token);
+                    return;
+                }
+                try {
+                    if (added) {
+                        epoll.armAgain(descriptor, token);
+                    } else {
+                        epoll.add(descriptor, token);
+                        added = true;
+                    }
+                } catch (KernelException refused) {
+                    after(LOOK_AGAIN, this::look);
+                }
+            }
+        }
+
+        private void look() {
+            try {
+                if (readers.containsKey(token)
+                        && !Poll.readable(List.of(descriptor), Duration.ZERO).isEmpty()) {
+                    fire();
+                    return;
+                }
+            } catch (KernelException e) {
+                // The next look may fare better.
+            }
+            arm();
         }
 
         @Override
         public void close() {
-            if (readers.remove(this)) {
-                // A poll in progress holds the file open, which would keep a pipe's writer from seeing the end.
-                wake();
+            synchronized (Watcher.this) {
+                try {
+                    if (readers.remove(token) != null && added) {
+                        epoll.remove(descriptor);
+                    }
+                } catch (KernelException e) {
+                    // The descriptor or the watcher was closed first, and the kernel has dropped the watch by itself.
+                }
             }
         }
     }

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.cglet.cgroupfs.linux.Descriptor;
 import io.cglet.cgroupfs.watch.FileChange.Kind;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
@@ -73,6 +74,40 @@ class WatcherTest {
             watcher.after(Duration.ofMillis(20), () -> seen.add("quiet"));
             expect("quiet");
         }
+    }
+
+    @Test
+    void callsBackForAsLongAsThereIsInputAndNotOnceTheWatchIsClosed() throws Exception {
+        try (Descriptor.Pipe pipe = Descriptor.pipe()) {
+            Watch watch = watcher.onReadable(pipe.readEnd(), () -> seen.add(nextChar(pipe.readEnd())));
+            pipe.writeEnd().write("ab");
+            expect('a', 'b');
+            watch.close();
+            pipe.writeEnd().write("c");
+            watcher.after(Duration.ofMillis(20), () -> seen.add("quiet"));
+            expect("quiet");
+            watcher.onReadable(pipe.readEnd(), () -> seen.add(nextChar(pipe.readEnd())));
+            expect('c');
+        }
+    }
+
+    @Test
+    void aDescriptorThatEpollRefusesIsStillWatched() throws Exception {
+        try (Descriptor file = Descriptor.openForReading(Files.writeString(folder.resolve("plain"), "ab"))) {
+            watcher.onReadable(file, () -> seen.add(nextChar(file)));
+            expect('a', 'b');
+            watcher.close();
+        }
+    }
+
+    private static char nextChar(Descriptor source) {
+        byte[] one = new byte[1];
+        try {
+            source.read(one);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        return (char) one[0];
     }
 
     @Test

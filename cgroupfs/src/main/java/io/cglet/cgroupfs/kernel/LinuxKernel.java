@@ -8,13 +8,10 @@ import io.cglet.cgroupfs.linux.Libc;
 import io.cglet.cgroupfs.watch.FileChange;
 import io.cglet.cgroupfs.watch.Watch;
 import io.cglet.cgroupfs.watch.Watcher;
-import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
@@ -65,19 +62,10 @@ public final class LinuxKernel implements Kernel {
     @Override
     public List<String> directories(Path directory) throws KernelException {
         try {
-            // A directory is linked from its parent, from itself and from each child. This spares a leaf, which most
-            // cgroups are, a look at each of its dozens of files.
-            if (Files.getAttribute(directory, "unix:nlink").equals(2)) {
-                return List.of();
-            }
+            return Subfolders.of(directory.toFile());
         } catch (IOException e) {
             throw whyUnlisted(directory);
         }
-        File[] children = directory.toFile().listFiles(File::isDirectory);
-        if (children == null) {
-            throw whyUnlisted(directory);
-        }
-        return Arrays.stream(children).map(File::getName).toList();
     }
 
     /** Java's file calls drop the errno, which opening the directory brings back. */

@@ -7,6 +7,7 @@ import io.cglet.cgroupfs.linux.Libc;
 import io.cglet.cgroupfs.watch.Watch;
 import io.cglet.cgroupfs.watch.Watcher;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -73,7 +74,8 @@ public final class Processes {
     }
 
     private static boolean hasPendingKill(String status) {
-        return status.lines()
+        // Not lines(), which also breaks at a carriage return. The kernel leaves one in a process's name as it is.
+        return Arrays.stream(status.split("\n", -1))
                 .filter(line -> line.startsWith("SigPnd:") || line.startsWith("ShdPnd:"))
                 .map(line -> Long.parseUnsignedLong(line.substring(line.indexOf('\t') + 1), 16))
                 .anyMatch(pending -> (pending & (1L << (Signal.KILL.number() - 1))) != 0);

@@ -61,7 +61,8 @@ public abstract sealed class CgroupReader permits V1Reader, V2Reader {
     /** A copy of a machine's files: {@code proc/self/mountinfo}, and the mounts that it lists, below a folder. */
     public static CgroupReader below(Path root) throws KernelException {
         Source files = new DiskSource(root.toAbsolutePath());
-        return over(files, CgroupMounts.parse(files.read("/proc/self/mountinfo"), files.read("/proc/self/cgroup")));
+        return over(
+                files, CgroupMounts.parse(files.read("/proc/self/mountinfo"), files.readExactly("/proc/self/cgroup")));
     }
 
     public static CgroupReader over(Kernel kernel, CgroupMounts mounts) {
@@ -165,7 +166,7 @@ public abstract sealed class CgroupReader permits V1Reader, V2Reader {
 
     /** Where a process is; on v1, the deepest of its places. Empty if it is gone or outside this cgroup namespace. */
     public final Optional<CgroupPath> cgroupOf(int pid) {
-        String places = source.read("/proc/" + pid + "/cgroup");
+        String places = source.readExactly("/proc/" + pid + "/cgroup"); // a name may end in a space
         return mounts.hierarchies().stream()
                 .flatMap(hierarchy -> hierarchy.placeOf(places).stream())
                 .max(Comparator.comparingInt(place -> place.names().size()));
@@ -273,7 +274,7 @@ public abstract sealed class CgroupReader permits V1Reader, V2Reader {
         List<ControlValue> values = new ArrayList<>();
         for (ControlValue usual : version().render(CgroupSettings.DEFAULTS, pageSize)) {
             Folder folder = folder(usual.setting().controller(), path);
-            if (folder.exists() && source.exists(folder.path().concat(usual.file()))) {
+            if (folder.has(usual.file())) {
                 String text = folder.read(usual.file());
                 if (usual.setting() == Setting.IO_MAX) {
                     StringJoiner inOrder = new StringJoiner("\n");
@@ -289,7 +290,7 @@ public abstract sealed class CgroupReader permits V1Reader, V2Reader {
     /** The text of a file that holds one setting; empty if the cgroup lacks it. */
     public final Optional<ControlValue> controlValue(CgroupPath path, ControlValue like) {
         Folder folder = folder(like.setting().controller(), path);
-        return folder.exists() && source.exists(folder.path().concat(like.file()))
+        return folder.has(like.file())
                 ? Optional.of(new ControlValue(like.setting(), like.file(), folder.read(like.file()), false))
                 : Optional.empty();
     }

@@ -1,18 +1,16 @@
 package io.cglet.cgroupfs.stats;
 
+import io.cglet.cgroupfs.kernel.Subfolders;
 import java.io.File;
 import java.io.FileInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
-import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Objects;
 
 /** Real files, through java.io: no native library has to load, and a name in any encoding is no error. */
 final class DiskSource implements Source {
@@ -25,7 +23,7 @@ final class DiskSource implements Source {
     }
 
     @Override
-    public String read(String name) {
+    public String readExactly(String name) {
         File file = new File(root.concat(name));
         try {
             return text(file);
@@ -55,7 +53,7 @@ final class DiskSource implements Source {
                 buffer = Arrays.copyOf(buffer, 2 * length);
                 length += in.readNBytes(buffer, length, length);
             }
-            return new String(buffer, 0, length, StandardCharsets.UTF_8).trim();
+            return new String(buffer, 0, length, StandardCharsets.UTF_8);
         }
     }
 
@@ -66,43 +64,10 @@ final class DiskSource implements Source {
 
     @Override
     public List<String> directories(String directory) {
-        File folder = new File(root.concat(directory));
         try {
-            // A directory is linked from its parent, itself and each child. Most cgroups are leaves with dozens of
-            // files.
-            int links = (Integer) Files.getAttribute(folder.toPath(), "unix:nlink");
-            return links == 2 ? List.of() : subfolders(folder, links > 2 ? links - 2 : Integer.MAX_VALUE);
+            return Subfolders.of(new File(root.concat(directory)));
         } catch (IOException | InvalidPathException gone) {
             return List.of();
         }
-    }
-
-    /** Asks about names that look like control files only if the others do not make up the count. */
-    private static List<String> subfolders(File folder, int expected) {
-        List<String> found = new ArrayList<>();
-        List<String> unlikely = new ArrayList<>();
-        for (String name : Objects.requireNonNullElse(folder.list(), new String[0])) {
-            if (looksLikeControlFile(name)) {
-                unlikely.add(name);
-            } else if (new File(folder, name).isDirectory()) {
-                found.add(name);
-            }
-        }
-        if (found.size() < expected) {
-            for (String name : unlikely) {
-                if (new File(folder, name).isDirectory()) {
-                    found.add(name);
-                }
-            }
-        }
-        return found;
-    }
-
-    private static boolean looksLikeControlFile(String name) {
-        return switch (name.substring(0, Math.max(0, name.indexOf('.')))) {
-            case "cgroup", "cpu", "cpuacct", "cpuset", "memory", "io", "blkio", "pids", "hugetlb", "misc", "rdma" ->
-                true;
-            default -> false;
-        };
     }
 }

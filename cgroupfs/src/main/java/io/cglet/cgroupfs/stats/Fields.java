@@ -78,9 +78,11 @@ final class Fields {
         }
         Map<BlockDevice, String> disks = new TreeMap<>();
         for (String line : text.split("\n", -1)) {
-            int space = line.indexOf(' ');
-            if (space > 0 && Character.isDigit(line.charAt(0))) {
-                BlockDevice disk = BlockDevice.parse(line.substring(0, space));
+            // Some kernels end no line of io.stat for a disk without figures, which gives "7:7 7:6 8:0 rbytes=...".
+            int start = line.lastIndexOf(' ', line.lastIndexOf(':')) + 1;
+            int space = line.indexOf(' ', start);
+            if (space > start && space < line.length() - 1 && Character.isDigit(line.charAt(start))) {
+                BlockDevice disk = BlockDevice.parse(line.substring(start, space));
                 disks.put(disk, disks.getOrDefault(disk, "").concat(line.substring(space)));
             }
         }

@@ -40,7 +40,11 @@ record Folder(Source source, String path) {
     }
 
     boolean exists() {
-        return !path.isEmpty() && source.exists(path.concat("cgroup.procs"));
+        return has("cgroup.procs");
+    }
+
+    boolean has(String file) {
+        return !path.isEmpty() && source.exists(path.concat(file));
     }
 
     List<String> children() {

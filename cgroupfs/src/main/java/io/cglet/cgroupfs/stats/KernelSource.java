@@ -11,9 +11,9 @@ import java.util.Set;
 /** The files of a {@link Kernel}, such as the simulated one. */
 record KernelSource(Kernel kernel) implements Source {
     @Override
-    public String read(String file) {
+    public String readExactly(String file) {
         try {
-            return kernel.read(Path.of(file)).trim();
+            return kernel.read(Path.of(file));
         } catch (KernelException e) {
             requireAbsence(e);
             return "";

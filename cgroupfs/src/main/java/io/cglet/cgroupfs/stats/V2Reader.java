@@ -81,7 +81,9 @@ final class V2Reader extends CgroupReader {
     public Optional<Occupancy> occupancy(CgroupPath path) {
         Folder folder = unified(path);
         String stat = folder.read("memory.stat");
-        OptionalLong current = folder.number("memory.current");
+        // Asked for many times a second, where a missing file's exception would be most of the cost.
+        OptionalLong current =
+                path.isRoot() && !folder.has("memory.current") ? OptionalLong.empty() : folder.number("memory.current");
         long usage = usage(current, stat);
         long cache = Fields.keyed(stat, "file")
                 - Fields.keyed(stat, "shmem")

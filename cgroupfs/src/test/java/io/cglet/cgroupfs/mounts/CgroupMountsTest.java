@@ -4,9 +4,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.OddNames;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
+import java.util.Random;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -86,5 +90,27 @@ class CgroupMountsTest {
     void readsAProcessesPlace(String line, String expected) throws IOException {
         assertThat(CgroupMounts.parse(V2, OWN).primary().placeOf(line + "\n").map(CgroupPath::toString))
                 .isEqualTo(Optional.ofNullable(expected));
+    }
+
+    /** As mountinfo writes it. */
+    private static String escaped(String text) {
+        return text.replace("\\", "\\134").replace(" ", "\\040").replace("\t", "\\011");
+    }
+
+    @Test
+    void noNameOfAFolderOrACgroupHidesAMount() throws IOException {
+        Random random = new Random(1);
+        for (int round = 0; round < 1000; round++) {
+            String point = "/cg/" + OddNames.next(random);
+            CgroupPath top = CgroupPath.ROOT.child(OddNames.next(random));
+            String other = escaped(OddNames.next(random));
+            String table = "20 20 8:1 / / rw - ext4 /dev/vda rw\n"
+                    + "21 20 0:9 /%s /mnt/%s rw shared:1 master:2 - fuse.%s %s rw\n"
+                            .formatted(other, other, other, other)
+                    + "30 20 0:1 %s %s rw - cgroup2 %s rw\n".formatted(escaped(top.toString()), escaped(point), other);
+
+            assertThat(CgroupMounts.parse(table, "0::" + top + "\n").hierarchies())
+                    .containsExactly(new Hierarchy(Set.of(""), Path.of(point), top, false));
+        }
     }
 }

@@ -4,8 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.OddNames;
 import io.cglet.cgroupfs.time.Moment;
+import java.util.List;
 import java.util.Optional;
+import java.util.Random;
+import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
 
 /** Entries in the form that Linux 6.1 gives them. */
@@ -76,5 +80,51 @@ class OomReportsTest {
         log(1000, summary("oom_memcg=" + POD, "\\xc3\\xa9,pid=1)", 7));
         reports.accept("12,9,9,-;" + killed("forged", 8), micros -> new Moment(0, 0));
         assertThat(reports.all()).map(it -> it.pid() + " " + it.name()).containsExactly("7 é,pid=1)");
+    }
+
+    /** As /dev/kmsg writes it. */
+    private static String escaped(String text) {
+        return text.chars()
+                .mapToObj(c -> c < ' ' || c == '\\' ? "\\x%02x".formatted(c) : Character.toString(c))
+                .collect(Collectors.joining());
+    }
+
+    @Test
+    void noNameOfAProcessOrACgroupChangesWhatElseAReportSays() {
+        Random random = new Random(1);
+        for (int pid = 1; pid < 1000; pid++) {
+            String name = OddNames.next(random);
+            CgroupPath pod = CgroupPath.ROOT.child(OddNames.next(random));
+            log(pid * 1000L, escaped(summary("oom_memcg=" + POD, name, pid).replace(POD, pod.toString())));
+            log(pid * 1000L, escaped(killed(name, pid)));
+
+            assertThat(reports.latest())
+                    .hasValue(new OomReport(
+                            entries - 1,
+                            new Moment(pid * 1000L, 0),
+                            pid,
+                            name,
+                            Optional.of(new Bytes(9024 * 1024)),
+                            Optional.of(pod.child("app")),
+                            Optional.of(pod),
+                            false,
+                            false));
+        }
+    }
+
+    @Test
+    void entriesThatAreLostOrCutShortInventNoVictim() {
+        Random random = new Random(1);
+        List<String> lines = List.of(
+                summary("oom_memcg=" + POD, "dd", 404),
+                summary("global_oom", "dd", 404),
+                killed("dd", 404),
+                "Tasks in " + POD + "/app are going to be killed due to memory.oom.group set");
+        for (int round = 0; round < 3000; round++) {
+            String line = lines.get(random.nextInt(lines.size()));
+            log(round * 100L, random.nextBoolean() ? line : line.substring(0, random.nextInt(line.length())));
+        }
+
+        assertThat(reports.all()).map(it -> it.pid() + " " + it.name()).containsOnly("404 dd");
     }
 }

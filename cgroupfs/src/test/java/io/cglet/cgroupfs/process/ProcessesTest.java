@@ -3,6 +3,7 @@ package io.cglet.cgroupfs.process;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.cglet.cgroupfs.OddNames;
 import io.cglet.cgroupfs.linux.Descriptor;
 import io.cglet.cgroupfs.linux.Descriptor.Pipe;
 import io.cglet.cgroupfs.watch.Watcher;
@@ -15,6 +16,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -160,8 +162,26 @@ class ProcessesTest {
 
     @Test
     void aProcessNameCannotShiftTheFields() {
-        assertThat(ProcStat.parse("7 (a) Z (b) S 1 7 7 0 -1 4194304 0 0 0 0 0 0 0 0 20 0 3 0 4242 0 0\n"))
-                .isEqualTo(new ProcStat('S', 4194304, 3, 4242));
+        Random random = new Random(1);
+        for (int round = 0; round < 1000; round++) {
+            String line = "7 (" + OddNames.next(random) + ") S 1 7 7 0 -1 4194304 0 0 0 0 0 0 0 0 20 0 3 0 4242 0 0\n";
+
+            assertThat(ProcStat.parse(line)).as(line).isEqualTo(new ProcStat('S', 4194304, 3, 4242));
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"\\rSigPnd:\\t100", "\\rShdPnd:"})
+    void aProcessNameCannotPassForAPendingKill(String name) throws Exception {
+        ProcessId child = shell("printf '" + name + "' >/proc/$$/comm; echo named; sleep 60; exit");
+        try {
+            assertThat(output.readEnd().readLine(PATIENCE)).contains("named");
+
+            assertThat(processes.isBeingKilled(child)).isFalse();
+        } finally {
+            processes.signalGroup(child, Signal.KILL);
+            exitOf(child);
+        }
     }
 
     private ProcessId shell(String script) throws IOException {

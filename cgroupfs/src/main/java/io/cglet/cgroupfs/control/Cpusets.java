@@ -47,6 +47,9 @@ final class Cpusets {
     /** The kernel does not let a cgroup with processes empty a set, so one that is no longer wanted gets its parent's. */
     static void settle(Tree tree, Differences files) {
         Directory own = tree.of(Controller.CPUSET, files.path());
+        if (!own.has(ControlFiles.CPUSET_CPUS)) {
+            return;
+        }
         for (String file : FILES) {
             files.attempt(Setting.CPUSET, () -> {
                 if (!files.wants(file) && !own.read(file).orElse("").isEmpty()) {

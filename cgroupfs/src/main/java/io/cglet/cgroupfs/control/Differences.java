@@ -22,7 +22,7 @@ final class Differences {
     private final Pass pass;
     private final Map<String, ControlValue> wanted = new HashMap<>();
     private final Map<String, String> found = new HashMap<>();
-    private final List<ControlValue> missing = new ArrayList<>();
+    private final List<ControlValue> absent = new ArrayList<>();
 
     /** Work on the kernel that counts for one setting. */
     interface Step {
@@ -45,10 +45,20 @@ final class Differences {
             Optional<String> text = read(value);
             if (text.isPresent()) {
                 found.put(value.file(), text.get());
-            } else if (!value.isDefault()) {
-                missing.add(value);
+            } else {
+                absent.add(value);
             }
         });
+    }
+
+    boolean lacksFiles() {
+        return !absent.isEmpty();
+    }
+
+    void lookForAbsentFiles() {
+        List<ControlValue> again = List.copyOf(absent);
+        absent.clear();
+        again.forEach(this::compare);
     }
 
     CgroupPath path() {
@@ -57,7 +67,7 @@ final class Differences {
 
     /** Values other than the default for which there is no file. */
     List<ControlValue> missing() {
-        return List.copyOf(missing);
+        return absent.stream().filter(value -> !value.isDefault()).toList();
     }
 
     boolean wants(String file) {

@@ -290,9 +290,7 @@ public abstract sealed class KernelCgroups implements Cgroups permits V1Cgroups,
 
     @Override
     public Optional<Counters> counters(CgroupPath path) throws KernelException {
-        Counters counters = new Counters(
-                total(Counter.oomKills(version()), tree.of(Controller.MEMORY, path)),
-                total(Counter.PIDS_LIMIT_HITS, tree.of(Controller.PIDS, path)));
+        Counters counters = totals(path);
         return exists(path) ? Optional.of(counters) : Optional.empty();
     }
 
@@ -300,12 +298,26 @@ public abstract sealed class KernelCgroups implements Cgroups permits V1Cgroups,
      * v1 counts an event in one cgroup alone. v2 does that too or counts it in the ancestors as well, depending on the
      * kernel and on mount options; as only leaves hold processes, the larger figure is right either way.
      */
-    private long total(Counter counter, Directory directory) throws KernelException {
-        long below = 0;
-        for (Directory child : directory.children()) {
-            below += total(counter, child);
+    private Counters totals(CgroupPath path) throws KernelException {
+        long killsBelow = 0;
+        long hitsBelow = 0;
+        Set<CgroupPath> children = new HashSet<>();
+        for (Controller controller : version() == CgroupVersion.V1
+                ? List.of(Controller.MEMORY, Controller.PIDS)
+                : List.of(Controller.MEMORY)) {
+            tree.of(controller, path).children().forEach(child -> children.add(child.path()));
         }
-        long own = counter.read(directory);
+        for (CgroupPath child : children) {
+            Counters below = totals(child);
+            killsBelow += below.oomKills();
+            hitsBelow += below.pidsLimitHits();
+        }
+        return new Counters(
+                total(Counter.oomKills(version()), path, killsBelow), total(Counter.PIDS_LIMIT_HITS, path, hitsBelow));
+    }
+
+    private long total(Counter counter, CgroupPath path, long below) throws KernelException {
+        long own = counter.read(tree.of(counter.controller(), path));
         return version() == CgroupVersion.V1 ? own + below : Math.max(own, below);
     }
 

@@ -35,11 +35,20 @@ final class V2Writer {
     Convergence converge() {
         for (CgroupTarget target : parentsFirst) {
             if (pass.make(tree, target.path())) {
-                controllers.enableFor(target.path());
-                settle(new Differences(tree, target, pass));
+                settle(compare(target));
             }
         }
         return pass.result();
+    }
+
+    /** A cgroup that has all its files has its controllers, which spares most passes a walk up the tree. */
+    private Differences compare(CgroupTarget target) {
+        Differences files = new Differences(tree, target, pass);
+        if (files.lacksFiles()) {
+            controllers.enableFor(target.path());
+            files.lookForAbsentFiles();
+        }
+        return files;
     }
 
     private void settle(Differences files) {

@@ -58,7 +58,8 @@ public final class Descriptor implements AutoCloseable {
 
     private static native int eventfd(int initial, int flags);
 
-    private static native NativeLong read(int fd, byte[] buffer, NativeLong count);
+    // The hot one. JNA converts a NativeLong by calling back into Java, while libffi widens an int to the register.
+    private static native int read(int fd, byte[] buffer, int count);
 
     private static native NativeLong write(int fd, byte[] buffer, NativeLong count);
 
@@ -121,17 +122,17 @@ public final class Descriptor implements AutoCloseable {
 
     /** One read. Returns 0 at the end; fails with EAGAIN in non-blocking mode when there is nothing yet. */
     public int read(byte[] buffer) throws KernelException {
-        return Libc.call(
-                "read " + name,
-                () -> read(number(), buffer, new NativeLong(buffer.length)).longValue());
+        return Libc.call("read " + name, () -> read(number(), buffer, buffer.length));
     }
 
     /** Everything up to the end, as UTF-8. */
     public String readAll() throws KernelException {
         ByteArrayOutputStream text = new ByteArrayOutputStream();
-        byte[] buffer = new byte[4096];
+        // JNA copies the whole buffer in and out, and most files hold one word.
+        byte[] buffer = new byte[64];
         for (int count = read(buffer); count > 0; count = read(buffer)) {
             text.write(buffer, 0, count);
+            buffer = count == buffer.length && count < 4096 ? new byte[4096] : buffer;
         }
         return text.toString(UTF_8);
     }

@@ -14,6 +14,8 @@ import java.nio.file.Path;
 public final class SystemClock implements Clock {
     private static final Path BOOT_ID = Path.of("/proc/sys/kernel/random/boot_id");
 
+    private volatile String bootId = "";
+
     @Override
     public Moment now() {
         return new Moment(BootTime.millis(), System.currentTimeMillis());
@@ -21,11 +23,14 @@ public final class SystemClock implements Clock {
 
     @Override
     public String bootId() {
-        try {
-            return Files.readString(BOOT_ID).strip();
-        } catch (IOException e) {
-            throw new UncheckedIOException("cannot read " + BOOT_ID, e);
+        if (bootId.isEmpty()) {
+            try {
+                bootId = Files.readString(BOOT_ID).strip();
+            } catch (IOException e) {
+                throw new UncheckedIOException("cannot read " + BOOT_ID, e);
+            }
         }
+        return bootId;
     }
 
     private static final class BootTime {

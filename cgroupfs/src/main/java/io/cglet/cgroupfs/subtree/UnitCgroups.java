@@ -27,6 +27,7 @@ import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 
 /**
  * Cgroups that are systemd's slices and scopes. Values are written directly, at once and in a safe order, and systemd
@@ -47,7 +48,7 @@ final class UnitCgroups implements Cgroups {
 
     @Override
     public Convergence converge(List<CgroupTarget> parentsFirst) {
-        Convergence result = direct.converge(parentsFirst);
+        Convergence result = write(parentsFirst);
         List<Convergence.Change> changes = new ArrayList<>(result.changes());
         List<Convergence.Failure> failures = new ArrayList<>(result.failures());
         for (CgroupTarget target : parentsFirst) {
@@ -67,6 +68,25 @@ final class UnitCgroups implements Cgroups {
             queue.set(path, properties);
         }
         return new Convergence(result.created(), changes, result.heldBack(), failures);
+    }
+
+    /**
+     * While systemd sets up a slice, it takes the controllers from the children that it has yet to hear of. That can fall
+     * between their enabling and a write, so only what fails twice is a failure.
+     */
+    private Convergence write(List<CgroupTarget> parentsFirst) {
+        Convergence first = direct.converge(parentsFirst);
+        if (first.failures().isEmpty()) {
+            return first;
+        }
+        Convergence second = direct.converge(parentsFirst);
+        return new Convergence(
+                Stream.concat(first.created().stream(), second.created().stream())
+                        .toList(),
+                Stream.concat(first.changes().stream(), second.changes().stream())
+                        .toList(),
+                second.heldBack(),
+                second.failures());
     }
 
     /** A scope is a unit only from when a container runtime has put a process in it. */

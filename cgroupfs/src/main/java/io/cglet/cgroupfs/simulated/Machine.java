@@ -77,7 +77,23 @@ final class Machine {
             before.leaders.remove(pid);
         }
         node.leaders.add(pid);
+        forgetSomeEnded(node);
         deliverHeldKills();
+    }
+
+    /**
+     * A cgroup that lasts and is never listed, such as that of the shims, would keep every family that ended in it. Two
+     * looks for each newcomer outrun the arrivals, at a cost that does not grow with the cgroup.
+     */
+    private void forgetSomeEnded(Node node) {
+        for (int leader : node.leaders.stream().limit(2).toList()) {
+            node.leaders.remove(leader);
+            if (processes.isAlive(leader) || !processes.family(leader).isEmpty()) {
+                node.leaders.add(leader);
+            } else {
+                places(node).remove(leader);
+            }
+        }
     }
 
     Set<Integer> members(Node node) {
@@ -106,8 +122,11 @@ final class Machine {
     Node placeOf(Node root, int pid) {
         Map<Integer, Node> places = places(root);
         Node asLeader = places.get(pid);
-        if (asLeader != null && processes.family(pid).contains(pid)) {
+        if (asLeader != null && processes.leadsFamily(pid)) {
             return asLeader;
+        }
+        if (!processes.mayBeInFamily(pid)) {
+            return root;
         }
         return places.entrySet().stream()
                 .filter(place -> processes.family(place.getKey()).contains(pid))

@@ -7,8 +7,8 @@ import io.cglet.cgroupfs.IdSet;
 import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -21,7 +21,9 @@ final class Node {
     final CgroupPath path;
     final @Nullable Node parent;
     final Map<String, Node> children = new HashMap<>();
-    final Set<Integer> leaders = new HashSet<>();
+    /** The one that was looked at longest ago comes first. */
+    final Set<Integer> leaders = new LinkedHashSet<>();
+
     /** On v1, the hierarchy's controllers. */
     final Set<Controller> enabledForChildren = EnumSet.noneOf(Controller.class);
 

@@ -18,6 +18,16 @@ public interface ProcessTable {
     /** The living among a followed process and what it has started. Once empty, it stays so. */
     Set<Integer> family(int leader);
 
+    /** Whether a leader is still among its own family. */
+    default boolean leadsFamily(int pid) {
+        return family(pid).contains(pid);
+    }
+
+    /** False only for a process that is in no family, which spares a search through all of them. */
+    default boolean mayBeInFamily(int pid) {
+        return true;
+    }
+
     /** Sends SIGKILL to one member of a family. */
     void kill(int pid);
 }

@@ -21,6 +21,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class RealProcessTable implements ProcessTable {
     private static final long FRESH_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
+    private static final long STALE_NANOS = TimeUnit.SECONDS.toNanos(5);
     private static final long STRANGERS_KEPT_NANOS = TimeUnit.SECONDS.toNanos(1);
 
     private final int self = (int) ProcessHandle.current().pid();
@@ -79,6 +80,21 @@ final class RealProcessTable implements ProcessTable {
             byLeader.remove(leader);
         }
         return Set.copyOf(family.startTicksByMember().keySet());
+    }
+
+    /** The answer needs no scan, but one now and then finds the children that are about to get away. */
+    @Override
+    public synchronized boolean leadsFamily(int pid) {
+        if (System.nanoTime() - scannedAt >= STALE_NANOS) {
+            scan();
+        }
+        return pid == self || (byLeader.containsKey(pid) && isLivingMember(pid));
+    }
+
+    @Override
+    public synchronized boolean mayBeInFamily(int pid) {
+        strangers.remove(pid); // its number may have been used again
+        return pid == self || classify(pid) != null;
     }
 
     @Override

@@ -9,6 +9,7 @@ public final class ApiFailure extends IOException {
     static final int NOT_FOUND = 404;
     static final int CONFLICT = 409;
     static final int GONE = 410;
+    static final int INTERNAL_ERROR = 500;
 
     private static final long serialVersionUID = 1L;
 

@@ -70,7 +70,11 @@ public final class Certificates {
     public static void store(Path file, String content) throws IOException {
         Path folder = Files.createDirectories(file.toAbsolutePath().resolveSibling(""));
         Path draft = Files.createTempFile(folder, ".", ".new");
-        StoredFiles.flush(Files.writeString(draft, content));
-        StoredFiles.flush(Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE));
+        try {
+            StoredFiles.flush(Files.writeString(draft, content));
+            StoredFiles.flush(Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE));
+        } finally {
+            Files.deleteIfExists(draft);
+        }
     }
 }

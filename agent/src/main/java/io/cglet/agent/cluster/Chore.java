@@ -15,6 +15,9 @@ final class Chore {
     private final Retries retries = new Retries();
     private final AtomicBoolean pending = new AtomicBoolean();
 
+    /** Whether the wait after a failure is on. A request made during the failed try may fall due within it. */
+    private boolean resting;
+
     /** {@code what} is a verb phrase, for the report of a failure. */
     Chore(String what, Worker worker, Outages outages, Io.Task work) {
         this.what = what;
@@ -37,14 +40,22 @@ final class Chore {
     }
 
     private void run() {
+        if (resting) {
+            return;
+        }
         pending.set(false);
         try {
             work.run();
             retries.reset();
             outages.over(what);
         } catch (IOException | UncheckedIOException e) {
+            resting = true;
+            pending.set(true);
+            worker.later(retries.after(e), () -> {
+                resting = false;
+                run();
+            });
             outages.report(what, e);
-            request(retries.after(e));
         }
     }
 }

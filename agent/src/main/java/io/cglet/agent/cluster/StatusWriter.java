@@ -11,6 +11,7 @@ import io.cglet.cgroupfs.time.Clock;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -24,6 +25,7 @@ final class StatusWriter {
     private static final Duration GATHER = Duration.ofMillis(100);
 
     private static final Duration AFTER_REFUSAL = Duration.ofSeconds(30);
+    private static final Duration AFTER_INTERNAL_ERROR = Duration.ofSeconds(5);
 
     /** The last write to one pod: what was wanted, and the server's version of the pod afterwards. */
     private record Written(String uid, ObjectNode wanted, ObjectNode became, long version) {}
@@ -69,14 +71,19 @@ final class StatusWriter {
                     write(key);
                     outages.over(what(key));
                 }
-            } catch (ApiFailure e) {
-                if (e.isPassing()) {
+            } catch (IOException e) {
+                if (!(e instanceof ApiFailure failure) || concernsEveryPod(failure)) {
                     dirty.add(key);
                     throw e;
                 }
-                refused(key, e);
+                refused(key, failure);
             }
         }
+    }
+
+    /** An internal error is also what one pod gets whose webhook is down, and that may wait for another's status. */
+    private static boolean concernsEveryPod(ApiFailure failure) {
+        return failure.isPassing() && failure.code() != ApiFailure.INTERNAL_ERROR;
     }
 
     private static String what(PodKey key) {
@@ -90,8 +97,10 @@ final class StatusWriter {
                         && source.pods().objects().containsKey(key));
         if (!overtaken) {
             outages.report(what(key), failure);
-            refusedUntil.put(key, clock.now().plus(AFTER_REFUSAL));
-            worker.later(AFTER_REFUSAL, () -> touch(key));
+            Duration wait = Collections.max(
+                    List.of(failure.isPassing() ? AFTER_INTERNAL_ERROR : AFTER_REFUSAL, failure.retryAfter()));
+            refusedUntil.put(key, clock.now().plus(wait));
+            worker.later(wait, () -> touch(key));
         }
     }
 

@@ -12,7 +12,9 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.Deque;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
@@ -32,6 +34,9 @@ final class FakeApi implements Api, Worker {
     /** JSON, or a failure. With none left, the answer is the request's body. */
     final Deque<Object> answers = new ArrayDeque<>();
 
+    /** Requests that always fail, ahead of any answer. */
+    final Map<String, ApiFailure> failing = new HashMap<>();
+
     final List<Watch> watches = new ArrayList<>();
     final Reflector.Context context =
             new Reflector.Context(this, this, new Outages(new EventLog(clock, "node", events::add)), clock);
@@ -48,6 +53,9 @@ final class FakeApi implements Api, Worker {
     @Override
     public CompletableFuture<JsonNode> send(String method, String path, Optional<JsonNode> body, Duration patience) {
         requests.add(method + " " + path);
+        if (failing.containsKey(method + " " + path)) {
+            return CompletableFuture.failedFuture(failing.get(method + " " + path));
+        }
         Object answer = answers.isEmpty() ? body.orElseThrow().toString() : answers.remove();
         return answer instanceof ApiFailure failure
                 ? CompletableFuture.failedFuture(failure)

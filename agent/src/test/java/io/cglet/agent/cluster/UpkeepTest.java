@@ -1,6 +1,7 @@
 package io.cglet.agent.cluster;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
@@ -9,14 +10,17 @@ import io.cglet.agent.api.Pod;
 import io.cglet.agent.api.PodKey;
 import io.cglet.agent.events.EventLog;
 import io.cglet.agent.source.ClusterPods;
+import io.cglet.agent.state.Folders;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -89,6 +93,58 @@ class UpkeepTest {
                 .map(it -> it.split(" ", -1)[0])
                 .containsExactly("GET", "POST", "PUT", "PUT", "GET", "PUT", "PUT");
         assertThat(recoveries).hasSize(1);
+    }
+
+    @Test
+    void aLeaseThatFailsIsTriedSoonerAtFirstAndThenAsOftenAsItIsDue() {
+        api.answers.addAll(Collections.nCopies(100, FakeApi.failure(0, 0)));
+        new LeaseKeeper(api.context, "node", Duration.ofSeconds(40), nothing, () -> {}).start();
+
+        api.advanceSeconds(5);
+        assertThat(api.requests).hasSize(3);
+
+        api.advanceSeconds(55);
+        api.requests.clear();
+        api.advanceSeconds(100);
+        assertThat(api.requests).hasSize(10);
+    }
+
+    @Test
+    void aLeaseWaitsForAsLongAsTheServerAsks() {
+        api.answers.addAll(List.of(FakeApi.failure(429, 25), "{}"));
+        new LeaseKeeper(api.context, "node", Duration.ofSeconds(40), nothing, () -> {}).start();
+
+        api.advanceSeconds(24);
+        assertThat(api.requests).hasSize(1);
+
+        api.advanceSeconds(1);
+        assertThat(api.requests).map(it -> it.split(" ", -1)[0]).containsExactly("GET", "GET", "PUT");
+    }
+
+    @Test
+    void newsThatComesDuringAFailingTryDoesNotCutTheWaitShort() {
+        AtomicReference<Chore> chore = new AtomicReference<>();
+        api.answers.addAll(Collections.nCopies(100, FakeApi.failure(429, 60)));
+        chore.set(new Chore("try", api, api.context.outages(), () -> {
+            chore.get().request(Duration.ofSeconds(1));
+            api.get("/busy");
+        }));
+        chore.get().request(Duration.ZERO);
+
+        api.advanceSeconds(59);
+        assertThat(api.requests).hasSize(1);
+
+        api.advanceSeconds(1);
+        assertThat(api.requests).hasSize(2);
+    }
+
+    @Test
+    void aKeyThatCannotBeStoredLeavesNoDraft(@TempDir Path folder) throws IOException {
+        Path taken = Files.createDirectory(folder.resolve("client.pem"));
+
+        assertThatThrownBy(() -> Certificates.store(taken, "key")).isInstanceOf(IOException.class);
+
+        assertThat(Folders.list(folder)).containsExactly(taken);
     }
 
     @Test

@@ -1,27 +1,17 @@
 package io.cglet.agent.inspect;
 
-import io.cglet.agent.config.NodeConfig;
 import io.cglet.agent.events.Event;
 import io.cglet.agent.events.EventStore;
 import io.cglet.agent.inspect.Occupant.Kind;
 import io.cglet.agent.inspect.Occupant.Manager;
 import io.cglet.agent.lifecycle.PodState;
 import io.cglet.agent.lifecycle.Progress;
-import io.cglet.agent.resources.NodeResources;
-import io.cglet.agent.resources.ResourcePlanner;
 import io.cglet.agent.state.Departure;
 import io.cglet.agent.state.Failures;
 import io.cglet.agent.state.PodStore;
 import io.cglet.agent.state.StateDir;
-import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupPath;
-import io.cglet.cgroupfs.CgroupVersion;
-import io.cglet.cgroupfs.ControlValue;
-import io.cglet.cgroupfs.Cpuset;
-import io.cglet.cgroupfs.Setting;
-import io.cglet.cgroupfs.machine.BlockDevices;
 import io.cglet.cgroupfs.stats.CgroupStats;
-import io.cglet.cgroupfs.stats.ProcessReader;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -30,13 +20,12 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.OptionalInt;
 import java.util.Set;
 import java.util.function.LongSupplier;
 
 /** Explains one target. It starts watching when it is made, so let some time pass before {@link #finish}. */
 public final class Examination {
-    private static final int MOST_PROCESSES = 500;
+
     private static final int MOST_EVENTS = 5;
 
     private final Target target;
@@ -99,14 +88,12 @@ public final class Examination {
         state.ifPresent(it -> found.addAll(
                 LifeDiagnoses.of(it, subject.container(), host.policy(folder).backOff(), now)));
         endedRuns().forEach(run -> found.addAll(LifeDiagnoses.ofKubelet(subject.name(), run, now)));
+        Sections maker = new Sections(host, folder, spec, state);
         List<Explanation.Section> sections = new ArrayList<>();
         for (Occupant part : parts) {
             Optional<Scene> scene = Optional.ofNullable(scenes.get(part.path()));
-            Optional<Intent> intent =
-                    intent(part, spec, folder, state.map(PodState::pins).orElse(Map.of()));
-            Values values = new Values(
-                    part, host.cgroups().version(), host.machine().pageSize(), intent, written(part, intent), scene);
-            Explanation.Section section = section(part, values.list(), scene, state);
+            Values values = maker.valuesOf(part, scene);
+            Explanation.Section section = maker.of(part, values.list(), scene);
             sections.add(section);
             values.differences(section.values()).ifPresent(found::add);
             // A container's scene includes its pod, which needs one of its own only when it has no container left.
@@ -162,70 +149,6 @@ public final class Examination {
                 .reduce((earlier, later) -> later)
                 .map(it -> diagnosis.withEvidence(it.message()))
                 .orElse(diagnosis);
-    }
-
-    /** The files that every cgroup has, and those that only a plan names, such as for one size of huge page. */
-    private List<ControlValue> written(Occupant part, Optional<Intent> intent) {
-        Bytes pageSize = host.machine().pageSize();
-        CgroupPath path = part.kind() == Kind.CONTAINER ? inventory.limited(part.path()) : part.path();
-        List<ControlValue> values = new ArrayList<>(host.cgroups().controlValues(path, pageSize));
-        intent.stream()
-                .flatMap(it -> host.cgroups().version().render(it.plan().settings(), pageSize).stream())
-                .filter(it -> it.setting() == Setting.HUGE_PAGES_MAX || it.setting() == Setting.CPUSET)
-                .forEach(it -> host.cgroups().controlValue(path, it).ifPresent(values::add));
-        return values;
-    }
-
-    private Optional<Intent> intent(
-            Occupant part, Optional<PodSource> spec, StateDir folder, Map<String, Cpuset> pins) {
-        CgroupVersion version = host.cgroups().version();
-        if (part.manager() == Manager.CGLET) {
-            return spec.flatMap(
-                    it -> Intent.ofSpec(part, it, host.policy(folder).planner(version), pins));
-        }
-        if (part.manager() != Manager.KUBELET) {
-            return Optional.empty();
-        }
-        return spec.flatMap(it -> Intent.ofSpec(part, it, kubeletPlanner(version), pins))
-                .or(() -> part.containerId()
-                        .filter(id -> part.kind() == Kind.CONTAINER)
-                        .flatMap(inventory.runtimes()::criResources)
-                        .map(Intent::ofRuntime));
-    }
-
-    private ResourcePlanner kubeletPlanner(CgroupVersion version) {
-        return new ResourcePlanner(
-                inventory.staticPods().config().orElse(NodeConfig.DEFAULTS),
-                NodeResources.of(host.machine()),
-                version,
-                BlockDevices::diskOf);
-    }
-
-    private Explanation.Section section(
-            Occupant part, List<Explanation.Value> values, Optional<Scene> scene, Optional<PodState> state) {
-        Optional<Observation> measured = scene.filter(it -> !host.simulated()).map(Scene::subject);
-        List<ProcessReader.Summary> processes = part.kind() == Kind.POD
-                ? List.of()
-                : host.cgroups().subtree(part.path()).stream()
-                        .flatMap(path -> host.cgroups().processes(path).stream())
-                        .distinct()
-                        .limit(MOST_PROCESSES)
-                        .flatMap(pid -> host.cgroups().processReader().summary(pid).stream())
-                        .sorted(Comparator.comparing(ProcessReader.Summary::resident)
-                                .reversed())
-                        .toList();
-        OptionalInt restarts = state.isPresent() && part.container().isPresent()
-                ? OptionalInt.of(state.get().container(part.container().get()).restartCount())
-                : inventory.restarts(part);
-        return new Explanation.Section(
-                part,
-                scene.isPresent(),
-                inventory.image(part),
-                restarts,
-                values,
-                measured.map(Observation::after),
-                measured.flatMap(Observation::rates),
-                processes);
     }
 
     /** The containers of a kubelet's pod whose latest run has failed. */

@@ -1,0 +1,101 @@
+package io.cglet.agent.inspect;
+
+import io.cglet.agent.config.NodeConfig;
+import io.cglet.agent.inspect.Occupant.Kind;
+import io.cglet.agent.inspect.Occupant.Manager;
+import io.cglet.agent.lifecycle.PodState;
+import io.cglet.agent.resources.NodeResources;
+import io.cglet.agent.resources.ResourcePlanner;
+import io.cglet.agent.state.StateDir;
+import io.cglet.cgroupfs.Bytes;
+import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.CgroupVersion;
+import io.cglet.cgroupfs.ControlValue;
+import io.cglet.cgroupfs.Cpuset;
+import io.cglet.cgroupfs.Setting;
+import io.cglet.cgroupfs.machine.BlockDevices;
+import io.cglet.cgroupfs.stats.ProcessReader;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
+
+/**
+ * Makes an explanation's section for one cgroup: what it holds beside what it should, its use and its processes.
+ *
+ * @param folder of the agent whose pod is examined
+ */
+record Sections(Host host, StateDir folder, Optional<PodSource> spec, Optional<PodState> state) {
+    private static final int MOST_PROCESSES = 500;
+
+    Values valuesOf(Occupant part, Optional<Scene> scene) {
+        Optional<Intent> intent = intent(part);
+        return new Values(
+                part, host.cgroups().version(), host.machine().pageSize(), intent, written(part, intent), scene);
+    }
+
+    /** The files that every cgroup has, and those that only a plan names, such as for one size of huge page. */
+    private List<ControlValue> written(Occupant part, Optional<Intent> intent) {
+        Bytes pageSize = host.machine().pageSize();
+        CgroupPath path = part.kind() == Kind.CONTAINER ? host.inventory().limited(part.path()) : part.path();
+        List<ControlValue> values = new ArrayList<>(host.cgroups().controlValues(path, pageSize));
+        intent.stream()
+                .flatMap(it -> host.cgroups().version().render(it.plan().settings(), pageSize).stream())
+                .filter(it -> it.setting() == Setting.HUGE_PAGES_MAX || it.setting() == Setting.CPUSET)
+                .forEach(it -> host.cgroups().controlValue(path, it).ifPresent(values::add));
+        return values;
+    }
+
+    private Optional<Intent> intent(Occupant part) {
+        Map<String, Cpuset> pins = state.map(PodState::pins).orElse(Map.of());
+        CgroupVersion version = host.cgroups().version();
+        if (part.manager() == Manager.CGLET) {
+            return spec.flatMap(
+                    it -> Intent.ofSpec(part, it, host.policy(folder).planner(version), pins));
+        }
+        if (part.manager() != Manager.KUBELET) {
+            return Optional.empty();
+        }
+        return spec.flatMap(it -> Intent.ofSpec(part, it, kubeletPlanner(version), pins))
+                .or(() -> part.containerId()
+                        .filter(id -> part.kind() == Kind.CONTAINER)
+                        .flatMap(host.inventory().runtimes()::criResources)
+                        .map(Intent::ofRuntime));
+    }
+
+    private ResourcePlanner kubeletPlanner(CgroupVersion version) {
+        return new ResourcePlanner(
+                host.inventory().kubeletConfig().orElse(NodeConfig.DEFAULTS),
+                NodeResources.of(host.machine()),
+                version,
+                BlockDevices::diskOf);
+    }
+
+    Explanation.Section of(Occupant part, List<Explanation.Value> values, Optional<Scene> scene) {
+        Optional<Observation> measured = scene.filter(it -> !host.simulated()).map(Scene::subject);
+        List<ProcessReader.Summary> processes = part.kind() == Kind.POD
+                ? List.of()
+                : host.cgroups().subtree(part.path()).stream()
+                        .flatMap(path -> host.cgroups().processes(path).stream())
+                        .distinct()
+                        .limit(MOST_PROCESSES)
+                        .flatMap(pid -> host.cgroups().processReader().summary(pid).stream())
+                        .sorted(Comparator.comparing(ProcessReader.Summary::resident)
+                                .reversed())
+                        .toList();
+        OptionalInt restarts = state.isPresent() && part.container().isPresent()
+                ? OptionalInt.of(state.get().container(part.container().get()).restartCount())
+                : host.inventory().restarts(part);
+        return new Explanation.Section(
+                part,
+                scene.isPresent(),
+                host.inventory().image(part),
+                restarts,
+                values,
+                measured.map(Observation::after),
+                measured.flatMap(Observation::rates),
+                processes);
+    }
+}

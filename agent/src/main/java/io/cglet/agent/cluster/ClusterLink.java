@@ -50,7 +50,7 @@ public final class ClusterLink implements Closeable {
         Outages outages = new Outages(events);
         credentials = new Credentials(membership, name, stateDir, config.rotatesCertificate(), clock, events);
         Api api = credentials.api();
-        cache = new ClusterCache(stateDir.cluster(), this::warn);
+        cache = new ClusterCache(stateDir.cluster(), events::stateWarning);
         cached = cache.load();
         node.offer(cached);
 
@@ -88,10 +88,6 @@ public final class ClusterLink implements Closeable {
         }
     }
 
-    private void warn(String message) {
-        events.warning(events.node(), "StateWarning", message);
-    }
-
     public String server() {
         return credentials.api().server();
     }
@@ -125,7 +121,7 @@ public final class ClusterLink implements Closeable {
                 cached = pods;
             }
         } catch (IOException e) {
-            warn("cannot store what the cluster's pods refer to: " + Failures.describe(e));
+            events.stateWarning("cannot store what the cluster's pods refer to: " + Failures.describe(e));
         }
     }
 

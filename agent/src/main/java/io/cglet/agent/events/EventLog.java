@@ -43,6 +43,11 @@ public final class EventLog {
         add(subject, true, reason, message);
     }
 
+    /** For trouble with the agent's own files, which it goes on in spite of. */
+    public void stateWarning(String message) {
+        warning(node, "StateWarning", message);
+    }
+
     /** A kill is never taken for a repeat of another. A count above 1 is for kills that cannot be told apart. */
     public synchronized void oomKilled(Subject subject, String message, OomKill kill, int count, Moment at) {
         revision++;

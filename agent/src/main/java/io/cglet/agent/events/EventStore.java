@@ -60,7 +60,7 @@ public final class EventStore {
         this.file = stateDir.events();
         this.clock = clock;
         this.background = background;
-        Consumer<String> warnings = message -> log.warning(log.node(), "StateWarning", message);
+        Consumer<String> warnings = log::stateWarning;
         trouble = new WriteTrouble("events", warnings);
         writtenAt = clock.now();
         syncAt = writtenAt;

@@ -47,7 +47,7 @@ public final class HistoryWriter {
         beforeKills = new Segments(folder, Shelf.KILLS);
         this.events = events;
         this.clock = clock;
-        trouble = new WriteTrouble("history", message -> events.warning(events.node(), "StateWarning", message));
+        trouble = new WriteTrouble("history", events::stateWarning);
         seenRevision = events.revision();
         fineAt = clock.now().plus(FINE_WRITES);
         coarseAt = clock.now().plus(COARSE_STEP);

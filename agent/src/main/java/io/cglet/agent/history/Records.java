@@ -57,7 +57,7 @@ public final class Records implements Closeable {
         this.events = events;
         this.clock = clock;
         store = new EventStore(stateDir, events, clock, task -> eventThread.execute(Threads.reportingFailures(task)));
-        departures = new Departures(stateDir, eventThread, this::warn);
+        departures = new Departures(stateDir, eventThread, events::stateWarning);
         writer = new HistoryWriter(stateDir.history(), events, clock);
         every(eventThread, Sampler.INTERVAL, Sampler.INTERVAL, store::tick);
     }
@@ -75,10 +75,6 @@ public final class Records implements Closeable {
     private static void every(ScheduledExecutorService thread, Duration first, Duration interval, Runnable task) {
         var unused = thread.scheduleWithFixedDelay(
                 Threads.reportingFailures(task), first.toMillis(), interval.toMillis(), TimeUnit.MILLISECONDS);
-    }
-
-    private void warn(String message) {
-        events.warning(events.node(), "StateWarning", message);
     }
 
     public Consumer<Departure> departures() {

@@ -167,8 +167,7 @@ public final class Agent implements Daemon {
                     parts.world().subtree(),
                     options.stateDir(),
                     parts.identity().name());
-            PolicyRecord.keep(
-                    options.stateDir(), policy, message -> events.warning(events.node(), "StateWarning", message));
+            PolicyRecord.keep(options.stateDir(), policy, events::stateWarning);
             loop.execute(() -> {
                 NodeConfig before = reconciler.policy().config();
                 boolean needsRestart = !before.staticPodPath().equals(config.staticPodPath())

@@ -56,7 +56,7 @@ final class IoKeeper {
         this.cgroups = cgroups;
         this.disks = disks;
         this.events = events;
-        Consumer<String> warnings = message -> events.warning(events.node(), "StateWarning", message);
+        Consumer<String> warnings = events::stateWarning;
         file = stateDir.ioLimited();
         files = new StoredFiles<>(Limited.class, FORMAT, warnings);
         trouble = new WriteTrouble("the list of pods with IO limits", warnings);

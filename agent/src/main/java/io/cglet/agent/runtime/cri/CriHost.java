@@ -34,7 +34,7 @@ public record CriHost(
         EventLog events) {
 
     void warn(String message) {
-        events.warning(events.node(), "StateWarning", message);
+        events.stateWarning(message);
     }
 
     /** Completes on a worker. */

@@ -86,7 +86,7 @@ public record PodSpec(
         return Stream.concat(
                 allContainers().stream().flatMap(container -> container.image().stream()),
                 volumes.stream()
-                        .filter(volume -> volume.kind().equals("image"))
+                        .filter(Volume::isImage)
                         .map(volume -> volume.source().path("reference").asText()));
     }
 

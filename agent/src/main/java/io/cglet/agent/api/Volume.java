@@ -26,6 +26,19 @@ public record Volume(String name, String kind, JsonNode source) {
         return kind.equals(EMPTY_DIR) && Nodes.text(source, "medium").isEmpty();
     }
 
+    public boolean isImage() {
+        return kind.equals("image");
+    }
+
+    public boolean isClaim() {
+        return kind.equals("persistentVolumeClaim");
+    }
+
+    /** Whether it is the one with a token that the API server adds to each pod, and that a saved manifest still has. */
+    public boolean isApiAccess() {
+        return kind.equals("projected") && name.startsWith("kube-api-access-");
+    }
+
     /** Whether its files are made from Kubernetes' objects. */
     public boolean isProjected() {
         return List.of("configMap", "secret", "downwardAPI", "projected").contains(kind);

@@ -116,9 +116,7 @@ final class Issuer {
                     }
                 }
                 String claim = volume.source().path("claimName").asText();
-                if (volume.kind().equals("persistentVolumeClaim")
-                        && !held.claims.containsKey(claim)
-                        && held.refusal.isEmpty()) {
+                if (volume.isClaim() && !held.claims.containsKey(claim) && held.refusal.isEmpty()) {
                     bind(pod.key().namespace(), claim, held);
                 }
             }

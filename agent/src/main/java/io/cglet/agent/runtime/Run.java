@@ -55,6 +55,11 @@ public interface Run {
     /** The main process, while it lives. */
     OptionalInt pid();
 
+    /** Cheaper than {@link #pid}, but the process may have died and left its id to another. */
+    default OptionalInt uncheckedPid() {
+        return pid();
+    }
+
     /** What the runtime could not give this run, short of refusing it. */
     List<String> warnings();
 

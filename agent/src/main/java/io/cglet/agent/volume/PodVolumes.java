@@ -44,11 +44,9 @@ public final class PodVolumes {
         this.mounter = mounter;
     }
 
-    /** The API server adds this one to each pod, so a manifest saved from a cluster has it. Alone it means nothing. */
+    /** Without a cluster, the volume for reaching its API server means nothing. */
     public static boolean isLeftOut(Pod pod, Volume volume) {
-        return pod.clusterUid().isEmpty()
-                && volume.kind().equals("projected")
-                && volume.name().startsWith("kube-api-access-");
+        return pod.clusterUid().isEmpty() && volume.isApiAccess();
     }
 
     /** Makes a volume, or brings it up to date, and says where it is. */

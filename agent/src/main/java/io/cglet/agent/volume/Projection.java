@@ -54,11 +54,7 @@ record Projection(Environment environment, Volume volume) {
             add(volume.kind(), volume.source(), files);
         }
         for (String path : files.keySet()) {
-            if (path.isEmpty()
-                    || path.startsWith("/")
-                    || path.startsWith("..")
-                    || path.indexOf('\0') >= 0
-                    || ("/" + path + "/").contains("/../")) {
+            if (path.isEmpty() || path.startsWith("..") || !InnerPaths.staysWithin(path)) {
                 throw new UnresolvedException("the path \"" + path + "\" is not within the volume");
             }
         }

@@ -15,7 +15,7 @@ final class SubPaths {
 
     /** Folders that are missing are made with the volume's mode. The caller closes the result. */
     static Descriptor open(Path volume, String subPath) throws IOException {
-        if (subPath.startsWith("/") || subPath.indexOf('\0') >= 0 || ("/" + subPath + "/").contains("/../")) {
+        if (!InnerPaths.staysWithin(subPath)) {
             throw new IOException("the subPath \"" + subPath + "\" must be relative, and have no \"..\"");
         }
         Path top = volume.toRealPath();

@@ -37,10 +37,6 @@ record Confinement(Pod pod, StateDir stateDir, ImageConfig settings, OptionalLon
             List.of("/proc/bus", "/proc/fs", "/proc/irq", "/proc/sys", "/proc/sysrq-trigger");
     private static final String APPARMOR_ANNOTATION = "container.apparmor.security.beta.kubernetes.io/";
 
-    static boolean hasOwnUsers(Pod pod) {
-        return !pod.document().at("/spec/hostUsers").asBoolean(true);
-    }
-
     List<Cri.IdRange> idRanges() {
         return userRange.stream()
                 .mapToObj(first -> Cri.IdRange.newBuilder()
@@ -71,19 +67,15 @@ record Confinement(Pod pod, StateDir stateDir, ImageConfig settings, OptionalLon
                 .toList();
     }
 
-    private static boolean hasStrictGroups(JsonNode spec) {
-        return spec.at("/securityContext/supplementalGroupsPolicy").asText().equals("Strict");
-    }
-
     Cri.SandboxSecurity ofSandbox() {
         JsonNode spec = pod.document().path("spec");
         PodSecurityContext context = pod.spec().securityContext();
         Cri.SandboxSecurity.Builder security = Cri.SandboxSecurity.newBuilder()
                 .setNamespaces(namespaces(spec))
-                .setPrivileged(CriSupport.isPrivileged(spec))
+                .setPrivileged(PodFields.isPrivileged(spec))
                 .setSeccomp(Cri.Profile.newBuilder().setKind(Cri.Profile.Kind.RUNTIME_DEFAULT))
                 .addAllGroups(groups())
-                .setStrictGroups(hasStrictGroups(spec));
+                .setStrictGroups(PodFields.hasStrictGroups(spec));
         // containerd refuses a group without a user.
         context.runAsUser().ifPresent(user -> {
             security.setUser(Calls.number(user));
@@ -97,7 +89,7 @@ record Confinement(Pod pod, StateDir stateDir, ImageConfig settings, OptionalLon
         JsonNode spec = pod.document().path("spec");
         // What the container sets lies over what the pod does.
         ObjectNode context = JsonNodeFactory.instance.objectNode();
-        Stream.of(spec, CriSupport.jsonOf(pod, name))
+        Stream.of(spec, PodFields.jsonOf(pod, name))
                 .flatMap(it -> it.path("securityContext").propertyStream())
                 .forEach(it -> context.set(it.getKey(), it.getValue()));
 
@@ -107,7 +99,7 @@ record Confinement(Pod pod, StateDir stateDir, ImageConfig settings, OptionalLon
                 .setReadOnlyRoot(context.path("readOnlyRootFilesystem").asBoolean())
                 .setNoNewPrivileges(!context.path("allowPrivilegeEscalation").asBoolean(true))
                 .addAllGroups(groups())
-                .setStrictGroups(hasStrictGroups(spec))
+                .setStrictGroups(PodFields.hasStrictGroups(spec))
                 .setCapabilities(Cri.ContainerSecurity.Capabilities.newBuilder()
                         .addAllAdd(capabilities(context.at("/capabilities/add")))
                         .addAllDrop(capabilities(context.at("/capabilities/drop"))))
@@ -123,7 +115,7 @@ record Confinement(Pod pod, StateDir stateDir, ImageConfig settings, OptionalLon
         if (!context.path("procMount").asText().equals("Unmasked")) {
             security.addAllMaskedPaths(MASKED).addAllReadOnlyPaths(READ_ONLY);
         }
-        profile(CriSupport.jsonOf(pod, name).at("/securityContext/appArmorProfile"), it -> it)
+        profile(PodFields.jsonOf(pod, name).at("/securityContext/appArmorProfile"), it -> it)
                 .or(() -> annotatedAppArmor(name))
                 .or(() -> profile(context.path("appArmorProfile"), it -> it))
                 .ifPresent(security::setApparmor);

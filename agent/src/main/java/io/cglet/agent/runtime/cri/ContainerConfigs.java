@@ -43,7 +43,7 @@ record ContainerConfigs(
     /** Mounts the container's subPaths, for the caller to release. */
     Cri.ContainerConfig build(CriFiles files) throws IOException {
         ContainerId id = launch.id();
-        JsonNode json = CriSupport.jsonOf(ready.context().pod(), id.container());
+        JsonNode json = PodFields.jsonOf(ready.context().pod(), id.container());
         Confinement confinement = new Confinement(
                 ready.context().pod(), host.stateDir(), settings, ready.placed().userRange());
         Cri.ContainerConfig.Builder config = Cri.ContainerConfig.newBuilder()
@@ -107,7 +107,7 @@ record ContainerConfigs(
     private List<Cri.Mount.Builder> mounts(JsonNode json, CriFiles files) throws IOException {
         List<Cri.Mount.Builder> mounts = new ArrayList<>();
         List<Cri.Mount.Builder> projected = new ArrayList<>();
-        List<Volume> usable = CriSupport.mounted(ready.context().pod());
+        List<Volume> usable = PodFields.mounted(ready.context().pod());
         for (JsonNode mount : json.path("volumeMounts")) {
             Optional<Volume> volume = usable.stream()
                     .filter(it -> it.name().equals(mount.path("name").asText()))
@@ -159,11 +159,11 @@ record ContainerConfigs(
     }
 
     private Cri.Mount.Builder mount(JsonNode json, Volume volume, int index) throws IOException {
-        boolean isImage = volume.kind().equals("image");
+
         boolean readOnly = json.path("readOnly").asBoolean()
                 || volume.source().path("readOnly").asBoolean()
                 || volume.isProjected()
-                || isImage;
+                || volume.isImage();
         Cri.Mount.Builder mount = Cri.Mount.newBuilder()
                 .setContainerPath(("/" + json.path("mountPath").asText()).replaceFirst("^//", "/"))
                 .setReadOnly(readOnly)
@@ -178,7 +178,7 @@ record ContainerConfigs(
                             default -> Cri.Mount.Propagation.PRIVATE;
                         });
         String subPath = subPath(json);
-        if (isImage) {
+        if (volume.isImage()) {
             Cri.Image image = Objects.requireNonNull(
                     ready.images().get(volume.source().path("reference").asText()));
             return mount.setImage(Cri.ImageSpec.newBuilder().setImage(image.getId()))

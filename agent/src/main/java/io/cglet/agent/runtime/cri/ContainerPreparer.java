@@ -29,12 +29,12 @@ record ContainerPreparer(
     record Ready(PodContext context, CriPod.Placed placed, RuntimeFacts facts, Map<String, Cri.Image> images) {}
 
     CompletableFuture<Ready> prepare(Optional<Ready> unused) {
-        JsonNode json = CriSupport.jsonOf(context.pod(), container.name());
+        JsonNode json = PodFields.jsonOf(context.pod(), container.name());
         Map<String, String> policies = new LinkedHashMap<>();
         policies.put(container.image().orElse(""), json.path("imagePullPolicy").asText());
         List<String> mounted = json.path("volumeMounts").findValuesAsText("name");
         for (Volume volume : context.pod().spec().volumes()) {
-            if (volume.kind().equals("image") && mounted.contains(volume.name())) {
+            if (volume.isImage() && mounted.contains(volume.name())) {
                 String reference = volume.source().path("reference").asText();
                 boolean latest = ImageName.parse(reference)
                         .filter(name -> name.version().equals(":latest"))

@@ -127,7 +127,7 @@ final class CriPod {
             }
             used = true;
             Map<String, Path> paths = setUpVolumes(context);
-            OptionalLong users = Confinement.hasOwnUsers(context.pod())
+            OptionalLong users = PodFields.hasOwnUsers(context.pod())
                     ? OptionalLong.of(freeUserRange.getAsLong())
                     : OptionalLong.empty();
             IntFunction<Cri.SandboxConfig> config =
@@ -149,8 +149,8 @@ final class CriPod {
         Map<String, Path> paths = new HashMap<>();
         try {
             Files.createDirectories(folder);
-            for (Volume volume : CriSupport.mounted(context.pod())) {
-                if (!volume.kind().equals("image")) {
+            for (Volume volume : PodFields.mounted(context.pod())) {
+                if (!volume.isImage()) {
                     paths.put(
                             volume.name(),
                             volumes.setUp(context.environment(List.of()), volume, context.memoryBytes()));
@@ -228,7 +228,7 @@ final class CriPod {
     CompletableFuture<Void> refresh(PodContext context) {
         return inTurn(() -> {
             CompletableFuture<Void> result = CompletableFuture.completedFuture(null);
-            for (Volume volume : CriSupport.mounted(context.pod())) {
+            for (Volume volume : PodFields.mounted(context.pod())) {
                 try {
                     if (volume.isProjected() && sandbox.isPresent()) {
                         volumes.setUp(context.environment(List.of()), volume, context.memoryBytes());

@@ -198,6 +198,11 @@ final class CriRun implements Run {
     }
 
     @Override
+    public OptionalInt uncheckedPid() {
+        return record.main().stream().mapToInt(ProcessId::pid).findFirst();
+    }
+
+    @Override
     public List<String> warnings() {
         return List.of();
     }

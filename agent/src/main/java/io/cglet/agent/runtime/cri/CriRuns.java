@@ -1,7 +1,6 @@
 package io.cglet.agent.runtime.cri;
 
 import io.cglet.agent.config.NodeConfig;
-import io.cglet.agent.loop.Io;
 import io.cglet.agent.runtime.ContainerId;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.state.Failures;
@@ -96,7 +95,11 @@ final class CriRuns {
             CriFiles files = CriFiles.of(host.stateDir(), run.id());
             File log = files.log().toFile();
             if (log.length() >= limits.maxBytes()) {
-                Io.run(() -> rotate(files, limits.maxFiles()));
+                try {
+                    rotate(files, limits.maxFiles());
+                } catch (IOException e) {
+                    reopened.add(CompletableFuture.failedFuture(e)); // the other logs go on
+                }
             }
             if (!log.exists()) {
                 // It fails if the container has just ended or the runtime is down, and is tried again if that matters.

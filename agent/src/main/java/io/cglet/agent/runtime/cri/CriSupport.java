@@ -6,21 +6,18 @@ import io.cglet.agent.api.Quantity;
 import io.cglet.agent.api.Volume;
 import io.cglet.agent.config.ImageConfig;
 import io.cglet.agent.runtime.Support;
+import io.cglet.agent.volume.InnerPaths;
 import io.cglet.agent.volume.PodVolumes;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** Which of a pod's fields cglet passes to a container runtime. What depends on that runtime is in {@link FeatureChecks}. */
 public final class CriSupport {
-    static final List<String> BANDWIDTH = List.of("kubernetes.io/ingress-bandwidth", "kubernetes.io/egress-bandwidth");
 
-    private static final List<String> LISTS = List.of("initContainers", "containers");
     private static final Set<String> VOLUMES =
             Set.of("emptyDir", "hostPath", "configMap", "secret", "downwardAPI", "projected", "image");
 
@@ -41,22 +38,6 @@ public final class CriSupport {
             "nodeName",
             "");
 
-    /** A sandbox is made with these, once. */
-    private static final List<String> OF_SANDBOX = List.of(
-            "hostNetwork",
-            "hostPID",
-            "hostIPC",
-            "hostUsers",
-            "shareProcessNamespace",
-            "hostname",
-            "subdomain",
-            "setHostnameAsFQDN",
-            "dnsPolicy",
-            "dnsConfig",
-            "hostAliases",
-            "runtimeClassName",
-            "securityContext");
-
     private final Pod pod;
     private final JsonNode spec;
     private final List<String> refusals = new ArrayList<>();
@@ -71,65 +52,14 @@ public final class CriSupport {
         CriSupport check = new CriSupport(pod);
         check.checkPod();
         check.refusals.addAll(Sysctls.refusals(check.spec, config.allowedUnsafeSysctls()));
-        mounted(pod).forEach(check::checkVolume);
-        for (String list : LISTS) {
+        PodFields.mounted(pod).forEach(check::checkVolume);
+        for (String list : PodFields.CONTAINER_LISTS) {
             for (int i = 0; i < check.spec.path(list).size(); i++) {
                 check.checkContainer(
                         "spec." + list + "[" + i + "]", check.spec.path(list).path(i));
             }
         }
         return new Support(List.copyOf(check.refusals), List.copyOf(check.ignored));
-    }
-
-    static Stream<JsonNode> containers(JsonNode spec) {
-        return LISTS.stream().flatMap(list -> spec.path(list).valueStream());
-    }
-
-    static JsonNode jsonOf(Pod pod, String container) {
-        return containers(pod.document().path("spec"))
-                .filter(it -> it.path("name").asText().equals(container))
-                .findFirst()
-                .orElseThrow();
-    }
-
-    /** As with the kubelet, a volume that no container mounts is not set up. */
-    static List<Volume> mounted(Pod pod) {
-        Set<String> names = containers(pod.document().path("spec"))
-                .flatMap(it -> it.path("volumeMounts").findValuesAsText("name").stream())
-                .collect(Collectors.toSet());
-        return pod.spec().volumes().stream()
-                .filter(volume -> names.contains(volume.name()) && !PodVolumes.isLeftOut(pod, volume))
-                .toList();
-    }
-
-    static boolean isPrivileged(JsonNode spec) {
-        return containers(spec)
-                .anyMatch(it -> it.at("/securityContext/privileged").asBoolean());
-    }
-
-    static Optional<String> sandboxChange(Pod before, Pod after) {
-        Map<String, Object> old = sandboxParts(before);
-        return sandboxParts(after).entrySet().stream()
-                .filter(part -> !part.getValue().equals(old.get(part.getKey())))
-                .findFirst()
-                .map(part -> "The edit of " + part.getKey() + " needs a new sandbox");
-    }
-
-    private static Map<String, Object> sandboxParts(Pod pod) {
-        JsonNode spec = pod.document().path("spec");
-        Map<String, Object> parts = new TreeMap<>();
-        OF_SANDBOX.forEach(field -> parts.put(
-                field,
-                Support.asksForSomething(spec.path(field)) || field.equals("hostUsers") ? spec.path(field) : ""));
-        BANDWIDTH.forEach(key -> parts.put(key, pod.metadata().annotations().getOrDefault(key, "")));
-        parts.put("privileged", isPrivileged(spec));
-        parts.put(
-                "hostPort",
-                containers(spec)
-                        .flatMap(it -> it.path("ports").valueStream())
-                        .filter(port -> port.path("hostPort").asInt() > 0)
-                        .toList());
-        return parts;
     }
 
     private void checkPod() {
@@ -157,13 +87,13 @@ public final class CriSupport {
         if (spec.at("/os/name").asText().equals("windows")) {
             refusals.add("spec.os.name: this is a Linux machine");
         }
-        if (Confinement.hasOwnUsers(pod)
+        if (PodFields.hasOwnUsers(pod)
                 && Stream.of("hostNetwork", "hostPID", "hostIPC")
                         .anyMatch(field -> spec.path(field).asBoolean())) {
             refusals.add(
                     "spec.hostUsers: a pod with users of its own cannot share the machine's network, processes or IPC");
         }
-        BANDWIDTH.forEach(this::checkBandwidth);
+        PodFields.BANDWIDTH.forEach(this::checkBandwidth);
         checkContext("spec.securityContext", spec.path("securityContext"));
     }
 
@@ -185,9 +115,9 @@ public final class CriSupport {
         String field = "spec.volumes[" + volume.name() + "]." + volume.kind();
         boolean inCluster = pod.clusterUid().isPresent();
         JsonNode sources = volume.source().path("sources");
-        if (volume.kind().equals("persistentVolumeClaim") && !inCluster) {
+        if (volume.isClaim() && !inCluster) {
             refusals.add(field + ": only a cluster binds claims; use a hostPath");
-        } else if (!VOLUMES.contains(volume.kind()) && !volume.kind().equals("persistentVolumeClaim")) {
+        } else if (!VOLUMES.contains(volume.kind()) && !volume.isClaim()) {
             refusals.add(
                     field
                             + ": cglet has no CSI drivers and mounts no network storage; mount it on the machine and use a hostPath");
@@ -211,7 +141,7 @@ public final class CriSupport {
                         + "; use a hostPath");
             }
         }
-        if (container.at("/securityContext/procMount").asText().equals("Unmasked") && !Confinement.hasOwnUsers(pod)) {
+        if (container.at("/securityContext/procMount").asText().equals("Unmasked") && !PodFields.hasOwnUsers(pod)) {
             refusals.add(path + ".securityContext.procMount: Unmasked needs hostUsers: false");
         }
         checkContext(path + ".securityContext", container.path("securityContext"));
@@ -225,7 +155,7 @@ public final class CriSupport {
             ignored.add(path + ".seLinuxChangePolicy");
         }
         String profile = context.at("/seccompProfile/localhostProfile").asText();
-        if (profile.startsWith("/") || profile.indexOf('\0') >= 0 || ("/" + profile + "/").contains("/../")) {
+        if (!InnerPaths.staysWithin(profile)) {
             refusals.add(path + ".seccompProfile.localhostProfile: must be a path within the folder of profiles");
         }
     }

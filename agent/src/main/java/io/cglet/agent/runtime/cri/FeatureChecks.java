@@ -47,18 +47,17 @@ final class FeatureChecks {
 
     private void versions(PodContext context, JsonNode spec) {
         Cri.Status.Handler.Features features = facts.featuresOf(context.handler());
-        List<JsonNode> mounts = CriSupport.containers(spec)
+        List<JsonNode> mounts = PodFields.containers(spec)
                 .flatMap(it -> it.path("volumeMounts").valueStream())
                 .toList();
-        List<String> images = CriSupport.mounted(context.pod()).stream()
-                .filter(it -> it.kind().equals("image"))
+        List<String> images = PodFields.mounted(context.pod()).stream()
+                .filter(Volume::isImage)
                 .map(Volume::name)
                 .toList();
-        if (Confinement.hasOwnUsers(context.pod()) && !features.getUserNamespaces()) {
+        if (PodFields.hasOwnUsers(context.pod()) && !features.getUserNamespaces()) {
             lack("spec.hostUsers: false", "containerd 2.0 or CRI-O 1.30, with runc 1.2 or crun 1.9");
         }
-        if (spec.at("/securityContext/supplementalGroupsPolicy").asText().equals("Strict")
-                && !facts.status().getFeatures().getSupplementalGroupsPolicy()) {
+        if (PodFields.hasStrictGroups(spec) && !facts.status().getFeatures().getSupplementalGroupsPolicy()) {
             lack("supplementalGroupsPolicy: Strict", "containerd 2.0 or CRI-O 1.31");
         }
         if (mounts.stream().anyMatch(it -> it.path("recursiveReadOnly").asText().equals("Enabled"))
@@ -91,7 +90,7 @@ final class FeatureChecks {
                 && !facts.mayOffer("portMappings")) {
             lacks.add("hostPort needs the CNI plugin portmap, with the capability portMappings");
         }
-        if (CriSupport.BANDWIDTH.stream().anyMatch(pod.metadata().annotations()::containsKey)
+        if (PodFields.BANDWIDTH.stream().anyMatch(pod.metadata().annotations()::containsKey)
                 && !facts.mayOffer("bandwidth")) {
             lacks.add("a bandwidth annotation needs the CNI plugin bandwidth, with the capability of that name");
         }

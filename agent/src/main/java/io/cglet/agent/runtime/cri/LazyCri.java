@@ -84,7 +84,7 @@ public final class LazyCri implements ImageRuntime, Closeable {
 
     @Override
     public Optional<String> replacementCause(Pod before, Pod after) {
-        return CriSupport.sandboxChange(before, after);
+        return SandboxChanges.between(before, after);
     }
 
     @Override

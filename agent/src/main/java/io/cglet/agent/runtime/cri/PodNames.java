@@ -75,7 +75,8 @@ record PodNames(Pod pod, ImageConfig.Dns dns) {
                     "svc." + dns.clusterDomain(),
                     dns.clusterDomain()));
         }
-        words(lines, "search").stream()
+        // Each such line replaces the one before; see resolv.conf(5).
+        linesOf(lines, "search").reduce((earlier, later) -> later).orElse(List.of()).stream()
                 .map(it -> it.replaceFirst("\\.$", ""))
                 .filter(it -> !it.isEmpty())
                 .forEach(searches::add);
@@ -109,11 +110,15 @@ record PodNames(Pod pod, ImageConfig.Dns dns) {
     }
 
     private static List<String> words(List<String> lines, String keyword) {
+        return linesOf(lines, keyword).flatMap(List::stream).toList();
+    }
+
+    /** The words after the keyword, of each line that begins with it. */
+    private static Stream<List<String>> linesOf(List<String> lines, String keyword) {
         return lines.stream()
                 .map(line -> List.of(line.replaceFirst("[#;].*", "").strip().split("\\s+", -1)))
                 .filter(words -> words.get(0).equals(keyword))
-                .flatMap(words -> words.stream().skip(1))
-                .toList();
+                .map(words -> words.subList(1, words.size()));
     }
 
     /** Written once for a sandbox, since its containers have the file mounted and may add to it. */

@@ -31,9 +31,7 @@ record SandboxConfigs(PodContext context, StateDir stateDir, ImageConfig setting
                         .setCgroupParent(context.cgroup().toString())
                         .setSecurity(new Confinement(pod, stateDir, settings, userRange).ofSandbox())
                         .putAllSysctls(Sysctls.of(spec)));
-        CriSupport.containers(spec)
-                .flatMap(container -> container.path("ports").valueStream())
-                .filter(port -> port.path("hostPort").asInt() > 0)
+        PodFields.hostPorts(spec)
                 .forEach(port -> config.addPorts(Cri.SandboxConfig.Port.newBuilder()
                         .setProtocol(
                                 switch (port.path("protocol").asText()) {

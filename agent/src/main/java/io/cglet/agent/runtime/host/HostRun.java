@@ -57,6 +57,11 @@ final class HostRun implements Run {
     }
 
     @Override
+    public OptionalInt uncheckedPid() {
+        return OptionalInt.of(run.main().pid());
+    }
+
+    @Override
     public List<String> warnings() {
         return warnings;
     }

@@ -143,8 +143,11 @@ final class HostSupport {
     }
 
     /** The volume, or the mount, that the API server adds to every pod. */
-    private static boolean isOnlyToken(JsonNode list) {
-        return list.size() == 1 && list.path(0).path("name").asText().startsWith("kube-api-access-");
+    private boolean isOnlyToken(JsonNode list) {
+        String name = list.path(0).path("name").asText();
+        return list.size() == 1
+                && pod.volumes().stream()
+                        .anyMatch(it -> it.isApiAccess() && it.name().equals(name));
     }
 
     private boolean extraGroups() {

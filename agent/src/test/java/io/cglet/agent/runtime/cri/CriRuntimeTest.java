@@ -2,8 +2,12 @@ package io.cglet.agent.runtime.cri;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
+import io.cglet.agent.api.ConfigMap;
+import io.cglet.agent.api.Json;
+import io.cglet.agent.api.PodKey;
 import io.cglet.agent.api.Secret;
 import io.cglet.agent.config.ConfigReader;
 import io.cglet.agent.config.NodeConfig;
@@ -12,6 +16,7 @@ import io.cglet.agent.environment.Invocation;
 import io.cglet.agent.environment.NodeFacts;
 import io.cglet.agent.events.Event;
 import io.cglet.agent.events.EventLog;
+import io.cglet.agent.loop.Io;
 import io.cglet.agent.loop.Threads;
 import io.cglet.agent.manifest.ManifestReader;
 import io.cglet.agent.manifest.Manifests;
@@ -49,6 +54,8 @@ import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -309,6 +316,47 @@ class CriRuntimeTest {
         runtime.stop(pod.uid(), false).join();
         assertThat(cri.removedSandboxes).containsExactly("sandbox1");
         assertThat(runtime.holds(pod.uid())).isFalse();
+    }
+
+    @Test
+    void onlyTheMachinesLastSearchLineCounts() throws IOException {
+        Files.writeString(
+                folder.resolve("resolv.conf"), "search old.test\nnameserver 192.0.2.1\nsearch a.test. b.test\n");
+        start("resolvConf: " + folder.resolve("resolv.conf"));
+
+        prepare(ofImage("app:1", ""));
+
+        assertThat(cri.sandboxes.get(0).getConfig().getDns().getSearchesList()).containsExactly("a.test", "b.test");
+    }
+
+    private static PodContext withValues(PodContext pod, String value, String... configMaps) {
+        Map<PodKey, ConfigMap> objects = Stream.of(configMaps)
+                .map(name -> ConfigMap.of(Io.get(() -> Json.MAPPER.readTree(
+                        "{\"metadata\": {\"name\": \"%s\"}, \"data\": {\"key\": \"%s\"}}".formatted(name, value)))))
+                .collect(Collectors.toMap(ConfigMap::key, it -> it));
+        return new PodContext(
+                pod.uid(),
+                pod.pod(),
+                "",
+                pod.cgroup(),
+                Limit.UNLIMITED,
+                new ConfigObjects(objects, Map.of()),
+                pod.node());
+    }
+
+    @Test
+    void aVolumeWhoseConfigMapIsGoneKeepsItsFilesAndHoldsUpNoOther() {
+        PodContext pod = pod("""
+                volumes: [{name: a, configMap: {name: a}}, {name: b, configMap: {name: b}}],
+                containers: [{name: app, image: 'app:1', volumeMounts: [{name: a, mountPath: /a}, {name: b, mountPath: /b}]}]""");
+        prepare(withValues(pod, "old", "a", "b"));
+
+        assertThatThrownBy(runtime.refresh(withValues(pod, "new", "b"))::join)
+                .hasMessageContaining("configmap \"a\" not found");
+
+        Path volumes = folder.resolve("sandboxes/" + pod.uid() + "/volumes/configMap");
+        assertThat(volumes.resolve("a/key")).hasContent("old");
+        assertThat(volumes.resolve("b/key")).hasContent("new");
     }
 
     @Test

@@ -13,4 +13,9 @@ public record CpuShares(long value) {
     public CpuShares {
         value = Math.max(LEAST, Math.min(MOST, value));
     }
+
+    /** For thousandths of a core, rounded down. */
+    public static CpuShares ofMillis(long millis) {
+        return new CpuShares(Math.min(millis, MOST) * DEFAULT.value / 1000);
+    }
 }

@@ -66,9 +66,7 @@ final class ReservationFields {
         boolean cpuOnly = level.text().endsWith("-compressible");
         return Optional.of(new Reservation(
                 CgroupPath.of(cgroup.text()),
-                Optional.of(reserved.cpuMillis())
-                        .filter(millis -> millis > 0)
-                        .map(millis -> new CpuShares((long) (millis * 1.024))),
+                Optional.of(reserved.cpuMillis()).filter(millis -> millis > 0).map(CpuShares::ofMillis),
                 cpuOnly || reserved.memoryBytes() <= 0 ? Limit.UNLIMITED : Limit.of(reserved.memoryBytes()),
                 cpuOnly || reserved.pids() <= 0 ? Limit.UNLIMITED : Limit.of(reserved.pids())));
     }

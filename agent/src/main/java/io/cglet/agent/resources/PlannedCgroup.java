@@ -33,7 +33,7 @@ public record PlannedCgroup(CgroupSettings settings, Map<Setting, String> reason
     }
 
     PlannedCgroup withWeight(long millis, WeightCurve curve, String source) {
-        CpuShares shares = new CpuShares(Amounts.scale(millis, 1024, 1000));
+        CpuShares shares = CpuShares.ofMillis(millis);
         return with(
                 Setting.CPU_WEIGHT,
                 old -> old.withCpuShares(shares, curve),

@@ -18,6 +18,11 @@ public enum CgroupVersion {
         return this == V2;
     }
 
+    /** Whether a cgroup's watch also tells of a kill for the machine's sake. */
+    public boolean signalsEveryOomKill() {
+        return this == V2;
+    }
+
     /** Whether the settings that protect and throttle memory exist. Asking in vain is a failure. */
     public boolean protectsMemory() {
         return this == V2;

@@ -8,13 +8,11 @@ import io.cglet.agent.lifecycle.DesiredPod;
 import io.cglet.agent.lifecycle.Obstacle;
 import io.cglet.agent.resources.QosClass;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -29,16 +27,23 @@ public final class Quotas {
     private static final class Ledger {
         final ResourceQuota quota;
         final Map<String, Quantity> used = new HashMap<>();
-        final Set<DesiredPod.Owner> owners = new HashSet<>();
+        final Map<DesiredPod.Owner, Integer> podsByOwner = new HashMap<>();
 
         Ledger(ResourceQuota quota) {
             this.quota = quota;
         }
 
+        Ledger copy() {
+            Ledger copy = new Ledger(quota);
+            copy.used.putAll(used);
+            copy.podsByOwner.putAll(podsByOwner);
+            return copy;
+        }
+
         /** A workload is counted with the first of its pods. */
         Map<String, Quantity> charge(Tenant tenant) {
             Map<String, Quantity> charge = usage(tenant.pod().spec());
-            tenant.owner().filter(owner -> !owners.contains(owner)).ifPresent(owner -> {
+            tenant.owner().filter(owner -> !podsByOwner.containsKey(owner)).ifPresent(owner -> {
                 String group = owner.kind().equals("Job") ? "batch" : "apps";
                 charge.put("count/" + owner.kind().toLowerCase(Locale.ROOT) + "s." + group, ONE);
             });
@@ -57,10 +62,28 @@ public final class Quotas {
         ledgers = policies.quotas().stream().map(Ledger::new).toList();
     }
 
+    private Quotas(List<Ledger> ledgers) {
+        this.ledgers = ledgers;
+    }
+
+    public Quotas copy() {
+        return new Quotas(ledgers.stream().map(Ledger::copy).toList());
+    }
+
     public void count(Tenant tenant) {
         covering(tenant.pod()).forEach(ledger -> {
             ledger.charge(tenant).forEach((name, amount) -> ledger.used.merge(name, amount, Quantity::plus));
-            tenant.owner().ifPresent(ledger.owners::add);
+            tenant.owner().ifPresent(owner -> ledger.podsByOwner.merge(owner, 1, Integer::sum));
+        });
+    }
+
+    /** Undoes {@link #count}. */
+    public void release(Tenant tenant) {
+        covering(tenant.pod()).forEach(ledger -> {
+            tenant.owner()
+                    .ifPresent(owner ->
+                            ledger.podsByOwner.computeIfPresent(owner, (same, pods) -> pods > 1 ? pods - 1 : null));
+            ledger.charge(tenant).forEach((name, amount) -> ledger.used.merge(name, amount, Quantity::minus));
         });
     }
 

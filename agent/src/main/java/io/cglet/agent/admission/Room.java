@@ -2,7 +2,6 @@ package io.cglet.agent.admission;
 
 import io.cglet.agent.api.Container;
 import io.cglet.agent.api.Pod;
-import io.cglet.agent.api.PodKey;
 import io.cglet.agent.api.ResourceRequirements;
 import io.cglet.agent.api.Scheduling;
 import io.cglet.agent.config.NodeConfig;
@@ -11,10 +10,12 @@ import io.cglet.agent.pinning.CpuPool;
 import io.cglet.agent.pinning.PinningException;
 import io.cglet.agent.resources.Amounts;
 import io.cglet.agent.resources.NodeResources;
+import io.cglet.agent.resources.Totals;
 import io.cglet.cgroupfs.IdSet;
+import java.util.ArrayList;
 import java.util.Collection;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
@@ -23,9 +24,10 @@ public final class Room {
     private final NodeConfig config;
     private final NodeResources allocatable;
     private final Map<String, Long> offered;
-    private final Map<String, Long> used;
-    private final Map<Scheduling.HostPort, PodKey> ports;
-    private final CpuPool cpus;
+    private final Totals<String> used;
+    private final List<Tenant> withPorts = new ArrayList<>();
+    private final List<Tenant> withPins = new ArrayList<>();
+    private final CpuPool allFree;
     private int pods;
 
     /** An empty node of this capacity. */
@@ -33,18 +35,18 @@ public final class Room {
         this.config = config;
         this.allocatable = capacity.allocatable(config);
         this.offered = allocatable.byName(config);
-        this.used = new HashMap<>();
-        this.ports = new HashMap<>();
-        this.cpus = new CpuPool(config, capacity.hardware().topology());
+        this.used = new Totals<>();
+        this.allFree = new CpuPool(config, capacity.hardware().topology());
     }
 
     private Room(Room other) {
         config = other.config;
         allocatable = other.allocatable;
         offered = other.offered;
-        used = new HashMap<>(other.used);
-        ports = new HashMap<>(other.ports);
-        cpus = other.cpus.copy();
+        used = other.used.copy();
+        withPorts.addAll(other.withPorts);
+        withPins.addAll(other.withPins);
+        allFree = other.allFree;
         pods = other.pods;
     }
 
@@ -57,19 +59,37 @@ public final class Room {
 
     /** Takes in a pod, whether or not it fits. */
     public void count(Tenant tenant) {
-        tenant.plan().requested().forEach((resource, amount) -> used.merge(resource, amount, Amounts::sum));
-        tenant.pod()
-                .spec()
-                .scheduling()
-                .hostPorts()
-                .forEach(port -> ports.put(port, tenant.pod().key()));
-        cpus.count(tenant.pod(), tenant.pins());
+        tenant.plan().requested().forEach(used::add);
+        if (!portsOf(tenant.pod()).isEmpty()) {
+            withPorts.add(tenant);
+        }
+        if (!tenant.pins().isEmpty()) {
+            withPins.add(tenant);
+        }
         pods++;
+    }
+
+    /** Undoes {@link #count}. */
+    public void release(Tenant tenant) {
+        tenant.plan().requested().forEach((resource, amount) -> used.add(resource, -amount));
+        withPorts.remove(tenant);
+        withPins.remove(tenant);
+        pods--;
+    }
+
+    /** The caller's to change. */
+    public CpuPool cpus() {
+        CpuPool pool = allFree.copy();
+        withPins.forEach(tenant -> pool.count(tenant.pod(), tenant.pins()));
+        if (pods > withPins.size()) {
+            pool.countSharer();
+        }
+        return pool;
     }
 
     /** See {@link CpuPool#shared}. */
     public IdSet sharedCpus() {
-        return cpus.shared();
+        return cpus().shared();
     }
 
     public Verdict judge(Tenant newcomer) {
@@ -81,8 +101,8 @@ public final class Room {
      * a new configuration has left overcommitted.
      */
     public Verdict judgeEdit(Tenant before, Tenant after) {
-        Map<String, Integer> had = cpus.due(before.pod());
-        Map<String, Integer> wants = cpus.due(after.pod());
+        Map<String, Integer> had = allFree.due(before.pod());
+        Map<String, Integer> wants = allFree.due(after.pod());
         for (Container container : after.pod().spec().allContainers()) {
             String name = container.name();
             if (before.plan().qosClass() == after.plan().qosClass()
@@ -105,7 +125,7 @@ public final class Room {
     private Verdict judge(Tenant tenant, Map<String, Long> held, boolean full) {
         return shortage(tenant, held, full).orElseGet(() -> {
             try {
-                return new Verdict.Fits(tenant.withPins(cpus.assign(tenant.pod(), tenant.pins())));
+                return new Verdict.Fits(tenant.withPins(cpus().assign(tenant.pod(), tenant.pins())));
             } catch (PinningException e) {
                 return new Verdict.Refused(e.obstacle(), false);
             }
@@ -128,7 +148,7 @@ public final class Room {
         for (Map.Entry<String, Long> request : asked.entrySet()) {
             String resource = request.getKey();
             long available = offered.getOrDefault(resource, 0L);
-            long taken = onEmptyNode ? 0 : used.getOrDefault(resource, 0L);
+            long taken = onEmptyNode ? 0 : used.get(resource);
             if (isKnown(resource) && request.getValue() > available - taken) {
                 String have = Amounts.format(resource, available);
                 return refusal(
@@ -155,14 +175,22 @@ public final class Room {
     }
 
     private Optional<Verdict> takenPort(Pod pod) {
-        for (Scheduling.HostPort port : pod.spec().scheduling().hostPorts()) {
-            for (Map.Entry<Scheduling.HostPort, PodKey> taken : ports.entrySet()) {
-                if (port.collidesWith(taken.getKey())) {
-                    return refusal("NodePorts", "host port " + port + " is held by pod " + taken.getValue(), false);
+        for (Scheduling.HostPort port : portsOf(pod)) {
+            for (Tenant holder : withPorts) {
+                if (portsOf(holder.pod()).stream().anyMatch(port::collidesWith)) {
+                    return refusal(
+                            "NodePorts",
+                            "host port " + port + " is held by pod "
+                                    + holder.pod().key(),
+                            false);
                 }
             }
         }
         return Optional.empty();
+    }
+
+    private static List<Scheduling.HostPort> portsOf(Pod pod) {
+        return pod.spec().scheduling().hostPorts();
     }
 
     private static Optional<Verdict> refusal(String reason, String message, boolean neverFits) {

@@ -108,6 +108,10 @@ public final class Quantity implements Comparable<Quantity> {
         return new Quantity(amount.add(other.amount), signum() == 0 ? other.notation : notation);
     }
 
+    public Quantity minus(Quantity other) {
+        return new Quantity(amount.subtract(other.amount), notation);
+    }
+
     public Quantity max(Quantity other) {
         return compareTo(other) >= 0 ? this : other;
     }

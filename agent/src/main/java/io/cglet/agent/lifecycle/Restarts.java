@@ -86,6 +86,18 @@ public final class Restarts {
         return fromTheTop(pod, container -> !apps.contains(container) || !Progress.isOver(pod, container));
     }
 
+    /** As {@link #afresh}, but a cluster's pod that is to run once only, and has begun to, is {@link #spent}. */
+    public static PodState afterReboot(PodState pod, Moment now) {
+        boolean begun = pod.containers().values().stream().anyMatch(it -> it.starts() > 0);
+        boolean runsOnce = pod.isOfCluster() && pod.pod().spec().restartPolicy() == RestartPolicy.NEVER;
+        return runsOnce && begun && !Progress.isFinished(pod) ? spent(pod, now) : afresh(pod);
+    }
+
+    /** Fails a cluster's pod whose only run has been lost. Its Job is to count the failure, and make another. */
+    public static PodState spent(PodState pod, Moment now) {
+        return pod.ended(Ending.Cause.SANDBOX_LOST, now, Duration.ZERO);
+    }
+
     /** Giving up the allocation makes the pod pass admission again, since its room may have gone to another. */
     private static PodState fromTheTop(PodState pod, Predicate<Container> reruns) {
         PodState next = pod.withWish(pod.wish()

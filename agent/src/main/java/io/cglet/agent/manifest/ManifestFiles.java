@@ -32,8 +32,7 @@ public final class ManifestFiles {
         try (DirectoryStream<Path> entries = Files.newDirectoryStream(path)) {
             for (Path entry : entries) {
                 // Opening a named pipe would wait for a writer.
-                if (isManifestName(entry.getFileName().toString())
-                        && (Files.isRegularFile(entry) || !Files.exists(entry))) {
+                if (isManifestName(entry) && (Files.isRegularFile(entry) || !Files.exists(entry))) {
                     files.add(entry);
                 }
             }
@@ -44,7 +43,9 @@ public final class ManifestFiles {
         return files;
     }
 
-    private static boolean isManifestName(String name) {
+    /** Whether an entry of a folder is named as its manifests are. */
+    public static boolean isManifestName(Path entry) {
+        String name = String.valueOf(entry.getFileName());
         return !name.startsWith(".") && (name.endsWith(".yaml") || name.endsWith(".yml") || name.endsWith(".json"));
     }
 }

@@ -20,7 +20,7 @@ import java.util.stream.Collectors;
 
 /** {@code /metrics}: how the agent itself is doing, and what has happened to its pods. Thread-safe. */
 public final class AgentMetrics {
-    /** The loop makes a pass every second or two, however idle it is. */
+    /** The loop makes a pass at least every 3 s, however idle it is. */
     private static final Duration STUCK_AFTER = Duration.ofSeconds(30);
 
     /** A counter that first appears with its first event shows no increase, so those that alerts use start at zero. */

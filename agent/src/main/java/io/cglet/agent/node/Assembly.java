@@ -113,14 +113,6 @@ final class Assembly {
         this.events = new EventLog(clock, options.nodeName().orElse(NodePolicy.nameOf(machine)), listener);
     }
 
-    static String nodeName(Machine machine) {
-        return NodePolicy.nameOf(machine);
-    }
-
-    private void warn(String message) {
-        events.warning(events.node(), "StateWarning", message);
-    }
-
     private <T extends AutoCloseable> T open(T resource) {
         opened.push(resource);
         return resource;
@@ -130,7 +122,7 @@ final class Assembly {
         StateDir stateDir = options.stateDir();
         open(stateDir.claim());
         Records records = open(Records.open(stateDir, events, clock));
-        PodStore store = new PodFiles(stateDir.podStates(), slow, this::warn);
+        PodStore store = new PodFiles(stateDir.podStates(), slow, events::stateWarning);
         List<PodStore.Stored> stored = store.load();
 
         if (!stopsPods) {
@@ -139,14 +131,14 @@ final class Assembly {
         boolean strict = options.role() == AgentOptions.Role.FOREGROUND && stored.isEmpty();
 
         ConfigFile configFile =
-                new ConfigFile(options.configFile(), new LastGood(stateDir.lastGood(), this::warn), events);
+                new ConfigFile(options.configFile(), new LastGood(stateDir.lastGood(), events::stateWarning), events);
         NodeResources whole = NodeResources.of(machine);
         NodeConfig config = strict ? configFile.read(whole) : configFile.readOrRecall(whole);
-        Tenancy.take(options, config, stored, clock.bootId(), this::warn);
+        Tenancy.take(options, config, stored, clock.bootId(), events::stateWarning);
         boolean allHostPods = options.runsAllAsHostPods(config);
         ManifestReader reader = new ManifestReader(allHostPods);
         Watcher watcher = open(new Watcher());
-        LocalSource source = openSource(config, reader, watcher, strict);
+        LocalSource source = openSource(config, reader, watcher, strict, stopsPods);
 
         HostTools tools = HostTools.find();
         Optional<SimulatedKernel> simulated = simulatedKernel();
@@ -171,12 +163,11 @@ final class Assembly {
                     options.role() == AgentOptions.Role.DAEMON && !options.simulated());
             NodePolicy policy = policy(
                     config, machine, subtree, stateDir, events.node().key().name());
-            PolicyRecord.keep(stateDir, policy, this::warn);
+            PolicyRecord.keep(stateDir, policy, events::stateWarning);
             Reconciler reconciler = new Reconciler(world, policy, source.current());
             recountOnMachineWideKills(evidence, loop, reconciler);
             if (!options.simulated()) {
-                records.sample(
-                        cgroups, loop, () -> Watchlist.of(reconciler.desk().views(key -> true, false)));
+                records.sample(cgroups, loop, reconciler.desk().digest(pod -> Watchlist.of(List.of(pod))));
             }
             return new Parts(
                     machine,
@@ -240,10 +231,11 @@ final class Assembly {
                                 workers,
                                 events),
                         config)));
-        return new Runtimes(new HostRuntime(host, allHostPods, this::warn), images, allHostPods);
+        return new Runtimes(new HostRuntime(host, allHostPods, events::stateWarning), images, allHostPods);
     }
 
-    private LocalSource openSource(NodeConfig config, ManifestReader reader, Watcher watcher, boolean strict)
+    private LocalSource openSource(
+            NodeConfig config, ManifestReader reader, Watcher watcher, boolean strict, boolean stopsPods)
             throws IOException {
         ManifestReports reports = new ManifestReports(events);
         List<Path> paths =
@@ -251,11 +243,13 @@ final class Assembly {
         LocalSource source = open(new LocalSource(
                 paths,
                 options.standardInput(),
-                new LocalSource.Context(options.stateDir(), reader, watcher, clock, reports, this::warn)));
+                new LocalSource.Context(options.stateDir(), reader, watcher, clock, reports, events::stateWarning)));
         if (strict && !reports.firstErrors().isEmpty()) {
             throw Refusal.ofBadInput(reports.firstErrors());
         }
-        reports.release();
+        if (!stopsPods) { // which has no use for manifests, and so none for their faults
+            reports.release();
+        }
         return source;
     }
 

@@ -19,6 +19,7 @@ import io.cglet.agent.metrics.ReadOnlyPort;
 import io.cglet.agent.observe.CgroupArrivals;
 import io.cglet.agent.observe.Lookout;
 import io.cglet.agent.observe.ObservedPod;
+import io.cglet.agent.reconcile.NodePolicy;
 import io.cglet.agent.resources.NodeResources;
 import io.cglet.agent.state.LastGood;
 import io.cglet.agent.state.StateDir;
@@ -63,14 +64,12 @@ public final class Observer implements Daemon {
         List<Consumer<Event>> listeners = new CopyOnWriteArrayList<>(List.of(listener));
         StateDir stateDir = options.stateDir();
         machine = Machine.detect();
-        events = new EventLog(clock, Assembly.nodeName(machine), event -> listeners.forEach(it -> it.accept(event)));
+        events = new EventLog(clock, NodePolicy.nameOf(machine), event -> listeners.forEach(it -> it.accept(event)));
         opened.push(stateDir.claim());
         records = Records.open(stateDir, events, clock);
         opened.push(records);
-        configFile = new ConfigFile(
-                options.configFile(),
-                new LastGood(stateDir.lastGood(), message -> events.warning(events.node(), "StateWarning", message)),
-                events);
+        configFile =
+                new ConfigFile(options.configFile(), new LastGood(stateDir.lastGood(), events::stateWarning), events);
         firstConfig = configFile.readOrRecall(NodeResources.of(machine));
         lookout = openLookout(stateDir);
         service = new ServiceReports(

@@ -5,18 +5,14 @@ import io.cglet.agent.lifecycle.Ending;
 import io.cglet.agent.reconcile.PodDesk;
 import io.cglet.agent.state.Failures;
 import io.cglet.agent.status.PodSummary;
-import io.cglet.agent.status.PodView;
 import io.cglet.cgroupfs.systemd.Notifier;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
 import java.time.Duration;
-import java.util.List;
-import java.util.Map;
 import java.util.Optional;
+import java.util.SortedMap;
 import java.util.StringJoiner;
-import java.util.TreeMap;
 import java.util.function.Supplier;
-import java.util.stream.Collectors;
 
 /** Tells systemd how the agent is doing. The loop calls it, so a loop that is stuck starves the watchdog. */
 final class ServiceReports {
@@ -31,14 +27,16 @@ final class ServiceReports {
     private final EventLog events;
     private final Supplier<String> statusLine;
     private final Supplier<Duration> longestGrace;
+    private final Duration interval;
     private Optional<Moment> nextAt = Optional.empty();
+    private Optional<Moment> pingAt = Optional.empty();
     private String status = "";
     private boolean failing;
     private boolean stopping;
     private Optional<Moment> stopDueBy = Optional.empty();
 
     ServiceReports(Notifier notifier, EventLog events, PodDesk desk, boolean simulated) {
-        this(notifier, events, () -> status(desk, simulated), () -> longestGrace(desk));
+        this(notifier, events, status(desk.tally(PodSummary::statusOf), simulated), () -> longestGrace(desk));
     }
 
     ServiceReports(Notifier notifier, EventLog events, Supplier<String> statusLine, Supplier<Duration> longestGrace) {
@@ -46,12 +44,16 @@ final class ServiceReports {
         this.events = events;
         this.statusLine = statusLine;
         this.longestGrace = longestGrace;
+        this.interval = notifier.watchdogInterval()
+                .map(it -> it.dividedBy(3))
+                .filter(it -> it.compareTo(STATUS_INTERVAL) < 0)
+                .orElse(STATUS_INTERVAL);
     }
 
     /** Returns when it next has something to send. */
     Moment afterPass(Moment now) {
         if (nextAt.filter(now::isBefore).isPresent()) {
-            return nextAt.get();
+            return latest();
         }
         String current = statusLine.get();
         if (!current.equals(status)) {
@@ -62,15 +64,20 @@ final class ServiceReports {
             send(notifier::ready);
         }
         Optional<Duration> watchdog = notifier.watchdogInterval();
-        if (watchdog.isPresent()) {
+        if (watchdog.isPresent() && pingAt.filter(now::isBefore).isEmpty()) {
             send(notifier::pingWatchdog);
+            pingAt = Optional.of(now.plus(watchdog.get().dividedBy(3)));
         }
         if (stopping) {
             askForTime(now);
         }
-        nextAt = Optional.of(now.plus(
-                watchdog.filter(it -> it.compareTo(STATUS_INTERVAL) < 0).orElse(STATUS_INTERVAL)));
-        return nextAt.get();
+        nextAt = Optional.of(now.plus(interval));
+        return latest();
+    }
+
+    /** Late enough for some other task to wake the loop first. */
+    private Moment latest() {
+        return nextAt.orElseThrow().plus(interval.dividedBy(2));
     }
 
     /** Keeps TimeoutStopSec from cutting grace periods short, but not for a pod that cannot be killed. */
@@ -93,13 +100,14 @@ final class ServiceReports {
     }
 
     /** Such as {@code 3 pods: 1 CrashLoopBackOff, 2 Running}. */
-    private static String status(PodDesk desk, boolean simulated) {
-        List<PodView> pods = desk.views(key -> true, false);
-        Map<String, Long> counts =
-                pods.stream().collect(Collectors.groupingBy(PodSummary::statusOf, TreeMap::new, Collectors.counting()));
-        StringJoiner line = new StringJoiner(", ", ": ", "").setEmptyValue("");
-        counts.forEach((name, count) -> line.add(count + " " + name));
-        return pods.size() + (pods.size() == 1 ? " pod" : " pods") + line + (simulated ? " (simulated)" : "");
+    private static Supplier<String> status(Supplier<SortedMap<String, Integer>> tally, boolean simulated) {
+        return () -> {
+            SortedMap<String, Integer> counts = tally.get();
+            int pods = counts.values().stream().mapToInt(Integer::intValue).sum();
+            StringJoiner line = new StringJoiner(", ", ": ", "").setEmptyValue("");
+            counts.forEach((name, count) -> line.add(count + " " + name));
+            return pods + (pods == 1 ? " pod" : " pods") + line + (simulated ? " (simulated)" : "");
+        };
     }
 
     void reloading() {

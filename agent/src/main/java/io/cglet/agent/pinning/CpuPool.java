@@ -85,6 +85,11 @@ public final class CpuPool {
                 < pod.spec().containers().size() + pod.spec().initContainers().size();
     }
 
+    /** Takes in any pod that has no CPUs of its own. */
+    public void countSharer() {
+        anyoneShares = true;
+    }
+
     /** Those of its earlier pins that a pod, which is not counted, may keep under the policy now in force. */
     public Map<String, Cpuset> stillValid(Pod pod, Map<String, Cpuset> earlier) {
         Map<String, Cpuset> kept = new TreeMap<>();

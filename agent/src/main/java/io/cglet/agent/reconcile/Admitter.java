@@ -10,7 +10,6 @@ import io.cglet.agent.api.Pod;
 import io.cglet.agent.lifecycle.Ending;
 import io.cglet.agent.lifecycle.Obstacle;
 import io.cglet.agent.lifecycle.Progress;
-import io.cglet.agent.lifecycle.Wish;
 import io.cglet.cgroupfs.time.Moment;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -22,26 +21,27 @@ import java.util.Set;
 
 /** Lets waiting pods onto the node, the most important first, and makes room for them where their priority allows. */
 final class Admitter {
-    private final Surroundings world;
     private final PodTable table;
     private final Assessor assessor;
     private final Edits edits;
+    private final Pinning pinning;
     private final Disruptions disruptions;
 
     Admitter(Surroundings world, PodTable table, Intake intake, Disruptions disruptions) {
-        this.world = world;
         this.table = table;
         this.assessor = new Assessor(world, table);
         this.edits = new Edits(world, table, assessor, intake);
+        this.pinning = new Pinning(world, table);
         this.disruptions = disruptions;
     }
 
     /** The edits of running pods go first, then new pods by priority and arrival. */
     void admit(Moment now) {
         edits.rerunEditedAtTheirEnd(now);
-        table.all().forEach(entry -> entry.counted = entry.holdsRoom());
-        Pinning.revise(world, table);
-        List<PodEntry> waiting = table.all().stream()
+        List<PodEntry> unsettled = table.unsettled();
+        unsettled.forEach(table::recount);
+        pinning.revise();
+        List<PodEntry> waiting = unsettled.stream()
                 .filter(Admitter::awaitsDecision)
                 .sorted(Comparator.comparingInt((PodEntry entry) ->
                                 entry.state.wish().desired().pod().spec().priority())
@@ -58,15 +58,11 @@ final class Admitter {
                     .filter(entry -> entry.counted && awaitsDecision(entry))
                     .forEach(entry -> edits.consider(entry, now));
         }
-        Pinning.share(table);
+        pinning.share(unsettled);
     }
 
     private static boolean awaitsDecision(PodEntry entry) {
-        Wish wish = entry.state.wish();
-        boolean differs = entry.state.allocation().isEmpty()
-                || wish.obstacle().isPresent()
-                || !wish.desired().pod().equals(entry.state.pod());
-        return differs && !Progress.isWindingDown(entry.state);
+        return !entry.hasItsWish() && !Progress.isWindingDown(entry.state);
     }
 
     /** A refusal can pass by itself, as when the disk that {@code cglet/io} names is mounted late. */
@@ -86,11 +82,9 @@ final class Admitter {
     /** One walk down the queue. */
     private final class Round {
         private final Gate gate = table.gate();
-        private final List<Tenant> tenants = table.tenants(entry -> true);
-        private final Room room = table.emptyRoom().with(tenants);
-        private final Quotas quotas = table.quotas(tenants);
-        private final int lowestPriority =
-                tenants.stream().mapToInt(Tenant::priority).min().orElse(Integer.MAX_VALUE);
+        private final Room room = table.holdings.room();
+        private final Quotas quotas = table.holdings.quotas();
+        private final int lowestPriority = table.holdings.lowestPriority();
         /** Pods for which others are leaving. Their room is kept from those behind them. */
         private final List<Tenant> nominees = new ArrayList<>();
 
@@ -134,7 +128,7 @@ final class Admitter {
                         && makeRoom(tenant, now);
                 if (nominated
                         || (!refused.neverFits()
-                                && table.all().stream()
+                                && table.unsettled().stream()
                                         .anyMatch(other -> other.counted && Progress.isWindingDown(other.state)))) {
                     roomIsComing.add(entry);
                 }

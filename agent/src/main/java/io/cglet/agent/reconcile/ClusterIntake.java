@@ -1,9 +1,11 @@
 package io.cglet.agent.reconcile;
 
+import io.cglet.agent.api.PodKey;
 import io.cglet.agent.lifecycle.DesiredPod;
 import io.cglet.agent.lifecycle.Ending;
 import io.cglet.agent.lifecycle.PodState;
 import io.cglet.agent.lifecycle.Progress;
+import io.cglet.agent.lifecycle.Restarts;
 import io.cglet.agent.source.ClusterPods;
 import io.cglet.cgroupfs.time.Moment;
 import java.time.Duration;
@@ -25,7 +27,7 @@ record ClusterIntake(Surroundings world, PodTable table, Intake intake) {
                 }
             }
         }
-        addMissing(now);
+        cluster.pods().keySet().forEach(key -> addIfMissing(key, now));
     }
 
     private void follow(PodEntry entry, Moment now) {
@@ -49,16 +51,15 @@ record ClusterIntake(Surroundings world, PodTable table, Intake intake) {
     }
 
     /** A pod waits for a predecessor of the same name to go. */
-    void addMissing(Moment now) {
-        table.cluster.pods().forEach((key, wanted) -> {
-            String uid = wanted.pod().clusterUid().orElseThrow();
-            if (table.find(key).isEmpty() && !table.cluster.over().containsKey(uid)) {
-                PodState fresh = PodState.create(uid, wanted, wanted.pod(), now);
-                intake.warnOfIgnored(table.add(
-                        table.cluster.spent().contains(uid)
-                                ? fresh.ended(Ending.Cause.SANDBOX_LOST, now, Duration.ZERO)
-                                : fresh));
-            }
-        });
+    void addIfMissing(PodKey key, Moment now) {
+        DesiredPod wanted = table.cluster.pods().get(key);
+        if (wanted == null || table.find(key).isPresent()) {
+            return;
+        }
+        String uid = wanted.pod().clusterUid().orElseThrow();
+        if (!table.cluster.over().containsKey(uid)) {
+            PodState fresh = PodState.create(uid, wanted, wanted.pod(), now);
+            intake.warnOfIgnored(table.add(table.cluster.spent().contains(uid) ? Restarts.spent(fresh, now) : fresh));
+        }
     }
 }

@@ -78,7 +78,7 @@ final class Disruptions {
     /** Puts back in the queue those whose time has come, and says when the next one's will. */
     Optional<Moment> bringBack(Moment now) {
         List<Moment> later = new ArrayList<>();
-        for (PodEntry entry : table.all()) {
+        for (PodEntry entry : table.unsettled()) {
             if (entry.state.ending().filter(Ending::isDisruption).isEmpty() || entry.state.hasInstances()) {
                 continue;
             }

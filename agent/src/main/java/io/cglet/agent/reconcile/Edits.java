@@ -1,5 +1,7 @@
 package io.cglet.agent.reconcile;
 
+import io.cglet.agent.admission.Quotas;
+import io.cglet.agent.admission.Room;
 import io.cglet.agent.admission.Tenant;
 import io.cglet.agent.admission.Verdict;
 import io.cglet.agent.lifecycle.Obstacle;
@@ -7,7 +9,6 @@ import io.cglet.agent.lifecycle.PodChanges;
 import io.cglet.agent.lifecycle.PodState;
 import io.cglet.agent.lifecycle.Progress;
 import io.cglet.cgroupfs.time.Moment;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
@@ -15,11 +16,12 @@ import java.util.Optional;
 record Edits(Surroundings world, PodTable table, Assessor assessor, Intake intake) {
     /** If the last container exited between an edit and this look at it, it is an edit of a finished pod. */
     void rerunEditedAtTheirEnd(Moment now) {
-        for (PodEntry entry : table.all()) {
+        for (PodEntry entry : table.unsettled()) {
             PodState pod = entry.state;
             if (pod.ending().isEmpty()
                     && !pod.isOfCluster()
                     && pod.wish().obstacle().isEmpty()
+                    && !pod.wish().desired().pod().equals(pod.pod())
                     && Progress.isWindingDown(pod)
                     && !PodChanges.sameSpec(pod.wish().desired().pod(), pod.pod())) {
                 intake.remove(entry, now);
@@ -80,11 +82,13 @@ record Edits(Surroundings world, PodTable table, Assessor assessor, Intake intak
     private Verdict judge(PodEntry entry, Assessor.Assessment next) {
         Tenant before = entry.tenant();
         Tenant after = new Tenant(next.pod(), next.plan(), before.owner(), Map.of());
-        List<Tenant> others = table.tenants(other -> !other.equals(entry));
-        return table.quotas(others)
-                .refusal(after, Optional.of(before))
+        Quotas quotas = table.holdings.quotas();
+        quotas.release(before);
+        Room room = table.holdings.room();
+        room.release(before);
+        return quotas.refusal(after, Optional.of(before))
                 .map(Verdict.class::cast)
-                .orElseGet(() -> table.emptyRoom().with(others).judgeEdit(before, after));
+                .orElseGet(() -> room.judgeEdit(before, after));
     }
 
     private void apply(PodEntry entry, Tenant next, Moment now) {

@@ -16,6 +16,7 @@ import io.cglet.cgroupfs.Limit;
 import io.cglet.cgroupfs.systemd.Slices;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -139,15 +140,38 @@ final class Enforcer {
         return new ResourceRequirements(next.requests(), limits);
     }
 
+    /** The kernel gives no event when a process is moved out of a cgroup. A failure is left to the pod's turn to report. */
+    boolean mayHaveStrays(PodEntry entry) {
+        try {
+            for (Map.Entry<String, Run> running : entry.runs.entrySet()) {
+                Run run = running.getValue();
+                CgroupPath home = entry.cgroupOf(running.getKey());
+                if (isAway(run.uncheckedPid(), home) && isAway(run.pid(), home)) {
+                    return true;
+                }
+            }
+            return false;
+        } catch (IOException | UncheckedIOException e) {
+            return true;
+        }
+    }
+
+    private boolean isAway(OptionalInt pid, CgroupPath home) throws IOException {
+        return pid.isPresent()
+                && world.cgroups()
+                        .cgroupOf(pid.getAsInt())
+                        .filter(path -> path.startsWith(home))
+                        .isEmpty();
+    }
+
     /** Puts back a main process that someone moved out of its cgroup. */
     private void recallStrays(PodEntry entry) throws IOException {
         for (Map.Entry<String, Run> running : entry.runs.entrySet()) {
             CgroupPath home = entry.cgroupOf(running.getKey());
             OptionalInt pid = running.getValue().pid();
-            Optional<CgroupPath> found = pid.isPresent() ? world.cgroups().cgroupOf(pid.getAsInt()) : Optional.of(home);
             // On v1 a process that is exiting shows as being in the root.
-            if (found.filter(path -> path.startsWith(home)).isEmpty()
-                    && !running.getValue().isBeingKilled()) {
+            if (isAway(pid, home) && !running.getValue().isBeingKilled()) {
+                Optional<CgroupPath> found = world.cgroups().cgroupOf(pid.getAsInt());
                 world.cgroups().attach(home, pid.getAsInt());
                 found.ifPresent(path -> world.events()
                         .warning(
@@ -192,12 +216,7 @@ final class Enforcer {
     private void countOomKills(PodEntry entry, String name, long atLeast, Moment now) throws IOException {
         Run run = Objects.requireNonNull(entry.runs.get(name));
         OomTally before = entry.instance(name).orElseThrow().oom();
-        long kills = Math.max(
-                atLeast,
-                world.cgroups()
-                        .counters(entry.cgroupOf(name))
-                        .map(Counters::oomKills)
-                        .orElse(0L));
+        long kills = Math.max(atLeast, killsOfRun(entry, name));
         if (kills == 0) {
             return;
         }
@@ -216,6 +235,28 @@ final class Enforcer {
         if (kills > before.kills() || world.kills().isBehind(target.run())) {
             entry.meter.countOomKills(world.kills().count(target, kills, whole));
         }
+    }
+
+    /** Call it before the run is an instance. */
+    void noteKillsBeforeRun(PodEntry entry) {
+        try {
+            entry.killsBeforeOnlyRun = entry.state.hasInstances() ? Optional.empty() : oomKills(entry.cgroup);
+        } catch (IOException e) {
+            entry.killsBeforeOnlyRun = Optional.empty(); // the pod's turn reports a cgroup that cannot be read
+        }
+    }
+
+    /** A runtime removes a container's cgroup as it ends. On v2 its kills stay in the pod's count. */
+    private long killsOfRun(PodEntry entry, String name) throws IOException {
+        Optional<Long> own = oomKills(entry.cgroupOf(name));
+        if (own.isPresent() || entry.killsBeforeOnlyRun.isEmpty()) {
+            return own.orElse(0L);
+        }
+        return oomKills(entry.cgroup).orElse(0L) - entry.killsBeforeOnlyRun.get();
+    }
+
+    private Optional<Long> oomKills(CgroupPath path) throws IOException {
+        return world.cgroups().counters(path).map(Counters::oomKills);
     }
 
     static boolean killsContainer(PodEntry entry, String name) {

@@ -101,8 +101,12 @@ final class Evictor {
                 nextAt = now.plus(AFTER_FAILURE);
             }
         }
-        Moment next = prodded.get() ? Moment.earlier(nextAt, earliestProd) : nextAt;
-        return Moment.earlier(next, storage.checkLimits(now));
+        return prodded.get() ? Moment.earlier(nextAt, earliestProd) : nextAt;
+    }
+
+    /** Call it after the pods' turns, in which one may have got a limit. Returns when to be called again. */
+    Optional<Moment> checkStorageLimits(Moment now) {
+        return storage.checkLimits(now);
     }
 
     private Moment measureAndAct(Moment now) {

@@ -1,6 +1,7 @@
 package io.cglet.agent.reconcile;
 
 import io.cglet.agent.api.Pod;
+import io.cglet.agent.api.PodKey;
 import io.cglet.agent.lifecycle.DesiredPod;
 import io.cglet.agent.lifecycle.Ending;
 import io.cglet.agent.lifecycle.PodState;
@@ -12,11 +13,15 @@ import io.cglet.agent.source.DesiredState;
 import io.cglet.cgroupfs.time.Moment;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 
 /** Brings the table in line with what the sources want: new pods, edited ones and dropped ones. */
 final class Intake {
     private final Surroundings world;
     private final PodTable table;
+
+    /** Until then the table holds what an earlier agent left, which may differ in any way from what is wanted. */
+    private boolean hasTaken;
 
     Intake(Surroundings world, PodTable table) {
         this.world = world;
@@ -24,41 +29,59 @@ final class Intake {
     }
 
     void take(DesiredState desired, Moment now) {
-        boolean objectsChanged = !desired.objects().equals(table.desired.objects());
-        boolean policiesChanged = !desired.policies().equals(table.desired.policies());
+        DesiredState before = table.desired;
+        boolean objectsChanged = !desired.objects().equals(before.objects());
+        boolean policiesChanged = !desired.policies().equals(before.policies());
+        boolean concernsAll = !hasTaken
+                || objectsChanged
+                || policiesChanged
+                || !desired.contested().equals(before.contested())
+                || !desired.unknownOrigins().equals(before.unknownOrigins());
+        hasTaken = true;
         table.desired = desired;
         table.roomChanged |= policiesChanged;
-        table.configureImages();
-        for (PodEntry entry : table.all()) {
-            if (entry.state.isEnding(Ending.Cause.REMOVED) || entry.state.isOfCluster()) {
-                continue;
-            }
-            if (objectsChanged) {
-                noteNewObjects(entry);
-            }
-            DesiredPod wanted = desired.pods().get(entry.state.key());
-            // As in a cluster, new defaults leave alone a pod that is already there.
-            boolean redefaulted = policiesChanged
-                    && entry.state.allocation().isEmpty()
-                    && entry.state.containers().isEmpty();
-            if (wanted != null
-                    && (redefaulted || !wanted.equals(entry.state.wish().given()))) {
-                edit(entry, wanted, now);
-            } else if (desired.hasDropped(entry.state.wish().desired())) {
-                remove(entry, now);
+        Set<PodKey> changed = desired.changedSince(before);
+        if (concernsAll
+                || changed.stream().anyMatch(key -> !imagesOf(key, desired).equals(imagesOf(key, before)))) {
+            table.configureImages();
+        }
+        for (PodEntry entry : concernsAll
+                ? table.all()
+                : changed.stream().flatMap(key -> table.find(key).stream()).toList()) {
+            if (!entry.state.isEnding(Ending.Cause.REMOVED) && !entry.state.isOfCluster()) {
+                if (objectsChanged) {
+                    noteNewObjects(entry);
+                }
+                follow(entry, policiesChanged, now);
             }
         }
-        addMissing(now);
+        changed.forEach(key -> addIfMissing(key, now));
+    }
+
+    private static List<String> imagesOf(PodKey key, DesiredState state) {
+        DesiredPod pod = state.pods().get(key);
+        return pod == null ? List.of() : pod.pod().spec().images().toList();
+    }
+
+    private void follow(PodEntry entry, boolean policiesChanged, Moment now) {
+        DesiredPod wanted = table.desired.pods().get(entry.state.key());
+        // As in a cluster, new defaults leave alone a pod that is already there.
+        boolean redefaulted = policiesChanged
+                && entry.state.allocation().isEmpty()
+                && entry.state.containers().isEmpty();
+        if (wanted != null && (redefaulted || !wanted.equals(entry.state.wish().given()))) {
+            edit(entry, wanted, now);
+        } else if (table.desired.hasDropped(entry.state.wish().desired())) {
+            remove(entry, now);
+        }
     }
 
     /** A pod's successor is added only once the pod itself is gone. */
-    void addMissing(Moment now) {
-        table.desired.pods().forEach((key, wanted) -> {
-            if (table.find(key).isEmpty()) {
-                table.add(PodState.create(world.newUid().get(), wanted, defaulted(wanted), now));
-                warnOfIgnored(table.find(key).orElseThrow());
-            }
-        });
+    void addIfMissing(PodKey key, Moment now) {
+        DesiredPod wanted = table.desired.pods().get(key);
+        if (wanted != null && table.find(key).isEmpty()) {
+            warnOfIgnored(table.add(PodState.create(world.newUid().get(), wanted, defaulted(wanted), now)));
+        }
     }
 
     private void edit(PodEntry entry, DesiredPod wanted, Moment now) {

@@ -10,6 +10,7 @@ import io.cglet.cgroupfs.CgroupSettings;
 import io.cglet.cgroupfs.CgroupSignal;
 import io.cglet.cgroupfs.CgroupTarget;
 import io.cglet.cgroupfs.Convergence;
+import io.cglet.cgroupfs.Cpuset;
 import io.cglet.cgroupfs.Setting;
 import io.cglet.cgroupfs.linux.KernelException;
 import io.cglet.cgroupfs.time.Moment;
@@ -29,8 +30,11 @@ import java.util.function.Consumer;
 
 /** Keeps a few cgroups that belong together, such as a pod's and its containers', at their planned values. */
 final class KeptCgroups {
+    /** For what can change with no event. */
+    static final Duration PATROL = Duration.ofSeconds(10);
+
     /** The safety net under the watches. */
-    static final Duration SWEEP = Duration.ofSeconds(10);
+    static final Duration SWEEP = Duration.ofMinutes(1);
 
     private static final Duration RETRY = Duration.ofSeconds(1);
 
@@ -76,6 +80,12 @@ final class KeptCgroups {
         lookBy(now);
     }
 
+    /** Whether {@link #keep} has work even if the plan is as before. */
+    boolean wantsLook(Moment now) {
+        return signals.contains(CgroupSignal.SETTINGS_WRITTEN)
+                || nextLook.filter(at -> !now.isBefore(at)).isPresent();
+    }
+
     /** Writes what differs, if the plan changed or a look is due. While paused, only what the plan changed. */
     Optional<Look> keep(Map<CgroupPath, PlannedCgroup> parentsFirst, Subject subject, boolean paused, Moment now) {
         if (signals.remove(CgroupSignal.SETTINGS_WRITTEN)) {
@@ -104,11 +114,20 @@ final class KeptCgroups {
         noteTroubles(result, parentsFirst, subject);
         underWay.retainAll(troubles.keySet());
         boolean watched = watch(parentsFirst.keySet(), result.created());
-        nextLook = Optional.of(now.plus(troubles.isEmpty() && watched ? SWEEP : RETRY));
+        nextLook = Optional.of(troubles.isEmpty() && watched ? nextRoutineLook(now) : now.plus(RETRY));
         if (!look.drift().isEmpty()) {
             drift.repaired(subject, look.drift(), now);
         }
         return Optional.of(look);
+    }
+
+    /** The kernel itself rewrites a cpuset when a CPU goes offline, and drops the limits of a disk that is detached. */
+    private Moment nextRoutineLook(Moment now) {
+        boolean changesUnseen = asked.values().stream()
+                .anyMatch(it -> !it.ioLimits().isEmpty() || !it.cpuset().equals(Cpuset.INHERITED));
+        Moment latest = now.plus(changesUnseen ? PATROL : SWEEP);
+        // On the same beat as other pods, which spares the loop a waking for each.
+        return latest.plus(Duration.ofMillis(-Math.floorMod(latest.bootMillis(), PATROL.toMillis())));
     }
 
     /** Notes that a runtime has a hand in a container's cgroup. What it writes during a start is no drift. */

@@ -1,37 +1,52 @@
 package io.cglet.agent.reconcile;
 
+import io.cglet.agent.admission.Room;
 import io.cglet.agent.api.Pod;
 import io.cglet.agent.pinning.CpuPool;
 import io.cglet.agent.pinning.PinningException;
+import io.cglet.agent.resources.QosClass;
 import io.cglet.cgroupfs.Cpuset;
 import io.cglet.cgroupfs.IdSet;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Predicate;
 
 /** Keeps the exclusive CPUs of the pods that are on the node in line with the policy, and the rest shared. */
 final class Pinning {
-    private Pinning() {}
+    private final Surroundings world;
+    private final PodTable table;
+    private final PodIndex<PodEntry> candidates;
+    private IdSet shared = IdSet.EMPTY;
+
+    Pinning(Surroundings world, PodTable table) {
+        this.world = world;
+        this.table = table;
+        candidates = table.select(entry -> entry.counted && mayHavePins(entry));
+    }
+
+    private boolean mayHavePins(PodEntry entry) {
+        return !entry.state.pins().isEmpty()
+                || (table.policy.config().cpuManager().pins() && entry.plan.qosClass() == QosClass.GUARANTEED);
+    }
 
     /** Pods keep what the policy still allows. One that cannot have what it is due shares, and is tried again. */
-    static void revise(Surroundings world, PodTable table) {
-        CpuPool settled = emptyPool(table);
+    void revise() {
+        CpuPool settled = table.emptyRoom().cpus();
         List<PodEntry> lacking = new ArrayList<>();
-        for (PodEntry entry : counted(table)) {
+        for (PodEntry entry : candidates.values()) {
             Pod pod = entry.state.pod();
-            pin(table, entry, settled.stillValid(pod, entry.state.pins()));
+            pin(entry, settled.stillValid(pod, entry.state.pins()));
             settled.count(pod, entry.state.pins());
             if (entry.state.pins().size() < settled.due(pod).size()) {
                 lacking.add(entry);
             }
         }
         for (PodEntry entry : lacking) {
+            Room others = table.holdings.room();
+            others.release(entry.tenant());
             try {
-                pin(
-                        table,
-                        entry,
-                        poolOf(table, other -> !other.equals(entry)).assign(entry.state.pod(), entry.state.pins()));
+                pin(entry, others.cpus().assign(entry.state.pod(), entry.state.pins()));
             } catch (PinningException e) {
                 if (entry.warned.add(e.obstacle().reason())) {
                     String message = "It goes on sharing CPUs, under its quota: "
@@ -42,36 +57,22 @@ final class Pinning {
         }
     }
 
-    /** Tells every pod which CPUs are left to share. */
-    static void share(PodTable table) {
-        IdSet shared = poolOf(table, entry -> true).shared();
-        for (PodEntry entry : counted(table)) {
-            if (!shared.equals(entry.sharedCpus)) {
+    /** Tells pods which CPUs are left to share: all if that has changed, or else those that may be new to the node. */
+    void share(Collection<PodEntry> newcomers) {
+        IdSet before = shared;
+        shared = table.holdings.room().sharedCpus();
+        for (PodEntry entry : shared.equals(before) ? newcomers : table.all()) {
+            if (entry.counted && !shared.equals(entry.sharedCpus)) {
                 entry.sharedCpus = shared;
                 table.wake(entry);
             }
         }
     }
 
-    private static void pin(PodTable table, PodEntry entry, Map<String, Cpuset> pins) {
+    private void pin(PodEntry entry, Map<String, Cpuset> pins) {
         if (!pins.equals(entry.state.pins())) {
             entry.state = entry.state.withPins(pins);
             table.wake(entry);
         }
-    }
-
-    private static List<PodEntry> counted(PodTable table) {
-        return table.all().stream().filter(entry -> entry.counted).toList();
-    }
-
-    private static CpuPool emptyPool(PodTable table) {
-        return new CpuPool(
-                table.policy.config(), table.policy.capacity().hardware().topology());
-    }
-
-    private static CpuPool poolOf(PodTable table, Predicate<PodEntry> which) {
-        CpuPool pool = emptyPool(table);
-        counted(table).stream().filter(which).forEach(entry -> pool.count(entry.state.pod(), entry.state.pins()));
-        return pool;
     }
 }

@@ -28,7 +28,11 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 
 /** Answers what people ask about pods, and takes their commands. Call it on the reconciler's thread. */
@@ -48,6 +52,25 @@ public final class PodDesk {
                 .sorted(Comparator.comparing(entry -> entry.state.key()))
                 .map(entry -> view(entry, measured))
                 .toList();
+    }
+
+    /** For what is asked on a timer. The work is done again only for a pod that may have changed. */
+    public <T> Supplier<List<T>> digest(Function<PodView, List<T>> work) {
+        PodIndex<List<T>> index = table.index(entry -> Optional.of(work.apply(view(entry, false))), (part, sign) -> {});
+        return () -> index.values().stream().flatMap(List::stream).toList();
+    }
+
+    /** How many pods have each label, kept as {@link #digest} is. */
+    public Supplier<SortedMap<String, Integer>> tally(Function<PodView, String> label) {
+        SortedMap<String, Integer> counts = new TreeMap<>();
+        PodIndex<String> index = table.index(entry -> Optional.of(label.apply(view(entry, false))), (name, sign) -> {
+            counts.merge(name, sign, Integer::sum);
+            counts.remove(name, 0);
+        });
+        return () -> {
+            index.refresh();
+            return new TreeMap<>(counts);
+        };
     }
 
     /** A pod, its cgroup and those of its running containers. */
@@ -97,7 +120,7 @@ public final class PodDesk {
 
     /** Each as a core/v1 ResourceQuota. */
     public Map<PodKey, ObjectNode> quotas() {
-        return QuotaJson.of(table.quotas(table.tenants(entry -> true)).used(), table.desired.objects());
+        return QuotaJson.of(table.holdings.quotas().used(), table.desired.objects());
     }
 
     public Optional<Run> run(PodKey key, String container) {

@@ -57,6 +57,9 @@ final class PodEntry {
     /** Whether what its volumes are made from may have changed. */
     boolean volumesStale = true;
 
+    /** The pod's count of OOM kills before its latest run began, unless another container was running then. */
+    Optional<Long> killsBeforeOnlyRun = Optional.empty();
+
     PodState state;
 
     /** The numbers for {@code state.pod()}. */
@@ -110,6 +113,22 @@ final class PodEntry {
 
     boolean holdsRoom() {
         return Progress.holdsRoom(state);
+    }
+
+    /** Whether it has been admitted as its source wishes. */
+    boolean hasItsWish() {
+        return state.allocation().isPresent()
+                && state.wish().obstacle().isEmpty()
+                && state.wish().desired().pod().equals(state.pod());
+    }
+
+    /** Whether admission can pass it by: it has its wish, is rightly counted, and is neither leaving nor due to return. */
+    boolean isSettled() {
+        return hasItsWish()
+                && counted == holdsRoom()
+                && (counted
+                        ? !Progress.isWindingDown(state)
+                        : state.ending().filter(Ending::isDisruption).isEmpty());
     }
 
     CgroupPath cgroupOf(String container) {

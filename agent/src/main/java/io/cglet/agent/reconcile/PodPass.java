@@ -78,7 +78,7 @@ final class PodPass {
         if (!save(entry, now)) {
             wakeUps.add(Optional.of(now.plus(LONGEST_STALL)));
         }
-        table.roomChanged |= entry.counted != entry.holdsRoom();
+        table.endTurn(entry);
         wakeUps.add(entry.kept.nextLook());
         wakeUps.add(entry.actions.nextLimit());
         wakeUps.add(entry.state.pausedUntil());

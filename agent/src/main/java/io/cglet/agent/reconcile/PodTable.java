@@ -1,7 +1,6 @@
 package io.cglet.agent.reconcile;
 
 import io.cglet.agent.admission.Gate;
-import io.cglet.agent.admission.Quotas;
 import io.cglet.agent.admission.Room;
 import io.cglet.agent.admission.Tenant;
 import io.cglet.agent.api.Pod;
@@ -9,7 +8,6 @@ import io.cglet.agent.api.PodKey;
 import io.cglet.agent.api.RuntimeClass;
 import io.cglet.agent.environment.ConfigObjects;
 import io.cglet.agent.eviction.NodePressure;
-import io.cglet.agent.lifecycle.DesiredPod;
 import io.cglet.agent.lifecycle.Obstacle;
 import io.cglet.agent.lifecycle.PodChanges;
 import io.cglet.agent.lifecycle.PodState;
@@ -18,6 +16,7 @@ import io.cglet.agent.source.ClusterPods;
 import io.cglet.agent.source.DesiredState;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.time.Moment;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.Comparator;
@@ -29,6 +28,8 @@ import java.util.NavigableSet;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.Function;
+import java.util.function.ObjIntConsumer;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -41,7 +42,14 @@ final class PodTable {
                     entry -> entry.wakeAt.orElseThrow().bootMillis())
             .thenComparingLong(entry -> entry.serial));
     private final Surroundings world;
+    private final List<PodIndex<?>> indexes = new ArrayList<>();
+    private final List<PodKey> vacated = new ArrayList<>();
+    private final PodIndex<PodEntry> unsettled;
+    private final PodIndex<List<String>> imagesInUse;
+    private boolean imagesChanged;
     private long serials;
+
+    final Holdings holdings;
 
     NodePolicy policy;
     DesiredState desired = DesiredState.EMPTY;
@@ -57,6 +65,46 @@ final class PodTable {
     PodTable(Surroundings world, NodePolicy policy) {
         this.world = world;
         this.policy = policy;
+        unsettled = select(entry -> !entry.isSettled());
+        holdings = new Holdings(this);
+        imagesInUse = index(
+                entry -> Optional.of(entry.state.pod().spec().images().toList()).filter(names -> !names.isEmpty()),
+                (names, sign) -> imagesChanged = true);
+    }
+
+    /** It is kept up to date by {@link #wake}, which must follow every change of a pod outside its own turn. */
+    <T> PodIndex<T> index(Function<PodEntry, Optional<T>> work, ObjIntConsumer<T> totals) {
+        PodIndex<T> index = new PodIndex<>(entry -> contains(entry) ? work.apply(entry) : Optional.empty(), totals);
+        pods.values().forEach(index::touch);
+        indexes.add(index);
+        return index;
+    }
+
+    PodIndex<PodEntry> select(Predicate<PodEntry> which) {
+        return index(entry -> Optional.of(entry).filter(which), (entry, sign) -> {});
+    }
+
+    private void touch(PodEntry entry) {
+        indexes.forEach(index -> index.touch(entry));
+    }
+
+    /** Also keeps the turns of idle pods from piling up as work for the next edit. */
+    void endPass() {
+        indexes.forEach(PodIndex::refresh);
+        if (imagesChanged) {
+            configureImages();
+        }
+    }
+
+    /** See {@link PodEntry#isSettled}. */
+    List<PodEntry> unsettled() {
+        return unsettled.values();
+    }
+
+    /** Has the totals count a pod if it holds room, and only then. */
+    void recount(PodEntry entry) {
+        entry.counted = entry.holdsRoom();
+        touch(entry);
     }
 
     Collection<PodEntry> all() {
@@ -98,12 +146,6 @@ final class PodTable {
         return new Room(policy.config(), policy.capacity());
     }
 
-    Quotas quotas(List<Tenant> tenants) {
-        Quotas quotas = new Quotas(desired.policies());
-        tenants.forEach(quotas::count);
-        return quotas;
-    }
-
     Gate gate() {
         String architecture = policy.capacity().hardware().architecture();
         return new Gate(policy.config(), policy.name(), architecture, desired.policies(), pressure.holding());
@@ -113,7 +155,16 @@ final class PodTable {
         sleep(entry, Optional.empty());
         due.remove(entry);
         pods.remove(entry.state.key());
+        vacated.add(entry.state.key());
+        touch(entry);
         roomChanged = true;
+    }
+
+    /** The names of the pods that have gone since the last call. */
+    List<PodKey> takeVacated() {
+        List<PodKey> keys = List.copyOf(vacated);
+        vacated.clear();
+        return keys;
     }
 
     boolean contains(PodEntry entry) {
@@ -124,6 +175,7 @@ final class PodTable {
     void wake(PodEntry entry) {
         if (contains(entry)) {
             due.add(entry);
+            touch(entry);
         }
     }
 
@@ -148,6 +200,11 @@ final class PodTable {
         return taken;
     }
 
+    void endTurn(PodEntry entry) {
+        touch(entry);
+        roomChanged |= entry.counted != entry.holdsRoom();
+    }
+
     Optional<Moment> nextDue(Moment now) {
         if (!due.isEmpty() || roomChanged) {
             return Optional.of(now);
@@ -157,17 +214,14 @@ final class PodTable {
 
     /** Tells the runtime its settings, and which images to keep. */
     void configureImages() {
-        world.runtimes()
-                .images()
-                .ifPresent(images -> images.configure(
-                        policy.config(),
-                        Stream.concat(
-                                        Stream.of(desired.pods(), cluster.pods())
-                                                .flatMap(all -> all.values().stream())
-                                                .map(DesiredPod::pod),
-                                        pods.values().stream().map(entry -> entry.state.pod()))
-                                .flatMap(pod -> pod.spec().images())
-                                .collect(Collectors.toSet())));
+        Set<String> names = Stream.concat(
+                        Stream.of(desired.pods(), cluster.pods())
+                                .flatMap(all -> all.values().stream())
+                                .flatMap(wanted -> wanted.pod().spec().images()),
+                        imagesInUse.values().stream().flatMap(List::stream))
+                .collect(Collectors.toSet());
+        imagesChanged = false;
+        world.runtimes().images().ifPresent(images -> images.configure(policy.config(), names));
     }
 
     /** Removes what a workload or its manifest may have put in a message, before it goes into a view. */

@@ -38,12 +38,19 @@ final class PressureWatch {
 
     private static final Duration IDLE_PERIOD = Duration.ofMinutes(1);
 
+    /** A look that is nearly due is taken along with another, so that the loop wakes once for both. */
+    private record NextLook(Moment earliest, Moment latest) {
+        static NextLook by(Moment latest, Moment now) {
+            return new NextLook(now.plus(latest.since(now).multipliedBy(3).dividedBy(4)), latest);
+        }
+    }
+
     private final Surroundings world;
     private final PodTable table;
     private final Sensors sensors;
     private final CacheRelief relief;
     private final Map<Eviction.Rule, Alarm> alarms = new LinkedHashMap<>();
-    private final Map<Alarm, Moment> nextLooks = new HashMap<>();
+    private final Map<Alarm, NextLook> nextLooks = new HashMap<>();
     private final Map<Pressure.Resource, Contention> contention = new EnumMap<>(Pressure.Resource.class);
     private final Map<NodeCondition, String> contended = new EnumMap<>(NodeCondition.class);
     private final Contention fullStall;
@@ -97,12 +104,14 @@ final class PressureWatch {
         long cpus = Math.max(1, table.policy.capacity().cpuMillis().orElse(0) / 1000);
         Moment next = now.plus(IDLE_PERIOD);
         for (Alarm alarm : alarms.values()) {
-            if (!now.isBefore(nextLooks.getOrDefault(alarm, now))) {
+            NextLook look = nextLooks.get(alarm);
+            if (look == null || !now.isBefore(look.earliest())) {
                 Optional<Level> level = level(alarm.rule(), now).filter(it -> it.capacity() > 0);
                 alarm.update(level.orElse(new Level(Long.MAX_VALUE, 0)), now);
-                nextLooks.put(alarm, alarm.nextLook(now, cpus));
+                look = NextLook.by(alarm.nextLook(now, cpus), now);
+                nextLooks.put(alarm, look);
             }
-            next = Moment.earlier(next, nextLooks.getOrDefault(alarm, now));
+            next = Moment.earlier(next, look.latest());
         }
         Eviction config = table.policy.config().eviction();
         if (!contention.isEmpty() || config.memoryStall().isPresent()) {

@@ -14,7 +14,7 @@ import java.util.stream.Stream;
 /** Drives the node's pods toward what the sources want. One thread calls it, and none of its calls waits on a pod. */
 public final class Reconciler {
     /** Between batches of this many pods the loop takes new events and answers clients. */
-    private static final int PODS_PER_PASS = 64;
+    private static final int PODS_PER_PASS = 16;
 
     private enum Mode {
         RUNNING,
@@ -31,6 +31,7 @@ public final class Reconciler {
     private final ClusterIntake clusterIntake;
     private final Admitter admitter;
     private final StopSteps stops;
+    private final Enforcer enforcer;
     private final PodPass podPass;
     private final Orphans orphans;
     private final Disruptions disruptions;
@@ -38,7 +39,7 @@ public final class Reconciler {
     private Consumer<PodKey> turns = pod -> {};
     private Mode mode = Mode.RUNNING;
     private final Moment startedAt;
-    private Moment reconsiderAt;
+    private Moment patrolAt;
     private Optional<Moment> returnAt = Optional.empty();
 
     /** Adopts what an earlier agent left. Nothing is written or started before the first pass. */
@@ -52,13 +53,13 @@ public final class Reconciler {
         disruptions = new Disruptions(world, table, stops);
         admitter = new Admitter(world, table, intake, disruptions);
         evictor = new Evictor(world, table, disruptions);
-        Enforcer enforcer = new Enforcer(world);
+        enforcer = new Enforcer(world);
         StartSteps starts = new StartSteps(world, table, tiers, enforcer);
         podPass = new PodPass(world, table, enforcer, starts, stops);
         orphans = new Orphans(world, table);
         Moment now = world.clock().now();
         startedAt = now;
-        reconsiderAt = now;
+        patrolAt = now;
         new Recovery(world, table, starts).recover(desired, now);
         intake.take(desired, now);
     }
@@ -70,18 +71,20 @@ public final class Reconciler {
         if (orphans.holdsBackStarts(now)) {
             return next;
         }
-        if (!now.isBefore(reconsiderAt)) {
-            reconsiderAt = now.plus(KeptCgroups.SWEEP);
-            admitter.reconsiderRefusals();
+        if (!now.isBefore(patrolAt)) {
+            patrolAt = now.plus(KeptCgroups.PATROL);
+            patrol(now);
         }
         Moment pressureAt = evictor.look(now);
         if (table.roomChanged || returnAt.filter(at -> !now.isBefore(at)).isPresent()) {
             returnAt = mode == Mode.RUNNING ? disruptions.bringBack(now) : Optional.empty();
         }
         if (table.roomChanged) {
-            if (mode == Mode.RUNNING) {
-                intake.addMissing(now);
-                clusterIntake.addMissing(now);
+            for (PodKey key : table.takeVacated()) {
+                if (mode == Mode.RUNNING) {
+                    intake.addIfMissing(key, now);
+                    clusterIntake.addIfMissing(key, now);
+                }
             }
             table.roomChanged = false;
             admitter.admit(now);
@@ -96,9 +99,28 @@ public final class Reconciler {
             podPass.run(entry);
             turns.accept(entry.state.key());
         }
-        return Stream.of(tiersAt, Optional.of(pressureAt), returnAt, table.nextDue(now))
+        table.endPass();
+        return Stream.of(
+                        tiersAt, Optional.of(pressureAt), evictor.checkStorageLimits(now), returnAt, table.nextDue(now))
                 .flatMap(Optional::stream)
-                .reduce(Moment.earlier(next, reconsiderAt), Moment::earlier);
+                .reduce(Moment.earlier(next, patrolAt), Moment::earlier);
+    }
+
+    /** Looks for what no event would tell of. */
+    private void patrol(Moment now) {
+        admitter.reconsiderRefusals();
+        if (!world.cgroups().version().signalsEveryOomKill()) {
+            recountKills();
+        }
+        for (PodEntry entry : table.all()) {
+            if (enforcer.mayHaveStrays(entry)) {
+                entry.kept.lookBy(now);
+                table.wake(entry);
+            }
+            if (entry.volumesStale && entry.sandbox.isPresent()) {
+                table.wake(entry); // the last refresh failed
+            }
+        }
     }
 
     public void offer(DesiredState desired) {

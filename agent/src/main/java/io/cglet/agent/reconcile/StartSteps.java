@@ -22,6 +22,7 @@ import io.cglet.agent.runtime.Launch;
 import io.cglet.agent.runtime.NotReady;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.state.Failures;
+import io.cglet.cgroupfs.CgroupSignal;
 import io.cglet.cgroupfs.linux.KernelException;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
@@ -90,6 +91,7 @@ final class StartSteps {
         Pod pod = entry.state.pod();
         String name = spec.name();
         int attempt = entry.state.container(name).starts();
+        enforcer.noteKillsBeforeRun(entry);
         entry.state = entry.state.withContainer(name, it -> it.launching(attempt, now, spec.resources()));
         ContainerPlan plan = entry.placedPlan().container(name).orElseThrow();
         Launch launch = new Launch(
@@ -187,6 +189,8 @@ final class StartSteps {
         String name = run.id().container();
         entry.runs.put(name, run);
         run.ids().ifPresent(ids -> entry.kept.share(entry.cgroupOf(name), name, false));
+        // The notice of a kill that came before the runtime's answer found no run to count it for.
+        entry.kept.signal(CgroupSignal.COUNTERS_ROSE);
         table.wake(entry);
         world.onLoop(
                 run.watch(),

@@ -60,6 +60,7 @@ final class StorageGuard {
     private final PodTable table;
     private final Disruptions disruptions;
     private final Runnable surveyed;
+    private final PodIndex<PodEntry> limited;
     private Optional<Survey> survey = Optional.empty();
     private boolean surveying;
     private Moment nextLimitCheck;
@@ -72,23 +73,22 @@ final class StorageGuard {
         this.table = table;
         this.disruptions = disruptions;
         this.surveyed = surveyed;
+        this.limited = table.select(entry -> hasLimits(entry.state.pod().spec()));
         this.nextLimitCheck = world.clock().now();
     }
 
     /** Returns when to be called again. */
-    Moment checkLimits(Moment now) {
-        if (now.isBefore(nextLimitCheck)) {
-            return nextLimitCheck;
+    Optional<Moment> checkLimits(Moment now) {
+        if (!now.isBefore(nextLimitCheck)) {
+            nextLimitCheck = now.plus(INTERVAL);
+            List<PodEntry> watched = limited.values().stream()
+                    .filter(entry -> entry.isEvictable() && entry.state.ending().isEmpty())
+                    .toList();
+            if (!watched.isEmpty() && table.policy.config().eviction().limitsStorage()) {
+                measure(watched, false, uses -> uses.forEach(this::enforceLimits));
+            }
         }
-        List<PodEntry> limited = table.all().stream()
-                .filter(entry -> hasLimits(entry.state.pod().spec()))
-                .filter(entry -> entry.isEvictable() && entry.state.ending().isEmpty())
-                .toList();
-        nextLimitCheck = now.plus(INTERVAL);
-        if (!limited.isEmpty() && table.policy.config().eviction().limitsStorage()) {
-            measure(limited, false, uses -> uses.forEach(this::enforceLimits));
-        }
-        return nextLimitCheck;
+        return Optional.of(nextLimitCheck).filter(at -> !limited.isEmpty());
     }
 
     private static boolean hasLimits(PodSpec spec) {
@@ -165,14 +165,19 @@ final class StorageGuard {
                 || alarm.level().available() + (inodes ? NOTABLE_INODES : NOTABLE_BYTES)
                         < levelsAfterEviction.computeIfAbsent(
                                 signal, it -> alarm.level().available());
+        // What a pod from images writes is in its layers and volumes, which are counted, or maybe on another disk.
+        // But if nobody keeps anything, it went to a hostPath or to a layer that the runtime has yet to measure.
+        boolean anyKeeps = survey.get().pods().values().stream().anyMatch(use -> use.keptBytes() >= NOTABLE_BYTES);
         List<Ranking.Candidate> suspects = new ArrayList<>();
         List<Ranking.Candidate> others = new ArrayList<>();
         survey.get().pods().forEach((entry, use) -> {
             if (table.contains(entry) && entry.isEvictable()) {
+                boolean isCounted = anyKeeps
+                        && world.runtimes().imagesFor(entry.state.pod()).isPresent();
                 Ranking.Candidate candidate = inodes
                         ? entry.asCandidate(use.inodes(), 0)
                         : entry.asCandidate(
-                                use.keptBytes() + use.writtenBytes(),
+                                use.keptBytes() + (isCounted ? 0 : use.writtenBytes()),
                                 entry.plan.requested().getOrDefault(ResourceRequirements.STORAGE, 0L));
                 boolean suspect = candidate.used() >= (inodes ? USUAL_INODES : NOTABLE_BYTES);
                 if (stoppingHelps || (!inodes && use.keptBytes() >= NOTABLE_BYTES)) {
@@ -236,13 +241,10 @@ final class StorageGuard {
         return new Use(
                 world.runtimes().of(pod.pod()).storage(pod.uid()),
                 images.isPresent() ? images.get().volumeUse(pod.uid()) : Map.of(),
-                images.isPresent()
-                        ? 0
-                        : cgroups.subtree(cgroup).stream()
-                                .flatMap(path -> cgroups.processes(path).stream())
-                                .mapToLong(pid ->
-                                        cgroups.processReader().written(pid).value())
-                                .sum(),
+                cgroups.subtree(cgroup).stream()
+                        .flatMap(path -> cgroups.processes(path).stream())
+                        .mapToLong(pid -> cgroups.processReader().written(pid).value())
+                        .sum(),
                 cgroups.memory(cgroup).map(stats -> stats.kernel().value()).orElse(0L) / KERNEL_BYTES_PER_INODE);
     }
 }

@@ -40,6 +40,7 @@ final class Tiers {
     private final Map<CgroupPath, PlannedCgroup> planned = new LinkedHashMap<>();
     private Optional<Protection> protection = Optional.empty();
     private boolean protecting;
+    private boolean replanned;
 
     Tiers(Surroundings world, PodTable table) throws IOException {
         this.world = world;
@@ -50,12 +51,10 @@ final class Tiers {
     }
 
     void replan() {
+        replanned = true;
         TierPlan plan = table.policy
                 .planner()
-                .planTiers(table.all().stream()
-                        .filter(entry -> entry.counted)
-                        .map(entry -> entry.plan)
-                        .toList());
+                .planTiers(table.holdings.requests(QosClass.BURSTABLE), table.holdings.requests(QosClass.GUARANTEED));
         NodeConfig.Reservations reserved = table.policy.config().reservations();
         // Unless pids are reserved, the root's limit only repeats the machine's, and can be done without.
         boolean needsPids =
@@ -85,12 +84,15 @@ final class Tiers {
 
     /** Returns when to be called again. */
     Optional<Moment> keep(Moment now) {
-        kept.keep(planned, world.events().node(), false, now);
-        protect();
+        if (replanned || kept.wantsLook(now)) {
+            kept.keep(planned, world.events().node(), false, now);
+        }
+        replanned = replanned && !protect();
         return kept.nextLook();
     }
 
-    private void protect() {
+    /** False if it has to be called again, because the last request to systemd is still under way. */
+    private boolean protect() {
         CgroupSettings root =
                 Objects.requireNonNull(planned.get(world.layout().root())).settings();
         Protection wanted = new Protection(
@@ -100,7 +102,7 @@ final class Tiers {
                 root.memoryLow(),
                 table.policy.config().reservations().outside());
         if (protecting || protection.equals(Optional.of(wanted))) {
-            return;
+            return !protecting;
         }
         protecting = true;
         protection = Optional.of(wanted);
@@ -117,6 +119,7 @@ final class Tiers {
                     protecting = false;
                     world.events().warning(world.events().node(), "CannotEnforce", Failures.describe(failure));
                 });
+        return true;
     }
 
     /** Why a pod of this class cannot be given its share. A limit that waits for memory to be freed stops no start. */

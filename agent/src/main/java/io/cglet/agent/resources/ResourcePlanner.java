@@ -30,8 +30,11 @@ public final class ResourcePlanner {
 
     /** The tiers for these pods, one entry for each replica. */
     public TierPlan planTiers(Collection<PodPlan> active) {
-        Amounts burstable = requests(active, QosClass.BURSTABLE);
-        Amounts guaranteed = requests(active, QosClass.GUARANTEED);
+        return planTiers(requests(active, QosClass.BURSTABLE), requests(active, QosClass.GUARANTEED));
+    }
+
+    /** For active pods that request this much in each class. */
+    public TierPlan planTiers(Amounts burstable, Amounts guaranteed) {
         long both = burstable.plus(guaranteed).memoryBytes();
         String weighed =
                 burstable.cpuMillis() == 0 ? "no Burstable pod requests cpu" : "the cpu requests of Burstable pods";

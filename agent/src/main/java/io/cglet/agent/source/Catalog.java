@@ -14,6 +14,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 
 /** Every local source of pods together: followed files, input that was read once, and applied objects. */
@@ -32,21 +33,20 @@ final class Catalog {
         this.conflicts = conflicts;
     }
 
-    private Map<String, Contents> byOrigin() {
-        Map<String, Contents> sources = new LinkedHashMap<>(readOnce);
+    private void forEachSource(BiConsumer<String, Contents> action) {
+        readOnce.forEach(action);
         for (ManifestFile file : tree.files()) {
-            file.contents()
-                    .filter(it -> !file.hasVanished())
-                    .ifPresent(it -> sources.put(file.path().toString(), it));
+            if (!file.hasVanished() && file.contents().isPresent()) {
+                action.accept(file.path().toString(), file.contents().get());
+            }
         }
-        applied.all().forEach(object -> sources.put(object.origin(), object.contents()));
-        return sources;
+        applied.all().forEach(object -> action.accept(object.origin(), object.contents()));
     }
 
     /** Reports each conflict once, when it arises. */
     DesiredState merge() {
         Merge merge = new Merge(desired);
-        byOrigin().forEach(merge::add);
+        forEachSource(merge::add);
         tree.files().stream()
                 .filter(ManifestFile::hasVanished)
                 .flatMap(file -> file.contents().stream())
@@ -87,7 +87,8 @@ final class Catalog {
     }
 
     private void requireQuota(List<AppliedObjects.Applied> objects) throws Refusal {
-        Map<String, Contents> sources = byOrigin();
+        Map<String, Contents> sources = new LinkedHashMap<>();
+        forEachSource(sources::put);
         objects.forEach(object -> sources.put(object.origin(), object.contents()));
         Merge trial = new Merge(desired);
         sources.forEach(trial::add);
@@ -124,9 +125,7 @@ final class Catalog {
 
     private Map<String, String> holders() {
         Map<String, String> holders = new HashMap<>();
-        byOrigin()
-                .forEach((origin, contents) ->
-                        contents.objectNames().forEach(name -> holders.putIfAbsent(name, origin)));
+        forEachSource((origin, contents) -> contents.objectNames().forEach(name -> holders.putIfAbsent(name, origin)));
         return holders;
     }
 

@@ -4,8 +4,12 @@ import io.cglet.agent.admission.Policies;
 import io.cglet.agent.api.PodKey;
 import io.cglet.agent.environment.ConfigObjects;
 import io.cglet.agent.lifecycle.DesiredPod;
+import java.util.Arrays;
+import java.util.LinkedHashSet;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /**
  * All that the sources want on the node.
@@ -22,6 +26,30 @@ public record DesiredState(
         Policies policies) {
     public static final DesiredState EMPTY =
             new DesiredState(Map.of(), Set.of(), Set.of(), ConfigObjects.NONE, Policies.NONE);
+
+    /** The pods that are new or different, in the order of the sources, and then those that are gone. */
+    public Set<PodKey> changedSince(DesiredState before) {
+        // Most changes are of one file, and leave the very same objects before and after its pods.
+        DesiredPod[] these = pods.values().toArray(DesiredPod[]::new);
+        DesiredPod[] those = before.pods.values().toArray(DesiredPod[]::new);
+        int start = Arrays.mismatch(these, those);
+        Set<PodKey> changed = new LinkedHashSet<>();
+        if (start < 0) {
+            return changed;
+        }
+        int sameAtEnd = 0;
+        while (start + sameAtEnd < Math.min(these.length, those.length)
+                && Objects.equals(these[these.length - 1 - sameAtEnd], those[those.length - 1 - sameAtEnd])) {
+            sameAtEnd++;
+        }
+        Stream.concat(
+                        Arrays.stream(these, start, these.length - sameAtEnd),
+                        Arrays.stream(those, start, those.length - sameAtEnd))
+                .map(pod -> pod.pod().key())
+                .filter(key -> !Objects.equals(pods.get(key), before.pods.get(key)))
+                .forEach(changed::add);
+        return changed;
+    }
 
     /** Whether it is certain that no source wants this pod any more. */
     public boolean hasDropped(DesiredPod pod) {

@@ -2,11 +2,16 @@ package io.cglet.agent.source;
 
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.Optional;
 import java.util.Set;
 
-/** Which files writers have open, and which they have closed since the last scan, by real path. */
-record FileActivity(Set<Path> open, Set<Path> closed) {
-    static final FileActivity NONE = new FileActivity(Set.of(), Set.of());
+/**
+ * Which files writers have open, and which they have closed since the last scan, by real path.
+ *
+ * @param only the entries of followed folders that have changed, if nothing else has; as paths within those given
+ */
+record FileActivity(Set<Path> open, Set<Path> closed, Optional<Set<Path>> only) {
+    static final FileActivity NONE = new FileActivity(Set.of(), Set.of(), Optional.empty());
 
     boolean isBeingWritten(Path file) {
         return !open.isEmpty() && open.contains(realPath(file));

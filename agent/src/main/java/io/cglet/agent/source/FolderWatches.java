@@ -1,11 +1,11 @@
 package io.cglet.agent.source;
 
-import io.cglet.cgroupfs.linux.KernelException;
 import io.cglet.cgroupfs.time.Clock;
 import io.cglet.cgroupfs.time.Moment;
 import io.cglet.cgroupfs.watch.FileChange;
 import io.cglet.cgroupfs.watch.Watch;
 import io.cglet.cgroupfs.watch.Watcher;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -14,6 +14,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 
 /** Keeps inotify on every folder in which a change could alter what a followed path holds. */
@@ -24,13 +25,23 @@ final class FolderWatches implements AutoCloseable {
     /** Stands for every name in a folder. */
     private static final String ANY = "/";
 
+    /** Those on which every change passes through this kernel. */
+    private static final Set<String> LOCAL_FILE_SYSTEMS =
+            Set.of("ext2", "ext3", "ext4", "xfs", "btrfs", "f2fs", "zfs", "tmpfs");
+
     private final Watcher watcher;
     private final Clock clock;
     private final Runnable changed;
     private final Map<Path, Watch> watches = new HashMap<>();
     private final Map<Path, Moment> lastWrites = new HashMap<>();
     private final Set<Path> closed = new HashSet<>();
+    private final Set<Path> local = new HashSet<>();
     private Map<Path, Set<String>> interests = Map.of();
+
+    /** The followed folders by real path, unless a change of one entry could alter what another holds. */
+    private Map<Path, Path> plainFolders = Map.of();
+
+    private Optional<Set<Path>> only = Optional.empty();
 
     FolderWatches(Watcher watcher, Clock clock, Runnable changed) {
         this.watcher = watcher;
@@ -41,19 +52,25 @@ final class FolderWatches implements AutoCloseable {
     /** Watches each root, its entry in its parent, and where links lead. Says whether any watch is new. */
     boolean follow(List<Path> roots, Collection<ManifestFile> files) {
         Map<Path, Set<String>> wanted = new HashMap<>();
+        Map<Path, Path> folders = new HashMap<>();
         for (Path root : roots) {
             if (Files.isDirectory(root)) {
-                wanted.computeIfAbsent(FileActivity.realPath(root), folder -> new HashSet<>())
-                        .add(ANY);
+                Path real = FileActivity.realPath(root);
+                folders.put(real, root);
+                wanted.computeIfAbsent(real, folder -> new HashSet<>()).add(ANY);
             }
             // A link may lead through others beside it, as those of a ConfigMap volume do.
             wantEntry(wanted, root.toAbsolutePath(), Files.isSymbolicLink(root));
         }
-        files.stream()
+        List<Path> links = files.stream()
                 .map(ManifestFile::path)
                 .filter(Files::isSymbolicLink)
-                .forEach(link -> wantEntry(wanted, FileActivity.realPath(link), false));
-        return watch(wanted);
+                .toList();
+        links.forEach(link -> wantEntry(wanted, FileActivity.realPath(link), false));
+        boolean plain = links.isEmpty()
+                && folders.size() == roots.size()
+                && roots.stream().noneMatch(Files::isSymbolicLink);
+        return watch(wanted, plain ? folders : Map.of());
     }
 
     private static void wantEntry(Map<Path, Set<String>> wanted, Path entry, boolean withNeighbours) {
@@ -64,21 +81,29 @@ final class FolderWatches implements AutoCloseable {
         }
     }
 
-    private synchronized boolean watch(Map<Path, Set<String>> wanted) {
+    private synchronized boolean watch(Map<Path, Set<String>> wanted, Map<Path, Path> plain) {
         interests = wanted;
+        if (!plain.equals(plainFolders)) {
+            plainFolders = plain;
+            suspectAll();
+        }
         watches.forEach((folder, watch) -> {
             if (!wanted.containsKey(folder)) {
                 watch.close();
             }
         });
         watches.keySet().retainAll(wanted.keySet());
+        local.retainAll(watches.keySet());
         int before = watches.size();
         for (Path folder : wanted.keySet()) {
             try {
                 if (!watches.containsKey(folder)) {
                     watches.put(folder, watcher.onChange(folder, change -> notice(folder, change)));
+                    if (LOCAL_FILE_SYSTEMS.contains(Files.getFileStore(folder).type())) {
+                        local.add(folder);
+                    }
                 }
-            } catch (KernelException e) {
+            } catch (IOException e) {
                 // Missing, unreadable or past the limit on watches: the periodic scan covers it, and tries again.
             }
         }
@@ -91,6 +116,12 @@ final class FolderWatches implements AutoCloseable {
             return;
         }
         Path file = folder.resolve(change.name());
+        Path root = plainFolders.get(folder);
+        if (root == null || change.name().isEmpty() || names.contains(change.name())) {
+            suspectAll();
+        } else {
+            only.ifPresent(entries -> entries.add(root.resolve(change.name())));
+        }
         switch (change.kind()) {
             case MODIFIED -> {
                 lastWrites.put(file, clock.now());
@@ -100,16 +131,32 @@ final class FolderWatches implements AutoCloseable {
                 lastWrites.remove(file);
                 closed.add(file);
             }
-            case GONE -> watches.remove(folder);
+            case GONE -> {
+                watches.remove(folder);
+                local.remove(folder);
+            }
             case CREATED, ATTRIBUTES, OVERFLOW -> {}
         }
         changed.run();
     }
 
+    /** Makes the next scan one of everything. */
+    synchronized void suspectAll() {
+        only = Optional.empty();
+    }
+
+    /** Whether a folder has no watch or is not on a local disk, or a writer has yet to close its file. */
+    synchronized boolean mayMissChanges() {
+        return !local.containsAll(interests.keySet()) || !lastWrites.isEmpty();
+    }
+
     synchronized FileActivity takeActivity() {
         Moment patienceEnds = clock.now().plus(WRITER_PATIENCE.negated());
-        lastWrites.values().removeIf(at -> at.isBefore(patienceEnds));
-        FileActivity activity = new FileActivity(Set.copyOf(lastWrites.keySet()), Set.copyOf(closed));
+        if (lastWrites.values().removeIf(at -> at.isBefore(patienceEnds))) {
+            suspectAll();
+        }
+        FileActivity activity = new FileActivity(Set.copyOf(lastWrites.keySet()), Set.copyOf(closed), only);
+        only = Optional.of(new HashSet<>());
         closed.clear();
         return activity;
     }

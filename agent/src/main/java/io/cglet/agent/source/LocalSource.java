@@ -21,6 +21,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.concurrent.Executors;
@@ -35,7 +36,10 @@ public final class LocalSource implements Closeable {
     private static final Duration DEBOUNCE = Duration.ofMillis(20);
 
     /** For changes that inotify cannot see, as on NFS. */
-    private static final Duration SWEEP = Duration.ofSeconds(2);
+    private static final Duration POLL = Duration.ofSeconds(2);
+
+    /** The safety net where it can. */
+    private static final Duration SWEEP = Duration.ofSeconds(10);
 
     /** What a source works with. Every reading of a file, good or bad, goes to {@code reports}. */
     public record Context(
@@ -55,6 +59,7 @@ public final class LocalSource implements Closeable {
     private final FolderWatches watches;
     private Consumer<DesiredState> listener = state -> {};
     private DesiredState published;
+    private Moment sweepAt;
 
     /** Reads everything once. Standard input and pipes cannot be followed, so their pods stay as they are. */
     public LocalSource(List<Path> paths, InputStream standardInput, Context context) throws IOException {
@@ -83,6 +88,7 @@ public final class LocalSource implements Closeable {
                 conflict -> context.reports().accept(Manifests.unreadable(conflict)));
         watches = new FolderWatches(context.watcher(), clock, this::scanSoon);
         published = catalog.merge();
+        sweepAt = clock.now();
     }
 
     private static boolean isStream(Path path) {
@@ -101,7 +107,18 @@ public final class LocalSource implements Closeable {
             listener = next;
             next.accept(published); // a client may have applied something already
         });
-        var unused = thread.scheduleWithFixedDelay(this::scanSoon, 0, SWEEP.toMillis(), TimeUnit.MILLISECONDS);
+        var unused = thread.scheduleWithFixedDelay(this::poll, 0, POLL.toMillis(), TimeUnit.MILLISECONDS);
+    }
+
+    private void poll() {
+        if (watches.mayMissChanges() || !clock.now().isBefore(sweepAt)) {
+            scanAllSoon();
+        }
+    }
+
+    private void scanAllSoon() {
+        watches.suspectAll();
+        scanSoon();
     }
 
     private void scanSoon() {
@@ -119,10 +136,17 @@ public final class LocalSource implements Closeable {
     private void scan() {
         scanPending.set(false);
         Moment now = clock.now();
-        tree.scan(now, watches.takeActivity()).ifPresent(at -> later(at.since(now), this::scanSoon));
+        FileActivity activity = watches.takeActivity();
+        Optional<Set<Path>> only = activity.only().filter(tree::arePlain);
+        Optional<Moment> settlesAt =
+                only.isPresent() ? tree.scanOnly(only.get(), now, activity) : tree.scan(now, activity);
+        settlesAt.ifPresent(at -> later(at.since(now), this::scanAllSoon));
         publish();
-        if (watches.follow(roots, tree.files())) {
-            scanSoon(); // for what changed before the new watch was in place
+        if (only.isEmpty()) {
+            sweepAt = now.plus(SWEEP);
+            if (watches.follow(roots, tree.files())) {
+                scanAllSoon(); // for what changed before the new watch was in place
+            }
         }
     }
 

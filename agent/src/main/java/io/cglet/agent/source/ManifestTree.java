@@ -11,6 +11,7 @@ import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
@@ -18,6 +19,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -52,21 +54,56 @@ final class ManifestTree {
         }
     }
 
+    /** Whether {@link #scanOnly} will do for these entries of followed folders. */
+    boolean arePlain(Set<Path> entries) {
+        return unreadableFolders.isEmpty()
+                && roots.stream().allMatch(root -> Files.isDirectory(root.resolve(".")))
+                && entries.stream().noneMatch(Files::isSymbolicLink);
+    }
+
+    /** As {@link #scan}, but for some entries alone, so that one file's change costs no look at the others. */
+    Optional<Moment> scanOnly(Set<Path> entries, Moment now, FileActivity activity) {
+        List<ManifestFile> seen = new ArrayList<>();
+        for (Path given : new TreeSet<>(entries)) {
+            ManifestFile known = files.get(absolute(given));
+            if (ManifestFiles.isManifestName(given) && Files.isRegularFile(given)) {
+                ManifestFile file = track(given);
+                refresh(file, now, activity);
+                seen.add(file);
+            } else if (known != null && known.isRemoved(now)) {
+                files.remove(known.path());
+            } else if (known != null) {
+                seen.add(known);
+            }
+        }
+        return nextToSettle(seen, now);
+    }
+
     /** Returns when to scan again, if something has yet to settle. */
     Optional<Moment> scan(Moment now, FileActivity activity) {
         Set<Path> present = new HashSet<>();
         for (Path root : roots) {
             for (Path given : list(root)) {
                 ManifestFile file = track(given);
-                if (present.add(file.path()) && !activity.isBeingWritten(file.path())) {
-                    file.refresh(now, activity.wasWritten(file.path()));
+                if (present.add(file.path())) {
+                    refresh(file, now, activity);
                 }
             }
         }
         files.values()
                 .removeIf(file ->
                         !present.contains(file.path()) && !isInUnreadableFolder(file.path()) && file.isRemoved(now));
-        return files.values().stream()
+        return nextToSettle(files.values(), now);
+    }
+
+    private static void refresh(ManifestFile file, Moment now, FileActivity activity) {
+        if (!activity.isBeingWritten(file.path())) {
+            file.refresh(now, activity.wasWritten(file.path()));
+        }
+    }
+
+    private static Optional<Moment> nextToSettle(Collection<ManifestFile> some, Moment now) {
+        return some.stream()
                 .flatMap(file -> file.settlesAt().stream())
                 .filter(now::isBefore)
                 .reduce(Moment::earlier);

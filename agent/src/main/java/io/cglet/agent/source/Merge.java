@@ -13,7 +13,6 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -23,26 +22,30 @@ import java.util.Set;
 /** Joins what the sources hold into one desired state, and notes what two of them name. */
 final class Merge {
     private final DesiredState before;
-    private final Map<PodKey, DesiredPod> pods = new LinkedHashMap<>();
+    private final Map<PodKey, DesiredPod> pods;
     private final Map<PodKey, ConfigMap> configMaps = new LinkedHashMap<>();
     private final Map<PodKey, Secret> secrets = new LinkedHashMap<>();
     private final Map<String, Policy> policies = new HashMap<>();
-    private final Set<PodKey> contested = new HashSet<>();
+    /** With the first of the sources that name each. */
+    private final Map<PodKey, String> contested = new HashMap<>();
+
     private final Map<String, String> origins = new HashMap<>();
     private final Set<Problem> conflicts = new LinkedHashSet<>();
 
     Merge(DesiredState before) {
         this.before = before;
+        pods = new LinkedHashMap<>(2 * before.pods().size());
     }
 
     void add(String origin, Contents contents) {
         for (DesiredPod pod : contents.pods()) {
             PodKey key = pod.pod().key();
-            if (claim(Contents.objectName("Pod", key), origin)) {
-                pods.put(key, pod);
-            } else {
+            DesiredPod rival = pods.put(key, pod);
+            String first = rival != null ? rival.origin() : contested.get(key);
+            if (first != null) {
+                conflict(Contents.objectName("Pod", key), origin, first);
                 pods.remove(key);
-                contested.add(key);
+                contested.put(key, first);
             }
         }
         contents.configMaps()
@@ -88,7 +91,7 @@ final class Merge {
     /** For a file that has just vanished. It yields to the others, so that renaming a file is no conflict. */
     void addYielding(Contents contents) {
         contents.pods().stream()
-                .filter(pod -> !contested.contains(pod.pod().key()))
+                .filter(pod -> !contested.containsKey(pod.pod().key()))
                 .forEach(pod -> pods.putIfAbsent(pod.pod().key(), pod));
         contents.configMaps().forEach(it -> configMaps.putIfAbsent(it.key(), it));
         contents.secrets().forEach(it -> secrets.putIfAbsent(it.key(), it));
@@ -98,9 +101,13 @@ final class Merge {
     private boolean claim(String object, String origin) {
         String first = origins.putIfAbsent(object, origin);
         if (first != null) {
-            conflicts.add(Problem.inFile(origin, object + " is also in " + first, "rename or remove one of them"));
+            conflict(object, origin, first);
         }
         return first == null;
+    }
+
+    private void conflict(String object, String origin, String first) {
+        conflicts.add(Problem.inFile(origin, object + " is also in " + first, "rename or remove one of them"));
     }
 
     /** Leaves out the objects that a quota has no room for, and says why. Those that were there before keep their place. */
@@ -138,7 +145,7 @@ final class Merge {
     DesiredState result(Set<String> unknownOrigins) {
         return new DesiredState(
                 Collections.unmodifiableMap(pods),
-                Set.copyOf(contested),
+                Set.copyOf(contested.keySet()),
                 Set.copyOf(unknownOrigins),
                 new ConfigObjects(Map.copyOf(configMaps), Map.copyOf(secrets)),
                 new Policies(List.copyOf(policies.values())));

@@ -84,7 +84,7 @@ class DriftTest {
     void aProcessThatWasMovedOutIsBroughtBack() throws KernelException {
         int pid = node.run("web/app").mainPid;
         node.kernel.cgroups().attach(CgroupPath.ROOT, pid);
-        node.advance(KeptCgroups.SWEEP);
+        node.advance(KeptCgroups.PATROL);
         assertThat(node.kernel.cgroups().processes(leaf)).containsExactly(pid);
     }
 }

@@ -204,7 +204,7 @@ final class History {
             case 1 -> {
                 story.add("the state files are lost");
                 node.store.files.clear();
-                node.fuse.blowAfter(0);
+                comeBack();
             }
             default -> {
                 story.add("the wall clock steps");

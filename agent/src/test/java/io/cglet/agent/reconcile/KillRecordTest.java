@@ -50,6 +50,49 @@ class KillRecordTest {
         assertThat(node.status("web", "/containerStatuses/0/restartCount")).isEqualTo("0");
     }
 
+    private static void endAndLoseCgroup(TestNode node, String container, int kills) throws IOException {
+        FakeRun run = node.run(container);
+        for (int i = 0; i < kills; i++) {
+            node.kernel.recordOomKill(run.launch.cgroup());
+        }
+        run.exit(0);
+        node.kernel.cgroups().remove(run.launch.cgroup());
+        node.settle();
+    }
+
+    @Test
+    void killsWhoseCgroupWentWithTheContainerAreTakenFromThePodsCount() throws IOException {
+        TestNode node = new TestNode(CgroupVersion.V2);
+        node.want(WEB);
+        endAndLoseCgroup(node, "web/app", 2);
+        assertThat(node.messages("OOMKilled")).hasSize(2);
+        node.advanceSeconds(20);
+        endAndLoseCgroup(node, "web/app", 1);
+        assertThat(node.messages("OOMKilled")).hasSize(3);
+    }
+
+    @Test
+    void aContainerWhoseCgroupIsGoneIsNotChargedWithItsNeighboursKills() throws IOException {
+        TestNode node = new TestNode(CgroupVersion.V2);
+        node.want(TestNode.pod(
+                "web", "cglet/oom-kill: process", "containers: [{name: a, command: [x]}, {name: b, command: [x]}]"));
+        node.kernel.recordOomKill(node.run("web/b").launch.cgroup());
+        endAndLoseCgroup(node, "web/a", 0);
+        assertThat(node.messages("OOMKilled")).singleElement().asString().contains("in container b");
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aKillBeforeTheRuntimeHasReportedTheStartIsAnEventAtOnce(CgroupVersion version) {
+        TestNode node = new TestNode(version);
+        node.runtime.beforeStart = launch -> {
+            node.kernel.recordOomKill(launch.cgroup());
+            node.pass();
+        };
+        node.want(WEB);
+        assertThat(node.messages("OOMKilled")).hasSize(1);
+    }
+
     private StateDir stateDir() throws IOException {
         StateDir stateDir = new StateDir(folder);
         Files.createDirectories(stateDir.departed());

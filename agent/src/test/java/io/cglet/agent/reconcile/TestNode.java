@@ -27,6 +27,7 @@ import io.cglet.agent.resources.Hardware;
 import io.cglet.agent.resources.NodeResources;
 import io.cglet.agent.resources.QosClass;
 import io.cglet.agent.runtime.ContainerRuntime;
+import io.cglet.agent.runtime.ImageRuntime;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.runtime.Runtimes;
 import io.cglet.agent.source.DesiredState;
@@ -99,6 +100,9 @@ final class TestNode {
     SimulatedKernel kernel;
     final FakeSensors sensors = new FakeSensors(() -> kernel);
     boolean evictsByDefault;
+    /** With one, the next agent gives it every pod that does not ask for the host runtime. */
+    Optional<ImageRuntime> images = Optional.empty();
+
     Reconciler reconciler;
     Fuse fuse = new Fuse();
     DesiredState desired = DesiredState.EMPTY;
@@ -183,7 +187,7 @@ final class TestNode {
             Subtree subtree = Subtrees.simulated(kernel);
             Surroundings world = new Surroundings(
                     fuse.guard(Subtree.class, subtree),
-                    new Runtimes(fuse.guard(ContainerRuntime.class, runtime), Optional.empty(), true),
+                    new Runtimes(fuse.guard(ContainerRuntime.class, runtime), images, images.isEmpty()),
                     this::runAction,
                     fuse.guard(PodStore.class, store),
                     log,

@@ -20,6 +20,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
 import org.junit.jupiter.api.BeforeEach;
@@ -77,7 +78,7 @@ class CatalogTest {
 
     private DesiredState write(String file, String text) throws IOException {
         return scan(new FileActivity(
-                Set.of(), Set.of(Files.writeString(pods.resolve(file), text).toRealPath())));
+                Set.of(), Set.of(Files.writeString(pods.resolve(file), text).toRealPath()), Optional.empty()));
     }
 
     private DesiredState settle() {
@@ -145,7 +146,7 @@ class CatalogTest {
         startAgent();
 
         Files.writeString(file, "---\n" + pod("db", "x") + "---\n{apiVersion");
-        scan(new FileActivity(Set.of(file.toRealPath()), Set.of()));
+        scan(new FileActivity(Set.of(file.toRealPath()), Set.of(), Optional.empty()));
         assertThat(errors).isEmpty();
         assertThat(write("all.yaml", "---\n" + pod("db", "x")).pods()).hasSize(2);
         write("all.yaml", both);

@@ -45,6 +45,9 @@ public final class Main {
     }
 
     static int execute(Terminal terminal, String... args) {
+        if (args.length > 0 && args[0].equals("help")) {
+            return args.length == 1 ? execute(terminal, "--help") : execute(terminal, args[1], "--help");
+        }
         CommandLine commandLine = commandLine(terminal, List.of(args));
         if (args.length == 0) {
             commandLine.usage(terminal.err());
@@ -96,26 +99,33 @@ public final class Main {
                 .setExpandAtFiles(false)
                 .setCaseInsensitiveEnumValuesAllowed(true)
                 .setUsageHelpWidth(100)
-                .setParameterExceptionHandler((problem, given) -> badUsage(terminal, problem))
-                .setExecutionExceptionHandler((problem, command, parsed) -> failed(terminal, problem));
+                .setParameterExceptionHandler(new Errors(terminal))
+                .setExecutionExceptionHandler(new Errors(terminal));
     }
 
-    private static int badUsage(Terminal terminal, ParameterException problem) {
-        terminal.error(String.valueOf(problem.getMessage()));
-        UnmatchedArgumentException.printSuggestions(problem, terminal.err());
-        terminal.notice("See '" + problem.getCommandLine().getCommandSpec().qualifiedName() + " --help'.");
-        return CommandFailure.BAD_INPUT;
-    }
-
-    private static int failed(Terminal terminal, Exception problem) throws Exception {
-        if (problem instanceof RuntimeException && !(problem instanceof UncheckedIOException)) {
-            throw problem; // a bug, whose report needs the stack trace
-        }
-        terminal.out().flush();
-        terminal.error(Failures.describe(problem));
-        if (problem instanceof Refusal refusal && refusal.isBadInput()) {
+    /** Not lambdas, which keep Picocli's interfaces out of the class-data archive, and so have every jar opened. */
+    private record Errors(Terminal terminal)
+            implements CommandLine.IParameterExceptionHandler, CommandLine.IExecutionExceptionHandler {
+        @Override
+        public int handleParseException(ParameterException problem, String[] args) {
+            terminal.error(String.valueOf(problem.getMessage()));
+            UnmatchedArgumentException.printSuggestions(problem, terminal.err());
+            terminal.notice("See '" + problem.getCommandLine().getCommandSpec().qualifiedName() + " --help'.");
             return CommandFailure.BAD_INPUT;
         }
-        return problem instanceof CommandFailure failure ? failure.exitStatus() : CommandFailure.FAILED;
+
+        @Override
+        public int handleExecutionException(Exception problem, CommandLine command, CommandLine.ParseResult parsed)
+                throws Exception {
+            if (problem instanceof RuntimeException && !(problem instanceof UncheckedIOException)) {
+                throw problem; // a bug, whose report needs the stack trace
+            }
+            terminal.out().flush();
+            terminal.error(Failures.describe(problem));
+            if (problem instanceof Refusal refusal && refusal.isBadInput()) {
+                return CommandFailure.BAD_INPUT;
+            }
+            return problem instanceof CommandFailure failure ? failure.exitStatus() : CommandFailure.FAILED;
+        }
     }
 }

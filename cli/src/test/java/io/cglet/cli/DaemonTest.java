@@ -147,12 +147,20 @@ class DaemonTest {
     }
 
     @Test
+    void helpIsTakenAsACommandToo() {
+        assertThat(node.cglet("help")).isEqualTo(node.cglet("--help"));
+        assertThat(node.cglet("help", "delete", "pod", "web")).isEqualTo(node.cglet("delete", "--help"));
+    }
+
+    @Test
     void clientsSayWhatIsWrongWithTheRightStatus() throws IOException {
         assertThat(node.cglet("get", "pods"))
                 .extracting(SimulatedNode.Result::status)
                 .isEqualTo(1);
         assertThat(node.cglet("get", "pods").err()).contains("no agent is running", node.state.toString());
         assertThat(node.cglet("get", "widgets").status()).isEqualTo(2);
+        assertThat(node.cglet("restart", "web").err()).contains("write: pod web");
+        assertThat(node.cglet("restart", "job").err()).doesNotContain("write:");
         assertThat(node.cglet("pause", "web", "--for", "soon").err()).contains("is not a duration");
 
         node.write(
@@ -164,6 +172,9 @@ class DaemonTest {
         assertThat(node.cglet("logs", "team/web", "-c", "nope").err()).contains("it has app");
         assertThat(node.cglet("delete", "pod", "web", "-n", "team").err()).contains("web.yaml");
         assertThat(node.withInput("kind: Pod", "apply", "-f", "-").status()).isEqualTo(2);
+        Path huge = Files.writeString(node.state.resolveSibling("huge.yaml"), "# padding\n".repeat(700_000));
+        assertThat(node.cglet("apply", "-f", huge.toString()).err())
+                .contains(huge + ": takes the input past the limit of 6 MiB");
         assertThat(node.cglet("pause", "web", "-n", "team", "--for", "1h").status())
                 .isZero();
         assertThat(node.cglet("describe", "pod", "web", "-n", "team").out())

@@ -77,7 +77,9 @@ class ServingTest {
         assertThat(node.output())
                 .contains("cannot listen on 127.0.0.1 port " + taken.getLocalPort(), "readOnlyPort")
                 .doesNotContain("Started", "Exception");
+        node.write("broken", "kind: [");
         assertThat(node.launch("daemon", "--config", config, "--stop-pods").waitFor())
                 .isZero();
+        assertThat(node.output()).doesNotContain("InvalidManifest");
     }
 }

@@ -63,6 +63,8 @@ public final class SimulatedNode implements AutoCloseable {
                 "-XX:+UseSerialGC",
                 "-XX:TieredStopAtLevel=1",
                 "-Xmx256m",
+                // Otherwise a full collection leaves some garbage in place, which a histogram counts as live.
+                "-XX:MarkSweepAlwaysCompactCount=1",
                 "-Dfile.encoding=UTF-8",
                 "-cp",
                 System.getProperty("java.class.path"),

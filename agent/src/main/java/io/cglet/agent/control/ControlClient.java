@@ -14,6 +14,9 @@ import java.time.Duration;
 
 /** Asks the agent of a state folder. */
 public final class ControlClient {
+    /** The most of files' content that one request can carry, in base64. */
+    public static final int MOST_UPLOAD_BYTES = ControlServer.MAX_REQUEST_BYTES / 4 * 3;
+
     private static final Duration PATIENCE = Duration.ofSeconds(60);
 
     private final StateDir stateDir;

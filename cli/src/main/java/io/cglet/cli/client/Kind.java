@@ -45,10 +45,14 @@ enum Kind {
     static Target target(List<String> words, Set<Kind> allowed, boolean needsName) throws CommandFailure {
         List<String> parts = words.size() == 1 ? List.of(words.get(0).split("/", 2)) : words;
         String kinds = allowed.stream().sorted().map(Kind::toString).collect(Collectors.joining(", "));
+        boolean mayBePodName = parts.size() == 1
+                && allowed.contains(POD)
+                && named(parts.get(0)).isEmpty();
         Kind kind = named(parts.get(0))
                 .filter(allowed::contains)
-                .orElseThrow(() -> CommandFailure.badInput(
-                        "\"" + parts.get(0) + "\" is not a kind that this command takes: " + kinds));
+                .orElseThrow(
+                        () -> CommandFailure.badInput("\"" + parts.get(0) + "\" is not a kind that this command takes: "
+                                + kinds + (mayBePodName ? "; if it is a pod's name, write: pod " + parts.get(0) : "")));
         String name = parts.size() > 1 ? parts.get(1) : "";
         if (needsName && name.isEmpty()) {
             throw CommandFailure.badInput("name the " + kind + ", as in: " + kind + " web");

@@ -2,9 +2,11 @@ package io.cglet.cli.client;
 
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.control.ControlClient;
 import io.cglet.agent.document.Documents;
 import io.cglet.agent.manifest.ManifestFiles;
 import io.cglet.cli.render.CommandFailure;
+import io.cglet.cli.render.Text;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Path;
@@ -16,15 +18,21 @@ final class Uploads {
 
     static ObjectNode attach(ObjectNode request, List<Path> paths, InputStream standardInput) throws CommandFailure {
         ArrayNode files = request.putArray("files");
+        long totalBytes = 0;
         for (Path path : paths) {
             Path current = path;
             try {
                 for (Path file : ManifestFiles.list(path)) {
                     current = file;
                     boolean stdin = ManifestFiles.isStandardInput(file);
-                    files.addObject()
-                            .put("name", stdin ? ManifestFiles.STANDARD_INPUT_NAME : file.toString())
-                            .put("content", stdin ? Documents.load(standardInput) : Documents.load(file));
+                    String name = stdin ? ManifestFiles.STANDARD_INPUT_NAME : file.toString();
+                    byte[] content = stdin ? Documents.load(standardInput) : Documents.load(file);
+                    totalBytes += content.length;
+                    if (totalBytes > ControlClient.MOST_UPLOAD_BYTES) {
+                        throw CommandFailure.badInput(Text.safe(name) + ": takes the input past the limit of "
+                                + (ControlClient.MOST_UPLOAD_BYTES >> 20) + " MiB for one command; send it in parts");
+                    }
+                    files.addObject().put("name", name).put("content", content);
                 }
             } catch (IOException e) {
                 throw CommandFailure.badInput(

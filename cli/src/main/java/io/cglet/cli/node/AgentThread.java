@@ -9,12 +9,17 @@ import java.util.concurrent.FutureTask;
 final class AgentThread {
     private AgentThread() {}
 
-    static Future<Void> start(Daemon agent) {
+    static Future<Void> start(Daemon agent, EventPrinter printer) {
         FutureTask<Void> task = new FutureTask<>(() -> {
             agent.run();
             return null;
         });
-        Threads.named("loop").newThread(task).start();
+        Threads.named("loop")
+                .newThread(() -> {
+                    task.run();
+                    printer.wake();
+                })
+                .start();
         return task;
     }
 }

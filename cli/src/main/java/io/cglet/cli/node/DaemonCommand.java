@@ -14,6 +14,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -43,7 +44,6 @@ import picocli.CommandLine.Parameters;
         })
 public final class DaemonCommand implements Callable<Integer> {
     static final Path DEFAULT_CONFIG = Path.of("/etc/cglet/config.yaml");
-    private static final Duration TICK = Duration.ofMillis(250);
 
     private final Session session;
 
@@ -110,9 +110,9 @@ public final class DaemonCommand implements Callable<Integer> {
         try (Daemon agent = open(options, printer)) {
             opened.complete(agent);
             terminal.notice("cglet: " + agent.description());
-            Future<Void> running = AgentThread.start(agent);
+            Future<Void> running = AgentThread.start(agent, printer);
             while (!running.isDone()) {
-                printer.print(TICK);
+                printer.print(ChronoUnit.DAYS.getDuration());
             }
             printer.print(Duration.ZERO);
             Waiting.get(running);

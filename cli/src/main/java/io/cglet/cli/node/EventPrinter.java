@@ -7,6 +7,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.ZoneId;
 import java.time.format.DateTimeFormatter;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.BlockingQueue;
@@ -35,7 +36,7 @@ final class EventPrinter implements Consumer<Event> {
 
     private final Terminal terminal;
     private final boolean journal;
-    private final BlockingQueue<Event> backlog = new ArrayBlockingQueue<>(BACKLOG);
+    private final BlockingQueue<Optional<Event>> backlog = new ArrayBlockingQueue<>(BACKLOG);
     private final AtomicLong dropped = new AtomicLong();
 
     /** The journal stamps each line itself, and takes its level from a prefix. */
@@ -46,20 +47,24 @@ final class EventPrinter implements Consumer<Event> {
 
     @Override
     public void accept(Event event) {
-        if (!backlog.offer(event)) {
+        if (!backlog.offer(Optional.of(event))) {
             dropped.incrementAndGet();
         }
     }
 
+    /** Ends a wait for events. A full backlog has ended it already. */
+    void wake() {
+        var unused = backlog.offer(Optional.empty());
+    }
+
     /** Waits up to {@code patience} for an event, then prints all that there are. */
     void print(Duration patience) throws InterruptedException {
-        for (Event event = backlog.poll(patience.toMillis(), TimeUnit.MILLISECONDS);
-                event != null;
-                event = backlog.poll()) {
+        for (Optional<Event> next = backlog.poll(patience.toMillis(), TimeUnit.MILLISECONDS);
+                next != null;
+                next = backlog.poll()) {
             // A probe that fails every second is shown the 1st, 2nd, 4th, 8th time and so on.
-            if (MILESTONES.contains(event.reason()) || Integer.bitCount(event.count()) == 1) {
-                print(event);
-            }
+            next.filter(event -> MILESTONES.contains(event.reason()) || Integer.bitCount(event.count()) == 1)
+                    .ifPresent(this::print);
         }
         long lost = dropped.getAndSet(0);
         if (lost > 0) {

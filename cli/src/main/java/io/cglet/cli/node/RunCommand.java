@@ -81,7 +81,7 @@ public final class RunCommand implements Callable<Integer> {
             CompletableFuture<List<PodSummary>> outcome =
                     stop.thenCompose(asked -> agent.measure()).whenComplete((pods, failure) -> agent.stopPods());
             var unused = hurry.thenRun(agent::killPods);
-            Future<Void> running = AgentThread.start(agent);
+            Future<Void> running = AgentThread.start(agent, printer);
             RunProgress progress = new RunProgress(agent, printer, terminal, !options.simulated());
             while (!running.isDone()) {
                 progress.show(outcome);

@@ -118,7 +118,8 @@ public final class PlanCommand implements Callable<Integer> {
         NodeResources node = checked.orElse(machine);
         Optional<String> overReservation = node.overReservation(config);
         if (overReservation.isPresent()) {
-            throw CommandFailure.badInput(overReservation.get());
+            throw CommandFailure.badInput(
+                    overReservation.get() + (capacity.isEmpty() ? "" : ", or raise --capacity, as in memory=8Gi"));
         }
 
         boolean allHostPods = Optional.ofNullable(runtime).or(config::runtime).equals(Optional.of(RuntimeKind.HOST));

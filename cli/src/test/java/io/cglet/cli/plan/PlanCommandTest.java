@@ -258,7 +258,7 @@ class PlanCommandTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"cpu", "cpu=0", "memory=8GB", "mem=1Gi", "cpu=1,cpu=2"})
+    @ValueSource(strings = {"cpu", "cpu=0", "memory=8GB", "mem=1Gi", "cpu=1,cpu=2", "memory=8"})
     void refusesABadCapacity(String capacity) {
         Outcome outcome = plan(WEB, "-", "--capacity", capacity);
 

@@ -43,12 +43,14 @@ finish_jobs() {
   return "$status"
 }
 
-# in_guests MODE:SUITE...: one after another, each in a new guest, whether or not the one before passed.
+# in_guests 'MODE:SUITE [ARGUMENT]...'...: one after another, each in a new guest, whether or not the one before passed.
 in_guests() {
-  local run status=0
+  local run mode suite more status=0
   for run; do
-    step "cgroup ${run%:*}, suite ${run#*:}"
-    "$GUEST/test" --name "ci-${run/:/-}-$$" --cgroup "${run%:*}" --suite "${run#*:}" || status=1
+    IFS=': ' read -r mode suite more <<<"$run"
+    step "cgroup $mode, suite $suite $more"
+    # shellcheck disable=SC2086 # the arguments are split on purpose
+    "$GUEST/test" --name "ci-$mode-$suite-$$${more:+-more}" --cgroup "$mode" --suite "$suite" $more || status=1
   done
   step "Done"
   return "$status"

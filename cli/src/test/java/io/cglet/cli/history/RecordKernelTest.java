@@ -41,9 +41,10 @@ import org.junit.jupiter.api.TestMethodOrder;
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 class RecordKernelTest {
-    private static final long MI = 1 << 20;
+    /** Limits are in mebibytes, or four times that for images, since runc needs several to start a container. */
+    private static final long UNIT = Boolean.getBoolean("cglet.images") ? 4 << 20 : 1 << 20;
 
-    private static final String FILL = "dd if=/dev/zero of=/dev/null bs=256M count=1";
+    private static final String FILL = "dd if=/dev/zero of=/dev/null bs=512M count=1";
     private static final List<String> WITHOUT_LOG =
             List.of("unshare", "--mount", "sh", "-ec", "mount --bind /dev/null /dev/kmsg; exec \"$@\"", "sh");
 
@@ -59,13 +60,13 @@ class RecordKernelTest {
     void start() throws Exception {
         long totalBytes = 1024 * Long.parseLong(Guest.sh("awk '/^MemTotal:/ { print $2 }' /proc/meminfo"));
         agent = new TestAgent(
-                "evictionHard: {memory.available: 0%}\nsystemReserved: {memory: '" + (totalBytes - 96 * MI) + "'}");
+                "evictionHard: {memory.available: 0%}\nsystemReserved: {memory: '" + (totalBytes - 96 * UNIT) + "'}");
         agent.write(TestPod.onHost("busy")
                 .running(TestPod.BUSY)
                 .request("cpu", "20m")
                 .limit("cpu", "50m")
-                .limit("memory", "16Mi"));
-        agent.write(withPodLimit(onDemand("worker", "").limit("memory", "8Mi")));
+                .limit("memory", units(16)));
+        agent.write(withPodLimit(onDemand("worker", "").limit("memory", units(8))));
         agent.write(withPodLimit(onDemand("shared", "")));
         agent.write(onDemand("loose", STANDING_WORKER));
         launch(WITHOUT_LOG);
@@ -73,7 +74,11 @@ class RecordKernelTest {
 
     /** Otherwise the pod's limit equals its one container's, and is hit first: the pod is charged for a little more. */
     private static TestPod withPodLimit(TestPod pod) {
-        return pod.spec(spec -> spec.withObject("/resources/limits").put("memory", "12Mi"));
+        return pod.spec(spec -> spec.withObject("/resources/limits").put("memory", units(12)));
+    }
+
+    private static String units(int count) {
+        return Long.toString(count * UNIT);
     }
 
     private void launch(List<String> wrapper) throws Exception {
@@ -158,11 +163,11 @@ class RecordKernelTest {
     /** One kill at each level. The kernel's own key for it calls the machine's killer, which picks the best-effort pod. */
     private List<Event> killAtEachLevel(int workerKills, int round) throws Exception {
         Event container = timed("container", () -> fill("worker"), "worker", workerKills);
-        assertBoundary(container, OomKill.Scope.CONTAINER, OptionalLong.of(8 * MI));
+        assertBoundary(container, OomKill.Scope.CONTAINER, OptionalLong.of(8 * UNIT));
         Event pod = timed("pod", () -> fill("shared"), "shared", round);
-        assertBoundary(pod, OomKill.Scope.POD, OptionalLong.of(12 * MI));
+        assertBoundary(pod, OomKill.Scope.POD, OptionalLong.of(12 * UNIT));
         Event tier = timed("tier", () -> fill("loose"), "loose", 2 * round - 1);
-        assertBoundary(tier, OomKill.Scope.TIER, OptionalLong.of(96 * MI));
+        assertBoundary(tier, OomKill.Scope.TIER, OptionalLong.of(96 * UNIT));
         Guest.await(
                 "the worker to be gone",
                 () -> agent.cgroup("loose", "app").pids().size() == 3);
@@ -197,7 +202,7 @@ class RecordKernelTest {
 
         Event missed = awaitKill("worker", 2);
         assertThat(victim(missed)).hasValue("dd");
-        assertBoundary(missed, OomKill.Scope.CONTAINER, OptionalLong.of(8 * MI));
+        assertBoundary(missed, OomKill.Scope.CONTAINER, OptionalLong.of(8 * UNIT));
         assertThat(agent.events("shared", "OOMKilled")).hasSize(1);
         assertThat(agent.events("loose", "OOMKilled")).hasSize(2);
     }
@@ -216,16 +221,16 @@ class RecordKernelTest {
     void aContainerThatDiesAtOnceIsOneKillHoweverManyProcessesItHad() throws Exception {
         agent.write(withPodLimit(TestPod.onHost("instant"))
                 .running("exec " + FILL)
-                .limit("memory", "2Mi")
+                .limit("memory", units(2))
                 .neverRestarted());
         agent.write(TestPod.onHost("group")
                 .running("sleep 999 & sleep 999 & " + FILL + "; wait")
                 .annotation("cglet/oom-kill", "container")
-                .limit("memory", "8Mi")
+                .limit("memory", units(8))
                 .neverRestarted());
         assertThat(agent.awaitEnd("instant")).isEqualTo("OOMKilled 137");
         assertThat(agent.awaitEnd("group")).isEqualTo("OOMKilled 137");
-        assertBoundary(awaitKill("instant", 1), OomKill.Scope.CONTAINER, OptionalLong.of(2 * MI));
+        assertBoundary(awaitKill("instant", 1), OomKill.Scope.CONTAINER, OptionalLong.of(2 * UNIT));
         assertThat(awaitKill("group", 1).message()).contains("container app, starting with process", "(dd");
     }
 
@@ -235,7 +240,7 @@ class RecordKernelTest {
         agent.write(TestPod.onHost("storm")
                 .running("for i in $(seq 25); do " + FILL + "; done; true")
                 .annotation("cglet/oom-kill", "process")
-                .limit("memory", "3Mi")
+                .limit("memory", units(3))
                 .neverRestarted());
         assertThat(agent.awaitEnd("storm")).isEqualTo("Completed 0");
         awaitKill("storm", 25);
@@ -265,7 +270,7 @@ class RecordKernelTest {
         // The quota holds its use near 50m; a loaded host can only starve it or stretch the time that it is charged.
         assertThat(busy.cpuMillis()).isBetween(10L, 100L);
         assertThat(busy.throttledPercent()).isGreaterThan(20);
-        assertThat(busy.memoryBytes()).isBetween(4096L, 16 * MI);
+        assertThat(busy.memoryBytes()).isBetween(4096L, 16 * UNIT);
 
         JsonNode advice = Json.MAPPER.readTree(
                 Guest.sh("\"$1\" recommend --min-data 1s -o json --state-dir \"$2\"", Guest.cglet(), agent.stateDir()));
@@ -273,7 +278,7 @@ class RecordKernelTest {
         advice.path("items")
                 .forEach(it -> limits.put(it.path("name").asText(), it.at("/containers/0/recommended/limits")));
         assertThat(limits.get("busy").path("cpu").asLong()).isGreaterThan(60);
-        assertThat(limits.get("instant").path("memory").asLong()).isGreaterThanOrEqualTo(3 * MI);
-        assertThat(limits.get("worker").path("memory").asLong()).isGreaterThanOrEqualTo(12 * MI);
+        assertThat(limits.get("instant").path("memory").asLong()).isGreaterThanOrEqualTo(3 * UNIT);
+        assertThat(limits.get("worker").path("memory").asLong()).isGreaterThanOrEqualTo(12 * UNIT);
     }
 }

@@ -42,6 +42,10 @@ class LoadKernelTest {
             }
             Random random = new Random(1);
             for (int kill = 0; kill < KILLS; kill++) {
+                // The first kill comes while pods start, and the others while they crash and are restarted.
+                if (kill == 1) {
+                    Guest.await("the crash loops", () -> runs(agent, "crash-9"), count -> count > 0);
+                }
                 Thread.sleep(5000 + random.nextInt(20_000));
                 Guest.sh("systemctl kill -s KILL --kill-whom=main load");
                 assertThat(bomb.read("pids.max")).isEqualTo("30");

@@ -56,7 +56,7 @@ class PinningKernelTest {
         agent.run(onHost("web").running(TestPod.IDLE));
         String lookAtWeb = "set -- " + agent.pid("web", "app") + "; " + AFFINITY + "; ";
 
-        Cgroup db = agent.run(guaranteed("db", 2, lookAtWeb));
+        Cgroup db = agent.run(guaranteed("db", 2, lookAtWeb).spec("hostPID: true"));
         assertThat(affinity("db")).isEqualTo("2-3 0");
         assertThat(Guest.await("its first look", () -> agent.logs("db"), log -> !log.isEmpty()))
                 .isEqualTo("0-1,4-7 0-1");

@@ -1,80 +1,43 @@
-"""In a guest: sets up one agent, gives it pods, and prints its samples as JSON. Pods stamp their own times."""
+"""In a guest: measures one agent, and prints its samples as lines of JSON. Pods stamp their own times."""
 
 import json
 import os
 import random
-import subprocess
+import select
 import sys
 import time
 from pathlib import Path
 
-STAMPS = Path("/var/tmp/stamps")
+from agent import STAMPS, Agent, api, cpu_seconds, now, shell
+
 IDLE_PODS = 30
 TIMED_STARTS = 7
 BACK_OFF_SECONDS = [0, 10, 20]
-WINDOW_SECONDS = 20
-SET_UP = {
-    # The tests give the kubelet a larger heap, which would count against it here.
-    "kubelet": "GOGC=100 test-fixtures/guest/kubelet-node start cgroupfs",
-    "images": "test-fixtures/guest/kubelet-node runtime cgroupfs && dpkg -i systemd/target/*.deb",
-    "host": "dpkg -i systemd/target/*.deb",
-}
-
-
-def shell(command):
-    return subprocess.run(command, shell=True, check=True, stdout=subprocess.PIPE, text=True).stdout
-
-
-def now():
-    return time.clock_gettime(time.CLOCK_BOOTTIME)
+SETTLING_SECONDS = 60
+WINDOW_SECONDS = 60  # both agents go over every pod once a minute
+EVICTIONS = 5
+HOG_MIB = 400
 
 
 def stamp(name):
     return f"read up idle </proc/uptime; echo $up >>{STAMPS}/{name}"
 
 
-def await_stamps(name, count):
+def wait_for(what, look):
     deadline = now() + 600
-    while now() < deadline:
-        lines = (STAMPS / name).read_text().split() if (STAMPS / name).exists() else []
-        if len(lines) >= count:
-            return [float(line) for line in lines]
+    while not (seen := look()):
+        if now() > deadline:
+            sys.exit(f"measure: gave up waiting for {what}")
         time.sleep(0.5)
-    sys.exit(f"measure: the pod {name} did not run")
+    return seen
 
 
-class Agent:
-    def __init__(self, subject):
-        self.subject = subject
-        shell(SET_UP[subject])
-        self.folder = Path("/etc/kubernetes/manifests" if subject == "kubelet" else "/etc/cglet/pods")
-        self.pid = shell(f"systemctl show {'kubelet' if subject == 'kubelet' else 'cglet'} --value -p MainPID").strip()
+def await_stamps(name, count):
+    def look():
+        lines = (STAMPS / name).read_text().split() if (STAMPS / name).exists() else []
+        return len(lines) >= count and [float(line) for line in lines]
 
-    def save(self, name, script):
-        """Returns when the manifest was saved."""
-        container = {"name": "app", "image": "localhost/busybox:lab", "command": ["sh", "-c", script],
-                     "resources": {"requests": {"cpu": "10m"}, "limits": {"memory": "16Mi"}}}
-        spec = {"hostNetwork": True, "terminationGracePeriodSeconds": 1, "containers": [container]}
-        if self.subject == "host":
-            spec["runtimeClassName"] = "host"
-        else:
-            spec["volumes"] = [{"name": "stamps", "hostPath": {"path": str(STAMPS)}}]
-            container["volumeMounts"] = [{"name": "stamps", "mountPath": str(STAMPS)}]
-        draft = self.folder.parent / "draft"
-        draft.write_text(json.dumps({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": spec}))
-        draft.rename(self.folder / f"{name}.json")
-        return now()
-
-    def save_idle(self, number):
-        return self.save(f"idle-{number}", f"{stamp(f'idle-{number}')}; exec sleep 99999")
-
-    def cpu_seconds(self):
-        fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
-    def helpers(self):
-        return shell("pgrep '^containerd'; cat /sys/fs/cgroup/cglet.slice/*/shims/cgroup.procs"
-                     " /sys/fs/cgroup/cglet.slice/*/keepers/cgroup.procs 2>/dev/null; true").split()
+    return wait_for(f"the pod {name}", look)
 
 
 def mebibytes(pids, field):
@@ -82,50 +45,88 @@ def mebibytes(pids, field):
     return sum(int(line.split()[1]) for line in lines if line.startswith(field + ":")) / 1024
 
 
+def save_idle(agent, number):
+    return agent.save(f"idle-{number}", f"{stamp(f'idle-{number}')}; exec sleep 99999")
+
+
 def start_seconds(agent):
-    agent.save_idle(0)  # the first start also loads the code for starting
-    await_stamps("idle-0", 1)
     samples = []
-    for number in range(1, TIMED_STARTS + 1):
+    for number in range(IDLE_PODS - TIMED_STARTS, IDLE_PODS):
         time.sleep(random.uniform(2, 4))  # so that no sample is in step with a periodic look
-        saved = agent.save_idle(number)
+        saved = save_idle(agent, number)
         samples.append(await_stamps(f"idle-{number}", 1)[0] - saved)
     return samples
 
 
 def lateness_seconds(agent):
     samples = []
-    names = ["crash-0", "crash-1"]
-    for name in names:
+    for name in ("crash-0", "crash-1"):  # one at a time, or each would wait for the runtime's work on the other
         agent.save(name, f"{stamp(name)}; sleep 3; {stamp(name)}; exit 1")
-        await_stamps(name, 1)
-    for name in names:
         times = await_stamps(name, 2 * len(BACK_OFF_SECONDS) + 1)
         samples += [start - end - wait for end, start, wait in zip(times[1::2], times[2::2], BACK_OFF_SECONDS)]
         (agent.folder / f"{name}.json").unlink()
     return samples
 
 
-def idle_samples(agent):
-    for number in range(TIMED_STARTS + 1, IDLE_PODS):
-        agent.save_idle(number)
-        await_stamps(f"idle-{max(0, number - 3)}", 1)  # a few at a time, or the runtime's calls time out
-    for number in range(IDLE_PODS):
-        await_stamps(f"idle-{number}", 1)
-    time.sleep(30)
+def fill_node(agent):
+    for number in range(IDLE_PODS - TIMED_STARTS):
+        save_idle(agent, number)
+        await_stamps(f"idle-{number}", 1)  # one at a time, or the runtime's calls time out
+
+
+def idle_samples(agent, prefix, windows):
+    time.sleep(SETTLING_SECONDS)
+    pid = agent.pid()
     samples = {"cpu": [], "rss": [], "all_rss": [], "all_pss": []}
-    for _ in range(3):
-        start, used = now(), agent.cpu_seconds()
+    for _ in range(windows):
+        start, used = now(), cpu_seconds(pid)
         time.sleep(WINDOW_SECONDS)
-        samples["cpu"].append(100 * (agent.cpu_seconds() - used) / (now() - start))
-        samples["rss"].append(mebibytes([agent.pid], "Rss"))
-        samples["all_rss"].append(mebibytes([agent.pid, *agent.helpers()], "Rss"))
-        samples["all_pss"].append(mebibytes([agent.pid, *agent.helpers()], "Pss"))
-    return samples
+        samples["cpu"].append(100 * (cpu_seconds(pid) - used) / (now() - start))
+        samples["rss"].append(mebibytes([pid], "Rss"))
+        samples["all_rss"].append(mebibytes([pid, *agent.helpers()], "Rss"))
+        samples["all_pss"].append(mebibytes([pid, *agent.helpers()], "Pss"))
+    return {prefix + key: values for key, values in samples.items()}
 
 
-if "cglet.guest=1" not in Path("/proc/cmdline").read_text():
-    sys.exit("measure: runs only inside a node-vm guest")
-STAMPS.mkdir()
-measured = Agent(sys.argv[1])
-print(json.dumps({"start": start_seconds(measured), "late": lateness_seconds(measured), **idle_samples(measured)}))
+def eviction_seconds(agent, name, threshold_bytes):
+    """The hog grows once its pipe is opened, to past the threshold but far from the machine's end. It ends on SIGTERM."""
+    os.mkfifo(STAMPS / name)
+    # BusyBox would run a bare dd under the shell's command line, and it cuts its arguments at "=".
+    agent.bind(name, f"trap exit TERM; /bin/dd if=/dev/zero of={STAMPS / name} bs={HOG_MIB}M count=1 & wait")
+    hog = os.pidfd_open(int(wait_for(name, lambda: shell(f"sleep 2; pgrep -f '^/bin/dd .*/{name} ' || true"))))
+    time.sleep(random.uniform(2, 12))
+    if agent.available_bytes() < threshold_bytes:
+        sys.exit("measure: memory is below the threshold before the hog has grown")
+    os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(1))  # or it would see both moments late
+    with open(STAMPS / name, "rb"):
+        # The last look above the threshold stands for the crossing, so an error counts against the agent.
+        crossed = now()
+        while not select.select([hog], [], [], 0.03)[0] and agent.available_bytes() >= threshold_bytes:
+            crossed = now()
+        # A pidfd is readable once the process is dead and its memory is free.
+        if not select.select([hog], [], [], 120)[0]:
+            sys.exit("measure: the hog was not evicted")
+        seconds = now() - crossed
+    os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
+    wait_for("the pod's status", lambda: api("GET", f"/api/v1/namespaces/default/pods/{name}")["status"]
+             .get("reason") == "Evicted")
+    return seconds
+
+
+def measure(agent):
+    fill_node(agent)
+    yield {"start": start_seconds(agent), "late": lateness_seconds(agent)}
+    yield idle_samples(agent, "", 3)
+    threshold_bytes = agent.available_bytes() - HOG_MIB * 2**20 * 3 // 4
+    agent.join(threshold_bytes)
+    wait_for("the mirror pods", lambda: len(api("GET", "/api/v1/pods")["items"]) >= IDLE_PODS or time.sleep(5))
+    yield idle_samples(agent, "node_", 1)
+    yield {"evict": [eviction_seconds(agent, f"hog-{number}", threshold_bytes) for number in range(EVICTIONS)]}
+
+
+if __name__ == "__main__":
+    if "cglet.guest=1" not in Path("/proc/cmdline").read_text():
+        sys.exit("measure: runs only inside a node-vm guest")
+    STAMPS.mkdir()
+    for part in measure(Agent(sys.argv[1])):
+        print(json.dumps(part), flush=True)

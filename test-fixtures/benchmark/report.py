@@ -2,27 +2,34 @@
 
 import json
 import sys
+from collections import ChainMap
 from pathlib import Path
 from statistics import median
 
 MEASURES = {
     "start": "Manifest saved to process running, s",
     "late": "Restart later than its back-off, s",
+    "evict": "Memory threshold crossed to victim dead, s",
     "rss": "Agent's RSS, 30 idle pods, MiB",
     "all_rss": "With runtime and shims, RSS, MiB",
     "all_pss": "The same with shared pages counted once (PSS)",
     "cpu": "Agent's idle CPU, % of a core",
+    "node_rss": "Agent's RSS as a Node, MiB",
+    "node_cpu": "Its CPU then, 300 MiB from eviction, % of a core",
 }
 SUBJECTS = {"kubelet": "Kubelet", "images": "cglet, images", "host": "cglet, host pods"}
 
-files = {subject: Path(sys.argv[1], subject + ".json") for subject in SUBJECTS}
-results = {subject: json.loads(file.read_text()) for subject, file in files.items() if file.exists()}
+files = {subject: Path(sys.argv[1], subject + ".jsonl") for subject in SUBJECTS}
+results = {subject: ChainMap(*map(json.loads, file.read_text().splitlines()))
+           for subject, file in files.items() if file.exists()}
 
 
 def cell(subject, measure):
-    samples = results[subject][measure]
-    text = f"{median(samples):.3g} ({min(samples):.3g} to {max(samples):.3g})"
-    if subject != "kubelet" and "kubelet" in results:
+    samples = results[subject].get(measure)
+    if not samples:
+        return "not measured"
+    text = f"{median(samples):.3g}" + (f" ({min(samples):.3g} to {max(samples):.3g})" if len(samples) > 1 else "")
+    if subject != "kubelet" and measure in results.get("kubelet", {}):
         text += f", **{median(samples) / median(results['kubelet'][measure]):.2f}x**"
     return text
 

@@ -1,7 +1,6 @@
 #!/usr/bin/env python3
 """What a daemon costs among 110 and 1,100 host pods, on the simulated kernel. Needs `mvn package`, and no root."""
 
-import os
 import resource
 import subprocess
 import tempfile
@@ -10,16 +9,20 @@ from pathlib import Path
 from statistics import median
 
 CGLET = Path(__file__).resolve().parents[2] / "cli/target/cglet/bin/cglet"
-EDITS = 40
-POD = """---
-{apiVersion: v1, kind: Pod, metadata: {name: %s, annotations: {cglet/pids: "%d"}},
- spec: {runtimeClassName: host, terminationGracePeriodSeconds: 1, containers: [{name: app, command: [sleep, "9999"]}]}}
+EDITS = 300
+WINDOW_SECONDS = 60  # the period of the daemon's sweep, so that each window holds one
+POD = """apiVersion: v1
+kind: Pod
+metadata: {name: pod-%d}
+spec:
+  runtimeClassName: host
+  terminationGracePeriodSeconds: 1
+  containers: [{name: app, command: [sleep, "9999"], resources: {requests: {cpu: %dm}}}]
 """
 
 
 def cpu_seconds(pid):
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    return time.clock_gettime(~pid << 3 | 2)  # what clock_getcpuclockid(3) gives; /proc counts only in ticks
 
 
 def status(pid, field):
@@ -36,18 +39,24 @@ def measure(count, folder):
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
         return listed.count("Running"), after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
-    def cpu_while(act):
-        before = cpu_seconds(daemon.pid)
+    def cpu_while(act, seconds=WINDOW_SECONDS):
+        before, start = cpu_seconds(daemon.pid), time.monotonic()
         for turn in range(EDITS):
             act(turn)
-            time.sleep(0.25)
+            time.sleep(max(0, start + (turn + 1) * seconds / EDITS - time.monotonic()))
         return cpu_seconds(daemon.pid) - before
+
+    def save(number, millicores):
+        (pods / f"{number}.yaml").write_text(POD % (number, millicores))
+
+    def edit(turn):
+        save(count // 2, 10 + turn)
 
     pods = folder / "pods"
     pods.mkdir()
     (folder / "config.yaml").write_text(f"maxPods: {count}\n")
-    (pods / "many.yaml").write_text("".join(POD % (f"pod-{number}", 10) for number in range(1, count)))
-    (pods / "one.yaml").write_text(POD % ("one", 10))
+    for number in range(count):
+        save(number, 1)
     daemon = subprocess.Popen(cglet("daemon", pods, "--simulate", "--config", folder / "config.yaml"),
                               stdout=subprocess.DEVNULL)
     try:
@@ -55,17 +64,20 @@ def measure(count, folder):
             if daemon.poll() is not None:
                 raise SystemExit("scale: the daemon has ended")
             time.sleep(2)
-        edits = cpu_while(lambda turn: (pods / "one.yaml").write_text(POD % ("one", 11 + turn)))
+        cpu_while(edit, 15)  # compiles the code for it
+        edits = cpu_while(edit)
         idle = cpu_while(lambda turn: None)
-        print(f"| {count} | {1000 * (edits - idle) / EDITS:.0f} ms | {status(daemon.pid, 'VmRSS') / 1024:.0f} MiB"
+        print(f"| {count} | {1000 * (edits - idle) / EDITS:.1f} ms | {status(daemon.pid, 'VmRSS') / 1024:.0f} MiB"
               f" | {status(daemon.pid, 'Threads')} | {median(get_pods()[1] for _ in range(5)):.2f} s |", flush=True)
     finally:
         daemon.terminate()
         daemon.wait()
-        subprocess.run(cglet("daemon", "--stop-pods", "--simulate"), stdout=subprocess.DEVNULL, check=True)
+        # In a session of its own, so that a second Ctrl-C leaves no pod behind.
+        subprocess.run(cglet("daemon", "--stop-pods", "--simulate"), stdout=subprocess.DEVNULL, check=True,
+                       start_new_session=True)
 
 
-print("| Pods | Daemon's CPU for one edit | RSS | Threads | CPU of `get pods` |\n|---|---|---|---|---|")
+print("| Pods | Daemon's CPU for one resize | RSS | Threads | CPU of `get pods` |\n|---|---|---|---|---|")
 for size in (110, 1100):
     with tempfile.TemporaryDirectory() as scratch:
         measure(size, Path(scratch))

@@ -1,0 +1,110 @@
+"""In a guest: the agent under test, which is a kubelet or cglet, and the means to give it pods."""
+
+import json
+import os
+import ssl
+import subprocess
+import time
+import urllib.request
+from pathlib import Path
+
+STAMPS = Path("/var/tmp/stamps")
+CLUSTER = Path("/opt/cluster")
+SET_UP = {
+    # The tests give the kubelet a larger heap, which would count against it here.
+    "kubelet": "GOGC=100 test-fixtures/guest/kubelet-node start cgroupfs",
+    "images": "test-fixtures/guest/kubelet-node runtime cgroupfs && dpkg -i systemd/target/*.deb",
+    "host": "dpkg -i systemd/target/*.deb",
+}
+JOIN_KUBELET = f"""systemctl stop kubelet
+systemd-run -q --collect --unit kubelet /usr/local/bin/kubelet --config /etc/kubernetes/kubelet.yaml \
+  --kubeconfig {CLUSTER}/localhost.kubeconfig --node-ip 10.0.2.15"""
+JOIN_CGLET = f"""echo 'cglet: {{allowHostPods: true}}' >>/etc/cglet/config.yaml
+mkdir /etc/systemd/system/cglet.service.d
+printf '[Service]\\nExecStart=\\nExecStart=/usr/bin/cglet daemon --kubeconfig {CLUSTER}/localhost.kubeconfig\\n' \
+  >/etc/systemd/system/cglet.service.d/join.conf
+systemctl daemon-reload
+systemctl restart cglet"""
+
+
+def shell(command):
+    return subprocess.run(["sh", "-ec", command], check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def now():
+    return time.clock_gettime(time.CLOCK_BOOTTIME)
+
+
+def api(method, path, body=None):
+    """Asks the control plane, as its administrator."""
+    token = (CLUSTER / "tokens.csv").read_text().partition(",")[0]
+    request = urllib.request.Request(f"https://127.0.0.1:6443{path}", body and json.dumps(body).encode(),
+                                     {"Authorization": f"Bearer {token}", "Content-Type": "application/json"},
+                                     method=method)
+    return json.load(urllib.request.urlopen(request, context=ssl.create_default_context(cafile=CLUSTER / "ca.crt")))
+
+
+class Agent:
+    def __init__(self, subject):
+        self.subject = subject
+        self.is_kubelet = subject == "kubelet"
+        # The name under which it joins. A kubelet that changed its name would replace its pods.
+        shell("hostname localhost; " + SET_UP[subject])
+        self.folder = Path("/etc/kubernetes/manifests" if self.is_kubelet else "/etc/cglet/pods")
+
+    def join(self, eviction_bytes):
+        """Restarts it as a Node, with a hard threshold on memory."""
+        with open("/etc/kubernetes/kubelet.yaml" if self.is_kubelet else "/etc/cglet/config.yaml", "a") as config:
+            config.write(f'evictionHard: {{memory.available: "{eviction_bytes}"}}\n')
+        api("POST", "/apis/node.k8s.io/v1/runtimeclasses", {"metadata": {"name": "host"}, "handler": "host"})
+        shell(JOIN_KUBELET if self.is_kubelet else JOIN_CGLET)
+
+    def pod(self, name, script, memory_limit):
+        container = {"name": "app", "image": "localhost/busybox:lab", "command": ["sh", "-c", script],
+                     "resources": {"requests": {"cpu": "10m", "memory": "16Mi"}, "limits": {"memory": memory_limit}}}
+        spec = {"hostNetwork": True, "terminationGracePeriodSeconds": 1, "containers": [container]}
+        if self.subject == "host":
+            spec["runtimeClassName"] = "host"
+        else:
+            spec["volumes"] = [{"name": "stamps", "hostPath": {"path": str(STAMPS)}}]
+            container["volumeMounts"] = [{"name": "stamps", "mountPath": str(STAMPS)}]
+        return {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": spec}
+
+    def save(self, name, script):
+        """Returns when the manifest was saved."""
+        draft = self.folder.parent / "draft"
+        draft.write_text(json.dumps(self.pod(name, script, "16Mi")))
+        saved = now()
+        draft.rename(self.folder / f"{name}.json")
+        return saved
+
+    def bind(self, name, script):
+        """Through the API server, since a kubelet never evicts a pod from a file."""
+        pod = self.pod(name, script, "1Gi")
+        pod["spec"].update(nodeName="localhost", automountServiceAccountToken=False, restartPolicy="Never",
+                           tolerations=[{"operator": "Exists"}])
+        api("POST", "/api/v1/namespaces/default/pods", pod)
+
+    def pid(self):
+        return shell(f"systemctl show {'kubelet' if self.is_kubelet else 'cglet'} --value -p MainPID").strip()
+
+    def helpers(self):
+        return shell("pgrep '^containerd' || true; cat /sys/fs/cgroup/cglet.slice/*/shims/cgroup.procs"
+                     " /sys/fs/cgroup/cglet.slice/*/keepers/cgroup.procs 2>/dev/null || true").split()
+
+    def available_bytes(self):
+        """The signal memory.available as this agent defines it. cglet's is the kubelet's or the kernel's, whichever is less."""
+        machine, cgroups = numbers("/proc/meminfo"), numbers("/sys/fs/cgroup/memory.stat")
+        total = machine["MemTotal:"] * 1024
+        if self.is_kubelet:
+            return total - (cgroups["anon"] + cgroups["file"] - cgroups["inactive_file"])
+        return min(total - cgroups["anon"] - cgroups["shmem"], machine["MemAvailable:"] * 1024)
+
+
+def numbers(file):
+    return {words[0]: int(words[1]) for words in map(str.split, Path(file).read_text().splitlines())}
+
+
+def cpu_seconds(pid):
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")

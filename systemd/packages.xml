@@ -24,10 +24,11 @@
     <gzip9 src="${share}/man/man1/cglet.1" destfile="${share}/man/man1/cglet.1.gz" level="9"/>
     <delete file="${share}/man/man1/cglet.1"/>
     <copy todir="${doc}">
-      <fileset dir="../docs" includes="*.md" excludes="architecture.md testing.md"/>
+      <fileset dir="../docs" includes="*.md"/>
       <fileset dir=".." includes="examples/**"/>
       <fileset file="src/deb/doc/copyright"/>
     </copy>
+    <replace file="${doc}/metrics.md" token="](../examples/" value="](examples/"/>
   </target>
 
   <target name="tarball" depends="share">

@@ -159,7 +159,6 @@ record ContainerConfigs(
     }
 
     private Cri.Mount.Builder mount(JsonNode json, Volume volume, int index) throws IOException {
-
         boolean readOnly = json.path("readOnly").asBoolean()
                 || volume.source().path("readOnly").asBoolean()
                 || volume.isProjected()

@@ -17,7 +17,6 @@ import java.util.stream.Stream;
 
 /** Which of a pod's fields cglet passes to a container runtime. What depends on that runtime is in {@link FeatureChecks}. */
 public final class CriSupport {
-
     private static final Set<String> VOLUMES =
             Set.of("emptyDir", "hostPath", "configMap", "secret", "downwardAPI", "projected", "image");
 

@@ -50,6 +50,14 @@ public final class Guest {
         return output;
     }
 
+    /**
+     * What find(1) prints of the cgroups that an expression picks, sorted. systemd removes other units' cgroups at any
+     * time, and -ignore_readdir_race does not cover a folder that goes just before it is opened.
+     */
+    static String findCgroups(String expression) throws IOException, InterruptedException {
+        return sh("LC_ALL=C find /sys/fs/cgroup -type d " + expression + " 2>&1 | sed '/: No such file/d' | sort");
+    }
+
     /** The answer of a server on the guest's loopback, which must succeed. */
     public static String get(int port, String route) throws IOException, InterruptedException {
         return sh("curl -fsS \"http://127.0.0.1:$1$2\"", port, route);

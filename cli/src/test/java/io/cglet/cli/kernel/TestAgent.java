@@ -149,8 +149,10 @@ public final class TestAgent {
 
     /** No cgroup, unit or process of any agent with its own state folder. A pod's process would pin its cgroup. */
     public static void assertNothingLeft() throws IOException, InterruptedException {
+        assertThat(Guest.findCgroups("-name 'cglet_*' -prune"))
+                .as("leftover cgroups")
+                .isEmpty();
         assertThat(Guest.sh("""
-                        find /sys/fs/cgroup -ignore_readdir_race -type d -name 'cglet_*' -prune
                         systemctl list-units --all --no-legend 'cglet_*'
                         grep -lsz ^CGLET_FILES=/var/tmp/agent /proc/[0-9]*/environ || true
                         """)).as("leftovers").isEmpty();

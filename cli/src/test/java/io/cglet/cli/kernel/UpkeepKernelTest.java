@@ -128,13 +128,16 @@ class UpkeepKernelTest {
     void aReloadOfSystemdDisturbsNoCgroup() throws Exception {
         agent.run(limited("reloaded", IDLE, 32).annotation("cglet/io", "/dev/vdb wbps=1Mi"));
         long pid = agent.pid("reloaded", "app");
-        String snapshot = "cat /proc/$1/cgroup; find /sys/fs/cgroup -ignore_readdir_race -type d -path '*/cglet_*'"
-                + " -printf '%i %p\\n' | sort";
-        String before = Guest.sh(snapshot, pid);
+        Path membership = Path.of("/proc/" + pid + "/cgroup");
+        String membershipBefore = Files.readString(membership);
+        String inodes = "-path '*/cglet_*' -printf '%i %p\\n'";
+        String inodesBefore = Guest.findCgroups(inodes);
+        assertThat(inodesBefore).contains(Cgroup.of(pid).path().toString());
 
         // The second call is answered only after systemd has worked off what the first one queued.
         Guest.sh("systemctl daemon-reload; systemd-run -q --scope -p IOAccounting=yes true");
-        assertThat(Guest.sh(snapshot, pid)).isEqualTo(before);
+        assertThat(Files.readString(membership)).isEqualTo(membershipBefore);
+        assertThat(Guest.findCgroups(inodes)).isEqualTo(inodesBefore);
         assertUndisturbed("reloaded", pid);
         // systemd 252 has no property for this file of a scope, and resets it.
         assertThat(agent.events("reloaded", "DriftRepaired"))

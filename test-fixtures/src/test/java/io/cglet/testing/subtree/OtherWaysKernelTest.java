@@ -58,8 +58,9 @@ class OtherWaysKernelTest {
 
             assertThat(sh(claimer + " list release")).endsWith("found [" + after("\nstarted ", first) + "]");
 
-            assertThat(sh("find /sys/fs/cgroup -type d -name '*" + after("cglet_", first)
-                            + "' -o -path '*/box.scope/cglet*'"))
+            // systemd may remove another unit's cgroup during the walk.
+            assertThat(sh("LC_ALL=C find /sys/fs/cgroup -type d -name '*" + after("cglet_", first)
+                            + "' -o -path '*/box.scope/cglet*' 2>&1 | sed '/: No such file/d'"))
                     .isEmpty();
             assertThat(sh("cat " + box + "/cgroup.procs")).isEqualTo(after("bystander ", first));
         } finally {

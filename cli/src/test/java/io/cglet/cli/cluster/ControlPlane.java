@@ -6,7 +6,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.MissingNode;
 import io.cglet.agent.api.Json;
 import io.cglet.agent.loop.Programs;
-import io.cglet.cli.kernel.Guest;
+import io.cglet.testing.Guest;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

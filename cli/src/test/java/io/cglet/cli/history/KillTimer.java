@@ -2,7 +2,7 @@ package io.cglet.cli.history;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.cglet.cli.kernel.Guest;
+import io.cglet.testing.Guest;
 import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;

@@ -1,6 +1,6 @@
 package io.cglet.cli.images;
 
-import io.cglet.cli.kernel.Guest;
+import io.cglet.testing.Guest;
 import java.nio.file.Path;
 
 /** Debian's docker-registry on the guest's loopback. It asks for a password, and has one image that the node lacks. */

@@ -4,9 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.cglet.cli.kernel.Cgroup;
 import io.cglet.cli.kernel.Containerd;
-import io.cglet.cli.kernel.Guest;
 import io.cglet.cli.kernel.TestAgent;
 import io.cglet.cli.kernel.TestPod;
+import io.cglet.testing.Guest;
 import io.cglet.testing.RealKernel;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -1,5 +1,6 @@
 package io.cglet.cli.kernel;
 
+import io.cglet.testing.Guest;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -2,6 +2,7 @@ package io.cglet.cli.kernel;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.cglet.testing.Guest;
 import java.io.IOException;
 
 /** The guest's containerd, with the handlers runc and crun. */

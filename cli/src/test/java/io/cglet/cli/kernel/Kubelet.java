@@ -2,6 +2,7 @@ package io.cglet.cli.kernel;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.agent.api.Json;
+import io.cglet.testing.Guest;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;

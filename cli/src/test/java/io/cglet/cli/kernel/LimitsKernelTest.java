@@ -5,6 +5,7 @@ import static io.cglet.cli.kernel.TestPod.FILL;
 import static io.cglet.cli.kernel.TestPod.IDLE;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.cglet.testing.Guest;
 import io.cglet.testing.RealKernel;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.agent.control.Operation;
+import io.cglet.testing.Guest;
 import io.cglet.testing.RealKernel;
 import java.io.IOException;
 import java.util.List;

@@ -10,6 +10,7 @@ import io.cglet.agent.control.ControlClient;
 import io.cglet.agent.control.Operation;
 import io.cglet.agent.control.Wire;
 import io.cglet.agent.state.StateDir;
+import io.cglet.testing.Guest;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.file.Files;

@@ -5,9 +5,9 @@ import static org.assertj.core.api.Assertions.within;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.agent.api.Json;
-import io.cglet.cli.kernel.Guest;
 import io.cglet.cli.kernel.Kubelet;
 import io.cglet.cli.kernel.TestAgent;
+import io.cglet.testing.Guest;
 import io.cglet.testing.RealKernel;
 import java.io.IOException;
 import java.nio.file.Files;

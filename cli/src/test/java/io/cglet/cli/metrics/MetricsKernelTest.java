@@ -3,9 +3,9 @@ package io.cglet.cli.metrics;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.cglet.cli.kernel.Cgroup;
-import io.cglet.cli.kernel.Guest;
 import io.cglet.cli.kernel.TestAgent;
 import io.cglet.cli.kernel.TestPod;
+import io.cglet.testing.Guest;
 import io.cglet.testing.RealKernel;
 import java.util.Map;
 import org.junit.jupiter.api.Test;

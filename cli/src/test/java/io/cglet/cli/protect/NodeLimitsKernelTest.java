@@ -5,9 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.cglet.cli.kernel.Cgroup;
-import io.cglet.cli.kernel.Guest;
 import io.cglet.cli.kernel.TestAgent;
 import io.cglet.cli.kernel.TestPod;
+import io.cglet.testing.Guest;
 import io.cglet.testing.RealKernel;
 import java.io.IOException;
 import java.nio.file.Path;

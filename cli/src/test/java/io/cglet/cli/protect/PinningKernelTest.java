@@ -4,9 +4,9 @@ import static io.cglet.cli.kernel.TestPod.onHost;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.cglet.cli.kernel.Cgroup;
-import io.cglet.cli.kernel.Guest;
 import io.cglet.cli.kernel.TestAgent;
 import io.cglet.cli.kernel.TestPod;
+import io.cglet.testing.Guest;
 import io.cglet.testing.RealKernel;
 import java.nio.file.Files;
 import org.junit.jupiter.api.AfterEach;

@@ -1,7 +1,8 @@
 package io.cglet.testing.subtree;
 
-import static io.cglet.testing.subtree.Shell.isV2;
-import static io.cglet.testing.subtree.Shell.sh;
+import static io.cglet.testing.Guest.findCgroups;
+import static io.cglet.testing.Guest.isV2;
+import static io.cglet.testing.Guest.sh;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.cglet.cgroupfs.Limit;
@@ -58,9 +59,7 @@ class OtherWaysKernelTest {
 
             assertThat(sh(claimer + " list release")).endsWith("found [" + after("\nstarted ", first) + "]");
 
-            // systemd may remove another unit's cgroup during the walk.
-            assertThat(sh("LC_ALL=C find /sys/fs/cgroup -type d -name '*" + after("cglet_", first)
-                            + "' -o -path '*/box.scope/cglet*' 2>&1 | sed '/: No such file/d'"))
+            assertThat(findCgroups("-name '*" + after("cglet_", first) + "' -o -path '*/box.scope/cglet*'"))
                     .isEmpty();
             assertThat(sh("cat " + box + "/cgroup.procs")).isEqualTo(after("bystander ", first));
         } finally {

@@ -1,8 +1,7 @@
 package io.cglet.testing.subtree;
 
-import static io.cglet.testing.subtree.Shell.eventually;
-import static io.cglet.testing.subtree.Shell.isV2;
-import static io.cglet.testing.subtree.Shell.sh;
+import static io.cglet.testing.Guest.isV2;
+import static io.cglet.testing.Guest.sh;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -22,7 +21,9 @@ import io.cglet.cgroupfs.watch.Watcher;
 import io.cglet.testing.RealKernel;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.Callable;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -31,6 +32,8 @@ import org.junit.jupiter.api.io.TempDir;
 /** Root under systemd. */
 @RealKernel
 class ScopeSubtreeKernelTest {
+    private static final Duration PATIENCE = Duration.ofSeconds(60);
+
     @TempDir
     Path stateDir;
 
@@ -114,5 +117,13 @@ class ScopeSubtreeKernelTest {
 
     private List<Integer> keepers() throws IOException {
         return subtree.cgroups().processes(subtree.root().parent().child("keepers"));
+    }
+
+    private static void eventually(String what, Callable<Boolean> condition) throws Exception {
+        long start = System.nanoTime();
+        while (!condition.call()) {
+            assertThat(Duration.ofNanos(System.nanoTime() - start)).as(what).isLessThan(PATIENCE);
+            Thread.sleep(100);
+        }
     }
 }

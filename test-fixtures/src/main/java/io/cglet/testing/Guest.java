@@ -1,4 +1,4 @@
-package io.cglet.cli.kernel;
+package io.cglet.testing;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -54,7 +54,7 @@ public final class Guest {
      * What find(1) prints of the cgroups that an expression picks, sorted. systemd removes other units' cgroups at any
      * time, and -ignore_readdir_race does not cover a folder that goes just before it is opened.
      */
-    static String findCgroups(String expression) throws IOException, InterruptedException {
+    public static String findCgroups(String expression) throws IOException, InterruptedException {
         return sh("LC_ALL=C find /sys/fs/cgroup -type d " + expression + " 2>&1 | sed '/: No such file/d' | sort");
     }
 

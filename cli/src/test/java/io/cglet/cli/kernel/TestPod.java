@@ -8,6 +8,7 @@ import io.cglet.agent.loop.Io;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.regex.Pattern;
 
 /** Builds a pod's manifest. What concerns a container applies to the one added last. */
 public final class TestPod {
@@ -18,6 +19,9 @@ public final class TestPod {
 
     /** Fills a buffer of 64 MiB and ends. */
     public static final String FILL = "dd if=/dev/zero of=/dev/null bs=64M count=1";
+
+    /** Only a privileged container sees the guest's disks. */
+    private static final Pattern DISK = Pattern.compile("/dev/(vdb|nullb0)");
 
     private final String name;
     private final Optional<String> image;
@@ -60,7 +64,7 @@ public final class TestPod {
             ((ObjectNode) container)
                     .put("image", Containerd.IMAGE)
                     .putObject("securityContext")
-                    .put("privileged", container.toString().contains("/dev/vdb"));
+                    .put("privileged", DISK.matcher(container.toString()).find());
             container.withArrayProperty("env").addObject().put("name", "PATH").put("value", "/usr/bin");
         }
         return copy;

@@ -38,8 +38,8 @@ public final class Inventory {
         this.cgroups = cgroups;
         this.stateDir = stateDir;
         this.disk = new Disk(root);
-        this.records = new PodRecords(disk, cgroups, stateDir);
         this.runtimes = new Runtimes(disk);
+        this.records = new PodRecords(disk, cgroups, runtimes, stateDir);
     }
 
     public static Inventory ofThisMachine(StateDir stateDir) throws IOException {

@@ -28,12 +28,14 @@ final class PodRecords {
 
     private final Disk disk;
     private final CgroupReader cgroups;
+    private final Runtimes runtimes;
     private final Set<Path> folders = new LinkedHashSet<>();
     private final Set<String> searched = new HashSet<>();
 
-    PodRecords(Disk disk, CgroupReader cgroups, StateDir own) {
+    PodRecords(Disk disk, CgroupReader cgroups, Runtimes runtimes, StateDir own) {
         this.disk = disk;
         this.cgroups = cgroups;
+        this.runtimes = runtimes;
         folders.add(own.path());
         folders.add(disk.file(StateDir.system().path().toString()).toPath());
     }
@@ -42,24 +44,41 @@ final class PodRecords {
         searched.clear();
     }
 
-    /** The state folder that holds a pod. Those of other agents are found through their shims. */
+    /** The state folder that holds a pod. Those of other agents are found through their shims or sandboxes. */
     Optional<StateDir> folderOf(String uid, CgroupPath pod) {
-        Optional<StateDir> known = amongKnown(uid);
+        return amongKnown(uid)
+                .or(() -> withFolder(folderOfShims(pod), uid))
+                .or(() -> withFolder(folderOfSandbox(pod), uid));
+    }
+
+    private Optional<StateDir> withFolder(Optional<String> found, String uid) {
+        found.map(disk::file).filter(File::isDirectory).ifPresent(folder -> folders.add(folder.toPath()));
+        return amongKnown(uid);
+    }
+
+    /** A shim is told where its files go: FOLDER/containers/UID/NAME/ATTEMPT. */
+    private Optional<String> folderOfShims(CgroupPath pod) {
         CgroupPath above =
                 pod.parent().name().equals("pods") ? pod.parent() : pod.parent().parent();
         CgroupPath shims = above.parent().child("shims");
-        if (known.isPresent() || !searched.add(shims.toString())) {
-            return known;
+        if (!searched.add(shims.toString())) {
+            return Optional.empty();
         }
-        // A shim is told where its files go: FOLDER/containers/UID/NAME/ATTEMPT.
-        cgroups.processes(shims).stream()
+        return cgroups.processes(shims).stream()
                 .flatMap(pid -> cgroups.processReader().variable(pid, "CGLET_FILES").stream())
                 .map(files -> files.replaceFirst("/containers(/[^/]+){3}$", ""))
-                .findFirst()
-                .map(disk::file)
-                .filter(File::isDirectory)
-                .ifPresent(folder -> folders.add(folder.toPath()));
-        return amongKnown(uid);
+                .findFirst();
+    }
+
+    /** The runtime is told where a sandbox's logs go: FOLDER/sandboxes/UID/containers. */
+    private Optional<String> folderOfSandbox(CgroupPath pod) {
+        if (!searched.add(pod.toString())) {
+            return Optional.empty();
+        }
+        return cgroups.children(pod).stream()
+                .flatMap(child -> CgroupNames.containerId(child.name()).flatMap(runtimes::logFolder).stream())
+                .map(logs -> logs.replaceFirst("/sandboxes/[^/]+/containers$", ""))
+                .findFirst();
     }
 
     private Optional<StateDir> amongKnown(String uid) {

@@ -48,11 +48,21 @@ final class Runtimes {
 
     /** A container or sandbox of a kubelet. */
     Optional<ContainerRecord> cri(String id) {
+        return bundle(id).map(Runtimes::ofBundle);
+    }
+
+    /** Where containerd was told to put the logs of a sandbox's containers. */
+    Optional<String> logFolder(String sandboxId) {
+        return bundle(sandboxId)
+                .flatMap(it -> JsonTrees.text(it.path("annotations").path("io.kubernetes.cri.sandbox-log-directory")));
+    }
+
+    private Optional<JsonNode> bundle(String id) {
         for (String pattern : CRI_BUNDLES) {
             File file = disk.file(pattern.replace("ID", id));
             JsonNode bundle = file.exists() ? disk.json(file, UNWANTED) : null;
             if (bundle != null && bundle.isObject()) {
-                return Optional.of(ofBundle(bundle));
+                return Optional.of(bundle);
             }
         }
         return Optional.empty();

@@ -72,6 +72,24 @@ class InventoryTest {
         }
     }
 
+    @ParameterizedTest
+    @CsvSource({
+        "/cglet_1a.slice/cglet_1a-pods.scope/pods/burstable/pod0f1e-2d3c, ID",
+        "/cglet_1a.slice/cglet_1a-pods.slice/cglet_1a-pods-pod0f1e_2d3c.slice, cri-containerd-ID.scope"
+    })
+    void anotherAgentsImagePodIsNamedThroughItsSandbox(String pod, String leaf) throws IOException {
+        host = new TestHost(folder, CgroupVersion.V2);
+        host.cgroup(pod + "/" + leaf.replace("ID", APP));
+        host.cgroup(pod + "/" + leaf.replace("ID", PAUSE));
+        host.files().write("/srv/other/pod-state/" + UID + ".json", """
+                {"data": {"pod": {"wish": {"desired": {"pod": {"metadata": {"name": "web"}}}}}}}""");
+        assertThat(host.find("web")).isEmpty();
+
+        host.files().write(BUNDLES + PAUSE + "/config.json", """
+                {"annotations": {"io.kubernetes.cri.sandbox-log-directory": "/srv/other/sandboxes/0f1e-2d3c/containers"}}""");
+        assertThat(host.find("web")).containsExactly("default/web");
+    }
+
     @Test
     void dockerPodmanAndSystemdAreNamedAndAnUnreadableRecordLeavesTheId() throws IOException {
         host = new TestHost(folder, CgroupVersion.V2);

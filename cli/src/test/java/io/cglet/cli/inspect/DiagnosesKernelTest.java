@@ -99,7 +99,7 @@ class DiagnosesKernelTest {
         assertThat(row.at("/cpu/limit").asLong()).isEqualTo(1500);
         assertThat(row.at("/memory/workingSet").asLong()).isBetween(1L, 64L << 20);
         assertThat(row.has("pressure")).isEqualTo(Files.exists(app.file("cpu.pressure")));
-        // Another state folder's agent is found through its shims.
+        // Another state folder's agent is found through its shims or sandboxes.
         assertThat(Views.of(agent.folder().resolve("elsewhere")).text("tree")).contains("default/healthy");
     }
 
@@ -181,10 +181,11 @@ class DiagnosesKernelTest {
 
     @Test
     void aPodThatCannotForkIsOutOfPids() throws Exception {
-        agent.run(pod("forker", "sh -c 'for i in 1 2 3 4 5 6; do sleep 9999 & done'; sleep 9999 & exec sleep 9999")
-                .annotation("cglet/pids", "6"));
+        // The limit leaves room for runc's own threads.
+        agent.run(pod("forker", "sh -c 'for i in $(seq 16); do sleep 9999 & done'; sleep 9999 & exec sleep 9999")
+                .annotation("cglet/pids", "16"));
 
-        assertThat(diagnosed("forker", "OutOfPids")).contains("of a limit of 6", "cglet/pids");
+        assertThat(diagnosed("forker", "OutOfPids")).contains("of a limit of 16", "cglet/pids");
     }
 
     @Test

@@ -47,13 +47,13 @@ final class PodRecords {
     /** The state folder that holds a pod. Those of other agents are found through their shims or sandboxes. */
     Optional<StateDir> folderOf(String uid, CgroupPath pod) {
         return amongKnown(uid)
-                .or(() -> withFolder(folderOfShims(pod), uid))
-                .or(() -> withFolder(folderOfSandbox(pod), uid));
+                .or(() -> folderOfShims(pod).flatMap(found -> withFolder(found, uid)))
+                .or(() -> folderOfSandbox(pod).flatMap(found -> withFolder(found, uid)));
     }
 
-    private Optional<StateDir> withFolder(Optional<String> found, String uid) {
-        found.map(disk::file).filter(File::isDirectory).ifPresent(folder -> folders.add(folder.toPath()));
-        return amongKnown(uid);
+    private Optional<StateDir> withFolder(String found, String uid) {
+        File folder = disk.file(found);
+        return folder.isDirectory() && folders.add(folder.toPath()) ? amongKnown(uid) : Optional.empty();
     }
 
     /** A shim is told where its files go: FOLDER/containers/UID/NAME/ATTEMPT. */

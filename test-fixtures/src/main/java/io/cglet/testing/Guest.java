@@ -65,6 +65,11 @@ public final class Guest {
 
     /** The first value that passes. A failure shows the last one seen. */
     public static <T> T await(String what, Callable<T> look, Predicate<? super T> passes) throws Exception {
+        return await(what, PATIENCE, look, passes);
+    }
+
+    private static <T> T await(String what, Duration patience, Callable<T> look, Predicate<? super T> passes)
+            throws Exception {
         long start = System.nanoTime();
         while (true) {
             long lookedAt = System.nanoTime();
@@ -72,7 +77,7 @@ public final class Guest {
             if (passes.test(seen)) {
                 return seen;
             }
-            if (System.nanoTime() - start > PATIENCE.toNanos()) {
+            if (System.nanoTime() - start > patience.toNanos()) {
                 throw new AssertionError("gave up waiting for " + what + "; last seen: " + seen);
             }
             // A costly look is made less often, or it would take the CPU from what it waits for.
@@ -82,6 +87,10 @@ public final class Guest {
     }
 
     public static void await(String what, Callable<Boolean> condition) throws Exception {
-        await(what, condition, Boolean.TRUE::equals);
+        await(what, PATIENCE, condition);
+    }
+
+    public static void await(String what, Duration patience, Callable<Boolean> condition) throws Exception {
+        await(what, patience, condition, Boolean.TRUE::equals);
     }
 }

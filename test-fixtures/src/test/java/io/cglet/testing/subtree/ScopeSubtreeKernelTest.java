@@ -1,5 +1,6 @@
 package io.cglet.testing.subtree;
 
+import static io.cglet.testing.Guest.await;
 import static io.cglet.testing.Guest.isV2;
 import static io.cglet.testing.Guest.sh;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -23,7 +24,6 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
-import java.util.concurrent.Callable;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -94,11 +94,14 @@ class ScopeSubtreeKernelTest {
         String invocation = sh("systemctl show -p InvocationID " + scope);
         int lost = keepers().get(0);
         sh("kill -9 " + lost);
-        eventually("a new keeper", () -> keepers().size() == 2 && !keepers().contains(lost));
+        await(
+                "a new keeper",
+                PATIENCE,
+                () -> keepers().size() == 2 && !keepers().contains(lost));
         assertThat(sh("systemctl show -p InvocationID " + scope)).isEqualTo(invocation);
 
         sh("systemctl stop " + scope);
-        eventually("a new scope", () -> keepers().size() == 2);
+        await("a new scope", PATIENCE, () -> keepers().size() == 2);
         assertThat(sh("systemctl is-active " + scope)).isEqualTo("active");
         assertThat(subtree.cgroups().exists(subtree.shims())).isTrue();
     }
@@ -108,7 +111,7 @@ class ScopeSubtreeKernelTest {
         assertThat(subtree.ceiling()).isEqualTo(Ceiling.NONE);
         sh("systemctl set-property --runtime " + slice + " CPUQuota=150% MemoryMax=512M TasksMax=300");
         Ceiling expected = new Ceiling(Limit.of(1500), Limit.of(512 << 20), Limit.of(300));
-        eventually(expected.toString(), () -> subtree.ceiling().equals(expected));
+        await(expected.toString(), PATIENCE, () -> subtree.ceiling().equals(expected));
         assertThatThrownBy(() -> subtree.cgroups().create(CgroupPath.of("/" + slice + "/other")))
                 .hasMessageContaining("EPERM");
         assertThat(Subtrees.diagnose()).isNotEmpty().noneMatch(finding -> finding.level() == Finding.Level.FAILURE);
@@ -117,13 +120,5 @@ class ScopeSubtreeKernelTest {
 
     private List<Integer> keepers() throws IOException {
         return subtree.cgroups().processes(subtree.root().parent().child("keepers"));
-    }
-
-    private static void eventually(String what, Callable<Boolean> condition) throws Exception {
-        long start = System.nanoTime();
-        while (!condition.call()) {
-            assertThat(Duration.ofNanos(System.nanoTime() - start)).as(what).isLessThan(PATIENCE);
-            Thread.sleep(100);
-        }
     }
 }

@@ -114,6 +114,10 @@ public record StateDir(Path path) {
         return path.resolve("agent.json");
     }
 
+    public RuntimeDir runtimeDir() throws IOException {
+        return RuntimeDir.of(this, ownUid());
+    }
+
     /** Creates the folder and takes it for this process. The lock ends with the process, however that ends. */
     public Closeable claim() throws IOException {
         try {
@@ -132,7 +136,11 @@ public record StateDir(Path path) {
                     history())) {
                 createPrivate(folder);
             }
-            return lock(path.resolve("agent.lock"));
+            Path lockFile = path.resolve("agent.lock");
+            if (Files.notExists(lockFile)) {
+                runtimeDir().remove(); // that of a state folder which had this path, and was deleted
+            }
+            return lock(lockFile);
         } catch (FileSystemException e) {
             throw new IOException(
                     "cannot use the state folder " + path + ": " + Failures.describe(e)
@@ -142,18 +150,23 @@ public record StateDir(Path path) {
     }
 
     /** The folders hold Secrets and name processes to signal, so nobody else may read or write them. */
-    private static void createPrivate(Path folder) throws IOException {
+    static void createPrivate(Path folder) throws IOException {
         Set<PosixFilePermission> ownerOnly = PosixFilePermissions.fromString("rwx------");
         if (!Files.exists(folder, LinkOption.NOFOLLOW_LINKS)) {
-            Files.createDirectory(folder, PosixFilePermissions.asFileAttribute(ownerOnly));
-        } else if (!Files.getAttribute(folder, "unix:uid", LinkOption.NOFOLLOW_LINKS)
-                .equals(ownUid())) {
+            // Unlike createDirectory, this lets another thread be first.
+            Files.createDirectories(folder, PosixFilePermissions.asFileAttribute(ownerOnly));
+        }
+        if (!isOwn(folder)) {
             throw new FileSystemException(folder.toString(), null, "belongs to another user");
         } else if (!Files.isDirectory(folder)) {
             throw new NotDirectoryException(folder.toString());
         } else if (!Files.getPosixFilePermissions(folder).equals(ownerOnly)) {
             Files.setPosixFilePermissions(folder, ownerOnly);
         }
+    }
+
+    static boolean isOwn(Path file) throws IOException {
+        return Files.getAttribute(file, "unix:uid", LinkOption.NOFOLLOW_LINKS).equals(ownUid());
     }
 
     private Closeable lock(Path file) throws IOException {

@@ -170,13 +170,17 @@ public final class PodVolumes {
     }
 
     public void tearDown(boolean keepsDisk) throws IOException {
+        tearDown(keepsDisk ? KeptVolumes.ON_DISK : KeptVolumes.NONE);
+    }
+
+    public void tearDown(KeptVolumes kept) throws IOException {
         for (Path container : Folders.list(subPaths)) {
             release(String.valueOf(container.getFileName()));
         }
         givenToGroup.clear();
-        if (Files.exists(folder)) {
+        if (kept != KeptVolumes.ALL && Files.exists(folder)) {
             mounter.unmountAll(folder);
-            if (!keepsDisk) {
+            if (kept == KeptVolumes.NONE) {
                 // What a pod wrote may be deeper than any path can name.
                 Programs.require("rm", "-rf", "--one-file-system", folder.toString());
             }

@@ -1,0 +1,20 @@
+package io.cglet.agent.probe;
+
+import io.cglet.agent.api.Action;
+import io.cglet.agent.api.Container;
+import io.cglet.agent.runtime.Run;
+import java.time.Duration;
+import java.util.Optional;
+
+/**
+ * One try of a probe or a hook.
+ *
+ * @param nodeAddress the pod's own address if it shares the machine's network
+ * @param probeTimeout empty for a hook, which has none
+ */
+public record ActionRequest(
+        Action action, Container container, Run run, String nodeAddress, Optional<Duration> probeTimeout) {
+    boolean isHook() {
+        return probeTimeout.isEmpty();
+    }
+}

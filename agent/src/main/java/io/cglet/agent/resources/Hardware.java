@@ -5,6 +5,7 @@ import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.machine.HugePages;
 import io.cglet.cgroupfs.machine.Machine;
 import io.cglet.cgroupfs.machine.Topology;
+import io.cglet.cgroupfs.mounts.HugePageAccounting;
 import java.io.IOException;
 import java.util.Map;
 import java.util.Optional;
@@ -14,16 +15,27 @@ import java.util.Optional;
  *
  * @param hugePages the memory set aside, by page size; empty if that is unknown, so that no request is checked
  * @param topology read only for a configuration that pins CPUs
+ * @param hugePagesCountAsMemory whether cgroup v2 charges huge pages to the memory controller as well
  */
-public record Hardware(String architecture, Bytes swap, Optional<Map<Bytes, Bytes>> hugePages, Topology topology) {
+public record Hardware(
+        String architecture,
+        Bytes swap,
+        Optional<Map<Bytes, Bytes>> hugePages,
+        Topology topology,
+        boolean hugePagesCountAsMemory) {
     public static final Hardware UNKNOWN = new Hardware("", Bytes.ZERO, Optional.empty(), Topology.UNKNOWN);
+
+    public Hardware(String architecture, Bytes swap, Optional<Map<Bytes, Bytes>> hugePages, Topology topology) {
+        this(architecture, swap, hugePages, topology, false);
+    }
 
     public static Hardware detect(Machine machine, NodeConfig config) throws IOException {
         return new Hardware(
                 machine.architecture(),
                 machine.swap(),
                 Optional.of(HugePages.detect()),
-                config.cpuManager().pins() ? Topology.detect() : Topology.UNKNOWN);
+                config.cpuManager().pins() ? Topology.detect() : Topology.UNKNOWN,
+                HugePageAccounting.isOn());
     }
 
     /** Those of {@link #hugePages} that are known. */
@@ -32,10 +44,10 @@ public record Hardware(String architecture, Bytes swap, Optional<Map<Bytes, Byte
     }
 
     public Hardware withHugePages(Optional<Map<Bytes, Bytes>> next) {
-        return new Hardware(architecture, swap, next, topology);
+        return new Hardware(architecture, swap, next, topology, hugePagesCountAsMemory);
     }
 
     public Hardware withTopology(Topology next) {
-        return new Hardware(architecture, swap, hugePages, next);
+        return new Hardware(architecture, swap, hugePages, next, hugePagesCountAsMemory);
     }
 }

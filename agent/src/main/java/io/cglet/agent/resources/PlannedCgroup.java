@@ -15,6 +15,7 @@ import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.BiFunction;
 import java.util.function.UnaryOperator;
 
 /** What one cgroup should hold, and why. A setting without a reason is the kernel's default. */
@@ -75,5 +76,28 @@ public record PlannedCgroup(CgroupSettings settings, Map<Setting, String> reason
                 .filter(page -> amount.signum() > 0)
                 .ifPresent(page -> limits.put(new Bytes(page), new Bytes(amount.value()))));
         return limits.isEmpty() ? this : with(Setting.HUGE_PAGES_MAX, old -> old.withHugePagesMax(limits), reason);
+    }
+
+    /** Raises the memory limits that it has by its limits on huge pages. */
+    PlannedCgroup withHugePagesInMemoryLimits() {
+        long bytes = settings.hugePagesMax().values().stream()
+                .mapToLong(Bytes::value)
+                .reduce(0, Amounts::sum);
+        return raised(Setting.MEMORY_MAX, settings.memoryMax(), CgroupSettings::withMemoryMax, bytes)
+                .raised(Setting.MEMORY_HIGH, settings.memoryHigh(), CgroupSettings::withMemoryHigh, bytes);
+    }
+
+    private PlannedCgroup raised(
+            Setting setting,
+            Limit limit,
+            BiFunction<CgroupSettings, Limit, CgroupSettings> change,
+            long hugePageBytes) {
+        return limit.isUnlimited() || hugePageBytes == 0
+                ? this
+                : with(
+                        setting,
+                        old -> change.apply(old, Limit.of(Amounts.sum(limit.orElse(0), hugePageBytes))),
+                        reasons.get(setting) + ", plus " + Amounts.memory(hugePageBytes)
+                                + " of huge pages, which this kernel counts as memory");
     }
 }

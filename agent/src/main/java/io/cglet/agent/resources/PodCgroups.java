@@ -59,7 +59,13 @@ final class PodCgroups {
         PlannedCgroup cgroup = (version.limitsIoOfDescendants() ? io : IoLimits.NONE)
                 .appliedTo(pod(Amounts.of(requests), limits))
                 .withHugePages(node.hardware().pools().keySet(), requests, "the pod's huge pages");
-        return new PodPlan(qos, PodTotals.byName(requests), limits, cgroup, List.copyOf(containers), io.refusals());
+        return new PodPlan(
+                qos,
+                PodTotals.byName(requests),
+                limits,
+                withRoomForHugePages(cgroup),
+                List.copyOf(containers),
+                io.refusals());
     }
 
     private PlannedCgroup pod(Amounts requests, Amounts limits) {
@@ -117,7 +123,23 @@ final class PodCgroups {
                     setBy + "an OOM kill takes " + (killsContainer ? "the whole container" : "one process"));
         }
         return new ContainerPlan(
-                container.name(), requests, limits, cgroup, score.adjustment(), score.reason(), killsContainer);
+                container.name(),
+                requests,
+                limits,
+                withRoomForHugePages(cgroup),
+                score.adjustment(),
+                score.reason(),
+                killsContainer);
+    }
+
+    /**
+     * To Kubernetes huge pages are a resource apart from memory. The cgroups above the pods need nothing added, since
+     * their limits come from the node's whole memory, which includes the pools.
+     */
+    private PlannedCgroup withRoomForHugePages(PlannedCgroup cgroup) {
+        return version == CgroupVersion.V2 && node.hardware().hugePagesCountAsMemory()
+                ? cgroup.withHugePagesInMemoryLimits()
+                : cgroup;
     }
 
     private PlannedCgroup cpu(Container container, Amounts requests, Amounts limits) {

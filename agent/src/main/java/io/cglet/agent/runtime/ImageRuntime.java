@@ -4,6 +4,7 @@ import io.cglet.agent.api.Container;
 import io.cglet.agent.api.Pod;
 import io.cglet.agent.config.NodeConfig;
 import io.cglet.agent.lifecycle.RuntimeIds;
+import io.cglet.agent.volume.KeptVolumes;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
@@ -57,8 +58,12 @@ public interface ImageRuntime extends ContainerRuntime {
     /** Whether there is anything for {@link #stop} to do. */
     boolean holds(String podUid);
 
-    /** Removes the sandbox of a pod whose containers have ended, and its volumes but for those on disk that are to be kept. */
-    CompletableFuture<Void> stop(String podUid, boolean keepsDiskVolumes);
+    /** Removes the sandbox of a pod whose containers have ended, and its volumes but for those that are to be kept. */
+    CompletableFuture<Void> stop(String podUid, KeptVolumes kept);
+
+    default CompletableFuture<Void> stop(String podUid, boolean keepsDiskVolumes) {
+        return stop(podUid, keepsDiskVolumes ? KeptVolumes.ON_DISK : KeptVolumes.NONE);
+    }
 
     /** What of the sandbox an edit changes, as a sentence. */
     Optional<String> replacementCause(Pod before, Pod after);

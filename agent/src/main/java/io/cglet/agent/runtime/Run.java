@@ -19,10 +19,12 @@ public interface Run {
      * The code is empty if it was lost; the message is the container's termination message.
      *
      * @param sawOomKill whether a runtime that removes the cgroup, and so its count of kills, noticed one
+     * @param messageIsLog whether the message is the end of the log or the runtime's own text, and not what the
+     *     container wrote to its termination file
      */
-    record End(OptionalInt code, Moment at, String message, boolean sawOomKill) {
+    record End(OptionalInt code, Moment at, String message, boolean sawOomKill, boolean messageIsLog) {
         public End(OptionalInt code, Moment at, String message) {
-            this(code, at, message, false);
+            this(code, at, message, false, false);
         }
     }
 

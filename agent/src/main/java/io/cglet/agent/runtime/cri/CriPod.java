@@ -8,6 +8,7 @@ import io.cglet.agent.runtime.PodContext;
 import io.cglet.agent.runtime.Sandbox;
 import io.cglet.agent.state.Failures;
 import io.cglet.agent.state.StoredFiles;
+import io.cglet.agent.volume.KeptVolumes;
 import io.cglet.agent.volume.PodVolumes;
 import io.cglet.cgroupfs.process.ProcessId;
 import io.cglet.wire.Cri;
@@ -51,7 +52,7 @@ final class CriPod {
     /** Whether there may be a sandbox or a mount. */
     private volatile boolean used;
 
-    private volatile boolean keptDiskVolumes;
+    private volatile boolean keptVolumes;
     private CompletableFuture<?> last = CompletableFuture.completedFuture(null);
 
     private CriPod(CriHost host, CriClient client, String uid) {
@@ -108,7 +109,7 @@ final class CriPod {
     }
 
     boolean needsTearDown() {
-        return holdsAnything() || keptDiskVolumes;
+        return holdsAnything() || keptVolumes;
     }
 
     /** The result completes after this has stopped counting as work under way. */
@@ -241,15 +242,15 @@ final class CriPod {
         });
     }
 
-    CompletableFuture<Void> stop(boolean keepsDiskVolumes) {
+    CompletableFuture<Void> stop(KeptVolumes kept) {
         return inTurn(() -> {
             sandbox = Optional.empty();
             ready.clear();
             return (used ? removeSandboxes() : CompletableFuture.<Void>completedFuture(null))
                     .thenRun(() -> Io.run(() -> {
-                        volumes.tearDown(keepsDiskVolumes);
+                        volumes.tearDown(kept);
                         Files.deleteIfExists(recordFile());
-                        keptDiskVolumes = keepsDiskVolumes;
+                        keptVolumes = kept != KeptVolumes.NONE;
                         used = false;
                     }));
         });

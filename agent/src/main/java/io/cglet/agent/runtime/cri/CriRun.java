@@ -58,7 +58,11 @@ final class CriRun implements Run {
                         return CompletableFuture.completedFuture(null);
                     }
                     save(record.ended(new End(
-                            OptionalInt.of(Exit.START_ERROR_CODE), host.clock().now(), Failures.describe(failure))));
+                            OptionalInt.of(Exit.START_ERROR_CODE),
+                            host.clock().now(),
+                            Failures.describe(failure),
+                            false,
+                            true)));
                     return CompletableFuture.failedFuture(failure);
                 });
     }
@@ -136,26 +140,32 @@ final class CriRun implements Run {
         if (status.getState() != Cri.ContainerStatus.State.EXITED) {
             return Optional.empty();
         }
+        TerminationMessage message = status.getMessage().isEmpty()
+                ? terminationMessage(status.getExitCode() != 0)
+                : new TerminationMessage(status.getMessage(), true);
         return Optional.of(new End(
                 status.getReason().equals("Unknown") ? OptionalInt.empty() : OptionalInt.of(status.getExitCode()),
                 momentOf(status.getFinishedAtNanos()),
-                status.getMessage().isEmpty() ? lastWords(status.getExitCode() != 0) : status.getMessage(),
-                status.getReason().equals(Exit.OOM_KILLED)));
+                message.text(),
+                status.getReason().equals(Exit.OOM_KILLED),
+                message.isLog()));
     }
 
-    private String lastWords(boolean failed) {
+    private record TerminationMessage(String text, boolean isLog) {}
+
+    private TerminationMessage terminationMessage(boolean failed) {
         CriFiles files = CriFiles.of(host.stateDir(), record.id());
         try (InputStream in = Files.newInputStream(files.terminationMessage())) {
             byte[] written = in.readNBytes(MAX_MESSAGE_BYTES);
             if (written.length > 0 || !failed || !record.messageFallsBackToLog()) {
-                return new String(written, UTF_8);
+                return new TerminationMessage(new String(written, UTF_8), false);
             }
             ByteArrayOutputStream tail = new ByteArrayOutputStream();
             new CriLogReader(files, LogQuery.tail(MAX_LOG_LINES)).copy(() -> false, tail);
             int length = Math.min(tail.size(), MAX_LOG_BYTES);
-            return new String(tail.toByteArray(), tail.size() - length, length, UTF_8);
+            return new TerminationMessage(new String(tail.toByteArray(), tail.size() - length, length, UTF_8), true);
         } catch (IOException e) {
-            return "cannot read the termination message: " + Failures.describe(e);
+            return new TerminationMessage("cannot read the termination message: " + Failures.describe(e), false);
         }
     }
 

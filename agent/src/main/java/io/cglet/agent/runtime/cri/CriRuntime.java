@@ -14,6 +14,7 @@ import io.cglet.agent.runtime.Sandbox;
 import io.cglet.agent.state.Failures;
 import io.cglet.agent.state.Folders;
 import io.cglet.agent.state.Uids;
+import io.cglet.agent.volume.KeptVolumes;
 import io.cglet.cgroupfs.Bytes;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -166,7 +167,7 @@ final class CriRuntime {
     void forget(String uid) throws IOException {
         CriPod pod = pods.get(uid);
         if (pod != null && pod.needsTearDown()) {
-            var unused = pod.stop(false)
+            var unused = pod.stop(KeptVolumes.NONE)
                     .thenRun(() -> Io.run(() -> forget(uid)))
                     .exceptionally(failure -> {
                         host.warn("cannot remove what is left of pod " + uid + ": " + Failures.describe(failure));

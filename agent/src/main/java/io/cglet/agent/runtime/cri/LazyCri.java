@@ -17,6 +17,7 @@ import io.cglet.agent.runtime.Sandbox;
 import io.cglet.agent.runtime.StreamRequest;
 import io.cglet.agent.runtime.Support;
 import io.cglet.agent.state.Folders;
+import io.cglet.agent.volume.KeptVolumes;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.Closeable;
@@ -136,8 +137,8 @@ public final class LazyCri implements ImageRuntime, Closeable {
     }
 
     @Override
-    public CompletableFuture<Void> stop(String podUid, boolean keepsDiskVolumes) {
-        return pod(podUid).orElseThrow().stop(keepsDiskVolumes);
+    public CompletableFuture<Void> stop(String podUid, KeptVolumes kept) {
+        return pod(podUid).orElseThrow().stop(kept);
     }
 
     @Override

@@ -28,6 +28,7 @@ import io.cglet.agent.runtime.PodContext;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.runtime.Sandbox;
 import io.cglet.agent.state.StateDir;
+import io.cglet.agent.volume.KeptVolumes;
 import io.cglet.agent.volume.Modes;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.CgroupSettings;
@@ -313,7 +314,7 @@ class CriRuntimeTest {
         cri.kill("container1");
         assertThat(end.join().code()).hasValue(137);
 
-        runtime.stop(pod.uid(), false).join();
+        runtime.stop(pod.uid(), KeptVolumes.NONE).join();
         assertThat(cri.removedSandboxes).containsExactly("sandbox1");
         assertThat(runtime.holds(pod.uid())).isFalse();
     }
@@ -393,8 +394,8 @@ class CriRuntimeTest {
 
         assertThat(runtime.recoverSandbox(uid).map(Sandbox::addresses)).hasValue(List.of("10.0.0.2"));
         assertThat(runtime.recover().get(0).watch().join())
-                .isEqualTo(
-                        new Run.End(OptionalInt.of(137), new Moment(61_000, 1_767_225_601_000L), "last words", true));
+                .isEqualTo(new Run.End(
+                        OptionalInt.of(137), new Moment(61_000, 1_767_225_601_000L), "last words", true, false));
         assertThat(refusal(ofImage("registry.test/private/app:1", ""))
                         .obstacle()
                         .reason())

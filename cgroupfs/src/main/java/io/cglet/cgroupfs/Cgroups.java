@@ -1,5 +1,6 @@
 package io.cglet.cgroupfs;
 
+import io.cglet.cgroupfs.linux.Errno;
 import io.cglet.cgroupfs.linux.KernelException;
 import io.cglet.cgroupfs.watch.Watch;
 import java.util.List;
@@ -73,8 +74,24 @@ public interface Cgroups {
      */
     boolean kill(CgroupPath path) throws KernelException;
 
-    /** Removes the subtree, which must hold no process. An absent one is fine. */
+    /** Removes the subtree, which must hold no process. An absent one is fine. It never waits. */
     void remove(CgroupPath path) throws KernelException;
+
+    /**
+     * False while a process occupies the subtree. v1 stops listing one when it starts to exit, but it stays until its
+     * memory is freed, so this can follow a {@link #kill} that returned true.
+     */
+    default boolean removeIfVacated(CgroupPath path) throws KernelException {
+        try {
+            remove(path);
+            return true;
+        } catch (KernelException e) {
+            if (e.errno() != Errno.EBUSY) {
+                throw e;
+            }
+            return false;
+        }
+    }
 
     Optional<Usage> usage(CgroupPath path) throws KernelException;
 

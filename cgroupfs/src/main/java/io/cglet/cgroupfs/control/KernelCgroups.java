@@ -28,8 +28,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 
 /** What v1 and v2 do alike. */
@@ -39,7 +37,6 @@ public abstract sealed class KernelCgroups implements Cgroups permits V1Cgroups,
     static final String CPU_STAT = "cpu.stat";
 
     private static final int MAX_KILL_ROUNDS = 16;
-    private static final long LONGEST_REMOVAL_PAUSE_MILLIS = 256;
 
     final Tree tree;
 
@@ -266,27 +263,12 @@ public abstract sealed class KernelCgroups implements Cgroups permits V1Cgroups,
         for (Directory top : tops) {
             List<Directory> subtree = top.subtree();
             for (int i = subtree.size() - 1; i >= 0; i--) {
-                removeOnceVacated(subtree.get(i));
+                subtree.get(i).remove();
             }
         }
     }
 
     void beforeRemoval(CgroupPath path) throws KernelException {}
-
-    /** v1 stops listing a process when it starts to exit, but it occupies the cgroup until its memory is freed. */
-    private static void removeOnceVacated(Directory directory) throws KernelException {
-        for (long pauseMillis = 1; ; pauseMillis *= 2) {
-            try {
-                directory.remove();
-                return;
-            } catch (KernelException e) {
-                if (e.errno() != Errno.EBUSY || pauseMillis > LONGEST_REMOVAL_PAUSE_MILLIS) {
-                    throw e;
-                }
-            }
-            LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(pauseMillis));
-        }
-    }
 
     @Override
     public Optional<Counters> counters(CgroupPath path) throws KernelException {

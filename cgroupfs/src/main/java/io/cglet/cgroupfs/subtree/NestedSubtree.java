@@ -128,7 +128,7 @@ final class NestedSubtree extends AbstractSubtree {
     @Override
     public void release() throws IOException {
         territory.vacate();
-        withinOrigin.remove(territory.top());
+        territory.remove();
         boolean last =
                 withinOrigin.children(origin.cgroup()).stream().noneMatch(child -> SubtreeName.isStem(child.name()));
         if (last && withinOrigin.exists(others)) {
@@ -140,14 +140,6 @@ final class NestedSubtree extends AbstractSubtree {
 
     private boolean dissolveOthers() throws KernelException {
         moveAll(others, origin.cgroup());
-        try {
-            withinOrigin.remove(others);
-            return true;
-        } catch (KernelException e) {
-            if (e.errno() != Errno.EBUSY) {
-                throw e;
-            }
-            return false;
-        }
+        return withinOrigin.removeIfVacated(others);
     }
 }

@@ -94,7 +94,7 @@ final class ScopeSubtree extends AbstractSubtree {
             // Cgroups that outlasted the scope belong to no unit, and v2 would not let systemd start one over them.
             systemd.stop(name.scope());
             territory.vacate();
-            territory.unconfined().remove(territory.top());
+            territory.remove();
             keepers.found(systemd.inNewScope(name.scope(), name.slice(), concat(SCOPE_PROPERTIES, scopeProtection)));
         }
         territory.layOut();
@@ -106,7 +106,11 @@ final class ScopeSubtree extends AbstractSubtree {
         watcher.after(delay, () -> {
             Thread thread = new Thread(this::repair, "cglet-scope-repair");
             thread.setDaemon(true);
-            thread.start();
+            try {
+                thread.start();
+            } catch (OutOfMemoryError noPid) {
+                repairAfter(RETRY_DELAY);
+            }
         });
     }
 
@@ -165,7 +169,7 @@ final class ScopeSubtree extends AbstractSubtree {
         systemd.stop(name.slice());
         systemd.forgetProperties(name.slice());
         // On v1 systemd leaves the hierarchies that it does not manage.
-        territory.unconfined().remove(territory.top().parent());
+        new Territory(territory.unconfined(), territory.top().parent()).remove();
     }
 
     private static List<String> concat(List<String> first, List<String> second) {

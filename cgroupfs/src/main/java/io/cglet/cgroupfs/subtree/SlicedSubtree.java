@@ -9,25 +9,29 @@ import io.cglet.cgroupfs.CpuShares;
 import io.cglet.cgroupfs.WeightCurve;
 import io.cglet.cgroupfs.systemd.Slices;
 import io.cglet.cgroupfs.systemd.Systemd;
+import io.cglet.cgroupfs.watch.Watcher;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 
 /** The subtree for a container runtime that has systemd make its cgroups: pods are slices, beside the scope for shims. */
 final class SlicedSubtree implements Subtree {
+    private static final Duration RETRY_DELAY = Duration.ofSeconds(2);
+
     private final AbstractSubtree scope;
     private final Systemd systemd;
     private final CgroupPath root;
     private final UnitQueue queue;
     private final Cgroups cgroups;
 
-    SlicedSubtree(AbstractSubtree scope, Systemd systemd, Executor oneThread) throws IOException {
+    SlicedSubtree(AbstractSubtree scope, Systemd systemd, Executor oneThread, Watcher watcher) throws IOException {
         this.scope = scope;
         this.systemd = systemd;
         CgroupPath slice = scope.territory.top().parent();
         root = Slices.child(slice, "pods");
-        queue = new UnitQueue(new Units(), oneThread);
+        queue = new UnitQueue(new Units(), oneThread, retry -> watcher.after(RETRY_DELAY, retry));
         cgroups = new UnitCgroups(scope.territory.unconfined().confinedTo(slice), root, queue);
         // The scope now has a sibling, and is to weigh as little against it as the shims do elsewhere.
         String weight = cgroups.version() == CgroupVersion.V2 ? "CPUWeight=10" : "CPUShares=256";
@@ -60,7 +64,7 @@ final class SlicedSubtree implements Subtree {
     private void stopAndForget(CgroupPath slice) throws IOException {
         systemd.stop(slice.name());
         systemd.forgetPropertiesWithin(slice.name());
-        scope.territory.unconfined().remove(slice);
+        new Territory(scope.territory.unconfined(), slice).remove();
     }
 
     @Override

@@ -44,7 +44,7 @@ public final class Subtrees {
             throw new IOException(
                     "cgroupDriver: systemd needs root, on a machine that systemd runs; use cgroupfs here");
         }
-        return new SlicedSubtree((AbstractSubtree) claim(stateDir, watcher), Systemd.system(), oneThread);
+        return new SlicedSubtree((AbstractSubtree) claim(stateDir, watcher), Systemd.system(), oneThread, watcher);
     }
 
     /** Like {@link #claim}, it leaves alone what this kernel already holds. Touches no real cgroup. */

@@ -32,6 +32,11 @@ record Territory(Cgroups unconfined, CgroupPath top) {
         await("the processes in " + top + " to die", () -> unconfined.kill(top));
     }
 
+    /** Removes it, and waits for processes that are still exiting there. */
+    void remove() throws IOException {
+        await("the last process to leave " + top, () -> unconfined.removeIfVacated(top));
+    }
+
     /** For changes that take a moment and that no event announces on every kernel. */
     static void await(String what, Condition condition) throws IOException {
         Duration patience = Duration.ofSeconds(30);

@@ -15,6 +15,7 @@ import io.cglet.cgroupfs.Cpuset;
 import io.cglet.cgroupfs.IoLimit;
 import io.cglet.cgroupfs.Setting;
 import io.cglet.cgroupfs.Usage;
+import io.cglet.cgroupfs.linux.Errno;
 import io.cglet.cgroupfs.linux.KernelException;
 import io.cglet.cgroupfs.systemd.Slices;
 import io.cglet.cgroupfs.systemd.UnitProperties;
@@ -117,7 +118,13 @@ final class UnitCgroups implements Cgroups {
 
     @Override
     public boolean kill(CgroupPath path) throws KernelException {
-        return direct.kill(path) && !queue.stopping().contains(path);
+        boolean empty = direct.kill(path);
+        boolean stopping = queue.stopping().contains(path);
+        Optional<String> failure = queue.failure(path).filter(any -> stopping);
+        if (failure.isPresent()) {
+            throw new KernelException(Errno.EIO, "stop " + path.name()).because(failure.get());
+        }
+        return empty && !stopping;
     }
 
     @Override

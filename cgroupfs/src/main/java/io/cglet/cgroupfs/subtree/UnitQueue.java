@@ -8,12 +8,16 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 
-/** Tells systemd, on a thread of its own, what units hold and which are gone. Only a unit's latest wish is carried out. */
+/**
+ * Tells systemd, on a thread of its own, what units hold and which are gone. Only a unit's latest request is carried
+ * out, and one that fails is repeated until it succeeds or another takes its place.
+ */
 final class UnitQueue {
     /** What is asked of systemd. Calls block. */
     interface Manager {
@@ -23,31 +27,37 @@ final class UnitQueue {
     }
 
     /** No properties stand for a stop. */
-    private record Wish(CgroupPath unit, Map<String, String> properties) {}
+    private record Request(CgroupPath unit, Map<String, String> properties) {}
+
+    private record Failure(Request request, String message) {}
 
     private final Manager manager;
     private final Executor thread;
-    private final Map<CgroupPath, Wish> waiting = new LinkedHashMap<>();
+    private final Executor afterPause;
+    private final Map<CgroupPath, Request> waiting = new LinkedHashMap<>();
     private final Map<CgroupPath, Map<String, String>> told = new HashMap<>();
-    private final Map<CgroupPath, String> failures = new HashMap<>();
+    private final Map<CgroupPath, Failure> failures = new HashMap<>();
     private final Set<CgroupPath> stopping = new HashSet<>();
 
     /** Units whose files systemd may have written since they were last looked at. */
     private final Set<CgroupPath> stirred = new HashSet<>();
 
     private CompletableFuture<Void> last = CompletableFuture.completedFuture(null);
+    private boolean retryPlanned;
 
-    /** The executor has one thread. */
-    UnitQueue(Manager manager, Executor thread) {
+    /** The first executor has one thread; the second runs a task once systemd has had time to recover. */
+    UnitQueue(Manager manager, Executor thread, Executor afterPause) {
         this.manager = manager;
         this.thread = thread;
+        this.afterPause = afterPause;
     }
 
     /** Properties that are left out keep the value that systemd has. */
     synchronized void set(CgroupPath unit, Map<String, String> properties) {
         if (waiting.containsKey(unit)
+                || failures.containsKey(unit)
                 || !told.getOrDefault(unit, Map.of()).entrySet().containsAll(properties.entrySet())) {
-            enqueue(new Wish(unit, properties));
+            enqueue(new Request(unit, properties));
         }
     }
 
@@ -57,56 +67,80 @@ final class UnitQueue {
             units.removeIf(unit -> unit.startsWith(path) && !stopping.contains(unit));
         }
         if (Slices.isSlice(path) && stopping.add(path)) {
-            enqueue(new Wish(path, Map.of()));
+            enqueue(new Request(path, Map.of()));
         }
     }
 
-    private void enqueue(Wish wish) {
-        if (!wish.equals(waiting.put(wish.unit(), wish))) {
-            last = CompletableFuture.runAsync(() -> carryOut(wish), thread);
+    private void enqueue(Request request) {
+        if (!request.equals(waiting.put(request.unit(), request))) {
+            last = CompletableFuture.runAsync(() -> carryOut(request), thread);
         }
     }
 
-    private void carryOut(Wish wish) {
-        CgroupPath unit = wish.unit();
+    private void carryOut(Request request) {
+        CgroupPath unit = request.unit();
         Map<String, String> before;
         synchronized (this) {
-            if (!wish.equals(waiting.get(unit))) {
+            if (!request.equals(waiting.get(unit))) {
                 return;
             }
             before = told.getOrDefault(unit, Map.of());
         }
-        List<String> news = wish.properties().entrySet().stream()
+        List<String> news = request.properties().entrySet().stream()
                 .filter(property -> !before.entrySet().contains(property))
                 .map(property -> property.getKey() + "=" + property.getValue())
                 .toList();
         try {
-            if (wish.properties().isEmpty()) {
+            if (request.properties().isEmpty()) {
                 manager.stop(unit);
             } else if (!news.isEmpty()) {
                 manager.set(unit, news, before.isEmpty());
             }
-            finish(wish, Optional.empty());
-        } catch (IOException e) {
-            finish(wish, Optional.of(String.valueOf(e.getMessage())));
+            finish(request, Optional.empty());
+        } catch (IOException | RuntimeException e) {
+            finish(request, Optional.of(Objects.requireNonNullElse(e.getMessage(), e.toString())));
         }
     }
 
-    private synchronized void finish(Wish wish, Optional<String> failure) {
-        CgroupPath unit = wish.unit();
-        boolean stillWanted = waiting.containsKey(unit) && !stopping.contains(unit);
-        waiting.remove(unit, wish);
-        if (wish.properties().isEmpty()) {
-            stopping.remove(unit);
-        } else if (stillWanted) {
-            stirred.add(unit);
-            failures.compute(unit, (same, old) -> failure.orElse(null));
-            if (failure.isEmpty()) {
-                Map<String, String> all = new HashMap<>(told.getOrDefault(unit, Map.of()));
-                all.putAll(wish.properties());
-                told.put(unit, all);
-            }
+    private synchronized void finish(Request request, Optional<String> failure) {
+        CgroupPath unit = request.unit();
+        boolean isStop = request.properties().isEmpty();
+        boolean stillWanted = isStop || (waiting.containsKey(unit) && !stopping.contains(unit));
+        waiting.remove(unit, request);
+        if (!stillWanted) {
+            return;
         }
+        if (!isStop) {
+            stirred.add(unit);
+        }
+        if (failure.isPresent()) {
+            failures.put(unit, new Failure(request, failure.get()));
+            planRetry();
+            return;
+        }
+        failures.remove(unit);
+        if (isStop) {
+            stopping.remove(unit);
+        } else {
+            Map<String, String> all = new HashMap<>(told.getOrDefault(unit, Map.of()));
+            all.putAll(request.properties());
+            told.put(unit, all);
+        }
+    }
+
+    private void planRetry() {
+        if (!retryPlanned) {
+            retryPlanned = true;
+            afterPause.execute(this::retry);
+        }
+    }
+
+    private synchronized void retry() {
+        retryPlanned = false;
+        List.copyOf(failures.values()).stream()
+                .map(Failure::request)
+                .filter(request -> !waiting.containsKey(request.unit()))
+                .forEach(this::enqueue);
     }
 
     /** Whether a change of this unit's files since the last call may be systemd's answer to this queue. */
@@ -115,14 +149,14 @@ final class UnitQueue {
     }
 
     synchronized Optional<String> failure(CgroupPath unit) {
-        return Optional.ofNullable(failures.get(unit));
+        return Optional.ofNullable(failures.get(unit)).map(Failure::message);
     }
 
     synchronized Set<CgroupPath> stopping() {
         return Set.copyOf(stopping);
     }
 
-    /** Completes when all that has been asked so far is done. */
+    /** Completes when all that has been asked so far has been tried. */
     synchronized CompletableFuture<Void> settled() {
         return last.copy();
     }

@@ -22,8 +22,8 @@ class UnitCgroupsTest {
     private static final CgroupPath APP = POD.child("pod-app.slice");
 
     private final SimulatedKernel kernel = new SimulatedKernel(CgroupVersion.V2, ProcessTable.ofThisMachine());
-    private final Cgroups units =
-            new UnitCgroups(kernel.cgroups(), POD, new UnitQueue(mock(UnitQueue.Manager.class), task -> {}));
+    private final Cgroups units = new UnitCgroups(
+            kernel.cgroups(), POD, new UnitQueue(mock(UnitQueue.Manager.class), task -> {}, retry -> {}));
 
     private Convergence convergeWithWritesFailing(int times) {
         AtomicInteger left = new AtomicInteger(times);

@@ -108,7 +108,7 @@ abstract class CgroupsContract {
     @AfterEach
     void leaveNothing() throws IOException {
         rig.await("an empty subtree", () -> cgroups.kill(TOP));
-        cgroups.remove(TOP);
+        rig.await("the removal", () -> cgroups.removeIfVacated(TOP));
         assertThat(cgroups.exists(TOP)).isFalse();
         rig.close();
     }

@@ -66,7 +66,7 @@ class RealContractTest extends CgroupsContract {
         rig.await("refused forks", () -> cgroups.counters(POD).orElseThrow().pidsLimitHits() > 100);
         assertThat(cgroups.processes(APP)).hasSize(24);
         rig.await("the kill", () -> cgroups.kill(POD));
-        cgroups.remove(POD);
+        rig.await("the removal", () -> cgroups.removeIfVacated(POD));
         assertThat(cgroups.exists(POD)).isFalse();
     }
 
@@ -137,7 +137,7 @@ class RealContractTest extends CgroupsContract {
             assertThat(real.run(APP, hog).waitFor()).as("with swap allowed").isZero();
             for (String lacking : List.of("nothing", "memory.memsw.limit_in_bytes")) {
                 useKernelWithout(lacking);
-                cgroups.remove(POD);
+                rig.await("the removal", () -> cgroups.removeIfVacated(POD));
                 converge(DEFAULTS, memory(16));
                 assertThat(real.run(APP, hog).waitFor())
                         .as("on a kernel that lacks %s", lacking)

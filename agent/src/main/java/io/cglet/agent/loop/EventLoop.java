@@ -12,6 +12,7 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 
 /** The one thread that owns the agent's state. Other threads hand it tasks; after each batch it runs a pass. */
 public final class EventLoop implements Executor {
@@ -26,6 +27,7 @@ public final class EventLoop implements Executor {
     private final BlockingQueue<Runnable> tasks = new LinkedBlockingQueue<>();
     private final Clock clock;
     private boolean stopped;
+    private long waitMillis;
 
     public EventLoop(Clock clock) {
         this.clock = clock;
@@ -43,19 +45,41 @@ public final class EventLoop implements Executor {
         return Waiting.get(task);
     }
 
-    public void run(Pass pass) throws InterruptedException {
-        long waitMillis = 0;
+    /** Runs until it is stopped, whatever a task or a pass throws. A pass that failed is tried again. */
+    public void run(Pass pass, Consumer<Throwable> failures) throws InterruptedException {
+
         while (!stopped) {
             Runnable first = tasks.poll(waitMillis, TimeUnit.MILLISECONDS);
             if (first != null) {
                 List<Runnable> batch = new ArrayList<>(List.of(first));
                 tasks.drainTo(batch);
-                batch.forEach(Runnable::run);
+                batch.forEach(task -> guarded(task, failures));
             }
             if (!stopped) {
-                waitMillis = Math.min(pass.run().since(clock.now()).toMillis(), LONGEST_WAIT.toMillis());
+                waitMillis = LONGEST_WAIT.toMillis();
+                guarded(
+                        () -> waitMillis =
+                                Math.min(pass.run().since(clock.now()).toMillis(), waitMillis),
+                        failures);
             }
         }
+    }
+
+    /** The JVM ends by itself when the heap is full, so the error here is that of a thread that could not be started. */
+    private static void guarded(Runnable work, Consumer<Throwable> failures) {
+        try {
+            work.run();
+        } catch (RuntimeException | OutOfMemoryError | StackOverflowError e) {
+            failures.accept(e);
+        }
+    }
+
+    public void run(Pass pass) throws InterruptedException {
+        run(
+                pass,
+                failure -> Thread.currentThread()
+                        .getUncaughtExceptionHandler()
+                        .uncaughtException(Thread.currentThread(), failure));
     }
 
     /** Call it on the loop's thread. */

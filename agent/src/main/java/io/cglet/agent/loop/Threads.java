@@ -1,14 +1,10 @@
 package io.cglet.agent.loop;
 
 import java.util.concurrent.ExecutorService;
-import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ThreadFactory;
-import java.util.concurrent.ThreadPoolExecutor;
-import java.util.concurrent.TimeUnit;
 
 /** The agent's threads: named, bounded in number, and no obstacle to the JVM's exit. */
 public final class Threads {
-    private static final int IDLE_SECONDS = 10;
 
     private Threads() {}
 
@@ -20,20 +16,17 @@ public final class Threads {
         };
     }
 
-    /** Its threads end when idle. */
+    /** Its threads end when idle, and its tasks run even while the machine has no pid for a new one. */
     public static ExecutorService pool(String name, int size) {
-        ThreadPoolExecutor pool = new ThreadPoolExecutor(
-                size, size, IDLE_SECONDS, TimeUnit.SECONDS, new LinkedBlockingQueue<>(), named(name));
-        pool.allowCoreThreadTimeOut(true);
-        return pool;
+        return new WorkerPool(size, named(name));
     }
 
-    /** A scheduled executor would keep a task's exception to itself. */
+    /** A scheduled executor would keep a task's failure to itself, and an ordinary one would end its thread. */
     public static Runnable reportingFailures(Runnable task) {
         return () -> {
             try {
                 task.run();
-            } catch (RuntimeException e) {
+            } catch (RuntimeException | OutOfMemoryError e) {
                 Thread.currentThread().getUncaughtExceptionHandler().uncaughtException(Thread.currentThread(), e);
             }
         };

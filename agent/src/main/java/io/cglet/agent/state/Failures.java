@@ -1,5 +1,6 @@
 package io.cglet.agent.state;
 
+import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.FileAlreadyExistsException;
@@ -29,6 +30,13 @@ public final class Failures {
             return message + ": not a folder";
         }
         return message;
+    }
+
+    /** For where a failure of I/O and a bug both end up. */
+    public static String describeAny(Throwable failure) {
+        return failure instanceof IOException || failure instanceof UncheckedIOException
+                ? describe(failure)
+                : describeBug(failure);
     }
 
     /** For an exception that nobody expected: enough to find the place, on one line. */

@@ -11,6 +11,8 @@ public record Ending(Cause cause, Moment at, Moment deadline, Optional<String> m
     public enum Cause {
         /** Its source dropped it or an edit replaces it; it is forgotten once it has stopped. */
         REMOVED,
+        /** An edit needs another cgroup or sandbox. It keeps its room and its files, and starts again once stopped. */
+        RECREATED,
         /** The machine is going down; it starts afresh with the next agent. */
         SHUTDOWN,
         /** Its cluster is deleting it, and is told how it ended before it is forgotten. */
@@ -63,7 +65,7 @@ public record Ending(Cause cause, Moment at, Moment deadline, Optional<String> m
                 Optional.of(new Obstacle("SandboxChanged", "The pod's sandbox ended, and its restartPolicy is Never"));
             case PREEMPTED -> Optional.of(new Obstacle("Preempting", message.orElse("")));
             case REJECTED -> Optional.of(new Obstacle("Rejected", ""));
-            case REMOVED, SHUTDOWN, DELETED -> Optional.empty();
+            case REMOVED, RECREATED, SHUTDOWN, DELETED -> Optional.empty();
         };
     }
 }

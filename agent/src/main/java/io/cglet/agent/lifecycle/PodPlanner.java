@@ -88,6 +88,8 @@ public final class PodPlanner {
             plan.add(Step.Kind.REMOVE_POD_CGROUP);
         } else if (pod.isEnding(Ending.Cause.REMOVED)) {
             plan.add(Step.Kind.FORGET_POD);
+        } else if (pod.isEnding(Ending.Cause.RECREATED)) {
+            plan.add(Step.Kind.RECREATE);
         }
     }
 

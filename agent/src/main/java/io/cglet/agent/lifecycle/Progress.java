@@ -81,7 +81,7 @@ public final class Progress {
 
     /** Whether the pod has wound down. */
     public static boolean isFinished(PodState pod) {
-        return !pod.hasInstances() && isWindingDown(pod);
+        return !pod.hasInstances() && isWindingDown(pod) && !pod.isEnding(Ending.Cause.RECREATED);
     }
 
     public static Phase phase(PodState pod) {

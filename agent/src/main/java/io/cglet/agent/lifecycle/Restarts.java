@@ -41,8 +41,18 @@ public final class Restarts {
                     ? pod
                     : pod.ended(Ending.Cause.SANDBOX_LOST, now, spec.terminationGracePeriod());
         }
+        return reinitializing(pod);
+    }
+
+    /** Begins to stop a pod that is to start again in another cgroup or sandbox, whatever its restart policy. */
+    public static PodState recreating(PodState pod, Moment now) {
+        return reinitializing(pod)
+                .ended(Ending.Cause.RECREATED, now, pod.pod().spec().terminationGracePeriod());
+    }
+
+    private static PodState reinitializing(PodState pod) {
         PodState next = interrupted(pod).withInitialized(false);
-        for (Container init : spec.initContainers()) {
+        for (Container init : pod.pod().spec().initContainers()) {
             next = next.withContainer(init.name(), ContainerState::withRestartRequested);
         }
         return next;

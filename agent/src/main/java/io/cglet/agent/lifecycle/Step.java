@@ -21,6 +21,8 @@ public record Step(Kind kind, String container) {
         FAIL_BY_BACKOFF_LIMIT,
         STOP_SANDBOX,
         REMOVE_POD_CGROUP,
-        FORGET_POD
+        FORGET_POD,
+        /** Let a pod that an edit stopped start again. */
+        RECREATE
     }
 }

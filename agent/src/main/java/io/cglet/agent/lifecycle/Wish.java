@@ -43,7 +43,7 @@ public record Wish(
                 specChanged ? generation + 1 : generation,
                 obstacle,
                 next.written,
-                evictions,
+                specChanged ? 0 : evictions,
                 lastRun.filter(any -> !specChanged));
     }
 

@@ -94,19 +94,24 @@ public final class Agent implements Daemon {
     @Override
     public void run() throws IOException, InterruptedException {
         parts.source().follow(desired -> loop.execute(() -> reconciler.offer(desired)));
-        cluster.ifPresent(ClusterLink::start);
-        Housekeeping housekeeping = new Housekeeping(parts.world().clock().now());
-        loop.run(() -> {
-            long startNanos = System.nanoTime();
-            Moment next = reconciler.pass();
-            meters.ifPresent(it -> it.passTook(Duration.ofNanos(System.nanoTime() - startNanos)));
-            Moment now = parts.world().clock().now();
-            if (reconciler.hasStopped()) {
-                loop.stop();
-            }
-            housekeeping.afterPass(now);
-            return Moment.earlier(next, service.afterPass(now));
+        cluster.ifPresent(link -> {
+            reconciler.expectCluster();
+            link.start();
         });
+        Housekeeping housekeeping = new Housekeeping(parts.world().clock().now());
+        loop.run(
+                () -> {
+                    long startNanos = System.nanoTime();
+                    Moment next = reconciler.pass();
+                    meters.ifPresent(it -> it.passTook(Duration.ofNanos(System.nanoTime() - startNanos)));
+                    Moment now = parts.world().clock().now();
+                    if (reconciler.hasStopped()) {
+                        loop.stop();
+                    }
+                    housekeeping.afterPass(now);
+                    return Moment.earlier(next, service.afterPass(now));
+                },
+                this::failed);
         reconciler.saveAll();
         if (reconciler.desk().views(key -> true, false).isEmpty()) {
             parts.source().close();
@@ -116,6 +121,12 @@ public final class Agent implements Daemon {
                 parts.configFile().lastGood().clear();
             }
         }
+    }
+
+    private void failed(Throwable failure) {
+        EventLog events = parts.world().events();
+        events.warning(events.node(), "FailedSync", Failures.describeAny(failure));
+        reconciler.resyncSoon();
     }
 
     /** Every pod as it is now, with what it has used. */
@@ -131,7 +142,11 @@ public final class Agent implements Daemon {
     public void stopPods() {
         loop.execute(() -> {
             service.stopping();
-            reconciler.drain();
+            if (options.role() == AgentOptions.Role.DAEMON) {
+                reconciler.drainUnfinished();
+            } else {
+                reconciler.drain();
+            }
         });
     }
 

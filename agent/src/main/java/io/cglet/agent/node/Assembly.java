@@ -122,7 +122,10 @@ final class Assembly {
         StateDir stateDir = options.stateDir();
         open(stateDir.claim());
         Records records = open(Records.open(stateDir, events, clock));
-        PodStore store = new PodFiles(stateDir.podStates(), slow, events::stateWarning);
+        PodFiles store = new PodFiles(stateDir.podStates(), slow, events::stateWarning);
+        if (options.role() == AgentOptions.Role.DAEMON && !stopsPods) {
+            store.reinstate();
+        }
         List<PodStore.Stored> stored = store.load();
 
         if (!stopsPods) {

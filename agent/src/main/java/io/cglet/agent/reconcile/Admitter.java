@@ -18,9 +18,11 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Consumer;
 
 /** Lets waiting pods onto the node, the most important first, and makes room for them where their priority allows. */
 final class Admitter {
+    private final Surroundings world;
     private final PodTable table;
     private final Assessor assessor;
     private final Edits edits;
@@ -28,9 +30,10 @@ final class Admitter {
     private final Disruptions disruptions;
 
     Admitter(Surroundings world, PodTable table, Intake intake, Disruptions disruptions) {
+        this.world = world;
         this.table = table;
         this.assessor = new Assessor(world, table);
-        this.edits = new Edits(world, table, assessor, intake);
+        this.edits = new Edits(world, table, assessor, intake, new Recreation(world, table));
         this.pinning = new Pinning(world, table);
         this.disruptions = disruptions;
     }
@@ -47,18 +50,22 @@ final class Admitter {
                                 entry.state.wish().desired().pod().spec().priority())
                         .reversed())
                 .toList();
-        waiting.stream().filter(entry -> entry.counted).forEach(entry -> edits.consider(entry, now));
+        waiting.stream().filter(entry -> entry.counted).forEach(guarded(entry -> edits.consider(entry, now)));
         List<PodEntry> newcomers =
                 waiting.stream().filter(entry -> !entry.counted).toList();
         if (!newcomers.isEmpty()) {
             Round round = new Round();
-            newcomers.forEach(entry -> round.consider(entry, now));
+            newcomers.forEach(guarded(entry -> round.consider(entry, now)));
             // One that returned as its last version gets the edits since then before it starts.
             newcomers.stream()
                     .filter(entry -> entry.counted && awaitsDecision(entry))
-                    .forEach(entry -> edits.consider(entry, now));
+                    .forEach(guarded(entry -> edits.consider(entry, now)));
         }
         pinning.share(unsettled);
+    }
+
+    private Consumer<PodEntry> guarded(Consumer<PodEntry> decision) {
+        return entry -> table.resyncDue |= !world.attempt(entry.subject(), () -> decision.accept(entry));
     }
 
     private static boolean awaitsDecision(PodEntry entry) {

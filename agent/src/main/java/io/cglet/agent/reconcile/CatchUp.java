@@ -66,7 +66,7 @@ record CatchUp(BackOffTiming nodeTiming, Moment now) {
             ContainerState launching = container.launching(run.id().attempt(), run.startedAt(), resources);
             // A run of another version of the container, or of one that the pod does not have, is stopped.
             return spec.filter(it -> run.revision().equals(PodChanges.revision(pod.pod(), name)))
-                    .map(it -> launching.withInstance(instance -> instance.pastHook(it)))
+                    .map(it -> launching.withInstance(instance -> instance.launched(it, run.startedAt())))
                     .orElseGet(() -> launching
                             .withInstance(it -> it.at(Instance.Stage.STARTED))
                             .withRestartRequested());
@@ -80,7 +80,7 @@ record CatchUp(BackOffTiming nodeTiming, Moment now) {
                 .findFirst();
     }
 
-    /** The result of a hook died with the agent. A postStart hook counts as done; a preStop hook runs again. */
+    /** The result of a hook died with the agent. Kubernetes promises each hook at least once, so it runs again. */
     static PodState resumed(PodState stored) {
         PodState pod = stored;
         for (String name : stored.containers().keySet()) {
@@ -88,9 +88,7 @@ record CatchUp(BackOffTiming nodeTiming, Moment now) {
                     name,
                     container -> container.withInstance(instance -> {
                         Instance past = instance.stage() == Instance.Stage.HOOK_RUNNING
-                                ? stored.specOfRunning(name)
-                                        .map(instance::pastHook)
-                                        .orElse(instance)
+                                ? instance.at(Instance.Stage.HOOK_DUE)
                                 : instance;
                         return past.stop()
                                 .filter(stop -> stop.stage() == Stop.Stage.HOOK_RUNNING)

@@ -21,7 +21,7 @@ record ClusterIntake(Surroundings world, PodTable table, Intake intake) {
         table.configureImages();
         for (PodEntry entry : table.all()) {
             if (entry.state.isOfCluster() && !entry.state.isEnding(Ending.Cause.REMOVED)) {
-                follow(entry, now);
+                table.resyncDue |= !world.attempt(entry.subject(), () -> follow(entry, now));
                 if (objectsChanged) {
                     intake.noteNewObjects(entry);
                 }
@@ -59,7 +59,8 @@ record ClusterIntake(Surroundings world, PodTable table, Intake intake) {
         String uid = wanted.pod().clusterUid().orElseThrow();
         if (!table.cluster.over().containsKey(uid)) {
             PodState fresh = PodState.create(uid, wanted, wanted.pod(), now);
-            intake.warnOfIgnored(table.add(table.cluster.spent().contains(uid) ? Restarts.spent(fresh, now) : fresh));
+            boolean lostItsRun = table.cluster.spent().contains(uid) && !table.unclaimedRuns.containsKey(uid);
+            intake.add(() -> lostItsRun ? Restarts.spent(fresh, now) : fresh, now);
         }
     }
 }

@@ -13,7 +13,7 @@ import java.util.Map;
 import java.util.Optional;
 
 /** Decides how much of an edit or a resize a running pod gets now. */
-record Edits(Surroundings world, PodTable table, Assessor assessor, Intake intake) {
+record Edits(Surroundings world, PodTable table, Assessor assessor, Intake intake, Recreation recreation) {
     /** If the last container exited between an edit and this look at it, it is an edit of a finished pod. */
     void rerunEditedAtTheirEnd(Moment now) {
         for (PodEntry entry : table.unsettled()) {
@@ -43,17 +43,21 @@ record Edits(Surroundings world, PodTable table, Assessor assessor, Intake intak
         }
         Verdict verdict = judge(entry, wish);
         if (verdict instanceof Verdict.Fits fits) {
-            Optional<String> change = replacementCause(entry, wish);
-            if (change.isPresent()) {
-                world.events().normal(entry.subject(), "Killing", change.get() + ", so a new pod replaces it");
+            if (!world.runtimes().areSameFor(entry.state.pod(), wish.pod())) {
+                world.events().normal(entry.subject(), "Killing", "Its runtime changes, so a new pod replaces it");
                 intake.remove(entry, now);
+                return;
+            }
+            if (recreation.stopFor(entry, wish.pod(), now)) {
+                assessor.block(entry, Optional.empty(), "");
                 return;
             }
             apply(entry, fits.tenant(), now);
         } else {
             Assessor.Assessment rest = assessor.of(PodChanges.withResourcesOf(entry.state.pod(), wish.pod()));
             if (rest.refusal().isEmpty()
-                    && replacementCause(entry, rest).isEmpty()
+                    && world.runtimes().areSameFor(entry.state.pod(), rest.pod())
+                    && recreation.cause(entry, rest.pod()).isEmpty()
                     && judge(entry, rest) instanceof Verdict.Fits fits) {
                 apply(entry, fits.tenant(), now);
             }
@@ -69,16 +73,6 @@ record Edits(Surroundings world, PodTable table, Assessor assessor, Intake intak
         assessor.block(entry, pending, "Resize" + pending.map(Obstacle::reason).orElse(""));
     }
 
-    private Optional<String> replacementCause(PodEntry entry, Assessor.Assessment next) {
-        if (entry.state.isOfCluster()) {
-            return Optional.empty(); // of all that would need it, the API server lets only annotations change
-        }
-        return next.plan().qosClass() == entry.plan.qosClass()
-                ? world.runtimes().replacementCause(entry.state.pod(), next.pod())
-                : Optional.of("Its QoS class changes from " + entry.plan.qosClass() + " to "
-                        + next.plan().qosClass());
-    }
-
     private Verdict judge(PodEntry entry, Assessor.Assessment next) {
         Tenant before = entry.tenant();
         Tenant after = new Tenant(next.pod(), next.plan(), before.owner(), Map.of());
@@ -86,9 +80,13 @@ record Edits(Surroundings world, PodTable table, Assessor assessor, Intake intak
         quotas.release(before);
         Room room = table.holdings.room();
         room.release(before);
+        // Exclusive CPUs are given anew with another QoS class.
+        Tenant held = before.plan().qosClass() == after.plan().qosClass()
+                ? before
+                : new Tenant(before.pod(), before.plan(), before.owner(), Map.of());
         return quotas.refusal(after, Optional.of(before))
                 .map(Verdict.class::cast)
-                .orElseGet(() -> room.judgeEdit(before, after));
+                .orElseGet(() -> room.judgeEdit(held, after));
     }
 
     private void apply(PodEntry entry, Tenant next, Moment now) {

@@ -7,37 +7,47 @@ import io.cglet.agent.lifecycle.Ending;
 import io.cglet.agent.lifecycle.PodState;
 import io.cglet.agent.lifecycle.Progress;
 import io.cglet.agent.lifecycle.Wish;
-import io.cglet.agent.resources.QosClass;
 import io.cglet.agent.runtime.ContainerRuntime;
 import io.cglet.agent.source.DesiredState;
 import io.cglet.cgroupfs.time.Moment;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Supplier;
 
 /** Brings the table in line with what the sources want: new pods, edited ones and dropped ones. */
 final class Intake {
     private final Surroundings world;
     private final PodTable table;
 
-    /** Until then the table holds what an earlier agent left, which may differ in any way from what is wanted. */
-    private boolean hasTaken;
+    private final Recovery recovery;
 
-    Intake(Surroundings world, PodTable table) {
+    Intake(Surroundings world, PodTable table, Recovery recovery) {
+        this.recovery = recovery;
         this.world = world;
         this.table = table;
     }
 
+    /** Looks only at what has changed since the last call. */
     void take(DesiredState desired, Moment now) {
+        take(desired, false, now);
+    }
+
+    /** For a table that may differ in any way from what is wanted, such as the one that an earlier agent left. */
+    void takeAll(DesiredState desired, Moment now) {
+        take(desired, true, now);
+    }
+
+    private void take(DesiredState desired, boolean all, Moment now) {
         DesiredState before = table.desired;
         boolean objectsChanged = !desired.objects().equals(before.objects());
         boolean policiesChanged = !desired.policies().equals(before.policies());
-        boolean concernsAll = !hasTaken
+        boolean concernsAll = all
                 || objectsChanged
                 || policiesChanged
                 || !desired.contested().equals(before.contested())
                 || !desired.unknownOrigins().equals(before.unknownOrigins());
-        hasTaken = true;
+
         table.desired = desired;
         table.roomChanged |= policiesChanged;
         Set<PodKey> changed = desired.changedSince(before);
@@ -52,10 +62,10 @@ final class Intake {
                 if (objectsChanged) {
                     noteNewObjects(entry);
                 }
-                follow(entry, policiesChanged, now);
+                table.resyncDue |= !world.attempt(entry.subject(), () -> follow(entry, policiesChanged, now));
             }
         }
-        changed.forEach(key -> addIfMissing(key, now));
+        (all ? desired.pods().keySet() : changed).forEach(key -> addIfMissing(key, now));
     }
 
     private static List<String> imagesOf(PodKey key, DesiredState state) {
@@ -80,8 +90,16 @@ final class Intake {
     void addIfMissing(PodKey key, Moment now) {
         DesiredPod wanted = table.desired.pods().get(key);
         if (wanted != null && table.find(key).isEmpty()) {
-            warnOfIgnored(table.add(PodState.create(world.newUid().get(), wanted, defaulted(wanted), now)));
+            add(
+                    () -> PodState.create(
+                            recovery.uidOfRuns(key).orElseGet(world.newUid()), wanted, defaulted(wanted), now),
+                    now);
         }
+    }
+
+    /** A pod whose state was lost takes over its runs. */
+    void add(Supplier<PodState> fresh, Moment now) {
+        table.resyncDue |= !world.attempt(world.events().node(), () -> warnOfIgnored(recovery.add(fresh.get(), now)));
     }
 
     private void edit(PodEntry entry, DesiredPod wanted, Moment now) {
@@ -92,18 +110,22 @@ final class Intake {
                                 && entry.state.allocation().isPresent()
                         ? before.desired().pod()
                         : defaulted(wanted));
-        boolean rerun = Progress.isWindingDown(entry.state) && after.generation() > before.generation();
-        boolean movesTier = entry.state.allocation().isEmpty()
-                && (QosClass.of(after.desired().pod()) != entry.plan.qosClass()
-                        || world.runtimes()
-                                .replacementCause(
-                                        entry.state.pod(), after.desired().pod())
-                                .isPresent());
-        if (rerun || movesTier) {
+        Pod next = after.desired().pod();
+        boolean waits = entry.state.allocation().isEmpty();
+        if ((isOver(entry.state) && after.generation() > before.generation())
+                || (waits && !world.runtimes().areSameFor(entry.state.pod(), next))) {
             remove(entry, now);
             return;
         }
+        if (waits && !Progress.isWindingDown(entry.state)) {
+            new Recreation(world, table).stopFor(entry, next, now);
+        }
         takeWish(entry, after);
+    }
+
+    /** Whether it would not run again by itself. */
+    private static boolean isOver(PodState pod) {
+        return Progress.isWindingDown(pod) && !pod.comesBack() && !pod.isEnding(Ending.Cause.RECREATED);
     }
 
     void takeWish(PodEntry entry, Wish next) {
@@ -137,7 +159,7 @@ final class Intake {
         table.wake(entry);
     }
 
-    void warnOfIgnored(PodEntry entry) {
+    private void warnOfIgnored(PodEntry entry) {
         Pod pod = entry.state.wish().desired().pod();
         ContainerRuntime runtime = world.runtimes().of(pod);
         List<String> ignored = runtime.support(pod).ignored();

@@ -33,8 +33,8 @@ final class PodEntry {
     /** Orders pods by their arrival. */
     final long serial;
 
-    /** Fixed, since a change of QoS class makes a new pod. */
-    final CgroupPath cgroup;
+    /** It changes with the QoS class, and only while it does not exist. */
+    CgroupPath cgroup;
 
     final KeptCgroups kept;
     final PendingActions actions = new PendingActions();
@@ -109,6 +109,17 @@ final class PodEntry {
 
     Ranking.Candidate asCandidate(long used, long requested) {
         return new Ranking.Candidate(state.key(), state.pod().spec().priority(), used, requested);
+    }
+
+    /** Whether it has a container, a cgroup or a sandbox, or one is on its way. */
+    boolean isSetUp(Surroundings world) {
+        return state.hasInstances()
+                || !preparations.isEmpty()
+                || world.cgroups().exists(cgroup)
+                || world.runtimes()
+                        .imagesFor(state.pod())
+                        .filter(images -> images.holds(state.uid()))
+                        .isPresent();
     }
 
     boolean holdsRoom() {

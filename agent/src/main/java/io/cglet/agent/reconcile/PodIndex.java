@@ -7,6 +7,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.BiConsumer;
 import java.util.function.Function;
 import java.util.function.ObjIntConsumer;
 
@@ -14,14 +15,20 @@ import java.util.function.ObjIntConsumer;
 final class PodIndex<T> {
     private final Function<PodEntry, Optional<T>> work;
     private final ObjIntConsumer<T> totals;
+    private final BiConsumer<PodEntry, RuntimeException> failed;
     private final Set<PodEntry> stale = new HashSet<>();
     private final Map<PodEntry, T> values = new TreeMap<>(Comparator.comparingLong(entry -> entry.serial));
 
     /**
      * @param work empty for a pod that does not belong in it
      * @param totals hears of each value that comes, with 1, and that goes, with -1
+     * @param failed hears of a pod for which the work threw; that pod keeps its last value
      */
-    PodIndex(Function<PodEntry, Optional<T>> work, ObjIntConsumer<T> totals) {
+    PodIndex(
+            Function<PodEntry, Optional<T>> work,
+            ObjIntConsumer<T> totals,
+            BiConsumer<PodEntry, RuntimeException> failed) {
+        this.failed = failed;
         this.work = work;
         this.totals = totals;
     }
@@ -32,7 +39,13 @@ final class PodIndex<T> {
 
     void refresh() {
         for (PodEntry entry : stale) {
-            Optional<T> next = work.apply(entry);
+            Optional<T> next;
+            try {
+                next = work.apply(entry);
+            } catch (RuntimeException e) {
+                failed.accept(entry, e);
+                continue;
+            }
             Optional<T> last =
                     Optional.ofNullable(next.isPresent() ? values.put(entry, next.get()) : values.remove(entry));
             if (!next.equals(last)) {

@@ -6,6 +6,7 @@ import io.cglet.agent.lifecycle.Plan;
 import io.cglet.agent.lifecycle.PodPlanner;
 import io.cglet.agent.lifecycle.ProbeKind;
 import io.cglet.agent.lifecycle.Step;
+import io.cglet.agent.loop.Io;
 import io.cglet.agent.runtime.ImageRuntime;
 import io.cglet.agent.state.Failures;
 import io.cglet.agent.state.PodStore;
@@ -24,7 +25,6 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
-import java.util.concurrent.Callable;
 
 /** One pod's turn: observe, plan, apply, save. */
 final class PodPass {
@@ -38,6 +38,7 @@ final class PodPass {
     private final StopSteps stops;
     private final HealthSteps health;
     private final SandboxSteps sandboxes;
+    private final Recreation recreation;
     private final Set<String> unsaved = new HashSet<>();
 
     PodPass(Surroundings world, PodTable table, Enforcer enforcer, StartSteps starts, StopSteps stops) {
@@ -48,16 +49,24 @@ final class PodPass {
         this.stops = stops;
         this.health = new HealthSteps(world, table);
         this.sandboxes = new SandboxSteps(world, table);
+        this.recreation = new Recreation(world, table);
     }
 
+    /** Whatever goes wrong with one pod, a bug included, is that pod's trouble alone and is tried again. */
     void run(PodEntry entry) {
         Moment now = world.clock().now();
+        if (!world.attempt(entry.subject(), () -> sync(entry, now)) && table.contains(entry)) {
+            table.sleep(entry, Optional.of(now.plus(LONGEST_STALL)));
+        }
+    }
+
+    private void sync(PodEntry entry, Moment now) {
         List<Optional<Moment>> wakeUps = new ArrayList<>();
-        entry.actions.collect(now);
-        boolean stalled = !attempt(entry, () -> {
+        boolean stalled = !world.attempt(entry.subject(), () -> {
+            entry.actions.collect(now);
+            recreation.keepInItsTier(entry, now);
             sandboxes.keep(entry);
             enforcer.keep(entry, now);
-            return true;
         });
         stalled |= !attempt(entry, () -> {
             Plan plan = PodPlanner.plan(
@@ -82,19 +91,22 @@ final class PodPass {
         wakeUps.add(entry.kept.nextLook());
         wakeUps.add(entry.actions.nextLimit());
         wakeUps.add(entry.state.pausedUntil());
-        table.sleep(entry, wakeUps.stream().flatMap(Optional::stream).reduce(Moment::earlier));
+        // Work that failed is still due, and would otherwise be tried again without a pause.
+        boolean pauses = stalled;
+        table.sleep(
+                entry,
+                wakeUps.stream()
+                        .flatMap(Optional::stream)
+                        .filter(at -> !pauses || now.isBefore(at))
+                        .reduce(Moment::earlier));
     }
 
-    /** Whatever goes wrong with one pod, a bug included, is that pod's trouble alone and is tried again. */
-    private boolean attempt(PodEntry entry, Callable<Boolean> work) {
+    /** False if the work failed, or said that it has to be done again. */
+    private boolean attempt(PodEntry entry, Io.Supplier<Boolean> work) {
         try {
-            return work.call();
-        } catch (Exception e) {
-            world.events()
-                    .warning(
-                            entry.subject(),
-                            "FailedSync",
-                            e instanceof IOException ? Failures.describe(e) : Failures.describeBug(e));
+            return work.get();
+        } catch (IOException | RuntimeException e) {
+            world.report(entry.subject(), e);
             return false;
         }
     }
@@ -152,6 +164,7 @@ final class PodPass {
             case FAIL_BY_DEADLINE -> fail(entry, Ending.Cause.DEADLINE_EXCEEDED, now);
             case FAIL_BY_BACKOFF_LIMIT -> fail(entry, Ending.Cause.BACKOFF_LIMIT_EXCEEDED, now);
             case FORGET_POD -> stops.forgetPod(entry);
+            case RECREATE -> recreation.resume(entry);
             case CLEAR -> {
                 return stops.removeCgroup(entry, entry.cgroupOf(name));
             }

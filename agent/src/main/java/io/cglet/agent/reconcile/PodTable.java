@@ -12,6 +12,7 @@ import io.cglet.agent.lifecycle.Obstacle;
 import io.cglet.agent.lifecycle.PodChanges;
 import io.cglet.agent.lifecycle.PodState;
 import io.cglet.agent.resources.PodPlan;
+import io.cglet.agent.runtime.Run;
 import io.cglet.agent.source.ClusterPods;
 import io.cglet.agent.source.DesiredState;
 import io.cglet.cgroupfs.CgroupPath;
@@ -27,6 +28,7 @@ import java.util.Map;
 import java.util.NavigableSet;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.Function;
 import java.util.function.ObjIntConsumer;
@@ -59,6 +61,12 @@ final class PodTable {
     /** Whether requests, or the wishes for them, have changed since admission and the tiers were last worked out. */
     boolean roomChanged = true;
 
+    /** Whether a bug cut short some work that no event would bring on again, so that every pod needs a look. */
+    boolean resyncDue;
+
+    /** By UID, the runs of pods whose state was lost, until a source names them or it is certain that none will. */
+    final Map<String, List<Run>> unclaimedRuns = new TreeMap<>();
+
     /** Whether the agent is ending and takes every pod along. */
     boolean draining;
 
@@ -74,10 +82,16 @@ final class PodTable {
 
     /** It is kept up to date by {@link #wake}, which must follow every change of a pod outside its own turn. */
     <T> PodIndex<T> index(Function<PodEntry, Optional<T>> work, ObjIntConsumer<T> totals) {
-        PodIndex<T> index = new PodIndex<>(entry -> contains(entry) ? work.apply(entry) : Optional.empty(), totals);
+        PodIndex<T> index = new PodIndex<>(
+                entry -> contains(entry) ? work.apply(entry) : Optional.empty(), totals, this::indexFailed);
         pods.values().forEach(index::touch);
         indexes.add(index);
         return index;
+    }
+
+    private void indexFailed(PodEntry entry, RuntimeException bug) {
+        world.report(entry.subject(), bug);
+        resyncDue = true;
     }
 
     PodIndex<PodEntry> select(Predicate<PodEntry> which) {
@@ -177,6 +191,10 @@ final class PodTable {
             due.add(entry);
             touch(entry);
         }
+    }
+
+    boolean isDue(PodEntry entry) {
+        return due.contains(entry);
     }
 
     void sleep(PodEntry entry, Optional<Moment> until) {

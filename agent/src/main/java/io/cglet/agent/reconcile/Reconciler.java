@@ -7,14 +7,18 @@ import io.cglet.agent.state.Failures;
 import io.cglet.cgroupfs.CgroupSignal;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /** Drives the node's pods toward what the sources want. One thread calls it, and none of its calls waits on a pod. */
 public final class Reconciler {
     /** Between batches of this many pods the loop takes new events and answers clients. */
     private static final int PODS_PER_PASS = 16;
+
+    private static final Duration AFTER_FAILURE = Duration.ofSeconds(1);
 
     private enum Mode {
         RUNNING,
@@ -41,30 +45,34 @@ public final class Reconciler {
     private final Moment startedAt;
     private Moment patrolAt;
     private Optional<Moment> returnAt = Optional.empty();
+    private Optional<Moment> admitAgainAt = Optional.empty();
+    private Optional<Drain> drain = Optional.empty();
 
     /** Adopts what an earlier agent left. Nothing is written or started before the first pass. */
     public Reconciler(Surroundings world, NodePolicy policy, DesiredState desired) throws IOException {
         this.world = world;
         table = new PodTable(world, policy);
         tiers = new Tiers(world, table);
-        intake = new Intake(world, table);
+        enforcer = new Enforcer(world);
+        StartSteps starts = new StartSteps(world, table, tiers, enforcer);
+        Recovery recovery = new Recovery(world, table, starts);
+        intake = new Intake(world, table, recovery);
         clusterIntake = new ClusterIntake(world, table, intake);
         stops = new StopSteps(world, table);
         disruptions = new Disruptions(world, table, stops);
         admitter = new Admitter(world, table, intake, disruptions);
         evictor = new Evictor(world, table, disruptions);
-        enforcer = new Enforcer(world);
-        StartSteps starts = new StartSteps(world, table, tiers, enforcer);
+
         podPass = new PodPass(world, table, enforcer, starts, stops);
         orphans = new Orphans(world, table);
         Moment now = world.clock().now();
         startedAt = now;
         patrolAt = now;
-        new Recovery(world, table, starts).recover(desired, now);
-        intake.take(desired, now);
+        recovery.recover(now);
+        intake.takeAll(desired, now);
     }
 
-    /** Does the work that is due, and says when more will be. */
+    /** Does the work that is due, and says when more will be. A part that fails holds up no other. */
     public Moment pass() {
         Moment now = world.clock().now();
         Moment next = orphans.collect(now);
@@ -73,41 +81,83 @@ public final class Reconciler {
         }
         if (!now.isBefore(patrolAt)) {
             patrolAt = now.plus(KeptCgroups.PATROL);
-            patrol(now);
+            world.attempt(world.events().node(), () -> patrol(now));
         }
-        Moment pressureAt = evictor.look(now);
-        if (table.roomChanged || returnAt.filter(at -> !now.isBefore(at)).isPresent()) {
-            returnAt = mode == Mode.RUNNING ? disruptions.bringBack(now) : Optional.empty();
+        Optional<Moment> pressureAt = orRetry(now, () -> Optional.of(evictor.look(now)));
+        if (table.roomChanged || isDue(returnAt, now)) {
+            returnAt = mode == Mode.RUNNING ? orRetry(now, () -> disruptions.bringBack(now)) : Optional.empty();
         }
-        if (table.roomChanged) {
-            for (PodKey key : table.takeVacated()) {
-                if (mode == Mode.RUNNING) {
-                    intake.addIfMissing(key, now);
-                    clusterIntake.addIfMissing(key, now);
-                }
-            }
-            table.roomChanged = false;
-            admitter.admit(now);
-            tiers.replan();
+        if (table.roomChanged || isDue(admitAgainAt, now)) {
+            admitAgainAt = orRetry(now, () -> admit(now));
         }
         if (mode == Mode.SHUTTING_DOWN) {
             Shutdown.advance(table, now);
         }
-        Optional<Moment> tiersAt = tiers.keep(now);
-        evictor.listen();
+        drain.ifPresent(Drain::advance);
+        Optional<Moment> tiersAt = orRetry(now, () -> {
+            Optional<Moment> at = tiers.keep(now);
+            evictor.listen();
+            return at;
+        });
         for (PodEntry entry : table.takeDue(now, PODS_PER_PASS)) {
             podPass.run(entry);
             turns.accept(entry.state.key());
         }
         table.endPass();
-        return Stream.of(
-                        tiersAt, Optional.of(pressureAt), evictor.checkStorageLimits(now), returnAt, table.nextDue(now))
+        drain.ifPresent(Drain::advance);
+        Optional<Moment> storageAt = orRetry(now, () -> evictor.checkStorageLimits(now));
+        return Stream.of(tiersAt, pressureAt, storageAt, returnAt, admitAgainAt, table.nextDue(now))
                 .flatMap(Optional::stream)
                 .reduce(Moment.earlier(next, patrolAt), Moment::earlier);
     }
 
+    private static boolean isDue(Optional<Moment> at, Moment now) {
+        return at.filter(it -> !now.isBefore(it)).isPresent();
+    }
+
+    /** When the work wants to be done again, which is soon if it failed. */
+    private Optional<Moment> orRetry(Moment now, Supplier<Optional<Moment>> work) {
+        try {
+            return work.get();
+        } catch (RuntimeException e) {
+            world.report(world.events().node(), e);
+            return Optional.of(now.plus(AFTER_FAILURE));
+        }
+    }
+
+    private Optional<Moment> admit(Moment now) {
+        for (PodKey key : table.takeVacated()) {
+            if (mode == Mode.RUNNING) {
+                intake.addIfMissing(key, now);
+                clusterIntake.addIfMissing(key, now);
+            }
+        }
+        table.roomChanged = false;
+        admitter.admit(now);
+        tiers.replan();
+        return Optional.empty();
+    }
+
+    /** For a task on the loop that failed, and may have left its work half done. */
+    public void resyncSoon() {
+        table.resyncDue = true;
+    }
+
+    private void resync(Moment now) {
+        table.resyncDue = false;
+        table.roomChanged = true;
+        table.all().forEach(table::wake);
+        if (mode == Mode.RUNNING) {
+            intake.takeAll(table.desired, now);
+            clusterIntake.take(table.cluster, now);
+        }
+    }
+
     /** Looks for what no event would tell of. */
     private void patrol(Moment now) {
+        if (table.resyncDue) {
+            resync(now);
+        }
         admitter.reconsiderRefusals();
         if (!world.cgroups().version().signalsEveryOomKill()) {
             recountKills();
@@ -127,6 +177,11 @@ public final class Reconciler {
         if (mode == Mode.RUNNING) {
             intake.take(desired, world.clock().now());
         }
+    }
+
+    /** Says, before the first pass, that a cluster will name pods too. */
+    public void expectCluster() {
+        orphans.expectCluster();
     }
 
     public void offer(ClusterPods cluster) {
@@ -169,9 +224,17 @@ public final class Reconciler {
 
     /** Stops every pod gracefully and forgets it. */
     public void drain() {
+        drain(false);
+    }
+
+    /** As {@link #drain}, but a pod that has finished is remembered, with its logs, and a later daemon does not rerun it. */
+    public void drainUnfinished() {
+        drain(true);
+    }
+
+    private void drain(boolean keepsFinished) {
         mode = Mode.DRAINING;
-        table.draining = true;
-        table.all().forEach(entry -> intake.remove(entry, world.clock().now()));
+        drain = Optional.of(new Drain(world, table, intake, keepsFinished));
     }
 
     /** Stops every pod gracefully, to start afresh under the next agent. */

@@ -1,16 +1,15 @@
 package io.cglet.agent.reconcile;
 
-import io.cglet.agent.api.Pod;
+import io.cglet.agent.api.PodKey;
 import io.cglet.agent.lifecycle.ContainerState;
-import io.cglet.agent.lifecycle.DesiredPod;
 import io.cglet.agent.lifecycle.Exit;
+import io.cglet.agent.lifecycle.Instance;
 import io.cglet.agent.lifecycle.PodState;
 import io.cglet.agent.oom.Target;
 import io.cglet.agent.resources.QosClass;
 import io.cglet.agent.runtime.ContainerId;
 import io.cglet.agent.runtime.ContainerRuntime;
 import io.cglet.agent.runtime.Run;
-import io.cglet.agent.source.DesiredState;
 import io.cglet.agent.state.PodStore;
 import io.cglet.agent.status.PodConditions;
 import io.cglet.cgroupfs.Counters;
@@ -25,8 +24,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalInt;
-import java.util.TreeMap;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** Picks up where an earlier agent stopped. The runtime is right about what runs; the store knows the rest. */
@@ -41,19 +38,21 @@ final class Recovery {
         this.starts = starts;
     }
 
-    void recover(DesiredState desired, Moment now) throws IOException {
-        List<Run> all = new ArrayList<>();
+    /** Runs without a stored pod wait in the table for a source to name theirs. */
+    void recover(Moment now) throws IOException {
         for (ContainerRuntime runtime : world.runtimes().all()) {
-            all.addAll(runtime.recover());
+            for (Run run : runtime.recover()) {
+                table.unclaimedRuns
+                        .computeIfAbsent(run.id().podUid(), uid -> new ArrayList<>())
+                        .add(run);
+            }
         }
-        Map<String, List<Run>> runsByPod = all.stream()
-                .collect(Collectors.groupingBy(run -> run.id().podUid(), TreeMap::new, Collectors.toList()));
+        table.unclaimedRuns.keySet().removeAll(world.store().retired());
         List<PodStore.Stored> newestFirst = new ArrayList<>(world.store().load());
         newestFirst.sort(
                 Comparator.comparingLong(stored -> -stored.pod().createdAt().epochMillis()));
         for (PodStore.Stored stored : newestFirst) {
-            List<Run> runs =
-                    Objects.requireNonNullElse(runsByPod.remove(stored.pod().uid()), List.of());
+            List<Run> runs = claim(stored.pod().uid());
             if (table.find(stored.pod().key()).isPresent()) {
                 world.store().delete(stored.pod().uid()); // a predecessor whose file could not be removed
             } else if (stored.bootId().equals(world.clock().bootId())) {
@@ -62,39 +61,47 @@ final class Recovery {
                 adopt(catchUp(now).acrossReboot(stored.pod(), runs), runs, now);
             }
         }
-        for (List<Run> runs : runsByPod.values()) {
-            adoptWithoutState(runs, desired, now);
-        }
+    }
+
+    private List<Run> claim(String uid) {
+        return Objects.requireNonNullElse(table.unclaimedRuns.remove(uid), List.of());
+    }
+
+    /** The UID that a pod of this name had before its state was lost. */
+    Optional<String> uidOfRuns(PodKey pod) {
+        return table.unclaimedRuns.values().stream()
+                .map(runs -> runs.get(0).id())
+                .filter(id -> id.pod().equals(pod))
+                .map(ContainerId::podUid)
+                .findFirst();
     }
 
     /** A pod whose state file was lost need not be disturbed: its runs name it, and its source has its spec. */
-    private void adoptWithoutState(List<Run> runs, DesiredState desired, Moment now) {
-        ContainerId id = runs.get(0).id();
-        DesiredPod wanted = desired.pods().get(id.pod());
-        if (wanted == null || table.find(id.pod()).isPresent()) {
-            return;
+    PodEntry add(PodState fresh, Moment now) {
+        List<Run> runs = claim(fresh.uid());
+        if (runs.isEmpty()) {
+            return table.add(fresh);
         }
-        Pod pod = desired.policies().defaulted(wanted.pod());
-        boolean inOtherTier = Arrays.stream(QosClass.values())
-                .filter(qos -> qos != QosClass.of(pod))
-                .anyMatch(qos -> world.cgroups().exists(world.layout().pod(qos, id.podUid())));
-        if (!inOtherTier) {
-            PodState fresh = PodState.create(id.podUid(), wanted, pod, now);
-            adopt(
-                    runs.stream().allMatch(Run::isOfThisBoot)
-                            ? CatchUp.withRuns(fresh, runs)
-                            : catchUp(now).acrossReboot(fresh, runs),
-                    runs,
-                    now);
-        }
+        return adopt(
+                runs.stream().allMatch(Run::isOfThisBoot)
+                        ? CatchUp.withRuns(fresh, runs)
+                        : catchUp(now).acrossReboot(fresh, runs),
+                runs,
+                now);
     }
 
     private CatchUp catchUp(Moment now) {
         return new CatchUp(table.policy.config().backOff(), now);
     }
 
-    private void adopt(PodState state, List<Run> runs, Moment now) {
+    private PodEntry adopt(PodState state, List<Run> runs, Moment now) {
         PodEntry entry = table.add(state);
+        // The state may be from before an edit of the QoS class, or the edit from after the state was lost.
+        entry.cgroup = Stream.concat(Stream.of(entry.plan.qosClass()), Arrays.stream(QosClass.values()))
+                .map(qos -> world.layout().pod(qos, state.uid()))
+                .filter(world.cgroups()::exists)
+                .findFirst()
+                .orElse(entry.cgroup);
         recordLastKills(entry);
         world.runtimes()
                 .imagesFor(state.pod())
@@ -120,10 +127,16 @@ final class Recovery {
         if (entry.state.hasInstances() && !PodConditions.isResizing(entry.state)) {
             entry.kept.assume(new Enforcer(world).planned(entry, ""), now);
         }
+        return entry;
     }
 
     private void resume(PodEntry entry, Run run) {
         String name = run.id().container();
+        if (run.isBeingKilled()) {
+            // A hook that failed for want of its container would turn a clean exit into a failure.
+            entry.updateInstance(
+                    name, it -> it.stage() == Instance.Stage.HOOK_DUE ? it.at(Instance.Stage.HOOK_RUNNING) : it);
+        }
         long kills;
         try {
             kills = world.cgroups()

@@ -8,6 +8,7 @@ import io.cglet.agent.events.Subject;
 import io.cglet.agent.lifecycle.Ending;
 import io.cglet.agent.lifecycle.Obstacle;
 import io.cglet.agent.lifecycle.PodChanges;
+import io.cglet.agent.lifecycle.PodState;
 import io.cglet.agent.lifecycle.Progress;
 import io.cglet.agent.lifecycle.Restarts;
 import io.cglet.agent.runtime.ImageRuntime;
@@ -15,6 +16,8 @@ import io.cglet.agent.runtime.NotReady;
 import io.cglet.agent.runtime.PodContext;
 import io.cglet.agent.runtime.Sandbox;
 import io.cglet.agent.state.Failures;
+import io.cglet.agent.volume.KeptVolumes;
+import io.cglet.cgroupfs.Limit;
 import io.cglet.cgroupfs.time.Moment;
 import java.time.temporal.ChronoUnit;
 import java.util.Optional;
@@ -59,7 +62,9 @@ record SandboxSteps(Surroundings world, PodTable table) {
                 pod,
                 table.runtimeClassOf(pod).map(RuntimeClass::handler).orElse(""),
                 entry.cgroup,
-                entry.plan.cgroup().settings().memoryMax(),
+                entry.plan.limits().memoryBytes() == 0
+                        ? Limit.UNLIMITED
+                        : Limit.of(entry.plan.limits().memoryBytes()),
                 table.objectsOf(entry),
                 table.policy.facts());
     }
@@ -171,6 +176,14 @@ record SandboxSteps(Surroundings world, PodTable table) {
         }
     }
 
+    /** A pod that is evicted for the disk loses its files later, together with its logs. */
+    private static KeptVolumes keptVolumes(PodState pod) {
+        if (pod.isEnding(Ending.Cause.RECREATED)) {
+            return KeptVolumes.ALL;
+        }
+        return pod.comesBack() || pod.isEnding(Ending.Cause.SHUTDOWN) ? KeptVolumes.ON_DISK : KeptVolumes.NONE;
+    }
+
     /** Always false: the step is over when the runtime holds nothing more, which the next look shows. */
     boolean stop(PodEntry entry) {
         if (!entry.stoppingSandbox) {
@@ -178,7 +191,7 @@ record SandboxSteps(Surroundings world, PodTable table) {
             entry.sandbox = Optional.empty();
             ImageRuntime images = world.runtimes().imagesFor(entry.state.pod()).orElseThrow();
             world.onLoop(
-                    images.stop(entry.state.uid(), entry.state.isEnding(Ending.Cause.SHUTDOWN)),
+                    images.stop(entry.state.uid(), keptVolumes(entry.state)),
                     nothing -> {
                         entry.stoppingSandbox = false;
                         table.wake(entry);

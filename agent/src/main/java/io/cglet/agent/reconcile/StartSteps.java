@@ -174,7 +174,9 @@ final class StartSteps {
     private void started(PodEntry entry, Container spec, Run run) {
         entry.startProblems.remove(spec.name());
         if (run.ids().isPresent()) {
-            enforcer.takeOver(entry, spec.name(), world.clock().now());
+            world.attempt(
+                    entry.subject(),
+                    () -> enforcer.takeOver(entry, spec.name(), world.clock().now()));
         }
         entry.updateInstance(spec.name(), it -> it.launched(spec, run.startedAt()));
         world.events().normal(entry.subject(spec.name()), "Started", "Started container " + spec.name());
@@ -208,14 +210,18 @@ final class StartSteps {
             if (entry.state.container(name).latestIds().isPresent()) {
                 enforcer.countLastKills(entry, name, end, world.clock().now());
             }
-        } catch (IOException e) {
+        } catch (IOException | RuntimeException e) {
             world.events()
                     .warning(
                             entry.subject(name),
                             "Failed",
-                            "Cannot tell whether it ran out of memory: " + Failures.describe(e));
+                            "Cannot tell whether it ran out of memory: " + Failures.describeAny(e));
         }
-        Exit exit = exitOf(entry.instance(name).orElseThrow(), end, table.redact(entry, end.message()));
+        // What a container writes as its termination message is meant for the status, and programs parse it.
+        Exit exit = exitOf(
+                entry.instance(name).orElseThrow(),
+                end,
+                end.messageIsLog() ? table.redact(entry, end.message()) : end.message());
         String message = "Container " + name + " exited with code " + exit.code() + " (" + exit.reason() + ")";
         if (exit.code() == 0 || entry.instance(name).flatMap(Instance::stop).isPresent()) {
             world.events().normal(entry.subject(name), "Exited", message);

@@ -1,15 +1,19 @@
 package io.cglet.agent.reconcile;
 
 import io.cglet.agent.events.EventLog;
+import io.cglet.agent.events.Subject;
 import io.cglet.agent.eviction.Sensors;
+import io.cglet.agent.loop.Io;
 import io.cglet.agent.oom.OomRecorder;
 import io.cglet.agent.probe.ActionRunner;
 import io.cglet.agent.runtime.Runtimes;
 import io.cglet.agent.state.Departure;
+import io.cglet.agent.state.Failures;
 import io.cglet.agent.state.PodStore;
 import io.cglet.cgroupfs.Cgroups;
 import io.cglet.cgroupfs.subtree.Subtree;
 import io.cglet.cgroupfs.time.Clock;
+import java.io.IOException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
@@ -44,6 +48,21 @@ public record Surroundings(
 
     Layout layout() {
         return new Layout(subtree.root());
+    }
+
+    /** Says whether the work went through. What goes wrong with it, a bug included, is an event of its subject. */
+    boolean attempt(Subject subject, Io.Task work) {
+        try {
+            work.run();
+            return true;
+        } catch (IOException | RuntimeException e) {
+            report(subject, e);
+            return false;
+        }
+    }
+
+    void report(Subject subject, Exception failure) {
+        events.warning(subject, "FailedSync", Failures.describeAny(failure));
     }
 
     /** Runs a task on the loop once systemd knows what was written, which is at once unless the cgroups are its units. */

@@ -16,6 +16,7 @@ import io.cglet.cgroupfs.WeightCurve;
 import io.cglet.cgroupfs.subtree.Reservation;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -25,6 +26,7 @@ import java.util.stream.Stream;
 
 /** The cgroups that all pods share: the root, the two QoS tiers, and the leaf for shims. */
 final class Tiers {
+    private static final Duration RETRY = Duration.ofSeconds(5);
     private static final long SHIM_BASE_BYTES = 256L << 20;
     private static final long SHIM_BYTES_PER_POD = 2L << 20;
     private static final long SHIM_BASE_PIDS = 1024;
@@ -41,6 +43,7 @@ final class Tiers {
     private Optional<Protection> protection = Optional.empty();
     private boolean protecting;
     private boolean replanned;
+    private Optional<Moment> protectAgainAt = Optional.empty();
 
     Tiers(Surroundings world, PodTable table) throws IOException {
         this.world = world;
@@ -84,11 +87,16 @@ final class Tiers {
 
     /** Returns when to be called again. */
     Optional<Moment> keep(Moment now) {
+        if (protectAgainAt.filter(at -> !now.isBefore(at)).isPresent()) {
+            protectAgainAt = Optional.empty();
+            protection = Optional.empty();
+            replanned = true;
+        }
         if (replanned || kept.wantsLook(now)) {
             kept.keep(planned, world.events().node(), false, now);
         }
         replanned = replanned && !protect();
-        return kept.nextLook();
+        return Stream.concat(kept.nextLook().stream(), protectAgainAt.stream()).reduce(Moment::earlier);
     }
 
     /** False if it has to be called again, because the last request to systemd is still under way. */
@@ -117,6 +125,7 @@ final class Tiers {
                 done -> protecting = false,
                 failure -> {
                     protecting = false;
+                    protectAgainAt = Optional.of(world.clock().now().plus(RETRY));
                     world.events().warning(world.events().node(), "CannotEnforce", Failures.describe(failure));
                 });
         return true;

@@ -23,10 +23,7 @@ public record Runtimes(ContainerRuntime host, Optional<ImageRuntime> images, boo
         return Stream.concat(Stream.of(host), images.stream()).toList();
     }
 
-    /** Why a running pod cannot become this version of itself, if it cannot. */
-    public Optional<String> replacementCause(Pod before, Pod after) {
-        return imagesFor(before).isPresent() == imagesFor(after).isPresent()
-                ? imagesFor(after).flatMap(runtime -> runtime.replacementCause(before, after))
-                : Optional.of("Its runtime changes");
+    public boolean areSameFor(Pod one, Pod other) {
+        return imagesFor(one).isPresent() == imagesFor(other).isPresent();
     }
 }

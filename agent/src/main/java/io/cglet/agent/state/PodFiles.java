@@ -5,13 +5,17 @@ import io.cglet.agent.lifecycle.Progress;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
+import java.util.stream.Collectors;
 
 /** One file for each pod, so that a change costs the same however many there are. */
 public final class PodFiles implements PodStore {
     private static final int FORMAT = 1;
+    private static final String RETIRED = ".finished";
 
     private final Path folder;
     private final StoredFiles<Stored> files;
@@ -58,5 +62,26 @@ public final class PodFiles implements PodStore {
     @Override
     public void delete(String uid) throws IOException {
         Files.deleteIfExists(fileOf(uid));
+    }
+
+    @Override
+    public void retire(String uid) throws IOException {
+        StoredFiles.flush(Files.move(fileOf(uid), folder.resolve(uid + RETIRED), StandardCopyOption.ATOMIC_MOVE));
+    }
+
+    @Override
+    public Set<String> retired() throws IOException {
+        return Folders.list(folder).stream()
+                .map(file -> String.valueOf(file.getFileName()))
+                .filter(name -> name.endsWith(RETIRED))
+                .map(name -> name.substring(0, name.length() - RETIRED.length()))
+                .collect(Collectors.toSet());
+    }
+
+    /** Makes the pods that were put aside ordinary ones again. */
+    public void reinstate() throws IOException {
+        for (String uid : retired()) {
+            Files.move(folder.resolve(uid + RETIRED), fileOf(uid), StandardCopyOption.ATOMIC_MOVE);
+        }
     }
 }

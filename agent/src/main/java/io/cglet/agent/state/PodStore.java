@@ -3,6 +3,7 @@ package io.cglet.agent.state;
 import io.cglet.agent.lifecycle.PodState;
 import java.io.IOException;
 import java.util.List;
+import java.util.Set;
 
 /** Where pods are remembered between agents. */
 public interface PodStore {
@@ -14,4 +15,10 @@ public interface PodStore {
     void save(Stored stored) throws IOException;
 
     void delete(String uid) throws IOException;
+
+    /** Puts a finished pod aside for a later daemon, so that it does not run again. {@link #load} leaves it out. */
+    void retire(String uid) throws IOException;
+
+    /** The UIDs of the pods that have been put aside. */
+    Set<String> retired() throws IOException;
 }

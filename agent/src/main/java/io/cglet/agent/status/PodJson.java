@@ -5,6 +5,7 @@ import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.api.PodAnnotations;
 import io.cglet.agent.events.ApiTime;
+import io.cglet.agent.lifecycle.Ending;
 import io.cglet.agent.lifecycle.PodState;
 import io.cglet.agent.lifecycle.Progress;
 import io.cglet.cgroupfs.time.Moment;
@@ -34,7 +35,7 @@ public final class PodJson {
             annotations.put(PodAnnotations.SIMULATED, "true");
         }
         pod.ending()
-                .filter(ending -> ending.failure().isEmpty())
+                .filter(ending -> ending.failure().isEmpty() && ending.cause() != Ending.Cause.RECREATED)
                 .ifPresent(ending -> metadata.put("deletionTimestamp", ApiTime.format(ending.deadline()))
                         .put(
                                 "deletionGracePeriodSeconds",

@@ -119,15 +119,6 @@ class EditTest {
     }
 
     @Test
-    void aNewQosClassMakesANewPod() {
-        node.want(web(""));
-        String uid = node.run("web/app").id().podUid();
-        node.want(web("limits: {cpu: 1, memory: 64Mi}"));
-        assertThat(node.run("web/app").id().podUid()).isNotEqualTo(uid);
-        assertThat(node.status("web", "/qosClass")).isEqualTo("Guaranteed");
-    }
-
-    @Test
     void anEditThatCannotBeEnforcedChangesNothing() {
         node.want(web(""));
         node.want(pod("web", "hostUsers: false, containers: [{name: app, command: [new]}]"));

@@ -42,9 +42,13 @@ final class FakeRun implements Run {
     }
 
     void finish(OptionalInt code, String message) {
+        finish(code, message, false);
+    }
+
+    void finish(OptionalInt code, String message, boolean messageIsLog) {
         if (end.isEmpty()) {
             runtime.processes.exit(mainPid);
-            end = Optional.of(new End(code, runtime.clock.now(), message));
+            end = Optional.of(new End(code, runtime.clock.now(), message, false, messageIsLog));
             watcher.complete(end.get());
         }
     }

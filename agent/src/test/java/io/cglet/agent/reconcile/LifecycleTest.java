@@ -91,10 +91,28 @@ class LifecycleTest {
     void aProbeThatNeverAnswersFailsAtItsTimeout() {
         wantApp(
                 "restartPolicy: Never,",
-                "command: [x], startupProbe: {exec: {command: [hangs]}, timeoutSeconds: 3, failureThreshold: 1}");
+                "command: [x], livenessProbe: {exec: {command: [hangs]}, periodSeconds: 1, timeoutSeconds: 3, failureThreshold: 1}");
         node.advanceSeconds(4);
-        assertThat(node.messages("Unhealthy")).containsExactly("Startup probe failed: timed out after 3s");
+        assertThat(node.messages("Unhealthy")).containsExactly("Liveness probe failed: timed out after 3s");
         assertThat(node.status("p", "/phase")).isEqualTo("Failed");
+    }
+
+    @Test
+    void secretsAreBlankedInALogsTailButNotInAContainersOwnTerminationMessage() {
+        String message = "{\"image\":\"postgres:16\"}";
+        node.want(
+                "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {user: postgres}}",
+                pod("p", "restartPolicy: Never, containers: [{name: a, command: [x]}, {name: b, command: [x]}]"));
+
+        node.run("p/a").finish(OptionalInt.of(0), message, false);
+        node.run("p/b").finish(OptionalInt.of(1), message, true);
+        node.settle();
+
+        assertThat(node.status("p", "/containerStatuses/0/state/terminated/message"))
+                .isEqualTo(message);
+        assertThat(node.status("p", "/containerStatuses/1/state/terminated/message"))
+                .doesNotContain("postgres")
+                .contains("[secret]");
     }
 
     @Test
@@ -152,7 +170,7 @@ class LifecycleTest {
                 .isEqualTo("CreateContainerConfigError");
         node.want(pod, "{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {KEY: hunter2}}");
         assertThat(node.run("p/app").launch.invocation().env()).containsEntry("KEY", "hunter2");
-        node.run("p/app").finish(OptionalInt.of(1), "bad key hunter2");
+        node.run("p/app").finish(OptionalInt.of(1), "bad key hunter2", true);
         node.settle();
         assertThat(node.status("p", "/containerStatuses/0/state/terminated/message"))
                 .isEqualTo("bad key [secret]");

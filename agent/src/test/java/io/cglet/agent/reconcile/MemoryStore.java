@@ -4,11 +4,13 @@ import io.cglet.agent.state.PodStore;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 
 /** A state folder whose disk can fill up. */
 final class MemoryStore implements PodStore {
     final Map<String, Stored> files = new TreeMap<>();
+    final Map<String, Stored> aside = new TreeMap<>();
     boolean full;
 
     @Override
@@ -27,5 +29,15 @@ final class MemoryStore implements PodStore {
     @Override
     public void delete(String uid) {
         files.remove(uid);
+    }
+
+    @Override
+    public void retire(String uid) {
+        aside.put(uid, files.remove(uid));
+    }
+
+    @Override
+    public Set<String> retired() {
+        return Set.copyOf(aside.keySet());
     }
 }

@@ -22,6 +22,7 @@ import io.cglet.agent.manifest.ManifestReader;
 import io.cglet.agent.manifest.Manifests;
 import io.cglet.agent.manifest.Workload;
 import io.cglet.agent.oom.OomRecorder;
+import io.cglet.agent.probe.ActionRequest;
 import io.cglet.agent.probe.Outcome;
 import io.cglet.agent.resources.Hardware;
 import io.cglet.agent.resources.NodeResources;
@@ -203,6 +204,10 @@ final class TestNode {
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
+    }
+
+    private CompletableFuture<Outcome> runAction(ActionRequest request) {
+        return runAction(request.action(), request.container(), request.run());
     }
 
     private CompletableFuture<Outcome> runAction(Action action, Container container, Run run) {

@@ -283,7 +283,7 @@ public final class TestAgent {
         return standardOutput(request);
     }
 
-    private String standardOutput(ObjectNode request) throws IOException {
+    public String standardOutput(ObjectNode request) throws IOException {
         try (Wire wire = client.open(request)) {
             ByteArrayOutputStream out = new ByteArrayOutputStream();
             Wire.Frame frame = wire.receive(Wire.MAX_FRAME_BYTES);

@@ -304,8 +304,27 @@ class ServiceKernelTest {
 
     @Test
     @Order(11)
-    void purgeLeavesOnlyTheManifests() throws IOException {
+    void aReinstallRerunsNoPodThatHadFinished() throws IOException {
+        sh("dpkg -i " + InstalledService.builtPackage());
+
+        awaitPhase("counter", "Running");
+        awaitPhase("once", "Succeeded");
+        assertThat(WORK.resolve("once")).hasContent("ran");
+    }
+
+    @Test
+    @Order(12)
+    void purgeLeavesOnlyTheManifestsAndDeletesThroughNoMount() throws IOException {
+        Path usersData = Files.writeString(
+                Files.createDirectories(Path.of("/srv/cglet-test")).resolve("data"), "mine");
+        // As an agent that died in the middle of a start leaves a subPath, on the state folder's own file system.
+        sh(
+                "dpkg -r cglet; at='/var/lib/cglet/sandboxes/x/subpaths/my app/0'; mkdir -p \"$at\"; mount --bind /srv/cglet-test \"$at\"");
+
         sh("dpkg -P cglet");
+
+        assertThat(usersData).hasContent("mine");
+        assertThat(Path.of("/run/cglet")).doesNotExist();
         assertThat(sh("find /etc/cglet ! -type d")).isEqualTo(MANIFEST.toString());
         assertThat(sh("find /etc/systemd /var/lib/systemd -name 'cglet*'")).isEmpty();
         assertThat(Path.of("/var/lib/cglet")).doesNotExist();

@@ -45,12 +45,12 @@ finish_jobs() {
 
 # in_guests 'MODE:SUITE [ARGUMENT]...'...: one after another, each in a new guest, whether or not the one before passed.
 in_guests() {
-  local run mode suite more status=0
+  local run mode suite more status=0 job=$BASHPID
   for run; do
     IFS=': ' read -r mode suite more <<<"$run"
     step "cgroup $mode, suite $suite $more"
     # shellcheck disable=SC2086 # the arguments are split on purpose
-    "$GUEST/test" --name "ci-$mode-$suite-$$${more:+-more}" --cgroup "$mode" --suite "$suite" $more || status=1
+    "$GUEST/test" --name "ci-$mode-$suite-$job" --cgroup "$mode" --suite "$suite" $more || status=1
   done
   step "Done"
   return "$status"

@@ -14,6 +14,7 @@ import org.junit.jupiter.api.Test;
 /** Edits that take a new cgroup or a new sandbox. */
 @RealKernel
 @Tag("images")
+@Tag("smoke")
 class EditKeepsDataKernelTest {
     private static TestPod cache() {
         return TestPod.ofImage("cache", Containerd.IMAGE)

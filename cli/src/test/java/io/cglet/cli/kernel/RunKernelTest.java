@@ -8,6 +8,7 @@ import io.cglet.testing.RealKernel;
 import java.util.List;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** {@code cglet run} from its start to its end, in each kind of place where people start it. */
@@ -29,6 +30,7 @@ class RunKernelTest {
     }
 
     @Test
+    @Tag("smoke")
     void theExamplesShowEachLimitStrikeAndCtrlCLeavesNothing() throws Exception {
         agent.launch(List.of(), "run", EXAMPLES);
         agent.awaitOutput("cpu-hog +Throttled");
@@ -47,7 +49,7 @@ class RunKernelTest {
                 .containsPattern("(?m)^crasher +BestEffort .* CrashLoopBackOff after Error \\(1\\)$")
                 .containsPattern("(?m)^memory-hog +Burstable .* 16Mi/32Mi +32\\S*Mi +1 +0 +OOMKilled$")
                 .containsPattern("(?m)^steady +Guaranteed .* Running$")
-                .doesNotContain("FailedSync", "CannotEnforce", "DriftRepaired");
+                .doesNotContain("FailedSync", "CannotEnforce", "DriftRepaired", "WARNING", "warning]");
         TestAgent.assertNothingLeft();
     }
 

@@ -92,6 +92,11 @@ public final class ClusterLink implements Closeable {
         return credentials.api().server();
     }
 
+    /** The HTTPS API, which a reload configures. */
+    public NodeServer httpsApi() {
+        return server;
+    }
+
     /** Call it once the loop runs. */
     public void start() {
         certificate.repeat(CERTIFICATE_CHECK);

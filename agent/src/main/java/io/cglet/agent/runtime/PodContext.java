@@ -12,6 +12,8 @@ import java.util.List;
  * A pod, and what its sandbox and volumes are made from.
  *
  * @param handler the runtime's handler that its RuntimeClass names; empty for the default
+ * @param runsEarlierVersion whether a container that an edit replaces is still there, and may use volumes that the pod
+ *     no longer has
  */
 public record PodContext(
         String uid,
@@ -20,7 +22,19 @@ public record PodContext(
         CgroupPath cgroup,
         Limit memoryBytes,
         ConfigObjects objects,
-        NodeFacts node) {
+        NodeFacts node,
+        boolean runsEarlierVersion) {
+    public PodContext(
+            String uid,
+            Pod pod,
+            String handler,
+            CgroupPath cgroup,
+            Limit memoryBytes,
+            ConfigObjects objects,
+            NodeFacts node) {
+        this(uid, pod, handler, cgroup, memoryBytes, objects, node, false);
+    }
+
     public Environment environment(List<String> addresses) {
         return new Environment(pod, uid, objects, node, addresses);
     }

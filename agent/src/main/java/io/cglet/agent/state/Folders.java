@@ -1,8 +1,9 @@
 package io.cglet.agent.state;
 
+import io.cglet.cgroupfs.files.FileTree;
 import java.io.IOException;
+import java.nio.file.FileSystemException;
 import java.nio.file.Files;
-import java.nio.file.LinkOption;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.NotDirectoryException;
 import java.nio.file.Path;
@@ -22,13 +23,12 @@ public final class Folders {
         }
     }
 
-    /** Removes a tree without following links out of it. */
+    /** Removes a file or a tree. It follows no link, and fails rather than delete anything through a mount. */
     public static void remove(Path path) throws IOException {
-        if (Files.isDirectory(path, LinkOption.NOFOLLOW_LINKS)) {
-            for (Path entry : list(path)) {
-                remove(entry);
-            }
+        try {
+            Files.deleteIfExists(path);
+        } catch (FileSystemException notEmptyOrMounted) {
+            FileTree.remove(path);
         }
-        Files.deleteIfExists(path);
     }
 }

@@ -7,6 +7,8 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.nio.file.attribute.FileAttribute;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -26,6 +28,12 @@ import java.util.stream.Collectors;
 record AtomicFolder(Path folder, OptionalLong group) {
     private static final String DATA = "..data";
     private static final int GROUP_READS = 0440;
+    private static final FileAttribute<?> OWNER_ONLY =
+            PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------"));
+
+    boolean isFilled() {
+        return Files.isDirectory(folder.resolve(DATA));
+    }
 
     void write(Map<String, Projection.File> files) throws IOException {
         // The version is named for its content, so that there is nothing to compare and the next agent agrees.
@@ -33,6 +41,9 @@ record AtomicFolder(Path folder, OptionalLong group) {
                 + UUID.nameUUIDFromBytes(new TreeMap<>(files)
                         .entrySet().stream()
                                 .map(it -> it.getKey() + "\0" + it.getValue().mode() + "\0"
+                                        + it.getValue().owner().stream()
+                                                .mapToObj(uid -> "owner " + uid + "\0")
+                                                .collect(Collectors.joining())
                                         + it.getValue().content() + "\0")
                                 .collect(Collectors.joining("", group + "\0", ""))
                                 .getBytes(UTF_8));
@@ -50,7 +61,6 @@ record AtomicFolder(Path folder, OptionalLong group) {
             names.add(name);
             if (!Files.isSymbolicLink(folder.resolve(name))) {
                 Folders.remove(folder.resolve(name)); // made for a subPath that named this key before it was there
-
                 Files.createSymbolicLink(folder.resolve(name), Path.of(DATA, name));
             }
         }
@@ -69,7 +79,12 @@ record AtomicFolder(Path folder, OptionalLong group) {
         for (Map.Entry<String, Projection.File> file : files.entrySet()) {
             Path path = version.resolve(file.getKey()).normalize();
             makeFolder(Objects.requireNonNull(path.getParent()));
-            Files.write(path, file.getValue().bytes());
+            // Closed to others from the start, since a container may be looking.
+            Files.write(Files.createFile(path, OWNER_ONLY), file.getValue().bytes());
+            if (file.getValue().owner().isPresent()) {
+                Files.setAttribute(
+                        path, "unix:uid", (int) file.getValue().owner().getAsLong());
+            }
             Modes.set(path, file.getValue().mode() | (group.isPresent() ? GROUP_READS : 0), group);
         }
     }

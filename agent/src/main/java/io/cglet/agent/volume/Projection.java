@@ -7,7 +7,7 @@ import com.fasterxml.jackson.databind.node.TextNode;
 import io.cglet.agent.api.EnvVar;
 import io.cglet.agent.api.ObjectMeta;
 import io.cglet.agent.api.PodKey;
-import io.cglet.agent.api.PodSecurityContext;
+import io.cglet.agent.api.PodSpec;
 import io.cglet.agent.api.Volume;
 import io.cglet.agent.environment.ConfigObjects;
 import io.cglet.agent.environment.Environment;
@@ -15,9 +15,11 @@ import io.cglet.agent.environment.Grants;
 import io.cglet.agent.environment.UnresolvedException;
 import java.util.Base64;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 
@@ -26,7 +28,11 @@ record Projection(Environment environment, Volume volume) {
     private static final int DEFAULT_MODE = 0644;
 
     /** The content is in base64, so that equal files are equal records. */
-    record File(String content, int mode) {
+    record File(String content, int mode, OptionalLong owner) {
+        File(String content, int mode) {
+            this(content, mode, OptionalLong.empty());
+        }
+
         static File of(String text, int mode) {
             return new File(Base64.getEncoder().encodeToString(text.getBytes(UTF_8)), mode);
         }
@@ -79,11 +85,24 @@ record Projection(Environment environment, Volume volume) {
                 if (token == null) {
                     throw new UnresolvedException("no service account token has been issued for it");
                 }
-                PodSecurityContext context = environment.pod().spec().securityContext();
-                files.put(path, File.of(token, context.fsGroup().isPresent() ? 0600 : mode(source)));
+                OptionalLong user = soleUser();
+                boolean hasReader = user.isPresent()
+                        || environment.pod().spec().securityContext().fsGroup().isPresent();
+                files.put(path, new File(File.of(token, 0).content(), hasReader ? 0600 : mode(source), user));
             }
             default -> throw new UnresolvedException("cglet cannot project " + kind);
         }
+    }
+
+    /** The user that every container is known to run as. */
+    private OptionalLong soleUser() {
+        PodSpec spec = environment.pod().spec();
+        List<OptionalLong> users = spec.allContainers().stream()
+                .map(container -> container.securityContext().runAsUser())
+                .map(own -> own.isPresent() ? own : spec.securityContext().runAsUser())
+                .distinct()
+                .toList();
+        return users.size() == 1 ? users.get(0) : OptionalLong.empty();
     }
 
     private void addKeys(String kind, JsonNode source, Map<String, File> files) throws UnresolvedException {
@@ -92,6 +111,9 @@ record Projection(Environment environment, Volume volume) {
         boolean optional = source.path("optional").asBoolean();
         Optional<Map<String, String>> values =
                 values(kind, new PodKey(environment.pod().key().namespace(), name));
+        if (values.isEmpty() && !areObjectsKnown()) {
+            throw new UnresolvedException(label + " has not been read from the API server yet");
+        }
         if (values.isEmpty() && !optional) {
             throw new UnresolvedException(label + " not found");
         }
@@ -107,6 +129,13 @@ record Projection(Environment environment, Volume volume) {
                         label + " has no key \"" + item.path("key").asText() + "\"");
             }
         }
+    }
+
+    /** An optional object that has not been read is not thereby deleted. */
+    private boolean areObjectsKnown() {
+        Grants grants = environment.objects().grants().get(environment.podUid());
+        return environment.pod().clusterUid().isEmpty()
+                || (grants != null && grants.lacks().isEmpty());
     }
 
     private Optional<Map<String, String>> values(String kind, PodKey key) {

@@ -26,6 +26,7 @@ public enum Errno {
     ERANGE(34, "out of range"),
     ENAMETOOLONG(36, "name too long"),
     ENOSYS(38, "not implemented by this kernel"),
+    ENOTEMPTY(39, "directory not empty"),
     EOPNOTSUPP(95, "not supported"),
     OTHER(-1, "unexpected error");
 

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.sun.jna.NativeLong;
 import io.cglet.cgroupfs.Limit;
+import io.cglet.cgroupfs.linux.Errno;
 import io.cglet.cgroupfs.linux.KernelException;
 import io.cglet.cgroupfs.linux.Libc;
 import java.io.IOException;
@@ -32,7 +33,15 @@ public final class LinuxMounter implements Mounter {
 
     @Override
     public void tmpfs(Path folder, Limit bytes) throws IOException {
-        call("tmpfs", folder, "tmpfs", 0, bytes.isUnlimited() ? "" : "size=" + bytes);
+        String size = bytes.isUnlimited() ? "" : "size=" + bytes + ",";
+        try {
+            call("tmpfs", folder, "tmpfs", 0, size + "noswap");
+        } catch (KernelException e) {
+            if (e.errno() != Errno.EINVAL) {
+                throw e;
+            }
+            call("tmpfs", folder, "tmpfs", 0, size); // before Linux 6.4, or in a user namespace
+        }
     }
 
     @Override

@@ -6,7 +6,7 @@ import java.nio.file.Path;
 
 /** Mounts and unmounts in this process's mount namespace. */
 public interface Mounter {
-    /** Without a size it gets the kernel's default of half the memory. */
+    /** Without a size it gets the kernel's default of half the memory. It is kept out of swap where the kernel can. */
     void tmpfs(Path folder, Limit bytes) throws IOException;
 
     /** Fails if the files take more already. */

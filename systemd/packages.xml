@@ -25,9 +25,10 @@
     <delete file="${share}/man/man1/cglet.1"/>
     <copy todir="${doc}">
       <fileset dir="../docs" includes="*.md"/>
-      <fileset dir=".." includes="examples/**"/>
+      <fileset dir=".." includes="CHANGELOG.md examples/**"/>
       <fileset file="src/deb/doc/copyright"/>
     </copy>
+    <replace file="${doc}/CHANGELOG.md" token="](docs/" value="]("/>
     <replace file="${doc}/metrics.md" token="](../examples/" value="](examples/"/>
   </target>
 

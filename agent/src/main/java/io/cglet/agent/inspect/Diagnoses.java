@@ -7,10 +7,8 @@ import io.cglet.cgroupfs.Limit;
 import io.cglet.cgroupfs.Setting;
 import io.cglet.cgroupfs.stats.CgroupStats;
 import io.cglet.cgroupfs.stats.IoStats;
-import io.cglet.cgroupfs.stats.PidsStats;
 import io.cglet.cgroupfs.stats.Pressure;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -18,8 +16,6 @@ import java.util.function.Function;
 
 /** The diagnoses that follow from a cgroup's figures. Pure. */
 final class Diagnoses {
-    private static final double NEARLY_ALL = 0.9;
-
     /** The kernel lets IO through in slices, so a short look can fall well under the limit that holds it. */
     private static final double AT_IO_LIMIT = 0.7;
 
@@ -30,7 +26,7 @@ final class Diagnoses {
     static List<Diagnosis> of(Scene scene) {
         List<Diagnosis> found = new ArrayList<>(CpuDiagnoses.of(scene));
         found.addAll(MemoryDiagnoses.of(scene));
-        pids(scene).ifPresent(found::add);
+        PidsDiagnoses.of(scene).ifPresent(found::add);
         scene.ioChain().stream()
                 .flatMap(it -> heldByIoLimit(it, scene).stream())
                 .findFirst()
@@ -45,49 +41,6 @@ final class Diagnoses {
                     "Thaw it as it was frozen: systemctl thaw, docker unpause or podman unpause."));
         }
         return found;
-    }
-
-    private static Optional<Diagnosis> pids(Scene scene) {
-        Optional<Observation> fullest = scene.chain().stream()
-                .filter(it -> !it.limits().pidsMax().isUnlimited()
-                        && it.after().pids().isPresent())
-                .max(Comparator.comparingDouble(Diagnoses::pidsShare));
-        if (fullest.isEmpty()) {
-            return Optional.empty();
-        }
-        Observation it = fullest.get();
-        // Kernels differ on whether the one that forked or the one with the limit counts a refusal.
-        long refused = Math.max(refusals(scene.subject()), refusals(it));
-        boolean full = pidsShare(it) >= NEARLY_ALL;
-        if (!full && refused == 0) {
-            return Optional.empty();
-        }
-        List<String> evidence = new ArrayList<>();
-        evidence.add("has " + it.after().pids().orElseThrow().current() + " processes and threads, of a limit of "
-                + it.limits().pidsMax());
-        if (refused > 0) {
-            evidence.add("the kernel has refused " + Units.count(refused, "fork") + " with EAGAIN");
-        }
-        return Optional.of(new Diagnosis(
-                Code.OUT_OF_PIDS,
-                it.name(),
-                !full
-                        ? "has run out of pids before"
-                        : pidsShare(it) < 1 && refused == 0
-                                ? "is nearly out of pids"
-                                : "is out of pids, so it can start no process or thread",
-                evidence,
-                "Look for leaked threads or unreaped children, or raise " + Knobs.of(Setting.PIDS_MAX, it.occupant())
-                        + "."));
-    }
-
-    private static double pidsShare(Observation it) {
-        return (double) it.after().pids().map(PidsStats::current).orElse(0L)
-                / (double) Math.max(1, it.limits().pidsMax().orElse(0));
-    }
-
-    private static long refusals(Observation it) {
-        return it.after().pids().map(PidsStats::limitHits).orElse(0L);
     }
 
     private static Optional<Diagnosis> heldByIoLimit(Observation it, Scene scene) {

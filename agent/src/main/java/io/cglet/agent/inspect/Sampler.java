@@ -78,9 +78,6 @@ public final class Sampler {
     private Counts count(CgroupPath path) {
         Optional<CpuStats> cpu =
                 host.simulated() ? Optional.empty() : host.cgroups().cpu(path);
-        return new Counts(
-                nanoTime.getAsLong(),
-                cpu,
-                thorough ? IoStats.sum(host.cgroups().io(path).values()) : IoStats.NONE);
+        return new Counts(nanoTime.getAsLong(), cpu, thorough ? host.cgroups().totalIo(path) : IoStats.NONE);
     }
 }

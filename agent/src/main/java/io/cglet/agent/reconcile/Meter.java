@@ -10,6 +10,7 @@ import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 
 /** What a pod has used under this agent, remembered past the removal of its cgroups. */
 final class Meter {
@@ -19,7 +20,7 @@ final class Meter {
     private final Map<CgroupPath, Usage> latest = new HashMap<>();
     private long peakBytes;
     private long oomKills;
-    private long pidsHits;
+    private OptionalLong pidsHits = OptionalLong.empty();
     private Optional<Moment> pidsReportedAt = Optional.empty();
 
     /** Reads a cgroup. What cannot be read keeps its last figures, since nothing is decided by them. */
@@ -40,10 +41,14 @@ final class Meter {
         oomKills += kills;
     }
 
-    /** Whether the kernel's count has risen, and it is time to say so. */
     boolean isNewPidsHit(long hits, Moment now) {
-        boolean rose = hits > pidsHits;
-        pidsHits = hits;
+        return isNewPidsHit(hits, false, now);
+    }
+
+    /** Whether the kernel's count has risen, and it is time to say so. An adopted pod's first count is no news. */
+    boolean isNewPidsHit(long hits, boolean adopted, Moment now) {
+        boolean rose = hits > pidsHits.orElse(adopted ? hits : 0);
+        pidsHits = OptionalLong.of(hits);
         if (!rose
                 || pidsReportedAt
                         .filter(at -> now.isBefore(at.plus(PIDS_REPORT_INTERVAL)))

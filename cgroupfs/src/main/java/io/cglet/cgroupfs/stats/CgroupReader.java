@@ -173,7 +173,9 @@ public abstract sealed class CgroupReader permits V1Reader, V2Reader {
     }
 
     public final Optional<CgroupStats> stats(CgroupPath path) {
-        CgroupStats stats = new CgroupStats(cpu(path), memory(path), pids(path), io(path), pressures(path));
+        Map<BlockDevice, IoStats> io = io(path);
+        CgroupStats stats = new CgroupStats(
+                cpu(path), memory(path), pids(path), io, new DiskStacks(source).total(io), pressures(path));
         return exists(path) ? Optional.of(stats) : Optional.empty();
     }
 
@@ -197,6 +199,11 @@ public abstract sealed class CgroupReader permits V1Reader, V2Reader {
 
     public abstract Map<BlockDevice, IoStats> io(CgroupPath path);
 
+    /** See {@link CgroupStats#totalIo}. */
+    public final IoStats totalIo(CgroupPath path) {
+        return new DiskStacks(source).total(io(path));
+    }
+
     public abstract CpuLimits cpuLimits(CgroupPath path);
 
     /** In bytes. */
@@ -214,11 +221,13 @@ public abstract sealed class CgroupReader permits V1Reader, V2Reader {
 
     public final Optional<PidsStats> pids(CgroupPath path) {
         OptionalLong tasks = tasks(path);
-        return tasks.isEmpty()
-                ? Optional.empty()
-                : Optional.of(new PidsStats(
-                        tasks.getAsLong(),
-                        Fields.keyed(folder(Controller.PIDS, path).read("pids.events"), "max")));
+        if (tasks.isEmpty()) {
+            return Optional.empty();
+        }
+        Folder folder = folder(Controller.PIDS, path);
+        // Where there is a local file, the other one counts descendants too.
+        String events = folder.read(folder.has("pids.events.local") ? "pids.events.local" : "pids.events");
+        return Optional.of(new PidsStats(tasks.getAsLong(), folder.number("pids.peak"), Fields.keyed(events, "max")));
     }
 
     /** Processes and threads, those of descendants included. */

@@ -1,6 +1,8 @@
 package io.cglet.cgroupfs.stats;
 
+import io.cglet.cgroupfs.BlockDevice;
 import io.cglet.cgroupfs.kernel.Subfolders;
+import io.cglet.cgroupfs.machine.BlockDevices;
 import java.io.File;
 import java.io.FileInputStream;
 import java.io.IOException;
@@ -11,6 +13,7 @@ import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Optional;
 
 /** Real files, through java.io: no native library has to load, and a name in any encoding is no error. */
 final class DiskSource implements Source {
@@ -60,6 +63,25 @@ final class DiskSource implements Source {
     @Override
     public boolean exists(String file) {
         return new File(root.concat(file)).exists();
+    }
+
+    @Override
+    public List<String> entries(String directory) {
+        String[] names = new File(root.concat(directory)).list();
+        return names == null ? List.of() : List.of(names);
+    }
+
+    @Override
+    public Optional<BlockDevice> diskOf(String name) {
+        File file = new File(root.concat(name));
+        while (file != null && !file.exists()) {
+            file = file.getParentFile(); // it may have been deleted while in use
+        }
+        try {
+            return file == null ? Optional.empty() : Optional.of(BlockDevices.diskOf(file.toPath()));
+        } catch (IOException | InvalidPathException onNoSingleDisk) {
+            return Optional.empty();
+        }
     }
 
     @Override

@@ -19,12 +19,32 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 
 /** Removes images that cglet pulled and that nothing names or uses, the longest unused first. */
 record ImageCollector(CriHost host, CriClient client, ImageLedger ledger) {
 
     /** With {@code all}, every one that is old enough goes, however empty the disk. */
     CompletableFuture<Void> collect(
+            ImageConfig.Collection rules, Set<String> named, Optional<Path> folder, boolean all) {
+        return settle().thenCompose(done -> removeUnneeded(rules, named, folder, all));
+    }
+
+    /** Tells the ledger which images there are, if it has pulls whose outcome it does not know. */
+    CompletableFuture<Void> settle() {
+        if (!ledger.isUnsettled()) {
+            return CompletableFuture.completedFuture(null);
+        }
+        List<String> pulls = ledger.abandoned();
+        return client.call(Calls.LIST_IMAGES, Calls.NOTHING)
+                .thenAccept(list -> Io.run(() -> ledger.settle(
+                        pulls,
+                        list.getImagesList().stream()
+                                .collect(Collectors.toMap(
+                                        Cri.Image::getId, ImagePuller::namesOf, (one, same) -> one)))));
+    }
+
+    private CompletableFuture<Void> removeUnneeded(
             ImageConfig.Collection rules, Set<String> named, Optional<Path> folder, boolean all) {
         Map<String, Duration> idle = ledger.idle(host.clock().now());
         if (idle.isEmpty()) {

@@ -45,6 +45,9 @@ final class ImagePuller {
 
     private static final Duration REMINDER = Duration.ofSeconds(30);
 
+    /** For how long a runtime may go on with a pull that was cut short. */
+    private static final Duration GIVING_UP = Duration.ofSeconds(10);
+
     /** {@code wanted} is done when nobody waits for the image any more. */
     record Request(
             String reference,
@@ -241,7 +244,7 @@ final class ImagePuller {
                         .setIdentityToken(login.identityToken())
                         .setRegistryToken(login.registryToken())));
         if (attempt.isPodsOwn()) {
-            Io.run(() -> ledger.begin(name));
+            Io.run(() -> ledger.begin(name, foreign));
         }
         CompletableFuture<Cri.Text> call = client.callPatiently(Calls.PULL_IMAGE, pull.build());
         var unused = request.wanted().whenComplete((result, failure) -> call.cancel(true));
@@ -261,6 +264,12 @@ final class ImagePuller {
                 .whenComplete((image, failure) -> {
                     if (attempt.isPodsOwn() && (failure == null || !mayHaveArrived.get())) {
                         Io.run(() -> ledger.end(name));
+                    } else if (attempt.isPodsOwn()) {
+                        // If this fails, the next collection does it.
+                        var unusedToo = host.after(GIVING_UP).thenCompose(due -> {
+                            ledger.abandon(name);
+                            return new ImageCollector(host, client, ledger).settle();
+                        });
                     }
                 });
     }

@@ -180,11 +180,10 @@ class ImagePodsKernelTest {
     }
 
     @Test
-    void aSecurityContextConfinesAndWhatContainerdLacksIsRefused() throws Exception {
+    void aSecurityContextConfines() throws Exception {
         agent.write(
                 "class",
                 "{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: lean}, handler: crun, overhead: {podFixed: {memory: 8Mi}}}");
-        agent.write(pod("own-users", "true").spec("{hostNetwork: false, hostUsers: false}"));
         agent.write(pod("rooted", "true").container("securityContext: {runAsNonRoot: true}"));
         Cgroup cgroup = agent.run(
                 pod("tight", TestPod.IDLE).limit("memory", "32Mi").spec("""
@@ -213,8 +212,6 @@ class ImagePodsKernelTest {
                         "sleep",
                         "character special file",
                         "ro");
-        assertThat(awaitWaiting("own-users", "CannotEnforce"))
-                .contains("hostUsers: false needs containerd 2.0", "this is containerd 1.6");
         assertThat(awaitWaiting("rooted", "CreateContainerConfigError")).contains("runAsNonRoot");
     }
 

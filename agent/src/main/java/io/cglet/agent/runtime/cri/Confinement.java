@@ -6,9 +6,13 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.api.Pod;
 import io.cglet.agent.api.PodSecurityContext;
 import io.cglet.agent.config.ImageConfig;
+import io.cglet.agent.loop.Io;
 import io.cglet.agent.runtime.NotReady;
+import io.cglet.agent.state.Folders;
 import io.cglet.agent.state.StateDir;
 import io.cglet.wire.Cri;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
@@ -33,9 +37,20 @@ record Confinement(Pod pod, StateDir stateDir, ImageConfig settings, OptionalLon
             "/proc/scsi",
             "/sys/firmware",
             "/sys/devices/virtual/powercap");
+    private static final Path CPUS = Path.of("/sys/devices/system/cpu");
     private static final List<String> READ_ONLY =
             List.of("/proc/bus", "/proc/fs", "/proc/irq", "/proc/sys", "/proc/sysrq-trigger");
     private static final String APPARMOR_ANNOTATION = "container.apparmor.security.beta.kubernetes.io/";
+
+    /** Their counters would let a container watch the load of others. Only some processors have them. */
+    static List<String> thermalThrottles(Path cpus) {
+        return Io.get(() -> Folders.list(cpus)).stream()
+                .filter(cpu -> String.valueOf(cpu.getFileName()).matches("cpu\\d+"))
+                .map(cpu -> cpu.resolve("thermal_throttle"))
+                .filter(Files::exists)
+                .map(Path::toString)
+                .toList();
+    }
 
     List<Cri.IdRange> idRanges() {
         return userRange.stream()
@@ -113,7 +128,9 @@ record Confinement(Pod pod, StateDir stateDir, ImageConfig settings, OptionalLon
                                                 : Cri.Profile.Kind.UNCONFINED)
                                 .build()));
         if (!context.path("procMount").asText().equals("Unmasked")) {
-            security.addAllMaskedPaths(MASKED).addAllReadOnlyPaths(READ_ONLY);
+            security.addAllMaskedPaths(MASKED)
+                    .addAllMaskedPaths(thermalThrottles(CPUS))
+                    .addAllReadOnlyPaths(READ_ONLY);
         }
         profile(PodFields.jsonOf(pod, name).at("/securityContext/appArmorProfile"), it -> it)
                 .or(() -> annotatedAppArmor(name))

@@ -7,6 +7,7 @@ import io.cglet.agent.api.Secret;
 import io.cglet.agent.environment.ConfigObjects;
 import io.cglet.agent.environment.Grants;
 import io.cglet.agent.source.ClusterPods;
+import io.cglet.agent.state.RuntimeDir;
 import io.cglet.agent.state.StoredFiles;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -17,7 +18,10 @@ import java.util.Set;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 
-/** What the cluster's pods refer to, on the disk, so that their containers restart while the API server is away. */
+/**
+ * What the cluster's pods refer to, so that the next agent restarts their containers while the API server is away. It
+ * has Secrets and tokens, and so is kept on tmpfs: after a reboot the pods wait for the API server.
+ */
 final class ClusterCache {
     private static final int FORMAT = 1;
 
@@ -27,17 +31,21 @@ final class ClusterCache {
             Map<String, Grants> grants,
             List<Policy> runtimeClasses) {}
 
-    private final Path file;
+    private final RuntimeDir folder;
     private final StoredFiles<Stored> files;
 
-    ClusterCache(Path file, Consumer<String> warnings) {
-        this.file = file;
+    ClusterCache(RuntimeDir folder, Consumer<String> warnings) {
+        this.folder = folder;
         this.files = new StoredFiles<>(Stored.class, FORMAT, warnings);
     }
 
     /** It names no pod, and so drops none. */
     ClusterPods load() throws IOException {
-        return files.read(file)
+        Optional<Path> found = folder.find();
+        if (found.isEmpty()) {
+            return ClusterPods.UNKNOWN;
+        }
+        return files.read(found.get().resolve(RuntimeDir.CLUSTER_FILE))
                 .map(stored -> new ClusterPods(
                         Optional.empty(),
                         Map.of(),
@@ -54,7 +62,7 @@ final class ClusterCache {
     void save(ClusterPods pods) throws IOException {
         ConfigObjects objects = pods.objects();
         files.write(
-                file,
+                folder.create().resolve(RuntimeDir.CLUSTER_FILE),
                 new Stored(
                         List.copyOf(objects.configMaps().values()),
                         List.copyOf(objects.secrets().values()),

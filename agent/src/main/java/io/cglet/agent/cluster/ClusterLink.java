@@ -50,7 +50,7 @@ public final class ClusterLink implements Closeable {
         Outages outages = new Outages(events);
         credentials = new Credentials(membership, name, stateDir, config.rotatesCertificate(), clock, events);
         Api api = credentials.api();
-        cache = new ClusterCache(stateDir.cluster(), events::stateWarning);
+        cache = new ClusterCache(stateDir.runtimeDir(), events::stateWarning);
         cached = cache.load();
         node.offer(cached);
 

@@ -226,23 +226,32 @@ final class ClusterSource {
         if (issued.isEmpty() || unread.stream().anyMatch(it -> it.failure().isEmpty())) {
             return Optional.empty();
         }
-        Optional<Obstacle> lacks = unread.stream()
-                .flatMap(it -> it.failure().stream())
-                .findFirst()
-                .or(() -> issued.get().failure().filter(any -> !issued.get().complete()))
-                .map(why -> new Obstacle("FailedMount", "Waiting for what it refers to: " + why));
-        if (lacks.isPresent()
-                && Optional.ofNullable(published.objects().grants().get(bound.uid()))
-                        .filter(old -> old.lacks().isEmpty())
-                        .isPresent()) {
+        Optional<Obstacle> lacks =
+                unread.stream().flatMap(it -> it.failure().stream()).findFirst().map(ClusterSource::waitingFor);
+        Optional<Grants> old = Optional.ofNullable(published.objects().grants().get(bound.uid()));
+        if (lacks.isPresent() && old.filter(it -> it.lacks().isEmpty()).isPresent()) {
             return Optional.empty();
         }
+        // What an earlier agent was given serves until there is newer.
+        boolean isComplete = issued.get().complete()
+                || old.filter(it -> it.obstacle(false).isEmpty()).isPresent();
         Optional<String> linked =
                 Optional.of(pod.key().namespace()).filter(any -> pod.spec().linksServices());
         return Optional.of(new Grants(
-                issued.get().tokens(),
-                issued.get().claims(),
+                overlay(old.orElse(Grants.NONE).tokens(), issued.get().tokens()),
+                overlay(old.orElse(Grants.NONE).claims(), issued.get().claims()),
                 variables.computeIfAbsent(linked, it -> ServiceVariables.of(services.objects(), it)),
-                lacks));
+                lacks,
+                issued.get().failure().filter(any -> !isComplete).map(ClusterSource::waitingFor)));
+    }
+
+    private static Obstacle waitingFor(String failure) {
+        return new Obstacle("FailedMount", "Waiting for what it refers to: " + failure);
+    }
+
+    private static <T> Map<String, T> overlay(Map<String, T> older, Map<String, T> newer) {
+        Map<String, T> both = new HashMap<>(older);
+        both.putAll(newer);
+        return both;
     }
 }

@@ -6,6 +6,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -17,6 +18,9 @@ import java.util.UUID;
  * @param candidates where it may be, the best first
  */
 public record RuntimeDir(List<Path> candidates) {
+    /** What a cluster's pods refer to. */
+    public static final String CLUSTER_FILE = "cluster.json";
+
     private static final Set<String> IN_MEMORY = Set.of("tmpfs", "ramfs");
 
     /** Goes by the user and not by XDG_RUNTIME_DIR, which su and cron leave unset, so that every agent finds the same. */
@@ -58,6 +62,21 @@ public record RuntimeDir(List<Path> candidates) {
             }
         }
         return Optional.empty();
+    }
+
+    /** Earlier releases kept this file, with its Secrets, in the state folder. */
+    void takeClusterFileFrom(Path stateFolder) throws IOException {
+        Path old = stateFolder.resolve(CLUSTER_FILE);
+        try {
+            if (Files.exists(old)) {
+                Files.copy(old, create().resolve(CLUSTER_FILE), StandardCopyOption.REPLACE_EXISTING);
+            }
+        } catch (IOException noRoomInMemory) {
+            // The API server has it all, and the next attempt to store it says what is wrong.
+        }
+        for (String suffix : List.of("", ".new", ".damaged")) {
+            Files.deleteIfExists(stateFolder.resolve(CLUSTER_FILE + suffix));
+        }
     }
 
     public void remove() throws IOException {

@@ -140,7 +140,14 @@ public record StateDir(Path path) {
             if (Files.notExists(lockFile)) {
                 runtimeDir().remove(); // that of a state folder which had this path, and was deleted
             }
-            return lock(lockFile);
+            Closeable lock = lock(lockFile);
+            try {
+                runtimeDir().takeClusterFileFrom(path);
+            } catch (IOException e) {
+                lock.close();
+                throw e;
+            }
+            return lock;
         } catch (FileSystemException e) {
             throw new IOException(
                     "cannot use the state folder " + path + ": " + Failures.describe(e)

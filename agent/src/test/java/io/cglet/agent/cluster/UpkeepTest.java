@@ -11,6 +11,7 @@ import io.cglet.agent.api.PodKey;
 import io.cglet.agent.events.EventLog;
 import io.cglet.agent.source.ClusterPods;
 import io.cglet.agent.state.Folders;
+import io.cglet.agent.state.StateDir;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -160,21 +161,33 @@ class UpkeepTest {
     }
 
     @Test
-    void theSampleOfFormatOneOpensWhole(@TempDir Path folder) throws IOException {
+    void theFileThatAnEarlierReleaseKeptOnDiskMovesToMemoryWhole(@TempDir Path folder) throws IOException {
         Path file = folder.resolve("cluster.json");
         try (InputStream in = getClass().getResourceAsStream("cluster-1.json")) {
             Files.copy(in, file);
         }
+        Files.copy(file, folder.resolve("cluster.json.new"));
+        Files.copy(file, folder.resolve("cluster.json.damaged"));
         JsonNode sample = Json.MAPPER.readTree(file.toFile());
-        ClusterCache cache = new ClusterCache(file, warning -> {
+        StateDir state = new StateDir(folder);
+        ClusterCache cache = new ClusterCache(state.runtimeDir(), warning -> {
             throw new AssertionError(warning);
         });
 
-        ClusterPods loaded = cache.load();
-        cache.save(loaded);
+        try {
+            state.claim().close();
+            ClusterPods loaded = cache.load();
+            cache.save(loaded);
 
-        assertThat(loaded.bound()).isEmpty();
-        assertThat(loaded.objects().grantsOf("u").tokens()).containsEntry("v/token", "t");
-        assertThat(Json.MAPPER.readTree(file.toFile())).isEqualTo(sample);
+            assertThat(loaded.bound()).isEmpty();
+            assertThat(loaded.objects().grantsOf("u").tokens()).containsEntry("v/token", "t");
+            assertThat(Json.MAPPER.readTree(
+                            state.runtimeDir().create().resolve("cluster.json").toFile()))
+                    .isEqualTo(sample);
+            assertThat(folder).isDirectoryNotContaining("glob:**/cluster.json*");
+        } finally {
+            state.runtimeDir().remove();
+        }
+        assertThat(cache.load()).as("after a reboot").isEqualTo(ClusterPods.UNKNOWN);
     }
 }

@@ -11,7 +11,7 @@ import java.util.Set;
  * The settings for pods that run from images.
  *
  * @param endpoint the runtime's socket; empty to look in the usual places
- * @param systemdDriver whether {@code cgroupDriver} is {@code systemd}
+ * @param systemdDriver whether {@code cgroupDriver} is {@code systemd}, which counts where the runtime names no driver
  */
 public record ImageConfig(
         Optional<Path> endpoint,

@@ -13,6 +13,7 @@ import io.cglet.agent.runtime.Runtimes;
 import io.cglet.agent.source.ClusterPods;
 import io.cglet.agent.status.PodJson;
 import io.cglet.agent.status.PodView;
+import io.cglet.cgroupfs.systemd.Slices;
 import java.io.IOException;
 import java.util.List;
 import java.util.function.Predicate;
@@ -58,7 +59,7 @@ record AgentAsNode(Assembly.Parts parts, Routes routes) implements LocalNode {
         config.images().dns().clusterServers().forEach(fields.putArray("clusterDNS")::add);
         return fields.put("maxPods", config.maxPods())
                 .put("port", config.cluster().port())
-                .put("cgroupDriver", config.images().systemdDriver() ? "systemd" : "cgroupfs")
+                .put("cgroupDriver", Slices.isSlice(parts.world().subtree().root()) ? "systemd" : "cgroupfs")
                 .put("clusterDomain", config.images().dns().clusterDomain())
                 .put("cpuManagerPolicy", config.cpuManager().pins() ? "static" : "none")
                 .put(

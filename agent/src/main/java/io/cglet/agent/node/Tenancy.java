@@ -2,14 +2,20 @@ package io.cglet.agent.node;
 
 import io.cglet.agent.config.NodeConfig;
 import io.cglet.agent.control.Refusal;
+import io.cglet.agent.lifecycle.PodState;
+import io.cglet.agent.lifecycle.Progress;
+import io.cglet.agent.runtime.cri.CgroupDriver;
 import io.cglet.agent.state.Failures;
 import io.cglet.agent.state.PodStore;
 import io.cglet.agent.state.StoredFiles;
+import io.cglet.cgroupfs.linux.Identity;
+import io.cglet.cgroupfs.systemd.Systemd;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 
 /** Which kind of agent last used a state folder, so that another kind does not take its pods by accident. */
 record Tenancy(AgentOptions.Role role, boolean simulated, boolean systemdDriver, boolean allHostPods) {
@@ -20,7 +26,7 @@ record Tenancy(AgentOptions.Role role, boolean simulated, boolean systemdDriver,
     }
 
     /** Records this agent as the tenant, unless that would harm the pods that are there. */
-    static void take(
+    static Tenancy take(
             AgentOptions options,
             NodeConfig config,
             List<PodStore.Stored> pods,
@@ -32,7 +38,8 @@ record Tenancy(AgentOptions.Role role, boolean simulated, boolean systemdDriver,
         Tenancy now = new Tenancy(
                 options.role(),
                 options.simulated(),
-                config.images().systemdDriver() && !options.simulated(),
+                !options.simulated()
+                        && usesSystemdDriver(config, before, pods, bootId, () -> driverOfRuntime(options, config)),
                 options.runsAllAsHostPods(config));
         if (before.isPresent()) {
             before.get().check(now, options, pods, bootId);
@@ -44,6 +51,42 @@ record Tenancy(AgentOptions.Role role, boolean simulated, boolean systemdDriver,
         } catch (IOException e) {
             warnings.accept("cannot write to the state folder: " + Failures.describe(e));
         }
+        return now;
+    }
+
+    /**
+     * Pods that run cannot move, so their driver stays. Otherwise the runtime's word counts, as it does for a kubelet. If
+     * that is not up yet, pods from images are best served by its last answer.
+     */
+    static boolean usesSystemdDriver(
+            NodeConfig config,
+            Optional<Tenancy> before,
+            List<PodStore.Stored> pods,
+            String bootId,
+            Supplier<Optional<CgroupDriver>> runtime) {
+        if (before.isPresent() && pods.stream().anyMatch(it -> it.bootId().equals(bootId) && holdsCgroup(it.pod()))) {
+            return before.get().systemdDriver;
+        }
+        boolean hadImagePods = before.filter(it -> !it.allHostPods).isPresent()
+                && pods.stream().anyMatch(it -> !it.pod().pod().spec().asksForHostRuntime());
+        return runtime.get()
+                .map(CgroupDriver.SYSTEMD::equals)
+                .orElse(config.images().systemdDriver() || (hadImagePods && before.get().systemdDriver));
+    }
+
+    /** A pod from an image keeps its sandbox between runs. */
+    private static boolean holdsCgroup(PodState pod) {
+        return pod.hasInstances()
+                || (Progress.holdsRoom(pod)
+                        && pod.containers().values().stream()
+                                .anyMatch(it -> it.latestIds().isPresent()));
+    }
+
+    /** It is not asked by an agent that could run no image, or could make no slice. */
+    private static Optional<CgroupDriver> driverOfRuntime(AgentOptions options, NodeConfig config) {
+        return options.runsAllAsHostPods(config) || !Identity.current().isRoot() || !Systemd.isBooted()
+                ? Optional.empty()
+                : CgroupDriver.ofRuntime(config.images());
     }
 
     static void requireClusterKept(AgentOptions options, List<PodStore.Stored> pods) throws Refusal {
@@ -63,10 +106,7 @@ record Tenancy(AgentOptions.Role role, boolean simulated, boolean systemdDriver,
         if (running && simulated != options.simulated()) {
             throw Refusal.of(holds + "that were started " + (simulated ? "with" : "without") + " --simulate" + instead);
         }
-        if (running && systemdDriver != next.systemdDriver) {
-            throw Refusal.of(holds + "that were started with cgroupDriver: " + (systemdDriver ? "systemd" : "cgroupfs")
-                    + "; set that again" + instead);
-        }
+
         boolean changesRuntime = allHostPods != next.allHostPods
                 && !simulated
                 && pods.stream()

@@ -42,7 +42,11 @@ final class Enforcer {
         for (ContainerPlan container : plan.containers()) {
             if (container.name().equals(starting)
                     || entry.instance(container.name()).isPresent()) {
-                leaves(entry, container.name()).forEach(leaf -> planned.put(leaf, container.cgroup()));
+                Run run = entry.runs.get(container.name());
+                PlannedCgroup cgroup = run != null && run.hasQuadraticWeight()
+                        ? container.cgroup().withQuadraticWeight()
+                        : container.cgroup();
+                leaves(entry, container.name()).forEach(leaf -> planned.put(leaf, cgroup));
             }
         }
         return planned;
@@ -69,10 +73,9 @@ final class Enforcer {
                 .findFirst();
     }
 
-    /** Puts right what a runtime wrote in its own way while it started a container. */
+    /** Has the pod's next turn put right what a runtime wrote in its own way while it started a container. */
     void takeOver(PodEntry entry, String container, Moment now) {
         entry.kept.takeOver(entry.cgroupOf(container), now);
-        converge(entry, "", now);
     }
 
     /** Moves a pod's running containers to the CPUs that are now theirs, and says what is wrong if one has not moved. */
@@ -97,6 +100,11 @@ final class Enforcer {
         }
         if (looked && !entry.state.isPaused(now)) {
             recallStrays(entry);
+            entry.runs.forEach((name, run) -> {
+                if (entry.instance(name).flatMap(Instance::stop).isEmpty()) {
+                    entry.kept.updateRuntime(entry.cgroupOf(name), run, now);
+                }
+            });
         }
     }
 
@@ -119,7 +127,7 @@ final class Enforcer {
         for (Container spec : entry.state.pod().spec().allContainers()) {
             Optional<ResourceRequirements> actual = entry.instance(spec.name()).map(Instance::actual);
             CgroupPath path = entry.cgroupOf(spec.name());
-            if (actual.isEmpty() || actual.get().equals(spec.resources())) {
+            if (actual.isEmpty() || actual.get().equals(spec.resources()) || entry.kept.isDeferred(path)) {
                 continue;
             }
             if (entry.kept.trouble(path).isEmpty()) {

@@ -3,7 +3,9 @@ package io.cglet.agent.reconcile;
 import io.cglet.agent.events.Subject;
 import io.cglet.agent.lifecycle.Obstacle;
 import io.cglet.agent.loop.Waiting;
+import io.cglet.agent.reconcile.RuntimeLeaves.Phase;
 import io.cglet.agent.resources.PlannedCgroup;
+import io.cglet.agent.runtime.Run;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.CgroupSettings;
@@ -27,6 +29,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** Keeps a few cgroups that belong together, such as a pod's and its containers', at their planned values. */
 final class KeptCgroups {
@@ -59,12 +62,12 @@ final class KeptCgroups {
     private final Set<CgroupPath> reclaiming = new HashSet<>();
     private final Set<CgroupPath> heldBack = new HashSet<>();
     private final Map<CgroupPath, String> troubles = new TreeMap<>();
-    /** Leaves that a runtime makes and removes too, with their containers' names. */
-    private final Map<CgroupPath, String> shared = new HashMap<>();
+    private final RuntimeLeaves shared = new RuntimeLeaves();
 
-    /** Those of them that the runtime is still setting up. They are left alone: runc fails if systemd touches its scope. */
-    private final Set<CgroupPath> starting = new HashSet<>();
+    /** Those whose memory limit waits to rise until the runtime has answered. */
+    private final Set<CgroupPath> deferred = new HashSet<>();
 
+    private Optional<Moment> updateRetryAt = Optional.empty();
     private Optional<String> cpusetTrouble = Optional.empty();
     private Optional<Moment> nextLook = Optional.empty();
 
@@ -96,21 +99,33 @@ final class KeptCgroups {
                 .filter(path -> !parentsFirst.containsKey(path))
                 .toList()
                 .forEach(this::release);
+        deferred.clear();
+        List<CgroupTarget> targets = new ArrayList<>();
+        Set<CgroupPath> unreported = new HashSet<>();
         parentsFirst.forEach((path, planned) -> {
-            if (!planned.settings().equals(asked.put(path, planned.settings()))) {
+            CgroupSettings next = shared.bounded(path, planned).settings();
+            if (!next.equals(planned.settings())) {
+                deferred.add(path);
+            }
+            CgroupSettings before = asked.put(path, next);
+            if (!next.equals(before)) {
                 underWay.add(path);
                 lookBy(now);
+            }
+            Phase phase = shared.phase(path);
+            if (phase == Phase.STARTING || (phase == Phase.WRITTEN && !isResize(before, next))) {
+                unreported.add(path);
+            }
+            if (underWay.contains(path) || phase == Phase.WRITTEN || (phase == Phase.KEPT && !paused)) {
+                targets.add(new CgroupTarget(path, next));
             }
         });
         if (nextLook.filter(at -> !now.isBefore(at)).isEmpty()) {
             return Optional.empty();
         }
-        List<CgroupTarget> targets = parentsFirst.entrySet().stream()
-                .filter(entry -> underWay.contains(entry.getKey()) || !(paused || starting.contains(entry.getKey())))
-                .map(entry -> new CgroupTarget(entry.getKey(), entry.getValue().settings()))
-                .toList();
         Convergence result = world.cgroups().converge(targets);
-        Look look = classify(result);
+        shared.noteConverged();
+        Look look = classify(result, unreported);
         noteTroubles(result, parentsFirst, subject);
         underWay.retainAll(troubles.keySet());
         boolean watched = watch(parentsFirst.keySet(), result.created());
@@ -119,6 +134,12 @@ final class KeptCgroups {
             drift.repaired(subject, look.drift(), now);
         }
         return Optional.of(look);
+    }
+
+    /** To follow the runtime's curve of weights is none. */
+    private static boolean isResize(@Nullable CgroupSettings before, CgroupSettings next) {
+        return before != null
+                && !before.withCpuShares(before.cpuShares(), next.weightCurve()).equals(next);
     }
 
     /** The kernel itself rewrites a cpuset when a CPU goes offline, and drops the limits of a disk that is detached. */
@@ -132,39 +153,57 @@ final class KeptCgroups {
 
     /** Notes that a runtime has a hand in a container's cgroup. What it writes during a start is no drift. */
     void share(CgroupPath leaf, String container, boolean isStarting) {
-        shared.put(leaf, container);
-        if (isStarting) {
-            starting.add(leaf);
-        } else {
-            starting.remove(leaf);
-        }
+        shared.add(leaf, container, isStarting);
     }
 
     /** Has the next look put right what the runtime wrote, now that it is done. */
     void takeOver(CgroupPath leaf, Moment now) {
+        shared.noteWritten(leaf);
         underWay.add(leaf);
         lookBy(now);
     }
 
-    private Optional<CgroupPath> sharedLeaf(CgroupPath path) {
-        return shared.keySet().stream().filter(path::startsWith).findFirst();
+    /** Sends a run's runtime the values that its cgroup holds, if it has others. Call it right after a look. */
+    void updateRuntime(CgroupPath leaf, Run run, Moment now) {
+        CgroupSettings held = asked.get(leaf);
+        boolean holds = troubles.keySet().stream().noneMatch(path -> path.startsWith(leaf));
+        if (held == null || !holds || shared.phase(leaf) != Phase.KEPT || !run.needsUpdate(held)) {
+            return;
+        }
+        if (updateRetryAt.filter(now::isBefore).isPresent()) {
+            lookBy(updateRetryAt.get());
+            return;
+        }
+        shared.beginUpdate(leaf, held.memoryMax());
+        // systemd must not write cglet's weight after the runtime's, before that has been read.
+        world.whenSettled(() -> world.onLoop(run.update(held), done -> endUpdate(leaf), failure -> {
+            updateRetryAt = Optional.of(world.clock().now().plus(PATROL));
+            endUpdate(leaf);
+        }));
+    }
+
+    private void endUpdate(CgroupPath leaf) {
+        if (shared.phase(leaf) == Phase.UPDATING) {
+            takeOver(leaf, world.clock().now());
+            wake.run();
+        }
     }
 
     long driftRepairs() {
         return drift.total();
     }
 
-    private Look classify(Convergence result) {
+    private Look classify(Convergence result, Set<CgroupPath> unreported) {
         Look look = new Look(new ArrayList<>(), new ArrayList<>());
         for (CgroupPath created : result.created()) {
-            if (watches.containsKey(created) && sharedLeaf(created).isEmpty()) {
+            if (watches.containsKey(created) && shared.container(created).isEmpty()) {
                 look.drift().add("The cgroup of " + label(created) + " had been removed; made it again");
             }
         }
         for (Convergence.Change change : result.changes()) {
             // The shared CPUs change for every pod whenever one is pinned, which is no news about any of them.
             if (result.created().contains(change.path())
-                    || starting.stream().anyMatch(change.path()::startsWith)
+                    || unreported.contains(change.path())
                     || (change.setting() == Setting.CPUSET && underWay.contains(change.path()))) {
                 continue;
             }
@@ -188,7 +227,7 @@ final class KeptCgroups {
         if (Layout.isPod(path)) {
             return "the pod";
         }
-        Optional<String> container = sharedLeaf(path).map(shared::get);
+        Optional<String> container = shared.container(path);
         if (container.isPresent()) {
             return "container " + container.get();
         }
@@ -205,7 +244,7 @@ final class KeptCgroups {
                 .map(Convergence.Failure::message)
                 .findFirst();
         for (Convergence.Failure failure : result.failures()) {
-            if (sharedLeaf(failure.path()).isPresent()
+            if (shared.container(failure.path()).isPresent()
                     && (result.created().contains(failure.path())
                             || !world.cgroups().exists(failure.path()))) {
                 continue; // its container has just ended
@@ -288,7 +327,6 @@ final class KeptCgroups {
     void release(CgroupPath path) {
         unwatch(path);
         shared.remove(path);
-        starting.remove(path);
         asked.remove(path);
         underWay.remove(path);
         heldBack.remove(path);
@@ -314,6 +352,10 @@ final class KeptCgroups {
 
     boolean keeps(CgroupPath path) {
         return asked.containsKey(path);
+    }
+
+    boolean isDeferred(CgroupPath path) {
+        return deferred.contains(path);
     }
 
     boolean isHeldBack(CgroupPath path) {

@@ -44,6 +44,11 @@ public record PlannedCgroup(CgroupSettings settings, Map<Setting, String> reason
                                 + (curve == WeightCurve.QUADRATIC ? ", on the quadratic curve" : ""));
     }
 
+    /** The same shares, for a container whose runtime takes that curve. */
+    public PlannedCgroup withQuadraticWeight() {
+        return new PlannedCgroup(settings.withCpuShares(settings.cpuShares(), WeightCurve.QUADRATIC), reasons);
+    }
+
     PlannedCgroup withMemoryMax(long bytes, String source) {
         return with(
                 Setting.MEMORY_MAX, old -> old.withMemoryMax(Limit.of(bytes)), source + ": " + Amounts.memory(bytes));

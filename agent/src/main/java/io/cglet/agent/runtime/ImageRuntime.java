@@ -6,6 +6,7 @@ import io.cglet.agent.config.NodeConfig;
 import io.cglet.agent.lifecycle.RuntimeIds;
 import io.cglet.agent.volume.KeptVolumes;
 import io.cglet.cgroupfs.Bytes;
+import io.cglet.cgroupfs.CpuShares;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
 import java.net.URI;
@@ -52,6 +53,13 @@ public interface ImageRuntime extends ContainerRuntime {
     /** The one that an earlier agent of this boot made. */
     Optional<Sandbox> recoverSandbox(String podUid);
 
+    /** For a pod that has none to recover: asks the runtime, in case only the record was lost. Waits for one that is down. */
+    CompletableFuture<Optional<Sandbox>> restoreSandbox(PodContext pod);
+
+    /** For a run of this boot whose record was lost. The runtime is asked what became of it when it is watched. Blocks. */
+    Run restoreRun(PodContext pod, ContainerId id, RuntimeIds ids, Moment startedAt, CpuShares shares)
+            throws IOException;
+
     /** Brings the files of volumes up to date. */
     CompletableFuture<Void> refresh(PodContext pod);
 
@@ -60,10 +68,6 @@ public interface ImageRuntime extends ContainerRuntime {
 
     /** Removes the sandbox of a pod whose containers have ended, and its volumes but for those that are to be kept. */
     CompletableFuture<Void> stop(String podUid, KeptVolumes kept);
-
-    default CompletableFuture<Void> stop(String podUid, boolean keepsDiskVolumes) {
-        return stop(podUid, keepsDiskVolumes ? KeptVolumes.ON_DISK : KeptVolumes.NONE);
-    }
 
     /** What of the sandbox an edit changes, as a sentence. */
     Optional<String> replacementCause(Pod before, Pod after);

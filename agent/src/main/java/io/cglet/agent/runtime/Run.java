@@ -1,6 +1,7 @@
 package io.cglet.agent.runtime;
 
 import io.cglet.agent.lifecycle.RuntimeIds;
+import io.cglet.cgroupfs.CgroupSettings;
 import io.cglet.cgroupfs.process.Signal;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
@@ -64,6 +65,21 @@ public interface Run {
 
     /** What the runtime could not give this run, short of refusing it. */
     List<String> warnings();
+
+    /** Whether its runtime turns CPU shares into a weight by the quadratic curve, as runc does from 1.3.2. */
+    default boolean hasQuadraticWeight() {
+        return false;
+    }
+
+    /** Whether its runtime keeps a copy of the cgroup's settings, and has other ones than these. */
+    default boolean needsUpdate(CgroupSettings settings) {
+        return false;
+    }
+
+    /** The runtime writes them to the cgroup whatever is in use there, so call it only once the cgroup holds them. */
+    default CompletableFuture<Void> update(CgroupSettings settings) {
+        return CompletableFuture.completedFuture(null);
+    }
 
     /** Starts to watch for the end. Call it once. */
     CompletableFuture<End> watch();

@@ -49,6 +49,11 @@ class ResourcePlannerTest {
     }
 
     private static PodPlan plan(CgroupVersion version, String config, String annotations, String spec) {
+        return plan(NODE, version, config, annotations, spec);
+    }
+
+    private static PodPlan plan(
+            NodeResources node, CgroupVersion version, String config, String annotations, String spec) {
         String text = "{apiVersion: v1, kind: Pod, metadata: {name: p, annotations: {%s}}, spec: {%s}}"
                 .formatted(annotations, spec);
         Manifests manifests = new ManifestReader(true).read("pod.yaml", text.getBytes(UTF_8));
@@ -59,7 +64,7 @@ class ResourcePlannerTest {
             }
             return DISK;
         };
-        return new ResourcePlanner(config(config), NODE, version, disks)
+        return new ResourcePlanner(config(config), node, version, disks)
                 .planPod(manifests.workloads().get(0).template());
     }
 
@@ -137,6 +142,22 @@ class ResourcePlannerTest {
         }
         assertThat(first(plan(V2, "cpuCFSQuota: false", "", LIMITED)).cpuQuotaMicros())
                 .isEqualTo(Limit.UNLIMITED);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"V2, true, 8", "V2, false, 0", "V1, true, 0"})
+    void memoryLimitsHaveRoomForHugePagesWhereThoseCountAsMemory(CgroupVersion version, boolean counted, long roomMi) {
+        NodeResources node = NODE.with(
+                NODE.storageBytes(),
+                new Hardware("amd64", Bytes.ZERO, NODE.hardware().hugePages(), Topology.UNKNOWN, counted));
+        PodPlan plan = plan(node, version, "featureGates: {MemoryQoS: true}", "", """
+        containers: [{name: a, resources: {requests: {memory: 10Mi}, limits: {memory: 20Mi, hugepages-2Mi: 8Mi}}},
+          {name: b, resources: {limits: {memory: 30Mi}}}]""");
+
+        assertThat(first(plan).memoryMax()).isEqualTo(Limit.of((20 + roomMi) * MI));
+        assertThat(first(plan).memoryHigh()).isEqualTo(version == V2 ? Limit.of((19 + roomMi) * MI) : Limit.UNLIMITED);
+        assertThat(plan.containers().get(1).cgroup().settings().memoryMax()).isEqualTo(Limit.of(30 * MI));
+        assertThat(plan.cgroup().settings().memoryMax()).isEqualTo(Limit.of((50 + roomMi) * MI));
     }
 
     @Test

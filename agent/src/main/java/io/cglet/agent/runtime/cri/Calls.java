@@ -28,6 +28,8 @@ final class Calls {
     static final Rpc<Cri.CreateContainer, Cri.Text> CREATE_CONTAINER =
             Rpc.of(RUNTIME + "CreateContainer", Cri.CreateContainer.getDefaultInstance(), TEXT);
     static final Rpc<Cri.Text, Cri.Nothing> START_CONTAINER = Rpc.of(RUNTIME + "StartContainer", TEXT, NOTHING);
+    static final Rpc<Cri.UpdateContainerResources, Cri.Nothing> UPDATE_RESOURCES =
+            Rpc.of(RUNTIME + "UpdateContainerResources", Cri.UpdateContainerResources.getDefaultInstance(), NOTHING);
     static final Rpc<Cri.StopContainer, Cri.Nothing> STOP_CONTAINER =
             Rpc.of(RUNTIME + "StopContainer", Cri.StopContainer.getDefaultInstance(), NOTHING);
     static final Rpc<Cri.Text, Cri.Nothing> REMOVE_CONTAINER = Rpc.of(RUNTIME + "RemoveContainer", TEXT, NOTHING);

@@ -4,27 +4,19 @@ import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.agent.api.Volume;
 import io.cglet.agent.config.ImageConfig;
 import io.cglet.agent.environment.Expansion;
-import io.cglet.agent.loop.Io;
 import io.cglet.agent.runtime.ContainerId;
 import io.cglet.agent.runtime.Launch;
 import io.cglet.agent.volume.Modes;
 import io.cglet.agent.volume.PodVolumes;
-import io.cglet.cgroupfs.Bytes;
-import io.cglet.cgroupfs.CgroupSettings;
-import io.cglet.cgroupfs.CgroupVersion;
-import io.cglet.cgroupfs.Setting;
-import io.cglet.cgroupfs.settings.Storable;
 import io.cglet.wire.Cri;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.Set;
 import java.util.TreeMap;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
@@ -32,10 +24,6 @@ import java.util.regex.Pattern;
 /** One run as CRI's description of a container. */
 record ContainerConfigs(
         CriHost host, Launch launch, ContainerPreparer.Ready ready, PodVolumes volumes, ImageConfig settings) {
-    /** The runtime is told of these, and cglet has written the rest before the container starts. */
-    private static final Set<Setting> UNIFIED = EnumSet.of(
-            Setting.MEMORY_MIN, Setting.MEMORY_LOW, Setting.MEMORY_HIGH, Setting.SWAP_MAX, Setting.OOM_GROUP);
-
     Cri.Image image() {
         return Objects.requireNonNull(ready.images().get(launch.spec().image().orElse("")));
     }
@@ -69,7 +57,10 @@ record ContainerConfigs(
                         .map(StopSignals::numberOf)
                         .orElse(0))
                 .setLinux(Cri.ContainerConfig.Linux.newBuilder()
-                        .setResources(resources())
+                        .setResources(ContainerResources.of(launch.settings())
+                                .forCreation(
+                                        host.unifiedSettings(ready.context().cgroup()))
+                                .setOomScoreAdj(launch.oomScoreAdj()))
                         .setSecurity(confinement.ofContainer(id.container(), image())));
         launch.invocation()
                 .env()
@@ -79,29 +70,6 @@ record ContainerConfigs(
             config.addMounts(mount.addAllUids(confinement.idRanges()).addAllGids(confinement.idRanges()));
         }
         return config.build();
-    }
-
-    private Cri.Resources resources() {
-        CgroupSettings wanted = launch.settings();
-        Cri.Resources.Builder resources = Cri.Resources.newBuilder()
-                .setCpuShares(wanted.cpuShares().value())
-                .setCpuPeriodMicros(wanted.cpuPeriodMicros())
-                .setCpuQuotaMicros(Storable.quotaMicros(wanted).orElse(0))
-                .setMemoryBytes(wanted.memoryMax().orElse(0))
-                .setOomScoreAdj(launch.oomScoreAdj())
-                .setCpus(wanted.cpuset().cpus().toString())
-                .setMemoryNodes(wanted.cpuset().memoryNodes().toString());
-        CgroupVersion version = host.cgroups().version();
-        if (version == CgroupVersion.V2) {
-            Set<Setting> possible =
-                    Io.get(() -> host.cgroups().enforceable(ready.context().cgroup()));
-            version.render(wanted, new Bytes(1)).stream()
-                    .filter(value -> UNIFIED.contains(value.setting())
-                            && possible.contains(value.setting())
-                            && !value.isDefault())
-                    .forEach(value -> resources.putUnified(value.file(), value.text()));
-        }
-        return resources.build();
     }
 
     private List<Cri.Mount.Builder> mounts(JsonNode json, CriFiles files) throws IOException {

@@ -36,7 +36,7 @@ public final class CriCheckup {
         try {
             return Waiting.get(RuntimeFacts.ask(client, PATIENCE)
                     .thenCompose(facts -> sandboxImage(client, facts)
-                            .thenApply(image -> Stream.concat(of(facts, socket, config), image.stream())
+                            .thenApply(image -> Stream.concat(of(facts, socket), image.stream())
                                     .toList()))
                     .exceptionally(failure -> List.of(Finding.warning(
                             "no image can run: " + RuntimeHealth.silence(socket, failure),
@@ -46,12 +46,12 @@ public final class CriCheckup {
         }
     }
 
-    private static Stream<Finding> of(RuntimeFacts facts, Path socket, ImageConfig config) {
-        List<Finding> findings = new ArrayList<>(List.of(Finding.ok(facts + " answers at " + socket)));
-        Stream.of(
-                        facts.lack("RuntimeReady"),
-                        facts.driverMismatch("", config.systemdDriver()),
-                        Endpoints.rival(socket, ProcessReader.ofThisMachine()))
+    private static Stream<Finding> of(RuntimeFacts facts, Path socket) {
+        List<Finding> findings = new ArrayList<>(List.of(Finding.ok(facts + " answers at " + socket
+                + facts.driverOf("")
+                        .map(driver -> "; cglet takes its cgroup driver, " + driver)
+                        .orElse(""))));
+        Stream.of(facts.lack("RuntimeReady"), Endpoints.rival(socket, ProcessReader.ofThisMachine()))
                 .flatMap(Optional::stream)
                 .forEach(why ->
                         findings.add(new Finding(Finding.Level.WARNING, "no image can run: " + why, Optional.empty())));

@@ -2,18 +2,24 @@ package io.cglet.agent.runtime.cri;
 
 import io.cglet.agent.api.Json;
 import io.cglet.agent.events.EventLog;
+import io.cglet.agent.events.Subject;
+import io.cglet.agent.runtime.ContainerId;
 import io.cglet.agent.state.StateDir;
 import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.CgroupVersion;
 import io.cglet.cgroupfs.Cgroups;
+import io.cglet.cgroupfs.Setting;
 import io.cglet.cgroupfs.mounts.Mounter;
 import io.cglet.cgroupfs.process.ProcessId;
 import io.cglet.cgroupfs.process.Processes;
+import io.cglet.cgroupfs.stats.CgroupReader;
 import io.cglet.cgroupfs.time.Clock;
 import io.cglet.cgroupfs.watch.Watcher;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 
@@ -28,13 +34,42 @@ public record CriHost(
         Processes processes,
         Watcher watcher,
         Cgroups cgroups,
+        CgroupReader reader,
         Mounter mounter,
         Clock clock,
         Executor workers,
         EventLog events) {
 
+    public CriHost(
+            StateDir stateDir,
+            boolean isRoot,
+            Processes processes,
+            Watcher watcher,
+            Cgroups cgroups,
+            Mounter mounter,
+            Clock clock,
+            Executor workers,
+            EventLog events)
+            throws IOException {
+        this(
+                stateDir,
+                isRoot,
+                processes,
+                watcher,
+                cgroups,
+                CgroupReader.ofThisMachine(),
+                mounter,
+                clock,
+                workers,
+                events);
+    }
+
     void warn(String message) {
         events.stateWarning(message);
+    }
+
+    void warn(ContainerId id, String reason, String message) {
+        events.warning(new Subject("Pod", id.pod(), id.podUid(), id.container(), false), reason, message);
     }
 
     /** Completes on a worker. */
@@ -51,12 +86,22 @@ public record CriHost(
         return exit;
     }
 
-    /** The process that a runtime names in the details of a status, if it is still in that cgroup and so is no other. */
-    Optional<ProcessId> processIn(CgroupPath cgroup, Map<String, String> details) throws IOException {
-        int pid = Json.MAPPER
+    /** The settings that a runtime can be given by their files' names, for a container in this pod's cgroup. */
+    Set<Setting> unifiedSettings(CgroupPath pod) throws IOException {
+        return cgroups.version() == CgroupVersion.V2 ? cgroups.enforceable(pod) : Set.of();
+    }
+
+    /** From the details of a status; 0 if they name no process. */
+    static int pidIn(Map<String, String> details) throws IOException {
+        return Json.MAPPER
                 .readTree(details.getOrDefault("info", "{}"))
                 .path("pid")
                 .asInt();
+    }
+
+    /** The process that a runtime names in the details of a status, if it is still in that cgroup and so is no other. */
+    Optional<ProcessId> processIn(CgroupPath cgroup, Map<String, String> details) throws IOException {
+        int pid = pidIn(details);
         Optional<ProcessId> process = pid > 0 ? processes.identify(pid) : Optional.empty();
         return process.isPresent()
                         && cgroups.cgroupOf(pid)

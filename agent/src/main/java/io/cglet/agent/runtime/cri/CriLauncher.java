@@ -1,6 +1,5 @@
 package io.cglet.agent.runtime.cri;
 
-import io.cglet.agent.api.Container;
 import io.cglet.agent.config.ImageConfig;
 import io.cglet.agent.lifecycle.RuntimeIds;
 import io.cglet.agent.loop.Io;
@@ -12,7 +11,6 @@ import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.systemd.Slices;
 import io.cglet.wire.Cri;
 import java.io.IOException;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
 /** Starts one run: has the runtime create the container, has its cgroup made with its limits, records it, and only then starts it. */
@@ -84,25 +82,23 @@ record CriLauncher(CriHost host, CriClient client, CriRuns runs, CriPod pod, Lau
                 ready.facts().name() + "://" + id,
                 image.getDigestsList().stream().findFirst().orElse(image.getId()),
                 leaf);
+        CriRunRecord created = CriRunRecord.of(
+                        ready.context(),
+                        launch.id(),
+                        launch.revision(),
+                        ids,
+                        host.clock().bootId(),
+                        host.clock().now())
+                .in(ready.placed().sandbox())
+                .withResources(ContainerResources.of(launch.settings()));
+        // CRI-O has made the cgroup by now, and does not write to it again at the start.
+        CriRunRecord record = RuntimeWeight.observed(created, launch.settings().cpuShares(), host.reader());
         return launch.placement()
                 .hold(ids)
                 .thenApplyAsync(
                         held -> {
                             try {
-                                return runs.begin(new CriRunRecord(
-                                        launch.id(),
-                                        launch.revision(),
-                                        host.clock().bootId(),
-                                        host.clock().now(),
-                                        ids,
-                                        podCgroup.toString(),
-                                        ready.placed().sandbox().addresses().stream()
-                                                .findFirst()
-                                                .orElse(ready.context().node().address()),
-                                        launch.spec().terminationMessagePolicy()
-                                                == Container.TerminationMessagePolicy.FALLBACK_TO_LOGS_ON_ERROR,
-                                        Optional.empty(),
-                                        Optional.empty()));
+                                return runs.begin(record);
                             } catch (IOException e) {
                                 throw new NotReady(
                                         "CreateContainerError", "cannot record the run: " + Failures.describe(e));

@@ -12,9 +12,11 @@ import io.cglet.agent.volume.KeptVolumes;
 import io.cglet.agent.volume.PodVolumes;
 import io.cglet.cgroupfs.process.ProcessId;
 import io.cglet.wire.Cri;
+import io.grpc.Status;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -52,6 +54,9 @@ final class CriPod {
     /** Whether there may be a sandbox or a mount. */
     private volatile boolean used;
 
+    /** Whether an earlier agent may have made a sandbox whose record is lost. */
+    private volatile boolean unrecorded;
+
     private volatile boolean keptVolumes;
     private CompletableFuture<?> last = CompletableFuture.completedFuture(null);
 
@@ -70,8 +75,11 @@ final class CriPod {
 
     static CriPod recovered(CriHost host, CriClient client, String uid) throws IOException {
         CriPod pod = new CriPod(host, client, uid);
-        pod.used = Files.exists(pod.recordFile()) || Files.exists(pod.folder.resolve("volumes"));
+        pod.used = Files.exists(pod.recordFile())
+                || Files.exists(pod.folder.resolve("sandbox.json.damaged"))
+                || Files.exists(pod.folder.resolve("volumes"));
         pod.record = pod.records.read(pod.recordFile());
+        pod.unrecorded = pod.record.isEmpty();
         pod.userRange = pod.record.map(SandboxRecord::userRange).orElse(OptionalLong.empty());
         pod.sandbox = pod.record
                 .filter(it -> it.bootId().equals(host.clock().bootId()))
@@ -85,7 +93,8 @@ final class CriPod {
     }
 
     private Sandbox watched(SandboxRecord.Made made) {
-        return new Sandbox(made.id(), made.addresses(), host.exitOf(made.process()));
+        return new Sandbox(
+                made.id(), made.addresses(), made.process().map(host::exitOf).orElseGet(CompletableFuture::new));
     }
 
     Optional<Sandbox> sandbox() {
@@ -120,30 +129,90 @@ final class CriPod {
         return result.copy();
     }
 
+    /** Waits for a runtime that is down. */
+    CompletableFuture<Optional<Sandbox>> restoreSandbox(PodContext context) {
+        return inTurn(() -> findUnrecorded(context))
+                .thenApply(done -> sandbox)
+                .exceptionallyCompose(failure -> CriClient.isSilence(failure)
+                        ? host.after(Duration.ofSeconds(1)).thenCompose(due -> restoreSandbox(context))
+                        : CompletableFuture.failedFuture(failure));
+    }
+
+    /** A new sandbox would end the containers in the old one, so the runtime is asked for that first. */
+    private CompletableFuture<Void> findUnrecorded(PodContext context) {
+        if (!unrecorded) {
+            return CompletableFuture.completedFuture(null);
+        }
+        return listSandboxes()
+                .thenCompose(all -> Io.inTurn(
+                        all.stream().filter(it -> !it.getNotReady()).limit(1).toList(),
+                        found -> status(found.getId()).thenAccept(status -> adopt(found, status, context))))
+                .thenRun(() -> unrecorded = false);
+    }
+
+    private void adopt(Cri.SandboxList.Item found, Cri.SandboxStatus status, PodContext context) {
+        used = true;
+        userRange = status.getStatus().getLinux().getNamespaces().getOptions().getUsers().getUidsList().stream()
+                .mapToLong(range -> Integer.toUnsignedLong(range.getHost()))
+                .findFirst();
+        made(found.getId(), status, context)
+                .ifPresent(made -> take(found.getMetadata().getAttempt(), made));
+    }
+
+    /** No exit tells of the end of a sandbox without a process, so the runtime is asked before each start in it. */
+    private CompletableFuture<Void> checkSandbox() {
+        return Io.inTurn(
+                sandbox
+                        .filter(it -> record.flatMap(SandboxRecord::made)
+                                .flatMap(SandboxRecord.Made::process)
+                                .isEmpty())
+                        .stream()
+                        .toList(),
+                it -> status(it.id())
+                        .thenApply(status -> status.getStatus().getNotReady())
+                        .exceptionallyCompose(failure -> CriClient.is(failure, Status.Code.NOT_FOUND)
+                                ? CompletableFuture.completedFuture(true)
+                                : CompletableFuture.failedFuture(failure))
+                        .thenAccept(ended -> {
+                            if (ended) {
+                                it.lost().complete(null);
+                            }
+                        }));
+    }
+
+    private CompletableFuture<Cri.SandboxStatus> status(String id) {
+        return client.call(Calls.SANDBOX_STATUS, Calls.inDetail(id));
+    }
+
     CompletableFuture<Placed> ensureSandbox(
             PodContext context, ImageConfig settings, LongSupplier freeUserRange, CompletableFuture<?> wanted) {
-        return inTurn(() -> {
-            if (wanted.isDone()) {
-                throw new CancellationException();
-            }
-            used = true;
-            Map<String, Path> paths = setUpVolumes(context);
-            OptionalLong users = PodFields.hasOwnUsers(context.pod())
-                    ? OptionalLong.of(freeUserRange.getAsLong())
-                    : OptionalLong.empty();
-            IntFunction<Cri.SandboxConfig> config =
-                    attempt -> Io.get(() -> new SandboxConfigs(context, host.stateDir(), settings, users).of(attempt));
-            return sandbox.filter(it -> !it.lost().isDone())
-                    .map(CompletableFuture::completedFuture)
-                    .orElseGet(() -> replaceSandbox(context, config))
-                    .thenApply(made -> new Placed(
-                            made,
-                            config.apply(record.orElseThrow().attempt()),
-                            paths,
-                            Io.get(() -> new PodNames(context.pod(), settings.dns())
-                                    .writeHosts(folder.resolve("hosts"), made.addresses())),
-                            users));
-        });
+        return inTurn(() -> findUnrecorded(context)
+                .thenCompose(found -> checkSandbox())
+                .thenCompose(checked -> place(context, settings, freeUserRange, wanted)));
+    }
+
+    private CompletableFuture<Placed> place(
+            PodContext context, ImageConfig settings, LongSupplier freeUserRange, CompletableFuture<?> wanted) {
+        if (wanted.isDone()) {
+            throw new CancellationException();
+        }
+        used = true;
+        Map<String, Path> paths = setUpVolumes(context);
+        OptionalLong users = PodFields.hasOwnUsers(context.pod())
+                ? OptionalLong.of(freeUserRange.getAsLong())
+                : OptionalLong.empty();
+        IntFunction<Cri.SandboxConfig> config =
+                attempt -> Io.get(() -> new SandboxConfigs(context, host.stateDir(), settings, users).of(attempt));
+        return sandbox.filter(it -> !it.lost().isDone())
+                .map(CompletableFuture::completedFuture)
+                .orElseGet(() -> replaceSandbox(context, config))
+                .thenApply(made -> new Placed(
+                        made,
+                        config.apply(record.orElseThrow().attempt()),
+                        paths,
+                        Io.get(() -> new PodNames(context.pod(), settings.dns())
+                                .writeHosts(folder.resolve("hosts"), made.addresses())),
+                        users));
     }
 
     private Map<String, Path> setUpVolumes(PodContext context) {
@@ -176,29 +245,37 @@ final class CriPod {
                                 .setConfig(config.apply(attempt))
                                 .setHandler(context.handler())
                                 .build()))
-                .thenCompose(id -> client.call(Calls.SANDBOX_STATUS, Calls.inDetail(id.getValue()))
-                        .thenApply(status -> made(id.getValue(), status, context)))
-                .thenApply(made -> {
-                    save(new SandboxRecord(host.clock().bootId(), attempt, userRange, Optional.of(made)));
-                    sandbox = Optional.of(watched(made));
-                    return sandbox.get();
-                })
+                .thenCompose(id -> status(id.getValue()).thenApply(status -> made(id.getValue(), status, context)))
+                .thenApply(made -> take(
+                        attempt,
+                        made.orElseThrow(
+                                () -> new IllegalStateException("it has ended, or is not in " + context.cgroup()))))
                 .exceptionally(failure -> {
                     throw NotReady.creating(
                             "FailedCreatePodSandBox", "Failed to create pod sandbox: " + Failures.describe(failure));
                 });
     }
 
-    private SandboxRecord.Made made(String id, Cri.SandboxStatus status, PodContext context) {
-        ProcessId process = Io.get(() -> host.processIn(context.cgroup(), status.getInfoMap())
-                .orElseThrow(() -> new IOException("its process has ended, or is not in " + context.cgroup())));
+    private Sandbox take(int attempt, SandboxRecord.Made made) {
+        save(new SandboxRecord(host.clock().bootId(), attempt, userRange, Optional.of(made)));
+        sandbox = Optional.of(watched(made));
+        return sandbox.get();
+    }
+
+    /** Empty if it has ended. */
+    private Optional<SandboxRecord.Made> made(String id, Cri.SandboxStatus status, PodContext context) {
+        Optional<ProcessId> process = Io.get(() -> host.processIn(context.cgroup(), status.getInfoMap()));
+        if (status.getStatus().getNotReady()
+                || (process.isEmpty() && Io.get(() -> CriHost.pidIn(status.getInfoMap())) > 0)) {
+            return Optional.empty();
+        }
         Cri.SandboxStatus.Network network = status.getStatus().getNetwork();
         List<String> addresses = Stream.concat(
                         Stream.of(network.getAddress()),
                         network.getOtherAddressesList().stream().map(Cri.Text::getValue))
                 .filter(address -> !address.isEmpty() && !context.pod().spec().hostNetwork())
                 .toList();
-        return new SandboxRecord.Made(id, process, addresses);
+        return Optional.of(new SandboxRecord.Made(id, process, addresses));
     }
 
     private void save(SandboxRecord next) {
@@ -206,9 +283,12 @@ final class CriPod {
         record = Optional.of(next);
     }
 
+    private CompletableFuture<List<Cri.SandboxList.Item>> listSandboxes() {
+        return Sandboxes.list(client, Map.of(Labels.OWNER, Labels.owner(host.stateDir()), Labels.POD_UID, uid));
+    }
+
     private CompletableFuture<Void> removeSandboxes() {
-        return Sandboxes.list(client, Map.of(Labels.OWNER, Labels.owner(host.stateDir()), Labels.POD_UID, uid))
-                .thenCompose(all -> Sandboxes.remove(client, all));
+        return listSandboxes().thenCompose(all -> Sandboxes.remove(client, all));
     }
 
     /** A container that was readied and has not started since keeps its images, so a start that is put off pulls nothing. */
@@ -252,6 +332,7 @@ final class CriPod {
                         Files.deleteIfExists(recordFile());
                         keptVolumes = kept != KeptVolumes.NONE;
                         used = false;
+                        unrecorded = false;
                     }));
         });
     }

@@ -1,45 +1,49 @@
 package io.cglet.agent.runtime.cri;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import com.google.protobuf.ByteString;
 import io.cglet.agent.lifecycle.Exit;
 import io.cglet.agent.lifecycle.RuntimeIds;
 import io.cglet.agent.loop.Io;
+import io.cglet.agent.loop.Waiting;
 import io.cglet.agent.runtime.ContainerId;
-import io.cglet.agent.runtime.LogQuery;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.runtime.StreamRequest;
 import io.cglet.agent.state.Failures;
+import io.cglet.cgroupfs.CgroupSettings;
+import io.cglet.cgroupfs.CpuShares;
 import io.cglet.cgroupfs.process.ProcessId;
 import io.cglet.cgroupfs.process.Signal;
 import io.cglet.cgroupfs.time.Moment;
 import io.cglet.wire.Cri;
 import io.grpc.Status;
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
-import java.io.InputStream;
-import java.nio.file.Files;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.UnaryOperator;
 
 /** One run of a container from an image. The kernel tells when it ends, and the runtime is then asked how. */
 final class CriRun implements Run {
     private static final Duration FIRST_PAUSE = Duration.ofMillis(10);
     private static final Duration LONGEST_PAUSE = Duration.ofSeconds(1);
-    private static final int MAX_MESSAGE_BYTES = 4096;
-    private static final int MAX_LOG_BYTES = 2048;
-    private static final int MAX_LOG_LINES = 80;
+
+    /** Short, since a container's memory limit cannot rise while an update is under way. */
+    private static final Duration UPDATE_TIMEOUT = Duration.ofSeconds(30);
+
     private static final int MAX_EXEC_OUTPUT_BYTES = 10 << 10;
 
     private final CriHost host;
     private final CriClient client;
     private final CriRuns runs;
     private volatile CriRunRecord record;
+
+    /** The last error that was reported, by what was being tried. */
+    private final Map<String, String> reported = new ConcurrentHashMap<>();
 
     CriRun(CriHost host, CriClient client, CriRuns runs, CriRunRecord record) {
         this.host = host;
@@ -48,21 +52,21 @@ final class CriRun implements Run {
         this.record = record;
     }
 
-    /** If the runtime falls silent, the container may be running, and {@link #watch} finds out. */
+    /** If the runtime falls silent, or cannot give the status, the container may be running, and {@link #watch} finds out. */
     CompletableFuture<Void> start() {
         return client.call(Calls.START_CONTAINER, Calls.text(record.criId()))
-                .thenCompose(started -> status())
-                .thenAccept(this::noteStart)
+                .thenCompose(started -> status().thenAccept(this::noteStart).exceptionally(leftToWatch -> null))
                 .exceptionallyCompose(failure -> {
                     if (CriClient.isSilence(failure)) {
                         return CompletableFuture.completedFuture(null);
                     }
-                    save(record.ended(new End(
+                    End end = new End(
                             OptionalInt.of(Exit.START_ERROR_CODE),
                             host.clock().now(),
                             Failures.describe(failure),
                             false,
-                            true)));
+                            true);
+                    save(it -> it.ended(end));
                     return CompletableFuture.failedFuture(failure);
                 });
     }
@@ -73,14 +77,30 @@ final class CriRun implements Run {
 
     private void noteStart(Cri.ContainerStatus status) {
         long nanos = status.getStatus().getStartedAtNanos();
-        save(record.started(
-                nanos > 0 ? momentOf(nanos) : record.startedAt(),
-                Io.get(() -> host.processIn(record.cgroup(), status.getInfoMap()))));
+        Optional<ProcessId> main = Io.get(() -> host.processIn(record.cgroup(), status.getInfoMap()));
+        save(it -> withWeight(it.started(nanos > 0 ? momentOf(nanos) : it.startedAt(), main)));
     }
 
-    private void save(CriRunRecord next) {
-        record = next;
-        runs.update(next);
+    private CriRunRecord withWeight(CriRunRecord run) {
+        return run.resources()
+                .map(told -> RuntimeWeight.observed(run, new CpuShares(told.cpuShares()), host.reader()))
+                .orElse(run);
+    }
+
+    /** The record of a run that has ended is final, and its folder may be gone. */
+    synchronized void save(UnaryOperator<CriRunRecord> change) {
+        if (record.end().isEmpty()) {
+            record = change.apply(record);
+            runs.update(record);
+        }
+    }
+
+    /** Once for each different error. That the runtime is down is the node's news, and not each container's. */
+    private void report(String reason, String attempt, Throwable failure) {
+        String error = Failures.describe(failure);
+        if (!CriClient.is(failure, Status.Code.UNAVAILABLE) && !error.equals(reported.put(attempt, error))) {
+            host.warn(id(), reason, "The container runtime could not " + attempt + ": " + error);
+        }
     }
 
     /** The runtime's times are the wall clock's, which may have been set since. */
@@ -106,16 +126,25 @@ final class CriRun implements Run {
     /** The runtime hears of an exit a moment after the kernel tells of it, or when it is back. */
     private void askAfter(CompletableFuture<Void> due, Duration pause, CompletableFuture<End> end) {
         var unused = due.thenCompose(now -> status())
-                .thenApply(this::endOf)
-                .exceptionally(failure -> CriClient.is(failure, Status.Code.NOT_FOUND)
-                        ? Optional.of(new End(
+                .thenCompose(this::endOf)
+                .exceptionally(failure -> {
+                    if (CriClient.is(failure, Status.Code.NOT_FOUND)) {
+                        return Optional.of(new End(
                                 OptionalInt.empty(),
                                 host.clock().now(),
-                                "The container runtime no longer knows the container"))
-                        : Optional.empty())
+                                "The container runtime no longer knows the container"));
+                    }
+                    if (pause.equals(LONGEST_PAUSE)) { // an error that passes sooner is no news
+                        report(
+                                "FailedSync",
+                                "start the container or tell its state, and is being asked again",
+                                failure);
+                    }
+                    return Optional.empty();
+                })
                 .thenAccept(found -> {
                     if (found.isPresent()) {
-                        save(record.ended(found.get()));
+                        save(it -> it.ended(found.get()));
                         end.complete(found.get());
                     } else if (pid().isPresent()) {
                         askAfter(host.exitOf(record.main().orElseThrow()), FIRST_PAUSE, end);
@@ -123,50 +152,77 @@ final class CriRun implements Run {
                         askAfter(
                                 host.after(pause), Collections.min(List.of(pause.multipliedBy(2), LONGEST_PAUSE)), end);
                     }
+                })
+                .exceptionally(bug -> {
+                    end.completeExceptionally(bug);
+                    return null;
                 });
     }
 
-    private Optional<End> endOf(Cri.ContainerStatus answer) {
-        Cri.ContainerStatus.Details status = answer.getStatus();
-        if (status.getState() == Cri.ContainerStatus.State.CREATED) {
-            var unused = client.call(
-                    Calls.START_CONTAINER, Calls.text(record.criId())); // the last agent died before it could
-        } else if (status.getState() == Cri.ContainerStatus.State.RUNNING
-                && record.main().isEmpty()) {
+    private CompletableFuture<Optional<End>> endOf(Cri.ContainerStatus answer) {
+        Cri.ContainerStatus.State state = answer.getStatus().getState();
+        if (state == Cri.ContainerStatus.State.CREATED) { // the last agent died before it could start it
+            return client.call(Calls.START_CONTAINER, Calls.text(record.criId()))
+                    .thenApply(started -> Optional.empty());
+        }
+        if (state == Cri.ContainerStatus.State.UNKNOWN) { // a stop makes containerd settle what became of it
+            return stop(0).thenApply(stopped -> Optional.empty());
+        }
+        if (state == Cri.ContainerStatus.State.RUNNING && record.main().isEmpty()) {
             noteStart(answer);
-        } else if (status.getState() == Cri.ContainerStatus.State.UNKNOWN) {
-            stop(0); // this makes containerd settle what became of it
         }
-        if (status.getState() != Cri.ContainerStatus.State.EXITED) {
-            return Optional.empty();
-        }
-        TerminationMessage message = status.getMessage().isEmpty()
-                ? terminationMessage(status.getExitCode() != 0)
-                : new TerminationMessage(status.getMessage(), true);
-        return Optional.of(new End(
-                status.getReason().equals("Unknown") ? OptionalInt.empty() : OptionalInt.of(status.getExitCode()),
+        return CompletableFuture.completedFuture(Optional.of(answer.getStatus())
+                .filter(it -> state == Cri.ContainerStatus.State.EXITED)
+                .map(this::exitOf));
+    }
+
+    /** For a code that is lost, containerd gives the reason Unknown and CRI-O gives -1. */
+    private End exitOf(Cri.ContainerStatus.Details status) {
+        CriTerminationMessage message = status.getMessage().isEmpty()
+                ? CriTerminationMessage.read(
+                        CriFiles.of(host.stateDir(), record.id()),
+                        status.getExitCode() != 0 && record.messageFallsBackToLog())
+                : new CriTerminationMessage(status.getMessage(), true);
+        return new End(
+                status.getReason().equals("Unknown") || status.getExitCode() < 0
+                        ? OptionalInt.empty()
+                        : OptionalInt.of(status.getExitCode()),
                 momentOf(status.getFinishedAtNanos()),
                 message.text(),
                 status.getReason().equals(Exit.OOM_KILLED),
-                message.isLog()));
+                message.isLog());
     }
 
-    private record TerminationMessage(String text, boolean isLog) {}
+    @Override
+    public boolean hasQuadraticWeight() {
+        return record.quadraticWeight();
+    }
 
-    private TerminationMessage terminationMessage(boolean failed) {
-        CriFiles files = CriFiles.of(host.stateDir(), record.id());
-        try (InputStream in = Files.newInputStream(files.terminationMessage())) {
-            byte[] written = in.readNBytes(MAX_MESSAGE_BYTES);
-            if (written.length > 0 || !failed || !record.messageFallsBackToLog()) {
-                return new TerminationMessage(new String(written, UTF_8), false);
-            }
-            ByteArrayOutputStream tail = new ByteArrayOutputStream();
-            new CriLogReader(files, LogQuery.tail(MAX_LOG_LINES)).copy(() -> false, tail);
-            int length = Math.min(tail.size(), MAX_LOG_BYTES);
-            return new TerminationMessage(new String(tail.toByteArray(), tail.size() - length, length, UTF_8), true);
-        } catch (IOException e) {
-            return new TerminationMessage("cannot read the termination message: " + Failures.describe(e), false);
-        }
+    @Override
+    public boolean needsUpdate(CgroupSettings settings) {
+        return record.end().isEmpty() && !record.resources().equals(Optional.of(ContainerResources.of(settings)));
+    }
+
+    @Override
+    public CompletableFuture<Void> update(CgroupSettings settings) {
+        ContainerResources resources = ContainerResources.of(settings);
+        return Waiting.submit(
+                        host.workers(),
+                        () -> Cri.UpdateContainerResources.newBuilder()
+                                .setId(record.criId())
+                                .setLinux(resources.forUpdate(
+                                        host.unifiedSettings(record.cgroup().parent())))
+                                .build())
+                .thenCompose(request -> client.call(Calls.UPDATE_RESOURCES, request, UPDATE_TIMEOUT))
+                .thenRun(() -> save(it -> withWeight(it.withResources(resources))))
+                .whenComplete((done, failure) -> {
+                    if (failure != null && pid().isPresent()) {
+                        report(
+                                "FailedSync",
+                                "take the container's new resources, which its cgroup holds regardless",
+                                failure);
+                    }
+                });
     }
 
     @Override
@@ -221,14 +277,26 @@ final class CriRun implements Run {
     @Override
     public void signal(Signal signal) throws IOException {
         if (!signal.equals(Signal.KILL) && client.isConnected()) {
-            stop(Integer.MAX_VALUE);
-        } else if (record.main().isPresent() && isOfThisBoot()) {
+            var unused = stop(Integer.MAX_VALUE).whenComplete((stopped, failure) -> {
+                // A runtime that fell silent has most likely sent the signal, and a second one hurries many programs.
+                if (failure != null && !CriClient.isSilence(failure) && pid().isPresent()) {
+                    report("FailedKillPod", "stop the container, which is signalled directly", failure);
+                    Io.run(() -> signalDirectly(signal));
+                }
+            });
+        } else {
+            signalDirectly(signal);
+        }
+    }
+
+    private void signalDirectly(Signal signal) throws IOException {
+        if (record.main().isPresent() && isOfThisBoot()) {
             host.processes().signal(record.main().get(), signal);
         }
     }
 
-    private void stop(long timeoutSeconds) {
-        var unused = client.callPatiently(
+    private CompletableFuture<Cri.Nothing> stop(long timeoutSeconds) {
+        return client.callPatiently(
                 Calls.STOP_CONTAINER,
                 Cri.StopContainer.newBuilder()
                         .setId(record.criId())

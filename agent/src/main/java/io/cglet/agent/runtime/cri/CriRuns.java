@@ -1,23 +1,32 @@
 package io.cglet.agent.runtime.cri;
 
 import io.cglet.agent.config.NodeConfig;
+import io.cglet.agent.loop.Io;
 import io.cglet.agent.runtime.ContainerId;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.state.Failures;
 import io.cglet.agent.state.Folders;
 import io.cglet.agent.state.StoredFiles;
 import io.cglet.wire.Cri;
+import io.grpc.Status;
+import java.io.BufferedInputStream;
 import java.io.File;
 import java.io.IOException;
+import java.io.InputStream;
+import java.nio.channels.Channels;
+import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
 
 /** The runs that have not ended, and what is done for all of them. */
 final class CriRuns {
@@ -25,6 +34,10 @@ final class CriRuns {
     private final CriClient client;
     private final StoredFiles<CriRunRecord> records;
     private final Map<ContainerId, CriRunRecord> live = new ConcurrentHashMap<>();
+
+    /** Those whose logs nobody rotated while the agent was away. */
+    private final Set<ContainerId> adopted = ConcurrentHashMap.newKeySet();
+
     private final Map<String, CompletableFuture<Cri.Nothing>> removals = new ConcurrentHashMap<>();
 
     CriRuns(CriHost host, CriClient client) {
@@ -43,8 +56,12 @@ final class CriRuns {
         for (Path container : Folders.list(CriFiles.containers(host.stateDir(), podUid))) {
             Optional<CriFiles> latest = CriFiles.latest(container);
             if (latest.isPresent()) {
-                records.read(latest.get().recordFile())
-                        .ifPresent(record -> found.add(new CriRun(host, client, this, record)));
+                records.read(latest.get().recordFile()).ifPresent(record -> {
+                    found.add(new CriRun(host, client, this, record));
+                    if (record.end().isEmpty()) {
+                        adopted.add(record.id());
+                    }
+                });
             }
         }
         return found;
@@ -62,10 +79,24 @@ final class CriRuns {
             }
             records.write(CriFiles.of(host.stateDir(), record.id()).recordFile(), record);
             if (record.end().isPresent()) {
-                var unused = remove(record.criId()); // if this fails, the next start or the pod's end does it
+                var unused = remove(record.criId()).whenComplete((done, failure) -> reportRemoval(record, failure));
             }
         } catch (IOException e) {
             host.warn("cannot record a run of " + record.id().pod() + ": " + Failures.describe(e));
+        }
+    }
+
+    /** The next start or the pod's end tries again. A removal that the pod's end has overtaken finds nothing. */
+    private void reportRemoval(CriRunRecord run, @Nullable Throwable failure) {
+        if (failure != null
+                && !CriClient.isSilence(failure)
+                && !CriClient.is(failure, Status.Code.NOT_FOUND)
+                && !Failures.describe(failure).contains("already in removing state")) {
+            host.warn(
+                    run.id(),
+                    "ContainerGCFailed",
+                    "The container runtime could not remove the container that has ended: "
+                            + Failures.describe(failure));
         }
     }
 
@@ -94,6 +125,7 @@ final class CriRuns {
         for (CriRunRecord run : live.values()) {
             CriFiles files = CriFiles.of(host.stateDir(), run.id());
             File log = files.log().toFile();
+            boolean overgrown = adopted.remove(run.id()) && log.length() > limits.maxBytes() * (limits.maxFiles() - 1);
             if (log.length() >= limits.maxBytes()) {
                 try {
                     rotate(files, limits.maxFiles());
@@ -103,8 +135,13 @@ final class CriRuns {
             }
             if (!log.exists()) {
                 // It fails if the container has just ended or the runtime is down, and is tried again if that matters.
-                reopened.add(
-                        client.call(Calls.REOPEN_LOG, Calls.text(run.criId())).handle((done, failure) -> done));
+                reopened.add(client.call(Calls.REOPEN_LOG, Calls.text(run.criId()))
+                        .handle((done, failure) -> {
+                            if (failure == null && overgrown) {
+                                Io.run(() -> trim(files, limits.maxBytes() * (limits.maxFiles() - 1)));
+                            }
+                            return done;
+                        }));
             }
         }
         return CompletableFuture.allOf(reopened.toArray(CompletableFuture<?>[]::new));
@@ -115,6 +152,24 @@ final class CriRuns {
         Files.move(files.log(), files.rotated(older.isEmpty() ? 1 : older.get(older.size() - 1) + 1));
         for (long number : older.subList(0, Math.max(0, older.size() - (maxFiles - 2)))) {
             Files.deleteIfExists(files.rotated(number));
+        }
+    }
+
+    /** Leaves the whole lines at the end of the newest rotated part, and no older part. Needs no free space. */
+    private static void trim(CriFiles files, long keptBytes) throws IOException {
+        List<Long> parts = files.rotations();
+        for (long number : parts.subList(0, parts.size() - 1)) {
+            Files.deleteIfExists(files.rotated(number));
+        }
+        Path newest = files.rotated(parts.get(parts.size() - 1));
+        try (InputStream in = new BufferedInputStream(Files.newInputStream(newest));
+                FileChannel out = FileChannel.open(newest, StandardOpenOption.WRITE)) {
+            in.skipNBytes(out.size() - keptBytes - 1);
+            int skipped;
+            do {
+                skipped = in.read();
+            } while (skipped >= 0 && skipped != '\n');
+            out.truncate(in.transferTo(Channels.newOutputStream(out)));
         }
     }
 }

@@ -4,8 +4,11 @@ import io.cglet.agent.api.Container;
 import io.cglet.agent.config.ImageConfig;
 import io.cglet.agent.config.NodeConfig;
 import io.cglet.agent.image.ImageLedger;
+import io.cglet.agent.lifecycle.PodChanges;
+import io.cglet.agent.lifecycle.RuntimeIds;
 import io.cglet.agent.loop.Io;
 import io.cglet.agent.loop.Waiting;
+import io.cglet.agent.runtime.ContainerId;
 import io.cglet.agent.runtime.ImageRuntime;
 import io.cglet.agent.runtime.Launch;
 import io.cglet.agent.runtime.PodContext;
@@ -16,7 +19,10 @@ import io.cglet.agent.state.Folders;
 import io.cglet.agent.state.Uids;
 import io.cglet.agent.volume.KeptVolumes;
 import io.cglet.cgroupfs.Bytes;
+import io.cglet.cgroupfs.CpuShares;
+import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -27,6 +33,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.LongStream;
@@ -48,7 +55,8 @@ final class CriRuntime {
     private final Map<String, CriPod> pods = new ConcurrentHashMap<>();
     private volatile boolean closed;
 
-    CriRuntime(CriHost host, Supplier<NodeConfig> config, Supplier<Set<String>> namedImages) throws IOException {
+    CriRuntime(CriHost host, boolean systemdDriver, Supplier<NodeConfig> config, Supplier<Set<String>> namedImages)
+            throws IOException {
         this.host = host;
         this.config = config;
         this.namedImages = namedImages;
@@ -56,7 +64,7 @@ final class CriRuntime {
         ImageLedger ledger = new ImageLedger(host.stateDir().images(), host::warn);
         client = new CriClient(
                 Endpoints.choose(settings.get()), () -> settings.get().requestTimeout(), host.workers());
-        health = new RuntimeHealth(host, client, settings.get().systemdDriver());
+        health = new RuntimeHealth(host, client, systemdDriver);
         puller = new ImagePuller(host, client, ledger, settings);
         collector = new ImageCollector(host, client, ledger);
         runs = new CriRuns(host, client);
@@ -147,6 +155,29 @@ final class CriRuntime {
             found.addAll(runs.recover(uid));
         }
         return found;
+    }
+
+    Run restoreRun(PodContext context, ContainerId id, RuntimeIds ids, Moment startedAt, CpuShares shares)
+            throws IOException {
+        Files.createDirectories(CriFiles.of(host.stateDir(), id).folder());
+        if (!pods.containsKey(id.podUid())) {
+            pods.put(id.podUid(), CriPod.recovered(host, client, id.podUid()));
+        }
+        String revision = context.pod()
+                .spec()
+                .container(id.container())
+                .map(spec -> PodChanges.revision(context.pod(), spec.name()))
+                .orElse("");
+        CriRunRecord record =
+                CriRunRecord.of(context, id, revision, ids, host.clock().bootId(), startedAt);
+        CriRun run = new CriRun(host, client, runs, RuntimeWeight.observed(record, shares, host.reader()));
+        CriPod pod = find(id.podUid()).orElseThrow();
+        Consumer<Optional<Sandbox>> place = found -> found.ifPresent(sandbox -> run.save(it -> it.in(sandbox)));
+        place.accept(pod.sandbox());
+        if (pod.sandbox().isEmpty()) {
+            var unused = pod.restoreSandbox(context).thenAccept(place);
+        }
+        return run;
     }
 
     /** Logs and writable layers. */

@@ -19,6 +19,7 @@ import io.cglet.agent.runtime.Support;
 import io.cglet.agent.state.Folders;
 import io.cglet.agent.volume.KeptVolumes;
 import io.cglet.cgroupfs.Bytes;
+import io.cglet.cgroupfs.CpuShares;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.Closeable;
 import java.io.IOException;
@@ -36,13 +37,23 @@ import org.jspecify.annotations.Nullable;
 /** Stands before the runtime for images, so that a node without such pods loads neither gRPC nor its messages. */
 public final class LazyCri implements ImageRuntime, Closeable {
     private final CriHost host;
+    private final boolean systemdDriver;
     private volatile NodeConfig config;
     private volatile Set<String> namedImages = Set.of();
     private volatile @Nullable CriRuntime loaded;
 
-    /** Loads the runtime at once if an earlier agent has left pods in it. */
     public LazyCri(CriHost host, NodeConfig config) throws IOException {
+        this(host, config, config.images().systemdDriver());
+    }
+
+    /**
+     * Loads the runtime at once if an earlier agent has left pods in it.
+     *
+     * @param systemdDriver whether the pods' cgroups are slices
+     */
+    public LazyCri(CriHost host, NodeConfig config, boolean systemdDriver) throws IOException {
         this.host = host;
+        this.systemdDriver = systemdDriver;
         this.config = config;
         if (!Folders.list(host.stateDir().sandboxes()).isEmpty()) {
             load();
@@ -53,7 +64,7 @@ public final class LazyCri implements ImageRuntime, Closeable {
     private synchronized CriRuntime load() throws IOException {
         CriRuntime runtime = loaded;
         if (runtime == null) {
-            runtime = new CriRuntime(host, () -> config, () -> namedImages);
+            runtime = new CriRuntime(host, systemdDriver, () -> config, () -> namedImages);
             loaded = runtime;
         }
         return runtime;
@@ -122,6 +133,19 @@ public final class LazyCri implements ImageRuntime, Closeable {
     @Override
     public Optional<Sandbox> recoverSandbox(String podUid) {
         return pod(podUid).flatMap(CriPod::sandbox);
+    }
+
+    @Override
+    public CompletableFuture<Optional<Sandbox>> restoreSandbox(PodContext context) {
+        return pod(context.uid())
+                .map(pod -> pod.restoreSandbox(context))
+                .orElseGet(() -> CompletableFuture.completedFuture(Optional.empty()));
+    }
+
+    @Override
+    public Run restoreRun(PodContext pod, ContainerId id, RuntimeIds ids, Moment startedAt, CpuShares shares)
+            throws IOException {
+        return load().restoreRun(pod, id, ids, startedAt, shares);
     }
 
     @Override

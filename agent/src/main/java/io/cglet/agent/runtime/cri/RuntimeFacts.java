@@ -90,21 +90,21 @@ record RuntimeFacts(
                 .orElse(Cri.Status.Handler.Features.getDefaultInstance());
     }
 
-    /** Before 2.0, containerd shows the driver only in its configuration. */
-    Optional<String> driverMismatch(String handler, boolean wantsSystemd) {
-        JsonNode containerd = detail("config").path(CONTAINERD);
-        JsonNode runtime = containerd
-                .path("runtimes")
-                .path(handler.isEmpty() ? containerd.path("defaultRuntimeName").asText() : handler);
-        Optional<Boolean> usesSystemd = runtime.path("runtimeType").asText().equals("io.containerd.runc.v2")
-                ? Optional.of(runtime.path("options").path("SystemdCgroup").asBoolean())
-                : driver.map(Cri.RuntimeConfig.Driver.SYSTEMD::equals);
-        return usesSystemd.filter(uses -> uses != wantsSystemd).map(uses -> {
-            String theirs = uses ? "systemd" : "cgroupfs";
-            return name() + " uses the " + theirs + " cgroup driver and cglet the other; set cgroupDriver: " + theirs
-                    + " for cglet"
-                    + (name().equals(CONTAINERD) ? ", or SystemdCgroup = " + wantsSystemd + " for containerd" : "");
-        });
+    Optional<CgroupDriver> driverOf(String handler) {
+        return CgroupDriver.ofContainerd(detail("config"), handler)
+                .or(() -> driver.map(it -> CgroupDriver.of(it == Cri.RuntimeConfig.Driver.SYSTEMD)));
+    }
+
+    Optional<String> driverMismatch(String handler, boolean inSlices) {
+        CgroupDriver ours = CgroupDriver.of(inSlices);
+        return driverOf(handler)
+                .filter(theirs -> theirs != ours)
+                .map(theirs -> handler.isEmpty()
+                        ? name() + " uses the " + theirs + " cgroup driver, and cglet has laid out its cgroups for "
+                                + ours
+                                + "; restart cglet while no pod runs, and it will take the runtime's (cglet daemon --stop-pods stops them)"
+                        : name() + "'s handler " + handler + " uses the " + theirs + " cgroup driver, and the node "
+                                + ours + "; set SystemdCgroup = " + inSlices + " for that handler");
     }
 
     /** False only if the runtime shows its CNI plugins, and none has this capability. */

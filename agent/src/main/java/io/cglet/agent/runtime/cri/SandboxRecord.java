@@ -14,5 +14,6 @@ import java.util.OptionalLong;
 record SandboxRecord(String bootId, int attempt, OptionalLong userRange, Optional<Made> made) {
     static final int FORMAT = 1;
 
-    record Made(String id, ProcessId process, List<String> addresses) {}
+    /** CRI-O keeps a process in a sandbox only if the pod shares a process namespace. */
+    record Made(String id, Optional<ProcessId> process, List<String> addresses) {}
 }

@@ -1,47 +1,22 @@
 package io.cglet.agent.runtime.cri;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.cglet.agent.api.ConfigMap;
 import io.cglet.agent.api.Json;
 import io.cglet.agent.api.PodKey;
-import io.cglet.agent.api.Secret;
-import io.cglet.agent.config.ConfigReader;
-import io.cglet.agent.config.NodeConfig;
 import io.cglet.agent.environment.ConfigObjects;
-import io.cglet.agent.environment.Invocation;
-import io.cglet.agent.environment.NodeFacts;
 import io.cglet.agent.events.Event;
-import io.cglet.agent.events.EventLog;
 import io.cglet.agent.loop.Io;
-import io.cglet.agent.loop.Threads;
-import io.cglet.agent.manifest.ManifestReader;
-import io.cglet.agent.manifest.Manifests;
-import io.cglet.agent.runtime.ContainerId;
 import io.cglet.agent.runtime.ImageRuntime;
-import io.cglet.agent.runtime.Launch;
-import io.cglet.agent.runtime.NotReady;
 import io.cglet.agent.runtime.PodContext;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.runtime.Sandbox;
-import io.cglet.agent.state.StateDir;
 import io.cglet.agent.volume.KeptVolumes;
 import io.cglet.agent.volume.Modes;
-import io.cglet.cgroupfs.CgroupPath;
-import io.cglet.cgroupfs.CgroupSettings;
-import io.cglet.cgroupfs.CgroupVersion;
-import io.cglet.cgroupfs.Cgroups;
 import io.cglet.cgroupfs.Limit;
-import io.cglet.cgroupfs.mounts.Mounter;
-import io.cglet.cgroupfs.process.Processes;
-import io.cglet.cgroupfs.simulated.ProcessTable;
-import io.cglet.cgroupfs.simulated.SimulatedKernel;
 import io.cglet.cgroupfs.time.Moment;
-import io.cglet.cgroupfs.watch.Watcher;
-import io.cglet.testing.ManualClock;
 import io.cglet.wire.Cri;
 import java.io.IOException;
 import java.io.InputStream;
@@ -54,124 +29,12 @@ import java.util.OptionalInt;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 
 /** What the guest's containerd 1.6 cannot show, or only slowly. */
-class CriRuntimeTest {
-    private static final String PULL_SECRET = """
-            {apiVersion: v1, kind: Secret, metadata: {name: login}, stringData:
-              {.dockerconfigjson: '{"auths": {"https://registry.test/v2/": {"auth": "cmVhZGVyOnNlc2FtZQ=="}}}'}}""";
-
-    @TempDir
-    Path folder;
-
-    private final ManualClock clock = new ManualClock();
-    private final Cgroups cgroups = new SimulatedKernel(CgroupVersion.V2, ProcessTable.ofThisMachine()).cgroups();
-    private final List<Event> events = new CopyOnWriteArrayList<>();
-    private Watcher watcher;
-    private FakeCri cri;
-    private LazyCri runtime;
-    private NodeConfig config;
-    private int pods;
-
-    @BeforeEach
-    void open() throws IOException {
-        watcher = new Watcher();
-        cri = new FakeCri(folder.resolve("cri.sock"), cgroups);
-        start("");
-    }
-
-    private void start(String settings) throws IOException {
-        if (runtime != null) {
-            runtime.close();
-        }
-        config = ConfigReader.read(
-                        folder + "/config.yaml",
-                        ("containerRuntimeEndpoint: unix://" + folder + "/cri.sock\n" + settings).getBytes(UTF_8))
-                .config()
-                .orElseThrow();
-        runtime = new LazyCri(
-                new CriHost(
-                        new StateDir(folder),
-                        true,
-                        new Processes(watcher),
-                        watcher,
-                        cgroups,
-                        new NoMounts(),
-                        clock,
-                        Threads.pool("test", 2),
-                        new EventLog(clock, "node", events::add)),
-                config);
-    }
-
-    @AfterEach
-    void close() {
-        runtime.close();
-        cri.close();
-        watcher.close();
-    }
-
-    private PodContext pod(String spec) {
-        Manifests manifests = new ManifestReader(false)
-                .read(
-                        "pod.yaml",
-                        ("---\n{apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {" + spec + "}}\n---\n"
-                                        + PULL_SECRET)
-                                .getBytes(UTF_8));
-        assertThat(manifests.problems()).isEmpty();
-        String uid = new UUID(0, ++pods).toString();
-        Secret secret = manifests.secrets().get(0);
-        return new PodContext(
-                uid,
-                manifests.workloads().get(0).template(),
-                "",
-                CgroupPath.of("/pod" + uid),
-                Limit.UNLIMITED,
-                new ConfigObjects(Map.of(), Map.of(secret.key(), secret)),
-                new NodeFacts("node", Run.LOOPBACK, Map.of()));
-    }
-
-    private PodContext ofImage(String image, String more) {
-        return pod(more + "containers: [{name: app, image: '" + image + "'}]");
-    }
-
-    private Sandbox prepare(PodContext pod) {
-        return runtime.prepare(pod, pod.pod().spec().containers().get(0), new ImageRuntime.Progress() {
-                    @Override
-                    public void event(String reason, String message) {}
-
-                    @Override
-                    public void waitingFor(String what) {}
-                })
-                .join();
-    }
-
-    private NotReady refusal(PodContext pod) {
-        return NotReady.in(catchThrowable(() -> prepare(pod))).orElseThrow();
-    }
-
-    private Run run(PodContext pod) {
-        prepare(pod);
-        return runtime.start(new Launch(
-                        new ContainerId(pod.uid(), pod.pod().key(), "app", 0),
-                        "revision",
-                        pod.pod().spec(),
-                        pod.pod().spec().containers().get(0),
-                        new Invocation(List.of(), List.of(), Map.of()),
-                        pod.cgroup(),
-                        1000,
-                        config.containerLogs(),
-                        CgroupSettings.DEFAULTS,
-                        ids -> CompletableFuture.completedFuture(null)))
-                .join();
-    }
-
+class CriRuntimeTest extends CriFixture {
     private static final String ALL_NEW_FEATURES = """
             hostUsers: false, os: {name: linux}, securityContext: {supplementalGroupsPolicy: Strict},
             volumes: [{name: data, image: {reference: 'data:1'}}, {name: root, hostPath: {path: /}}],
@@ -226,7 +89,7 @@ class CriRuntimeTest {
                 {"containerd": {"defaultRuntimeName": "runc", "runtimes": {"runc": {"runtimeType": "io.containerd.runc.v2", "options": {"SystemdCgroup": true}}}}}""").build();
 
         assertThat(refusal(ofImage("app:1", "")).getMessage())
-                .contains("containerd uses the systemd cgroup driver", "set cgroupDriver: systemd");
+                .contains("containerd uses the systemd cgroup driver", "restart cglet while no pod runs");
         assertThat(runtime.condition().flatMap(ImageRuntime.Condition::trouble)).isPresent();
         assertThat(events).map(Event::reason).contains("NodeNotReady");
     }
@@ -401,29 +264,5 @@ class CriRuntimeTest {
                         .reason())
                 .isEqualTo("ErrImagePull");
         assertThat(events).map(Event::reason).doesNotContain("StateWarning");
-    }
-
-    /** These pods have no volume that needs one. */
-    private static final class NoMounts implements Mounter {
-        @Override
-        public void resizeTmpfs(Path folder, Limit bytes) {}
-
-        @Override
-        public void tmpfs(Path folder, Limit bytes) {
-            throw new AssertionError(folder);
-        }
-
-        @Override
-        public void bind(Path source, Path target) {
-            throw new AssertionError(target);
-        }
-
-        @Override
-        public boolean isMounted(Path path) {
-            return false;
-        }
-
-        @Override
-        public void unmountAll(Path path) {}
     }
 }

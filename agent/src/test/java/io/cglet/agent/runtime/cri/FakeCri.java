@@ -6,7 +6,11 @@ import io.cglet.agent.loop.Io;
 import io.cglet.agent.net.Rpc;
 import io.cglet.agent.net.Sockets;
 import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.CgroupSettings;
+import io.cglet.cgroupfs.CgroupTarget;
 import io.cglet.cgroupfs.Cgroups;
+import io.cglet.cgroupfs.CpuShares;
+import io.cglet.cgroupfs.WeightCurve;
 import io.cglet.wire.Cri;
 import io.grpc.Server;
 import io.grpc.ServerServiceDefinition;
@@ -21,6 +25,8 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Function;
@@ -44,6 +50,19 @@ final class FakeCri implements AutoCloseable {
             .setFeatures(Cri.Status.Features.newBuilder().setSupplementalGroupsPolicy(true))
             .build();
 
+    final List<Cri.Resources> updates = new CopyOnWriteArrayList<>();
+
+    /** The message that a method fails with, by its bare name. */
+    final Map<String, String> errors = new ConcurrentHashMap<>();
+
+    volatile WeightCurve curve = WeightCurve.LINEAR;
+
+    /** Without one it does not know RuntimeConfig. */
+    volatile Optional<Cri.RuntimeConfig.Driver> driver = Optional.empty();
+
+    /** As CRI-O: a sandbox has no process, and a container's cgroup is made and written when it is created. */
+    volatile boolean crio;
+
     /** The one that images under {@code private/} ask for. */
     volatile String password = "sesame";
 
@@ -52,6 +71,7 @@ final class FakeCri implements AutoCloseable {
     private final Map<String, Cri.SandboxConfig> live = new ConcurrentHashMap<>();
     private final Map<String, CgroupPath> leaves = new ConcurrentHashMap<>();
     private final Map<String, ServerServiceDefinition.Builder> services = new HashMap<>();
+    private final Set<String> ended = ConcurrentHashMap.newKeySet();
     private final Server server;
 
     FakeCri(Path socket, Cgroups cgroups) throws IOException {
@@ -59,10 +79,15 @@ final class FakeCri implements AutoCloseable {
         on(
                 Calls.VERSION,
                 any -> Cri.Version.newBuilder()
-                        .setName("containerd")
+                        .setName(crio ? "cri-o" : "containerd")
                         .setVersion(version)
                         .build());
         on(Calls.STATUS, any -> status);
+        on(
+                Calls.RUNTIME_CONFIG,
+                any -> Cri.RuntimeConfig.newBuilder()
+                        .setLinux(Cri.RuntimeConfig.Linux.newBuilder().setDriver(driver.orElseThrow()))
+                        .build());
         on(Calls.IMAGE_FILE_SYSTEMS, any -> Cri.ImageFileSystems.getDefaultInstance());
         serveSandboxes();
         serveContainers();
@@ -80,6 +105,10 @@ final class FakeCri implements AutoCloseable {
         services.computeIfAbsent(rpc.method().getServiceName(), ServerServiceDefinition::builder)
                 .addMethod(rpc.method(), ServerCalls.asyncUnaryCall((question, out) -> {
                     try {
+                        Optional.ofNullable(errors.get(rpc.method().getBareMethodName()))
+                                .ifPresent(error -> {
+                                    throw new IllegalStateException(error);
+                                });
                         out.onNext(answer.apply(question));
                         out.onCompleted();
                     } catch (RuntimeException e) {
@@ -98,11 +127,18 @@ final class FakeCri implements AutoCloseable {
     }
 
     private String details(String id) {
-        return "{\"pid\": " + processes.get(id).pid() + "}";
+        return processes.containsKey(id) ? "{\"pid\": " + processes.get(id).pid() + "}" : "{}";
     }
 
     void kill(String id) {
-        processes.get(id).destroyForcibly().onExit().join();
+        ended.add(id);
+        Optional.ofNullable(processes.get(id))
+                .ifPresent(it -> it.destroyForcibly().onExit().join());
+    }
+
+    private void writeWeight(String id, Cri.Resources resources) {
+        CgroupSettings settings = CgroupSettings.DEFAULTS.withCpuShares(new CpuShares(resources.getCpuShares()), curve);
+        cgroups.converge(List.of(new CgroupTarget(leaves.get(id), settings)));
     }
 
     /** One that belongs to someone else. */
@@ -115,10 +151,12 @@ final class FakeCri implements AutoCloseable {
             sandboxes.add(request);
             String id = "sandbox" + sandboxes.size();
             live.put(id, request.getConfig());
-            spawn(
-                    id,
-                    CgroupPath.of(request.getConfig().getLinux().getCgroupParent())
-                            .child(id));
+            if (!crio) {
+                spawn(
+                        id,
+                        CgroupPath.of(request.getConfig().getLinux().getCgroupParent())
+                                .child(id));
+            }
             return Calls.text(id);
         });
         on(
@@ -126,6 +164,13 @@ final class FakeCri implements AutoCloseable {
                 inquiry -> Cri.SandboxStatus.newBuilder()
                         .putInfo("info", details(inquiry.getId()))
                         .setStatus(Cri.SandboxStatus.Details.newBuilder()
+                                .setNotReady(ended.contains(inquiry.getId()))
+                                .setLinux(Cri.SandboxStatus.Linux.newBuilder()
+                                        .setNamespaces(Cri.SandboxStatus.Linux.Namespace.newBuilder()
+                                                .setOptions(live.get(inquiry.getId())
+                                                        .getLinux()
+                                                        .getSecurity()
+                                                        .getNamespaces())))
                                 .setNetwork(
                                         Cri.SandboxStatus.Network.newBuilder().setAddress("10.0.0.2")))
                         .build());
@@ -140,6 +185,7 @@ final class FakeCri implements AutoCloseable {
                                                 query.getFilter().getLabelsMap().entrySet()))
                                 .map(it -> Cri.SandboxList.Item.newBuilder()
                                         .setId(it.getKey())
+                                        .setNotReady(ended.contains(it.getKey()))
                                         .setMetadata(it.getValue().getMetadata())
                                         .build())
                                 .toList())
@@ -165,11 +211,28 @@ final class FakeCri implements AutoCloseable {
             leaves.put(
                     id,
                     CgroupPath.of(request.getSandboxConfig().getLinux().getCgroupParent())
-                            .child(id));
+                            .child((crio ? "crio-" : "") + id));
+            if (crio) {
+                writeWeight(id, request.getConfig().getLinux().getResources());
+            }
             return Calls.text(id);
         });
         on(Calls.START_CONTAINER, id -> {
+            if (!crio) {
+                writeWeight(
+                        id.getValue(),
+                        containers.get(containers.size() - 1).getLinux().getResources());
+            }
             spawn(id.getValue(), leaves.get(id.getValue()));
+            return Calls.NOTHING;
+        });
+        on(Calls.UPDATE_RESOURCES, request -> {
+            updates.add(request.getLinux());
+            writeWeight(request.getId(), request.getLinux());
+            return Calls.NOTHING;
+        });
+        on(Calls.STOP_CONTAINER, request -> {
+            kill(request.getId());
             return Calls.NOTHING;
         });
         on(Calls.CONTAINER_STATUS, inquiry -> {

@@ -1,0 +1,188 @@
+package io.cglet.agent.runtime.cri;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowable;
+
+import io.cglet.agent.api.Secret;
+import io.cglet.agent.config.ConfigReader;
+import io.cglet.agent.config.NodeConfig;
+import io.cglet.agent.environment.ConfigObjects;
+import io.cglet.agent.environment.Invocation;
+import io.cglet.agent.environment.NodeFacts;
+import io.cglet.agent.events.Event;
+import io.cglet.agent.events.EventLog;
+import io.cglet.agent.loop.Threads;
+import io.cglet.agent.manifest.ManifestReader;
+import io.cglet.agent.manifest.Manifests;
+import io.cglet.agent.runtime.ContainerId;
+import io.cglet.agent.runtime.ImageRuntime;
+import io.cglet.agent.runtime.Launch;
+import io.cglet.agent.runtime.NotReady;
+import io.cglet.agent.runtime.PodContext;
+import io.cglet.agent.runtime.Run;
+import io.cglet.agent.runtime.Sandbox;
+import io.cglet.agent.state.StateDir;
+import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.CgroupSettings;
+import io.cglet.cgroupfs.CgroupVersion;
+import io.cglet.cgroupfs.Cgroups;
+import io.cglet.cgroupfs.Limit;
+import io.cglet.cgroupfs.mounts.Mounter;
+import io.cglet.cgroupfs.process.Processes;
+import io.cglet.cgroupfs.simulated.ProcessTable;
+import io.cglet.cgroupfs.simulated.SimulatedKernel;
+import io.cglet.cgroupfs.watch.Watcher;
+import io.cglet.testing.ManualClock;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.io.TempDir;
+
+/** The runtime for images, on a {@link FakeCri} and a simulated kernel. */
+abstract class CriFixture {
+    private static final String PULL_SECRET = """
+            {apiVersion: v1, kind: Secret, metadata: {name: login}, stringData:
+              {.dockerconfigjson: '{"auths": {"https://registry.test/v2/": {"auth": "cmVhZGVyOnNlc2FtZQ=="}}}'}}""";
+
+    @TempDir
+    Path folder;
+
+    final ManualClock clock = new ManualClock();
+    final SimulatedKernel kernel = new SimulatedKernel(CgroupVersion.V2, ProcessTable.ofThisMachine());
+    final Cgroups cgroups = kernel.cgroups();
+    final List<Event> events = new CopyOnWriteArrayList<>();
+    private Watcher watcher;
+    FakeCri cri;
+    LazyCri runtime;
+    NodeConfig config;
+    private int pods;
+
+    @BeforeEach
+    void open() throws IOException {
+        watcher = new Watcher();
+        cri = new FakeCri(folder.resolve("cri.sock"), cgroups);
+        start("");
+    }
+
+    void start(String settings) throws IOException {
+        if (runtime != null) {
+            runtime.close();
+        }
+        config = ConfigReader.read(
+                        folder + "/config.yaml",
+                        ("containerRuntimeEndpoint: unix://" + folder + "/cri.sock\n" + settings).getBytes(UTF_8))
+                .config()
+                .orElseThrow();
+        runtime = new LazyCri(
+                new CriHost(
+                        new StateDir(folder),
+                        true,
+                        new Processes(watcher),
+                        watcher,
+                        cgroups,
+                        kernel.reader(),
+                        new NoMounts(),
+                        clock,
+                        Threads.pool("test", 2),
+                        new EventLog(clock, "node", events::add)),
+                config,
+                false);
+    }
+
+    @AfterEach
+    void close() {
+        runtime.close();
+        cri.close();
+        watcher.close();
+    }
+
+    PodContext pod(String spec) {
+        Manifests manifests = new ManifestReader(false)
+                .read(
+                        "pod.yaml",
+                        ("---\n{apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {" + spec + "}}\n---\n"
+                                        + PULL_SECRET)
+                                .getBytes(UTF_8));
+        assertThat(manifests.problems()).isEmpty();
+        String uid = new UUID(0, ++pods).toString();
+        Secret secret = manifests.secrets().get(0);
+        return new PodContext(
+                uid,
+                manifests.workloads().get(0).template(),
+                "",
+                CgroupPath.of("/pod" + uid),
+                Limit.UNLIMITED,
+                new ConfigObjects(Map.of(), Map.of(secret.key(), secret)),
+                new NodeFacts("node", Run.LOOPBACK, Map.of()));
+    }
+
+    PodContext ofImage(String image, String more) {
+        return pod(more + "containers: [{name: app, image: '" + image + "'}]");
+    }
+
+    Sandbox prepare(PodContext pod) {
+        return runtime.prepare(pod, pod.pod().spec().containers().get(0), new ImageRuntime.Progress() {
+                    @Override
+                    public void event(String reason, String message) {}
+
+                    @Override
+                    public void waitingFor(String what) {}
+                })
+                .join();
+    }
+
+    NotReady refusal(PodContext pod) {
+        return NotReady.in(catchThrowable(() -> prepare(pod))).orElseThrow();
+    }
+
+    Run run(PodContext pod) {
+        return run(pod, CgroupSettings.DEFAULTS, Map.of());
+    }
+
+    Run run(PodContext pod, CgroupSettings settings, Map<String, String> env) {
+        prepare(pod);
+        return runtime.start(new Launch(
+                        new ContainerId(pod.uid(), pod.pod().key(), "app", 0),
+                        "revision",
+                        pod.pod().spec(),
+                        pod.pod().spec().containers().get(0),
+                        new Invocation(List.of(), List.of(), env),
+                        pod.cgroup(),
+                        1000,
+                        config.containerLogs(),
+                        settings,
+                        ids -> CompletableFuture.completedFuture(null)))
+                .join();
+    }
+
+    /** These pods have no volume that needs one. */
+    private static final class NoMounts implements Mounter {
+        @Override
+        public void resizeTmpfs(Path folder, Limit bytes) {}
+
+        @Override
+        public void tmpfs(Path folder, Limit bytes) {
+            throw new AssertionError(folder);
+        }
+
+        @Override
+        public void bind(Path source, Path target) {
+            throw new AssertionError(target);
+        }
+
+        @Override
+        public boolean isMounted(Path path) {
+            return false;
+        }
+
+        @Override
+        public void unmountAll(Path path) {}
+    }
+}

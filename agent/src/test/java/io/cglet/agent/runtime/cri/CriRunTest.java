@@ -1,0 +1,232 @@
+package io.cglet.agent.runtime.cri;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.cglet.agent.events.Event;
+import io.cglet.agent.runtime.ContainerId;
+import io.cglet.agent.runtime.PodContext;
+import io.cglet.agent.runtime.Run;
+import io.cglet.agent.runtime.Sandbox;
+import io.cglet.agent.state.StateDir;
+import io.cglet.cgroupfs.CgroupSettings;
+import io.cglet.cgroupfs.CpuShares;
+import io.cglet.cgroupfs.Limit;
+import io.cglet.cgroupfs.WeightCurve;
+import io.cglet.cgroupfs.process.Signal;
+import io.cglet.testing.Guest;
+import io.cglet.wire.Cri;
+import java.io.IOException;
+import java.net.StandardProtocolFamily;
+import java.net.UnixDomainSocketAddress;
+import java.nio.channels.ServerSocketChannel;
+import java.nio.file.Files;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** Runs and sandboxes with runtimes that differ, that fail, or that know more than cglet's records. */
+class CriRunTest extends CriFixture {
+    private static CgroupSettings cpu(long millis) {
+        return CgroupSettings.DEFAULTS.withCpuShares(CpuShares.ofMillis(millis), WeightCurve.LINEAR);
+    }
+
+    private List<String> awaitWarnings(String reason) throws Exception {
+        return Guest.await(
+                reason,
+                () -> events.stream()
+                        .filter(it -> it.reason().equals(reason))
+                        .map(Event::message)
+                        .toList(),
+                seen -> !seen.isEmpty());
+    }
+
+    private CriFiles files(ContainerId id) {
+        return CriFiles.of(new StateDir(folder), id);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"false, LINEAR", "false, QUADRATIC", "true, LINEAR", "true, QUADRATIC"})
+    void theRuntimesCurveIsReadFromTheCgroupAndKnownToTheNextAgent(boolean crio, WeightCurve curve) throws IOException {
+        cri.crio = crio;
+        cri.curve = curve;
+
+        assertThat(run(ofImage("app:1", ""), cpu(1000), Map.of()).hasQuadraticWeight())
+                .isEqualTo(curve == WeightCurve.QUADRATIC);
+        start("");
+
+        assertThat(runtime.recover().get(0).hasQuadraticWeight()).isEqualTo(curve == WeightCurve.QUADRATIC);
+    }
+
+    @Test
+    void whereBothCurvesGiveTheSameWeightAResizeShowsWhichItIs() {
+        cri.curve = WeightCurve.QUADRATIC;
+        Run run = run(ofImage("app:1", ""), cpu(0), Map.of());
+        assertThat(run.hasQuadraticWeight()).isFalse();
+
+        run.update(cpu(1000)).join();
+
+        assertThat(run.hasQuadraticWeight()).isTrue();
+    }
+
+    @Test
+    void anUpdateNamesTheLimitsThatAreLiftedAndIsNotSentAgainByTheNextAgent() throws IOException {
+        CgroupSettings limited = cpu(100).withCpuQuotaMicros(Limit.of(10_000))
+                .withMemoryMax(Limit.of(64 << 20))
+                .withMemoryHigh(Limit.of(32 << 20));
+        Run run = run(ofImage("app:1", ""), limited, Map.of());
+        assertThat(run.needsUpdate(limited)).isFalse();
+        assertThat(run.needsUpdate(cpu(100))).isTrue();
+
+        run.update(cpu(100)).join();
+        start("");
+
+        Cri.Resources sent = cri.updates.get(0);
+        assertThat(sent.getCpuQuotaMicros()).isEqualTo(-1);
+        assertThat(sent.getMemoryBytes()).isEqualTo(Long.MAX_VALUE);
+        assertThat(sent.getUnifiedMap()).containsEntry("memory.high", "max");
+        assertThat(runtime.recover().get(0).needsUpdate(cpu(100))).isFalse();
+    }
+
+    @Test
+    void aRefusedUpdateIsReportedOnceAndStaysDue() throws Exception {
+        Run run = run(ofImage("app:1", ""));
+        cri.errors.put("UpdateContainerResources", "runc did not terminate");
+
+        assertThatThrownBy(run.update(cpu(500))::join).hasMessageContaining("runc did not terminate");
+        assertThatThrownBy(run.update(cpu(500))::join).hasMessageContaining("runc did not terminate");
+
+        assertThat(awaitWarnings("FailedSync")).singleElement().asString().contains("runc did not terminate");
+        assertThat(run.needsUpdate(cpu(500))).isTrue();
+    }
+
+    @Test
+    void aContainerThatTheRuntimeWillNotStopGetsItsSignalAllTheSame() throws Exception {
+        Run run = run(ofImage("app:1", ""));
+        cri.errors.put("StopContainer", "shim is gone");
+
+        run.signal(Signal.TERM);
+
+        assertThat(run.watch().join().code()).hasValue(143);
+        assertThat(awaitWarnings("FailedKillPod")).singleElement().asString().contains("shim is gone");
+    }
+
+    @Test
+    void aStatusThatKeepsFailingIsReportedAndNeitherEndsTheRunNorLosesItsCode() throws Exception {
+        cri.errors.putAll(Map.of("ContainerStatus", "database is locked", "RemoveContainer", "device is busy"));
+        CompletableFuture<Run.End> end = run(ofImage("app:1", "")).watch();
+
+        assertThat(awaitWarnings("FailedSync")).singleElement().asString().contains("database is locked");
+        assertThat(end).isNotDone();
+
+        cri.kill("container1");
+        cri.errors.remove("ContainerStatus");
+        assertThat(end.join().code()).hasValue(137);
+        assertThat(awaitWarnings("ContainerGCFailed"))
+                .singleElement()
+                .asString()
+                .contains("device is busy");
+    }
+
+    @Test
+    void aSandboxWithoutAProcessServesUntilTheRuntimeSaysThatItHasStopped() throws IOException {
+        cri.crio = true;
+        PodContext pod = ofImage("app:1", "");
+        assertThat(run(pod).pid()).isPresent();
+        start("");
+        Sandbox first = runtime.recoverSandbox(pod.uid()).orElseThrow();
+        assertThat(prepare(pod)).isEqualTo(first);
+
+        cri.kill(first.id());
+
+        assertThat(prepare(pod).id()).isNotEqualTo(first.id());
+        assertThat(first.lost()).isDone();
+    }
+
+    @Test
+    void damagedRecordsAreRestoredFromTheRuntime() throws Exception {
+        cri.curve = WeightCurve.QUADRATIC;
+        PodContext pod = ofImage("app:1", "hostUsers: false,");
+        Run before = run(pod, cpu(1000), Map.of());
+        Files.writeString(files(before.id()).recordFile(), "{\"vers");
+        Files.writeString(folder.resolve("sandboxes/" + pod.uid() + "/sandbox.json"), "");
+        start("");
+        assertThat(runtime.recover()).isEmpty();
+
+        Run run =
+                runtime.restoreRun(pod, before.id(), before.ids().orElseThrow(), before.startedAt(), CpuShares.DEFAULT);
+        CompletableFuture<Run.End> end = run.watch();
+
+        assertThat(run.hasQuadraticWeight()).isTrue();
+        Guest.await("its process", run::pid, before.pid()::equals);
+        Guest.await("its address", run::address, "10.0.0.2"::equals);
+        assertThat(prepare(pod).id()).isEqualTo("sandbox1");
+        prepare(ofImage("app:1", "hostUsers: false,"));
+        assertThat(cri.sandboxes)
+                .map(it -> it.getConfig()
+                        .getLinux()
+                        .getSecurity()
+                        .getNamespaces()
+                        .getUsers()
+                        .getUids(0)
+                        .getHost())
+                .containsExactly(65_536, 131_072);
+        cri.kill("container1");
+        assertThat(end.join().code()).hasValue(137);
+    }
+
+    @Test
+    void aLogThatGrewWhileTheAgentWasAwayIsCutToItsNewestLines() throws Exception {
+        CriFiles files = files(run(ofImage("app:1", "")).id());
+        List<String> lines = IntStream.range(0, 20_000)
+                .mapToObj(n -> "2026-01-01T00:00:00Z stdout F " + n)
+                .toList();
+        start("containerLogMaxSize: 16Ki");
+        Files.write(files.log(), lines);
+
+        var unused = runtime.recover().get(0).watch();
+
+        Guest.await(
+                "the cut", () -> files.rotated(1).toFile().length(), bytes -> bytes > 63 << 10 && bytes <= 64 << 10);
+        assertThat(lines).endsWith(Files.readAllLines(files.rotated(1)).toArray(String[]::new));
+    }
+
+    @ParameterizedTest
+    @EnumSource(CgroupDriver.class)
+    void theDriverIsAskedOfRuntimeConfig(CgroupDriver driver) {
+        assertThat(CgroupDriver.ofRuntime(config.images())).isEmpty();
+
+        cri.driver = Optional.of(Cri.RuntimeConfig.Driver.valueOf(driver.name()));
+
+        assertThat(CgroupDriver.ofRuntime(config.images())).hasValue(driver);
+    }
+
+    @Test
+    void containerdBefore2ShowsItsDriverInAConfigurationOfAnySize() {
+        cri.status = Cri.Status.newBuilder()
+                .putInfo("other", "x".repeat(200_000))
+                .putInfo("config", """
+                {"containerd": {"defaultRuntimeName": "runc", "runtimes": {"runc": {"runtimeType": "io.containerd.runc.v2", "options": {"SystemdCgroup": true}}}}}""")
+                .build();
+
+        assertThat(CgroupDriver.ofRuntime(config.images())).hasValue(CgroupDriver.SYSTEMD);
+    }
+
+    @Test
+    void aSocketThatNeverAnswersIsGivenUp() throws IOException {
+        try (ServerSocketChannel silent = ServerSocketChannel.open(StandardProtocolFamily.UNIX)) {
+            silent.bind(UnixDomainSocketAddress.of(folder.resolve("silent.sock")));
+
+            assertThatThrownBy(() ->
+                            UnaryCall.ask(folder.resolve("silent.sock"), "/a/b", new byte[0], Duration.ofMillis(50)))
+                    .isInstanceOf(IOException.class);
+        }
+    }
+}

@@ -5,6 +5,7 @@ import io.cglet.agent.api.Pod;
 import io.cglet.agent.config.NodeConfig;
 import io.cglet.agent.lifecycle.RuntimeIds;
 import io.cglet.agent.volume.KeptVolumes;
+import io.cglet.agent.volume.PodDiskUse;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CpuShares;
 import io.cglet.cgroupfs.time.Moment;
@@ -74,6 +75,9 @@ public interface ImageRuntime extends ContainerRuntime {
 
     /** The disk space of each emptyDir. Blocks. */
     Map<String, Bytes> volumeUse(String podUid) throws IOException;
+
+    /** What the pod has written to its emptyDirs and its /etc/hosts. Blocks. */
+    PodDiskUse diskUse(String podUid) throws IOException;
 
     /** Takes the settings, and the images that are named by a manifest and must stay. */
     void configure(NodeConfig config, Set<String> namedImages);

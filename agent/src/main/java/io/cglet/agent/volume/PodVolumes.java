@@ -3,27 +3,25 @@ package io.cglet.agent.volume;
 import io.cglet.agent.api.Pod;
 import io.cglet.agent.api.ResourceRequirements;
 import io.cglet.agent.api.Volume;
-import io.cglet.agent.environment.Environment;
-import io.cglet.agent.environment.Grants;
 import io.cglet.agent.environment.UnresolvedException;
-import io.cglet.agent.loop.Programs;
+import io.cglet.agent.events.EventLog;
+import io.cglet.agent.runtime.PodContext;
 import io.cglet.agent.state.Failures;
 import io.cglet.agent.state.Folders;
-import io.cglet.cgroupfs.Bytes;
+import io.cglet.agent.state.StateDir;
 import io.cglet.cgroupfs.Limit;
-import io.cglet.cgroupfs.linux.Descriptor;
 import io.cglet.cgroupfs.mounts.Mounter;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** One pod's volumes on this machine. Calls block, and those that change anything come one at a time. */
@@ -31,17 +29,18 @@ public final class PodVolumes {
     /** Measuring takes no more than one part in this many of the time. */
     private static final int REST_FACTOR = 20;
 
+    private final Path podFolder;
     private final Path folder;
-    private final Path subPaths;
     private final Mounter mounter;
-    private final Set<Path> givenToGroup = new HashSet<>();
-    private Map<String, Bytes> lastUse = Map.of();
+    private final Claims claims;
+    private Map<String, DiskUse> lastUse = Map.of();
     private long measureAtNanos = System.nanoTime();
 
-    public PodVolumes(Path podFolder, Mounter mounter) {
+    public PodVolumes(StateDir stateDir, String podUid, Mounter mounter, EventLog events) {
+        this.podFolder = stateDir.sandboxes().resolve(podUid);
         this.folder = podFolder.resolve("volumes");
-        this.subPaths = podFolder.resolve("subpaths");
         this.mounter = mounter;
+        this.claims = new Claims(stateDir, podUid, events);
     }
 
     /** Without a cluster, the volume for reaching its API server means nothing. */
@@ -49,141 +48,196 @@ public final class PodVolumes {
         return pod.clusterUid().isEmpty() && volume.isApiAccess();
     }
 
-    /** Makes a volume, or brings it up to date, and says where it is. */
-    public Path setUp(Environment environment, Volume volume, Limit podMemory) throws IOException {
-        OptionalLong group = environment.pod().spec().securityContext().fsGroup();
-        try {
-            if (volume.isProjected()) {
-                Map<String, Projection.File> files = new Projection(environment, volume).files();
-                Path path = make(volume, !volume.kind().equals("configMap"), Limit.UNLIMITED, 0755, group);
-                new AtomicFolder(path, group).write(files);
-                return path;
+    /** Those that a container with such a name mounts. As with the kubelet, no other is set up. */
+    private static List<Volume> mountedBy(Pod pod, Predicate<String> container) {
+        Set<String> names = Stream.of("/spec/initContainers", "/spec/containers")
+                .flatMap(list -> pod.document().at(list).valueStream())
+                .filter(it -> container.test(it.path("name").asText()))
+                .flatMap(it -> it.path("volumeMounts").findValuesAsText("name").stream())
+                .collect(Collectors.toSet());
+        return pod.spec().volumes().stream()
+                .filter(volume -> names.contains(volume.name()) && !volume.isImage() && !isLeftOut(pod, volume))
+                .toList();
+    }
+
+    public SubPathMounts subPaths() {
+        return new SubPathMounts(podFolder, mounter);
+    }
+
+    /** Where the pod's /etc/hosts is kept. */
+    public Path hostsFile() {
+        return podFolder.resolve("hosts");
+    }
+
+    /**
+     * Readies the volumes for the start of a container, and says where they are, by name. A new sandbox waits for all of
+     * the pod's. After that, a container waits only for its own.
+     */
+    public Map<String, Path> setUp(PodContext context, String container, boolean hasSandbox) throws IOException {
+        Files.createDirectories(folder);
+        removeUnused(context);
+        Map<String, Path> paths = new HashMap<>();
+        for (Volume volume : mountedBy(context.pod(), name -> !hasSandbox || name.equals(container))) {
+            try {
+                paths.put(volume.name(), setUp(context, volume));
+            } catch (IOException | UnresolvedException e) {
+                throw failure(volume, e);
             }
-            return switch (volume.kind()) {
-                case "hostPath" ->
-                    HostPaths.checked(
-                            volume.source().path("path").asText(),
-                            volume.source().path("type").asText());
-                case "persistentVolumeClaim" ->
-                    claimed(environment, volume.source().path("claimName").asText(), group);
-                default -> make(volume, !volume.isOnDisk(), tmpfsSize(environment, volume, podMemory), 0777, group);
-            };
-        } catch (IOException | UnresolvedException e) {
-            throw new IOException("cannot set up the volume \"" + volume.name() + "\": " + Failures.describe(e), e);
+        }
+        return paths;
+    }
+
+    private Path setUp(PodContext context, Volume volume) throws IOException, UnresolvedException {
+        if (volume.isProjected()) {
+            ProjectedVolume projected = projected(context, volume);
+            try {
+                projected.update();
+            } catch (UnresolvedException e) {
+                if (!projected.isFilled()) {
+                    throw e;
+                }
+            }
+            return projected.folder();
+        }
+        return switch (volume.kind()) {
+            case "hostPath" ->
+                HostPaths.checked(
+                        volume.source().path("path").asText(),
+                        volume.source().path("type").asText());
+            case "persistentVolumeClaim" -> claims.setUp(context, volume);
+            default -> emptyDir(context, volume);
+        };
+    }
+
+    /** For a pod with a sandbox. A volume that cannot be brought up to date holds up no other. */
+    public void refresh(PodContext context) throws IOException {
+        Optional<IOException> failure = Optional.empty();
+        for (Volume volume : mountedBy(context.pod(), any -> true)) {
+            try {
+                if (volume.isProjected()) {
+                    projected(context, volume).update();
+                } else if (volume.isClaim()) {
+                    claims.adopt(context, volume);
+                }
+            } catch (IOException | UnresolvedException e) {
+                failure = Optional.of(failure(volume, e));
+            }
+        }
+        removeUnused(context);
+        if (failure.isPresent()) {
+            throw failure.get();
         }
     }
 
-    private static Limit tmpfsSize(Environment environment, Volume volume, Limit podMemory) {
-        return Stream.of(
-                        volume.sizeLimit(),
-                        Optional.ofNullable(environment.node().allocatable().get(ResourceRequirements.MEMORY)))
-                .flatMap(Optional::stream)
-                .filter(size -> size.signum() > 0)
-                .map(size -> Limit.of(size.value()))
-                .reduce(podMemory, Limit::min);
+    private static IOException failure(Volume volume, Exception cause) {
+        return new IOException(
+                "cannot set up the volume \"" + volume.name() + "\": " + Failures.describe(cause), cause);
     }
 
-    /** Secrets and tokens are in memory, so that they reach no disk. */
-    private Path make(Volume volume, boolean inMemory, Limit size, int mode, OptionalLong group) throws IOException {
-        Path path = folder.resolve(volume.kind() + (inMemory ? "~memory" : "")).resolve(volume.name());
-        boolean isNew = Files.notExists(path);
-        Files.createDirectories(path);
-        if (inMemory && !mounter.isMounted(path)) {
-            mounter.tmpfs(path, size);
-            isNew = true;
-        } else if (inMemory && volume.sizeLimit().isPresent() && !size.isUnlimited()) {
+    /** Only a ConfigMap's files and an emptyDir's may be on disk. */
+    private static boolean isInMemory(Volume volume) {
+        return !volume.isOnDisk() && !volume.kind().equals("configMap");
+    }
+
+    private Path pathOf(Volume volume) {
+        return folder.resolve(volume.kind() + (isInMemory(volume) ? "~memory" : ""))
+                .resolve(volume.name());
+    }
+
+    private ProjectedVolume projected(PodContext context, Volume volume) throws IOException {
+        Path path = pathOf(volume);
+        OptionalLong group = context.pod().spec().securityContext().fsGroup();
+        if (make(volume, Limit.UNLIMITED) || hasOtherGroup(path, group)) {
+            Modes.set(path, 0755 | (group.isPresent() ? Modes.SETGID : 0), group);
+        }
+        return new ProjectedVolume(path, context.environment(List.of()), volume);
+    }
+
+    private Path emptyDir(PodContext context, Volume volume) throws IOException {
+        Path path = pathOf(volume);
+        Limit size = Stream.of(
+                        volume.sizeLimit(),
+                        Optional.ofNullable(context.node().allocatable().get(ResourceRequirements.MEMORY)))
+                .flatMap(Optional::stream)
+                .filter(it -> it.signum() > 0)
+                .map(it -> Limit.of(it.value()))
+                .reduce(context.memoryBytes(), Limit::min);
+        boolean isNew = make(volume, size);
+        if (isNew) {
+            Modes.set(path, 0777);
+        } else if (isInMemory(volume) && volume.sizeLimit().isPresent() && !size.isUnlimited()) {
             mounter.resizeTmpfs(path, size);
         }
-        if (isNew) {
-            Modes.set(path, mode | (group.isPresent() ? Modes.SETGID : 0), group);
+        // The files may be from before an edit of the group. If they have it, their modes are the pod's own choice.
+        OptionalLong group = context.pod().spec().securityContext().fsGroup();
+        if (group.isPresent() && (isNew || hasOtherGroup(path, group))) {
+            new FsGroup((int) group.getAsLong()).give(path);
         }
         return path;
     }
 
-    private Path claimed(Environment environment, String name, OptionalLong group) throws IOException {
-        Grants.Claim claim =
-                environment.objects().grantsOf(environment.podUid()).claims().get(name);
-        if (claim == null) {
-            throw new IOException("the claim \"" + name + "\" is not bound");
+    private static boolean hasOtherGroup(Path path, OptionalLong group) throws IOException {
+        return group.isPresent() && !Files.getAttribute(path, "unix:gid").equals((int) group.getAsLong());
+    }
+
+    /** Whether it is new. */
+    private boolean make(Volume volume, Limit size) throws IOException {
+        Path path = pathOf(volume);
+        boolean isNew = isInMemory(volume) ? !mounter.isMounted(path) : Files.notExists(path);
+        Files.createDirectories(path);
+        if (isNew && isInMemory(volume)) {
+            mounter.tmpfs(path, size);
         }
-        Path path = HostPaths.checked(claim.path(), claim.type()).toRealPath();
-        if (claim.local() && group.isPresent() && !givenToGroup.contains(path)) {
-            boolean onlyOnMismatch = environment
-                    .pod()
-                    .document()
-                    .at("/spec/securityContext/fsGroupChangePolicy")
-                    .asText()
-                    .equals("OnRootMismatch");
-            if (!onlyOnMismatch || !Files.getAttribute(path, "unix:gid").equals((int) group.getAsLong())) {
-                // These follow no link below the top.
-                Programs.require("chgrp", "-R", "-P", "-h", Long.toString(group.getAsLong()), path.toString());
-                Programs.require("chmod", "-R", "ug+rwX", path.toString());
-                Programs.require("find", path.toString(), "-type", "d", "-exec", "chmod", "g+s", "{}", "+");
+        return isNew;
+    }
+
+    /** What an edit has taken away. An emptyDir keeps its data for as long as the pod declares it, mounted or not. */
+    private void removeUnused(PodContext context) throws IOException {
+        if (context.runsEarlierVersion()) {
+            return;
+        }
+        Set<Path> wanted = Stream.concat(
+                        mountedBy(context.pod(), any -> true).stream(),
+                        context.pod().spec().volumes().stream()
+                                .filter(volume -> volume.kind().equals(Volume.EMPTY_DIR)))
+                .map(this::pathOf)
+                .collect(Collectors.toSet());
+        for (Path kind : Folders.list(folder)) {
+            for (Path entry : Folders.list(kind)) {
+                // A volume's name has no dot, and the files beside it have one.
+                if (!wanted.contains(
+                        kind.resolve(String.valueOf(entry.getFileName()).replaceFirst("\\..*", "")))) {
+                    mounter.unmountAll(entry);
+                    Folders.remove(entry);
+                }
             }
-            givenToGroup.add(path);
-        }
-        return path;
-    }
-
-    /** A place that shows this part of a volume, and that no container can redirect. It lasts until {@link #release}. */
-    public Path expose(Path volume, String subPath, String container, int index) throws IOException {
-        Path target = Files.createDirectories(subPaths.resolve(container)).resolve(Integer.toString(index));
-        try (Descriptor source = SubPaths.open(volume, subPath)) {
-            mounter.bind(
-                    source.asPath(),
-                    Files.isDirectory(source.asPath()) ? Files.createDirectory(target) : Files.createFile(target));
-        }
-        return target;
-    }
-
-    /** A started container has its own mounts. Left in the state folder, these would let its removal reach a hostPath. */
-    public void release(String container) throws IOException {
-        Path own = subPaths.resolve(container);
-        if (Files.exists(own)) {
-            mounter.unmountAll(own);
-            for (Path target : Folders.list(own)) {
-                Files.delete(target); // never a tree: if anything is still mounted here, this fails
-            }
-            Files.delete(own);
         }
     }
 
-    /** The disk space of each emptyDir, as of a while ago if measuring is slow. */
-    public synchronized Map<String, Bytes> use() throws IOException {
+    /** The emptyDirs are as of a while ago if measuring them is slow. */
+    public synchronized PodDiskUse diskUse() throws IOException {
         long start = System.nanoTime();
         if (start - measureAtNanos >= 0) {
-            Map<String, Bytes> sizes = new HashMap<>();
+            Map<String, DiskUse> uses = new HashMap<>();
             for (Path volume : Folders.list(folder.resolve(Volume.EMPTY_DIR))) {
-                // Its code is not looked at: a file that vanishes meanwhile is an error to it.
-                String total = Programs.run(
-                                List.of("du", "-sxk", volume.toString()), Map.of(), "", Duration.ofMinutes(5))
-                        .out()
-                        .split("\\s", 2)[0];
-                sizes.put(
-                        String.valueOf(volume.getFileName()),
-                        new Bytes(total.isEmpty() ? 0 : Long.parseLong(total) << 10));
+                uses.put(String.valueOf(volume.getFileName()), DiskUse.of(volume));
             }
-            lastUse = sizes;
+            lastUse = uses;
             measureAtNanos = start + REST_FACTOR * (System.nanoTime() - start);
         }
-        return lastUse;
-    }
-
-    public void tearDown(boolean keepsDisk) throws IOException {
-        tearDown(keepsDisk ? KeptVolumes.ON_DISK : KeptVolumes.NONE);
+        return new PodDiskUse(lastUse, DiskUse.of(hostsFile()));
     }
 
     public void tearDown(KeptVolumes kept) throws IOException {
-        for (Path container : Folders.list(subPaths)) {
-            release(String.valueOf(container.getFileName()));
-        }
-        givenToGroup.clear();
-        if (kept != KeptVolumes.ALL && Files.exists(folder)) {
+        subPaths().releaseAll();
+        claims.release();
+        // The next sandbox gets a new one, with its own names, and what a container added to it is not kept.
+        Folders.remove(hostsFile());
+        if (kept != KeptVolumes.ALL) {
             mounter.unmountAll(folder);
-            if (kept == KeptVolumes.NONE) {
-                // What a pod wrote may be deeper than any path can name.
-                Programs.require("rm", "-rf", "--one-file-system", folder.toString());
-            }
+        }
+        if (kept == KeptVolumes.NONE) {
+            Folders.remove(folder);
         }
     }
 }

@@ -7,7 +7,12 @@ import io.cglet.agent.environment.Expansion;
 import io.cglet.agent.runtime.ContainerId;
 import io.cglet.agent.runtime.Launch;
 import io.cglet.agent.volume.Modes;
-import io.cglet.agent.volume.PodVolumes;
+import io.cglet.agent.volume.SubPathMounts;
+import io.cglet.cgroupfs.Bytes;
+import io.cglet.cgroupfs.CgroupSettings;
+import io.cglet.cgroupfs.CgroupVersion;
+import io.cglet.cgroupfs.Setting;
+import io.cglet.cgroupfs.settings.Storable;
 import io.cglet.wire.Cri;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -23,7 +28,7 @@ import java.util.regex.Pattern;
 
 /** One run as CRI's description of a container. */
 record ContainerConfigs(
-        CriHost host, Launch launch, ContainerPreparer.Ready ready, PodVolumes volumes, ImageConfig settings) {
+        CriHost host, Launch launch, ContainerPreparer.Ready ready, SubPathMounts subPaths, ImageConfig settings) {
     Cri.Image image() {
         return Objects.requireNonNull(ready.images().get(launch.spec().image().orElse("")));
     }
@@ -154,7 +159,7 @@ record ContainerConfigs(
         Path whole = Objects.requireNonNull(ready.placed().volumes().get(volume.name()));
         return mount.setHostPath((subPath.isEmpty()
                         ? whole
-                        : volumes.expose(whole, subPath, launch.id().container(), index))
+                        : subPaths.expose(whole, subPath, launch.id().container(), index))
                 .toString());
     }
 

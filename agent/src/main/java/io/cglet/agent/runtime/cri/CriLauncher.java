@@ -19,17 +19,16 @@ record CriLauncher(CriHost host, CriClient client, CriRuns runs, CriPod pod, Lau
     CompletableFuture<Run> start() {
         String name = launch.id().container();
         ContainerPreparer.Ready ready = pod.readyToStart(name);
-        ContainerConfigs configs = new ContainerConfigs(host, launch, ready, pod.volumes(), settings);
+        ContainerConfigs configs =
+                new ContainerConfigs(host, launch, ready, pod.volumes().subPaths(), settings);
         return CompletableFuture.completedFuture(configs)
                 .thenApply(this::describe)
                 .thenCompose(config -> create(ready, config))
                 .thenCompose(id -> record(ready, id, configs.image()))
                 .thenCompose(run -> run.start().<Run>thenApply(started -> run))
                 .whenComplete((run, failure) -> {
-                    try {
-                        pod.volumes().release(name);
-                    } catch (IOException e) {
-                        host.warn("cannot unmount a subPath yet: " + Failures.describe(e));
+                    if (failure != null) {
+                        runs.releaseSubPaths(launch.id().podUid(), name);
                     }
                 });
     }
@@ -38,7 +37,7 @@ record CriLauncher(CriHost host, CriClient client, CriRuns runs, CriPod pod, Lau
         try {
             CriFiles files = CriFiles.of(host.stateDir(), launch.id());
             files.prepare();
-            pod.volumes().release(launch.id().container());
+            pod.volumes().subPaths().release(launch.id().container());
             return configs.build(files);
         } catch (IOException e) {
             throw new NotReady("CreateContainerConfigError", Failures.describe(e));

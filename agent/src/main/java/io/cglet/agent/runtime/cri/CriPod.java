@@ -1,6 +1,5 @@
 package io.cglet.agent.runtime.cri;
 
-import io.cglet.agent.api.Volume;
 import io.cglet.agent.config.ImageConfig;
 import io.cglet.agent.loop.Io;
 import io.cglet.agent.runtime.NotReady;
@@ -65,7 +64,7 @@ final class CriPod {
         this.client = client;
         this.uid = uid;
         this.folder = host.stateDir().sandboxes().resolve(uid);
-        this.volumes = new PodVolumes(folder, host.mounter());
+        this.volumes = new PodVolumes(host.stateDir(), uid, host.mounter(), host.events());
         this.records = new StoredFiles<>(SandboxRecord.class, SandboxRecord.FORMAT, host::warn);
     }
 
@@ -185,19 +184,19 @@ final class CriPod {
     }
 
     CompletableFuture<Placed> ensureSandbox(
-            PodContext context, ImageConfig settings, LongSupplier freeUserRange, CompletableFuture<?> wanted) {
+            PodContext context, String container, ImageConfig settings, LongSupplier freeUserRange, CompletableFuture<?> wanted) {
         return inTurn(() -> findUnrecorded(context)
                 .thenCompose(found -> checkSandbox())
-                .thenCompose(checked -> place(context, settings, freeUserRange, wanted)));
+                .thenCompose(checked -> place(context, container, settings, freeUserRange, wanted)));
     }
 
     private CompletableFuture<Placed> place(
-            PodContext context, ImageConfig settings, LongSupplier freeUserRange, CompletableFuture<?> wanted) {
+            PodContext context, String container, ImageConfig settings, LongSupplier freeUserRange, CompletableFuture<?> wanted) {
         if (wanted.isDone()) {
             throw new CancellationException();
         }
         used = true;
-        Map<String, Path> paths = setUpVolumes(context);
+        Map<String, Path> paths = setUpVolumes(context, container);
         OptionalLong users = PodFields.hasOwnUsers(context.pod())
                 ? OptionalLong.of(freeUserRange.getAsLong())
                 : OptionalLong.empty();
@@ -211,25 +210,16 @@ final class CriPod {
                         config.apply(record.orElseThrow().attempt()),
                         paths,
                         Io.get(() -> new PodNames(context.pod(), settings.dns())
-                                .writeHosts(folder.resolve("hosts"), made.addresses())),
+                                .writeHosts(volumes.hostsFile(), made.addresses())),
                         users));
     }
 
-    private Map<String, Path> setUpVolumes(PodContext context) {
-        Map<String, Path> paths = new HashMap<>();
+    private Map<String, Path> setUpVolumes(PodContext context, String container) {
         try {
-            Files.createDirectories(folder);
-            for (Volume volume : PodFields.mounted(context.pod())) {
-                if (!volume.isImage()) {
-                    paths.put(
-                            volume.name(),
-                            volumes.setUp(context.environment(List.of()), volume, context.memoryBytes()));
-                }
-            }
+            return volumes.setUp(context, container, sandbox.isPresent());
         } catch (IOException e) {
             throw NotReady.creating("FailedMount", Failures.describe(e));
         }
-        return paths;
     }
 
     private CompletableFuture<Sandbox> replaceSandbox(PodContext context, IntFunction<Cri.SandboxConfig> config) {
@@ -308,17 +298,10 @@ final class CriPod {
 
     CompletableFuture<Void> refresh(PodContext context) {
         return inTurn(() -> {
-            CompletableFuture<Void> result = CompletableFuture.completedFuture(null);
-            for (Volume volume : PodFields.mounted(context.pod())) {
-                try {
-                    if (volume.isProjected() && sandbox.isPresent()) {
-                        volumes.setUp(context.environment(List.of()), volume, context.memoryBytes());
-                    }
-                } catch (IOException e) {
-                    result = CompletableFuture.failedFuture(e); // the other volumes are still brought up to date
-                }
+            if (sandbox.isPresent()) {
+                Io.run(() -> volumes.refresh(context));
             }
-            return result;
+            return CompletableFuture.completedFuture(null);
         });
     }
 

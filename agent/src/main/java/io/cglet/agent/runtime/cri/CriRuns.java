@@ -7,6 +7,7 @@ import io.cglet.agent.runtime.Run;
 import io.cglet.agent.state.Failures;
 import io.cglet.agent.state.Folders;
 import io.cglet.agent.state.StoredFiles;
+import io.cglet.agent.volume.SubPathMounts;
 import io.cglet.wire.Cri;
 import io.grpc.Status;
 import java.io.BufferedInputStream;
@@ -55,16 +56,25 @@ final class CriRuns {
         List<Run> found = new ArrayList<>();
         for (Path container : Folders.list(CriFiles.containers(host.stateDir(), podUid))) {
             Optional<CriFiles> latest = CriFiles.latest(container);
-            if (latest.isPresent()) {
-                records.read(latest.get().recordFile()).ifPresent(record -> {
-                    found.add(new CriRun(host, client, this, record));
-                    if (record.end().isEmpty()) {
-                        adopted.add(record.id());
-                    }
-                });
+            Optional<CriRunRecord> record = latest.isEmpty()
+                    ? Optional.empty()
+                    : records.read(latest.get().recordFile());
+            record.ifPresent(it -> found.add(new CriRun(host, client, this, it)));
+            record.filter(it -> it.end().isEmpty()).ifPresent(it -> adopted.add(it.id()));
+            // One that has been created and is yet to start still needs them.
+            if (record.filter(it -> it.main().isEmpty() && it.end().isEmpty()).isEmpty()) {
+                releaseSubPaths(podUid, String.valueOf(container.getFileName()));
             }
         }
         return found;
+    }
+
+    void releaseSubPaths(String podUid, String container) {
+        try {
+            new SubPathMounts(host.stateDir().sandboxes().resolve(podUid), host.mounter()).release(container);
+        } catch (IOException e) {
+            host.warn("cannot unmount a subPath yet: " + Failures.describe(e));
+        }
     }
 
     void follow(CriRunRecord record) {
@@ -73,6 +83,7 @@ final class CriRuns {
 
     /** The dead container goes only once its end is on the disk: until then the runtime is the one that knows it. */
     void update(CriRunRecord record) {
+        releaseSubPaths(record.id().podUid(), record.id().container()); // it has started, or never will
         try {
             if (record.end().isPresent()) {
                 live.remove(record.id());

@@ -17,6 +17,7 @@ import io.cglet.agent.runtime.Sandbox;
 import io.cglet.agent.state.Failures;
 import io.cglet.agent.state.Folders;
 import io.cglet.agent.state.Uids;
+import io.cglet.agent.volume.DiskUse;
 import io.cglet.agent.volume.KeptVolumes;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CpuShares;
@@ -117,7 +118,7 @@ final class CriRuntime {
             FeatureChecks.require(context, facts);
             CriPod pod = pods.computeIfAbsent(context.uid(), uid -> CriPod.fresh(host, client, uid));
             // The pod is known by now, so either its end finds work to wait for, or this finds that it has ended.
-            return pod.ensureSandbox(context, config.get().images(), () -> userRange(pod), wanted)
+            return pod.ensureSandbox(context, container.name(), config.get().images(), () -> userRange(pod), wanted)
                     .thenCompose(placed -> pod.ready(
                                     container.name(),
                                     new ContainerPreparer(puller, context, container, placed, facts, progress, wanted))
@@ -185,9 +186,7 @@ final class CriRuntime {
         Map<String, Bytes> sizes = new HashMap<>();
         for (Path container : Folders.list(CriFiles.containers(host.stateDir(), uid))) {
             String name = String.valueOf(container.getFileName());
-            long logs = Folders.list(container).stream()
-                    .mapToLong(file -> file.toFile().length())
-                    .sum();
+            long logs = DiskUse.of(container).bytes(); // with the termination log, which the container writes to
             long layer = health.condition().trouble().isPresent() ? 0 : Waiting.get(runs.writableLayerBytes(uid, name));
             sizes.put(name, new Bytes(logs + layer));
         }

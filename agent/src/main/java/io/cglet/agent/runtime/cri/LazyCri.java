@@ -18,6 +18,7 @@ import io.cglet.agent.runtime.StreamRequest;
 import io.cglet.agent.runtime.Support;
 import io.cglet.agent.state.Folders;
 import io.cglet.agent.volume.KeptVolumes;
+import io.cglet.agent.volume.PodDiskUse;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CpuShares;
 import io.cglet.cgroupfs.time.Moment;
@@ -26,6 +27,7 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.net.URI;
 import java.nio.file.Files;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -177,8 +179,15 @@ public final class LazyCri implements ImageRuntime, Closeable {
 
     @Override
     public Map<String, Bytes> volumeUse(String podUid) throws IOException {
+        Map<String, Bytes> sizes = new HashMap<>();
+        diskUse(podUid).emptyDirs().forEach((name, use) -> sizes.put(name, new Bytes(use.bytes())));
+        return sizes;
+    }
+
+    @Override
+    public PodDiskUse diskUse(String podUid) throws IOException {
         Optional<CriPod> pod = pod(podUid);
-        return pod.isEmpty() ? Map.of() : pod.get().volumes().use();
+        return pod.isEmpty() ? PodDiskUse.NONE : pod.get().volumes().diskUse();
     }
 
     @Override

@@ -12,7 +12,6 @@ import io.cglet.agent.resources.PodPlan;
 import io.cglet.agent.runtime.Run;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.Counters;
-import io.cglet.cgroupfs.Limit;
 import io.cglet.cgroupfs.systemd.Slices;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
@@ -29,9 +28,11 @@ import java.util.stream.Stream;
 /** Holds one pod's cgroups to its plan, and notices when its limits strike. */
 final class Enforcer {
     private final Surroundings world;
+    private final PidsHits pidsHits;
 
     Enforcer(Surroundings world) {
         this.world = world;
+        this.pidsHits = new PidsHits(world);
     }
 
     /** The pod's cgroup, and those of its running containers and of the one about to start. */
@@ -195,21 +196,7 @@ final class Enforcer {
         for (String name : entry.runs.keySet()) {
             countOomKills(entry, name, 0, now);
         }
-        long hits = world.cgroups()
-                .counters(entry.cgroup)
-                .map(Counters::pidsLimitHits)
-                .orElse(0L);
-        if (entry.meter.isNewPidsHit(hits, now)) {
-            Limit limit = entry.plan.cgroup().settings().pidsMax();
-            world.events()
-                    .warning(
-                            entry.subject(),
-                            "PidsLimitHit",
-                            "A fork was refused: "
-                                    + (limit.isUnlimited()
-                                            ? "the node is out of pids"
-                                            : "the pod is at its limit of " + limit + " processes and threads"));
-        }
+        pidsHits.report(entry, now);
     }
 
     /** For a run whose cgroup, with its count, the runtime has removed: the kernel's log and the runtime may know better. */

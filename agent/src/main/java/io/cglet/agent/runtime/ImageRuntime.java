@@ -4,6 +4,7 @@ import io.cglet.agent.api.Container;
 import io.cglet.agent.api.Pod;
 import io.cglet.agent.config.NodeConfig;
 import io.cglet.agent.lifecycle.RuntimeIds;
+import io.cglet.agent.volume.DiskUse;
 import io.cglet.agent.volume.KeptVolumes;
 import io.cglet.agent.volume.PodDiskUse;
 import io.cglet.cgroupfs.Bytes;
@@ -78,6 +79,12 @@ public interface ImageRuntime extends ContainerRuntime {
 
     /** What the pod has written to its emptyDirs and its /etc/hosts. Blocks. */
     PodDiskUse diskUse(String podUid) throws IOException;
+
+    /** What the writable layers of a pod's containers take together. None while the runtime is down. Blocks. */
+    DiskUse layerUse(String podUid) throws IOException;
+
+    /** What the runtime says that its store of images takes. None while it is down or not in use. Blocks. */
+    DiskUse imageUse() throws IOException;
 
     /** Takes the settings, and the images that are named by a manifest and must stay. */
     void configure(NodeConfig config, Set<String> namedImages);

@@ -1,6 +1,7 @@
 package io.cglet.agent.runtime.cri;
 
 import io.cglet.agent.net.Rpc;
+import io.cglet.agent.volume.DiskUse;
 import io.cglet.wire.Cri;
 
 /** The methods of CRI v1 that cglet calls. */
@@ -76,5 +77,9 @@ final class Calls {
         return Cri.ImageRequest.newBuilder()
                 .setImage(Cri.ImageSpec.newBuilder().setImage(reference))
                 .build();
+    }
+
+    static DiskUse diskUse(Cri.FileSystemUse use) {
+        return new DiskUse(use.getBytes().getValue(), use.getInodes().getValue());
     }
 }

@@ -16,7 +16,6 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -184,14 +183,22 @@ final class CriPod {
     }
 
     CompletableFuture<Placed> ensureSandbox(
-            PodContext context, String container, ImageConfig settings, LongSupplier freeUserRange, CompletableFuture<?> wanted) {
+            PodContext context,
+            String container,
+            ImageConfig settings,
+            LongSupplier freeUserRange,
+            CompletableFuture<?> wanted) {
         return inTurn(() -> findUnrecorded(context)
                 .thenCompose(found -> checkSandbox())
                 .thenCompose(checked -> place(context, container, settings, freeUserRange, wanted)));
     }
 
     private CompletableFuture<Placed> place(
-            PodContext context, String container, ImageConfig settings, LongSupplier freeUserRange, CompletableFuture<?> wanted) {
+            PodContext context,
+            String container,
+            ImageConfig settings,
+            LongSupplier freeUserRange,
+            CompletableFuture<?> wanted) {
         if (wanted.isDone()) {
             throw new CancellationException();
         }

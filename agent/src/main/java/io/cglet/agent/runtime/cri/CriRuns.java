@@ -7,6 +7,7 @@ import io.cglet.agent.runtime.Run;
 import io.cglet.agent.state.Failures;
 import io.cglet.agent.state.Folders;
 import io.cglet.agent.state.StoredFiles;
+import io.cglet.agent.volume.DiskUse;
 import io.cglet.agent.volume.SubPathMounts;
 import io.cglet.wire.Cri;
 import io.grpc.Status;
@@ -31,6 +32,8 @@ import org.jspecify.annotations.Nullable;
 
 /** The runs that have not ended, and what is done for all of them. */
 final class CriRuns {
+    static final Duration STATS_TIMEOUT = Duration.ofSeconds(10);
+
     private final CriHost host;
     private final CriClient client;
     private final StoredFiles<CriRunRecord> records;
@@ -118,16 +121,16 @@ final class CriRuns {
         return removal.whenComplete((done, failure) -> removals.remove(id, removal));
     }
 
-    CompletableFuture<Long> writableLayerBytes(String podUid, String container) {
+    CompletableFuture<DiskUse> writableLayer(String podUid, String container) {
         return live.values().stream()
                 .filter(run ->
                         run.id().podUid().equals(podUid) && run.id().container().equals(container))
                 .findFirst()
-                .map(run -> client.call(Calls.CONTAINER_STATS, Calls.text(run.criId()), Duration.ofSeconds(10))
+                .map(run -> client.call(Calls.CONTAINER_STATS, Calls.text(run.criId()), STATS_TIMEOUT)
                         .handle((stats, justEnded) -> stats == null
-                                ? 0
-                                : stats.getStats().getWritableLayer().getBytes().getValue()))
-                .orElse(CompletableFuture.completedFuture(0L));
+                                ? DiskUse.NONE
+                                : Calls.diskUse(stats.getStats().getWritableLayer())))
+                .orElse(CompletableFuture.completedFuture(DiskUse.NONE));
     }
 
     /** A missing log is one that was renamed when the runtime could not be told. */

@@ -187,10 +187,33 @@ final class CriRuntime {
         for (Path container : Folders.list(CriFiles.containers(host.stateDir(), uid))) {
             String name = String.valueOf(container.getFileName());
             long logs = DiskUse.of(container).bytes(); // with the termination log, which the container writes to
-            long layer = health.condition().trouble().isPresent() ? 0 : Waiting.get(runs.writableLayerBytes(uid, name));
+            long layer = layerUse(uid, name).bytes();
             sizes.put(name, new Bytes(logs + layer));
         }
         return sizes;
+    }
+
+    private DiskUse layerUse(String uid, String container) throws IOException {
+        return health.condition().trouble().isPresent()
+                ? DiskUse.NONE
+                : Waiting.get(runs.writableLayer(uid, container));
+    }
+
+    DiskUse layerUse(String uid) throws IOException {
+        DiskUse total = DiskUse.NONE;
+        for (Path container : Folders.list(CriFiles.containers(host.stateDir(), uid))) {
+            total = total.plus(layerUse(uid, String.valueOf(container.getFileName())));
+        }
+        return total;
+    }
+
+    DiskUse imageUse() throws IOException {
+        return health.condition().trouble().isPresent()
+                ? DiskUse.NONE
+                : Waiting.get(client.call(Calls.IMAGE_FILE_SYSTEMS, Calls.NOTHING, CriRuns.STATS_TIMEOUT)
+                        .handle((disks, justWentDown) -> disks == null || disks.getAllCount() == 0
+                                ? DiskUse.NONE
+                                : Calls.diskUse(disks.getAll(0))));
     }
 
     /** The sandbox of a pod that the agent does not know goes first, in the background. */

@@ -17,6 +17,7 @@ import io.cglet.agent.runtime.Sandbox;
 import io.cglet.agent.runtime.StreamRequest;
 import io.cglet.agent.runtime.Support;
 import io.cglet.agent.state.Folders;
+import io.cglet.agent.volume.DiskUse;
 import io.cglet.agent.volume.KeptVolumes;
 import io.cglet.agent.volume.PodDiskUse;
 import io.cglet.cgroupfs.Bytes;
@@ -188,6 +189,16 @@ public final class LazyCri implements ImageRuntime, Closeable {
     public PodDiskUse diskUse(String podUid) throws IOException {
         Optional<CriPod> pod = pod(podUid);
         return pod.isEmpty() ? PodDiskUse.NONE : pod.get().volumes().diskUse();
+    }
+
+    @Override
+    public DiskUse layerUse(String podUid) throws IOException {
+        return ifLoaded().isEmpty() ? DiskUse.NONE : load().layerUse(podUid);
+    }
+
+    @Override
+    public DiskUse imageUse() throws IOException {
+        return ifLoaded().isEmpty() ? DiskUse.NONE : load().imageUse();
     }
 
     @Override

@@ -162,7 +162,7 @@ final class ViewJson {
             stats.pids()
                     .ifPresent(pids -> json.putObject("pids")
                             .put("current", pids.current())
-                            .put("refused", pids.limitHits()));
+                            .put("refused", pids.refusals()));
             io(json, section.rates());
             pressure(json, stats.pressure());
         });

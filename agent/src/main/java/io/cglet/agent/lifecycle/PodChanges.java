@@ -59,7 +59,8 @@ public final class PodChanges {
                         new Allocation(next, superseded, before.startedAt(), before.initialized(), before.pins())));
     }
 
-    private static boolean hasInstanceToReplace(Map<String, ContainerState> containers) {
+    /** Whether a container still runs that was started from an earlier version. */
+    public static boolean hasInstanceToReplace(Map<String, ContainerState> containers) {
         return containers.values().stream()
                 .anyMatch(it -> it.restartRequested() && it.instance().isPresent());
     }

@@ -17,7 +17,6 @@ import io.cglet.cgroupfs.systemd.Notifier;
 import io.cglet.cgroupfs.systemd.Systemd;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -116,7 +115,7 @@ public final class Agent implements Daemon {
         if (reconciler.desk().views(key -> true, false).isEmpty()) {
             parts.source().close();
             parts.world().subtree().release();
-            Files.deleteIfExists(options.stateDir().cluster());
+            options.stateDir().runtimeDir().remove();
             if (options.role() == AgentOptions.Role.FOREGROUND) {
                 parts.configFile().lastGood().clear();
             }

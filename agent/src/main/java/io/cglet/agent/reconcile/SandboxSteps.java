@@ -66,7 +66,8 @@ record SandboxSteps(Surroundings world, PodTable table) {
                         ? Limit.UNLIMITED
                         : Limit.of(entry.plan.limits().memoryBytes()),
                 table.objectsOf(entry),
-                table.policy.facts());
+                table.policy.facts(),
+                PodChanges.hasInstanceToReplace(entry.state.containers()));
     }
 
     /** Whether the container has been readied since it last started. It has to be again for the next start. */
@@ -164,7 +165,8 @@ record SandboxSteps(Surroundings world, PodTable table) {
             return overtaken;
         });
         if (entry.volumesStale && entry.sandbox.isPresent() && !Progress.isWindingDown(entry.state)) {
-            entry.volumesStale = false;
+            // A volume that only the old containers use is removed once they have ended.
+            entry.volumesStale = PodChanges.hasInstanceToReplace(entry.state.containers());
             world.onLoop(images.get().refresh(context(entry)), nothing -> {}, failure -> {
                 entry.volumesStale = true;
                 world.events()

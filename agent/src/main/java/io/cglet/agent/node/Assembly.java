@@ -53,6 +53,7 @@ import io.cglet.cgroupfs.simulated.SimulatedKernel;
 import io.cglet.cgroupfs.stats.CgroupReader;
 import io.cglet.cgroupfs.subtree.Subtree;
 import io.cglet.cgroupfs.subtree.Subtrees;
+import io.cglet.cgroupfs.systemd.Slices;
 import io.cglet.cgroupfs.time.Clock;
 import io.cglet.cgroupfs.time.SystemClock;
 import io.cglet.cgroupfs.watch.Watcher;
@@ -137,7 +138,8 @@ final class Assembly {
                 new ConfigFile(options.configFile(), new LastGood(stateDir.lastGood(), events::stateWarning), events);
         NodeResources whole = NodeResources.of(machine);
         NodeConfig config = strict ? configFile.read(whole) : configFile.readOrRecall(whole);
-        Tenancy.take(options, config, stored, clock.bootId(), events::stateWarning);
+        boolean systemdDriver = Tenancy.take(options, config, stored, clock.bootId(), events::stateWarning)
+                .systemdDriver();
         boolean allHostPods = options.runsAllAsHostPods(config);
         ManifestReader reader = new ManifestReader(allHostPods);
         Watcher watcher = open(new Watcher());
@@ -146,13 +148,13 @@ final class Assembly {
         HostTools tools = HostTools.find();
         Optional<SimulatedKernel> simulated = simulatedKernel();
         CgroupReader cgroups = simulated.isPresent() ? simulated.get().reader() : CgroupReader.ofThisMachine();
-        Subtree subtree = simulated.isPresent() ? Subtrees.simulated(simulated.get()) : claim(config, watcher);
+        Subtree subtree = simulated.isPresent() ? Subtrees.simulated(simulated.get()) : claim(systemdDriver, watcher);
         try {
             EventLoop loop = new EventLoop(clock);
             OomEvidence evidence = evidence(watcher);
             Surroundings world = new Surroundings(
                     subtree,
-                    runtimes(config, allHostPods, tools, subtree, watcher),
+                    runtimes(config, allHostPods, tools, subtree, cgroups, watcher),
                     new LiveActions(),
                     store,
                     events,
@@ -199,14 +201,20 @@ final class Assembly {
         });
     }
 
-    private Subtree claim(NodeConfig config, Watcher watcher) throws IOException {
+    private Subtree claim(boolean systemdDriver, Watcher watcher) throws IOException {
         Path folder = options.stateDir().path();
-        return config.images().systemdDriver()
+        return systemdDriver
                 ? Subtrees.claimAsSlices(folder, watcher, Threads.pool("systemd", 1))
                 : Subtrees.claim(folder, watcher);
     }
 
-    private Runtimes runtimes(NodeConfig config, boolean allHostPods, HostTools tools, Subtree subtree, Watcher watcher)
+    private Runtimes runtimes(
+            NodeConfig config,
+            boolean allHostPods,
+            HostTools tools,
+            Subtree subtree,
+            CgroupReader cgroups,
+            Watcher watcher)
             throws IOException {
         Processes processes = new Processes(watcher);
         Executor workers = Threads.pool("runtime", 4);
@@ -229,11 +237,13 @@ final class Assembly {
                                 processes,
                                 watcher,
                                 subtree.cgroups(),
+                                cgroups,
                                 new LinuxMounter(),
                                 clock,
                                 workers,
                                 events),
-                        config)));
+                        config,
+                        Slices.isSlice(subtree.root()))));
         return new Runtimes(new HostRuntime(host, allHostPods, events::stateWarning), images, allHostPods);
     }
 

@@ -264,7 +264,7 @@ final class PodTable {
         }
         return cluster.objects()
                 .grantsOf(entry.state.uid())
-                .lacks()
+                .obstacle(entry.sandbox.isPresent())
                 .or(() -> pod.spec()
                         .runtimeClassName()
                         .filter(name -> world.runtimes().imagesFor(pod).isPresent()

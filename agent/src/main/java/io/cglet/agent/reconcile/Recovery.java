@@ -107,12 +107,15 @@ final class Recovery {
                 .imagesFor(state.pod())
                 .flatMap(images -> images.recoverSandbox(state.uid()))
                 .ifPresent(sandbox -> new SandboxSteps(world, table).follow(entry, sandbox));
+        LostRecords lost = new LostRecords(world, new SandboxSteps(world, table));
+        lost.restoreSandbox(entry);
         for (Map.Entry<String, ContainerState> container : state.containers().entrySet()) {
             String name = container.getKey();
             container
                     .getValue()
                     .instance()
                     .ifPresent(instance -> CatchUp.runOf(runs, name, instance.attempt())
+                            .or(() -> lost.restoreRun(entry, name, instance))
                             .ifPresentOrElse(
                                     run -> resume(entry, run),
                                     () -> entry.state = catchUp(now)

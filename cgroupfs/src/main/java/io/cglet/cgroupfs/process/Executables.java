@@ -5,9 +5,12 @@ import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
 
-/** What a program was built with. */
+/** Where a program is, and what it was built with. */
 public final class Executables {
     /** Linkers put an ELF file's notes right after its headers, or at the end of its first page. */
     private static final int HEAD_BYTES = 16 << 10;
@@ -16,6 +19,18 @@ public final class Executables {
     private static final List<String> GO_NOTES = List.of("\4\0\0\0Go\0\0", "\0\0\0\4Go\0\0");
 
     private Executables() {}
+
+    /** Finds a program as {@code execvp} would. */
+    public static Optional<Path> find(String program, String searchPath, Path workingDir) {
+        Stream<Path> candidates = program.contains("/")
+                ? Stream.of(workingDir.resolve(program))
+                : Arrays.stream(searchPath.split(":", -1))
+                        .map(folder -> workingDir.resolve(folder).resolve(program));
+        return candidates
+                .filter(Files::isRegularFile)
+                .filter(Files::isExecutable)
+                .findFirst();
+    }
 
     /** False as well if the process is gone or is another user's. */
     public static boolean isGo(int pid) {

@@ -42,7 +42,7 @@ final class ExitWatch implements Watch {
     private void poll() {
         // Armed first, so that one failure to read /proc does not end the watch.
         arm(POLL_INTERVAL);
-        if (ProcStat.of(process).filter(ProcStat::isAlive).isEmpty()) {
+        if (!ProcStat.isAlive(process)) {
             fire();
         }
     }

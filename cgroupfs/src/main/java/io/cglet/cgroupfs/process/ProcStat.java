@@ -10,7 +10,7 @@ import java.nio.file.Path;
 import java.util.Optional;
 
 /** The fields of /proc/PID/stat that tell which process this is and whether it still runs. */
-record ProcStat(char state, long flags, int threads, long startTicks) {
+record ProcStat(char state, int parent, int session, long flags, int threads, long startTicks) {
     private static final long PF_EXITING = 0x4;
     private static final long PF_SIGNALED = 0x400;
     private static final int FIRST_FIELD_AFTER_NAME = 3;
@@ -22,6 +22,10 @@ record ProcStat(char state, long flags, int threads, long startTicks) {
     /** Empty if the pid is free or now belongs to another process. */
     static Optional<ProcStat> of(ProcessId process) {
         return of(process.pid()).filter(stat -> stat.startTicks == process.startTicks());
+    }
+
+    static boolean isAlive(ProcessId process) {
+        return of(process).filter(stat -> stat.isAlive()).isPresent();
     }
 
     /** A file of /proc/PID; empty if there is no such process. A process's name may hold any bytes. */
@@ -45,6 +49,8 @@ record ProcStat(char state, long flags, int threads, long startTicks) {
         String[] fields = line.substring(line.lastIndexOf(')') + 2).split(" ", -1);
         return new ProcStat(
                 fields[0].charAt(0),
+                Integer.parseInt(fields[4 - FIRST_FIELD_AFTER_NAME]),
+                Integer.parseInt(fields[6 - FIRST_FIELD_AFTER_NAME]),
                 Long.parseLong(fields[9 - FIRST_FIELD_AFTER_NAME]),
                 Integer.parseInt(fields[20 - FIRST_FIELD_AFTER_NAME]),
                 Long.parseLong(fields[22 - FIRST_FIELD_AFTER_NAME]));

@@ -21,7 +21,7 @@ import jnr.posix.POSIX;
 public final class Processes {
     private static final int WNOHANG = 1;
 
-    // Children belong to the JVM, not to one instance. Those of ProcessBuilder are not here: the JDK reaps them.
+    // Children belong to the JVM, not to one instance.
     private static final Set<ProcessId> UNREAPED = ConcurrentHashMap.newKeySet();
 
     static {
@@ -40,16 +40,23 @@ public final class Processes {
     /**
      * Starts a program in a new session, in the folder {@code /}, with every signal unblocked and at its default. It
      * has exactly this environment and these descriptors, which stay the caller's to close; 0, 1 and 2 default to
-     * /dev/null. Pass the result to {@link #onExit}, or the child will remain as a zombie when it ends.
+     * /dev/null. Pass the result to {@link #onExit}, or the child will remain as a zombie when it ends. Arguments and
+     * variables are encoded by {@link OsStrings}.
      */
     public ProcessId spawn(List<String> argv, Map<String, String> env, Map<Integer, Descriptor> fds)
+            throws KernelException {
+        return start(argv, env, fds);
+    }
+
+    static ProcessId start(List<String> argv, Map<String, String> env, Map<Integer, Descriptor> fds)
             throws KernelException {
         if (argv.isEmpty() || !argv.get(0).startsWith("/")) {
             throw new IllegalArgumentException("a command must start with an absolute path");
         }
         int pid = Spawner.forThisLibc().spawn(argv, env, fds);
         // An ended child stays in /proc until it is reaped, unless whoever started the JVM left SIGCHLD ignored.
-        ProcessId child = identify(pid).orElseGet(() -> new ProcessId(pid, 0));
+        ProcessId child =
+                new ProcessId(pid, ProcStat.of(pid).map(ProcStat::startTicks).orElse(0L));
         UNREAPED.add(child);
         return child;
     }
@@ -61,7 +68,7 @@ public final class Processes {
 
     /** False for a zombie. */
     public boolean isAlive(ProcessId process) {
-        return ProcStat.of(process).filter(ProcStat::isAlive).isPresent();
+        return ProcStat.isAlive(process);
     }
 
     /** True once the process cannot go on: SIGKILL is pending, it is exiting, or it is gone. */
@@ -109,7 +116,7 @@ public final class Processes {
         }
     }
 
-    private static void killIfPresent(ProcessId process, int target, Signal signal) throws KernelException {
+    static void killIfPresent(ProcessId process, int target, Signal signal) throws KernelException {
         if (ProcStat.of(process).isEmpty()) {
             return;
         }
@@ -141,7 +148,7 @@ public final class Processes {
         return () -> wanted.set(false);
     }
 
-    private static Optional<ExitStatus> reap(ProcessId child) {
+    static Optional<ExitStatus> reap(ProcessId child) {
         int[] status = new int[1];
         if (!UNREAPED.remove(child) || waitpid(child.pid(), status, WNOHANG) != child.pid()) {
             return Optional.empty();

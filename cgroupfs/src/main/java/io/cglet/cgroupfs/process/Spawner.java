@@ -163,7 +163,10 @@ final class Spawner {
     private static Memory stringArray(List<String> strings) throws KernelException {
         List<byte[]> encoded = new ArrayList<>();
         for (String string : strings) {
-            encoded.add(Libc.cString(string));
+            if (string.indexOf('\0') >= 0) {
+                throw new KernelException(Errno.EINVAL, "pass text with a NUL character to the kernel");
+            }
+            encoded.add(OsStrings.encode(string + '\0'));
         }
         long next = (strings.size() + 1L) * Native.POINTER_SIZE;
         Memory block =

@@ -4,6 +4,7 @@ import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.Cgroups;
 import io.cglet.cgroupfs.linux.Descriptor;
 import io.cglet.cgroupfs.linux.Descriptor.Pipe;
+import io.cglet.cgroupfs.process.Command;
 import io.cglet.cgroupfs.process.ProcessId;
 import io.cglet.cgroupfs.process.Processes;
 import io.cglet.cgroupfs.process.Signal;
@@ -25,8 +26,9 @@ final class Keepers {
     private static final Duration START_TIMEOUT = Duration.ofSeconds(60);
     private static final String STARTED = "started";
     // It waits to be told that it is in its leaf. Should the agent die first, the read fails and no stray is left.
+    // Then it reads for ever from a pipe of which it holds both ends, which takes no other program.
     private static final String SCRIPT =
-            "echo " + STARTED + "; read -r placed && exec sleep 2147483647 </dev/null >/dev/null 2>&1";
+            "echo " + STARTED + "; read -r placed && exec <&3 >/dev/null 2>&1 && read -r never";
 
     private final Processes processes;
     private final Cgroups cgroups;
@@ -58,13 +60,26 @@ final class Keepers {
     }
 
     private void start(List<String> wrapper) throws IOException {
-        List<String> argv = new ArrayList<>(List.of("/usr/bin/env"));
-        argv.addAll(wrapper);
-        argv.addAll(List.of("/bin/sh", "-c", SCRIPT));
+        List<String> argv = new ArrayList<>(wrapper);
+        argv.addAll(List.of("/bin/sh", "-c", SCRIPT, "cglet-keeper"));
+        argv.set(0, new Command(argv, environment).program().toString());
         try (Pipe input = Descriptor.pipe();
-                Pipe output = Descriptor.pipe()) {
+                Pipe output = Descriptor.pipe();
+                Pipe idle = Descriptor.pipe()) {
             ProcessId keeper = processes.spawn(
-                    argv, environment, Map.of(0, input.readEnd(), 1, output.writeEnd(), 2, output.writeEnd()));
+                    argv,
+                    environment,
+                    Map.of(
+                            0,
+                            input.readEnd(),
+                            1,
+                            output.writeEnd(),
+                            2,
+                            output.writeEnd(),
+                            3,
+                            idle.readEnd(),
+                            4,
+                            idle.writeEnd()));
             output.writeEnd().close();
             try {
                 awaitStart(output.readEnd());

@@ -1,10 +1,8 @@
 package io.cglet.cgroupfs.systemd;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.process.Command;
 import java.io.IOException;
-import java.io.InputStream;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -12,7 +10,6 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.TimeUnit;
 
 /** One of systemd's managers, the machine's or a user's, reached through systemd's own commands. Calls block. */
 public final class Systemd {
@@ -157,7 +154,6 @@ public final class Systemd {
         if (!unit.isEmpty()) {
             command.add(unit);
         }
-        // Warnings come on the same stream.
         return run(command)
                 .lines()
                 .filter(line -> line.startsWith(name + "="))
@@ -167,26 +163,11 @@ public final class Systemd {
     }
 
     private String run(List<String> command) throws IOException {
-        ProcessBuilder builder = new ProcessBuilder(command).redirectErrorStream(true);
-        builder.environment().clear();
-        builder.environment().putAll(environment());
-        Process process = builder.start();
-        String shown = "`" + String.join(" ", command) + "`";
-        try (InputStream output = process.getInputStream()) {
-            // These commands print a few lines, which the pipe holds until they have ended.
-            if (!process.waitFor(TIMEOUT.toSeconds(), TimeUnit.SECONDS)) {
-                throw new IOException(shown + " did not end within " + TIMEOUT.toSeconds() + " s");
-            }
-            String text = new String(output.readAllBytes(), UTF_8);
-            if (process.exitValue() != 0) {
-                throw new IOException(shown + " failed: " + text.strip().replace('\n', ' '));
-            }
-            return text;
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-            throw new IOException(shown + " was interrupted", e);
-        } finally {
-            process.destroyForcibly();
+        Command.Result result = new Command(command, environment()).run("", TIMEOUT);
+        if (result.code() != 0) {
+            throw new IOException("`" + String.join(" ", command) + "` failed: "
+                    + (result.err() + result.out()).strip().replace('\n', ' '));
         }
+        return result.out();
     }
 }

@@ -166,7 +166,7 @@ class ProcessesTest {
         for (int round = 0; round < 1000; round++) {
             String line = "7 (" + OddNames.next(random) + ") S 1 7 7 0 -1 4194304 0 0 0 0 0 0 0 0 20 0 3 0 4242 0 0\n";
 
-            assertThat(ProcStat.parse(line)).as(line).isEqualTo(new ProcStat('S', 4194304, 3, 4242));
+            assertThat(ProcStat.parse(line)).as(line).isEqualTo(new ProcStat('S', 1, 7, 4194304, 3, 4242));
         }
     }
 

@@ -1,0 +1,106 @@
+package io.cglet.cgroupfs.process;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import com.sun.jna.NativeLong;
+import com.sun.jna.Pointer;
+import io.cglet.cgroupfs.linux.Descriptor;
+import io.cglet.cgroupfs.linux.Errno;
+import io.cglet.cgroupfs.linux.KernelException;
+import io.cglet.cgroupfs.linux.Libc;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.regex.Pattern;
+
+/**
+ * Starts a process in another mount namespace than the caller's. A child inherits that of the thread that starts it, so
+ * each start has a thread of its own, which ends with it. Blocks, and takes CAP_SYS_ADMIN.
+ */
+public final class MountNamespaces {
+    private static final int CLONE_FS = 0x200;
+    private static final int CLONE_NEWNS = 0x20000;
+    private static final long MS_BIND = 0x1000;
+    private static final long MS_SLAVE = 0x80000;
+    private static final Pattern SHARED_ROOT = Pattern.compile("(?m)^(\\S+ ){4}/ \\S+ shared:");
+
+    static {
+        Libc.bind(MountNamespaces.class);
+    }
+
+    public interface Start {
+        ProcessId run() throws IOException;
+    }
+
+    private MountNamespaces() {}
+
+    private static native int unshare(int flags);
+
+    private static native int setns(int fd, int type);
+
+    private static native int mount(byte[] source, byte[] target, Pointer type, NativeLong flags, Pointer options);
+
+    /** Whether mounts made in this namespace and in a copy of it would each appear in the other, as under systemd. */
+    public static boolean propagates() throws IOException {
+        return SHARED_ROOT
+                .matcher(Files.readString(Path.of("/proc/self/mountinfo"), ISO_8859_1))
+                .find();
+    }
+
+    /** In a copy of this namespace in which one file covers another. That one's folder must be a mount point. */
+    public static ProcessId withBind(Path source, Path target, Start start) throws IOException {
+        return onOwnThread(() -> {
+            Libc.call("make a mount namespace", () -> unshare(CLONE_NEWNS));
+            // Or the bind mount would propagate to the machine.
+            mount(source, target.resolve("..").normalize(), MS_SLAVE);
+            mount(source, target, MS_BIND);
+            return start.run();
+        });
+    }
+
+    /** In the namespace of a process. */
+    public static ProcessId beside(ProcessInfo process, Start start) throws IOException {
+        try (Descriptor namespace = Descriptor.openForReading(process.file("ns/mnt"))) {
+            if (!ProcStat.isAlive(process.id())) {
+                throw new KernelException(Errno.ESRCH, "enter a mount namespace");
+            }
+            return onOwnThread(() -> {
+                Libc.call("enter a mount namespace", () -> unshare(CLONE_FS));
+                Libc.call("enter a mount namespace", () -> setns(namespace.number(), CLONE_NEWNS));
+                return start.run();
+            });
+        }
+    }
+
+    private static void mount(Path source, Path target, long flags) throws KernelException {
+        byte[] from = Libc.cString(source.toString());
+        byte[] onto = Libc.cString(target.toString());
+        Libc.call("mount on " + target, () -> mount(from, onto, Pointer.NULL, new NativeLong(flags), Pointer.NULL));
+    }
+
+    private static ProcessId onOwnThread(Start start) throws IOException {
+        CompletableFuture<ProcessId> result = new CompletableFuture<>();
+        Runnable task = () -> {
+            try {
+                result.complete(start.run());
+            } catch (IOException | RuntimeException | Error e) {
+                result.completeExceptionally(e);
+            }
+        };
+        try {
+            new Thread(task, "cglet-spawn").start();
+        } catch (OutOfMemoryError noPid) {
+            throw new KernelException(Errno.EAGAIN, "start a thread");
+        }
+        try {
+            return result.join();
+        } catch (CompletionException e) {
+            if (e.getCause() instanceof IOException failure) {
+                throw failure;
+            }
+            throw e;
+        }
+    }
+}

@@ -3,6 +3,7 @@ package io.cglet.agent.api;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import io.cglet.cgroupfs.process.OsStrings;
 import java.util.Arrays;
 import java.util.Base64;
 import java.util.Collections;
@@ -34,6 +35,14 @@ public record Secret(PodKey key, Map<String, String> data, Map<String, String> b
                 ObjectMeta.of(document.path("metadata")).key(),
                 Collections.unmodifiableMap(data),
                 Collections.unmodifiableMap(binary));
+    }
+
+    /** The values for a process's environment, byte for byte, in the form of {@link OsStrings}. */
+    public Map<String, String> variables() {
+        Map<String, String> exact = new LinkedHashMap<>(data);
+        binary.forEach((name, encoded) ->
+                exact.put(name, OsStrings.decode(Base64.getDecoder().decode(encoded))));
+        return exact;
     }
 
     @Override

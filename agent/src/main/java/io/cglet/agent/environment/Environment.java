@@ -98,7 +98,7 @@ public record Environment(Pod pod, String podUid, ConfigObjects objects, NodeFac
         PodKey key = new PodKey(pod.key().namespace(), name);
         boolean secret = kind == EnvFromSource.Kind.SECRET;
         Optional<Map<String, String>> data = secret
-                ? Optional.ofNullable(objects.secrets().get(key)).map(Secret::data)
+                ? Optional.ofNullable(objects.secrets().get(key)).map(Secret::variables)
                 : Optional.ofNullable(objects.configMaps().get(key)).map(ConfigMap::data);
         if (data.isEmpty() && !optional) {
             throw new UnresolvedException((secret ? "secret" : "configmap") + " \"" + name + "\" not found");

@@ -88,7 +88,8 @@ record ContainerStreams(EventLoop loop, PodDesk desk, Runtimes runtimes) {
                         new LogQuery(
                                 tail < 0 ? OptionalLong.empty() : OptionalLong.of(tail),
                                 since,
-                                request.path("timestamps").asBoolean()),
+                                request.path("timestamps").asBoolean(),
+                                Optional.of(lane(wire, Wire.Lane.STDERR))),
                         follow,
                         lane(wire, Wire.Lane.STDOUT));
     }

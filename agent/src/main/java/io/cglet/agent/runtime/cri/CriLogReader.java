@@ -3,27 +3,24 @@ package io.cglet.agent.runtime.cri;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import io.cglet.agent.runtime.LogQuery;
+import io.cglet.agent.runtime.LogSegments;
 import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
-import java.nio.ByteBuffer;
-import java.nio.channels.FileChannel;
 import java.nio.file.Files;
-import java.nio.file.NoSuchFileException;
-import java.time.Duration;
+import java.nio.file.Path;
 import java.time.Instant;
 import java.time.OffsetDateTime;
 import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
 import java.time.format.DateTimeParseException;
-import java.util.List;
 import java.util.Locale;
-import java.util.concurrent.locks.LockSupport;
+import java.util.SortedMap;
+import java.util.TreeMap;
 import java.util.function.BooleanSupplier;
 
 /** Reads a run's log across its rotations. A record is {@code TIME STREAM F|P TEXT}, where P marks a part of a line. */
 final class CriLogReader {
-    private static final Duration FOLLOW_INTERVAL = Duration.ofMillis(100);
     private static final int BUFFER_BYTES = 64 << 10;
 
     /** A runtime cuts lines at 16 KiB unless it is told otherwise. */
@@ -33,21 +30,12 @@ final class CriLogReader {
                     "uuuu-MM-dd'T'HH:mm:ss.nnnnnnnnn'Z '", Locale.ROOT)
             .withZone(ZoneOffset.UTC);
 
-    private interface Sink {
+    private interface Lines {
         void take(String time, boolean endsLine, String text) throws IOException;
     }
 
     private final CriFiles files;
     private final LogQuery query;
-    private final byte[] buffer = new byte[BUFFER_BYTES];
-
-    /** Read as Latin-1, which keeps every byte as it is. */
-    private final StringBuilder unfinished = new StringBuilder();
-
-    /** The part being read, by the number that it has or will have once it is rotated. */
-    private long part;
-
-    private long offset;
     private long linesToSkip;
     private boolean withinLine;
 
@@ -57,24 +45,25 @@ final class CriLogReader {
     }
 
     void copy(BooleanSupplier follow, OutputStream destination) throws IOException {
-        if (query.tailLines().isPresent()) {
-            long[] lines = {0};
-            readOn((time, endsLine, text) -> lines[0] += endsLine ? 1 : 0);
-            linesToSkip = lines[0] - query.tailLines().getAsLong();
-            part = 0;
-            offset = 0;
-            unfinished.setLength(0);
-        }
-        OutputStream out = new BufferedOutputStream(destination, BUFFER_BYTES);
-        for (boolean more = true; more; ) {
-            // Asked first, so that the last copy sees all that was written before the end.
-            more = follow.getAsBoolean();
-            readOn((time, endsLine, text) -> show(time, endsLine, text, out));
-            out.flush();
-            if (more) {
-                LockSupport.parkNanos(FOLLOW_INTERVAL.toNanos());
+        try (LogSegments segments = new LogSegments(this::segments, 1)) {
+            if (query.tailLines().isPresent()) {
+                linesToSkip = -query.tailLines().getAsLong();
+                segments.scan(new Records(
+                        (time, endsLine, text) -> linesToSkip += endsLine ? 1 : 0, OutputStream.nullOutputStream()));
             }
+            OutputStream out = new BufferedOutputStream(destination, BUFFER_BYTES);
+            segments.copy(follow, new Records((time, endsLine, text) -> show(time, endsLine, text, out), out));
         }
+    }
+
+    /** The file being written goes by the number that it will have once it is rotated. */
+    private SortedMap<Long, Path> segments() throws IOException {
+        SortedMap<Long, Path> segments = new TreeMap<>();
+        files.rotations().forEach(number -> segments.put(number, files.rotated(number)));
+        if (Files.exists(files.log())) {
+            segments.put(segments.isEmpty() ? 1 : segments.lastKey() + 1, files.log());
+        }
+        return segments;
     }
 
     private void show(String time, boolean endsLine, String text, OutputStream out) throws IOException {
@@ -96,54 +85,42 @@ final class CriLogReader {
         }
     }
 
-    /** A renamed part is left only once its successor exists, since the runtime writes to it until then. */
-    private void readOn(Sink sink) throws IOException {
-        while (true) {
-            List<Long> rotated = files.rotations();
-            long current = rotated.isEmpty() ? 1 : rotated.get(rotated.size() - 1) + 1;
-            long next = rotated.stream()
-                    .filter(number -> number >= part)
-                    .findFirst()
-                    .orElse(current);
-            if (next != part) {
-                part = next;
-                offset = 0;
-                unfinished.setLength(0);
-            }
-            boolean hasSuccessor = part + 1 < current || (part < current && Files.exists(files.log()));
-            try (FileChannel channel = FileChannel.open(part == current ? files.log() : files.rotated(part))) {
-                if (part == current && !files.rotations().equals(rotated)) {
-                    continue; // this may be the successor already
-                }
-                read(channel, sink);
-            } catch (NoSuchFileException notYetOrNoMore) {
-                // The next look at the folder tells which.
-            }
-            if (!hasSuccessor) {
-                return;
-            }
-            part++;
-            offset = 0;
-        }
-    }
+    /** Cuts the bytes into records. */
+    private final class Records implements LogSegments.Sink {
+        private final Lines lines;
+        private final OutputStream out;
 
-    /** No further than the file reaches now, or a flood would never let go. */
-    private void read(FileChannel channel, Sink sink) throws IOException {
-        for (long size = channel.size(); offset < size; ) {
-            int count = channel.read(ByteBuffer.wrap(buffer), offset);
-            if (count <= 0) {
-                return;
-            }
-            offset += count;
-            unfinished.append(new String(buffer, 0, count, ISO_8859_1));
+        /** Read as Latin-1, which keeps every byte as it is. */
+        private final StringBuilder unfinished = new StringBuilder();
+
+        Records(Lines lines, OutputStream out) {
+            this.lines = lines;
+            this.out = out;
+        }
+
+        @Override
+        public void take(byte[] bytes, int length) throws IOException {
+            unfinished.append(new String(bytes, 0, length, ISO_8859_1));
             int start = 0;
             for (int end = unfinished.indexOf("\n"); end >= 0; start = end + 1, end = unfinished.indexOf("\n", start)) {
                 String[] fields = unfinished.substring(start, end).split(" ", 4);
                 if (fields.length == 4) {
-                    sink.take(fields[0], !fields[2].startsWith("P"), fields[3]);
+                    lines.take(fields[0], !fields[2].startsWith("P"), fields[3]);
                 }
             }
             unfinished.delete(0, unfinished.length() - start > MAX_RECORD_BYTES ? unfinished.length() : start);
+        }
+
+        @Override
+        public void gap() throws IOException {
+            unfinished.setLength(0);
+            query.reportGap(out, withinLine);
+            withinLine = false;
+        }
+
+        @Override
+        public void flush() throws IOException {
+            out.flush();
         }
     }
 }

@@ -55,17 +55,49 @@ record Credentials(long uid, long gid, String home, List<String> setprivOptions)
         List<Long> groups = extraGroups(pod);
         List<String> options = new ArrayList<>();
         if (agent.isRoot() && (uid != agent.uid() || gid != agent.gid() || !groups.isEmpty())) {
-            options.add("--reuid=" + uid);
-            options.add("--regid=" + gid);
-            options.add(Stream.concat(Stream.of(gid), groups.stream())
-                    .map(String::valueOf)
-                    .collect(Collectors.joining(",", "--groups=", "")));
+            options.addAll(identityOptions(uid, gid, groups));
         }
         options.addAll(privilegeOptions(container.securityContext(), agent));
         return new Credentials(uid, gid, account.map(it -> it[5]).orElse("/"), List.copyOf(options));
     }
 
-    static List<String> privilegeOptions(SecurityContext context, Identity agent) {
+    static List<String> identityOptions(long uid, long gid, List<Long> extraGroups) {
+        return List.of(
+                "--reuid=" + uid,
+                "--regid=" + gid,
+                Stream.concat(Stream.of(gid), extraGroups.stream())
+                        .distinct()
+                        .map(String::valueOf)
+                        .collect(Collectors.joining(",", "--groups=", "")));
+    }
+
+    /** Picks setpriv's options out of a command line. */
+    static Credentials fromOptions(List<String> words, String home, Identity agent) {
+        List<String> options =
+                words.stream().filter(word -> word.startsWith("--")).toList();
+        return new Credentials(
+                number(options, "--reuid=").orElse(agent.uid()),
+                number(options, "--regid=").orElse(agent.gid()),
+                home,
+                options);
+    }
+
+    private static OptionalLong number(List<String> options, String prefix) {
+        return options.stream()
+                .filter(option -> option.startsWith(prefix))
+                .mapToLong(option -> Long.parseLong(option.substring(prefix.length())))
+                .findFirst();
+    }
+
+    boolean changesIdentity() {
+        return number(setprivOptions, "--reuid=").isPresent();
+    }
+
+    boolean hasOneGroup() {
+        return setprivOptions.contains("--groups=" + gid);
+    }
+
+    private static List<String> privilegeOptions(SecurityContext context, Identity agent) {
         List<String> options = new ArrayList<>();
         List<String> dropped = context.capabilities().drop().stream()
                 .map(Credentials::capability)

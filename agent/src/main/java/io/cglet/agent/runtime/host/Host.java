@@ -1,5 +1,6 @@
 package io.cglet.agent.runtime.host;
 
+import io.cglet.agent.state.RuntimeDir;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.Cgroups;
 import io.cglet.cgroupfs.linux.Errno;
@@ -18,6 +19,8 @@ import java.util.concurrent.Executor;
  * @param shims the leaf in which shims and loggers live
  * @param workers for the short blocking steps of a start or an end
  * @param folder holds each pod's records and logs
+ * @param runtimeDir holds copies of the records
+ * @param simulated whether the cgroups are, in which case the agent mounts nothing either
  */
 public record Host(
         HostTools tools,
@@ -28,7 +31,38 @@ public record Host(
         CgroupPath shims,
         Clock clock,
         Executor workers,
-        Path folder) {
+        Path folder,
+        RuntimeDir runtimeDir,
+        boolean simulated) {
+
+    public Host(
+            HostTools tools,
+            Identity agent,
+            Processes processes,
+            Watcher watcher,
+            Cgroups cgroups,
+            CgroupPath shims,
+            Clock clock,
+            Executor workers,
+            Path folder)
+            throws java.io.IOException {
+        this(
+                tools,
+                agent,
+                processes,
+                watcher,
+                cgroups,
+                shims,
+                clock,
+                workers,
+                folder,
+                new io.cglet.agent.state.StateDir(folder.resolve("..")).runtimeDir(),
+                true);
+    }
+
+    boolean mayMount() {
+        return agent.isRoot() && !simulated;
+    }
 
     /** False if the agent may not lower it that far, which is no reason to keep a pod from running. */
     boolean trySetOomScoreAdj(ProcessId process, int value) throws KernelException {

@@ -11,6 +11,7 @@ import io.cglet.cgroupfs.linux.Errno;
 import io.cglet.cgroupfs.linux.KernelException;
 import io.cglet.cgroupfs.process.ExitStatus;
 import io.cglet.cgroupfs.process.ProcessId;
+import io.cglet.cgroupfs.process.ProcessInfo;
 import io.cglet.cgroupfs.process.Signal;
 import io.cglet.cgroupfs.watch.Watch;
 import java.io.ByteArrayOutputStream;
@@ -22,6 +23,7 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Future;
@@ -35,11 +37,13 @@ final class HostExec {
     private static final int PIPE_BYTES = 64 << 10;
 
     private final Host host;
+    private final TerminationFiles messages;
     private final RunRecord run;
     private final CompletableFuture<Integer> exitCode = new CompletableFuture<>();
 
-    HostExec(Host host, RunRecord run) {
+    HostExec(Host host, TerminationFiles messages, RunRecord run) {
         this.host = host;
+        this.messages = messages;
         this.run = run;
     }
 
@@ -129,7 +133,6 @@ final class HostExec {
 
     private static void feed(InputStream source, Descriptor sink) {
         try (sink) {
-
             byte[] buffer = new byte[PIPE_BYTES];
             for (int length = source.read(buffer); length >= 0; length = source.read(buffer)) {
                 sink.write(Arrays.copyOf(buffer, length));
@@ -152,23 +155,47 @@ final class HostExec {
     /** The command and its process group are killed if {@code abandoned} completes while it runs. */
     private void spawn(List<String> command, Map<Integer, Descriptor> stdio, CompletableFuture<?> abandoned)
             throws IOException {
-        ProcessSpec.Handover handover = run.process().handover(command, host.tools());
-        List<String> argv = new ArrayList<>(List.of(host.tools().sh().toString(), "-c", GATE, "cglet-exec"));
+        Handover handover = Handover.of(host.tools(), run.process(), variables(), command, Map.of());
+        List<String> argv = new ArrayList<>(List.of(host.tools().sh(), "-c", GATE, "cglet-exec"));
         argv.addAll(handover.argv());
         try (Descriptor.Pipe gate = Descriptor.pipe()) {
             Map<Integer, Descriptor> descriptors = new HashMap<>(stdio);
             descriptors.put(3, gate.readEnd());
-            ProcessId process = host.processes().spawn(argv, handover.variables(), descriptors);
+            ProcessId process =
+                    messages.startBeside(run, () -> host.processes().spawn(argv, handover.variables(), descriptors));
             host.processes()
                     .onExit(
                             process,
                             status -> exitCode.complete(
                                     status.map(ExitStatus::code).orElse(255)));
             var unused = abandoned.whenComplete((result, failure) -> kill(process));
-            host.cgroups().attach(CgroupPath.of(run.cgroup()), process.pid());
+            host.cgroups().attach(cgroup(), process.pid());
             host.trySetOomScoreAdj(process, run.oomScoreAdj());
             gate.writeEnd().write("\n");
         }
+    }
+
+    /** They are stored nowhere: the shim and its logger each hold them, and failing those, the workload does. */
+    private Map<String, String> variables() throws IOException {
+        for (ProcessId holder : List.of(run.shim(), run.logger())) {
+            Optional<ProcessInfo> process = ProcessInfo.of(holder);
+            Map<String, String> env =
+                    process.isPresent() ? Handover.variablesIn(process.get().environment()) : Map.of();
+            if (!env.isEmpty()) {
+                return env;
+            }
+        }
+        return ProcessInfo.of(run.main()).orElseThrow(HostExec::ended).environment();
+    }
+
+    private CgroupPath cgroup() throws IOException {
+        return run.cgroup().isEmpty()
+                ? host.cgroups().cgroupOf(run.main().pid()).orElseThrow(HostExec::ended)
+                : CgroupPath.of(run.cgroup());
+    }
+
+    private static IOException ended() {
+        return new IOException("the container is not running");
     }
 
     private void kill(ProcessId process) {

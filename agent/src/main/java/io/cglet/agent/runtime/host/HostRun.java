@@ -1,16 +1,23 @@
 package io.cglet.agent.runtime.host;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.cglet.agent.control.Refusal;
 import io.cglet.agent.runtime.ContainerId;
+import io.cglet.agent.runtime.LogQuery;
 import io.cglet.agent.runtime.Run;
+import io.cglet.agent.state.Failures;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.linux.KernelException;
 import io.cglet.cgroupfs.process.ExitStatus;
 import io.cglet.cgroupfs.process.ProcessId;
 import io.cglet.cgroupfs.process.Signal;
 import io.cglet.cgroupfs.time.Moment;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
@@ -22,16 +29,46 @@ final class HostRun implements Run {
     /** How long an end waits for the last of the output to reach the log. */
     private static final Duration LOG_PATIENCE = Duration.ofSeconds(2);
 
+    /** The shim reads the time of an exit from /proc/uptime, which rounds down to this. */
+    private static final long UPTIME_STEP_MILLIS = 10;
+
+    private static final int MAX_MESSAGE_BYTES = 2048;
+    private static final int MAX_MESSAGE_LINES = 80;
+
+    /** How often, a second apart, an exit code is looked for in a folder that cannot be listed. */
+    private static final int MARK_ATTEMPTS = 60;
+
     private final Host host;
+    private final RunRecords records;
+    private final TerminationFiles messages;
     private final RunRecord run;
     private final RunFiles files;
     private final List<String> warnings;
 
-    HostRun(Host host, RunRecord run, List<String> warnings) {
+    HostRun(Host host, RunRecords records, TerminationFiles messages, RunRecord run, List<String> warnings) {
         this.host = host;
+        this.records = records;
+        this.messages = messages;
         this.run = run;
         this.files = RunFiles.of(host.folder(), run.id());
         this.warnings = List.copyOf(warnings);
+    }
+
+    RunRecord record() {
+        return run;
+    }
+
+    /** Whether it may have been running at some time in this span. */
+    boolean ranBetween(Instant from, Instant to) throws IOException {
+        OptionalLong ended =
+                records.exitMark(run.id()).map(RunFiles.ExitMark::bootMillis).orElse(OptionalLong.empty());
+        return isOfThisBoot()
+                && !run.startedAt().wall().isAfter(to)
+                && (ended.isEmpty()
+                        || !finishedAt(ended)
+                                .wall()
+                                .plusMillis(UPTIME_STEP_MILLIS)
+                                .isBefore(from));
     }
 
     @Override
@@ -73,14 +110,18 @@ final class HostRun implements Run {
 
     @Override
     public CompletableFuture<End> watch() {
+        CompletableFuture<End> end = new CompletableFuture<>();
         if (!isOfThisBoot()) {
-            return CompletableFuture.completedFuture(end(Optional.empty()));
+            finish(end, Optional.empty(), 1);
+            return end;
         }
-        // The workload is waited for as well, because it goes on if someone kills its shim.
-        return exitOf(run.shim())
-                .thenCombine(exitOf(run.main()), (shimStatus, ignored) -> shimStatus)
-                .thenComposeAsync(shimStatus -> drainLog().thenApply(drained -> shimStatus), host.workers())
-                .thenApplyAsync(this::end, host.workers());
+        // The workload is waited for as well, because it goes on if someone kills its shim. Whatever goes wrong with
+        // the log, the exit code is still read.
+        CompletableFuture<Optional<ExitStatus>> exit =
+                exitOf(run.shim()).thenCombine(exitOf(run.main()), (shimStatus, ignored) -> shimStatus);
+        var unused = exit.thenComposeAsync(shimStatus -> drainLog(), host.workers())
+                .whenCompleteAsync((drained, failure) -> finish(end, exit.join(), MARK_ATTEMPTS), host.workers());
+        return end;
     }
 
     private CompletableFuture<Optional<ExitStatus>> exitOf(ProcessId process) {
@@ -92,7 +133,9 @@ final class HostRun implements Run {
     /** The logger ends when the last process that holds the output does, so what the workload left is killed first. */
     private CompletableFuture<Optional<ExitStatus>> drainLog() {
         try {
-            host.cgroups().kill(CgroupPath.of(run.cgroup()));
+            if (!run.cgroup().isEmpty()) {
+                host.cgroups().kill(CgroupPath.of(run.cgroup()));
+            }
         } catch (KernelException e) {
             // The loop kills the cgroup again before it removes it, and reports what goes wrong then.
         }
@@ -101,11 +144,19 @@ final class HostRun implements Run {
         return drained;
     }
 
-    private End end(Optional<ExitStatus> shimStatus) {
+    private void finish(CompletableFuture<End> end, Optional<ExitStatus> shimStatus, int attemptsLeft) {
         Optional<RunFiles.ExitMark> mark;
         try {
-            mark = files.exitMark();
-        } catch (IOException e) {
+            mark = records.exitMark(run.id());
+        } catch (IOException | UncheckedIOException e) {
+            // The agent may be out of descriptors or memory for a moment, and of an adopted shim it has no other word.
+            if (shimStatus.isEmpty() && attemptsLeft > 1) {
+                host.watcher()
+                        .after(
+                                Duration.ofSeconds(1),
+                                () -> host.workers().execute(() -> finish(end, shimStatus, attemptsLeft - 1)));
+                return;
+            }
             mark = Optional.empty();
         }
         // The shim exits as the workload did, which tells its parent the code even when the disk takes no mark.
@@ -114,7 +165,21 @@ final class HostRun implements Run {
                 .map(OptionalInt::of)
                 .orElse(OptionalInt.empty());
         Moment at = finishedAt(mark.map(RunFiles.ExitMark::bootMillis).orElse(OptionalLong.empty()));
-        return new End(code, at, run.message().read(run, files, at, code.orElse(1) != 0));
+        end.complete(withMessage(code, at));
+    }
+
+    private End withMessage(OptionalInt code, Moment at) {
+        try {
+            String written = messages.read(run, at);
+            if (!written.isEmpty() || !run.message().fallBackToLog() || code.orElse(1) == 0) {
+                return new End(code, at, written);
+            }
+            ByteArrayOutputStream tail = new ByteArrayOutputStream();
+            LogReader.copy(files, LogQuery.tail(MAX_MESSAGE_LINES), MAX_MESSAGE_BYTES, () -> false, tail);
+            return new End(code, at, tail.toString(UTF_8), false, true);
+        } catch (IOException | RuntimeException e) {
+            return new End(code, at, "cannot read the termination message: " + Failures.describe(e), false, true);
+        }
     }
 
     private Moment finishedAt(OptionalLong markedBootMillis) {
@@ -127,7 +192,23 @@ final class HostRun implements Run {
     @Override
     public void signal(Signal signal) throws IOException {
         if (isOfThisBoot()) {
+            rejoinSimulatedCgroup();
             host.processes().signal(run.main(), signal);
+        }
+    }
+
+    /**
+     * A simulated kernel starts empty, and finds a process's children only while that lives. The loop puts an adopted
+     * process back, but not while its pod is paused.
+     */
+    private void rejoinSimulatedCgroup() {
+        try {
+            if (host.simulated() && !run.cgroup().isEmpty() && pid().isPresent()) {
+                host.cgroups().create(CgroupPath.of(run.cgroup()));
+                host.cgroups().attach(CgroupPath.of(run.cgroup()), run.main().pid());
+            }
+        } catch (KernelException ended) {
+            // The signal matters more.
         }
     }
 
@@ -138,7 +219,7 @@ final class HostRun implements Run {
 
     @Override
     public CompletableFuture<ExecResult> execQuietly(List<String> command) {
-        return new HostExec(host, run).quietly(command);
+        return new HostExec(host, messages, run).quietly(command);
     }
 
     @Override
@@ -146,6 +227,6 @@ final class HostRun implements Run {
         if (streams.terminal().isPresent()) {
             throw Refusal.of("a host pod's command gets no terminal");
         }
-        return new HostExec(host, run).attached(command, streams, hangUp);
+        return new HostExec(host, messages, run).attached(command, streams, hangUp);
     }
 }

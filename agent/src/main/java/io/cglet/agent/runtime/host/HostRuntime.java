@@ -10,7 +10,6 @@ import io.cglet.agent.runtime.LogQuery;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.runtime.Support;
 import io.cglet.agent.state.Folders;
-import io.cglet.agent.state.StoredFiles;
 import io.cglet.agent.state.Uids;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.linux.Identity;
@@ -21,9 +20,9 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
@@ -32,15 +31,20 @@ import java.util.stream.Collectors;
 public final class HostRuntime implements ContainerRuntime {
     private final Host host;
     private final boolean takesEveryPod;
-    private final StoredFiles<RunRecord> records;
+    private final RunRecords records;
+    private final TerminationFiles messages;
     private final ShimLauncher launcher;
 
+    /** By the container's folder. */
+    private final Map<Path, HostRun> latestRuns = new ConcurrentHashMap<>();
+
     /** Unless it {@code takesEveryPod}, only those with {@code runtimeClassName: host} may run. */
-    public HostRuntime(Host host, boolean takesEveryPod, Consumer<String> warnings) throws IOException {
+    public HostRuntime(Host host, boolean takesEveryPod, Consumer<String> warnings) {
         this.host = host;
         this.takesEveryPod = takesEveryPod;
-        this.records = new StoredFiles<>(RunRecord.class, RunRecord.FORMAT, warnings);
-        this.launcher = new ShimLauncher(host, records);
+        this.records = new RunRecords(host, warnings);
+        this.messages = new TerminationFiles(host, latestRuns.values(), warnings);
+        this.launcher = new ShimLauncher(host, records, messages);
     }
 
     @Override
@@ -56,32 +60,32 @@ public final class HostRuntime implements ContainerRuntime {
                             + " process on this machine, set runtimeClassName: host or pass --runtime host"),
                     List.of());
         }
-        return HostSupport.of(pod, host.agent(), host.tools().setpriv().isPresent());
+        return HostSupport.of(pod, host.agent());
     }
 
     /** For a plan, which has no agent to ask. */
     public static Support supportAsRoot(Pod pod) {
-        return HostSupport.of(pod, new Identity(0, 0), true);
+        return HostSupport.of(pod, new Identity(0, 0));
     }
 
     @Override
     public CompletableFuture<Run> start(Launch launch) {
-        return Waiting.submit(host.workers(), () -> launcher.launch(launch));
+        return Waiting.submit(host.workers(), () -> {
+            List<String> warnings = new ArrayList<>();
+            RunRecord run = launcher.launch(launch, warnings);
+            return track(run, warnings);
+        });
+    }
+
+    private Run track(RunRecord record, List<String> warnings) {
+        HostRun run = new HostRun(host, records, messages, record, warnings);
+        latestRuns.put(Path.of(record.id().podUid(), record.id().container()), run);
+        return run;
     }
 
     @Override
     public List<Run> recover() throws IOException {
-        List<Run> runs = new ArrayList<>();
-        for (Path pod : Folders.list(host.folder())) {
-            for (Path container : Folders.list(pod)) {
-                Optional<RunFiles> latest = RunFiles.latest(container);
-                if (latest.isPresent()) {
-                    records.read(latest.get().recordFile())
-                            .ifPresent(found -> runs.add(new HostRun(host, found, List.of())));
-                }
-            }
-        }
-        return runs;
+        return records.recover().stream().map(run -> track(run, List.of())).toList();
     }
 
     @Override
@@ -89,11 +93,7 @@ public final class HostRuntime implements ContainerRuntime {
         if (query.needsTimes()) {
             throw Refusal.of("the log of a host pod has no times");
         }
-        LogReader reader = new LogReader(RunFiles.of(host.folder(), id));
-        if (query.tailLines().isPresent()) {
-            reader.tail(query.tailLines().getAsLong(), Long.MAX_VALUE);
-        }
-        reader.copy(follow, out);
+        LogReader.copy(RunFiles.of(host.folder(), id), query, Long.MAX_VALUE, follow, out);
     }
 
     @Override
@@ -111,19 +111,21 @@ public final class HostRuntime implements ContainerRuntime {
 
     @Override
     public Set<String> podUids() throws IOException {
-        return Folders.list(host.folder()).stream()
-                .map(folder -> String.valueOf(folder.getFileName()))
-                .filter(Uids::isUid)
-                .collect(Collectors.toSet());
+        return records.entries("").stream().filter(Uids::isUid).collect(Collectors.toSet());
     }
 
     @Override
     public void forgetPod(String podUid) throws IOException {
-        Folders.remove(host.folder().resolve(podUid));
+        forget(Path.of(podUid));
     }
 
     @Override
     public void forgetContainer(String podUid, String container) throws IOException {
-        Folders.remove(host.folder().resolve(podUid).resolve(container));
+        forget(Path.of(podUid, container));
+    }
+
+    private void forget(Path folder) throws IOException {
+        latestRuns.keySet().removeIf(container -> container.startsWith(folder));
+        records.remove(folder);
     }
 }

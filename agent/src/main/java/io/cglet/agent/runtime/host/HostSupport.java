@@ -79,18 +79,16 @@ final class HostSupport {
 
     private final PodSpec pod;
     private final Identity agent;
-    private final boolean hasSetpriv;
     private final Set<String> refusals = new LinkedHashSet<>();
     private final List<String> ignored = new ArrayList<>();
 
-    private HostSupport(PodSpec pod, Identity agent, boolean hasSetpriv) {
+    private HostSupport(PodSpec pod, Identity agent) {
         this.pod = pod;
         this.agent = agent;
-        this.hasSetpriv = hasSetpriv;
     }
 
-    static Support of(Pod pod, Identity agent, boolean hasSetpriv) {
-        HostSupport check = new HostSupport(pod.spec(), agent, hasSetpriv);
+    static Support of(Pod pod, Identity agent) {
+        HostSupport check = new HostSupport(pod.spec(), agent);
         JsonNode spec = pod.document().path("spec");
         check.checkPod(spec, pod.clusterUid().isPresent());
         for (String list : List.of("initContainers", "containers")) {
@@ -209,14 +207,6 @@ final class HostSupport {
             refuse(
                     path + (otherUser ? ".runAsUser" : ".runAsGroup"),
                     "only an agent that is root can change it, and this one is " + agent.uid() + ":" + agent.gid());
-        }
-        boolean needsSetpriv = otherUser
-                || otherGroup
-                || extraGroups()
-                || !Credentials.privilegeOptions(container.securityContext(), agent)
-                        .isEmpty();
-        if (needsSetpriv && !hasSetpriv) {
-            refuse(path, "it needs the program setpriv; install util-linux");
         }
     }
 

@@ -1,94 +1,47 @@
 package io.cglet.agent.runtime.host;
 
+import io.cglet.agent.runtime.LogQuery;
+import io.cglet.agent.runtime.LogSegments;
 import java.io.IOException;
 import java.io.OutputStream;
-import java.nio.ByteBuffer;
-import java.nio.channels.FileChannel;
-import java.nio.file.NoSuchFileException;
-import java.time.Duration;
-import java.util.ArrayList;
-import java.util.Collections;
-import java.util.List;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 
-/** Reads a run's log across its segments, while the shim may be adding and dropping them. */
-final class LogReader {
-    private static final int CHUNK_BYTES = 64 << 10;
-    private static final Duration FOLLOW_INTERVAL = Duration.ofMillis(100);
+/** Copies a run's log, which holds the workload's bytes and nothing else. */
+final class LogReader implements LogSegments.Sink {
+    private final LogQuery query;
+    private final OutputStream out;
+    private boolean withinLine;
 
-    private final RunFiles files;
-    private final ByteBuffer chunk = ByteBuffer.allocate(CHUNK_BYTES);
-    private long segment;
-    private long offset;
-
-    LogReader(RunFiles files) {
-        this.files = files;
+    private LogReader(LogQuery query, OutputStream out) {
+        this.query = query;
+        this.out = out;
     }
 
-    /** Moves to the start of the last lines, going back no further than {@code maxBytes}. */
-    LogReader tail(long lines, long maxBytes) throws IOException {
-        long seenBytes = 0;
-        long seenLines = 0;
-        List<Long> newestFirst = new ArrayList<>(files.segments());
-        Collections.reverse(newestFirst);
-        for (long number : newestFirst) {
-            try (FileChannel channel = FileChannel.open(files.segment(number))) {
-                segment = number;
-                offset = channel.size();
-                while (offset > 0) {
-                    int length = (int) Math.min(CHUNK_BYTES, offset);
-                    channel.read(chunk.clear().limit(length), offset - length);
-                    for (int i = length - 1; i >= 0; i--, offset--, seenBytes++) {
-                        // The newline that ends the log starts no line.
-                        if (chunk.get(i) == '\n' && seenBytes > 0) {
-                            seenLines++;
-                        }
-                        if (seenLines >= lines || seenBytes >= maxBytes) {
-                            return this;
-                        }
-                    }
-                }
-            } catch (NoSuchFileException rotatedAway) {
-                break;
+    /** A tail goes back no further than {@code maxTailBytes}. */
+    static void copy(RunFiles files, LogQuery query, long maxTailBytes, BooleanSupplier follow, OutputStream out)
+            throws IOException {
+        try (LogSegments segments = new LogSegments(files::segments, 0)) {
+            if (query.tailLines().isPresent()) {
+                segments.seekTail(query.tailLines().getAsLong(), maxTailBytes);
             }
-        }
-        return this;
-    }
-
-    void copy(BooleanSupplier follow, OutputStream out) throws IOException {
-        boolean more = true;
-        while (more) {
-            // Asked first, so that the last copy sees all that was written before the end.
-            more = follow.getAsBoolean();
-            copyWhatIsThere(out);
-            out.flush();
-            if (more) {
-                LockSupport.parkNanos(FOLLOW_INTERVAL.toNanos());
-            }
+            segments.copy(follow, new LogReader(query, out));
         }
     }
 
-    private void copyWhatIsThere(OutputStream out) throws IOException {
-        for (long number : files.segments()) {
-            if (number > segment) {
-                segment = number;
-                offset = 0;
-            }
-            if (number == segment) {
-                copySegment(out);
-            }
-        }
+    @Override
+    public void take(byte[] bytes, int length) throws IOException {
+        out.write(bytes, 0, length);
+        withinLine = bytes[length - 1] != '\n';
     }
 
-    private void copySegment(OutputStream out) throws IOException {
-        try (FileChannel channel = FileChannel.open(files.segment(segment))) {
-            while (channel.read(chunk.clear(), offset) > 0) {
-                out.write(chunk.array(), 0, chunk.position());
-                offset += chunk.position();
-            }
-        } catch (NoSuchFileException rotatedAway) {
-            // The workload writes faster than this reader's client takes it.
-        }
+    @Override
+    public void gap() throws IOException {
+        query.reportGap(out, withinLine);
+        withinLine = false;
+    }
+
+    @Override
+    public void flush() throws IOException {
+        out.flush();
     }
 }

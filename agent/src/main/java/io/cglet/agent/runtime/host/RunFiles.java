@@ -6,17 +6,18 @@ import java.io.IOException;
 import java.math.BigDecimal;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.SortedMap;
+import java.util.TreeMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
  * The files of one run, in {@code <pod uid>/<container>/}: the record {@code <attempt>.json}, the log segments
- * {@code <attempt>.<number>.log} and the shim's empty {@code <attempt>.exit-<code>-<uptime>}.
+ * {@code <attempt>.<number>.log}, the termination message {@code <attempt>.message} and the shim's empty {@code <attempt>.exit-<code>-<uptime>}.
  */
 record RunFiles(Path folder, int attempt) {
     private static final Pattern NAME = Pattern.compile("(\\d{1,9})\\.(.*)");
@@ -29,12 +30,9 @@ record RunFiles(Path folder, int attempt) {
         return new RunFiles(base.resolve(id.podUid()).resolve(id.container()), id.attempt());
     }
 
-    /** The run of the highest attempt that has a record. */
-    static Optional<RunFiles> latest(Path folder) throws IOException {
-        return names(folder)
-                .filter(name -> name.group(2).equals("json"))
-                .map(name -> new RunFiles(folder, Integer.parseInt(name.group(1))))
-                .max(Comparator.comparingInt(RunFiles::attempt));
+    /** Those that have any file. */
+    static List<Integer> attempts(Path folder) throws IOException {
+        return names(folder).map(name -> Integer.valueOf(name.group(1))).toList();
     }
 
     private static Stream<Matcher> names(Path folder) throws IOException {
@@ -62,9 +60,14 @@ record RunFiles(Path folder, int attempt) {
         return Path.of(prefix() + "." + number + ".log");
     }
 
-    /** Oldest first. */
-    List<Long> segments() throws IOException {
-        return own(SEGMENT).map(name -> Long.parseLong(name.group(1))).sorted().toList();
+    Path message() {
+        return Path.of(prefix() + ".message");
+    }
+
+    SortedMap<Long, Path> segments() throws IOException {
+        SortedMap<Long, Path> segments = new TreeMap<>();
+        own(SEGMENT).map(name -> Long.valueOf(name.group(1))).forEach(number -> segments.put(number, segment(number)));
+        return segments;
     }
 
     Optional<ExitMark> exitMark() throws IOException {

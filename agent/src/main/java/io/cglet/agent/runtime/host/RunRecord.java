@@ -4,7 +4,11 @@ import io.cglet.agent.runtime.ContainerId;
 import io.cglet.cgroupfs.process.ProcessId;
 import io.cglet.cgroupfs.time.Moment;
 
-/** What the next agent needs to take over a run. Stored as it stands. */
+/**
+ * What the next agent needs to take over a run. Stored as it stands.
+ *
+ * @param cgroup empty if the record was rebuilt under a simulated kernel, which had forgotten
+ */
 record RunRecord(
         ContainerId id,
         String revision,
@@ -17,5 +21,6 @@ record RunRecord(
         int oomScoreAdj,
         ProcessSpec process,
         TerminationMessage message) {
-    static final int FORMAT = 1;
+    /** Format 1 also held the variables. */
+    static final int FORMAT = 2;
 }

@@ -3,10 +3,11 @@ package io.cglet.agent.runtime.host;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.cglet.agent.runtime.Launch;
-import io.cglet.agent.runtime.Run;
+import io.cglet.agent.runtime.NotReady;
 import io.cglet.agent.state.Failures;
-import io.cglet.agent.state.StoredFiles;
 import io.cglet.cgroupfs.linux.Descriptor;
+import io.cglet.cgroupfs.linux.Errno;
+import io.cglet.cgroupfs.linux.KernelException;
 import io.cglet.cgroupfs.process.ProcessId;
 import java.io.IOException;
 import java.io.InputStream;
@@ -16,30 +17,71 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 
 /** The agent's side of the start of a shim; {@code shim.sh} is the other. */
 final class ShimLauncher {
-    private static final Duration PATIENCE = Duration.ofSeconds(30);
+    /** What ps shows. */
+    static final String NAME = "cglet-shim";
 
-    private static final long LEAST_SEGMENT_BYTES = 1024;
+    /** The variable that holds setpriv's options, for {@link ShimSearch}. */
+    static final String PRIVILEGES = "CGLET_PRIVILEGES";
+
+    private static final Duration TIMEOUT = Duration.ofSeconds(30);
+
+    /** The machine is out of pids, memory or descriptors. */
+    private static final Set<Errno> SHORTAGES = Set.of(Errno.EAGAIN, Errno.ENOMEM, Errno.EMFILE);
 
     private final Host host;
-    private final StoredFiles<RunRecord> records;
-    private final String script;
+    private final RunRecords records;
+    private final TerminationFiles messages;
 
-    ShimLauncher(Host host, StoredFiles<RunRecord> records) throws IOException {
+    ShimLauncher(Host host, RunRecords records, TerminationFiles messages) {
         this.host = host;
         this.records = records;
-        try (InputStream in = ShimLauncher.class.getResourceAsStream("shim.sh")) {
-            this.script = new String(in.readAllBytes(), UTF_8);
+        this.messages = messages;
+    }
+
+    /** Without its comments, since every shim and logger has it in its environment. */
+    static String script(String name) throws IOException {
+        try (InputStream in = ShimLauncher.class.getResourceAsStream(name)) {
+            return new String(in.readAllBytes(), UTF_8).replaceAll("(?m)^ *#.*\n", "");
         }
     }
 
-    /** If this fails, closing the gate ends the shim, and the workload has not run. */
-    Run launch(Launch launch) throws IOException {
+    /** What every host pod needs. */
+    static void checkTools(HostTools tools) throws IOException {
+        tools.require("setsid", "util-linux");
+        LogWriter.check(tools);
+    }
+
+    /**
+     * If this fails, closing the gate ends the shim, and the workload has not run. A fault of the machine's and not of
+     * the pod's is a {@link NotReady}.
+     *
+     * @param warnings gets what the run has to do without
+     */
+    RunRecord launch(Launch launch, List<String> warnings) throws IOException {
+        try {
+            checkTools(host.tools());
+            return start(launch, warnings);
+        } catch (MissingToolException e) {
+            throw new NotReady("CreateContainerError", Failures.describe(e));
+        } catch (KernelException e) {
+            if (SHORTAGES.contains(e.errno())) {
+                throw NotReady.creating(
+                        "Failed",
+                        "waiting for the machine to have a free pid, memory and descriptors: " + e.getMessage());
+            }
+            throw e;
+        }
+    }
+
+    private RunRecord start(Launch launch, List<String> warnings) throws IOException {
         ProcessSpec process = ProcessSpec.of(launch, host.agent());
         RunFiles files = RunFiles.of(host.folder(), launch.id());
-        List<String> warnings = new ArrayList<>();
+        Optional<RunFiles> copies = records.prepareCopies(launch.id());
         try {
             files.prepare();
         } catch (IOException e) {
@@ -47,7 +89,7 @@ final class ShimLauncher {
         }
         try (Descriptor.Pipe gate = Descriptor.pipe();
                 Descriptor.Pipe report = Descriptor.pipe()) {
-            ProcessId shim = spawn(launch, process, files, gate, report);
+            ProcessId shim = spawn(launch, process, files, copies.orElse(files), gate, report);
             try {
                 host.cgroups().attach(host.shims(), shim.pid());
                 gate.writeEnd().write("\n");
@@ -70,10 +112,10 @@ final class ShimLauncher {
                         launch.oomScoreAdj(),
                         process,
                         TerminationMessage.of(launch.spec()));
-                store(run, files, warnings);
+                store(run, copies, warnings);
                 gate.writeEnd().write("\n");
-                return new HostRun(host, run, warnings);
-            } catch (IOException e) {
+                return run;
+            } catch (IOException | RuntimeException e) {
                 host.processes().onExit(shim, reaped -> {});
                 throw e;
             }
@@ -81,32 +123,34 @@ final class ShimLauncher {
     }
 
     private ProcessId spawn(
-            Launch launch, ProcessSpec process, RunFiles files, Descriptor.Pipe gate, Descriptor.Pipe report)
+            Launch launch,
+            ProcessSpec process,
+            RunFiles files,
+            RunFiles copies,
+            Descriptor.Pipe gate,
+            Descriptor.Pipe report)
             throws IOException {
-        ProcessSpec.Handover handover = process.handover(launch.invocation().argv(), host.tools());
-        Map<String, String> env = new HashMap<>(handover.variables());
-        env.put("CGLET_SHIM", script);
-        env.put("CGLET_FILES", files.prefix());
-        env.put(
-                "CGLET_LOG_BYTES",
-                Long.toString(Math.max(LEAST_SEGMENT_BYTES, launch.logs().maxBytes())));
-        env.put("CGLET_LOG_FILES", Integer.toString(launch.logs().maxFiles()));
+        HostTools tools = host.tools();
+        Map<String, String> helpers = new HashMap<>(LogWriter.variables(tools, files, launch.logs()));
+        helpers.put("CGLET_SHIM", script("shim.sh"));
+        helpers.put("CGLET_COPIES", copies.prefix());
+        helpers.put(PRIVILEGES, String.join(" ", process.credentials().setprivOptions()));
+        Handover handover = Handover.of(
+                tools, process, process.variables(launch), launch.invocation().argv(), helpers);
         // The script is not an argument, which keeps it out of ps. The workload gets a session of its own, so that
         // its "kill 0" spares the shim.
-        List<String> argv = new ArrayList<>(List.of(
-                host.tools().sh().toString(),
-                "-c",
-                "eval \"$CGLET_SHIM\"",
-                "cglet-shim",
-                host.tools().setsid().toString()));
+        List<String> argv = new ArrayList<>(
+                List.of(tools.sh(), "-c", "eval \"$CGLET_SHIM\"", NAME, tools.require("setsid", "util-linux")));
         argv.addAll(handover.argv());
         try (Descriptor.Pipe output = Descriptor.pipe()) {
             process.credentials().own(output, host.agent());
-            ProcessId shim = host.processes()
-                    .spawn(
-                            argv,
-                            env,
-                            Map.of(0, gate.readEnd(), 1, report.writeEnd(), 3, output.readEnd(), 4, output.writeEnd()));
+            Map<Integer, Descriptor> descriptors =
+                    Map.of(0, gate.readEnd(), 1, report.writeEnd(), 3, output.readEnd(), 4, output.writeEnd());
+            ProcessId shim = messages.startShim(
+                    TerminationMessage.of(launch.spec()),
+                    files,
+                    process.credentials(),
+                    () -> host.processes().spawn(argv, handover.variables(), descriptors));
             report.writeEnd().close();
             return shim;
         }
@@ -114,22 +158,22 @@ final class ShimLauncher {
 
     /** The logger, then the process that will become the workload. */
     private List<ProcessId> readChildren(Descriptor report) throws IOException {
-        List<ProcessId> children = report.readLine(PATIENCE).stream()
+        List<ProcessId> children = report.readLine(TIMEOUT).stream()
                 .filter(line -> line.matches("\\d+ \\d+"))
                 .flatMap(line -> Arrays.stream(line.split(" ")))
                 .flatMap(pid -> host.processes().identify(Integer.parseInt(pid)).stream())
                 .toList();
         if (children.size() != 2) {
-            throw new IOException("the shim could not fork; the machine may be out of processes or memory");
+            throw new KernelException(Errno.EAGAIN, "fork");
         }
         return children;
     }
 
-    private void store(RunRecord run, RunFiles files, List<String> warnings) {
+    private void store(RunRecord run, Optional<RunFiles> copies, List<String> warnings) {
         try {
-            records.write(files.recordFile(), run);
+            records.store(run, copies);
         } catch (IOException e) {
-            warnings.add("a new agent would have to restart it, as its record is not saved: " + Failures.describe(e));
+            warnings.add("a new agent may have to restart it, as its record is not saved: " + Failures.describe(e));
         }
     }
 }

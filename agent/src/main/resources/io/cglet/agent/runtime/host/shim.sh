@@ -4,37 +4,19 @@
 # Descriptors   0    a line from the agent for each step that may go ahead
 #               1    to the agent: the process ids of the logger and of the workload
 #               3, 4 the two ends of the pipe that carries the workload's output
-# Environment   CGLET_FILES      what the names of this attempt's files start with
-#               CGLET_LOG_BYTES  the size of a log segment
-#               CGLET_LOG_FILES  how many segments to keep
+# Environment   CGLET_FILES   what the names of this attempt's files start with
+#               CGLET_COPIES  the same for their copies on tmpfs
+#               CGLET_LOGGER  logger.sh
 # Arguments     the command that becomes the workload
-
-# dd writes each read at once and stops after a number of them, which bounds a segment with no help from the agent.
-keep_log() {
-  block=$((CGLET_LOG_BYTES < 262144 ? CGLET_LOG_BYTES / 16 : 16384))
-  segment=0 room=$CGLET_LOG_BYTES
-  while :; do
-    log=$CGLET_FILES.$segment.log
-    # On a full disk the output is dropped, so that the workload neither blocks nor gets SIGPIPE.
-    report=$(exec dd bs="$block" count=$((room / block)) 2>&1 >>"$log") ||
-      report=$(exec dd bs="$block" count=16 of=/dev/null 2>&1)
-    case $report in "0+0 "*) return ;; esac
-    size=$(exec wc -c <"$log") || size=0
-    room=$((CGLET_LOG_BYTES - size))
-    if [ "$room" -le $((CGLET_LOG_BYTES / 16)) ]; then
-      segment=$((segment + 1)) room=$CGLET_LOG_BYTES
-      rm -f -- "$CGLET_FILES.$((segment - CGLET_LOG_FILES)).log"
-    fi
-  done
-}
 
 # Fork nothing until the agent has moved this process out of the agent's own cgroup.
 read -r _ || exit
 
 # Redirecting the call itself would leave the shell a copy of the write end, and the pipe would never end.
 (
-  exec <&3 3<&- 4>&- >/dev/null
-  keep_log
+  exec <&3 >/dev/null
+  set --
+  eval "$CGLET_LOGGER"
 ) &
 exec 3<&-
 logger=$!
@@ -44,12 +26,13 @@ logger=$!
   echo "$logger $pid"
   # The agent now moves this process into the container's cgroup, records it, and sends a line. If the agent dies
   # in between, the record alone decides, so the next agent never meets a workload that it cannot know of.
-  read -r _ || [ -e "$CGLET_FILES.json" ] || exit
+  # What never ran must leave no exit code, so the shim goes too.
+  read -r _ || [ -e "$CGLET_FILES.json" ] || [ -e "$CGLET_COPIES.json" ] || { kill -s KILL $$; exit; }
   exec "$@" </dev/null >&4 2>&4 4>&-
 )
 code=$?
 
-# A name is written atomically and needs no free block.
+# A name is written atomically and needs no free block, though it does need a free inode.
 read -r uptime _ </proc/uptime
-[ ! -e "$CGLET_FILES.json" ] || true >"$CGLET_FILES.exit-$code-$uptime"
+true >"$CGLET_FILES.exit-$code-$uptime" || true >"$CGLET_COPIES.exit-$code-$uptime"
 exit "$code"

@@ -68,4 +68,21 @@ class CriLogReaderTest {
                 }))
                 .isEqualTo("1\n2\n3\n4\n");
     }
+
+    @Test
+    void aSlowFollowerGetsTheRestOfItsPartAndIsToldOfThoseThatCameAndWent() throws IOException {
+        Path log = Files.writeString(folder.resolve("0.log"), record(1, "F", "1"));
+        Deque<Io.Task> steps = new ArrayDeque<>(List.of(() -> {}, () -> {
+            Files.writeString(log, record(2, "P", "2"), StandardOpenOption.APPEND);
+            Files.delete(log);
+            Files.writeString(folder.resolve("0.log.3"), record(3, "F", "8"));
+            Files.writeString(log, record(4, "F", "9"));
+        }));
+
+        assertThat(read(LogQuery.ALL, () -> {
+                    Io.run(steps.remove());
+                    return !steps.isEmpty();
+                }))
+                .matches("1\n2\ncglet: lines are missing here.*\n8\n9\n");
+    }
 }

@@ -9,30 +9,12 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.api.Pod;
 import io.cglet.agent.api.PodKey;
 import io.cglet.agent.config.NodeConfig;
-import io.cglet.agent.document.Problem;
-import io.cglet.agent.environment.Invocation;
-import io.cglet.agent.lifecycle.PodChanges;
-import io.cglet.agent.loop.Threads;
-import io.cglet.agent.manifest.ManifestReader;
-import io.cglet.agent.manifest.Manifests;
 import io.cglet.agent.runtime.ContainerId;
-import io.cglet.agent.runtime.Launch;
-import io.cglet.agent.runtime.LogQuery;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.runtime.Support;
-import io.cglet.cgroupfs.CgroupPath;
-import io.cglet.cgroupfs.CgroupSettings;
-import io.cglet.cgroupfs.CgroupVersion;
-import io.cglet.cgroupfs.Cgroups;
 import io.cglet.cgroupfs.linux.Identity;
-import io.cglet.cgroupfs.process.Processes;
 import io.cglet.cgroupfs.process.Signal;
-import io.cglet.cgroupfs.simulated.ProcessTable;
-import io.cglet.cgroupfs.simulated.SimulatedKernel;
-import io.cglet.cgroupfs.time.SystemClock;
-import io.cglet.cgroupfs.watch.Watcher;
 import io.cglet.testing.Await;
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -40,103 +22,15 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** Real processes under real shims, in the simulated kernel's cgroups. */
-class HostRuntimeTest {
-    private static final String UID = "00000000-0000-0000-0000-000000000001";
-    private static final CgroupPath CGROUP = CgroupPath.of("/app");
-
-    @TempDir
-    Path folder;
-
-    private Watcher watcher;
-    private Host host;
-    private HostRuntime runtime;
-    private NodeConfig.ContainerLogs logs = NodeConfig.DEFAULTS.containerLogs();
-
-    @BeforeEach
-    void openRuntime() throws IOException {
-        watcher = new Watcher();
-        Cgroups cgroups = new SimulatedKernel(CgroupVersion.V2, ProcessTable.ofThisMachine()).cgroups();
-        CgroupPath shims = CgroupPath.of("/shims");
-        cgroups.create(shims);
-        cgroups.create(CGROUP);
-        host = new Host(
-                HostTools.find().verified(),
-                Identity.current(),
-                new Processes(watcher),
-                watcher,
-                cgroups,
-                shims,
-                new SystemClock(),
-                Threads.pool("test", 2),
-                folder.resolve("containers"));
-        runtime = new HostRuntime(host, false, warning -> {});
-    }
-
-    @AfterEach
-    void leaveNoProcess() {
-        Await.until(() -> assertThat(host.cgroups().kill(CGROUP)).isTrue());
-        Await.until(() -> assertThat(host.cgroups().processes(host.shims())).isEmpty());
-        watcher.close();
-    }
-
-    private static Pod pod(String containerFields) {
-        Manifests manifests = new ManifestReader(true)
-                .read("pod.yaml", """
-                apiVersion: v1
-                kind: Pod
-                metadata: {name: web}
-                spec:
-                  runtimeClassName: host
-                  containers:
-                  - {name: app, %s}
-                """.formatted(containerFields).getBytes(UTF_8));
-        assertThat(Problem.errors(manifests.problems())).isEmpty();
-        return manifests.workloads().get(0).template();
-    }
-
-    private CompletableFuture<Run> launch(int attempt, String fields, Map<String, String> env, String... argv) {
-        Pod pod = pod(fields);
-        return runtime.start(new Launch(
-                new ContainerId(UID, pod.key(), "app", attempt),
-                PodChanges.revision(pod, "app"),
-                pod.spec(),
-                pod.spec().containers().get(0),
-                new Invocation(List.of(argv), List.of(), env),
-                CGROUP,
-                1000,
-                logs,
-                CgroupSettings.DEFAULTS,
-                ids -> CompletableFuture.failedFuture(new AssertionError("it has its cgroup"))));
-    }
-
-    private Run start(String script) {
-        return launch(0, "", Map.of(), "sh", "-c", script).join();
-    }
-
-    private String log(Run run, OptionalLong tail) throws IOException {
-        ByteArrayOutputStream out = new ByteArrayOutputStream();
-        runtime.copyLog(run.id(), new LogQuery(tail, Optional.empty(), false), () -> false, out);
-        return out.toString(UTF_8);
-    }
-
-    private String outputOf(Run run) throws IOException {
-        run.watch().join();
-        return log(run, OptionalLong.empty());
-    }
-
+class HostRuntimeTest extends HostFixture {
     @Test
     void keepsBothStreamsAndTheExitCode() throws IOException {
         Run run = start("echo out; echo err >&2; echo again >/dev/stdout; cat /proc/self/oom_score_adj; exit 7");
@@ -175,8 +69,8 @@ class HostRuntimeTest {
 
     @Test
     void runsAProgramWhoseNameLooksLikeAVariable() throws IOException {
-        Path program =
-                Files.createSymbolicLink(folder.resolve("a=b"), host.tools().sh());
+        Path program = Files.createSymbolicLink(
+                folder.resolve("a=b"), Path.of(host.tools().sh()));
 
         assertThat(outputOf(launch(0, "workingDir: /usr", Map.of(), program.toString(), "-c", "pwd")
                         .join()))
@@ -227,9 +121,8 @@ class HostRuntimeTest {
         List<String> lines = outputOf(start("seq 100000")).lines().skip(1).toList();
 
         long keptBytes = 0;
-        RunFiles files = new RunFiles(host.folder().resolve(UID).resolve("app"), 0);
-        for (long segment : files.segments()) {
-            keptBytes += Files.size(files.segment(segment));
+        for (Path segment : files(0).segments().values()) {
+            keptBytes += Files.size(segment);
         }
         assertThat(keptBytes).isBetween(30_000L, 60_000L);
         assertThat(lines)
@@ -244,7 +137,7 @@ class HostRuntimeTest {
         Run run = start("seq 200000 && exit 5");
 
         assertThat(run.watch().join().code()).hasValue(5);
-        assertThat(run.warnings()).hasSize(2);
+        assertThat(run.warnings()).singleElement().asString().startsWith("its output is not kept");
     }
 
     @Test
@@ -260,10 +153,11 @@ class HostRuntimeTest {
     }
 
     /** The sample names pid 1 with a start time that is not its own, as if that pid had been reused. */
-    @Test
-    void opensAStoredRecordAndIsNotFooledByAReusedPid() throws IOException {
+    @ParameterizedTest
+    @CsvSource({"run-record-1.json", "run-record-2.json"})
+    void opensAStoredRecordAndIsNotFooledByAReusedPid(String name) throws IOException {
         Path container = Files.createDirectories(host.folder().resolve(UID).resolve("app"));
-        try (InputStream sample = getClass().getResourceAsStream("run-record-1.json")) {
+        try (InputStream sample = getClass().getResourceAsStream(name)) {
             String text = new String(sample.readAllBytes(), UTF_8);
             Files.writeString(
                     container.resolve("3.json"),
@@ -307,6 +201,37 @@ class HostRuntimeTest {
     }
 
     @Test
+    void aMessageThatAnotherPodMayHaveWrittenIsNobodys() throws IOException {
+        Path file = folder.resolve("message");
+        String fields = "terminationMessagePath: " + file;
+        Run silent = launch(OTHER_UID, 0, fields, Map.of(), "sleep", "600").join();
+        launch(0, fields, Map.of(), "sh", "-c", "printf mine >" + file)
+                .join()
+                .watch()
+                .join();
+        runtime.forgetPod(UID);
+
+        silent.signal(Signal.KILL);
+
+        assertThat(silent.watch().join().message()).isEmpty();
+        assertThat(warnings).singleElement().asString().contains(file.toString(), "own terminationMessagePath");
+    }
+
+    @Test
+    void aPodWithAnotherPathTakesNoMessageAway() {
+        Path file = folder.resolve("message");
+        launch(OTHER_UID, 0, "", Map.of(), "sleep", "600").join();
+
+        Run.End end = launch(0, "terminationMessagePath: " + file, Map.of(), "sh", "-c", "printf mine >" + file)
+                .join()
+                .watch()
+                .join();
+
+        assertThat(end.message()).isEqualTo("mine");
+        assertThat(end.messageIsLog()).isFalse();
+    }
+
+    @Test
     void execRunsInTheContainerAndIsKilledWhenAbandoned() throws IOException {
         Run run = launch(0, "", Map.of("WHO", "me"), "sleep", "600").join();
 
@@ -322,7 +247,7 @@ class HostRuntimeTest {
 
     @Test
     void keepsPrivilegesFromRising() throws IOException {
-        assumeTrue(host.tools().setpriv().isPresent());
+        assumeTrue(host.tools().find("setpriv").isPresent());
         String fields = "securityContext: {allowPrivilegeEscalation: false}";
 
         assertThat(outputOf(launch(0, fields, Map.of(), "grep", "NoNewPrivs", "/proc/self/status")
@@ -339,8 +264,7 @@ class HostRuntimeTest {
             1000 | command: [x], securityContext: {runAsUser: 0}                          | securityContext.runAsUser
             """)
     void refusesWhatItCannotEnforceByName(int agentUid, String fields, String field) {
-        assertThat(HostSupport.of(pod(fields), new Identity(agentUid, agentUid), true)
-                        .refusals())
+        assertThat(HostSupport.of(pod(fields), new Identity(agentUid, agentUid)).refusals())
                 .singleElement()
                 .asString()
                 .startsWith("spec.containers[0]." + field + ": ");

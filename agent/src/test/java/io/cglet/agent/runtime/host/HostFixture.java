@@ -1,0 +1,151 @@
+package io.cglet.agent.runtime.host;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.cglet.agent.api.Pod;
+import io.cglet.agent.config.NodeConfig;
+import io.cglet.agent.document.Problem;
+import io.cglet.agent.environment.Invocation;
+import io.cglet.agent.lifecycle.PodChanges;
+import io.cglet.agent.loop.Threads;
+import io.cglet.agent.manifest.ManifestReader;
+import io.cglet.agent.manifest.Manifests;
+import io.cglet.agent.runtime.ContainerId;
+import io.cglet.agent.runtime.Launch;
+import io.cglet.agent.runtime.LogQuery;
+import io.cglet.agent.runtime.Run;
+import io.cglet.agent.state.StateDir;
+import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.CgroupSettings;
+import io.cglet.cgroupfs.CgroupVersion;
+import io.cglet.cgroupfs.Cgroups;
+import io.cglet.cgroupfs.linux.Identity;
+import io.cglet.cgroupfs.process.Processes;
+import io.cglet.cgroupfs.simulated.ProcessTable;
+import io.cglet.cgroupfs.simulated.SimulatedKernel;
+import io.cglet.cgroupfs.time.SystemClock;
+import io.cglet.cgroupfs.watch.Watcher;
+import io.cglet.testing.Await;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Real processes under real shims, in the simulated kernel's cgroups. */
+abstract class HostFixture {
+    static final String UID = "00000000-0000-0000-0000-000000000001";
+    static final CgroupPath CGROUP = CgroupPath.of("/app");
+
+    static final String OTHER_UID = "00000000-0000-0000-0000-000000000002";
+    static final CgroupPath OTHER_CGROUP = CgroupPath.of("/other");
+    static final CgroupPath SHIMS = CgroupPath.of("/shims");
+
+    @TempDir
+    Path folder;
+
+    Watcher watcher;
+    final List<String> warnings = new CopyOnWriteArrayList<>();
+    Cgroups cgroups;
+    Host host;
+    HostRuntime runtime;
+    NodeConfig.ContainerLogs logs = NodeConfig.DEFAULTS.containerLogs();
+
+    @BeforeEach
+    void openRuntime() throws IOException {
+        watcher = new Watcher();
+        cgroups = new SimulatedKernel(CgroupVersion.V2, ProcessTable.ofThisMachine()).cgroups();
+        cgroups.create(SHIMS);
+        cgroups.create(CGROUP);
+        cgroups.create(OTHER_CGROUP);
+        restart(HostTools.ofThisMachine());
+    }
+
+    /** Makes the runtime of a new agent. */
+    void restart(HostTools tools) throws IOException {
+        host = new Host(
+                tools,
+                Identity.current(),
+                new Processes(watcher),
+                watcher,
+                cgroups,
+                SHIMS,
+                new SystemClock(),
+                Threads.pool("test", 2),
+                folder.resolve("containers"),
+                new StateDir(folder).runtimeDir(),
+                true);
+        runtime = new HostRuntime(host, false, warnings::add);
+    }
+
+    RunFiles files(int attempt) {
+        return new RunFiles(host.folder().resolve(UID).resolve("app"), attempt);
+    }
+
+    @AfterEach
+    void leaveNoProcess() throws IOException {
+        Await.until(() -> assertThat(host.cgroups().kill(CGROUP)).isTrue());
+        Await.until(() -> assertThat(host.cgroups().kill(OTHER_CGROUP)).isTrue());
+        Await.until(() -> assertThat(host.cgroups().processes(host.shims())).isEmpty());
+        watcher.close();
+        host.runtimeDir().remove();
+    }
+
+    static Pod pod(String containerFields) {
+        Manifests manifests = new ManifestReader(true)
+                .read("pod.yaml", """
+                apiVersion: v1
+                kind: Pod
+                metadata: {name: web}
+                spec:
+                  runtimeClassName: host
+                  containers:
+                  - {name: app, %s}
+                """.formatted(containerFields).getBytes(UTF_8));
+        assertThat(Problem.errors(manifests.problems())).isEmpty();
+        return manifests.workloads().get(0).template();
+    }
+
+    CompletableFuture<Run> launch(int attempt, String fields, Map<String, String> env, String... argv) {
+        return launch(UID, attempt, fields, env, argv);
+    }
+
+    CompletableFuture<Run> launch(String uid, int attempt, String fields, Map<String, String> env, String... argv) {
+        Pod pod = pod(fields);
+        CgroupPath cgroup = uid.equals(UID) ? CGROUP : OTHER_CGROUP;
+        return runtime.start(new Launch(
+                new ContainerId(uid, pod.key(), "app", attempt),
+                PodChanges.revision(pod, "app"),
+                pod.spec(),
+                pod.spec().containers().get(0),
+                new Invocation(List.of(argv), List.of(), env),
+                cgroup,
+                1000,
+                logs,
+                CgroupSettings.DEFAULTS,
+                ids -> CompletableFuture.failedFuture(new AssertionError("it has its cgroup"))));
+    }
+
+    Run start(String script) {
+        return launch(0, "", Map.of(), "sh", "-c", script).join();
+    }
+
+    String log(Run run, OptionalLong tail) throws IOException {
+        ByteArrayOutputStream out = new ByteArrayOutputStream();
+        runtime.copyLog(run.id(), new LogQuery(tail, Optional.empty(), false), () -> false, out);
+        return out.toString(UTF_8);
+    }
+
+    String outputOf(Run run) throws IOException {
+        run.watch().join();
+        return log(run, OptionalLong.empty());
+    }
+}

@@ -28,7 +28,7 @@ class ArchitectureTest {
             io.fabric8..               | ..agent.cluster..
             org.bouncycastle..         | ..agent.cluster..
             io.grpc..                  | ..agent.runtime.cri.. ..agent.net.. ..agent.probe..
-            io.netty..                 | ..agent.runtime.cri.. ..agent.net.. ..agent.cluster.server..
+            io.netty..                 | ..agent.runtime.cri.. ..agent.net.. ..agent.probe.. ..agent.cluster.server..
             com.sun.jna..              | ..cgroupfs..
             picocli..                  | ..cli..
             ..cgroupfs.control..       | ..cgroupfs..

@@ -6,6 +6,7 @@ import com.google.protobuf.MessageLite;
 import io.grpc.CallOptions;
 import io.grpc.Channel;
 import io.grpc.ManagedChannel;
+import io.grpc.ManagedChannelBuilder;
 import io.grpc.MethodDescriptor;
 import io.grpc.StatusRuntimeException;
 import io.grpc.netty.NettyChannelBuilder;
@@ -38,6 +39,11 @@ public record Rpc<Q extends MessageLite, A extends MessageLite>(MethodDescriptor
 
     /** Without TLS or a proxy. Answers arrive on the executor. */
     public static ManagedChannel channel(SocketAddress address, Executor executor) {
+        return builder(address, executor).build();
+    }
+
+    /** For a channel that needs more settings. */
+    public static ManagedChannelBuilder<?> builder(SocketAddress address, Executor executor) {
         EventLoopGroup group = Sockets.group();
         NettyChannelBuilder builder = NettyChannelBuilder.forAddress(address);
         if (address instanceof UnixDomainSocketAddress) {
@@ -51,8 +57,7 @@ public record Rpc<Q extends MessageLite, A extends MessageLite>(MethodDescriptor
                 .executor(executor)
                 .usePlaintext()
                 .disableRetry()
-                .maxInboundMessageSize(MAX_ANSWER_BYTES)
-                .build();
+                .maxInboundMessageSize(MAX_ANSWER_BYTES);
     }
 
     /** Cancelling the result cancels the call. A failure is a {@link StatusRuntimeException}. */

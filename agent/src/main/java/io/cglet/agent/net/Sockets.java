@@ -4,6 +4,7 @@ import io.cglet.agent.loop.Threads;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.channel.nio.NioIoHandler;
+import org.jspecify.annotations.Nullable;
 
 /** The one thread on which Netty serves every connection. Nothing of Netty is loaded before this class is. */
 public final class Sockets {
@@ -15,12 +16,17 @@ public final class Sockets {
         System.setProperty("io.netty.machineId", "00:00:00:00:00:01");
     }
 
-    private static final EventLoopGroup GROUP =
-            new MultiThreadIoEventLoopGroup(1, Threads.named("sockets"), NioIoHandler.newFactory());
+    private static @Nullable EventLoopGroup group;
 
     private Sockets() {}
 
-    public static EventLoopGroup group() {
-        return GROUP;
+    /** Fails if there is no descriptor or no pid to be had, and may then be called again. */
+    public static synchronized EventLoopGroup group() {
+        if (group == null) {
+            group = new MultiThreadIoEventLoopGroup(1, Threads.named("sockets"), NioIoHandler.newFactory());
+        }
+        // Its thread starts with the first task. Netty would only log a failure to start it for a channel.
+        group.execute(() -> {});
+        return group;
     }
 }

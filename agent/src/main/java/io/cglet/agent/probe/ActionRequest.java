@@ -9,12 +9,8 @@ import java.util.Optional;
 /**
  * One try of a probe or a hook.
  *
- * @param nodeAddress the pod's own address if it shares the machine's network
+ * @param nodeAddress where else a pod that shares the machine's network may listen
  * @param probeTimeout empty for a hook, which has none
  */
 public record ActionRequest(
-        Action action, Container container, Run run, String nodeAddress, Optional<Duration> probeTimeout) {
-    boolean isHook() {
-        return probeTimeout.isEmpty();
-    }
-}
+        Action action, Container container, Run run, String nodeAddress, Optional<Duration> probeTimeout) {}

@@ -1,12 +1,12 @@
 package io.cglet.agent.probe;
 
-import io.cglet.agent.api.Action;
-import io.cglet.agent.api.Container;
-import io.cglet.agent.runtime.Run;
 import java.util.concurrent.CompletableFuture;
 
 /** Runs the action of a probe or a hook without holding a thread while it waits. */
 public interface ActionRunner {
-    /** Never fails: trouble is a failed outcome. Cancelling the result abandons the action. */
-    CompletableFuture<Outcome> run(Action action, Container container, Run run);
+    /**
+     * Never fails: trouble is an outcome. Cancelling the result abandons the action. A probe over the network keeps its own
+     * timeout, whose outcome depends on how far it got; that of a command is the caller's to keep.
+     */
+    CompletableFuture<Outcome> run(ActionRequest request);
 }

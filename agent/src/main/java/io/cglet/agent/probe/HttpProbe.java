@@ -1,114 +1,143 @@
 package io.cglet.agent.probe;
 
-import io.cglet.agent.api.Action;
-import io.cglet.agent.net.JdkHttp;
 import io.cglet.agent.state.Failures;
+import io.netty.channel.Channel;
 import java.io.IOException;
-import java.io.InputStream;
-import java.io.UncheckedIOException;
-import java.net.ConnectException;
-import java.net.URI;
-import java.net.http.HttpClient;
-import java.net.http.HttpRequest;
-import java.net.http.HttpResponse;
-import java.security.GeneralSecurityException;
-import java.util.HexFormat;
-import java.util.Locale;
-import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executor;
-import java.util.regex.Pattern;
-import javax.net.ssl.SSLContext;
-import javax.net.ssl.TrustManager;
 
-/** The kubelet's HTTP probe: passes on 200 to 399, follows redirects on the same host, and verifies no certificate. */
+/**
+ * Sends one request of an {@code httpGet} and judges its response as a kubelet does. Once it has a connection, it is used
+ * only on the sockets' thread.
+ */
 final class HttpProbe {
-    private static final int MAX_REDIRECTS = 10;
+    /** Go takes 10 MiB, which the probes of a full node could not all hold in the heap. */
+    static final int MAX_HEAD_BYTES = 256 << 10;
+
+    private static final int MAX_BODY_BYTES = 10 << 10;
+    private static final int MAX_REQUESTS = 10;
+    private static final int SWITCHING_PROTOCOLS = 101;
     private static final Set<Integer> REDIRECTS = Set.of(301, 302, 303, 307, 308);
 
-    /** Go's client would escape these; {@link URI} refuses them. */
-    private static final Pattern NOT_IN_URI = Pattern.compile("[ \"<>\\\\^`{|}\\[\\]]|%(?!\\p{XDigit}{2})");
+    private final GetRequest request;
+    private final Attempt attempt;
 
-    private final HttpClient client;
+    /** What a hook that gets any response counts as. */
+    private final Outcome answered;
 
-    HttpProbe(Executor executor) throws IOException {
-        try {
-            SSLContext tls = SSLContext.getInstance("TLS");
-            tls.init(null, new TrustManager[] {new AnyCertificate()}, null);
-            client = JdkHttp.newBuilder()
-                    .version(HttpClient.Version.HTTP_1_1)
-                    .proxy(HttpClient.Builder.NO_PROXY)
-                    .sslContext(tls)
-                    .executor(executor)
-                    .build();
-        } catch (GeneralSecurityException e) {
-            throw new IOException("this JVM has no TLS: " + e.getMessage(), e);
+    /** Known from the status line, and given once the body has been read. */
+    private Optional<Outcome> verdict = Optional.empty();
+
+    private long bodyBytes;
+    private boolean superseded;
+
+    private HttpProbe(GetRequest request, Attempt attempt, Outcome answered) {
+        this.request = request;
+        this.attempt = attempt;
+        this.answered = answered;
+    }
+
+    static void get(GetRequest request, Attempt attempt) {
+        request.invalidHeader()
+                .ifPresentOrElse(
+                        name -> attempt.finish(Outcome.failed("invalid header field value for \"" + name + "\"")),
+                        () -> new HttpProbe(request, attempt, Outcome.PASSED).send());
+    }
+
+    private void send() {
+        new Dialer(request.url().host(), request.url().port(), attempt, this::connected).dial();
+    }
+
+    private void connected(Channel channel) {
+        if (request.url().isHttps()) {
+            TlsGet.start(channel, request, this, !attempt.isHook() && !request.asksForUpgrade());
+        } else {
+            Http1Get.start(channel, request, this);
         }
     }
 
-    void get(Action.HttpGet action, String host, int port, Attempt attempt) {
-        String path = NOT_IN_URI
-                .matcher(action.path())
-                .replaceAll(found ->
-                        "%" + HexFormat.of().toHexDigits((byte) found.group().charAt(0)));
-        URI uri = URI.create(action.scheme().name().toLowerCase(Locale.ROOT) + "://"
-                + (host.contains(":") ? "[" + host + "]" : host) + ":" + port
-                + (path.startsWith("/") ? "" : "/") + path);
-        send(action, uri, MAX_REDIRECTS, attempt);
+    private void supersede(GetRequest next, Outcome ifAnswered) {
+        superseded = true;
+        new HttpProbe(next, attempt, ifAnswered).send();
     }
 
-    private void send(Action.HttpGet action, URI uri, int redirectsLeft, Attempt attempt) {
-        HttpRequest.Builder request = HttpRequest.newBuilder(uri);
-        action.httpHeaders().forEach(header -> request.header(header.name(), header.value()));
-        Map.of("User-Agent", "kube-probe/1.33", "Accept", "*/*", "Connection", "close")
-                .forEach((name, value) -> {
-                    if (action.httpHeaders().stream()
-                            .noneMatch(header -> header.name().equalsIgnoreCase(name))) {
-                        request.header(name, value);
-                    }
-                });
-        CompletableFuture<HttpResponse<InputStream>> sent =
-                client.sendAsync(request.build(), HttpResponse.BodyHandlers.ofInputStream());
-        attempt.onEnd(() -> sent.cancel(true));
-        attempt.follow(
-                sent.handle((response, failure) -> failure == null
-                        ? judge(action, response, redirectsLeft, attempt)
-                        : Optional.of(Outcome.failed("Get \"" + uri + "\": " + describe(failure)))),
-                verdict -> verdict.ifPresent(attempt::finish));
-    }
-
-    /** Empty if a redirect is being followed. */
-    private Optional<Outcome> judge(
-            Action.HttpGet action, HttpResponse<InputStream> response, int redirectsLeft, Attempt attempt) {
-        try {
-            response.body().close(); // unread, as it may never end
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
+    /** The length is negative if it is not known. */
+    void onHead(int status, Optional<String> location, long length) {
+        if (superseded || verdict.isPresent() || (status / 100 == 1 && status != SWITCHING_PROTOCOLS)) {
+            return;
         }
-        int status = response.statusCode();
-        Optional<URI> next = response.headers()
-                .firstValue("Location")
-                .filter(location -> REDIRECTS.contains(status))
-                .map(response.uri()::resolve)
-                .filter(target ->
-                        Objects.equals(target.getHost(), response.uri().getHost()));
+        if (REDIRECTS.contains(status) && location.filter(it -> !it.isEmpty()).isPresent()) {
+            attempt.guard(() -> redirect(location.get()));
+            if (superseded) {
+                return;
+            }
+        }
+        verdict = Optional.of(attempt.isHook() ? answered : judge(status));
+        attempt.atTimeout(late -> unreadBody(late.detail()));
+        if (status == SWITCHING_PROTOCOLS || (attempt.isHook() && length > MAX_BODY_BYTES)) {
+            onEnd();
+        }
+    }
+
+    /** One to another host is not followed. */
+    private void redirect(String location) {
+        Optional<GetRequest> next = ProbeUrl.parse(location).map(request::redirectedTo);
         if (next.isEmpty()) {
-            boolean passed = status >= 200 && status < 400;
-            return Optional.of(
-                    passed ? Outcome.PASSED : Outcome.failed("HTTP probe failed with statuscode: " + status));
+            fail(new IOException("cannot parse the Location header"));
+        } else if (next.get().url().host().equals(request.url().host())) {
+            ProbeUrl url = next.get().url();
+            if (next.get().redirects() >= MAX_REQUESTS) {
+                fail(new IOException("stopped after " + MAX_REQUESTS + " redirects"));
+            } else if (!url.scheme().matches("https?") || url.port() > 65_535) {
+                fail(new IOException("cannot follow a redirect to " + url));
+            } else {
+                supersede(next.get(), answered);
+            }
         }
-        if (redirectsLeft == 0) {
-            return Optional.of(Outcome.failed("stopped after " + MAX_REDIRECTS + " redirects"));
-        }
-        send(action, next.get(), redirectsLeft - 1, attempt);
-        return Optional.empty();
     }
 
-    /** The client's ConnectException has no message. */
-    private static String describe(Throwable failure) {
-        return failure.getCause() instanceof ConnectException ? "cannot connect" : Failures.describe(failure);
+    private static Outcome judge(int status) {
+        return switch (status / 100) {
+            case 2 -> Outcome.PASSED;
+            case 3 -> Outcome.warning("Probe terminated redirects, with statuscode: " + status);
+            default -> Outcome.failed("HTTP probe failed with statuscode: " + status);
+        };
+    }
+
+    void onBody(int bytes) {
+        bodyBytes += bytes;
+        if (bodyBytes >= MAX_BODY_BYTES) {
+            onEnd();
+        }
+    }
+
+    void onEnd() {
+        verdict.ifPresent(attempt::finish);
+    }
+
+    /** The server has answered a TLS handshake with something else. */
+    void onNotTls() {
+        if (attempt.isHook() && !superseded && request.redirects() == 0) {
+            supersede(
+                    request.withoutTls(),
+                    Outcome.warning("request to HTTPS lifecycle hook "
+                            + request.url().authority() + " got HTTP response, retry with HTTP succeeded"));
+        } else {
+            fail(new IOException("server gave HTTP response to HTTPS client"));
+        }
+    }
+
+    /** Also for the end of the connection, which after the end of the response changes nothing. */
+    void fail(Throwable cause) {
+        if (verdict.isPresent()) {
+            attempt.finish(attempt.isHook() ? answered : unreadBody(Failures.describe(cause)));
+        } else if (!superseded) {
+            attempt.fail("Get \"" + request.url() + "\": " + Failures.describe(cause), cause);
+        }
+    }
+
+    /** To a kubelet this is an error of the probe, whatever the status was. */
+    private static Outcome unreadBody(String why) {
+        return Outcome.errored("cannot read the response's body: " + why);
     }
 }

@@ -1,32 +1,31 @@
 package io.cglet.agent.probe;
 
 import io.cglet.agent.api.Action;
-import io.cglet.agent.api.Container;
 import io.cglet.agent.loop.Threads;
 import io.cglet.agent.loop.Waiting;
+import io.cglet.agent.net.Sockets;
 import io.cglet.agent.runtime.Run;
 import java.io.IOException;
+import java.net.InetAddress;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ExecutorService;
-import org.jspecify.annotations.Nullable;
+import java.util.concurrent.Executor;
 
 /** Exec actions go to the container's runtime; the others go from the agent to the pod's address. */
 public final class LiveActions implements ActionRunner {
-
-    /** Name lookups block, so they stay off the threads that start containers. */
-    private final ExecutorService network = Threads.pool("probe", 2);
-
-    private @Nullable HttpProbe http;
+    /** An action only begins here, since the first of its kind loads classes for longer than the loop may wait. */
+    private final Executor starter = Threads.pool("probe", 1);
 
     @Override
-    public CompletableFuture<Outcome> run(Action action, Container container, Run run) {
-        Attempt attempt = new Attempt();
-        if (action instanceof Action.Exec exec) {
-            attempt.follow(run.execQuietly(exec.command()), result -> attempt.finish(outcomeOf(result)));
-        } else {
-            attempt.follow(
-                    Waiting.submit(network, () -> connect(action, container, run.address(), attempt)), begun -> {});
-        }
+    public CompletableFuture<Outcome> run(ActionRequest request) {
+        Attempt attempt = new Attempt(request.probeTimeout());
+        attempt.guard(() -> {
+            if (request.action() instanceof Action.Exec exec) {
+                attempt.follow(request.run().execQuietly(exec.command()), result -> attempt.finish(outcomeOf(result)));
+            } else {
+                starter.execute(() -> attempt.guard(() -> reach(request, attempt)));
+            }
+        });
         return attempt.outcome();
     }
 
@@ -37,29 +36,65 @@ public final class LiveActions implements ActionRunner {
                 : Outcome.failed(said.isEmpty() ? "exit code " + result.code() : said);
     }
 
-    private Attempt connect(Action action, Container container, String podAddress, Attempt attempt) throws IOException {
-        if (action instanceof Action.HttpGet get) {
-            http().get(get, get.host().orElse(podAddress), port(get.port(), container), attempt);
-        } else if (action instanceof Action.TcpSocket tcp) {
-            TcpProbe.open(tcp.host().orElse(podAddress), port(tcp.port(), container), attempt);
-        } else if (action instanceof Action.Grpc grpc) {
-            GrpcProbe.check(podAddress, grpc, attempt);
-        } else {
-            throw new IOException("cglet cannot run " + action);
-        }
-        return attempt;
+    /**
+     * A host pod's address is loopback. A kubelet would probe it at the node's, so a server that listens only there is healthy
+     * too.
+     */
+    private void reach(ActionRequest request, Attempt whole) throws IOException {
+        Target target = Target.of(request);
+        String address = target.host.orElse(request.run().address());
+        boolean mayBeAtNode =
+                target.host.isEmpty() && address.equals(Run.LOOPBACK) && !address.equals(request.nodeAddress());
+        whole.follow(connect(request, address, target.port), first -> {
+            if (first.result() != Outcome.Result.FAILED || !mayBeAtNode) {
+                whole.finish(first);
+                return;
+            }
+            whole.follow(
+                    Waiting.submit(
+                            starter,
+                            () -> Listeners.has(InetAddress.getByName(request.nodeAddress()), target.port)
+                                    ? connect(request, request.nodeAddress(), target.port)
+                                    : CompletableFuture.completedFuture(first)),
+                    second -> whole.follow(second, whole::finish));
+        });
     }
 
-    private static int port(Action.PortRef port, Container container) throws IOException {
-        return port.resolve(container)
-                .orElseThrow(() -> new IOException("the container has no port named " + port.nameOrNumber()));
+    private static CompletableFuture<Outcome> connect(ActionRequest request, String host, int port) {
+        Attempt attempt = new Attempt(request.probeTimeout());
+        attempt.guard(() -> {
+            var timer = Sockets.group();
+            if (request.action() instanceof Action.HttpGet get) {
+                if (get.scheme() == Action.Scheme.HTTPS) {
+                    TlsGet.context();
+                }
+                HttpProbe.get(GetRequest.of(get, host, port, attempt.isHook()), attempt);
+            } else if (request.action() instanceof Action.Grpc grpc) {
+                GrpcProbe.check(host, grpc, attempt);
+            } else {
+                new Dialer(host, port, attempt, channel -> attempt.finish(Outcome.PASSED)).dial();
+            }
+            attempt.startTimeout(timer);
+        });
+        return attempt.outcome();
     }
 
-    /** The HTTP client costs memory that a node without HTTP probes should not pay. */
-    private synchronized HttpProbe http() throws IOException {
-        if (http == null) {
-            http = new HttpProbe(network);
+    /** Without a host, the pod. */
+    private record Target(Optional<String> host, int port) {
+        static Target of(ActionRequest request) throws IOException {
+            if (request.action() instanceof Action.HttpGet get) {
+                return new Target(get.host(), number(get.port(), request));
+            } else if (request.action() instanceof Action.TcpSocket tcp) {
+                return new Target(tcp.host(), number(tcp.port(), request));
+            } else if (request.action() instanceof Action.Grpc grpc) {
+                return new Target(Optional.empty(), grpc.port());
+            }
+            throw new IOException("cglet cannot run " + request.action());
         }
-        return http;
+
+        private static int number(Action.PortRef port, ActionRequest request) throws IOException {
+            return port.resolve(request.container())
+                    .orElseThrow(() -> new IOException("the container has no port named " + port.nameOrNumber()));
+        }
     }
 }

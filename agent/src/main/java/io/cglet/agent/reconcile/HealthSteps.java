@@ -12,19 +12,25 @@ import io.cglet.agent.lifecycle.ProbeKind;
 import io.cglet.agent.lifecycle.ProbeRun;
 import io.cglet.agent.lifecycle.Step;
 import io.cglet.agent.lifecycle.Stop;
+import io.cglet.agent.probe.ActionRequest;
 import io.cglet.agent.probe.Outcome;
 import io.cglet.agent.runtime.ImageRuntime;
 import io.cglet.agent.runtime.Run;
 import io.cglet.cgroupfs.time.Moment;
 import java.time.Duration;
 import java.util.Locale;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 
 /** Carries out hooks and probes, and acts on what they say. */
 final class HealthSteps {
+    /** How often a kubelet tries a probe that cannot be run, before it waits for the next period. */
+    private static final int PROBE_TRIES = 3;
+
+    private static final Duration HOOK_AGAIN_AFTER = Duration.ofSeconds(1);
+    private static final Duration RUNNER_IS_STUCK_AFTER = Duration.ofMinutes(1);
+
     private final Surroundings world;
     private final PodTable table;
 
@@ -68,18 +74,43 @@ final class HealthSteps {
         if (hook.isEmpty()) {
             then.accept(Outcome.PASSED); // two edits in quick succession can take away the spec that had it
         } else if (hook.get() instanceof Action.Sleep sleep) {
-            PendingActions.Limit wakeUp = new PendingActions.Limit(now.plus(sleep.duration()), Outcome.PASSED);
-            entry.actions.add(step, new CompletableFuture<>(), Optional.of(wakeUp), then);
+            sleep(entry, step, now.plus(sleep.duration()), then);
         } else {
-            begin(entry, step, hook.get(), Optional.empty(), then);
+            await(entry, step, begin(entry, step, hook.get(), Optional.empty()), Optional.empty(), outcome -> {
+                if (outcome.result() == Outcome.Result.ERRORED) {
+                    // Failing the hook would kill a container for a shortage of the agent's.
+                    warn(entry, step.container(), "HookDelayed", "Cannot run the hook yet: " + outcome.detail());
+                    Moment again = world.clock().now().plus(HOOK_AGAIN_AFTER);
+                    sleep(entry, step, again, any -> runHook(entry, step, hook, again, then));
+                    return;
+                }
+                if (outcome.result() == Outcome.Result.WARNING) {
+                    warn(entry, step.container(), "LifecycleHTTPFallback", outcome.detail());
+                }
+                then.accept(outcome);
+            });
         }
     }
 
-    private void begin(
-            PodEntry entry, Step step, Action action, Optional<PendingActions.Limit> limit, Consumer<Outcome> then) {
-        Container spec = entry.state.specOfRunning(step.container()).orElseThrow();
-        Run run = Objects.requireNonNull(entry.runs.get(step.container()));
-        CompletableFuture<Outcome> work = world.actions().run(action, spec, run);
+    private static void sleep(PodEntry entry, Step step, Moment until, Consumer<Outcome> then) {
+        entry.actions.add(
+                step, new CompletableFuture<>(), Optional.of(new PendingActions.Limit(until, Outcome.PASSED)), then);
+    }
+
+    private CompletableFuture<Outcome> begin(PodEntry entry, Step step, Action action, Optional<Duration> timeout) {
+        Optional<Container> spec = entry.state.specOfRunning(step.container());
+        Run run = entry.runs.get(step.container());
+        return spec.isEmpty() || run == null // between two tries
+                ? CompletableFuture.completedFuture(Outcome.errored("the container's spec or run has gone"))
+                : world.actions().run(new ActionRequest(action, spec.get(), run, table.policy.address(), timeout));
+    }
+
+    private void await(
+            PodEntry entry,
+            Step step,
+            CompletableFuture<Outcome> work,
+            Optional<PendingActions.Limit> limit,
+            Consumer<Outcome> then) {
         entry.actions.add(step, work, limit, then);
         world.onLoop(work, outcome -> table.wake(entry), cancelled -> {});
     }
@@ -88,42 +119,75 @@ final class HealthSteps {
         Container spec = entry.state.specOfRunning(step.container()).orElseThrow();
         Probe probe = kind.of(spec).orElseThrow();
         ProbeRun.Key key = new ProbeRun.Key(spec.name(), kind);
-        ProbeRun begun = ProbeRun.begun(Optional.ofNullable(entry.probes.get(key)), now);
+        Optional<ProbeRun> before = Optional.ofNullable(entry.probes.get(key));
+        ProbeRun begun = ProbeRun.begun(before, now);
         entry.probes.put(key, begun);
         Action action = probe.action() instanceof Action.Exec exec
                 ? new Action.Exec(Environment.expandStatic(exec.command(), spec))
                 : probe.action();
-        PendingActions.Limit timeout = new PendingActions.Limit(
-                now.plus(probe.timeout()), Outcome.failed("timed out after " + GoDuration.format(probe.timeout())));
-        Consumer<Outcome> count = outcome -> {
+        boolean mayFail = before.isEmpty() && isFirstEarly(kind, probe, spec);
+        tryProbe(entry, step, action, probe.timeout(), PROBE_TRIES, outcome -> {
+            report(entry, spec.name(), kind, outcome);
+            if (outcome.result() == Outcome.Result.ERRORED || (mayFail && !outcome.passed())) {
+                entry.probes.put(key, begun.uncounted());
+                return;
+            }
             ProbeRun result = begun.finished(outcome.passed());
             entry.probes.put(key, result);
-            if (!outcome.passed()) {
-                warn(entry, spec.name(), "Unhealthy", kind + " probe failed: " + outcome.detail());
-            }
             if (result.isDecisive(probe)) {
                 act(entry, spec, kind, outcome.passed());
             }
-        };
-        Optional<ImageRuntime> goBetween =
-                world.runtimes().imagesFor(entry.state.pod()).filter(any -> action instanceof Action.Exec);
-        begin(entry, step, action, Optional.of(timeout), outcome -> {
-            if (outcome.passed() || goBetween.isEmpty()) {
-                count.accept(outcome);
-                return;
-            }
-            // A runtime that is down or hangs says nothing of the container.
-            CompletableFuture<Outcome> answered =
-                    goBetween.get().hasAnsweredSince(now).thenApply(yes -> new Outcome(yes, ""));
-            entry.actions.add(step, answered, Optional.empty(), runtime -> {
-                if (runtime.passed()) {
-                    count.accept(outcome);
-                } else {
-                    entry.probes.put(key, begun.uncounted());
-                }
-            });
-            world.onLoop(answered, any -> table.wake(entry), cancelled -> {});
         });
+    }
+
+    /**
+     * Whether the first probe comes as soon as it may, where a kubelet's comes up to a period later. Counting its failure would
+     * kill a container that needs all of the {@code failureThreshold} periods that its author gave it.
+     */
+    private static boolean isFirstEarly(ProbeKind kind, Probe probe, Container spec) {
+        return kind != ProbeKind.READINESS
+                && (spec.startupProbe().isPresent() || !probe.initialDelay().isZero());
+    }
+
+    private void tryProbe(
+            PodEntry entry, Step step, Action action, Duration timeout, int tries, Consumer<Outcome> then) {
+        Moment start = world.clock().now();
+        PendingActions.Limit limit = action instanceof Action.Exec
+                ? new PendingActions.Limit(
+                        start.plus(timeout), Outcome.failed("timed out after " + GoDuration.format(timeout)))
+                // The runner keeps the timeout, at each of a host pod's two addresses.
+                : new PendingActions.Limit(
+                        start.plus(timeout.multipliedBy(2)).plus(RUNNER_IS_STUCK_AFTER),
+                        Outcome.errored("the agent did not get to run it"));
+        Optional<ImageRuntime> runtime =
+                world.runtimes().imagesFor(entry.state.pod()).filter(any -> action instanceof Action.Exec);
+        await(entry, step, begin(entry, step, action, Optional.of(timeout)), Optional.of(limit), outcome -> {
+            if (outcome.result() == Outcome.Result.ERRORED && tries > 1) {
+                tryProbe(entry, step, action, timeout, tries - 1, then);
+            } else if (outcome.result() == Outcome.Result.FAILED && runtime.isPresent()) {
+                // A runtime that is down or hangs says nothing of the container.
+                CompletableFuture<Outcome> checked = runtime.get()
+                        .hasAnsweredSince(start)
+                        .thenApply(yes -> yes ? outcome : Outcome.errored("the container runtime does not answer"));
+                await(entry, step, checked, Optional.empty(), then);
+            } else {
+                then.accept(outcome);
+            }
+        });
+    }
+
+    private void report(PodEntry entry, String container, ProbeKind kind, Outcome outcome) {
+        switch (outcome.result()) {
+            case PASSED -> {}
+            case WARNING -> warn(entry, container, "ProbeWarning", kind + " probe warning: " + outcome.detail());
+            case FAILED -> warn(entry, container, "Unhealthy", kind + " probe failed: " + outcome.detail());
+            case ERRORED ->
+                warn(
+                        entry,
+                        container,
+                        "Unhealthy",
+                        kind + " probe errored and resulted in unknown state: " + outcome.detail());
+        }
     }
 
     private void act(PodEntry entry, Container spec, ProbeKind kind, boolean passed) {

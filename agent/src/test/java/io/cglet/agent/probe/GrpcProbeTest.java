@@ -2,7 +2,6 @@ package io.cglet.agent.probe;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.cglet.agent.api.Action;
 import io.cglet.agent.runtime.Run;
 import io.cglet.testing.Await;
 import io.cglet.wire.Health;
@@ -11,8 +10,12 @@ import io.grpc.ServerServiceDefinition;
 import io.grpc.netty.NettyServerBuilder;
 import io.grpc.stub.ServerCalls;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.ServerSocket;
+import java.time.Duration;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 
 class GrpcProbeTest {
@@ -40,12 +43,31 @@ class GrpcProbeTest {
         } finally {
             server.shutdownNow();
         }
-        Await.until(() -> assertThat(probe(port, Optional.empty()).detail()).contains("UNAVAILABLE"));
+        Await.until(() -> assertThat(Handlers.probe("grpc: {port: " + port + "}", Duration.ofSeconds(2))
+                        .join()
+                        .detail())
+                .contains("timed out after 2s", "refused"));
     }
 
-    private static Outcome probe(int port, Optional<String> service) throws IOException {
-        Attempt attempt = new Attempt();
-        GrpcProbe.check(Run.LOOPBACK, new Action.Grpc(port, service), attempt);
-        return attempt.outcome().join();
+    @Test
+    void goesOnConnectingUntilItsTimeout() throws IOException {
+        int port;
+        try (ServerSocket free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+            port = free.getLocalPort();
+        }
+        CompletableFuture<Outcome> early = Handlers.probe("grpc: {port: " + port + "}", Handlers.AMPLE);
+        Handlers.probe("tcpSocket: {port: " + port + "}");
+        Server server = NettyServerBuilder.forAddress(new InetSocketAddress(Run.LOOPBACK, port))
+                .build()
+                .start();
+        try {
+            assertThat(early.join().detail()).contains("UNIMPLEMENTED");
+        } finally {
+            server.shutdownNow();
+        }
+    }
+
+    private static Outcome probe(int port, Optional<String> service) {
+        return Handlers.probe("grpc: {port: " + port + ", service: '" + service.orElse("") + "'}");
     }
 }

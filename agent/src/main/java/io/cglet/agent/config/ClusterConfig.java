@@ -18,6 +18,7 @@ public record ClusterConfig(
         int port,
         Optional<KeyPairFiles> servingCertificate,
         Optional<Path> clientAuthority,
+        Webhooks webhooks,
         boolean rotatesCertificate,
         boolean allowsHostPods,
         Duration lease,
@@ -29,6 +30,7 @@ public record ClusterConfig(
             10250,
             Optional.empty(),
             Optional.empty(),
+            Webhooks.DEFAULTS,
             false,
             false,
             Duration.ofSeconds(40),
@@ -48,6 +50,33 @@ public record ClusterConfig(
 
     /** Both in PEM. */
     public record KeyPairFiles(Path certificate, Path key) {}
+
+    /** Whether the API server is asked whose a bearer token is, and for how long its answers are kept. */
+    public record Webhooks(boolean takesTokens, Duration identityLasts, Duration yesLasts, Duration noLasts) {
+        public static final Webhooks DEFAULTS =
+                new Webhooks(true, Duration.ofMinutes(2), Duration.ofMinutes(5), Duration.ofSeconds(30));
+
+        static Webhooks read(Field authentication, Field authorization) {
+            Field enabled = authentication.get("enabled");
+            if (enabled.isPresent() && !enabled.isTrue() && !enabled.isFalse()) {
+                enabled.error("must be true or false", "");
+            }
+            return new Webhooks(
+                    !enabled.isFalse(),
+                    lasts(authentication.get("cacheTTL"), DEFAULTS.identityLasts),
+                    lasts(authorization.get("cacheAuthorizedTTL"), DEFAULTS.yesLasts),
+                    lasts(authorization.get("cacheUnauthorizedTTL"), DEFAULTS.noLasts));
+        }
+
+        /** As in the kubelet, zero is the default. */
+        private static Duration lasts(Field field, Duration usual) {
+            Optional<Duration> given = ConfigReader.duration(field, Duration.ZERO, Duration.ofDays(3650));
+            if (field.isPresent() && given.isEmpty()) {
+                field.error("must be a duration", "write for example 30s");
+            }
+            return given.filter(it -> !it.isZero()).orElse(usual);
+        }
+    }
 
     static ClusterConfig read(Field root, String sourceName) {
         root.get("port").requireRange(0, 65_535);
@@ -73,6 +102,9 @@ public record ClusterConfig(
                 port == 0 ? DEFAULTS.port : port,
                 certificate.flatMap(file -> key.map(it -> new KeyPairFiles(file, it))),
                 ConfigReader.path(root.get("authentication").get("x509").get("clientCAFile"), sourceName),
+                Webhooks.read(
+                        root.get("authentication").get("webhook"),
+                        root.get("authorization").get("webhook")),
                 root.get("rotateCertificates").isTrue(),
                 root.get("cglet").get("allowHostPods").isTrue(),
                 leaseSeconds == 0 ? DEFAULTS.lease : Duration.ofSeconds(leaseSeconds),

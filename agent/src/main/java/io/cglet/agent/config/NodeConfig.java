@@ -59,6 +59,45 @@ public record NodeConfig(
             ClusterConfig.DEFAULTS,
             Optional.empty());
 
+    /** With other values of the fields that are read only when the agent starts. */
+    public NodeConfig withStartUpFields(
+            Optional<Path> manifests, Optional<RuntimeKind> kind, ImageConfig forImages, Optional<String> address) {
+        return with(manifests, kind, readOnlyPort, forImages, cluster, address);
+    }
+
+    public NodeConfig withPorts(Optional<InetSocketAddress> readOnly, ClusterConfig asNode) {
+        return with(staticPodPath, runtime, readOnly, images, asNode, nodeAddress);
+    }
+
+    private NodeConfig with(
+            Optional<Path> manifests,
+            Optional<RuntimeKind> kind,
+            Optional<InetSocketAddress> readOnly,
+            ImageConfig forImages,
+            ClusterConfig asNode,
+            Optional<String> address) {
+        return new NodeConfig(
+                reservations,
+                maxPods,
+                podPidsLimit,
+                cpu,
+                memory,
+                backOff,
+                containerLogs,
+                manifests,
+                shutdown,
+                kind,
+                readOnly,
+                observing,
+                eviction,
+                admission,
+                cpuManager,
+                defaultIo,
+                forImages,
+                asNode,
+                address);
+    }
+
     /**
      * What pods may not use.
      *

@@ -2,6 +2,7 @@ package io.cglet.agent.control;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.agent.api.Json;
+import io.cglet.agent.net.StreamSlots;
 import java.io.Closeable;
 import java.io.EOFException;
 import java.io.IOException;
@@ -11,6 +12,7 @@ import java.nio.channels.ClosedChannelException;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 
@@ -21,8 +23,8 @@ import java.util.concurrent.TimeUnit;
 public final class Wire implements Closeable {
     public static final int MAX_FRAME_BYTES = 32 << 20;
 
-    private static final int HEADER_BYTES = 5;
-    private static final int CHUNK_BYTES = 64 << 10;
+    static final int HEADER_BYTES = 5;
+    static final int CHUNK_BYTES = 64 << 10;
 
     /** A request or an answer is JSON on {@code MESSAGE}; the others carry the streams of {@code exec}. */
     public enum Lane {
@@ -50,10 +52,39 @@ public final class Wire implements Closeable {
         }
     }
 
+    record Header(Lane lane, int length) {
+        static Header of(ByteBuffer bytes, int maxLength) throws IOException {
+            byte code = bytes.get();
+            int length = bytes.getInt();
+            Lane lane = Arrays.stream(Lane.values())
+                    .filter(candidate -> candidate.code == code)
+                    .findFirst()
+                    .orElseThrow(() -> new IOException("not cglet's control protocol"));
+            if (length < 0 || length > maxLength) {
+                throw new IOException("the message is over the limit of " + maxLength + " bytes");
+            }
+            return new Header(lane, length);
+        }
+
+        ByteBuffer bytes() {
+            return ByteBuffer.allocate(HEADER_BYTES)
+                    .put(lane.code)
+                    .putInt(length)
+                    .flip();
+        }
+    }
+
     private final SocketChannel channel;
+    private final Optional<StreamSlots.Slot> slot;
 
     Wire(SocketChannel channel) {
+        this(channel, Optional.empty());
+    }
+
+    /** The slot is told how long a write blocks. */
+    Wire(SocketChannel channel, Optional<StreamSlots.Slot> slot) {
         this.channel = channel;
+        this.slot = slot;
     }
 
     public void send(JsonNode message) throws IOException {
@@ -61,10 +92,7 @@ public final class Wire implements Closeable {
     }
 
     public synchronized void send(Lane lane, byte[] payload) throws IOException {
-        write(ByteBuffer.allocate(HEADER_BYTES)
-                .put(lane.code)
-                .putInt(payload.length)
-                .flip());
+        write(new Header(lane, payload.length).bytes());
         // In chunks, because the JDK keeps a native buffer as large as a thread's largest transfer.
         for (int sent = 0; sent < payload.length; sent += CHUNK_BYTES) {
             write(ByteBuffer.wrap(payload, sent, Math.min(CHUNK_BYTES, payload.length - sent)));
@@ -73,22 +101,17 @@ public final class Wire implements Closeable {
 
     private void write(ByteBuffer buffer) throws IOException {
         while (buffer.hasRemaining()) {
-            channel.write(buffer);
+            if (slot.isPresent()) {
+                slot.get().write(() -> channel.write(buffer));
+            } else {
+                channel.write(buffer);
+            }
         }
     }
 
     public Frame receive(int maxBytes) throws IOException {
-        ByteBuffer header = read(HEADER_BYTES);
-        byte code = header.get();
-        int length = header.getInt();
-        Lane lane = Arrays.stream(Lane.values())
-                .filter(candidate -> candidate.code == code)
-                .findFirst()
-                .orElseThrow(() -> new IOException("not cglet's control protocol"));
-        if (length < 0 || length > maxBytes) {
-            throw new IOException("the message is over the limit of " + maxBytes + " bytes");
-        }
-        return new Frame(lane, read(length));
+        Header header = Header.of(read(HEADER_BYTES), maxBytes);
+        return new Frame(header.lane(), read(header.length()));
     }
 
     private ByteBuffer read(int length) throws IOException {

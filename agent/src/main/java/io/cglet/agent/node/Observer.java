@@ -14,13 +14,15 @@ import io.cglet.agent.history.Records;
 import io.cglet.agent.inspect.Inventory;
 import io.cglet.agent.loop.EventLoop;
 import io.cglet.agent.loop.Threads;
+import io.cglet.agent.metrics.AgentMetrics;
 import io.cglet.agent.metrics.MeteredNode;
-import io.cglet.agent.metrics.ReadOnlyPort;
+import io.cglet.agent.metrics.Routes;
 import io.cglet.agent.observe.CgroupArrivals;
 import io.cglet.agent.observe.Lookout;
 import io.cglet.agent.observe.ObservedPod;
 import io.cglet.agent.reconcile.NodePolicy;
 import io.cglet.agent.resources.NodeResources;
+import io.cglet.agent.state.Failures;
 import io.cglet.agent.state.LastGood;
 import io.cglet.agent.state.StateDir;
 import io.cglet.cgroupfs.RealCgroups;
@@ -35,7 +37,6 @@ import io.cglet.cgroupfs.time.Moment;
 import io.cglet.cgroupfs.time.SystemClock;
 import io.cglet.cgroupfs.watch.Watcher;
 import java.io.IOException;
-import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -57,7 +58,8 @@ public final class Observer implements Daemon {
     private final NodeConfig firstConfig;
     private final Lookout lookout;
     private final ServiceReports service;
-    private final Optional<ReadOnlyPort> port;
+    private final OptionalPort port = new OptionalPort(this::routes);
+    private volatile Optional<AgentMetrics> metrics = Optional.empty();
 
     private Observer(AgentOptions options, Consumer<Event> listener, Deque<AutoCloseable> opened) throws IOException {
         this.opened = opened;
@@ -77,10 +79,9 @@ public final class Observer implements Daemon {
                 events,
                 () -> "Pods observed: " + lookout.pods().size(),
                 () -> Duration.ZERO);
-        port = firstConfig.readOnlyPort().isEmpty()
-                ? Optional.empty()
-                : Optional.of(serve(firstConfig.readOnlyPort().get()));
-        port.ifPresent(it -> listeners.add(it.metrics()::count));
+        opened.push(port);
+        port.open(firstConfig.readOnlyPort());
+        listeners.add(event -> metrics.ifPresent(it -> it.count(event)));
         records.sample(CgroupReader.ofThisMachine(), loop, lookout::containers);
         opened.push(new ControlServer(stateDir.socket(), (request, wire) -> answer(request)));
     }
@@ -126,18 +127,16 @@ public final class Observer implements Daemon {
         return made;
     }
 
-    private ReadOnlyPort serve(InetSocketAddress address) throws IOException {
-        ReadOnlyPort serving = new ReadOnlyPort(
-                address,
-                new MeteredNode(
-                        events.node().key().name(),
-                        machine,
-                        CgroupReader.ofThisMachine(),
-                        clock,
-                        false,
-                        () -> lookout.pods().stream().map(ObservedPod::metered).toList()));
-        opened.push(serving);
-        return serving;
+    private Routes routes() throws IOException {
+        Routes routes = new Routes(new MeteredNode(
+                events.node().key().name(),
+                machine,
+                CgroupReader.ofThisMachine(),
+                clock,
+                false,
+                () -> lookout.pods().stream().map(ObservedPod::metered).toList()));
+        metrics = Optional.of(routes.metrics());
+        return routes;
     }
 
     private JsonNode answer(JsonNode request) throws IOException {
@@ -163,14 +162,16 @@ public final class Observer implements Daemon {
     @Override
     public void run() throws InterruptedException {
         Housekeeping housekeeping = new Housekeeping(clock.now());
-        loop.run(() -> {
-            Moment start = clock.now();
-            Moment next = lookout.pass();
-            Moment now = clock.now();
-            port.ifPresent(it -> it.metrics().passTook(now.since(start)));
-            housekeeping.afterPass(now);
-            return Moment.earlier(next, service.afterPass(now));
-        });
+        loop.run(
+                () -> {
+                    Moment start = clock.now();
+                    Moment next = lookout.pass();
+                    Moment now = clock.now();
+                    metrics.ifPresent(it -> it.passTook(now.since(start)));
+                    housekeeping.afterPass(now);
+                    return Moment.earlier(next, service.afterPass(now));
+                },
+                failure -> events.warning(events.node(), "FailedSync", Failures.describeAny(failure)));
     }
 
     @Override
@@ -178,13 +179,12 @@ public final class Observer implements Daemon {
         loop.execute(service::reloading);
         try {
             NodeConfig config = configFile.read(NodeResources.of(machine));
-            loop.execute(() -> lookout.reconfigure(config.observing()));
-            boolean needsRestart = !config.readOnlyPort().equals(firstConfig.readOnlyPort());
-            events.normal(
-                    events.node(),
-                    "Reloaded",
-                    "Reloaded the configuration"
-                            + (needsRestart ? "; readOnlyPort and address change at the next restart" : ""));
+            ReloadReport report = new ReloadReport();
+            port.reload(config.readOnlyPort(), report);
+            loop.execute(() -> {
+                lookout.reconfigure(config.observing());
+                report.publish(events);
+            });
         } catch (IOException e) {
             configFile.reportInvalid(e);
         } finally {

@@ -6,7 +6,10 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.fasterxml.jackson.databind.node.TextNode;
+import io.cglet.agent.net.StalledClients;
 import io.cglet.agent.state.StateDir;
+import io.cglet.testing.Await;
 import java.io.IOException;
 import java.net.UnixDomainSocketAddress;
 import java.nio.ByteBuffer;
@@ -14,11 +17,13 @@ import java.nio.channels.SocketChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
 
 class ControlSocketTest {
     @TempDir
@@ -48,21 +53,68 @@ class ControlSocketTest {
         assertThatThrownBy(() -> client.ask(request)).hasMessageContaining("no agent is running");
     }
 
-    @Test
-    void givesItsReasonToAClientThatIsStillSending() throws IOException {
-        StateDir state = new StateDir(folder);
-        ObjectNode request = ControlClient.request(Operation.NODE).put("padding", "x".repeat(4 << 20));
-        List<SocketChannel> idle = new ArrayList<>();
+    private static byte[] frame(String json) {
+        return ByteBuffer.allocate(5 + json.length())
+                .put(new Wire.Header(Wire.Lane.MESSAGE, json.length()).bytes())
+                .put(json.getBytes(UTF_8))
+                .array();
+    }
 
-        try (ControlServer server = new ControlServer(state.socket(), ControlSocketTest::echo)) {
-            while (idle.size() < ControlServer.MAX_CLIENTS) {
-                idle.add(SocketChannel.open(UnixDomainSocketAddress.of(state.socket())));
+    private static JsonNode verbose(JsonNode request, Wire wire) throws IOException {
+        while (request.has("endless")) {
+            wire.send(Wire.Lane.STDOUT, new byte[1 << 16]);
+        }
+        return request.has("large") ? TextNode.valueOf("x".repeat(1 << 20)) : request;
+    }
+
+    static Stream<byte[]> stalls() {
+        return Stream.of(
+                new byte[0],
+                new byte[] {'m', 0},
+                new byte[] {'m', 0, 0x7f, 0, 0, '{'},
+                frame("{\"large\": 1}"),
+                frame("{\"operation\": \"LOGS\", \"endless\": 1}"));
+    }
+
+    @ParameterizedTest
+    @MethodSource("stalls")
+    void moreStalledClientsThanAnyLimitKeepNobodyOut(byte[] sent) throws IOException {
+        StateDir state = new StateDir(folder);
+        ControlClient client = new ControlClient(state);
+        try (ControlServer server = new ControlServer(state.socket(), ControlSocketTest::verbose);
+                StalledClients stalled = new StalledClients(
+                        UnixDomainSocketAddress.of(state.socket()), ControlServer.MOST_AWAITED_CLIENTS + 50, sent)) {
+            ObjectNode node = ControlClient.request(Operation.NODE);
+            assertThat(client.ask(node)).isEqualTo(node);
+            ObjectNode logs = ControlClient.request(Operation.LOGS);
+            Await.until(() -> assertThat(client.ask(logs)).isEqualTo(logs));
+            assertThat(client.ask(node.put("large", 1)).asText()).hasSize(1 << 20);
+        }
+    }
+
+    @Test
+    void streamsThatKeepUpAreNotCutOffAndLeaveRoomForOtherRequests() throws IOException {
+        StateDir state = new StateDir(folder);
+        ControlClient client = new ControlClient(state);
+        AtomicInteger streams = new AtomicInteger();
+        ControlServer.Handler quiet = (request, wire) -> {
+            if (request.path("operation").asText().equals("EXEC")) {
+                streams.incrementAndGet();
+                return wire.receive(1).json();
             }
-            assertThatThrownBy(() -> new ControlClient(state).ask(request)).hasMessageContaining("clients already");
-        } finally {
-            for (SocketChannel channel : idle) {
-                channel.close();
-            }
+            return request;
+        };
+        try (ControlServer server = new ControlServer(state.socket(), quiet);
+                StalledClients idle = new StalledClients(
+                        UnixDomainSocketAddress.of(state.socket()),
+                        ControlServer.MOST_STREAMS,
+                        frame("{\"operation\": \"EXEC\"}"))) {
+            Await.until(() -> assertThat(streams).hasValue(ControlServer.MOST_STREAMS));
+            assertThatThrownBy(() -> client.ask(ControlClient.request(Operation.LOGS)))
+                    .hasMessageContaining("32 clients");
+            assertThat(client.ask(ControlClient.request(Operation.PODS)).has("operation"))
+                    .isTrue();
+            assertThat(idle.stillConnected()).isEqualTo(ControlServer.MOST_STREAMS);
         }
     }
 

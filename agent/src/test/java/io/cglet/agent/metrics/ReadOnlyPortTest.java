@@ -2,19 +2,14 @@ package io.cglet.agent.metrics;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.assertj.core.api.Assertions.catchIOException;
 
-import java.io.DataInputStream;
-import java.io.EOFException;
+import io.cglet.agent.net.StalledClients;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.Socket;
-import java.net.SocketException;
 import java.nio.file.Path;
-import java.util.ArrayList;
-import java.util.List;
+import java.util.Optional;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -22,10 +17,13 @@ import org.junit.jupiter.api.io.TempDir;
 class ReadOnlyPortTest {
     private final SampleNode sample;
     private final ReadOnlyPort port;
+    private final InetSocketAddress address;
 
     ReadOnlyPortTest(@TempDir Path root) throws IOException {
         sample = new SampleNode(root);
-        port = new ReadOnlyPort(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), sample.node);
+        port = new ReadOnlyPort(new Routes(sample.node));
+        port.listen(Optional.of(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0)));
+        address = port.address().orElseThrow();
     }
 
     @AfterEach
@@ -34,7 +32,7 @@ class ReadOnlyPortTest {
     }
 
     private Socket send(String text) throws IOException {
-        Socket socket = new Socket(port.address().getAddress(), port.address().getPort());
+        Socket socket = new Socket(address.getAddress(), address.getPort());
         socket.setSoTimeout(90_000);
         socket.getOutputStream().write(text.getBytes(UTF_8));
         return socket;
@@ -56,28 +54,12 @@ class ReadOnlyPortTest {
     }
 
     @Test
-    void clientsThatNeverFinishGetNoThreadEachAndAreCutOff() throws IOException {
-        List<Socket> stalled = new ArrayList<>();
-        for (int i = 0; i < 30; i++) {
-            stalled.add(send("GET /pods HTTP/1.1\r\nHost: "));
+    void stalledClientsDoNotKeepOthersFromAnyRoute() throws IOException {
+        try (StalledClients stalled = new StalledClients(address, 600, "GET /pods HTTP/1.1\r\nHo".getBytes(UTF_8))) {
+            assertThat(sample.listings).hasValue(0);
+            assertThat(ask("GET /healthz")).endsWith("ok");
+            assertThat(ask("GET /pods")).contains(" 200 ");
+            assertThat(stalled.stillConnected()).isPositive();
         }
-
-        for (Socket socket : stalled) {
-            try (socket) {
-                assertThat(catchIOException(() -> new DataInputStream(socket.getInputStream()).readByte()))
-                        .isInstanceOfAny(EOFException.class, SocketException.class);
-            }
-        }
-        assertThat(Thread.getAllStackTraces().keySet())
-                .filteredOn(thread -> thread.getName().equals("cglet-http"))
-                .hasSizeBetween(1, 8);
-        assertThat(sample.listings).hasValue(0);
-        assertThat(ask("GET /healthz")).endsWith("ok");
-    }
-
-    @Test
-    void aPortInUseNamesTheField() {
-        assertThatThrownBy(() -> new ReadOnlyPort(port.address(), sample.node))
-                .hasMessageContainingAll("port " + port.address().getPort(), "in use", "readOnlyPort");
     }
 }

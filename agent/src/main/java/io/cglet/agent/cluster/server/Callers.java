@@ -5,9 +5,11 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.cluster.Api;
+import io.cglet.agent.config.ClusterConfig;
 import io.cglet.cgroupfs.time.Clock;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
+import java.security.cert.CertificateException;
 import java.security.cert.X509Certificate;
 import java.time.Duration;
 import java.util.Collections;
@@ -21,12 +23,10 @@ import javax.naming.NamingException;
 import javax.naming.directory.Attribute;
 import javax.naming.ldap.LdapName;
 import javax.naming.ldap.Rdn;
+import javax.net.ssl.X509TrustManager;
 
 /** Finds out who calls and asks the API server whether they may, keeping its answers for as long as a kubelet does. Blocks. */
 final class Callers {
-    private static final Duration IDENTITY_LASTS = Duration.ofMinutes(2);
-    private static final Duration YES_LASTS = Duration.ofMinutes(5);
-    private static final Duration NO_LASTS = Duration.ofSeconds(30);
     private static final int MOST_KEPT = 1024;
 
     private record Kept(JsonNode status, Moment until) {}
@@ -38,23 +38,56 @@ final class Callers {
     /** By the request that was answered. */
     private final Map<JsonNode, Kept> answers = new LinkedHashMap<>();
 
+    private volatile ClusterConfig.Webhooks webhooks = ClusterConfig.Webhooks.DEFAULTS;
+    private volatile Optional<X509TrustManager> authority = Optional.empty();
+
     Callers(Api api, String nodeName, Clock clock) {
         this.api = api;
         this.nodeName = nodeName;
         this.clock = clock;
     }
 
-    /** As the fields of a SubjectAccessReview. The certificate has been verified. */
-    Optional<ObjectNode> identify(Optional<X509Certificate> certificate, Optional<String> token) throws IOException {
-        if (certificate.isPresent()) {
-            return Optional.of(ofSubject(certificate.get())).filter(user -> user.has("user"));
+    /** Forgets the API server's answers, which may have been kept for longer than they now are. */
+    void use(ClusterConfig.Webhooks next) {
+        synchronized (answers) {
+            webhooks = next;
+            answers.clear();
         }
-        if (token.isEmpty()) {
+    }
+
+    void trust(Optional<X509TrustManager> next) {
+        authority = next;
+    }
+
+    /** The handshake has checked it too, but a connection or a resumed session can outlast a certificate or its authority. */
+    private boolean isTrusted(List<X509Certificate> chain) {
+        Optional<X509TrustManager> current = authority;
+        if (chain.isEmpty() || current.isEmpty()) {
+            return false;
+        }
+        try {
+            chain.get(0).checkValidity();
+            current.get()
+                    .checkClientTrusted(
+                            chain.toArray(X509Certificate[]::new),
+                            chain.get(0).getPublicKey().getAlgorithm());
+            return true;
+        } catch (CertificateException e) {
+            return false;
+        }
+    }
+
+    /** As the fields of a SubjectAccessReview. */
+    Optional<ObjectNode> identify(List<X509Certificate> chain, Optional<String> token) throws IOException {
+        if (isTrusted(chain)) {
+            return Optional.of(ofSubject(chain.get(0))).filter(user -> user.has("user"));
+        }
+        if (token.isEmpty() || !webhooks.takesTokens()) {
             return Optional.empty();
         }
         ObjectNode review = Api.object("authentication.k8s.io/v1", "TokenReview");
         review.putObject("spec").put("token", token.get());
-        JsonNode status = ask("/apis/authentication.k8s.io/v1/tokenreviews", review, any -> IDENTITY_LASTS);
+        JsonNode status = ask("/apis/authentication.k8s.io/v1/tokenreviews", review, any -> webhooks.identityLasts());
         if (!status.path("authenticated").asBoolean() || !(status.path("user") instanceof ObjectNode user)) {
             return Optional.empty();
         }
@@ -102,7 +135,7 @@ final class Callers {
             if (allowed.test(ask(
                     "/apis/authorization.k8s.io/v1/subjectaccessreviews",
                     review,
-                    status -> allowed.test(status) ? YES_LASTS : NO_LASTS))) {
+                    status -> allowed.test(status) ? webhooks.yesLasts() : webhooks.noLasts()))) {
                 return true;
             }
         }

@@ -2,13 +2,13 @@ package io.cglet.agent.cluster.server;
 
 import io.cglet.agent.control.Refusal;
 import io.cglet.agent.metrics.Routes;
+import io.cglet.agent.net.HttpCall;
+import io.cglet.agent.net.StreamSlots;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
-import io.netty.handler.codec.http.DefaultFullHttpResponse;
 import io.netty.handler.codec.http.DefaultHttpContent;
 import io.netty.handler.codec.http.DefaultHttpResponse;
-import io.netty.handler.codec.http.FullHttpResponse;
 import io.netty.handler.codec.http.HttpRequest;
 import io.netty.handler.codec.http.HttpResponse;
 import io.netty.handler.codec.http.HttpResponseStatus;
@@ -19,10 +19,11 @@ import io.netty.handler.ssl.SslHandler;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.net.URI;
-import java.security.cert.CertificateException;
 import java.security.cert.X509Certificate;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import javax.net.ssl.SSLPeerUnverifiedException;
 
@@ -30,14 +31,16 @@ import javax.net.ssl.SSLPeerUnverifiedException;
 final class Exchange {
     private static final Duration WRITE_PATIENCE = Duration.ofMinutes(5);
 
+    private final HttpCall call;
     private final Channel channel;
     private final HttpRequest request;
     private final QueryStringDecoder uri;
     private boolean begun;
 
-    Exchange(Channel channel, HttpRequest request) {
-        this.channel = channel;
-        this.request = request;
+    Exchange(HttpCall call) {
+        this.call = call;
+        this.channel = call.channel();
+        this.request = call.request();
         this.uri = new QueryStringDecoder(request.uri());
     }
 
@@ -70,17 +73,17 @@ final class Exchange {
                 .filter(token -> !token.isEmpty());
     }
 
-    Optional<X509Certificate> certificate() {
+    /** The caller's own first. */
+    List<X509Certificate> certificates() {
+        SslHandler tls = channel.pipeline().get(SslHandler.class);
         try {
-            X509Certificate first = (X509Certificate) channel.pipeline()
-                    .get(SslHandler.class)
-                    .engine()
-                    .getSession()
-                    .getPeerCertificates()[0];
-            first.checkValidity(); // a connection can outlast it
-            return Optional.of(first);
-        } catch (SSLPeerUnverifiedException | CertificateException none) {
-            return Optional.empty();
+            return tls == null // the connection has been closed
+                    ? List.of()
+                    : Arrays.stream(tls.engine().getSession().getPeerCertificates())
+                            .map(X509Certificate.class::cast)
+                            .toList();
+        } catch (SSLPeerUnverifiedException none) {
+            return List.of();
         }
     }
 
@@ -88,29 +91,25 @@ final class Exchange {
         return channel.isActive();
     }
 
-    void answer(int status, String text) throws IOException {
+    void answer(int status, String text) {
         answer(Routes.Answer.text(status, text + "\n"));
     }
 
     /** Once a stream has begun, all that can be done about a failure is to break it off. */
-    void answer(Routes.Answer answer) throws IOException {
+    void answer(Routes.Answer answer) {
         if (begun) {
-            var unused = channel.close();
-            return;
+            call.disconnect();
+        } else {
+            call.answer(answer.status(), Map.of("Content-Type", answer.contentType()), answer.body());
         }
-        FullHttpResponse response = new DefaultFullHttpResponse(
-                HttpVersion.HTTP_1_1,
-                HttpResponseStatus.valueOf(answer.status()),
-                Unpooled.wrappedBuffer(answer.body()));
-        response.headers()
-                .set("Content-Type", answer.contentType())
-                .set("X-Content-Type-Options", "nosniff")
-                .setInt("Content-Length", answer.body().length);
-        send(response);
+    }
+
+    Optional<StreamSlots.Slot> takeSlot(StreamSlots slots) {
+        return slots.take(call);
     }
 
     /** The answer begins with the first write or flush, and ends when the stream is closed. */
-    OutputStream stream() {
+    OutputStream stream(StreamSlots.Slot slot) {
         return new OutputStream() {
             @Override
             public void write(int b) throws IOException {
@@ -120,7 +119,7 @@ final class Exchange {
             @Override
             public void write(byte[] bytes, int offset, int length) throws IOException {
                 flush();
-                send(new DefaultHttpContent(Unpooled.copiedBuffer(bytes, offset, length)));
+                slot.write(() -> send(new DefaultHttpContent(Unpooled.copiedBuffer(bytes, offset, length))));
             }
 
             @Override
@@ -132,14 +131,15 @@ final class Exchange {
                             .set("Content-Type", "text/plain")
                             .set("X-Content-Type-Options", "nosniff")
                             .set("Transfer-Encoding", "chunked");
-                    send(head);
+                    slot.write(() -> send(head));
                 }
             }
 
             @Override
             public void close() throws IOException {
                 flush();
-                send(LastHttpContent.EMPTY_LAST_CONTENT);
+                slot.write(() -> send(LastHttpContent.EMPTY_LAST_CONTENT));
+                call.finish();
             }
         };
     }

@@ -12,6 +12,7 @@ import io.cglet.agent.lifecycle.PodState;
 import io.cglet.agent.lifecycle.RuntimeIds;
 import io.cglet.agent.loop.Io;
 import io.cglet.agent.metrics.Routes;
+import io.cglet.agent.net.StreamSlots;
 import io.cglet.agent.runtime.ContainerId;
 import io.cglet.agent.runtime.ImageRuntime;
 import io.cglet.agent.runtime.LogQuery;
@@ -27,14 +28,13 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
-import java.util.concurrent.Semaphore;
 
 /** What the node's HTTPS API answers, and to whom. Blocks. */
-record NodeRoutes(LocalNode node, Callers callers, Semaphore logReaders) {
+record NodeRoutes(LocalNode node, Callers callers, StreamSlots logReaders) {
     private static final List<String> STREAMS = List.of("exec", "attach", "portForward");
 
     void serve(Exchange exchange) throws IOException {
-        Optional<ObjectNode> user = callers.identify(exchange.certificate(), exchange.token());
+        Optional<ObjectNode> user = callers.identify(exchange.certificates(), exchange.token());
         if (user.isEmpty()) {
             exchange.answer(401, "Unauthorized");
             return;
@@ -99,26 +99,24 @@ record NodeRoutes(LocalNode node, Callers callers, Semaphore logReaders) {
     }
 
     private void logsIfRoom(PodState pod, String container, Exchange exchange) throws IOException {
-        if (!logReaders.tryAcquire()) {
+        Optional<StreamSlots.Slot> free = exchange.takeSlot(logReaders);
+        if (free.isEmpty()) {
             exchange.answer(429, "too many logs are being read from this node");
             return;
         }
-        try {
-            logs(pod, container, exchange);
-        } finally {
-            logReaders.release();
+        try (StreamSlots.Slot slot = free.get()) {
+            logs(pod, container, exchange, exchange.stream(slot));
         }
     }
 
-    private void logs(PodState pod, String container, Exchange exchange) throws IOException {
+    private void logs(PodState pod, String container, Exchange exchange, OutputStream stream) throws IOException {
         int attempt = LoggedRuns.choose(pod, container, exchange.flag("previous"));
         OptionalLong sinceSeconds = number(exchange, "sinceSeconds");
         Optional<Instant> since = sinceSeconds.isPresent()
                 ? Optional.of(Instant.now().minusSeconds(Math.min(sinceSeconds.getAsLong(), Integer.MAX_VALUE)))
                 : exchange.parameter("sinceTime").map(Instant::parse);
         LogQuery query = new LogQuery(number(exchange, "tailLines"), since, exchange.flag("timestamps"));
-        Capped out =
-                new Capped(exchange.stream(), number(exchange, "limitBytes").orElse(Long.MAX_VALUE));
+        Capped out = new Capped(stream, number(exchange, "limitBytes").orElse(Long.MAX_VALUE));
         node.runtimes()
                 .of(pod.pod())
                 .copyLog(

@@ -2,7 +2,6 @@ package io.cglet.agent.control;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.cglet.agent.state.Folders;
 import java.io.IOException;
 import java.net.UnixDomainSocketAddress;
 import java.nio.file.Files;
@@ -29,7 +28,8 @@ final class SocketPath {
                     shortcut.resolve("s"), socket.resolve("..").normalize());
             use.at(UnixDomainSocketAddress.of(folder.resolve(socket.getFileName())));
         } finally {
-            Folders.remove(shortcut);
+            Files.deleteIfExists(shortcut.resolve("s"));
+            Files.delete(shortcut);
         }
     }
 }

@@ -63,7 +63,10 @@ final class Nodes {
     }
 
     static <T> Map<String, T> map(JsonNode parent, String name, Function<String, T> parse) {
-        JsonNode node = parent.path(name);
+        return map(parent.path(name), parse);
+    }
+
+    private static <T> Map<String, T> map(JsonNode node, Function<String, T> parse) {
         if (node.isEmpty()) {
             return Map.of();
         }
@@ -75,6 +78,10 @@ final class Nodes {
     }
 
     static Map<String, String> textMap(JsonNode parent, String name) {
-        return map(parent, name, Function.identity());
+        return textMap(parent.path(name));
+    }
+
+    static Map<String, String> textMap(JsonNode node) {
+        return map(node, Function.identity());
     }
 }

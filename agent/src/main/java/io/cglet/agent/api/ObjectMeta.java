@@ -8,11 +8,15 @@ public record ObjectMeta(String name, String namespace, Map<String, String> labe
     public static final String DEFAULT_NAMESPACE = "default";
 
     static ObjectMeta of(JsonNode json) {
+        return of(json, Nodes.textMap(json, "labels"), Nodes.textMap(json, "annotations"));
+    }
+
+    static ObjectMeta of(JsonNode json, Map<String, String> labels, Map<String, String> annotations) {
         return new ObjectMeta(
                 Nodes.textOrEmpty(json, "name"),
                 Nodes.text(json, "namespace").orElse(DEFAULT_NAMESPACE),
-                Nodes.textMap(json, "labels"),
-                Nodes.textMap(json, "annotations"));
+                labels,
+                annotations);
     }
 
     public PodKey key() {

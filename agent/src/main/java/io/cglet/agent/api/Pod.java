@@ -3,19 +3,32 @@ package io.cglet.agent.api;
 import com.fasterxml.jackson.annotation.JsonCreator;
 import com.fasterxml.jackson.annotation.JsonValue;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.api.Interner.Interned;
+import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** A core/v1 Pod: its whole document with the API server's defaults, and a typed view of the fields that cglet acts on. */
 public final class Pod {
+    // Each replica is stored whole. Without these, a restart would need many times the heap that the first start did.
+    private static final Interner<PodSpec> SPECS = new Interner<>(PodSpec::of);
+    private static final Interner<Map<String, String>> TEXT_MAPS = new Interner<>(Nodes::textMap);
+
     private final ObjectNode document;
     private final ObjectMeta metadata;
-    private final PodSpec spec;
+    private final Template template;
 
-    private Pod(ObjectNode document, PodSpec spec) {
+    /** What replicas have in common. */
+    private record Template(
+            Interned<PodSpec> spec, Interned<Map<String, String>> labels, Interned<Map<String, String>> annotations) {}
+
+    private Pod(ObjectNode document, Template template) {
         this.document = document;
-        this.metadata = ObjectMeta.of(document.path("metadata"));
-        this.spec = spec;
+        this.metadata = ObjectMeta.of(
+                document.path("metadata"),
+                template.labels().view(),
+                template.annotations().view());
+        this.template = template;
     }
 
     /**
@@ -26,7 +39,21 @@ public final class Pod {
     @JsonCreator(mode = JsonCreator.Mode.DELEGATING)
     public static Pod of(ObjectNode document) {
         ObjectNode defaulted = PodDefaults.appliedTo(document);
-        return new Pod(defaulted, PodSpec.of(defaulted.path("spec")));
+        ObjectNode metadata = defaulted.withObjectProperty("metadata");
+        return new Pod(
+                defaulted,
+                new Template(
+                        intern(defaulted, "spec", SPECS),
+                        intern(metadata, "labels", TEXT_MAPS),
+                        intern(metadata, "annotations", TEXT_MAPS)));
+    }
+
+    private static <T> Interned<T> intern(ObjectNode parent, String field, Interner<T> interner) {
+        Interned<T> interned = interner.intern(parent.path(field));
+        if (parent.has(field)) {
+            parent.set(field, interned.json());
+        }
+        return interned;
     }
 
     /** The same pod under another name. It shares the spec, so a replica costs little. */
@@ -35,7 +62,7 @@ public final class Pod {
         ObjectNode meta = renamed.putObject("metadata");
         meta.setAll(document.withObjectProperty("metadata"));
         meta.put("name", name);
-        return new Pod(renamed, spec);
+        return new Pod(renamed, template);
     }
 
     /** A copy of the defaulted document, which the caller may change. */
@@ -63,7 +90,7 @@ public final class Pod {
     }
 
     public PodSpec spec() {
-        return spec;
+        return template.spec().view();
     }
 
     @Override

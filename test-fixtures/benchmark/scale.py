@@ -47,7 +47,9 @@ def measure(count, folder):
         return cpu_seconds(daemon.pid) - before
 
     def save(number, millicores):
-        (pods / f"{number}.yaml").write_text(POD % (number, millicores))
+        draft = pods / ".draft"
+        draft.write_text(POD % (number, millicores))
+        draft.rename(pods / f"{number}.yaml")
 
     def edit(turn):
         save(count // 2, 10 + turn)

@@ -84,7 +84,7 @@ public final class Documents {
                 "");
     }
 
-    private static String decode(byte[] content) {
+    static String decode(byte[] content) {
         if (content.length > MAX_BYTES) {
             throw new Unreadable(0, "the file is larger than the limit of " + MAX_SIZE, "split it");
         }

@@ -5,14 +5,17 @@ import io.cglet.agent.config.NodeConfig;
 import io.cglet.agent.control.Refusal;
 import io.cglet.agent.document.Documents;
 import io.cglet.agent.document.Problem;
+import io.cglet.agent.document.Truncation;
 import io.cglet.agent.events.EventLog;
 import io.cglet.agent.resources.NodeResources;
 import io.cglet.agent.state.Failures;
 import io.cglet.agent.state.LastGood;
+import io.cglet.cgroupfs.linux.Inode;
 import io.cglet.cgroupfs.machine.Topology;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicBoolean;
 
 /** The configuration file, of which a bad edit changes nothing. */
 record ConfigFile(Optional<Path> path, LastGood lastGood, EventLog events) {
@@ -28,20 +31,43 @@ record ConfigFile(Optional<Path> path, LastGood lastGood, EventLog events) {
         }
         String name = path.get().toString();
         byte[] content;
+        Optional<Inode> inode;
         try {
             content = Documents.load(path.get());
+            inode = Optional.of(Inode.of(path.get()));
         } catch (IOException e) {
             throw Refusal.ofBadInput(Documents.unreadable(name, e).toString());
         }
         ConfigReader.Result result = ConfigReader.read(name, content);
         NodeConfig config = result.config().orElseThrow(() -> Refusal.ofBadInput(Problem.errors(result.problems())));
+        requireWhole(path.get(), content, inode);
         Optional<String> overReserved = withCpus(capacity, config).overReservation(config);
         if (overReserved.isPresent()) {
             throw Refusal.ofBadInput(name + ": " + overReserved.get());
         }
         result.problems().forEach(warning -> events.warning(events.node(), "ConfigWarning", warning.toString()));
-        lastGood.keep(copyName(path.get()), content);
+        lastGood.keep(new LastGood.Copy(copyName(path.get()).toString(), content, inode, Optional.empty()), false);
         return config;
+    }
+
+    /** What a failed write leaves is valid, and would put every field that it lacks back to its default. */
+    private void requireWhole(Path file, byte[] content, Optional<Inode> inode) throws Refusal {
+        Optional<LastGood.Copy> copy = lastGood.find(copyName(file));
+        Optional<byte[]> before = copy.map(LastGood.Copy::content);
+        if (isBlank(content)) {
+            if (before.map(it -> !isBlank(it)).orElseGet(() -> lastGood.isDamaged(copyName(file)))) {
+                throw Refusal.ofBadInput(file + ": the file holds no configuration; for the defaults, write {} in it");
+            }
+        } else if (copy.isPresent()
+                && Truncation.isLikely(before, content, copy.get().mayBeOf(inode))) {
+            throw Refusal.ofBadInput(file + ": the file looks cut short; " + Truncation.FIX);
+        }
+    }
+
+    private static boolean isBlank(byte[] content) {
+        AtomicBoolean blank = new AtomicBoolean(true);
+        Documents.read("", content, document -> blank.set(false));
+        return blank.get();
     }
 
     private static NodeResources withCpus(NodeResources capacity, NodeConfig config) throws Refusal {
@@ -59,9 +85,9 @@ record ConfigFile(Optional<Path> path, LastGood lastGood, EventLog events) {
         try {
             return read(capacity);
         } catch (Refusal invalid) {
-            NodeConfig recalled = path.flatMap(file -> lastGood.content(copyName(file))
-                            .flatMap(content ->
-                                    ConfigReader.read(file.toString(), content).config()))
+            NodeConfig recalled = path.flatMap(file -> lastGood.find(copyName(file))
+                            .flatMap(copy -> ConfigReader.read(file.toString(), copy.content())
+                                    .config()))
                     .orElseThrow(() -> invalid);
             reportInvalid(invalid);
             return recalled;

@@ -3,14 +3,16 @@ package io.cglet.agent.source;
 import io.cglet.agent.api.PodKey;
 import io.cglet.agent.control.Refusal;
 import io.cglet.agent.document.Problem;
+import io.cglet.agent.manifest.Footprint;
 import io.cglet.agent.manifest.Manifests;
+import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -36,8 +38,8 @@ final class Catalog {
     private void forEachSource(BiConsumer<String, Contents> action) {
         readOnce.forEach(action);
         for (ManifestFile file : tree.files()) {
-            if (!file.hasVanished() && file.contents().isPresent()) {
-                action.accept(file.path().toString(), file.contents().get());
+            if (!file.isMissing()) {
+                action.accept(file.path().toString(), file.accepted().contents());
             }
         }
         applied.all().forEach(object -> action.accept(object.origin(), object.contents()));
@@ -48,21 +50,27 @@ final class Catalog {
         Merge merge = new Merge(desired);
         forEachSource(merge::add);
         tree.files().stream()
-                .filter(ManifestFile::hasVanished)
-                .flatMap(file -> file.contents().stream())
+                .filter(ManifestFile::isMissing)
+                .map(file -> file.accepted().contents())
                 .forEach(merge::addYielding);
         merge.holdToQuotas();
         merge.conflicts().stream()
                 .filter(conflict -> !knownConflicts.contains(conflict))
                 .forEach(conflicts);
         knownConflicts = merge.conflicts();
-        desired = merge.result(tree.unknownOrigins());
+        Set<String> unknown = new HashSet<>(tree.unknownOrigins());
+        unknown.addAll(applied.unknownOrigins());
+        desired = merge.result(unknown);
         return desired;
     }
 
     /** Applies every object or, if another source holds any of them, none. Returns a line for each. */
     List<String> apply(Manifests manifests) throws IOException {
         List<AppliedObjects.Applied> objects = AppliedObjects.split(manifests);
+        Optional<String> excess = applied.refusalOf(objects);
+        if (excess.isPresent()) {
+            throw Refusal.of("nothing was applied: " + excess.get() + "; " + Footprint.FIX);
+        }
         Map<String, String> holders = holders();
         for (AppliedObjects.Applied object : objects) {
             for (String name : object.contents().objectNames()) {
@@ -76,7 +84,7 @@ final class Catalog {
         List<String> lines = new ArrayList<>();
         for (AppliedObjects.Applied object : objects) {
             Optional<AppliedObjects.Applied> before = applied.find(object.origin());
-            if (before.equals(Optional.of(object))) {
+            if (applied.isStored(object)) {
                 lines.add(object.label() + " unchanged");
             } else {
                 applied.put(object);
@@ -109,13 +117,29 @@ final class Catalog {
         return deleted;
     }
 
+    /** See {@link ManifestTree#giveUp}. */
+    LocalSource.Deleted giveUp(Path path, Moment now) throws Refusal {
+        LocalSource.Deleted deleted = new LocalSource.Deleted(new ArrayList<>(), new HashSet<>());
+        for (ManifestFile file : tree.giveUp(path, now)) {
+            deleted.lines().add("the kept version of " + file.path() + " deleted");
+            deleted.pods().addAll(file.accepted().contents().podKeys());
+        }
+        return deleted;
+    }
+
     /** Says where the object comes from if it was not applied. */
     AppliedObjects.Applied requireApplied(String kind, PodKey key) throws Refusal {
-        Optional<AppliedObjects.Applied> object = applied.find(AppliedObjects.originOf(kind, key));
+        Optional<AppliedObjects.Applied> object = applied.findToDelete(kind, key);
         if (object.isPresent()) {
             return object.get();
         }
         String name = Contents.objectName(kind, key);
+        for (ManifestFile file : tree.files()) {
+            if (tree.isAway(file) && file.accepted().contents().hasObject(kind, key)) {
+                throw Refusal.of(name + " is among the objects kept from " + file.path() + ", which is missing; "
+                        + ManifestFile.howToGiveUp(file.path()));
+            }
+        }
         String holder = holders().get(name);
         if (holder != null) {
             throw heldElsewhere(name, holder, "remove");
@@ -131,9 +155,8 @@ final class Catalog {
 
     private Refusal heldElsewhere(String name, String holder, String verb) {
         return Refusal.of(applied.find(holder)
-                .map(owner -> name + " belongs to the " + holder + "; apply that with a change, or run: cglet delete "
-                        + owner.kind().toLowerCase(Locale.ROOT) + " "
-                        + owner.key().name() + " -n " + owner.key().namespace())
+                .map(owner -> name + " belongs to the " + holder + "; apply that with a change, or run: "
+                        + owner.deleteCommand())
                 .orElse(name + " comes from " + holder + "; " + verb + " it there"));
     }
 }

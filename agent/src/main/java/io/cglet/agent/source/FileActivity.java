@@ -2,23 +2,32 @@ package io.cglet.agent.source;
 
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
 /**
- * Which files writers have open, and which they have closed since the last scan, by real path.
+ * What inotify has told of since the last scan.
  *
+ * @param writes by real path. A file is {@code OPEN} in every scan until it is closed
  * @param only the entries of followed folders that have changed, if nothing else has; as paths within those given
  */
-record FileActivity(Set<Path> open, Set<Path> closed, Optional<Set<Path>> only) {
-    static final FileActivity NONE = new FileActivity(Set.of(), Set.of(), Optional.empty());
+record FileActivity(Map<Path, Write> writes, Optional<Set<Path>> only) {
+    static final FileActivity NONE = new FileActivity(Map.of(), Optional.empty());
 
-    boolean isBeingWritten(Path file) {
-        return !open.isEmpty() && open.contains(realPath(file));
+    /** The last thing that was done to a file or folder. */
+    enum Write {
+        OPEN,
+        CLOSED,
+        RENAMED
     }
 
-    boolean wasWritten(Path file) {
-        return !closed.isEmpty() && closed.contains(realPath(file));
+    Optional<Write> of(Path file) {
+        return writes.isEmpty() ? Optional.empty() : Optional.ofNullable(writes.get(realPath(file)));
+    }
+
+    boolean wasRenamed(Path folder) {
+        return of(folder).equals(Optional.of(Write.RENAMED));
     }
 
     static Path realPath(Path path) {

@@ -8,7 +8,6 @@ import io.cglet.cgroupfs.watch.Watcher;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -19,9 +18,6 @@ import java.util.Set;
 
 /** Keeps inotify on every folder in which a change could alter what a followed path holds. */
 final class FolderWatches implements AutoCloseable {
-    /** A writer that never closes its file holds it back for no longer than this. */
-    private static final Duration WRITER_PATIENCE = Duration.ofSeconds(5);
-
     /** Stands for every name in a folder. */
     private static final String ANY = "/";
 
@@ -34,7 +30,8 @@ final class FolderWatches implements AutoCloseable {
     private final Runnable changed;
     private final Map<Path, Watch> watches = new HashMap<>();
     private final Map<Path, Moment> lastWrites = new HashMap<>();
-    private final Set<Path> closed = new HashSet<>();
+    private final Map<Path, FileActivity.Write> writes = new HashMap<>();
+    private final Map<Path, Object> watchedInodes = new HashMap<>();
     private final Set<Path> local = new HashSet<>();
     private Map<Path, Set<String>> interests = Map.of();
 
@@ -87,17 +84,17 @@ final class FolderWatches implements AutoCloseable {
             plainFolders = plain;
             suspectAll();
         }
-        watches.forEach((folder, watch) -> {
-            if (!wanted.containsKey(folder)) {
-                watch.close();
+        for (Path folder : List.copyOf(watches.keySet())) {
+            // A watch stays with its inode, and hears nothing of a mount that puts another in its place.
+            if (!wanted.containsKey(folder) || !inodeOf(folder).equals(watchedInodes.get(folder))) {
+                unwatch(folder);
             }
-        });
-        watches.keySet().retainAll(wanted.keySet());
-        local.retainAll(watches.keySet());
+        }
         int before = watches.size();
         for (Path folder : wanted.keySet()) {
             try {
                 if (!watches.containsKey(folder)) {
+                    watchedInodes.put(folder, inodeOf(folder));
                     watches.put(folder, watcher.onChange(folder, change -> notice(folder, change)));
                     if (LOCAL_FILE_SYSTEMS.contains(Files.getFileStore(folder).type())) {
                         local.add(folder);
@@ -108,6 +105,20 @@ final class FolderWatches implements AutoCloseable {
             }
         }
         return watches.size() > before;
+    }
+
+    private static Object inodeOf(Path folder) {
+        try {
+            return Files.readAttributes(folder, "unix:dev,ino");
+        } catch (IOException e) {
+            return Map.of();
+        }
+    }
+
+    private void unwatch(Path folder) {
+        Optional.ofNullable(watches.remove(folder)).ifPresent(Watch::close);
+        watchedInodes.remove(folder);
+        local.remove(folder);
     }
 
     private synchronized void notice(Path folder, FileChange change) {
@@ -125,16 +136,23 @@ final class FolderWatches implements AutoCloseable {
         switch (change.kind()) {
             case MODIFIED -> {
                 lastWrites.put(file, clock.now());
+                writes.remove(file);
                 return;
             }
-            case CLOSED_AFTER_WRITE, MOVED_IN, REMOVED -> {
+            case CLOSED_AFTER_WRITE -> {
                 lastWrites.remove(file);
-                closed.add(file);
+                // A writer may rename its file before it closes it.
+                writes.putIfAbsent(file, FileActivity.Write.CLOSED);
             }
-            case GONE -> {
-                watches.remove(folder);
-                local.remove(folder);
+            case MOVED_IN -> {
+                lastWrites.remove(file);
+                writes.put(file, FileActivity.Write.RENAMED);
             }
+            case REMOVED -> {
+                lastWrites.remove(file);
+                writes.remove(file);
+            }
+            case GONE -> unwatch(folder);
             case CREATED, ATTRIBUTES, OVERFLOW -> {}
         }
         changed.run();
@@ -151,13 +169,12 @@ final class FolderWatches implements AutoCloseable {
     }
 
     synchronized FileActivity takeActivity() {
-        Moment patienceEnds = clock.now().plus(WRITER_PATIENCE.negated());
-        if (lastWrites.values().removeIf(at -> at.isBefore(patienceEnds))) {
-            suspectAll();
-        }
-        FileActivity activity = new FileActivity(Set.copyOf(lastWrites.keySet()), Set.copyOf(closed), only);
+        Moment patienceEnds = clock.now().plus(PendingChange.Kind.OPEN.beforeRemoving.negated());
+        lastWrites.values().removeIf(at -> at.isBefore(patienceEnds));
+        lastWrites.keySet().forEach(file -> writes.put(file, FileActivity.Write.OPEN));
+        FileActivity activity = new FileActivity(Map.copyOf(writes), only);
         only = Optional.of(new HashSet<>());
-        closed.clear();
+        writes.clear();
         return activity;
     }
 

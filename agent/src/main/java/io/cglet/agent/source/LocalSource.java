@@ -3,6 +3,7 @@ package io.cglet.agent.source;
 import io.cglet.agent.api.PodKey;
 import io.cglet.agent.loop.Threads;
 import io.cglet.agent.loop.Waiting;
+import io.cglet.agent.manifest.Footprint;
 import io.cglet.agent.manifest.ManifestFiles;
 import io.cglet.agent.manifest.ManifestReader;
 import io.cglet.agent.manifest.Manifests;
@@ -25,6 +26,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -40,6 +42,9 @@ public final class LocalSource implements Closeable {
 
     /** The safety net where it can. */
     private static final Duration SWEEP = Duration.ofSeconds(10);
+
+    /** What {@link #delete(String, PodKey)} takes for a file that is kept though it is missing. The name is its path. */
+    public static final String MANIFEST_KIND = "manifest";
 
     /** What a source works with. Every reading of a file, good or bad, goes to {@code reports}. */
     public record Context(
@@ -60,10 +65,15 @@ public final class LocalSource implements Closeable {
     private Consumer<DesiredState> listener = state -> {};
     private DesiredState published;
     private Moment sweepAt;
+    private Optional<Future<?>> timer = Optional.empty();
 
     /** Reads everything once. Standard input and pipes cannot be followed, so their pods stay as they are. */
     public LocalSource(List<Path> paths, InputStream standardInput, Context context) throws IOException {
         clock = context.clock();
+        NodeUsage usage = new NodeUsage(Runtime.getRuntime().maxMemory());
+        StoredPods storedPods = StoredPods.in(context.stateDir());
+        AppliedObjects applied =
+                new AppliedObjects(context.stateDir().applied(), usage, storedPods, context.warnings());
         Map<String, Contents> readOnce = new LinkedHashMap<>();
         for (Path path : paths.stream().distinct().toList()) {
             if (isStream(path)) {
@@ -72,20 +82,19 @@ public final class LocalSource implements Closeable {
                         ManifestFiles.isStandardInput(path) ? ManifestFiles.STANDARD_INPUT_NAME : path.toString();
                 context.reports().accept(manifests);
                 if (!manifests.hasErrors()) {
+                    usage.replace(Footprint.NONE, Footprint.of(manifests).plus(Footprint.ONE_SOURCE));
                     readOnce.put(origin, Contents.of(manifests, origin));
                 }
             } else {
                 roots.add(path);
             }
         }
-        LastGood lastGood = new LastGood(context.stateDir().lastGood(), context.warnings());
-        tree = new ManifestTree(roots, context.reader(), lastGood, context.reports());
-        tree.open(clock.now());
+        LastGood lastGood = new LastGood(
+                context.stateDir().lastGood(), Optional.of(context.stateDir().runtimeDir()), context.warnings());
+        tree = new ManifestTree(roots, new ManifestTree.Context(context.reader(), lastGood, usage, context.reports()));
+        tree.open(clock.now(), storedPods);
         catalog = new Catalog(
-                tree,
-                new AppliedObjects(context.stateDir().applied(), context.warnings()),
-                readOnce,
-                conflict -> context.reports().accept(Manifests.unreadable(conflict)));
+                tree, applied, readOnce, conflict -> context.reports().accept(Manifests.unreadable(conflict)));
         watches = new FolderWatches(context.watcher(), clock, this::scanSoon);
         published = catalog.merge();
         sweepAt = clock.now();
@@ -123,24 +132,25 @@ public final class LocalSource implements Closeable {
 
     private void scanSoon() {
         if (scanPending.compareAndSet(false, true)) {
-            later(DEBOUNCE, this::scan);
+            var unused = later(DEBOUNCE, this::scan);
         }
     }
 
-    private void later(Duration delay, Runnable task) {
-        if (!thread.isShutdown()) {
-            var unused = thread.schedule(Threads.reportingFailures(task), delay.toMillis(), TimeUnit.MILLISECONDS);
-        }
+    private Optional<Future<?>> later(Duration delay, Runnable task) {
+        return thread.isShutdown()
+                ? Optional.empty()
+                : Optional.of(
+                        thread.schedule(Threads.reportingFailures(task), delay.toMillis(), TimeUnit.MILLISECONDS));
     }
 
     private void scan() {
         scanPending.set(false);
         Moment now = clock.now();
         FileActivity activity = watches.takeActivity();
-        Optional<Set<Path>> only = activity.only().filter(tree::arePlain);
-        Optional<Moment> settlesAt =
-                only.isPresent() ? tree.scanOnly(only.get(), now, activity) : tree.scan(now, activity);
-        settlesAt.ifPresent(at -> later(at.since(now), this::scanAllSoon));
+        Optional<Set<Path>> only = activity.only().flatMap(tree::plainEntries);
+        only.ifPresentOrElse(entries -> tree.scanOnly(entries, now, activity), () -> tree.scan(now, activity));
+        timer.ifPresent(it -> it.cancel(false));
+        timer = tree.nextDue().flatMap(at -> later(at.since(clock.now()), this::scanSoon));
         publish();
         if (only.isEmpty()) {
             sweepAt = now.plus(SWEEP);
@@ -167,7 +177,9 @@ public final class LocalSource implements Closeable {
     public record Deleted(List<String> lines, Set<PodKey> pods) {}
 
     public Deleted delete(String kind, PodKey key) throws IOException {
-        return change(() -> catalog.delete(List.of(catalog.requireApplied(kind, key))));
+        return change(() -> kind.equals(MANIFEST_KIND)
+                ? catalog.giveUp(Path.of(key.name()), clock.now())
+                : catalog.delete(List.of(catalog.requireApplied(kind, key))));
     }
 
     /** Deletes every object that the manifests name or, if one of them was not applied, none. */
@@ -187,6 +199,7 @@ public final class LocalSource implements Closeable {
                 return change.call();
             } finally {
                 publish();
+                scanSoon(); // a file may have waited for the room
             }
         }));
     }

@@ -2,133 +2,331 @@ package io.cglet.agent.source;
 
 import io.cglet.agent.document.Documents;
 import io.cglet.agent.document.Problem;
-import io.cglet.agent.manifest.ManifestReader;
+import io.cglet.agent.document.Truncation;
+import io.cglet.agent.lifecycle.DesiredPod;
+import io.cglet.agent.manifest.Footprint;
 import io.cglet.agent.manifest.Manifests;
+import io.cglet.agent.source.PendingChange.Kind;
 import io.cglet.agent.state.LastGood;
+import io.cglet.agent.state.Location;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.Consumer;
+import java.util.Set;
 
-/** One followed file: the last good version of it, which only a better one or its removal replaces. */
+/** One followed file. Its last good version stays in force until a whole one replaces it or the file is deleted. */
 final class ManifestFile {
-    /** Editors take a file away, or write it in parts, for a moment. A pod goes only if it stays away this long. */
-    static final Duration SETTLE = Duration.ofMillis(500);
-
+    private final Path given;
     private final Path path;
-    private final String shownAs;
-    private final ManifestReader reader;
-    private final LastGood lastGood;
-    private final Consumer<Manifests> reports;
+    private final ManifestTree.Context context;
+    private final AcceptedVersion accepted;
 
-    private Optional<Contents> good = Optional.empty();
-    private Map<String, Object> version = Map.of();
-    private Optional<Moment> settlesAt = Optional.empty();
-    private boolean vanished;
+    private List<Object> stamp = List.of();
+    private Optional<Path> target = Optional.empty();
+    private Optional<PendingChange> change = Optional.empty();
 
-    ManifestFile(Path given, ManifestReader reader, LastGood lastGood, Consumer<Manifests> reports) {
+    /** Empty while the change is held, which it stays until something else changes. */
+    private Optional<Moment> dueAt = Optional.empty();
+
+    /** Of a version that waits for room within the node's limits. */
+    private Optional<Footprint> refused = Optional.empty();
+
+    private boolean folderRenamed;
+    private String reportedHold = "";
+
+    ManifestFile(Path given, ManifestTree.Context context) {
+        this.given = given;
         this.path = given.toAbsolutePath().normalize();
-        this.shownAs = given.toString();
-        this.reader = reader;
-        this.lastGood = lastGood;
-        this.reports = reports;
+        this.context = context;
+        this.accepted = new AcceptedVersion(path, context.lastGood(), context.usage());
+    }
+
+    Path given() {
+        return given;
     }
 
     Path path() {
         return path;
     }
 
-    /** Empty while no valid version has ever been seen. */
-    Optional<Contents> contents() {
-        return good;
+    AcceptedVersion accepted() {
+        return accepted;
     }
 
-    boolean hasVanished() {
-        return vanished;
+    boolean isMissing() {
+        return change.filter(it -> it.kind() == Kind.MISSING).isPresent();
     }
 
-    Optional<Moment> settlesAt() {
-        return settlesAt;
+    Optional<Moment> dueAt() {
+        return dueAt;
     }
 
-    /** Reads the file if it looks different, or if it was {@code written}, which file times may be too coarse to show. */
-    void refresh(Moment now, boolean written) {
-        Map<String, Object> seen = version();
-        boolean changed = written || vanished || !seen.equals(version);
-        if (!changed && settlesAt.filter(at -> !now.isBefore(at)).isEmpty()) {
+    Optional<Moment> readAt() {
+        return change.map(PendingChange::readAt);
+    }
+
+    /** Puts in force the version that an earlier agent had. */
+    void recall(LastGood.Copy copy) {
+        Manifests manifests = context.reader().read(given.toString(), copy.content());
+        Footprint size = Footprint.of(manifests);
+        boolean loads = copy.content().length > 0
+                && !manifests.hasErrors()
+                && context.usage().canLoad(size);
+        accepted.recall(
+                loads ? Contents.of(manifests, path.toString()) : Contents.NONE,
+                loads ? size : Footprint.NONE,
+                loads,
+                copy.location());
+        if (loads && hasContent(copy.content())) {
+            context.reports().accept(manifests);
+        }
+    }
+
+    private boolean hasContent(byte[] content) {
+        try {
+            return Arrays.equals(content, Documents.load(path));
+        } catch (IOException e) {
+            return false; // the first scan reports it
+        }
+    }
+
+    /** For a file whose copy is lost. The state of its pods still says what they were given. */
+    void recallPods(List<DesiredPod> pods) {
+        Contents contents = Contents.ofPods(pods);
+        accepted.recall(contents, contents.footprint(), false, Optional.empty());
+    }
+
+    /** Notes a change of a file that is there. File times may be too coarse to show one that inotify told of. */
+    void notePresent(Moment now, FileActivity activity, Locations locations) {
+        List<Object> seen = stamp(locations);
+        Optional<FileActivity.Write> write = activity.of(path);
+        boolean stillOpen = write.equals(Optional.of(FileActivity.Write.OPEN))
+                && change.filter(it -> it.kind() != Kind.OPEN).isEmpty();
+        if (seen.equals(stamp) && !isMissing() && (write.isEmpty() || stillOpen)) {
             return;
         }
-        version = seen;
-        vanished = false;
-        settlesAt = Optional.empty();
+        stamp = seen;
+        Kind kind = write.map(it -> switch (it) {
+                    case OPEN -> Kind.OPEN;
+                    case CLOSED -> Kind.WRITTEN;
+                    case RENAMED -> Kind.RENAMED;
+                })
+                .orElseGet(() -> isSwapped(activity) ? Kind.SWAPPED : Kind.UNSEEN);
+        begin(new PendingChange(kind, now));
+    }
+
+    private boolean isSwapped(FileActivity activity) {
+        Path real = FileActivity.realPath(path);
+        return activity.wasRenamed(Locations.folderOf(path))
+                || target.map(old -> !old.equals(real)).orElseGet(() -> Files.isSymbolicLink(path));
+    }
+
+    /** As the agent starts. Only the file's own time tells whether a writer may still be at work on it. */
+    void noteFound(Moment now, Locations locations) {
+        stamp = stamp(locations);
+        long ageMillis = now.epochMillis() - path.toFile().lastModified();
+        begin(new PendingChange(Kind.EARLIER, now.plus(Duration.ofMillis(-Math.abs(ageMillis)))));
+    }
+
+    void noteMissing(Moment since, FileActivity activity) {
+        if (!isMissing()) {
+            folderRenamed = false;
+            begin(new PendingChange(Kind.MISSING, since));
+        }
+        folderRenamed |= activity.wasRenamed(Locations.folderOf(path));
+        dueAt = dueAt.or(() -> Optional.of(since)); // its folder may have come back
+    }
+
+    /** Nothing can be said of the files of a folder that cannot be read. */
+    void noteUnknown() {
+        stamp = List.of();
+        finish();
+    }
+
+    /** Takes the file as it is, wherever it was before. */
+    void release(Moment now) {
+        begin(new PendingChange(Kind.RENAMED, now));
+    }
+
+    private void begin(PendingChange next) {
+        change = Optional.of(next);
+        dueAt = Optional.of(next.readAt());
+        refused = Optional.empty();
+        reportedHold = "";
+    }
+
+    private void finish() {
+        change = Optional.empty();
+        dueAt = Optional.empty();
+        refused = Optional.empty();
+    }
+
+    private List<Object> stamp(Locations locations) {
+        Map<String, Object> attributes;
         try {
-            take(Documents.load(path), now, changed);
+            attributes = Files.readAttributes(path, "unix:dev,ino,size,ctime");
         } catch (IOException e) {
-            reject(Manifests.unreadable(Documents.unreadable(shownAs, e)));
+            attributes = Map.of("error", e.toString());
+        }
+        return List.of(attributes, locations.inodeOfFolder(path));
+    }
+
+    private boolean isDue(Moment now) {
+        return dueAt.filter(at -> !now.isBefore(at)).isPresent();
+    }
+
+    /** Whether a removal has to wait, in which case it is due again later. */
+    private boolean waitsToRemove(Moment now, Moment othersReadAt) {
+        dueAt = Optional.of(change.orElseThrow().removeAt(othersReadAt)).filter(now::isBefore);
+        return dueAt.isPresent();
+    }
+
+    /** For a missing file: whether it is now certain that somebody deleted it. */
+    boolean isDeleted(Moment now, Moment othersReadAt, Locations locations, Set<Path> foldersInUse) {
+        if (!isDue(now) || waitsToRemove(now, othersReadAt)) {
+            return false;
+        }
+        Optional<String> doubt = accepted.holdsAnything()
+                ? doubtOfDeletion(locations, foldersInUse.contains(Locations.folderOf(path)))
+                : Optional.empty();
+        doubt.ifPresent(why -> hold(why, "bring the file back, or " + howToGiveUp(path)));
+        return doubt.isEmpty();
+    }
+
+    static String howToGiveUp(Path path) {
+        return "remove them with: cglet delete manifest " + path;
+    }
+
+    private Optional<String> doubtOfDeletion(Locations locations, boolean folderInUse) {
+        if (accepted.location().isEmpty()) {
+            return folderInUse && accepted.isComplete()
+                    ? Optional.empty()
+                    : Optional.of("the file is missing, and there is no record that this is the folder it was in");
+        }
+        Location before = accepted.location().get();
+        Optional<Location> here = locations.of(path);
+        Optional<String> unmounted = locations.unmountedFolder(before);
+        if (unmounted.isPresent() || here.isEmpty()) {
+            return Optional.of(unmounted.map(it -> it + " is not mounted").orElse("its folder is missing"));
+        }
+        boolean swapped = folderRenamed || !here.get().realFolder().equals(before.realFolder());
+        if (here.get().folder().equals(before.folder()) || (swapped && folderInUse)) {
+            return Optional.empty();
+        }
+        // A folder that arrived empty is no more whole for the files that are put in it later.
+        folderRenamed = false;
+        accepted.moveTo(Optional.of(before.inFolder(here.get().realFolder())));
+        return Optional.of("its folder was replaced by one without this file");
+    }
+
+    /** Reads a file that is there, if its change is due. */
+    void settle(Moment now, Moment othersReadAt, Locations locations) {
+        if (isMissing() || !(isDue(now) || hasRoomNow())) {
+            return;
+        }
+        dueAt = Optional.empty();
+        refused = Optional.empty();
+        try {
+            byte[] content = Documents.load(path);
+            if (stamp(locations).equals(stamp)) {
+                target = Optional.of(FileActivity.realPath(path));
+                consider(content, change.orElseThrow(), now, othersReadAt, locations);
+            } else {
+                notePresent(now, FileActivity.NONE, locations);
+            }
+        } catch (IOException e) {
+            reject(Manifests.unreadable(Documents.unreadable(given.toString(), e)), "the file cannot be read");
         }
     }
 
-    private Map<String, Object> version() {
-        try {
-            return Files.readAttributes(path, "unix:dev,ino,size,ctime");
-        } catch (IOException e) {
-            return Map.of("error", e.toString());
-        }
+    boolean hasRoomNow() {
+        return refused.filter(size -> accepted.refusalOf(size).isEmpty()).isPresent();
     }
 
-    private void take(byte[] content, Moment now, boolean justChanged) {
-        Manifests manifests = reader.read(shownAs, content);
+    private void consider(byte[] content, PendingChange how, Moment now, Moment othersReadAt, Locations locations) {
+        Optional<LastGood.Copy> copy = accepted.copy();
+        Optional<byte[]> before = copy.map(LastGood.Copy::content);
+        boolean same = before.filter(it -> Arrays.equals(it, content)).isPresent();
+        Optional<String> unmounted =
+                accepted.location().flatMap(it -> locations.unmounted(it).findFirst());
+        if (unmounted.isPresent() && !same && !how.isSaved()) {
+            hold(
+                    unmounted.get() + " is not mounted, and this is a file that it covered",
+                    "mount it again, or take this file instead with: cglet delete manifest " + path);
+            return;
+        }
+        accepted.moveTo(locations.of(path).or(accepted::location));
+        if (same && accepted.isComplete()) {
+            accepted.confirm(content);
+            finish();
+            return;
+        }
+        Manifests manifests = context.reader().read(given.toString(), content);
         if (manifests.hasErrors()) {
-            reject(manifests);
+            reject(manifests, "the file is not valid");
+        } else if (manifests.isEmpty()) {
+            reject(manifests, content.length == 0 ? "the file is empty" : "the file holds no object that cglet reads");
+        } else if (!how.isWhole()
+                && !same
+                && Truncation.isLikely(
+                        before,
+                        content,
+                        copy.filter(it -> it.mayBeOf(Locations.inodeOf(path))).isPresent())) {
+            hold("the file looks cut short", Truncation.FIX + ", or rename it into place");
+        } else {
+            boolean shrinks = !how.isWhole()
+                    && lines(content) < before.map(ManifestFile::lines).orElse(0);
+            offer(content, manifests, shrinks, now, othersReadAt);
+        }
+    }
+
+    private static int lines(byte[] content) {
+        int count = 0;
+        for (byte it : content) {
+            count += it == '\n' ? 1 : 0;
+        }
+        return count;
+    }
+
+    private void offer(byte[] content, Manifests manifests, boolean shrinks, Moment now, Moment othersReadAt) {
+        Footprint size = Footprint.of(manifests);
+        Optional<String> refusal = accepted.refusalOf(size);
+        if (refusal.isPresent()) {
+            refused = Optional.of(size);
+            hold(refusal.get(), Footprint.FIX);
             return;
         }
         Contents next = Contents.of(manifests, path.toString());
-        if (content.length == 0) {
-            recallLastGood();
+        boolean dropsPods = !next.podKeys().containsAll(accepted.contents().podKeys());
+        if ((shrinks || dropsPods) && waitsToRemove(now, othersReadAt)) {
+            return;
         }
-        boolean dropsPods =
-                good.filter(old -> !next.podKeys().containsAll(old.podKeys())).isPresent();
-        if (dropsPods && justChanged) {
-            settlesAt = Optional.of(now.plus(SETTLE));
-        } else if (content.length == 0 && good.isPresent()) {
-            // What a failed "command > file" or a full disk leaves behind.
-            reject(Manifests.unreadable(Problem.inFile(shownAs, "the file is empty", "to stop its pods, remove it")));
-        } else if (content.length > 0) {
-            good = Optional.of(next);
-            lastGood.keep(path, content);
-            reports.accept(manifests);
+        accepted.accept(content, next, size);
+        finish();
+        context.reports().accept(manifests);
+    }
+
+    private void reject(Manifests unusable, String why) {
+        context.reports().accept(unusable);
+        if (accepted.holdsAnything()) {
+            hold(why, "mend it, or delete it to remove them");
         }
     }
 
-    private void reject(Manifests invalid) {
-        recallLastGood();
-        reports.accept(invalid);
-    }
-
-    /** After a restart, the version that an earlier agent had in force. */
-    void recallLastGood() {
-        if (good.isEmpty()) {
-            good = lastGood.content(path)
-                    .map(content -> reader.read(shownAs, content))
-                    .filter(manifests -> !manifests.hasErrors())
-                    .map(manifests -> Contents.of(manifests, path.toString()));
+    /** Says once why the file as it is now is not in force, and what is. */
+    private void hold(String why, String fix) {
+        if (!why.equals(reportedHold)) {
+            reportedHold = why;
+            String kept = accepted.holdsAnything()
+                    ? ", so cglet keeps " + Contents.describe(List.of(accepted.contents()))
+                    : "";
+            context.reports().accept(Manifests.unreadable(Problem.inFile(given.toString(), why + kept, fix)));
         }
-    }
-
-    /** Notes that the file is not there, and says whether it has been away long enough to count as removed. */
-    boolean isRemoved(Moment now) {
-        if (!vanished) {
-            vanished = true;
-            settlesAt = Optional.of(now.plus(SETTLE));
-        }
-        boolean removed = settlesAt.filter(now::isBefore).isEmpty();
-        if (removed) {
-            lastGood.drop(path);
-        }
-        return removed;
     }
 }

@@ -6,23 +6,17 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.cglet.agent.api.PodKey;
 import io.cglet.agent.api.Policy;
-import io.cglet.agent.document.Problem;
 import io.cglet.agent.lifecycle.DesiredPod;
-import io.cglet.agent.manifest.ManifestReader;
 import io.cglet.agent.state.LastGood;
 import io.cglet.agent.state.StateDir;
 import io.cglet.agent.state.StoredFiles;
-import io.cglet.testing.ManualClock;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.OptionalLong;
-import java.util.Set;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -36,55 +30,22 @@ class CatalogTest {
     @TempDir
     Path root;
 
-    private final ManualClock clock = new ManualClock();
-    private final ManifestReader reader = new ManifestReader(true);
-    private final List<String> errors = new ArrayList<>();
+    private TestSources sources;
+    private List<String> errors;
     private Path pods;
     private StateDir state;
-    private ManifestTree tree;
-    private Catalog catalog;
 
     @BeforeEach
     void makeFolders() throws IOException {
-        pods = Files.createDirectory(root.resolve("pods"));
-        state = new StateDir(root.resolve("state"));
-        state.claim().close();
+        sources = new TestSources(root);
+        errors = sources.errors;
+        pods = sources.pods;
+        state = sources.state;
     }
 
     private static String pod(String name, String command) {
         return "{apiVersion: v1, kind: Pod, metadata: {name: %s}, spec: {containers: [{name: app, command: [%s]}]}}\n"
                 .formatted(name, command);
-    }
-
-    private DesiredState startAgent() throws IOException {
-        tree = new ManifestTree(
-                List.of(pods),
-                reader,
-                new LastGood(state.lastGood(), errors::add),
-                manifests -> Problem.errors(manifests.problems()).lines().forEach(errors::add));
-        tree.open(clock.now());
-        catalog = new Catalog(
-                tree,
-                new AppliedObjects(state.applied(), errors::add),
-                Map.of(),
-                conflict -> errors.add(conflict.toString()));
-        return catalog.merge();
-    }
-
-    private DesiredState scan(FileActivity activity) {
-        tree.scan(clock.now(), activity);
-        return catalog.merge();
-    }
-
-    private DesiredState write(String file, String text) throws IOException {
-        return scan(new FileActivity(
-                Set.of(), Set.of(Files.writeString(pods.resolve(file), text).toRealPath()), Optional.empty()));
-    }
-
-    private DesiredState settle() {
-        scan(FileActivity.NONE);
-        clock.advance(ManifestFile.SETTLE);
-        return scan(FileActivity.NONE);
     }
 
     private static String command(DesiredState desired) {
@@ -100,17 +61,17 @@ class CatalogTest {
 
     private DesiredPod startWithWeb() throws IOException {
         Files.writeString(pods.resolve("web.yaml"), pod("web", "one"));
-        return startAgent().pods().get(WEB);
+        return sources.start().pods().get(WEB);
     }
 
     @Test
-    void anEditAppliesAtOnceAndARemovalOnceItHasSettled() throws IOException {
+    void aRenameAppliesAtOnceAndARemovalOnceItHasSettled() throws IOException {
         DesiredPod web = startWithWeb();
-        assertThat(command(write("web.yaml", pod("web", "two")))).isEqualTo("two");
+        assertThat(command(sources.rename("web.yaml", pod("web", "two")))).isEqualTo("two");
 
         Files.delete(pods.resolve("web.yaml"));
-        assertThat(scan(FileActivity.NONE).hasDropped(web)).isFalse();
-        assertThat(settle().hasDropped(web)).isTrue();
+        assertThat(sources.scan(FileActivity.NONE).hasDropped(web)).isFalse();
+        assertThat(sources.settle().hasDropped(web)).isTrue();
         assertThat(state.lastGood()).isEmptyDirectory();
         assertThat(errors).isEmpty();
     }
@@ -120,13 +81,13 @@ class CatalogTest {
             strings = {"", "spec: [", "{apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {containerz: []}}"})
     void aBadEditChangesNothingEvenAcrossARestart(String bad) throws IOException {
         startWithWeb();
-        write("web.yaml", bad);
-        assertThat(command(settle())).isEqualTo("one");
+        sources.write("web.yaml", bad);
+        assertThat(command(sources.settle())).isEqualTo("one");
         assertThat(errors).isNotEmpty().allMatch(error -> error.contains("web.yaml"));
 
         errors.clear();
-        assertThat(command(startAgent())).isEqualTo("one");
-        assertThat(command(settle())).isEqualTo("one");
+        assertThat(command(sources.start())).isEqualTo("one");
+        assertThat(command(sources.settle())).isEqualTo("one");
         assertThat(errors).isNotEmpty();
     }
 
@@ -136,41 +97,28 @@ class CatalogTest {
         Files.writeString(pods.resolve("web.yaml"), "spec: [");
         new LastGood(state.lastGood(), errors::add).clear();
 
-        assertThat(startAgent().hasDropped(web)).isFalse();
-    }
-
-    @Test
-    void aFileIsNotReadWhileItIsWrittenAndHalfOfItDropsNoPod() throws IOException {
-        String both = "---\n" + pod("db", "x") + "---\n" + pod("web", "one");
-        Path file = Files.writeString(pods.resolve("all.yaml"), both);
-        startAgent();
-
-        Files.writeString(file, "---\n" + pod("db", "x") + "---\n{apiVersion");
-        scan(new FileActivity(Set.of(file.toRealPath()), Set.of(), Optional.empty()));
-        assertThat(errors).isEmpty();
-        assertThat(write("all.yaml", "---\n" + pod("db", "x")).pods()).hasSize(2);
-        write("all.yaml", both);
-        assertThat(settle().pods()).hasSize(2);
-
-        write("all.yaml", "# nothing for now\n");
-        assertThat(settle().pods()).isEmpty();
+        assertThat(sources.start().hasDropped(web)).isFalse();
     }
 
     @Test
     void renamingAFileIsNeitherARemovalNorAConflict() throws IOException {
         startWithWeb();
-        Files.move(pods.resolve("web.yaml"), pods.resolve("shop.yaml"));
+        Path shop = Files.move(pods.resolve("web.yaml"), pods.resolve("shop.yaml"));
 
-        assertThat(scan(FileActivity.NONE).pods().get(WEB).origin()).endsWith("shop.yaml");
-        assertThat(command(settle())).isEqualTo("one");
+        assertThat(sources.notice(shop, FileActivity.Write.RENAMED)
+                        .pods()
+                        .get(WEB)
+                        .origin())
+                .endsWith("shop.yaml");
+        assertThat(command(sources.settle())).isEqualTo("one");
         assertThat(errors).isEmpty();
     }
 
     @Test
     void twoFilesNamingOnePodLeaveItUndecidedAndAreReportedOnce() throws IOException {
         DesiredPod web = startWithWeb();
-        write("copy.yaml", pod("web", "two"));
-        DesiredState desired = settle();
+        sources.write("copy.yaml", pod("web", "two"));
+        DesiredState desired = sources.settle();
 
         assertThat(desired.pods()).isEmpty();
         assertThat(desired.hasDropped(web)).isFalse();
@@ -182,54 +130,51 @@ class CatalogTest {
         startWithWeb();
         Files.move(pods, root.resolve("unmounted"));
 
-        assertThat(command(settle())).isEqualTo("one");
+        assertThat(command(sources.settle())).isEqualTo("one");
         assertThat(errors).singleElement().asString().contains("no such file or folder");
-        assertThat(command(startAgent())).isEqualTo("one");
-    }
-
-    private List<String> apply(String text) throws IOException {
-        return catalog.apply(reader.read("-", text.getBytes(UTF_8)));
+        assertThat(command(sources.start())).isEqualTo("one");
     }
 
     @Test
     void applyAndDeleteOutlastARestart() throws IOException {
-        startAgent();
-        assertThat(apply(pod("web", "one"))).containsExactly("pod/web created");
-        assertThat(apply(pod("web", "two"))).containsExactly("pod/web configured");
+        sources.start();
+        assertThat(sources.apply(pod("web", "one"))).containsExactly("pod/web created");
+        assertThat(sources.apply(pod("web", "two"))).containsExactly("pod/web configured");
 
-        assertThat(command(startAgent())).isEqualTo("two");
-        assertThat(apply(pod("web", "two"))).containsExactly("pod/web unchanged");
-        assertThat(catalog.delete(List.of(catalog.requireApplied("pod", WEB))).pods())
+        assertThat(command(sources.start())).isEqualTo("two");
+        assertThat(sources.apply(pod("web", "two"))).containsExactly("pod/web unchanged");
+        assertThat(sources.catalog
+                        .delete(List.of(sources.catalog.requireApplied("pod", WEB)))
+                        .pods())
                 .containsExactly(WEB);
-        assertThat(startAgent().pods()).isEmpty();
+        assertThat(sources.start().pods()).isEmpty();
     }
 
     @Test
     void applyAndDeleteRefuseAFilesPodAndNameTheFile() throws IOException {
         startWithWeb();
 
-        assertThatThrownBy(() -> apply("---\n" + pod("db", "x") + "---\n" + pod("web", "two")))
+        assertThatThrownBy(() -> sources.apply("---\n" + pod("db", "x") + "---\n" + pod("web", "two")))
                 .hasMessageContaining("web.yaml");
-        assertThatThrownBy(() -> catalog.requireApplied("pod", WEB)).hasMessageContaining("web.yaml");
-        assertThat(catalog.merge().pods()).containsOnlyKeys(WEB);
+        assertThatThrownBy(() -> sources.catalog.requireApplied("pod", WEB)).hasMessageContaining("web.yaml");
+        assertThat(sources.catalog.merge().pods()).containsOnlyKeys(WEB);
     }
 
     @Test
     void aQuotaOnObjectsKeepsOutTheNewestAndOutlastsARestart() throws IOException {
         String map = "{apiVersion: v1, kind: ConfigMap, metadata: {name: %s}}";
         Files.writeString(pods.resolve("z.yaml"), map.formatted("first"));
-        startAgent();
+        sources.start();
         String quota = "{apiVersion: v1, kind: ResourceQuota, metadata: {name: few}, spec: {hard: {configmaps: 1}}}";
-        catalog.apply(reader.read("quota.yaml", quota.getBytes(UTF_8)));
-        assertThat(startAgent().policies().quotas()).hasSize(1);
+        sources.catalog.apply(sources.reader.read("quota.yaml", quota.getBytes(UTF_8)));
+        assertThat(sources.start().policies().quotas()).hasSize(1);
 
-        Files.writeString(pods.resolve("a.yaml"), map.formatted("second"));
-        tree.open(clock.now());
+        sources.rename("a.yaml", map.formatted("second"));
 
-        assertThat(catalog.merge().objects().configMaps()).containsOnlyKeys(new PodKey("default", "first"));
+        assertThat(sources.catalog.merge().objects().configMaps()).containsOnlyKeys(new PodKey("default", "first"));
         assertThat(errors).singleElement().asString().contains("a.yaml", "exceeded quota: few");
-        assertThatThrownBy(() ->
-                        catalog.apply(reader.read("in", map.formatted("third").getBytes(UTF_8))))
+        assertThatThrownBy(() -> sources.catalog.apply(
+                        sources.reader.read("in", map.formatted("third").getBytes(UTF_8))))
                 .hasMessageContaining("configmap default/third exceeded quota");
     }
 
@@ -240,7 +185,7 @@ class CatalogTest {
             Files.copy(applied, state.applied().resolve("sample.json"));
             Files.copy(copy, state.lastGood().resolve(StoredFiles.nameFor("config/etc/cglet/config.yaml")));
         }
-        DesiredState desired = startAgent();
+        DesiredState desired = sources.start();
 
         assertThat(desired.pods().get(new PodKey("team", "sum-0")).job())
                 .hasValue(new DesiredPod.JobRules(2, OptionalLong.of(60)));
@@ -254,7 +199,9 @@ class CatalogTest {
         assertThat(desired.policies().all())
                 .map(Policy::kind)
                 .containsExactly("PriorityClass", "ResourceQuota", "LimitRange");
-        assertThat(new LastGood(state.lastGood(), errors::add).content(Path.of("config/etc/cglet/config.yaml")))
+        assertThat(new LastGood(state.lastGood(), errors::add)
+                        .find(Path.of("config/etc/cglet/config.yaml"))
+                        .map(LastGood.Copy::content))
                 .hasValue("maxPods: 5\n".getBytes(UTF_8));
         assertThat(errors).isEmpty();
     }

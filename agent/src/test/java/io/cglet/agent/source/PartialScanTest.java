@@ -3,9 +3,6 @@ package io.cglet.agent.source;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.cglet.agent.api.PodKey;
-import io.cglet.agent.manifest.ManifestReader;
-import io.cglet.agent.state.LastGood;
-import io.cglet.agent.state.StateDir;
 import io.cglet.cgroupfs.watch.FileChange;
 import io.cglet.cgroupfs.watch.Watch;
 import io.cglet.cgroupfs.watch.Watcher;
@@ -29,6 +26,8 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.mockito.Mockito;
 
 /** A look at the entries that changed gives what a look at everything would. */
@@ -42,43 +41,40 @@ class PartialScanTest {
     private final Map<Path, Consumer<FileChange>> notices = new HashMap<>();
     private Path pods;
 
-    private record Source(ManifestTree tree, Catalog catalog) {}
-
     @BeforeEach
     void makeFolder() throws IOException {
         root = root.toRealPath();
         pods = Files.createDirectory(root.resolve("pods"));
     }
 
-    private Source open(String name) throws IOException {
-        StateDir state = new StateDir(root.resolve(name));
-        state.claim().close();
-        ManifestTree tree = new ManifestTree(
-                List.of(pods), new ManifestReader(true), new LastGood(state.lastGood(), warning -> {}), report -> {});
-        tree.open(clock.now());
-        return new Source(
-                tree, new Catalog(tree, new AppliedObjects(state.applied(), warning -> {}), Map.of(), conflict -> {}));
+    private TestSources open(String name) throws IOException {
+        TestSources sources = new TestSources(pods, root.resolve(name));
+        sources.start();
+        return sources;
     }
 
     @Test
     void whateverHappensInAFolder() throws IOException {
         Random random = new Random(8);
-        Source whole = open("whole");
-        Source partial = open("partial");
+        TestSources whole = open("whole");
+        TestSources partial = open("partial");
         DesiredState before = DesiredState.EMPTY;
         for (int step = 0; step < 300; step++) {
             Set<Path> entries = change(random);
-            FileActivity activity = new FileActivity(Set.of(), entries, Optional.of(entries));
+            FileActivity.Write write = random.nextBoolean() ? FileActivity.Write.CLOSED : FileActivity.Write.RENAMED;
+            FileActivity activity = new FileActivity(
+                    entries.stream().collect(Collectors.toMap(it -> it, it -> write)), Optional.of(entries));
             boolean hasSettled = random.nextInt(4) == 0;
-            whole.tree().scan(clock.now(), activity);
-            partial.tree().scanOnly(entries, clock.now(), activity);
+            whole.tree.scan(clock.now(), activity);
+            partial.tree.scanOnly(partial.tree.plainEntries(entries).orElseThrow(), clock.now(), activity);
             if (hasSettled) {
-                clock.advance(ManifestFile.SETTLE);
-                whole.tree().scan(clock.now(), FileActivity.NONE);
-                partial.tree().scan(clock.now(), FileActivity.NONE);
+                clock.advance(Duration.ofMillis(500 * random.nextInt(12)));
+                whole.tree.scan(clock.now(), FileActivity.NONE);
+                partial.tree.scanOnly(
+                        partial.tree.plainEntries(Set.of()).orElseThrow(), clock.now(), FileActivity.NONE);
             }
-            DesiredState after = partial.catalog().merge();
-            assertThat(after).as("step %d", step).isEqualTo(whole.catalog().merge());
+            DesiredState after = partial.catalog.merge();
+            assertThat(after).as("step %d", step).isEqualTo(whole.catalog.merge());
             assertThat(after.changedSince(before)).as("step %d", step).isEqualTo(differences(before, after));
             before = after;
         }
@@ -131,23 +127,39 @@ class PartialScanTest {
     }
 
     @Test
-    void newsOfTheFolderItselfOrOfAWriterThatNeverClosesHasEverythingScanned() throws IOException {
-        FolderWatches watches = watch(List.of(pods), open("state").tree());
+    void newsOfTheFolderItselfHasEverythingScanned() throws IOException {
+        FolderWatches watches = watch(List.of(pods), open("state").tree);
         assertThat(after(watches, pods, FileChange.Kind.MOVED_IN, "a.yaml")).hasValue(Set.of(pods.resolve("a.yaml")));
         assertThat(after(watches, pods, FileChange.Kind.OVERFLOW, "")).isEmpty();
         assertThat(after(watches, pods, FileChange.Kind.ATTRIBUTES, "")).isEmpty();
         assertThat(after(watches, root, FileChange.Kind.MOVED_IN, "pods")).isEmpty();
+    }
 
-        assertThat(after(watches, pods, FileChange.Kind.MODIFIED, "a.yaml")).isPresent();
-        clock.advance(Duration.ofSeconds(6));
-        assertThat(watches.takeActivity().only()).isEmpty();
+    @ParameterizedTest
+    @CsvSource({
+        "CREATED MODIFIED, OPEN",
+        "MODIFIED CLOSED_AFTER_WRITE, CLOSED",
+        "MODIFIED MOVED_IN, RENAMED",
+        "MOVED_IN CLOSED_AFTER_WRITE, RENAMED",
+        "MOVED_IN MODIFIED CLOSED_AFTER_WRITE, CLOSED"
+    })
+    void aFileCountsAsRenamedOnlyIfNobodyHasWrittenToItSince(String kinds, FileActivity.Write expected)
+            throws IOException {
+        FolderWatches watches = watch(List.of(pods), open("state").tree);
+        for (String kind : kinds.split(" ", -1)) {
+            notices.get(pods).accept(new FileChange("a.yaml", FileChange.Kind.valueOf(kind)));
+        }
+        assertThat(watches.takeActivity().of(pods.resolve("a.yaml"))).hasValue(expected);
+
+        clock.advance(Duration.ofSeconds(61));
+        assertThat(watches.takeActivity().writes()).isEmpty();
     }
 
     @Test
     void withALinkAnyEntryMayHaveChangedAnother() throws IOException {
         Path link = Files.createSymbolicLink(pods.resolve("a.yaml"), Path.of("..data/a.yaml"));
-        ManifestTree tree = open("state").tree();
-        assertThat(tree.arePlain(Set.of(link))).isFalse();
+        ManifestTree tree = open("state").tree;
+        assertThat(tree.plainEntries(Set.of(link))).isEmpty();
         assertThat(after(watch(List.of(pods), tree), pods, FileChange.Kind.MOVED_IN, "..data"))
                 .isEmpty();
     }
@@ -155,16 +167,16 @@ class PartialScanTest {
     @Test
     void aFileThatIsFollowedByNameIsNotJudgedByItsName() throws IOException {
         Path file = Files.writeString(pods.resolve("web.conf"), "");
-        FolderWatches watches = watch(List.of(pods, file), open("state").tree());
+        FolderWatches watches = watch(List.of(pods, file), open("state").tree);
         assertThat(after(watches, pods, FileChange.Kind.CLOSED_AFTER_WRITE, "web.conf"))
                 .isEmpty();
     }
 
     @Test
     void theFilesOfAFolderThatHasGoneAreNotTakenForRemoved() throws IOException {
-        ManifestTree tree = open("state").tree();
-        assertThat(tree.arePlain(Set.of(pods.resolve("a.yaml")))).isTrue();
+        ManifestTree tree = open("state").tree;
+        assertThat(tree.plainEntries(Set.of(pods.resolve("a.yaml")))).isPresent();
         Files.delete(pods);
-        assertThat(tree.arePlain(Set.of(pods.resolve("a.yaml")))).isFalse();
+        assertThat(tree.plainEntries(Set.of(pods.resolve("a.yaml")))).isEmpty();
     }
 }

@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.control.ControlClient;
 import io.cglet.agent.control.Operation;
 import io.cglet.agent.control.Wire;
+import io.cglet.agent.source.LocalSource;
 import io.cglet.cli.render.CommandFailure;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -24,7 +25,8 @@ import picocli.CommandLine.Parameters;
         footer = {
             "  cglet delete pod web",
             "  cglet delete deployment workers --wait=false",
-            "  cglet delete -f web.yaml"
+            "  cglet delete -f web.yaml",
+            "  cglet delete manifest /etc/cglet/pods/web.yaml"
         })
 public final class DeleteCommand implements Callable<Integer> {
     private final Session session;
@@ -34,7 +36,7 @@ public final class DeleteCommand implements Callable<Integer> {
             paramLabel = "KIND NAME",
             hideParamSyntax = true,
             description =
-                    "A pod, deployment, statefulset, daemonset, job, configmap, secret, quota, limitrange, priorityclass or runtimeclass.")
+                    "A pod, deployment, statefulset, daemonset, job, configmap, secret, quota, limitrange, priorityclass or runtimeclass. Or 'manifest PATH', for a file or folder that is missing or not mounted and whose objects the agent keeps.")
     private List<String> words = List.of();
 
     @Option(
@@ -68,6 +70,12 @@ public final class DeleteCommand implements Callable<Integer> {
                     ControlClient.request(Operation.DELETE),
                     paths,
                     session.terminal().in());
+        } else if (words.size() == 2 && words.get(0).equals(LocalSource.MANIFEST_KIND)) {
+            request = ControlClient.request(Operation.DELETE)
+                    .put("kind", LocalSource.MANIFEST_KIND)
+                    .put(
+                            "name",
+                            Path.of(words.get(1)).toAbsolutePath().normalize().toString());
         } else {
             Kind.Target target = Kind.target(words, EnumSet.complementOf(EnumSet.of(Kind.NODE, Kind.EVENT)), true);
             request = namespace

@@ -1,0 +1,97 @@
+package io.cglet.agent.source;
+
+import io.cglet.agent.manifest.Footprint;
+import io.cglet.agent.state.LastGood;
+import io.cglet.agent.state.Location;
+import io.cglet.cgroupfs.linux.Inode;
+import java.nio.file.Path;
+import java.util.Optional;
+
+/** The version of a file that is in force, with its copy in the state folder and its share of the node's limits. */
+final class AcceptedVersion {
+    private final Path path;
+    private final LastGood lastGood;
+    private final NodeUsage usage;
+
+    private Contents contents = Contents.NONE;
+    private Footprint footprint = Footprint.NONE;
+    private Optional<Location> location = Optional.empty();
+    private boolean complete;
+    private boolean exists;
+
+    AcceptedVersion(Path path, LastGood lastGood, NodeUsage usage) {
+        this.path = path;
+        this.lastGood = lastGood;
+        this.usage = usage;
+        usage.replace(Footprint.NONE, Footprint.ONE_SOURCE);
+    }
+
+    Contents contents() {
+        return contents;
+    }
+
+    /** If not, pods that came from the file may be missing from the contents, and are left as they are. */
+    boolean isComplete() {
+        return complete;
+    }
+
+    /** Whether anything would be lost with it. */
+    boolean holdsAnything() {
+        return complete ? !contents.equals(Contents.NONE) : exists;
+    }
+
+    Optional<Location> location() {
+        return location;
+    }
+
+    Optional<LastGood.Copy> copy() {
+        return lastGood.find(path);
+    }
+
+    Optional<String> refusalOf(Footprint next) {
+        return usage.refusal(footprint, next);
+    }
+
+    /** For a version that an earlier agent had in force. */
+    void recall(Contents known, Footprint size, boolean isComplete, Optional<Location> lastSeenAt) {
+        set(known, size, isComplete);
+        location = lastSeenAt;
+    }
+
+    void accept(byte[] content, Contents next, Footprint size) {
+        set(next, size, true);
+        confirm(content);
+    }
+
+    /** The file holds this version now. */
+    void confirm(byte[] content) {
+        keep(content, Locations.inodeOf(path));
+    }
+
+    /** Whoever keeps Secrets on tmpfs means them never to reach a disk. */
+    private void keep(byte[] content, Optional<Inode> inode) {
+        boolean offDisk = (!complete || !contents.secrets().isEmpty())
+                && location.filter(Location::inMemory).isPresent();
+        lastGood.keep(new LastGood.Copy(path.toString(), content, inode, location), offDisk);
+    }
+
+    private void set(Contents next, Footprint size, boolean isComplete) {
+        usage.replace(footprint, size);
+        contents = next;
+        footprint = size;
+        complete = isComplete;
+        exists = true;
+    }
+
+    void moveTo(Optional<Location> next) {
+        if (!next.equals(location)) {
+            location = next;
+            copy().ifPresent(copy -> keep(copy.content(), copy.inode()));
+        }
+    }
+
+    void drop() {
+        usage.replace(footprint.plus(Footprint.ONE_SOURCE), Footprint.NONE);
+        lastGood.drop(path);
+    }
+}

@@ -44,18 +44,21 @@ public record Gate(
     public Optional<Obstacle> obstacle(Tenant tenant) {
         return violation(tenant.pod())
                 .map(message -> new Obstacle("Forbidden", message))
-                .or(() -> obstacleToReturn(tenant));
+                .or(() -> obstacleToReturn(tenant))
+                .or(() -> pressure(tenant));
     }
 
-    /** For a pod that has run as it is. As in a cluster, rules for new pods that came since do not bind it. */
+    /**
+     * For a pod that has run as it is. As in a cluster, rules for new pods that came since do not bind it. Nor does a
+     * shortage, which evicts it if it is a cause, and for which it has already waited if it was.
+     */
     public Optional<Obstacle> obstacleToReturn(Tenant tenant) {
         if (tenant.pod().clusterUid().isPresent()) {
             return pressure(tenant); // its scheduler knows the node's labels and taints better
         }
         return mismatch(tenant.pod().spec().scheduling())
                 .map(message -> new Obstacle("NodeAffinity", message))
-                .or(() -> untolerated(tenant.pod().spec()))
-                .or(() -> pressure(tenant));
+                .or(() -> untolerated(tenant.pod().spec()));
     }
 
     /** What the namespace or the configuration forbids in this version of a pod. */

@@ -17,6 +17,12 @@ public final class Alarm {
     private static final double INODES_PER_MILLI = 20;
     private static final double TASKS_PER_MILLI = 2;
 
+    // Amounts that matter however high the threshold is.
+    static final long MATERIAL_MEMORY_BYTES = 64L << 20;
+    private static final long MATERIAL_DISK_BYTES = 1L << 30;
+    private static final long MATERIAL_INODES = 10_000;
+    private static final long MATERIAL_TASKS = 250;
+
     private final Eviction.Rule rule;
     private Level level = new Level(0, 0);
     private Optional<Moment> crossedAt = Optional.empty();
@@ -55,7 +61,25 @@ public final class Alarm {
         return rule.below().of(level.capacity());
     }
 
-    /** Whether a pod has to go. */
+    public boolean isAboutDisk() {
+        return NodeCondition.of(rule.signal()) == NodeCondition.DISK_PRESSURE;
+    }
+
+    public Margin margin() {
+        // A threshold may also be set just short of the capacity.
+        long scale = Math.max(0, Math.min(threshold(), level.capacity() - threshold()));
+        long most = switch (rule.signal()) {
+            case MEMORY, ALLOCATABLE_MEMORY -> MATERIAL_MEMORY_BYTES;
+            case PIDS -> MATERIAL_TASKS;
+            case NODE_SPACE, IMAGE_SPACE -> MATERIAL_DISK_BYTES;
+            case NODE_INODES, IMAGE_INODES -> MATERIAL_INODES;
+        };
+        long target = threshold() + rule.minimumReclaim().of(level.capacity());
+        long material = scale == 0 ? most : Math.max(1, Math.min(scale / 4, most));
+        return new Margin(level, target, material, target + scale, due);
+    }
+
+    /** Whether a pod has to go, if one is a cause. */
     public boolean isDue() {
         return due;
     }
@@ -74,8 +98,7 @@ public final class Alarm {
             case NODE_INODES, IMAGE_INODES -> INODES_PER_MILLI;
         };
         // A disk can stay full for months.
-        Duration shortest =
-                NodeCondition.of(rule.signal()) == NodeCondition.DISK_PRESSURE ? SHORTEST_DISK_PAUSE : SHORTEST_PAUSE;
+        Duration shortest = isAboutDisk() ? SHORTEST_DISK_PAUSE : SHORTEST_PAUSE;
         long millis = (long) ((double) (level.available() - threshold()) / perMilli / (double) cpus);
         return now.plus(Duration.ofMillis(Math.max(shortest.toMillis(), Math.min(millis, LONGEST_PAUSE.toMillis()))));
     }

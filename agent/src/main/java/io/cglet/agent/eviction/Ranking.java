@@ -7,33 +7,23 @@ import java.util.Optional;
 import java.util.stream.Collectors;
 
 /**
- * The pods that could be evicted for a resource, in the kubelet's order: those that use more than they request, then
+ * The pods that are a cause of a shortage, in the kubelet's order: those that use more than they request, then
  * those of a lower priority, then those furthest above their request. The QoS class plays no part.
  */
-public record Ranking(String resource, List<Candidate> candidates) {
+public record Ranking(String resource, List<PodUse> candidates) {
     private static final int MOST_LISTED = 5;
 
-    /** Nothing is requested of pids or inodes. */
-    public record Candidate(PodKey pod, int priority, long used, long requested) {
-        boolean exceedsRequest() {
-            return used > requested || requested == 0;
-        }
-    }
+    public record Candidate(PodKey pod, int priority, long used, long requested) {}
 
     public Ranking {
         candidates = candidates.stream()
-                .sorted(Comparator.comparing((Candidate it) -> !it.exceedsRequest())
-                        .thenComparingInt(Candidate::priority)
-                        .thenComparingLong(it -> it.requested() - it.used()))
+                .sorted(Comparator.comparing((PodUse it) -> !it.exceedsRequest())
+                        .thenComparingInt(PodUse::priority)
+                        .thenComparingLong(it -> it.requested() - it.held()))
                 .toList();
     }
 
-    public Ranking aboveTheirRequests() {
-        return new Ranking(
-                resource, candidates.stream().filter(Candidate::exceedsRequest).toList());
-    }
-
-    public Optional<Candidate> victim() {
+    public Optional<PodUse> victim() {
         return candidates.stream().findFirst();
     }
 
@@ -41,21 +31,21 @@ public record Ranking(String resource, List<Candidate> candidates) {
     public String explain() {
         String listed = candidates.stream()
                 .limit(MOST_LISTED)
-                .map(it -> it.pod() + " (uses " + amount(resource, it.used())
+                .map(it -> it.pod() + " (uses " + amount(resource, it.held())
                         + (it.requested() > 0 ? ", requests " + amount(resource, it.requested()) : "")
                         + ", priority " + it.priority() + ")")
                 .collect(Collectors.joining(", "));
         int more = candidates.size() - MOST_LISTED;
-        return "This pod went because " + why() + ". Candidates in order: " + listed
+        return "It went because " + why() + ". Candidates in order: " + listed
                 + (more > 0 ? " and " + more + " more." : ".");
     }
 
     private String why() {
         if (candidates.size() == 1) {
-            return "it was the only candidate";
+            return "no other pod was a cause";
         }
-        Candidate first = candidates.get(0);
-        Candidate second = candidates.get(1);
+        PodUse first = candidates.get(0);
+        PodUse second = candidates.get(1);
         if (first.exceedsRequest() != second.exceedsRequest()) {
             return "it alone used more than it requested";
         }

@@ -2,6 +2,7 @@ package io.cglet.agent.inspect;
 
 import io.cglet.agent.events.Event;
 import io.cglet.agent.events.EventStore;
+import io.cglet.agent.eviction.NodeCondition;
 import io.cglet.agent.inspect.Occupant.Kind;
 import io.cglet.agent.inspect.Occupant.Manager;
 import io.cglet.agent.lifecycle.PodState;
@@ -102,12 +103,14 @@ public final class Examination {
             }
         }
         List<String> caveats = caveats(spec, scenes);
-        List<Event> warnings = new ArrayList<>();
+        List<Event> events = new ArrayList<>();
         try {
-            warnings.addAll(warnings(folder));
+            events.addAll(events(folder));
         } catch (IOException e) {
             caveats.add("its events cannot be read: " + Failures.describe(e));
         }
+        List<Event> warnings =
+                events.stream().filter(this::isWarningAboutSubject).toList();
         return new Explanation(
                 subject,
                 target.departed()
@@ -116,26 +119,50 @@ public final class Examination {
                 spec.map(PodSource::origin),
                 host.simulated(),
                 sections,
-                distinct(found).stream().map(it -> withLastKill(it, warnings)).toList(),
+                distinct(found).stream()
+                        .map(it -> withPressure(withLastKill(it, warnings), events))
+                        .toList(),
                 warnings.subList(Math.max(0, warnings.size() - MOST_EVENTS), warnings.size()),
                 caveats);
     }
 
-    /** The stored warnings about the subject, oldest first. */
-    private List<Event> warnings(StateDir folder) throws IOException {
+    /** Oldest first. Only pods have any. */
+    private List<Event> events(StateDir folder) throws IOException {
         if (subject.pod().isEmpty()) {
             return List.of();
         }
         return EventStore.read(folder).stream()
                 .map(EventStore.Stored::event)
-                .filter(it -> it.warning()
-                        && it.subject().uid().equals(subject.pod().get().uid()))
-                .filter(it -> it.subject().container().isEmpty()
-                        || subject.container()
-                                .map(it.subject().container()::equals)
-                                .orElse(true))
                 .sorted(Comparator.comparingLong(Event::revision))
                 .toList();
+    }
+
+    private boolean isWarningAboutSubject(Event event) {
+        String container = event.subject().container();
+        return event.warning()
+                && subject.pod()
+                        .filter(pod -> pod.uid().equals(event.subject().uid()))
+                        .isPresent()
+                && (container.isEmpty()
+                        || subject.container().map(container::equals).orElse(true));
+    }
+
+    /** A pod that waits for a condition knows only its name. The node's latest event about it has the cause. */
+    private static Diagnosis withPressure(Diagnosis diagnosis, List<Event> events) {
+        Diagnosis result = diagnosis;
+        for (NodeCondition condition : NodeCondition.values()) {
+            if (diagnosis.evidence().stream()
+                    .anyMatch(it -> it.startsWith("Pod waits") && it.contains(condition.toString()))) {
+                result = events.stream()
+                        .filter(it ->
+                                it.subject().uid().isEmpty() && it.message().startsWith(condition + ": "))
+                        .reduce((earlier, later) -> later)
+                        .map(it -> "at " + Units.time(it.last().wall()) + ", " + it.message())
+                        .map(result::withEvidence)
+                        .orElse(result);
+            }
+        }
+        return result;
     }
 
     /** Counters and exit codes say that there was a kill; only its event says who died, and of whose limit. */

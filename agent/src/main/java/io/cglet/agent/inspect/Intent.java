@@ -51,7 +51,8 @@ record Intent(PlannedCgroup plan, String source, Optional<Pod> pod, Set<Setting>
                 source.origin(),
                 Optional.of(source.pod()),
                 ours ? EnumSet.allOf(Setting.class) : FROM_RESOURCES,
-                !ours && occupant.kind() == Occupant.Kind.CONTAINER));
+                occupant.kind() == Occupant.Kind.CONTAINER
+                        && !(ours && source.pod().spec().asksForHostRuntime())));
     }
 
     static Intent ofRuntime(RuntimeResources asked) {

@@ -4,13 +4,16 @@ import io.cglet.agent.api.Container;
 import io.cglet.agent.api.Quantity;
 import io.cglet.agent.api.ResourceRequirements;
 import io.cglet.agent.config.BackOffTiming;
+import io.cglet.agent.eviction.EvictionMessage;
 import io.cglet.agent.inspect.Diagnosis.Code;
 import io.cglet.agent.lifecycle.BackOff;
 import io.cglet.agent.lifecycle.ContainerState;
 import io.cglet.agent.lifecycle.Ending;
 import io.cglet.agent.lifecycle.Exit;
+import io.cglet.agent.lifecycle.Obstacle;
 import io.cglet.agent.lifecycle.PodState;
 import io.cglet.agent.lifecycle.Progress;
+import io.cglet.agent.lifecycle.Restarts;
 import io.cglet.agent.state.Departure;
 import io.cglet.cgroupfs.time.Moment;
 import java.time.Duration;
@@ -40,14 +43,24 @@ final class LifeDiagnoses {
         String name = pod.key().toString();
         pod.wish()
                 .obstacle()
-                .filter(obstacle -> !pod.hasInstances())
+                .filter(obstacle -> !pod.hasInstances() && !pod.comesBack())
                 .ifPresent(obstacle -> found.add(new Diagnosis(
                         Code.NOT_STARTED,
                         name,
                         "cannot start: " + obstacle.reason(),
                         List.of(obstacle.message()),
                         remedy(obstacle.reason()))));
-        pod.ending().flatMap(ending -> ofEnding(name, ending)).ifPresent(found::add);
+        pod.ending()
+                .flatMap(ending -> ending.failure()
+                        .map(failure -> ending.isDisruption()
+                                ? ofDisruption(pod, ending, failure, node, now)
+                                : new Diagnosis(
+                                        Code.FAILED,
+                                        name,
+                                        "has failed for good: " + failure.reason(),
+                                        List.of(failure.message()),
+                                        "Run it again with: cglet restart pod " + name)))
+                .ifPresent(found::add);
         for (Container spec : pod.pod().spec().allContainers()) {
             if (only.orElse(spec.name()).equals(spec.name())) {
                 pod.container(spec.name())
@@ -70,23 +83,41 @@ final class LifeDiagnoses {
         };
     }
 
-    private static Optional<Diagnosis> ofEnding(String name, Ending ending) {
-        String remedy = switch (ending.cause()) {
-            case EVICTED -> "Raise its requests to what it uses, or its priority.";
-            case OVER_STORAGE_LIMIT -> "Raise resources.limits.ephemeral-storage, or lower containerLogMaxSize.";
-            case PREEMPTED -> "Raise its priority, or make room for both.";
-            default -> "Run it again with: cglet restart pod " + name;
-        };
-        return ending.failure()
-                .map(failure -> new Diagnosis(
-                        ending.isDisruption() ? Code.EVICTED : Code.FAILED,
-                        name,
-                        ending.isDisruption()
-                                ? "was evicted at " + Units.time(ending.at().wall())
-                                        + ", and will come back when the node can take it"
-                                : "has failed for good: " + failure.reason(),
-                        List.of(failure.message()),
-                        remedy));
+    private static Diagnosis ofDisruption(
+            PodState pod, Ending ending, Obstacle failure, BackOffTiming node, Instant now) {
+        List<String> evidence = new ArrayList<>(List.of(failure.message()));
+        Optional<Obstacle> obstacle = pod.wish().obstacle().filter(any -> pod.comesBack() && !pod.hasInstances());
+        obstacle.ifPresent(it -> evidence.add(it.message()));
+        Instant backOffEnds = Restarts.returnsAt(pod, pod.backOffTiming(node)).wall();
+        String next = !pod.comesBack()
+                ? "its cluster decides whether another pod replaces it"
+                : obstacle.isPresent()
+                        ? "waits for room"
+                        : backOffEnds.isAfter(now)
+                                ? "is in back-off until " + Units.time(backOffEnds)
+                                : "is about to come back";
+        return new Diagnosis(
+                Code.EVICTED,
+                pod.key().toString(),
+                "was " + (ending.cause() == Ending.Cause.PREEMPTED ? "preempted" : "evicted") + " at "
+                        + Units.time(ending.at().wall()) + ", and " + next,
+                evidence,
+                remedy(ending));
+    }
+
+    private static String remedy(Ending disruption) {
+        if (disruption.cause() == Ending.Cause.PREEMPTED) {
+            return "Raise its priority, or make room for both.";
+        }
+        return EvictionMessage.signalOf(disruption)
+                .map(signal -> switch (signal) {
+                    case MEMORY, ALLOCATABLE_MEMORY ->
+                        "Raise its memory request to what it uses, or give it a memory limit.";
+                    case PIDS -> "Look for leaked threads or unreaped children, or limit it with cglet/pids.";
+                    case NODE_SPACE, IMAGE_SPACE, NODE_INODES, IMAGE_INODES ->
+                        "Make it write less, and remove the files that it left outside its logs and emptyDirs.";
+                })
+                .orElse("Raise resources.limits.ephemeral-storage, or lower containerLogMaxSize.");
     }
 
     private static List<Diagnosis> afterExit(PodState pod, Container spec, Exit exit, BackOffTiming node, Instant now) {

@@ -42,7 +42,8 @@ public record PolicyRecord(
         long firstBackOffMillis,
         long longestBackOffMillis,
         long backOffResetMillis,
-        long swapBytes) {
+        long swapBytes,
+        boolean hugePagesCountAsMemory) {
     private static final int FORMAT = 1;
     private static final String FILE = "policy.json";
 
@@ -91,7 +92,8 @@ public record PolicyRecord(
                 config.backOff().initial().toMillis(),
                 config.backOff().max().toMillis(),
                 config.backOff().reset().toMillis(),
-                capacity.hardware().swap().value());
+                capacity.hardware().swap().value(),
+                capacity.hardware().hugePagesCountAsMemory());
     }
 
     private static void reserve(ObjectNode field, NodeConfig.Reserved reserved) {
@@ -115,7 +117,8 @@ public record PolicyRecord(
                         data.path("firstBackOffMillis").asLong(),
                         data.path("longestBackOffMillis").asLong(),
                         data.path("backOffResetMillis").asLong(),
-                        Math.max(0, data.path("swapBytes").asLong())));
+                        Math.max(0, data.path("swapBytes").asLong()),
+                        data.path("hugePagesCountAsMemory").asBoolean()));
     }
 
     ResourcePlanner planner(CgroupVersion version) {
@@ -128,7 +131,7 @@ public record PolicyRecord(
                 known(pids),
                 new Bytes(pageBytes),
                 OptionalLong.empty(),
-                new Hardware("", new Bytes(swapBytes), Optional.empty(), Topology.UNKNOWN));
+                new Hardware("", new Bytes(swapBytes), Optional.empty(), Topology.UNKNOWN, hugePagesCountAsMemory));
         return new ResourcePlanner(config, capacity, version, BlockDevices::diskOf);
     }
 

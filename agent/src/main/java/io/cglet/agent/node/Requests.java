@@ -11,6 +11,7 @@ import io.cglet.agent.control.Refusal;
 import io.cglet.agent.control.Wire;
 import io.cglet.agent.document.Problem;
 import io.cglet.agent.lifecycle.Ending;
+import io.cglet.agent.lifecycle.Obstacle;
 import io.cglet.agent.loop.EventLoop;
 import io.cglet.agent.manifest.Manifests;
 import io.cglet.agent.manifest.Workload;
@@ -25,12 +26,14 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 
 /** Answers the control socket. Only the look at the state runs on the loop; encoding and copying do not. */
 final class Requests implements ControlServer.Handler {
     private static final Duration LONGEST_PAUSE = Duration.ofDays(365);
+    private static final int LOOKS_AFTER_RESTART = 100;
 
     private final Assembly.Parts parts;
     private final EventLoop loop;
@@ -66,7 +69,7 @@ final class Requests implements ControlServer.Handler {
             case EXEC -> answer.put("code", streams.exec(key, request, wire));
             case APPLY -> apply(read(request), answer);
             case DELETE -> delete(key, request, answer);
-            case RESTART -> loop.ask(() -> desk.restart(key));
+            case RESTART -> restart(key, answer);
             case PAUSE -> loop.ask(() -> desk.pause(key, pauseLength(request)));
         }
         return answer;
@@ -153,6 +156,24 @@ final class Requests implements ControlServer.Handler {
         while (request.path("wait").asBoolean() && loop.ask(terminating::getAsBoolean)) {
             LockSupport.parkNanos(Duration.ofMillis(50).toNanos());
         }
+    }
+
+    /** Watches the pod for a moment, since only the passes that follow show whether it can start. */
+    private void restart(PodKey key, ObjectNode answer) throws IOException {
+        loop.ask(() -> desk.restart(key));
+        for (int look = 0; look < LOOKS_AFTER_RESTART; look++) {
+            LockSupport.parkNanos(Duration.ofMillis(50).toNanos());
+            Optional<Obstacle> obstacle = loop.ask(() -> desk.waitsFor(key));
+            if (obstacle.isPresent()) {
+                answer.put(
+                        "waits", obstacle.get().reason() + ": " + obstacle.get().message());
+                return;
+            }
+            if (loop.ask(() -> desk.hasStarted(key))) {
+                return;
+            }
+        }
+        answer.put("waits", "its containers have not started yet; see cglet get pods");
     }
 
     private static Duration pauseLength(JsonNode request) throws Refusal {

@@ -2,8 +2,11 @@ package io.cglet.agent.reconcile;
 
 import io.cglet.agent.admission.Tenant;
 import io.cglet.agent.config.BackOffTiming;
+import io.cglet.agent.eviction.EvictionMessage;
 import io.cglet.agent.eviction.NodeCondition;
+import io.cglet.agent.eviction.PodUse;
 import io.cglet.agent.lifecycle.Ending;
+import io.cglet.agent.lifecycle.Obstacle;
 import io.cglet.agent.lifecycle.Restarts;
 import io.cglet.agent.lifecycle.Stop;
 import io.cglet.agent.state.Failures;
@@ -17,15 +20,24 @@ import java.util.Optional;
 /** Stops pods that their sources still want, for the node's sake or another pod's, and brings them back. */
 final class Disruptions {
     private static final Duration WHILE_STOPPING = Duration.ofMillis(100);
+    private static final Duration WHILE_WITHOUT_ROOM = Duration.ofSeconds(2);
+
+    /** Under pressure, time for a pod that has returned to take its share before the next is judged. */
+    private static final Duration BETWEEN_RETURNS = Duration.ofSeconds(5);
 
     private final Surroundings world;
     private final PodTable table;
     private final StopSteps stops;
+    private final Readmission readmission;
+    private Moment nextEvictedReturn;
+    private boolean firstLook = true;
 
     Disruptions(Surroundings world, PodTable table, StopSteps stops) {
         this.world = world;
         this.table = table;
         this.stops = stops;
+        this.readmission = new Readmission(table);
+        this.nextEvictedReturn = world.clock().now();
     }
 
     void preempt(Tenant victim, Tenant newcomer, Moment now) {
@@ -41,6 +53,11 @@ final class Disruptions {
             kill(entry, now);
         }
         disrupt(entry, cause, message, grace.orElse(Duration.ZERO), now);
+    }
+
+    /** What a pod had when it was evicted, which decides when there is room for it again. */
+    void noteUse(PodEntry entry, PodUse use) {
+        readmission.evicted(entry, use);
     }
 
     void kill(PodEntry entry, Moment now) {
@@ -77,32 +94,62 @@ final class Disruptions {
 
     /** Puts back in the queue those whose time has come, and says when the next one's will. */
     Optional<Moment> bringBack(Moment now) {
+        if (firstLook) {
+            firstLook = false;
+            // The last agent may have ended before it removed their files.
+            table.all()
+                    .forEach(entry -> entry.losesLogs |=
+                            entry.state.ending().filter(Disruptions::isForDisk).isPresent());
+        }
+        readmission.forgetThoseNotWaiting();
         List<Moment> later = new ArrayList<>();
         for (PodEntry entry : table.unsettled()) {
             if (entry.state.ending().filter(Ending::isDisruption).isEmpty() || entry.state.hasInstances()) {
                 continue;
             }
-            Moment at = Restarts.returnsAt(entry.state, timing(entry));
             if (!isGone(entry)) {
                 later.add(now.plus(WHILE_STOPPING));
                 continue;
             }
             dropLogsIfAsked(entry);
-            if (!entry.state.comesBack()) {
-                continue;
-            }
-            if (now.isBefore(at)) {
-                later.add(at);
-            } else if (!entry.state.isEnding(Ending.Cause.EVICTED)
-                    || table.pressure.holding().stream().noneMatch(NodeCondition::isShortage)) {
-                entry.state = Restarts.afresh(entry.state.withEnding(Optional.empty()));
-                entry.startProblems.clear();
-                entry.hurried = false;
-                table.roomChanged = true;
-                table.wake(entry);
+            if (entry.state.comesBack()) {
+                bringBack(entry, now).ifPresent(later::add);
             }
         }
         return later.stream().reduce(Moment::earlier);
+    }
+
+    private static boolean isForDisk(Ending ending) {
+        return ending.cause() == Ending.Cause.OVER_STORAGE_LIMIT
+                || EvictionMessage.signalOf(ending)
+                        .map(NodeCondition::of)
+                        .equals(Optional.of(NodeCondition.DISK_PRESSURE));
+    }
+
+    private Optional<Moment> bringBack(PodEntry entry, Moment now) {
+        Optional<Obstacle> obstacle = readmission.obstacle(entry, now);
+        if (!obstacle.equals(entry.state.wish().obstacle())) {
+            entry.state = entry.state.withWish(entry.state.wish().blockedBy(obstacle));
+            table.wake(entry);
+        }
+        if (obstacle.isPresent()) {
+            return Optional.of(now.plus(WHILE_WITHOUT_ROOM));
+        }
+        boolean takesTurns = entry.state.isEnding(Ending.Cause.EVICTED)
+                && table.pressure.holding().stream().anyMatch(NodeCondition::isShortage);
+        Moment at = Moment.later(Restarts.returnsAt(entry.state, timing(entry)), takesTurns ? nextEvictedReturn : now);
+        if (now.isBefore(at)) {
+            return Optional.of(at);
+        }
+        if (takesTurns) {
+            nextEvictedReturn = now.plus(BETWEEN_RETURNS);
+        }
+        entry.state = Restarts.afresh(entry.state.withEnding(Optional.empty()));
+        entry.startProblems.clear();
+        entry.hurried = false;
+        table.roomChanged = true;
+        table.wake(entry);
+        return Optional.empty();
     }
 
     /** For a pod that is gone. */

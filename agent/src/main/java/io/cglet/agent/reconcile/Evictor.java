@@ -1,12 +1,11 @@
 package io.cglet.agent.reconcile;
 
-import io.cglet.agent.api.GoDuration;
-import io.cglet.agent.api.ResourceRequirements;
-import io.cglet.agent.config.Eviction;
+import io.cglet.agent.config.EvictionSignal;
 import io.cglet.agent.eviction.Alarm;
-import io.cglet.agent.eviction.MemoryUse;
+import io.cglet.agent.eviction.Attribution;
+import io.cglet.agent.eviction.EvictionMessage;
 import io.cglet.agent.eviction.NodeCondition;
-import io.cglet.agent.eviction.Ranking;
+import io.cglet.agent.eviction.PodUse;
 import io.cglet.agent.lifecycle.Ending;
 import io.cglet.agent.state.Failures;
 import io.cglet.cgroupfs.linux.KernelException;
@@ -15,12 +14,13 @@ import io.cglet.cgroupfs.watch.Watch;
 import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.ToLongFunction;
 
-/** Evicts one pod when a threshold is met, waits for the effect, and then decides again. */
+/** Evicts one pod that is a cause when a threshold is met, waits for the effect, and then decides again. */
 final class Evictor {
     private static final Duration WHILE_WAITING = Duration.ofMillis(50);
     private static final Duration AFTER_FAILURE = Duration.ofSeconds(1);
@@ -29,21 +29,16 @@ final class Evictor {
 
     private record Victim(PodEntry entry, boolean killed, Moment givesUpAt) {}
 
-    /** The level that an eviction for memory should at least lead to. */
-    private record Hope(Alarm alarm, long availableBytes) {}
-
     private final Surroundings world;
     private final PodTable table;
     private final Disruptions disruptions;
     private final PressureWatch watch;
     private final StorageGuard storage;
+    private final Map<Alarm, Shortage> byAlarm = new HashMap<>();
+    private final Shortage stall;
     private final AtomicBoolean prodded = new AtomicBoolean();
     private Optional<Victim> victim = Optional.empty();
     private Optional<Watch> shortages = Optional.empty();
-    private Optional<Hope> hope = Optional.empty();
-    /** Whether memory has been seen to outlast its pod, as a file in /dev/shm does, in this spell of pressure. */
-    private boolean memoryStays;
-
     private Moment nextAt;
     private Moment earliestProd;
 
@@ -52,10 +47,8 @@ final class Evictor {
         this.table = table;
         this.disruptions = disruptions;
         this.watch = new PressureWatch(world, table);
-        this.storage = new StorageGuard(world, table, disruptions, () -> {
-            watch.lookAgain();
-            nextAt = world.clock().now();
-        });
+        this.storage = new StorageGuard(world, table, disruptions);
+        this.stall = shortage(EvictionSignal.MEMORY, new CgroupSurvey(world, table, EvictionSignal.MEMORY, true));
         this.earliestProd = world.clock().now();
         this.nextAt = earliestProd;
         watch.configure();
@@ -117,37 +110,49 @@ final class Evictor {
                     }
                     victim = Optional.empty();
                     watch.lookAgain();
+                    byAlarm.values().forEach(Shortage::evictionEnded);
+                    stall.evictionEnded();
                 });
         Moment next = watch.look(now);
+        List<Alarm> alarms = watch.alarms();
+        byAlarm.keySet().retainAll(alarms);
+        alarms.forEach(alarm -> shortageOf(alarm).follow(alarm.margin(), now));
+        watch.stallMargin().ifPresent(margin -> stall.follow(margin, now));
         List<Alarm> due = watch.due();
-        if (due.stream().noneMatch(Evictor::isAboutDisk)) {
-            storage.pressureEnded();
-        }
-        if (victim.isEmpty()) {
-            memoryStays |= hope.filter(it -> it.alarm().level().available() < it.availableBytes())
-                    .isPresent();
-            memoryStays &= due.stream().anyMatch(Evictor::isAboutMemory);
-            hope = Optional.empty();
-        }
         if (victim.isPresent()) {
             hurry(victim.get(), due, now);
         } else if (due.stream().noneMatch(alarm -> relieve(alarm, now))) {
-            watch.takeStall(now).ifPresent(rule -> relieveStall(rule, now));
+            watch.stallCause().ifPresent(cause -> relieveStall(cause, now));
         }
         return victim.isPresent() ? Moment.earlier(next, now.plus(WHILE_WAITING)) : next;
     }
 
-    private static boolean isAboutDisk(Alarm alarm) {
-        return NodeCondition.of(alarm.rule().signal()) == NodeCondition.DISK_PRESSURE;
+    private Shortage shortageOf(Alarm alarm) {
+        EvictionSignal signal = alarm.rule().signal();
+        return byAlarm.computeIfAbsent(
+                alarm,
+                it -> shortage(
+                        signal,
+                        it.isAboutDisk()
+                                ? new DiskSurvey(world, table, signal)
+                                : new CgroupSurvey(world, table, signal, false)));
     }
 
-    private static boolean isAboutMemory(Alarm alarm) {
-        return NodeCondition.of(alarm.rule().signal()) == NodeCondition.MEMORY_PRESSURE;
+    private Shortage shortage(EvictionSignal signal, UsageSurvey survey) {
+        return new Shortage(world, table, signal, survey, () -> {
+            watch.lookAgain();
+            nextAt = world.clock().now();
+        });
+    }
+
+    static PodUse useOf(PodEntry entry, long requested, long freed, long staying) {
+        return new PodUse(
+                entry.state.key(), entry.state.pod().spec().priority(), entry.isEvictable(), requested, freed, staying);
     }
 
     /** A hard threshold does not wait out the grace that a soft one gave, unless it is a disk's, which can hold for months. */
     private void hurry(Victim waited, List<Alarm> due, Moment now) {
-        if (!waited.killed() && due.stream().anyMatch(alarm -> alarm.rule().isHard() && !isAboutDisk(alarm))) {
+        if (!waited.killed() && due.stream().anyMatch(alarm -> alarm.rule().isHard() && !alarm.isAboutDisk())) {
             disruptions.kill(waited.entry(), now);
             victim = Optional.of(new Victim(waited.entry(), true, now.plus(PATIENCE)));
         }
@@ -155,56 +160,41 @@ final class Evictor {
 
     /** Says whether a pod went. */
     private boolean relieve(Alarm alarm, Moment now) {
-        Ranking ranking = switch (NodeCondition.of(alarm.rule().signal())) {
-            case DISK_PRESSURE -> storage.ranking(alarm, now);
-            case PID_PRESSURE ->
-                rank("pids", entry -> world.sensors().pods().tasks(entry.cgroup).orElse(0), entry -> 0);
-            default -> memoryStays ? byMemory().aboveTheirRequests() : byMemory();
-        };
-        Optional<PodEntry> evicted =
-                evict(ranking, alarm.describe(), alarm.rule().isHard(), now);
-        evicted.filter(entry -> isAboutDisk(alarm)).ifPresent(storage::evicted);
-        hope = ranking.victim()
-                .filter(any -> isAboutMemory(alarm))
-                .map(it -> new Hope(alarm, alarm.level().available() + it.used() / 2));
-        return evicted.isPresent();
+        Shortage shortage = shortageOf(alarm);
+        shortage.choose(alarm.margin())
+                .ifPresent(choice -> evict(
+                        choice,
+                        alarm.rule().signal(),
+                        alarm.describe(),
+                        alarm.rule().isHard(),
+                        now));
+        if (victim.isEmpty()) {
+            shortage.report(alarm.describe(), now);
+        }
+        return victim.isPresent();
     }
 
-    private void relieveStall(Eviction.Stall rule, Moment now) {
-        String cause = "All work stalled on memory for more than " + rule.percent() + "% of "
-                + GoDuration.format(rule.lasting());
-        evict(byMemory(), cause, true, now);
+    private void relieveStall(String cause, Moment now) {
+        watch.stallMargin()
+                .flatMap(stall::choose)
+                .ifPresent(choice -> evict(choice, EvictionSignal.MEMORY, cause, true, now));
+        if (victim.isEmpty()) {
+            stall.report(cause, now);
+        } else {
+            watch.evictedForStall(now);
+        }
     }
 
-    private Ranking byMemory() {
-        return rank(
-                ResourceRequirements.MEMORY,
-                entry -> MemoryUse.of(world.sensors().pods(), entry.cgroup, 0)
-                        .map(use -> use.workingSetBytes() - use.activeCacheBytes())
-                        .orElse(0L),
-                entry -> entry.plan.requests().memoryBytes());
-    }
-
-    private Ranking rank(String resource, ToLongFunction<PodEntry> used, ToLongFunction<PodEntry> requested) {
-        return new Ranking(
-                resource,
-                table.all().stream()
-                        .filter(entry -> entry.isEvictable() && !entry.runs.isEmpty())
-                        .map(entry -> entry.asCandidate(used.applyAsLong(entry), requested.applyAsLong(entry)))
-                        .toList());
-    }
-
-    private Optional<PodEntry> evict(Ranking ranking, String cause, boolean hard, Moment now) {
-        Optional<PodEntry> chosen = ranking.victim().flatMap(it -> table.find(it.pod()));
-        chosen.ifPresent(entry -> {
+    private void evict(Attribution.Choice choice, EvictionSignal signal, String cause, boolean hard, Moment now) {
+        table.find(choice.victim().pod()).filter(PodEntry::isEvictable).ifPresent(entry -> {
             Duration grace = Collections.min(List.of(
                     table.policy.config().eviction().maxPodGrace(),
                     entry.state.pod().spec().terminationGracePeriod()));
-            String message =
-                    "The node was low on resource: " + ranking.resource() + ". " + cause + ". " + ranking.explain();
+            String message = EvictionMessage.opening(signal) + cause + ". " + choice.explanation();
+            entry.losesLogs |= NodeCondition.of(signal) == NodeCondition.DISK_PRESSURE;
             disruptions.evict(entry, Ending.Cause.EVICTED, message, hard ? Optional.empty() : Optional.of(grace), now);
+            disruptions.noteUse(entry, choice.victim());
             victim = Optional.of(new Victim(entry, hard, now.plus(hard ? PATIENCE : PATIENCE.plus(grace))));
         });
-        return chosen;
     }
 }

@@ -41,10 +41,6 @@ final class Meter {
         oomKills += kills;
     }
 
-    boolean isNewPidsHit(long hits, Moment now) {
-        return isNewPidsHit(hits, false, now);
-    }
-
     /** Whether the kernel's count has risen, and it is time to say so. An adopted pod's first count is no news. */
     boolean isNewPidsHit(long hits, boolean adopted, Moment now) {
         boolean rose = hits > pidsHits.orElse(adopted ? hits : 0);

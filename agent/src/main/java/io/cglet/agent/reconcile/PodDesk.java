@@ -165,7 +165,7 @@ public final class PodDesk {
                 .flatMap(it -> entry.meter.consumption(entry.cgroup, until.since(it.startedAt())));
     }
 
-    /** Restarts a pod's containers now and clears their back-off. A pod that has finished runs again. */
+    /** Restarts a pod's containers now and clears their back-off. A pod that has finished runs again, and one that was evicted does if there is room for it. */
     public PodState restart(PodKey key) throws Refusal {
         PodEntry entry = require(key);
         if (entry.state.isOfCluster()
@@ -178,11 +178,36 @@ public final class PodDesk {
                         || entry.state.ending().get().failure().isEmpty())) {
             throw Refusal.of("pod " + key + " is terminating");
         }
+        if (entry.state.comesBack() && entry.state.wish().obstacle().isPresent()) {
+            return entry.state;
+        }
+        entry.hurried = false;
         entry.state = Restarts.byCommand(entry.state);
         entry.startProblems.clear();
         table.roomChanged = true;
         table.wake(entry);
         return entry.state;
+    }
+
+    /** Why a pod, or a container of it, cannot start. */
+    public Optional<Obstacle> waitsFor(PodKey key) throws Refusal {
+        PodEntry entry = require(key);
+        return entry.state
+                .wish()
+                .obstacle()
+                .filter(any -> !entry.holdsRoom())
+                .or(() -> new TreeMap<>(view(entry, false).startProblems())
+                        .values().stream().findFirst());
+    }
+
+    /** Whether a container of it has a process, or it has already finished. */
+    public boolean hasStarted(PodKey key) throws Refusal {
+        PodEntry entry = require(key);
+        return Progress.isFinished(entry.state)
+                || entry.state.containers().values().stream()
+                        .anyMatch(it -> it.instance().isPresent()
+                                ? it.instance().get().stage() != Instance.Stage.LAUNCHING
+                                : it.lastExit().isPresent() && !it.restartRequested());
     }
 
     /** Suspends drift repair; a duration of zero resumes it. */

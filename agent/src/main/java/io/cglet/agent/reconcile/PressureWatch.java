@@ -1,16 +1,19 @@
 package io.cglet.agent.reconcile;
 
+import io.cglet.agent.api.GoDuration;
 import io.cglet.agent.config.Eviction;
 import io.cglet.agent.config.EvictionSignal;
 import io.cglet.agent.config.NodeConfig;
 import io.cglet.agent.eviction.Alarm;
 import io.cglet.agent.eviction.Contention;
 import io.cglet.agent.eviction.Level;
+import io.cglet.agent.eviction.Margin;
 import io.cglet.agent.eviction.MemoryUse;
 import io.cglet.agent.eviction.NodeCondition;
 import io.cglet.agent.eviction.Sensors;
+import io.cglet.agent.resources.Hardware;
 import io.cglet.agent.resources.NodeResources;
-import io.cglet.agent.runtime.ImageRuntime;
+import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.machine.DiskSpace;
 import io.cglet.cgroupfs.stats.Pressure;
@@ -55,6 +58,10 @@ final class PressureWatch {
     private final Map<NodeCondition, String> contended = new EnumMap<>(NodeCondition.class);
     private final Contention fullStall;
     private Optional<Moment> stalledSince = Optional.empty();
+    /** Present from when a stall has lasted long enough until it ends or a pod goes for it. */
+    private Optional<String> stallCause = Optional.empty();
+
+    private Optional<Level> memoryWithCache = Optional.empty();
     private Moment nextStallLook;
 
     PressureWatch(Surroundings world, PodTable table) {
@@ -84,6 +91,8 @@ final class PressureWatch {
         rules.forEach(rule -> alarms.computeIfAbsent(rule, Alarm::new));
         lookAgain();
         contention.clear();
+        stallCause = Optional.empty();
+        memoryWithCache = Optional.empty();
         for (Pressure.Resource resource : config.eviction().contentionPercent().keySet()) {
             contention.put(resource, new Contention(sensors, world.subtree().root(), resource, Pressure::some));
         }
@@ -131,7 +140,14 @@ final class PressureWatch {
         return switch (rule.signal()) {
             case MEMORY -> sensors.machineMemory().map(use -> relief.level(use, rule, now));
             case ALLOCATABLE_MEMORY -> {
-                long capacity = usable.memoryBytes().orElse(0);
+                Hardware hardware = table.policy.capacity().hardware();
+                // Where huge pages count toward the root's limit, pods may claim their whole pool at any moment.
+                long pools = hardware.hugePagesCountAsMemory()
+                        ? hardware.pools().values().stream()
+                                .mapToLong(Bytes::value)
+                                .sum()
+                        : 0;
+                long capacity = Math.max(0, usable.memoryBytes().orElse(0) - pools);
                 // Before the first pass the root counts no memory, and holds none.
                 MemoryUse use = MemoryUse.of(sensors.pods(), root, capacity).orElse(new MemoryUse(capacity, 0, 0));
                 yield Optional.of(relief.level(use, rule, now));
@@ -142,23 +158,13 @@ final class PressureWatch {
                 yield sensors.machineTasks()
                         .map(all -> new Level(Math.min(all.available(), forPods), Math.min(all.capacity(), ceiling)));
             }
-            case NODE_SPACE, IMAGE_SPACE ->
-                Optional.of(disk(rule.signal()))
-                        .map(disk -> new Level(
-                                disk.available().value(), disk.capacity().value()));
-            case NODE_INODES, IMAGE_INODES ->
-                Optional.of(disk(rule.signal())).map(disk -> new Level(disk.freeInodes(), disk.inodes()));
+            case NODE_SPACE, IMAGE_SPACE -> Optional.of(Level.ofBytes(disk(rule.signal())));
+            case NODE_INODES, IMAGE_INODES -> Optional.of(Level.ofInodes(disk(rule.signal())));
         };
     }
 
     private DiskSpace disk(EvictionSignal signal) {
-        return world.runtimes()
-                .images()
-                .filter(any -> signal == EvictionSignal.IMAGE_SPACE || signal == EvictionSignal.IMAGE_INODES)
-                .flatMap(ImageRuntime::condition)
-                .flatMap(ImageRuntime.Condition::imageFolder)
-                .map(sensors::diskOf)
-                .orElseGet(sensors::disk);
+        return sensors.diskOf(DiskSurvey.folderOf(signal, world));
     }
 
     private void measureStalls(Eviction config, Moment now) {
@@ -179,6 +185,14 @@ final class PressureWatch {
                         fullStall.measure(rule.percent(), this::members, now).avg10() > rule.percent())
                 .isPresent();
         stalledSince = stalled ? stalledSince.or(() -> Optional.of(now)) : Optional.empty();
+        stallCause = config.memoryStall()
+                .filter(rule -> stalledSince
+                        .filter(at -> !now.isBefore(at.plus(rule.lasting())))
+                        .isPresent())
+                .map(rule -> "All work stalled on memory for more than " + rule.percent() + "% of "
+                        + GoDuration.format(rule.lasting()));
+        memoryWithCache =
+                config.memoryStall().flatMap(rule -> sensors.machineMemory()).map(MemoryUse::levelWithCache);
     }
 
     private List<Contention.Member> members() {
@@ -193,11 +207,12 @@ final class PressureWatch {
         contention.keySet().forEach(resource -> watched.add(NodeCondition.of(resource)));
         Map<NodeCondition, String> causes = new EnumMap<>(contended);
         alarms.values().stream()
-                .filter(alarm -> alarm.showsPressure(config.transition(), now))
+                .filter(alarm -> alarm.isDue() || alarm.showsPressure(config.transition(), now))
                 .forEach(alarm ->
                         causes.computeIfAbsent(NodeCondition.of(alarm.rule().signal()), it -> alarm.describe()));
+        stallCause.ifPresent(cause -> causes.putIfAbsent(NodeCondition.MEMORY_PRESSURE, cause));
         Set<NodeCondition> before = table.pressure.holding();
-        table.pressure = table.pressure.next(watched, causes, now);
+        table.pressure = table.pressure.next(watched, causes, alarms(), now);
         Set<NodeCondition> after = table.pressure.holding();
         for (NodeCondition condition : NodeCondition.values()) {
             if (after.contains(condition) && !before.contains(condition)) {
@@ -213,12 +228,18 @@ final class PressureWatch {
         table.roomChanged |= !before.equals(after);
     }
 
-    /** Those for which a pod has to go: memory first, and a hard threshold before a soft one. */
-    List<Alarm> due() {
+    /** Those that can be measured here. */
+    List<Alarm> alarms() {
         return alarms.values().stream()
+                .filter(alarm -> alarm.level().capacity() > 0)
+                .toList();
+    }
+
+    /** Memory first, and a hard threshold before a soft one. */
+    List<Alarm> due() {
+        return alarms().stream()
                 .filter(Alarm::isDue)
-                .sorted(Comparator.comparing(
-                                (Alarm alarm) -> NodeCondition.of(alarm.rule().signal()) == NodeCondition.DISK_PRESSURE)
+                .sorted(Comparator.comparing(Alarm::isAboutDisk)
                         .thenComparing(alarm -> !alarm.rule().isHard())
                         .thenComparing(alarm -> alarm.rule().signal()))
                 .toList();
@@ -229,16 +250,18 @@ final class PressureWatch {
                 .anyMatch(rule -> NodeCondition.of(rule.signal()) == NodeCondition.MEMORY_PRESSURE);
     }
 
-    /** The rule, if the stall has lasted long enough. The count starts again once the average has had time to fall. */
-    Optional<Eviction.Stall> takeStall(Moment now) {
-        Optional<Eviction.Stall> met = table.policy
-                .config()
-                .eviction()
-                .memoryStall()
-                .filter(rule -> stalledSince
-                        .filter(at -> !now.isBefore(at.plus(rule.lasting())))
-                        .isPresent());
-        met.ifPresent(rule -> stalledSince = Optional.of(now.plus(STALL_ECHO)));
-        return met;
+    /** Empty unless pods are to be evicted for stalls. */
+    Optional<Margin> stallMargin() {
+        return memoryWithCache.map(level -> Margin.ofStall(level, stallCause.isPresent()));
+    }
+
+    Optional<String> stallCause() {
+        return stallCause;
+    }
+
+    /** The count starts again once the average has had time to fall. */
+    void evictedForStall(Moment now) {
+        stalledSince = Optional.of(now.plus(STALL_ECHO));
+        stallCause = Optional.empty();
     }
 }

@@ -54,6 +54,7 @@ class EvictionTest {
         node.configure(HARD);
         node.want(requesting("steady", "1Gi", ""), bestEffort("hog"));
         use("steady", 1000, 0);
+        node.advanceSeconds(5);
 
         long held = 0;
         for (; node.running().contains("hog/app"); node.advance(Duration.ofMillis(10))) {
@@ -69,14 +70,12 @@ class EvictionTest {
                 .singleElement()
                 .asString()
                 .startsWith("The node was low on resource: memory. memory.available is 49")
-                .contains(
-                        "it alone used more than it requested",
-                        "default/steady (uses 1000Mi, requests 1024Mi, priority 0)");
-        assertThat(node.sensors.memoryLooks).as("looks in 31 s").isLessThan(250);
+                .contains("This pod's use rose by", "no other pod was a cause");
+        assertThat(node.sensors.memoryLooks).as("looks in 36 s").isLessThan(250);
     }
 
     @Test
-    void podsGoOneAtATimeInTheKubeletsOrderAndACriticalOneNever() {
+    void podsThatFillTheNodeGoOneAtATimeInTheKubeletsOrderAndACriticalOneNever() {
         node.configure(HARD);
         node.want(
                 requesting("within", "500Mi", ""),
@@ -84,33 +83,20 @@ class EvictionTest {
                 requesting("slightly", "100Mi", ""),
                 requesting("far", "10Mi", ""),
                 requesting("critical", "0", "priorityClassName: system-node-critical,"));
-        Stream.of("within", "dear", "slightly", "far", "critical").forEach(pod -> use(pod, 110, 0));
+        Stream.of("within", "dear", "slightly", "far").forEach(pod -> use(pod, 110, 0));
+        node.advanceSeconds(5);
 
-        node.sensors.outsideBytes = 3100 * MI;
-        node.advanceSeconds(2);
+        use("critical", 3200, 0);
+        node.advanceSeconds(4);
         assertThat(node.running()).hasSize(4).doesNotContain("far/app");
 
-        node.sensors.outsideBytes = 3650 * MI;
+        use("critical", 3500, 0);
         node.advanceSeconds(2);
         assertThat(node.events.stream()
                         .filter(it -> it.reason().equals("Evicted"))
                         .map(it -> it.subject().toString()))
-                .containsExactly("far", "slightly", "dear", "within");
-        assertThat(node.running()).containsExactly("critical/app");
-    }
-
-    @Test
-    void afterAnEvictionThatDidNotHelpPodsWithinTheirRequestsAreSpared() {
-        node.configure(HARD);
-        node.want(bestEffort("hoarder"), requesting("steady", "100Mi", ""));
-        use("steady", 50, 0);
-        use("hoarder", 100, 0);
-        node.sensors.outsideBytes = 4096 * MI;
-
-        node.advanceSeconds(20);
-
-        assertThat(node.running()).containsExactly("steady/app");
-        assertThat(conditions()).containsExactly(NodeCondition.MEMORY_PRESSURE);
+                .containsExactly("far", "slightly", "dear");
+        assertThat(node.running()).containsExactlyInAnyOrder("critical/app", "within/app");
     }
 
     @Test
@@ -129,7 +115,7 @@ class EvictionTest {
     }
 
     @Test
-    void anEvictedPodReturnsOnceThePressureIsGoneEachTimeAfterALongerWait() {
+    void anEvictedPodReturnsEachTimeAfterALongerWait() {
         node.configure(HARD.replace("30s", "15s"));
         node.want(bestEffort("hog"));
         List<Long> secondsAway = new ArrayList<>();
@@ -148,8 +134,7 @@ class EvictionTest {
             secondsAway.add(seconds);
         }
 
-        assertThat(secondsAway.get(0)).as("the transition period").isBetween(15L, 17L);
-        assertThat(secondsAway.subList(1, 4)).containsExactly(20L, 40L, 80L);
+        assertThat(secondsAway).containsExactly(10L, 20L, 40L, 80L);
         assertThat(node.status("hog", "/containerStatuses/0/restartCount")).isEqualTo("4");
     }
 
@@ -173,7 +158,9 @@ class EvictionTest {
         node.advanceSeconds(8);
         assertThat(node.done()).singleElement().asString().contains("TERM", "hog/app");
         node.advanceSeconds(5);
-        assertThat(node.running()).containsExactly("sized/app");
+        assertThat(node.status("hog", "/containerStatuses/0/lastState/terminated/exitCode"))
+                .isEqualTo("137");
+        assertThat(node.running()).contains("sized/app");
     }
 
     @Test
@@ -194,15 +181,20 @@ class EvictionTest {
     @Test
     void evictionGoesOnUntilTheMinimumIsReclaimed() {
         node.configure(HARD + "evictionMinimumReclaim: {memory.available: 300Mi}");
-        node.want(bestEffort("a"), bestEffort("b"), bestEffort("c"));
+        node.want(
+                bestEffort("a"),
+                bestEffort("b"),
+                bestEffort("c"),
+                requesting("critical", "0", "priorityClassName: system-node-critical,"));
         use("a", 200, 0);
         use("b", 150, 0);
         use("c", 100, 0);
-        node.sensors.outsideBytes = 3150 * MI;
+        node.advanceSeconds(5);
+        use("critical", 3150, 0);
 
         node.advanceSeconds(3);
 
-        assertThat(node.running()).containsExactly("c/app");
+        assertThat(node.running()).containsExactlyInAnyOrder("c/app", "critical/app");
     }
 
     @Test
@@ -223,41 +215,14 @@ class EvictionTest {
     void thePodWithTheMostTasksGoesForPids() {
         node.configure("evictionHard: {pid.available: '100'}");
         node.want(bestEffort("calm"), bestEffort("forker"));
-        node.sensors.outsideTasks = 29_890;
-        IntStream.range(0, 20).forEach(i -> node.processes.fork(node.run("forker/app").mainPid));
+        node.sensors.outsideTasks = 29_850;
+        node.advanceSeconds(6);
+        IntStream.range(0, 60).forEach(i -> node.processes.fork(node.run("forker/app").mainPid));
 
         node.advanceSeconds(6);
 
         assertThat(node.running()).containsExactly("calm/app");
         assertThat(conditions()).containsExactly(NodeCondition.PID_PRESSURE);
-    }
-
-    @Test
-    void aFullDiskCostsThePodWithTheLogsItsLogsAndSparesThoseWhoseGoingCouldNotHelp() {
-        node.configure("evictionHard: {nodefs.available: 10%}");
-        node.want(bestEffort("quiet"), requesting("loud", "0", "priority: 5,"));
-        node.runtime.logBytes.put("loud", 40 * MI);
-        node.sensors.freeDiskBytes = 500 * MI;
-
-        node.advanceSeconds(60);
-        node.want(bestEffort("quiet"), requesting("loud", "0", "priority: 5,"), requesting("late", "1Mi", ""));
-
-        assertThat(node.running()).containsExactly("quiet/app");
-        assertThat(node.runtime.podUids()).hasSize(1);
-        assertThat(node.status("late", "/message")).endsWith("[DiskPressure]");
-    }
-
-    @Test
-    void whileInodesKeepGoingSoDoPods() {
-        node.configure("evictionHard: {nodefs.inodesFree: 5%}");
-        node.want(bestEffort("first"), requesting("second", "0", "priority: 5,"));
-        node.sensors.freeInodes = 4000;
-        node.advanceSeconds(20);
-        assertThat(node.running()).containsExactly("second/app");
-
-        node.sensors.freeInodes = 3000;
-        node.advanceSeconds(5);
-        assertThat(node.running()).isEmpty();
     }
 
     @Test

@@ -15,6 +15,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Supplier;
 
 /** Reads pods from the simulated kernel. The rest of the machine is what a test says it is. */
@@ -29,6 +30,10 @@ final class FakeSensors implements Sensors {
     long freeDiskBytes = DISK_BYTES;
     long freeInodes = INODES;
     int memoryLooks;
+
+    final Map<CgroupPath, Long> written = new HashMap<>();
+    final Map<CgroupPath, Long> openFileBytes = new HashMap<>();
+    final Map<CgroupPath, Long> filesPerSecond = new HashMap<>();
 
     private final Map<List<Object>, Pressure> stalls = new HashMap<>();
     private final Supplier<SimulatedKernel> kernel;
@@ -63,8 +68,35 @@ final class FakeSensors implements Sensors {
     }
 
     @Override
-    public DiskSpace disk() {
-        return new DiskSpace(new Bytes(DISK_BYTES), new Bytes(freeDiskBytes), INODES, freeInodes);
+    public Optional<CgroupReader> whole() {
+        return Optional.of(pods());
+    }
+
+    @Override
+    public Path stateDir() {
+        return Path.of("/var/lib/cglet");
+    }
+
+    @Override
+    public boolean isSameDisk(Path one, Path other) {
+        return true;
+    }
+
+    @Override
+    public Map<CgroupPath, Long> bytesWritten(Set<CgroupPath> podCgroups) {
+        return Map.copyOf(written);
+    }
+
+    @Override
+    public Map<Object, Long> openFiles(CgroupPath pod, Path folder) {
+        return Map.of(1, openFileBytes.getOrDefault(pod, 0L));
+    }
+
+    @Override
+    public Map<CgroupPath, Long> filesCreated(Path folder, Duration window) {
+        Map<CgroupPath, Long> created = new HashMap<>(filesPerSecond);
+        created.replaceAll((cgroup, rate) -> rate * window.toMillis() / 1000);
+        return created;
     }
 
     @Override
@@ -80,6 +112,6 @@ final class FakeSensors implements Sensors {
 
     @Override
     public DiskSpace diskOf(Path folder) {
-        return disk();
+        return new DiskSpace(new Bytes(DISK_BYTES), new Bytes(freeDiskBytes), INODES, freeInodes);
     }
 }

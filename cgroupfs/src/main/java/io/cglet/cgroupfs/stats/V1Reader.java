@@ -88,7 +88,11 @@ final class V1Reader extends CgroupReader {
         long cache = Fields.keyed(stat, "total_cache") - Fields.keyed(stat, "total_shmem");
         return stat.isEmpty()
                 ? Optional.empty()
-                : Optional.of(new Occupancy(workingSet(usage, stat), new Bytes(Math.max(0, usage - cache))));
+                : Optional.of(new Occupancy(
+                        workingSet(usage, stat),
+                        new Bytes(Math.max(0, usage - cache)),
+                        new Bytes(Math.max(
+                                0, Fields.keyed(stat, "total_shmem") - Fields.keyed(stat, "total_mapped_file")))));
     }
 
     private static Bytes workingSet(long usage, String stat) {

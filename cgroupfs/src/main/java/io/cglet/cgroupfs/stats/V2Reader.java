@@ -6,6 +6,7 @@ import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.IoLimit;
 import io.cglet.cgroupfs.Limit;
 import io.cglet.cgroupfs.mounts.CgroupMounts;
+import io.cglet.cgroupfs.mounts.HugePageAccounting;
 import io.cglet.cgroupfs.settings.ControlFiles;
 import java.util.Map;
 import java.util.Optional;
@@ -14,8 +15,11 @@ import java.util.TreeMap;
 
 /** The unified hierarchy. */
 final class V2Reader extends CgroupReader {
+    private final boolean chargesHugePages;
+
     V2Reader(Source source, CgroupMounts mounts) {
         super(source, mounts);
+        this.chargesHugePages = HugePageAccounting.isOn(source.read("/proc/self/mountinfo"));
     }
 
     @Override
@@ -44,7 +48,7 @@ final class V2Reader extends CgroupReader {
             return Optional.empty();
         }
         OptionalLong current = folder.number("memory.current");
-        long usage = usage(current, stat);
+        long usage = usage(folder, current, stat);
         // "kernel" came in Linux 5.18. Before it, its largest parts have to do.
         long kernel = Math.max(
                 Fields.keyed(stat, "kernel"),
@@ -74,7 +78,7 @@ final class V2Reader extends CgroupReader {
         String stat = folder.read("memory.stat");
         return stat.isEmpty()
                 ? Optional.empty()
-                : Optional.of(workingSet(usage(folder.number("memory.current"), stat), stat));
+                : Optional.of(workingSet(usage(folder, folder.number("memory.current"), stat), stat));
     }
 
     @Override
@@ -84,18 +88,32 @@ final class V2Reader extends CgroupReader {
         // Asked for many times a second, where a missing file's exception would be most of the cost.
         OptionalLong current =
                 path.isRoot() && !folder.has("memory.current") ? OptionalLong.empty() : folder.number("memory.current");
-        long usage = usage(current, stat);
+        long usage = usage(folder, current, stat);
         long cache = Fields.keyed(stat, "file")
                 - Fields.keyed(stat, "shmem")
                 + (current.isPresent() ? Fields.keyed(stat, "slab_reclaimable") : 0);
         return stat.isEmpty()
                 ? Optional.empty()
-                : Optional.of(new Occupancy(workingSet(usage, stat), new Bytes(Math.max(0, usage - cache))));
+                : Optional.of(new Occupancy(
+                        workingSet(usage, stat),
+                        new Bytes(Math.max(0, usage - cache)),
+                        new Bytes(Math.max(0, Fields.keyed(stat, "shmem") - Fields.keyed(stat, "file_mapped")))));
     }
 
     /** The machine's root has no memory.current. This sum is what v1 shows there, and what cAdvisor takes. */
-    private static long usage(OptionalLong current, String stat) {
-        return current.isPresent() ? current.getAsLong() : Fields.keyed(stat, "anon") + Fields.keyed(stat, "file");
+    private long usage(Folder folder, OptionalLong current, String stat) {
+        return current.isPresent()
+                ? Math.max(0, current.getAsLong() - chargedHugePages(folder, stat))
+                : Fields.keyed(stat, "anon") + Fields.keyed(stat, "file");
+    }
+
+    /** Huge pages are a resource of their own, whatever the mount options. memory.stat has them from Linux 6.13. */
+    private long chargedHugePages(Folder folder, String stat) {
+        if (!chargesHugePages || stat.contains("\nhugetlb ")) {
+            return Fields.keyed(stat, "hugetlb");
+        }
+        return folder.number("hugetlb.2MB.current").orElse(0)
+                + folder.number("hugetlb.1GB.current").orElse(0);
     }
 
     private static Bytes workingSet(long usage, String stat) {

@@ -33,8 +33,13 @@ public final class RestartCommand implements Callable<Integer> {
     @Override
     public Integer call() throws IOException, CommandFailure {
         String name = Kind.target(words, Set.of(Kind.POD), true).name();
-        session.client().ask(namespace.request(Operation.RESTART, name));
-        session.terminal().out().println("pod/" + Text.safe(name) + " restarted");
+        String waits = session.client()
+                .ask(namespace.request(Operation.RESTART, name))
+                .path("waits")
+                .asText();
+        session.terminal()
+                .out()
+                .println("pod/" + Text.safe(name) + (waits.isEmpty() ? " restarted" : " waits: " + Text.safe(waits)));
         return 0;
     }
 }

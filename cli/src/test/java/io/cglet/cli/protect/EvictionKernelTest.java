@@ -6,9 +6,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.agent.state.StateDir;
 import io.cglet.cgroupfs.machine.Machine;
+import io.cglet.cli.Views;
 import io.cglet.cli.kernel.Cgroup;
 import io.cglet.cli.kernel.TestAgent;
 import io.cglet.cli.kernel.TestPod;
+import io.cglet.testing.Await;
 import io.cglet.testing.Guest;
 import io.cglet.testing.RealKernel;
 import java.io.IOException;
@@ -145,15 +147,93 @@ class EvictionKernelTest {
 
     @Test
     void aPodThatFillsTheDiskGoes() throws Exception {
-        String fill = "dd if=/dev/zero of=" + agent.stateDir() + "/junk bs=1M count=45; " + TestPod.IDLE;
+        String fill =
+                "while head -c 500000 /dev/zero >>" + agent.stateDir() + "/junk; do sleep 0.1; done; " + TestPod.IDLE;
 
         assertThat(evict(onHost("writer").running(fill))).contains("ephemeral-storage", "nodefs.available");
         assertThat(conditions()).contains("DiskPressure");
     }
 
+    private static String awaitCause(String condition) throws Exception {
+        String cause = Guest.await(
+                "what holds the resource",
+                () -> Views.element(agent.node().at("/status/conditions"), "type", condition)
+                        .path("message")
+                        .asText(),
+                message -> message.contains("would not help"));
+        System.out.println(cause);
+        return cause;
+    }
+
+    @Test
+    void aDiskThatAnotherFillsCostsNoPodThoughOneIsWriting() throws Exception {
+        String junk = agent.stateDir() + "/junk";
+        Guest.sh("mkdir \"$1\"", junk);
+        agent.run(onHost("hostdb")
+                .running("while dd if=/dev/zero of=" + junk
+                        + "/dump bs=1M count=3 conv=notrunc,fsync status=none; do echo saved; sleep 1; done")
+                .limit("memory", "128Mi"));
+        Guest.await("a dump", () -> agent.logs("hostdb"), log -> log.contains("saved"));
+        long pid = agent.pid("hostdb", "app");
+        Views views = Views.of(agent.stateDir());
+        try {
+            Guest.sh("""
+                    set -- $(df -k --output=avail,size "$1" | tail -n 1) "$1"
+                    systemd-run -q --unit filler sh -c "head -c $(($1 - $2 * 9 / 100))K /dev/zero >$3/big; sleep 9999"
+                    """, junk);
+
+            assertThat(awaitCause("DiskPressure"))
+                    .contains("other files take", "/system.slice/filler.service wrote most");
+            agent.write(onHost("late").running(TestPod.IDLE));
+            agent.awaitEvents("late", "Evicted");
+            assertThat(views.text("restart", "pod", "late"))
+                    .contains("waits", "DiskPressure")
+                    .doesNotContain("restarted");
+            Await.until(
+                    () -> assertThat(views.json("explain", "late").toString()).contains("filler.service"));
+            assertThat(agent.events("hostdb", "Evicted")).isEmpty();
+            assertThat(agent.pid("hostdb", "app")).isEqualTo(pid);
+        } finally {
+            Guest.sh("systemctl stop filler");
+            agent.remove("hostdb");
+        }
+        agent.remove("late");
+    }
+
+    @Test
+    void memoryThatAnotherTakesCostsNoPod() throws Exception {
+        agent.run(onHost("cache").running("""
+                exec python3 -S -u -c 'import time
+                held = b"x" * (200 << 20)
+                print("held")
+                time.sleep(9999)'
+                """));
+        Guest.await("a full cache", () -> agent.logs("cache"), log -> log.contains("held"));
+        long pid = agent.pid("cache", "app");
+        try {
+            // It goes on taking what the kernel frees, to keep the shortage.
+            Guest.sh("systemd-run -q --unit outsider python3 -S -c \"$1\"", """
+                    import mmap, time
+                    held = []
+                    while True:
+                        if int(open("/proc/meminfo").read().split()[7]) > 70 << 10:
+                            held.append(mmap.mmap(-1, 2 << 20, flags=mmap.MAP_PRIVATE | mmap.MAP_POPULATE))
+                        time.sleep(0.01)
+                    """);
+
+            assertThat(awaitCause("MemoryPressure")).contains("outside the pods are /system.slice/outsider.service");
+            assertThat(agent.events("cache", "Evicted")).isEmpty();
+            assertThat(agent.pid("cache", "app")).isEqualTo(pid);
+        } finally {
+            Guest.sh("systemctl stop outsider");
+            agent.remove("cache");
+        }
+    }
+
     @Test
     void aPodThatUsesUpTheInodesGoes() throws Exception {
-        String litter = "cd " + agent.stateDir() + "; mkdir junk; cd junk; seq 1700 | xargs touch; " + TestPod.IDLE;
+        String litter = "cd " + agent.stateDir()
+                + "; mkdir junk; cd junk; i=0; while touch $((i += 1)); do sleep 0.01; done; " + TestPod.IDLE;
 
         assertThat(evict(onHost("litter").running(litter))).contains("nodefs.inodesFree");
     }

@@ -1,0 +1,17 @@
+package io.cglet.agent.eviction;
+
+import io.cglet.cgroupfs.time.Moment;
+import java.util.List;
+import java.util.function.ToLongFunction;
+
+/** A level and every pod's part in it, measured between two moments. */
+public record UsageSample(Level level, List<PodUse> pods, Moment from, Moment to) {
+    public long total(ToLongFunction<PodUse> part) {
+        return pods.stream().mapToLong(part).sum();
+    }
+
+    /** What no pod accounts for. */
+    long outside() {
+        return level.used() - total(PodUse::held);
+    }
+}

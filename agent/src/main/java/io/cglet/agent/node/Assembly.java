@@ -145,7 +145,6 @@ final class Assembly {
         Watcher watcher = open(new Watcher());
         LocalSource source = openSource(config, reader, watcher, strict, stopsPods);
 
-        HostTools tools = HostTools.find();
         Optional<SimulatedKernel> simulated = simulatedKernel();
         CgroupReader cgroups = simulated.isPresent() ? simulated.get().reader() : CgroupReader.ofThisMachine();
         Subtree subtree = simulated.isPresent() ? Subtrees.simulated(simulated.get()) : claim(systemdDriver, watcher);
@@ -154,7 +153,7 @@ final class Assembly {
             OomEvidence evidence = evidence(watcher);
             Surroundings world = new Surroundings(
                     subtree,
-                    runtimes(config, allHostPods, tools, subtree, cgroups, watcher),
+                    runtimes(config, allHostPods, subtree, cgroups, watcher),
                     new LiveActions(),
                     store,
                     events,
@@ -209,17 +208,12 @@ final class Assembly {
     }
 
     private Runtimes runtimes(
-            NodeConfig config,
-            boolean allHostPods,
-            HostTools tools,
-            Subtree subtree,
-            CgroupReader cgroups,
-            Watcher watcher)
+            NodeConfig config, boolean allHostPods, Subtree subtree, CgroupReader cgroups, Watcher watcher)
             throws IOException {
         Processes processes = new Processes(watcher);
         Executor workers = Threads.pool("runtime", 4);
         Host host = new Host(
-                tools.verified(),
+                HostTools.ofThisMachine(),
                 Identity.current(),
                 processes,
                 watcher,
@@ -227,7 +221,9 @@ final class Assembly {
                 subtree.shims(),
                 clock,
                 workers,
-                options.stateDir().containers());
+                options.stateDir().containers(),
+                options.stateDir().runtimeDir(),
+                options.simulated());
         Optional<ImageRuntime> images = options.simulated()
                 ? Optional.empty()
                 : Optional.of(open(new LazyCri(

@@ -40,30 +40,6 @@ public record CriHost(
         Executor workers,
         EventLog events) {
 
-    public CriHost(
-            StateDir stateDir,
-            boolean isRoot,
-            Processes processes,
-            Watcher watcher,
-            Cgroups cgroups,
-            Mounter mounter,
-            Clock clock,
-            Executor workers,
-            EventLog events)
-            throws IOException {
-        this(
-                stateDir,
-                isRoot,
-                processes,
-                watcher,
-                cgroups,
-                CgroupReader.ofThisMachine(),
-                mounter,
-                clock,
-                workers,
-                events);
-    }
-
     void warn(String message) {
         events.stateWarning(message);
     }

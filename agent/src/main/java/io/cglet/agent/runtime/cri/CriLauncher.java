@@ -18,6 +18,12 @@ record CriLauncher(CriHost host, CriClient client, CriRuns runs, CriPod pod, Lau
 
     CompletableFuture<Run> start() {
         String name = launch.id().container();
+        launch.invocation().firstBinaryVariable().ifPresent(variable -> {
+            throw new NotReady(
+                    "CreateContainerConfigError",
+                    "env " + variable
+                            + " holds bytes of a Secret that are not UTF-8, which a container runtime would replace; mount the Secret as a volume, or store the value in base64");
+        });
         ContainerPreparer.Ready ready = pod.readyToStart(name);
         ContainerConfigs configs =
                 new ContainerConfigs(host, launch, ready, pod.volumes().subPaths(), settings);

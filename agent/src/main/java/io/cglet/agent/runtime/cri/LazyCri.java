@@ -45,10 +45,6 @@ public final class LazyCri implements ImageRuntime, Closeable {
     private volatile Set<String> namedImages = Set.of();
     private volatile @Nullable CriRuntime loaded;
 
-    public LazyCri(CriHost host, NodeConfig config) throws IOException {
-        this(host, config, config.images().systemdDriver());
-    }
-
     /**
      * Loads the runtime at once if an earlier agent has left pods in it.
      *

@@ -2,6 +2,7 @@ package io.cglet.agent.runtime.cri;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.cglet.agent.api.ConfigMap;
 import io.cglet.agent.api.Json;
@@ -10,12 +11,15 @@ import io.cglet.agent.environment.ConfigObjects;
 import io.cglet.agent.events.Event;
 import io.cglet.agent.loop.Io;
 import io.cglet.agent.runtime.ImageRuntime;
+import io.cglet.agent.runtime.NotReady;
 import io.cglet.agent.runtime.PodContext;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.runtime.Sandbox;
 import io.cglet.agent.volume.KeptVolumes;
 import io.cglet.agent.volume.Modes;
+import io.cglet.cgroupfs.CgroupSettings;
 import io.cglet.cgroupfs.Limit;
+import io.cglet.cgroupfs.process.OsStrings;
 import io.cglet.cgroupfs.time.Moment;
 import io.cglet.wire.Cri;
 import java.io.IOException;
@@ -92,6 +96,16 @@ class CriRuntimeTest extends CriFixture {
                 .contains("containerd uses the systemd cgroup driver", "restart cglet while no pod runs");
         assertThat(runtime.condition().flatMap(ImageRuntime.Condition::trouble)).isPresent();
         assertThat(events).map(Event::reason).contains("NodeNotReady");
+    }
+
+    @Test
+    void aVariableThatIsNotUtf8IsRefusedByName() {
+        Throwable failure = catchThrowable(() -> run(
+                ofImage("app:1", ""), CgroupSettings.DEFAULTS, Map.of("KEY", OsStrings.decode(new byte[] {(byte) 0xff
+                }))));
+
+        assertThat(NotReady.in(failure).orElseThrow()).hasMessageContaining("env KEY holds bytes");
+        assertThat(cri.containers).isEmpty();
     }
 
     @Test

@@ -1,0 +1,179 @@
+package io.cglet.agent.runtime.cri;
+
+import io.cglet.agent.loop.Io;
+import io.cglet.agent.runtime.NotReady;
+import io.cglet.agent.runtime.PodContext;
+import io.cglet.agent.runtime.Sandbox;
+import io.cglet.agent.state.Failures;
+import io.cglet.agent.state.StoredFiles;
+import io.cglet.cgroupfs.process.ProcessId;
+import io.cglet.wire.Cri;
+import io.grpc.Status;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.IntFunction;
+import java.util.stream.Stream;
+
+/** One pod's sandbox in the runtime, and its record. {@link CriPod} makes one change at a time. */
+final class CriSandbox {
+    private final CriHost host;
+    private final CriClient client;
+    private final String uid;
+    private final Path recordFile;
+    private final StoredFiles<SandboxRecord> records;
+    private volatile Optional<SandboxRecord> record = Optional.empty();
+    private volatile Optional<Sandbox> sandbox = Optional.empty();
+    private volatile OptionalLong userRange = OptionalLong.empty();
+
+    /** Whether an earlier agent may have made a sandbox whose record is lost. */
+    private volatile boolean unrecorded;
+
+    CriSandbox(CriHost host, CriClient client, String uid) {
+        this.host = host;
+        this.client = client;
+        this.uid = uid;
+        this.recordFile = host.stateDir().sandboxes().resolve(uid).resolve("sandbox.json");
+        this.records = new StoredFiles<>(SandboxRecord.class, SandboxRecord.FORMAT, host::warn);
+    }
+
+    void recover() throws IOException {
+        record = records.read(recordFile);
+        unrecorded = record.isEmpty();
+        userRange = record.map(SandboxRecord::userRange).orElse(OptionalLong.empty());
+        sandbox = record.filter(it -> it.bootId().equals(host.clock().bootId()))
+                .flatMap(SandboxRecord::made)
+                .map(this::watched);
+    }
+
+    private Sandbox watched(SandboxRecord.Made made) {
+        return new Sandbox(
+                made.id(), made.addresses(), made.process().map(host::exitOf).orElseGet(CompletableFuture::new));
+    }
+
+    Optional<Sandbox> current() {
+        return sandbox;
+    }
+
+    int attempt() {
+        return record.orElseThrow().attempt();
+    }
+
+    OptionalLong userRange() {
+        return userRange;
+    }
+
+    void takeUserRange(long first) {
+        userRange = OptionalLong.of(first);
+    }
+
+    /** A new sandbox would end the containers in the old one, so the runtime is asked for that first. */
+    CompletableFuture<Void> findUnrecorded(PodContext context) {
+        if (!unrecorded) {
+            return CompletableFuture.completedFuture(null);
+        }
+        return list().thenCompose(all -> Io.inTurn(
+                        all.stream().filter(it -> !it.getNotReady()).limit(1).toList(),
+                        found -> status(found.getId()).thenAccept(status -> adopt(found, status, context))))
+                .thenRun(() -> unrecorded = false);
+    }
+
+    private void adopt(Cri.SandboxList.Item found, Cri.SandboxStatus status, PodContext context) {
+        userRange = status.getStatus().getLinux().getNamespaces().getOptions().getUsers().getUidsList().stream()
+                .mapToLong(range -> Integer.toUnsignedLong(range.getHost()))
+                .findFirst();
+        made(found.getId(), status, context)
+                .ifPresent(made -> take(found.getMetadata().getAttempt(), made));
+    }
+
+    /** No exit tells of the end of a sandbox without a process, so the runtime is asked before each start in it. */
+    CompletableFuture<Void> check() {
+        Optional<ProcessId> process = record.flatMap(SandboxRecord::made).flatMap(SandboxRecord.Made::process);
+        if (sandbox.isEmpty() || process.isPresent()) {
+            return CompletableFuture.completedFuture(null);
+        }
+        Sandbox known = sandbox.get();
+        return status(known.id())
+                .thenApply(status -> status.getStatus().getNotReady())
+                .exceptionallyCompose(failure -> CriClient.is(failure, Status.Code.NOT_FOUND)
+                        ? CompletableFuture.completedFuture(true)
+                        : CompletableFuture.failedFuture(failure))
+                .thenAccept(ended -> {
+                    if (ended) {
+                        known.lost().complete(null);
+                    }
+                });
+    }
+
+    private CompletableFuture<Cri.SandboxStatus> status(String id) {
+        return client.call(Calls.SANDBOX_STATUS, Calls.inDetail(id));
+    }
+
+    CompletableFuture<Sandbox> replace(PodContext context, IntFunction<Cri.SandboxConfig> config) {
+        sandbox = Optional.empty();
+        // The runtime may still hold the name of a sandbox that it was told to give up.
+        int attempt = record.map(it -> it.attempt() + 1).orElse(0);
+        save(new SandboxRecord(host.clock().bootId(), attempt, userRange, Optional.empty()));
+        return remove().thenCompose(removed -> client.call(
+                        Calls.RUN_SANDBOX,
+                        Cri.RunSandbox.newBuilder()
+                                .setConfig(config.apply(attempt))
+                                .setHandler(context.handler())
+                                .build()))
+                .thenCompose(id -> status(id.getValue()).thenApply(status -> made(id.getValue(), status, context)))
+                .thenApply(made -> take(
+                        attempt,
+                        made.orElseThrow(
+                                () -> new IllegalStateException("it has ended, or is not in " + context.cgroup()))))
+                .exceptionally(failure -> {
+                    throw NotReady.creating(
+                            "FailedCreatePodSandBox", "Failed to create pod sandbox: " + Failures.describe(failure));
+                });
+    }
+
+    private Sandbox take(int attempt, SandboxRecord.Made made) {
+        save(new SandboxRecord(host.clock().bootId(), attempt, userRange, Optional.of(made)));
+        sandbox = Optional.of(watched(made));
+        return sandbox.get();
+    }
+
+    /** Empty if it has ended. */
+    private Optional<SandboxRecord.Made> made(String id, Cri.SandboxStatus status, PodContext context) {
+        Optional<ProcessId> process = Io.get(() -> host.processIn(context.cgroup(), status.getInfoMap()));
+        if (status.getStatus().getNotReady()
+                || (process.isEmpty() && Io.get(() -> CriHost.pidIn(status.getInfoMap())) > 0)) {
+            return Optional.empty();
+        }
+        Cri.SandboxStatus.Network network = status.getStatus().getNetwork();
+        List<String> addresses = Stream.concat(
+                        Stream.of(network.getAddress()),
+                        network.getOtherAddressesList().stream().map(Cri.Text::getValue))
+                .filter(address -> !address.isEmpty() && !context.pod().spec().hostNetwork())
+                .toList();
+        return Optional.of(new SandboxRecord.Made(id, process, addresses));
+    }
+
+    private void save(SandboxRecord next) {
+        Io.run(() -> records.write(recordFile, next));
+        record = Optional.of(next);
+    }
+
+    private CompletableFuture<List<Cri.SandboxList.Item>> list() {
+        return Sandboxes.list(client, Map.of(Labels.OWNER, Labels.owner(host.stateDir()), Labels.POD_UID, uid));
+    }
+
+    CompletableFuture<Void> remove() {
+        sandbox = Optional.empty();
+        return list().thenCompose(all -> Sandboxes.remove(client, all));
+    }
+
+    void deleteRecord() throws IOException {
+        Files.deleteIfExists(recordFile);
+        unrecorded = false;
+    }
+}

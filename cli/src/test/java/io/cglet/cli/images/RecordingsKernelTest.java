@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.agent.api.Json;
 import io.cglet.agent.status.NodeJson;
+import io.cglet.cgroupfs.CpuShares;
+import io.cglet.cgroupfs.WeightCurve;
 import io.cglet.cli.kernel.Cgroup;
 import io.cglet.cli.kernel.Containerd;
 import io.cglet.cli.kernel.TestAgent;
@@ -36,6 +38,9 @@ class RecordingsKernelTest {
 
     private static void replay(long firstBatch, long batches) throws Exception {
         JsonNode recording = Json.MAPPER.readTree(KubeletRecordings.read(Guest.isV2() ? "v2" : "v1"));
+        if (Guest.isV2() && Containerd.hasQuadraticWeights()) {
+            useQuadraticWeights(recording);
+        }
         TestAgent agent = Containerd.agent("cgroupfs", KubeletRecordings.CONFIG).start();
         try {
             for (JsonNode batch : recording
@@ -67,6 +72,26 @@ class RecordingsKernelTest {
             Containerd.assertNothingLeft();
         } finally {
             agent.close();
+        }
+    }
+
+    /** The recordings were made with runc 1.1. That of cgroup v1 has the shares that the kubelet asked for. */
+    private static void useQuadraticWeights(JsonNode v2) throws IOException {
+        JsonNode v1 = Json.MAPPER.readTree(KubeletRecordings.read("v1"));
+        for (int batch = 0; batch < v2.path("batches").size(); batch++) {
+            for (Map.Entry<String, JsonNode> pod :
+                    v2.at("/batches/" + batch + "/pods").properties()) {
+                for (Map.Entry<String, JsonNode> container :
+                        pod.getValue().path("containers").properties()) {
+                    long shares = v1.at("/batches/%d/pods/%s/containers/%s/files/cpu.shares"
+                                    .formatted(batch, pod.getKey(), container.getKey()))
+                            .asLong();
+                    container
+                            .getValue()
+                            .withObjectProperty("files")
+                            .put("cpu.weight", WeightCurve.QUADRATIC.weight(new CpuShares(shares)));
+                }
+            }
         }
     }
 

@@ -96,7 +96,7 @@ class SystemdDriverKernelTest {
         assertThat(Guest.sh("\"$1\" explain web --state-dir \"$2\"", Guest.cglet(), agent.stateDir()))
                 .contains("Container app", "resources.limits.memory: 32Mi", "memory.max = 33554432");
         assertThat(Guest.sh("\"$1\" doctor --config \"$2\"", Guest.cglet(), agent.config()))
-                .contains("containerd 1.6", "has a network for pods")
+                .contains("cglet takes its cgroup driver, systemd", "has a network for pods")
                 .doesNotContain("no image can run", "is not in");
     }
 

@@ -13,10 +13,10 @@ public final class Containerd {
 
     private Containerd() {}
 
-    /** An agent for this cgroup driver, with containerd set to the same. */
+    /** Sets containerd to this cgroup driver, which the agent is left to find out. */
     public static TestAgent agent(String driver, String config) throws Exception {
         use(driver);
-        return new TestAgent("cgroupDriver: " + driver + "\n" + config);
+        return new TestAgent(config);
     }
 
     public static void use(String driver) throws IOException, InterruptedException {
@@ -24,6 +24,12 @@ public final class Containerd {
             Guest.sh("\"$1\"/test-fixtures/guest/kubelet-node runtime $2", Guest.checkout(), driver);
             runningDriver = driver;
         }
+    }
+
+    /** Whether runc is 1.3.2 or later, which gives one core's shares the weight 100. */
+    public static boolean hasQuadraticWeights() throws IOException, InterruptedException {
+        return Guest.sh("dpkg --compare-versions \"$(dpkg-query -Wf '${Version}' runc)\" lt 1.3.2 || echo yes")
+                .equals("yes");
     }
 
     public static void assertNothingLeft() throws Exception {

@@ -137,6 +137,55 @@ class GuestNodeTest {
         ControlPlane.await("the old page", () -> cluster.kubectl("exec web -- cat /www/index.html"), "first"::equals);
     }
 
+    private static String localClaim(String name) {
+        return """
+                {apiVersion: v1, kind: List, items: [
+                 {apiVersion: v1, kind: PersistentVolume, metadata: {name: NAME}, spec: {capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], storageClassName: NAME, local: {path: /srv/NAME},
+                  nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: kubernetes.io/os, operator: Exists}]}]}}}},
+                 {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: NAME}, spec: {storageClassName: NAME, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]}
+                """.replace("NAME", name);
+    }
+
+    private void runWithClaim(String name, String security, String claim) throws Exception {
+        cluster.apply("""
+                {apiVersion: v1, kind: Pod, metadata: {name: %s}, spec: {hostNetwork: true, terminationGracePeriodSeconds: 0,
+                 securityContext: {%s}, volumes: [{name: d, persistentVolumeClaim: {%s}}],
+                 containers: [{name: app, image: "localhost/busybox:lab", command: [sleep, inf], volumeMounts: [{name: d, mountPath: /d}]}]}}
+                """.formatted(name, security, claim));
+        cluster.awaitPhase(name, "Running");
+    }
+
+    @Test
+    void fsGroupChangesOnlyAClaimThatThePodAloneWritesToAndTheTokenIsTheUsers() throws Exception {
+        inGuest("cd /srv; mkdir ro rw; echo k >ro/key; echo k >rw/key; chmod 400 ro/key rw/key");
+        cluster.apply(localClaim("ro"));
+        cluster.apply(localClaim("rw"));
+        String token = " -- stat -Lc %a,%u:%g /var/run/secrets/kubernetes.io/serviceaccount/token";
+
+        runWithClaim("reader", "runAsUser: 1000, fsGroup: 1001", "claimName: ro, readOnly: true");
+        runWithClaim("writer", "fsGroup: 2000", "claimName: rw");
+        runWithClaim("second", "fsGroup: 3000", "claimName: rw");
+        runWithClaim("user", "runAsUser: 1000", "claimName: rw");
+
+        assertThat(inGuest("cd /srv; stat -c %a,%u:%g ro ro/key rw rw/key").lines())
+                .containsExactly("755,0:0", "400,0:0", "2775,0:2000", "660,0:2000");
+        assertThat(cluster.kubectl("exec user" + token)).isEqualTo("600,1000:0");
+        assertThat(cluster.kubectl("exec reader" + token)).isEqualTo("640,1000:1001");
+        ControlPlane.await(
+                "the warning", () -> cluster.kubectl("describe pod second"), it -> it.contains("AlreadyMountedVolume"));
+        cluster.kubectl("delete pod reader writer second user");
+    }
+
+    @Test
+    void aTokenIsOnlyOnTmpfs() throws Exception {
+        String token = cluster.kubectl("exec web -- cat /var/run/secrets/kubernetes.io/serviceaccount/token");
+
+        assertThat(inGuest("find /var/lib/cglet /run/cglet -xdev -type f -exec grep -lF " + token + " {} +"))
+                .isEqualTo("/run/cglet/cluster.json");
+        assertThat(inGuest("stat -fc %T /run/cglet; stat -c %a /run/cglet").lines())
+                .containsExactly("tmpfs", "700");
+    }
+
     @Test
     void aPrivilegedDaemonSetChangesTheNodesNetwork() throws Exception {
         cluster.await("daemonset net", it -> it.at("/status/numberReady").asInt() == 1);

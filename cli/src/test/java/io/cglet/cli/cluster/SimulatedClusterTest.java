@@ -5,12 +5,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.agent.api.Json;
 import io.cglet.agent.loop.Programs;
+import io.cglet.agent.state.StateDir;
 import io.cglet.cgroupfs.machine.Machine;
 import io.cglet.cli.SimulatedNode;
 import io.cglet.testing.Await;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -389,6 +391,41 @@ class SimulatedClusterTest {
                         .at("/status/containerStatuses/0/restartCount")
                         .asInt(-1))
                 .isZero();
+        for (String name : NAMES) {
+            cluster.awaitNode(name);
+        }
+    }
+
+    @Test
+    void secretsReachNoDiskAndAfterARebootPodsWaitForTheApiServer() throws Exception {
+        cluster.kubectl("create secret generic hidden --from-literal=WORD=open-sesame");
+        cluster.apply(pod("needy", spec("echo $$$$ ${#WORD}; exec sleep 9999", "10m", "nodeName: localhost,"))
+                .replace("image: none,", "image: none, envFrom: [{secretRef: {name: hidden}}],"));
+        long first = Long.parseLong(awaitLog("needy", 1).split(" ", -1)[0]);
+        SimulatedNode node = nodes.get("localhost");
+        assertThat(Programs.run(
+                                List.of("grep", "-rlE", "open-sesame|b3Blbi1zZXNhbWU|eyJhbGci", folder.resolve("localhost/state").toString()),
+                                Map.of(),
+                                "",
+                                Duration.ofMinutes(1))
+                        .out())
+                .isEmpty();
+
+        cluster.tell("stop-api");
+        try {
+            agents.get("localhost").destroyForcibly().waitFor();
+            ProcessHandle.of(first).orElseThrow().destroyForcibly();
+            new StateDir(folder.resolve("localhost/state")).runtimeDir().remove();
+            launch("localhost");
+            node.awaitEvent("FailedMount", "Waiting for the API server");
+        } finally {
+            cluster.tell("start-api");
+        }
+
+        cluster.await(
+                "pod needy",
+                it -> it.at("/status/containerStatuses/0/restartCount").asInt() == 1);
+        assertThat(awaitLog("needy", 1)).endsWith(" 11");
         for (String name : NAMES) {
             cluster.awaitNode(name);
         }

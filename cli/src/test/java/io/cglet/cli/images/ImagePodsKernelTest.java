@@ -76,7 +76,7 @@ class ImagePodsKernelTest {
 
             agent.write(ofPrivate.apply("stranger"));
             agent.write(ofPrivate.apply("sly").container("imagePullPolicy: Never"));
-            assertThat(awaitWaiting("stranger", "ImagePullBackOff")).contains("401 Unauthorized", "imagePullSecrets");
+            assertThat(awaitWaiting("stranger", "ImagePullBackOff")).containsAnyOf("401 Unauthorized", "authorization failed").contains("imagePullSecrets");
             assertThat(awaitWaiting("sly", "ErrImageNeverPull")).contains("credentials that this pod lacks");
             assertThat(agent.output()).doesNotContain("sesame");
         } finally {
@@ -272,7 +272,8 @@ class ImagePodsKernelTest {
 
         assertThat(agent.awaitEnd("late")).isEqualTo("Completed 0");
         agent.awaitPod("edited", it -> TestAgent.status(it).path("restartCount").asInt() == 1);
-        assertThat(agent.awaitEnd("ender")).isEqualTo("Error 137");
+        // containerd 2.1 drops the exit code of a container that ended while it was down.
+        assertThat(agent.awaitEnd("ender")).isIn("Error 137", "ContainerStatusUnknown 137");
         assertThat(agent.node().at("/status/conditions/0/status").asText()).isEqualTo("True");
         assertThat(agent.pid("stays", "app")).isEqualTo(pid);
         assertThat(agent.events("stays", "Unhealthy")).isEmpty();

@@ -228,9 +228,14 @@ public final class PodVolumes {
         return new PodDiskUse(lastUse, DiskUse.of(hostsFile()));
     }
 
+    /** For a pod whose containers have ended. It is reported as over from then on, so its successor may be here already. */
+    public void releaseClaims() throws IOException {
+        claims.release();
+    }
+
     public void tearDown(KeptVolumes kept) throws IOException {
         subPaths().releaseAll();
-        claims.release();
+        releaseClaims();
         // The next sandbox gets a new one, with its own names, and what a container added to it is not kept.
         Folders.remove(hostsFile());
         if (kept != KeptVolumes.ALL) {

@@ -126,6 +126,7 @@ class VolumesKernelTest {
                 .isEmpty();
 
         agent.write(pod("edited", TestPod.IDLE)
+                .spec("terminationGracePeriodSeconds: 60")
                 .spec("volumes: [{name: d, emptyDir: {}}]")
                 .container("volumeMounts: [{name: d, mountPath: /d}]"));
         awaitRestart("edited", 1);

@@ -104,6 +104,22 @@ final class PodStatuses {
                         : ApiTime.format(now));
     }
 
+    /** For a pod that stops with the machine: Services are to drop it, and all else stays as it is. */
+    static ObjectNode shuttingDown(JsonNode known, Moment now) {
+        ObjectNode status = owned(known.path("status"));
+        for (String type : List.of("Ready", "ContainersReady")) {
+            if (status.path("conditions").get(type) instanceof ObjectNode condition
+                    && condition.path("status").asText().equals("True")) {
+                condition
+                        .put("status", "False")
+                        .put("reason", "NodeShutdown")
+                        .put("message", "the node is shutting down")
+                        .put("lastTransitionTime", ApiTime.format(now));
+            }
+        }
+        return status;
+    }
+
     /** For a pod that the node never took. */
     static ObjectNode failed(JsonNode known, Optional<Obstacle> why) {
         ObjectNode status = owned(known.path("status")).put("phase", "Failed");

@@ -177,7 +177,9 @@ final class StatusWriter {
     /** A pod that stops with the machine starts again with it, and a finished pod's phase can never change. */
     private void writeStatus(ObjectNode known, PodView view) throws IOException {
         boolean contradicts = BoundPod.isFinished(known) && !Progress.isFinished(view.state());
-        if (!view.state().isEnding(Ending.Cause.SHUTDOWN) && !contradicts) {
+        if (view.state().isEnding(Ending.Cause.SHUTDOWN)) {
+            patch(known, PodStatuses.shuttingDown(known, clock.now()));
+        } else if (!contradicts) {
             patch(known, PodStatuses.wanted(view, node.identity(), known));
         }
     }

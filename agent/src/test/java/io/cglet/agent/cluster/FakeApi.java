@@ -31,6 +31,8 @@ final class FakeApi implements Api, Worker {
     /** Such as {@code GET /api/v1/pods}. */
     final List<String> requests = new ArrayList<>();
 
+    final List<JsonNode> bodies = new ArrayList<>();
+
     /** JSON, or a failure. With none left, the answer is the request's body. */
     final Deque<Object> answers = new ArrayDeque<>();
 
@@ -53,6 +55,7 @@ final class FakeApi implements Api, Worker {
     @Override
     public CompletableFuture<JsonNode> send(String method, String path, Optional<JsonNode> body, Duration patience) {
         requests.add(method + " " + path);
+        body.ifPresent(bodies::add);
         if (failing.containsKey(method + " " + path)) {
             return CompletableFuture.failedFuture(failing.get(method + " " + path));
         }

@@ -6,15 +6,22 @@ import static org.mockito.ArgumentMatchers.any;
 import static org.mockito.Mockito.mock;
 import static org.mockito.Mockito.when;
 
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.api.Pod;
 import io.cglet.agent.api.PodKey;
 import io.cglet.agent.config.NodeConfig;
 import io.cglet.agent.events.EventLog;
+import io.cglet.agent.lifecycle.DesiredPod;
+import io.cglet.agent.lifecycle.Ending;
+import io.cglet.agent.lifecycle.PodState;
 import io.cglet.agent.runtime.ContainerRuntime;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.runtime.Runtimes;
 import io.cglet.agent.source.ClusterPods;
 import io.cglet.agent.status.PodJson;
+import io.cglet.agent.status.PodView;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Collectors;
@@ -79,6 +86,31 @@ class WritersTest {
         api.advanceSeconds(5);
 
         assertThat(api.requests).containsOnlyOnce(deletionOf("a"));
+    }
+
+    @Test
+    void aPodThatStopsWithTheMachineIsNotReadyAndKeepsItsPhase() throws IOException {
+        String running = "{metadata: {namespace: default, name: a, uid: a}, spec: {containers: [{name: app}]},"
+                + " status: {phase: Running, conditions: [{type: Ready, status: 'True'}]}}";
+        Pod pod = Pod.of((ObjectNode) FakeApi.json(running));
+        DesiredPod desired = new DesiredPod(pod, ClusterPods.ORIGIN, Optional.empty(), Optional.empty());
+        PodView view = mock(PodView.class);
+        when(view.state())
+                .thenReturn(PodState.create("a", desired, pod, api.clock.now())
+                        .ended(Ending.Cause.SHUTDOWN, api.clock.now(), Duration.ofSeconds(30)));
+        when(node.pods(any())).thenReturn(List.of(view));
+        ClusterSource source =
+                new ClusterSource(api.context, api, "node", ClusterPods.UNKNOWN, all -> {}, any -> {}, () -> {});
+        api.answers.add(LIST.formatted(running));
+        source.pods().start();
+
+        new StatusWriter(api, node, source, api.context.outages(), api.clock, api).touch(pod.key());
+        api.advanceSeconds(1);
+
+        assertThat(api.bodies).singleElement().satisfies(patch -> {
+            assertThat(patch.at("/status/phase").asText()).isEqualTo("Running");
+            assertThat(PodStatuses.owned(patch.path("status")).at("/conditions/Ready/status").asText()).isEqualTo("False");
+        });
     }
 
     @Test

@@ -8,7 +8,6 @@ import io.cglet.agent.control.Refusal;
 import io.cglet.agent.document.Documents;
 import io.cglet.agent.loop.Io;
 import io.cglet.agent.loop.Threads;
-import io.cglet.agent.net.JdkHttp;
 import io.cglet.agent.state.Failures;
 import io.fabric8.kubernetes.api.model.NamedAuthInfo;
 import io.fabric8.kubernetes.client.Config;
@@ -105,7 +104,7 @@ final class ApiClient implements Api {
         JdkHttpClientFactory factory = new JdkHttpClientFactory() {
             @Override
             protected java.net.http.HttpClient.Builder createNewHttpClientBuilder() {
-                return JdkHttp.newBuilder().executor(THREADS);
+                return java.net.http.HttpClient.newBuilder().executor(THREADS);
             }
         };
         try {

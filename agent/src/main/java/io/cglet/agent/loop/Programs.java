@@ -24,13 +24,4 @@ public final class Programs {
         Command.Result result = new Command(command, env).run(input, timeout);
         return new Result(result.code(), result.out(), result.err());
     }
-
-    /** For one that must succeed. */
-    public static void require(String... command) throws IOException {
-        Result result = run(List.of(command), Map.of(), "", Duration.ofHours(1));
-        if (result.code() != 0) {
-            throw new IOException(
-                    command[0] + " failed: " + result.err().lines().findFirst().orElse("code " + result.code()));
-        }
-    }
 }

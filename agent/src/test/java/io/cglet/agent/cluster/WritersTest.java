@@ -109,7 +109,10 @@ class WritersTest {
 
         assertThat(api.bodies).singleElement().satisfies(patch -> {
             assertThat(patch.at("/status/phase").asText()).isEqualTo("Running");
-            assertThat(PodStatuses.owned(patch.path("status")).at("/conditions/Ready/status").asText()).isEqualTo("False");
+            assertThat(PodStatuses.owned(patch.path("status"))
+                            .at("/conditions/Ready/status")
+                            .asText())
+                    .isEqualTo("False");
         });
     }
 

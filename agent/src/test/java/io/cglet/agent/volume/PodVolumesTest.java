@@ -147,7 +147,8 @@ class PodVolumesTest {
         deleteObjects();
 
         assertThat(start("a", "configMap: {name: it}", "").resolve("key")).hasContent("value");
-        assertThatThrownBy(() -> start("a", "configMap: {name: other}", "")).hasMessageContaining("\"other\" not found");
+        assertThatThrownBy(() -> start("a", "configMap: {name: other}", ""))
+                .hasMessageContaining("\"other\" not found");
     }
 
     @Test
@@ -163,7 +164,10 @@ class PodVolumesTest {
 
     @Test
     void onlyANewSandboxWaitsForTheVolumesOfOtherContainers() throws IOException {
-        PodContext pod = pod("a", mounting("configMap: {name: missing}", "").replace("[{name: app", "[{name: bare}, {name: app"), false);
+        PodContext pod = pod(
+                "a",
+                mounting("configMap: {name: missing}", "").replace("[{name: app", "[{name: bare}, {name: app"),
+                false);
 
         assertThat(volumes("a").setUp(pod, "bare", true)).isEmpty();
         assertThatThrownBy(() -> volumes("a").setUp(pod, "bare", false)).hasMessageContaining("not found");
@@ -171,7 +175,8 @@ class PodVolumesTest {
 
     @ParameterizedTest
     @ValueSource(
-            strings = {"secret: {secretName: it}", "configMap: {name: it}", "emptyDir: {}", "emptyDir: {medium: Memory}"})
+            strings = {"secret: {secretName: it}", "configMap: {name: it}", "emptyDir: {}", "emptyDir: {medium: Memory}"
+            })
     void aVolumeThatAnEditTakesAwayGoesOnceItsContainerHasEnded(String source) throws IOException {
         Path volume = start("a", source, "");
 
@@ -237,7 +242,8 @@ class PodVolumesTest {
         assertThat(access(disk)).isEqualTo("2775 0:2000");
         assertThat(access(disk.resolve("key"))).isEqualTo("660 0:2000");
         assertThat(access(disk.resolve("program"))).isEqualTo("4760 0:2000");
-        assertThat(Files.getAttribute(link, "unix:gid", LinkOption.NOFOLLOW_LINKS)).isEqualTo(2000);
+        assertThat(Files.getAttribute(link, "unix:gid", LinkOption.NOFOLLOW_LINKS))
+                .isEqualTo(2000);
         assertThat(access(outside)).isEqualTo("600 0:0");
     }
 
@@ -317,7 +323,8 @@ class PodVolumesTest {
         byte[] megabyte = new byte[1 << 20];
         new Random(1).nextBytes(megabyte);
         Files.createLink(volume.resolve("same"), Files.write(volume.resolve("file"), megabyte));
-        try (RandomAccessFile sparse = new RandomAccessFile(volume.resolve("sparse").toFile(), "rw")) {
+        try (RandomAccessFile sparse =
+                new RandomAccessFile(volume.resolve("sparse").toFile(), "rw")) {
             sparse.setLength(1L << 30);
         }
         Files.write(volumes("a").hostsFile(), megabyte);

@@ -33,7 +33,13 @@ final class ControlPlane implements AutoCloseable {
     }
 
     void tell(String verb) throws IOException {
-        Programs.require(SCRIPT.toString(), verb, folder.toString());
+        require(SCRIPT.toString(), verb, folder.toString());
+    }
+
+    /** Runs a program that must succeed. */
+    static void require(String... command) throws IOException {
+        Programs.Result result = Programs.run(List.of(command), Map.of(), "", Duration.ofMinutes(20));
+        assertThat(result.code()).as("%s%n%s", command[0], result.err()).isZero();
     }
 
     Path kubeconfig(String user) {

@@ -38,12 +38,13 @@ class GuestNodeTest {
     @BeforeAll
     void start(@TempDir Path folder) throws Exception {
         Runtime.getRuntime()
-                .addShutdownHook(new Thread(() -> Io.run(() -> Programs.require(NODE_VM, "stop", "--name", GUEST))));
+                .addShutdownHook(
+                        new Thread(() -> Io.run(() -> ControlPlane.require(NODE_VM, "stop", "--name", GUEST))));
         cluster = new ControlPlane(folder);
         Files.writeString(
                 folder.resolve("config.yaml"),
                 "authentication: {x509: {clientCAFile: ca.crt}}\nclusterDNS: [10.96.0.10]\nclusterDomain: cluster.local\n");
-        Programs.require("sh", "-ec", """
+        ControlPlane.require("sh", "-ec", """
                 "$0" start --name "$1"
                 "$0" link --name "$1"
                 tar -cf - --exclude=cli/target/cglet/cache -C "$2" cli/target/cglet examples test-fixtures/guest -C "$3" config.yaml ca.crt localhost.kubeconfig | "$0" send --name "$1" /opt/node
@@ -82,7 +83,7 @@ class GuestNodeTest {
             System.out.println(journal);
             assertThat(journal).doesNotContain("Exception", "internal error");
         } finally {
-            Programs.require(NODE_VM, "stop", "--name", GUEST);
+            ControlPlane.require(NODE_VM, "stop", "--name", GUEST);
             cluster.close();
         }
     }

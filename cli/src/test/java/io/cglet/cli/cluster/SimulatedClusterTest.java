@@ -87,7 +87,7 @@ class SimulatedClusterTest {
 
     private void reconfigure(String name, String more) throws Exception {
         configure(name, more);
-        Programs.require("sh", "-c", "kill -HUP " + agents.get(name).pid());
+        ControlPlane.require("sh", "-c", "kill -HUP " + agents.get(name).pid());
     }
 
     private void launch(String name) throws IOException {
@@ -404,7 +404,11 @@ class SimulatedClusterTest {
         long first = Long.parseLong(awaitLog("needy", 1).split(" ", -1)[0]);
         SimulatedNode node = nodes.get("localhost");
         assertThat(Programs.run(
-                                List.of("grep", "-rlE", "open-sesame|b3Blbi1zZXNhbWU|eyJhbGci", folder.resolve("localhost/state").toString()),
+                                List.of(
+                                        "grep",
+                                        "-rlE",
+                                        "open-sesame|b3Blbi1zZXNhbWU|eyJhbGci",
+                                        folder.resolve("localhost/state").toString()),
                                 Map.of(),
                                 "",
                                 Duration.ofMinutes(1))

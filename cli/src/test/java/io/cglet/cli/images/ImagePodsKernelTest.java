@@ -76,7 +76,9 @@ class ImagePodsKernelTest {
 
             agent.write(ofPrivate.apply("stranger"));
             agent.write(ofPrivate.apply("sly").container("imagePullPolicy: Never"));
-            assertThat(awaitWaiting("stranger", "ImagePullBackOff")).containsAnyOf("401 Unauthorized", "authorization failed").contains("imagePullSecrets");
+            assertThat(awaitWaiting("stranger", "ImagePullBackOff"))
+                    .containsAnyOf("401 Unauthorized", "authorization failed")
+                    .contains("imagePullSecrets");
             assertThat(awaitWaiting("sly", "ErrImageNeverPull")).contains("credentials that this pod lacks");
             assertThat(agent.output()).doesNotContain("sesame");
         } finally {

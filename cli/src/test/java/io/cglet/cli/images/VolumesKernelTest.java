@@ -82,7 +82,9 @@ class VolumesKernelTest {
     @Test
     void theNextAgentUnmountsALeftoverSubPathAndRestartsWithVolumesWhoseObjectsAreGone() throws Exception {
         Path data = agent.folder().resolve("data");
-        Guest.sh("mkdir -p \"$1/inner\"; mount -t tmpfs none \"$1/inner\"; touch \"$1/precious\" \"$1/inner/too\"", data);
+        Guest.sh(
+                "mkdir -p \"$1/inner\"; mount -t tmpfs none \"$1/inner\"; touch \"$1/precious\" \"$1/inner/too\"",
+                data);
         agent.write("objects", """
                 {apiVersion: v1, kind: List, items: [
                  {apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {key: plain}},

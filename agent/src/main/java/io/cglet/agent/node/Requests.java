@@ -25,6 +25,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
@@ -114,12 +115,12 @@ final class Requests implements ControlServer.Handler {
     }
 
     private Manifests read(JsonNode request) throws IOException {
-        List<Manifests> files = new ArrayList<>();
+        List<Map.Entry<String, byte[]>> files = new ArrayList<>();
         for (JsonNode file : request.path("files")) {
             byte[] content = Objects.requireNonNullElse(file.path("content").binaryValue(), new byte[0]);
-            files.add(parts.reader().read(file.path("name").asText(), content));
+            files.add(Map.entry(file.path("name").asText(), content));
         }
-        Manifests manifests = Manifests.join(files);
+        Manifests manifests = parts.reader().readUploads(files);
         if (manifests.hasErrors()) {
             throw Refusal.ofBadInput(Problem.errors(manifests.problems()));
         }

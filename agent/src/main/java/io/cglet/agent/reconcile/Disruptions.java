@@ -9,13 +9,17 @@ import io.cglet.agent.lifecycle.Ending;
 import io.cglet.agent.lifecycle.Obstacle;
 import io.cglet.agent.lifecycle.Restarts;
 import io.cglet.agent.lifecycle.Stop;
+import io.cglet.agent.loop.Waiting;
+import io.cglet.agent.runtime.ContainerRuntime;
 import io.cglet.agent.state.Failures;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 
 /** Stops pods that their sources still want, for the node's sake or another pod's, and brings them back. */
 final class Disruptions {
@@ -29,6 +33,7 @@ final class Disruptions {
     private final PodTable table;
     private final StopSteps stops;
     private final Readmission readmission;
+    private final Set<PodEntry> removingFiles = new HashSet<>();
     private Moment nextEvictedReturn;
     private boolean firstLook = true;
 
@@ -112,7 +117,7 @@ final class Disruptions {
                 continue;
             }
             dropLogsIfAsked(entry);
-            if (entry.state.comesBack()) {
+            if (entry.state.comesBack() && !entry.losesLogs) {
                 bringBack(entry, now).ifPresent(later::add);
             }
         }
@@ -152,16 +157,36 @@ final class Disruptions {
         return Optional.empty();
     }
 
-    /** For a pod that is gone. */
+    /** For a pod that is gone. An emptyDir can take minutes to remove, so it is done off the loop. */
     void dropLogsIfAsked(PodEntry entry) {
-        if (entry.losesLogs) {
-            entry.losesLogs = false;
-            try {
-                world.runtimes().of(entry.state.pod()).forgetPod(entry.state.uid());
-            } catch (IOException e) {
-                world.events()
-                        .warning(entry.subject(), "FailedSync", "Cannot remove its logs: " + Failures.describe(e));
-            }
+        if (!entry.losesLogs || !removingFiles.add(entry)) {
+            return;
         }
+        ContainerRuntime runtime = world.runtimes().of(entry.state.pod());
+        String uid = entry.state.uid();
+        world.onLoop(
+                Waiting.submit(world.slow(), () -> {
+                    runtime.forgetPod(uid);
+                    return entry;
+                }),
+                this::filesRemoved,
+                failure -> {
+                    filesRemoved(entry);
+                    world.events()
+                            .warning(
+                                    entry.subject(),
+                                    "FailedSync",
+                                    "Cannot remove its files: " + Failures.describe(failure));
+                });
+    }
+
+    private void filesRemoved(PodEntry entry) {
+        removingFiles.remove(entry);
+        entry.losesLogs = false;
+        table.roomChanged = true;
+    }
+
+    boolean isRemovingFiles() {
+        return !removingFiles.isEmpty();
     }
 }

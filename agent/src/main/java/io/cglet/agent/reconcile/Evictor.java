@@ -39,6 +39,7 @@ final class Evictor {
     private final AtomicBoolean prodded = new AtomicBoolean();
     private Optional<Victim> victim = Optional.empty();
     private Optional<Watch> shortages = Optional.empty();
+    private boolean removingFiles;
     private Moment nextAt;
     private Moment earliestProd;
 
@@ -109,22 +110,36 @@ final class Evictor {
                         disruptions.dropLogsIfAsked(over.entry());
                     }
                     victim = Optional.empty();
-                    watch.lookAgain();
-                    byAlarm.values().forEach(Shortage::evictionEnded);
-                    stall.evictionEnded();
+                    measureAfresh();
                 });
+        if (removingFiles != disruptions.isRemovingFiles()) {
+            removingFiles = !removingFiles;
+            measureAfresh();
+        }
         Moment next = watch.look(now);
-        List<Alarm> alarms = watch.alarms();
-        byAlarm.keySet().retainAll(alarms);
-        alarms.forEach(alarm -> shortageOf(alarm).follow(alarm.margin(), now));
+        byAlarm.keySet().retainAll(watch.alarms());
+        watch.alarms().stream()
+                .filter(this::canJudge)
+                .forEach(alarm -> shortageOf(alarm).follow(alarm.margin(), now));
         watch.stallMargin().ifPresent(margin -> stall.follow(margin, now));
-        List<Alarm> due = watch.due();
+        List<Alarm> due = watch.due().stream().filter(this::canJudge).toList();
         if (victim.isPresent()) {
             hurry(victim.get(), due, now);
         } else if (due.stream().noneMatch(alarm -> relieve(alarm, now))) {
             watch.stallCause().ifPresent(cause -> relieveStall(cause, now));
         }
-        return victim.isPresent() ? Moment.earlier(next, now.plus(WHILE_WAITING)) : next;
+        return victim.isPresent() || removingFiles ? Moment.earlier(next, now.plus(WHILE_WAITING)) : next;
+    }
+
+    private void measureAfresh() {
+        watch.lookAgain();
+        byAlarm.values().forEach(Shortage::evictionEnded);
+        stall.evictionEnded();
+    }
+
+    /** A disk is about to have more room while an evicted pod's files are being removed. */
+    private boolean canJudge(Alarm alarm) {
+        return !(removingFiles && alarm.isAboutDisk());
     }
 
     private Shortage shortageOf(Alarm alarm) {

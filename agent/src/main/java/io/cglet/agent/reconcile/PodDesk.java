@@ -175,6 +175,7 @@ public final class PodDesk {
         }
         if (entry.state.ending().isPresent()
                 && (entry.state.hasInstances()
+                        || entry.losesLogs
                         || entry.state.ending().get().failure().isEmpty())) {
             throw Refusal.of("pod " + key + " is terminating");
         }

@@ -239,6 +239,20 @@ class EvictionCauseTest {
     }
 
     @Test
+    void aSecondLargePodStaysIfRemovingTheFirstOnesFilesIsEnough() {
+        node.want(bestEffort("large"), bestEffort("larger"));
+        node.runtime.logBytes.put("large", 4000 * MI);
+        node.runtime.logBytes.put("larger", 5100 * MI);
+
+        for (int tenth = 0; tenth < 100; tenth++) {
+            machine.freeDiskBytes = (node.runtime.podUids().size() == 2 ? 900 : 6000) * MI;
+            node.advance(Duration.ofMillis(100));
+        }
+
+        assertThat(evicted()).containsExactly("larger");
+    }
+
+    @Test
     void aPodThatIsFillingTheDiskElsewhereGoesAndWaitsUntilItsFilesAreRemoved() throws IOException {
         node.want(bestEffort("quiet"), bestEffort("writer"));
         machine.freeDiskBytes = 2500 * MI;

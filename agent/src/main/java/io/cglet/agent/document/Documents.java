@@ -100,6 +100,9 @@ public final class Documents {
 
     /** As in kubectl, a file that opens with a brace is JSON if it can be, and otherwise YAML in flow style. */
     private static void parse(String text, TreeBuilder tree, Report report) {
+        if (text.stripLeading().startsWith("// ") || text.stripLeading().startsWith("/*")) {
+            throw new Unreadable(1, "neither JSON nor YAML has comments of this form", "remove it, or begin it with #");
+        }
         if (!text.stripLeading().startsWith("{")) {
             YamlSyntax.parse(text, tree, report);
             return;

@@ -73,7 +73,7 @@ final class HandlerRules {
             if (container.get("ports").items().stream()
                     .noneMatch(named -> named.get("name").text().equals(port.text()))) {
                 port.warn(
-                        "the container has no port named \"" + port.text() + "\", so this will always fail",
+                        "the container has no port named \"" + port.text() + "\", so this can never be run",
                         "name one under ports, or give the number");
             }
         }

@@ -164,6 +164,8 @@ class ManifestReaderTest {
         assertThat(read(POD.replace("Pod", "' Pod '")).problems().toString()).contains("cannot be a kind");
         assertThat(read("{\n  // note\n  \"a\": 1, \"b\": [}").problems().toString())
                 .contains("in.yaml:2: invalid JSON");
+        assertThat(read("// exported\n{\"kind\": \"Pod\"}").problems().toString())
+                .contains("comments of this form");
     }
 
     @Test

@@ -5,6 +5,7 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.databind.node.TextNode;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 
@@ -42,7 +43,8 @@ final class PodDefaults {
     /** A copy without null fields, in which a number has the type that parsing it again would give, for equality's sake. */
     private static JsonNode normalized(JsonNode node) {
         if (node instanceof ObjectNode object) {
-            ObjectNode copy = object.objectNode();
+            // Most have a field or two, and a map of the default size would be a fifth of what a pod takes.
+            ObjectNode copy = new ObjectNode(JsonNodeFactory.instance, new LinkedHashMap<>(object.size() * 4 / 3 + 1));
             for (Map.Entry<String, JsonNode> field : object.properties()) {
                 if (!field.getValue().isNull()) {
                     copy.set(field.getKey(), normalized(field.getValue()));

@@ -17,6 +17,9 @@ import java.util.stream.IntStream;
  * with what it has accepted. They are for all files and applied objects together.
  */
 public final class Footprint {
+    /** The remedy for any {@link #excessOver excess}. */
+    public static final String FIX = "make this smaller, or remove something else";
+
     private static final int MI = 1 << 20;
 
     private enum Measure {
@@ -25,8 +28,8 @@ public final class Footprint {
         CONTAINERS(4_000, "containers, replicas included"),
         OBJECTS(5_000, "ConfigMaps, Secrets and policies"),
         VALUES(500_000, "keys and values, replicas included"),
-        POD_BYTES(8 * MI, "bytes of text in pods, replicas included"),
-        DATA_BYTES(32 * MI, "bytes of text in ConfigMaps, Secrets and policies"),
+        POD_BYTES(6 * MI, "bytes of text in pods, replicas included"),
+        DATA_BYTES(24 * MI, "bytes of text in ConfigMaps, Secrets and policies"),
         /** An estimate, in which replicas share their template. It has no limit of its own. */
         HEAP_BYTES(Long.MAX_VALUE, "");
 
@@ -159,7 +162,4 @@ public final class Footprint {
                 .map(measure -> "the node would have " + get(measure) + " " + measure.unit + ", and its limit is "
                         + (measure.limit % MI == 0 ? measure.limit / MI + " MiB" : measure.limit));
     }
-
-    /** The remedy for any {@link #excessOver excess}. */
-    public static final String FIX = "make this smaller, or remove something else";
 }

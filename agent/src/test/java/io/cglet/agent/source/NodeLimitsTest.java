@@ -91,12 +91,12 @@ class NodeLimitsTest {
         IntFunction<String> fourMegabytes = batch ->
                 times(34, "", i -> data(batch % 2 == 0 ? "ConfigMap" : "Secret", "c" + batch + "-" + i, value));
         sources.apply(fourMegabytes.apply(0));
-        for (int batch = 1; batch < 8; batch++) {
+        for (int batch = 1; batch < 6; batch++) {
             sources.rename(batch + ".yaml", fourMegabytes.apply(batch));
         }
         assertThat(sources.errors).isEmpty();
 
-        assertThatThrownBy(() -> sources.apply(fourMegabytes.apply(8))).hasMessageContaining("its limit is 32 MiB");
+        assertThatThrownBy(() -> sources.apply(fourMegabytes.apply(6))).hasMessageContaining("its limit is 24 MiB");
     }
 
     @Test

@@ -90,6 +90,36 @@ final class AcceptedVersion {
         }
     }
 
+    /**
+     * Why the file's absence need not mean that somebody deleted it.
+     *
+     * @param folderInUse whether other files of its folder are in force
+     * @param folderRenamed whether that folder has just been renamed into place
+     */
+    Optional<String> doubtOfDeletion(Locations locations, boolean folderInUse, boolean folderRenamed) {
+        if (!holdsAnything()) {
+            return Optional.empty();
+        }
+        if (location.isEmpty()) {
+            return folderInUse && complete
+                    ? Optional.empty()
+                    : Optional.of("the file is missing, and there is no record that this is the folder it was in");
+        }
+        Location before = location.get();
+        Optional<Location> here = locations.of(path);
+        Optional<String> unmounted = locations.unmountedFolder(before);
+        if (unmounted.isPresent() || here.isEmpty()) {
+            return Optional.of(unmounted.map(it -> it + " is not mounted").orElse("its folder is missing"));
+        }
+        boolean swapped = folderRenamed || !here.get().realFolder().equals(before.realFolder());
+        if (here.get().folder().equals(before.folder()) || (swapped && folderInUse)) {
+            return Optional.empty();
+        }
+        // A folder that arrived empty is no more whole for the files that are put in it later.
+        moveTo(Optional.of(before.inFolder(here.get().realFolder())));
+        return Optional.of("its folder was replaced by one without this file");
+    }
+
     void drop() {
         usage.replace(footprint.plus(Footprint.ONE_SOURCE), Footprint.NONE);
         lastGood.drop(path);

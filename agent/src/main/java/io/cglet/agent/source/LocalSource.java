@@ -1,6 +1,7 @@
 package io.cglet.agent.source;
 
 import io.cglet.agent.api.PodKey;
+import io.cglet.agent.document.Problem;
 import io.cglet.agent.loop.Threads;
 import io.cglet.agent.loop.Waiting;
 import io.cglet.agent.manifest.Footprint;
@@ -81,8 +82,12 @@ public final class LocalSource implements Closeable {
                 String origin =
                         ManifestFiles.isStandardInput(path) ? ManifestFiles.STANDARD_INPUT_NAME : path.toString();
                 context.reports().accept(manifests);
-                if (!manifests.hasErrors()) {
-                    usage.replace(Footprint.NONE, Footprint.of(manifests).plus(Footprint.ONE_SOURCE));
+                Footprint size = Footprint.of(manifests).plus(Footprint.ONE_SOURCE);
+                Optional<String> excess = usage.refusal(Footprint.NONE, size);
+                excess.ifPresent(why ->
+                        context.reports().accept(Manifests.unreadable(Problem.inFile(origin, why, Footprint.FIX))));
+                if (!manifests.hasErrors() && excess.isEmpty()) {
+                    usage.replace(Footprint.NONE, size);
                     readOnce.put(origin, Contents.of(manifests, origin));
                 }
             } else {

@@ -8,7 +8,6 @@ import io.cglet.agent.manifest.Footprint;
 import io.cglet.agent.manifest.Manifests;
 import io.cglet.agent.source.PendingChange.Kind;
 import io.cglet.agent.state.LastGood;
-import io.cglet.agent.state.Location;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -192,37 +191,16 @@ final class ManifestFile {
         if (!isDue(now) || waitsToRemove(now, othersReadAt)) {
             return false;
         }
-        Optional<String> doubt = accepted.holdsAnything()
-                ? doubtOfDeletion(locations, foldersInUse.contains(Locations.folderOf(path)))
-                : Optional.empty();
+        Optional<String> doubt =
+                accepted.doubtOfDeletion(locations, foldersInUse.contains(Locations.folderOf(path)), folderRenamed);
+        folderRenamed = false;
         doubt.ifPresent(why -> hold(why, "bring the file back, or " + howToGiveUp(path)));
-        return doubt.isEmpty();
+        // A mount may have come back since the folder was listed.
+        return doubt.isEmpty() && !Files.isRegularFile(path);
     }
 
     static String howToGiveUp(Path path) {
         return "remove them with: cglet delete manifest " + path;
-    }
-
-    private Optional<String> doubtOfDeletion(Locations locations, boolean folderInUse) {
-        if (accepted.location().isEmpty()) {
-            return folderInUse && accepted.isComplete()
-                    ? Optional.empty()
-                    : Optional.of("the file is missing, and there is no record that this is the folder it was in");
-        }
-        Location before = accepted.location().get();
-        Optional<Location> here = locations.of(path);
-        Optional<String> unmounted = locations.unmountedFolder(before);
-        if (unmounted.isPresent() || here.isEmpty()) {
-            return Optional.of(unmounted.map(it -> it + " is not mounted").orElse("its folder is missing"));
-        }
-        boolean swapped = folderRenamed || !here.get().realFolder().equals(before.realFolder());
-        if (here.get().folder().equals(before.folder()) || (swapped && folderInUse)) {
-            return Optional.empty();
-        }
-        // A folder that arrived empty is no more whole for the files that are put in it later.
-        folderRenamed = false;
-        accepted.moveTo(Optional.of(before.inFolder(here.get().realFolder())));
-        return Optional.of("its folder was replaced by one without this file");
     }
 
     /** Reads a file that is there, if its change is due. */

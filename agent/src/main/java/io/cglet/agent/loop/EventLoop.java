@@ -74,14 +74,6 @@ public final class EventLoop implements Executor {
         }
     }
 
-    public void run(Pass pass) throws InterruptedException {
-        run(
-                pass,
-                failure -> Thread.currentThread()
-                        .getUncaughtExceptionHandler()
-                        .uncaughtException(Thread.currentThread(), failure));
-    }
-
     /** Call it on the loop's thread. */
     public void stop() {
         stopped = true;

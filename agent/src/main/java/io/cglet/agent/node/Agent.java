@@ -1,16 +1,12 @@
 package io.cglet.agent.node;
 
 import io.cglet.agent.cluster.ClusterLink;
-import io.cglet.agent.config.NodeConfig;
 import io.cglet.agent.control.ControlServer;
 import io.cglet.agent.events.Event;
 import io.cglet.agent.events.EventLog;
-import io.cglet.agent.inspect.PolicyRecord;
 import io.cglet.agent.loop.EventLoop;
 import io.cglet.agent.loop.Waiting;
-import io.cglet.agent.reconcile.NodePolicy;
 import io.cglet.agent.reconcile.Reconciler;
-import io.cglet.agent.resources.NodeResources;
 import io.cglet.agent.state.Failures;
 import io.cglet.agent.status.PodSummary;
 import io.cglet.cgroupfs.systemd.Notifier;
@@ -34,11 +30,12 @@ public final class Agent implements Daemon {
     private final EventLoop loop;
     private final Reconciler reconciler;
     private final ServiceReports service;
-    private final Optional<AgentMeters> meters;
+    private final Outlets outlets;
+    private final Reloader reloader;
     private final Optional<ClusterLink> cluster;
 
     private Agent(AgentOptions options, Deque<AutoCloseable> opened, Assembly.Parts parts, Outlets outlets) {
-        this.meters = outlets.meters();
+        this.outlets = outlets;
         this.cluster = outlets.cluster();
         this.options = options;
         this.opened = opened;
@@ -47,6 +44,7 @@ public final class Agent implements Daemon {
         this.reconciler = parts.reconciler();
         this.service = new ServiceReports(
                 Notifier.fromEnvironment(), parts.world().events(), reconciler.desk(), options.simulated());
+        this.reloader = new Reloader(parts, options, outlets, service);
     }
 
     /**
@@ -102,7 +100,7 @@ public final class Agent implements Daemon {
                 () -> {
                     long startNanos = System.nanoTime();
                     Moment next = reconciler.pass();
-                    meters.ifPresent(it -> it.passTook(Duration.ofNanos(System.nanoTime() - startNanos)));
+                    outlets.passTook(Duration.ofNanos(System.nanoTime() - startNanos));
                     Moment now = parts.world().clock().now();
                     if (reconciler.hasStopped()) {
                         loop.stop();
@@ -170,39 +168,8 @@ public final class Agent implements Daemon {
 
     /** Reads the configuration again. Blocks briefly. */
     @Override
-    public synchronized void reload() {
-        loop.execute(service::reloading);
-        EventLog events = parts.world().events();
-        try {
-            NodeConfig config = parts.configFile().read(NodeResources.of(parts.machine()));
-            NodePolicy policy = Assembly.policy(
-                    config,
-                    parts.machine(),
-                    parts.world().subtree(),
-                    options.stateDir(),
-                    parts.identity().name());
-            PolicyRecord.keep(options.stateDir(), policy, events::stateWarning);
-            loop.execute(() -> {
-                NodeConfig before = reconciler.policy().config();
-                boolean needsRestart = !before.staticPodPath().equals(config.staticPodPath())
-                        || !before.runtime().equals(config.runtime())
-                        || !before.images().endpoint().equals(config.images().endpoint())
-                        || before.images().systemdDriver() != config.images().systemdDriver()
-                        || !before.readOnlyPort().equals(config.readOnlyPort());
-                reconciler.reconfigure(policy);
-                events.normal(
-                        events.node(),
-                        "Reloaded",
-                        "Reloaded the configuration"
-                                + (needsRestart
-                                        ? "; staticPodPath, readOnlyPort, address, cgroupDriver, containerRuntimeEndpoint and cglet.runtime change at the next restart"
-                                        : ""));
-            });
-        } catch (IOException e) {
-            parts.configFile().reportInvalid(e);
-        } finally {
-            loop.execute(service::reloaded);
-        }
+    public void reload() {
+        reloader.reload();
     }
 
     @Override

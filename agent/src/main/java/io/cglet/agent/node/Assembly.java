@@ -136,6 +136,9 @@ final class Assembly {
 
         ConfigFile configFile =
                 new ConfigFile(options.configFile(), new LastGood(stateDir.lastGood(), events::stateWarning), events);
+        if (strict) {
+            configFile.lastGood().clear(); // with no pod to keep, a run goes by its input alone
+        }
         NodeResources whole = NodeResources.of(machine);
         NodeConfig config = strict ? configFile.read(whole) : configFile.readOrRecall(whole);
         boolean systemdDriver = Tenancy.take(options, config, stored, clock.bootId(), events::stateWarning)

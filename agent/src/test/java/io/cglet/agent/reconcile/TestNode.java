@@ -7,7 +7,6 @@ import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.agent.admission.Policies;
 import io.cglet.agent.api.Action;
 import io.cglet.agent.api.ConfigMap;
-import io.cglet.agent.api.Container;
 import io.cglet.agent.api.ObjectMeta;
 import io.cglet.agent.api.PodKey;
 import io.cglet.agent.api.Secret;
@@ -207,11 +206,8 @@ final class TestNode {
     }
 
     private CompletableFuture<Outcome> runAction(ActionRequest request) {
-        return runAction(request.action(), request.container(), request.run());
-    }
 
-    private CompletableFuture<Outcome> runAction(Action action, Container container, Run run) {
-        String word = ((Action.Exec) action).command().get(0);
+        String word = ((Action.Exec) request.action()).command().get(0);
         runtime.journal.add("run " + word);
         return answers.containsKey(word)
                 ? CompletableFuture.completedFuture(answers.get(word))

@@ -4,6 +4,7 @@ import com.sun.jna.NativeLong;
 import io.cglet.cgroupfs.linux.Descriptor;
 import io.cglet.cgroupfs.linux.KernelException;
 import io.cglet.cgroupfs.linux.Libc;
+import java.io.UncheckedIOException;
 import java.util.Optional;
 
 /** Descriptors that stand for one process, whatever becomes of its pid (Linux 5.3). */
@@ -28,11 +29,15 @@ final class Pidfd {
         }
         Descriptor pidfd = Descriptor.adopt((int) number, "process " + process.pid());
         // Checked after opening: if the pid is still this process's now, it was when the descriptor was made.
-        if (ProcStat.of(process).isEmpty()) {
-            pidfd.close();
-            return Optional.empty();
+        try {
+            if (ProcStat.of(process).isPresent()) {
+                return Optional.of(pidfd);
+            }
+        } catch (UncheckedIOException tookTheLastDescriptor) {
+            // The caller has to do without.
         }
-        return Optional.of(pidfd);
+        pidfd.close();
+        return Optional.empty();
     }
 
     static void send(Descriptor pidfd, Signal signal) throws KernelException {

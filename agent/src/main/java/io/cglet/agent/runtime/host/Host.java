@@ -35,31 +35,6 @@ public record Host(
         RuntimeDir runtimeDir,
         boolean simulated) {
 
-    public Host(
-            HostTools tools,
-            Identity agent,
-            Processes processes,
-            Watcher watcher,
-            Cgroups cgroups,
-            CgroupPath shims,
-            Clock clock,
-            Executor workers,
-            Path folder)
-            throws java.io.IOException {
-        this(
-                tools,
-                agent,
-                processes,
-                watcher,
-                cgroups,
-                shims,
-                clock,
-                workers,
-                folder,
-                new io.cglet.agent.state.StateDir(folder.resolve("..")).runtimeDir(),
-                true);
-    }
-
     boolean mayMount() {
         return agent.isRoot() && !simulated;
     }

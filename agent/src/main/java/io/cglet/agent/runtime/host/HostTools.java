@@ -38,14 +38,6 @@ public final class HostTools {
         return new HostTools("/usr/bin:/bin:" + Objects.requireNonNullElse(System.getenv("PATH"), STANDARD_PATH));
     }
 
-    public static HostTools find() {
-        return ofThisMachine();
-    }
-
-    public HostTools verified() {
-        return this;
-    }
-
     String searchPath() {
         return searchPath;
     }

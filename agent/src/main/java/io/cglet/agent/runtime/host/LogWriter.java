@@ -3,12 +3,15 @@ package io.cglet.agent.runtime.host;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.cglet.agent.config.NodeConfig;
+import io.cglet.agent.runtime.LogQuery;
 import io.cglet.agent.state.Folders;
 import io.cglet.cgroupfs.linux.Errno;
 import io.cglet.cgroupfs.linux.KernelException;
 import io.cglet.cgroupfs.process.Command;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -48,13 +51,16 @@ final class LogWriter {
             return List.of(); // which is no reason to keep a pod from running
         }
         try {
-            if (seed(files)) {
-                // The logger's way round a failed fork drops the NUL, and so cannot pass for its usual one.
+            // The sample takes several runs of dd. The way round a failed fork drops its NULs, and so cannot pass.
+            String sample = "line\0\n".repeat(400);
+            if (tryWrite(files.segment(0), "first\n")) {
                 Command.Result result = HostTools.run(
                         List.of(tools.sh(), "-c", "eval \"$CGLET_LOGGER\""),
-                        variables(tools, files, NodeConfig.DEFAULTS.containerLogs()),
-                        "b\0c");
-                if (!new String(Files.readAllBytes(files.segment(0)), UTF_8).equals("ab\0c")) {
+                        variables(tools, files, new NodeConfig.ContainerLogs(LEAST_SEGMENT_BYTES, 10)),
+                        sample);
+                ByteArrayOutputStream log = new ByteArrayOutputStream();
+                LogReader.copy(files, LogQuery.ALL, Long.MAX_VALUE, () -> false, log);
+                if (!log.toString(UTF_8).equals("first\n" + sample) && tryWrite(files.message(), sample)) {
                     throw result.err().toLowerCase(Locale.ROOT).contains("fork")
                             ? new KernelException(Errno.EAGAIN, "fork")
                             : new MissingToolException("the host runtime cannot keep a log with this machine's dd,"
@@ -67,9 +73,10 @@ final class LogWriter {
         }
     }
 
-    private static boolean seed(RunFiles files) {
+    /** False on a full disk, where a trial shows nothing. */
+    private static boolean tryWrite(Path file, String text) {
         try {
-            Files.writeString(files.segment(0), "a");
+            Files.writeString(file, text);
             return true;
         } catch (IOException full) {
             return false;

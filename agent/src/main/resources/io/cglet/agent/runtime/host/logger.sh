@@ -28,9 +28,11 @@ rotate() {
 }
 
 # For a few seconds after a failed fork, only builtins are used. They are slow, and pass over NUL bytes.
+# bash waits 15 s before it gives up on a fork, so there the next attempt comes later.
 if [ $# -gt 0 ]; then
   IFS=. read -r now _ </proc/uptime
   retry=$((now + 3))
+  [ -z "${BASH_VERSION-}" ] || retry=$((now + 120))
   while [ "$now" -lt "$retry" ]; do
     if rotate && [ -e "$CGLET_FILES.$((segment - CGLET_LOG_FILES)).log" ]; then
       true >"$CGLET_FILES.$((segment - CGLET_LOG_FILES)).log"
@@ -41,12 +43,17 @@ if [ $# -gt 0 ]; then
   done
 fi
 
+# Older versions of uutils' dd read ahead on standard input, and lose that, but not on a file that is named.
+input=
+[ ! -r /proc/self/fd/0 ] || input=if=/proc/self/fd/0
+
 # dd writes each read at once and stops after a number of them, which bounds a segment. Unless it is told to seek to
-# the end, the dd of uutils cuts the file short. On a full disk the output is dropped, so that the workload neither
-# blocks nor gets SIGPIPE.
+# the end, the dd of uutils cuts the file short.
 while :; do
   log=$CGLET_FILES.$segment.log
-  if true >>"$log" && measured=$(exec wc -c <"$log"); then
+  status=1
+  if true >>"$log"; then
+    measured=$(exec wc -c <"$log") || exit
     size=$((measured))
     rotate && continue
     while [ "$oldest" -le $((segment - CGLET_LOG_FILES)) ]; do
@@ -54,9 +61,15 @@ while :; do
       oldest=$((oldest + 1))
     done
     count=$(((CGLET_LOG_BYTES - size) / block))
-    report=$(exec dd bs="$block" count="$count" seek="$size" oflag=seek_bytes 2>&1 >>"$log")
-  else
-    false
-  fi || report=$(exec dd bs="$block" count=16 of=/dev/null 2>&1)
+    report=$(exec dd ${input:+"$input"} bs="$block" count="$count" seek="$size" oflag=seek_bytes 2>&1 >>"$log")
+    status=$?
+  fi
+  case $status in
+    0) ;;
+    # The disk takes no more. The output is dropped, so that the workload neither blocks nor gets SIGPIPE.
+    1) report=$(exec dd bs="$block" count=16 of=/dev/null 2>&1) || exit ;;
+    # dd could not run, as when that of uutils finds no pid for its threads. That is as good as a failed fork.
+    *) exit ;;
+  esac
   case $report in "0+0 "*) finish ;; esac
 done

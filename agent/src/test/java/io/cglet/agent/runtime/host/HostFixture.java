@@ -36,6 +36,7 @@ import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.Executor;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.io.TempDir;
@@ -54,6 +55,7 @@ abstract class HostFixture {
 
     Watcher watcher;
     final List<String> warnings = new CopyOnWriteArrayList<>();
+    volatile Executor workers = Threads.pool("test", 2);
     Cgroups cgroups;
     Host host;
     HostRuntime runtime;
@@ -79,7 +81,7 @@ abstract class HostFixture {
                 cgroups,
                 SHIMS,
                 new SystemClock(),
-                Threads.pool("test", 2),
+                task -> workers.execute(task),
                 folder.resolve("containers"),
                 new StateDir(folder).runtimeDir(),
                 true);

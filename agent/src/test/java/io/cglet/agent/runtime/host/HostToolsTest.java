@@ -129,6 +129,17 @@ class HostToolsTest extends HostFixture {
     }
 
     @Test
+    void noLineIsLostWhileDdCannotRun() throws IOException {
+        use("usual");
+        Path broken = folder.resolve("broken");
+        replace("dd", "[ ! -e " + broken + " ] || exit 101; exec " + installed("dd") + " \"$@\"");
+        LogWriter.check(host.tools());
+        Files.createFile(broken);
+
+        assertThat(outputOf(start("echo one; printf two"))).isEqualTo("one\ntwo");
+    }
+
+    @Test
     void withNoProgramAtAllOnlyHostPodsWaitAndOnlyUntilTheyAreInstalled() throws IOException {
         Path bin = bin();
         restart(new HostTools(bin.toString()));

@@ -7,14 +7,12 @@ import io.cglet.agent.lifecycle.RuntimeIds;
 import io.cglet.agent.volume.DiskUse;
 import io.cglet.agent.volume.KeptVolumes;
 import io.cglet.agent.volume.PodDiskUse;
-import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CpuShares;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
 import java.net.URI;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -73,9 +71,6 @@ public interface ImageRuntime extends ContainerRuntime {
 
     /** What of the sandbox an edit changes, as a sentence. */
     Optional<String> replacementCause(Pod before, Pod after);
-
-    /** The disk space of each emptyDir. Blocks. */
-    Map<String, Bytes> volumeUse(String podUid) throws IOException;
 
     /** What the pod has written to its emptyDirs and its /etc/hosts. Blocks. */
     PodDiskUse diskUse(String podUid) throws IOException;

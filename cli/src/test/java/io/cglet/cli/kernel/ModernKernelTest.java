@@ -2,6 +2,8 @@ package io.cglet.cli.kernel;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.stats.CgroupReader;
 import io.cglet.testing.Guest;
 import io.cglet.testing.RealKernel;
 import java.nio.file.Path;
@@ -64,6 +66,12 @@ class ModernKernelTest {
                     .isGreaterThan(64 << 20);
             assertThat(List.of(cgroup.read("memory.max"), cgroup.parent().read("memory.max")))
                     .containsOnly(Integer.toString(96 << 20));
+            assertThat(CgroupReader.ofThisMachine()
+                            .workingSet(CgroupPath.of(cgroup.path().toString()))
+                            .orElseThrow()
+                            .value())
+                    .as("what eviction holds against the request")
+                    .isBetween(1L, 32L << 20);
         }
     }
 

@@ -55,7 +55,10 @@ final class CriRun implements Run {
     /** If the runtime falls silent, or cannot give the status, the container may be running, and {@link #watch} finds out. */
     CompletableFuture<Void> start() {
         return client.call(Calls.START_CONTAINER, Calls.text(record.criId()))
-                .thenCompose(started -> status().thenAccept(this::noteStart).exceptionally(leftToWatch -> null))
+                .thenCompose(started -> status().thenAccept(this::noteStart).exceptionally(leftToWatch -> {
+                    save(this::withWeight); // before the loop writes its own
+                    return null;
+                }))
                 .exceptionallyCompose(failure -> {
                     if (CriClient.isSilence(failure)) {
                         return CompletableFuture.completedFuture(null);

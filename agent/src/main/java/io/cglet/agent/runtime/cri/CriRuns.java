@@ -27,6 +27,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
@@ -139,7 +140,6 @@ final class CriRuns {
         for (CriRunRecord run : live.values()) {
             CriFiles files = CriFiles.of(host.stateDir(), run.id());
             File log = files.log().toFile();
-            boolean overgrown = adopted.remove(run.id()) && log.length() > limits.maxBytes() * (limits.maxFiles() - 1);
             if (log.length() >= limits.maxBytes()) {
                 try {
                     rotate(files, limits.maxFiles());
@@ -147,18 +147,27 @@ final class CriRuns {
                     reopened.add(CompletableFuture.failedFuture(e)); // the other logs go on
                 }
             }
-            if (!log.exists()) {
-                // It fails if the container has just ended or the runtime is down, and is tried again if that matters.
-                reopened.add(client.call(Calls.REOPEN_LOG, Calls.text(run.criId()))
-                        .handle((done, failure) -> {
-                            if (failure == null && overgrown) {
-                                Io.run(() -> trim(files, limits.maxBytes() * (limits.maxFiles() - 1)));
-                            }
-                            return done;
-                        }));
+            if (log.exists()) {
+                adopted.remove(run.id());
+            } else {
+                reopened.add(reopen(run, files, limits));
             }
         }
         return CompletableFuture.allOf(reopened.toArray(CompletableFuture<?>[]::new));
+    }
+
+    /** It is no trouble if the container has just ended. Any failure is tried again at the next check. */
+    private CompletableFuture<?> reopen(CriRunRecord run, CriFiles files, NodeConfig.ContainerLogs limits) {
+        return client.call(Calls.REOPEN_LOG, Calls.text(run.criId())).handle((done, failure) -> {
+            if (failure == null && adopted.remove(run.id())) {
+                Io.run(() -> trim(files, limits.maxBytes() * (limits.maxFiles() - 1)));
+            } else if (failure != null
+                    && !CriClient.isSilence(failure)
+                    && run.main().filter(host.processes()::isAlive).isPresent()) {
+                throw new CompletionException(failure);
+            }
+            return done;
+        });
     }
 
     private static void rotate(CriFiles files, int maxFiles) throws IOException {
@@ -169,9 +178,12 @@ final class CriRuns {
         }
     }
 
-    /** Leaves the whole lines at the end of the newest rotated part, and no older part. Needs no free space. */
+    /** If the newest rotated part is too large by itself, leaves only the whole lines at its end. Needs no free space. */
     private static void trim(CriFiles files, long keptBytes) throws IOException {
         List<Long> parts = files.rotations();
+        if (parts.isEmpty() || Files.size(files.rotated(parts.get(parts.size() - 1))) <= keptBytes) {
+            return;
+        }
         for (long number : parts.subList(0, parts.size() - 1)) {
             Files.deleteIfExists(files.rotated(number));
         }

@@ -28,7 +28,6 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.net.URI;
 import java.nio.file.Files;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -172,13 +171,6 @@ public final class LazyCri implements ImageRuntime, Closeable {
     @Override
     public Map<String, Bytes> storage(String podUid) throws IOException {
         return ifLoaded().isEmpty() ? Map.of() : load().storage(podUid);
-    }
-
-    @Override
-    public Map<String, Bytes> volumeUse(String podUid) throws IOException {
-        Map<String, Bytes> sizes = new HashMap<>();
-        diskUse(podUid).emptyDirs().forEach((name, use) -> sizes.put(name, new Bytes(use.bytes())));
-        return sizes;
     }
 
     @Override

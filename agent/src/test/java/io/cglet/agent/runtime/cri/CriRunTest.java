@@ -198,6 +198,15 @@ class CriRunTest extends CriFixture {
         assertThat(lines).endsWith(Files.readAllLines(files.rotated(1)).toArray(String[]::new));
     }
 
+    @Test
+    void aLogThatTheRuntimeWillNotReopenIsReported() throws Exception {
+        cri.errors.put("ReopenContainerLog", "too many open files");
+
+        var unused = run(ofImage("app:1", "")).watch();
+
+        assertThat(awaitWarnings("FailedSync").get(0)).contains("too many open files");
+    }
+
     @ParameterizedTest
     @EnumSource(CgroupDriver.class)
     void theDriverIsAskedOfRuntimeConfig(CgroupDriver driver) {

@@ -24,17 +24,6 @@ public record PodContext(
         ConfigObjects objects,
         NodeFacts node,
         boolean runsEarlierVersion) {
-    public PodContext(
-            String uid,
-            Pod pod,
-            String handler,
-            CgroupPath cgroup,
-            Limit memoryBytes,
-            ConfigObjects objects,
-            NodeFacts node) {
-        this(uid, pod, handler, cgroup, memoryBytes, objects, node, false);
-    }
-
     public Environment environment(List<String> addresses) {
         return new Environment(pod, uid, objects, node, addresses);
     }

@@ -185,6 +185,7 @@ final class CriPod {
     CompletableFuture<Void> stop(KeptVolumes kept) {
         return inTurn(() -> {
             ready.clear();
+            Io.run(volumes::releaseClaims);
             return (used ? sandbox.remove() : CompletableFuture.<Void>completedFuture(null))
                     .thenRun(() -> Io.run(() -> {
                         volumes.tearDown(kept);

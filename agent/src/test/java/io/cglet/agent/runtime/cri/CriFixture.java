@@ -120,7 +120,8 @@ abstract class CriFixture {
                 CgroupPath.of("/pod" + uid),
                 Limit.UNLIMITED,
                 new ConfigObjects(Map.of(), Map.of(secret.key(), secret)),
-                new NodeFacts("node", Run.LOOPBACK, Map.of()));
+                new NodeFacts("node", Run.LOOPBACK, Map.of()),
+                false);
     }
 
     PodContext ofImage(String image, String more) {

@@ -219,7 +219,8 @@ class CriRuntimeTest extends CriFixture {
                 pod.cgroup(),
                 Limit.UNLIMITED,
                 new ConfigObjects(objects, Map.of()),
-                pod.node());
+                pod.node(),
+                false);
     }
 
     @Test

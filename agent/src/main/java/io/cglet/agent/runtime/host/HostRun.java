@@ -216,7 +216,7 @@ final class HostRun implements Run {
                 host.cgroups().attach(CgroupPath.of(run.cgroup()), run.main().pid());
             }
         } catch (KernelException ended) {
-            // The signal matters more.
+            // Its exit is about to be seen.
         }
     }
 
@@ -227,7 +227,7 @@ final class HostRun implements Run {
 
     @Override
     public CompletableFuture<ExecResult> execQuietly(List<String> command) {
-        return new HostExec(host, messages, run).quietly(command);
+        return newExec().quietly(command);
     }
 
     @Override
@@ -235,6 +235,11 @@ final class HostRun implements Run {
         if (streams.terminal().isPresent()) {
             throw Refusal.of("a host pod's command gets no terminal");
         }
-        return new HostExec(host, messages, run).attached(command, streams, hangUp);
+        return newExec().attached(command, streams, hangUp);
+    }
+
+    private HostExec newExec() {
+        rejoinSimulatedCgroup();
+        return new HostExec(host, messages, run);
     }
 }

@@ -149,7 +149,6 @@ final class ShimLauncher {
             ProcessId shim = messages.startShim(
                     TerminationMessage.of(launch.spec()),
                     files,
-                    process.credentials(),
                     () -> host.processes().spawn(argv, handover.variables(), descriptors));
             report.writeEnd().close();
             return shim;

@@ -4,6 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 
 import io.cglet.agent.runtime.ContainerId;
+import io.cglet.cgroupfs.linux.Errno;
+import io.cglet.cgroupfs.linux.KernelException;
 import io.cglet.cgroupfs.process.MountNamespaces;
 import io.cglet.cgroupfs.process.ProcessId;
 import io.cglet.cgroupfs.process.ProcessInfo;
@@ -51,16 +53,19 @@ final class TerminationFiles {
     }
 
     /** Starts a shim with a file of its own behind the default path, or else as it is. */
-    ProcessId startShim(TerminationMessage message, RunFiles files, Credentials user, MountNamespaces.Start start)
-            throws IOException {
+    ProcessId startShim(TerminationMessage message, RunFiles files, MountNamespaces.Start start) throws IOException {
         if (message.hasDefaultPath() && host.mayMount() && MountNamespaces.propagates()) {
             try {
                 makeMountPoint();
-                Files.setAttribute(Files.createFile(files.message()), "unix:uid", (int) user.uid());
+                // As the kubelet's, since the workload may change its user. No other process has a path to it.
+                Files.setAttribute(Files.createFile(files.message()), "unix:mode", 0666);
                 return MountNamespaces.withBind(files.message(), DEFAULT_PATH, start);
             } catch (IOException e) {
                 // Such as a full disk, or no CAP_SYS_ADMIN. What is wrong with the start itself will show again.
                 files.message().toFile().delete();
+                if (e instanceof KernelException refused && refused.errno() == Errno.EAGAIN) {
+                    throw e; // a pid is worth waiting for
+                }
             }
         }
         return start.run();

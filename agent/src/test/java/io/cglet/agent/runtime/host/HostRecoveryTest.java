@@ -23,6 +23,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -150,9 +151,11 @@ class HostRecoveryTest extends HostFixture {
         cgroups = new SimulatedKernel(CgroupVersion.V2, ProcessTable.ofThisMachine()).cgroups();
         try {
             Run run = adopt();
+            CompletableFuture<Run.End> end = run.watch();
+            assertThat(run.execQuietly(List.of("true")).join().code()).isZero();
 
             run.signal(Signal.TERM);
-            run.watch().join();
+            end.join();
 
             Await.until(() -> assertThat(host.processes().isAlive(child)).isFalse());
         } finally {

@@ -124,6 +124,9 @@ class VolumesKernelTest {
                 .container("volumeMounts: [{name: d, mountPath: /d}, {name: s, mountPath: /s}]"));
         agent.exec("edited", "until [ -e /d/up ]; do sleep 1; done");
         assertThat(mounts()).contains("secret~memory/s tmpfs");
+        boolean hasNoSwap =
+                Guest.sh("printf '6.4\\n%s\\n' \"$(uname -r)\" | sort -V").startsWith("6.4\n");
+        assertThat(mounts().contains("noswap")).as(mounts()).isEqualTo(hasNoSwap);
         assertThat(Guest.sh("find \"$1\"/sandboxes -xdev -type f -exec grep -l hidden {} + || true", agent.stateDir()))
                 .isEmpty();
 

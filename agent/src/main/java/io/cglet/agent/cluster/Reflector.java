@@ -40,6 +40,7 @@ final class Reflector {
     private Optional<String> failure = Optional.empty();
     private String version = "";
     private CompletableFuture<Void> watch = new CompletableFuture<>();
+    private CompletableFuture<Void> backOff = new CompletableFuture<>();
     private boolean stopped;
 
     /** The listener hears of each object that has changed, and of an empty key when a list has ended, well or not. */
@@ -167,8 +168,7 @@ final class Reflector {
                             if (problem != null && !version.isEmpty()) {
                                 retry(problem, next);
                             } else {
-                                context.worker()
-                                        .later(lasted ? Duration.ZERO : retries.after(new EOFException()), next);
+                                later(lasted ? Duration.ZERO : retries.after(new EOFException()), next);
                             }
                         },
                         context.worker());
@@ -196,8 +196,13 @@ final class Reflector {
         changed.accept(keyOf(object));
     }
 
-    /** Gives up a watch that may be dead, and takes it up again from where it was. */
+    /**
+     * Gives up a watch that may be dead, or a wait for the next try, and goes on from where it was. Otherwise new pods
+     * could start with Services and Secrets as they were before an outage.
+     */
     void reconnect() {
+        retries.reset();
+        backOff.complete(null);
         watch.complete(null);
     }
 
@@ -208,7 +213,19 @@ final class Reflector {
     private void retry(Throwable problem, Runnable again) {
         if (!stopped) {
             context.outages().report(what(), problem);
-            context.worker().later(retries.after(problem), again);
+            if (ApiFailure.in(problem).filter(it -> !it.retryAfter().isZero()).isPresent()) {
+                context.worker().later(retries.after(problem), again);
+            } else {
+                later(retries.after(problem), again);
+            }
         }
+    }
+
+    /** A wait that {@link #reconnect} cuts short. */
+    private void later(Duration wait, Runnable next) {
+        CompletableFuture<Void> due = new CompletableFuture<>();
+        backOff = due;
+        var unused = due.thenRunAsync(next, context.worker());
+        context.worker().later(wait, () -> due.complete(null));
     }
 }

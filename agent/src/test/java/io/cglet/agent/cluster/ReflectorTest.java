@@ -60,6 +60,24 @@ class ReflectorTest {
                 .containsExactly("5", "90");
     }
 
+    @Test
+    void whenTheServerIsBackAWaitEndsAtOnceAndLeadsToOneWatch() {
+        begin();
+        for (int i = 0; i < 6; i++) {
+            api.advanceSeconds(i == 0 ? 0 : 30);
+            api.lastWatch().ended().completeExceptionally(FakeApi.failure(0, 0));
+            api.advanceSeconds(0);
+        }
+        int before = api.watches.size();
+
+        pods.reconnect();
+        api.advanceSeconds(0);
+        assertThat(api.watches).hasSize(before + 1);
+
+        api.advanceSeconds(60);
+        assertThat(api.watches).hasSize(before + 1);
+    }
+
     @ParameterizedTest
     @ValueSource(booleans = {true, false})
     void afterGoneOnlyACompleteListDropsAnything(boolean withinTheStream) {

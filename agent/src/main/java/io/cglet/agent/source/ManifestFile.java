@@ -21,6 +21,9 @@ import java.util.Set;
 
 /** One followed file. Its last good version stays in force until a whole one replaces it or the file is deleted. */
 final class ManifestFile {
+    /** A failure to read may pass without a change of the file, as when the agent is out of descriptors. */
+    private static final Duration READ_AGAIN = Duration.ofSeconds(10);
+
     private final Path given;
     private final Path path;
     private final ManifestTree.Context context;
@@ -220,6 +223,7 @@ final class ManifestFile {
             }
         } catch (IOException e) {
             reject(Manifests.unreadable(Documents.unreadable(given.toString(), e)), "the file cannot be read");
+            dueAt = Optional.of(now.plus(READ_AGAIN));
         }
     }
 
@@ -291,10 +295,13 @@ final class ManifestFile {
     }
 
     private void reject(Manifests unusable, String why) {
-        context.reports().accept(unusable);
+        if (!why.equals(reportedHold)) {
+            context.reports().accept(unusable);
+        }
         if (accepted.holdsAnything()) {
             hold(why, "mend it, or delete it to remove them");
         }
+        reportedHold = why;
     }
 
     /** Says once why the file as it is now is not in force, and what is. */

@@ -123,10 +123,7 @@ final class Assembly {
         StateDir stateDir = options.stateDir();
         open(stateDir.claim());
         Records records = open(Records.open(stateDir, events, clock));
-        PodFiles store = new PodFiles(stateDir.podStates(), slow, events::stateWarning);
-        if (options.role() == AgentOptions.Role.DAEMON && !stopsPods) {
-            store.reinstate();
-        }
+        PodStore store = openStore(stopsPods);
         List<PodStore.Stored> stored = store.load();
 
         if (!stopsPods) {
@@ -134,11 +131,7 @@ final class Assembly {
         }
         boolean strict = options.role() == AgentOptions.Role.FOREGROUND && stored.isEmpty();
 
-        ConfigFile configFile =
-                new ConfigFile(options.configFile(), new LastGood(stateDir.lastGood(), events::stateWarning), events);
-        if (strict) {
-            configFile.lastGood().clear(); // with no pod to keep, a run goes by its input alone
-        }
+        ConfigFile configFile = openConfigFile(strict);
         NodeResources whole = NodeResources.of(machine);
         NodeConfig config = strict ? configFile.read(whole) : configFile.readOrRecall(whole);
         boolean systemdDriver = Tenancy.take(options, config, stored, clock.bootId(), events::stateWarning)
@@ -193,6 +186,22 @@ final class Assembly {
             }
             throw e;
         }
+    }
+
+    private PodStore openStore(boolean stopsPods) throws IOException {
+        PodFiles store = new PodFiles(options.stateDir().podStates(), slow, events::stateWarning);
+        if (options.role() == AgentOptions.Role.DAEMON && !stopsPods) {
+            store.reinstate();
+        }
+        return store;
+    }
+
+    private ConfigFile openConfigFile(boolean strict) throws IOException {
+        LastGood lastGood = new LastGood(options.stateDir().lastGood(), events::stateWarning);
+        if (strict) {
+            lastGood.clear(); // with no pod to keep, a run goes by its input alone
+        }
+        return new ConfigFile(options.configFile(), lastGood, events);
     }
 
     private static void recountOnMachineWideKills(OomEvidence evidence, EventLoop loop, Reconciler reconciler) {

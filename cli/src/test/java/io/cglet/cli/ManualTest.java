@@ -27,7 +27,9 @@ class ManualTest {
     private static final Path TOP = Path.of("..");
 
     static Stream<Path> pages() throws IOException {
-        return Stream.concat(Stream.of(TOP.resolve("README.md"), TOP.resolve("CHANGELOG.md")), Folders.list(TOP.resolve("docs")).stream());
+        return Stream.concat(
+                Stream.of(TOP.resolve("README.md"), TOP.resolve("CHANGELOG.md")),
+                Folders.list(TOP.resolve("docs")).stream());
     }
 
     private static List<MatchResult> find(String regex, String text) {

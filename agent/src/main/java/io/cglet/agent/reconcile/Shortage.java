@@ -28,6 +28,7 @@ final class Shortage {
     private final Attribution attribution;
     private final Runnable sampled;
     private boolean sampling;
+    private long evictionsEnded;
     private Optional<Moment> reportAt = Optional.empty();
     /** When the condition began for which the last event was raised. */
     private Optional<Moment> reportedSpell = Optional.empty();
@@ -56,16 +57,22 @@ final class Shortage {
             return;
         }
         sampling = true;
+        long endedBefore = evictionsEnded;
         world.onLoop(
                 sample,
                 result -> {
                     sampling = false;
                     attribution.add(result, margin);
+                    if (endedBefore != evictionsEnded) {
+                        attribution.expire(); // it may still count what the evicted pod had
+                    }
                     sampled.run();
                 },
                 failure -> {
                     sampling = false;
-                    warn(failure);
+                    if (margin.due()) {
+                        warn(failure);
+                    }
                 });
     }
 
@@ -74,6 +81,7 @@ final class Shortage {
     }
 
     void evictionEnded() {
+        evictionsEnded++;
         attribution.expire();
         reportAt = Optional.empty();
         reportedSpell = Optional.empty();

@@ -1,5 +1,8 @@
 package io.cglet.agent.node;
 
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.ExecutionException;
+import io.cglet.agent.state.Failures;
 import io.cglet.agent.events.Event;
 import io.cglet.agent.loop.Waiting;
 import io.cglet.agent.metrics.MeteredNode;
@@ -41,9 +44,16 @@ final class AgentMeters {
         if (asked.isDone()) {
             asked = Waiting.submit(parts.loop(), desk::placed);
         }
-        Optional<List<PodDesk.Placed>> answer = Waiting.get(asked.thenApply(Optional::of)
-                .completeOnTimeout(Optional.empty(), PATIENCE.toMillis(), TimeUnit.MILLISECONDS));
-        return answer.orElseThrow(() -> new IOException("the agent's loop does not answer")).stream()
+        List<PodDesk.Placed> placed;
+        try {
+            // Not completeOnTimeout, whose timer is a thread that cannot start while there is no free pid.
+            placed = asked.get(PATIENCE.toMillis(), TimeUnit.MILLISECONDS);
+        } catch (TimeoutException | InterruptedException e) {
+            throw new IOException("the agent's loop does not answer", e);
+        } catch (ExecutionException e) {
+            throw new IOException(Failures.describeAny(e), e);
+        }
+        return placed.stream()
                 .map(pod -> new MeteredPod(
                         PodJson.of(pod.view(), parts.identity()),
                         Optional.of(pod.cgroup()),

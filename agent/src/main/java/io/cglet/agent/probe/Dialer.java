@@ -35,12 +35,16 @@ record Dialer(String host, int port, Attempt attempt, Consumer<Channel> connecte
                 addresses -> Sockets.group().execute(() -> connect(addresses)));
     }
 
-    private List<InetAddress> lookUp() throws IOException {
+    private List<InetAddress> lookUp() {
         try {
             return attempt.outcome().isDone() ? List.of() : List.of(InetAddress.getAllByName(host));
         } catch (UnknownHostException e) {
-            SocketChannel.open().close(); // a lookup fails in the same way for want of a descriptor
-            attempt.finish(Outcome.failed("dial tcp: lookup " + Failures.describe(e)));
+            try {
+                SocketChannel.open().close(); // a lookup fails in the same way for want of a descriptor
+                attempt.finish(Outcome.failed("dial tcp: lookup " + Failures.describe(e)));
+            } catch (IOException noDescriptor) {
+                attempt.finish(Outcome.errored(Failures.describe(noDescriptor)));
+            }
             return List.of();
         }
     }

@@ -1,14 +1,12 @@
 package io.cglet.agent.node;
 
-import java.util.concurrent.TimeoutException;
-import java.util.concurrent.ExecutionException;
-import io.cglet.agent.state.Failures;
 import io.cglet.agent.events.Event;
 import io.cglet.agent.loop.Waiting;
 import io.cglet.agent.metrics.MeteredNode;
 import io.cglet.agent.metrics.MeteredPod;
 import io.cglet.agent.metrics.Routes;
 import io.cglet.agent.reconcile.PodDesk;
+import io.cglet.agent.state.Failures;
 import io.cglet.agent.status.PodJson;
 import java.io.IOException;
 import java.time.Duration;
@@ -16,7 +14,9 @@ import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 
 /** Connects an agent to its metrics. Without a port to serve them this class is not loaded, nor any that it needs. */
 final class AgentMeters {

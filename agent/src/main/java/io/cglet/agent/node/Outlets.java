@@ -67,10 +67,6 @@ final class Outlets {
         return meters.orElseThrow().routes();
     }
 
-    Optional<AgentMeters> meters() {
-        return meters;
-    }
-
     Optional<ClusterLink> cluster() {
         return cluster;
     }

@@ -8,7 +8,7 @@ apiVersion: v1
 kind: Pod
 metadata: {name: web}
 spec:
-  terminationGracePeriodSeconds: 2
+  shareProcessNamespace: true # as process 1, httpd would ignore SIGTERM
   securityContext: {runAsUser: 65534, seccompProfile: {type: RuntimeDefault}}
   volumes: [{name: page, configMap: {name: page}}]
   containers:
@@ -18,4 +18,4 @@ spec:
       ports: [{containerPort: 8080, hostPort: 8080, hostIP: 127.0.0.1}]
       volumeMounts: [{name: page, mountPath: /www}]
       readinessProbe: {httpGet: {port: 8080}}
-      resources: {requests: {cpu: 50m}, limits: {cpu: 200m, memory: 32Mi}}
+      resources: {requests: {cpu: 50m}, limits: {cpu: 1, memory: 32Mi}}

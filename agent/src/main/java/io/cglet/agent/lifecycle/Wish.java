@@ -55,7 +55,7 @@ public record Wish(
         return new Wish(desired, generation, obstacle, written, next, lastRun);
     }
 
-    Wish withLastRun(Optional<Pod> next) {
+    public Wish withLastRun(Optional<Pod> next) {
         return new Wish(desired, generation, obstacle, written, evictions, next);
     }
 }

@@ -10,12 +10,14 @@ import io.cglet.agent.api.Pod;
 import io.cglet.agent.lifecycle.Ending;
 import io.cglet.agent.lifecycle.Obstacle;
 import io.cglet.agent.lifecycle.Progress;
+import io.cglet.agent.lifecycle.Wish;
 import io.cglet.cgroupfs.time.Moment;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
@@ -98,6 +100,7 @@ final class Admitter {
         private final Set<PodEntry> roomIsComing = new HashSet<>();
 
         void consider(PodEntry entry, Moment now) {
+            preferEditIfLastRunWouldWait(entry);
             Optional<Pod> lastRun = entry.state.wish().lastRun();
             Assessor.Assessment wish = lastRun.map(assessor::of).orElseGet(() -> assessor.ofWish(entry));
             entry.plan = wish.plan();
@@ -117,6 +120,35 @@ final class Admitter {
                         .ended(Ending.Cause.REJECTED, now, Duration.ZERO);
             }
             assessor.block(entry, obstacle, obstacle.map(Obstacle::reason).orElse(""));
+        }
+
+        /** An edit that was made while the pod was stopped may be just what lets it return. */
+        private void preferEditIfLastRunWouldWait(PodEntry entry) {
+            Wish wish = entry.state.wish();
+            Pod edited = wish.desired().pod();
+            Optional<Pod> lastRun = wish.lastRun()
+                    .filter(it -> !it.equals(edited) && world.runtimes().areSameFor(it, edited));
+            if (lastRun.isEmpty() || judge(entry, assessor.of(lastRun.get())) instanceof Verdict.Fits) {
+                return;
+            }
+            Assessor.Assessment next = assessor.ofWish(entry);
+            if (next.refusal().isEmpty()
+                    && gate.violation(edited).isEmpty()
+                    && judge(entry, next)
+                            .refusal()
+                            .filter(Verdict.Refused::neverFits)
+                            .isEmpty()) {
+                entry.state = entry.state.withWish(wish.withLastRun(Optional.of(edited)));
+                table.wake(entry);
+            }
+        }
+
+        private Verdict judge(PodEntry entry, Assessor.Assessment version) {
+            Tenant tenant = new Tenant(
+                    version.pod(), version.plan(), entry.state.wish().desired().owner(), Map.of());
+            return quotas.refusal(tenant, Optional.empty())
+                    .map(Verdict.class::cast)
+                    .orElseGet(() -> room.judge(tenant));
         }
 
         private Optional<Obstacle> seat(PodEntry entry, Tenant tenant, Moment now) {

@@ -176,6 +176,17 @@ class RecreationTest {
     }
 
     @Test
+    void aPodThatWasMadeSmallerWhileItStoppedReturnsBesideItsSuccessor() {
+        node.want(web("", "stubborn", BURSTABLE));
+        node.want(web("", "stubborn", BURSTABLE), VITAL);
+
+        node.want(web("", "stubborn", "requests: {cpu: 500m}"), VITAL);
+        node.advanceSeconds(31);
+
+        assertThat(node.running()).containsExactlyInAnyOrder("vital/app", "web/app");
+    }
+
+    @Test
     void anEditOfAPreemptedPodKeepsThePod() throws KernelException {
 
         node.want(web("", "stubborn", BURSTABLE));

@@ -78,10 +78,6 @@ public record StateDir(Path path) {
         return path.resolve("seccomp");
     }
 
-    public Path cluster() {
-        return path.resolve("cluster.json");
-    }
-
     public Path certificates() {
         return path.resolve("pki");
     }

@@ -46,7 +46,7 @@ class PinningKernelTest {
     private void restartWith(String config) throws Exception {
         agent.signal("KILL");
         agent.awaitExit();
-        Files.writeString(agent.config(), config);
+        Files.writeString(agent.config(), config + "\n");
         agent.start();
     }
 

@@ -76,7 +76,7 @@ class PinningKernelTest {
         awaitAffinity("wide", "2-6 0-1");
         awaitAffinity("web", "0-1,7 0-1");
 
-        restartWith("");
+        restartWith("{}");
         awaitAffinity("wide", "0-7 0-1");
         awaitAffinity("web", "0-7 0-1");
     }

@@ -118,6 +118,10 @@ class ReloadTest {
         Await.until(() -> assertThat(node.cglet("logs", "web").out()).contains("at "));
         assertThat(node.cglet("logs", "web").out()).doesNotContain("127.0.0.9");
         assertThat(reload("{}")).endsWith("Reloaded the configuration");
+
+        reload(
+                "{systemReserved: {memory: 64Mi}, systemReservedCgroup: /none, enforceNodeAllocatable: [system-reserved]}");
+        assertThat(reload("{}")).contains("the memory limit of /none", "until the next boot");
     }
 
     @Test

@@ -69,6 +69,9 @@ final class Attempt {
                 .anyMatch(cause -> cause instanceof Error
                         || cause instanceof RejectedExecutionException
                         || (cause instanceof KernelException refused && SHORTAGES.contains(refused.errno()))
+                        // The JDK's file errors keep no errno.
+                        || (cause instanceof IOException
+                                && String.valueOf(cause.getMessage()).endsWith("Too many open files"))
                         || cause instanceof BindException
                         || cause instanceof ChannelException);
     }

@@ -30,6 +30,7 @@ import java.io.IOException;
 import java.lang.reflect.Proxy;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.nio.file.FileSystemException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
@@ -42,7 +43,9 @@ import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLEngine;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.MethodSource;
 
 /** What {@link KubeletComparisonTest}'s table cannot hold, against servers of its own on loopback. */
 class LiveActionsTest {
@@ -166,13 +169,21 @@ class LiveActionsTest {
         assertThat(Handlers.hook("httpGet: {port: http}").join()).isEqualTo(Outcome.failed(detail));
     }
 
+    static Stream<Arguments> failuresToStart() {
+        return Stream.of(
+                Arguments.of(new KernelException(Errno.EAGAIN, "spawn"), Outcome.Result.ERRORED),
+                Arguments.of(new KernelException(Errno.EMFILE, "spawn"), Outcome.Result.ERRORED),
+                Arguments.of(new FileSystemException("stat", null, "Too many open files"), Outcome.Result.ERRORED),
+                Arguments.of(new KernelException(Errno.ENOENT, "spawn"), Outcome.Result.FAILED));
+    }
+
     @ParameterizedTest
-    @CsvSource({"EAGAIN, ERRORED", "EMFILE, ERRORED", "ENOMEM, ERRORED", "ENOENT, FAILED"})
-    void aCommandThatCannotBeStartedFailsOnlyAHookAndNotForAShortage(Errno errno, Outcome.Result ofHook) {
+    @MethodSource("failuresToStart")
+    void aCommandThatCannotBeStartedFailsOnlyAHookAndNotForAShortage(IOException failure, Outcome.Result ofHook) {
         Run run = (Run) Proxy.newProxyInstance(
                 Run.class.getClassLoader(),
                 new Class<?>[] {Run.class},
-                (self, method, arguments) -> CompletableFuture.failedFuture(new KernelException(errno, "spawn")));
+                (self, method, arguments) -> CompletableFuture.failedFuture(failure));
         String exec = "exec: {command: [x]}";
         assertThat(Handlers.run(exec, run, Optional.of(Handlers.AMPLE)).join().result())
                 .isEqualTo(Outcome.Result.ERRORED);

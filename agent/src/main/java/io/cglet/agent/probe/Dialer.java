@@ -57,7 +57,9 @@ record Dialer(String host, int port, Attempt attempt, Consumer<Channel> connecte
             Channel channel = new NioSocketChannel();
             channel.config().setConnectTimeoutMillis(0);
             var unused = Sockets.group().register(channel);
-            attempt.onEnd(channel::close);
+            attempt.onEnd(() -> {
+                var unusedClose = channel.close();
+            });
             var unusedToo = channel.connect(new InetSocketAddress(addresses.get(0), port))
                     .addListener(tried -> {
                         if (tried.isSuccess()) {

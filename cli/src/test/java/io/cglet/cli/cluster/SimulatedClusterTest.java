@@ -65,6 +65,17 @@ class SimulatedClusterTest {
         }
     }
 
+    /** The scheduler's watches back off in an outage too, and until they resume it places pods on old knowledge. */
+    private void awaitRecovery() throws Exception {
+        for (String name : NAMES) {
+            cluster.awaitNode(name);
+        }
+        cluster.apply(pod("unplaceable", spec(IDLE, "10m", "nodeSelector: {absent: label},")));
+        cluster.await(
+                "pod unplaceable",
+                it -> ControlPlane.condition(it, "PodScheduled").equals("False"));
+    }
+
     private void configure(String name, String more) throws IOException {
         Files.writeString(folder.resolve(name + ".yaml"), """
                 authentication: {x509: {clientCAFile: %s/ca.crt}}
@@ -391,9 +402,7 @@ class SimulatedClusterTest {
                         .at("/status/containerStatuses/0/restartCount")
                         .asInt(-1))
                 .isZero();
-        for (String name : NAMES) {
-            cluster.awaitNode(name);
-        }
+        awaitRecovery();
     }
 
     @Test
@@ -430,9 +439,7 @@ class SimulatedClusterTest {
                 "pod needy",
                 it -> it.at("/status/containerStatuses/0/restartCount").asInt() == 1);
         assertThat(awaitLog("needy", 1)).endsWith(" 11");
-        for (String name : NAMES) {
-            cluster.awaitNode(name);
-        }
+        awaitRecovery();
     }
 
     @Test

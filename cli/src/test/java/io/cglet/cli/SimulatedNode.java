@@ -55,6 +55,10 @@ public final class SimulatedNode implements AutoCloseable {
 
     /** Starts {@code run} or {@code daemon} on the pods folder. */
     public Process launch(String command, String... options) throws IOException {
+        return launchOn(pods, command, options);
+    }
+
+    Process launchOn(Path manifests, String command, String... options) throws IOException {
         List<String> argv = new ArrayList<>(List.of(
                 // Under nohup, or in a shell's background, the agent would inherit these as ignored.
                 "env",
@@ -70,7 +74,7 @@ public final class SimulatedNode implements AutoCloseable {
                 System.getProperty("java.class.path"),
                 Main.class.getName(),
                 command,
-                pods.toString(),
+                manifests.toString(),
                 "--simulate",
                 "--state-dir",
                 state.toString()));

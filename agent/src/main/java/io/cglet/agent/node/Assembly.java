@@ -164,7 +164,8 @@ final class Assembly {
             NodePolicy policy = policy(
                     config, machine, subtree, stateDir, events.node().key().name());
             PolicyRecord.keep(stateDir, policy, events::stateWarning);
-            Reconciler reconciler = new Reconciler(world, policy, source.current());
+            Reconciler reconciler = new Reconciler(
+                    world, policy, stopsPods ? source.current().withEveryFileUnknown() : source.current());
             recountOnMachineWideKills(evidence, loop, reconciler);
             if (!options.simulated()) {
                 records.sample(cgroups, loop, reconciler.desk().digest(pod -> Watchlist.of(List.of(pod))));

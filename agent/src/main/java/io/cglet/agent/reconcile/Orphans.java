@@ -82,7 +82,12 @@ final class Orphans {
             if (reported.add(uid)) {
                 world.events()
                         .stateWarning("the state of pod " + runs.get(0).id().pod()
-                                + " is lost; it is left as it is until all sources can be read");
+                                + " is lost; it is left as it is until a source names it, or all can be read"
+                                + table.desired.unknownOrigins().stream()
+                                        .sorted()
+                                        .findFirst()
+                                        .map(it -> " (" + it + " cannot)")
+                                        .orElse(""));
             }
         });
         boolean all = true;

@@ -38,7 +38,7 @@ final class Catalog {
     private void forEachSource(BiConsumer<String, Contents> action) {
         readOnce.forEach(action);
         for (ManifestFile file : tree.files()) {
-            if (!file.isMissing()) {
+            if (!file.yields()) {
                 action.accept(file.path().toString(), file.accepted().contents());
             }
         }
@@ -50,7 +50,7 @@ final class Catalog {
         Merge merge = new Merge(desired);
         forEachSource(merge::add);
         tree.files().stream()
-                .filter(ManifestFile::isMissing)
+                .filter(ManifestFile::yields)
                 .map(file -> file.accepted().contents())
                 .forEach(merge::addYielding);
         merge.holdToQuotas();
@@ -149,7 +149,13 @@ final class Catalog {
 
     private Map<String, String> holders() {
         Map<String, String> holders = new HashMap<>();
-        forEachSource((origin, contents) -> contents.objectNames().forEach(name -> holders.putIfAbsent(name, origin)));
+        BiConsumer<String, Contents> note =
+                (origin, contents) -> contents.objectNames().forEach(name -> holders.putIfAbsent(name, origin));
+        forEachSource(note);
+        tree.files().stream()
+                .filter(file -> !file.isMissing())
+                .forEach(file ->
+                        note.accept(file.path().toString(), file.accepted().contents()));
         return holders;
     }
 

@@ -5,6 +5,7 @@ import io.cglet.agent.api.PodKey;
 import io.cglet.agent.environment.ConfigObjects;
 import io.cglet.agent.lifecycle.DesiredPod;
 import java.util.Arrays;
+import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.Map;
 import java.util.Objects;
@@ -49,6 +50,13 @@ public record DesiredState(
                 .filter(key -> !Objects.equals(pods.get(key), before.pods.get(key)))
                 .forEach(changed::add);
         return changed;
+    }
+
+    /** For an agent that has not been told which files its pods come from. */
+    public DesiredState withEveryFileUnknown() {
+        Set<String> unknown = new HashSet<>(unknownOrigins);
+        unknown.add(""); // the root folder, less its slash
+        return new DesiredState(pods, contested, unknown, objects, policies);
     }
 
     /** Whether it is certain that no source wants this pod any more. */

@@ -40,6 +40,7 @@ final class ManifestFile {
     private Optional<Footprint> refused = Optional.empty();
 
     private boolean folderRenamed;
+    private boolean emptied;
     private String reportedHold = "";
 
     ManifestFile(Path given, ManifestTree.Context context) {
@@ -63,6 +64,11 @@ final class ManifestFile {
 
     boolean isMissing() {
         return change.filter(it -> it.kind() == Kind.MISSING).isPresent();
+    }
+
+    /** Whether its objects are only kept, so that another file may take them over. */
+    boolean yields() {
+        return emptied || isMissing();
     }
 
     Optional<Moment> dueAt() {
@@ -164,6 +170,7 @@ final class ManifestFile {
     }
 
     private void finish() {
+        emptied = false;
         change = Optional.empty();
         dueAt = Optional.empty();
         refused = Optional.empty();
@@ -252,7 +259,8 @@ final class ManifestFile {
         Manifests manifests = context.reader().read(given.toString(), content);
         if (manifests.hasErrors()) {
             reject(manifests, "the file is not valid");
-        } else if (manifests.isEmpty()) {
+        } else if (manifests.isEmpty() && !hasOnlyItsOtherKinds(manifests, before)) {
+            emptied = true;
             reject(manifests, content.length == 0 ? "the file is empty" : "the file holds no object that cglet reads");
         } else if (!how.isWhole()
                 && !same
@@ -266,6 +274,18 @@ final class ManifestFile {
                     && lines(content) < before.map(ManifestFile::lines).orElse(0);
             offer(content, manifests, shrinks, now, othersReadAt);
         }
+    }
+
+    /** As when a workload has been taken out and its Service left. An API server's error in its place is no such edit. */
+    private boolean hasOnlyItsOtherKinds(Manifests now, Optional<byte[]> before) {
+        Set<String> kinds = now.skippedKinds().keySet();
+        return !kinds.isEmpty()
+                && before.map(it -> context.reader()
+                                .read(given.toString(), it)
+                                .skippedKinds()
+                                .keySet()
+                                .containsAll(kinds))
+                        .orElseGet(() -> !accepted.holdsAnything() && !kinds.contains("Status"));
     }
 
     private static int lines(byte[] content) {

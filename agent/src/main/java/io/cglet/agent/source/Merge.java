@@ -88,7 +88,7 @@ final class Merge {
         }
     }
 
-    /** For a file that has just vanished. It yields to the others, so that renaming a file is no conflict. */
+    /** For a file that has vanished or been emptied. It yields to the others, so that moving an object is no conflict. */
     void addYielding(Contents contents) {
         contents.pods().stream()
                 .filter(pod -> !contested.containsKey(pod.pod().key()))

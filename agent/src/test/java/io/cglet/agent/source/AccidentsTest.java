@@ -89,10 +89,33 @@ class AccidentsTest {
     }
 
     @Test
+    void aWorkloadCanBeTakenOutOfAFileThatKeepsItsService() throws IOException {
+        String service = "{apiVersion: v1, kind: Service, metadata: {name: web}}\n";
+        sources.rename("all.yaml", service + "---\n" + ALL);
+
+        sources.rename("all.yaml", service);
+
+        assertAllRemoved(sources.after(HALF_A_SECOND));
+        assertThat(sources.start().unknownOrigins()).isEmpty();
+        assertThat(sources.errors).isEmpty();
+    }
+
+    @Test
+    void anEmptiedFileGivesWayToAnotherThatNamesItsPod() throws IOException {
+        sources.write("all.yaml", "");
+        sources.settle();
+
+        DesiredState desired = sources.rename("web.yaml", pod("web", "two"));
+
+        assertThat(desired.pods().get(key("web")).origin()).endsWith("web.yaml");
+        assertThat(desired.objects()).isEqualTo(original.objects());
+    }
+
+    @Test
     void aFileThatNeverHadObjectsIsNoFault() throws IOException {
         sources.write("notes.yaml", "# nothing yet\n");
         sources.write("service.yaml", "{apiVersion: v1, kind: Service, metadata: {name: web}}");
-        sources.settle();
+        assertThat(sources.settle().unknownOrigins()).noneMatch(origin -> origin.endsWith("service.yaml"));
         assertThat(sources.errors).isEmpty();
     }
 

@@ -17,5 +17,5 @@ spec:
       command: [httpd, -f, -v, -p, "8080", -h, /www]
       ports: [{containerPort: 8080, hostPort: 8080, hostIP: 127.0.0.1}]
       volumeMounts: [{name: page, mountPath: /www}]
-      readinessProbe: {httpGet: {port: 8080}}
+      readinessProbe: {httpGet: {port: 8080}, initialDelaySeconds: 3}
       resources: {requests: {cpu: 50m}, limits: {cpu: 1, memory: 32Mi}}

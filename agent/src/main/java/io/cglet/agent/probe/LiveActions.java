@@ -52,11 +52,14 @@ public final class LiveActions implements ActionRunner {
             }
             whole.follow(
                     Waiting.submit(
-                            starter,
-                            () -> Listeners.has(InetAddress.getByName(request.nodeAddress()), target.port)
-                                    ? connect(request, request.nodeAddress(), target.port)
-                                    : CompletableFuture.completedFuture(first)),
-                    second -> whole.follow(second, whole::finish));
+                            starter, () -> Listeners.has(InetAddress.getByName(request.nodeAddress()), target.port)),
+                    listens -> {
+                        if (listens) {
+                            whole.follow(connect(request, request.nodeAddress(), target.port), whole::finish);
+                        } else {
+                            whole.finish(first);
+                        }
+                    });
         });
     }
 

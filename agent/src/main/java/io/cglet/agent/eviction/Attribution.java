@@ -23,8 +23,10 @@ public final class Attribution {
     /** Samples that are further apart do not show what a pod is doing now. */
     private static final Duration LONGEST_GAP = Duration.ofSeconds(3);
 
-    /** Stopping a writer helps only if it would use up the rest within this time. */
-    private static final Duration HORIZON = Duration.ofHours(1);
+    /** What a pod has added to what stays is forgotten over about this time, so that one burst is no rate. */
+    private static final Duration RATE_WINDOW = Duration.ofMinutes(10);
+
+    private static final int WINDOWS_PER_HOUR = 6;
 
     /** The pod that is to go, and why. */
     public record Choice(PodUse victim, String explanation) {}
@@ -32,6 +34,7 @@ public final class Attribution {
     private final String resource;
     private final Duration leastPause;
     private final Map<PodKey, PodUse> baseline = new HashMap<>();
+    private Map<PodKey, Double> addedLately = Map.of();
     private long outsideAtBaseline;
     private Optional<UsageSample> previous = Optional.empty();
     private Optional<UsageSample> latest = Optional.empty();
@@ -59,8 +62,7 @@ public final class Attribution {
 
     /** The margin is the one at which the sample was asked for. */
     public void add(UsageSample sample, Margin margin) {
-        long podsRise = sample.total(PodUse::held)
-                - latest.map(it -> it.total(PodUse::held)).orElse(0L);
+        long podsRise = sample.ofPods() - latest.map(UsageSample::ofPods).orElse(0L);
         long outsideRise = sample.outside() - latest.map(UsageSample::outside).orElse(0L);
         // Only a new high counts, or the ups and downs of others would hide a slow leak.
         boolean takenFromOutside =
@@ -72,10 +74,24 @@ public final class Attribution {
         }
         baseline.keySet()
                 .removeIf(pod -> !pods.containsKey(pod) || pods.get(pod).held() == 0);
+        latest.ifPresent(before -> addedLately = addedLately(before, sample));
         previous = latest;
         latest = Optional.of(sample);
         sampledWhileDue = margin.due();
         judged = false;
+    }
+
+    /** A rise over a longer time than the window counts in proportion. */
+    private Map<PodKey, Double> addedLately(UsageSample before, UsageSample sample) {
+        double windows = (double) sample.to().since(before.to()).toMillis() / (double) RATE_WINDOW.toMillis();
+        Map<PodKey, PodUse> earlier = byKey(before);
+        return sample.pods().stream()
+                .collect(Collectors.toMap(
+                        PodUse::pod,
+                        pod -> Math.max(
+                                0,
+                                addedLately.getOrDefault(pod.pod(), 0.0) * Math.exp(-windows)
+                                        + (double) stayingRise(pod, earlier) / Math.max(1, windows))));
     }
 
     private static Map<PodKey, PodUse> byKey(UsageSample sample) {
@@ -103,16 +119,18 @@ public final class Attribution {
         List<PodUse> evictable =
                 sample.pods().stream().filter(PodUse::evictable).toList();
         List<PodUse> above = evictable.stream().filter(PodUse::exceedsRequest).toList();
-        Map<PodKey, Long> growth = growth(sample);
+        Map<PodKey, Long> growth = growth(sample, margin);
         List<PodUse> growers = growers(above, growth, margin);
         List<PodUse> causes = new ArrayList<>(growers);
-        long unrequested = sample.total(it -> Math.max(0, it.freed() - it.requested()));
+        long unrequested = sample.total(it -> it.evictable() ? Math.max(0, it.freed() - it.requested()) : 0);
         if (unrequested >= sample.level().used() / 2) {
             // Pods fill the node, so each large one is a cause. A steady one goes before a grower only by priority.
             int lowest = growers.stream().mapToInt(PodUse::priority).min().orElse(Integer.MAX_VALUE);
             largest(above, margin).stream().filter(it -> it.priority() < lowest).forEach(causes::add);
         }
-        if (causes.isEmpty() && sample.total(PodUse::freed) >= sample.level().used() / 4 * 3) {
+        if (causes.isEmpty()
+                && sample.total(it -> it.evictable() ? it.freed() : 0)
+                        >= sample.level().used() / 4 * 3) {
             // Too little is reserved for the system, so that even what pods request does not fit.
             growers = growers(evictable, growth, margin);
             causes.addAll(growers);
@@ -129,15 +147,17 @@ public final class Attribution {
         return Optional.of(new Choice(victim, cause + ranking.explain()));
     }
 
-    /** What stays counts only for a pod that is still adding to it. */
-    private Map<PodKey, Long> growth(UsageSample sample) {
+    /** What stays counts only for a pod that adds to it now, and lately a material amount or enough to take the rest in an hour. */
+    private Map<PodKey, Long> growth(UsageSample sample, Margin margin) {
         Map<PodKey, PodUse> before = previous.map(Attribution::byKey).orElse(Map.of());
+        boolean showsNow = previous.filter(it -> sample.from().since(it.to()).compareTo(LONGEST_GAP) <= 0)
+                .isPresent();
+        long enough = Math.min(margin.material(), sample.level().available() / WINDOWS_PER_HOUR);
         Map<PodKey, Long> growth = new HashMap<>();
         for (PodUse pod : sample.pods()) {
             Optional<PodUse> base = Optional.ofNullable(baseline.get(pod.pod()));
-            boolean filling = previous.filter(it -> sample.from().since(it.to()).compareTo(LONGEST_GAP) <= 0)
-                    .filter(it -> isFast(stayingRise(pod, before), sample.to().since(it.to()), sample.level()))
-                    .isPresent();
+            boolean filling =
+                    showsNow && stayingRise(pod, before) > 0 && addedLately.getOrDefault(pod.pod(), 0.0) >= enough;
             growth.put(
                     pod.pod(),
                     pod.freed()
@@ -154,12 +174,6 @@ public final class Attribution {
                 - Optional.ofNullable(before.get(pod.pod()))
                         .map(PodUse::staying)
                         .orElse(0L);
-    }
-
-    private static boolean isFast(long rise, Duration elapsed, Level level) {
-        return rise > 0
-                && (double) rise * (double) HORIZON.toMillis()
-                        >= (double) level.available() * (double) elapsed.toMillis();
     }
 
     private boolean isAnyWriting() {

@@ -8,13 +8,14 @@ import io.cglet.agent.api.PodKey;
  * @param freed what its eviction would give back
  * @param staying what it has put where that outlasts it: files outside its own folders, or in the machine's tmpfs
  */
-public record PodUse(PodKey pod, int priority, boolean evictable, long requested, long freed, long staying) {
+public record PodUse(
+        PodKey pod, int priority, boolean critical, boolean evictable, long requested, long freed, long staying) {
     public long held() {
         return freed + staying;
     }
 
     public PodUse with(long freedNow, long stayingNow) {
-        return new PodUse(pod, priority, evictable, requested, freedNow, stayingNow);
+        return new PodUse(pod, priority, critical, evictable, requested, freedNow, stayingNow);
     }
 
     /** Nothing is requested of pids or inodes. */

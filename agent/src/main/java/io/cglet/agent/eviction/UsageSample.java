@@ -10,8 +10,12 @@ public record UsageSample(Level level, List<PodUse> pods, Moment from, Moment to
         return pods.stream().mapToLong(part).sum();
     }
 
-    /** What no pod accounts for. */
+    /** Critical pods are never evicted, so they count as outside. */
+    long ofPods() {
+        return total(it -> it.critical() ? 0 : it.held());
+    }
+
     long outside() {
-        return level.used() - total(PodUse::held);
+        return level.used() - ofPods();
     }
 }

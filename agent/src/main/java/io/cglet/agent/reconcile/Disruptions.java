@@ -7,11 +7,13 @@ import io.cglet.agent.eviction.NodeCondition;
 import io.cglet.agent.eviction.PodUse;
 import io.cglet.agent.lifecycle.Ending;
 import io.cglet.agent.lifecycle.Obstacle;
+import io.cglet.agent.lifecycle.PodState;
 import io.cglet.agent.lifecycle.Restarts;
 import io.cglet.agent.lifecycle.Stop;
 import io.cglet.agent.loop.Waiting;
 import io.cglet.agent.runtime.ContainerRuntime;
 import io.cglet.agent.state.Failures;
+import io.cglet.agent.volume.KeptVolumes;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
 import java.time.Duration;
@@ -20,6 +22,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 
 /** Stops pods that their sources still want, for the node's sake or another pod's, and brings them back. */
 final class Disruptions {
@@ -52,7 +55,7 @@ final class Disruptions {
         disrupt(entry, Ending.Cause.PREEMPTED, message, victim.pod().spec().terminationGracePeriod(), now);
     }
 
-    /** Without a grace period it is killed before this returns. A pod that is already ending keeps its cause. */
+    /** Without a grace period it is killed before this returns. A pod that is ending for good keeps its cause. */
     void evict(PodEntry entry, Ending.Cause cause, String message, Optional<Duration> grace, Moment now) {
         if (grace.isEmpty()) {
             kill(entry, now);
@@ -79,8 +82,12 @@ final class Disruptions {
     }
 
     private void disrupt(PodEntry entry, Ending.Cause cause, String message, Duration grace, Moment now) {
-        if (entry.state.ending().isEmpty()) {
-            entry.state = Restarts.disrupted(entry.state, cause, message, now, grace, timing(entry));
+        Optional<Ending> before = entry.state.ending();
+        // One that stops for an edit would otherwise start again at once.
+        if (before.isEmpty() || entry.state.isEnding(Ending.Cause.RECREATED)) {
+            PodState next = Restarts.disrupted(entry.state, cause, message, now, grace, timing(entry));
+            entry.state = next.withEnding(
+                    next.ending().map(it -> it.by(before.orElse(it).deadline())));
         } else {
             entry.hurried = true;
             entry.state = entry.state.withEnding(entry.state.ending().map(it -> it.by(Ending.deadline(now, grace))));
@@ -164,11 +171,20 @@ final class Disruptions {
         }
         ContainerRuntime runtime = world.runtimes().of(entry.state.pod());
         String uid = entry.state.uid();
+        // For a pod that still has volumes, forgetPod only begins their removal.
+        CompletableFuture<Void> volumes = world.runtimes()
+                .imagesFor(entry.state.pod())
+                .map(images -> Waiting.submit(
+                                world.slow(), () -> images.podUids().contains(uid))
+                        .thenCompose(known -> known
+                                ? images.stop(uid, KeptVolumes.NONE)
+                                : CompletableFuture.<Void>completedFuture(null)))
+                .orElseGet(() -> CompletableFuture.completedFuture(null));
         world.onLoop(
-                Waiting.submit(world.slow(), () -> {
+                volumes.thenCompose(done -> Waiting.submit(world.slow(), () -> {
                     runtime.forgetPod(uid);
                     return entry;
-                }),
+                })),
                 this::filesRemoved,
                 failure -> {
                     filesRemoved(entry);

@@ -162,7 +162,13 @@ final class Evictor {
 
     static PodUse useOf(PodEntry entry, long requested, long freed, long staying) {
         return new PodUse(
-                entry.state.key(), entry.state.pod().spec().priority(), entry.isEvictable(), requested, freed, staying);
+                entry.state.key(),
+                entry.state.pod().spec().priority(),
+                entry.state.pod().spec().isCritical(),
+                entry.isEvictable(),
+                requested,
+                freed,
+                staying);
     }
 
     /** A hard threshold does not wait out the grace that a soft one gave, unless it is a disk's, which can hold for months. */

@@ -4,9 +4,20 @@ import static io.cglet.agent.reconcile.TestNode.MI;
 import static io.cglet.agent.reconcile.TestNode.key;
 import static io.cglet.agent.reconcile.TestNode.pod;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.mockito.ArgumentMatchers.any;
+import static org.mockito.ArgumentMatchers.eq;
+import static org.mockito.Mockito.mock;
+import static org.mockito.Mockito.never;
+import static org.mockito.Mockito.verify;
+import static org.mockito.Mockito.when;
 
 import io.cglet.agent.eviction.NodeCondition;
 import io.cglet.agent.lifecycle.Obstacle;
+import io.cglet.agent.runtime.ImageRuntime;
+import io.cglet.agent.runtime.Support;
+import io.cglet.agent.volume.DiskUse;
+import io.cglet.agent.volume.KeptVolumes;
+import io.cglet.agent.volume.PodDiskUse;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.CgroupSettings;
@@ -15,6 +26,10 @@ import io.cglet.cgroupfs.stats.Pressure;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -292,6 +307,90 @@ class EvictionCauseTest {
 
         assertThat(evicted()).isEmpty();
         assertThat(causeOf(NodeCondition.DISK_PRESSURE)).contains("Pod default/writer was seen to add");
+    }
+
+    @Test
+    void aSlowWriterThatOnceInAWhileWritesABurstStays() {
+        node.want(bestEffort("db"));
+        machine.freeDiskBytes = 1500 * MI;
+        node.advanceSeconds(10);
+
+        for (int burst = 0; burst < 35; burst++) {
+            repeat(8, () -> write(cgroupOf("db"), 2));
+            node.advance(Duration.ofMinutes(15));
+        }
+        repeat(150, () -> {
+            machine.written.merge(cgroupOf("db"), MI / 10, Long::sum);
+            machine.freeDiskBytes -= MI / 10;
+        });
+
+        assertThat(evicted()).isEmpty();
+        assertThat(node.reconciler.desk().pressure().holding()).containsExactly(NodeCondition.DISK_PRESSURE);
+    }
+
+    @Test
+    void aSteadyPodStaysWhateverACriticalOneHolds() {
+        node.want(
+                bestEffort("steady"),
+                pod("vital", "priorityClassName: system-node-critical, containers: [{name: app, command: [x]}]"));
+        use("steady", 400);
+        node.advanceSeconds(5);
+
+        use("vital", 3650);
+        node.advanceSeconds(10);
+
+        assertThat(evicted()).isEmpty();
+        assertThat(node.messages("NoPodEvicted")).isNotEmpty().allMatch(it -> it.contains("default/vital"));
+    }
+
+    @Test
+    void aPodEvictedWhileItStopsForAnEditWaitsLikeAnyOther() {
+        String spec = "containers: [{name: app, command: [stubborn], resources: {requests: {memory: %s}}}]";
+        node.want(pod("hog", spec.formatted("0")));
+        node.want(pod("hog", spec.formatted("1Mi")));
+
+        use("hog", 4050);
+        node.advanceSeconds(6);
+        assertThat(node.status("hog", "/reason")).isEqualTo("Evicted");
+        assertThat(node.running()).isEmpty();
+
+        node.advanceSeconds(15);
+        assertThat(node.running()).containsExactly("hog/app");
+        assertThat(node.status("hog", "/qosClass")).isEqualTo("Burstable");
+    }
+
+    @Test
+    void whileAnEmptyDirIsBeingRemovedItsPodWaitsAndNoOtherGoes() throws IOException {
+        ImageRuntime images = mock(ImageRuntime.class);
+        when(images.support(any())).thenReturn(new Support(List.of(), List.of()));
+        when(images.prepare(any(), any(), any())).thenReturn(new CompletableFuture<>());
+        when(images.layerUse(any())).thenReturn(DiskUse.NONE);
+        when(images.diskUse(any())).thenReturn(PodDiskUse.NONE);
+        when(images.stop(any(), any())).thenReturn(CompletableFuture.completedFuture(null));
+        CompletableFuture<Void> removal = new CompletableFuture<>();
+        when(images.stop(any(), eq(KeptVolumes.NONE))).thenReturn(removal);
+        node.images = Optional.of(images);
+        node.restartAgent();
+        String spec = "containers: [{name: app, image: app, command: [x]}]";
+        node.want(pod("large", spec), pod("larger", spec));
+        String larger = node.get("larger").at("/metadata/uid").asText();
+        when(images.podUids()).thenReturn(Set.of(larger));
+        when(images.storage(any())).thenReturn(Map.of("app", new Bytes(4000 * MI)));
+        when(images.storage(larger)).thenReturn(Map.of("app", new Bytes(5100 * MI)));
+
+        machine.freeDiskBytes = 900 * MI;
+        node.advanceSeconds(60);
+        assertThat(evicted()).containsExactly("larger");
+        assertThat(node.status("larger", "/reason")).isEqualTo("Evicted");
+        verify(images, never()).forgetPod(larger);
+
+        machine.freeDiskBytes = 6000 * MI;
+        when(images.storage(larger)).thenReturn(Map.of());
+        removal.complete(null);
+        node.advanceSeconds(10);
+        verify(images).forgetPod(larger);
+        assertThat(evicted()).containsExactly("larger");
+        assertThat(node.status("larger", "/phase")).isEqualTo("Pending");
     }
 
     @Test

@@ -83,14 +83,15 @@ class EvictionTest {
                 requesting("slightly", "100Mi", ""),
                 requesting("far", "10Mi", ""),
                 requesting("critical", "0", "priorityClassName: system-node-critical,"));
-        Stream.of("within", "dear", "slightly", "far").forEach(pod -> use(pod, 110, 0));
+        Stream.of("within", "critical", "slightly", "far").forEach(pod -> use(pod, 110, 0));
+        use("dear", 2500, 0);
         node.advanceSeconds(5);
 
-        use("critical", 3200, 0);
+        node.sensors.outsideBytes = 700 * MI;
         node.advanceSeconds(4);
         assertThat(node.running()).hasSize(4).doesNotContain("far/app");
 
-        use("critical", 3500, 0);
+        node.sensors.outsideBytes = 1000 * MI;
         node.advanceSeconds(2);
         assertThat(node.events.stream()
                         .filter(it -> it.reason().equals("Evicted"))
@@ -181,20 +182,16 @@ class EvictionTest {
     @Test
     void evictionGoesOnUntilTheMinimumIsReclaimed() {
         node.configure(HARD + "evictionMinimumReclaim: {memory.available: 300Mi}");
-        node.want(
-                bestEffort("a"),
-                bestEffort("b"),
-                bestEffort("c"),
-                requesting("critical", "0", "priorityClassName: system-node-critical,"));
+        node.want(bestEffort("a"), bestEffort("b"), bestEffort("c"), requesting("dear", "0", "priority: 9,"));
         use("a", 200, 0);
         use("b", 150, 0);
         use("c", 100, 0);
         node.advanceSeconds(5);
-        use("critical", 3150, 0);
+        use("dear", 3150, 0);
 
         node.advanceSeconds(3);
 
-        assertThat(node.running()).containsExactlyInAnyOrder("c/app", "critical/app");
+        assertThat(node.running()).containsExactlyInAnyOrder("c/app", "dear/app");
     }
 
     @Test

@@ -1,21 +1,18 @@
 package io.cglet.cli.cluster;
 
+import static io.cglet.cli.cluster.SimulatedNodes.NAMES;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.agent.api.Json;
 import io.cglet.agent.loop.Programs;
 import io.cglet.agent.state.StateDir;
-import io.cglet.cgroupfs.machine.Machine;
 import io.cglet.cli.SimulatedNode;
 import io.cglet.testing.Await;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -29,15 +26,13 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Three simulated nodes of one core each under the real scheduler and controllers. The third joins by bootstrapping. */
+/** Simulated nodes under the real scheduler and controllers. */
 @Tag("cluster")
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 class SimulatedClusterTest {
-    private static final List<String> NAMES = List.of("localhost", "127.0.0.2", "127.0.0.3");
     private static final String IDLE = "echo $$$$; exec sleep 9999";
 
-    private final Map<String, SimulatedNode> nodes = new LinkedHashMap<>();
-    private final Map<String, Process> agents = new HashMap<>();
+    private SimulatedNodes nodes;
     private ControlPlane cluster;
     private Path folder;
 
@@ -55,11 +50,8 @@ class SimulatedClusterTest {
         Files.writeString(
                 cluster.kubeconfig("127.0.0.2"),
                 Files.readString(cluster.kubeconfig("127.0.0.2")).replaceFirst("token: \"\\w+\"", "tokenFile: token"));
-        for (String name : NAMES) {
-            nodes.put(name, new SimulatedNode(folder.resolve(name)));
-            configure(name, "");
-            launch(name);
-        }
+        nodes = new SimulatedNodes(cluster, folder);
+        nodes.start();
         for (String name : NAMES) {
             cluster.awaitNode(name);
         }
@@ -76,44 +68,6 @@ class SimulatedClusterTest {
                 it -> ControlPlane.condition(it, "PodScheduled").equals("False"));
     }
 
-    private void configure(String name, String more) throws IOException {
-        Files.writeString(folder.resolve(name + ".yaml"), """
-                authentication: {x509: {clientCAFile: %s/ca.crt}}
-                systemReserved: {cpu: "%d"}
-                evictionPressureTransitionPeriod: 1s
-                registerWithTaints: [{key: test, effect: PreferNoSchedule}]
-                cglet:
-                  runtime: host
-                  allowHostPods: %s
-                  extendedResources: {example.com/widget: 2}
-                  nodeLabels: {topology.kubernetes.io/zone: zone-%d}
-                %s
-                """.formatted(
-                        cluster.folder,
-                        Machine.detect().onlineCpus() - 1,
-                        !more.equals("# no host pods"),
-                        NAMES.indexOf(name),
-                        more));
-    }
-
-    private void reconfigure(String name, String more) throws Exception {
-        configure(name, more);
-        ControlPlane.require("sh", "-c", "kill -HUP " + agents.get(name).pid());
-    }
-
-    private void launch(String name) throws IOException {
-        List<String> options = new ArrayList<>(List.of("--node-name", name, "--config", folder + "/" + name + ".yaml"));
-        options.addAll(
-                name.equals("127.0.0.3")
-                        ? List.of(
-                                "--kubeconfig",
-                                folder + "/issued.kubeconfig",
-                                "--bootstrap-kubeconfig",
-                                cluster.kubeconfig("bootstrap").toString())
-                        : List.of("--kubeconfig", cluster.kubeconfig(name).toString()));
-        agents.put(name, nodes.get(name).launch("daemon", options.toArray(String[]::new)));
-    }
-
     @AfterEach
     void clear() throws Exception {
         cluster.kubectl("delete deployments,jobs,pods --all --wait=false");
@@ -124,7 +78,7 @@ class SimulatedClusterTest {
     void stop() throws IOException {
         StringBuilder output = new StringBuilder();
         try {
-            for (SimulatedNode node : nodes.values()) {
+            for (SimulatedNode node : nodes.all()) {
                 output.append(node.output());
                 node.close();
             }
@@ -299,21 +253,21 @@ class SimulatedClusterTest {
 
     @Test
     void aNodeUnderPressureGetsNoNewPod() throws Exception {
-        reconfigure("127.0.0.2", "evictionHard: {pid.available: '99999999'}");
+        nodes.reconfigure("127.0.0.2", "evictionHard: {pid.available: '99999999'}");
         try {
             cluster.await(
                     "node 127.0.0.2", it -> it.at("/spec/taints").toString().contains("pid-pressure"));
             cluster.apply(deployment("many", 6, spec(IDLE, "10m", "")));
             assertThat(awaitPlaces("many", 6)).doesNotContain("127.0.0.2");
         } finally {
-            reconfigure("127.0.0.2", "");
+            nodes.reconfigure("127.0.0.2", "");
             cluster.awaitNode("127.0.0.2");
         }
     }
 
     @Test
     void aPodThatTheNodeCannotTakeFailsWithTheReason() throws Exception {
-        reconfigure("127.0.0.2", "# no host pods");
+        nodes.reconfigure("127.0.0.2", "# no host pods");
         try {
             cluster.apply(pod("greedy", spec(IDLE, "5", "nodeName: localhost,")));
             cluster.apply(pod("garbled", spec(IDLE, "10m", "nodeName: localhost,"))
@@ -333,7 +287,7 @@ class SimulatedClusterTest {
                             .asText())
                     .contains("cglet.allowHostPods");
         } finally {
-            reconfigure("127.0.0.2", "");
+            nodes.reconfigure("127.0.0.2", "");
         }
     }
 
@@ -382,8 +336,8 @@ class SimulatedClusterTest {
 
         cluster.tell("stop-api");
         try {
-            agents.get("localhost").destroyForcibly().waitFor();
-            launch("localhost");
+            nodes.agent("localhost").destroyForcibly().waitFor();
+            nodes.launch("localhost");
             ProcessHandle.of(first).orElseThrow().destroyForcibly();
             node.await("again", "/status/containerStatuses/0/restartCount", "1");
             Await.until(() -> assertThat(node.cglet("logs", "again").out())
@@ -426,10 +380,10 @@ class SimulatedClusterTest {
 
         cluster.tell("stop-api");
         try {
-            agents.get("localhost").destroyForcibly().waitFor();
+            nodes.agent("localhost").destroyForcibly().waitFor();
             ProcessHandle.of(first).orElseThrow().destroyForcibly();
             new StateDir(folder.resolve("localhost/state")).runtimeDir().remove();
-            launch("localhost");
+            nodes.launch("localhost");
             node.awaitEvent("FailedMount", "Waiting for the API server");
         } finally {
             cluster.tell("start-api");

@@ -80,7 +80,8 @@ class HostRuntimeKernelTest {
         }
 
         assertThat(agent.awaitEnd("talker")).isEqualTo("Error 42");
-        assertThat(agent.logs("talker"))
+        // The exit is reported without waiting for a logger that is far behind.
+        assertThat(Guest.await("the last line", () -> agent.logs("talker"), log -> log.endsWith("20000")))
                 .isEqualTo(IntStream.rangeClosed(1, 20_000)
                         .mapToObj(Integer::toString)
                         .collect(Collectors.joining("\n")));

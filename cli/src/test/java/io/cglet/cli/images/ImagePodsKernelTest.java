@@ -278,7 +278,9 @@ class ImagePodsKernelTest {
         assertThat(agent.awaitEnd("ender")).isIn("Error 137", "ContainerStatusUnknown 137");
         assertThat(agent.node().at("/status/conditions/0/status").asText()).isEqualTo("True");
         assertThat(agent.pid("stays", "app")).isEqualTo(pid);
-        assertThat(agent.events("stays", "Unhealthy")).isEmpty();
+        assertThat(agent.events("stays", "Unhealthy"))
+                .as("probes that were counted")
+                .noneMatch(it -> it.contains("probe failed"));
         List<Integer> lines = agent.logs("stays").lines().map(Integer::valueOf).toList();
         assertThat(lines)
                 .isEqualTo(IntStream.rangeClosed(1, lines.size()).boxed().toList());

@@ -126,11 +126,15 @@ public final class Agent implements Daemon {
         reconciler.resyncSoon();
     }
 
-    /** Every pod as it is now, with what it has used. */
+    /** Every pod as it is now, with what it has used unless that cannot be read, as for want of a descriptor. */
     public CompletableFuture<List<PodSummary>> measure() {
+        return summaries(true).exceptionallyCompose(failure -> summaries(false));
+    }
+
+    private CompletableFuture<List<PodSummary>> summaries(boolean measured) {
         return Waiting.submit(
                 loop,
-                () -> reconciler.desk().views(key -> true, true).stream()
+                () -> reconciler.desk().views(key -> true, measured).stream()
                         .map(PodSummary::of)
                         .toList());
     }

@@ -148,7 +148,10 @@ class ServiceKernelTest {
         assertThat(read(pod.resolve("cgroup"))).startsWith("0::/cglet.slice/cglet-pods.scope/pods/burstable/");
         assertThat(Integer.parseInt(read(pod.resolve("oom_score_adj")))).isBetween(900, 999);
         assertThat(read(pod.resolve("environ"))).doesNotContain("NOTIFY_SOCKET", "WATCHDOG", "JOURNAL_STREAM");
-        String confinement = "cd /proc/%s; readlink ns/*; grep -E '^(NoNewPrivs|Seccomp|CapBnd):' status";
+        // Its mount namespace is its own, for the termination log, and has the machine's mounts as they are.
+        String confinement =
+                "cd /proc/%s; readlink ns/* | grep -v ^mnt; grep -E '^(NoNewPrivs|Seccomp|CapBnd):' status;"
+                        + " grep -v termination-log mounts | sort";
         assertThat(sh(confinement.formatted(counterPid))).isEqualTo(sh(confinement.formatted(1)));
     }
 

@@ -28,8 +28,8 @@ class NetworkKernelTest {
 
     @Test
     void anAgentWithoutPidsOrDescriptorsRestartsNoHealthyContainer() throws Exception {
-        String pidFile = agent.folder().resolve("pid").toString();
-        agent.start("systemd-run", "-q", "--scope", "--unit=short", "sh", "-c", "echo $$ >$0; exec \"$@\"", pidFile);
+        agent.start("systemd-run", "-q", "--scope", "--unit=short");
+        String pid = Guest.sh("pgrep -f \"^[^ ]*java .*$1\"", agent.stateDir());
         agent.run(TestPod.onHost("exec").running(TestPod.IDLE).container(PROBE.formatted("exec: {command: ['true']}")));
         agent.run(TestPod.onHost("http")
                 .running(TestPod.IDLE)
@@ -45,12 +45,12 @@ class NetworkKernelTest {
             Guest.sh("systemctl set-property --runtime short.scope TasksMax=infinity");
         }
 
-        Guest.sh("prlimit --pid $(cat $1) --nofile=3:", pidFile);
+        Guest.sh("prlimit --pid $1 --nofile=3:", pid);
         try {
             agent.awaitOutput("http/app .*probe errored.*Too many open files");
             agent.awaitOutput("exec/app .*probe errored.*(EMFILE|Too many open files)");
         } finally {
-            Guest.sh("prlimit --pid $(cat $1) --nofile=4096:", pidFile);
+            Guest.sh("prlimit --pid $1 --nofile=4096:", pid);
         }
 
         assertThat(Guest.get(18255, "/healthz")).isEqualTo("ok");

@@ -137,9 +137,11 @@ class EvictionKernelTest {
                         + TestPod.IDLE));
         Guest.await("three readings", () -> agent.logs("reader"), log -> log.contains("read"));
 
-        long active = reader.counter("memory.stat", "active_file");
-        System.out.println("active page cache: " + (active >> 20) + " MiB");
-        assertThat(active).isGreaterThan(Files.size(file) / 2);
+        // The multi-generational LRU of newer kernels keeps cache that is only read on the inactive list.
+        boolean promotes = Guest.sh("cat /sys/kernel/mm/lru_gen/enabled 2>/dev/null || echo 0x0000")
+                .equals("0x0000");
+        assertThat(reader.counter("memory.stat", promotes ? "active_file" : "inactive_file"))
+                .isGreaterThan(Files.size(file) / 2);
         assertThat(agent.events("reader", "Evicted")).isEmpty();
         agent.remove("reader");
         Files.delete(file);

@@ -4,8 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.cglet.agent.api.Container;
 import io.cglet.agent.api.Pod;
+import io.cglet.agent.lifecycle.Ending;
 import io.cglet.agent.lifecycle.Exit;
 import io.cglet.agent.lifecycle.PodState;
+import io.cglet.agent.lifecycle.Progress;
 import io.cglet.agent.resources.PlannedCgroup;
 import io.cglet.agent.resources.PodPlan;
 import io.cglet.agent.resources.QosClass;
@@ -29,7 +31,12 @@ final class Converged {
         List<CgroupPath> inUse = new ArrayList<>();
         List<PodPlan> plans = new ArrayList<>();
         for (PodView view : node.views()) {
-            Pod pod = node.desired.pods().get(view.state().key()).pod();
+            // An edit that still waited for room when the pod finished does not run it again.
+            Pod pod = Progress.isFinished(view.state())
+                            && view.state().wish().obstacle().isPresent()
+                            && view.state().allocation().isPresent()
+                    ? view.state().pod()
+                    : node.desired.pods().get(view.state().key()).pod();
             List<FakeRun> runs = node.runtime.alive().stream()
                     .filter(run -> run.id().pod().equals(pod.key()))
                     .toList();
@@ -51,7 +58,12 @@ final class Converged {
                         plan.container(run.id().container()).orElseThrow().cgroup());
             }
         }
-        assertThat(node.podCgroups()).containsExactlyInAnyOrderElementsOf(inUse);
+        List<CgroupPath> found = new ArrayList<>(node.podCgroups());
+        if (node.images.isPresent()) {
+            // An agent that dies as it starts a container has not stored the leaf's name, which then goes with its pod.
+            found.removeIf(leaf -> !inUse.contains(leaf) && inUse.contains(leaf.parent()));
+        }
+        assertThat(found).containsExactlyInAnyOrderElementsOf(inUse);
         assertThat(node.runtime.alive()).allMatch(run -> inUse.contains(run.launch.cgroup()));
         CgroupPath burstable = new Layout(Subtrees.simulated(node.kernel).root()).tier(QosClass.BURSTABLE);
         checkFiles(node, burstable, node.policy().planner().planTiers(plans).burstable());
@@ -77,6 +89,7 @@ final class Converged {
                 case ON_FAILURE -> exit.filter(it -> it.code() == 0).isPresent();
                 case NEVER ->
                     exit.isPresent()
+                            || state.isEnding(Ending.Cause.SANDBOX_LOST)
                             || state.container(RandomPods.INIT)
                                     .lastExit()
                                     .filter(Exit::failed)

@@ -1,6 +1,7 @@
 package io.cglet.agent.reconcile;
 
 import io.cglet.agent.lifecycle.Exit;
+import io.cglet.agent.lifecycle.RuntimeIds;
 import io.cglet.agent.runtime.ContainerId;
 import io.cglet.agent.runtime.Launch;
 import io.cglet.agent.runtime.Run;
@@ -18,10 +19,12 @@ final class FakeRun implements Run {
     private final Moment startedAt;
     private final String bootId;
     private final FakeRuntime runtime;
+    private final Optional<RuntimeIds> ids;
     private CompletableFuture<End> watcher = new CompletableFuture<>();
     private Optional<End> end = Optional.empty();
 
-    FakeRun(FakeRuntime runtime, Launch launch, int mainPid) {
+    FakeRun(FakeRuntime runtime, Launch launch, int mainPid, Optional<RuntimeIds> ids) {
+        this.ids = ids;
         this.runtime = runtime;
         this.launch = launch;
         this.mainPid = mainPid;
@@ -56,6 +59,11 @@ final class FakeRun implements Run {
     @Override
     public ContainerId id() {
         return launch.id();
+    }
+
+    @Override
+    public Optional<RuntimeIds> ids() {
+        return ids;
     }
 
     @Override

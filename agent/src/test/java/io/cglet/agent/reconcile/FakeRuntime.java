@@ -2,6 +2,7 @@ package io.cglet.agent.reconcile;
 
 import io.cglet.agent.api.Pod;
 import io.cglet.agent.lifecycle.Exit;
+import io.cglet.agent.lifecycle.RuntimeIds;
 import io.cglet.agent.loop.Waiting;
 import io.cglet.agent.runtime.ContainerId;
 import io.cglet.agent.runtime.ContainerRuntime;
@@ -19,6 +20,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
@@ -84,12 +86,16 @@ final class FakeRuntime implements ContainerRuntime {
 
     @Override
     public CompletableFuture<Run> start(Launch launch) {
+        return start(launch, Optional.empty());
+    }
+
+    CompletableFuture<Run> start(Launch launch, Optional<RuntimeIds> ids) {
         return Waiting.submit(background, () -> {
             beforeStart.accept(launch);
             if (launch.invocation().argv().contains("missing")) {
                 throw new IOException("no such program");
             }
-            FakeRun run = new FakeRun(this, launch, processes.spawn());
+            FakeRun run = new FakeRun(this, launch, processes.spawn(), ids);
             cgroups.get().attach(launch.cgroup(), run.mainPid);
             if (launch.invocation().argv().contains("forks")) {
                 processes.fork(run.mainPid);

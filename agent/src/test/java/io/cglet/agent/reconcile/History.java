@@ -4,12 +4,16 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.cglet.agent.admission.Policies;
 import io.cglet.agent.api.PodKey;
+import io.cglet.agent.api.RestartPolicy;
 import io.cglet.agent.control.Refusal;
 import io.cglet.agent.environment.ConfigObjects;
 import io.cglet.agent.lifecycle.DesiredPod;
 import io.cglet.agent.lifecycle.Exit;
+import io.cglet.agent.probe.Outcome;
+import io.cglet.agent.runtime.ImageRuntime;
 import io.cglet.agent.runtime.Launch;
 import io.cglet.agent.source.DesiredState;
+import io.cglet.agent.status.PodView;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.CgroupVersion;
@@ -19,6 +23,7 @@ import io.cglet.cgroupfs.watch.Watch;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -27,12 +32,36 @@ import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.TreeMap;
 
-/** One seeded life of a node: edits, exits, drift, failed writes, a full disk, evictions, crashes and reboots. */
+/**
+ * One seeded life of a node, with host pods or pods from images: edits, exits, drift, failed writes and probes, a full
+ * disk, shortages, preemption, quotas, reloads, crashes and reboots.
+ */
 final class History {
     private static final int STEPS = 24;
     private static final List<String> NAMES = List.of("a", "b", "c");
 
+    private static final List<String> CONFIGS = List.of(
+            "{}",
+            "{cpuManagerPolicy: static, reservedSystemCPUs: '0'}",
+            "{maxPods: 2, qosReserved: {memory: 50%}}",
+            "{evictionHard: {memory.available: 100Mi, pid.available: '500', nodefs.available: 10%, nodefs.inodesFree: 5%}, evictionPressureTransitionPeriod: 1s}");
+    private static final DesiredPod VITAL = TestNode.desire(
+                    TestNode.pod(
+                            "vital",
+                            "priority: 9, terminationGracePeriodSeconds: 1, containers: [{name: app, command: [x], resources: {requests: {cpu: 3700m}}}]"))
+            .pods()
+            .get(TestNode.key("vital"));
+    private static final Policies QUOTA = TestNode.desire(
+                    "{apiVersion: v1, kind: ResourceQuota, metadata: {name: team}, spec: {hard: {pods: 2}}}")
+            .policies();
+
     private final Random random;
+    private final Optional<FakeImages> images;
+
+    /** Pods that may rightly have lost files: they were removed, could finish, or may have filled the disk. */
+    private final Set<String> mayLoseFiles = new HashSet<>();
+
+    private Policies policies = Policies.NONE;
     private final RandomPods pods;
     private final TestNode node;
     private final Map<PodKey, DesiredPod> wanted = new TreeMap<>();
@@ -46,8 +75,13 @@ final class History {
         this.random = new Random(new SplittableRandom(seed).nextLong());
         this.pods = pods;
         this.node = new TestNode(seed % 2 == 0 ? CgroupVersion.V2 : CgroupVersion.V1);
-        if (seed % 16 < 2) {
-            node.configure("{evictionHard: {memory.available: 100Mi}, evictionPressureTransitionPeriod: 1s}");
+        this.images =
+                Optional.of(new FakeImages(node.runtime, node.background::add)).filter(any -> seed % 4 >= 2);
+        node.images = images.map(ImageRuntime.class::cast);
+        node.answers.put(RandomPods.PROBE, Outcome.PASSED);
+        node.restartAgent();
+        if (seed % 16 < 4) {
+            node.configure(CONFIGS.get(CONFIGS.size() - 1));
         }
         node.runtime.beforeStart = this::checkStart;
         crashBetweenWrites();
@@ -79,6 +113,7 @@ final class History {
         }
         heal();
         Converged.check(node);
+        checkFilesKept();
         node.reconciler.drain();
         node.advanceSeconds(60);
         assertThat(node.reconciler.hasStopped()).isTrue();
@@ -86,7 +121,26 @@ final class History {
         assertThat(node.podCgroups()).as("cgroups left").isEmpty();
         assertThat(node.store.files).as("state left").isEmpty();
         assertThat(node.runtime.podUids()).as("logs left").isEmpty();
+        images.ifPresent(it -> assertThat(it.podUids()).as("volumes left").isEmpty());
         assertThat(node.events).as("bugs").noneMatch(event -> event.message().contains("Exception"));
+    }
+
+    /** Whatever else happened, a pod that was wanted all along is still the same pod, with all that its runs wrote. */
+    private void checkFilesKept() {
+        for (PodView view : node.views()) {
+            String uid = view.state().uid();
+            List<FakeRun> runs = node.runtime.runs.stream()
+                    .filter(run -> run.id().pod().equals(view.state().key()))
+                    .toList();
+            if (!mayLoseFiles.contains(view.state().key().name())) {
+                assertThat(runs)
+                        .as("runs of %s", view.state().key())
+                        .allMatch(run -> run.id().podUid().equals(uid));
+                images.ifPresent(it -> assertThat(it.emptyDirs.get(uid))
+                        .as("the emptyDir of %s", view.state().key())
+                        .isEqualTo(runs.size()));
+            }
+        }
     }
 
     private void checkStart(Launch launch) {
@@ -101,7 +155,7 @@ final class History {
 
     private void disturb() throws IOException {
         String name = pick(NAMES);
-        switch (random.nextInt(22)) {
+        switch (random.nextInt(28)) {
             case 0, 1, 2, 3, 4 ->
                 want(name, Optional.of(pods.next(name, Optional.ofNullable(wanted.get(TestNode.key(name))), random)));
             case 5 -> want(name, Optional.empty());
@@ -129,18 +183,75 @@ final class History {
                 node.fuse.blowAfter(calls);
             }
             case 18 -> command(name);
-            case 19, 20 -> {
-                node.sensors.outsideBytes = node.sensors.outsideBytes == 0 ? 4000 * TestNode.MI : 0;
-                story.add("others hold " + node.sensors.outsideBytes);
+            case 19, 20 -> runShort();
+            case 21, 22 -> want("vital", Optional.of(VITAL).filter(any -> !wanted.containsKey(TestNode.key("vital"))));
+            case 23 -> {
+                policies = policies.equals(QUOTA) ? Policies.NONE : QUOTA;
+                story.add("quota: " + policies.equals(QUOTA));
+                offer();
             }
+            case 24 -> {
+                String config = pick(CONFIGS);
+                story.add("reload " + config);
+                node.reload(config);
+            }
+            case 25 -> {
+                boolean passes = random.nextBoolean();
+                story.add("probes pass: " + passes);
+                node.answers.put(RandomPods.PROBE, passes ? Outcome.PASSED : Outcome.failed("no"));
+            }
+            case 26 -> images.ifPresent(this::upsetRuntime);
             default -> upset();
         }
     }
 
+    /** Of any resource, because of a pod or of something else. */
+    private void runShort() {
+        FakeSensors machine = node.sensors;
+        switch (random.nextInt(6)) {
+            case 0 -> machine.outsideBytes = machine.outsideBytes == 0 ? 4000 * TestNode.MI : 0;
+            case 1 -> machine.outsideTasks = machine.outsideTasks == 0 ? 29_900 : 0;
+            case 2 -> machine.freeInodes = machine.freeInodes == 0 ? FakeSensors.INODES : 0;
+            case 3 ->
+                someRun("fills the disk with its log").ifPresent(run -> {
+                    mayLoseFiles.add(run.id().pod().name());
+                    node.runtime.logBytes.put(run.id().pod().name(), FakeSensors.DISK_BYTES - 500 * TestNode.MI);
+                    machine.freeDiskBytes = 500 * TestNode.MI;
+                });
+            default ->
+                someRun("fills the memory")
+                        .ifPresent(run -> node.kernel.setMemoryUse(
+                                run.launch.cgroup(), new Bytes(4050 * TestNode.MI), Bytes.ZERO));
+        }
+        story.add("others hold %d bytes and %d tasks; %d inodes are free"
+                .formatted(machine.outsideBytes, machine.outsideTasks, machine.freeInodes));
+    }
+
+    private void upsetRuntime(FakeImages runtime) {
+        if (random.nextBoolean() || runtime.podsWithSandboxes().isEmpty()) {
+            runtime.down = !runtime.down;
+            story.add("the runtime is down: " + runtime.down);
+        } else {
+            String uid = pick(runtime.podsWithSandboxes());
+            story.add("the sandbox of " + uid + " ends");
+            runtime.loseSandbox(uid);
+        }
+    }
+
     private void want(String name, Optional<DesiredPod> pod) {
-        story.add(name + " := " + pod.map(pods::describe).orElse("nothing"));
+        story.add(name + " := "
+                + pod.map(it -> it.equals(VITAL) ? "most of the node" : pods.describe(it))
+                        .orElse("nothing"));
+        if (pod.filter(it -> it.pod().spec().restartPolicy() == RestartPolicy.ALWAYS)
+                .isEmpty()) {
+            mayLoseFiles.add(name);
+        }
         wanted.compute(TestNode.key(name), (key, before) -> pod.orElse(null));
-        node.offer(new DesiredState(new TreeMap<>(wanted), Set.of(), Set.of(), ConfigObjects.NONE, Policies.NONE));
+        offer();
+    }
+
+    private void offer() {
+        node.offer(new DesiredState(new TreeMap<>(wanted), Set.of(), Set.of(), ConfigObjects.NONE, policies));
     }
 
     private Optional<FakeRun> someRun(String what) {
@@ -197,6 +308,7 @@ final class History {
         switch (random.nextInt(3)) {
             case 0 -> {
                 story.add("reboot");
+                images.ifPresent(FakeImages::reboot);
                 node.reboot();
                 faults.clear();
                 crashBetweenWrites();
@@ -250,6 +362,7 @@ final class History {
             }
         }
         node.killAgent();
+        images.ifPresent(FakeImages::forgetAgent);
         node.clock.advance(Duration.ofMillis(random.nextInt(3000)));
         if (random.nextInt(3) == 0) {
             someRun("exits unseen").ifPresent(run -> run.exit(1));
@@ -264,6 +377,15 @@ final class History {
         faults.forEach(Watch::close);
         node.store.full = false;
         node.sensors.outsideBytes = 0;
+        node.sensors.outsideTasks = 0;
+        node.sensors.freeInodes = FakeSensors.INODES;
+        node.sensors.freeDiskBytes = FakeSensors.DISK_BYTES;
+        node.runtime.logBytes.clear();
+        node.answers.put(RandomPods.PROBE, Outcome.PASSED);
+        images.ifPresent(it -> it.down = false);
+        policies = Policies.NONE;
+        want("vital", Optional.empty());
+        node.reload("{}");
         for (int round = 0; round < 4; round++) {
             for (FakeRun run : node.runtime.running()) {
                 node.kernel.setMemoryUse(run.launch.cgroup(), new Bytes(0), new Bytes(0));

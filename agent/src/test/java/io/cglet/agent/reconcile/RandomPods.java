@@ -12,6 +12,7 @@ import java.util.Random;
 /** Versions of pods that differ in every way that an edit is treated differently. Three always fit on the node. */
 final class RandomPods {
     static final String INIT = "init";
+    static final String PROBE = "probe";
 
     private static final List<List<String>> CHOICES = List.of(
             List.of("Always", "Always", "OnFailure", "Never"),
@@ -22,13 +23,16 @@ final class RandomPods {
                     "requests: {cpu: 100m}",
                     "requests: {cpu: 100m}, limits: {cpu: 200m, memory: 64Mi}",
                     "requests: {cpu: 300m}, limits: {cpu: 900m, memory: 256Mi}",
-                    "limits: {cpu: 500m, memory: 128Mi}"),
+                    "limits: {cpu: 500m, memory: 128Mi}",
+                    "limits: {cpu: 1, memory: 128Mi}"),
             List.of(
                     "",
                     "lifecycle: {postStart: {sleep: {seconds: 1}}, preStop: {exec: {command: [hangs]}}}",
                     "resizePolicy: [{resourceName: cpu, restartPolicy: NotRequired}]",
-                    "startupProbe: {exec: {command: ['true']}}"),
+                    "startupProbe: {exec: {command: ['true']}}",
+                    "livenessProbe: {exec: {command: [" + PROBE + "]}, periodSeconds: 2, failureThreshold: 1}"),
             List.of("", "{name: extra, command: [forks], resources: {limits: {cpu: 100m, memory: 32Mi}}}"),
+            List.of("", "", "hostname: other,"),
             List.of("", ", cglet/pids: '50'"));
 
     private final Map<String, DesiredPod> parsed = new HashMap<>();
@@ -48,8 +52,8 @@ final class RandomPods {
         }
         String spec = """
                 terminationGracePeriodSeconds: 5, restartPolicy: %s, initContainers: [%s],
-                containers: [{name: app, command: [%s], resources: {%s}, %s}, %s]""".formatted(recipe.toArray());
-        String text = TestNode.pod(name, "cglet/backoff: 'initial=1s max=8s'" + recipe.get(6), spec);
+                containers: [{name: app, command: [%s], resources: {%s}, %s}, %s], %s""".formatted(recipe.toArray());
+        String text = TestNode.pod(name, "cglet/backoff: 'initial=1s max=8s'" + recipe.get(7), spec);
         DesiredPod pod =
                 parsed.computeIfAbsent(text, it -> TestNode.desire(it).pods().get(TestNode.key(name)));
         recipes.put(pod, recipe);

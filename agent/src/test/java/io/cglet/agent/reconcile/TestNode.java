@@ -164,9 +164,15 @@ final class TestNode {
     }
 
     void configure(String yaml) {
-        config = ConfigReader.read("config.yaml", yaml.getBytes(UTF_8)).config().orElseThrow();
-        reconciler.reconfigure(policy());
+        reload(yaml);
         settle();
+    }
+
+    /** The next agent has it too, if this one dies first. */
+    void reload(String yaml) {
+        config = ConfigReader.read("config.yaml", yaml.getBytes(UTF_8)).config().orElseThrow();
+        NodePolicy policy = policy();
+        loop.add(() -> reconciler.reconfigure(policy));
     }
 
     void withHugePages(long bytes) {
@@ -187,7 +193,10 @@ final class TestNode {
             Subtree subtree = Subtrees.simulated(kernel);
             Surroundings world = new Surroundings(
                     fuse.guard(Subtree.class, subtree),
-                    new Runtimes(fuse.guard(ContainerRuntime.class, runtime), images, images.isEmpty()),
+                    new Runtimes(
+                            fuse.guard(ContainerRuntime.class, runtime),
+                            images.map(it -> fuse.guard(ImageRuntime.class, it)),
+                            images.isEmpty()),
                     this::runAction,
                     fuse.guard(PodStore.class, store),
                     log,

@@ -6,6 +6,7 @@ import io.cglet.testing.Guest;
 import io.cglet.testing.RealKernel;
 import java.nio.file.Files;
 import java.util.List;
+import java.util.regex.Pattern;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -47,8 +48,9 @@ class NetworkKernelTest {
 
         Guest.sh("prlimit --pid $1 --nofile=3:", pid);
         try {
-            agent.awaitOutput("http/app .*probe errored.*Too many open files");
-            agent.awaitOutput("exec/app .*probe errored.*(EMFILE|Too many open files)");
+            // It cannot read a pod's cgroups then, and so begins no probe. Sixteen tries outlast several periods.
+            agent.awaitOutput("http +FailedSync .*EMFILE.*x16");
+            agent.awaitOutput("exec +FailedSync .*EMFILE.*x16");
         } finally {
             Guest.sh("prlimit --pid $1 --nofile=4096:", pid);
         }
@@ -70,9 +72,11 @@ class NetworkKernelTest {
 
         Files.writeString(agent.config(), "{readOnlyPort: 18256, address: 127.0.0.1}");
         agent.signal("HUP");
-        agent.awaitOutput("(?s)Reloaded.*Reloaded");
+        Guest.await(
+                "the port to move",
+                () -> Guest.sh("ss -Hltn"),
+                Pattern.compile("127.0.0.1]?:18256").asPredicate());
         assertThat(agent.output()).doesNotContain("in part");
-        assertThat(Guest.sh("ss -Hltn")).containsPattern("127.0.0.1]?:18256");
         assertThat(Guest.get(18256, "/healthz")).isEqualTo("ok");
     }
 }

@@ -17,7 +17,6 @@ import io.cglet.cgroupfs.time.Clock;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.InterruptedIOException;
-import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.ExecutionException;
@@ -100,10 +99,7 @@ public final class Records implements Closeable {
                 work.run();
             } catch (RuntimeException e) {
                 events.warning(
-                        events.node(),
-                        "FailedSync",
-                        "Cannot measure the containers: "
-                                + (e instanceof UncheckedIOException ? Failures.describe(e) : Failures.describeBug(e)));
+                        events.node(), "FailedSync", "Cannot measure the containers: " + Failures.describeAny(e));
             }
         };
     }

@@ -67,7 +67,7 @@ final class Admitter {
     }
 
     private Consumer<PodEntry> guarded(Consumer<PodEntry> decision) {
-        return entry -> table.resyncDue |= !world.attempt(entry.subject(), () -> decision.accept(entry));
+        return entry -> table.attemptOrResync(entry.subject(), () -> decision.accept(entry));
     }
 
     private static boolean awaitsDecision(PodEntry entry) {

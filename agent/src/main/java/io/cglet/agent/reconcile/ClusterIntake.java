@@ -21,7 +21,7 @@ record ClusterIntake(Surroundings world, PodTable table, Intake intake) {
         table.configureImages();
         for (PodEntry entry : table.all()) {
             if (entry.state.isOfCluster() && !entry.state.isEnding(Ending.Cause.REMOVED)) {
-                table.resyncDue |= !world.attempt(entry.subject(), () -> follow(entry, now));
+                table.attemptOrResync(entry.subject(), () -> follow(entry, now));
                 if (objectsChanged) {
                     intake.noteNewObjects(entry);
                 }

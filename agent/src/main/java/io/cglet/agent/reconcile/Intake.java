@@ -62,7 +62,7 @@ final class Intake {
                 if (objectsChanged) {
                     noteNewObjects(entry);
                 }
-                table.resyncDue |= !world.attempt(entry.subject(), () -> follow(entry, policiesChanged, now));
+                table.attemptOrResync(entry.subject(), () -> follow(entry, policiesChanged, now));
             }
         }
         (all ? desired.pods().keySet() : changed).forEach(key -> addIfMissing(key, now));
@@ -99,7 +99,7 @@ final class Intake {
 
     /** A pod whose state was lost takes over its runs. */
     void add(Supplier<PodState> fresh, Moment now) {
-        table.resyncDue |= !world.attempt(world.events().node(), () -> warnOfIgnored(recovery.add(fresh.get(), now)));
+        table.attemptOrResync(world.events().node(), () -> warnOfIgnored(recovery.add(fresh.get(), now)));
     }
 
     private void edit(PodEntry entry, DesiredPod wanted, Moment now) {

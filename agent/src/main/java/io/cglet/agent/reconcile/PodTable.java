@@ -7,10 +7,12 @@ import io.cglet.agent.api.Pod;
 import io.cglet.agent.api.PodKey;
 import io.cglet.agent.api.RuntimeClass;
 import io.cglet.agent.environment.ConfigObjects;
+import io.cglet.agent.events.Subject;
 import io.cglet.agent.eviction.NodePressure;
 import io.cglet.agent.lifecycle.Obstacle;
 import io.cglet.agent.lifecycle.PodChanges;
 import io.cglet.agent.lifecycle.PodState;
+import io.cglet.agent.loop.Io;
 import io.cglet.agent.resources.PodPlan;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.source.ClusterPods;
@@ -87,6 +89,13 @@ final class PodTable {
         pods.values().forEach(index::touch);
         indexes.add(index);
         return index;
+    }
+
+    /** For work that no event would bring on again if it failed. */
+    void attemptOrResync(Subject subject, Io.Task work) {
+        if (!world.attempt(subject, work)) {
+            resyncDue = true;
+        }
     }
 
     private void indexFailed(PodEntry entry, RuntimeException bug) {

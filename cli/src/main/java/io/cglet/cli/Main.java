@@ -2,8 +2,8 @@ package io.cglet.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.cglet.agent.control.Refusal;
-import io.cglet.agent.state.Failures;
+import io.cglet.agent.base.Failures;
+import io.cglet.agent.base.Refusal;
 import io.cglet.cli.client.ApplyCommand;
 import io.cglet.cli.client.DeleteCommand;
 import io.cglet.cli.client.DescribeCommand;

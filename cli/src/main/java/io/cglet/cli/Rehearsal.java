@@ -2,9 +2,9 @@ package io.cglet.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.cglet.agent.loop.Threads;
-import io.cglet.agent.state.Folders;
-import io.cglet.agent.state.StateDir;
+import io.cglet.agent.base.Folders;
+import io.cglet.agent.base.StateDir;
+import io.cglet.agent.base.Threads;
 import io.cglet.cli.render.Terminal;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;

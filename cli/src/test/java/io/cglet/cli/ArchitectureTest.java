@@ -19,23 +19,21 @@ class ArchitectureTest {
     private static final JavaClasses PRODUCT = new ClassFileImporter()
             .withImportOption(place -> !place.contains("/test-classes/") && !place.contains("test-fixtures"))
             .importPackages("io.cglet");
-    private static final String[] PURE = {
-        "..agent.resources..", "..agent.lifecycle..", "..agent.admission..", "..agent.pinning.."
-    };
+    private static final String[] PURE = {"..agent.policy.."};
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
-            io.fabric8..               | ..agent.cluster..
-            org.bouncycastle..         | ..agent.cluster..
-            io.grpc..                  | ..agent.runtime.cri.. ..agent.net.. ..agent.probe..
-            io.netty..                 | ..agent.runtime.cri.. ..agent.net.. ..agent.probe.. ..agent.cluster.server..
+            io.fabric8..               | ..agent.source.apiserver..
+            org.bouncycastle..         | ..agent.source.apiserver..
+            io.grpc..                  | ..agent.runtime.cri.. ..agent.base.net.. ..agent.managers.probe..
+            io.netty..                 | ..agent.runtime.cri.. ..agent.base.net.. ..agent.managers.probe.. ..agent.server.kubelet..
             com.sun.jna..              | ..cgroupfs..
             picocli..                  | ..cli..
             ..cgroupfs.control..       | ..cgroupfs..
             ..cgroupfs.kernel..        | ..cgroupfs..
-            ..agent.runtime.cri..      | ..agent.runtime.cri.. ..agent.node.. ..cli.plan..
-            ..agent.runtime.host..     | ..agent.runtime.host.. ..agent.node.. ..cli.plan..
-            ..agent.cluster..          | ..agent.cluster.. ..agent.node.. ..cli.node..
+            ..agent.runtime.cri..      | ..agent.runtime.cri.. ..agent.app.. ..cli.plan..
+            ..agent.runtime.host..     | ..agent.runtime.host.. ..agent.app.. ..cli.plan..
+            ..agent.source.apiserver..          | ..agent.source.apiserver.. ..agent.server.kubelet.. ..agent.app.. ..cli.node..
             """)
     void onlyThesePackagesKnowThatOne(String known, String knowers) {
         noClasses()
@@ -53,13 +51,9 @@ class ArchitectureTest {
                 .that()
                 .resideInAnyPackage(PURE)
                 .should()
-                .dependOnClassesThat(resideInAnyPackage(
-                                "..agent.runtime..",
-                                "..agent.reconcile..",
-                                "..agent.loop..",
-                                "..agent.events..",
-                                "java.net..")
-                        .or(belongToAnyOf(Clock.class, Files.class, Thread.class, Cgroups.class)))
+                .dependOnClassesThat(
+                        resideInAnyPackage("..agent.runtime..", "..agent.pods..", "..agent.report..", "java.net..")
+                                .or(belongToAnyOf(Clock.class, Files.class, Thread.class, Cgroups.class)))
                 .orShould()
                 .callMethod(Instant.class, "now")
                 .orShould()

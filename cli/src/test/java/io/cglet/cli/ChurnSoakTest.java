@@ -4,8 +4,8 @@ import static io.cglet.cli.SimulatedNode.pod;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.cglet.agent.state.Folders;
-import io.cglet.agent.state.StateDir;
+import io.cglet.agent.base.Folders;
+import io.cglet.agent.base.StateDir;
 import io.cglet.testing.Await;
 import java.io.IOException;
 import java.nio.file.Files;

@@ -4,10 +4,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.cglet.agent.api.Json;
-import io.cglet.agent.control.ControlClient;
-import io.cglet.agent.control.Operation;
-import io.cglet.agent.state.StateDir;
+import io.cglet.agent.base.Json;
+import io.cglet.agent.base.StateDir;
+import io.cglet.agent.server.control.ControlClient;
+import io.cglet.agent.server.control.Operation;
 import java.io.IOException;
 import java.net.UnixDomainSocketAddress;
 import java.nio.ByteBuffer;

@@ -3,7 +3,7 @@ package io.cglet.cli;
 import static io.cglet.cli.SimulatedNode.pod;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.cglet.agent.state.StateDir;
+import io.cglet.agent.base.StateDir;
 import io.cglet.testing.Await;
 import java.io.IOException;
 import java.nio.file.Files;

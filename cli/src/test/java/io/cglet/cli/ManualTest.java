@@ -3,9 +3,9 @@ package io.cglet.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.cglet.agent.config.ConfigReader;
-import io.cglet.agent.document.Problem;
-import io.cglet.agent.state.Folders;
+import io.cglet.agent.base.Folders;
+import io.cglet.agent.model.config.ConfigReader;
+import io.cglet.agent.model.document.Problem;
 import io.cglet.cli.render.Terminal;
 import java.io.IOException;
 import java.nio.file.Files;

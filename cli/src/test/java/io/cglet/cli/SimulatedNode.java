@@ -4,9 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.cglet.agent.api.Json;
-import io.cglet.agent.state.Folders;
-import io.cglet.agent.state.StateDir;
+import io.cglet.agent.base.Folders;
+import io.cglet.agent.base.Json;
+import io.cglet.agent.base.StateDir;
 import io.cglet.cli.render.Terminal;
 import io.cglet.testing.Await;
 import java.io.ByteArrayInputStream;

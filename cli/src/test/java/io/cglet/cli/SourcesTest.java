@@ -4,8 +4,8 @@ import static io.cglet.cli.SimulatedNode.isAlive;
 import static io.cglet.cli.SimulatedNode.pod;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.cglet.agent.state.Folders;
-import io.cglet.agent.state.StateDir;
+import io.cglet.agent.base.Folders;
+import io.cglet.agent.base.StateDir;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.cglet.agent.api.Json;
+import io.cglet.agent.base.Json;
 import io.cglet.cli.render.Terminal;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;

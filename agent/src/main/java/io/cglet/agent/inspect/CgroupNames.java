@@ -1,6 +1,6 @@
 package io.cglet.agent.inspect;
 
-import io.cglet.agent.resources.QosClass;
+import io.cglet.agent.policy.resources.QosClass;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Optional;

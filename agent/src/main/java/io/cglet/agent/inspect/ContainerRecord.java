@@ -1,7 +1,7 @@
 package io.cglet.agent.inspect;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.cglet.agent.api.PodKey;
+import io.cglet.agent.model.api.PodKey;
 import java.util.Optional;
 import java.util.OptionalInt;
 

@@ -1,7 +1,7 @@
 package io.cglet.agent.inspect;
 
-import io.cglet.agent.api.PodAnnotations;
 import io.cglet.agent.inspect.Diagnosis.Code;
+import io.cglet.agent.model.api.PodAnnotations;
 import io.cglet.cgroupfs.Setting;
 import io.cglet.cgroupfs.stats.CgroupStats;
 import io.cglet.cgroupfs.stats.CpuLimits;

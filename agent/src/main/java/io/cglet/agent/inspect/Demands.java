@@ -1,11 +1,11 @@
 package io.cglet.agent.inspect;
 
-import io.cglet.agent.api.Pod;
-import io.cglet.agent.config.NodeConfig;
-import io.cglet.agent.resources.Amounts;
-import io.cglet.agent.resources.NodeResources;
-import io.cglet.agent.resources.PodPlan;
-import io.cglet.agent.resources.ResourcePlanner;
+import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.model.config.NodeConfig;
+import io.cglet.agent.policy.resources.Amounts;
+import io.cglet.agent.policy.resources.NodeResources;
+import io.cglet.agent.policy.resources.PodPlan;
+import io.cglet.agent.policy.resources.ResourcePlanner;
 import io.cglet.cgroupfs.BlockDevice;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupVersion;

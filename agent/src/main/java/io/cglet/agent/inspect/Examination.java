@@ -1,16 +1,16 @@
 package io.cglet.agent.inspect;
 
-import io.cglet.agent.events.Event;
-import io.cglet.agent.events.EventStore;
-import io.cglet.agent.eviction.NodeCondition;
+import io.cglet.agent.base.Failures;
+import io.cglet.agent.base.StateDir;
 import io.cglet.agent.inspect.Occupant.Kind;
 import io.cglet.agent.inspect.Occupant.Manager;
-import io.cglet.agent.lifecycle.PodState;
-import io.cglet.agent.lifecycle.Progress;
-import io.cglet.agent.state.Departure;
-import io.cglet.agent.state.Failures;
-import io.cglet.agent.state.PodStore;
-import io.cglet.agent.state.StateDir;
+import io.cglet.agent.pods.PodStore;
+import io.cglet.agent.policy.eviction.NodeCondition;
+import io.cglet.agent.policy.lifecycle.PodState;
+import io.cglet.agent.policy.lifecycle.Progress;
+import io.cglet.agent.report.events.Event;
+import io.cglet.agent.report.events.EventStore;
+import io.cglet.agent.report.history.Departure;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.stats.CgroupStats;
 import java.io.IOException;

@@ -1,6 +1,6 @@
 package io.cglet.agent.inspect;
 
-import io.cglet.agent.events.Event;
+import io.cglet.agent.report.events.Event;
 import io.cglet.cgroupfs.Setting;
 import io.cglet.cgroupfs.stats.CgroupStats;
 import io.cglet.cgroupfs.stats.ProcessReader;

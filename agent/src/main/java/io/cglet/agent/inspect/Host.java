@@ -1,15 +1,15 @@
 package io.cglet.agent.inspect;
 
-import io.cglet.agent.config.NodeConfig;
-import io.cglet.agent.lifecycle.PodState;
-import io.cglet.agent.lifecycle.Progress;
-import io.cglet.agent.reconcile.Layout;
-import io.cglet.agent.resources.NodeResources;
-import io.cglet.agent.resources.PodPlan;
-import io.cglet.agent.resources.ResourcePlanner;
-import io.cglet.agent.resources.TierPlan;
-import io.cglet.agent.state.PodStore;
-import io.cglet.agent.state.StateDir;
+import io.cglet.agent.base.StateDir;
+import io.cglet.agent.model.config.NodeConfig;
+import io.cglet.agent.pods.Layout;
+import io.cglet.agent.pods.PodStore;
+import io.cglet.agent.policy.lifecycle.PodState;
+import io.cglet.agent.policy.lifecycle.Progress;
+import io.cglet.agent.policy.resources.NodeResources;
+import io.cglet.agent.policy.resources.PodPlan;
+import io.cglet.agent.policy.resources.ResourcePlanner;
+import io.cglet.agent.policy.resources.TierPlan;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.CgroupTarget;
 import io.cglet.cgroupfs.CgroupVersion;

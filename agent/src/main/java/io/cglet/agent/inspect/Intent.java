@@ -1,13 +1,13 @@
 package io.cglet.agent.inspect;
 
-import io.cglet.agent.api.Pod;
-import io.cglet.agent.api.PodAnnotations;
-import io.cglet.agent.api.Quantity;
-import io.cglet.agent.api.ResourceRequirements;
-import io.cglet.agent.resources.ContainerPlan;
-import io.cglet.agent.resources.PlannedCgroup;
-import io.cglet.agent.resources.PodPlan;
-import io.cglet.agent.resources.ResourcePlanner;
+import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.model.api.PodAnnotations;
+import io.cglet.agent.model.api.Quantity;
+import io.cglet.agent.model.api.ResourceRequirements;
+import io.cglet.agent.policy.resources.ContainerPlan;
+import io.cglet.agent.policy.resources.PlannedCgroup;
+import io.cglet.agent.policy.resources.PodPlan;
+import io.cglet.agent.policy.resources.ResourcePlanner;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupSettings;
 import io.cglet.cgroupfs.CgroupVersion;

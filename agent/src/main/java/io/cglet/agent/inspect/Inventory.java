@@ -1,11 +1,11 @@
 package io.cglet.agent.inspect;
 
-import io.cglet.agent.api.Container;
-import io.cglet.agent.config.NodeConfig;
+import io.cglet.agent.base.StateDir;
 import io.cglet.agent.inspect.Occupant.Kind;
 import io.cglet.agent.inspect.Occupant.Manager;
-import io.cglet.agent.state.PodStore;
-import io.cglet.agent.state.StateDir;
+import io.cglet.agent.model.api.Container;
+import io.cglet.agent.model.config.NodeConfig;
+import io.cglet.agent.pods.PodStore;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.stats.CgroupReader;
 import java.io.IOException;

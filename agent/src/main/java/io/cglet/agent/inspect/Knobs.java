@@ -1,6 +1,6 @@
 package io.cglet.agent.inspect;
 
-import io.cglet.agent.api.PodAnnotations;
+import io.cglet.agent.model.api.PodAnnotations;
 import io.cglet.cgroupfs.Setting;
 import java.util.Optional;
 import java.util.regex.Pattern;

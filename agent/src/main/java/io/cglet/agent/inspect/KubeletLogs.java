@@ -1,6 +1,6 @@
 package io.cglet.agent.inspect;
 
-import io.cglet.agent.api.PodKey;
+import io.cglet.agent.model.api.PodKey;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;

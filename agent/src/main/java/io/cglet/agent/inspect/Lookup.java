@@ -1,8 +1,8 @@
 package io.cglet.agent.inspect;
 
-import io.cglet.agent.api.PodKey;
 import io.cglet.agent.inspect.Occupant.Kind;
 import io.cglet.agent.inspect.Occupant.PodRef;
+import io.cglet.agent.model.api.PodKey;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.stats.CgroupReader;
 import java.nio.file.Path;

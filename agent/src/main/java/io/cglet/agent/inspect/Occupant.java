@@ -1,7 +1,7 @@
 package io.cglet.agent.inspect;
 
-import io.cglet.agent.api.PodKey;
-import io.cglet.agent.resources.QosClass;
+import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.policy.resources.QosClass;
 import io.cglet.cgroupfs.CgroupPath;
 import java.util.Locale;
 import java.util.Optional;

@@ -2,11 +2,11 @@ package io.cglet.agent.inspect;
 
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonNode;
-import io.cglet.agent.api.Json;
-import io.cglet.agent.api.ObjectMeta;
-import io.cglet.agent.api.PodKey;
-import io.cglet.agent.state.PodStore;
-import io.cglet.agent.state.StateDir;
+import io.cglet.agent.base.Json;
+import io.cglet.agent.base.StateDir;
+import io.cglet.agent.model.api.ObjectMeta;
+import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.pods.PodStore;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.stats.CgroupReader;
 import java.io.File;

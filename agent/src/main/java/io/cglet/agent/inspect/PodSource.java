@@ -1,6 +1,6 @@
 package io.cglet.agent.inspect;
 
-import io.cglet.agent.api.Pod;
+import io.cglet.agent.model.api.Pod;
 
 /**
  * A pod's spec.

@@ -1,11 +1,11 @@
 package io.cglet.agent.inspect;
 
-import io.cglet.agent.api.PodKey;
 import io.cglet.agent.inspect.Occupant.Kind;
 import io.cglet.agent.inspect.Occupant.Manager;
 import io.cglet.agent.inspect.Occupant.PodRef;
-import io.cglet.agent.reconcile.Layout;
-import io.cglet.agent.resources.QosClass;
+import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.pods.Layout;
+import io.cglet.agent.policy.resources.QosClass;
 import io.cglet.cgroupfs.CgroupPath;
 import java.util.Optional;
 

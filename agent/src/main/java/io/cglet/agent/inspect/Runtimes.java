@@ -2,7 +2,7 @@ package io.cglet.agent.inspect;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.MissingNode;
-import io.cglet.agent.api.PodKey;
+import io.cglet.agent.model.api.PodKey;
 import io.cglet.cgroupfs.CgroupPath;
 import java.io.File;
 import java.nio.charset.StandardCharsets;

@@ -1,12 +1,12 @@
 package io.cglet.agent.inspect;
 
-import io.cglet.agent.config.NodeConfig;
+import io.cglet.agent.base.StateDir;
 import io.cglet.agent.inspect.Occupant.Kind;
 import io.cglet.agent.inspect.Occupant.Manager;
-import io.cglet.agent.lifecycle.PodState;
-import io.cglet.agent.resources.NodeResources;
-import io.cglet.agent.resources.ResourcePlanner;
-import io.cglet.agent.state.StateDir;
+import io.cglet.agent.model.config.NodeConfig;
+import io.cglet.agent.policy.lifecycle.PodState;
+import io.cglet.agent.policy.resources.NodeResources;
+import io.cglet.agent.policy.resources.ResourcePlanner;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.CgroupVersion;

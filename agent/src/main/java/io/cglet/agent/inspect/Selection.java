@@ -1,7 +1,7 @@
 package io.cglet.agent.inspect;
 
-import io.cglet.agent.api.PodKey;
 import io.cglet.agent.inspect.Occupant.Kind;
+import io.cglet.agent.model.api.PodKey;
 import io.cglet.cgroupfs.CgroupPath;
 import java.util.ArrayList;
 import java.util.List;

@@ -1,10 +1,10 @@
 package io.cglet.agent.inspect;
 
-import io.cglet.agent.api.PodKey;
-import io.cglet.agent.config.ConfigReader;
-import io.cglet.agent.config.NodeConfig;
-import io.cglet.agent.manifest.ManifestReader;
-import io.cglet.agent.manifest.Workload;
+import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.config.ConfigReader;
+import io.cglet.agent.model.config.NodeConfig;
+import io.cglet.agent.model.manifest.ManifestReader;
+import io.cglet.agent.model.manifest.Workload;
 import io.cglet.cgroupfs.stats.ProcessReader;
 import java.nio.file.Path;
 import java.util.ArrayList;

@@ -1,12 +1,12 @@
 package io.cglet.agent.inspect;
 
-import io.cglet.agent.api.Container;
-import io.cglet.agent.api.PodKey;
-import io.cglet.agent.lifecycle.PodState;
-import io.cglet.agent.reconcile.Layout;
-import io.cglet.agent.resources.QosClass;
-import io.cglet.agent.state.Departure;
-import io.cglet.agent.state.Departures;
+import io.cglet.agent.model.api.Container;
+import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.pods.Layout;
+import io.cglet.agent.policy.lifecycle.PodState;
+import io.cglet.agent.policy.resources.QosClass;
+import io.cglet.agent.report.history.Departure;
+import io.cglet.agent.report.history.Departures;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;

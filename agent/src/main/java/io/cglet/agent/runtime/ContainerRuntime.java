@@ -1,6 +1,6 @@
 package io.cglet.agent.runtime;
 
-import io.cglet.agent.api.Pod;
+import io.cglet.agent.model.api.Pod;
 import io.cglet.cgroupfs.Bytes;
 import java.io.IOException;
 import java.io.OutputStream;

@@ -1,12 +1,12 @@
 package io.cglet.agent.runtime;
 
-import io.cglet.agent.api.Container;
-import io.cglet.agent.api.Pod;
-import io.cglet.agent.config.NodeConfig;
-import io.cglet.agent.lifecycle.RuntimeIds;
-import io.cglet.agent.volume.DiskUse;
-import io.cglet.agent.volume.KeptVolumes;
-import io.cglet.agent.volume.PodDiskUse;
+import io.cglet.agent.base.DiskUse;
+import io.cglet.agent.managers.volume.KeptVolumes;
+import io.cglet.agent.managers.volume.PodDiskUse;
+import io.cglet.agent.model.api.Container;
+import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.model.config.NodeConfig;
+import io.cglet.agent.policy.lifecycle.RuntimeIds;
 import io.cglet.cgroupfs.CpuShares;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;

@@ -1,10 +1,10 @@
 package io.cglet.agent.runtime;
 
-import io.cglet.agent.api.Container;
-import io.cglet.agent.api.PodSpec;
-import io.cglet.agent.config.NodeConfig;
-import io.cglet.agent.environment.Invocation;
-import io.cglet.agent.lifecycle.RuntimeIds;
+import io.cglet.agent.model.api.Container;
+import io.cglet.agent.model.api.PodSpec;
+import io.cglet.agent.model.config.NodeConfig;
+import io.cglet.agent.policy.environment.Invocation;
+import io.cglet.agent.policy.lifecycle.RuntimeIds;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.CgroupSettings;
 import java.util.concurrent.CompletableFuture;

@@ -1,6 +1,6 @@
 package io.cglet.agent.runtime;
 
-import io.cglet.agent.loop.Io;
+import io.cglet.agent.base.Io;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;

@@ -1,6 +1,6 @@
 package io.cglet.agent.runtime;
 
-import io.cglet.agent.lifecycle.Obstacle;
+import io.cglet.agent.base.Obstacle;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletionException;

@@ -1,9 +1,9 @@
 package io.cglet.agent.runtime;
 
-import io.cglet.agent.api.Pod;
-import io.cglet.agent.environment.ConfigObjects;
-import io.cglet.agent.environment.Environment;
-import io.cglet.agent.environment.NodeFacts;
+import io.cglet.agent.model.api.ConfigObjects;
+import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.policy.environment.Environment;
+import io.cglet.agent.policy.environment.NodeFacts;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.Limit;
 import java.util.List;

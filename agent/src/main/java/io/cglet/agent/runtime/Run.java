@@ -1,6 +1,6 @@
 package io.cglet.agent.runtime;
 
-import io.cglet.agent.lifecycle.RuntimeIds;
+import io.cglet.agent.policy.lifecycle.RuntimeIds;
 import io.cglet.cgroupfs.CgroupSettings;
 import io.cglet.cgroupfs.process.Signal;
 import io.cglet.cgroupfs.time.Moment;

@@ -1,6 +1,6 @@
 package io.cglet.agent.runtime;
 
-import io.cglet.agent.api.Pod;
+import io.cglet.agent.model.api.Pod;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;

@@ -1,9 +1,9 @@
 package io.cglet.agent.source;
 
-import io.cglet.agent.admission.Policies;
-import io.cglet.agent.api.PodKey;
-import io.cglet.agent.environment.ConfigObjects;
-import io.cglet.agent.lifecycle.DesiredPod;
+import io.cglet.agent.model.api.ConfigObjects;
+import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.Policies;
+import io.cglet.agent.policy.lifecycle.DesiredPod;
 import java.util.Arrays;
 import java.util.HashSet;
 import java.util.LinkedHashSet;

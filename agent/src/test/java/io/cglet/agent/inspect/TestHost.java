@@ -2,7 +2,7 @@ package io.cglet.agent.inspect;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.cglet.agent.state.StateDir;
+import io.cglet.agent.base.StateDir;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupVersion;
 import io.cglet.cgroupfs.Setting;

@@ -1,8 +1,8 @@
 package io.cglet.cli.client;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.cglet.agent.control.ControlClient;
-import io.cglet.agent.control.Operation;
+import io.cglet.agent.server.control.ControlClient;
+import io.cglet.agent.server.control.Operation;
 import io.cglet.cli.render.CommandFailure;
 import java.io.IOException;
 import java.nio.file.Path;

@@ -1,10 +1,10 @@
 package io.cglet.cli.client;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.cglet.agent.control.ControlClient;
-import io.cglet.agent.control.Operation;
-import io.cglet.agent.control.Wire;
-import io.cglet.agent.source.LocalSource;
+import io.cglet.agent.server.control.ControlClient;
+import io.cglet.agent.server.control.Operation;
+import io.cglet.agent.server.control.Wire;
+import io.cglet.agent.source.file.LocalSource;
 import io.cglet.cli.render.CommandFailure;
 import java.io.IOException;
 import java.nio.file.Path;

@@ -1,6 +1,6 @@
 package io.cglet.cli.client;
 
-import io.cglet.agent.api.GoDuration;
+import io.cglet.agent.model.api.GoDuration;
 import java.time.Duration;
 import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.TypeConversionException;

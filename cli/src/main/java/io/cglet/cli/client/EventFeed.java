@@ -2,10 +2,10 @@ package io.cglet.cli.client;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.cglet.agent.api.PodKey;
-import io.cglet.agent.control.NoAgentException;
-import io.cglet.agent.events.EventLog;
-import io.cglet.agent.events.EventStore;
+import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.report.events.EventLog;
+import io.cglet.agent.report.events.EventStore;
+import io.cglet.agent.server.control.NoAgentException;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

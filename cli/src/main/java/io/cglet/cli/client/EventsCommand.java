@@ -1,7 +1,7 @@
 package io.cglet.cli.client;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.cglet.agent.control.Operation;
+import io.cglet.agent.server.control.Operation;
 import io.cglet.cli.history.AgeConverter;
 import io.cglet.cli.render.CommandFailure;
 import io.cglet.cli.render.Output;

@@ -1,9 +1,9 @@
 package io.cglet.cli.client;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.cglet.agent.control.Operation;
-import io.cglet.agent.control.Wire;
-import io.cglet.agent.loop.Threads;
+import io.cglet.agent.base.Threads;
+import io.cglet.agent.server.control.Operation;
+import io.cglet.agent.server.control.Wire;
 import io.cglet.cli.render.CommandFailure;
 import io.cglet.cli.render.Terminal;
 import java.io.IOException;

@@ -1,10 +1,10 @@
 package io.cglet.cli.client;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.cglet.agent.api.Quantity;
-import io.cglet.agent.control.ControlClient;
-import io.cglet.agent.control.Operation;
-import io.cglet.agent.status.NodeJson;
+import io.cglet.agent.model.api.Quantity;
+import io.cglet.agent.report.status.NodeJson;
+import io.cglet.agent.server.control.ControlClient;
+import io.cglet.agent.server.control.Operation;
 import io.cglet.cli.render.CommandFailure;
 import io.cglet.cli.render.Output;
 import io.cglet.cli.render.Table;

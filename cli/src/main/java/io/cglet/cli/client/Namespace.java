@@ -1,8 +1,8 @@
 package io.cglet.cli.client;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.cglet.agent.control.ControlClient;
-import io.cglet.agent.control.Operation;
+import io.cglet.agent.server.control.ControlClient;
+import io.cglet.agent.server.control.Operation;
 import picocli.CommandLine.Option;
 
 /** The {@code -n} option. */

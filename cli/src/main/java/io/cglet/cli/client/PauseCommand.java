@@ -1,8 +1,8 @@
 package io.cglet.cli.client;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.cglet.agent.api.GoDuration;
-import io.cglet.agent.control.Operation;
+import io.cglet.agent.model.api.GoDuration;
+import io.cglet.agent.server.control.Operation;
 import io.cglet.cli.render.CommandFailure;
 import io.cglet.cli.render.Text;
 import java.io.IOException;

@@ -2,7 +2,7 @@ package io.cglet.cli.client;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.cglet.agent.api.PodAnnotations;
+import io.cglet.agent.model.api.PodAnnotations;
 import io.cglet.cli.render.Text;
 import java.io.PrintStream;
 import java.util.List;

@@ -1,7 +1,7 @@
 package io.cglet.cli.client;
 
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
-import io.cglet.agent.control.Wire;
+import io.cglet.agent.server.control.Wire;
 import io.cglet.cli.render.SystemTerminal;
 import java.io.IOError;
 import java.io.IOException;

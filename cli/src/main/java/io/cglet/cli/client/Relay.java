@@ -1,8 +1,8 @@
 package io.cglet.cli.client;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.cglet.agent.control.ControlClient;
-import io.cglet.agent.control.Wire;
+import io.cglet.agent.server.control.ControlClient;
+import io.cglet.agent.server.control.Wire;
 import io.cglet.cli.render.Terminal;
 import java.io.EOFException;
 import java.io.IOException;

@@ -1,6 +1,6 @@
 package io.cglet.cli.client;
 
-import io.cglet.agent.control.Operation;
+import io.cglet.agent.server.control.Operation;
 import io.cglet.cli.render.CommandFailure;
 import io.cglet.cli.render.Text;
 import java.io.IOException;

@@ -2,8 +2,8 @@ package io.cglet.cli.client;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.cglet.agent.control.ControlClient;
-import io.cglet.agent.state.StateDir;
+import io.cglet.agent.base.StateDir;
+import io.cglet.agent.server.control.ControlClient;
 import io.cglet.cli.render.Terminal;
 import io.cglet.cli.render.Text;
 import java.io.IOException;

@@ -2,9 +2,9 @@ package io.cglet.cli.client;
 
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.cglet.agent.control.ControlClient;
-import io.cglet.agent.document.Documents;
-import io.cglet.agent.manifest.ManifestFiles;
+import io.cglet.agent.model.document.Documents;
+import io.cglet.agent.model.manifest.ManifestFiles;
+import io.cglet.agent.server.control.ControlClient;
 import io.cglet.cli.render.CommandFailure;
 import io.cglet.cli.render.Text;
 import java.io.IOException;

@@ -1,8 +1,8 @@
 package io.cglet.cli.history;
 
-import io.cglet.agent.events.Event;
-import io.cglet.agent.history.History;
-import io.cglet.agent.history.Sample;
+import io.cglet.agent.report.events.Event;
+import io.cglet.agent.report.history.History;
+import io.cglet.agent.report.history.Sample;
 import io.cglet.cli.client.Session;
 import io.cglet.cli.render.CommandFailure;
 import io.cglet.cli.render.Output;

@@ -1,12 +1,12 @@
 package io.cglet.cli.history;
 
-import io.cglet.agent.api.ObjectMeta;
-import io.cglet.agent.control.ControlClient;
-import io.cglet.agent.control.NoAgentException;
-import io.cglet.agent.control.Operation;
-import io.cglet.agent.control.Refusal;
-import io.cglet.agent.history.History;
-import io.cglet.agent.state.StateDir;
+import io.cglet.agent.base.Refusal;
+import io.cglet.agent.base.StateDir;
+import io.cglet.agent.model.api.ObjectMeta;
+import io.cglet.agent.report.history.History;
+import io.cglet.agent.server.control.ControlClient;
+import io.cglet.agent.server.control.NoAgentException;
+import io.cglet.agent.server.control.Operation;
 import io.cglet.cli.client.Session;
 import io.cglet.cli.render.CommandFailure;
 import io.cglet.cli.render.Text;

@@ -1,6 +1,6 @@
 package io.cglet.cli.history;
 
-import io.cglet.agent.history.Sample;
+import io.cglet.agent.report.history.Sample;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;

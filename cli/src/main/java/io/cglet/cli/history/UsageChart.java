@@ -1,8 +1,8 @@
 package io.cglet.cli.history;
 
-import io.cglet.agent.history.History;
-import io.cglet.agent.history.Sample;
-import io.cglet.agent.history.Series;
+import io.cglet.agent.report.history.History;
+import io.cglet.agent.report.history.Sample;
+import io.cglet.agent.report.history.Series;
 import io.cglet.cli.render.Terminal;
 import io.cglet.cli.render.Text;
 import java.time.Duration;

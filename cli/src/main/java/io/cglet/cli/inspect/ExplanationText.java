@@ -1,12 +1,12 @@
 package io.cglet.cli.inspect;
 
-import io.cglet.agent.events.Event;
 import io.cglet.agent.inspect.Diagnosis;
 import io.cglet.agent.inspect.Explanation;
 import io.cglet.agent.inspect.MemoryMakeUp;
 import io.cglet.agent.inspect.Occupant;
 import io.cglet.agent.inspect.Rates;
 import io.cglet.agent.inspect.Units;
+import io.cglet.agent.report.events.Event;
 import io.cglet.cgroupfs.Setting;
 import io.cglet.cgroupfs.stats.CgroupStats;
 import io.cglet.cgroupfs.stats.ProcessReader;

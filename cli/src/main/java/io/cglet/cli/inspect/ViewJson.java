@@ -10,7 +10,7 @@ import io.cglet.agent.inspect.MemoryMakeUp;
 import io.cglet.agent.inspect.Occupant;
 import io.cglet.agent.inspect.Rates;
 import io.cglet.agent.inspect.Reading;
-import io.cglet.agent.resources.Amounts;
+import io.cglet.agent.policy.resources.Amounts;
 import io.cglet.cgroupfs.stats.CpuStats;
 import io.cglet.cgroupfs.stats.MemoryStats;
 import io.cglet.cgroupfs.stats.Pressure;

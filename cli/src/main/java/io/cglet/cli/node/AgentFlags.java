@@ -1,7 +1,7 @@
 package io.cglet.cli.node;
 
-import io.cglet.agent.config.RuntimeKind;
-import io.cglet.agent.node.AgentOptions;
+import io.cglet.agent.app.AgentOptions;
+import io.cglet.agent.model.config.RuntimeKind;
 import io.cglet.cli.client.Session;
 import java.io.IOException;
 import java.nio.file.Path;

@@ -1,7 +1,7 @@
 package io.cglet.cli.node;
 
-import io.cglet.agent.loop.Threads;
-import io.cglet.agent.node.Daemon;
+import io.cglet.agent.app.Daemon;
+import io.cglet.agent.base.Threads;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 

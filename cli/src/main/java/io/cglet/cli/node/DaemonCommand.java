@@ -1,12 +1,12 @@
 package io.cglet.cli.node;
 
-import io.cglet.agent.cluster.Membership;
-import io.cglet.agent.control.Refusal;
-import io.cglet.agent.loop.Waiting;
-import io.cglet.agent.node.Agent;
-import io.cglet.agent.node.AgentOptions;
-import io.cglet.agent.node.Daemon;
-import io.cglet.agent.node.Observer;
+import io.cglet.agent.app.Agent;
+import io.cglet.agent.app.AgentOptions;
+import io.cglet.agent.app.Daemon;
+import io.cglet.agent.app.Observer;
+import io.cglet.agent.base.Refusal;
+import io.cglet.agent.base.Waiting;
+import io.cglet.agent.source.apiserver.Membership;
 import io.cglet.cli.Release;
 import io.cglet.cli.client.Session;
 import io.cglet.cli.render.Terminal;

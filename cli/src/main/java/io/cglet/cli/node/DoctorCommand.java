@@ -2,11 +2,11 @@ package io.cglet.cli.node;
 
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.cglet.agent.config.ConfigReader;
-import io.cglet.agent.config.NodeConfig;
-import io.cglet.agent.control.Refusal;
-import io.cglet.agent.document.Problem;
-import io.cglet.agent.node.Checkup;
+import io.cglet.agent.app.Checkup;
+import io.cglet.agent.base.Refusal;
+import io.cglet.agent.model.config.ConfigReader;
+import io.cglet.agent.model.config.NodeConfig;
+import io.cglet.agent.model.document.Problem;
 import io.cglet.cgroupfs.subtree.Finding;
 import io.cglet.cli.client.Session;
 import io.cglet.cli.render.CommandFailure;

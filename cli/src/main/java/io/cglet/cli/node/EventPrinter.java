@@ -1,6 +1,6 @@
 package io.cglet.cli.node;
 
-import io.cglet.agent.events.Event;
+import io.cglet.agent.report.events.Event;
 import io.cglet.cli.render.Terminal;
 import io.cglet.cli.render.Text;
 import java.time.Duration;

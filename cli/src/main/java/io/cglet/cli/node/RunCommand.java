@@ -1,11 +1,11 @@
 package io.cglet.cli.node;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.cglet.agent.api.Json;
-import io.cglet.agent.loop.Waiting;
-import io.cglet.agent.node.Agent;
-import io.cglet.agent.node.AgentOptions;
-import io.cglet.agent.status.PodSummary;
+import io.cglet.agent.app.Agent;
+import io.cglet.agent.app.AgentOptions;
+import io.cglet.agent.base.Json;
+import io.cglet.agent.base.Waiting;
+import io.cglet.agent.report.status.PodSummary;
 import io.cglet.cli.client.DurationConverter;
 import io.cglet.cli.client.PodTables;
 import io.cglet.cli.client.Session;

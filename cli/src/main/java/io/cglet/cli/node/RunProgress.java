@@ -1,9 +1,9 @@
 package io.cglet.cli.node;
 
-import io.cglet.agent.api.PodKey;
-import io.cglet.agent.events.Subject;
-import io.cglet.agent.node.Agent;
-import io.cglet.agent.status.PodSummary;
+import io.cglet.agent.app.Agent;
+import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.report.events.Subject;
+import io.cglet.agent.report.status.PodSummary;
 import io.cglet.cli.render.Terminal;
 import io.cglet.cli.render.Text;
 import java.time.Duration;

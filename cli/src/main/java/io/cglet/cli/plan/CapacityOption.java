@@ -1,9 +1,9 @@
 package io.cglet.cli.plan;
 
-import io.cglet.agent.api.Quantity;
-import io.cglet.agent.api.ResourceRequirements;
-import io.cglet.agent.document.Spelling;
-import io.cglet.agent.resources.NodeResources;
+import io.cglet.agent.model.api.Quantity;
+import io.cglet.agent.model.api.ResourceRequirements;
+import io.cglet.agent.model.document.Spelling;
+import io.cglet.agent.policy.resources.NodeResources;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.machine.Topology;
 import io.cglet.cli.render.CommandFailure;

@@ -1,16 +1,16 @@
 package io.cglet.cli.plan;
 
-import io.cglet.agent.admission.Gate;
-import io.cglet.agent.admission.NodePlan;
-import io.cglet.agent.admission.Policies;
-import io.cglet.agent.config.ConfigReader;
-import io.cglet.agent.config.NodeConfig;
-import io.cglet.agent.config.RuntimeKind;
-import io.cglet.agent.document.Problem;
-import io.cglet.agent.manifest.ManifestReader;
-import io.cglet.agent.manifest.Manifests;
-import io.cglet.agent.reconcile.NodePolicy;
-import io.cglet.agent.resources.NodeResources;
+import io.cglet.agent.model.api.Policies;
+import io.cglet.agent.model.config.ConfigReader;
+import io.cglet.agent.model.config.NodeConfig;
+import io.cglet.agent.model.config.RuntimeKind;
+import io.cglet.agent.model.document.Problem;
+import io.cglet.agent.model.manifest.ManifestReader;
+import io.cglet.agent.model.manifest.Manifests;
+import io.cglet.agent.pods.NodePolicy;
+import io.cglet.agent.policy.admission.Gate;
+import io.cglet.agent.policy.admission.NodePlan;
+import io.cglet.agent.policy.resources.NodeResources;
 import io.cglet.agent.runtime.cri.CriSupport;
 import io.cglet.agent.runtime.host.HostRuntime;
 import io.cglet.cgroupfs.CgroupVersion;

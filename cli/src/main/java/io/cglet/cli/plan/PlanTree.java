@@ -1,13 +1,13 @@
 package io.cglet.cli.plan;
 
-import io.cglet.agent.admission.NodePlan;
-import io.cglet.agent.manifest.Workload;
-import io.cglet.agent.resources.Amounts;
-import io.cglet.agent.resources.ContainerPlan;
-import io.cglet.agent.resources.NodeResources;
-import io.cglet.agent.resources.PlannedCgroup;
-import io.cglet.agent.resources.PodPlan;
-import io.cglet.agent.resources.QosClass;
+import io.cglet.agent.model.manifest.Workload;
+import io.cglet.agent.policy.admission.NodePlan;
+import io.cglet.agent.policy.resources.Amounts;
+import io.cglet.agent.policy.resources.ContainerPlan;
+import io.cglet.agent.policy.resources.NodeResources;
+import io.cglet.agent.policy.resources.PlannedCgroup;
+import io.cglet.agent.policy.resources.PodPlan;
+import io.cglet.agent.policy.resources.QosClass;
 import io.cglet.cgroupfs.ControlValue;
 import io.cglet.cgroupfs.IdSet;
 import io.cglet.cli.render.Terminal;

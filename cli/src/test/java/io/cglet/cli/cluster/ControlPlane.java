@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.MissingNode;
-import io.cglet.agent.api.Json;
-import io.cglet.agent.loop.Programs;
+import io.cglet.agent.base.Json;
+import io.cglet.agent.base.Programs;
 import io.cglet.testing.Guest;
 import java.io.IOException;
 import java.nio.file.Files;

@@ -3,8 +3,8 @@ package io.cglet.cli.cluster;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.cglet.agent.loop.Io;
-import io.cglet.agent.loop.Programs;
+import io.cglet.agent.base.Io;
+import io.cglet.agent.base.Programs;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -4,9 +4,9 @@ import static io.cglet.cli.cluster.SimulatedNodes.NAMES;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.cglet.agent.api.Json;
-import io.cglet.agent.loop.Programs;
-import io.cglet.agent.state.StateDir;
+import io.cglet.agent.base.Json;
+import io.cglet.agent.base.Programs;
+import io.cglet.agent.base.StateDir;
 import io.cglet.cli.SimulatedNode;
 import io.cglet.testing.Await;
 import java.io.IOException;

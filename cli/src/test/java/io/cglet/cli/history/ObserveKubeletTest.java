@@ -2,12 +2,12 @@ package io.cglet.cli.history;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.cglet.agent.api.Json;
-import io.cglet.agent.control.ControlClient;
-import io.cglet.agent.control.Operation;
-import io.cglet.agent.history.History;
-import io.cglet.agent.history.Recommendation;
-import io.cglet.agent.state.StateDir;
+import io.cglet.agent.base.Json;
+import io.cglet.agent.base.StateDir;
+import io.cglet.agent.report.history.History;
+import io.cglet.agent.report.history.Recommendation;
+import io.cglet.agent.server.control.ControlClient;
+import io.cglet.agent.server.control.Operation;
 import io.cglet.cli.kernel.Kubelet;
 import io.cglet.cli.kernel.TestAgent;
 import io.cglet.cli.kernel.TestPod;

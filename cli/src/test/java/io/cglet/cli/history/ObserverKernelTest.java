@@ -4,9 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.net.httpserver.HttpServer;
-import io.cglet.agent.events.Event;
-import io.cglet.agent.events.EventStore;
-import io.cglet.agent.state.StateDir;
+import io.cglet.agent.base.StateDir;
+import io.cglet.agent.report.events.Event;
+import io.cglet.agent.report.events.EventStore;
 import io.cglet.cli.kernel.TestAgent;
 import io.cglet.testing.Guest;
 import io.cglet.testing.RealKernel;

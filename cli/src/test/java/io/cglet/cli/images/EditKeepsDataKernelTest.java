@@ -2,7 +2,7 @@ package io.cglet.cli.images;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.cglet.agent.control.Operation;
+import io.cglet.agent.server.control.Operation;
 import io.cglet.cli.kernel.Containerd;
 import io.cglet.cli.kernel.TestAgent;
 import io.cglet.cli.kernel.TestPod;

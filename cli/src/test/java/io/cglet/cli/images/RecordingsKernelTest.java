@@ -3,8 +3,8 @@ package io.cglet.cli.images;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.cglet.agent.api.Json;
-import io.cglet.agent.status.NodeJson;
+import io.cglet.agent.base.Json;
+import io.cglet.agent.report.status.NodeJson;
 import io.cglet.cgroupfs.CpuShares;
 import io.cglet.cgroupfs.WeightCurve;
 import io.cglet.cli.kernel.Cgroup;

@@ -3,8 +3,8 @@ package io.cglet.cli.images;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.cglet.agent.state.Folders;
-import io.cglet.agent.volume.DiskUse;
+import io.cglet.agent.base.DiskUse;
+import io.cglet.agent.base.Folders;
 import io.cglet.cli.kernel.Containerd;
 import io.cglet.cli.kernel.TestAgent;
 import io.cglet.cli.kernel.TestPod;

@@ -2,8 +2,8 @@ package io.cglet.cli.inspect;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.cglet.agent.base.StateDir;
 import io.cglet.agent.inspect.Host;
-import io.cglet.agent.state.StateDir;
 import io.cglet.cgroupfs.CgroupVersion;
 import io.cglet.testing.MachineFolder;
 import io.cglet.testing.MachineFolder.Cgroup;

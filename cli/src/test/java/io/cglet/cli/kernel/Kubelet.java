@@ -1,7 +1,7 @@
 package io.cglet.cli.kernel;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.cglet.agent.api.Json;
+import io.cglet.agent.base.Json;
 import io.cglet.testing.Guest;
 import java.io.IOException;
 import java.io.UncheckedIOException;

@@ -3,7 +3,7 @@ package io.cglet.cli.kernel;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.cglet.agent.control.Operation;
+import io.cglet.agent.server.control.Operation;
 import io.cglet.testing.Guest;
 import io.cglet.testing.RealKernel;
 import java.io.IOException;

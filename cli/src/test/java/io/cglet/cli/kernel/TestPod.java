@@ -4,7 +4,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
-import io.cglet.agent.loop.Io;
+import io.cglet.agent.base.Io;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;

@@ -5,7 +5,7 @@ import static io.cglet.cli.kernel.TestPod.IDLE;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.cglet.agent.control.Operation;
+import io.cglet.agent.server.control.Operation;
 import io.cglet.testing.Guest;
 import io.cglet.testing.RealKernel;
 import java.io.IOException;

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.cglet.agent.api.Json;
+import io.cglet.agent.base.Json;
 import io.cglet.cli.kernel.Kubelet;
 import io.cglet.cli.kernel.TestAgent;
 import io.cglet.testing.Guest;

@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.cglet.agent.api.Json;
-import io.cglet.agent.api.Quantity;
+import io.cglet.agent.base.Json;
+import io.cglet.agent.model.api.Quantity;
 import io.cglet.cgroupfs.machine.Machine;
 import io.cglet.cli.client.Session;
 import io.cglet.cli.render.CommandFailure;

@@ -4,7 +4,7 @@ import static io.cglet.cli.kernel.TestPod.onHost;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.cglet.agent.state.StateDir;
+import io.cglet.agent.base.StateDir;
 import io.cglet.cgroupfs.machine.Machine;
 import io.cglet.cli.Views;
 import io.cglet.cli.kernel.Cgroup;

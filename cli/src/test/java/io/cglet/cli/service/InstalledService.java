@@ -4,8 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.cglet.agent.api.Json;
-import io.cglet.agent.state.Folders;
+import io.cglet.agent.base.Folders;
+import io.cglet.agent.base.Json;
 import io.cglet.cli.client.GetCommand;
 import io.cglet.cli.client.LogsCommand;
 import io.cglet.cli.client.Session;

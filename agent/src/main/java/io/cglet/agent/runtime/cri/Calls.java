@@ -1,7 +1,7 @@
 package io.cglet.agent.runtime.cri;
 
-import io.cglet.agent.net.Rpc;
-import io.cglet.agent.volume.DiskUse;
+import io.cglet.agent.base.DiskUse;
+import io.cglet.agent.base.net.Rpc;
 import io.cglet.wire.Cri;
 
 /** The methods of CRI v1 that cglet calls. */

@@ -1,13 +1,13 @@
 package io.cglet.agent.runtime.cri;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.cglet.agent.api.Volume;
-import io.cglet.agent.config.ImageConfig;
-import io.cglet.agent.environment.Expansion;
+import io.cglet.agent.base.Modes;
+import io.cglet.agent.managers.volume.SubPathMounts;
+import io.cglet.agent.model.api.Volume;
+import io.cglet.agent.model.config.ImageConfig;
+import io.cglet.agent.policy.environment.Expansion;
 import io.cglet.agent.runtime.ContainerId;
 import io.cglet.agent.runtime.Launch;
-import io.cglet.agent.volume.Modes;
-import io.cglet.agent.volume.SubPathMounts;
 import io.cglet.wire.Cri;
 import java.io.IOException;
 import java.nio.file.Files;

@@ -1,12 +1,12 @@
 package io.cglet.agent.runtime.cri;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.cglet.agent.api.Container;
-import io.cglet.agent.api.Volume;
-import io.cglet.agent.image.ImageName;
-import io.cglet.agent.loop.Io;
+import io.cglet.agent.base.Io;
+import io.cglet.agent.model.api.Container;
+import io.cglet.agent.model.api.Volume;
 import io.cglet.agent.runtime.ImageRuntime;
 import io.cglet.agent.runtime.PodContext;
+import io.cglet.agent.runtime.cri.image.ImageName;
 import io.cglet.wire.Cri;
 import java.util.LinkedHashMap;
 import java.util.List;

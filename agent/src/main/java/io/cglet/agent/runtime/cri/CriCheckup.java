@@ -1,8 +1,8 @@
 package io.cglet.agent.runtime.cri;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.cglet.agent.config.ImageConfig;
-import io.cglet.agent.loop.Waiting;
+import io.cglet.agent.base.Waiting;
+import io.cglet.agent.model.config.ImageConfig;
 import io.cglet.cgroupfs.linux.Identity;
 import io.cglet.cgroupfs.stats.ProcessReader;
 import io.cglet.cgroupfs.subtree.Finding;

@@ -1,7 +1,7 @@
 package io.cglet.agent.runtime.cri;
 
 import com.google.protobuf.MessageLite;
-import io.cglet.agent.net.Rpc;
+import io.cglet.agent.base.net.Rpc;
 import io.grpc.CallOptions;
 import io.grpc.ConnectivityState;
 import io.grpc.ManagedChannel;

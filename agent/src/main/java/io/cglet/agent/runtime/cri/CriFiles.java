@@ -1,9 +1,9 @@
 package io.cglet.agent.runtime.cri;
 
+import io.cglet.agent.base.Folders;
+import io.cglet.agent.base.Modes;
+import io.cglet.agent.base.StateDir;
 import io.cglet.agent.runtime.ContainerId;
-import io.cglet.agent.state.Folders;
-import io.cglet.agent.state.StateDir;
-import io.cglet.agent.volume.Modes;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

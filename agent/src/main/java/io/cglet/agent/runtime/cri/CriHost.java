@@ -1,10 +1,10 @@
 package io.cglet.agent.runtime.cri;
 
-import io.cglet.agent.api.Json;
-import io.cglet.agent.events.EventLog;
-import io.cglet.agent.events.Subject;
+import io.cglet.agent.base.Json;
+import io.cglet.agent.base.StateDir;
+import io.cglet.agent.report.events.EventLog;
+import io.cglet.agent.report.events.Subject;
 import io.cglet.agent.runtime.ContainerId;
-import io.cglet.agent.state.StateDir;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.CgroupVersion;
 import io.cglet.cgroupfs.Cgroups;

@@ -1,12 +1,12 @@
 package io.cglet.agent.runtime.cri;
 
-import io.cglet.agent.config.ImageConfig;
-import io.cglet.agent.lifecycle.RuntimeIds;
-import io.cglet.agent.loop.Io;
+import io.cglet.agent.base.Failures;
+import io.cglet.agent.base.Io;
+import io.cglet.agent.model.config.ImageConfig;
+import io.cglet.agent.policy.lifecycle.RuntimeIds;
 import io.cglet.agent.runtime.Launch;
 import io.cglet.agent.runtime.NotReady;
 import io.cglet.agent.runtime.Run;
-import io.cglet.agent.state.Failures;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.systemd.Slices;
 import io.cglet.wire.Cri;

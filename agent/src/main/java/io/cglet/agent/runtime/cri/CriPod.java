@@ -1,13 +1,13 @@
 package io.cglet.agent.runtime.cri;
 
-import io.cglet.agent.config.ImageConfig;
-import io.cglet.agent.loop.Io;
+import io.cglet.agent.base.Failures;
+import io.cglet.agent.base.Io;
+import io.cglet.agent.managers.volume.KeptVolumes;
+import io.cglet.agent.managers.volume.PodVolumes;
+import io.cglet.agent.model.config.ImageConfig;
 import io.cglet.agent.runtime.NotReady;
 import io.cglet.agent.runtime.PodContext;
 import io.cglet.agent.runtime.Sandbox;
-import io.cglet.agent.state.Failures;
-import io.cglet.agent.volume.KeptVolumes;
-import io.cglet.agent.volume.PodVolumes;
 import io.cglet.wire.Cri;
 import java.io.IOException;
 import java.nio.file.Files;

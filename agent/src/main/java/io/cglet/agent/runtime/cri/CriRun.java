@@ -1,14 +1,14 @@
 package io.cglet.agent.runtime.cri;
 
 import com.google.protobuf.ByteString;
-import io.cglet.agent.lifecycle.Exit;
-import io.cglet.agent.lifecycle.RuntimeIds;
-import io.cglet.agent.loop.Io;
-import io.cglet.agent.loop.Waiting;
+import io.cglet.agent.base.Failures;
+import io.cglet.agent.base.Io;
+import io.cglet.agent.base.Waiting;
+import io.cglet.agent.policy.lifecycle.Exit;
+import io.cglet.agent.policy.lifecycle.RuntimeIds;
 import io.cglet.agent.runtime.ContainerId;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.runtime.StreamRequest;
-import io.cglet.agent.state.Failures;
 import io.cglet.cgroupfs.CgroupSettings;
 import io.cglet.cgroupfs.CpuShares;
 import io.cglet.cgroupfs.process.ProcessId;

@@ -1,7 +1,7 @@
 package io.cglet.agent.runtime.cri;
 
-import io.cglet.agent.api.Container;
-import io.cglet.agent.lifecycle.RuntimeIds;
+import io.cglet.agent.model.api.Container;
+import io.cglet.agent.policy.lifecycle.RuntimeIds;
 import io.cglet.agent.runtime.ContainerId;
 import io.cglet.agent.runtime.PodContext;
 import io.cglet.agent.runtime.Run;

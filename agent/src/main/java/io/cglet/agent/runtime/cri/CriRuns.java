@@ -1,14 +1,14 @@
 package io.cglet.agent.runtime.cri;
 
-import io.cglet.agent.config.NodeConfig;
-import io.cglet.agent.loop.Io;
+import io.cglet.agent.base.DiskUse;
+import io.cglet.agent.base.Failures;
+import io.cglet.agent.base.Folders;
+import io.cglet.agent.base.Io;
+import io.cglet.agent.base.StoredFiles;
+import io.cglet.agent.managers.volume.SubPathMounts;
+import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.runtime.ContainerId;
 import io.cglet.agent.runtime.Run;
-import io.cglet.agent.state.Failures;
-import io.cglet.agent.state.Folders;
-import io.cglet.agent.state.StoredFiles;
-import io.cglet.agent.volume.DiskUse;
-import io.cglet.agent.volume.SubPathMounts;
 import io.cglet.wire.Cri;
 import io.grpc.Status;
 import java.io.BufferedInputStream;

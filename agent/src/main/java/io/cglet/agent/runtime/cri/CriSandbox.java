@@ -1,11 +1,11 @@
 package io.cglet.agent.runtime.cri;
 
-import io.cglet.agent.loop.Io;
+import io.cglet.agent.base.Failures;
+import io.cglet.agent.base.Io;
+import io.cglet.agent.base.StoredFiles;
 import io.cglet.agent.runtime.NotReady;
 import io.cglet.agent.runtime.PodContext;
 import io.cglet.agent.runtime.Sandbox;
-import io.cglet.agent.state.Failures;
-import io.cglet.agent.state.StoredFiles;
 import io.cglet.cgroupfs.process.ProcessId;
 import io.cglet.wire.Cri;
 import io.grpc.Status;

@@ -1,13 +1,13 @@
 package io.cglet.agent.runtime.cri;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.cglet.agent.api.Pod;
-import io.cglet.agent.api.Quantity;
-import io.cglet.agent.api.Volume;
-import io.cglet.agent.config.ImageConfig;
+import io.cglet.agent.base.InnerPaths;
+import io.cglet.agent.managers.volume.PodVolumes;
+import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.model.api.Quantity;
+import io.cglet.agent.model.api.Volume;
+import io.cglet.agent.model.config.ImageConfig;
 import io.cglet.agent.runtime.Support;
-import io.cglet.agent.volume.InnerPaths;
-import io.cglet.agent.volume.PodVolumes;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;

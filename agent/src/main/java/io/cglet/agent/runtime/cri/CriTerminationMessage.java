@@ -2,8 +2,8 @@ package io.cglet.agent.runtime.cri;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.cglet.agent.base.Failures;
 import io.cglet.agent.runtime.LogQuery;
-import io.cglet.agent.state.Failures;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;

@@ -1,7 +1,7 @@
 package io.cglet.agent.runtime.cri;
 
-import io.cglet.agent.config.ConfigReader;
-import io.cglet.agent.config.ImageConfig;
+import io.cglet.agent.model.config.ConfigReader;
+import io.cglet.agent.model.config.ImageConfig;
 import io.cglet.cgroupfs.stats.ProcessReader;
 import java.io.IOException;
 import java.nio.file.Files;

@@ -1,8 +1,8 @@
 package io.cglet.agent.runtime.cri;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.cglet.agent.api.Pod;
-import io.cglet.agent.api.Volume;
+import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.model.api.Volume;
 import io.cglet.agent.runtime.NotReady;
 import io.cglet.agent.runtime.PodContext;
 import io.cglet.cgroupfs.systemd.Slices;

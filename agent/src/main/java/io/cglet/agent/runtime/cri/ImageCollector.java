@@ -1,9 +1,9 @@
 package io.cglet.agent.runtime.cri;
 
-import io.cglet.agent.config.ImageConfig;
-import io.cglet.agent.image.ImageLedger;
-import io.cglet.agent.image.ImageName;
-import io.cglet.agent.loop.Io;
+import io.cglet.agent.base.Io;
+import io.cglet.agent.model.config.ImageConfig;
+import io.cglet.agent.runtime.cri.image.ImageLedger;
+import io.cglet.agent.runtime.cri.image.ImageName;
 import io.cglet.cgroupfs.machine.DiskSpace;
 import io.cglet.wire.Cri;
 import java.io.IOException;

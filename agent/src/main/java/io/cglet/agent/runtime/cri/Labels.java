@@ -2,10 +2,10 @@ package io.cglet.agent.runtime.cri;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.cglet.agent.api.PodKey;
-import io.cglet.agent.loop.Io;
+import io.cglet.agent.base.Io;
+import io.cglet.agent.base.StateDir;
+import io.cglet.agent.model.api.PodKey;
 import io.cglet.agent.runtime.PodContext;
-import io.cglet.agent.state.StateDir;
 import java.util.Map;
 import java.util.UUID;
 

@@ -1,9 +1,9 @@
 package io.cglet.agent.runtime.cri;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.cglet.agent.api.Pod;
-import io.cglet.agent.api.Volume;
-import io.cglet.agent.volume.PodVolumes;
+import io.cglet.agent.managers.volume.PodVolumes;
+import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.model.api.Volume;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;

@@ -3,9 +3,9 @@ package io.cglet.agent.runtime.cri;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.cglet.agent.api.Pod;
-import io.cglet.agent.config.ImageConfig;
-import io.cglet.agent.volume.Modes;
+import io.cglet.agent.base.Modes;
+import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.model.config.ImageConfig;
 import io.cglet.wire.Cri;
 import java.io.IOException;
 import java.io.InputStream;

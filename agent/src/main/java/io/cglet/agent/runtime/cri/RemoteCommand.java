@@ -3,10 +3,10 @@ package io.cglet.agent.runtime.cri;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.cglet.agent.api.Json;
-import io.cglet.agent.control.Refusal;
-import io.cglet.agent.loop.Io;
-import io.cglet.agent.loop.Threads;
+import io.cglet.agent.base.Io;
+import io.cglet.agent.base.Json;
+import io.cglet.agent.base.Refusal;
+import io.cglet.agent.base.Threads;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.runtime.Window;
 import io.netty.buffer.ByteBuf;

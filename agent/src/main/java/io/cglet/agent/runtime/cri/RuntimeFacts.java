@@ -3,7 +3,7 @@ package io.cglet.agent.runtime.cri;
 import com.fasterxml.jackson.core.JacksonException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.MissingNode;
-import io.cglet.agent.api.Json;
+import io.cglet.agent.base.Json;
 import io.cglet.wire.Cri;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -1,9 +1,9 @@
 package io.cglet.agent.runtime.cri;
 
-import io.cglet.agent.events.EventLog;
+import io.cglet.agent.base.Failures;
+import io.cglet.agent.report.events.EventLog;
 import io.cglet.agent.runtime.ImageRuntime;
 import io.cglet.agent.runtime.NotReady;
-import io.cglet.agent.state.Failures;
 import io.cglet.cgroupfs.stats.ProcessReader;
 import io.cglet.cgroupfs.time.Moment;
 import io.grpc.Status;

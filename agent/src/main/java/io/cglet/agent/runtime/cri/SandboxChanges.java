@@ -1,7 +1,7 @@
 package io.cglet.agent.runtime.cri;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.cglet.agent.api.Pod;
+import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.runtime.Support;
 import java.util.List;
 import java.util.Map;

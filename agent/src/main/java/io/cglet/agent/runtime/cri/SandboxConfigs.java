@@ -1,10 +1,10 @@
 package io.cglet.agent.runtime.cri;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.cglet.agent.api.Pod;
-import io.cglet.agent.config.ImageConfig;
+import io.cglet.agent.base.StateDir;
+import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.model.config.ImageConfig;
 import io.cglet.agent.runtime.PodContext;
-import io.cglet.agent.state.StateDir;
 import io.cglet.wire.Cri;
 import java.io.IOException;
 import java.util.OptionalLong;

@@ -1,6 +1,6 @@
 package io.cglet.agent.runtime.cri;
 
-import io.cglet.agent.loop.Io;
+import io.cglet.agent.base.Io;
 import io.cglet.wire.Cri;
 import java.util.List;
 import java.util.Map;

@@ -1,7 +1,7 @@
 package io.cglet.agent.runtime.cri;
 
-import io.cglet.agent.lifecycle.RuntimeIds;
-import io.cglet.agent.loop.Waiting;
+import io.cglet.agent.base.Waiting;
+import io.cglet.agent.policy.lifecycle.RuntimeIds;
 import io.cglet.agent.runtime.Sandbox;
 import io.cglet.agent.runtime.StreamRequest;
 import io.cglet.wire.Cri;

@@ -2,7 +2,7 @@ package io.cglet.agent.runtime.cri;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
-import io.cglet.agent.loop.Io;
+import io.cglet.agent.base.Io;
 import java.io.ByteArrayOutputStream;
 import java.io.DataInputStream;
 import java.io.DataOutputStream;

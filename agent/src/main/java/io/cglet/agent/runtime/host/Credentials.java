@@ -2,9 +2,9 @@ package io.cglet.agent.runtime.host;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.cglet.agent.api.Container;
-import io.cglet.agent.api.PodSpec;
-import io.cglet.agent.api.SecurityContext;
+import io.cglet.agent.model.api.Container;
+import io.cglet.agent.model.api.PodSpec;
+import io.cglet.agent.model.api.SecurityContext;
 import io.cglet.cgroupfs.linux.Descriptor;
 import io.cglet.cgroupfs.linux.Identity;
 import io.cglet.cgroupfs.linux.KernelException;

@@ -1,6 +1,6 @@
 package io.cglet.agent.runtime.host;
 
-import io.cglet.agent.state.RuntimeDir;
+import io.cglet.agent.base.RuntimeDir;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.Cgroups;
 import io.cglet.cgroupfs.linux.Errno;

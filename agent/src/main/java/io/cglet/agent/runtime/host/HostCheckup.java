@@ -1,7 +1,7 @@
 package io.cglet.agent.runtime.host;
 
-import io.cglet.agent.loop.Io;
-import io.cglet.agent.state.Failures;
+import io.cglet.agent.base.Failures;
+import io.cglet.agent.base.Io;
 import io.cglet.cgroupfs.linux.Identity;
 import io.cglet.cgroupfs.subtree.Finding;
 import java.io.IOException;

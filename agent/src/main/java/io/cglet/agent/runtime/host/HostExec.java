@@ -2,8 +2,8 @@ package io.cglet.agent.runtime.host;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.cglet.agent.loop.Threads;
-import io.cglet.agent.loop.Waiting;
+import io.cglet.agent.base.Threads;
+import io.cglet.agent.base.Waiting;
 import io.cglet.agent.runtime.Run;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.linux.Descriptor;

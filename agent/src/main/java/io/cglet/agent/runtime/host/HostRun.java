@@ -2,11 +2,11 @@ package io.cglet.agent.runtime.host;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.cglet.agent.control.Refusal;
+import io.cglet.agent.base.Failures;
+import io.cglet.agent.base.Refusal;
 import io.cglet.agent.runtime.ContainerId;
 import io.cglet.agent.runtime.LogQuery;
 import io.cglet.agent.runtime.Run;
-import io.cglet.agent.state.Failures;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.linux.KernelException;
 import io.cglet.cgroupfs.process.ExitStatus;

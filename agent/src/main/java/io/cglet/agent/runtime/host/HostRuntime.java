@@ -1,16 +1,16 @@
 package io.cglet.agent.runtime.host;
 
-import io.cglet.agent.api.Pod;
-import io.cglet.agent.control.Refusal;
-import io.cglet.agent.loop.Waiting;
+import io.cglet.agent.base.Folders;
+import io.cglet.agent.base.Refusal;
+import io.cglet.agent.base.Uids;
+import io.cglet.agent.base.Waiting;
+import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.runtime.ContainerId;
 import io.cglet.agent.runtime.ContainerRuntime;
 import io.cglet.agent.runtime.Launch;
 import io.cglet.agent.runtime.LogQuery;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.runtime.Support;
-import io.cglet.agent.state.Folders;
-import io.cglet.agent.state.Uids;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.linux.Identity;
 import java.io.IOException;

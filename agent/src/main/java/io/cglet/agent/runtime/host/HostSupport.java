@@ -3,10 +3,10 @@ package io.cglet.agent.runtime.host;
 import static io.cglet.agent.runtime.Support.asksForSomething;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.cglet.agent.api.Container;
-import io.cglet.agent.api.Pod;
-import io.cglet.agent.api.PodSpec;
-import io.cglet.agent.api.Volume;
+import io.cglet.agent.model.api.Container;
+import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.model.api.PodSpec;
+import io.cglet.agent.model.api.Volume;
 import io.cglet.agent.runtime.Support;
 import io.cglet.cgroupfs.linux.Identity;
 import java.util.ArrayList;

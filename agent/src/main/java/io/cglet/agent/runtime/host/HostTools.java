@@ -1,6 +1,6 @@
 package io.cglet.agent.runtime.host;
 
-import io.cglet.agent.loop.Io;
+import io.cglet.agent.base.Io;
 import io.cglet.cgroupfs.process.Command;
 import io.cglet.cgroupfs.process.Executables;
 import java.io.IOException;

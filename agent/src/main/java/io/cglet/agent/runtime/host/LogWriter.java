@@ -2,9 +2,9 @@ package io.cglet.agent.runtime.host;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.cglet.agent.config.NodeConfig;
+import io.cglet.agent.base.Folders;
+import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.runtime.LogQuery;
-import io.cglet.agent.state.Folders;
 import io.cglet.cgroupfs.linux.Errno;
 import io.cglet.cgroupfs.linux.KernelException;
 import io.cglet.cgroupfs.process.Command;

@@ -1,7 +1,7 @@
 package io.cglet.agent.runtime.host;
 
+import io.cglet.agent.base.Folders;
 import io.cglet.agent.runtime.ContainerId;
-import io.cglet.agent.state.Folders;
 import java.io.IOException;
 import java.math.BigDecimal;
 import java.nio.file.Files;

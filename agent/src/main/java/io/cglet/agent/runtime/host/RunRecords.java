@@ -2,10 +2,10 @@ package io.cglet.agent.runtime.host;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
+import io.cglet.agent.base.Failures;
+import io.cglet.agent.base.Folders;
+import io.cglet.agent.base.StoredFiles;
 import io.cglet.agent.runtime.ContainerId;
-import io.cglet.agent.state.Failures;
-import io.cglet.agent.state.Folders;
-import io.cglet.agent.state.StoredFiles;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

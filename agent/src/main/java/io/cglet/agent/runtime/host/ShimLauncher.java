@@ -2,9 +2,9 @@ package io.cglet.agent.runtime.host;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.cglet.agent.base.Failures;
 import io.cglet.agent.runtime.Launch;
 import io.cglet.agent.runtime.NotReady;
-import io.cglet.agent.state.Failures;
 import io.cglet.cgroupfs.linux.Descriptor;
 import io.cglet.cgroupfs.linux.Errno;
 import io.cglet.cgroupfs.linux.KernelException;

@@ -1,6 +1,6 @@
 package io.cglet.agent.runtime.host;
 
-import io.cglet.agent.api.PodKey;
+import io.cglet.agent.model.api.PodKey;
 import io.cglet.agent.runtime.ContainerId;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.process.ProcessId;

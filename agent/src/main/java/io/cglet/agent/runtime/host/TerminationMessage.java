@@ -1,6 +1,6 @@
 package io.cglet.agent.runtime.host;
 
-import io.cglet.agent.api.Container;
+import io.cglet.agent.model.api.Container;
 
 /** Where a container's termination message is looked for. Stored as it stands. */
 record TerminationMessage(String path, boolean fallBackToLog) {

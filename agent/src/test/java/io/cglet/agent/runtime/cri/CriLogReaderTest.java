@@ -3,7 +3,7 @@ package io.cglet.agent.runtime.cri;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.cglet.agent.loop.Io;
+import io.cglet.agent.base.Io;
 import io.cglet.agent.runtime.LogQuery;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;

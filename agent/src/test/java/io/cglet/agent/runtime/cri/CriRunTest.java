@@ -3,12 +3,12 @@ package io.cglet.agent.runtime.cri;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.cglet.agent.events.Event;
+import io.cglet.agent.base.StateDir;
+import io.cglet.agent.report.events.Event;
 import io.cglet.agent.runtime.ContainerId;
 import io.cglet.agent.runtime.PodContext;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.runtime.Sandbox;
-import io.cglet.agent.state.StateDir;
 import io.cglet.cgroupfs.CgroupSettings;
 import io.cglet.cgroupfs.CpuShares;
 import io.cglet.cgroupfs.Limit;

@@ -1,10 +1,10 @@
 package io.cglet.agent.runtime.cri;
 
 import com.google.protobuf.MessageLite;
-import io.cglet.agent.image.ImageName;
-import io.cglet.agent.loop.Io;
-import io.cglet.agent.net.Rpc;
-import io.cglet.agent.net.Sockets;
+import io.cglet.agent.base.Io;
+import io.cglet.agent.base.net.Rpc;
+import io.cglet.agent.base.net.Sockets;
+import io.cglet.agent.runtime.cri.image.ImageName;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.CgroupSettings;
 import io.cglet.cgroupfs.CgroupTarget;

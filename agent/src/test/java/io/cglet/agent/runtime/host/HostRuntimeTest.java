@@ -6,9 +6,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.cglet.agent.api.Pod;
-import io.cglet.agent.api.PodKey;
-import io.cglet.agent.config.NodeConfig;
+import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.runtime.ContainerId;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.runtime.Support;

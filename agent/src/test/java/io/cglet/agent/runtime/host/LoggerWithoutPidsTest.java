@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import io.cglet.agent.config.NodeConfig;
+import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.cgroupfs.linux.Identity;
 import io.cglet.testing.Await;
 import java.io.IOException;

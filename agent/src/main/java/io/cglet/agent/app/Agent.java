@@ -1,0 +1,193 @@
+package io.cglet.agent.app;
+
+import io.cglet.agent.base.EventLoop;
+import io.cglet.agent.base.Failures;
+import io.cglet.agent.base.Waiting;
+import io.cglet.agent.pods.Reconciler;
+import io.cglet.agent.report.events.Event;
+import io.cglet.agent.report.events.EventLog;
+import io.cglet.agent.report.status.PodSummary;
+import io.cglet.agent.server.control.ControlServer;
+import io.cglet.agent.source.apiserver.ClusterLink;
+import io.cglet.cgroupfs.systemd.Notifier;
+import io.cglet.cgroupfs.systemd.Systemd;
+import io.cglet.cgroupfs.time.Moment;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Consumer;
+
+/** A running node agent. One thread calls {@link #run}; any other may tell it to reload or to stop. */
+public final class Agent implements Daemon {
+    private final AgentOptions options;
+    private final Deque<AutoCloseable> opened;
+    private final Assembly.Parts parts;
+    private final EventLoop loop;
+    private final Reconciler reconciler;
+    private final ServiceReports service;
+    private final Outlets outlets;
+    private final Reloader reloader;
+    private final Optional<ClusterLink> cluster;
+
+    private Agent(AgentOptions options, Deque<AutoCloseable> opened, Assembly.Parts parts, Outlets outlets) {
+        this.outlets = outlets;
+        this.cluster = outlets.cluster();
+        this.options = options;
+        this.opened = opened;
+        this.parts = parts;
+        this.loop = parts.loop();
+        this.reconciler = parts.reconciler();
+        this.service = new ServiceReports(
+                Notifier.fromEnvironment(), parts.world().events(), reconciler.desk(), options.simulated());
+        this.reloader = new Reloader(parts, options, outlets, service);
+    }
+
+    /**
+     * Takes the state folder and the cgroup subtree, and adopts the pods that are there.
+     *
+     * @param listener hears of every event, on any thread, and must not block
+     */
+    public static Agent open(AgentOptions options, Consumer<Event> listener) throws IOException {
+        return open(options, listener, true);
+    }
+
+    /** Opens an agent that starts nothing and stops every pod. A read-only port that is taken does not keep it from that. */
+    public static Agent openToStopPods(AgentOptions options, Consumer<Event> listener) throws IOException {
+        Agent agent = open(options, listener, false);
+        agent.stopPods();
+        return agent;
+    }
+
+    private static Agent open(AgentOptions options, Consumer<Event> listener, boolean serves) throws IOException {
+        Deque<AutoCloseable> opened = new ArrayDeque<>();
+        List<Consumer<Event>> listeners = new CopyOnWriteArrayList<>(List.of(listener));
+        try {
+            Assembly.Parts parts =
+                    new Assembly(options, event -> listeners.forEach(it -> it.accept(event)), opened).assemble(!serves);
+            Outlets outlets = serves ? Outlets.open(parts, options, opened) : Outlets.NONE;
+            listeners.add(outlets::heard);
+            opened.push(new ControlServer(options.stateDir().socket(), new Requests(parts)));
+            return new Agent(options, opened, parts, outlets);
+        } catch (IOException e) {
+            closeAll(opened);
+            throw e;
+        }
+    }
+
+    /** One line on where limits are enforced. */
+    @Override
+    public String description() {
+        return parts.world().subtree().description()
+                + cluster.map(link -> "; node " + parts.identity().name() + " of " + link.server())
+                        .orElse("");
+    }
+
+    /** Runs the loop until the agent has stopped. If no pod is left then, neither is any cgroup. */
+    @Override
+    public void run() throws IOException, InterruptedException {
+        parts.source().follow(desired -> loop.execute(() -> reconciler.offer(desired)));
+        cluster.ifPresent(link -> {
+            reconciler.expectCluster();
+            link.start();
+        });
+        Housekeeping housekeeping = new Housekeeping(parts.world().clock().now());
+        loop.run(
+                () -> {
+                    long startNanos = System.nanoTime();
+                    Moment next = reconciler.pass();
+                    outlets.passTook(Duration.ofNanos(System.nanoTime() - startNanos));
+                    Moment now = parts.world().clock().now();
+                    if (reconciler.hasStopped()) {
+                        loop.stop();
+                    }
+                    housekeeping.afterPass(now);
+                    return Moment.earlier(next, service.afterPass(now));
+                },
+                this::failed);
+        reconciler.saveAll();
+        if (reconciler.desk().views(key -> true, false).isEmpty()) {
+            parts.source().close();
+            parts.world().subtree().release();
+            options.stateDir().runtimeDir().remove();
+            if (options.role() == AgentOptions.Role.FOREGROUND) {
+                parts.configFile().lastGood().clear();
+            }
+        }
+    }
+
+    private void failed(Throwable failure) {
+        EventLog events = parts.world().events();
+        events.warning(events.node(), "FailedSync", Failures.describeAny(failure));
+        reconciler.resyncSoon();
+    }
+
+    /** Every pod as it is now, with what it has used unless that cannot be read, as for want of a descriptor. */
+    public CompletableFuture<List<PodSummary>> measure() {
+        return summaries(true).exceptionallyCompose(failure -> summaries(false));
+    }
+
+    private CompletableFuture<List<PodSummary>> summaries(boolean measured) {
+        return Waiting.submit(
+                loop,
+                () -> reconciler.desk().views(key -> true, measured).stream()
+                        .map(PodSummary::of)
+                        .toList());
+    }
+
+    /** Stops every pod gracefully, then ends. Called before {@link #run}, it lets no pod start. */
+    public void stopPods() {
+        loop.execute(() -> {
+            service.stopping();
+            if (options.role() == AgentOptions.Role.DAEMON) {
+                reconciler.drainUnfinished();
+            } else {
+                reconciler.drain();
+            }
+        });
+    }
+
+    /** Cuts the grace periods of a stop short. */
+    public void killPods() {
+        loop.execute(reconciler::killAll);
+    }
+
+    /** Ends and leaves the pods running, unless the machine is going down: then it stops them in order. Blocks briefly. */
+    @Override
+    public void leave() {
+        boolean machineStops = Systemd.isShuttingDown();
+        loop.execute(() -> {
+            service.stopping();
+            if (machineStops) {
+                reconciler.shutDown();
+            } else {
+                loop.stop();
+            }
+        });
+    }
+
+    /** Reads the configuration again. Blocks briefly. */
+    @Override
+    public void reload() {
+        reloader.reload();
+    }
+
+    @Override
+    public void close() throws IOException {
+        closeAll(opened);
+    }
+
+    static void closeAll(Deque<AutoCloseable> opened) throws IOException {
+        while (!opened.isEmpty()) {
+            try {
+                opened.pop().close();
+            } catch (Exception e) {
+                throw new IOException(Failures.describe(e), e);
+            }
+        }
+    }
+}

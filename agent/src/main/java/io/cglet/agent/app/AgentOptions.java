@@ -1,0 +1,43 @@
+package io.cglet.agent.app;
+
+import io.cglet.agent.base.StateDir;
+import io.cglet.agent.model.config.NodeConfig;
+import io.cglet.agent.model.config.RuntimeKind;
+import io.cglet.agent.source.apiserver.Membership;
+import java.io.InputStream;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * How an agent is to run.
+ *
+ * @param paths files and folders of manifests; if there are none, the configuration's or the default folder
+ * @param runtime overrides the configuration's
+ */
+public record AgentOptions(
+        Role role,
+        StateDir stateDir,
+        List<Path> paths,
+        InputStream standardInput,
+        Optional<Path> configFile,
+        Optional<RuntimeKind> runtime,
+        boolean simulated,
+        Optional<String> nodeName,
+        Optional<Membership> cluster) {
+
+    boolean runsAllAsHostPods(NodeConfig config) {
+        return runtime.or(config::runtime).equals(Optional.of(RuntimeKind.HOST));
+    }
+
+    public AgentOptions asNode(Optional<String> name, Optional<Membership> membership) {
+        return new AgentOptions(role, stateDir, paths, standardInput, configFile, runtime, simulated, name, membership);
+    }
+
+    public enum Role {
+        /** Refuses to start on bad input, and takes its pods with it when it ends. */
+        FOREGROUND,
+        /** Starts on the last good input, and leaves its pods running when it ends. */
+        DAEMON
+    }
+}

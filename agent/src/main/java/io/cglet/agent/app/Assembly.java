@@ -1,0 +1,318 @@
+package io.cglet.agent.app;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.base.EventLoop;
+import io.cglet.agent.base.Refusal;
+import io.cglet.agent.base.StateDir;
+import io.cglet.agent.base.Threads;
+import io.cglet.agent.base.Uids;
+import io.cglet.agent.inspect.PolicyRecord;
+import io.cglet.agent.managers.eviction.KernelSensors;
+import io.cglet.agent.managers.eviction.Sensors;
+import io.cglet.agent.managers.probe.LiveActions;
+import io.cglet.agent.model.config.NodeConfig;
+import io.cglet.agent.model.manifest.ManifestReader;
+import io.cglet.agent.pods.NodePolicy;
+import io.cglet.agent.pods.PodDesk;
+import io.cglet.agent.pods.PodFiles;
+import io.cglet.agent.pods.PodStore;
+import io.cglet.agent.pods.Reconciler;
+import io.cglet.agent.pods.Surroundings;
+import io.cglet.agent.pods.Watchlist;
+import io.cglet.agent.policy.resources.NodeResources;
+import io.cglet.agent.report.events.Event;
+import io.cglet.agent.report.events.EventLog;
+import io.cglet.agent.report.history.Records;
+import io.cglet.agent.report.oom.OomRecorder;
+import io.cglet.agent.report.status.NodeJson;
+import io.cglet.agent.report.status.PodJson;
+import io.cglet.agent.runtime.ImageRuntime;
+import io.cglet.agent.runtime.Run;
+import io.cglet.agent.runtime.Runtimes;
+import io.cglet.agent.runtime.cri.CriHost;
+import io.cglet.agent.runtime.cri.LazyCri;
+import io.cglet.agent.runtime.host.Host;
+import io.cglet.agent.runtime.host.HostRuntime;
+import io.cglet.agent.runtime.host.HostTools;
+import io.cglet.agent.source.file.LastGood;
+import io.cglet.agent.source.file.LocalSource;
+import io.cglet.cgroupfs.CgroupVersion;
+import io.cglet.cgroupfs.linux.Identity;
+import io.cglet.cgroupfs.linux.KernelException;
+import io.cglet.cgroupfs.machine.BlockDevices;
+import io.cglet.cgroupfs.machine.Machine;
+import io.cglet.cgroupfs.machine.MachineAddress;
+import io.cglet.cgroupfs.machine.Topology;
+import io.cglet.cgroupfs.mounts.CgroupMounts;
+import io.cglet.cgroupfs.mounts.LinuxMounter;
+import io.cglet.cgroupfs.oom.KernelOomEvidence;
+import io.cglet.cgroupfs.oom.OomEvidence;
+import io.cglet.cgroupfs.process.Processes;
+import io.cglet.cgroupfs.simulated.ProcessTable;
+import io.cglet.cgroupfs.simulated.SimulatedKernel;
+import io.cglet.cgroupfs.stats.CgroupReader;
+import io.cglet.cgroupfs.subtree.Subtree;
+import io.cglet.cgroupfs.subtree.Subtrees;
+import io.cglet.cgroupfs.systemd.Slices;
+import io.cglet.cgroupfs.time.Clock;
+import io.cglet.cgroupfs.time.SystemClock;
+import io.cglet.cgroupfs.watch.Watcher;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.Deque;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.Executor;
+import java.util.concurrent.ExecutorService;
+import java.util.function.Consumer;
+
+/** Builds an agent from real parts. Input is checked before any cgroup is touched. */
+final class Assembly {
+    private static final Path DEFAULT_PODS = Path.of("/etc/cglet/pods");
+
+    /** The parts that an {@link Agent} drives. */
+    record Parts(
+            Machine machine,
+            CgroupReader cgroups,
+            Surroundings world,
+            EventLoop loop,
+            Reconciler reconciler,
+            LocalSource source,
+            ManifestReader reader,
+            ConfigFile configFile,
+            Records records,
+            PodJson.Node identity) {
+
+        /** As a core/v1 Node. Waits for the loop. */
+        ObjectNode describeNode() throws IOException {
+            PodDesk desk = reconciler.desk();
+            return loop.ask(() -> NodeJson.of(
+                    identity,
+                    machine,
+                    desk.gate(),
+                    desk.pressure(),
+                    reconciler.policy().capacity(),
+                    world.subtree(),
+                    desk.views(key -> true, false),
+                    world.runtimes().images().flatMap(ImageRuntime::condition),
+                    reconciler.startedAt()));
+        }
+    }
+
+    private final AgentOptions options;
+    private final Deque<AutoCloseable> opened;
+    private final Clock clock = new SystemClock();
+    private final Machine machine;
+    private final EventLog events;
+    private final ExecutorService slow = Threads.pool("slow", 2);
+
+    /** What must be closed is pushed on {@code opened}, so that a failure half-way leaks nothing. */
+    Assembly(AgentOptions options, Consumer<Event> listener, Deque<AutoCloseable> opened) throws IOException {
+        this.options = options;
+        this.opened = opened;
+        this.machine = Machine.detect();
+        this.events = new EventLog(clock, options.nodeName().orElse(NodePolicy.nameOf(machine)), listener);
+    }
+
+    private <T extends AutoCloseable> T open(T resource) {
+        opened.push(resource);
+        return resource;
+    }
+
+    Parts assemble(boolean stopsPods) throws IOException {
+        StateDir stateDir = options.stateDir();
+        open(stateDir.claim());
+        Records records = open(Records.open(stateDir, events, clock));
+        PodStore store = openStore(stopsPods);
+        List<PodStore.Stored> stored = store.load();
+
+        if (!stopsPods) {
+            Tenancy.requireClusterKept(options, stored);
+        }
+        boolean strict = options.role() == AgentOptions.Role.FOREGROUND && stored.isEmpty();
+
+        ConfigFile configFile = openConfigFile(strict);
+        NodeResources whole = NodeResources.of(machine);
+        NodeConfig config = strict ? configFile.read(whole) : configFile.readOrRecall(whole);
+        boolean systemdDriver = Tenancy.take(options, config, stored, clock.bootId(), events::stateWarning)
+                .systemdDriver();
+        boolean allHostPods = options.runsAllAsHostPods(config);
+        ManifestReader reader = new ManifestReader(allHostPods);
+        Watcher watcher = open(new Watcher());
+        LocalSource source = openSource(config, reader, watcher, strict, stopsPods);
+
+        Optional<SimulatedKernel> simulated = simulatedKernel();
+        CgroupReader cgroups = simulated.isPresent() ? simulated.get().reader() : CgroupReader.ofThisMachine();
+        Subtree subtree = simulated.isPresent() ? Subtrees.simulated(simulated.get()) : claim(systemdDriver, watcher);
+        try {
+            EventLoop loop = new EventLoop(clock);
+            OomEvidence evidence = evidence(watcher);
+            Surroundings world = new Surroundings(
+                    subtree,
+                    runtimes(config, allHostPods, subtree, cgroups, watcher),
+                    new LiveActions(),
+                    store,
+                    events,
+                    new OomRecorder(events, evidence, subtree.root(), clock),
+                    records.departures(),
+                    clock,
+                    loop,
+                    slow,
+                    Uids::next,
+                    sensors(cgroups),
+                    options.role() == AgentOptions.Role.DAEMON && !options.simulated());
+            NodePolicy policy = policy(
+                    config, machine, subtree, stateDir, events.node().key().name());
+            PolicyRecord.keep(stateDir, policy, events::stateWarning);
+            Reconciler reconciler = new Reconciler(
+                    world, policy, stopsPods ? source.current().withEveryFileUnknown() : source.current());
+            recountOnMachineWideKills(evidence, loop, reconciler);
+            if (!options.simulated()) {
+                records.sample(cgroups, loop, reconciler.desk().digest(pod -> Watchlist.of(List.of(pod))));
+            }
+            return new Parts(
+                    machine,
+                    cgroups,
+                    world,
+                    loop,
+                    reconciler,
+                    source,
+                    reader,
+                    configFile,
+                    records,
+                    new PodJson.Node(policy.name(), policy.address(), options.simulated()));
+        } catch (IOException e) {
+            if (stored.isEmpty()) {
+                subtree.release();
+            }
+            throw e;
+        }
+    }
+
+    private PodStore openStore(boolean stopsPods) throws IOException {
+        PodFiles store = new PodFiles(options.stateDir().podStates(), slow, events::stateWarning);
+        if (options.role() == AgentOptions.Role.DAEMON && !stopsPods) {
+            store.reinstate();
+        }
+        return store;
+    }
+
+    private ConfigFile openConfigFile(boolean strict) throws IOException {
+        LastGood lastGood = new LastGood(options.stateDir().lastGood(), events::stateWarning);
+        if (strict) {
+            lastGood.clear(); // with no pod to keep, a run goes by its input alone
+        }
+        return new ConfigFile(options.configFile(), lastGood, events);
+    }
+
+    private static void recountOnMachineWideKills(OomEvidence evidence, EventLoop loop, Reconciler reconciler) {
+        evidence.onKill(report -> {
+            if (report.machineWide()) {
+                loop.execute(reconciler::recountKills);
+            }
+        });
+    }
+
+    private Subtree claim(boolean systemdDriver, Watcher watcher) throws IOException {
+        Path folder = options.stateDir().path();
+        return systemdDriver
+                ? Subtrees.claimAsSlices(folder, watcher, Threads.pool("systemd", 1))
+                : Subtrees.claim(folder, watcher);
+    }
+
+    private Runtimes runtimes(
+            NodeConfig config, boolean allHostPods, Subtree subtree, CgroupReader cgroups, Watcher watcher)
+            throws IOException {
+        Processes processes = new Processes(watcher);
+        Executor workers = Threads.pool("runtime", 4);
+        Host host = new Host(
+                HostTools.ofThisMachine(),
+                Identity.current(),
+                processes,
+                watcher,
+                subtree.cgroups(),
+                subtree.shims(),
+                clock,
+                workers,
+                options.stateDir().containers(),
+                options.stateDir().runtimeDir(),
+                options.simulated());
+        Optional<ImageRuntime> images = options.simulated()
+                ? Optional.empty()
+                : Optional.of(open(new LazyCri(
+                        new CriHost(
+                                options.stateDir(),
+                                Identity.current().isRoot(),
+                                processes,
+                                watcher,
+                                subtree.cgroups(),
+                                cgroups,
+                                new LinuxMounter(),
+                                clock,
+                                workers,
+                                events),
+                        config,
+                        Slices.isSlice(subtree.root()))));
+        return new Runtimes(new HostRuntime(host, allHostPods, events::stateWarning), images, allHostPods);
+    }
+
+    private LocalSource openSource(
+            NodeConfig config, ManifestReader reader, Watcher watcher, boolean strict, boolean stopsPods)
+            throws IOException {
+        ManifestReports reports = new ManifestReports(events);
+        List<Path> paths =
+                options.paths().isEmpty() ? List.of(config.staticPodPath().orElse(DEFAULT_PODS)) : options.paths();
+        LocalSource source = open(new LocalSource(
+                paths,
+                options.standardInput(),
+                new LocalSource.Context(options.stateDir(), reader, watcher, clock, reports, events::stateWarning)));
+        if (strict && !reports.firstErrors().isEmpty()) {
+            throw Refusal.ofBadInput(reports.firstErrors());
+        }
+        if (!stopsPods) { // which has no use for manifests, and so none for their faults
+            reports.release();
+        }
+        return source;
+    }
+
+    private OomEvidence evidence(Watcher watcher) throws IOException {
+        return options.simulated()
+                ? OomEvidence.NONE
+                : open(new KernelOomEvidence(CgroupMounts.detect(), watcher, clock));
+    }
+
+    static NodePolicy policy(NodeConfig config, Machine machine, Subtree subtree, StateDir stateDir, String name)
+            throws IOException {
+        NodeResources capacity = Capacity.of(machine, config, subtree, stateDir);
+        return NodePolicy.of(
+                config,
+                capacity,
+                subtree.cgroups().version(),
+                BlockDevices::diskOf,
+                name,
+                config.nodeAddress().or(() -> addressIn(name)).orElseGet(MachineAddress::detect));
+    }
+
+    /** A cluster reaches a node by its name, so a name that is an address is the node's address. */
+    private static Optional<String> addressIn(String name) {
+        return Optional.of(name.equals("localhost") ? Run.LOOPBACK : name)
+                .filter(it -> it.matches("[0-9]{1,3}(\\.[0-9]{1,3}){3}"));
+    }
+
+    private Optional<SimulatedKernel> simulatedKernel() throws IOException {
+        return options.simulated()
+                ? Optional.of(
+                        new SimulatedKernel(CgroupVersion.V2, ProcessTable.ofThisMachine()).withCpus(Topology.detect()))
+                : Optional.empty();
+    }
+
+    private Sensors sensors(CgroupReader pods) {
+        Optional<CgroupReader> whole;
+        try {
+            whole = Optional.of(options.simulated() ? CgroupReader.ofThisMachine() : pods);
+        } catch (KernelException none) {
+            whole = Optional.empty(); // a simulation runs where there are no cgroups too
+        }
+        return new KernelSensors(machine, whole, pods, options.stateDir().path());
+    }
+}

@@ -1,0 +1,51 @@
+package io.cglet.agent.app;
+
+import io.cglet.agent.base.Refusal;
+import io.cglet.agent.base.StateDir;
+import io.cglet.agent.model.config.NodeConfig;
+import io.cglet.agent.policy.resources.Hardware;
+import io.cglet.agent.policy.resources.NodeResources;
+import io.cglet.cgroupfs.Limit;
+import io.cglet.cgroupfs.Setting;
+import io.cglet.cgroupfs.machine.Machine;
+import io.cglet.cgroupfs.subtree.Ceiling;
+import io.cglet.cgroupfs.subtree.Subtree;
+import java.io.IOException;
+import java.util.Map;
+import java.util.Optional;
+
+/** Finds what an agent has to give out. */
+final class Capacity {
+    private Capacity() {}
+
+    /** A limit on a cgroup above the subtree is the node's capacity, whatever the machine has. */
+    static NodeResources of(Machine machine, NodeConfig config, Subtree subtree, StateDir stateDir) throws IOException {
+        NodeResources whole = NodeResources.detect(machine, config, stateDir.path());
+        Ceiling ceiling = subtree.ceiling();
+        NodeResources capacity = new NodeResources(
+                new Limit(whole.cpuMillis()).min(ceiling.cpuMillis()).value(),
+                new Limit(whole.memoryBytes()).min(ceiling.memoryBytes()).value(),
+                new Limit(whole.pids()).min(ceiling.pids()).value(),
+                whole.pageSize(),
+                whole.storageBytes(),
+                usable(whole.hardware(), subtree));
+        Optional<String> overReserved = capacity.overReservation(config);
+        if (overReserved.isPresent()) {
+            throw Refusal.ofBadInput(overReserved.get());
+        }
+        return capacity;
+    }
+
+    /** Huge pages whose use cannot be limited are not offered. */
+    private static Hardware usable(Hardware hardware, Subtree subtree) throws IOException {
+        Hardware usable = hardware.withTopology(
+                hardware.topology().within(subtree.cgroups().effectiveCpuset(subtree.root())));
+        if (hardware.pools().isEmpty()) {
+            return usable;
+        }
+        subtree.obtainHugePages();
+        return subtree.cgroups().enforceable(subtree.root()).contains(Setting.HUGE_PAGES_MAX)
+                ? usable
+                : usable.withHugePages(Optional.of(Map.of()));
+    }
+}

@@ -1,0 +1,187 @@
+package io.cglet.agent.app;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.base.EventLoop;
+import io.cglet.agent.base.Obstacle;
+import io.cglet.agent.base.Refusal;
+import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.document.Problem;
+import io.cglet.agent.model.manifest.Manifests;
+import io.cglet.agent.model.manifest.Workload;
+import io.cglet.agent.pods.PodDesk;
+import io.cglet.agent.policy.lifecycle.Ending;
+import io.cglet.agent.report.status.PodJson;
+import io.cglet.agent.report.status.PodSummary;
+import io.cglet.agent.report.status.PodView;
+import io.cglet.agent.server.control.ControlServer;
+import io.cglet.agent.server.control.Operation;
+import io.cglet.agent.server.control.Wire;
+import io.cglet.agent.source.file.LocalSource;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
+
+/** Answers the control socket. Only the look at the state runs on the loop; encoding and copying do not. */
+final class Requests implements ControlServer.Handler {
+    private static final Duration LONGEST_PAUSE = Duration.ofDays(365);
+    private static final int LOOKS_AFTER_RESTART = 100;
+
+    private final Assembly.Parts parts;
+    private final EventLoop loop;
+    private final PodDesk desk;
+    private final ContainerStreams streams;
+    private final PodJson.Node node;
+
+    Requests(Assembly.Parts parts) {
+        this.parts = parts;
+        this.loop = parts.loop();
+        this.desk = parts.reconciler().desk();
+        this.streams = new ContainerStreams(loop, desk, parts.world().runtimes());
+        this.node = parts.identity();
+    }
+
+    @Override
+    public JsonNode answer(JsonNode request, Wire wire) throws IOException {
+        String name = request.path("operation").asText();
+        Operation operation = Arrays.stream(Operation.values())
+                .filter(known -> known.name().equals(name))
+                .findFirst()
+                .orElseThrow(
+                        () -> Refusal.ofBadInput("this agent does not know the request; it may be an older release"));
+        PodKey key = new PodKey(
+                request.path("namespace").asText(), request.path("name").asText());
+        ObjectNode answer = JsonNodeFactory.instance.objectNode().put("simulated", node.simulated());
+        switch (operation) {
+            case PODS -> answer.set("items", pods(key, request));
+            case NODE -> answer.set("node", parts.describeNode());
+            case QUOTAS -> answer.set("items", quotas(key));
+            case EVENTS, FLUSH -> parts.records().answer(operation, request, answer);
+            case LOGS -> streams.logs(key, request, wire);
+            case EXEC -> answer.put("code", streams.exec(key, request, wire));
+            case APPLY -> apply(read(request), answer);
+            case DELETE -> delete(key, request, answer);
+            case RESTART -> restart(key, answer);
+            case PAUSE -> loop.ask(() -> desk.pause(key, pauseLength(request)));
+        }
+        return answer;
+    }
+
+    /** An empty namespace or name stands for all. */
+    private static boolean matches(PodKey pattern, PodKey key) {
+        return (pattern.namespace().isEmpty() || pattern.namespace().equals(key.namespace()))
+                && (pattern.name().isEmpty() || pattern.name().equals(key.name()));
+    }
+
+    private ArrayNode pods(PodKey pattern, JsonNode request) throws IOException {
+        List<PodView> views = loop.ask(() -> {
+            List<PodView> found = desk.views(
+                    key -> matches(pattern, key), request.path("measured").asBoolean());
+            if (found.isEmpty() && !pattern.name().isEmpty()) {
+                throw desk.notFound(pattern);
+            }
+            return found;
+        });
+        ArrayNode items = JsonNodeFactory.instance.arrayNode();
+        for (PodView view : views) {
+            ObjectNode item = items.addObject().putPOJO("summary", PodSummary.of(view));
+            if (request.path("objects").asBoolean()) {
+                item.set("object", PodJson.of(view, node));
+            }
+        }
+        return items;
+    }
+
+    private ArrayNode quotas(PodKey pattern) throws IOException {
+        ArrayNode items = JsonNodeFactory.instance.arrayNode();
+        loop.ask(desk::quotas).forEach((key, quota) -> {
+            if (matches(pattern, key)) {
+                items.add(quota);
+            }
+        });
+        if (items.isEmpty() && !pattern.name().isEmpty()) {
+            throw Refusal.of("quota \"" + pattern.name() + "\" not found");
+        }
+        return items;
+    }
+
+    private Manifests read(JsonNode request) throws IOException {
+        List<Map.Entry<String, byte[]>> files = new ArrayList<>();
+        for (JsonNode file : request.path("files")) {
+            byte[] content = Objects.requireNonNullElse(file.path("content").binaryValue(), new byte[0]);
+            files.add(Map.entry(file.path("name").asText(), content));
+        }
+        Manifests manifests = parts.reader().readUploads(files);
+        if (manifests.hasErrors()) {
+            throw Refusal.ofBadInput(Problem.errors(manifests.problems()));
+        }
+        if (manifests.isEmpty()) {
+            throw Refusal.ofBadInput("no objects that cglet reads"
+                    + manifests.skippedNotice().map(it -> "; " + it).orElse(""));
+        }
+        return manifests;
+    }
+
+    private void apply(Manifests manifests, ObjectNode answer) throws IOException {
+        parts.source().apply(manifests).forEach(answer.putArray("lines")::add);
+        ArrayNode warnings = answer.putArray("warnings");
+        manifests.problems().forEach(problem -> warnings.add(problem.toString()));
+        manifests.skippedNotice().ifPresent(warnings::add);
+        for (Workload workload : manifests.workloads()) {
+            parts.world()
+                    .runtimes()
+                    .of(workload.template())
+                    .support(workload.template())
+                    .refusals()
+                    .forEach(refusal -> warnings.add(workload.key().name() + " cannot run as it is: " + refusal));
+        }
+    }
+
+    private void delete(PodKey key, JsonNode request, ObjectNode answer) throws IOException {
+        LocalSource.Deleted deleted = request.has("files")
+                ? parts.source().delete(read(request))
+                : parts.source().delete(request.path("kind").asText(), key);
+        deleted.lines().forEach(answer.putArray("lines")::add);
+        BooleanSupplier terminating = () -> deleted.pods().stream()
+                .flatMap(pod -> desk.state(pod).stream())
+                .anyMatch(pod -> pod.isEnding(Ending.Cause.REMOVED));
+        while (request.path("wait").asBoolean() && loop.ask(terminating::getAsBoolean)) {
+            LockSupport.parkNanos(Duration.ofMillis(50).toNanos());
+        }
+    }
+
+    /** Watches the pod for a moment, since only the passes that follow show whether it can start. */
+    private void restart(PodKey key, ObjectNode answer) throws IOException {
+        loop.ask(() -> desk.restart(key));
+        for (int look = 0; look < LOOKS_AFTER_RESTART; look++) {
+            LockSupport.parkNanos(Duration.ofMillis(50).toNanos());
+            Optional<Obstacle> obstacle = loop.ask(() -> desk.waitsFor(key));
+            if (obstacle.isPresent()) {
+                answer.put(
+                        "waits", obstacle.get().reason() + ": " + obstacle.get().message());
+                return;
+            }
+            if (loop.ask(() -> desk.hasStarted(key))) {
+                return;
+            }
+        }
+        answer.put("waits", "its containers have not started yet; see cglet get pods");
+    }
+
+    private static Duration pauseLength(JsonNode request) throws Refusal {
+        Duration length = Duration.ofMillis(request.path("millis").asLong());
+        if (length.isNegative() || length.compareTo(LONGEST_PAUSE) > 0) {
+            throw Refusal.ofBadInput("a pause lasts from 0s to a year");
+        }
+        return length;
+    }
+}

@@ -1,0 +1,38 @@
+package io.cglet.agent.base;
+
+import java.io.IOException;
+import java.util.function.Consumer;
+
+/** Warns once of a disk that will not take a record, and again only after it has taken one. For one thread. */
+public final class WriteTrouble {
+    public interface Write {
+        void run() throws IOException;
+    }
+
+    private final String what;
+    private final Consumer<String> warnings;
+    private boolean failing;
+
+    public WriteTrouble(String what, Consumer<String> warnings) {
+        this.what = what;
+        this.warnings = warnings;
+    }
+
+    /** Says whether the write succeeded. */
+    public boolean attempt(Write write) {
+        try {
+            write.run();
+            failing = false;
+        } catch (IOException e) {
+            if (!failing) {
+                failing = true;
+                warnings.accept("cannot save " + what + ", and will keep trying: " + Failures.describe(e));
+            }
+        }
+        return !failing;
+    }
+
+    public boolean isFailing() {
+        return failing;
+    }
+}

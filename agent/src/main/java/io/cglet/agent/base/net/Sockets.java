@@ -1,0 +1,32 @@
+package io.cglet.agent.base.net;
+
+import io.cglet.agent.base.Threads;
+import io.netty.channel.EventLoopGroup;
+import io.netty.channel.MultiThreadIoEventLoopGroup;
+import io.netty.channel.nio.NioIoHandler;
+import org.jspecify.annotations.Nullable;
+
+/** The one thread on which Netty serves every connection. Nothing of Netty is loaded before this class is. */
+public final class Sockets {
+    static {
+        // Its pools take megabytes, and repay them only at rates that an agent never sees.
+        System.setProperty("io.netty.allocator.type", "unpooled");
+        System.setProperty("io.grpc.netty.useCustomAllocator", "false");
+        // Its own would be read from the network interfaces, with a warning where there is none.
+        System.setProperty("io.netty.machineId", "00:00:00:00:00:01");
+    }
+
+    private static @Nullable EventLoopGroup group;
+
+    private Sockets() {}
+
+    /** Fails if there is no descriptor or no pid to be had, and may then be called again. */
+    public static synchronized EventLoopGroup group() {
+        if (group == null) {
+            group = new MultiThreadIoEventLoopGroup(1, Threads.named("sockets"), NioIoHandler.newFactory());
+        }
+        // Its thread starts with the first task. Netty would only log a failure to start it for a channel.
+        group.execute(() -> {});
+        return group;
+    }
+}

@@ -1,9 +1,0 @@
-package io.cglet.agent.config;
-
-/** How containers are run. */
-public enum RuntimeKind {
-    /** As plain processes. */
-    HOST,
-    /** From images, through containerd or CRI-O. */
-    CRI
-}

@@ -1,7 +1,0 @@
-package io.cglet.agent.environment;
-
-import io.cglet.agent.api.Quantity;
-import java.util.Map;
-
-/** What the downward API tells a pod of its node. Allocatable stands in for a limit that is not set. */
-public record NodeFacts(String name, String address, Map<String, Quantity> allocatable) {}

@@ -1,0 +1,122 @@
+package io.cglet.agent.managers.volume;
+
+import io.cglet.agent.base.Folders;
+import io.cglet.agent.base.StateDir;
+import io.cglet.agent.model.api.Grants;
+import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.model.api.Volume;
+import io.cglet.agent.report.events.EventLog;
+import io.cglet.agent.report.events.Subject;
+import io.cglet.agent.runtime.PodContext;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.concurrent.ConcurrentHashMap;
+
+/**
+ * One pod's persistent volumes. Each that is in use has a link on tmpfs, {@code claims/<pod uid>.<volume>}, which
+ * the next agent finds and a reboot removes.
+ */
+record Claims(StateDir stateDir, String podUid, EventLog events) {
+    private static final String FOLDER = "claims";
+
+    /** A pod waits while another gives the same volume to its group. */
+    private static final Map<Path, Object> LOCKS = new ConcurrentHashMap<>();
+
+    /** As with the kubelet, only the first pod to use a local volume gives it to its fsGroup, and only to write to it. */
+    Path setUp(PodContext context, Volume volume) throws IOException {
+        Path link = linkOf(volume);
+        if (Files.isSymbolicLink(link)) {
+            // A runtime would make a folder that has gone, as when its disk is unmounted.
+            return link.toRealPath();
+        }
+        Grants.Claim claim = claimOf(context, volume)
+                .orElseThrow(() -> new IOException("the claim \"" + nameOf(volume) + "\" is not bound"));
+        Path path = HostPaths.checked(claim.path(), claim.type()).toRealPath();
+        OptionalLong group = context.pod().spec().securityContext().fsGroup();
+        synchronized (LOCKS.computeIfAbsent(path, same -> new Object())) {
+            if (claim.local() && group.isPresent()) {
+                giveToGroup(context.pod(), volume, path, new FsGroup((int) group.getAsLong()));
+            }
+            Files.createSymbolicLink(link, path);
+        }
+        return path;
+    }
+
+    /** For a pod that runs already, since not every release has made the links. */
+    void adopt(PodContext context, Volume volume) throws IOException {
+        Optional<Path> path =
+                claimOf(context, volume).map(it -> Path.of(it.path())).filter(Files::exists);
+        if (path.isPresent() && !Files.isSymbolicLink(linkOf(volume))) {
+            Files.createSymbolicLink(linkOf(volume), path.get().toRealPath());
+        }
+    }
+
+    void release() throws IOException {
+        for (Path link : links()) {
+            if (isOwn(link)) {
+                Files.delete(link);
+            }
+        }
+    }
+
+    private void giveToGroup(Pod pod, Volume volume, Path path, FsGroup group) throws IOException {
+        boolean onlyOnMismatch = pod.document()
+                .at("/spec/securityContext/fsGroupChangePolicy")
+                .asText()
+                .equals("OnRootMismatch");
+        if (isUsedByAnother(path)) {
+            int present = (Integer) Files.getAttribute(path, "unix:gid");
+            if (present != group.gid()) {
+                events.warning(
+                        new Subject("Pod", pod.key(), podUid, "", false),
+                        "AlreadyMountedVolume",
+                        "Another pod uses the claim \"" + nameOf(volume) + "\", so its files keep the group " + present
+                                + " and do not get the fsGroup " + group.gid() + "; give both pods the same fsGroup");
+            }
+        } else if (!volume.source().path("readOnly").asBoolean() && !(onlyOnMismatch && group.hasTopOf(path))) {
+            group.give(path);
+        }
+    }
+
+    private boolean isUsedByAnother(Path path) throws IOException {
+        for (Path link : links()) {
+            try {
+                if (!isOwn(link) && Files.readSymbolicLink(link).startsWith(path)) {
+                    return true;
+                }
+            } catch (NoSuchFileException justReleased) {
+                // Its pod has ended.
+            }
+        }
+        return false;
+    }
+
+    private static Optional<Grants.Claim> claimOf(PodContext context, Volume volume) {
+        return Optional.ofNullable(
+                context.objects().grantsOf(context.uid()).claims().get(nameOf(volume)));
+    }
+
+    private static String nameOf(Volume volume) {
+        return volume.source().path("claimName").asText();
+    }
+
+    private Path linkOf(Volume volume) throws IOException {
+        return Files.createDirectories(stateDir.runtimeDir().create().resolve(FOLDER))
+                .resolve(podUid + "." + volume.name());
+    }
+
+    private List<Path> links() throws IOException {
+        Optional<Path> folder = stateDir.runtimeDir().find();
+        return folder.isEmpty() ? List.of() : Folders.list(folder.get().resolve(FOLDER));
+    }
+
+    private boolean isOwn(Path link) {
+        return String.valueOf(link.getFileName()).startsWith(podUid + ".");
+    }
+}

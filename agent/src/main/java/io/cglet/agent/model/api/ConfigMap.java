@@ -1,0 +1,19 @@
+package io.cglet.agent.model.api;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import java.util.Map;
+
+/** A core/v1 ConfigMap. Environment variables come from {@code data} alone; {@code binaryData} stays in base64. */
+public record ConfigMap(ObjectMeta metadata, Map<String, String> data, Map<String, String> binaryData) {
+    /** Reads a document that was validated before. */
+    public static ConfigMap of(JsonNode document) {
+        return new ConfigMap(
+                ObjectMeta.of(document.path("metadata")),
+                Nodes.textMap(document, "data"),
+                Nodes.textMap(document, "binaryData"));
+    }
+
+    public PodKey key() {
+        return metadata.key();
+    }
+}

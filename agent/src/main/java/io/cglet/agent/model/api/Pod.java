@@ -1,0 +1,110 @@
+package io.cglet.agent.model.api;
+
+import com.fasterxml.jackson.annotation.JsonCreator;
+import com.fasterxml.jackson.annotation.JsonValue;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.model.api.Interner.Interned;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** A core/v1 Pod: its whole document with the API server's defaults, and a typed view of the fields that cglet acts on. */
+public final class Pod {
+    // Each replica is stored whole. Without these, a restart would need many times the heap that the first start did.
+    private static final Interner<PodSpec> SPECS = new Interner<>(PodSpec::of);
+    private static final Interner<Map<String, String>> TEXT_MAPS = new Interner<>(Nodes::textMap);
+
+    private final ObjectNode document;
+    private final ObjectMeta metadata;
+    private final Template template;
+
+    /** What replicas have in common. */
+    private record Template(
+            Interned<PodSpec> spec, Interned<Map<String, String>> labels, Interned<Map<String, String>> annotations) {}
+
+    private Pod(ObjectNode document, Template template) {
+        this.document = document;
+        this.metadata = ObjectMeta.of(
+                document.path("metadata"),
+                template.labels().view(),
+                template.annotations().view());
+        this.template = template;
+    }
+
+    /**
+     * Applies the defaults to a copy of a document that was validated before. Unknown fields are kept.
+     *
+     * @throws IllegalArgumentException if a field that cglet acts on holds a value that it cannot represent
+     */
+    @JsonCreator(mode = JsonCreator.Mode.DELEGATING)
+    public static Pod of(ObjectNode document) {
+        ObjectNode defaulted = PodDefaults.appliedTo(document);
+        ObjectNode metadata = defaulted.withObjectProperty("metadata");
+        return new Pod(
+                defaulted,
+                new Template(
+                        intern(defaulted, "spec", SPECS),
+                        intern(metadata, "labels", TEXT_MAPS),
+                        intern(metadata, "annotations", TEXT_MAPS)));
+    }
+
+    private static <T> Interned<T> intern(ObjectNode parent, String field, Interner<T> interner) {
+        Interned<T> interned = interner.intern(parent.path(field));
+        if (parent.has(field)) {
+            parent.set(field, interned.json());
+        }
+        return interned;
+    }
+
+    /** The same pod under another name. It shares the spec, so a replica costs little. */
+    public Pod withName(String name) {
+        ObjectNode renamed = document.objectNode().setAll(document);
+        ObjectNode meta = renamed.putObject("metadata");
+        meta.setAll(document.withObjectProperty("metadata"));
+        meta.put("name", name);
+        return new Pod(renamed, template);
+    }
+
+    /** A copy of the defaulted document, which the caller may change. */
+    @JsonValue
+    public ObjectNode document() {
+        return document.deepCopy();
+    }
+
+    /** The UID that a cluster gave it. A pod from a file has none in its document. */
+    public Optional<String> clusterUid() {
+        return Nodes.text(document.path("metadata"), "uid");
+    }
+
+    /** Cheaper than comparing documents. */
+    public boolean hasSpecOf(Pod other) {
+        return document.path("spec").equals(other.document.path("spec"));
+    }
+
+    public PodKey key() {
+        return metadata.key();
+    }
+
+    public ObjectMeta metadata() {
+        return metadata;
+    }
+
+    public PodSpec spec() {
+        return template.spec().view();
+    }
+
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof Pod that && document.equals(that.document);
+    }
+
+    @Override
+    public int hashCode() {
+        return document.hashCode();
+    }
+
+    @Override
+    public String toString() {
+        return "Pod " + key();
+    }
+}

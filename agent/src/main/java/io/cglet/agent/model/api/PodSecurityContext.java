@@ -1,0 +1,24 @@
+package io.cglet.agent.model.api;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
+
+/** A pod's {@code securityContext}. */
+public record PodSecurityContext(
+        OptionalLong runAsUser,
+        OptionalLong runAsGroup,
+        Optional<Boolean> runAsNonRoot,
+        List<Long> supplementalGroups,
+        OptionalLong fsGroup) {
+
+    static PodSecurityContext of(JsonNode json) {
+        return new PodSecurityContext(
+                Nodes.number(json, "runAsUser"),
+                Nodes.number(json, "runAsGroup"),
+                Nodes.flag(json, "runAsNonRoot"),
+                Nodes.list(json, "supplementalGroups", JsonNode::asLong),
+                Nodes.number(json, "fsGroup"));
+    }
+}

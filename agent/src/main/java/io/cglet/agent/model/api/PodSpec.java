@@ -1,0 +1,143 @@
+package io.cglet.agent.model.api;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
+/**
+ * The fields of a pod's {@code spec} that cglet acts on.
+ *
+ * @param resources the pod's own requests and limits, which replace its containers' totals
+ * @param priority the stated priority, or that of a built-in priority class, or 0
+ * @param readinessGates the condition types that must also hold for the pod to be ready
+ */
+public record PodSpec(
+        List<Container> initContainers,
+        List<Container> containers,
+        RestartPolicy restartPolicy,
+        Duration terminationGracePeriod,
+        Optional<Duration> activeDeadline,
+        Map<String, Quantity> overhead,
+        ResourceRequirements resources,
+        int priority,
+        Optional<String> priorityClassName,
+        Optional<String> runtimeClassName,
+        List<String> readinessGates,
+        Optional<String> serviceAccountName,
+        PodSecurityContext securityContext,
+        Scheduling scheduling,
+        List<Volume> volumes,
+        boolean hostNetwork,
+        boolean linksServices) {
+
+    /** The runtime class of pods whose commands run as plain processes. */
+    public static final String HOST_RUNTIME_CLASS = "host";
+
+    private static final int CRITICAL_PRIORITY = 2_000_000_000;
+    private static final String NODE_CRITICAL = "system-node-critical";
+
+    static PodSpec of(JsonNode json) {
+        int classPriority = switch (Nodes.textOrEmpty(json, "priorityClassName")) {
+            case NODE_CRITICAL -> CRITICAL_PRIORITY + 1000;
+            case "system-cluster-critical" -> CRITICAL_PRIORITY;
+            default -> 0;
+        };
+        return new PodSpec(
+                Nodes.list(json, "initContainers", Container::of),
+                Nodes.list(json, "containers", Container::of),
+                RestartPolicy.of(Nodes.textOrEmpty(json, "restartPolicy")),
+                Nodes.seconds(json, "terminationGracePeriodSeconds").orElse(Duration.ZERO),
+                Nodes.seconds(json, "activeDeadlineSeconds"),
+                Nodes.map(json, "overhead", Quantity::parse),
+                ResourceRequirements.of(json.path("resources")),
+                json.path("priority").asInt(classPriority),
+                Nodes.text(json, "priorityClassName"),
+                Nodes.text(json, "runtimeClassName"),
+                Nodes.list(json, "readinessGates", gate -> Nodes.textOrEmpty(gate, "conditionType")),
+                Nodes.text(json, "serviceAccountName"),
+                PodSecurityContext.of(json.path("securityContext")),
+                Scheduling.of(json),
+                Nodes.list(json, "volumes", Volume::of),
+                json.path("hostNetwork").asBoolean(),
+                json.path("enableServiceLinks").asBoolean(true));
+    }
+
+    /** Init containers and sidecars in their order, then the app containers. */
+    public List<Container> allContainers() {
+        List<Container> all = new ArrayList<>(initContainers);
+        all.addAll(containers);
+        return List.copyOf(all);
+    }
+
+    public Optional<Container> container(String name) {
+        return allContainers().stream()
+                .filter(container -> container.name().equals(name))
+                .findFirst();
+    }
+
+    /** Those of its containers and of its volumes. */
+    public Stream<String> images() {
+        return Stream.concat(
+                allContainers().stream().flatMap(container -> container.image().stream()),
+                volumes.stream()
+                        .filter(Volume::isImage)
+                        .map(volume -> volume.source().path("reference").asText()));
+    }
+
+    public boolean asksForHostRuntime() {
+        return runtimeClassName.equals(Optional.of(HOST_RUNTIME_CLASS));
+    }
+
+    /** Such a pod is never evicted, and stops last. */
+    public boolean isCritical() {
+        return priority >= CRITICAL_PRIORITY;
+    }
+
+    public boolean isNodeCritical() {
+        return isCritical() && priorityClassName.equals(Optional.of(NODE_CRITICAL));
+    }
+
+    /** What the pod as a whole requests, overhead included (k8s.io/component-helpers, resource/helpers.go). */
+    public Map<String, Quantity> totalRequests() {
+        Map<String, Quantity> totals = new TreeMap<>(containerRequests());
+        totals.putAll(resources.requests());
+        overhead.forEach((name, amount) -> totals.merge(name, amount, Quantity::plus));
+        return totals;
+    }
+
+    /** The most that the containers request at any one time, by resource. */
+    public Map<String, Quantity> containerRequests() {
+        return peak(ResourceRequirements::requests);
+    }
+
+    /** The highest sum of limits among containers that run together, by resource. No limit counts as zero. */
+    public Map<String, Quantity> containerLimits() {
+        return peak(ResourceRequirements::limits);
+    }
+
+    /** A plain init container runs beside the sidecars listed before it; app containers run beside all sidecars. */
+    private Map<String, Quantity> peak(Function<ResourceRequirements, Map<String, Quantity>> side) {
+        Map<String, Quantity> running = new TreeMap<>();
+        Map<String, Quantity> peak = new TreeMap<>();
+        for (Container init : initContainers) {
+            side.apply(init.resources()).forEach((name, amount) -> {
+                Quantity together = running.getOrDefault(name, Quantity.ZERO).plus(amount);
+                peak.merge(name, together, Quantity::max);
+                if (init.isSidecar()) {
+                    running.put(name, together);
+                }
+            });
+        }
+        for (Container app : containers) {
+            side.apply(app.resources()).forEach((name, amount) -> running.merge(name, amount, Quantity::plus));
+        }
+        running.forEach((name, amount) -> peak.merge(name, amount, Quantity::max));
+        return peak;
+    }
+}

@@ -1,0 +1,21 @@
+package io.cglet.agent.model.api;
+
+import com.fasterxml.jackson.annotation.JsonSubTypes;
+import com.fasterxml.jackson.annotation.JsonTypeInfo;
+
+/** An object that says what pods may ask for. Applied ones are stored as these records stand. */
+@JsonTypeInfo(use = JsonTypeInfo.Id.SIMPLE_NAME, property = "kind")
+@JsonSubTypes({
+    @JsonSubTypes.Type(LimitRange.class),
+    @JsonSubTypes.Type(ResourceQuota.class),
+    @JsonSubTypes.Type(PriorityClass.class),
+    @JsonSubTypes.Type(RuntimeClass.class)
+})
+public sealed interface Policy permits LimitRange, ResourceQuota, PriorityClass, RuntimeClass {
+    PodKey key();
+
+    /** As a manifest names it. */
+    default String kind() {
+        return getClass().getSimpleName();
+    }
+}

@@ -1,0 +1,101 @@
+package io.cglet.agent.model.api;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * What a pod asks of its node, besides resources.
+ *
+ * @param nodeTerms the required node affinity, of which one term must hold; empty for none
+ * @param preempts whether it may push out pods of a lower priority
+ * @param crossesNamespaces whether its affinity to other pods looks beyond its own namespace
+ */
+public record Scheduling(
+        Map<String, String> nodeSelector,
+        List<NodeTerm> nodeTerms,
+        List<Toleration> tolerations,
+        List<HostPort> hostPorts,
+        boolean preempts,
+        boolean crossesNamespaces) {
+    /** Requirements of a node's labels and of its fields, which must all hold. */
+    public record NodeTerm(List<Requirement> labels, List<Requirement> fields) {}
+
+    /** An empty key or effect stands for any. */
+    public record Toleration(String key, boolean anyValue, String value, String effect) {
+        boolean covers(Taint taint) {
+            return (key.isEmpty() || key.equals(taint.key()))
+                    && (effect.isEmpty() || effect.equals(taint.effect()))
+                    && (anyValue || value.equals(taint.value()));
+        }
+    }
+
+    /** A port of the machine. */
+    public record HostPort(String address, String protocol, int port) {
+        private static final String EVERY_ADDRESS = "0.0.0.0";
+
+        public boolean collidesWith(HostPort other) {
+            return port == other.port
+                    && protocol.equals(other.protocol)
+                    && (address.equals(other.address)
+                            || address.equals(EVERY_ADDRESS)
+                            || other.address.equals(EVERY_ADDRESS));
+        }
+
+        @Override
+        public String toString() {
+            return (address.equals(EVERY_ADDRESS) ? "" : address + ":") + port + "/" + protocol;
+        }
+    }
+
+    static Scheduling of(JsonNode spec) {
+        JsonNode affinity = spec.path("affinity");
+        return new Scheduling(
+                Nodes.textMap(spec, "nodeSelector"),
+                Nodes.list(
+                        affinity.path("nodeAffinity").path("requiredDuringSchedulingIgnoredDuringExecution"),
+                        "nodeSelectorTerms",
+                        term -> new NodeTerm(
+                                Nodes.list(term, "matchExpressions", it -> Requirement.of(it, "key")),
+                                Nodes.list(term, "matchFields", it -> Requirement.of(it, "key")))),
+                Nodes.list(
+                        spec,
+                        "tolerations",
+                        it -> new Toleration(
+                                Nodes.textOrEmpty(it, "key"),
+                                Nodes.textOrEmpty(it, "operator").equals("Exists"),
+                                Nodes.textOrEmpty(it, "value"),
+                                Nodes.textOrEmpty(it, "effect"))),
+                hostPorts(spec),
+                !Nodes.textOrEmpty(spec, "preemptionPolicy").equals("Never"),
+                affinity.findValue("namespaceSelector") != null || affinity.findValue("namespaces") != null);
+    }
+
+    /** A plain init container has ended before the pod serves, so only the others hold ports. */
+    private static List<HostPort> hostPorts(JsonNode spec) {
+        List<HostPort> ports = new ArrayList<>();
+        for (String list : List.of("initContainers", "containers")) {
+            for (JsonNode container : spec.path(list)) {
+                if (list.equals("initContainers") && !container.has("restartPolicy")) {
+                    continue;
+                }
+                for (JsonNode port : container.path("ports")) {
+                    int number = port.path(spec.path("hostNetwork").asBoolean() ? "containerPort" : "hostPort")
+                            .asInt();
+                    if (number != 0) {
+                        ports.add(new HostPort(
+                                Nodes.text(port, "hostIP").orElse(HostPort.EVERY_ADDRESS),
+                                Nodes.textOrEmpty(port, "protocol"),
+                                number));
+                    }
+                }
+            }
+        }
+        return List.copyOf(ports);
+    }
+
+    public boolean tolerates(Taint taint) {
+        return tolerations.stream().anyMatch(toleration -> toleration.covers(taint));
+    }
+}

@@ -1,0 +1,116 @@
+package io.cglet.agent.model.config;
+
+import io.cglet.agent.model.document.Field;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.Set;
+
+/**
+ * The settings for being a Node.
+ *
+ * @param address where the HTTPS API listens; empty for the node's own
+ * @param servingCertificate without one, the node signs its own
+ * @param clientAuthority signs the certificates of those who may call the HTTPS API
+ */
+public record ClusterConfig(
+        Optional<String> address,
+        int port,
+        Optional<KeyPairFiles> servingCertificate,
+        Optional<Path> clientAuthority,
+        Webhooks webhooks,
+        boolean rotatesCertificate,
+        boolean allowsHostPods,
+        Duration lease,
+        Duration statusReport,
+        Optional<String> providerId) {
+
+    public static final ClusterConfig DEFAULTS = new ClusterConfig(
+            Optional.empty(),
+            10250,
+            Optional.empty(),
+            Optional.empty(),
+            Webhooks.DEFAULTS,
+            false,
+            false,
+            Duration.ofSeconds(40),
+            Duration.ofMinutes(5),
+            Optional.empty());
+
+    static final Set<String> NAMES = Set.of(
+            "port",
+            "tlsCertFile",
+            "tlsPrivateKeyFile",
+            "authentication",
+            "authorization",
+            "rotateCertificates",
+            "nodeLeaseDurationSeconds",
+            "nodeStatusReportFrequency",
+            "providerID");
+
+    /** Both in PEM. */
+    public record KeyPairFiles(Path certificate, Path key) {}
+
+    /** Whether the API server is asked whose a bearer token is, and for how long its answers are kept. */
+    public record Webhooks(boolean takesTokens, Duration identityLasts, Duration yesLasts, Duration noLasts) {
+        public static final Webhooks DEFAULTS =
+                new Webhooks(true, Duration.ofMinutes(2), Duration.ofMinutes(5), Duration.ofSeconds(30));
+
+        static Webhooks read(Field authentication, Field authorization) {
+            Field enabled = authentication.get("enabled");
+            if (enabled.isPresent() && !enabled.isTrue() && !enabled.isFalse()) {
+                enabled.error("must be true or false", "");
+            }
+            return new Webhooks(
+                    !enabled.isFalse(),
+                    lasts(authentication.get("cacheTTL"), DEFAULTS.identityLasts),
+                    lasts(authorization.get("cacheAuthorizedTTL"), DEFAULTS.yesLasts),
+                    lasts(authorization.get("cacheUnauthorizedTTL"), DEFAULTS.noLasts));
+        }
+
+        /** As in the kubelet, zero is the default. */
+        private static Duration lasts(Field field, Duration usual) {
+            Optional<Duration> given = ConfigReader.duration(field, Duration.ZERO, Duration.ofDays(3650));
+            if (field.isPresent() && given.isEmpty()) {
+                field.error("must be a duration", "write for example 30s");
+            }
+            return given.filter(it -> !it.isZero()).orElse(usual);
+        }
+    }
+
+    static ClusterConfig read(Field root, String sourceName) {
+        root.get("port").requireRange(0, 65_535);
+        root.get("nodeLeaseDurationSeconds").requireRange(0, 86_400);
+        Optional<Path> certificate = ConfigReader.path(root.get("tlsCertFile"), sourceName);
+        Optional<Path> key = ConfigReader.path(root.get("tlsPrivateKeyFile"), sourceName);
+        if (certificate.isPresent() != key.isPresent()) {
+            root.get(key.isEmpty() ? "tlsCertFile" : "tlsPrivateKeyFile")
+                    .error("tlsCertFile and tlsPrivateKeyFile go together", "set both");
+        }
+        Field anonymous = root.get("authentication").get("anonymous").get("enabled");
+        if (anonymous.isTrue()) {
+            anonymous.warn("is ignored: anonymous callers get nothing", "");
+        }
+        Field mode = root.get("authorization").get("mode");
+        if (mode.text().equals("AlwaysAllow")) {
+            mode.warn("is ignored: the API server is asked about every caller", "");
+        }
+        int port = (int) root.get("port").integer().orElse(0);
+        long leaseSeconds = root.get("nodeLeaseDurationSeconds").integer().orElse(0);
+        return new ClusterConfig(
+                Optional.of(root.get("address").text()).filter(text -> !text.isEmpty()),
+                port == 0 ? DEFAULTS.port : port,
+                certificate.flatMap(file -> key.map(it -> new KeyPairFiles(file, it))),
+                ConfigReader.path(root.get("authentication").get("x509").get("clientCAFile"), sourceName),
+                Webhooks.read(
+                        root.get("authentication").get("webhook"),
+                        root.get("authorization").get("webhook")),
+                root.get("rotateCertificates").isTrue(),
+                root.get("cglet").get("allowHostPods").isTrue(),
+                leaseSeconds == 0 ? DEFAULTS.lease : Duration.ofSeconds(leaseSeconds),
+                ConfigReader.duration(root.get("nodeStatusReportFrequency"), Duration.ZERO, Duration.ofDays(1))
+                        .filter(it -> !it.isZero())
+                        .orElse(DEFAULTS.statusReport),
+                Optional.of(root.get("providerID").text()).filter(text -> !text.isEmpty()));
+    }
+}

@@ -1,0 +1,94 @@
+package io.cglet.agent.model.config;
+
+import io.cglet.agent.model.document.Field;
+import io.cglet.agent.model.document.Spelling;
+import io.cglet.cgroupfs.IdSet;
+import java.util.Arrays;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.Set;
+
+/** Reads the fields of the CPU manager and the topology manager. */
+final class CpuManagerFields {
+    static final List<String> NAMES = List.of(
+            "cpuManagerPolicy",
+            "cpuManagerPolicyOptions",
+            "reservedSystemCPUs",
+            "topologyManagerPolicy",
+            "topologyManagerScope");
+
+    private static final List<String> ALPHA_OPTIONS = List.of("distribute-cpus-across-cores", "align-by-socket");
+
+    private CpuManagerFields() {}
+
+    static IdSet reservedCpus(Field root) {
+        Field field = root.get("reservedSystemCPUs");
+        try {
+            return IdSet.parse(field.text());
+        } catch (IllegalArgumentException e) {
+            field.error(String.valueOf(e.getMessage()), "");
+            return IdSet.EMPTY;
+        }
+    }
+
+    static CpuManager read(Field root, NodeConfig.Reservations reservations) {
+        Field policy = root.get("cpuManagerPolicy");
+        boolean pins = policy.text().equals("static");
+        if (pins
+                && reservations.kube().cpuMillis() == 0
+                && reservations.system().cpuMillis() == 0) {
+            policy.error(
+                    "static needs a CPU that is never given away",
+                    "set reservedSystemCPUs, or cpu under kubeReserved or systemReserved");
+        }
+        Field options = root.get("cpuManagerPolicyOptions");
+        if (!pins && !options.entries().isEmpty()) {
+            options.error("need the static policy", "set cpuManagerPolicy: static");
+        }
+        return new CpuManager(
+                pins,
+                reservedCpus(root),
+                options(options),
+                named(
+                                CpuManager.Alignment.values(),
+                                root.get("topologyManagerPolicy").text())
+                        .orElse(CpuManager.Alignment.NONE),
+                root.get("topologyManagerScope").text().equals("pod"));
+    }
+
+    private static Set<CpuManager.Option> options(Field options) {
+        Set<CpuManager.Option> chosen = EnumSet.noneOf(CpuManager.Option.class);
+        for (Field field : options.entries()) {
+            Optional<CpuManager.Option> option = named(CpuManager.Option.values(), field.name());
+            boolean on = field.text().equalsIgnoreCase("true");
+            if (ALPHA_OPTIONS.contains(field.name())) {
+                field.warn("cglet ignores this option", "");
+            } else if (option.isEmpty()) {
+                List<String> known = Arrays.stream(CpuManager.Option.values())
+                        .map(CpuManagerFields::nameOf)
+                        .toList();
+                field.error("unknown option", Spelling.suggest(field.name(), known));
+            } else if (!on && !field.text().equalsIgnoreCase("false")) {
+                field.error("must be \"true\" or \"false\"", "");
+            } else if (on) {
+                chosen.add(option.get());
+            }
+        }
+        CpuManager.Option spread = CpuManager.Option.DISTRIBUTE_CPUS_ACROSS_NUMA;
+        CpuManager.Option packed = CpuManager.Option.PREFER_ALIGN_CPUS_BY_UNCORECACHE;
+        if (chosen.containsAll(Set.of(spread, packed))) {
+            options.get(nameOf(packed)).error("cannot be set together with " + nameOf(spread), "keep one of them");
+        }
+        return chosen;
+    }
+
+    private static <T extends Enum<T>> Optional<T> named(T[] values, String name) {
+        return Arrays.stream(values).filter(it -> nameOf(it).equals(name)).findFirst();
+    }
+
+    private static String nameOf(Enum<?> value) {
+        return value.name().toLowerCase(Locale.ROOT).replace('_', '-');
+    }
+}

@@ -1,0 +1,74 @@
+package io.cglet.agent.model.config;
+
+import io.cglet.agent.model.document.Field;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.URI;
+import java.net.URISyntaxException;
+import java.net.UnknownHostException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.regex.Pattern;
+
+/** Reads the fields that say where cglet listens, and whom it asks. */
+final class NetworkFields {
+    private static final int LAST_PORT = 65535;
+    private static final String OCTET = "(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])";
+    /** Anything else would make {@link InetAddress} ask a name server. */
+    private static final Pattern IP_LITERAL =
+            Pattern.compile("(" + OCTET + "\\.){3}" + OCTET + "|[0-9a-fA-F]*:[0-9a-fA-F:.]+");
+
+    private NetworkFields() {}
+
+    static Optional<InetSocketAddress> readOnlyPort(Field root) {
+        root.get("readOnlyPort").requireRange(0, LAST_PORT);
+        long port = root.get("readOnlyPort").integer().orElse(0);
+        Optional<InetAddress> address = address(root.get("address"));
+        return address.filter(it -> port > 0 && port <= LAST_PORT).map(it -> new InetSocketAddress(it, (int) port));
+    }
+
+    static Optional<InetAddress> address(Field field) {
+        String text = field.hasText() ? field.text() : "127.0.0.1";
+        try {
+            if (IP_LITERAL.matcher(text).matches()) {
+                return Optional.of(InetAddress.getByName(text));
+            }
+        } catch (UnknownHostException e) {
+            // Reported below, like any other text that is no address.
+        }
+        field.error("\"" + text + "\" is not an IP address", "write for example 127.0.0.1, or 0.0.0.0 for all");
+        return Optional.empty();
+    }
+
+    static Observing observing(Field own, String sourceName) {
+        Field kubelet = own.get("kubelet");
+        Field enforceIo = own.get("enforceIo");
+        if (!kubelet.isPresent()) {
+            return new Observing(enforceIo.isTrue(), Optional.empty());
+        }
+        Optional<URI> url = url(kubelet.get("url"));
+        for (String name : List.of("tokenFile", "caFile")) {
+            if (kubelet.get(name).hasText()
+                    && url.filter(it -> it.getScheme().equals("http")).isPresent()) {
+                kubelet.get(name).error("needs an https url", "");
+            }
+        }
+        Optional<Path> token = ConfigReader.path(kubelet.get("tokenFile"), sourceName);
+        Optional<Path> ca = ConfigReader.path(kubelet.get("caFile"), sourceName);
+        return new Observing(enforceIo.isTrue(), url.map(it -> new Observing.Kubelet(it, token, ca)));
+    }
+
+    private static Optional<URI> url(Field field) {
+        try {
+            URI url = new URI(field.text());
+            if (field.text().matches("https?://[^/?#@]+/?") && url.getHost() != null && url.getPort() <= LAST_PORT) {
+                return Optional.of(url);
+            }
+        } catch (URISyntaxException e) {
+            // Reported below, without the text, which could hold a password.
+        }
+        field.error("must be a scheme, a host and a port", "write for example http://127.0.0.1:10255");
+        return Optional.empty();
+    }
+}

@@ -1,0 +1,137 @@
+package io.cglet.agent.model.config;
+
+import io.cglet.agent.model.api.PodAnnotations;
+import io.cglet.cgroupfs.subtree.Reservation;
+import java.net.InetSocketAddress;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.OptionalLong;
+
+/**
+ * The node's configuration, after the kubelet's defaults.
+ *
+ * @param podPidsLimit empty for no limit
+ * @param runtime the runtime for every pod, if the configuration names one
+ * @param readOnlyPort where pods and metrics are served, if anywhere
+ */
+public record NodeConfig(
+        Reservations reservations,
+        int maxPods,
+        OptionalLong podPidsLimit,
+        Cpu cpu,
+        Memory memory,
+        BackOffTiming backOff,
+        ContainerLogs containerLogs,
+        Optional<Path> staticPodPath,
+        Shutdown shutdown,
+        Optional<RuntimeKind> runtime,
+        Optional<InetSocketAddress> readOnlyPort,
+        Observing observing,
+        Eviction eviction,
+        AdmissionRules admission,
+        CpuManager cpuManager,
+        List<PodAnnotations.IoRule> defaultIo,
+        ImageConfig images,
+        ClusterConfig cluster,
+        Optional<String> nodeAddress) {
+
+    public static final NodeConfig DEFAULTS = new NodeConfig(
+            new Reservations(Reserved.NONE, Reserved.NONE, true, List.of(), OptionalInt.empty()),
+            110,
+            OptionalLong.empty(),
+            new Cpu(true, Duration.ofMillis(100), false),
+            new Memory(false, 0.9, false, false, false),
+            new BackOffTiming(Duration.ofSeconds(10), Duration.ofMinutes(5), Duration.ofMinutes(10)),
+            new ContainerLogs(10L << 20, 5),
+            Optional.empty(),
+            new Shutdown(Duration.ZERO, Duration.ZERO),
+            Optional.empty(),
+            Optional.empty(),
+            Observing.DEFAULTS,
+            Eviction.DEFAULTS,
+            AdmissionRules.NONE,
+            CpuManager.NONE,
+            List.of(),
+            ImageConfig.DEFAULTS,
+            ClusterConfig.DEFAULTS,
+            Optional.empty());
+
+    /** With other values of the fields that are read only when the agent starts. */
+    public NodeConfig withStartUpFields(
+            Optional<Path> manifests, Optional<RuntimeKind> kind, ImageConfig forImages, Optional<String> address) {
+        return with(manifests, kind, readOnlyPort, forImages, cluster, address);
+    }
+
+    public NodeConfig withPorts(Optional<InetSocketAddress> readOnly, ClusterConfig asNode) {
+        return with(staticPodPath, runtime, readOnly, images, asNode, nodeAddress);
+    }
+
+    private NodeConfig with(
+            Optional<Path> manifests,
+            Optional<RuntimeKind> kind,
+            Optional<InetSocketAddress> readOnly,
+            ImageConfig forImages,
+            ClusterConfig asNode,
+            Optional<String> address) {
+        return new NodeConfig(
+                reservations,
+                maxPods,
+                podPidsLimit,
+                cpu,
+                memory,
+                backOff,
+                containerLogs,
+                manifests,
+                shutdown,
+                kind,
+                readOnly,
+                observing,
+                eviction,
+                admission,
+                cpuManager,
+                defaultIo,
+                forImages,
+                asNode,
+                address);
+    }
+
+    /**
+     * What pods may not use.
+     *
+     * @param enforced whether {@code enforceNodeAllocatable} lists {@code pods}
+     * @param outside its other entries
+     * @param qosMemoryPercent how much of a class's memory requests the classes below it may not use
+     */
+    public record Reservations(
+            Reserved kube,
+            Reserved system,
+            boolean enforced,
+            List<Reservation> outside,
+            OptionalInt qosMemoryPercent) {}
+
+    /** {@code kubeReserved} or {@code systemReserved}. */
+    public record Reserved(long cpuMillis, long memoryBytes, long pids, long storageBytes) {
+        public static final Reserved NONE = new Reserved(0, 0, 0, 0);
+    }
+
+    /** {@code cpuCFSQuota}, {@code cpuCFSQuotaPeriod}, and whether {@code cglet.cpuWeight} is {@code quadratic}. */
+    public record Cpu(boolean cfsQuota, Duration cfsQuotaPeriod, boolean quadraticContainerWeight) {}
+
+    /**
+     * How memory is shared.
+     *
+     * @param qos the gate MemoryQoS
+     * @param low whether requests are protected from reclaim for as long as anything else can be reclaimed
+     */
+    public record Memory(
+            boolean qos, double throttlingFactor, boolean singleProcessOomKill, boolean low, boolean limitedSwap) {}
+
+    /** {@code containerLogMaxSize} and {@code containerLogMaxFiles}. */
+    public record ContainerLogs(long maxBytes, int maxFiles) {}
+
+    /** {@code shutdownGracePeriod}, and the last part of it that is kept for critical pods. Zero means not set. */
+    public record Shutdown(Duration gracePeriod, Duration criticalPodsGracePeriod) {}
+}

@@ -1,0 +1,89 @@
+package io.cglet.agent.model.config;
+
+import io.cglet.agent.model.api.Quantity;
+import io.cglet.agent.model.document.Field;
+import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.CpuShares;
+import io.cglet.cgroupfs.IdSet;
+import io.cglet.cgroupfs.Limit;
+import io.cglet.cgroupfs.subtree.Reservation;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.OptionalLong;
+
+/** Reads the fields that say what pods may not use. */
+final class ReservationFields {
+    static final List<String> NAMES = List.of(
+            "kubeReserved",
+            "systemReserved",
+            "kubeReservedCgroup",
+            "systemReservedCgroup",
+            "enforceNodeAllocatable",
+            "qosReserved");
+
+    private ReservationFields() {}
+
+    static NodeConfig.Reservations read(Field root) {
+        Field enforce = root.get("enforceNodeAllocatable");
+        List<String> levels = enforce.items().stream().map(Field::text).toList();
+        if (levels.contains("none") && levels.size() > 1) {
+            enforce.error("cannot list none beside other values", "");
+        }
+        // As in the kubelet, a list of CPUs replaces both amounts of cpu.
+        IdSet cpus = CpuManagerFields.reservedCpus(root);
+        NodeConfig.Reserved kube =
+                reserved(root.get("kubeReserved"), cpus.isEmpty() ? OptionalLong.empty() : OptionalLong.of(0));
+        NodeConfig.Reserved system = reserved(
+                root.get("systemReserved"),
+                cpus.isEmpty() ? OptionalLong.empty() : OptionalLong.of(cpus.size() * 1000L));
+        List<Reservation> outside = new ArrayList<>();
+        for (Field level : enforce.items()) {
+            if (level.text().contains("reserved")) {
+                String owner = level.text().startsWith("kube") ? "kube" : "system";
+                outside(level, root.get(owner + "ReservedCgroup"), owner.equals("kube") ? kube : system)
+                        .ifPresent(outside::add);
+            }
+        }
+        Field qos = root.get("qosReserved").get("memory");
+        return new NodeConfig.Reservations(
+                kube,
+                system,
+                !enforce.isPresent() || levels.contains("pods"),
+                List.copyOf(outside),
+                qos.isPresent() ? OptionalInt.of(ConfigReader.percent(qos, 0, 100)) : OptionalInt.empty());
+    }
+
+    private static Optional<Reservation> outside(Field level, Field cgroup, NodeConfig.Reserved reserved) {
+        if (!cgroup.text().matches("(/(?!\\.\\.?(/|$))[^/\\p{Cntrl}]+)+")) {
+            (cgroup.isPresent() ? cgroup : level)
+                    .error(
+                            level.text() + " needs the path of a cgroup in " + cgroup.name(),
+                            "write for example /system.slice");
+            return Optional.empty();
+        }
+        boolean cpuOnly = level.text().endsWith("-compressible");
+        return Optional.of(new Reservation(
+                CgroupPath.of(cgroup.text()),
+                Optional.of(reserved.cpuMillis()).filter(millis -> millis > 0).map(CpuShares::ofMillis),
+                cpuOnly || reserved.memoryBytes() <= 0 ? Limit.UNLIMITED : Limit.of(reserved.memoryBytes()),
+                cpuOnly || reserved.pids() <= 0 ? Limit.UNLIMITED : Limit.of(reserved.pids())));
+    }
+
+    private static NodeConfig.Reserved reserved(Field reserved, OptionalLong cpuMillis) {
+        return new NodeConfig.Reserved(
+                cpuMillis.orElse(amount(reserved.get("cpu")).millis()),
+                amount(reserved.get("memory")).value(),
+                amount(reserved.get("pid")).value(),
+                amount(reserved.get("ephemeral-storage")).value());
+    }
+
+    private static Quantity amount(Field field) {
+        Quantity amount = field.quantity().orElse(Quantity.ZERO);
+        if (amount.signum() < 0) {
+            field.error(field.text() + " is negative", "");
+        }
+        return amount;
+    }
+}

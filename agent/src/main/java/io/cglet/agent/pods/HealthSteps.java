@@ -1,0 +1,222 @@
+package io.cglet.agent.pods;
+
+import io.cglet.agent.managers.probe.ActionRequest;
+import io.cglet.agent.managers.probe.Outcome;
+import io.cglet.agent.model.api.Action;
+import io.cglet.agent.model.api.Container;
+import io.cglet.agent.model.api.GoDuration;
+import io.cglet.agent.model.api.PodSpec;
+import io.cglet.agent.model.api.Probe;
+import io.cglet.agent.model.api.RestartPolicy;
+import io.cglet.agent.policy.environment.Environment;
+import io.cglet.agent.policy.lifecycle.Instance;
+import io.cglet.agent.policy.lifecycle.ProbeKind;
+import io.cglet.agent.policy.lifecycle.ProbeRun;
+import io.cglet.agent.policy.lifecycle.Step;
+import io.cglet.agent.policy.lifecycle.Stop;
+import io.cglet.agent.runtime.ImageRuntime;
+import io.cglet.agent.runtime.Run;
+import io.cglet.cgroupfs.time.Moment;
+import java.time.Duration;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+
+/** Carries out hooks and probes, and acts on what they say. */
+final class HealthSteps {
+    /** How often a kubelet tries a probe that cannot be run, before it waits for the next period. */
+    private static final int PROBE_TRIES = 3;
+
+    private static final Duration HOOK_AGAIN_AFTER = Duration.ofSeconds(1);
+    private static final Duration RUNNER_IS_STUCK_AFTER = Duration.ofMinutes(1);
+
+    private final Surroundings world;
+    private final PodTable table;
+
+    HealthSteps(Surroundings world, PodTable table) {
+        this.world = world;
+        this.table = table;
+    }
+
+    void runPostStart(PodEntry entry, Step step, Moment now) {
+        String name = step.container();
+        Container spec = entry.state.specOfRunning(name).orElseThrow();
+        entry.updateInstance(name, it -> it.at(Instance.Stage.HOOK_RUNNING));
+        runHook(entry, step, spec.lifecycle().postStart(), now, outcome -> {
+            if (outcome.passed()) {
+                entry.updateInstance(name, it -> it.pastHook(spec));
+            } else {
+                warn(entry, name, "FailedPostStartHook", "PostStartHook failed: " + outcome.detail());
+                stopAsUnhealthy(entry, spec, Optional.empty(), "Container " + name + " failed its postStart hook");
+            }
+        });
+    }
+
+    void runPreStop(PodEntry entry, Step step, Moment now) {
+        String name = step.container();
+        advanceStop(entry, name, Stop.Stage.HOOK_RUNNING, now);
+        Optional<Action> hook =
+                entry.state.specOfRunning(name).flatMap(spec -> spec.lifecycle().preStop());
+        runHook(entry, step, hook, now, outcome -> {
+            if (!outcome.passed()) {
+                warn(entry, name, "FailedPreStopHook", "PreStopHook failed: " + outcome.detail());
+            }
+            advanceStop(entry, name, Stop.Stage.SIGNAL_DUE, world.clock().now());
+        });
+    }
+
+    static void advanceStop(PodEntry entry, String name, Stop.Stage stage, Moment now) {
+        entry.updateInstance(name, it -> it.withStop(it.stop().orElseThrow().at(stage, now)));
+    }
+
+    private void runHook(PodEntry entry, Step step, Optional<Action> hook, Moment now, Consumer<Outcome> then) {
+        if (hook.isEmpty()) {
+            then.accept(Outcome.PASSED); // two edits in quick succession can take away the spec that had it
+        } else if (hook.get() instanceof Action.Sleep sleep) {
+            sleep(entry, step, now.plus(sleep.duration()), then);
+        } else {
+            await(entry, step, begin(entry, step, hook.get(), Optional.empty()), Optional.empty(), outcome -> {
+                if (outcome.result() == Outcome.Result.ERRORED) {
+                    // Failing the hook would kill a container for a shortage of the agent's.
+                    warn(entry, step.container(), "HookDelayed", "Cannot run the hook yet: " + outcome.detail());
+                    Moment again = world.clock().now().plus(HOOK_AGAIN_AFTER);
+                    sleep(entry, step, again, any -> runHook(entry, step, hook, again, then));
+                    return;
+                }
+                if (outcome.result() == Outcome.Result.WARNING) {
+                    warn(entry, step.container(), "LifecycleHTTPFallback", outcome.detail());
+                }
+                then.accept(outcome);
+            });
+        }
+    }
+
+    private static void sleep(PodEntry entry, Step step, Moment until, Consumer<Outcome> then) {
+        entry.actions.add(
+                step, new CompletableFuture<>(), Optional.of(new PendingActions.Limit(until, Outcome.PASSED)), then);
+    }
+
+    private CompletableFuture<Outcome> begin(PodEntry entry, Step step, Action action, Optional<Duration> timeout) {
+        Optional<Container> spec = entry.state.specOfRunning(step.container());
+        Run run = entry.runs.get(step.container());
+        return spec.isEmpty() || run == null // between two tries
+                ? CompletableFuture.completedFuture(Outcome.errored("the container's spec or run has gone"))
+                : world.actions().run(new ActionRequest(action, spec.get(), run, table.policy.address(), timeout));
+    }
+
+    private void await(
+            PodEntry entry,
+            Step step,
+            CompletableFuture<Outcome> work,
+            Optional<PendingActions.Limit> limit,
+            Consumer<Outcome> then) {
+        entry.actions.add(step, work, limit, then);
+        world.onLoop(work, outcome -> table.wake(entry), cancelled -> {});
+    }
+
+    void probe(PodEntry entry, Step step, ProbeKind kind, Moment now) {
+        Container spec = entry.state.specOfRunning(step.container()).orElseThrow();
+        Probe probe = kind.of(spec).orElseThrow();
+        ProbeRun.Key key = new ProbeRun.Key(spec.name(), kind);
+        Optional<ProbeRun> before = Optional.ofNullable(entry.probes.get(key));
+        ProbeRun begun = ProbeRun.begun(before, now);
+        entry.probes.put(key, begun);
+        Action action = probe.action() instanceof Action.Exec exec
+                ? new Action.Exec(Environment.expandStatic(exec.command(), spec))
+                : probe.action();
+        boolean mayFail = before.isEmpty() && isFirstEarly(kind, probe, spec);
+        tryProbe(entry, step, action, probe.timeout(), PROBE_TRIES, outcome -> {
+            report(entry, spec.name(), kind, outcome);
+            if (outcome.result() == Outcome.Result.ERRORED || (mayFail && !outcome.passed())) {
+                entry.probes.put(key, begun.uncounted());
+                return;
+            }
+            ProbeRun result = begun.finished(outcome.passed());
+            entry.probes.put(key, result);
+            if (result.isDecisive(probe)) {
+                act(entry, spec, kind, outcome.passed());
+            }
+        });
+    }
+
+    /**
+     * Whether the first probe comes as soon as it may, where a kubelet's comes up to a period later. Counting its failure would
+     * kill a container that needs all of the {@code failureThreshold} periods that its author gave it.
+     */
+    private static boolean isFirstEarly(ProbeKind kind, Probe probe, Container spec) {
+        return kind != ProbeKind.READINESS
+                && (spec.startupProbe().isPresent() || !probe.initialDelay().isZero());
+    }
+
+    private void tryProbe(
+            PodEntry entry, Step step, Action action, Duration timeout, int tries, Consumer<Outcome> then) {
+        Moment start = world.clock().now();
+        PendingActions.Limit limit = action instanceof Action.Exec
+                ? new PendingActions.Limit(
+                        start.plus(timeout), Outcome.failed("timed out after " + GoDuration.format(timeout)))
+                // The runner keeps the timeout, at each of a host pod's two addresses.
+                : new PendingActions.Limit(
+                        start.plus(timeout.multipliedBy(2)).plus(RUNNER_IS_STUCK_AFTER),
+                        Outcome.errored("the agent did not get to run it"));
+        Optional<ImageRuntime> runtime =
+                world.runtimes().imagesFor(entry.state.pod()).filter(any -> action instanceof Action.Exec);
+        await(entry, step, begin(entry, step, action, Optional.of(timeout)), Optional.of(limit), outcome -> {
+            if (outcome.result() == Outcome.Result.ERRORED && tries > 1) {
+                tryProbe(entry, step, action, timeout, tries - 1, then);
+            } else if (outcome.result() == Outcome.Result.FAILED && runtime.isPresent()) {
+                // A runtime that is down or hangs says nothing of the container.
+                CompletableFuture<Outcome> checked = runtime.get()
+                        .hasAnsweredSince(start)
+                        .thenApply(yes -> yes ? outcome : Outcome.errored("the container runtime does not answer"));
+                await(entry, step, checked, Optional.empty(), then);
+            } else {
+                then.accept(outcome);
+            }
+        });
+    }
+
+    private void report(PodEntry entry, String container, ProbeKind kind, Outcome outcome) {
+        switch (outcome.result()) {
+            case PASSED -> {}
+            case WARNING -> warn(entry, container, "ProbeWarning", kind + " probe warning: " + outcome.detail());
+            case FAILED -> warn(entry, container, "Unhealthy", kind + " probe failed: " + outcome.detail());
+            case ERRORED ->
+                warn(
+                        entry,
+                        container,
+                        "Unhealthy",
+                        kind + " probe errored and resulted in unknown state: " + outcome.detail());
+        }
+    }
+
+    private void act(PodEntry entry, Container spec, ProbeKind kind, boolean passed) {
+        if (kind == ProbeKind.READINESS) {
+            entry.updateInstance(spec.name(), it -> it.withReadiness(passed));
+        } else if (!passed) {
+            stopAsUnhealthy(
+                    entry,
+                    spec,
+                    kind.of(spec).flatMap(Probe::terminationGracePeriod),
+                    "Container " + spec.name() + " failed " + kind.toString().toLowerCase(Locale.ROOT) + " probe");
+        } else if (kind == ProbeKind.STARTUP) {
+            entry.updateInstance(spec.name(), it -> it.at(Instance.Stage.STARTED));
+        }
+    }
+
+    private void stopAsUnhealthy(PodEntry entry, Container spec, Optional<Duration> ownGrace, String why) {
+        if (entry.instance(spec.name()).flatMap(Instance::stop).isPresent()) {
+            return;
+        }
+        PodSpec pod = entry.state.pod().spec();
+        Stop stop =
+                Stop.begin(Optional.of(spec), world.clock().now(), ownGrace.orElse(pod.terminationGracePeriod()), true);
+        entry.updateInstance(spec.name(), it -> it.withStop(stop));
+        boolean restarts = spec.isSidecar() || pod.restartPolicy() != RestartPolicy.NEVER;
+        world.events().normal(entry.subject(spec.name()), "Killing", why + (restarts ? ", will be restarted" : ""));
+    }
+
+    private void warn(PodEntry entry, String container, String reason, String message) {
+        world.events().warning(entry.subject(container), reason, table.redact(entry, message));
+    }
+}

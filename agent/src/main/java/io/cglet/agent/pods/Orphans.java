@@ -1,0 +1,134 @@
+package io.cglet.agent.pods;
+
+import io.cglet.agent.base.Failures;
+import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.policy.resources.QosClass;
+import io.cglet.agent.runtime.ContainerRuntime;
+import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.linux.KernelException;
+import io.cglet.cgroupfs.time.Moment;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.HashSet;
+import java.util.Set;
+import java.util.stream.Collectors;
+
+/** Collects the cgroups and files of pods that the agent does not know. */
+final class Orphans {
+    private static final Duration INTERVAL = Duration.ofMinutes(1);
+    private static final Duration WHILE_DYING = Duration.ofMillis(100);
+
+    /** A process stuck in the kernel cannot be killed, and must not keep the node from working. */
+    private static final Duration PATIENCE = Duration.ofSeconds(10);
+
+    private final Surroundings world;
+    private final PodTable table;
+    private final Moment givesUpAt;
+    private Moment nextAt;
+    private boolean clearedOnce;
+    private boolean hasCluster;
+    private final Set<String> reported = new HashSet<>();
+
+    Orphans(Surroundings world, PodTable table) {
+        this.world = world;
+        this.table = table;
+        this.nextAt = world.clock().now();
+        this.givesUpAt = nextAt.plus(PATIENCE);
+    }
+
+    void expectCluster() {
+        hasCluster = true;
+    }
+
+    /** An orphan may be a copy of a pod that is about to start, so at start-up nothing starts until they are gone. */
+    boolean holdsBackStarts(Moment now) {
+        return !clearedOnce && now.isBefore(givesUpAt);
+    }
+
+    /** Returns when to be called again. */
+    Moment collect(Moment now) {
+        if (now.isBefore(nextAt)) {
+            return nextAt;
+        }
+        try {
+            if (removeCgroups()) {
+                clearedOnce = true;
+                removeFiles();
+            }
+        } catch (IOException | RuntimeException e) {
+            if (!holdsBackStarts(now)) {
+                world.events()
+                        .warning(
+                                world.events().node(),
+                                "FailedSync",
+                                "Cannot collect orphans: " + Failures.describeAny(e));
+            }
+        }
+        nextAt = now.plus(holdsBackStarts(now) ? WHILE_DYING : INTERVAL);
+        return nextAt;
+    }
+
+    private boolean removeCgroups() throws IOException {
+        table.unclaimedRuns
+                .entrySet()
+                .removeIf(runs ->
+                        !mayBeWanted(runs.getKey(), runs.getValue().get(0).id().pod()));
+        Set<CgroupPath> known =
+                table.all().stream().map(entry -> entry.cgroup).collect(Collectors.toCollection(HashSet::new));
+        table.unclaimedRuns.forEach((uid, runs) -> {
+            Arrays.stream(QosClass.values())
+                    .forEach(qos -> known.add(world.layout().pod(qos, uid)));
+            if (reported.add(uid)) {
+                world.events()
+                        .stateWarning("the state of pod " + runs.get(0).id().pod()
+                                + " is lost; it is left as it is until a source names it, or all can be read"
+                                + table.desired.unknownOrigins().stream()
+                                        .sorted()
+                                        .findFirst()
+                                        .map(it -> " (" + it + " cannot)")
+                                        .orElse(""));
+            }
+        });
+        boolean all = true;
+        for (QosClass qos : QosClass.values()) {
+            for (CgroupPath child : world.cgroups().children(world.layout().tier(qos))) {
+                if (Layout.isPod(child) && !known.contains(child)) {
+                    all &= remove(child);
+                }
+            }
+        }
+        return all;
+    }
+
+    /** Unknown is not gone: a source that cannot be read now may name this pod. */
+    private boolean mayBeWanted(String uid, PodKey pod) {
+        boolean byCluster = hasCluster
+                && table.cluster.bound().map(bound -> bound.contains(uid)).orElse(true)
+                && !table.cluster.over().containsKey(uid);
+        boolean byFiles = table.desired.contested().contains(pod)
+                || !table.desired.unknownOrigins().isEmpty();
+        return (byCluster || byFiles) && !table.draining && table.find(pod).isEmpty();
+    }
+
+    private boolean remove(CgroupPath orphan) throws KernelException {
+        boolean removed = world.cgroups().kill(orphan) && world.cgroups().removeIfVacated(orphan);
+        if (removed) {
+            world.events().normal(world.events().node(), "Removed", "Removed " + orphan + ", which belonged to no pod");
+        }
+        return removed;
+    }
+
+    private void removeFiles() throws IOException {
+        Set<String> known = new HashSet<>(world.store().retired());
+        known.addAll(table.unclaimedRuns.keySet());
+        table.all().forEach(entry -> known.add(entry.state.uid()));
+        for (ContainerRuntime runtime : world.runtimes().all()) {
+            for (String uid : runtime.podUids()) {
+                if (!known.contains(uid)) {
+                    runtime.forgetPod(uid);
+                }
+            }
+        }
+    }
+}

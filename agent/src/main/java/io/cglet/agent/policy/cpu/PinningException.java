@@ -1,0 +1,24 @@
+package io.cglet.agent.policy.cpu;
+
+import io.cglet.agent.base.Obstacle;
+
+/** A pod cannot have the CPUs that the policy promises it. */
+public final class PinningException extends Exception {
+    static final String SHORTAGE = "UnexpectedAdmissionError";
+    static final String SMT = "SMTAlignmentError";
+    static final String TOPOLOGY = "TopologyAffinityError";
+
+    private static final long serialVersionUID = 1;
+
+    private final String reason;
+
+    PinningException(String reason, String message) {
+        super(message, null, false, false);
+        this.reason = reason;
+    }
+
+    /** With the kubelet's reason. */
+    public Obstacle obstacle() {
+        return new Obstacle(reason, String.valueOf(getMessage()));
+    }
+}

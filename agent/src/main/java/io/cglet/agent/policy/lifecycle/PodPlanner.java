@@ -1,0 +1,152 @@
+package io.cglet.agent.policy.lifecycle;
+
+import io.cglet.agent.model.api.Container;
+import io.cglet.agent.model.api.PodSpec;
+import io.cglet.agent.model.config.BackOffTiming;
+import io.cglet.cgroupfs.time.Moment;
+import java.time.Duration;
+import java.util.Comparator;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** Decides what a pod needs next. A pure function of its state, what was observed, and the time. */
+public final class PodPlanner {
+    private final PodState pod;
+    private final PodSpec spec;
+    private final Observed observed;
+    private final BackOffTiming timing;
+    private final Plan.Draft plan;
+
+    private PodPlanner(PodState pod, Observed observed, BackOffTiming nodeTiming, Moment now) {
+        this.pod = pod;
+        this.spec = pod.pod().spec();
+        this.observed = observed;
+        this.timing = pod.backOffTiming(nodeTiming);
+        this.plan = new Plan.Draft(now);
+    }
+
+    public static Plan plan(PodState pod, Observed observed, BackOffTiming nodeTiming, Moment now) {
+        PodPlanner planner = new PodPlanner(pod, observed, nodeTiming, now);
+        planner.planPod();
+        return planner.plan.build();
+    }
+
+    private void planPod() {
+        boolean windingDown = Progress.isWindingDown(pod);
+        if (!windingDown && planFailure()) {
+            return;
+        }
+        for (String name : observed.containerCgroups()) {
+            if (pod.container(name).instance().isEmpty()) {
+                plan.add(Step.Kind.CLEAR, name);
+            }
+        }
+        pod.containers().forEach((name, container) -> {
+            if (container.instance().isPresent()) {
+                new InstancePlanner(pod, name, observed, plan).plan(windingDown);
+            } else if (spec.container(name).isEmpty()
+                    && !observed.containerCgroups().contains(name)) {
+                plan.add(Step.Kind.DROP, name);
+            }
+        });
+        if (windingDown) {
+            planRemoval();
+        } else if (pod.isInitialized()) {
+            planRunning();
+        } else if (pod.allocation().isPresent()) {
+            planInitialization();
+        }
+    }
+
+    private boolean planFailure() {
+        Optional<DesiredPod.JobRules> job = pod.wish().desired().job();
+        if (Progress.hasFailedTooOften(pod)) {
+            plan.add(Step.Kind.FAIL_BY_BACKOFF_LIMIT);
+            return true;
+        }
+        Stream<Duration> jobDeadline = job.stream()
+                .flatMapToLong(rules -> rules.activeDeadlineSeconds().stream())
+                .mapToObj(Duration::ofSeconds);
+        boolean overdue = Stream.concat(spec.activeDeadline().stream(), jobDeadline)
+                .min(Comparator.naturalOrder())
+                .flatMap(allowed -> pod.allocation().map(it -> Ending.deadline(it.startedAt(), allowed)))
+                .filter(plan::isDue)
+                .isPresent();
+        if (overdue) {
+            plan.add(Step.Kind.FAIL_BY_DEADLINE);
+        }
+        return overdue;
+    }
+
+    private void planRemoval() {
+        if (pod.hasInstances() || !observed.containerCgroups().isEmpty()) {
+            return;
+        }
+        if (observed.hasSandbox()) {
+            plan.add(Step.Kind.STOP_SANDBOX);
+        } else if (observed.hasCgroup()) {
+            plan.add(Step.Kind.REMOVE_POD_CGROUP);
+        } else if (pod.isEnding(Ending.Cause.REMOVED)) {
+            plan.add(Step.Kind.FORGET_POD);
+        } else if (pod.isEnding(Ending.Cause.RECREATED)) {
+            plan.add(Step.Kind.RECREATE);
+        }
+    }
+
+    private void planInitialization() {
+        boolean oldRunsRemain = pod.containers().values().stream()
+                .anyMatch(it -> it.restartRequested() && it.instance().isPresent());
+        if (oldRunsRemain) {
+            return;
+        }
+        for (Container init : spec.initContainers()) {
+            if (!Progress.hasPassed(pod, init)) {
+                planStart(init);
+                return;
+            }
+        }
+        plan.add(Step.Kind.MARK_INITIALIZED);
+    }
+
+    private void planRunning() {
+        spec.initContainers().stream().filter(Container::isSidecar).forEach(this::planStart);
+        boolean hookAhead = false;
+        for (Container app : spec.containers()) {
+            // As with the kubelet, a postStart hook holds back the first start of the containers listed after it.
+            if (!hookAhead || pod.container(app.name()).starts() > 0) {
+                planStart(app);
+            }
+            hookAhead |= app.lifecycle().postStart().isPresent() && isBeforeEndOfFirstHook(app);
+        }
+    }
+
+    private boolean isBeforeEndOfFirstHook(Container app) {
+        return pod.container(app.name()).lastExit().isEmpty()
+                && stageOf(app)
+                        .filter(stage -> stage.compareTo(Instance.Stage.HOOK_RUNNING) > 0)
+                        .isEmpty();
+    }
+
+    private Optional<Instance.Stage> stageOf(Container container) {
+        return pod.container(container.name()).instance().map(Instance::stage);
+    }
+
+    private void planStart(Container container) {
+        String name = container.name();
+        ContainerState state = pod.container(name);
+        // Waiting for the old cgroup to go is what rules out two copies.
+        if (state.instance().isPresent()
+                || observed.containerCgroups().contains(name)
+                || observed.preparing().contains(name)
+                || !Progress.runsAgain(pod, container)) {
+            return;
+        }
+        boolean due = Stream.concat(
+                        state.restartAt(timing).stream(),
+                        Stream.ofNullable(observed.retryAt().get(name)))
+                .allMatch(plan::isDue);
+        if (due) {
+            plan.add(Step.Kind.START, name);
+        }
+    }
+}

@@ -1,0 +1,124 @@
+package io.cglet.agent.policy.lifecycle;
+
+import io.cglet.agent.model.api.Container;
+import io.cglet.agent.model.api.PodSpec;
+import io.cglet.agent.model.api.RestartPolicy;
+import io.cglet.agent.model.config.BackOffTiming;
+import io.cglet.cgroupfs.time.Moment;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Predicate;
+
+/** The ways in which a whole pod runs anew under the same UID. */
+public final class Restarts {
+    private Restarts() {}
+
+    /** {@code cglet restart}: init containers that succeeded run again only if they were edited or the pod is over. */
+    public static PodState byCommand(PodState pod) {
+        if (Progress.isFinished(pod)) {
+            return fromTheTop(pod, container -> true);
+        }
+        PodState next = pod.withInitialized(false);
+        for (Container container : pod.pod().spec().allContainers()) {
+            boolean keeps =
+                    Progress.isPlainInit(pod.pod().spec(), container.name()) && Progress.hasPassed(pod, container);
+            if (!keeps) {
+                next = next.withContainer(container.name(), ContainerState::withRestartRequested);
+            }
+        }
+        return next;
+    }
+
+    /** As with the kubelet, initialisation is done again, and a pod that is never restarted fails. */
+    public static PodState inNewSandbox(PodState pod, Moment now) {
+        PodSpec spec = pod.pod().spec();
+        boolean restarts = spec.restartPolicy() != RestartPolicy.NEVER
+                || pod.wish().desired().job().isPresent();
+        if (!restarts) {
+            return pod.containers().isEmpty()
+                    ? pod
+                    : pod.ended(Ending.Cause.SANDBOX_LOST, now, spec.terminationGracePeriod());
+        }
+        return reinitializing(pod);
+    }
+
+    /** Begins to stop a pod that is to start again in another cgroup or sandbox, whatever its restart policy. */
+    public static PodState recreating(PodState pod, Moment now) {
+        return reinitializing(pod)
+                .ended(Ending.Cause.RECREATED, now, pod.pod().spec().terminationGracePeriod());
+    }
+
+    private static PodState reinitializing(PodState pod) {
+        PodState next = interrupted(pod).withInitialized(false);
+        for (Container init : pod.pod().spec().initContainers()) {
+            next = next.withContainer(init.name(), ContainerState::withRestartRequested);
+        }
+        return next;
+    }
+
+    /** Marks what is running as interrupted rather than failed, so that its restart policy does not count the stop. */
+    public static PodState interrupted(PodState pod) {
+        PodState next = pod;
+        for (Map.Entry<String, ContainerState> container : pod.containers().entrySet()) {
+            if (container.getValue().instance().isPresent()) {
+                next = next.withContainer(container.getKey(), ContainerState::withRestartRequested);
+            }
+        }
+        return next;
+    }
+
+    /** Begins to stop a pod that is to come back. A long enough run forgives its earlier evictions. */
+    public static PodState disrupted(
+            PodState pod, Ending.Cause cause, String message, Moment now, Duration grace, BackOffTiming timing) {
+        boolean ranLong = pod.allocation()
+                .filter(it -> now.since(it.startedAt()).compareTo(timing.reset()) > 0)
+                .isPresent();
+        int evictions = (ranLong ? 0 : pod.wish().evictions()) + (cause == Ending.Cause.PREEMPTED ? 0 : 1);
+        return interrupted(pod)
+                .withWish(pod.wish().withEvictions(evictions))
+                .withEnding(Optional.of(new Ending(cause, now, Ending.deadline(now, grace), Optional.of(message))));
+    }
+
+    /** When a pod that was disrupted may ask for admission again: a preempted one at once, an evicted one with back-off. */
+    public static Moment returnsAt(PodState pod, BackOffTiming timing) {
+        int streak = pod.isEnding(Ending.Cause.PREEMPTED) ? 0 : pod.wish().evictions();
+        return pod.ending().orElseThrow().at().plus(new BackOff(streak, 0).delay(timing));
+    }
+
+    /** After a reboot or a disruption: initialisation is done again, and a pod or app container that was over for good stays so. */
+    public static PodState afresh(PodState pod) {
+        if (Progress.isFinished(pod)) {
+            return pod;
+        }
+        List<Container> apps = pod.pod().spec().containers();
+        return fromTheTop(pod, container -> !apps.contains(container) || !Progress.isOver(pod, container));
+    }
+
+    /** As {@link #afresh}, but a cluster's pod that is to run once only, and has begun to, is {@link #spent}. */
+    public static PodState afterReboot(PodState pod, Moment now) {
+        boolean begun = pod.containers().values().stream().anyMatch(it -> it.starts() > 0);
+        boolean runsOnce = pod.isOfCluster() && pod.pod().spec().restartPolicy() == RestartPolicy.NEVER;
+        return runsOnce && begun && !Progress.isFinished(pod) ? spent(pod, now) : afresh(pod);
+    }
+
+    /** Fails a cluster's pod whose only run has been lost. Its Job is to count the failure, and make another. */
+    public static PodState spent(PodState pod, Moment now) {
+        return pod.ended(Ending.Cause.SANDBOX_LOST, now, Duration.ZERO);
+    }
+
+    /** Giving up the allocation makes the pod pass admission again, since its room may have gone to another. */
+    private static PodState fromTheTop(PodState pod, Predicate<Container> reruns) {
+        PodState next = pod.withWish(pod.wish()
+                        .withLastRun(pod.allocation().map(Allocation::pod).or(pod.wish()::lastRun)))
+                .withAllocation(Optional.empty())
+                .withEnding(Optional.empty());
+        for (Container container : pod.pod().spec().allContainers()) {
+            if (reruns.test(container)) {
+                next = next.withContainer(container.name(), ContainerState::withRestartRequested);
+            }
+        }
+        return next;
+    }
+}

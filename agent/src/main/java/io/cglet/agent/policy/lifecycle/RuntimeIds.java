@@ -1,0 +1,14 @@
+package io.cglet.agent.policy.lifecycle;
+
+/**
+ * What a runtime for images calls one run of a container.
+ *
+ * @param container such as {@code containerd://1f3c...}
+ * @param cgroupName of the leaf, in the pod's cgroup
+ */
+public record RuntimeIds(int attempt, String container, String image, String cgroupName) {
+    /** As the runtime's calls take it. */
+    public String bareId() {
+        return container.substring(container.lastIndexOf('/') + 1);
+    }
+}

@@ -1,0 +1,36 @@
+package io.cglet.agent.policy.resources;
+
+import io.cglet.cgroupfs.Cpuset;
+import io.cglet.cgroupfs.IdSet;
+import io.cglet.cgroupfs.Setting;
+import java.util.Optional;
+
+/**
+ * The numbers for one container.
+ *
+ * @param limits its own, without any that it inherits from the pod
+ * @param oomKillsContainer whether an OOM kill takes every process; on v1 the agent has to see to that itself
+ */
+public record ContainerPlan(
+        String name,
+        Amounts requests,
+        Amounts limits,
+        PlannedCgroup cgroup,
+        int oomScoreAdj,
+        String oomScoreReason,
+        boolean oomKillsContainer) {
+    ContainerPlan onCpus(Optional<Cpuset> pin, IdSet shared) {
+        if (pin.isEmpty() && shared.isEmpty()) {
+            return this;
+        }
+        PlannedCgroup placed = pin.map(it -> cgroup.withoutQuota("it has exclusive CPUs"))
+                .orElse(cgroup)
+                .with(
+                        Setting.CPUSET,
+                        old -> old.withCpuset(pin.orElse(new Cpuset(shared, IdSet.EMPTY))),
+                        pin.isPresent()
+                                ? "exclusive: whole CPUs in a Guaranteed pod, under the static policy"
+                                : "shared: the CPUs that no container has to itself");
+        return new ContainerPlan(name, requests, limits, placed, oomScoreAdj, oomScoreReason, oomKillsContainer);
+    }
+}

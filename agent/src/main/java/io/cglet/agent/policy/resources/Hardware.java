@@ -1,0 +1,53 @@
+package io.cglet.agent.policy.resources;
+
+import io.cglet.agent.model.config.NodeConfig;
+import io.cglet.cgroupfs.Bytes;
+import io.cglet.cgroupfs.machine.HugePages;
+import io.cglet.cgroupfs.machine.Machine;
+import io.cglet.cgroupfs.machine.Topology;
+import io.cglet.cgroupfs.mounts.HugePageAccounting;
+import java.io.IOException;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * What a node has besides the amounts that every pod draws on.
+ *
+ * @param hugePages the memory set aside, by page size; empty if that is unknown, so that no request is checked
+ * @param topology read only for a configuration that pins CPUs
+ * @param hugePagesCountAsMemory whether cgroup v2 charges huge pages to the memory controller as well
+ */
+public record Hardware(
+        String architecture,
+        Bytes swap,
+        Optional<Map<Bytes, Bytes>> hugePages,
+        Topology topology,
+        boolean hugePagesCountAsMemory) {
+    public static final Hardware UNKNOWN = new Hardware("", Bytes.ZERO, Optional.empty(), Topology.UNKNOWN);
+
+    public Hardware(String architecture, Bytes swap, Optional<Map<Bytes, Bytes>> hugePages, Topology topology) {
+        this(architecture, swap, hugePages, topology, false);
+    }
+
+    public static Hardware detect(Machine machine, NodeConfig config) throws IOException {
+        return new Hardware(
+                machine.architecture(),
+                machine.swap(),
+                Optional.of(HugePages.detect()),
+                config.cpuManager().pins() ? Topology.detect() : Topology.UNKNOWN,
+                HugePageAccounting.isOn());
+    }
+
+    /** Those of {@link #hugePages} that are known. */
+    public Map<Bytes, Bytes> pools() {
+        return hugePages.orElse(Map.of());
+    }
+
+    public Hardware withHugePages(Optional<Map<Bytes, Bytes>> next) {
+        return new Hardware(architecture, swap, next, topology, hugePagesCountAsMemory);
+    }
+
+    public Hardware withTopology(Topology next) {
+        return new Hardware(architecture, swap, hugePages, next, hugePagesCountAsMemory);
+    }
+}

@@ -1,0 +1,108 @@
+package io.cglet.agent.policy.resources;
+
+import io.cglet.agent.model.api.Quantity;
+import io.cglet.agent.model.api.ResourceRequirements;
+import io.cglet.agent.model.config.NodeConfig;
+import io.cglet.cgroupfs.Bytes;
+import io.cglet.cgroupfs.CgroupSettings;
+import io.cglet.cgroupfs.CgroupVersion;
+import io.cglet.cgroupfs.CpuShares;
+import io.cglet.cgroupfs.Limit;
+import io.cglet.cgroupfs.Setting;
+import io.cglet.cgroupfs.WeightCurve;
+import java.util.Collections;
+import java.util.EnumMap;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.BiFunction;
+import java.util.function.UnaryOperator;
+
+/** What one cgroup should hold, and why. A setting without a reason is the kernel's default. */
+public record PlannedCgroup(CgroupSettings settings, Map<Setting, String> reasons) {
+    static final PlannedCgroup UNTOUCHED = new PlannedCgroup(CgroupSettings.DEFAULTS, Map.of());
+
+    PlannedCgroup with(Setting setting, UnaryOperator<CgroupSettings> change, String reason) {
+        Map<Setting, String> more = new EnumMap<>(Setting.class);
+        more.putAll(reasons);
+        more.put(setting, reason);
+        return new PlannedCgroup(change.apply(settings), Collections.unmodifiableMap(more));
+    }
+
+    PlannedCgroup because(Setting setting, String reason) {
+        return with(setting, UnaryOperator.identity(), reason);
+    }
+
+    PlannedCgroup withWeight(long millis, WeightCurve curve, String source) {
+        CpuShares shares = CpuShares.ofMillis(millis);
+        return with(
+                Setting.CPU_WEIGHT,
+                old -> old.withCpuShares(shares, curve),
+                millis == 0
+                        ? source + ": the least weight"
+                        : source + ": " + Amounts.cpu(millis) + " is " + shares.value() + " shares"
+                                + (curve == WeightCurve.QUADRATIC ? ", on the quadratic curve" : ""));
+    }
+
+    /** The same shares, for a container whose runtime takes that curve. */
+    public PlannedCgroup withQuadraticWeight() {
+        return new PlannedCgroup(settings.withCpuShares(settings.cpuShares(), WeightCurve.QUADRATIC), reasons);
+    }
+
+    PlannedCgroup withMemoryMax(long bytes, String source) {
+        return with(
+                Setting.MEMORY_MAX, old -> old.withMemoryMax(Limit.of(bytes)), source + ": " + Amounts.memory(bytes));
+    }
+
+    PlannedCgroup withoutQuota(String reason) {
+        return with(Setting.CPU_QUOTA, old -> old.withCpuQuotaMicros(Limit.UNLIMITED), reason);
+    }
+
+    /** Protects this much from reclaim, in whichever ways the configuration asks for. */
+    PlannedCgroup withProtection(NodeConfig.Memory config, CgroupVersion version, long bytes, String source) {
+        if (bytes == 0 || !version.protectsMemory()) {
+            return this;
+        }
+        String protects = " protects " + source + ": " + Amounts.memory(bytes);
+        PlannedCgroup firm = config.qos()
+                ? with(Setting.MEMORY_MIN, old -> old.withMemoryMin(new Bytes(bytes)), "MemoryQoS" + protects)
+                : this;
+        return config.low()
+                ? firm.with(
+                        Setting.MEMORY_LOW, old -> old.withMemoryLow(new Bytes(bytes)), "cglet.memoryLow" + protects)
+                : firm;
+    }
+
+    /** As under the kubelet, a size that the machine has and that is not asked for gets 0. */
+    PlannedCgroup withHugePages(Set<Bytes> ofMachine, Map<String, Quantity> asked, String reason) {
+        Map<Bytes, Bytes> limits = new HashMap<>();
+        ofMachine.forEach(page -> limits.put(page, Bytes.ZERO));
+        asked.forEach((resource, amount) -> ResourceRequirements.hugePageBytes(resource)
+                .filter(page -> amount.signum() > 0)
+                .ifPresent(page -> limits.put(new Bytes(page), new Bytes(amount.value()))));
+        return limits.isEmpty() ? this : with(Setting.HUGE_PAGES_MAX, old -> old.withHugePagesMax(limits), reason);
+    }
+
+    /** Raises the memory limits that it has by its limits on huge pages. */
+    PlannedCgroup withHugePagesInMemoryLimits() {
+        long bytes = settings.hugePagesMax().values().stream()
+                .mapToLong(Bytes::value)
+                .reduce(0, Amounts::sum);
+        return raised(Setting.MEMORY_MAX, settings.memoryMax(), CgroupSettings::withMemoryMax, bytes)
+                .raised(Setting.MEMORY_HIGH, settings.memoryHigh(), CgroupSettings::withMemoryHigh, bytes);
+    }
+
+    private PlannedCgroup raised(
+            Setting setting,
+            Limit limit,
+            BiFunction<CgroupSettings, Limit, CgroupSettings> change,
+            long hugePageBytes) {
+        return limit.isUnlimited() || hugePageBytes == 0
+                ? this
+                : with(
+                        setting,
+                        old -> change.apply(old, Limit.of(Amounts.sum(limit.orElse(0), hugePageBytes))),
+                        reasons.get(setting) + ", plus " + Amounts.memory(hugePageBytes)
+                                + " of huge pages, which this kernel counts as memory");
+    }
+}

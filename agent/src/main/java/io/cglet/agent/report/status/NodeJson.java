@@ -1,0 +1,115 @@
+package io.cglet.agent.report.status;
+
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.model.api.PodAnnotations;
+import io.cglet.agent.model.api.Quantity;
+import io.cglet.agent.model.api.Taint;
+import io.cglet.agent.model.config.NodeConfig;
+import io.cglet.agent.policy.admission.Gate;
+import io.cglet.agent.policy.eviction.NodePressure;
+import io.cglet.agent.policy.lifecycle.Progress;
+import io.cglet.agent.policy.resources.Amounts;
+import io.cglet.agent.policy.resources.NodeResources;
+import io.cglet.agent.report.events.ApiTime;
+import io.cglet.agent.runtime.ImageRuntime;
+import io.cglet.cgroupfs.machine.Machine;
+import io.cglet.cgroupfs.subtree.Subtree;
+import io.cglet.cgroupfs.time.Moment;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+
+/** The machine as a core/v1 Node. */
+public final class NodeJson {
+    public static final String CGROUP_ANNOTATION = "cglet/cgroup";
+    public static final String CGROUP_ROOT_ANNOTATION = "cglet/cgroup-root";
+    public static final String PODS_ANNOTATION = "cglet/admitted-pods";
+    public static final String CPU_ANNOTATION = "cglet/requested-cpu";
+    public static final String MEMORY_ANNOTATION = "cglet/requested-memory";
+
+    private NodeJson() {}
+
+    public static ObjectNode of(
+            PodJson.Node node,
+            Machine machine,
+            Gate gate,
+            NodePressure pressure,
+            NodeResources capacity,
+            Subtree subtree,
+            List<PodView> pods,
+            Optional<ImageRuntime.Condition> runtime,
+            Moment readySince) {
+        NodeConfig config = gate.config();
+        ObjectNode json =
+                JsonNodeFactory.instance.objectNode().put("apiVersion", "v1").put("kind", "Node");
+        ObjectNode metadata = json.putObject("metadata")
+                .put("name", node.name())
+                .put("creationTimestamp", ApiTime.format(readySince));
+        gate.labels().forEach(metadata.putObject("labels")::put);
+        List<Amounts> requests = pods.stream()
+                .filter(pod -> Progress.holdsRoom(pod.state()))
+                .map(pod -> pod.plan().requests())
+                .toList();
+        Amounts requested = requests.stream().reduce(Amounts.NONE, Amounts::plus);
+        ObjectNode annotations = metadata.putObject("annotations")
+                .put(CGROUP_ANNOTATION, subtree.cgroups().version().name().toLowerCase(Locale.ROOT))
+                .put(CGROUP_ROOT_ANNOTATION, subtree.root().toString())
+                .put(PODS_ANNOTATION, Integer.toString(requests.size()))
+                .put(CPU_ANNOTATION, Quantity.ofMillis(requested.cpuMillis()).toString())
+                .put(
+                        MEMORY_ANNOTATION,
+                        Quantity.ofBytes(requested.memoryBytes()).toString());
+        if (node.simulated()) {
+            annotations.put(PodAnnotations.SIMULATED, "true");
+        }
+        ObjectNode spec = json.putObject("spec");
+        for (Taint taint : gate.taints()) {
+            ObjectNode item = spec.withArrayProperty("taints").addObject().put("key", taint.key());
+            PodJson.putUnlessEmpty(item.put("effect", taint.effect()), "value", taint.value());
+        }
+        ObjectNode status = json.putObject("status");
+        putResources(status.putObject("capacity"), capacity, config);
+        putResources(status.putObject("allocatable"), capacity.allocatable(config), config);
+        Optional<String> trouble = runtime.flatMap(ImageRuntime.Condition::trouble);
+        status.putArray("conditions")
+                .addObject()
+                .put("type", "Ready")
+                .put("status", trouble.isEmpty() ? "True" : "False")
+                .put("reason", trouble.isEmpty() ? "KubeletReady" : "KubeletNotReady")
+                .put("message", trouble.orElse(subtree.description()))
+                .put(
+                        "lastTransitionTime",
+                        ApiTime.format(
+                                runtime.map(ImageRuntime.Condition::since).orElse(readySince)));
+        pressure.states().forEach((condition, state) -> {
+            boolean holds = state.cause().isPresent();
+            ObjectNode item = status.withArrayProperty("conditions")
+                    .addObject()
+                    .put("type", condition.toString())
+                    .put("status", holds ? "True" : "False")
+                    .put("reason", condition.reason(holds))
+                    .put("lastTransitionTime", ApiTime.format(state.since()));
+            state.cause().ifPresent(cause -> item.put("message", cause));
+        });
+        status.putArray("addresses").addObject().put("type", "Hostname").put("address", node.name());
+        status.withArrayProperty("addresses")
+                .addObject()
+                .put("type", "InternalIP")
+                .put("address", node.address());
+        status.putObject("nodeInfo")
+                .put("architecture", machine.architecture())
+                .put("operatingSystem", "linux")
+                .put("kernelVersion", machine.kernelRelease())
+                .put("osImage", machine.osName())
+                .put(
+                        "containerRuntimeVersion",
+                        runtime.flatMap(ImageRuntime.Condition::version).orElse("host://"));
+        return json;
+    }
+
+    private static void putResources(ObjectNode json, NodeResources resources, NodeConfig config) {
+        resources.byName(config).forEach((name, amount) -> json.put(name, Amounts.format(name, amount)));
+        json.put("pods", Integer.toString(config.maxPods()));
+    }
+}

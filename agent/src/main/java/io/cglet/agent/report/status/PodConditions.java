@@ -1,0 +1,130 @@
+package io.cglet.agent.report.status;
+
+import io.cglet.agent.base.Obstacle;
+import io.cglet.agent.model.api.Container;
+import io.cglet.agent.model.api.PodSpec;
+import io.cglet.agent.policy.lifecycle.Ending;
+import io.cglet.agent.policy.lifecycle.Instance;
+import io.cglet.agent.policy.lifecycle.PodState;
+import io.cglet.agent.policy.lifecycle.Progress;
+import io.cglet.cgroupfs.time.Moment;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** A pod's conditions, with the kubelet's types, reasons and messages. */
+public final class PodConditions {
+    static final String RESIZE_PENDING = "PodResizePending";
+    static final String RESIZE_IN_PROGRESS = "PodResizeInProgress";
+
+    /** The reason and the message may be empty. */
+    record Condition(String type, boolean status, String reason, String message) {
+        static Condition holds(String type) {
+            return new Condition(type, true, "", "");
+        }
+    }
+
+    private PodConditions() {}
+
+    /** Notes the time of each condition that has just changed. */
+    public static PodState withTransitions(PodState pod, Optional<Obstacle> trouble, Moment now) {
+        Map<String, PodState.Transition> transitions = new HashMap<>();
+        for (Condition condition : of(pod, trouble)) {
+            PodState.Transition before = pod.conditions().get(condition.type());
+            boolean same = before != null && before.status() == condition.status();
+            transitions.put(
+                    condition.type(),
+                    same ? Objects.requireNonNull(before) : new PodState.Transition(condition.status(), now));
+        }
+        return transitions.equals(pod.conditions()) ? pod : pod.withConditions(transitions);
+    }
+
+    /** Whether some running container does not have its allocated resources yet. */
+    public static boolean isResizing(PodState pod) {
+        return pod.pod().spec().allContainers().stream()
+                .anyMatch(spec -> pod.container(spec.name())
+                        .instance()
+                        .filter(instance -> !instance.actual().equals(spec.resources()))
+                        .isPresent());
+    }
+
+    static List<Condition> of(PodState pod, Optional<Obstacle> trouble) {
+        Condition containersReady = containersReady(pod);
+        List<Condition> conditions = new ArrayList<>(List.of(
+                new Condition("PodReadyToStartContainers", Progress.holdsRoom(pod), "", ""),
+                initialized(pod),
+                ready(pod, containersReady),
+                containersReady,
+                Condition.holds("PodScheduled")));
+        if (pod.isEnding(Ending.Cause.EVICTED) || pod.isEnding(Ending.Cause.PREEMPTED)) {
+            String message = pod.ending().flatMap(Ending::message).orElse("");
+            conditions.add(new Condition("DisruptionTarget", true, "TerminationByKubelet", message));
+        }
+        if (Progress.holdsRoom(pod)) {
+            pod.wish()
+                    .obstacle()
+                    .ifPresent(it -> conditions.add(new Condition(RESIZE_PENDING, true, it.reason(), it.message())));
+        }
+        if (isResizing(pod) || (trouble.isPresent() && pod.hasInstances())) {
+            Obstacle why = trouble.orElse(new Obstacle("", ""));
+            conditions.add(new Condition(RESIZE_IN_PROGRESS, true, why.reason(), why.message()));
+        }
+        return conditions;
+    }
+
+    private static Condition initialized(PodState pod) {
+        List<Container> inits = pod.pod().spec().initContainers();
+        if (pod.isInitialized() || inits.isEmpty()) {
+            return new Condition(
+                    "Initialized", true, Progress.phase(pod) == Progress.Phase.SUCCEEDED ? "PodCompleted" : "", "");
+        }
+        String incomplete = names(inits.stream().filter(init -> !Progress.hasPassed(pod, init)));
+        return new Condition(
+                "Initialized", false, "ContainersNotInitialized", "containers with incomplete status: " + incomplete);
+    }
+
+    private static Condition containersReady(PodState pod) {
+        String type = "ContainersReady";
+        if (Progress.isFinished(pod)) {
+            return new Condition(
+                    type, false, Progress.phase(pod) == Progress.Phase.SUCCEEDED ? "PodCompleted" : "PodFailed", "");
+        }
+        PodSpec spec = pod.pod().spec();
+        List<Container> unready = spec.allContainers().stream()
+                .filter(container -> !Progress.isPlainInit(spec, container.name()))
+                .filter(container -> pod.container(container.name())
+                        .instance()
+                        .filter(Instance::isReady)
+                        .isEmpty())
+                .toList();
+        return unready.isEmpty()
+                ? Condition.holds(type)
+                : new Condition(
+                        type,
+                        false,
+                        "ContainersNotReady",
+                        "containers with unready status: " + names(unready.stream()));
+    }
+
+    /** Only a cluster's controllers set the conditions that readiness gates name. */
+    private static Condition ready(PodState pod, Condition containersReady) {
+        List<String> gates = pod.pod().spec().readinessGates();
+        if (containersReady.status() && !gates.isEmpty()) {
+            return new Condition(
+                    "Ready",
+                    false,
+                    "ReadinessGatesNotReady",
+                    "corresponding condition of pod readiness gate \"" + gates.get(0) + "\" does not exist.");
+        }
+        return new Condition("Ready", containersReady.status(), containersReady.reason(), containersReady.message());
+    }
+
+    private static String names(Stream<Container> containers) {
+        return containers.map(Container::name).collect(Collectors.joining(" ", "[", "]"));
+    }
+}

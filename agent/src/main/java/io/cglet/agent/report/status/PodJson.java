@@ -1,0 +1,112 @@
+package io.cglet.agent.report.status;
+
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.model.api.PodAnnotations;
+import io.cglet.agent.policy.lifecycle.Ending;
+import io.cglet.agent.policy.lifecycle.PodState;
+import io.cglet.agent.policy.lifecycle.Progress;
+import io.cglet.agent.report.events.ApiTime;
+import io.cglet.cgroupfs.time.Moment;
+import java.util.List;
+import java.util.Optional;
+
+/** A pod as a core/v1 Pod with its status. */
+public final class PodJson {
+
+    /** What a pod's JSON says of the node that it runs on. */
+    public record Node(String name, String address, boolean simulated) {}
+
+    private PodJson() {}
+
+    public static ObjectNode of(PodView view, Node node) {
+        PodState pod = view.state();
+        ObjectNode json =
+                JsonNodeFactory.instance.objectNode().put("apiVersion", "v1").put("kind", "Pod");
+        json.setAll(pod.wish().desired().pod().document());
+        ObjectNode metadata = json.withObjectProperty("metadata")
+                .put("uid", pod.uid())
+                .put("generation", pod.wish().generation())
+                .put("creationTimestamp", ApiTime.format(pod.createdAt()));
+        ObjectNode annotations = metadata.withObjectProperty("annotations")
+                .put(PodAnnotations.SOURCE, pod.wish().desired().origin());
+        if (node.simulated()) {
+            annotations.put(PodAnnotations.SIMULATED, "true");
+        }
+        pod.ending()
+                .filter(ending -> ending.failure().isEmpty() && ending.cause() != Ending.Cause.RECREATED)
+                .ifPresent(ending -> metadata.put("deletionTimestamp", ApiTime.format(ending.deadline()))
+                        .put(
+                                "deletionGracePeriodSeconds",
+                                Math.max(0, ending.deadline().since(ending.at()).toSeconds())));
+        json.withObjectProperty("spec").put("nodeName", node.name());
+        json.set("status", status(view, node));
+        return json;
+    }
+
+    private static ObjectNode status(PodView view, Node node) {
+        PodState pod = view.state();
+        ObjectNode status = JsonNodeFactory.instance
+                .objectNode()
+                .put("phase", Progress.phase(pod).toString())
+                .put("observedGeneration", pod.wish().generation())
+                .put("qosClass", view.plan().qosClass().toString());
+        pod.failure()
+                .or(() -> pod.wish()
+                        .obstacle()
+                        .filter(obstacle -> pod.allocation().isEmpty()))
+                .ifPresent(why -> status.put("reason", why.reason()).put("message", why.message()));
+        ArrayNode conditions = status.putArray("conditions");
+        PodConditions.of(pod, view.trouble()).forEach(condition -> conditions.add(condition(condition, view)));
+        pod.allocation().ifPresent(allocation -> {
+            status.put("startTime", ApiTime.format(allocation.startedAt()));
+            putAddresses(status, "hostIP", List.of(node.address()));
+            putAddresses(
+                    status,
+                    "podIP",
+                    view.addresses().isEmpty() && pod.pod().spec().hostNetwork()
+                            ? List.of(node.address())
+                            : view.addresses());
+        });
+        ContainerJson containers = new ContainerJson(view);
+        pod.pod()
+                .spec()
+                .initContainers()
+                .forEach(init ->
+                        status.withArrayProperty("initContainerStatuses").add(containers.of(init)));
+        pod.pod()
+                .spec()
+                .containers()
+                .forEach(app -> status.withArrayProperty("containerStatuses").add(containers.of(app)));
+        return status;
+    }
+
+    private static void putAddresses(ObjectNode status, String field, List<String> addresses) {
+        addresses.stream().findFirst().ifPresent(first -> status.put(field, first));
+        addresses.forEach(
+                address -> status.withArrayProperty(field + "s").addObject().put("ip", address));
+    }
+
+    private static ObjectNode condition(PodConditions.Condition condition, PodView view) {
+        Moment since = Optional.ofNullable(view.state().conditions().get(condition.type()))
+                .filter(transition -> transition.status() == condition.status())
+                .map(PodState.Transition::at)
+                .orElse(view.at());
+        ObjectNode json = JsonNodeFactory.instance
+                .objectNode()
+                .put("type", condition.type())
+                .put("status", condition.status() ? "True" : "False")
+                .put("observedGeneration", view.state().wish().generation())
+                .put("lastTransitionTime", ApiTime.format(since));
+        putUnlessEmpty(json, "reason", condition.reason());
+        putUnlessEmpty(json, "message", condition.message());
+        return json;
+    }
+
+    static void putUnlessEmpty(ObjectNode json, String field, String value) {
+        if (!value.isEmpty()) {
+            json.put(field, value);
+        }
+    }
+}

@@ -1,0 +1,47 @@
+package io.cglet.agent.report.status;
+
+import io.cglet.agent.base.Obstacle;
+import io.cglet.agent.model.config.BackOffTiming;
+import io.cglet.agent.policy.lifecycle.PodState;
+import io.cglet.agent.policy.lifecycle.Progress;
+import io.cglet.agent.policy.lifecycle.Restarts;
+import io.cglet.agent.policy.resources.PodPlan;
+import io.cglet.cgroupfs.time.Moment;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * A pod at one moment, safe to read on any thread.
+ *
+ * @param startProblems why containers could not be started
+ * @param trouble why its cgroups do not hold their planned values
+ * @param pids each running container's main process, if the view was measured
+ * @param addresses its own, if it has any yet
+ */
+public record PodView(
+        PodState state,
+        PodPlan plan,
+        String cgroup,
+        BackOffTiming timing,
+        Map<String, Obstacle> startProblems,
+        Optional<Obstacle> trouble,
+        Map<String, Integer> pids,
+        Optional<Consumption> consumption,
+        boolean fromImages,
+        List<String> addresses,
+        Moment at) {
+
+    /** When the back-off of a container ends, if it is in one. */
+    public Optional<Moment> backOffUntil(String container) {
+        return Progress.backOffUntil(state, container, timing).filter(at::isBefore);
+    }
+
+    /** When the back-off of a pod that was evicted ends, if it is in one. */
+    public Optional<Moment> returnsAt() {
+        return state.ending()
+                .filter(any -> state.comesBack())
+                .map(ending -> Restarts.returnsAt(state, timing))
+                .filter(at::isBefore);
+    }
+}

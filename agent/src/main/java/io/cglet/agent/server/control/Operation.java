@@ -1,0 +1,17 @@
+package io.cglet.agent.server.control;
+
+/** What a client may ask of the agent. */
+public enum Operation {
+    PODS,
+    NODE,
+    QUOTAS,
+    EVENTS,
+    LOGS,
+    EXEC,
+    APPLY,
+    DELETE,
+    RESTART,
+    PAUSE,
+    /** Write the events and history that are still in memory, for a client that is about to read them. */
+    FLUSH
+}

@@ -1,0 +1,80 @@
+package io.cglet.agent.source.apiserver;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.cglet.agent.base.StoredFiles;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.security.cert.CertificateException;
+import java.security.cert.CertificateFactory;
+import java.security.cert.X509Certificate;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+
+/** Files of certificates. Apart from {@link Pem}, whose library is loaded only to make one. */
+public final class Certificates {
+    private Certificates() {}
+
+    /** The blocks whose label matches this expression. */
+    static String blocks(String pem, String label) {
+        return Pattern.compile("-----BEGIN (" + label + ")-----[^-]*-----END \\1-----")
+                .matcher(pem)
+                .results()
+                .map(MatchResult::group)
+                .collect(Collectors.joining("\n", "", "\n"));
+    }
+
+    /** Passes over a key in the same text. */
+    static List<X509Certificate> in(String pem) throws IOException {
+        try {
+            String only = blocks(pem, "CERTIFICATE");
+            List<X509Certificate> found =
+                    CertificateFactory.getInstance("X.509")
+                            .generateCertificates(new ByteArrayInputStream(only.getBytes(UTF_8)))
+                            .stream()
+                            .map(X509Certificate.class::cast)
+                            .toList();
+            if (found.isEmpty()) {
+                throw new IOException("it holds no certificate");
+            }
+            return found;
+        } catch (CertificateException e) {
+            throw new IOException("it holds a damaged certificate", e);
+        }
+    }
+
+    public static List<X509Certificate> in(Path file) throws IOException {
+        String pem = Files.readString(file);
+        try {
+            return in(pem);
+        } catch (IOException e) {
+            throw new IOException(file + ": " + e.getMessage(), e);
+        }
+    }
+
+    /** The time at which this share of its life is over. */
+    public static Instant after(X509Certificate certificate, double share) {
+        Instant from = certificate.getNotBefore().toInstant();
+        return from.plusSeconds((long)
+                (Duration.between(from, certificate.getNotAfter().toInstant()).toSeconds() * share));
+    }
+
+    /** For its owner alone, whole or not at all, and on the disk when this returns. */
+    public static void store(Path file, String content) throws IOException {
+        Path folder = Files.createDirectories(file.toAbsolutePath().resolveSibling(""));
+        Path draft = Files.createTempFile(folder, ".", ".new");
+        try {
+            StoredFiles.flush(Files.writeString(draft, content));
+            StoredFiles.flush(Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE));
+        } finally {
+            Files.deleteIfExists(draft);
+        }
+    }
+}

@@ -1,0 +1,157 @@
+package io.cglet.agent.source.apiserver;
+
+import io.cglet.agent.base.Failures;
+import io.cglet.agent.base.StateDir;
+import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.config.ClusterConfig;
+import io.cglet.agent.report.events.Event;
+import io.cglet.agent.report.events.EventLog;
+import io.cglet.agent.server.kubelet.NodeServer;
+import io.cglet.agent.source.ClusterPods;
+import io.cglet.cgroupfs.time.Clock;
+import java.io.Closeable;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+
+/** Makes an agent a Node. Without a kubeconfig this class is not loaded, nor any that it needs. */
+public final class ClusterLink implements Closeable {
+    private static final Duration NODE_CHECK = Duration.ofSeconds(10);
+    private static final Duration CERTIFICATE_CHECK = Duration.ofSeconds(10);
+    private static final Duration WHILE_APPROVING = Duration.ofSeconds(2);
+
+    private final CompletableFuture<Void> closing = new CompletableFuture<>();
+    private final LocalNode node;
+    private final EventLog events;
+    private final Credentials credentials;
+    private final ClusterCache cache;
+    private final ClusterSource source;
+    private final StatusWriter statuses;
+    private final EventPoster poster;
+    private final Chore nodeStatus;
+    private final Chore certificate;
+    private final LeaseKeeper lease;
+    private final NodeServer server;
+    private ClusterPods cached;
+    private volatile boolean joined;
+
+    /** Reads its files and takes its port. The loop is given what an earlier agent knew, before its first pass. */
+    public ClusterLink(
+            Membership membership,
+            LocalNode node,
+            ClusterConfig config,
+            StateDir stateDir,
+            Clock clock,
+            EventLog events)
+            throws IOException {
+        this.node = node;
+        this.events = events;
+        String name = node.identity().name();
+        Outages outages = new Outages(events);
+        credentials = new Credentials(membership, name, stateDir, config.rotatesCertificate(), clock, events);
+        Api api = credentials.api();
+        cache = new ClusterCache(stateDir.runtimeDir(), events::stateWarning);
+        cached = cache.load();
+        node.offer(cached);
+
+        Worker forGrants = Worker.named("grants", closing);
+        Worker forStatus = Worker.named("status", closing);
+        Worker forNode = Worker.named("node", closing);
+        source = new ClusterSource(
+                new Reflector.Context(api, Worker.named("cluster", closing), outages, clock),
+                forGrants,
+                name,
+                cached,
+                this::publish,
+                this::touch,
+                this::checkNode);
+        statuses = new StatusWriter(api, node, source, outages, clock, forStatus);
+        poster = new EventPoster(new Reflector.Context(api, forGrants, outages, clock), name, source.pods());
+        nodeStatus = new Chore(
+                "report the node",
+                forNode,
+                outages,
+                new NodeWriter(api, node, source.node(), clock, events, membership.release())::write);
+        certificate = new Chore("get a certificate", forNode, outages, this::keepCredentials);
+        lease = new LeaseKeeper(
+                new Reflector.Context(api, Worker.named("lease", closing), outages, clock),
+                name,
+                config.lease(),
+                source.node(),
+                source::reconnect);
+        server = new NodeServer(config, node, api, stateDir, clock);
+        if (config.clientAuthority().isEmpty()) {
+            events.warning(
+                    events.node(),
+                    "ConfigWarning",
+                    "authentication.x509.clientCAFile is not set, so the API server's certificate is not trusted, and kubectl logs and exec will be refused");
+        }
+    }
+
+    public String server() {
+        return credentials.api().server();
+    }
+
+    /** The HTTPS API, which a reload configures. */
+    public NodeServer httpsApi() {
+        return server;
+    }
+
+    /** Call it once the loop runs. */
+    public void start() {
+        certificate.repeat(CERTIFICATE_CHECK);
+    }
+
+    private void keepCredentials() throws IOException {
+        if (!joined && !credentials.isBootstrapping()) {
+            joined = true;
+            source.start();
+            lease.start();
+            nodeStatus.repeat(NODE_CHECK);
+        }
+        boolean bootstrapping = !joined;
+        if (credentials.keepValid()) {
+            certificate.request(WHILE_APPROVING);
+        } else if (bootstrapping) {
+            certificate.request(Duration.ZERO);
+        }
+    }
+
+    private void publish(ClusterPods pods) {
+        node.offer(pods);
+        try {
+            if (!pods.objects().equals(cached.objects())
+                    || !pods.runtimeClasses().equals(cached.runtimeClasses())) {
+                cache.save(pods);
+                cached = pods;
+            }
+        } catch (IOException e) {
+            events.stateWarning("cannot store what the cluster's pods refer to: " + Failures.describe(e));
+        }
+    }
+
+    /** For a pod that may have changed. Does not block. */
+    public void touch(PodKey pod) {
+        statuses.touch(pod);
+    }
+
+    private void checkNode() {
+        nodeStatus.request(Duration.ZERO);
+    }
+
+    /** Does not block. */
+    public void heard(Event event) {
+        if (joined) {
+            poster.offer(event);
+            if (event.subject().isNode()) {
+                checkNode();
+            }
+        }
+    }
+
+    @Override
+    public void close() {
+        closing.complete(null);
+        server.close();
+    }
+}

@@ -1,0 +1,202 @@
+package io.cglet.agent.source.apiserver;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.MissingNode;
+import com.fasterxml.jackson.databind.node.NullNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.model.config.NodeConfig;
+import io.cglet.agent.policy.eviction.NodeCondition;
+import io.cglet.agent.report.events.ApiTime;
+import io.cglet.agent.report.events.EventLog;
+import io.cglet.agent.runtime.ImageRuntime;
+import io.cglet.cgroupfs.machine.MachineIds;
+import io.cglet.cgroupfs.time.Clock;
+import io.cglet.cgroupfs.time.Moment;
+import java.io.IOException;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+
+/** Registers the Node, and writes its labels and status when they change, when another has overwritten them, and every few minutes. */
+final class NodeWriter {
+    static final String CONTENDED = "cglet/contended";
+
+    private static final String NODES = "/api/v1/nodes";
+
+    /** The release of Kubernetes whose kubelet cglet stands in for. */
+    private static final String KUBELET_VERSION = "v1.33.0";
+
+    private final Api api;
+    private final LocalNode node;
+    private final Reflector known;
+    private final Clock clock;
+    private final EventLog events;
+    private final String release;
+    private final MachineIds ids = MachineIds.detect();
+    private Optional<ObjectNode> written = Optional.empty();
+    private boolean seen;
+    private long writtenVersion;
+    private Moment writtenAt;
+
+    NodeWriter(Api api, LocalNode node, Reflector known, Clock clock, EventLog events, String release) {
+        this.api = api;
+        this.node = node;
+        this.known = known;
+        this.clock = clock;
+        this.events = events;
+        this.release = release;
+        this.writtenAt = clock.now();
+    }
+
+    void write() throws IOException {
+        if (!known.isSynced()) {
+            return;
+        }
+        NodeConfig config = node.config();
+        ObjectNode wanted = wanted(config);
+        String path = NODES + "/" + Api.escape(node.identity().name());
+        JsonNode there = known.objects().values().stream()
+                .map(JsonNode.class::cast)
+                .findFirst()
+                .orElse(MissingNode.getInstance());
+        if (there.isMissingNode()) {
+            // As with a kubelet: made anew it would be uncordoned, and get pods just before it is switched off.
+            if (seen) {
+                throw new IOException("it has been deleted; restart cglet to register it again");
+            }
+            there = register(wanted, config, path);
+        } else {
+            seen = true;
+        }
+
+        boolean overwritten = there.at("/metadata/resourceVersion").asLong() > writtenVersion
+                && !verdicts(there).containsAll(verdicts(wanted));
+        if (overwritten
+                || !written.equals(Optional.of(wanted))
+                || !clock.now().isBefore(writtenAt.plus(config.cluster().statusReport()))) {
+            writtenVersion = api.write("PATCH", path + "/status", statusPatch(wanted, there))
+                    .at("/metadata/resourceVersion")
+                    .asLong();
+            written = Optional.of(wanted);
+            writtenAt = clock.now();
+        }
+        // Last, since NodeRestriction refuses some labels, and the scheduler must hear of pressure all the same.
+        if (!labelsHold(wanted.at("/metadata/labels"), there.at("/metadata/labels"))) {
+            ObjectNode labels = JsonNodeFactory.instance.objectNode();
+            labels.putObject("metadata").set("labels", wanted.at("/metadata/labels"));
+            api.write("PATCH", path, labels);
+        }
+    }
+
+    /** A label that is null is to be absent. */
+    private static boolean labelsHold(JsonNode wanted, JsonNode there) {
+        return wanted.propertyStream()
+                .allMatch(label -> label.getValue().isNull()
+                        ? !there.has(label.getKey())
+                        : label.getValue().equals(there.path(label.getKey())));
+    }
+
+    private static List<String> verdicts(JsonNode node) {
+        return node.at("/status/conditions")
+                .valueStream()
+                .map(it -> it.path("type").asText() + "=" + it.path("status").asText())
+                .toList();
+    }
+
+    /** Only now may a node give itself taints. */
+    private JsonNode register(ObjectNode wanted, NodeConfig config, String path) throws IOException {
+        ObjectNode object = wanted.deepCopy();
+        object.withObject("/metadata/labels").removeNulls();
+        ObjectNode spec = object.putObject("spec");
+        config.cluster().providerId().ifPresent(id -> spec.put("providerID", id));
+        config.admission()
+                .taints()
+                .forEach(it -> spec.withArrayProperty("taints")
+                        .addObject()
+                        .put("key", it.key())
+                        .put("value", it.value())
+                        .put("effect", it.effect()));
+        try {
+            JsonNode created = api.write("POST", NODES, object);
+            events.normal(
+                    events.node(),
+                    "Registered",
+                    "Registered the node " + node.identity().name());
+            written = Optional.empty();
+            return created;
+        } catch (ApiFailure e) {
+            if (e.code() != ApiFailure.CONFLICT) {
+                throw e;
+            }
+            return api.get(path);
+        }
+    }
+
+    private ObjectNode wanted(NodeConfig config) throws IOException {
+        ObjectNode wanted = node.describe();
+        wanted.remove("spec");
+        wanted.withObjectProperty("metadata").retain("name", "labels");
+        ObjectNode status = wanted.withObjectProperty("status");
+        boolean contended = Arrays.stream(NodeCondition.values())
+                .filter(it -> !it.isShortage())
+                .anyMatch(it -> verdicts(wanted).contains(it + "=True"));
+        wanted.withObject("/metadata/labels").put(CONTENDED, contended ? "true" : null);
+        // As with a kubelet, only the pods that bring the network are to be scheduled until there is one.
+        node.runtimes()
+                .images()
+                .flatMap(ImageRuntime::condition)
+                .flatMap(ImageRuntime.Condition::notYet)
+                .filter(any -> verdicts(wanted).contains("Ready=True"))
+                .ifPresent(why -> status.withObject("/conditions/0")
+                        .put("status", "False")
+                        .put("reason", "KubeletNotReady")
+                        .put("message", why));
+        status.withObject("/daemonEndpoints/kubeletEndpoint")
+                .put("Port", config.cluster().port());
+        status.withObjectProperty("nodeInfo")
+                .put("kubeletVersion", KUBELET_VERSION + "+cglet." + release)
+                .put("machineID", ids.machineId())
+                .put("systemUUID", ids.systemUuid())
+                .put("bootID", ids.bootId());
+        return wanted;
+    }
+
+    private ObjectNode statusPatch(ObjectNode wanted, JsonNode there) {
+        ObjectNode patch = JsonNodeFactory.instance.objectNode();
+        ObjectNode status = patch.putObject("status")
+                .setAll(wanted.withObjectProperty("status").deepCopy());
+        status.withArrayProperty("addresses").addObject().put("$patch", "replace");
+        // A resource that is not in the configuration cannot be given to a pod, whoever announced it.
+        for (String amounts : List.of("capacity", "allocatable")) {
+            there.path("status")
+                    .path(amounts)
+                    .fieldNames()
+                    .forEachRemaining(
+                            name -> status.withObjectProperty(amounts).putIfAbsent(name, NullNode.getInstance()));
+        }
+        String now = ApiTime.format(clock.now());
+        for (JsonNode condition : status.path("conditions")) {
+            Optional<JsonNode> same = there.at("/status/conditions")
+                    .valueStream()
+                    .filter(it -> it.path("type").equals(condition.path("type"))
+                            && it.path("status").equals(condition.path("status")))
+                    .findFirst();
+            ((ObjectNode) condition)
+                    .put("lastHeartbeatTime", now)
+                    .put(
+                            "lastTransitionTime",
+                            same.map(it -> it.path("lastTransitionTime").asText(now))
+                                    .orElse(now))
+                    .putIfAbsent("message", NullNode.getInstance());
+        }
+        List<String> own = wanted.at("/status/conditions").findValuesAsText("type");
+        Arrays.stream(NodeCondition.values())
+                .filter(it -> !it.isShortage() && !own.contains(it.toString()))
+                .forEach(it -> status.withArrayProperty("conditions")
+                        .addObject()
+                        .put("type", it.toString())
+                        .put("$patch", "delete"));
+        return patch;
+    }
+}

@@ -1,0 +1,107 @@
+package io.cglet.agent.source.apiserver;
+
+import java.io.IOException;
+import java.math.BigInteger;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.security.GeneralSecurityException;
+import java.security.KeyPair;
+import java.security.KeyPairGenerator;
+import java.security.PrivateKey;
+import java.time.Instant;
+import java.util.Base64;
+import java.util.Date;
+import org.bouncycastle.asn1.pkcs.PrivateKeyInfo;
+import org.bouncycastle.asn1.x500.X500Name;
+import org.bouncycastle.asn1.x500.X500NameBuilder;
+import org.bouncycastle.asn1.x500.style.BCStyle;
+import org.bouncycastle.asn1.x509.Extension;
+import org.bouncycastle.asn1.x509.GeneralName;
+import org.bouncycastle.asn1.x509.GeneralNames;
+import org.bouncycastle.cert.jcajce.JcaX509v3CertificateBuilder;
+import org.bouncycastle.openssl.PEMKeyPair;
+import org.bouncycastle.openssl.PEMParser;
+import org.bouncycastle.openssl.jcajce.JcaPEMKeyConverter;
+import org.bouncycastle.operator.ContentSigner;
+import org.bouncycastle.operator.OperatorCreationException;
+import org.bouncycastle.operator.jcajce.JcaContentSignerBuilder;
+import org.bouncycastle.pkcs.jcajce.JcaPKCS10CertificationRequestBuilder;
+
+/** Makes keys, certificate requests and self-signed certificates, and reads and writes them as PEM. */
+public final class Pem {
+    private Pem() {}
+
+    /** fabric8 needs a whole provider of its own to read any other kind than RSA. */
+    static KeyPair newKey(String algorithm) throws IOException {
+        try {
+            KeyPairGenerator generator = KeyPairGenerator.getInstance(algorithm);
+            generator.initialize(algorithm.equals("RSA") ? 2048 : 256);
+            return generator.generateKeyPair();
+        } catch (GeneralSecurityException e) {
+            throw new IOException("cannot make a key: " + e.getMessage(), e);
+        }
+    }
+
+    static String text(String label, byte[] der) {
+        return "-----BEGIN " + label + "-----\n"
+                + Base64.getMimeEncoder(64, new byte[] {'\n'}).encodeToString(der) + "\n-----END " + label + "-----\n";
+    }
+
+    static String text(KeyPair key) {
+        return text("PRIVATE KEY", key.getPrivate().getEncoded());
+    }
+
+    static String nodeRequest(KeyPair rsa, String node) throws IOException {
+        X500Name subject = new X500NameBuilder()
+                .addRDN(BCStyle.O, "system:nodes")
+                .addRDN(BCStyle.CN, "system:node:" + node)
+                .build();
+        return text(
+                "CERTIFICATE REQUEST",
+                new JcaPKCS10CertificationRequestBuilder(subject, rsa.getPublic())
+                        .build(signer("SHA256withRSA", rsa))
+                        .getEncoded());
+    }
+
+    /** The certificate, and then its key. */
+    @SuppressWarnings("JavaUtilDate") // the library takes nothing else
+    public static String selfSigned(String name, String address, Instant from, Instant until) throws IOException {
+        KeyPair key = newKey("EC");
+        X500Name subject = new X500NameBuilder().addRDN(BCStyle.CN, "cglet").build();
+        GeneralName[] names = {
+            new GeneralName(GeneralName.dNSName, name), new GeneralName(GeneralName.iPAddress, address)
+        };
+        byte[] certificate = new JcaX509v3CertificateBuilder(
+                        subject,
+                        BigInteger.valueOf(from.toEpochMilli()),
+                        Date.from(from),
+                        Date.from(until),
+                        subject,
+                        key.getPublic())
+                .addExtension(Extension.subjectAlternativeName, false, new GeneralNames(names))
+                .build(signer("SHA256withECDSA", key))
+                .getEncoded();
+        return text("CERTIFICATE", certificate) + text(key);
+    }
+
+    private static ContentSigner signer(String algorithm, KeyPair key) throws IOException {
+        try {
+            return new JcaContentSignerBuilder(algorithm).build(key.getPrivate());
+        } catch (OperatorCreationException e) {
+            throw new IOException("cannot sign: " + e.getMessage(), e);
+        }
+    }
+
+    /** From PKCS#1, SEC 1 or PKCS#8. */
+    public static PrivateKey privateKey(Path file) throws IOException {
+        try (PEMParser parser = new PEMParser(Files.newBufferedReader(file))) {
+            for (Object found = parser.readObject(); found != null; found = parser.readObject()) {
+                if ((found instanceof PEMKeyPair pair ? pair.getPrivateKeyInfo() : found)
+                        instanceof PrivateKeyInfo key) {
+                    return new JcaPEMKeyConverter().getPrivateKey(key);
+                }
+            }
+        }
+        throw new IOException(file + " holds no private key");
+    }
+}

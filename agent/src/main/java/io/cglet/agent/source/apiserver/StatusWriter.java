@@ -1,0 +1,222 @@
+package io.cglet.agent.source.apiserver;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.base.Obstacle;
+import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.policy.lifecycle.Ending;
+import io.cglet.agent.policy.lifecycle.Progress;
+import io.cglet.agent.report.status.PodView;
+import io.cglet.cgroupfs.time.Clock;
+import io.cglet.cgroupfs.time.Moment;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** Makes the API server's pods say what is so: writes statuses that differ, finishes deletions, and keeps mirrors. */
+final class StatusWriter {
+    /** A start changes a pod several times within this, and only the last is written. */
+    private static final Duration GATHER = Duration.ofMillis(100);
+
+    private static final Duration AFTER_REFUSAL = Duration.ofSeconds(30);
+    private static final Duration AFTER_INTERNAL_ERROR = Duration.ofSeconds(5);
+
+    /** The last write to one pod: what was wanted, and the server's version of the pod afterwards. */
+    private record Written(String uid, ObjectNode wanted, ObjectNode became, long version) {}
+
+    private final Api api;
+    private final LocalNode node;
+    private final ClusterSource source;
+    private final Outages outages;
+    private final Clock clock;
+    private final Worker worker;
+    private final Chore chore;
+    private final Set<PodKey> dirty = ConcurrentHashMap.newKeySet();
+    private final Map<PodKey, Written> written = new HashMap<>();
+    private final Map<PodKey, Moment> refusedUntil = new HashMap<>();
+
+    StatusWriter(Api api, LocalNode node, ClusterSource source, Outages outages, Clock clock, Worker worker) {
+        this.api = api;
+        this.node = node;
+        this.source = source;
+        this.outages = outages;
+        this.clock = clock;
+        this.worker = worker;
+        this.chore = new Chore("write the status of pods", worker, outages, this::writeAll);
+    }
+
+    /** For a pod that may have changed, here or there. Does not block. */
+    void touch(PodKey key) {
+        dirty.add(key);
+        MirrorPods.original(key, node.identity().name()).ifPresent(dirty::add);
+        chore.request(GATHER);
+    }
+
+    private void writeAll() throws IOException {
+        if (!source.pods().isSynced()) {
+            return;
+        }
+        refusedUntil.values().removeIf(until -> !clock.now().isBefore(until));
+        written.keySet().retainAll(source.pods().objects().keySet());
+        for (PodKey key : List.copyOf(dirty)) {
+            dirty.remove(key);
+            try {
+                if (!refusedUntil.containsKey(key)) {
+                    write(key);
+                    outages.over(what(key));
+                }
+            } catch (IOException e) {
+                if (!(e instanceof ApiFailure failure) || concernsEveryPod(failure)) {
+                    dirty.add(key);
+                    throw e;
+                }
+                refused(key, failure);
+            }
+        }
+    }
+
+    /** An internal error is also what one pod gets whose webhook is down, and that may wait for another's status. */
+    private static boolean concernsEveryPod(ApiFailure failure) {
+        return failure.isPassing() && failure.code() != ApiFailure.INTERNAL_ERROR;
+    }
+
+    private static String what(PodKey key) {
+        return "report pod " + key;
+    }
+
+    /** One pod's trouble holds up no other. If the pod is gone or replaced, the watch is about to say so. */
+    private void refused(PodKey key, ApiFailure failure) {
+        boolean overtaken = failure.code() == ApiFailure.CONFLICT
+                || (failure.code() == ApiFailure.NOT_FOUND
+                        && source.pods().objects().containsKey(key));
+        if (!overtaken) {
+            outages.report(what(key), failure);
+            Duration wait = Collections.max(
+                    List.of(failure.isPassing() ? AFTER_INTERNAL_ERROR : AFTER_REFUSAL, failure.retryAfter()));
+            refusedUntil.put(key, clock.now().plus(wait));
+            worker.later(wait, () -> touch(key));
+        }
+    }
+
+    /** The server's copy is read first: if it is being deleted, the loop has been told before it answers. */
+    private void write(PodKey key) throws IOException {
+        ObjectNode known = source.pods().objects().get(key);
+        ObjectNode mirror = source.pods()
+                .objects()
+                .get(MirrorPods.mirrorOf(key, node.identity().name()));
+        Optional<PodView> here = node.pods(key::equals).stream().findFirst();
+        if (known != null && !MirrorPods.isMirror(known)) {
+            writeBound(known, here);
+        }
+        if (mirror == null || MirrorPods.isMirror(mirror)) {
+            writeMirror(
+                    Optional.ofNullable(mirror),
+                    here.filter(view -> !view.state().isOfCluster()
+                            && view.state().allocation().isPresent()));
+        }
+        if (known != null
+                && MirrorPods.isMirror(known)
+                && MirrorPods.original(key, node.identity().name()).isEmpty()) {
+            delete(known);
+        }
+    }
+
+    private void writeBound(ObjectNode known, Optional<PodView> ofThatName) throws IOException {
+        String uid = known.at("/metadata/uid").asText();
+        boolean deleted = known.path("metadata").has("deletionTimestamp");
+        Optional<PodView> here = ofThatName.filter(view -> view.state().uid().equals(uid));
+        Optional<Obstacle> refusal = source.refusal(uid)
+                .or(() -> ofThatName
+                        .filter(view -> !view.state().isOfCluster())
+                        .map(view -> new Obstacle(
+                                "NameConflict",
+                                "the node has a pod of that name from "
+                                        + view.state().wish().desired().origin())));
+        if (here.isPresent()) {
+            writeStatus(known, here.get());
+            source.refusal(uid)
+                    .ifPresent(why -> outages.report(
+                            "apply the edit of pod " + Reflector.keyOf(known), new IOException(why.message())));
+        } else if ((deleted || refusal.isPresent()) && !BoundPod.isFinished(known)) {
+            patch(known, PodStatuses.failed(known, refusal));
+        }
+        // With finalizers, a deletion only ends the grace period.
+        if (deleted
+                && (known.at("/metadata/deletionGracePeriodSeconds").asLong() > 0
+                        || known.at("/metadata/finalizers").isEmpty())
+                && here.filter(view -> !Progress.isFinished(view.state())).isEmpty()) {
+            delete(known);
+        }
+    }
+
+    private void writeMirror(Optional<ObjectNode> known, Optional<PodView> here) throws IOException {
+        Optional<String> nodeUid = source.node().objects().values().stream()
+                .map(it -> it.at("/metadata/uid").asText())
+                .findFirst();
+        if (nodeUid.isEmpty()) {
+            return; // the next sweep of the pod comes back to it
+        }
+        Optional<ObjectNode> wanted =
+                here.map(view -> MirrorPods.of(view.state(), node.identity().name(), nodeUid.get()));
+        if (known.isEmpty() && wanted.isPresent()) {
+            api.write("POST", Api.path("pods", Reflector.keyOf(wanted.get()).namespace(), ""), wanted.get());
+        } else if (known.isPresent()
+                && wanted.filter(it -> MirrorPods.isCurrent(known.get(), it)).isPresent()) {
+            writeStatus(known.get(), here.orElseThrow());
+        } else if (known.isPresent()) {
+            delete(known.get());
+        }
+    }
+
+    /** A pod that stops with the machine starts again with it, and a finished pod's phase can never change. */
+    private void writeStatus(ObjectNode known, PodView view) throws IOException {
+        boolean contradicts = BoundPod.isFinished(known) && !Progress.isFinished(view.state());
+        if (view.state().isEnding(Ending.Cause.SHUTDOWN)) {
+            patch(known, PodStatuses.shuttingDown(known, clock.now()));
+        } else if (!contradicts) {
+            patch(known, PodStatuses.wanted(view, node.identity(), known));
+        }
+    }
+
+    private void patch(ObjectNode known, ObjectNode wanted) throws IOException {
+        PodKey key = Reflector.keyOf(known);
+        String uid = known.at("/metadata/uid").asText();
+        ObjectNode there = PodStatuses.owned(known.path("status"));
+        Optional<Written> last =
+                Optional.ofNullable(written.get(key)).filter(it -> it.uid().equals(uid));
+        // The watch may not have brought the last write back yet, and the server may have tidied what was written.
+        boolean same = last.map(it ->
+                        it.wanted().equals(wanted) && (versionOf(known) < it.version() || there.equals(it.became())))
+                .orElse(there.equals(wanted));
+        if (!same) {
+            JsonNode answer = api.write(
+                    "PATCH",
+                    Api.path("pods", key.namespace(), key.name()) + "/status",
+                    PodStatuses.patch(wanted, known));
+            written.put(key, new Written(uid, wanted, PodStatuses.owned(answer.path("status")), versionOf(answer)));
+        }
+    }
+
+    private static long versionOf(JsonNode pod) {
+        return pod.at("/metadata/resourceVersion").asLong();
+    }
+
+    private void delete(ObjectNode pod) throws IOException {
+        PodKey key = Reflector.keyOf(pod);
+        ObjectNode options = Api.object("v1", "DeleteOptions").put("gracePeriodSeconds", 0);
+        options.putObject("preconditions").set("uid", pod.at("/metadata/uid"));
+        try {
+            api.write("DELETE", Api.path("pods", key.namespace(), key.name()), options);
+        } catch (ApiFailure e) {
+            if (e.code() != ApiFailure.NOT_FOUND) {
+                throw e;
+            }
+        }
+    }
+}

@@ -1,0 +1,154 @@
+package io.cglet.agent.source.file;
+
+import io.cglet.agent.model.api.ConfigMap;
+import io.cglet.agent.model.api.ConfigObjects;
+import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.Policies;
+import io.cglet.agent.model.api.Policy;
+import io.cglet.agent.model.api.Secret;
+import io.cglet.agent.model.document.Problem;
+import io.cglet.agent.policy.admission.ObjectCounts;
+import io.cglet.agent.policy.lifecycle.DesiredPod;
+import io.cglet.agent.source.DesiredState;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** Joins what the sources hold into one desired state, and notes what two of them name. */
+final class Merge {
+    private final DesiredState before;
+    private final Map<PodKey, DesiredPod> pods;
+    private final Map<PodKey, ConfigMap> configMaps = new LinkedHashMap<>();
+    private final Map<PodKey, Secret> secrets = new LinkedHashMap<>();
+    private final Map<String, Policy> policies = new HashMap<>();
+    /** With the first of the sources that name each. */
+    private final Map<PodKey, String> contested = new HashMap<>();
+
+    private final Map<String, String> origins = new HashMap<>();
+    private final Set<Problem> conflicts = new LinkedHashSet<>();
+
+    Merge(DesiredState before) {
+        this.before = before;
+        pods = new LinkedHashMap<>(2 * before.pods().size());
+    }
+
+    void add(String origin, Contents contents) {
+        for (DesiredPod pod : contents.pods()) {
+            PodKey key = pod.pod().key();
+            DesiredPod rival = pods.put(key, pod);
+            String first = rival != null ? rival.origin() : contested.get(key);
+            if (first != null) {
+                conflict(Contents.objectName("Pod", key), origin, first);
+                pods.remove(key);
+                contested.put(key, first);
+            }
+        }
+        contents.configMaps()
+                .forEach(it -> addObject(
+                        "ConfigMap",
+                        it.key(),
+                        it,
+                        origin,
+                        configMaps,
+                        before.objects().configMaps()));
+        contents.secrets()
+                .forEach(it -> addObject(
+                        "Secret",
+                        it.key(),
+                        it,
+                        origin,
+                        secrets,
+                        before.objects().secrets()));
+        for (Policy policy : contents.policies()) {
+            if (claim(nameOf(policy), origin)) {
+                policies.put(nameOf(policy), policy);
+            } else {
+                before.policies().all().stream()
+                        .filter(old -> nameOf(old).equals(nameOf(policy)))
+                        .forEach(old -> policies.put(nameOf(old), old));
+            }
+        }
+    }
+
+    private static String nameOf(Policy policy) {
+        return Contents.objectName(policy.kind(), policy.key());
+    }
+
+    private <T> void addObject(
+            String kind, PodKey key, T object, String origin, Map<PodKey, T> into, Map<PodKey, T> old) {
+        if (claim(Contents.objectName(kind, key), origin)) {
+            into.put(key, object);
+        } else if (old.containsKey(key)) {
+            into.put(key, old.get(key));
+        }
+    }
+
+    /** For a file that has vanished or been emptied. It yields to the others, so that moving an object is no conflict. */
+    void addYielding(Contents contents) {
+        contents.pods().stream()
+                .filter(pod -> !contested.containsKey(pod.pod().key()))
+                .forEach(pod -> pods.putIfAbsent(pod.pod().key(), pod));
+        contents.configMaps().forEach(it -> configMaps.putIfAbsent(it.key(), it));
+        contents.secrets().forEach(it -> secrets.putIfAbsent(it.key(), it));
+        contents.policies().forEach(it -> policies.putIfAbsent(nameOf(it), it));
+    }
+
+    private boolean claim(String object, String origin) {
+        String first = origins.putIfAbsent(object, origin);
+        if (first != null) {
+            conflict(object, origin, first);
+        }
+        return first == null;
+    }
+
+    private void conflict(String object, String origin, String first) {
+        conflicts.add(Problem.inFile(origin, object + " is also in " + first, "rename or remove one of them"));
+    }
+
+    /** Leaves out the objects that a quota has no room for, and says why. Those that were there before keep their place. */
+    List<Problem> holdToQuotas() {
+        List<Problem> refused = new ArrayList<>(
+                holdToQuotas("ConfigMap", configMaps, before.objects().configMaps()));
+        refused.addAll(holdToQuotas("Secret", secrets, before.objects().secrets()));
+        conflicts.addAll(refused);
+        return refused;
+    }
+
+    private <T> List<Problem> holdToQuotas(String kind, Map<PodKey, T> objects, Map<PodKey, T> old) {
+        List<PodKey> oldestFirst = objects.keySet().stream()
+                .sorted(Comparator.comparing(key -> !old.containsKey(key)))
+                .toList();
+        List<Problem> refused = new ArrayList<>();
+        ObjectCounts.excess(new Policies(List.copyOf(policies.values())), kind, oldestFirst)
+                .forEach((key, why) -> {
+                    String name = Contents.objectName(kind, key);
+                    if (!old.containsKey(key)) {
+                        objects.remove(key);
+                        refused.add(Problem.inFile(
+                                origins.getOrDefault(name, name),
+                                name + " " + why,
+                                "remove another, or raise the quota"));
+                    }
+                });
+        return refused;
+    }
+
+    Set<Problem> conflicts() {
+        return conflicts;
+    }
+
+    DesiredState result(Set<String> unknownOrigins) {
+        return new DesiredState(
+                Collections.unmodifiableMap(pods),
+                Set.copyOf(contested.keySet()),
+                Set.copyOf(unknownOrigins),
+                new ConfigObjects(Map.copyOf(configMaps), Map.copyOf(secrets)),
+                new Policies(List.copyOf(policies.values())));
+    }
+}

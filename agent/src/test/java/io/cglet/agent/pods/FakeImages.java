@@ -1,0 +1,267 @@
+package io.cglet.agent.pods;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.cglet.agent.base.DiskUse;
+import io.cglet.agent.base.Waiting;
+import io.cglet.agent.managers.volume.KeptVolumes;
+import io.cglet.agent.managers.volume.PodDiskUse;
+import io.cglet.agent.model.api.Container;
+import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.model.config.NodeConfig;
+import io.cglet.agent.policy.lifecycle.RuntimeIds;
+import io.cglet.agent.runtime.ContainerId;
+import io.cglet.agent.runtime.ImageRuntime;
+import io.cglet.agent.runtime.Launch;
+import io.cglet.agent.runtime.LogQuery;
+import io.cglet.agent.runtime.NotReady;
+import io.cglet.agent.runtime.PodContext;
+import io.cglet.agent.runtime.Run;
+import io.cglet.agent.runtime.Sandbox;
+import io.cglet.agent.runtime.StreamRequest;
+import io.cglet.agent.runtime.Support;
+import io.cglet.cgroupfs.Bytes;
+import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.CpuShares;
+import io.cglet.cgroupfs.time.Moment;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.net.URI;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.function.BooleanSupplier;
+
+/**
+ * Sandboxes and an emptyDir for each pod, around the runs of a {@link FakeRuntime}, which also recovers them. Like the
+ * real one it outlives agents, and does its work in the background.
+ */
+final class FakeImages implements ImageRuntime {
+    private record Made(Sandbox sandbox, CgroupPath parent) {}
+
+    /** By UID, how many runs have written to the pod's emptyDir. */
+    final Map<String, Integer> emptyDirs = new HashMap<>();
+
+    /** While it is down it makes and removes no sandbox. */
+    boolean down;
+
+    private final Map<String, Made> sandboxes = new TreeMap<>();
+    private final FakeRuntime runs;
+    private final Executor background;
+    private int ids;
+
+    FakeImages(FakeRuntime runs, Executor background) {
+        this.runs = runs;
+        this.background = background;
+    }
+
+    List<String> podsWithSandboxes() {
+        return List.copyOf(sandboxes.keySet());
+    }
+
+    void loseSandbox(String podUid) {
+        sandboxes.get(podUid).sandbox().lost().complete(null);
+    }
+
+    void reboot() {
+        sandboxes.clear();
+    }
+
+    /** What the last agent was waiting for tells it nothing any more. */
+    void forgetAgent() {
+        sandboxes.replaceAll((uid, made) -> made.sandbox().lost().isDone()
+                ? made
+                : new Made(new Sandbox(made.sandbox().id(), List.of(), new CompletableFuture<>()), made.parent()));
+    }
+
+    @Override
+    public CompletableFuture<Sandbox> prepare(PodContext pod, Container container, Progress progress) {
+        CompletableFuture<Sandbox> result = new CompletableFuture<>();
+        background.execute(() -> {
+            if (down) {
+                result.completeExceptionally(NotReady.creating("RuntimeNotReady", "the runtime is down"));
+            } else if (!result.isDone()) {
+                emptyDirs.putIfAbsent(pod.uid(), 0);
+                result.complete(sandboxes
+                        .compute(
+                                pod.uid(),
+                                (uid, made) ->
+                                        made == null || made.sandbox().lost().isDone()
+                                                ? new Made(
+                                                        new Sandbox("s" + ids++, List.of(), new CompletableFuture<>()),
+                                                        pod.cgroup())
+                                                : made)
+                        .sandbox());
+            }
+        });
+        return result;
+    }
+
+    @Override
+    public CompletableFuture<Run> start(Launch launch) {
+        String uid = launch.id().podUid();
+        CgroupPath parent = sandboxes.get(uid).parent();
+        assertThat(parent)
+                .as("the cgroup of the sandbox of %s", launch.id())
+                .isEqualTo(launch.cgroup().parent());
+        String id = "c" + ids++;
+        RuntimeIds named = new RuntimeIds(launch.id().attempt(), "fake://" + id, "image", id);
+        Launch placed = new Launch(
+                launch.id(),
+                launch.revision(),
+                launch.pod(),
+                launch.spec(),
+                launch.invocation(),
+                parent.child(id),
+                launch.oomScoreAdj(),
+                launch.logs(),
+                launch.settings(),
+                launch.placement());
+        return launch.placement()
+                .hold(named)
+                .thenCompose(held -> runs.start(placed, Optional.of(named)))
+                .thenApply(run -> {
+                    emptyDirs.merge(uid, 1, Integer::sum);
+                    return run;
+                });
+    }
+
+    @Override
+    public boolean holds(String podUid) {
+        return sandboxes.containsKey(podUid);
+    }
+
+    @Override
+    public CompletableFuture<Void> stop(String podUid, KeptVolumes kept) {
+        return Waiting.submit(background, () -> {
+            if (down) {
+                throw new IOException("the runtime is down");
+            }
+            sandboxes.remove(podUid);
+            if (kept == KeptVolumes.NONE) {
+                emptyDirs.remove(podUid);
+            }
+            return null;
+        });
+    }
+
+    @Override
+    public Optional<String> replacementCause(Pod before, Pod after) {
+        return Optional.of("The edit of hostname needs a new sandbox")
+                .filter(any -> !before.document()
+                        .at("/spec/hostname")
+                        .equals(after.document().at("/spec/hostname")));
+    }
+
+    @Override
+    public Optional<Sandbox> recoverSandbox(String podUid) {
+        return Optional.ofNullable(sandboxes.get(podUid)).map(Made::sandbox);
+    }
+
+    @Override
+    public CompletableFuture<Optional<Sandbox>> restoreSandbox(PodContext pod) {
+        return CompletableFuture.completedFuture(recoverSandbox(pod.uid()));
+    }
+
+    @Override
+    public Run restoreRun(PodContext pod, ContainerId id, RuntimeIds named, Moment startedAt, CpuShares shares)
+            throws IOException {
+        throw new IOException("the runtime does not know it");
+    }
+
+    @Override
+    public Set<String> podUids() {
+        return Set.copyOf(emptyDirs.keySet());
+    }
+
+    @Override
+    public void forgetPod(String podUid) {
+        sandboxes.remove(podUid);
+        emptyDirs.remove(podUid);
+        runs.forgetPod(podUid);
+    }
+
+    @Override
+    public void forgetContainer(String podUid, String container) {
+        runs.forgetContainer(podUid, container);
+    }
+
+    @Override
+    public String name() {
+        return "images";
+    }
+
+    @Override
+    public Support support(Pod pod) {
+        return runs.support(pod);
+    }
+
+    @Override
+    public List<Run> recover() {
+        return List.of();
+    }
+
+    @Override
+    public Map<String, Bytes> storage(String podUid) {
+        return runs.storage(podUid);
+    }
+
+    @Override
+    public CompletableFuture<Void> refresh(PodContext pod) {
+        return CompletableFuture.completedFuture(null);
+    }
+
+    @Override
+    public CompletableFuture<Boolean> hasAnsweredSince(Moment since) {
+        return CompletableFuture.completedFuture(!down);
+    }
+
+    @Override
+    public Optional<Condition> condition() {
+        return Optional.empty();
+    }
+
+    @Override
+    public PodDiskUse diskUse(String podUid) {
+        return PodDiskUse.NONE;
+    }
+
+    @Override
+    public DiskUse layerUse(String podUid) {
+        return DiskUse.NONE;
+    }
+
+    @Override
+    public DiskUse imageUse() {
+        return DiskUse.NONE;
+    }
+
+    @Override
+    public void configure(NodeConfig config, Set<String> namedImages) {}
+
+    @Override
+    public void freeDisk() {}
+
+    @Override
+    public void connect() {}
+
+    @Override
+    public void copyLog(ContainerId id, LogQuery query, BooleanSupplier follow, OutputStream out) {
+        throw new UnsupportedOperationException("the reconciler never calls this");
+    }
+
+    @Override
+    public URI streamUrl(RuntimeIds container, StreamRequest request) {
+        throw new UnsupportedOperationException("the reconciler never calls this");
+    }
+
+    @Override
+    public URI forwardUrl(String podUid, List<Integer> ports) {
+        throw new UnsupportedOperationException("the reconciler never calls this");
+    }
+}

@@ -1,0 +1,66 @@
+package io.cglet.agent.pods;
+
+import io.cglet.agent.policy.lifecycle.DesiredPod;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Random;
+
+/** Versions of pods that differ in every way that an edit is treated differently. Three always fit on the node. */
+final class RandomPods {
+    static final String INIT = "init";
+    static final String PROBE = "probe";
+
+    private static final List<List<String>> CHOICES = List.of(
+            List.of("Always", "Always", "OnFailure", "Never"),
+            List.of("", "{name: " + INIT + ", command: [x]},", "{name: side, restartPolicy: Always, command: [x]},"),
+            List.of("one", "two", "stubborn", "forks"),
+            List.of(
+                    "",
+                    "requests: {cpu: 100m}",
+                    "requests: {cpu: 100m}, limits: {cpu: 200m, memory: 64Mi}",
+                    "requests: {cpu: 300m}, limits: {cpu: 900m, memory: 256Mi}",
+                    "limits: {cpu: 500m, memory: 128Mi}",
+                    "limits: {cpu: 1, memory: 128Mi}"),
+            List.of(
+                    "",
+                    "lifecycle: {postStart: {sleep: {seconds: 1}}, preStop: {exec: {command: [hangs]}}}",
+                    "resizePolicy: [{resourceName: cpu, restartPolicy: NotRequired}]",
+                    "startupProbe: {exec: {command: ['true']}}",
+                    "livenessProbe: {exec: {command: [" + PROBE + "]}, periodSeconds: 2, failureThreshold: 1}"),
+            List.of("", "{name: extra, command: [forks], resources: {limits: {cpu: 100m, memory: 32Mi}}}"),
+            List.of("", "", "hostname: other,"),
+            List.of("", ", cglet/pids: '50'"));
+
+    private final Map<String, DesiredPod> parsed = new HashMap<>();
+    private final Map<DesiredPod, List<String>> recipes = new IdentityHashMap<>();
+
+    /** Mostly the pod as it was, with one thing changed. */
+    synchronized DesiredPod next(String name, Optional<DesiredPod> before, Random random) {
+        List<String> recipe = new ArrayList<>();
+        int changed = random.nextInt(CHOICES.size());
+        for (int i = 0; i < CHOICES.size(); i++) {
+            List<String> choices = CHOICES.get(i);
+            String fresh = choices.get(random.nextInt(choices.size()));
+            recipe.add(
+                    before.isEmpty() || i == changed
+                            ? fresh
+                            : recipes.get(before.get()).get(i));
+        }
+        String spec = """
+                terminationGracePeriodSeconds: 5, restartPolicy: %s, initContainers: [%s],
+                containers: [{name: app, command: [%s], resources: {%s}, %s}, %s], %s""".formatted(recipe.toArray());
+        String text = TestNode.pod(name, "cglet/backoff: 'initial=1s max=8s'" + recipe.get(7), spec);
+        DesiredPod pod =
+                parsed.computeIfAbsent(text, it -> TestNode.desire(it).pods().get(TestNode.key(name)));
+        recipes.put(pod, recipe);
+        return pod;
+    }
+
+    synchronized String describe(DesiredPod pod) {
+        return String.join(" | ", recipes.get(pod));
+    }
+}

@@ -1,0 +1,366 @@
+package io.cglet.agent.pods;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.cglet.agent.managers.probe.ActionRequest;
+import io.cglet.agent.managers.probe.Outcome;
+import io.cglet.agent.model.api.Action;
+import io.cglet.agent.model.api.ConfigMap;
+import io.cglet.agent.model.api.ConfigObjects;
+import io.cglet.agent.model.api.ObjectMeta;
+import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.Policies;
+import io.cglet.agent.model.api.Secret;
+import io.cglet.agent.model.config.ConfigReader;
+import io.cglet.agent.model.config.NodeConfig;
+import io.cglet.agent.model.document.Problem;
+import io.cglet.agent.model.manifest.ManifestReader;
+import io.cglet.agent.model.manifest.Manifests;
+import io.cglet.agent.model.manifest.Workload;
+import io.cglet.agent.policy.lifecycle.DesiredPod;
+import io.cglet.agent.policy.resources.Hardware;
+import io.cglet.agent.policy.resources.NodeResources;
+import io.cglet.agent.policy.resources.QosClass;
+import io.cglet.agent.report.events.Event;
+import io.cglet.agent.report.events.EventLog;
+import io.cglet.agent.report.history.Departure;
+import io.cglet.agent.report.oom.OomRecorder;
+import io.cglet.agent.report.status.PodJson;
+import io.cglet.agent.report.status.PodView;
+import io.cglet.agent.runtime.ContainerRuntime;
+import io.cglet.agent.runtime.ImageRuntime;
+import io.cglet.agent.runtime.Run;
+import io.cglet.agent.runtime.Runtimes;
+import io.cglet.agent.source.DesiredState;
+import io.cglet.cgroupfs.BlockDevice;
+import io.cglet.cgroupfs.Bytes;
+import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.CgroupVersion;
+import io.cglet.cgroupfs.linux.KernelException;
+import io.cglet.cgroupfs.machine.Topology;
+import io.cglet.cgroupfs.oom.OomEvidence;
+import io.cglet.cgroupfs.simulated.SimulatedKernel;
+import io.cglet.cgroupfs.subtree.Subtree;
+import io.cglet.cgroupfs.subtree.Subtrees;
+import io.cglet.cgroupfs.time.Moment;
+import io.cglet.testing.FakeProcessTable;
+import io.cglet.testing.ManualClock;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.OptionalLong;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Collectors;
+
+/** A reconciler on a simulated kernel with a manual clock, all on the test's thread. The machine outlives the agent. */
+final class TestNode {
+    static final long MI = 1 << 20;
+    static final NodeResources CAPACITY = new NodeResources(
+            OptionalLong.of(4000),
+            OptionalLong.of(4096 * MI),
+            OptionalLong.of(30_000),
+            new Bytes(4096),
+            OptionalLong.of(FakeSensors.DISK_BYTES),
+            new Hardware("amd64", Bytes.ZERO, Optional.of(Map.of()), Topology.uniform(1, 2, 2)));
+
+    /** A loop that needs more passes than this at one instant is spinning. */
+    private static final int MOST_PASSES = 1000;
+
+    final CgroupVersion version;
+    final ManualClock clock = new ManualClock();
+    final FakeProcessTable processes = new FakeProcessTable();
+    final MemoryStore store = new MemoryStore();
+    final FakeRuntime runtime;
+    final List<Event> events = new ArrayList<>();
+    final List<Departure> departures = new ArrayList<>();
+
+    /** It outlives the agent, as the stored events do. */
+    EventLog log = new EventLog(clock, "node", events::add);
+
+    /** What an exec action answers, by its first word. One that is not listed never answers. */
+    final Map<String, Outcome> answers = new HashMap<>(Map.of("true", Outcome.PASSED, "false", Outcome.failed("no")));
+
+    /** Work on the agent's other threads that has not happened yet. */
+    final Deque<Runnable> background = new ArrayDeque<>();
+
+    SimulatedKernel kernel;
+    final FakeSensors sensors = new FakeSensors(() -> kernel);
+    boolean evictsByDefault;
+    /** With one, the next agent gives it every pod that does not ask for the host runtime. */
+    Optional<ImageRuntime> images = Optional.empty();
+
+    Reconciler reconciler;
+    Fuse fuse = new Fuse();
+    DesiredState desired = DesiredState.EMPTY;
+    private NodeConfig config = NodeConfig.DEFAULTS;
+    private NodeResources capacity = CAPACITY;
+    private Deque<Runnable> loop = new ArrayDeque<>();
+    private Moment nextPass = clock.now();
+    private long uids;
+
+    TestNode(CgroupVersion version) {
+        this.version = version;
+        kernel = new SimulatedKernel(version, processes)
+                .withCpus(CAPACITY.hardware().topology());
+        runtime = new FakeRuntime(processes, () -> kernel.cgroups(), clock, background::add);
+        startAgent();
+    }
+
+    TestNode() {
+        this(CgroupVersion.V2);
+    }
+
+    /** A pod in YAML's flow style, from the inside of its spec. */
+    static String pod(String name, String spec) {
+        return pod(name, "", spec);
+    }
+
+    static String pod(String name, String annotations, String spec) {
+        return "{apiVersion: v1, kind: Pod, metadata: {name: %s, annotations: {%s}}, spec: {%s}}"
+                .formatted(name, annotations, spec);
+    }
+
+    static DesiredState desire(String... documents) {
+        Manifests manifests = new ManifestReader(true)
+                .read("pods.yaml", String.join("\n---\n", documents).getBytes(UTF_8));
+        assertThat(documents.length == 0 ? List.<Problem>of() : manifests.problems())
+                .noneMatch(Problem::isError);
+        Map<PodKey, DesiredPod> pods = new LinkedHashMap<>();
+        for (Workload workload : manifests.workloads()) {
+            Optional<DesiredPod.JobRules> job =
+                    workload.job().map(it -> new DesiredPod.JobRules(it.backoffLimit(), OptionalLong.empty()));
+            workload.pods()
+                    .forEach(pod -> pods.put(pod.key(), new DesiredPod(pod, "pods.yaml", job, workload.owner())));
+        }
+        ConfigObjects objects = new ConfigObjects(
+                manifests.configMaps().stream().collect(Collectors.toMap(ConfigMap::key, it -> it)),
+                manifests.secrets().stream().collect(Collectors.toMap(Secret::key, it -> it)));
+        return new DesiredState(pods, Set.of(), Set.of(), objects, new Policies(manifests.policies()));
+    }
+
+    /** Makes these all that the sources want, and lets the agent do what it can at once. */
+    void want(String... documents) {
+        offer(desire(documents));
+        settle();
+    }
+
+    void offer(DesiredState next) {
+        desired = next;
+        loop.add(() -> reconciler.offer(next));
+    }
+
+    void configure(String yaml) {
+        reload(yaml);
+        settle();
+    }
+
+    /** The next agent has it too, if this one dies first. */
+    void reload(String yaml) {
+        config = ConfigReader.read("config.yaml", yaml.getBytes(UTF_8)).config().orElseThrow();
+        NodePolicy policy = policy();
+        loop.add(() -> reconciler.reconfigure(policy));
+    }
+
+    void withHugePages(long bytes) {
+        Map<Bytes, Bytes> pools = Map.of(new Bytes(2 * MI), new Bytes(bytes));
+        capacity = capacity.with(capacity.storageBytes(), capacity.hardware().withHugePages(Optional.of(pools)));
+        reconciler.reconfigure(policy());
+    }
+
+    NodePolicy policy() {
+        return NodePolicy.of(config, capacity, version, path -> new BlockDevice(8, 0), "node", Run.LOOPBACK);
+    }
+
+    void startAgent() {
+        fuse = new Fuse();
+        loop = new ArrayDeque<>();
+        nextPass = clock.now();
+        try {
+            Subtree subtree = Subtrees.simulated(kernel);
+            Surroundings world = new Surroundings(
+                    fuse.guard(Subtree.class, subtree),
+                    new Runtimes(
+                            fuse.guard(ContainerRuntime.class, runtime),
+                            images.map(it -> fuse.guard(ImageRuntime.class, it)),
+                            images.isEmpty()),
+                    this::runAction,
+                    fuse.guard(PodStore.class, store),
+                    log,
+                    new OomRecorder(log, OomEvidence.NONE, subtree.root(), clock),
+                    departures::add,
+                    clock,
+                    loop::add,
+                    background::add,
+                    () -> new UUID(0, ++uids).toString(),
+                    sensors,
+                    evictsByDefault);
+            reconciler = new Reconciler(world, policy(), desired);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    private CompletableFuture<Outcome> runAction(ActionRequest request) {
+
+        String word = ((Action.Exec) request.action()).command().get(0);
+        runtime.journal.add("run " + word);
+        return answers.containsKey(word)
+                ? CompletableFuture.completedFuture(answers.get(word))
+                : new CompletableFuture<>();
+    }
+
+    /** As kill -9 would. */
+    void killAgent() {
+        fuse.blowAfter(0);
+        fuse.closeWatches();
+        background.clear();
+    }
+
+    void restartAgent() {
+        killAgent();
+        startAgent();
+        settle();
+    }
+
+    /** Cuts the power, and starts an agent on the new boot. */
+    void reboot() {
+        killAgent();
+        for (FakeRun run : runtime.alive()) {
+            run.finish(OptionalInt.empty(), "");
+            processes.family(run.mainPid).forEach(processes::exit);
+        }
+        clock.reboot();
+        kernel = new SimulatedKernel(version, processes)
+                .withCpus(CAPACITY.hardware().topology());
+        startAgent();
+    }
+
+    /** One turn of the loop, with none of the background's work. */
+    void pass() {
+        while (!loop.isEmpty()) {
+            loop.remove().run();
+        }
+        nextPass = reconciler.pass();
+    }
+
+    /** Runs everything that is due now. */
+    void settle() {
+        int passes = 0;
+        do {
+            assertThat(passes++).as("passes at one instant").isLessThan(MOST_PASSES);
+            while (!background.isEmpty()) {
+                background.remove().run();
+            }
+            pass();
+        } while (!loop.isEmpty() || !background.isEmpty() || !clock.now().isBefore(nextPass));
+    }
+
+    /** Wakes the loop only when it asked to be woken, so that a deadline which it forgets is missed. */
+    void advance(Duration duration) {
+        Moment until = clock.now().plus(duration);
+        settle();
+        while (!until.isBefore(nextPass)) {
+            clock.advance(nextPass.since(clock.now()));
+            settle();
+        }
+        clock.advance(until.since(clock.now()));
+    }
+
+    void advanceSeconds(long seconds) {
+        advance(Duration.ofSeconds(seconds));
+    }
+
+    /** The living run of {@code pod/container}. */
+    FakeRun run(String name) {
+        List<FakeRun> runs = runtime.running().stream()
+                .filter(run -> run.name().equals(name))
+                .toList();
+        assertThat(runs).as("runs of %s", name).hasSize(1);
+        return runs.get(0);
+    }
+
+    void exit(String name, int code) {
+        run(name).exit(code);
+        settle();
+    }
+
+    List<String> running() {
+        return runtime.running().stream().map(FakeRun::name).toList();
+    }
+
+    /** What has been done to containers since the last call. */
+    List<String> done() {
+        List<String> lines = List.copyOf(runtime.journal);
+        runtime.journal.clear();
+        return lines;
+    }
+
+    List<PodView> views() {
+        return reconciler.desk().views(key -> true, false);
+    }
+
+    static PodKey key(String pod) {
+        return new PodKey(ObjectMeta.DEFAULT_NAMESPACE, pod);
+    }
+
+    /** The pod as {@code get pods -o json} shows it. */
+    JsonNode get(String pod) {
+        PodView view = reconciler.desk().views(key(pod)::equals, false).get(0);
+        return PodJson.of(view, new PodJson.Node("node", Run.LOOPBACK, true));
+    }
+
+    String status(String pod, String pointer) {
+        return get(pod).path("status").at(pointer).asText();
+    }
+
+    /** Such as {@code True} or {@code True Deferred}; empty if the pod does not have it. */
+    String condition(String pod, String type) {
+        for (JsonNode condition : get(pod).at("/status/conditions")) {
+            if (condition.path("type").asText().equals(type)) {
+                return (condition.path("status").asText() + " "
+                                + condition.path("reason").asText())
+                        .strip();
+            }
+        }
+        return "";
+    }
+
+    List<String> messages(String reason) {
+        return events.stream()
+                .filter(event -> event.reason().equals(reason))
+                .map(Event::message)
+                .toList();
+    }
+
+    String read(CgroupPath path, String file) throws KernelException {
+        return kernel.read(path, file);
+    }
+
+    /** Every cgroup of a pod or a container. */
+    List<CgroupPath> podCgroups() throws KernelException {
+        List<CgroupPath> found = new ArrayList<>();
+        Layout layout = new Layout(Subtrees.simulated(kernel).root());
+        for (QosClass qos : QosClass.values()) {
+            for (CgroupPath child : kernel.cgroups().children(layout.tier(qos))) {
+                if (Layout.isPod(child)) {
+                    found.add(child);
+                    found.addAll(kernel.cgroups().children(child));
+                }
+            }
+        }
+        return found;
+    }
+}

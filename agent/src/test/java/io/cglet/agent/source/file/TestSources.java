@@ -1,0 +1,160 @@
+package io.cglet.agent.source.file;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.cglet.agent.base.StateDir;
+import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.document.Problem;
+import io.cglet.agent.model.manifest.ManifestReader;
+import io.cglet.agent.pods.PodFiles;
+import io.cglet.agent.pods.PodStore;
+import io.cglet.agent.policy.lifecycle.DesiredPod;
+import io.cglet.agent.policy.lifecycle.PodState;
+import io.cglet.agent.source.DesiredState;
+import io.cglet.testing.ManualClock;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** Real files and a real state folder, scanned by hand under a manual clock. */
+final class TestSources {
+    final ManualClock clock = new ManualClock();
+    final ManifestReader reader = new ManifestReader(true);
+    final List<String> errors = new ArrayList<>();
+    final Path pods;
+    final StateDir state;
+    long heapBytes = 256 << 20;
+    ManifestTree tree;
+    Catalog catalog;
+
+    TestSources(Path pods, Path stateFolder) throws IOException {
+        this.pods = Files.createDirectories(pods);
+        state = new StateDir(stateFolder);
+        state.claim().close();
+    }
+
+    TestSources(Path root) throws IOException {
+        this(root.resolve("pods"), root.resolve("state"));
+    }
+
+    static PodKey key(String name) {
+        return new PodKey("default", name);
+    }
+
+    /** In block style, so that its first lines are valid by themselves. */
+    static String pod(String name, String command) {
+        return """
+                ---
+                apiVersion: v1
+                kind: Pod
+                metadata: {name: %s}
+                spec:
+                  containers:
+                  - name: app
+                    command: [%s]
+                    resources:
+                      limits:
+                        memory: 160Mi
+                """.formatted(name, command);
+    }
+
+    static String deployment(String name, int replicas, String containers) {
+        return """
+                ---
+                {apiVersion: apps/v1, kind: Deployment, metadata: {name: %s}, spec: {replicas: %d,
+                 selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {containers: [%s]}}}}
+                """.formatted(name, replicas, containers);
+    }
+
+    static String deployment(String name, int replicas) {
+        return deployment(name, replicas, "{name: app, command: [x]}");
+    }
+
+    static String data(String kind, String name, String value) {
+        return "---\napiVersion: v1\nkind: %s\nmetadata: {name: %s}\n%s:\n  key: %s\n"
+                .formatted(kind, name, kind.equals("Secret") ? "stringData" : "data", value);
+    }
+
+    /** As a new agent does, with nothing but the state folder to go by. */
+    DesiredState start() throws IOException {
+        errors.clear();
+        NodeUsage usage = new NodeUsage(heapBytes);
+        AppliedObjects applied = new AppliedObjects(state.applied(), usage, StoredPods.in(state), errors::add);
+        tree = new ManifestTree(
+                List.of(pods),
+                new ManifestTree.Context(
+                        reader,
+                        new LastGood(state.lastGood(), Optional.of(state.runtimeDir()), errors::add),
+                        usage,
+                        manifests ->
+                                Problem.errors(manifests.problems()).lines().forEach(errors::add)));
+        tree.open(clock.now(), StoredPods.in(state));
+        catalog = new Catalog(tree, applied, Map.of(), conflict -> errors.add(conflict.toString()));
+        return catalog.merge();
+    }
+
+    DesiredState startWith(String file, String text) throws IOException {
+        Files.writeString(pods.resolve(file), text);
+        return start();
+    }
+
+    /** As the loop does with each pod that it is given. */
+    void storePods() throws IOException {
+        PodFiles files = new PodFiles(state.podStates(), Runnable::run, errors::add);
+        for (DesiredPod pod : catalog.merge().pods().values()) {
+            PodState fresh = PodState.create("uid-" + pod.pod().key().name(), pod, pod.pod(), clock.now());
+            files.save(new PodStore.Stored(clock.bootId(), fresh));
+        }
+    }
+
+    /** As earlier releases did, which did not record where the file was. */
+    void storeCopy(String file, String text) {
+        String path = pods.resolve(file).toString();
+        new LastGood(state.lastGood(), errors::add)
+                .keep(new LastGood.Copy(path, text.getBytes(UTF_8), Optional.empty(), Optional.empty()), false);
+    }
+
+    DesiredState scan(FileActivity activity) {
+        tree.scan(clock.now(), activity);
+        return catalog.merge();
+    }
+
+    DesiredState notice(Path path, FileActivity.Write write) throws IOException {
+        return scan(new FileActivity(Map.of(path.toRealPath(), write), Optional.empty()));
+    }
+
+    /** In place, as a shell's {@code >} does. */
+    DesiredState write(String file, String text) throws IOException {
+        return notice(Files.writeString(pods.resolve(file), text), FileActivity.Write.CLOSED);
+    }
+
+    DesiredState rename(String file, String text) throws IOException {
+        Path draft = Files.writeString(pods.resolve(".draft"), text);
+        return notice(
+                Files.move(draft, pods.resolve(file), StandardCopyOption.ATOMIC_MOVE), FileActivity.Write.RENAMED);
+    }
+
+    DesiredState after(Duration time) {
+        scan(FileActivity.NONE);
+        clock.advance(time);
+        return scan(FileActivity.NONE);
+    }
+
+    DesiredState settle() {
+        return after(Duration.ofHours(1));
+    }
+
+    List<String> apply(String text) throws IOException {
+        return catalog.apply(reader.read("-", text.getBytes(UTF_8)));
+    }
+
+    LocalSource.Deleted delete(String kind, String name) throws IOException {
+        return catalog.delete(List.of(catalog.requireApplied(kind, key(name))));
+    }
+}

@@ -25,7 +25,7 @@ import java.util.concurrent.TimeoutException;
  * as root beside a real agent, so its own is simulated, has a temporary folder, and runs a pod that ends by itself.
  */
 final class Rehearsal {
-    private static final Duration PATIENCE = Duration.ofMinutes(5);
+    private static final Duration TIMEOUT = Duration.ofMinutes(5);
     private static final Duration INTERVAL = Duration.ofMillis(250);
     private static final String POD = """
             apiVersion: v1
@@ -77,7 +77,7 @@ final class Rehearsal {
         System.out.print(cglet("--version"));
         FutureTask<String> agent = new FutureTask<>(() -> cglet("run", pod, "--simulate"));
         Threads.named("rehearsal").newThread(agent).start();
-        long deadline = System.nanoTime() + PATIENCE.toNanos();
+        long deadline = System.nanoTime() + TIMEOUT.toNanos();
         while (!agent.isDone() && System.nanoTime() - deadline < 0 && !hasPodEnded()) {
             Thread.sleep(INTERVAL.toMillis());
         }
@@ -86,7 +86,7 @@ final class Rehearsal {
         }
         // The agent has taken over SIGTERM, and nothing else ends it.
         new ProcessBuilder("/bin/sh", "-c", "kill $PPID").start().waitFor();
-        System.out.print(agent.get(PATIENCE.toSeconds(), TimeUnit.SECONDS));
+        System.out.print(agent.get(TIMEOUT.toSeconds(), TimeUnit.SECONDS));
         cglet("daemon", "--help");
     }
 

@@ -7,7 +7,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
 import io.cglet.agent.base.Json;
 import io.cglet.agent.base.StateDir;
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.policy.resources.Amounts;
 import io.cglet.agent.report.events.EventLog;
 import io.cglet.agent.report.events.EventStore;
@@ -34,7 +34,7 @@ import org.junit.jupiter.api.io.TempDir;
 /** {@code events}, {@code history} and {@code recommend} as a user runs them. */
 class RecordCommandsTest {
     private static final long MI = 1 << 20;
-    private static final Subject WEB = new Subject("Pod", new PodKey("default", "web"), "1", "app", false);
+    private static final Subject WEB = new Subject("Pod", new NamespacedName("default", "web"), "1", "app", false);
 
     @TempDir
     Path folder;
@@ -85,7 +85,9 @@ class RecordCommandsTest {
             }
         }
         events.normal(
-                new Subject("Pod", new PodKey("shop", "db"), "2", "db", false), "Started", "Started container db");
+                new Subject("Pod", new NamespacedName("shop", "db"), "2", "db", false),
+                "Started",
+                "Started container db");
         writer.flushAll();
         store.flush();
     }

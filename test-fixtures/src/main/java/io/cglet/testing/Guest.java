@@ -16,7 +16,7 @@ import java.util.function.Predicate;
 
 /** The virtual machine as its administrator sees it. Only for tests marked {@code RealKernel}. */
 public final class Guest {
-    public static final Duration PATIENCE =
+    public static final Duration TIMEOUT =
             Duration.ofSeconds(Long.parseLong(System.getenv().getOrDefault("PATIENCE_SECONDS", "300")));
     private static final Duration LEAST_PAUSE = Duration.ofMillis(250);
     private static final Duration LONGEST_PAUSE = Duration.ofSeconds(3);
@@ -65,10 +65,10 @@ public final class Guest {
 
     /** The first value that passes. A failure shows the last one seen. */
     public static <T> T await(String what, Callable<T> look, Predicate<? super T> passes) throws Exception {
-        return await(what, PATIENCE, look, passes);
+        return await(what, TIMEOUT, look, passes);
     }
 
-    private static <T> T await(String what, Duration patience, Callable<T> look, Predicate<? super T> passes)
+    private static <T> T await(String what, Duration timeout, Callable<T> look, Predicate<? super T> passes)
             throws Exception {
         long start = System.nanoTime();
         while (true) {
@@ -77,7 +77,7 @@ public final class Guest {
             if (passes.test(seen)) {
                 return seen;
             }
-            if (System.nanoTime() - start > patience.toNanos()) {
+            if (System.nanoTime() - start > timeout.toNanos()) {
                 throw new AssertionError("gave up waiting for " + what + "; last seen: " + seen);
             }
             // A costly look is made less often, or it would take the CPU from what it waits for.
@@ -87,10 +87,10 @@ public final class Guest {
     }
 
     public static void await(String what, Callable<Boolean> condition) throws Exception {
-        await(what, PATIENCE, condition);
+        await(what, TIMEOUT, condition);
     }
 
-    public static void await(String what, Duration patience, Callable<Boolean> condition) throws Exception {
-        await(what, patience, condition, Boolean.TRUE::equals);
+    public static void await(String what, Duration timeout, Callable<Boolean> condition) throws Exception {
+        await(what, timeout, condition, Boolean.TRUE::equals);
     }
 }

@@ -2,7 +2,7 @@ package io.cglet.agent.app;
 
 import io.cglet.agent.base.EventLoop;
 import io.cglet.agent.base.Failures;
-import io.cglet.agent.base.Waiting;
+import io.cglet.agent.base.Futures;
 import io.cglet.agent.pods.Reconciler;
 import io.cglet.agent.report.events.Event;
 import io.cglet.agent.report.events.EventLog;
@@ -30,21 +30,21 @@ public final class Agent implements Daemon {
     private final EventLoop loop;
     private final Reconciler reconciler;
     private final ServiceReports service;
-    private final Outlets outlets;
+    private final OptionalServers servers;
     private final Reloader reloader;
     private final Optional<ClusterLink> cluster;
 
-    private Agent(AgentOptions options, Deque<AutoCloseable> opened, Assembly.Parts parts, Outlets outlets) {
-        this.outlets = outlets;
-        this.cluster = outlets.cluster();
+    private Agent(AgentOptions options, Deque<AutoCloseable> opened, Assembly.Parts parts, OptionalServers servers) {
+        this.servers = servers;
+        this.cluster = servers.cluster();
         this.options = options;
         this.opened = opened;
         this.parts = parts;
         this.loop = parts.loop();
         this.reconciler = parts.reconciler();
         this.service = new ServiceReports(
-                Notifier.fromEnvironment(), parts.world().events(), reconciler.desk(), options.simulated());
-        this.reloader = new Reloader(parts, options, outlets, service);
+                Notifier.fromEnvironment(), parts.deps().events(), reconciler.queries(), options.simulated());
+        this.reloader = new Reloader(parts, options, servers, service);
     }
 
     /**
@@ -69,10 +69,10 @@ public final class Agent implements Daemon {
         try {
             Assembly.Parts parts =
                     new Assembly(options, event -> listeners.forEach(it -> it.accept(event)), opened).assemble(!serves);
-            Outlets outlets = serves ? Outlets.open(parts, options, opened) : Outlets.NONE;
-            listeners.add(outlets::heard);
+            OptionalServers servers = serves ? OptionalServers.open(parts, options, opened) : OptionalServers.NONE;
+            listeners.add(servers::heard);
             opened.push(new ControlServer(options.stateDir().socket(), new Requests(parts)));
-            return new Agent(options, opened, parts, outlets);
+            return new Agent(options, opened, parts, servers);
         } catch (IOException e) {
             closeAll(opened);
             throw e;
@@ -82,7 +82,7 @@ public final class Agent implements Daemon {
     /** One line on where limits are enforced. */
     @Override
     public String description() {
-        return parts.world().subtree().description()
+        return parts.deps().subtree().description()
                 + cluster.map(link -> "; node " + parts.identity().name() + " of " + link.server())
                         .orElse("");
     }
@@ -95,13 +95,13 @@ public final class Agent implements Daemon {
             reconciler.expectCluster();
             link.start();
         });
-        Housekeeping housekeeping = new Housekeeping(parts.world().clock().now());
+        Housekeeping housekeeping = new Housekeeping(parts.deps().clock().now());
         loop.run(
                 () -> {
                     long startNanos = System.nanoTime();
                     Moment next = reconciler.pass();
-                    outlets.passTook(Duration.ofNanos(System.nanoTime() - startNanos));
-                    Moment now = parts.world().clock().now();
+                    servers.passTook(Duration.ofNanos(System.nanoTime() - startNanos));
+                    Moment now = parts.deps().clock().now();
                     if (reconciler.hasStopped()) {
                         loop.stop();
                     }
@@ -110,9 +110,9 @@ public final class Agent implements Daemon {
                 },
                 this::failed);
         reconciler.saveAll();
-        if (reconciler.desk().views(key -> true, false).isEmpty()) {
+        if (reconciler.queries().views(key -> true, false).isEmpty()) {
             parts.source().close();
-            parts.world().subtree().release();
+            parts.deps().subtree().release();
             options.stateDir().runtimeDir().remove();
             if (options.role() == AgentOptions.Role.FOREGROUND) {
                 parts.configFile().lastGood().clear();
@@ -121,7 +121,7 @@ public final class Agent implements Daemon {
     }
 
     private void failed(Throwable failure) {
-        EventLog events = parts.world().events();
+        EventLog events = parts.deps().events();
         events.warning(events.node(), "FailedSync", Failures.describeAny(failure));
         reconciler.resyncSoon();
     }
@@ -132,9 +132,9 @@ public final class Agent implements Daemon {
     }
 
     private CompletableFuture<List<PodSummary>> summaries(boolean measured) {
-        return Waiting.submit(
+        return Futures.submit(
                 loop,
-                () -> reconciler.desk().views(key -> true, measured).stream()
+                () -> reconciler.queries().views(key -> true, measured).stream()
                         .map(PodSummary::of)
                         .toList());
     }

@@ -3,7 +3,7 @@ package io.cglet.agent.app;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.inspect.PolicyRecord;
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Quantity;
 import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.pods.NodePolicy;
@@ -36,8 +36,8 @@ record AgentAsNode(Assembly.Parts parts, Routes routes) implements LocalNode {
     }
 
     @Override
-    public List<PodView> pods(Predicate<PodKey> which) throws IOException {
-        return parts.loop().ask(() -> parts.reconciler().desk().views(which, false));
+    public List<PodView> pods(Predicate<NamespacedName> which) throws IOException {
+        return parts.loop().ask(() -> parts.reconciler().queries().views(which, false));
     }
 
     @Override
@@ -47,7 +47,7 @@ record AgentAsNode(Assembly.Parts parts, Routes routes) implements LocalNode {
 
     @Override
     public Runtimes runtimes() {
-        return parts.world().runtimes();
+        return parts.deps().runtimes();
     }
 
     @Override
@@ -59,7 +59,7 @@ record AgentAsNode(Assembly.Parts parts, Routes routes) implements LocalNode {
         config.images().dns().clusterServers().forEach(fields.putArray("clusterDNS")::add);
         return fields.put("maxPods", config.maxPods())
                 .put("port", config.cluster().port())
-                .put("cgroupDriver", Slices.isSlice(parts.world().subtree().root()) ? "systemd" : "cgroupfs")
+                .put("cgroupDriver", Slices.isSlice(parts.deps().subtree().root()) ? "systemd" : "cgroupfs")
                 .put("clusterDomain", config.images().dns().clusterDomain())
                 .put("cpuManagerPolicy", config.cpuManager().pins() ? "static" : "none")
                 .put(

@@ -1,8 +1,8 @@
 package io.cglet.agent.app;
 
 import io.cglet.agent.base.Failures;
-import io.cglet.agent.base.Waiting;
-import io.cglet.agent.pods.PodDesk;
+import io.cglet.agent.base.Futures;
+import io.cglet.agent.pods.PodQueries;
 import io.cglet.agent.report.events.Event;
 import io.cglet.agent.report.metrics.MeteredNode;
 import io.cglet.agent.report.metrics.MeteredPod;
@@ -20,19 +20,19 @@ import java.util.concurrent.TimeoutException;
 
 /** Connects an agent to its metrics. Without a port to serve them this class is not loaded, nor any that it needs. */
 final class AgentMeters {
-    private static final Duration PATIENCE = Duration.ofSeconds(5);
+    private static final Duration TIMEOUT = Duration.ofSeconds(5);
 
     private final Assembly.Parts parts;
-    private final PodDesk desk;
+    private final PodQueries queries;
     private final Routes routes;
-    private CompletableFuture<List<PodDesk.Placed>> asked = CompletableFuture.completedFuture(List.of());
+    private CompletableFuture<List<PodQueries.Placed>> asked = CompletableFuture.completedFuture(List.of());
 
     AgentMeters(Assembly.Parts parts) {
         this.parts = parts;
-        this.desk = parts.reconciler().desk();
+        this.queries = parts.reconciler().queries();
         PodJson.Node node = parts.identity();
         this.routes = new Routes(new MeteredNode(
-                node.name(), parts.machine(), parts.cgroups(), parts.world().clock(), node.simulated(), this::pods));
+                node.name(), parts.machine(), parts.cgroups(), parts.deps().clock(), node.simulated(), this::pods));
     }
 
     Routes routes() {
@@ -42,12 +42,12 @@ final class AgentMeters {
     /** One question waits for the loop at most, however many clients gave up on it. */
     private List<MeteredPod> pods() throws IOException {
         if (asked.isDone()) {
-            asked = Waiting.submit(parts.loop(), desk::placed);
+            asked = Futures.submit(parts.loop(), queries::placed);
         }
-        List<PodDesk.Placed> placed;
+        List<PodQueries.Placed> placed;
         try {
             // Not completeOnTimeout, whose timer is a thread that cannot start while there is no free pid.
-            placed = asked.get(PATIENCE.toMillis(), TimeUnit.MILLISECONDS);
+            placed = asked.get(TIMEOUT.toMillis(), TimeUnit.MILLISECONDS);
         } catch (TimeoutException | InterruptedException e) {
             throw new IOException("the agent's loop does not answer", e);
         } catch (ExecutionException e) {
@@ -71,7 +71,7 @@ final class AgentMeters {
         routes.metrics().count(event);
         if (event.reason().equals("Started")) {
             parts.loop()
-                    .execute(() -> desk.restartLateness(event.subject()).ifPresent(routes.metrics()::restartedLate));
+                    .execute(() -> queries.restartLateness(event.subject()).ifPresent(routes.metrics()::restartedLate));
         }
     }
 }

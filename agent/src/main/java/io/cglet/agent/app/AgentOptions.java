@@ -3,7 +3,7 @@ package io.cglet.agent.app;
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.model.config.RuntimeKind;
-import io.cglet.agent.source.apiserver.Membership;
+import io.cglet.agent.source.apiserver.JoinOptions;
 import java.io.InputStream;
 import java.nio.file.Path;
 import java.util.List;
@@ -24,13 +24,13 @@ public record AgentOptions(
         Optional<RuntimeKind> runtime,
         boolean simulated,
         Optional<String> nodeName,
-        Optional<Membership> cluster) {
+        Optional<JoinOptions> cluster) {
 
     boolean runsAllAsHostPods(NodeConfig config) {
         return runtime.or(config::runtime).equals(Optional.of(RuntimeKind.HOST));
     }
 
-    public AgentOptions asNode(Optional<String> name, Optional<Membership> membership) {
+    public AgentOptions asNode(Optional<String> name, Optional<JoinOptions> membership) {
         return new AgentOptions(role, stateDir, paths, standardInput, configFile, runtime, simulated, name, membership);
     }
 

@@ -12,13 +12,13 @@ import io.cglet.agent.managers.eviction.Sensors;
 import io.cglet.agent.managers.probe.LiveActions;
 import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.model.manifest.ManifestReader;
+import io.cglet.agent.pods.CheckpointFiles;
+import io.cglet.agent.pods.Dependencies;
 import io.cglet.agent.pods.NodePolicy;
-import io.cglet.agent.pods.PodDesk;
-import io.cglet.agent.pods.PodFiles;
-import io.cglet.agent.pods.PodStore;
+import io.cglet.agent.pods.PodCheckpoints;
+import io.cglet.agent.pods.PodQueries;
+import io.cglet.agent.pods.PodReports;
 import io.cglet.agent.pods.Reconciler;
-import io.cglet.agent.pods.Surroundings;
-import io.cglet.agent.pods.Watchlist;
 import io.cglet.agent.policy.resources.NodeResources;
 import io.cglet.agent.report.events.Event;
 import io.cglet.agent.report.events.EventLog;
@@ -74,7 +74,7 @@ final class Assembly {
     record Parts(
             Machine machine,
             CgroupReader cgroups,
-            Surroundings world,
+            Dependencies deps,
             EventLoop loop,
             Reconciler reconciler,
             LocalSource source,
@@ -85,16 +85,16 @@ final class Assembly {
 
         /** As a core/v1 Node. Waits for the loop. */
         ObjectNode describeNode() throws IOException {
-            PodDesk desk = reconciler.desk();
+            PodQueries queries = reconciler.queries();
             return loop.ask(() -> NodeJson.of(
                     identity,
                     machine,
-                    desk.gate(),
-                    desk.pressure(),
+                    queries.admitHandlers(),
+                    queries.pressure(),
                     reconciler.policy().capacity(),
-                    world.subtree(),
-                    desk.views(key -> true, false),
-                    world.runtimes().images().flatMap(ImageRuntime::condition),
+                    deps.subtree(),
+                    queries.views(key -> true, false),
+                    deps.runtimes().images().flatMap(ImageRuntime::condition),
                     reconciler.startedAt()));
         }
     }
@@ -123,18 +123,18 @@ final class Assembly {
         StateDir stateDir = options.stateDir();
         open(stateDir.claim());
         Records records = open(Records.open(stateDir, events, clock));
-        PodStore store = openStore(stopsPods);
-        List<PodStore.Stored> stored = store.load();
+        PodCheckpoints store = openStore(stopsPods);
+        List<PodCheckpoints.Stored> stored = store.load();
 
         if (!stopsPods) {
-            Tenancy.requireClusterKept(options, stored);
+            AgentRecord.requireClusterKept(options, stored);
         }
         boolean strict = options.role() == AgentOptions.Role.FOREGROUND && stored.isEmpty();
 
         ConfigFile configFile = openConfigFile(strict);
         NodeResources whole = NodeResources.of(machine);
         NodeConfig config = strict ? configFile.read(whole) : configFile.readOrRecall(whole);
-        boolean systemdDriver = Tenancy.take(options, config, stored, clock.bootId(), events::stateWarning)
+        boolean systemdDriver = AgentRecord.take(options, config, stored, clock.bootId(), events::stateWarning)
                 .systemdDriver();
         boolean allHostPods = options.runsAllAsHostPods(config);
         ManifestReader reader = new ManifestReader(allHostPods);
@@ -147,7 +147,7 @@ final class Assembly {
         try {
             EventLoop loop = new EventLoop(clock);
             OomEvidence evidence = evidence(watcher);
-            Surroundings world = new Surroundings(
+            Dependencies deps = new Dependencies(
                     subtree,
                     runtimes(config, allHostPods, subtree, cgroups, watcher),
                     new LiveActions(),
@@ -165,15 +165,15 @@ final class Assembly {
                     config, machine, subtree, stateDir, events.node().key().name());
             PolicyRecord.keep(stateDir, policy, events::stateWarning);
             Reconciler reconciler = new Reconciler(
-                    world, policy, stopsPods ? source.current().withEveryFileUnknown() : source.current());
+                    deps, policy, stopsPods ? source.current().withEveryFileUnknown() : source.current());
             recountOnMachineWideKills(evidence, loop, reconciler);
             if (!options.simulated()) {
-                records.sample(cgroups, loop, reconciler.desk().digest(pod -> Watchlist.of(List.of(pod))));
+                records.sample(cgroups, loop, reconciler.queries().digest(pod -> PodReports.of(List.of(pod))));
             }
             return new Parts(
                     machine,
                     cgroups,
-                    world,
+                    deps,
                     loop,
                     reconciler,
                     source,
@@ -189,8 +189,8 @@ final class Assembly {
         }
     }
 
-    private PodStore openStore(boolean stopsPods) throws IOException {
-        PodFiles store = new PodFiles(options.stateDir().podStates(), slow, events::stateWarning);
+    private PodCheckpoints openStore(boolean stopsPods) throws IOException {
+        CheckpointFiles store = new CheckpointFiles(options.stateDir().podStates(), slow, events::stateWarning);
         if (options.role() == AgentOptions.Role.DAEMON && !stopsPods) {
             store.reinstate();
         }

@@ -8,7 +8,7 @@ import io.cglet.agent.policy.resources.NodeResources;
 import io.cglet.cgroupfs.Limit;
 import io.cglet.cgroupfs.Setting;
 import io.cglet.cgroupfs.machine.Machine;
-import io.cglet.cgroupfs.subtree.Ceiling;
+import io.cglet.cgroupfs.subtree.AncestorLimits;
 import io.cglet.cgroupfs.subtree.Subtree;
 import java.io.IOException;
 import java.util.Map;
@@ -21,11 +21,11 @@ final class Capacity {
     /** A limit on a cgroup above the subtree is the node's capacity, whatever the machine has. */
     static NodeResources of(Machine machine, NodeConfig config, Subtree subtree, StateDir stateDir) throws IOException {
         NodeResources whole = NodeResources.detect(machine, config, stateDir.path());
-        Ceiling ceiling = subtree.ceiling();
+        AncestorLimits ancestorLimits = subtree.ancestorLimits();
         NodeResources capacity = new NodeResources(
-                new Limit(whole.cpuMillis()).min(ceiling.cpuMillis()).value(),
-                new Limit(whole.memoryBytes()).min(ceiling.memoryBytes()).value(),
-                new Limit(whole.pids()).min(ceiling.pids()).value(),
+                new Limit(whole.cpuMillis()).min(ancestorLimits.cpuMillis()).value(),
+                new Limit(whole.memoryBytes()).min(ancestorLimits.memoryBytes()).value(),
+                new Limit(whole.pids()).min(ancestorLimits.pids()).value(),
                 whole.pageSize(),
                 whole.storageBytes(),
                 usable(whole.hardware(), subtree));

@@ -4,13 +4,13 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.agent.base.EventLoop;
+import io.cglet.agent.base.Futures;
 import io.cglet.agent.base.Refusal;
 import io.cglet.agent.base.Threads;
-import io.cglet.agent.base.Waiting;
 import io.cglet.agent.model.api.Container;
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.PodSpec;
-import io.cglet.agent.pods.PodDesk;
+import io.cglet.agent.pods.PodQueries;
 import io.cglet.agent.policy.lifecycle.LoggedRuns;
 import io.cglet.agent.policy.lifecycle.PodState;
 import io.cglet.agent.runtime.ContainerId;
@@ -36,11 +36,11 @@ import java.util.function.BooleanSupplier;
 import java.util.stream.Collectors;
 
 /** Serves {@code logs} and {@code exec} over a control connection. */
-record ContainerStreams(EventLoop loop, PodDesk desk, Runtimes runtimes) {
+record ContainerStreams(EventLoop loop, PodQueries queries, Runtimes runtimes) {
     private static final int MAX_INPUT_FRAME_BYTES = 1 << 20;
 
-    private PodState pod(PodKey key) throws IOException {
-        return loop.ask(() -> desk.state(key).orElseThrow(() -> desk.notFound(key)));
+    private PodState pod(NamespacedName key) throws IOException {
+        return loop.ask(() -> queries.state(key).orElseThrow(() -> queries.notFound(key)));
     }
 
     /** As kubectl chooses: the one asked for, else the annotated default, else the first. */
@@ -67,17 +67,17 @@ record ContainerStreams(EventLoop loop, PodDesk desk, Runtimes runtimes) {
         return chosen;
     }
 
-    void logs(PodKey key, JsonNode request, Wire wire) throws IOException {
+    void logs(NamespacedName key, JsonNode request, Wire wire) throws IOException {
         PodState pod = pod(key);
         String name = container(pod, request, wire);
         int attempt = LoggedRuns.choose(pod, name, request.path("previous").asBoolean());
         CompletableFuture<Void> hangUp = readInput(wire, OutputStream.nullOutputStream(), new Window());
-        Callable<Boolean> stillRuns = () -> desk.state(key)
+        Callable<Boolean> stillRuns = () -> queries.state(key)
                 .filter(now -> LoggedRuns.stillRuns(now, pod.uid(), name, attempt))
                 .isPresent();
         BooleanSupplier follow = () -> request.path("follow").asBoolean()
                 && !hangUp.isDone()
-                && Waiting.submit(loop, stillRuns).join();
+                && Futures.submit(loop, stillRuns).join();
         long tail = request.path("tail").asLong(-1);
         Optional<Instant> since = Optional.of(request.path("sinceMillis").asLong())
                 .filter(millis -> millis > 0)
@@ -94,14 +94,14 @@ record ContainerStreams(EventLoop loop, PodDesk desk, Runtimes runtimes) {
                         lane(wire, Wire.Lane.STDOUT));
     }
 
-    int exec(PodKey key, JsonNode request, Wire wire) throws IOException {
+    int exec(NamespacedName key, JsonNode request, Wire wire) throws IOException {
         String name = container(pod(key), request, wire);
         List<String> command = new ArrayList<>();
         request.path("command").forEach(word -> command.add(word.asText()));
         if (command.isEmpty() || command.stream().anyMatch(word -> word.indexOf('\0') >= 0)) {
             throw Refusal.ofBadInput("give a command after --");
         }
-        Run run = loop.ask(() -> desk.run(key, name))
+        Run run = loop.ask(() -> queries.run(key, name))
                 .orElseThrow(
                         () -> Refusal.of("container \"" + name + "\" in pod \"" + key.name() + "\" is not running"));
         Pipe input = Pipe.open();

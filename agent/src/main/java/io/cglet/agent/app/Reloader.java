@@ -21,7 +21,7 @@ import java.util.TreeSet;
 final class Reloader {
     private final Assembly.Parts parts;
     private final AgentOptions options;
-    private final Outlets outlets;
+    private final OptionalServers servers;
     private final ServiceReports service;
     private final NodeConfig atStart;
 
@@ -29,10 +29,10 @@ final class Reloader {
     private final Set<String> everReserved = new TreeSet<>();
 
     /** Before the loop runs. */
-    Reloader(Assembly.Parts parts, AgentOptions options, Outlets outlets, ServiceReports service) {
+    Reloader(Assembly.Parts parts, AgentOptions options, OptionalServers servers, ServiceReports service) {
         this.parts = parts;
         this.options = options;
-        this.outlets = outlets;
+        this.servers = servers;
         this.service = service;
         this.atStart = parts.reconciler().policy().config();
         everReserved.addAll(reserved(atStart));
@@ -41,12 +41,12 @@ final class Reloader {
     /** Blocks briefly. */
     synchronized void reload() {
         parts.loop().execute(service::reloading);
-        EventLog events = parts.world().events();
+        EventLog events = parts.deps().events();
         try {
             ReloadReport report = new ReloadReport();
             NodeConfig wanted = withFixedFields(parts.configFile().read(NodeResources.of(parts.machine())), report);
             NodePolicy checked = policy(wanted); // a file that is refused must move no port
-            NodeConfig inForce = outlets.reload(wanted, report);
+            NodeConfig inForce = servers.reload(wanted, report);
             noteReservationsLeft(inForce, report);
             NodePolicy policy = inForce.equals(wanted) ? checked : policy(inForce);
             PolicyRecord.keep(options.stateDir(), policy, events::stateWarning);
@@ -65,7 +65,7 @@ final class Reloader {
         return Assembly.policy(
                 config,
                 parts.machine(),
-                parts.world().subtree(),
+                parts.deps().subtree(),
                 options.stateDir(),
                 parts.identity().name());
     }

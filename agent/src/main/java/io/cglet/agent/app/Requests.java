@@ -5,14 +5,14 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.base.EventLoop;
-import io.cglet.agent.base.Obstacle;
 import io.cglet.agent.base.Refusal;
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.base.StatusReason;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.document.Problem;
 import io.cglet.agent.model.manifest.Manifests;
 import io.cglet.agent.model.manifest.Workload;
-import io.cglet.agent.pods.PodDesk;
-import io.cglet.agent.policy.lifecycle.Ending;
+import io.cglet.agent.pods.PodQueries;
+import io.cglet.agent.policy.lifecycle.Termination;
 import io.cglet.agent.report.status.PodJson;
 import io.cglet.agent.report.status.PodSummary;
 import io.cglet.agent.report.status.PodView;
@@ -38,15 +38,15 @@ final class Requests implements ControlServer.Handler {
 
     private final Assembly.Parts parts;
     private final EventLoop loop;
-    private final PodDesk desk;
+    private final PodQueries queries;
     private final ContainerStreams streams;
     private final PodJson.Node node;
 
     Requests(Assembly.Parts parts) {
         this.parts = parts;
         this.loop = parts.loop();
-        this.desk = parts.reconciler().desk();
-        this.streams = new ContainerStreams(loop, desk, parts.world().runtimes());
+        this.queries = parts.reconciler().queries();
+        this.streams = new ContainerStreams(loop, queries, parts.deps().runtimes());
         this.node = parts.identity();
     }
 
@@ -58,7 +58,7 @@ final class Requests implements ControlServer.Handler {
                 .findFirst()
                 .orElseThrow(
                         () -> Refusal.ofBadInput("this agent does not know the request; it may be an older release"));
-        PodKey key = new PodKey(
+        NamespacedName key = new NamespacedName(
                 request.path("namespace").asText(), request.path("name").asText());
         ObjectNode answer = JsonNodeFactory.instance.objectNode().put("simulated", node.simulated());
         switch (operation) {
@@ -71,23 +71,23 @@ final class Requests implements ControlServer.Handler {
             case APPLY -> apply(read(request), answer);
             case DELETE -> delete(key, request, answer);
             case RESTART -> restart(key, answer);
-            case PAUSE -> loop.ask(() -> desk.pause(key, pauseLength(request)));
+            case PAUSE -> loop.ask(() -> queries.pause(key, pauseLength(request)));
         }
         return answer;
     }
 
     /** An empty namespace or name stands for all. */
-    private static boolean matches(PodKey pattern, PodKey key) {
+    private static boolean matches(NamespacedName pattern, NamespacedName key) {
         return (pattern.namespace().isEmpty() || pattern.namespace().equals(key.namespace()))
                 && (pattern.name().isEmpty() || pattern.name().equals(key.name()));
     }
 
-    private ArrayNode pods(PodKey pattern, JsonNode request) throws IOException {
+    private ArrayNode pods(NamespacedName pattern, JsonNode request) throws IOException {
         List<PodView> views = loop.ask(() -> {
-            List<PodView> found = desk.views(
+            List<PodView> found = queries.views(
                     key -> matches(pattern, key), request.path("measured").asBoolean());
             if (found.isEmpty() && !pattern.name().isEmpty()) {
-                throw desk.notFound(pattern);
+                throw queries.notFound(pattern);
             }
             return found;
         });
@@ -101,9 +101,9 @@ final class Requests implements ControlServer.Handler {
         return items;
     }
 
-    private ArrayNode quotas(PodKey pattern) throws IOException {
+    private ArrayNode quotas(NamespacedName pattern) throws IOException {
         ArrayNode items = JsonNodeFactory.instance.arrayNode();
-        loop.ask(desk::quotas).forEach((key, quota) -> {
+        loop.ask(queries::quotas).forEach((key, quota) -> {
             if (matches(pattern, key)) {
                 items.add(quota);
             }
@@ -137,7 +137,7 @@ final class Requests implements ControlServer.Handler {
         manifests.problems().forEach(problem -> warnings.add(problem.toString()));
         manifests.skippedNotice().ifPresent(warnings::add);
         for (Workload workload : manifests.workloads()) {
-            parts.world()
+            parts.deps()
                     .runtimes()
                     .of(workload.template())
                     .support(workload.template())
@@ -146,31 +146,32 @@ final class Requests implements ControlServer.Handler {
         }
     }
 
-    private void delete(PodKey key, JsonNode request, ObjectNode answer) throws IOException {
+    private void delete(NamespacedName key, JsonNode request, ObjectNode answer) throws IOException {
         LocalSource.Deleted deleted = request.has("files")
                 ? parts.source().delete(read(request))
                 : parts.source().delete(request.path("kind").asText(), key);
         deleted.lines().forEach(answer.putArray("lines")::add);
         BooleanSupplier terminating = () -> deleted.pods().stream()
-                .flatMap(pod -> desk.state(pod).stream())
-                .anyMatch(pod -> pod.isEnding(Ending.Cause.REMOVED));
+                .flatMap(pod -> queries.state(pod).stream())
+                .anyMatch(pod -> pod.isTerminating(Termination.Cause.REMOVED));
         while (request.path("wait").asBoolean() && loop.ask(terminating::getAsBoolean)) {
             LockSupport.parkNanos(Duration.ofMillis(50).toNanos());
         }
     }
 
     /** Watches the pod for a moment, since only the passes that follow show whether it can start. */
-    private void restart(PodKey key, ObjectNode answer) throws IOException {
-        loop.ask(() -> desk.restart(key));
+    private void restart(NamespacedName key, ObjectNode answer) throws IOException {
+        loop.ask(() -> queries.restart(key));
         for (int look = 0; look < LOOKS_AFTER_RESTART; look++) {
             LockSupport.parkNanos(Duration.ofMillis(50).toNanos());
-            Optional<Obstacle> obstacle = loop.ask(() -> desk.waitsFor(key));
-            if (obstacle.isPresent()) {
+            Optional<StatusReason> statusReason = loop.ask(() -> queries.waitsFor(key));
+            if (statusReason.isPresent()) {
                 answer.put(
-                        "waits", obstacle.get().reason() + ": " + obstacle.get().message());
+                        "waits",
+                        statusReason.get().reason() + ": " + statusReason.get().message());
                 return;
             }
-            if (loop.ask(() -> desk.hasStarted(key))) {
+            if (loop.ask(() -> queries.hasStarted(key))) {
                 return;
             }
         }

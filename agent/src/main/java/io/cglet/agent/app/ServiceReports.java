@@ -1,8 +1,8 @@
 package io.cglet.agent.app;
 
 import io.cglet.agent.base.Failures;
-import io.cglet.agent.pods.PodDesk;
-import io.cglet.agent.policy.lifecycle.Ending;
+import io.cglet.agent.pods.PodQueries;
+import io.cglet.agent.policy.lifecycle.Termination;
 import io.cglet.agent.report.events.EventLog;
 import io.cglet.agent.report.status.PodSummary;
 import io.cglet.cgroupfs.systemd.Notifier;
@@ -35,8 +35,8 @@ final class ServiceReports {
     private boolean stopping;
     private Optional<Moment> stopDueBy = Optional.empty();
 
-    ServiceReports(Notifier notifier, EventLog events, PodDesk desk, boolean simulated) {
-        this(notifier, events, status(desk.tally(PodSummary::statusOf), simulated), () -> longestGrace(desk));
+    ServiceReports(Notifier notifier, EventLog events, PodQueries queries, boolean simulated) {
+        this(notifier, events, status(queries.tally(PodSummary::statusOf), simulated), () -> longestGrace(queries));
     }
 
     ServiceReports(Notifier notifier, EventLog events, Supplier<String> statusLine, Supplier<Duration> longestGrace) {
@@ -85,15 +85,15 @@ final class ServiceReports {
         if (stopDueBy.isEmpty()) {
             Duration longest = longestGrace.get();
             // Twice, because critical pods begin when the others have ended.
-            stopDueBy = Optional.of(Ending.deadline(Ending.deadline(now, longest), longest));
+            stopDueBy = Optional.of(Termination.deadline(Termination.deadline(now, longest), longest));
         }
         if (now.isBefore(stopDueBy.get())) {
             send(() -> notifier.extendTimeout(STOP_EXTENSION));
         }
     }
 
-    private static Duration longestGrace(PodDesk desk) {
-        return desk.views(key -> true, false).stream()
+    private static Duration longestGrace(PodQueries queries) {
+        return queries.views(key -> true, false).stream()
                 .map(pod -> pod.state().pod().spec().terminationGracePeriod())
                 .max(Duration::compareTo)
                 .orElse(Duration.ZERO);

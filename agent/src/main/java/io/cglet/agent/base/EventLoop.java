@@ -42,7 +42,7 @@ public final class EventLoop implements Executor {
     public <T> T ask(Callable<T> question) throws IOException {
         FutureTask<T> task = new FutureTask<>(question);
         execute(task);
-        return Waiting.get(task);
+        return Futures.get(task);
     }
 
     /** Runs until it is stopped, whatever a task or a pass throws. A pass that failed is tried again. */

@@ -35,7 +35,7 @@ public final class Io {
     }
 
     /** Begins each once the one before has succeeded. */
-    public static <T> CompletableFuture<Void> inTurn(Collection<T> items, Function<T, CompletableFuture<?>> step) {
+    public static <T> CompletableFuture<Void> inSequence(Collection<T> items, Function<T, CompletableFuture<?>> step) {
         CompletableFuture<Void> all = CompletableFuture.completedFuture(null);
         for (T item : items) {
             all = all.thenCompose(before -> step.apply(item)).thenRun(() -> {});

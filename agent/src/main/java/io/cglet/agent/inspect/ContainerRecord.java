@@ -1,7 +1,7 @@
 package io.cglet.agent.inspect;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import java.util.Optional;
 import java.util.OptionalInt;
 
@@ -12,7 +12,7 @@ import java.util.OptionalInt;
  */
 record ContainerRecord(
         Optional<String> name,
-        Optional<PodKey> pod,
+        Optional<NamespacedName> pod,
         boolean sandbox,
         Optional<String> image,
         OptionalInt restarts,

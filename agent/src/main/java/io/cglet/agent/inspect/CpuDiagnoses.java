@@ -32,23 +32,23 @@ final class CpuDiagnoses {
 
     private CpuDiagnoses() {}
 
-    static List<Diagnosis> of(Scene scene) {
+    static List<Diagnosis> of(Snapshot snapshot) {
         // An ancestor's throttling holds back only those below it that want to run.
-        boolean wantsCpu = scene.subject().cpuMillis() > 0;
-        Optional<Observation> throttled = scene.chain().stream()
-                .filter(it -> isThrottledNow(it) && (wantsCpu || it.equals(scene.subject())))
+        boolean wantsCpu = snapshot.subject().cpuMillis() > 0;
+        Optional<Observation> throttled = snapshot.chain().stream()
+                .filter(it -> isThrottledNow(it) && (wantsCpu || it.equals(snapshot.subject())))
                 .findFirst();
         if (throttled.isPresent()) {
             // Being throttled counts as waiting, so the wait would say nothing of neighbours.
-            return List.of(throttledNow(throttled.get(), scene));
+            return List.of(throttledNow(throttled.get(), snapshot));
         }
         List<Diagnosis> found = new ArrayList<>();
-        scene.chain().stream()
-                .filter(it -> it.equals(scene.subject()) || it.occupant().kind() == Occupant.Kind.POD)
+        snapshot.chain().stream()
+                .filter(it -> it.equals(snapshot.subject()) || it.identity().kind() == CgroupIdentity.Kind.POD)
                 .flatMap(it -> throttledBefore(it).stream())
                 .findFirst()
                 .ifPresent(found::add);
-        contention(scene).ifPresent(found::add);
+        contention(snapshot).ifPresent(found::add);
         return found;
     }
 
@@ -59,7 +59,7 @@ final class CpuDiagnoses {
                 && throttled >= THROTTLED_SHARE * (double) it.rise(CgroupStats::cpu, CpuStats::periods);
     }
 
-    private static Diagnosis throttledNow(Observation it, Scene scene) {
+    private static Diagnosis throttledNow(Observation it, Snapshot snapshot) {
         long limit = it.limits().cpu().millis().orElse(0);
         long periods = it.rise(CgroupStats::cpu, CpuStats::periods);
         List<String> evidence = new ArrayList<>();
@@ -67,9 +67,9 @@ final class CpuDiagnoses {
                 + " periods in which it ran, in the last " + it.window());
         evidence.add("used " + Units.millicores(it.cpuMillis()) + " on average, of a limit of "
                 + Units.millicores(limit) + ": " + quota(it));
-        if (!it.equals(scene.subject())) {
-            evidence.add(scene.subject().name() + " shares that limit, and used "
-                    + Units.millicores(scene.subject().cpuMillis()));
+        if (!it.equals(snapshot.subject())) {
+            evidence.add(snapshot.subject().name() + " shares that limit, and used "
+                    + Units.millicores(snapshot.subject().cpuMillis()));
         }
         return it.cpuMillis() < LOW_AVERAGE * (double) limit
                 ? new Diagnosis(
@@ -83,7 +83,7 @@ final class CpuDiagnoses {
                         it.name(),
                         "wants more CPU than its limit of " + Units.millicores(limit),
                         evidence,
-                        "Raise or remove " + Knobs.of(Setting.CPU_QUOTA, it.occupant()) + ".");
+                        "Raise or remove " + SettingSources.of(Setting.CPU_QUOTA, it.identity()) + ".");
     }
 
     /** Bursts that are rarer than the time for which it was watched. */
@@ -113,59 +113,60 @@ final class CpuDiagnoses {
     }
 
     private static String burstRemedy(Observation it) {
-        return "Raise or remove " + Knobs.of(Setting.CPU_QUOTA, it.occupant()) + ", or run fewer threads at once."
-                + (it.occupant().manager() == Occupant.Manager.CGLET
+        return "Raise or remove " + SettingSources.of(Setting.CPU_QUOTA, it.identity())
+                + ", or run fewer threads at once."
+                + (it.identity().manager() == CgroupIdentity.Manager.CGLET
                         ? " " + PodAnnotations.CPU_BURST + " lets it save unused quota for the next burst."
                         : "");
     }
 
-    private static Optional<Diagnosis> contention(Scene scene) {
-        Observation subject = scene.subject();
+    private static Optional<Diagnosis> contention(Snapshot snapshot) {
+        Observation subject = snapshot.subject();
         double waiting = Math.min(1, Rates.share(subject.cpuWait(), subject.elapsed()));
-        long machineUse = machineUseMillis(scene);
-        if (waiting < WAITING_SHARE || machineUse < BUSY_MACHINE * (double) scene.machineMillis()) {
+        long machineUse = machineUseMillis(snapshot);
+        if (waiting < WAITING_SHARE || machineUse < BUSY_MACHINE * (double) snapshot.machineMillis()) {
             return Optional.empty();
         }
         List<String> evidence = new ArrayList<>();
         evidence.add("waited for a CPU " + Units.percent(waiting) + " of the last " + subject.window()
                 + " without being throttled, and used " + Units.millicores(subject.cpuMillis()));
-        evidence.add("the machine used " + Units.millicores(Math.min(machineUse, scene.machineMillis())) + " of its "
-                + Units.count(scene.machine().onlineCpus(), "CPU"));
-        Optional<Rivalry> rivalry = scene.chain().stream()
+        evidence.add("the machine used " + Units.millicores(Math.min(machineUse, snapshot.machineMillis())) + " of its "
+                + Units.count(snapshot.machine().onlineCpus(), "CPU"));
+        Optional<Rivalry> rivalry = snapshot.chain().stream()
                 .flatMap(level -> level.neighbours().stream().map(neighbour -> new Rivalry(level, neighbour)))
                 .filter(Rivalry::isLost)
                 .max(Comparator.comparingDouble(Rivalry::odds));
-        String raise = "Raise " + Knobs.of(Setting.CPU_WEIGHT, subject.occupant());
+        String raise = "Raise " + SettingSources.of(Setting.CPU_WEIGHT, subject.identity());
         if (rivalry.isEmpty()) {
             return Optional.of(new Diagnosis(
                     Code.CPU_CONTENDED,
                     subject.name(),
                     "waits for a CPU, because the machine has more work than CPUs",
                     evidence,
-                    subject.occupant().path().isRoot()
+                    subject.identity().path().isRoot()
                             ? "Move work to another machine; cglet top shows what uses most."
                             : raise + ", or move work to another machine."));
         }
         Observation level = rivalry.get().level();
         Observation.Neighbour neighbour = rivalry.get().neighbour();
-        evidence.add(neighbour.occupant().fullName() + " has weight "
+        evidence.add(neighbour.identity().fullName() + " has weight "
                 + neighbour.weight().orElse(0) + " and used " + Units.millicores(neighbour.cpuMillis()));
         evidence.add("beside it, " + level.name() + " has weight "
                 + level.limits().cpu().weight().orElse(0) + " and used " + Units.millicores(level.cpuMillis()));
         boolean outsideOwnReach =
-                level.occupant().pod().isEmpty() && level.occupant().kind() != Occupant.Kind.TIER;
+                level.identity().pod().isEmpty() && level.identity().kind() != CgroupIdentity.Kind.TIER;
         return Optional.of(new Diagnosis(
                 Code.OUTWEIGHED,
                 subject.name(),
                 "is outweighed by " + neighbour.busiest().fullName(),
                 evidence,
-                (outsideOwnReach ? "Raise " + Knobs.of(Setting.CPU_WEIGHT, level.occupant()) : raise) + ", or give "
-                        + neighbour.busiest().fullName() + " a CPU limit."));
+                (outsideOwnReach ? "Raise " + SettingSources.of(Setting.CPU_WEIGHT, level.identity()) : raise)
+                        + ", or give " + neighbour.busiest().fullName() + " a CPU limit."));
     }
 
     /** The root's time is sampled at timer ticks, which a virtual machine can miss. That of its children is exact. */
-    private static long machineUseMillis(Scene scene) {
-        List<Observation> chain = scene.chain();
+    private static long machineUseMillis(Snapshot snapshot) {
+        List<Observation> chain = snapshot.chain();
         Observation branch = chain.get(Math.max(0, chain.size() - 2));
         long ofChildren = branch.cpuMillis()
                 + branch.neighbours().stream()

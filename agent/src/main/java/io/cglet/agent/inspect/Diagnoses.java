@@ -23,19 +23,19 @@ final class Diagnoses {
 
     private Diagnoses() {}
 
-    static List<Diagnosis> of(Scene scene) {
-        List<Diagnosis> found = new ArrayList<>(CpuDiagnoses.of(scene));
-        found.addAll(MemoryDiagnoses.of(scene));
-        PidsDiagnoses.of(scene).ifPresent(found::add);
-        scene.ioChain().stream()
-                .flatMap(it -> heldByIoLimit(it, scene).stream())
+    static List<Diagnosis> of(Snapshot snapshot) {
+        List<Diagnosis> found = new ArrayList<>(CpuDiagnoses.of(snapshot));
+        found.addAll(MemoryDiagnoses.of(snapshot));
+        PidsDiagnoses.of(snapshot).ifPresent(found::add);
+        snapshot.ioChain().stream()
+                .flatMap(it -> heldByIoLimit(it, snapshot).stream())
                 .findFirst()
-                .or(() -> waitingForIo(scene.subject()))
+                .or(() -> waitingForIo(snapshot.subject()))
                 .ifPresent(found::add);
-        if (scene.frozen()) {
+        if (snapshot.frozen()) {
             found.add(new Diagnosis(
                     Code.FROZEN,
-                    scene.subject().name(),
+                    snapshot.subject().name(),
                     "is frozen, so none of its processes runs",
                     List.of("the kernel's freezer holds it or an ancestor"),
                     "Thaw it as it was frozen: systemctl thaw, docker unpause or podman unpause."));
@@ -43,7 +43,7 @@ final class Diagnoses {
         return found;
     }
 
-    private static Optional<Diagnosis> heldByIoLimit(Observation it, Scene scene) {
+    private static Optional<Diagnosis> heldByIoLimit(Observation it, Snapshot snapshot) {
         List<String> evidence = new ArrayList<>();
         for (Map.Entry<BlockDevice, IoLimit> disk : it.limits().io().entrySet()) {
             Function<CgroupStats, Optional<IoStats>> counts =
@@ -52,8 +52,8 @@ final class Diagnoses {
                 long used = Rates.perSecond(it.rise(counts, rate::count), it.elapsed());
                 Limit limit = rate.limit(disk.getValue());
                 if (used >= AT_IO_LIMIT * (double) limit.orElse(Long.MAX_VALUE)
-                        && scene.subject().rise(counts, rate::count) > 0) {
-                    evidence.add(rate.describe(used) + " on " + scene.nameOf(disk.getKey()) + " in the last "
+                        && snapshot.subject().rise(counts, rate::count) > 0) {
+                    evidence.add(rate.describe(used) + " on " + snapshot.nameOf(disk.getKey()) + " in the last "
                             + it.window() + ", of a limit of " + rate.amount(limit.orElse(0)));
                 }
             }
@@ -61,7 +61,7 @@ final class Diagnoses {
         if (evidence.isEmpty()) {
             return Optional.empty();
         }
-        double stalled = scene.subject().stalled(Pressure.Resource.IO);
+        double stalled = snapshot.subject().stalled(Pressure.Resource.IO);
         if (stalled > 0) {
             evidence.add("waited for IO " + Units.percent(stalled) + " of that time");
         }
@@ -70,7 +70,7 @@ final class Diagnoses {
                 it.name(),
                 "is held back by its IO limit",
                 evidence,
-                "Raise or remove " + Knobs.of(Setting.IO_MAX, it.occupant()) + "."));
+                "Raise or remove " + SettingSources.of(Setting.IO_MAX, it.identity()) + "."));
     }
 
     private static Optional<Diagnosis> waitingForIo(Observation it) {

@@ -17,7 +17,7 @@ import java.util.OptionalInt;
  * @param caveats what could not be found out
  */
 public record Explanation(
-        Occupant subject,
+        CgroupIdentity subject,
         Optional<String> status,
         Optional<String> origin,
         boolean simulated,
@@ -32,7 +32,7 @@ public record Explanation(
      * @param processes the largest first
      */
     public record Section(
-            Occupant occupant,
+            CgroupIdentity identity,
             boolean exists,
             Optional<String> image,
             OptionalInt restarts,
@@ -60,5 +60,5 @@ public record Explanation(
             Optional<String> written,
             boolean differs,
             Optional<String> effective,
-            Optional<Occupant> boundBy) {}
+            Optional<CgroupIdentity> boundBy) {}
 }

@@ -2,10 +2,10 @@ package io.cglet.agent.inspect;
 
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.model.config.NodeConfig;
-import io.cglet.agent.pods.Layout;
-import io.cglet.agent.pods.PodStore;
+import io.cglet.agent.pods.CgroupLayout;
+import io.cglet.agent.pods.PodCheckpoints;
+import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.PodState;
-import io.cglet.agent.policy.lifecycle.Progress;
 import io.cglet.agent.policy.resources.NodeResources;
 import io.cglet.agent.policy.resources.PodPlan;
 import io.cglet.agent.policy.resources.ResourcePlanner;
@@ -57,7 +57,7 @@ public record Host(Inventory inventory, Machine machine, boolean simulated) {
      * written to another of the same kind.
      */
     public Optional<Host> simulation() throws IOException {
-        List<PodStore.Stored> pods = inventory.isSimulated() ? inventory.storedPods() : List.of();
+        List<PodCheckpoints.Stored> pods = inventory.isSimulated() ? inventory.storedPods() : List.of();
         if (pods.isEmpty()) {
             return Optional.empty();
         }
@@ -65,18 +65,18 @@ public record Host(Inventory inventory, Machine machine, boolean simulated) {
         List<PodPlan> plans = new ArrayList<>();
         List<CgroupTarget> targets = new ArrayList<>();
         for (PodState pod : pods.stream()
-                .map(PodStore.Stored::pod)
-                .filter(Progress::holdsRoom)
+                .map(PodCheckpoints.Stored::pod)
+                .filter(PodPhases::holdsResources)
                 .toList()) {
             PodPlan plan = planner.planPod(pod.pod()).onCpus(pod.pins(), IdSet.EMPTY);
-            CgroupPath path = new Layout(SIMULATED_ROOT).pod(plan.qosClass(), pod.uid());
+            CgroupPath path = new CgroupLayout(SIMULATED_ROOT).pod(plan.qosClass(), pod.uid());
             plans.add(plan);
             targets.add(new CgroupTarget(path, plan.cgroup().settings()));
             plan.containers().stream()
                     .filter(container ->
                             pod.container(container.name()).instance().isPresent())
                     .forEach(container -> targets.add(new CgroupTarget(
-                            Layout.container(path, pod, container.name()),
+                            CgroupLayout.container(path, pod, container.name()),
                             container.cgroup().settings())));
         }
         TierPlan tiers = planner.planTiers(plans);

@@ -1,11 +1,11 @@
 package io.cglet.agent.inspect;
 
 import io.cglet.agent.base.StateDir;
-import io.cglet.agent.inspect.Occupant.Kind;
-import io.cglet.agent.inspect.Occupant.Manager;
+import io.cglet.agent.inspect.CgroupIdentity.Kind;
+import io.cglet.agent.inspect.CgroupIdentity.Manager;
 import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.config.NodeConfig;
-import io.cglet.agent.pods.PodStore;
+import io.cglet.agent.pods.PodCheckpoints;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.stats.CgroupReader;
 import java.io.IOException;
@@ -29,7 +29,7 @@ public final class Inventory {
     private final Disk disk;
     private final PodRecords records;
     private final Runtimes runtimes;
-    private final Map<String, Occupant> known = new HashMap<>();
+    private final Map<String, CgroupIdentity> known = new HashMap<>();
     private @Nullable KubeletLogs logs;
     private @Nullable StaticPods staticPods;
 
@@ -61,33 +61,33 @@ public final class Inventory {
     }
 
     /** Every cgroup, parents first. */
-    public List<Occupant> all() {
+    public List<CgroupIdentity> all() {
         return cgroups.subtree(cgroups.top()).stream().map(this::identify).toList();
     }
 
     /** The cgroup need not exist any more. */
-    public Occupant identify(CgroupPath path) {
+    public CgroupIdentity identify(CgroupPath path) {
         String key = path.toString();
-        Occupant found = known.get(key);
+        CgroupIdentity found = known.get(key);
         if (found == null) {
             found = path.isRoot()
-                    ? Occupant.plain(path, Kind.MACHINE, Manager.UNKNOWN, "/")
-                    : new Recognition(this, records, runtimes).within(identify(path.parent()), path);
+                    ? CgroupIdentity.plain(path, Kind.MACHINE, Manager.UNKNOWN, "/")
+                    : new CgroupClassifier(this, records, runtimes).within(identify(path.parent()), path);
             known.put(key, found);
         }
         return found;
     }
 
     /** The container, or else the pod, or else the cgroup that a process is in. */
-    public Optional<Occupant> ofProcess(int pid) {
+    public Optional<CgroupIdentity> ofProcess(int pid) {
         return cgroups.cgroupOf(pid).map(this::identify).map(this::owner);
     }
 
     /** For a cgroup that a container made below itself, that container; any other as it is. */
-    public Occupant owner(Occupant occupant) {
-        return occupant.kind() == Kind.OTHER && occupant.container().isPresent()
-                ? owner(identify(occupant.path().parent()))
-                : occupant;
+    public CgroupIdentity owner(CgroupIdentity identity) {
+        return identity.kind() == Kind.OTHER && identity.container().isPresent()
+                ? owner(identify(identity.path().parent()))
+                : identity;
     }
 
     /**
@@ -95,7 +95,7 @@ public final class Inventory {
      * name, a unit, a UID or the start of a container id. Only the best kind of match is given; more than one is
      * ambiguous.
      */
-    public List<Occupant> find(String query, Optional<String> namespace) {
+    public List<CgroupIdentity> find(String query, Optional<String> namespace) {
         return new Lookup(this, query, namespace).matches();
     }
 
@@ -113,64 +113,64 @@ public final class Inventory {
         };
     }
 
-    Optional<ContainerRecord> recordOf(Occupant occupant) {
-        return occupant.containerId().flatMap(id -> recordOf(occupant.manager(), id, occupant.path()));
+    Optional<ContainerRecord> recordOf(CgroupIdentity identity) {
+        return identity.containerId().flatMap(id -> recordOf(identity.manager(), id, identity.path()));
     }
 
     /** The image of a container or sandbox. */
-    public Optional<String> image(Occupant occupant) {
-        return recordOf(occupant)
+    public Optional<String> image(CgroupIdentity identity) {
+        return recordOf(identity)
                 .flatMap(ContainerRecord::image)
-                .or(() -> occupant.container()
+                .or(() -> identity.container()
                         .flatMap(name ->
-                                spec(occupant).flatMap(it -> it.pod().spec().container(name)))
+                                spec(identity).flatMap(it -> it.pod().spec().container(name)))
                         .flatMap(Container::image));
     }
 
     /** Of a container, or the sum over a pod's. Empty where nobody records them. */
-    public OptionalInt restarts(Occupant occupant) {
-        if (occupant.kind() != Kind.POD && occupant.kind() != Kind.CONTAINER) {
+    public OptionalInt restarts(CgroupIdentity identity) {
+        if (identity.kind() != Kind.POD && identity.kind() != Kind.CONTAINER) {
             return OptionalInt.empty();
         }
-        if (occupant.pod().isEmpty()) {
-            return recordOf(occupant).map(ContainerRecord::restarts).orElse(OptionalInt.empty());
+        if (identity.pod().isEmpty()) {
+            return recordOf(identity).map(ContainerRecord::restarts).orElse(OptionalInt.empty());
         }
-        String uid = occupant.pod().get().uid();
-        return occupant.manager() == Manager.KUBELET
-                ? logs().restarts(uid, occupant.container())
-                : folderOf(occupant)
-                        .map(folder -> OptionalInt.of(records.restarts(folder, uid, occupant.container())))
+        String uid = identity.pod().get().uid();
+        return identity.manager() == Manager.KUBELET
+                ? logs().restarts(uid, identity.container())
+                : folderOf(identity)
+                        .map(folder -> OptionalInt.of(records.restarts(folder, uid, identity.container())))
                         .orElse(OptionalInt.empty());
     }
 
     /** The spec of the pod that this is, or is in: any of cglet's, and a kubelet's static pods. */
-    public Optional<PodSource> spec(Occupant occupant) {
-        if (occupant.manager() == Manager.KUBELET) {
-            return occupant.pod()
+    public Optional<PodSource> spec(CgroupIdentity identity) {
+        if (identity.manager() == Manager.KUBELET) {
+            return identity.pod()
                     .flatMap(pod -> pod.key().flatMap(key -> staticPods().of(key, pod.uid())));
         }
-        return stored(occupant)
-                .map(it ->
-                        new PodSource(it.pod().pod(), it.pod().wish().desired().origin()));
+        return stored(identity)
+                .map(it -> new PodSource(
+                        it.pod().pod(), it.pod().desired().latest().origin()));
     }
 
     /**
      * The requests and limits of a pod or container: from its spec, or else as far as its runtime's record and its
      * cgroup show. A memory request is in neither of those.
      */
-    public Demand demand(Occupant occupant) {
-        return new Demands(this).of(occupant);
+    public RequestedResources demand(CgroupIdentity identity) {
+        return new RequestLookup(this).of(identity);
     }
 
     /** What cglet has stored of the pod that this is, or is in. */
-    public Optional<PodStore.Stored> stored(Occupant occupant) {
-        return occupant.pod().flatMap(pod -> folderOf(occupant).flatMap(folder -> records.stored(folder, pod.uid())));
+    public Optional<PodCheckpoints.Stored> stored(CgroupIdentity identity) {
+        return identity.pod().flatMap(pod -> folderOf(identity).flatMap(folder -> records.stored(folder, pod.uid())));
     }
 
     /** The state folder of the agent whose pod this is, or is in. */
-    public Optional<StateDir> folderOf(Occupant occupant) {
-        return occupant.pod()
-                .filter(pod -> occupant.manager() == Manager.CGLET)
+    public Optional<StateDir> folderOf(CgroupIdentity identity) {
+        return identity.pod()
+                .filter(pod -> identity.manager() == Manager.CGLET)
                 .flatMap(pod -> records.folderOf(pod.uid(), pod.path()));
     }
 
@@ -180,7 +180,7 @@ public final class Inventory {
     }
 
     /** The pods in the state folder, with or without a cgroup. */
-    public List<PodStore.Stored> storedPods() {
+    public List<PodCheckpoints.Stored> storedPods() {
         return PodRecords.uids(stateDir).stream()
                 .flatMap(uid -> records.stored(stateDir, uid).stream())
                 .toList();

@@ -1,6 +1,6 @@
 package io.cglet.agent.inspect;
 
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -17,7 +17,7 @@ final class KubeletLogs {
     private static final int ID_LENGTH = 64;
 
     private final Disk disk;
-    private final Map<String, PodKey> podsByUid = new HashMap<>();
+    private final Map<String, NamespacedName> podsByUid = new HashMap<>();
     private final Map<String, String> containersById = new HashMap<>();
 
     KubeletLogs(Disk disk) {
@@ -26,7 +26,7 @@ final class KubeletLogs {
         for (String folder : disk.list(PODS)) {
             String[] parts = folder.split("_", -1);
             if (parts.length == 3) {
-                podsByUid.put(parts[2], new PodKey(parts[0], parts[1]));
+                podsByUid.put(parts[2], new NamespacedName(parts[0], parts[1]));
             }
         }
         // POD_NAMESPACE_CONTAINER-ID.log
@@ -39,7 +39,7 @@ final class KubeletLogs {
         }
     }
 
-    Optional<PodKey> pod(String uid) {
+    Optional<NamespacedName> pod(String uid) {
         return Optional.ofNullable(podsByUid.get(uid));
     }
 
@@ -48,7 +48,7 @@ final class KubeletLogs {
     }
 
     /** The ids of a pod's runs, past and present, by container. */
-    Map<String, List<String>> runs(PodKey pod) {
+    Map<String, List<String>> runs(NamespacedName pod) {
         Map<String, List<String>> runs = new TreeMap<>();
         String prefix = pod.name() + "_" + pod.namespace() + "_";
         for (String link : disk.list(CONTAINERS)) {
@@ -63,7 +63,7 @@ final class KubeletLogs {
 
     /** Each run's log is named after the restart count. Without a container, the sum over the pod's. */
     OptionalInt restarts(String uid, Optional<String> container) {
-        PodKey key = podsByUid.get(uid);
+        NamespacedName key = podsByUid.get(uid);
         if (key == null) {
             return OptionalInt.empty();
         }

@@ -1,8 +1,8 @@
 package io.cglet.agent.inspect;
 
-import io.cglet.agent.inspect.Occupant.Kind;
-import io.cglet.agent.inspect.Occupant.PodRef;
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.inspect.CgroupIdentity.Kind;
+import io.cglet.agent.inspect.CgroupIdentity.PodRef;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.stats.CgroupReader;
 import java.nio.file.Path;
@@ -15,14 +15,14 @@ import java.util.regex.Pattern;
 record Lookup(Inventory inventory, String query, Optional<String> namespace) {
     private static final int SHORTEST_ID = 4;
 
-    List<Occupant> matches() {
+    List<CgroupIdentity> matches() {
         if (query.startsWith("/")) {
             return byPath();
         }
-        List<Occupant> all =
+        List<CgroupIdentity> all =
                 inventory.all().stream().filter(this::isInNamespace).toList();
         String id = id();
-        List<Predicate<Occupant>> bestFirst = List.of(
+        List<Predicate<CgroupIdentity>> bestFirst = List.of(
                 it -> it.kind() == Kind.POD
                         && it.pod().flatMap(PodRef::key).filter(this::namesPod).isPresent(),
                 it -> it.kind() != Kind.OTHER && it.fullName().equals(query),
@@ -46,27 +46,28 @@ record Lookup(Inventory inventory, String query, Optional<String> namespace) {
     }
 
     /** As {@code web}, {@code default/web} or kubectl's {@code pod/web}. */
-    boolean namesPod(PodKey key) {
+    boolean namesPod(NamespacedName key) {
         return namespace.orElse(key.namespace()).equals(key.namespace())
                 && (query.equals(key.name()) || query.equals(key.toString()) || query.equals("pod/" + key.name()));
     }
 
     /** As {@code web/app}, or by the id that the pod's status gives any of its runs: {@code host://UID-app-0}. */
-    boolean namesContainer(PodKey pod, String uid, String container) {
+    boolean namesContainer(NamespacedName pod, String uid, String container) {
         return (query.endsWith("/" + container) && withoutLastPart().namesPod(pod))
                 || id().matches(Pattern.quote(uid + "-" + container) + "-\\d+");
     }
 
     /** A kubelet's container that has no cgroup now, as in back-off, is explained as part of its pod. */
-    List<Occupant> podsOfEndedContainer() {
+    List<CgroupIdentity> podsOfEndedContainer() {
         return inventory.all().stream()
-                .filter(it -> it.kind() == Kind.POD && it.manager() == Occupant.Manager.KUBELET && isInNamespace(it))
+                .filter(it ->
+                        it.kind() == Kind.POD && it.manager() == CgroupIdentity.Manager.KUBELET && isInNamespace(it))
                 .filter(it ->
                         it.pod().flatMap(PodRef::key).filter(this::namesRunOf).isPresent())
                 .toList();
     }
 
-    private boolean namesRunOf(PodKey pod) {
+    private boolean namesRunOf(NamespacedName pod) {
         return inventory.logs().runs(pod).entrySet().stream()
                 .anyMatch(runs -> (query.endsWith("/" + runs.getKey())
                                 && withoutLastPart().namesPod(pod))
@@ -84,12 +85,12 @@ record Lookup(Inventory inventory, String query, Optional<String> namespace) {
         return new Lookup(inventory, query.substring(0, Math.max(0, query.lastIndexOf('/'))), namespace);
     }
 
-    private boolean isInNamespace(Occupant occupant) {
+    private boolean isInNamespace(CgroupIdentity identity) {
         return namespace.isEmpty()
-                || namespace.equals(occupant.pod().flatMap(PodRef::key).map(PodKey::namespace));
+                || namespace.equals(identity.pod().flatMap(PodRef::key).map(NamespacedName::namespace));
     }
 
-    private List<Occupant> byPath() {
+    private List<CgroupIdentity> byPath() {
         CgroupReader cgroups = inventory.cgroups();
         try {
             Path tidy = Path.of(query).normalize();

@@ -20,39 +20,39 @@ final class MemoryDiagnoses {
 
     private MemoryDiagnoses() {}
 
-    static List<Diagnosis> of(Scene scene) {
-        Observation subject = scene.subject();
+    static List<Diagnosis> of(Snapshot snapshot) {
+        Observation subject = snapshot.subject();
         if (subject.after().memory().isEmpty()) {
             return List.of();
         }
         List<Diagnosis> found = new ArrayList<>();
-        scene.chain().stream()
-                .flatMap(it -> nearKill(it, scene).stream())
+        snapshot.chain().stream()
+                .flatMap(it -> nearKill(it, snapshot).stream())
                 .findFirst()
                 .ifPresent(found::add);
-        scene.chain().stream()
-                .flatMap(it -> heldByHigh(it, scene).stream())
+        snapshot.chain().stream()
+                .flatMap(it -> heldByHigh(it, snapshot).stream())
                 .findFirst()
                 .ifPresent(found::add);
         Optional<Observation> full =
-                scene.chain().stream().filter(it -> isFull(it, scene)).findFirst();
+                snapshot.chain().stream().filter(it -> isFull(it, snapshot)).findFirst();
         // Of a container and a pod with the same limit, either may be the one that reaches it.
-        Optional<Diagnosis> thrashing = scene.chain().stream()
-                .filter(it -> isFull(it, scene))
+        Optional<Diagnosis> thrashing = snapshot.chain().stream()
+                .filter(it -> isFull(it, snapshot))
                 .flatMap(it -> thrashing(it, subject).stream())
                 .findFirst();
         thrashing.ifPresent(found::add);
         full.filter(it -> thrashing.isEmpty()).map(MemoryDiagnoses::makeUp).ifPresent(found::add);
-        killed(scene).ifPresent(found::add);
+        killed(snapshot).ifPresent(found::add);
         return found;
     }
 
     /** The cache of a machine, or of all its pods, grows to fill it. That is no news about any one workload. */
-    private static boolean isFull(Observation it, Scene scene) {
-        boolean ownsIt = it.equals(scene.subject())
-                || it.occupant().pod().isPresent()
-                || it.occupant().container().isPresent()
-                || it.occupant().kind() == Occupant.Kind.UNIT;
+    private static boolean isFull(Observation it, Snapshot snapshot) {
+        boolean ownsIt = it.equals(snapshot.subject())
+                || it.identity().pod().isPresent()
+                || it.identity().container().isPresent()
+                || it.identity().kind() == CgroupIdentity.Kind.UNIT;
         return ownsIt
                 && !it.limits().memoryMax().isUnlimited()
                 && it.after()
@@ -62,18 +62,18 @@ final class MemoryDiagnoses {
                         .isPresent();
     }
 
-    private static Optional<Diagnosis> nearKill(Observation it, Scene scene) {
+    private static Optional<Diagnosis> nearKill(Observation it, Snapshot snapshot) {
         boolean machine =
-                it.occupant().path().isRoot() && it.limits().memoryMax().isUnlimited();
+                it.identity().path().isRoot() && it.limits().memoryMax().isUnlimited();
         long limit = it.limits()
                 .memoryMax()
-                .orElse(machine ? scene.machine().memory().value() : Long.MAX_VALUE);
+                .orElse(machine ? snapshot.machine().memory().value() : Long.MAX_VALUE);
         if (it.after().memory().isEmpty()) {
             return Optional.empty();
         }
         MemoryStats memory = it.after().memory().get();
-        MemoryMakeUp parts = MemoryMakeUp.of(memory);
-        long swapRoom = Math.min(swapRoom(scene), parts.heap() + parts.tmpfs());
+        MemoryBreakdown parts = MemoryBreakdown.of(memory);
+        long swapRoom = Math.min(swapRoom(snapshot), parts.heap() + parts.tmpfs());
         if (parts.held() - swapRoom < NEAR_KILL * (double) limit) {
             return Optional.empty();
         }
@@ -81,12 +81,12 @@ final class MemoryDiagnoses {
         evidence.add(Units.bytes(parts.held()) + " of " + Units.bytes(limit)
                 + " cannot be reclaimed, and there is no swap to take it");
         evidence.add(parts.toString());
-        if (!it.equals(scene.subject())) {
-            evidence.add(scene.subject().name() + " is under that limit, and holds "
-                    + Units.bytes(scene.subject()
+        if (!it.equals(snapshot.subject())) {
+            evidence.add(snapshot.subject().name() + " is under that limit, and holds "
+                    + Units.bytes(snapshot.subject()
                             .after()
                             .memory()
-                            .map(own -> MemoryMakeUp.of(own).held())
+                            .map(own -> MemoryBreakdown.of(own).held())
                             .orElse(0L)));
         }
         return Optional.of(new Diagnosis(
@@ -96,22 +96,26 @@ final class MemoryDiagnoses {
                 evidence,
                 machine
                         ? "Stop or move a workload; cglet top --sort memory shows the largest."
-                        : "Raise " + Knobs.of(Setting.MEMORY_MAX, it.occupant()) + ", or make it use less."));
+                        : "Raise " + SettingSources.of(Setting.MEMORY_MAX, it.identity()) + ", or make it use less."));
     }
 
     /** How much more the subject could move to swap. */
-    private static long swapRoom(Scene scene) {
+    private static long swapRoom(Snapshot snapshot) {
         long room = Long.MAX_VALUE;
-        for (Observation it : scene.chain()) {
+        for (Observation it : snapshot.chain()) {
             long used = it.after().memory().map(memory -> memory.swap().value()).orElse(0L);
             room = Math.min(
                     room,
-                    it.limits().swapMax().min(Limit.of(scene.machine().swap())).orElse(0) - used);
+                    it.limits()
+                                    .swapMax()
+                                    .min(Limit.of(snapshot.machine().swap()))
+                                    .orElse(0)
+                            - used);
         }
         return Math.max(0, room);
     }
 
-    private static Optional<Diagnosis> heldByHigh(Observation it, Scene scene) {
+    private static Optional<Diagnosis> heldByHigh(Observation it, Snapshot snapshot) {
         long times = it.rise(CgroupStats::memory, memory -> memory.events().high());
         long high = it.limits().memoryHigh().orElse(Long.MAX_VALUE);
         // The count includes descendants, so it is this cgroup's own only if it is at its own threshold.
@@ -124,11 +128,11 @@ final class MemoryDiagnoses {
                         "is slowed down for using more than " + Units.bytes(high) + " of memory",
                         List.of(
                                 "made to reclaim " + Units.count(times, "time") + " in the last " + it.window() + "; "
-                                        + scene.subject().name() + " waited for memory "
-                                        + Units.percent(scene.subject().stalled(Pressure.Resource.MEMORY))
+                                        + snapshot.subject().name() + " waited for memory "
+                                        + Units.percent(snapshot.subject().stalled(Pressure.Resource.MEMORY))
                                         + " of that time",
-                                MemoryMakeUp.of(memory).toString()),
-                        "Raise " + Knobs.of(Setting.MEMORY_HIGH, it.occupant()) + ", or make it use less."));
+                                MemoryBreakdown.of(memory).toString()),
+                        "Raise " + SettingSources.of(Setting.MEMORY_HIGH, it.identity()) + ", or make it use less."));
     }
 
     private static Optional<Diagnosis> thrashing(Observation full, Observation subject) {
@@ -144,21 +148,21 @@ final class MemoryDiagnoses {
                 full.name(),
                 "keeps reading back what its memory limit pushed out",
                 List.of(pages + " pages came back from disk in the last " + subject.window(), fullness(full)),
-                "Raise " + Knobs.of(Setting.MEMORY_MAX, full.occupant())
+                "Raise " + SettingSources.of(Setting.MEMORY_MAX, full.identity())
                         + " until the data that it keeps using fits."));
     }
 
     private static String fullness(Observation it) {
         MemoryStats memory = it.after().memory().orElseThrow();
         return "uses " + Units.bytes(memory.usage().value()) + " of "
-                + Units.bytes(it.limits().memoryMax().orElse(0)) + ": " + MemoryMakeUp.of(memory);
+                + Units.bytes(it.limits().memoryMax().orElse(0)) + ": " + MemoryBreakdown.of(memory);
     }
 
     private static Diagnosis makeUp(Observation it) {
-        MemoryMakeUp parts = MemoryMakeUp.of(it.after().memory().orElseThrow());
+        MemoryBreakdown parts = MemoryBreakdown.of(it.after().memory().orElseThrow());
         long most = Math.max(Math.max(parts.heap(), parts.tmpfs()), Math.max(parts.kernel(), parts.cache()));
         List<String> evidence = List.of(fullness(it));
-        String raise = "raise " + Knobs.of(Setting.MEMORY_MAX, it.occupant()) + ".";
+        String raise = "raise " + SettingSources.of(Setting.MEMORY_MAX, it.identity()) + ".";
         if (most == parts.heap()) {
             return new Diagnosis(
                     Code.MEMORY_IS_HEAP,
@@ -191,8 +195,8 @@ final class MemoryDiagnoses {
                 "None needed: the kernel drops cache before it kills anything.");
     }
 
-    private static Optional<Diagnosis> killed(Scene scene) {
-        Observation subject = scene.subject();
+    private static Optional<Diagnosis> killed(Snapshot snapshot) {
+        Observation subject = snapshot.subject();
         MemoryStats memory = subject.after().memory().orElseThrow();
         long kills = memory.events().oomKills();
         if (kills == 0) {
@@ -201,7 +205,7 @@ final class MemoryDiagnoses {
         List<String> evidence = new ArrayList<>(
                 List.of("the kernel has counted " + Units.count(kills, "kill") + " here since the cgroup was made"));
         // A limit that was never reached killed nobody.
-        Optional<Observation> reached = scene.chain().stream()
+        Optional<Observation> reached = snapshot.chain().stream()
                 .filter(it -> !it.limits().memoryMax().isUnlimited()
                         && it.after()
                                 .memory()
@@ -215,7 +219,8 @@ final class MemoryDiagnoses {
                 subject.name(),
                 "has lost " + Units.count(kills, "process") + " to the OOM killer",
                 evidence,
-                reached.map(it -> "Raise " + Knobs.of(Setting.MEMORY_MAX, it.occupant()) + ", or make it use less.")
+                reached.map(it -> "Raise " + SettingSources.of(Setting.MEMORY_MAX, it.identity())
+                                + ", or make it use less.")
                         .orElse("The limit was a descendant's or the machine's; journalctl -k says which.")));
     }
 }

@@ -18,7 +18,7 @@ import java.util.function.ToLongFunction;
  * @param neighbours its siblings that have tasks
  */
 record Observation(
-        Occupant occupant,
+        CgroupIdentity identity,
         CgroupLimits limits,
         Limit memoryMin,
         CgroupStats before,
@@ -28,10 +28,10 @@ record Observation(
         List<Neighbour> neighbours) {
 
     /** A sibling, what it used in the same time, and the workload in it that used most. */
-    record Neighbour(Occupant occupant, OptionalLong weight, long cpuMillis, Occupant busiest) {}
+    record Neighbour(CgroupIdentity identity, OptionalLong weight, long cpuMillis, CgroupIdentity busiest) {}
 
     String name() {
-        return occupant.kind() == Occupant.Kind.MACHINE ? "the machine" : occupant.fullName();
+        return identity.kind() == CgroupIdentity.Kind.MACHINE ? "the machine" : identity.fullName();
     }
 
     Optional<Rates> rates() {

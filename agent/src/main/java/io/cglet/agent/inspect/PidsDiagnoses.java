@@ -13,9 +13,9 @@ import java.util.OptionalLong;
 final class PidsDiagnoses {
     private PidsDiagnoses() {}
 
-    static Optional<Diagnosis> of(Scene scene) {
-        Observation subject = scene.subject();
-        return scene.chain().stream()
+    static Optional<Diagnosis> of(Snapshot snapshot) {
+        Observation subject = snapshot.subject();
+        return snapshot.chain().stream()
                 .filter(it -> pids(it).isNear(it.limits().pidsMax()) || refusalsAt(it, subject) > 0)
                 .min(Comparator.comparingLong(
                         it -> pids(it).leftUnder(it.limits().pidsMax())))
@@ -62,8 +62,8 @@ final class PidsDiagnoses {
                                 ? "is nearly out of pids"
                                 : "is out of pids, so it can start no process or thread",
                 evidence,
-                "Look for leaked threads or unreaped children, or raise " + Knobs.of(Setting.PIDS_MAX, it.occupant())
-                        + ".");
+                "Look for leaked threads or unreaped children, or raise "
+                        + SettingSources.of(Setting.PIDS_MAX, it.identity()) + ".");
     }
 
     private static Optional<Diagnosis> atUnknownLimit(Observation subject) {

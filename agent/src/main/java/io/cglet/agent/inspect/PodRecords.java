@@ -4,9 +4,9 @@ import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.agent.base.Json;
 import io.cglet.agent.base.StateDir;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.ObjectMeta;
-import io.cglet.agent.model.api.PodKey;
-import io.cglet.agent.pods.PodStore;
+import io.cglet.agent.pods.PodCheckpoints;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.stats.CgroupReader;
 import java.io.File;
@@ -109,11 +109,11 @@ final class PodRecords {
         return disk.json(fileOf(state, uid), NOT_NAMES).path("data").path("pod");
     }
 
-    Optional<PodKey> key(StateDir state, String uid) {
+    Optional<NamespacedName> key(StateDir state, String uid) {
         JsonNode metadata =
                 outline(state, uid).path("wish").path("desired").path("pod").path("metadata");
         return JsonTrees.text(metadata.path("name"))
-                .map(name -> new PodKey(metadata.path("namespace").asText(ObjectMeta.DEFAULT_NAMESPACE), name));
+                .map(name -> new NamespacedName(metadata.path("namespace").asText(ObjectMeta.DEFAULT_NAMESPACE), name));
     }
 
     /** The container whose runtime gave its cgroup this name. */
@@ -135,19 +135,19 @@ final class PodRecords {
         return sum;
     }
 
-    Optional<PodStore.Stored> stored(StateDir state, String uid) {
+    Optional<PodCheckpoints.Stored> stored(StateDir state, String uid) {
         return disk.parsed(fileOf(state, uid), "stored", Bound.class, content -> new Bound(bind(content)))
                 .flatMap(Bound::pod);
     }
 
-    private record Bound(Optional<PodStore.Stored> pod) {}
+    private record Bound(Optional<PodCheckpoints.Stored> pod) {}
 
-    private static Optional<PodStore.Stored> bind(byte[] content) {
+    private static Optional<PodCheckpoints.Stored> bind(byte[] content) {
         JsonNode data = JsonTrees.parse(content, Set.of()).path("data");
         try {
             return data.isObject()
                     ? Optional.of(Json.MAPPER
-                            .readerFor(PodStore.Stored.class)
+                            .readerFor(PodCheckpoints.Stored.class)
                             .with(DeserializationFeature.FAIL_ON_NULL_CREATOR_PROPERTIES)
                             .readValue(data))
                     : Optional.empty();

@@ -17,7 +17,7 @@ import java.util.OptionalLong;
  * @param oomKills since the cgroup was made
  */
 public record Reading(
-        Occupant occupant,
+        CgroupIdentity identity,
         CpuLimits cpuLimits,
         Limit memoryMax,
         Limit pidsMax,

@@ -2,7 +2,7 @@ package io.cglet.agent.inspect;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.MissingNode;
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.cgroupfs.CgroupPath;
 import java.io.File;
 import java.nio.charset.StandardCharsets;
@@ -104,7 +104,7 @@ final class Runtimes {
         Optional<String> namespace = either(notes, "cri.sandbox-namespace", "pod.namespace");
         return new ContainerRecord(
                 either(notes, "cri.container-name", "container.name"),
-                pod.flatMap(name -> namespace.map(space -> new PodKey(space, name))),
+                pod.flatMap(name -> namespace.map(space -> new NamespacedName(space, name))),
                 either(notes, "cri.container-type", "cri-o.ContainerType").equals(Optional.of("sandbox")),
                 either(notes, "cri.image-name", "cri-o.ImageName"),
                 OptionalInt.empty(),

@@ -30,28 +30,28 @@ public final class Sampler {
     }
 
     /** One reading, with rates over an interval for which it waits. */
-    public List<Reading> readOver(Duration interval, List<Occupant> occupants) throws InterruptedException {
+    public List<Reading> readOver(Duration interval, List<CgroupIdentity> identities) throws InterruptedException {
         if (!host.simulated()) {
-            for (Occupant occupant : occupants) {
-                last.put(occupant.path().toString(), count(occupant.path()));
+            for (CgroupIdentity identity : identities) {
+                last.put(identity.path().toString(), count(identity.path()));
             }
             Thread.sleep(interval.toMillis());
         }
-        return read(occupants);
+        return read(identities);
     }
 
     /** Leaves out those that have vanished, and forgets those that are not asked for. */
-    public List<Reading> read(List<Occupant> occupants) {
+    public List<Reading> read(List<CgroupIdentity> identities) {
         CgroupReader cgroups = host.cgroups();
         Map<String, Counts> next = new HashMap<>();
         List<Reading> readings = new ArrayList<>();
-        for (Occupant occupant : occupants) {
-            CgroupPath path = occupant.path();
+        for (CgroupIdentity identity : identities) {
+            CgroupPath path = identity.path();
             String key = path.toString();
             Counts now = count(path);
             Counts before = last.getOrDefault(key, now);
             Reading reading = new Reading(
-                    occupant,
+                    identity,
                     cgroups.cpuLimits(path),
                     cgroups.memoryMax(path),
                     cgroups.pidsMax(path),

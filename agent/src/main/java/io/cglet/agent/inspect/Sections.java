@@ -1,8 +1,8 @@
 package io.cglet.agent.inspect;
 
 import io.cglet.agent.base.StateDir;
-import io.cglet.agent.inspect.Occupant.Kind;
-import io.cglet.agent.inspect.Occupant.Manager;
+import io.cglet.agent.inspect.CgroupIdentity.Kind;
+import io.cglet.agent.inspect.CgroupIdentity.Manager;
 import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.policy.lifecycle.PodState;
 import io.cglet.agent.policy.resources.NodeResources;
@@ -30,14 +30,14 @@ import java.util.OptionalInt;
 record Sections(Host host, StateDir folder, Optional<PodSource> spec, Optional<PodState> state) {
     private static final int MOST_PROCESSES = 500;
 
-    Values valuesOf(Occupant part, Optional<Scene> scene) {
-        Optional<Intent> intent = intent(part);
+    Values valuesOf(CgroupIdentity part, Optional<Snapshot> snapshot) {
+        Optional<ExpectedValues> intent = intent(part);
         return new Values(
-                part, host.cgroups().version(), host.machine().pageSize(), intent, written(part, intent), scene);
+                part, host.cgroups().version(), host.machine().pageSize(), intent, written(part, intent), snapshot);
     }
 
     /** The files that every cgroup has, and those that only a plan names, such as for one size of huge page. */
-    private List<ControlValue> written(Occupant part, Optional<Intent> intent) {
+    private List<ControlValue> written(CgroupIdentity part, Optional<ExpectedValues> intent) {
         Bytes pageSize = host.machine().pageSize();
         CgroupPath path = part.kind() == Kind.CONTAINER ? host.inventory().limited(part.path()) : part.path();
         List<ControlValue> values = new ArrayList<>(host.cgroups().controlValues(path, pageSize));
@@ -48,21 +48,21 @@ record Sections(Host host, StateDir folder, Optional<PodSource> spec, Optional<P
         return values;
     }
 
-    private Optional<Intent> intent(Occupant part) {
+    private Optional<ExpectedValues> intent(CgroupIdentity part) {
         Map<String, Cpuset> pins = state.map(PodState::pins).orElse(Map.of());
         CgroupVersion version = host.cgroups().version();
         if (part.manager() == Manager.CGLET) {
             return spec.flatMap(
-                    it -> Intent.ofSpec(part, it, host.policy(folder).planner(version), pins));
+                    it -> ExpectedValues.ofSpec(part, it, host.policy(folder).planner(version), pins));
         }
         if (part.manager() != Manager.KUBELET) {
             return Optional.empty();
         }
-        return spec.flatMap(it -> Intent.ofSpec(part, it, kubeletPlanner(version), pins))
+        return spec.flatMap(it -> ExpectedValues.ofSpec(part, it, kubeletPlanner(version), pins))
                 .or(() -> part.containerId()
                         .filter(id -> part.kind() == Kind.CONTAINER)
                         .flatMap(host.inventory().runtimes()::criResources)
-                        .map(Intent::ofRuntime));
+                        .map(ExpectedValues::ofRuntime));
     }
 
     private ResourcePlanner kubeletPlanner(CgroupVersion version) {
@@ -73,8 +73,9 @@ record Sections(Host host, StateDir folder, Optional<PodSource> spec, Optional<P
                 BlockDevices::diskOf);
     }
 
-    Explanation.Section of(Occupant part, List<Explanation.Value> values, Optional<Scene> scene) {
-        Optional<Observation> measured = scene.filter(it -> !host.simulated()).map(Scene::subject);
+    Explanation.Section of(CgroupIdentity part, List<Explanation.Value> values, Optional<Snapshot> snapshot) {
+        Optional<Observation> measured =
+                snapshot.filter(it -> !host.simulated()).map(Snapshot::subject);
         List<ProcessReader.Summary> processes = part.kind() == Kind.POD
                 ? List.of()
                 : host.cgroups().subtree(part.path()).stream()
@@ -90,7 +91,7 @@ record Sections(Host host, StateDir folder, Optional<PodSource> spec, Optional<P
                 : host.inventory().restarts(part);
         return new Explanation.Section(
                 part,
-                scene.isPresent(),
+                snapshot.isPresent(),
                 host.inventory().image(part),
                 restarts,
                 values,

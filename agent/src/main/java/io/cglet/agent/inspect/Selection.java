@@ -1,7 +1,7 @@
 package io.cglet.agent.inspect;
 
-import io.cglet.agent.inspect.Occupant.Kind;
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.inspect.CgroupIdentity.Kind;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.cgroupfs.CgroupPath;
 import java.util.ArrayList;
 import java.util.List;
@@ -11,7 +11,7 @@ import java.util.Optional;
 public record Selection(Inventory inventory, Optional<String> namespace) {
 
     /** Everything from {@code top} to {@code depth} levels below it. */
-    public List<Occupant> everything(CgroupPath top, int depth) {
+    public List<CgroupIdentity> everything(CgroupPath top, int depth) {
         return select(top, depth, true);
     }
 
@@ -19,13 +19,13 @@ public record Selection(Inventory inventory, Optional<String> namespace) {
      * Down to units and containers. What those have made inside themselves is left out, unless it leads to more of
      * them, and so are units with no task and those of conmon.
      */
-    public List<Occupant> outline(CgroupPath top, int depth) {
-        Occupant start = inventory.identify(top);
+    public List<CgroupIdentity> outline(CgroupPath top, int depth) {
+        CgroupIdentity start = inventory.identify(top);
         return select(top, depth, isInside(start));
     }
 
-    private List<Occupant> select(CgroupPath top, int depth, boolean all) {
-        List<Occupant> found = new ArrayList<>();
+    private List<CgroupIdentity> select(CgroupPath top, int depth, boolean all) {
+        List<CgroupIdentity> found = new ArrayList<>();
         if (inventory.cgroups().exists(top)) {
             add(inventory.identify(top), depth, all, false, found);
             if (found.isEmpty()) {
@@ -35,48 +35,49 @@ public record Selection(Inventory inventory, Optional<String> namespace) {
         return found;
     }
 
-    private void add(Occupant occupant, int depth, boolean all, boolean inside, List<Occupant> found) {
-        found.add(occupant);
+    private void add(CgroupIdentity identity, int depth, boolean all, boolean inside, List<CgroupIdentity> found) {
+        found.add(identity);
         int size = found.size();
-        boolean last = depth == 0 || (!all && occupant.kind() == Kind.CONTAINER);
+        boolean last = depth == 0 || (!all && identity.kind() == Kind.CONTAINER);
         for (CgroupPath child :
-                last ? List.<CgroupPath>of() : inventory.cgroups().children(occupant.path())) {
-            add(inventory.identify(child), depth - 1, all, inside || isInside(occupant), found);
+                last ? List.<CgroupPath>of() : inventory.cgroups().children(identity.path())) {
+            add(inventory.identify(child), depth - 1, all, inside || isInside(identity), found);
         }
-        if (found.size() == size && !(isInNamespace(occupant) && (all || isWorthALine(occupant, inside)))) {
+        if (found.size() == size && !(isInNamespace(identity) && (all || isWorthALine(identity, inside)))) {
             found.remove(size - 1);
         }
     }
 
-    private static boolean isInside(Occupant occupant) {
-        return occupant.kind() == Kind.UNIT || occupant.container().isPresent();
+    private static boolean isInside(CgroupIdentity identity) {
+        return identity.kind() == Kind.UNIT || identity.container().isPresent();
     }
 
-    private boolean isWorthALine(Occupant occupant, boolean inside) {
-        return switch (occupant.kind()) {
+    private boolean isWorthALine(CgroupIdentity identity, boolean inside) {
+        return switch (identity.kind()) {
             case OTHER -> !inside;
             case UNIT, SLICE ->
-                !CgroupNames.isMonitor(occupant.name())
-                        && inventory.cgroups().tasks(occupant.path()).orElse(1) > 0;
+                !CgroupNames.isMonitor(identity.name())
+                        && inventory.cgroups().tasks(identity.path()).orElse(1) > 0;
             default -> true;
         };
     }
 
-    private boolean isInNamespace(Occupant occupant) {
+    private boolean isInNamespace(CgroupIdentity identity) {
         return namespace.isEmpty()
-                || namespace.equals(occupant.pod().flatMap(Occupant.PodRef::key).map(PodKey::namespace));
+                || namespace.equals(
+                        identity.pod().flatMap(CgroupIdentity.PodRef::key).map(NamespacedName::namespace));
     }
 
     /** The things that run, none within another: pods, other containers, units, and cgroups that are none of those. */
-    public List<Occupant> workloads(CgroupPath top) {
-        Occupant start = inventory.identify(top);
+    public List<CgroupIdentity> workloads(CgroupPath top) {
+        CgroupIdentity start = inventory.identify(top);
         if (start.kind() == Kind.POD) {
             return parts(top);
         }
-        List<Occupant> outline = select(top, Integer.MAX_VALUE, false);
-        List<Occupant> workloads = new ArrayList<>();
+        List<CgroupIdentity> outline = select(top, Integer.MAX_VALUE, false);
+        List<CgroupIdentity> workloads = new ArrayList<>();
         for (int i = 0; i < outline.size(); i++) {
-            Occupant it = outline.get(i);
+            CgroupIdentity it = outline.get(i);
             boolean leaf = i + 1 == outline.size() || !outline.get(i + 1).path().startsWith(it.path());
             boolean grouping = it.kind() == Kind.PODS || it.kind() == Kind.TIER;
             if (isInNamespace(it)
@@ -88,7 +89,7 @@ public record Selection(Inventory inventory, Optional<String> namespace) {
     }
 
     /** The cgroups directly below one. */
-    public List<Occupant> parts(CgroupPath parent) {
+    public List<CgroupIdentity> parts(CgroupPath parent) {
         return inventory.cgroups().children(parent).stream()
                 .map(inventory::identify)
                 .toList();

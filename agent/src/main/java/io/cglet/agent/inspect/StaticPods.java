@@ -1,6 +1,6 @@
 package io.cglet.agent.inspect;
 
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.config.ConfigReader;
 import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.model.manifest.ManifestReader;
@@ -69,7 +69,7 @@ final class StaticPods {
      * A static pod is named after its manifest and its node. Its UID is a hash, without the dashes that the API
      * server's have.
      */
-    Optional<PodSource> of(PodKey key, String uid) {
+    Optional<PodSource> of(NamespacedName key, String uid) {
         return manifests.stream()
                 .filter(it -> uid.indexOf('-') < 0)
                 .filter(it -> it.kind() == Workload.Kind.POD

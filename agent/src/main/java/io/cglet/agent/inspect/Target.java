@@ -1,8 +1,8 @@
 package io.cglet.agent.inspect;
 
 import io.cglet.agent.model.api.Container;
-import io.cglet.agent.model.api.PodKey;
-import io.cglet.agent.pods.Layout;
+import io.cglet.agent.model.api.NamespacedName;
+import io.cglet.agent.pods.CgroupLayout;
 import io.cglet.agent.policy.lifecycle.PodState;
 import io.cglet.agent.policy.resources.QosClass;
 import io.cglet.agent.report.history.Departure;
@@ -18,10 +18,10 @@ import java.util.TreeMap;
  *
  * @param departed the record of a pod that its agent no longer has
  */
-public record Target(Host host, Occupant occupant, Optional<Departure> departed) {
+public record Target(Host host, CgroupIdentity identity, Optional<Departure> departed) {
 
-    public static Target of(Host host, Occupant occupant) {
-        return new Target(host, occupant, Optional.empty());
+    public static Target of(Host host, CgroupIdentity identity) {
+        return new Target(host, identity, Optional.empty());
     }
 
     /**
@@ -33,7 +33,7 @@ public record Target(Host host, Occupant occupant, Optional<Departure> departed)
         Lookup lookup = new Lookup(host.inventory(), query, namespace);
         List<Target> live = lookup.matches().stream().map(it -> of(host, it)).toList();
         if (!live.isEmpty()
-                && (query.startsWith("/") || live.get(0).occupant().pod().isPresent())) {
+                && (query.startsWith("/") || live.get(0).identity().pod().isPresent())) {
             return live;
         }
         List<Target> stored = host.inventory().storedPods().stream()
@@ -58,7 +58,7 @@ public record Target(Host host, Occupant occupant, Optional<Departure> departed)
 
     /** A name may have been used again and again, so the last to leave stands for it. */
     private static List<Target> departed(Host host, Lookup lookup) throws IOException {
-        Map<PodKey, Target> latest = new TreeMap<>();
+        Map<NamespacedName, Target> latest = new TreeMap<>();
         for (Departure departure : Departures.read(host.inventory().stateDir(), damaged -> {})) {
             recorded(departure.pod(), lookup)
                     .ifPresent(it -> latest.put(departure.pod().key(), new Target(host, it, Optional.of(departure))));
@@ -67,7 +67,7 @@ public record Target(Host host, Occupant occupant, Optional<Departure> departed)
     }
 
     /** The pod or its container, if the query names either. Its path is the one that a live cgroup of the pod has, if any. */
-    private static Optional<Occupant> recorded(PodState pod, Lookup lookup) {
+    private static Optional<CgroupIdentity> recorded(PodState pod, Lookup lookup) {
         QosClass qos = QosClass.of(pod.pod());
         Optional<String> container = pod.pod().spec().allContainers().stream()
                 .map(Container::name)
@@ -78,18 +78,18 @@ public record Target(Host host, Occupant occupant, Optional<Departure> departed)
                 && !lookup.query().equals(pod.uid())) {
             return Optional.empty();
         }
-        Occupant whole = lookup.inventory().find(pod.uid(), Optional.empty()).stream()
+        CgroupIdentity whole = lookup.inventory().find(pod.uid(), Optional.empty()).stream()
                 .findFirst()
                 .orElseGet(() -> {
-                    Occupant.PodRef ref = new Occupant.PodRef(
+                    CgroupIdentity.PodRef ref = new CgroupIdentity.PodRef(
                             Optional.of(pod.key()),
                             pod.uid(),
                             qos,
-                            new Layout(Host.SIMULATED_ROOT).pod(qos, pod.uid()));
-                    return new Occupant(
+                            new CgroupLayout(Host.SIMULATED_ROOT).pod(qos, pod.uid()));
+                    return new CgroupIdentity(
                             ref.path(),
-                            Occupant.Kind.POD,
-                            Occupant.Manager.CGLET,
+                            CgroupIdentity.Kind.POD,
+                            CgroupIdentity.Manager.CGLET,
                             ref.name(),
                             Optional.of(ref),
                             Optional.empty(),
@@ -98,10 +98,10 @@ public record Target(Host host, Occupant occupant, Optional<Departure> departed)
         return Optional.of(container.map(name -> containerOf(whole, pod, name)).orElse(whole));
     }
 
-    static Occupant containerOf(Occupant pod, PodState state, String name) {
-        return new Occupant(
-                Layout.container(pod.path(), state, name),
-                Occupant.Kind.CONTAINER,
+    static CgroupIdentity containerOf(CgroupIdentity pod, PodState state, String name) {
+        return new CgroupIdentity(
+                CgroupLayout.container(pod.path(), state, name),
+                CgroupIdentity.Kind.CONTAINER,
                 pod.manager(),
                 name,
                 pod.pod(),

@@ -14,26 +14,26 @@ import java.util.Set;
 
 /** Lays a cgroup's plan, files and effects side by side. Pure. */
 record Values(
-        Occupant occupant,
+        CgroupIdentity identity,
         CgroupVersion version,
         Bytes pageSize,
-        Optional<Intent> intent,
+        Optional<ExpectedValues> intent,
         List<ControlValue> written,
-        Optional<Scene> scene) {
+        Optional<Snapshot> snapshot) {
     private static final Set<Setting> ALWAYS_SHOWN =
             Set.of(Setting.CPU_WEIGHT, Setting.CPU_QUOTA, Setting.MEMORY_MAX, Setting.PIDS_MAX);
 
     /** A file at its default is left out, unless it is the first of a setting that is always shown or has an effect. */
     List<Explanation.Value> list() {
-        Optional<Intent> fitted = intent.map(it -> it.fitting(written, version, pageSize));
+        Optional<ExpectedValues> fitted = intent.map(it -> it.fitting(written, version, pageSize));
         List<ControlValue> files =
                 version.render(fitted.map(it -> it.plan().settings()).orElse(CgroupSettings.DEFAULTS), pageSize);
         Map<String, ControlValue> byFile = new HashMap<>();
         written.forEach(value -> byFile.put(value.file(), value));
         List<Explanation.Value> values = new ArrayList<>();
         for (Setting setting : Setting.values()) {
-            Optional<Intent> deciding = fitted.filter(it -> it.checked().contains(setting));
-            Optional<Effects.Effect> effect = scene.flatMap(it -> new Effects(it).of(setting));
+            Optional<ExpectedValues> deciding = fitted.filter(it -> it.checked().contains(setting));
+            Optional<EffectiveValues.Effect> effect = snapshot.flatMap(it -> new EffectiveValues(it).of(setting));
             List<ControlValue> own =
                     files.stream().filter(file -> file.setting() == setting).toList();
             List<ControlValue> shown = own.stream()
@@ -53,19 +53,19 @@ record Values(
                 Optional<String> formula = deciding.flatMap(it -> it.formula(setting, version));
                 values.add(new Explanation.Value(
                         setting,
-                        Knobs.label(setting),
+                        SettingSources.label(setting),
                         file.file(),
-                        deciding.flatMap(it -> it.field(setting, occupant))
+                        deciding.flatMap(it -> it.field(setting, identity))
                                 .filter(field -> formula.isPresent())
-                                .or(() -> deciding.flatMap(Intent::pod).isPresent()
+                                .or(() -> deciding.flatMap(ExpectedValues::pod).isPresent()
                                         ? Optional.empty()
-                                        : Knobs.field(setting, occupant)),
+                                        : SettingSources.field(setting, identity)),
                         formula,
                         planned,
                         actual,
                         planned.isPresent() && actual.isPresent() && !planned.equals(actual),
-                        effect.map(Effects.Effect::text),
-                        effect.flatMap(Effects.Effect::boundBy)));
+                        effect.map(EffectiveValues.Effect::text),
+                        effect.flatMap(EffectiveValues.Effect::boundBy)));
             }
         }
         return values;
@@ -81,10 +81,10 @@ record Values(
                 .map(
                         it -> new Diagnosis(
                                 Diagnosis.Code.DIFFERS_FROM_SPEC,
-                                occupant.fullName(),
+                                identity.fullName(),
                                 "has values that differ from " + it.source(),
                                 evidence,
-                                occupant.manager() == Occupant.Manager.CGLET
+                                identity.manager() == CgroupIdentity.Manager.CGLET
                                         ? "The agent puts a value back at once, unless it is stopped, repair is paused, or a lower memory limit waits for use to fall."
                                         : "The kubelet repairs no pod's values. Find what wrote them, and make the pod anew. A static CPU manager also lifts the cpu limit."));
     }

@@ -1,16 +1,16 @@
 package io.cglet.agent.pods;
 
-import io.cglet.agent.base.Obstacle;
+import io.cglet.agent.base.StatusReason;
 import io.cglet.agent.model.api.Pod;
-import io.cglet.agent.policy.admission.Gate;
+import io.cglet.agent.policy.admission.AdmitHandlers;
+import io.cglet.agent.policy.admission.NodeInfo;
+import io.cglet.agent.policy.admission.PodInfo;
 import io.cglet.agent.policy.admission.Preemption;
 import io.cglet.agent.policy.admission.Quotas;
-import io.cglet.agent.policy.admission.Room;
-import io.cglet.agent.policy.admission.Tenant;
 import io.cglet.agent.policy.admission.Verdict;
-import io.cglet.agent.policy.lifecycle.Ending;
-import io.cglet.agent.policy.lifecycle.Progress;
-import io.cglet.agent.policy.lifecycle.Wish;
+import io.cglet.agent.policy.lifecycle.DesiredSpec;
+import io.cglet.agent.policy.lifecycle.PodPhases;
+import io.cglet.agent.policy.lifecycle.Termination;
 import io.cglet.cgroupfs.time.Moment;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -24,32 +24,32 @@ import java.util.function.Consumer;
 
 /** Lets waiting pods onto the node, the most important first, and makes room for them where their priority allows. */
 final class Admitter {
-    private final Surroundings world;
-    private final PodTable table;
+    private final Dependencies deps;
+    private final PodStore store;
     private final Assessor assessor;
     private final Edits edits;
-    private final Pinning pinning;
+    private final CpuManager pinning;
     private final Disruptions disruptions;
 
-    Admitter(Surroundings world, PodTable table, Intake intake, Disruptions disruptions) {
-        this.world = world;
-        this.table = table;
-        this.assessor = new Assessor(world, table);
-        this.edits = new Edits(world, table, assessor, intake, new Recreation(world, table));
-        this.pinning = new Pinning(world, table);
+    Admitter(Dependencies deps, PodStore store, SourceUpdates intake, Disruptions disruptions) {
+        this.deps = deps;
+        this.store = store;
+        this.assessor = new Assessor(deps, store);
+        this.edits = new Edits(deps, store, assessor, intake, new Recreation(deps, store));
+        this.pinning = new CpuManager(deps, store);
         this.disruptions = disruptions;
     }
 
     /** The edits of running pods go first, then new pods by priority and arrival. */
     void admit(Moment now) {
         edits.rerunEditedAtTheirEnd(now);
-        List<PodEntry> unsettled = table.unsettled();
-        unsettled.forEach(table::recount);
+        List<PodEntry> unsettled = store.unsettled();
+        unsettled.forEach(store::recount);
         pinning.revise();
         List<PodEntry> waiting = unsettled.stream()
                 .filter(Admitter::awaitsDecision)
                 .sorted(Comparator.comparingInt((PodEntry entry) ->
-                                entry.state.wish().desired().pod().spec().priority())
+                                entry.state.desired().latest().pod().spec().priority())
                         .reversed())
                 .toList();
         waiting.stream().filter(entry -> entry.counted).forEach(guarded(entry -> edits.consider(entry, now)));
@@ -67,132 +67,139 @@ final class Admitter {
     }
 
     private Consumer<PodEntry> guarded(Consumer<PodEntry> decision) {
-        return entry -> table.attemptOrResync(entry.subject(), () -> decision.accept(entry));
+        return entry -> store.attemptOrResync(entry.subject(), () -> decision.accept(entry));
     }
 
     private static boolean awaitsDecision(PodEntry entry) {
-        return !entry.hasItsWish() && !Progress.isWindingDown(entry.state);
+        return !entry.isAdmittedAsSpecified() && !PodPhases.isWindingDown(entry.state);
     }
 
     /** A refusal can pass by itself, as when the disk that {@code cglet/io} names is mounted late. */
     void reconsiderRefusals() {
-        for (PodEntry entry : table.all()) {
+        for (PodEntry entry : store.all()) {
             if (entry.assessment.filter(it -> !it.plan().refusals().isEmpty()).isPresent()) {
                 entry.assessment = Optional.empty();
-                table.roomChanged = true;
+                store.admissionDue = true;
             }
             if (entry.counted && !entry.plan.refusals().isEmpty()) {
-                entry.plan = table.policy.planner().planPod(entry.state.pod());
-                table.wake(entry);
+                entry.plan = store.policy.planner().planPod(entry.state.pod());
+                store.wake(entry);
             }
         }
     }
 
     /** One walk down the queue. */
     private final class Round {
-        private final Gate gate = table.gate();
-        private final Room room = table.holdings.room();
-        private final Quotas quotas = table.holdings.quotas();
-        private final int lowestPriority = table.holdings.lowestPriority();
+        private final AdmitHandlers admitHandlers = store.admitHandlers();
+        private final NodeInfo node = store.totals.node();
+        private final Quotas quotas = store.totals.quotas();
+        private final int lowestPriority = store.totals.lowestPriority();
         /** Pods for which others are leaving. Their room is kept from those behind them. */
-        private final List<Tenant> nominees = new ArrayList<>();
+        private final List<PodInfo> nominees = new ArrayList<>();
 
         private final Set<PodEntry> roomIsComing = new HashSet<>();
 
         void consider(PodEntry entry, Moment now) {
             preferEditIfLastRunWouldWait(entry);
-            Optional<Pod> lastRun = entry.state.wish().lastRun();
-            Assessor.Assessment wish = lastRun.map(assessor::of).orElseGet(() -> assessor.ofWish(entry));
-            entry.plan = wish.plan();
-            Tenant tenant = entry.tenant();
-            Optional<Obstacle> obstacle = wish.refusal()
-                    .map(refusal -> new Obstacle("CannotEnforce", refusal))
-                    .or(() -> (lastRun.isPresent() ? gate.obstacleToReturn(tenant) : gate.obstacle(tenant))
-                            .or(() -> quotas.refusal(tenant, Optional.empty()).map(Verdict.Refused::obstacle))
-                            .map(it -> new Obstacle(it.reason(), "Pod waits: " + it.message())))
-                    .or(() -> seat(entry, tenant, now));
+            Optional<Pod> lastRun = entry.state.desired().lastRun();
+            Assessor.Assessment desired = lastRun.map(assessor::of).orElseGet(() -> assessor.ofDesired(entry));
+            entry.plan = desired.plan();
+            PodInfo podInfo = entry.podInfo();
+            Optional<StatusReason> statusReason = desired.refusal()
+                    .map(refusal -> new StatusReason("CannotEnforce", refusal))
+                    .or(() -> (lastRun.isPresent()
+                                    ? admitHandlers.obstacleToReturn(podInfo)
+                                    : admitHandlers.statusReason(podInfo))
+                            .or(() -> quotas.refusal(podInfo, Optional.empty()).map(Verdict.Refused::statusReason))
+                            .map(it -> new StatusReason(it.reason(), "Pod waits: " + it.message())))
+                    .or(() -> seat(entry, podInfo, now));
             // The cluster would rather place another pod elsewhere than have this one wait.
-            if (obstacle.isPresent() && entry.state.isOfCluster() && !roomIsComing.contains(entry)) {
-                String message = obstacle.get().message().replaceFirst("^Pod waits[a-z ]*: ", "");
-                obstacle = Optional.of(new Obstacle(obstacle.get().reason(), "Pod was rejected: " + message));
+            if (statusReason.isPresent() && entry.state.isOfCluster() && !roomIsComing.contains(entry)) {
+                String message = statusReason.get().message().replaceFirst("^Pod waits[a-z ]*: ", "");
+                statusReason =
+                        Optional.of(new StatusReason(statusReason.get().reason(), "Pod was rejected: " + message));
                 entry.state = entry.state
-                        .withWish(entry.state.wish().blockedBy(Optional.empty()))
-                        .ended(Ending.Cause.REJECTED, now, Duration.ZERO);
+                        .withDesired(entry.state.desired().blockedBy(Optional.empty()))
+                        .terminated(Termination.Cause.REJECTED, now, Duration.ZERO);
             }
-            assessor.block(entry, obstacle, obstacle.map(Obstacle::reason).orElse(""));
+            assessor.block(
+                    entry, statusReason, statusReason.map(StatusReason::reason).orElse(""));
         }
 
         /** An edit that was made while the pod was stopped may be just what lets it return. */
         private void preferEditIfLastRunWouldWait(PodEntry entry) {
-            Wish wish = entry.state.wish();
-            Pod edited = wish.desired().pod();
-            Optional<Pod> lastRun = wish.lastRun()
-                    .filter(it -> !it.equals(edited) && world.runtimes().areSameFor(it, edited));
+            DesiredSpec desired = entry.state.desired();
+            Pod edited = desired.latest().pod();
+            Optional<Pod> lastRun = desired.lastRun()
+                    .filter(it -> !it.equals(edited) && deps.runtimes().areSameFor(it, edited));
             if (lastRun.isEmpty() || judge(entry, assessor.of(lastRun.get())) instanceof Verdict.Fits) {
                 return;
             }
-            Assessor.Assessment next = assessor.ofWish(entry);
+            Assessor.Assessment next = assessor.ofDesired(entry);
             if (next.refusal().isEmpty()
-                    && gate.violation(edited).isEmpty()
+                    && admitHandlers.violation(edited).isEmpty()
                     && judge(entry, next)
                             .refusal()
                             .filter(Verdict.Refused::neverFits)
                             .isEmpty()) {
-                entry.state = entry.state.withWish(wish.withLastRun(Optional.of(edited)));
-                table.wake(entry);
+                entry.state = entry.state.withDesired(desired.withLastRun(Optional.of(edited)));
+                store.wake(entry);
             }
         }
 
         private Verdict judge(PodEntry entry, Assessor.Assessment version) {
-            Tenant tenant = new Tenant(
-                    version.pod(), version.plan(), entry.state.wish().desired().owner(), Map.of());
-            return quotas.refusal(tenant, Optional.empty())
+            PodInfo podInfo = new PodInfo(
+                    version.pod(),
+                    version.plan(),
+                    entry.state.desired().latest().owner(),
+                    Map.of());
+            return quotas.refusal(podInfo, Optional.empty())
                     .map(Verdict.class::cast)
-                    .orElseGet(() -> room.judge(tenant));
+                    .orElseGet(() -> node.judge(podInfo));
         }
 
-        private Optional<Obstacle> seat(PodEntry entry, Tenant tenant, Moment now) {
-            Verdict verdict = room.judge(tenant);
+        private Optional<StatusReason> seat(PodEntry entry, PodInfo podInfo, Moment now) {
+            Verdict verdict = node.judge(podInfo);
             if (verdict instanceof Verdict.Fits fits) {
-                count(fits.tenant());
-                table.allocate(entry, fits.tenant(), now);
+                count(fits.podInfo());
+                store.allocate(entry, fits.podInfo(), now);
             }
             return verdict.refusal().map(refused -> {
                 // Among a cluster's pods it is the scheduler that preempts, as with a kubelet.
                 boolean mayPreempt =
-                        !entry.state.isOfCluster() || tenant.pod().spec().isCritical();
+                        !entry.state.isOfCluster() || podInfo.pod().spec().isCritical();
                 boolean nominated = mayPreempt
                         && !refused.neverFits()
-                        && tenant.priority() > lowestPriority
-                        && makeRoom(tenant, now);
+                        && podInfo.priority() > lowestPriority
+                        && makeRoom(podInfo, now);
                 if (nominated
                         || (!refused.neverFits()
-                                && table.unsettled().stream()
-                                        .anyMatch(other -> other.counted && Progress.isWindingDown(other.state)))) {
+                                && store.unsettled().stream()
+                                        .anyMatch(other -> other.counted && PodPhases.isWindingDown(other.state)))) {
                     roomIsComing.add(entry);
                 }
-                return new Obstacle(
-                        refused.obstacle().reason(),
+                return new StatusReason(
+                        refused.statusReason().reason(),
                         (nominated ? "Pod waits for others to stop: " : "Pod waits for room: ")
-                                + refused.obstacle().message());
+                                + refused.statusReason().message());
             });
         }
 
-        private boolean makeRoom(Tenant tenant, Moment now) {
-            List<Tenant> staying = new ArrayList<>(table.tenants(entry -> !Progress.isWindingDown(entry.state)));
+        private boolean makeRoom(PodInfo podInfo, Moment now) {
+            List<PodInfo> staying = new ArrayList<>(store.podInfos(entry -> !PodPhases.isWindingDown(entry.state)));
             staying.addAll(nominees);
-            Optional<Preemption> preemption = Preemption.find(table.emptyRoom(), staying, tenant);
+            Optional<Preemption> preemption = Preemption.find(store.emptyNode(), staying, podInfo);
             preemption.ifPresent(found -> {
-                found.victims().forEach(victim -> disruptions.preempt(victim, tenant, now));
+                found.victims().forEach(victim -> disruptions.preempt(victim, podInfo, now));
                 nominees.add(found.nominee());
                 count(found.nominee());
             });
             return preemption.isPresent();
         }
 
-        private void count(Tenant tenant) {
-            room.count(tenant);
-            quotas.count(tenant);
+        private void count(PodInfo podInfo) {
+            node.count(podInfo);
+            quotas.count(podInfo);
         }
     }
 }

@@ -1,6 +1,6 @@
 package io.cglet.agent.pods;
 
-import io.cglet.agent.base.Waiting;
+import io.cglet.agent.base.Futures;
 import io.cglet.agent.model.config.EvictionSignal;
 import io.cglet.agent.policy.eviction.Margin;
 import io.cglet.agent.policy.eviction.PodUse;
@@ -23,14 +23,14 @@ import java.util.stream.Stream;
  *
  * @param withCache whether page cache in use counts as memory, as it does for a stall
  */
-record CgroupSurvey(Surroundings world, PodTable table, EvictionSignal signal, boolean withCache)
+record CgroupSurvey(Dependencies deps, PodStore store, EvictionSignal signal, boolean withCache)
         implements UsageSurvey {
     private static final int MOST_NAMED = 3;
 
     @Override
     public CompletableFuture<UsageSample> sample(Margin margin) {
-        Moment now = world.clock().now();
-        List<PodUse> pods = table.all().stream()
+        Moment now = deps.clock().now();
+        List<PodUse> pods = store.all().stream()
                 .filter(entry -> !entry.runs.isEmpty())
                 .map(this::use)
                 .toList();
@@ -38,18 +38,18 @@ record CgroupSurvey(Surroundings world, PodTable table, EvictionSignal signal, b
     }
 
     private PodUse use(PodEntry entry) {
-        CgroupReader cgroups = world.sensors().pods();
+        CgroupReader cgroups = deps.sensors().pods();
         if (signal == EvictionSignal.PIDS) {
-            return Evictor.useOf(entry, 0, amount(cgroups, entry.cgroup), 0);
+            return EvictionManager.useOf(entry, 0, amount(cgroups, entry.cgroup), 0);
         }
         Optional<Occupancy> memory = cgroups.occupancy(entry.cgroup);
         long held = memory.map(this::bytes).orElse(0L);
         // A sandbox's tmpfs goes with it, and the machine's does not.
         long staying = memory.filter(
-                        any -> world.runtimes().imagesFor(entry.state.pod()).isEmpty())
+                        any -> deps.runtimes().imagesFor(entry.state.pod()).isEmpty())
                 .map(it -> Math.min(held, it.unmappedShmem().value()))
                 .orElse(0L);
-        return Evictor.useOf(entry, entry.plan.requests().memoryBytes(), held - staying, staying);
+        return EvictionManager.useOf(entry, entry.plan.requests().memoryBytes(), held - staying, staying);
     }
 
     private long bytes(Occupancy memory) {
@@ -71,11 +71,11 @@ record CgroupSurvey(Surroundings world, PodTable table, EvictionSignal signal, b
                                 .max(Comparator.comparingLong(PodUse::held))
                                 .map(it -> " (the largest, " + it.pod() + ", " + show(it.held()) + ").")
                                 .orElse(".");
-        return Waiting.submit(world.slow(), () -> pods + outside(sample.level().used() - ofPods));
+        return Futures.submit(deps.slow(), () -> pods + outside(sample.level().used() - ofPods));
     }
 
     private String outside(long total) {
-        List<Map.Entry<CgroupPath, Long>> units = world.sensors().whole().stream()
+        List<Map.Entry<CgroupPath, Long>> units = deps.sensors().whole().stream()
                 .filter(any -> signal != EvictionSignal.ALLOCATABLE_MEMORY)
                 .flatMap(cgroups -> unitsBelow(cgroups, cgroups.top()).map(it -> Map.entry(it, amount(cgroups, it))))
                 .filter(it -> it.getValue() > 0)
@@ -97,7 +97,7 @@ record CgroupSurvey(Surroundings world, PodTable table, EvictionSignal signal, b
 
     /** Services, scopes and the like, in place of the slices that only group them. */
     private Stream<CgroupPath> unitsBelow(CgroupReader cgroups, CgroupPath parent) {
-        CgroupPath podsRoot = world.subtree().root();
+        CgroupPath podsRoot = deps.subtree().root();
         return cgroups.children(parent).stream()
                 .filter(child -> !child.equals(podsRoot))
                 .flatMap(child -> podsRoot.startsWith(child) || child.toString().endsWith(".slice")

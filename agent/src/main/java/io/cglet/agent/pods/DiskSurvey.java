@@ -1,15 +1,15 @@
 package io.cglet.agent.pods;
 
 import io.cglet.agent.base.DiskUse;
-import io.cglet.agent.base.Waiting;
+import io.cglet.agent.base.Futures;
 import io.cglet.agent.managers.eviction.DiskWriters;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.ResourceRequirements;
 import io.cglet.agent.model.config.EvictionSignal;
-import io.cglet.agent.policy.eviction.Level;
 import io.cglet.agent.policy.eviction.Margin;
 import io.cglet.agent.policy.eviction.PodUse;
 import io.cglet.agent.policy.eviction.Ranking;
+import io.cglet.agent.policy.eviction.SignalObservation;
 import io.cglet.agent.policy.eviction.UsageSample;
 import io.cglet.agent.runtime.ImageRuntime;
 import io.cglet.cgroupfs.Bytes;
@@ -32,56 +32,56 @@ final class DiskSurvey implements UsageSurvey {
     /** Whether this file system has the state folder, and the runtime's images and layers. */
     private record Contents(boolean state, boolean images) {}
 
-    private final Surroundings world;
-    private final PodTable table;
+    private final Dependencies deps;
+    private final PodStore store;
     private final EvictionSignal signal;
     private final boolean inodes;
     private DiskWriters writers;
     private volatile Optional<Map.Entry<CgroupPath, Long>> outsider = Optional.empty();
 
-    DiskSurvey(Surroundings world, PodTable table, EvictionSignal signal) {
-        this.world = world;
-        this.table = table;
+    DiskSurvey(Dependencies deps, PodStore store, EvictionSignal signal) {
+        this.deps = deps;
+        this.store = store;
         this.signal = signal;
         this.inodes = signal == EvictionSignal.NODE_INODES || signal == EvictionSignal.IMAGE_INODES;
-        this.writers = new DiskWriters(world.sensors(), folderOf(signal, world), inodes);
+        this.writers = new DiskWriters(deps.sensors(), folderOf(signal, deps), inodes);
     }
 
     /** A folder on the file system that a signal measures. */
-    static Path folderOf(EvictionSignal signal, Surroundings world) {
-        return imageFolder(world)
+    static Path folderOf(EvictionSignal signal, Dependencies deps) {
+        return imageFolder(deps)
                 .filter(any -> signal == EvictionSignal.IMAGE_SPACE || signal == EvictionSignal.IMAGE_INODES)
-                .orElse(world.sensors().stateDir());
+                .orElse(deps.sensors().stateDir());
     }
 
-    private static Optional<Path> imageFolder(Surroundings world) {
-        return world.runtimes().images().flatMap(ImageRuntime::condition).flatMap(ImageRuntime.Condition::imageFolder);
+    private static Optional<Path> imageFolder(Dependencies deps) {
+        return deps.runtimes().images().flatMap(ImageRuntime::condition).flatMap(ImageRuntime.Condition::imageFolder);
     }
 
     @Override
     public CompletableFuture<UsageSample> sample(Margin margin) {
-        Path folder = folderOf(signal, world);
+        Path folder = folderOf(signal, deps);
         if (!folder.equals(writers.folder())) {
-            writers = new DiskWriters(world.sensors(), folder, inodes);
+            writers = new DiskWriters(deps.sensors(), folder, inodes);
         }
-        List<Member> members = table.all().stream()
+        List<Member> members = store.all().stream()
                 .map(entry -> new Member(
                         entry.state.pod(),
                         entry.state.uid(),
                         entry.cgroup,
-                        Evictor.useOf(
+                        EvictionManager.useOf(
                                 entry,
                                 inodes ? 0 : entry.plan.requested().getOrDefault(ResourceRequirements.STORAGE, 0L),
                                 0,
                                 0)))
                 .toList();
-        return Waiting.submit(world.slow(), () -> measure(members, margin));
+        return Futures.submit(deps.slow(), () -> measure(members, margin));
     }
 
     private UsageSample measure(List<Member> members, Margin margin) throws IOException {
-        Moment from = world.clock().now();
+        Moment from = deps.clock().now();
         Contents contents = contents();
-        Optional<ImageRuntime> images = world.runtimes().images();
+        Optional<ImageRuntime> images = deps.runtimes().images();
         if (margin.due() && contents.images() && images.isPresent()) {
             images.get().freeDisk(); // before any pod goes
         }
@@ -89,21 +89,21 @@ final class DiskSurvey implements UsageSurvey {
         for (Member member : members) {
             kept.put(member.cgroup(), keptBy(member, contents));
         }
-        Level level = writers.update(kept, margin, world.clock().now());
+        SignalObservation level = writers.update(kept, margin, deps.clock().now());
         outsider = writers.largestOutsider().filter(it -> it.getValue() >= margin.material() / 4);
         List<PodUse> pods = members.stream()
                 .map(it -> it.rank().with(kept.getOrDefault(it.cgroup(), 0L), writers.stayingOf(it.cgroup())))
                 .toList();
-        return new UsageSample(level, pods, from, world.clock().now());
+        return new UsageSample(level, pods, from, deps.clock().now());
     }
 
     /** A runtime that is not loaded yet may have images anywhere. */
     private Contents contents() {
-        Path folder = folderOf(signal, world);
+        Path folder = folderOf(signal, deps);
         return new Contents(
-                world.sensors().isSameDisk(folder, world.sensors().stateDir()),
-                imageFolder(world)
-                        .map(it -> world.sensors().isSameDisk(folder, it))
+                deps.sensors().isSameDisk(folder, deps.sensors().stateDir()),
+                imageFolder(deps)
+                        .map(it -> deps.sensors().isSameDisk(folder, it))
                         .orElse(true));
     }
 
@@ -111,10 +111,10 @@ final class DiskSurvey implements UsageSurvey {
     private long keptBy(Member member, Contents contents) throws IOException {
         long logsAndLayers = inodes
                 ? 0
-                : world.runtimes().of(member.pod()).storage(member.uid()).values().stream()
+                : deps.runtimes().of(member.pod()).storage(member.uid()).values().stream()
                         .mapToLong(Bytes::value)
                         .sum();
-        Optional<ImageRuntime> images = world.runtimes().imagesFor(member.pod());
+        Optional<ImageRuntime> images = deps.runtimes().imagesFor(member.pod());
         if (images.isEmpty()) {
             return contents.state() ? logsAndLayers : 0;
         }
@@ -130,12 +130,12 @@ final class DiskSurvey implements UsageSurvey {
 
     @Override
     public CompletableFuture<String> holders(UsageSample sample) {
-        return Waiting.submit(world.slow(), () -> {
+        return Futures.submit(deps.slow(), () -> {
             Optional<ImageRuntime> runtime =
-                    world.runtimes().images().filter(any -> contents().images());
+                    deps.runtimes().images().filter(any -> contents().images());
             long images = runtime.isPresent() ? amount(runtime.get().imageUse()) : 0;
             long pods = sample.total(PodUse::freed);
-            return "Of the " + show(sample.level().used()) + " in use on the file system of " + folderOf(signal, world)
+            return "Of the " + show(sample.level().used()) + " in use on the file system of " + folderOf(signal, deps)
                     + ", pods' " + (inodes ? "" : "logs, ") + "emptyDirs and layers take " + show(pods) + " and images "
                     + show(images) + "; other files take "
                     + show(Math.max(0, sample.level().used() - pods - images)) + "."

@@ -1,18 +1,18 @@
 package io.cglet.agent.pods;
 
 import io.cglet.agent.base.Failures;
-import io.cglet.agent.base.Obstacle;
-import io.cglet.agent.base.Waiting;
+import io.cglet.agent.base.Futures;
+import io.cglet.agent.base.StatusReason;
 import io.cglet.agent.managers.volume.KeptVolumes;
 import io.cglet.agent.model.config.BackOffTiming;
-import io.cglet.agent.policy.admission.Tenant;
+import io.cglet.agent.policy.admission.PodInfo;
 import io.cglet.agent.policy.eviction.EvictionMessage;
 import io.cglet.agent.policy.eviction.NodeCondition;
 import io.cglet.agent.policy.eviction.PodUse;
-import io.cglet.agent.policy.lifecycle.Ending;
 import io.cglet.agent.policy.lifecycle.PodState;
 import io.cglet.agent.policy.lifecycle.Restarts;
 import io.cglet.agent.policy.lifecycle.Stop;
+import io.cglet.agent.policy.lifecycle.Termination;
 import io.cglet.agent.runtime.ContainerRuntime;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
@@ -32,31 +32,31 @@ final class Disruptions {
     /** Under pressure, time for a pod that has returned to take its share before the next is judged. */
     private static final Duration BETWEEN_RETURNS = Duration.ofSeconds(5);
 
-    private final Surroundings world;
-    private final PodTable table;
+    private final Dependencies deps;
+    private final PodStore store;
     private final StopSteps stops;
     private final Readmission readmission;
     private final Set<PodEntry> removingFiles = new HashSet<>();
     private Moment nextEvictedReturn;
     private boolean firstLook = true;
 
-    Disruptions(Surroundings world, PodTable table, StopSteps stops) {
-        this.world = world;
-        this.table = table;
+    Disruptions(Dependencies deps, PodStore store, StopSteps stops) {
+        this.deps = deps;
+        this.store = store;
         this.stops = stops;
-        this.readmission = new Readmission(table);
-        this.nextEvictedReturn = world.clock().now();
+        this.readmission = new Readmission(store);
+        this.nextEvictedReturn = deps.clock().now();
     }
 
-    void preempt(Tenant victim, Tenant newcomer, Moment now) {
-        PodEntry entry = table.find(victim.pod().key()).orElseThrow();
+    void preempt(PodInfo victim, PodInfo newcomer, Moment now) {
+        PodEntry entry = store.find(victim.pod().key()).orElseThrow();
         String message = "Preempted in order to admit pod " + newcomer.pod().key() + " of priority "
                 + newcomer.priority() + "; this one has " + victim.priority();
-        disrupt(entry, Ending.Cause.PREEMPTED, message, victim.pod().spec().terminationGracePeriod(), now);
+        disrupt(entry, Termination.Cause.PREEMPTED, message, victim.pod().spec().terminationGracePeriod(), now);
     }
 
     /** Without a grace period it is killed before this returns. A pod that is ending for good keeps its cause. */
-    void evict(PodEntry entry, Ending.Cause cause, String message, Optional<Duration> grace, Moment now) {
+    void evict(PodEntry entry, Termination.Cause cause, String message, Optional<Duration> grace, Moment now) {
         if (grace.isEmpty()) {
             kill(entry, now);
         }
@@ -75,33 +75,35 @@ final class Disruptions {
             try {
                 stops.killNow(entry, name);
             } catch (IOException e) {
-                world.events().warning(entry.subject(name), "FailedSync", Failures.describe(e));
+                deps.events().warning(entry.subject(name), "FailedSync", Failures.describe(e));
             }
         }
-        table.wake(entry);
+        store.wake(entry);
     }
 
-    private void disrupt(PodEntry entry, Ending.Cause cause, String message, Duration grace, Moment now) {
-        Optional<Ending> before = entry.state.ending();
+    private void disrupt(PodEntry entry, Termination.Cause cause, String message, Duration grace, Moment now) {
+        Optional<Termination> before = entry.state.termination();
         // One that stops for an edit would otherwise start again at once.
-        if (before.isEmpty() || entry.state.isEnding(Ending.Cause.RECREATED)) {
+        if (before.isEmpty() || entry.state.isTerminating(Termination.Cause.RECREATED)) {
             PodState next = Restarts.disrupted(entry.state, cause, message, now, grace, timing(entry));
-            entry.state = next.withEnding(
-                    next.ending().map(it -> it.by(before.orElse(it).deadline())));
+            entry.state = next.withTermination(
+                    next.termination().map(it -> it.by(before.orElse(it).deadline())));
         } else {
             entry.hurried = true;
-            entry.state = entry.state.withEnding(entry.state.ending().map(it -> it.by(Ending.deadline(now, grace))));
+            entry.state = entry.state.withTermination(
+                    entry.state.termination().map(it -> it.by(Termination.deadline(now, grace))));
         }
-        world.events().warning(entry.subject(), cause == Ending.Cause.PREEMPTED ? "Preempting" : "Evicted", message);
-        table.wake(entry);
+        deps.events()
+                .warning(entry.subject(), cause == Termination.Cause.PREEMPTED ? "Preempting" : "Evicted", message);
+        store.wake(entry);
     }
 
     private BackOffTiming timing(PodEntry entry) {
-        return entry.state.backOffTiming(table.policy.config().backOff());
+        return entry.state.backOffTiming(store.policy.config().backOff());
     }
 
     boolean isGone(PodEntry entry) {
-        return !entry.state.hasInstances() && !world.cgroups().exists(entry.cgroup);
+        return !entry.state.hasInstances() && !deps.cgroups().exists(entry.cgroup);
     }
 
     /** Puts back in the queue those whose time has come, and says when the next one's will. */
@@ -109,14 +111,16 @@ final class Disruptions {
         if (firstLook) {
             firstLook = false;
             // The last agent may have ended before it removed their files.
-            table.all()
-                    .forEach(entry -> entry.losesLogs |=
-                            entry.state.ending().filter(Disruptions::isForDisk).isPresent());
+            store.all()
+                    .forEach(entry -> entry.losesLogs |= entry.state
+                            .termination()
+                            .filter(Disruptions::isForDisk)
+                            .isPresent());
         }
         readmission.forgetThoseNotWaiting();
         List<Moment> later = new ArrayList<>();
-        for (PodEntry entry : table.unsettled()) {
-            if (entry.state.ending().filter(Ending::isDisruption).isEmpty() || entry.state.hasInstances()) {
+        for (PodEntry entry : store.unsettled()) {
+            if (entry.state.termination().filter(Termination::isDisruption).isEmpty() || entry.state.hasInstances()) {
                 continue;
             }
             if (!isGone(entry)) {
@@ -131,24 +135,24 @@ final class Disruptions {
         return later.stream().reduce(Moment::earlier);
     }
 
-    private static boolean isForDisk(Ending ending) {
-        return ending.cause() == Ending.Cause.OVER_STORAGE_LIMIT
-                || EvictionMessage.signalOf(ending)
+    private static boolean isForDisk(Termination termination) {
+        return termination.cause() == Termination.Cause.OVER_STORAGE_LIMIT
+                || EvictionMessage.signalOf(termination)
                         .map(NodeCondition::of)
                         .equals(Optional.of(NodeCondition.DISK_PRESSURE));
     }
 
     private Optional<Moment> bringBack(PodEntry entry, Moment now) {
-        Optional<Obstacle> obstacle = readmission.obstacle(entry, now);
-        if (!obstacle.equals(entry.state.wish().obstacle())) {
-            entry.state = entry.state.withWish(entry.state.wish().blockedBy(obstacle));
-            table.wake(entry);
+        Optional<StatusReason> statusReason = readmission.statusReason(entry, now);
+        if (!statusReason.equals(entry.state.desired().statusReason())) {
+            entry.state = entry.state.withDesired(entry.state.desired().blockedBy(statusReason));
+            store.wake(entry);
         }
-        if (obstacle.isPresent()) {
+        if (statusReason.isPresent()) {
             return Optional.of(now.plus(WHILE_WITHOUT_ROOM));
         }
-        boolean takesTurns = entry.state.isEnding(Ending.Cause.EVICTED)
-                && table.pressure.holding().stream().anyMatch(NodeCondition::isShortage);
+        boolean takesTurns = entry.state.isTerminating(Termination.Cause.EVICTED)
+                && store.pressure.holding().stream().anyMatch(NodeCondition::isShortage);
         Moment at = Moment.later(Restarts.returnsAt(entry.state, timing(entry)), takesTurns ? nextEvictedReturn : now);
         if (now.isBefore(at)) {
             return Optional.of(at);
@@ -156,11 +160,11 @@ final class Disruptions {
         if (takesTurns) {
             nextEvictedReturn = now.plus(BETWEEN_RETURNS);
         }
-        entry.state = Restarts.afresh(entry.state.withEnding(Optional.empty()));
+        entry.state = Restarts.afresh(entry.state.withTermination(Optional.empty()));
         entry.startProblems.clear();
         entry.hurried = false;
-        table.roomChanged = true;
-        table.wake(entry);
+        store.admissionDue = true;
+        store.wake(entry);
         return Optional.empty();
     }
 
@@ -169,26 +173,26 @@ final class Disruptions {
         if (!entry.losesLogs || !removingFiles.add(entry)) {
             return;
         }
-        ContainerRuntime runtime = world.runtimes().of(entry.state.pod());
+        ContainerRuntime runtime = deps.runtimes().of(entry.state.pod());
         String uid = entry.state.uid();
         // For a pod that still has volumes, forgetPod only begins their removal.
-        CompletableFuture<Void> volumes = world.runtimes()
+        CompletableFuture<Void> volumes = deps.runtimes()
                 .imagesFor(entry.state.pod())
-                .map(images -> Waiting.submit(
-                                world.slow(), () -> images.podUids().contains(uid))
+                .map(images -> Futures.submit(
+                                deps.slow(), () -> images.podUids().contains(uid))
                         .thenCompose(known -> known
                                 ? images.stop(uid, KeptVolumes.NONE)
                                 : CompletableFuture.<Void>completedFuture(null)))
                 .orElseGet(() -> CompletableFuture.completedFuture(null));
-        world.onLoop(
-                volumes.thenCompose(done -> Waiting.submit(world.slow(), () -> {
+        deps.onLoop(
+                volumes.thenCompose(done -> Futures.submit(deps.slow(), () -> {
                     runtime.forgetPod(uid);
                     return entry;
                 })),
                 this::filesRemoved,
                 failure -> {
                     filesRemoved(entry);
-                    world.events()
+                    deps.events()
                             .warning(
                                     entry.subject(),
                                     "FailedSync",
@@ -199,7 +203,7 @@ final class Disruptions {
     private void filesRemoved(PodEntry entry) {
         removingFiles.remove(entry);
         entry.losesLogs = false;
-        table.roomChanged = true;
+        store.admissionDue = true;
     }
 
     boolean isRemovingFiles() {

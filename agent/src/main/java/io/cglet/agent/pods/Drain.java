@@ -1,9 +1,9 @@
 package io.cglet.agent.pods;
 
 import io.cglet.agent.model.api.Container;
-import io.cglet.agent.policy.lifecycle.Ending;
+import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.PodState;
-import io.cglet.agent.policy.lifecycle.Progress;
+import io.cglet.agent.policy.lifecycle.Termination;
 import io.cglet.cgroupfs.time.Moment;
 import java.util.HashSet;
 import java.util.List;
@@ -12,26 +12,26 @@ import java.util.Set;
 
 /** Stops every pod and forgets it. Those that had finished may be put aside instead, so that they do not run again. */
 final class Drain {
-    private final Surroundings world;
-    private final PodTable table;
+    private final Dependencies deps;
+    private final PodStore store;
     private final Moment begunAt;
     private final Set<PodEntry> finished = new HashSet<>();
 
     /** Those that were taken to be running. One may turn out to have ended while no agent was there. */
     private final Set<PodEntry> running = new HashSet<>();
 
-    Drain(Surroundings world, PodTable table, Intake intake, boolean keepsFinished) {
-        this.world = world;
-        this.table = table;
-        this.begunAt = world.clock().now();
-        table.draining = true;
-        for (PodEntry entry : table.all()) {
+    Drain(Dependencies deps, PodStore store, SourceUpdates intake, boolean keepsFinished) {
+        this.deps = deps;
+        this.store = store;
+        this.begunAt = deps.clock().now();
+        store.draining = true;
+        for (PodEntry entry : store.all()) {
             boolean mayStay = keepsFinished && !entry.state.isOfCluster();
             if (mayStay && hasFinished(entry.state)) {
                 finished.add(entry);
                 continue;
             }
-            if (mayStay && entry.state.ending().isEmpty() && entry.state.hasInstances()) {
+            if (mayStay && entry.state.termination().isEmpty() && entry.state.hasInstances()) {
                 running.add(entry);
             }
             intake.remove(entry, begunAt);
@@ -39,9 +39,9 @@ final class Drain {
     }
 
     private static boolean hasFinished(PodState pod) {
-        return pod.ending()
-                .map(ending -> ending.failure().isPresent() && !ending.isDisruption())
-                .orElseGet(() -> Progress.isWindingDown(pod));
+        return pod.termination()
+                .map(termination -> termination.failure().isPresent() && !termination.isDisruption())
+                .orElseGet(() -> PodPhases.isWindingDown(pod));
     }
 
     /** Call it before the pods' syncs, which would forget one of these. */
@@ -52,27 +52,27 @@ final class Drain {
                 keepIfItEndedByItself(entry);
             }
         }
-        finished.removeIf(entry -> entry.state.isEnding(Ending.Cause.REMOVED)); // edited as it finished
+        finished.removeIf(entry -> entry.state.isTerminating(Termination.Cause.REMOVED)); // edited as it finished
         for (PodEntry entry : List.copyOf(finished)) {
-            if (!entry.isSetUp(world) && !table.isDue(entry)) {
+            if (!entry.isSetUp(deps) && !store.isDue(entry)) {
                 finished.remove(entry);
-                world.attempt(entry.subject(), () -> world.store().retire(entry.state.uid()));
-                table.remove(entry);
+                deps.attempt(entry.subject(), () -> deps.checkpoints().retire(entry.state.uid()));
+                store.remove(entry);
             }
         }
     }
 
     private void keepIfItEndedByItself(PodEntry entry) {
-        PodState unasked = entry.state.withEnding(Optional.empty());
+        PodState unasked = entry.state.withTermination(Optional.empty());
         boolean endedBefore = unasked.pod().spec().allContainers().stream()
                 .filter(container -> !container.isSidecar())
                 .map(Container::name)
                 .flatMap(name -> unasked.container(name).lastExit().stream())
                 .allMatch(exit -> exit.finishedAt().isBefore(begunAt));
-        if (endedBefore && Progress.isFinished(unasked)) {
+        if (endedBefore && PodPhases.isFinished(unasked)) {
             entry.state = unasked;
             finished.add(entry);
-            table.wake(entry);
+            store.wake(entry);
         }
     }
 }

@@ -1,104 +1,107 @@
 package io.cglet.agent.pods;
 
-import io.cglet.agent.base.Obstacle;
+import io.cglet.agent.base.StatusReason;
+import io.cglet.agent.policy.admission.NodeInfo;
+import io.cglet.agent.policy.admission.PodInfo;
 import io.cglet.agent.policy.admission.Quotas;
-import io.cglet.agent.policy.admission.Room;
-import io.cglet.agent.policy.admission.Tenant;
 import io.cglet.agent.policy.admission.Verdict;
 import io.cglet.agent.policy.lifecycle.PodChanges;
+import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.PodState;
-import io.cglet.agent.policy.lifecycle.Progress;
 import io.cglet.cgroupfs.time.Moment;
 import java.util.Map;
 import java.util.Optional;
 
 /** Decides how much of an edit or a resize a running pod gets now. */
-record Edits(Surroundings world, PodTable table, Assessor assessor, Intake intake, Recreation recreation) {
+record Edits(Dependencies deps, PodStore store, Assessor assessor, SourceUpdates intake, Recreation recreation) {
     /** If the last container exited between an edit and this look at it, it is an edit of a finished pod. */
     void rerunEditedAtTheirEnd(Moment now) {
-        for (PodEntry entry : table.unsettled()) {
+        for (PodEntry entry : store.unsettled()) {
             PodState pod = entry.state;
-            if (pod.ending().isEmpty()
+            if (pod.termination().isEmpty()
                     && !pod.isOfCluster()
-                    && pod.wish().obstacle().isEmpty()
-                    && !pod.wish().desired().pod().equals(pod.pod())
-                    && Progress.isWindingDown(pod)
-                    && !PodChanges.sameSpec(pod.wish().desired().pod(), pod.pod())) {
+                    && pod.desired().statusReason().isEmpty()
+                    && !pod.desired().latest().pod().equals(pod.pod())
+                    && PodPhases.isWindingDown(pod)
+                    && !PodChanges.sameSpec(pod.desired().latest().pod(), pod.pod())) {
                 intake.remove(entry, now);
             }
         }
     }
 
     void consider(PodEntry entry, Moment now) {
-        Assessor.Assessment wish = assessor.ofWish(entry);
-        Optional<String> refusal = wish.refusal()
-                .filter(any -> !wish.pod().equals(entry.state.pod()))
-                .or(() -> table.gate()
-                        .violation(wish.pod())
-                        .filter(any -> !PodChanges.sameSpec(wish.pod(), entry.state.pod())));
+        Assessor.Assessment desired = assessor.ofDesired(entry);
+        Optional<String> refusal = desired.refusal()
+                .filter(any -> !desired.pod().equals(entry.state.pod()))
+                .or(() -> store.admitHandlers()
+                        .violation(desired.pod())
+                        .filter(any -> !PodChanges.sameSpec(desired.pod(), entry.state.pod())));
         if (refusal.isPresent()) {
-            Obstacle obstacle = new Obstacle("Infeasible", "The edit is not applied: " + refusal.get());
-            assessor.block(entry, Optional.of(obstacle), "InvalidManifest");
+            StatusReason statusReason = new StatusReason("Infeasible", "The edit is not applied: " + refusal.get());
+            assessor.block(entry, Optional.of(statusReason), "InvalidManifest");
             return;
         }
-        Verdict verdict = judge(entry, wish);
+        Verdict verdict = judge(entry, desired);
         if (verdict instanceof Verdict.Fits fits) {
-            if (!world.runtimes().areSameFor(entry.state.pod(), wish.pod())) {
-                world.events().normal(entry.subject(), "Killing", "Its runtime changes, so a new pod replaces it");
+            if (!deps.runtimes().areSameFor(entry.state.pod(), desired.pod())) {
+                deps.events().normal(entry.subject(), "Killing", "Its runtime changes, so a new pod replaces it");
                 intake.remove(entry, now);
                 return;
             }
-            if (recreation.stopFor(entry, wish.pod(), now)) {
+            if (recreation.stopFor(entry, desired.pod(), now)) {
                 assessor.block(entry, Optional.empty(), "");
                 return;
             }
-            apply(entry, fits.tenant(), now);
+            apply(entry, fits.podInfo(), now);
         } else {
-            Assessor.Assessment rest = assessor.of(PodChanges.withResourcesOf(entry.state.pod(), wish.pod()));
+            Assessor.Assessment rest = assessor.of(PodChanges.withResourcesOf(entry.state.pod(), desired.pod()));
             if (rest.refusal().isEmpty()
-                    && world.runtimes().areSameFor(entry.state.pod(), rest.pod())
+                    && deps.runtimes().areSameFor(entry.state.pod(), rest.pod())
                     && recreation.cause(entry, rest.pod()).isEmpty()
                     && judge(entry, rest) instanceof Verdict.Fits fits) {
-                apply(entry, fits.tenant(), now);
+                apply(entry, fits.podInfo(), now);
             }
         }
-        Optional<Obstacle> pending = verdict.refusal()
+        Optional<StatusReason> pending = verdict.refusal()
                 .map(it -> it.neverFits()
-                        ? new Obstacle(
+                        ? new StatusReason(
                                 "Infeasible",
-                                "The resize cannot be made: " + it.obstacle().message())
-                        : new Obstacle(
+                                "The resize cannot be made: "
+                                        + it.statusReason().message())
+                        : new StatusReason(
                                 "Deferred",
-                                "The resize waits for room: " + it.obstacle().message()));
-        assessor.block(entry, pending, "Resize" + pending.map(Obstacle::reason).orElse(""));
+                                "The resize waits for room: "
+                                        + it.statusReason().message()));
+        assessor.block(
+                entry, pending, "Resize" + pending.map(StatusReason::reason).orElse(""));
     }
 
     private Verdict judge(PodEntry entry, Assessor.Assessment next) {
-        Tenant before = entry.tenant();
-        Tenant after = new Tenant(next.pod(), next.plan(), before.owner(), Map.of());
-        Quotas quotas = table.holdings.quotas();
+        PodInfo before = entry.podInfo();
+        PodInfo after = new PodInfo(next.pod(), next.plan(), before.owner(), Map.of());
+        Quotas quotas = store.totals.quotas();
         quotas.release(before);
-        Room room = table.holdings.room();
-        room.release(before);
+        NodeInfo node = store.totals.node();
+        node.release(before);
         // Exclusive CPUs are given anew with another QoS class.
-        Tenant held = before.plan().qosClass() == after.plan().qosClass()
+        PodInfo held = before.plan().qosClass() == after.plan().qosClass()
                 ? before
-                : new Tenant(before.pod(), before.plan(), before.owner(), Map.of());
+                : new PodInfo(before.pod(), before.plan(), before.owner(), Map.of());
         return quotas.refusal(after, Optional.of(before))
                 .map(Verdict.class::cast)
-                .orElseGet(() -> room.judgeEdit(held, after));
+                .orElseGet(() -> node.judgeEdit(held, after));
     }
 
-    private void apply(PodEntry entry, Tenant next, Moment now) {
+    private void apply(PodEntry entry, PodInfo next, Moment now) {
         if (next.pod().equals(entry.state.pod())) {
             return;
         }
         for (String name : PodChanges.needingRestart(entry.state.pod(), next.pod())) {
-            if (entry.state.isInitialized() && Progress.isPlainInit(next.pod().spec(), name)) {
+            if (entry.state.isInitialized() && PodPhases.isPlainInit(next.pod().spec(), name)) {
                 String message = " changed; it never runs beside the app, so it waits for 'cglet restart pod'";
-                world.events().normal(entry.subject(), "InitDeferred", "Init container " + name + message);
+                deps.events().normal(entry.subject(), "InitDeferred", "Init container " + name + message);
             }
         }
-        table.allocate(entry, next, now);
+        store.allocate(entry, next, now);
     }
 }

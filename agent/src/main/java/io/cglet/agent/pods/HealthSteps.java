@@ -31,12 +31,12 @@ final class HealthSteps {
     private static final Duration HOOK_AGAIN_AFTER = Duration.ofSeconds(1);
     private static final Duration RUNNER_IS_STUCK_AFTER = Duration.ofMinutes(1);
 
-    private final Surroundings world;
-    private final PodTable table;
+    private final Dependencies deps;
+    private final PodStore store;
 
-    HealthSteps(Surroundings world, PodTable table) {
-        this.world = world;
-        this.table = table;
+    HealthSteps(Dependencies deps, PodStore store) {
+        this.deps = deps;
+        this.store = store;
     }
 
     void runPostStart(PodEntry entry, Step step, Moment now) {
@@ -62,7 +62,7 @@ final class HealthSteps {
             if (!outcome.passed()) {
                 warn(entry, name, "FailedPreStopHook", "PreStopHook failed: " + outcome.detail());
             }
-            advanceStop(entry, name, Stop.Stage.SIGNAL_DUE, world.clock().now());
+            advanceStop(entry, name, Stop.Stage.SIGNAL_DUE, deps.clock().now());
         });
     }
 
@@ -80,7 +80,7 @@ final class HealthSteps {
                 if (outcome.result() == Outcome.Result.ERRORED) {
                     // Failing the hook would kill a container for a shortage of the agent's.
                     warn(entry, step.container(), "HookDelayed", "Cannot run the hook yet: " + outcome.detail());
-                    Moment again = world.clock().now().plus(HOOK_AGAIN_AFTER);
+                    Moment again = deps.clock().now().plus(HOOK_AGAIN_AFTER);
                     sleep(entry, step, again, any -> runHook(entry, step, hook, again, then));
                     return;
                 }
@@ -102,7 +102,7 @@ final class HealthSteps {
         Run run = entry.runs.get(step.container());
         return spec.isEmpty() || run == null // between two tries
                 ? CompletableFuture.completedFuture(Outcome.errored("the container's spec or run has gone"))
-                : world.actions().run(new ActionRequest(action, spec.get(), run, table.policy.address(), timeout));
+                : deps.actions().run(new ActionRequest(action, spec.get(), run, store.policy.address(), timeout));
     }
 
     private void await(
@@ -112,7 +112,7 @@ final class HealthSteps {
             Optional<PendingActions.Limit> limit,
             Consumer<Outcome> then) {
         entry.actions.add(step, work, limit, then);
-        world.onLoop(work, outcome -> table.wake(entry), cancelled -> {});
+        deps.onLoop(work, outcome -> store.wake(entry), cancelled -> {});
     }
 
     void probe(PodEntry entry, Step step, ProbeKind kind, Moment now) {
@@ -151,7 +151,7 @@ final class HealthSteps {
 
     private void tryProbe(
             PodEntry entry, Step step, Action action, Duration timeout, int tries, Consumer<Outcome> then) {
-        Moment start = world.clock().now();
+        Moment start = deps.clock().now();
         PendingActions.Limit limit = action instanceof Action.Exec
                 ? new PendingActions.Limit(
                         start.plus(timeout), Outcome.failed("timed out after " + GoDuration.format(timeout)))
@@ -160,7 +160,7 @@ final class HealthSteps {
                         start.plus(timeout.multipliedBy(2)).plus(RUNNER_IS_STUCK_AFTER),
                         Outcome.errored("the agent did not get to run it"));
         Optional<ImageRuntime> runtime =
-                world.runtimes().imagesFor(entry.state.pod()).filter(any -> action instanceof Action.Exec);
+                deps.runtimes().imagesFor(entry.state.pod()).filter(any -> action instanceof Action.Exec);
         await(entry, step, begin(entry, step, action, Optional.of(timeout)), Optional.of(limit), outcome -> {
             if (outcome.result() == Outcome.Result.ERRORED && tries > 1) {
                 tryProbe(entry, step, action, timeout, tries - 1, then);
@@ -210,13 +210,13 @@ final class HealthSteps {
         }
         PodSpec pod = entry.state.pod().spec();
         Stop stop =
-                Stop.begin(Optional.of(spec), world.clock().now(), ownGrace.orElse(pod.terminationGracePeriod()), true);
+                Stop.begin(Optional.of(spec), deps.clock().now(), ownGrace.orElse(pod.terminationGracePeriod()), true);
         entry.updateInstance(spec.name(), it -> it.withStop(stop));
         boolean restarts = spec.isSidecar() || pod.restartPolicy() != RestartPolicy.NEVER;
-        world.events().normal(entry.subject(spec.name()), "Killing", why + (restarts ? ", will be restarted" : ""));
+        deps.events().normal(entry.subject(spec.name()), "Killing", why + (restarts ? ", will be restarted" : ""));
     }
 
     private void warn(PodEntry entry, String container, String reason, String message) {
-        world.events().warning(entry.subject(container), reason, table.redact(entry, message));
+        deps.events().warning(entry.subject(container), reason, store.redact(entry, message));
     }
 }

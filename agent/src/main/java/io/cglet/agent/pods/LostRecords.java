@@ -11,12 +11,12 @@ import java.io.IOException;
 import java.util.Optional;
 
 /** For pods from images. What a damaged or missing record held is also in the pod's state and in the runtime. */
-record LostRecords(Surroundings world, SandboxSteps sandboxes) {
+record LostRecords(Dependencies deps, SandboxSteps sandboxes) {
     void restoreSandbox(PodEntry entry) {
         if (entry.sandbox.isEmpty() && entry.state.hasInstances()) {
-            world.runtimes()
+            deps.runtimes()
                     .imagesFor(entry.state.pod())
-                    .ifPresent(images -> world.onLoop(
+                    .ifPresent(images -> deps.onLoop(
                             images.restoreSandbox(sandboxes.context(entry)),
                             found -> found.filter(it -> entry.state.hasInstances())
                                     .ifPresent(it -> sandboxes.follow(entry, it)),
@@ -26,7 +26,7 @@ record LostRecords(Surroundings world, SandboxSteps sandboxes) {
 
     /** Empty for a plain process. */
     Optional<Run> restoreRun(PodEntry entry, String name, Instance instance) {
-        Optional<ImageRuntime> images = world.runtimes().imagesFor(entry.state.pod());
+        Optional<ImageRuntime> images = deps.runtimes().imagesFor(entry.state.pod());
         Optional<RuntimeIds> ids = entry.state.container(name).latestIds();
         if (images.isEmpty() || ids.isEmpty()) {
             return Optional.empty();
@@ -49,7 +49,7 @@ record LostRecords(Surroundings world, SandboxSteps sandboxes) {
     }
 
     private void warn(PodEntry entry, String what, Throwable failure) {
-        world.events()
+        deps.events()
                 .warning(
                         entry.subject(),
                         "FailedSync",

@@ -1,7 +1,7 @@
 package io.cglet.agent.pods;
 
 import io.cglet.agent.base.Failures;
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.policy.resources.QosClass;
 import io.cglet.agent.runtime.ContainerRuntime;
 import io.cglet.cgroupfs.CgroupPath;
@@ -20,21 +20,21 @@ final class Orphans {
     private static final Duration WHILE_DYING = Duration.ofMillis(100);
 
     /** A process stuck in the kernel cannot be killed, and must not keep the node from working. */
-    private static final Duration PATIENCE = Duration.ofSeconds(10);
+    private static final Duration TIMEOUT = Duration.ofSeconds(10);
 
-    private final Surroundings world;
-    private final PodTable table;
+    private final Dependencies deps;
+    private final PodStore store;
     private final Moment givesUpAt;
     private Moment nextAt;
     private boolean clearedOnce;
     private boolean hasCluster;
     private final Set<String> reported = new HashSet<>();
 
-    Orphans(Surroundings world, PodTable table) {
-        this.world = world;
-        this.table = table;
-        this.nextAt = world.clock().now();
-        this.givesUpAt = nextAt.plus(PATIENCE);
+    Orphans(Dependencies deps, PodStore store) {
+        this.deps = deps;
+        this.store = store;
+        this.nextAt = deps.clock().now();
+        this.givesUpAt = nextAt.plus(TIMEOUT);
     }
 
     void expectCluster() {
@@ -58,9 +58,9 @@ final class Orphans {
             }
         } catch (IOException | RuntimeException e) {
             if (!holdsBackStarts(now)) {
-                world.events()
+                deps.events()
                         .warning(
-                                world.events().node(),
+                                deps.events().node(),
                                 "FailedSync",
                                 "Cannot collect orphans: " + Failures.describeAny(e));
             }
@@ -70,20 +70,20 @@ final class Orphans {
     }
 
     private boolean removeCgroups() throws IOException {
-        table.unclaimedRuns
+        store.unclaimedRuns
                 .entrySet()
                 .removeIf(runs ->
                         !mayBeWanted(runs.getKey(), runs.getValue().get(0).id().pod()));
         Set<CgroupPath> known =
-                table.all().stream().map(entry -> entry.cgroup).collect(Collectors.toCollection(HashSet::new));
-        table.unclaimedRuns.forEach((uid, runs) -> {
+                store.all().stream().map(entry -> entry.cgroup).collect(Collectors.toCollection(HashSet::new));
+        store.unclaimedRuns.forEach((uid, runs) -> {
             Arrays.stream(QosClass.values())
-                    .forEach(qos -> known.add(world.layout().pod(qos, uid)));
+                    .forEach(qos -> known.add(deps.layout().pod(qos, uid)));
             if (reported.add(uid)) {
-                world.events()
+                deps.events()
                         .stateWarning("the state of pod " + runs.get(0).id().pod()
                                 + " is lost; it is left as it is until a source names it, or all can be read"
-                                + table.desired.unknownOrigins().stream()
+                                + store.desired.unknownOrigins().stream()
                                         .sorted()
                                         .findFirst()
                                         .map(it -> " (" + it + " cannot)")
@@ -92,8 +92,8 @@ final class Orphans {
         });
         boolean all = true;
         for (QosClass qos : QosClass.values()) {
-            for (CgroupPath child : world.cgroups().children(world.layout().tier(qos))) {
-                if (Layout.isPod(child) && !known.contains(child)) {
+            for (CgroupPath child : deps.cgroups().children(deps.layout().tier(qos))) {
+                if (CgroupLayout.isPod(child) && !known.contains(child)) {
                     all &= remove(child);
                 }
             }
@@ -102,28 +102,28 @@ final class Orphans {
     }
 
     /** Unknown is not gone: a source that cannot be read now may name this pod. */
-    private boolean mayBeWanted(String uid, PodKey pod) {
+    private boolean mayBeWanted(String uid, NamespacedName pod) {
         boolean byCluster = hasCluster
-                && table.cluster.bound().map(bound -> bound.contains(uid)).orElse(true)
-                && !table.cluster.over().containsKey(uid);
-        boolean byFiles = table.desired.contested().contains(pod)
-                || !table.desired.unknownOrigins().isEmpty();
-        return (byCluster || byFiles) && !table.draining && table.find(pod).isEmpty();
+                && store.cluster.bound().map(bound -> bound.contains(uid)).orElse(true)
+                && !store.cluster.over().containsKey(uid);
+        boolean byFiles = store.desired.contested().contains(pod)
+                || !store.desired.unknownOrigins().isEmpty();
+        return (byCluster || byFiles) && !store.draining && store.find(pod).isEmpty();
     }
 
     private boolean remove(CgroupPath orphan) throws KernelException {
-        boolean removed = world.cgroups().kill(orphan) && world.cgroups().removeIfVacated(orphan);
+        boolean removed = deps.cgroups().kill(orphan) && deps.cgroups().removeIfVacated(orphan);
         if (removed) {
-            world.events().normal(world.events().node(), "Removed", "Removed " + orphan + ", which belonged to no pod");
+            deps.events().normal(deps.events().node(), "Removed", "Removed " + orphan + ", which belonged to no pod");
         }
         return removed;
     }
 
     private void removeFiles() throws IOException {
-        Set<String> known = new HashSet<>(world.store().retired());
-        known.addAll(table.unclaimedRuns.keySet());
-        table.all().forEach(entry -> known.add(entry.state.uid()));
-        for (ContainerRuntime runtime : world.runtimes().all()) {
+        Set<String> known = new HashSet<>(deps.checkpoints().retired());
+        known.addAll(store.unclaimedRuns.keySet());
+        store.all().forEach(entry -> known.add(entry.state.uid()));
+        for (ContainerRuntime runtime : deps.runtimes().all()) {
             for (String uid : runtime.podUids()) {
                 if (!known.contains(uid)) {
                     runtime.forgetPod(uid);

@@ -13,16 +13,16 @@ import java.util.Optional;
 final class PidsHits {
     private record Reached(CgroupPath cgroup, Limit limit, long left) {}
 
-    private final Surroundings world;
+    private final Dependencies deps;
     private final Moment agentStartedAt;
 
-    PidsHits(Surroundings world) {
-        this.world = world;
-        this.agentStartedAt = world.clock().now();
+    PidsHits(Dependencies deps) {
+        this.deps = deps;
+        this.agentStartedAt = deps.clock().now();
     }
 
     void report(PodEntry entry, Moment now) throws IOException {
-        long hits = world.cgroups()
+        long hits = deps.cgroups()
                 .counters(entry.cgroup)
                 .map(Counters::pidsLimitHits)
                 .orElse(0L);
@@ -37,13 +37,13 @@ final class PidsHits {
                                     : it.cgroup() + ", which the pod shares with others, is at its limit of ")
                             + it.limit() + " processes and threads")
                     .orElse("the pids limit of the pod or of a cgroup above it was reached");
-            world.events().warning(entry.subject(), "PidsLimitHit", "A fork was refused: " + where);
+            deps.events().warning(entry.subject(), "PidsLimitHit", "A fork was refused: " + where);
         }
     }
 
     /** Of the limits that have been reached, the one with least left now, and of equals the nearest. */
     private Optional<Reached> reached(CgroupPath pod) {
-        CgroupReader cgroups = world.sensors().pods();
+        CgroupReader cgroups = deps.sensors().pods();
         Optional<Reached> found = Optional.empty();
         for (CgroupPath path = pod; !path.isRoot(); path = path.parent()) {
             Limit limit = cgroups.pidsMax(path);

@@ -1,13 +1,13 @@
 package io.cglet.agent.pods;
 
-import io.cglet.agent.base.Obstacle;
-import io.cglet.agent.policy.admission.Tenant;
+import io.cglet.agent.base.StatusReason;
+import io.cglet.agent.policy.admission.PodInfo;
 import io.cglet.agent.policy.eviction.Ranking;
-import io.cglet.agent.policy.lifecycle.Ending;
 import io.cglet.agent.policy.lifecycle.Instance;
+import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.PodState;
 import io.cglet.agent.policy.lifecycle.ProbeRun;
-import io.cglet.agent.policy.lifecycle.Progress;
+import io.cglet.agent.policy.lifecycle.Termination;
 import io.cglet.agent.policy.resources.PodPlan;
 import io.cglet.agent.report.events.Subject;
 import io.cglet.agent.runtime.Run;
@@ -28,7 +28,7 @@ import java.util.function.UnaryOperator;
 /** One pod in the loop: its stored state, and what is known of it only while this agent lives. */
 final class PodEntry {
     /** A container that could not be started, and when to try again. */
-    record StartProblem(Obstacle obstacle, Moment retryAt) {}
+    record StartProblem(StatusReason statusReason, Moment retryAt) {}
 
     /** Orders pods by their arrival. */
     final long serial;
@@ -36,9 +36,9 @@ final class PodEntry {
     /** It changes with the QoS class, and only while it does not exist. */
     CgroupPath cgroup;
 
-    final KeptCgroups kept;
+    final ManagedCgroups kept;
     final PendingActions actions = new PendingActions();
-    final Meter meter = new Meter();
+    final UsageMeter meter = new UsageMeter();
     final Map<String, Run> runs = new HashMap<>();
     final Map<String, StartProblem> startProblems = new HashMap<>();
     final Map<ProbeRun.Key, ProbeRun> probes = new HashMap<>();
@@ -83,7 +83,7 @@ final class PodEntry {
     /** Whether an eviction has cut short an end that it was already on the way to. */
     boolean hurried;
 
-    PodEntry(long serial, PodState state, PodPlan plan, CgroupPath cgroup, Function<PodEntry, KeptCgroups> kept) {
+    PodEntry(long serial, PodState state, PodPlan plan, CgroupPath cgroup, Function<PodEntry, ManagedCgroups> kept) {
         this.serial = serial;
         this.state = state;
         this.plan = plan;
@@ -96,15 +96,15 @@ final class PodEntry {
         return plan.onCpus(state.pins(), sharedCpus);
     }
 
-    Tenant tenant() {
-        return new Tenant(state.pod(), plan, state.wish().desired().owner(), state.pins());
+    PodInfo podInfo() {
+        return new PodInfo(state.pod(), plan, state.desired().latest().owner(), state.pins());
     }
 
     boolean isEvictable() {
-        return holdsRoom()
+        return holdsResources()
                 && !state.pod().spec().isCritical()
-                && !state.isEnding(Ending.Cause.EVICTED)
-                && !(state.ending().isPresent() && hurried);
+                && !state.isTerminating(Termination.Cause.EVICTED)
+                && !(state.termination().isPresent() && hurried);
     }
 
     Ranking.Candidate asCandidate(long used, long requested) {
@@ -112,38 +112,38 @@ final class PodEntry {
     }
 
     /** Whether it has a container, a cgroup or a sandbox, or one is on its way. */
-    boolean isSetUp(Surroundings world) {
+    boolean isSetUp(Dependencies deps) {
         return state.hasInstances()
                 || !preparations.isEmpty()
-                || world.cgroups().exists(cgroup)
-                || world.runtimes()
+                || deps.cgroups().exists(cgroup)
+                || deps.runtimes()
                         .imagesFor(state.pod())
                         .filter(images -> images.holds(state.uid()))
                         .isPresent();
     }
 
-    boolean holdsRoom() {
-        return Progress.holdsRoom(state);
+    boolean holdsResources() {
+        return PodPhases.holdsResources(state);
     }
 
     /** Whether it has been admitted as its source wishes. */
-    boolean hasItsWish() {
+    boolean isAdmittedAsSpecified() {
         return state.allocation().isPresent()
-                && state.wish().obstacle().isEmpty()
-                && state.wish().desired().pod().equals(state.pod());
+                && state.desired().statusReason().isEmpty()
+                && state.desired().latest().pod().equals(state.pod());
     }
 
     /** Whether admission can pass it by: it has its wish, is rightly counted, and is neither leaving nor due to return. */
     boolean isSettled() {
-        return hasItsWish()
-                && counted == holdsRoom()
+        return isAdmittedAsSpecified()
+                && counted == holdsResources()
                 && (counted
-                        ? !Progress.isWindingDown(state)
-                        : state.ending().filter(Ending::isDisruption).isEmpty());
+                        ? !PodPhases.isWindingDown(state)
+                        : state.termination().filter(Termination::isDisruption).isEmpty());
     }
 
     CgroupPath cgroupOf(String container) {
-        return Layout.container(cgroup, state, container);
+        return CgroupLayout.container(cgroup, state, container);
     }
 
     Optional<Instance> instance(String container) {

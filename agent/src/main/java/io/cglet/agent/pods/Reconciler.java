@@ -1,7 +1,7 @@
 package io.cglet.agent.pods;
 
 import io.cglet.agent.base.Failures;
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.source.ClusterPods;
 import io.cglet.agent.source.DesiredState;
 import io.cglet.cgroupfs.CgroupSignal;
@@ -28,87 +28,87 @@ public final class Reconciler {
         SHUTTING_DOWN
     }
 
-    private final Surroundings world;
-    private final PodTable table;
-    private final Tiers tiers;
-    private final Intake intake;
+    private final Dependencies deps;
+    private final PodStore store;
+    private final QosCgroupManager tiers;
+    private final SourceUpdates intake;
     private final ClusterIntake clusterIntake;
     private final Admitter admitter;
     private final StopSteps stops;
-    private final Enforcer enforcer;
-    private final PodPass podPass;
+    private final PodCgroupManager podCgroups;
+    private final PodSync podSync;
     private final Orphans orphans;
     private final Disruptions disruptions;
-    private final Evictor evictor;
-    private Consumer<PodKey> turns = pod -> {};
+    private final EvictionManager evictions;
+    private Consumer<NamespacedName> turns = pod -> {};
     private Mode mode = Mode.RUNNING;
     private final Moment startedAt;
-    private Moment patrolAt;
+    private Moment pollAt;
     private Optional<Moment> returnAt = Optional.empty();
     private Optional<Moment> admitAgainAt = Optional.empty();
     private Optional<Drain> drain = Optional.empty();
 
     /** Adopts what an earlier agent left. Nothing is written or started before the first pass. */
-    public Reconciler(Surroundings world, NodePolicy policy, DesiredState desired) throws IOException {
-        this.world = world;
-        table = new PodTable(world, policy);
-        tiers = new Tiers(world, table);
-        enforcer = new Enforcer(world);
-        StartSteps starts = new StartSteps(world, table, tiers, enforcer);
-        Recovery recovery = new Recovery(world, table, starts);
-        intake = new Intake(world, table, recovery);
-        clusterIntake = new ClusterIntake(world, table, intake);
-        stops = new StopSteps(world, table);
-        disruptions = new Disruptions(world, table, stops);
-        admitter = new Admitter(world, table, intake, disruptions);
-        evictor = new Evictor(world, table, disruptions);
+    public Reconciler(Dependencies deps, NodePolicy policy, DesiredState desired) throws IOException {
+        this.deps = deps;
+        store = new PodStore(deps, policy);
+        tiers = new QosCgroupManager(deps, store);
+        podCgroups = new PodCgroupManager(deps);
+        StartSteps starts = new StartSteps(deps, store, tiers, podCgroups);
+        Recovery recovery = new Recovery(deps, store, starts);
+        intake = new SourceUpdates(deps, store, recovery);
+        clusterIntake = new ClusterIntake(deps, store, intake);
+        stops = new StopSteps(deps, store);
+        disruptions = new Disruptions(deps, store, stops);
+        admitter = new Admitter(deps, store, intake, disruptions);
+        evictions = new EvictionManager(deps, store, disruptions);
 
-        podPass = new PodPass(world, table, enforcer, starts, stops);
-        orphans = new Orphans(world, table);
-        Moment now = world.clock().now();
+        podSync = new PodSync(deps, store, podCgroups, starts, stops);
+        orphans = new Orphans(deps, store);
+        Moment now = deps.clock().now();
         startedAt = now;
-        patrolAt = now;
+        pollAt = now;
         recovery.recover(now);
         intake.takeAll(desired, now);
     }
 
     /** Does the work that is due, and says when more will be. A part that fails holds up no other. */
     public Moment pass() {
-        Moment now = world.clock().now();
+        Moment now = deps.clock().now();
         Moment next = orphans.collect(now);
         if (orphans.holdsBackStarts(now)) {
             return next;
         }
-        if (!now.isBefore(patrolAt)) {
-            patrolAt = now.plus(KeptCgroups.PATROL);
-            world.attempt(world.events().node(), () -> patrol(now));
+        if (!now.isBefore(pollAt)) {
+            pollAt = now.plus(ManagedCgroups.POLL);
+            deps.attempt(deps.events().node(), () -> poll(now));
         }
-        Optional<Moment> pressureAt = orRetry(now, () -> Optional.of(evictor.look(now)));
-        if (table.roomChanged || isDue(returnAt, now)) {
+        Optional<Moment> pressureAt = orRetry(now, () -> Optional.of(evictions.look(now)));
+        if (store.admissionDue || isDue(returnAt, now)) {
             returnAt = mode == Mode.RUNNING ? orRetry(now, () -> disruptions.bringBack(now)) : Optional.empty();
         }
-        if (table.roomChanged || isDue(admitAgainAt, now)) {
+        if (store.admissionDue || isDue(admitAgainAt, now)) {
             admitAgainAt = orRetry(now, () -> admit(now));
         }
         if (mode == Mode.SHUTTING_DOWN) {
-            Shutdown.advance(table, now);
+            Shutdown.advance(store, now);
         }
         drain.ifPresent(Drain::advance);
         Optional<Moment> tiersAt = orRetry(now, () -> {
             Optional<Moment> at = tiers.keep(now);
-            evictor.listen();
+            evictions.listen();
             return at;
         });
-        for (PodEntry entry : table.takeDue(now, PODS_PER_PASS)) {
-            podPass.run(entry);
+        for (PodEntry entry : store.takeDue(now, PODS_PER_PASS)) {
+            podSync.run(entry);
             turns.accept(entry.state.key());
         }
-        table.endPass();
+        store.endPass();
         drain.ifPresent(Drain::advance);
-        Optional<Moment> storageAt = orRetry(now, () -> evictor.checkStorageLimits(now));
-        return Stream.of(tiersAt, pressureAt, storageAt, returnAt, admitAgainAt, table.nextDue(now))
+        Optional<Moment> storageAt = orRetry(now, () -> evictions.checkStorageLimits(now));
+        return Stream.of(tiersAt, pressureAt, storageAt, returnAt, admitAgainAt, store.nextDue(now))
                 .flatMap(Optional::stream)
-                .reduce(Moment.earlier(next, patrolAt), Moment::earlier);
+                .reduce(Moment.earlier(next, pollAt), Moment::earlier);
     }
 
     private static boolean isDue(Optional<Moment> at, Moment now) {
@@ -120,19 +120,19 @@ public final class Reconciler {
         try {
             return work.get();
         } catch (RuntimeException e) {
-            world.report(world.events().node(), e);
+            deps.report(deps.events().node(), e);
             return Optional.of(now.plus(AFTER_FAILURE));
         }
     }
 
     private Optional<Moment> admit(Moment now) {
-        for (PodKey key : table.takeVacated()) {
+        for (NamespacedName key : store.takeVacated()) {
             if (mode == Mode.RUNNING) {
                 intake.addIfMissing(key, now);
                 clusterIntake.addIfMissing(key, now);
             }
         }
-        table.roomChanged = false;
+        store.admissionDue = false;
         admitter.admit(now);
         tiers.replan();
         return Optional.empty();
@@ -140,42 +140,42 @@ public final class Reconciler {
 
     /** For a task on the loop that failed, and may have left its work half done. */
     public void resyncSoon() {
-        table.resyncDue = true;
+        store.resyncDue = true;
     }
 
     private void resync(Moment now) {
-        table.resyncDue = false;
-        table.roomChanged = true;
-        table.all().forEach(table::wake);
+        store.resyncDue = false;
+        store.admissionDue = true;
+        store.all().forEach(store::wake);
         if (mode == Mode.RUNNING) {
-            intake.takeAll(table.desired, now);
-            clusterIntake.take(table.cluster, now);
+            intake.takeAll(store.desired, now);
+            clusterIntake.take(store.cluster, now);
         }
     }
 
     /** Looks for what no event would tell of. */
-    private void patrol(Moment now) {
-        if (table.resyncDue) {
+    private void poll(Moment now) {
+        if (store.resyncDue) {
             resync(now);
         }
         admitter.reconsiderRefusals();
-        if (!world.cgroups().version().signalsEveryOomKill()) {
+        if (!deps.cgroups().version().signalsEveryOomKill()) {
             recountKills();
         }
-        for (PodEntry entry : table.all()) {
-            if (enforcer.mayHaveStrays(entry)) {
+        for (PodEntry entry : store.all()) {
+            if (podCgroups.mayHaveStrays(entry)) {
                 entry.kept.lookBy(now);
-                table.wake(entry);
+                store.wake(entry);
             }
             if (entry.volumesStale && entry.sandbox.isPresent()) {
-                table.wake(entry); // the last refresh failed
+                store.wake(entry); // the last refresh failed
             }
         }
     }
 
     public void offer(DesiredState desired) {
         if (mode == Mode.RUNNING) {
-            intake.take(desired, world.clock().now());
+            intake.take(desired, deps.clock().now());
         }
     }
 
@@ -186,40 +186,40 @@ public final class Reconciler {
 
     public void offer(ClusterPods cluster) {
         if (mode == Mode.RUNNING) {
-            clusterIntake.take(cluster, world.clock().now());
+            clusterIntake.take(cluster, deps.clock().now());
         }
     }
 
     /** Sets who hears of each pod that may have changed or gone. It must not block. */
-    public void afterEachTurn(Consumer<PodKey> listener) {
+    public void afterEachSync(Consumer<NamespacedName> listener) {
         turns = listener;
     }
 
     /** Puts a new configuration in force. Running pods get its values in place. */
     public void reconfigure(NodePolicy policy) {
-        table.policy = policy;
-        evictor.reconfigure();
-        table.configureImages();
-        table.roomChanged = true;
-        for (PodEntry entry : table.all()) {
+        store.policy = policy;
+        evictions.reconfigure();
+        store.configureImages();
+        store.admissionDue = true;
+        for (PodEntry entry : store.all()) {
             entry.plan = policy.planner().planPod(entry.state.pod());
             entry.assessment = Optional.empty();
-            table.wake(entry);
+            store.wake(entry);
         }
     }
 
     /** Has every pod's count of OOM kills read. v1 gives a cgroup no notice of a kill for the machine's sake. */
     public void recountKills() {
-        table.all().forEach(entry -> entry.kept.signal(CgroupSignal.COUNTERS_ROSE));
+        store.all().forEach(entry -> entry.kept.signal(CgroupSignal.COUNTERS_ROSE));
     }
 
     public NodePolicy policy() {
-        return table.policy;
+        return store.policy;
     }
 
     /** The commands and views that concern single pods. */
-    public PodDesk desk() {
-        return new PodDesk(world, table);
+    public PodQueries queries() {
+        return new PodQueries(deps, store);
     }
 
     /** Stops every pod gracefully and forgets it. */
@@ -234,7 +234,7 @@ public final class Reconciler {
 
     private void drain(boolean keepsFinished) {
         mode = Mode.DRAINING;
-        drain = Optional.of(new Drain(world, table, intake, keepsFinished));
+        drain = Optional.of(new Drain(deps, store, intake, keepsFinished));
     }
 
     /** Stops every pod gracefully, to start afresh under the next agent. */
@@ -244,12 +244,12 @@ public final class Reconciler {
 
     /** Cuts every grace period short. */
     public void killAll() {
-        for (PodEntry entry : table.all()) {
+        for (PodEntry entry : store.all()) {
             for (String container : entry.runs.keySet()) {
                 try {
                     stops.killNow(entry, container);
                 } catch (IOException e) {
-                    world.events().warning(entry.subject(container), "FailedSync", Failures.describe(e));
+                    deps.events().warning(entry.subject(container), "FailedSync", Failures.describe(e));
                 }
             }
         }
@@ -259,14 +259,14 @@ public final class Reconciler {
     public boolean hasStopped() {
         return switch (mode) {
             case RUNNING -> false;
-            case DRAINING -> table.all().isEmpty();
-            case SHUTTING_DOWN -> Shutdown.advance(table, world.clock().now());
+            case DRAINING -> store.all().isEmpty();
+            case SHUTTING_DOWN -> Shutdown.advance(store, deps.clock().now());
         };
     }
 
     /** Saves what the last pass had not reached, for an agent that is about to end. */
     public void saveAll() {
-        table.all().forEach(entry -> podPass.save(entry, world.clock().now()));
+        store.all().forEach(entry -> podSync.save(entry, deps.clock().now()));
     }
 
     public Moment startedAt() {

@@ -1,6 +1,6 @@
 package io.cglet.agent.pods;
 
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.policy.lifecycle.ContainerState;
 import io.cglet.agent.policy.lifecycle.Exit;
 import io.cglet.agent.policy.lifecycle.Instance;
@@ -27,35 +27,36 @@ import java.util.stream.Stream;
 
 /** Picks up where an earlier agent stopped. The runtime is right about what runs; the store knows the rest. */
 final class Recovery {
-    private final Surroundings world;
-    private final PodTable table;
+    private final Dependencies deps;
+    private final PodStore store;
     private final StartSteps starts;
 
-    Recovery(Surroundings world, PodTable table, StartSteps starts) {
-        this.world = world;
-        this.table = table;
+    Recovery(Dependencies deps, PodStore store, StartSteps starts) {
+        this.deps = deps;
+        this.store = store;
         this.starts = starts;
     }
 
     /** Runs without a stored pod wait in the table for a source to name theirs. */
     void recover(Moment now) throws IOException {
-        for (ContainerRuntime runtime : world.runtimes().all()) {
+        for (ContainerRuntime runtime : deps.runtimes().all()) {
             for (Run run : runtime.recover()) {
-                table.unclaimedRuns
+                store.unclaimedRuns
                         .computeIfAbsent(run.id().podUid(), uid -> new ArrayList<>())
                         .add(run);
             }
         }
-        table.unclaimedRuns.keySet().removeAll(world.store().retired());
-        List<PodStore.Stored> newestFirst = new ArrayList<>(world.store().load());
+        store.unclaimedRuns.keySet().removeAll(deps.checkpoints().retired());
+        List<PodCheckpoints.Stored> newestFirst =
+                new ArrayList<>(deps.checkpoints().load());
         newestFirst.sort(
                 Comparator.comparingLong(stored -> -stored.pod().createdAt().epochMillis()));
-        for (PodStore.Stored stored : newestFirst) {
+        for (PodCheckpoints.Stored stored : newestFirst) {
             List<Run> runs = claim(stored.pod().uid());
-            if (table.find(stored.pod().key()).isPresent()) {
-                world.store().delete(stored.pod().uid()); // a predecessor whose file could not be removed
-            } else if (stored.bootId().equals(world.clock().bootId())) {
-                adopt(CatchUp.resumed(CatchUp.withRuns(stored.pod(), runs)), runs, now);
+            if (store.find(stored.pod().key()).isPresent()) {
+                deps.checkpoints().delete(stored.pod().uid()); // a predecessor whose file could not be removed
+            } else if (stored.bootId().equals(deps.clock().bootId())) {
+                adopt(CheckpointReplay.resumed(CheckpointReplay.withRuns(stored.pod(), runs)), runs, now);
             } else {
                 adopt(catchUp(now).acrossReboot(stored.pod(), runs), runs, now);
             }
@@ -63,12 +64,12 @@ final class Recovery {
     }
 
     private List<Run> claim(String uid) {
-        return Objects.requireNonNullElse(table.unclaimedRuns.remove(uid), List.of());
+        return Objects.requireNonNullElse(store.unclaimedRuns.remove(uid), List.of());
     }
 
     /** The UID that a pod of this name had before its state was lost. */
-    Optional<String> uidOfRuns(PodKey pod) {
-        return table.unclaimedRuns.values().stream()
+    Optional<String> uidOfRuns(NamespacedName pod) {
+        return store.unclaimedRuns.values().stream()
                 .map(runs -> runs.get(0).id())
                 .filter(id -> id.pod().equals(pod))
                 .map(ContainerId::podUid)
@@ -79,41 +80,41 @@ final class Recovery {
     PodEntry add(PodState fresh, Moment now) {
         List<Run> runs = claim(fresh.uid());
         if (runs.isEmpty()) {
-            return table.add(fresh);
+            return store.add(fresh);
         }
         return adopt(
                 runs.stream().allMatch(Run::isOfThisBoot)
-                        ? CatchUp.withRuns(fresh, runs)
+                        ? CheckpointReplay.withRuns(fresh, runs)
                         : catchUp(now).acrossReboot(fresh, runs),
                 runs,
                 now);
     }
 
-    private CatchUp catchUp(Moment now) {
-        return new CatchUp(table.policy.config().backOff(), now);
+    private CheckpointReplay catchUp(Moment now) {
+        return new CheckpointReplay(store.policy.config().backOff(), now);
     }
 
     private PodEntry adopt(PodState state, List<Run> runs, Moment now) {
-        PodEntry entry = table.add(state);
+        PodEntry entry = store.add(state);
         // The state may be from before an edit of the QoS class, or the edit from after the state was lost.
         entry.cgroup = Stream.concat(Stream.of(entry.plan.qosClass()), Arrays.stream(QosClass.values()))
-                .map(qos -> world.layout().pod(qos, state.uid()))
-                .filter(world.cgroups()::exists)
+                .map(qos -> deps.layout().pod(qos, state.uid()))
+                .filter(deps.cgroups()::exists)
                 .findFirst()
                 .orElse(entry.cgroup);
         recordLastKills(entry);
-        world.runtimes()
+        deps.runtimes()
                 .imagesFor(state.pod())
                 .flatMap(images -> images.recoverSandbox(state.uid()))
-                .ifPresent(sandbox -> new SandboxSteps(world, table).follow(entry, sandbox));
-        LostRecords lost = new LostRecords(world, new SandboxSteps(world, table));
+                .ifPresent(sandbox -> new SandboxSteps(deps, store).follow(entry, sandbox));
+        LostRecords lost = new LostRecords(deps, new SandboxSteps(deps, store));
         lost.restoreSandbox(entry);
         for (Map.Entry<String, ContainerState> container : state.containers().entrySet()) {
             String name = container.getKey();
             container
                     .getValue()
                     .instance()
-                    .ifPresent(instance -> CatchUp.runOf(runs, name, instance.attempt())
+                    .ifPresent(instance -> CheckpointReplay.runOf(runs, name, instance.attempt())
                             .or(() -> lost.restoreRun(entry, name, instance))
                             .ifPresentOrElse(
                                     run -> resume(entry, run),
@@ -127,7 +128,7 @@ final class Recovery {
                                                             "The record of this run was lost"))));
         }
         if (entry.state.hasInstances() && !PodConditions.isResizing(entry.state)) {
-            entry.kept.assume(new Enforcer(world).planned(entry, ""), now);
+            entry.kept.assume(new PodCgroupManager(deps).planned(entry, ""), now);
         }
         return entry;
     }
@@ -141,14 +142,14 @@ final class Recovery {
         }
         long kills;
         try {
-            kills = world.cgroups()
+            kills = deps.cgroups()
                     .counters(entry.cgroupOf(name))
                     .map(Counters::oomKills)
                     .orElse(0L);
         } catch (KernelException e) {
             kills = 0; // the pod's first turn reads the same file, and reports what is wrong with it
         }
-        world.kills().begin(Watchlist.target(entry, name), kills);
+        deps.kills().begin(PodReports.target(entry, name), kills);
         starts.follow(entry, run);
     }
 
@@ -160,10 +161,13 @@ final class Recovery {
                         .flatMap(Optional::stream)
                         .filter(exit -> exit.reason().equals(Exit.OOM_KILLED))
                         .forEach(exit -> {
-                            Target target = Watchlist.target(entry, name, exit.attempt(), exit.startedAt());
-                            if (world.kills().recorded(target.run()) == 0) {
-                                world.kills()
-                                        .addUntraced(target, Enforcer.killsContainer(entry, name), exit.finishedAt());
+                            Target target = PodReports.target(entry, name, exit.attempt(), exit.startedAt());
+                            if (deps.kills().recorded(target.run()) == 0) {
+                                deps.kills()
+                                        .addUntraced(
+                                                target,
+                                                PodCgroupManager.killsContainer(entry, name),
+                                                exit.finishedAt());
                             }
                         }));
     }

@@ -1,7 +1,7 @@
 package io.cglet.agent.pods;
 
 import io.cglet.agent.model.api.Pod;
-import io.cglet.agent.policy.lifecycle.Progress;
+import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.Restarts;
 import io.cglet.agent.policy.resources.QosClass;
 import io.cglet.cgroupfs.CgroupPath;
@@ -12,10 +12,10 @@ import java.util.Optional;
  * Carries out the edits that neither a cgroup nor a sandbox can follow in place. The pod stops and starts again under
  * the same UID, so its logs and emptyDirs stay, and it holds its requests meanwhile, so no other pod takes its place.
  */
-record Recreation(Surroundings world, PodTable table) {
+record Recreation(Dependencies deps, PodStore store) {
     /** Begins to stop the pod if it cannot become that version as it runs, and says whether it did. */
     boolean stopFor(PodEntry entry, Pod next, Moment now) {
-        Optional<String> cause = cause(entry, next).filter(any -> entry.isSetUp(world));
+        Optional<String> cause = cause(entry, next).filter(any -> entry.isSetUp(deps));
         cause.ifPresent(it -> stop(entry, it, now));
         return cause.isPresent();
     }
@@ -26,35 +26,35 @@ record Recreation(Surroundings world, PodTable table) {
             return Optional.empty(); // of all that would need it, the API server lets only annotations change
         }
         return QosClass.of(current) == QosClass.of(next)
-                ? world.runtimes().imagesFor(next).flatMap(images -> images.replacementCause(current, next))
+                ? deps.runtimes().imagesFor(next).flatMap(images -> images.replacementCause(current, next))
                 : Optional.of("Its QoS class changes from " + QosClass.of(current) + " to " + QosClass.of(next));
     }
 
     /** Gives a pod the cgroup of its QoS class. It is found running in another only if an agent lost its state. */
     void keepInItsTier(PodEntry entry, Moment now) {
-        CgroupPath due = world.layout().pod(entry.plan.qosClass(), entry.state.uid());
+        CgroupPath due = deps.layout().pod(entry.plan.qosClass(), entry.state.uid());
         if (due.equals(entry.cgroup)) {
             return;
         }
-        if (!entry.isSetUp(world)) {
+        if (!entry.isSetUp(deps)) {
             entry.kept.releaseAll();
             entry.cgroup = due;
-        } else if (!Progress.isWindingDown(entry.state)) {
+        } else if (!PodPhases.isWindingDown(entry.state)) {
             stop(entry, "Its cgroup is not that of its QoS class, " + entry.plan.qosClass(), now);
         }
     }
 
     /** For a pod that has stopped. Admission puts its latest version in force before its next sync starts it. */
     void resume(PodEntry entry) {
-        entry.state = entry.state.withEnding(Optional.empty());
+        entry.state = entry.state.withTermination(Optional.empty());
         entry.startProblems.clear();
         entry.hurried = false;
-        table.roomChanged = true;
+        store.admissionDue = true;
     }
 
     private void stop(PodEntry entry, String cause, Moment now) {
-        world.events().normal(entry.subject(), "Killing", cause + ", so it restarts; its logs and emptyDirs are kept");
+        deps.events().normal(entry.subject(), "Killing", cause + ", so it restarts; its logs and emptyDirs are kept");
         entry.state = Restarts.recreating(entry.state, now);
-        table.wake(entry);
+        store.wake(entry);
     }
 }

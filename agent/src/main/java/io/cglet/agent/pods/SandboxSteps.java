@@ -1,17 +1,17 @@
 package io.cglet.agent.pods;
 
 import io.cglet.agent.base.Failures;
-import io.cglet.agent.base.Obstacle;
+import io.cglet.agent.base.StatusReason;
 import io.cglet.agent.managers.volume.KeptVolumes;
 import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.GoDuration;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.RuntimeClass;
-import io.cglet.agent.policy.lifecycle.Ending;
 import io.cglet.agent.policy.lifecycle.PodChanges;
+import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.PodState;
-import io.cglet.agent.policy.lifecycle.Progress;
 import io.cglet.agent.policy.lifecycle.Restarts;
+import io.cglet.agent.policy.lifecycle.Termination;
 import io.cglet.agent.report.events.Subject;
 import io.cglet.agent.runtime.ImageRuntime;
 import io.cglet.agent.runtime.NotReady;
@@ -25,7 +25,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 
 /** For pods from images: readies containers to start, keeps volumes up to date, and follows and stops the sandbox. */
-record SandboxSteps(Surroundings world, PodTable table) {
+record SandboxSteps(Dependencies deps, PodStore store) {
 
     /** A container that is being readied, for that version of its pod. */
     static final class Preparation {
@@ -45,10 +45,10 @@ record SandboxSteps(Surroundings world, PodTable table) {
         }
 
         /** What the container's status says meanwhile. */
-        Optional<Obstacle> shown(Moment now) {
+        Optional<StatusReason> shown(Moment now) {
             return done || waitingFor.isEmpty()
                     ? Optional.empty()
-                    : Optional.of(new Obstacle(
+                    : Optional.of(new StatusReason(
                             "ContainerCreating",
                             waitingFor + " for "
                                     + GoDuration.format(now.since(since).truncatedTo(ChronoUnit.SECONDS))));
@@ -60,13 +60,13 @@ record SandboxSteps(Surroundings world, PodTable table) {
         return new PodContext(
                 entry.state.uid(),
                 pod,
-                table.runtimeClassOf(pod).map(RuntimeClass::handler).orElse(""),
+                store.runtimeClassOf(pod).map(RuntimeClass::handler).orElse(""),
                 entry.cgroup,
                 entry.plan.limits().memoryBytes() == 0
                         ? Limit.UNLIMITED
                         : Limit.of(entry.plan.limits().memoryBytes()),
-                table.objectsOf(entry),
-                table.policy.facts(),
+                store.objectsOf(entry),
+                store.policy.facts(),
                 PodChanges.hasInstanceToReplace(entry.state.containers()));
     }
 
@@ -84,17 +84,17 @@ record SandboxSteps(Surroundings world, PodTable table) {
             if (entry.preparations.remove(name, mine)) {
                 failed.accept(
                         NotReady.in(failure).orElseGet(() -> NotReady.creating("Failed", Failures.describe(failure))));
-                table.wake(entry);
+                store.wake(entry);
             }
         };
         // A runtime that starts a scope in a slice has systemd write that slice's values.
-        world.whenSettled(() -> {
+        deps.whenSettled(() -> {
             if (!mine.equals(entry.preparations.get(name))) {
                 return;
             }
             CompletableFuture<Sandbox> work = images.prepare(context(entry), spec, progress(entry, name, mine));
             mine.work = work;
-            world.onLoop(
+            deps.onLoop(
                     work,
                     sandbox -> {
                         mine.done = true;
@@ -111,14 +111,14 @@ record SandboxSteps(Surroundings world, PodTable table) {
         return new ImageRuntime.Progress() {
             @Override
             public void event(String reason, String message) {
-                world.events().normal(subject, reason, message);
+                deps.events().normal(subject, reason, message);
             }
 
             @Override
             public void waitingFor(String what) {
-                world.loop().execute(() -> {
+                deps.loop().execute(() -> {
                     preparation.waitingFor = what;
-                    preparation.since = world.clock().now();
+                    preparation.since = deps.clock().now();
                     entry.startProblems.remove(name);
                 });
             }
@@ -126,14 +126,14 @@ record SandboxSteps(Surroundings world, PodTable table) {
     }
 
     void follow(PodEntry entry, Sandbox sandbox) {
-        table.wake(entry);
+        store.wake(entry);
         if (entry.sandbox.equals(Optional.of(sandbox))) {
             return;
         }
         entry.sandbox.ifPresent(old -> lose(entry, old));
         entry.sandbox = Optional.of(sandbox);
         entry.addresses = sandbox.addresses();
-        world.onLoop(sandbox.lost(), nothing -> lose(entry, sandbox), never -> {});
+        deps.onLoop(sandbox.lost(), nothing -> lose(entry, sandbox), never -> {});
     }
 
     /** Its containers are left in namespaces that no new one can join. */
@@ -142,34 +142,34 @@ record SandboxSteps(Surroundings world, PodTable table) {
             return;
         }
         entry.sandbox = Optional.empty();
-        table.wake(entry);
-        if (Progress.isWindingDown(entry.state)) {
+        store.wake(entry);
+        if (PodPhases.isWindingDown(entry.state)) {
             return;
         }
-        world.events().warning(entry.subject(), "SandboxChanged", "Its sandbox has ended; stopping its containers");
-        entry.state = Restarts.inNewSandbox(entry.state, world.clock().now());
+        deps.events().warning(entry.subject(), "SandboxChanged", "Its sandbox has ended; stopping its containers");
+        entry.state = Restarts.inNewSandbox(entry.state, deps.clock().now());
     }
 
     /** Drops preparations that an edit or the pod's end has overtaken, and passes on changes to what volumes show. */
     void keep(PodEntry entry) {
-        Optional<ImageRuntime> images = world.runtimes().imagesFor(entry.state.pod());
+        Optional<ImageRuntime> images = deps.runtimes().imagesFor(entry.state.pod());
         if (images.isEmpty()) {
             return;
         }
         entry.preparations.values().removeIf(preparation -> {
             boolean overtaken =
-                    Progress.isWindingDown(entry.state) || !PodChanges.sameSpec(preparation.pod, entry.state.pod());
+                    PodPhases.isWindingDown(entry.state) || !PodChanges.sameSpec(preparation.pod, entry.state.pod());
             if (overtaken) {
                 preparation.work.cancel(true);
             }
             return overtaken;
         });
-        if (entry.volumesStale && entry.sandbox.isPresent() && !Progress.isWindingDown(entry.state)) {
+        if (entry.volumesStale && entry.sandbox.isPresent() && !PodPhases.isWindingDown(entry.state)) {
             // A volume that only the old containers use is removed once they have ended.
             entry.volumesStale = PodChanges.hasInstanceToReplace(entry.state.containers());
-            world.onLoop(images.get().refresh(context(entry)), nothing -> {}, failure -> {
+            deps.onLoop(images.get().refresh(context(entry)), nothing -> {}, failure -> {
                 entry.volumesStale = true;
-                world.events()
+                deps.events()
                         .warning(
                                 entry.subject(),
                                 "FailedMount",
@@ -180,10 +180,12 @@ record SandboxSteps(Surroundings world, PodTable table) {
 
     /** A pod that is evicted for the disk loses its files later, together with its logs. */
     private static KeptVolumes keptVolumes(PodState pod) {
-        if (pod.isEnding(Ending.Cause.RECREATED)) {
+        if (pod.isTerminating(Termination.Cause.RECREATED)) {
             return KeptVolumes.ALL;
         }
-        return pod.comesBack() || pod.isEnding(Ending.Cause.SHUTDOWN) ? KeptVolumes.ON_DISK : KeptVolumes.NONE;
+        return pod.comesBack() || pod.isTerminating(Termination.Cause.SHUTDOWN)
+                ? KeptVolumes.ON_DISK
+                : KeptVolumes.NONE;
     }
 
     /** Always false: the step is over when the runtime holds nothing more, which the next look shows. */
@@ -191,16 +193,16 @@ record SandboxSteps(Surroundings world, PodTable table) {
         if (!entry.stoppingSandbox) {
             entry.stoppingSandbox = true;
             entry.sandbox = Optional.empty();
-            ImageRuntime images = world.runtimes().imagesFor(entry.state.pod()).orElseThrow();
-            world.onLoop(
+            ImageRuntime images = deps.runtimes().imagesFor(entry.state.pod()).orElseThrow();
+            deps.onLoop(
                     images.stop(entry.state.uid(), keptVolumes(entry.state)),
                     nothing -> {
                         entry.stoppingSandbox = false;
-                        table.wake(entry);
+                        store.wake(entry);
                     },
                     failure -> {
                         entry.stoppingSandbox = false;
-                        world.events()
+                        deps.events()
                                 .warning(
                                         entry.subject(),
                                         "FailedKillPod",

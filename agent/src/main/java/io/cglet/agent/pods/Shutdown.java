@@ -2,9 +2,9 @@ package io.cglet.agent.pods;
 
 import io.cglet.agent.model.api.PodSpec;
 import io.cglet.agent.model.config.NodeConfig;
-import io.cglet.agent.policy.lifecycle.Ending;
-import io.cglet.agent.policy.lifecycle.Progress;
+import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.Restarts;
+import io.cglet.agent.policy.lifecycle.Termination;
 import io.cglet.cgroupfs.time.Moment;
 import java.time.Duration;
 import java.util.Optional;
@@ -14,31 +14,31 @@ final class Shutdown {
     private Shutdown() {}
 
     /** Begins the next wave if the one before is over. Says whether all pods have stopped. */
-    static boolean advance(PodTable table, Moment now) {
-        NodeConfig.Shutdown config = table.policy.config().shutdown();
+    static boolean advance(PodStore store, Moment now) {
+        NodeConfig.Shutdown config = store.policy.config().shutdown();
         boolean limited = !config.gracePeriod().isZero();
         return stop(
-                        table,
+                        store,
                         false,
                         limited
                                 ? Optional.of(config.gracePeriod().minus(config.criticalPodsGracePeriod()))
                                 : Optional.empty(),
                         now)
-                && stop(table, true, limited ? Optional.of(config.criticalPodsGracePeriod()) : Optional.empty(), now);
+                && stop(store, true, limited ? Optional.of(config.criticalPodsGracePeriod()) : Optional.empty(), now);
     }
 
-    private static boolean stop(PodTable table, boolean critical, Optional<Duration> budget, Moment now) {
+    private static boolean stop(PodStore store, boolean critical, Optional<Duration> budget, Moment now) {
         boolean allStopped = true;
-        for (PodEntry entry : table.all()) {
+        for (PodEntry entry : store.all()) {
             PodSpec spec = entry.state.pod().spec();
             if (critical != spec.isCritical()) {
                 continue;
             }
-            if (entry.state.ending().isEmpty() && !Progress.isFinished(entry.state)) {
+            if (entry.state.termination().isEmpty() && !PodPhases.isFinished(entry.state)) {
                 Duration grace = budget.filter(it -> it.compareTo(spec.terminationGracePeriod()) < 0)
                         .orElse(spec.terminationGracePeriod());
-                entry.state = Restarts.interrupted(entry.state).ended(Ending.Cause.SHUTDOWN, now, grace);
-                table.wake(entry);
+                entry.state = Restarts.interrupted(entry.state).terminated(Termination.Cause.SHUTDOWN, now, grace);
+                store.wake(entry);
             }
             allStopped &= !entry.state.hasInstances();
         }

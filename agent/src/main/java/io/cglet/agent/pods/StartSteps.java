@@ -1,7 +1,7 @@
 package io.cglet.agent.pods;
 
 import io.cglet.agent.base.Failures;
-import io.cglet.agent.base.Obstacle;
+import io.cglet.agent.base.StatusReason;
 import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.GoDuration;
 import io.cglet.agent.model.api.Pod;
@@ -12,7 +12,7 @@ import io.cglet.agent.policy.lifecycle.ContainerState;
 import io.cglet.agent.policy.lifecycle.Exit;
 import io.cglet.agent.policy.lifecycle.Instance;
 import io.cglet.agent.policy.lifecycle.PodChanges;
-import io.cglet.agent.policy.lifecycle.Progress;
+import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.RuntimeIds;
 import io.cglet.agent.policy.lifecycle.Stop;
 import io.cglet.agent.policy.resources.ContainerPlan;
@@ -34,26 +34,26 @@ import java.util.concurrent.CompletableFuture;
 /** Starts containers, and takes the news of their starts and ends. */
 final class StartSteps {
 
-    private final Surroundings world;
-    private final PodTable table;
-    private final Tiers tiers;
-    private final Enforcer enforcer;
+    private final Dependencies deps;
+    private final PodStore store;
+    private final QosCgroupManager tiers;
+    private final PodCgroupManager podCgroups;
     private final SandboxSteps sandboxes;
 
-    StartSteps(Surroundings world, PodTable table, Tiers tiers, Enforcer enforcer) {
-        this.world = world;
-        this.table = table;
+    StartSteps(Dependencies deps, PodStore store, QosCgroupManager tiers, PodCgroupManager podCgroups) {
+        this.deps = deps;
+        this.store = store;
         this.tiers = tiers;
-        this.enforcer = enforcer;
-        this.sandboxes = new SandboxSteps(world, table);
+        this.podCgroups = podCgroups;
+        this.sandboxes = new SandboxSteps(deps, store);
     }
 
     void start(PodEntry entry, String name, Moment now) {
         Pod pod = entry.state.pod();
         Container spec = pod.spec().container(name).orElseThrow();
-        Optional<ImageRuntime> images = world.runtimes().imagesFor(pod);
+        Optional<ImageRuntime> images = deps.runtimes().imagesFor(pod);
         try {
-            table.lackOf(entry).ifPresent(lack -> {
+            store.lackOf(entry).ifPresent(lack -> {
                 throw NotReady.creating(lack.reason(), lack.message());
             });
             if (images.isPresent() && !sandboxes.takeReady(entry, name)) {
@@ -81,7 +81,7 @@ final class StartSteps {
                 .findFirst()
                 .or(() -> tiers.trouble(entry.plan.qosClass()))
                 .or(() -> entry.state.pins().containsKey(name) ? clearCpus(now) : Optional.empty())
-                .or(() -> enforcer.prepare(entry, name, now))
+                .or(() -> podCgroups.prepare(entry, name, now))
                 .ifPresent(unenforced -> {
                     throw new NotReady("CreateContainerError", unenforced);
                 });
@@ -91,7 +91,7 @@ final class StartSteps {
         Pod pod = entry.state.pod();
         String name = spec.name();
         int attempt = entry.state.container(name).starts();
-        enforcer.noteKillsBeforeRun(entry);
+        podCgroups.noteKillsBeforeRun(entry);
         entry.state = entry.state.withContainer(name, it -> it.launching(attempt, now, spec.resources()));
         ContainerPlan plan = entry.placedPlan().container(name).orElseThrow();
         Launch launch = new Launch(
@@ -102,12 +102,12 @@ final class StartSteps {
                 invocation,
                 entry.cgroupOf(name),
                 plan.oomScoreAdj(),
-                table.policy.config().containerLogs(),
+                store.policy.config().containerLogs(),
                 plan.cgroup().settings(),
-                ids -> CompletableFuture.runAsync(() -> hold(entry, name, ids), world.loop()));
-        world.kills().begin(Watchlist.target(entry, name), 0);
-        world.whenSettled(() -> world.onLoop(
-                world.runtimes().of(pod).start(launch),
+                ids -> CompletableFuture.runAsync(() -> hold(entry, name, ids), deps.loop()));
+        deps.kills().begin(PodReports.target(entry, name), 0);
+        deps.whenSettled(() -> deps.onLoop(
+                deps.runtimes().of(pod).start(launch),
                 run -> started(entry, spec, run),
                 failure -> failed(entry, launch, failure, now)));
     }
@@ -115,14 +115,14 @@ final class StartSteps {
     private void hold(PodEntry entry, String name, RuntimeIds ids) {
         entry.state = entry.state.withContainer(name, it -> it.withIds(ids));
         try {
-            world.cgroups().create(entry.cgroupOf(name));
+            deps.cgroups().create(entry.cgroupOf(name));
         } catch (KernelException e) {
             throw new NotReady("CreateContainerError", Failures.describe(e));
         }
         entry.kept.share(entry.cgroupOf(name), name, true);
-        requireLimits(entry, name, world.clock().now());
-        world.kills().begin(Watchlist.target(entry, name), 0);
-        table.wake(entry);
+        requireLimits(entry, name, deps.clock().now());
+        deps.kills().begin(PodReports.target(entry, name), 0);
+        store.wake(entry);
     }
 
     private void failed(PodEntry entry, Launch launch, Throwable failure, Moment launchedAt) {
@@ -131,12 +131,12 @@ final class StartSteps {
         if (notReady.isPresent()) {
             entry.state = entry.state.withContainer(name, ContainerState::unlaunched);
             postpone(entry, name, notReady.get());
-            table.wake(entry);
+            store.wake(entry);
             return;
         }
-        String message = table.redact(entry, Failures.describe(failure));
+        String message = store.redact(entry, Failures.describe(failure));
         entry.startProblems.remove(name);
-        world.events().warning(entry.subject(name), "Failed", "Error: " + message);
+        deps.events().warning(entry.subject(name), "Failed", "Error: " + message);
         record(
                 entry,
                 name,
@@ -146,43 +146,44 @@ final class StartSteps {
                         "StartError",
                         message,
                         launchedAt,
-                        world.clock().now(),
+                        deps.clock().now(),
                         false));
     }
 
     /** Exclusive CPUs leave every other container before their owner starts. */
     private Optional<String> clearCpus(Moment now) {
-        return table.all().stream()
-                .flatMap(other -> enforcer.moveAside(other, now).stream())
+        return store.all().stream()
+                .flatMap(other -> podCgroups.moveAside(other, now).stream())
                 .findFirst();
     }
 
     private void postpone(PodEntry entry, String name, NotReady why) {
-        Obstacle obstacle = new Obstacle(
-                why.obstacle().reason(), table.redact(entry, why.obstacle().message()));
+        StatusReason statusReason = new StatusReason(
+                why.statusReason().reason(),
+                store.redact(entry, why.statusReason().message()));
         PodEntry.StartProblem before = entry.startProblems.put(
-                name, new PodEntry.StartProblem(obstacle, world.clock().now().plus(why.retryIn())));
-        if (before == null || !before.obstacle().equals(obstacle)) {
-            world.events()
+                name, new PodEntry.StartProblem(statusReason, deps.clock().now().plus(why.retryIn())));
+        if (before == null || !before.statusReason().equals(statusReason)) {
+            deps.events()
                     .warning(
                             entry.subject(name),
                             why.eventReason(),
-                            (why.eventReason().equals("Failed") ? "Error: " : "") + obstacle.message());
+                            (why.eventReason().equals("Failed") ? "Error: " : "") + statusReason.message());
         }
     }
 
     private void started(PodEntry entry, Container spec, Run run) {
         entry.startProblems.remove(spec.name());
         if (run.ids().isPresent()) {
-            world.attempt(
+            deps.attempt(
                     entry.subject(),
-                    () -> enforcer.takeOver(entry, spec.name(), world.clock().now()));
+                    () -> podCgroups.takeOver(entry, spec.name(), deps.clock().now()));
         }
         entry.updateInstance(spec.name(), it -> it.launched(spec, run.startedAt()));
-        world.events().normal(entry.subject(spec.name()), "Started", "Started container " + spec.name());
+        deps.events().normal(entry.subject(spec.name()), "Started", "Started container " + spec.name());
         run.warnings().stream()
                 .filter(entry.warned::add)
-                .forEach(warning -> world.events().warning(entry.subject(spec.name()), "Degraded", warning));
+                .forEach(warning -> deps.events().warning(entry.subject(spec.name()), "Degraded", warning));
         follow(entry, run);
     }
 
@@ -193,25 +194,25 @@ final class StartSteps {
         run.ids().ifPresent(ids -> entry.kept.share(entry.cgroupOf(name), name, false));
         // The notice of a kill that came before the runtime's answer found no run to count it for.
         entry.kept.signal(CgroupSignal.COUNTERS_ROSE);
-        table.wake(entry);
-        world.onLoop(
+        store.wake(entry);
+        deps.onLoop(
                 run.watch(),
                 end -> ended(entry, name, end),
                 failure -> ended(
                         entry,
                         name,
-                        new Run.End(OptionalInt.empty(), world.clock().now(), Failures.describe(failure))));
+                        new Run.End(OptionalInt.empty(), deps.clock().now(), Failures.describe(failure))));
     }
 
     private void ended(PodEntry entry, String name, Run.End end) {
         try {
             // The kernel's notice of an OOM kill may still be on its way, but its count is already up.
-            enforcer.countStrikes(entry, world.clock().now());
+            podCgroups.countLimitHits(entry, deps.clock().now());
             if (entry.state.container(name).latestIds().isPresent()) {
-                enforcer.countLastKills(entry, name, end, world.clock().now());
+                podCgroups.countLastKills(entry, name, end, deps.clock().now());
             }
         } catch (IOException | RuntimeException e) {
-            world.events()
+            deps.events()
                     .warning(
                             entry.subject(name),
                             "Failed",
@@ -221,12 +222,12 @@ final class StartSteps {
         Exit exit = exitOf(
                 entry.instance(name).orElseThrow(),
                 end,
-                end.messageIsLog() ? table.redact(entry, end.message()) : end.message());
+                end.messageIsLog() ? store.redact(entry, end.message()) : end.message());
         String message = "Container " + name + " exited with code " + exit.code() + " (" + exit.reason() + ")";
         if (exit.code() == 0 || entry.instance(name).flatMap(Instance::stop).isPresent()) {
-            world.events().normal(entry.subject(name), "Exited", message);
+            deps.events().normal(entry.subject(name), "Exited", message);
         } else {
-            world.events().warning(entry.subject(name), "Exited", message);
+            deps.events().warning(entry.subject(name), "Exited", message);
         }
         record(entry, name, exit);
     }
@@ -249,11 +250,11 @@ final class StartSteps {
         entry.runs.remove(name);
         entry.actions.cancel(step -> step.container().equals(name));
         entry.probes.keySet().removeIf(key -> key.container().equals(name));
-        BackOffTiming timing = entry.state.backOffTiming(table.policy.config().backOff());
+        BackOffTiming timing = entry.state.backOffTiming(store.policy.config().backOff());
         entry.state = entry.state.withContainer(name, it -> it.exited(exit, timing));
-        table.wake(entry);
-        Progress.backOffUntil(entry.state, name, timing)
-                .ifPresent(until -> world.events()
+        store.wake(entry);
+        PodPhases.backOffUntil(entry.state, name, timing)
+                .ifPresent(until -> deps.events()
                         .warning(
                                 entry.subject(name),
                                 "BackOff",

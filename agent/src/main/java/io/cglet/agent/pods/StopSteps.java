@@ -2,11 +2,11 @@ package io.cglet.agent.pods;
 
 import io.cglet.agent.base.Failures;
 import io.cglet.agent.policy.lifecycle.ContainerState;
-import io.cglet.agent.policy.lifecycle.Ending;
 import io.cglet.agent.policy.lifecycle.Instance;
-import io.cglet.agent.policy.lifecycle.Progress;
+import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.Step;
 import io.cglet.agent.policy.lifecycle.Stop;
+import io.cglet.agent.policy.lifecycle.Termination;
 import io.cglet.agent.runtime.ImageRuntime;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.linux.Errno;
@@ -21,20 +21,20 @@ import java.util.Objects;
 
 /** Stops containers and removes what they and their pod leave behind. */
 final class StopSteps {
-    private final Surroundings world;
-    private final PodTable table;
+    private final Dependencies deps;
+    private final PodStore store;
 
-    StopSteps(Surroundings world, PodTable table) {
-        this.world = world;
-        this.table = table;
+    StopSteps(Dependencies deps, PodStore store) {
+        this.deps = deps;
+        this.store = store;
     }
 
     /** False for a restart while the runtime is down, and so could not start the successor. */
     boolean beginStop(PodEntry entry, String name, Moment now) {
-        boolean restarts = !Progress.isWindingDown(entry.state)
+        boolean restarts = !PodPhases.isWindingDown(entry.state)
                 && entry.state.pod().spec().container(name).isPresent();
         if (restarts
-                && world.runtimes()
+                && deps.runtimes()
                         .imagesFor(entry.state.pod())
                         .flatMap(ImageRuntime::condition)
                         .flatMap(ImageRuntime.Condition::trouble)
@@ -43,13 +43,13 @@ final class StopSteps {
         }
         entry.actions.cancel(step -> step.container().equals(name) && step.kind() != Step.Kind.PROBE_READINESS);
         Duration grace = entry.state
-                .ending()
-                .filter(it -> it.cause() == Ending.Cause.DELETED)
+                .termination()
+                .filter(it -> it.cause() == Termination.Cause.DELETED)
                 .map(it -> it.deadline().since(now))
                 .orElse(entry.state.pod().spec().terminationGracePeriod());
         Stop stop = Stop.begin(entry.state.specOfRunning(name), now, grace, false);
         entry.updateInstance(name, it -> it.withStop(stop));
-        world.events()
+        deps.events()
                 .normal(
                         entry.subject(name),
                         "Killing",
@@ -60,7 +60,7 @@ final class StopSteps {
     /** The stage moves on first, so that SIGKILL follows even if this signal cannot be sent. */
     void signal(PodEntry entry, String name, Moment now) throws IOException {
         if (entry.actions.cancel(new Step(Step.Kind.RUN_PRE_STOP, name)::equals)) {
-            world.events().warning(entry.subject(name), "FailedPreStopHook", "PreStopHook outlasted the grace period");
+            deps.events().warning(entry.subject(name), "FailedPreStopHook", "PreStopHook outlasted the grace period");
         }
         HealthSteps.advanceStop(entry, name, Stop.Stage.SIGNALLED, now);
         Signal signal = entry.state
@@ -73,7 +73,7 @@ final class StopSteps {
 
     void kill(PodEntry entry, String name, Moment now) throws IOException {
         if (entry.instance(name).flatMap(Instance::stop).orElseThrow().stage() != Stop.Stage.KILLED) {
-            world.events()
+            deps.events()
                     .warning(
                             entry.subject(name),
                             "Killing",
@@ -86,18 +86,18 @@ final class StopSteps {
     /** The main process is signalled as well, in case it has left its cgroup. */
     void killNow(PodEntry entry, String name) throws IOException {
         Objects.requireNonNull(entry.runs.get(name)).signal(Signal.KILL);
-        world.cgroups().kill(entry.cgroupOf(name));
+        deps.cgroups().kill(entry.cgroupOf(name));
     }
 
     /** False while processes are still dying. */
     boolean removeCgroup(PodEntry entry, CgroupPath path) throws IOException {
-        if (!world.cgroups().kill(path)) {
+        if (!deps.cgroups().kill(path)) {
             return false;
         }
-        entry.meter.sample(world.cgroups(), path);
+        entry.meter.sample(deps.cgroups(), path);
         entry.kept.release(path);
         try {
-            world.cgroups().remove(path);
+            deps.cgroups().remove(path);
             return true;
         } catch (KernelException e) {
             // A process leaves the list of members a moment before its cgroup can be removed.
@@ -109,7 +109,7 @@ final class StopSteps {
     }
 
     void dropContainer(PodEntry entry, String name) throws IOException {
-        world.runtimes().of(entry.state.pod()).forgetContainer(entry.state.uid(), name);
+        deps.runtimes().of(entry.state.pod()).forgetContainer(entry.state.uid(), name);
         Map<String, ContainerState> rest = new HashMap<>(entry.state.containers());
         rest.remove(name);
         entry.state = entry.state.withContainers(rest);
@@ -118,17 +118,15 @@ final class StopSteps {
     /** The runtime forgets first: a run that it knows and the store does not is taken for a pod whose state was lost. */
     void forgetPod(PodEntry entry) {
         try {
-            world.runtimes().of(entry.state.pod()).forgetPod(entry.state.uid());
-            world.store().delete(entry.state.uid());
+            deps.runtimes().of(entry.state.pod()).forgetPod(entry.state.uid());
+            deps.checkpoints().delete(entry.state.uid());
         } catch (IOException e) {
             // A disk that has turned read-only must not keep the pod's successor from starting.
-            world.events()
-                    .warning(entry.subject(), "StateNotSaved", "Cannot remove its files: " + Failures.describe(e));
+            deps.events().warning(entry.subject(), "StateNotSaved", "Cannot remove its files: " + Failures.describe(e));
         }
         entry.kept.releaseAll();
-        table.remove(entry);
-        world.departures()
-                .accept(Watchlist.departure(entry, table, world.clock().now()));
-        world.events().normal(entry.subject(), "Removed", "Removed the pod and its cgroup");
+        store.remove(entry);
+        deps.departures().accept(PodReports.departure(entry, store, deps.clock().now()));
+        deps.events().normal(entry.subject(), "Removed", "Removed the pod and its cgroup");
     }
 }

@@ -1,6 +1,6 @@
 package io.cglet.agent.runtime;
 
-import io.cglet.agent.base.Obstacle;
+import io.cglet.agent.base.StatusReason;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletionException;
@@ -38,8 +38,8 @@ public final class NotReady extends RuntimeException {
         return cause instanceof NotReady found ? Optional.of(found) : Optional.empty();
     }
 
-    public Obstacle obstacle() {
-        return new Obstacle(reason, String.valueOf(getMessage()));
+    public StatusReason statusReason() {
+        return new StatusReason(reason, String.valueOf(getMessage()));
     }
 
     public String eventReason() {

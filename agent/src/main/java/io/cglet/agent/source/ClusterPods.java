@@ -1,7 +1,7 @@
 package io.cglet.agent.source;
 
 import io.cglet.agent.model.api.ConfigObjects;
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Policies;
 import io.cglet.agent.policy.lifecycle.DesiredPod;
 import java.time.Duration;
@@ -19,7 +19,7 @@ import java.util.Set;
  */
 public record ClusterPods(
         Optional<Set<String>> bound,
-        Map<PodKey, DesiredPod> pods,
+        Map<NamespacedName, DesiredPod> pods,
         Map<String, Duration> over,
         Set<String> spent,
         ConfigObjects objects,

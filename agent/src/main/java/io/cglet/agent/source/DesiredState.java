@@ -1,7 +1,7 @@
 package io.cglet.agent.source;
 
 import io.cglet.agent.model.api.ConfigObjects;
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Policies;
 import io.cglet.agent.policy.lifecycle.DesiredPod;
 import java.util.Arrays;
@@ -20,8 +20,8 @@ import java.util.stream.Stream;
  * @param unknownOrigins files and folders whose content is not known; their pods are left as they are
  */
 public record DesiredState(
-        Map<PodKey, DesiredPod> pods,
-        Set<PodKey> contested,
+        Map<NamespacedName, DesiredPod> pods,
+        Set<NamespacedName> contested,
         Set<String> unknownOrigins,
         ConfigObjects objects,
         Policies policies) {
@@ -29,12 +29,12 @@ public record DesiredState(
             new DesiredState(Map.of(), Set.of(), Set.of(), ConfigObjects.NONE, Policies.NONE);
 
     /** The pods that are new or different, in the order of the sources, and then those that are gone. */
-    public Set<PodKey> changedSince(DesiredState before) {
+    public Set<NamespacedName> changedSince(DesiredState before) {
         // Most changes are of one file, and leave the very same objects before and after its pods.
         DesiredPod[] these = pods.values().toArray(DesiredPod[]::new);
         DesiredPod[] those = before.pods.values().toArray(DesiredPod[]::new);
         int start = Arrays.mismatch(these, those);
-        Set<PodKey> changed = new LinkedHashSet<>();
+        Set<NamespacedName> changed = new LinkedHashSet<>();
         if (start < 0) {
             return changed;
         }
@@ -61,7 +61,7 @@ public record DesiredState(
 
     /** Whether it is certain that no source wants this pod any more. */
     public boolean hasDropped(DesiredPod pod) {
-        PodKey key = pod.pod().key();
+        NamespacedName key = pod.pod().key();
         return !pods.containsKey(key)
                 && !contested.contains(key)
                 && unknownOrigins.stream().noneMatch(origin -> (pod.origin() + "/").startsWith(origin + "/"));

@@ -8,7 +8,7 @@ import io.cglet.agent.model.config.ConfigReader;
 import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.model.manifest.ManifestReader;
 import io.cglet.agent.model.manifest.Workload;
-import io.cglet.agent.pods.PodStore;
+import io.cglet.agent.pods.PodCheckpoints;
 import io.cglet.agent.policy.lifecycle.DesiredPod;
 import io.cglet.agent.policy.lifecycle.PodState;
 import io.cglet.agent.runtime.cri.CgroupDriver;
@@ -20,7 +20,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class DriverChoiceTest {
-    private static PodStore.Stored stored(String how) {
+    private static PodCheckpoints.Stored stored(String how) {
         Workload workload = new ManifestReader(false)
                 .read(
                         "pod.yaml",
@@ -37,7 +37,8 @@ class DriverChoiceTest {
                 now);
         PodState running = waiting.withContainer(
                 "app", it -> it.launching(0, now, pod.spec().resources()));
-        return new PodStore.Stored(how.equals("rebooted") ? "last" : "this", how.equals("waiting") ? waiting : running);
+        return new PodCheckpoints.Stored(
+                how.equals("rebooted") ? "last" : "this", how.equals("waiting") ? waiting : running);
     }
 
     @ParameterizedTest
@@ -61,10 +62,10 @@ class DriverChoiceTest {
                         .config()
                         .orElseThrow();
 
-        boolean systemd = Tenancy.usesSystemdDriver(
+        boolean systemd = AgentRecord.usesSystemdDriver(
                 config,
                 Optional.ofNullable(last)
-                        .map(it -> new Tenancy(AgentOptions.Role.DAEMON, false, it == CgroupDriver.SYSTEMD, false)),
+                        .map(it -> new AgentRecord(AgentOptions.Role.DAEMON, false, it == CgroupDriver.SYSTEMD, false)),
                 pod == null ? List.of() : List.of(stored(pod)),
                 "this",
                 () -> Optional.ofNullable(runtime));

@@ -233,15 +233,15 @@ class DiagnosesTest {
     void aCgroupThatVanishesWhileItIsWatchedIsNoError(CgroupVersion version) throws IOException {
         on(version);
         Host opened = host.open();
-        List<Occupant> listed = opened.inventory().all();
-        Examination examination = new Examination(Target.of(opened, listed.get(2)), () -> 0);
+        List<CgroupIdentity> listed = opened.inventory().all();
+        Explainer examination = new Explainer(Target.of(opened, listed.get(2)), () -> 0);
         web.remove();
 
         assertThat(examination.finish(TestHost.NOW).sections())
                 .extracting(Explanation.Section::exists)
                 .containsExactly(false);
         assertThat(new Sampler(opened, () -> 0, true).read(listed))
-                .extracting(it -> it.occupant().fullName())
+                .extracting(it -> it.identity().fullName())
                 .containsExactly("/", "shop.slice");
     }
 }

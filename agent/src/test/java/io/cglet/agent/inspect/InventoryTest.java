@@ -58,9 +58,9 @@ class InventoryTest {
         assertThat(workloads()).containsExactly("kubelet shop/web");
         Inventory inventory = host.open().inventory();
         assertThat(new Selection(inventory, Optional.empty()).workloads(CgroupPath.of(pod)))
-                .extracting(Occupant::name)
+                .extracting(CgroupIdentity::name)
                 .containsExactly("app", "(sandbox)");
-        Occupant app = inventory.ofProcess(70).orElseThrow();
+        CgroupIdentity app = inventory.ofProcess(70).orElseThrow();
         assertThat(app.fullName()).isEqualTo("shop/web/app");
         assertThat(app.pod().orElseThrow().qos()).hasToString(qos);
         assertThat(inventory.restarts(app)).hasValue(3);
@@ -131,7 +131,7 @@ class InventoryTest {
 
         assertThat(host.find("web")).containsExactly("live/web", "test/web");
         assertThat(host.open().inventory().find("web", Optional.of("test")))
-                .extracting(Occupant::name)
+                .extracting(CgroupIdentity::name)
                 .containsExactly("test/web");
         assertThat(host.find("/../../proc")).isEmpty();
     }

@@ -40,7 +40,7 @@ record TestHost(MachineFolder files) {
 
     List<String> find(String query) throws IOException {
         return Target.find(open(), query, Optional.empty()).stream()
-                .map(it -> it.occupant().fullName())
+                .map(it -> it.identity().fullName())
                 .toList();
     }
 
@@ -53,7 +53,7 @@ record TestHost(MachineFolder files) {
         List<Target> targets = Target.find(open(), query, Optional.empty());
         assertThat(targets).hasSize(1);
         AtomicLong nanos = new AtomicLong();
-        Examination examination = new Examination(targets.get(0), nanos::get);
+        Explainer examination = new Explainer(targets.get(0), nanos::get);
         meanwhile.run();
         nanos.set(Duration.ofSeconds(2).toNanos());
         return examination.finish(NOW);

@@ -232,7 +232,7 @@ class AdmissionTest {
         node.want(quota, cpu("a", "400m", ""), cpu("b", "600m", ""));
         node.want(quota, cpu("a", "500m", ""), cpu("b", "600m", ""));
         assertThat(node.condition("a", "PodResizePending")).isEqualTo("True Deferred");
-        assertThat(node.reconciler.desk().quotas().get(TestNode.key("team")).at("/status/used"))
+        assertThat(node.reconciler.queries().quotas().get(TestNode.key("team")).at("/status/used"))
                 .hasToString("{\"pods\":\"2\",\"requests.cpu\":\"1\"}");
 
         node.want(object("ResourceQuota", "hard: {pods: 0}"), cpu("a", "500m", ""), cpu("b", "600m", ""));

@@ -4,10 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.Pod;
-import io.cglet.agent.policy.lifecycle.Ending;
 import io.cglet.agent.policy.lifecycle.Exit;
+import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.PodState;
-import io.cglet.agent.policy.lifecycle.Progress;
+import io.cglet.agent.policy.lifecycle.Termination;
 import io.cglet.agent.policy.resources.PlannedCgroup;
 import io.cglet.agent.policy.resources.PodPlan;
 import io.cglet.agent.policy.resources.QosClass;
@@ -32,8 +32,8 @@ final class Converged {
         List<PodPlan> plans = new ArrayList<>();
         for (PodView view : node.views()) {
             // An edit that still waited for room when the pod finished does not run it again.
-            Pod pod = Progress.isFinished(view.state())
-                            && view.state().wish().obstacle().isPresent()
+            Pod pod = PodPhases.isFinished(view.state())
+                            && view.state().desired().statusReason().isPresent()
                             && view.state().allocation().isPresent()
                     ? view.state().pod()
                     : node.desired.pods().get(view.state().key()).pod();
@@ -65,7 +65,7 @@ final class Converged {
         }
         assertThat(found).containsExactlyInAnyOrderElementsOf(inUse);
         assertThat(node.runtime.alive()).allMatch(run -> inUse.contains(run.launch.cgroup()));
-        CgroupPath burstable = new Layout(Subtrees.simulated(node.kernel).root()).tier(QosClass.BURSTABLE);
+        CgroupPath burstable = new CgroupLayout(Subtrees.simulated(node.kernel).root()).tier(QosClass.BURSTABLE);
         checkFiles(node, burstable, node.policy().planner().planTiers(plans).burstable());
     }
 
@@ -89,7 +89,7 @@ final class Converged {
                 case ON_FAILURE -> exit.filter(it -> it.code() == 0).isPresent();
                 case NEVER ->
                     exit.isPresent()
-                            || state.isEnding(Ending.Cause.SANDBOX_LOST)
+                            || state.isTerminating(Termination.Cause.SANDBOX_LOST)
                             || state.container(RandomPods.INIT)
                                     .lastExit()
                                     .filter(Exit::failed)

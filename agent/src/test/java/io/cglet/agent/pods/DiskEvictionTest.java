@@ -12,7 +12,7 @@ import static org.mockito.Mockito.verify;
 import static org.mockito.Mockito.when;
 
 import io.cglet.agent.base.DiskUse;
-import io.cglet.agent.base.Obstacle;
+import io.cglet.agent.base.StatusReason;
 import io.cglet.agent.managers.volume.KeptVolumes;
 import io.cglet.agent.managers.volume.PodDiskUse;
 import io.cglet.agent.policy.eviction.NodeCondition;
@@ -93,13 +93,13 @@ class DiskEvictionTest extends EvictionScenario {
         node.advanceSeconds(30);
         assertThat(causeOf(NodeCondition.DISK_PRESSURE)).contains("Pod default/writer was seen to add 15");
         node.advanceSeconds(600);
-        node.reconciler.desk().restart(key("writer"));
+        node.reconciler.queries().restart(key("writer"));
         node.settle();
         assertThat(node.running()).containsExactly("quiet/app");
         assertThat(node.reconciler
-                        .desk()
+                        .queries()
                         .waitsFor(key("writer"))
-                        .map(Obstacle::message)
+                        .map(StatusReason::message)
                         .orElseThrow())
                 .contains("DiskPressure", "once nodefs.available is 1250Mi or more");
 
@@ -139,7 +139,7 @@ class DiskEvictionTest extends EvictionScenario {
         });
 
         assertThat(evicted()).isEmpty();
-        assertThat(node.reconciler.desk().pressure().holding()).containsExactly(NodeCondition.DISK_PRESSURE);
+        assertThat(node.reconciler.queries().pressure().holding()).containsExactly(NodeCondition.DISK_PRESSURE);
     }
 
     @Test

@@ -50,7 +50,7 @@ class DriftTest {
 
     @Test
     void aPauseLeavesAChangeAloneUntilItEndsEvenAcrossARestart() throws IOException {
-        node.reconciler.desk().pause(key("web"), Duration.ofMinutes(1));
+        node.reconciler.queries().pause(key("web"), Duration.ofMinutes(1));
         node.kernel.write(leaf, "cpu.max", "max");
         node.advanceSeconds(30);
         node.restartAgent();
@@ -62,7 +62,7 @@ class DriftTest {
 
     @Test
     void aPauseThatOutlastsItsPodEndsQuietly() throws IOException {
-        node.reconciler.desk().pause(key("web"), Duration.ofSeconds(5));
+        node.reconciler.queries().pause(key("web"), Duration.ofSeconds(5));
         node.exit("web/app", 0);
         node.advanceSeconds(10);
         assertThat(node.podCgroups()).isEmpty();
@@ -84,7 +84,7 @@ class DriftTest {
     void aProcessThatWasMovedOutIsBroughtBack() throws KernelException {
         int pid = node.run("web/app").mainPid;
         node.kernel.cgroups().attach(CgroupPath.ROOT, pid);
-        node.advance(KeptCgroups.PATROL);
+        node.advance(ManagedCgroups.POLL);
         assertThat(node.kernel.cgroups().processes(leaf)).containsExactly(pid);
     }
 }

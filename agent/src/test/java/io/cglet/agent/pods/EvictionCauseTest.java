@@ -143,7 +143,7 @@ class EvictionCauseTest extends EvictionScenario {
 
         assertThat(evicted()).containsExactly("hog");
         assertThat(node.running()).containsExactly("hog/app");
-        assertThat(node.reconciler.desk().pressure().holding())
+        assertThat(node.reconciler.queries().pressure().holding())
                 .containsExactlyInAnyOrder(NodeCondition.MEMORY_PRESSURE, NodeCondition.DISK_PRESSURE);
     }
 

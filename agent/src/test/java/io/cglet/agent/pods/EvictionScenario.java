@@ -68,7 +68,7 @@ abstract class EvictionScenario {
     /** The condition's message, which the one event about it must have too. */
     String causeOf(NodeCondition condition) {
         String cause = node.reconciler
-                .desk()
+                .queries()
                 .pressure()
                 .states()
                 .get(condition)

@@ -44,7 +44,7 @@ class EvictionTest {
     }
 
     private Set<NodeCondition> conditions() {
-        return node.reconciler.desk().pressure().holding();
+        return node.reconciler.queries().pressure().holding();
     }
 
     @ParameterizedTest

@@ -35,7 +35,7 @@ class FailureContainmentTest {
 
     @Test
     void aViewThatFailsForOnePodStopsNoRestart() {
-        var unused = node.reconciler.desk().digest(view -> {
+        var unused = node.reconciler.queries().digest(view -> {
             if (view.state().key().name().equals("new")) {
                 throw new IllegalStateException("a bug");
             }

@@ -3,7 +3,7 @@ package io.cglet.agent.pods;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.cglet.agent.base.DiskUse;
-import io.cglet.agent.base.Waiting;
+import io.cglet.agent.base.Futures;
 import io.cglet.agent.managers.volume.KeptVolumes;
 import io.cglet.agent.managers.volume.PodDiskUse;
 import io.cglet.agent.model.api.Container;
@@ -138,7 +138,7 @@ final class FakeImages implements ImageRuntime {
 
     @Override
     public CompletableFuture<Void> stop(String podUid, KeptVolumes kept) {
-        return Waiting.submit(background, () -> {
+        return Futures.submit(background, () -> {
             if (down) {
                 throw new IOException("the runtime is down");
             }

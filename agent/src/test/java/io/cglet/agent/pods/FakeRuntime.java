@@ -1,6 +1,6 @@
 package io.cglet.agent.pods;
 
-import io.cglet.agent.base.Waiting;
+import io.cglet.agent.base.Futures;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.policy.lifecycle.Exit;
 import io.cglet.agent.policy.lifecycle.RuntimeIds;
@@ -90,7 +90,7 @@ final class FakeRuntime implements ContainerRuntime {
     }
 
     CompletableFuture<Run> start(Launch launch, Optional<RuntimeIds> ids) {
-        return Waiting.submit(background, () -> {
+        return Futures.submit(background, () -> {
             beforeStart.accept(launch);
             if (launch.invocation().argv().contains("missing")) {
                 throw new IOException("no such program");

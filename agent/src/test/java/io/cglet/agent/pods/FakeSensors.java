@@ -2,7 +2,7 @@ package io.cglet.agent.pods;
 
 import io.cglet.agent.managers.eviction.MemoryUse;
 import io.cglet.agent.managers.eviction.Sensors;
-import io.cglet.agent.policy.eviction.Level;
+import io.cglet.agent.policy.eviction.SignalObservation;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.machine.DiskSpace;
@@ -62,9 +62,9 @@ final class FakeSensors implements Sensors {
     }
 
     @Override
-    public Optional<Level> machineTasks() {
+    public Optional<SignalObservation> machineTasks() {
         long ofPods = pods().tasks(CgroupPath.of("/cglet")).orElse(0);
-        return Optional.of(Level.of(TestNode.CAPACITY.pids().orElseThrow(), outsideTasks + ofPods));
+        return Optional.of(SignalObservation.of(TestNode.CAPACITY.pids().orElseThrow(), outsideTasks + ofPods));
     }
 
     @Override

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.cglet.agent.base.Refusal;
 import io.cglet.agent.managers.probe.Outcome;
 import io.cglet.agent.model.api.ConfigObjects;
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Policies;
 import io.cglet.agent.model.api.RestartPolicy;
 import io.cglet.agent.policy.lifecycle.DesiredPod;
@@ -64,7 +64,7 @@ final class History {
     private Policies policies = Policies.NONE;
     private final RandomPods pods;
     private final TestNode node;
-    private final Map<PodKey, DesiredPod> wanted = new TreeMap<>();
+    private final Map<NamespacedName, DesiredPod> wanted = new TreeMap<>();
     private final List<Watch> faults = new ArrayList<>();
     private final List<String> story = new ArrayList<>();
 
@@ -295,9 +295,9 @@ final class History {
         story.add((restart ? "restart " : "pause ") + name);
         try {
             if (restart) {
-                node.reconciler.desk().restart(TestNode.key(name));
+                node.reconciler.queries().restart(TestNode.key(name));
             } else {
-                node.reconciler.desk().pause(TestNode.key(name), Duration.ofSeconds(20));
+                node.reconciler.queries().pause(TestNode.key(name), Duration.ofSeconds(20));
             }
         } catch (Refusal refusal) {
             story.add(refusal.getMessage());

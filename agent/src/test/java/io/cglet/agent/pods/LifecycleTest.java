@@ -188,8 +188,8 @@ class LifecycleTest {
 
     @Test
     void nothingStartsWithoutItsLimits() {
-        Watch fault =
-                node.kernel.failWrites((path, file) -> file.equals("cpu.max") && Layout.isPod(path), Errno.EACCES);
+        Watch fault = node.kernel.failWrites(
+                (path, file) -> file.equals("cpu.max") && CgroupLayout.isPod(path), Errno.EACCES);
         wantApp("", "command: [x], resources: {limits: {cpu: 200m}}");
         node.advanceSeconds(20);
         assertThat(node.done()).isEmpty();

@@ -10,7 +10,7 @@ import static org.mockito.Mockito.verify;
 import static org.mockito.Mockito.when;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.cglet.agent.base.Obstacle;
+import io.cglet.agent.base.StatusReason;
 import io.cglet.agent.model.api.ConfigObjects;
 import io.cglet.agent.model.api.Grants;
 import io.cglet.agent.model.api.Pod;
@@ -32,7 +32,7 @@ import org.junit.jupiter.api.Test;
 class MissingTokenTest {
     private static final String UID = new UUID(1, 1).toString();
     private static final Grants LACKING = new Grants(
-            Map.of(), Map.of(), Map.of(), Optional.empty(), Optional.of(new Obstacle("FailedMount", "no account")));
+            Map.of(), Map.of(), Map.of(), Optional.empty(), Optional.of(new StatusReason("FailedMount", "no account")));
 
     private final TestNode node = new TestNode();
 

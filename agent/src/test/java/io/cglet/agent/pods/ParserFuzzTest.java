@@ -100,7 +100,10 @@ class ParserFuzzTest {
             Files.writeString(folder.resolve("pod.json"), text);
             List<String> warnings = new ArrayList<>();
 
-            assertThat(new PodFiles(folder, Runnable::run, warnings::add).load().size() + warnings.size())
+            assertThat(new CheckpointFiles(folder, Runnable::run, warnings::add)
+                                    .load()
+                                    .size()
+                            + warnings.size())
                     .as(text)
                     .isOne();
         }

@@ -81,7 +81,7 @@ class RestartTest {
         node.want(web("", "Always"));
         waits(3);
         node.exit("web/app", 1);
-        node.reconciler.desk().restart(key("web"));
+        node.reconciler.queries().restart(key("web"));
         node.settle();
         assertThat(waits(2)).containsExactly(0L, 10L);
     }

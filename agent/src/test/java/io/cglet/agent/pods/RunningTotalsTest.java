@@ -39,7 +39,8 @@ class RunningTotalsTest {
         Random random = new Random(new Random(seed).nextLong());
         Map<String, String> documents = new TreeMap<>();
         for (int round = 0; round < 4; round++) {
-            Supplier<SortedMap<String, Integer>> tally = node.reconciler.desk().tally(PodSummary::statusOf);
+            Supplier<SortedMap<String, Integer>> tally =
+                    node.reconciler.queries().tally(PodSummary::statusOf);
             for (int step = 0; step < 12; step++) {
                 disturb(documents, random);
                 node.advanceSeconds(random.nextInt(3));
@@ -99,11 +100,11 @@ class RunningTotalsTest {
             all.add(List.of(
                     pod.state().key(),
                     pod.state().allocation().isPresent(),
-                    pod.state().wish().obstacle(),
+                    pod.state().desired().statusReason(),
                     pod.state().pins()));
         }
-        all.add(node.reconciler.desk().quotas());
-        Layout layout = new Layout(Subtrees.simulated(node.kernel).root());
+        all.add(node.reconciler.queries().quotas());
+        CgroupLayout layout = new CgroupLayout(Subtrees.simulated(node.kernel).root());
         for (QosClass qos : QosClass.values()) {
             CgroupPath tier = layout.tier(qos);
             all.add(node.read(tier, "cpu.weight") + " " + node.read(tier, "memory.max"));
@@ -117,7 +118,7 @@ class RunningTotalsTest {
         String web = "containers: [{name: app, command: [x], resources: {requests: {cpu: %s}}}]";
         node.want(other, pod("web", web.formatted("100m")));
         List<String> looked = new ArrayList<>();
-        Supplier<List<String>> names = node.reconciler.desk().digest(pod -> {
+        Supplier<List<String>> names = node.reconciler.queries().digest(pod -> {
             looked.add(pod.state().key().name());
             return List.of(pod.state().key().name());
         });

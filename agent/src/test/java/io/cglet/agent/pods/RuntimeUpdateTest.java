@@ -103,7 +103,7 @@ class RuntimeUpdateTest {
 
     @Test
     void theRuntimesWeightIsLeftAndIsWhatDriftIsRepairedTo() throws IOException {
-        node.advance(KeptCgroups.SWEEP);
+        node.advance(ManagedCgroups.SWEEP);
         node.restartAgent();
         assertThat(node.read(leaf, "cpu.weight")).isEqualTo("100");
         assertThat(node.read(leaf.parent(), "cpu.weight")).isEqualTo("39");
@@ -125,7 +125,7 @@ class RuntimeUpdateTest {
     void aLowerMemoryLimitIsSentOnlyOnceTheCgroupHoldsIt() throws IOException {
         node.kernel.setMemoryUse(leaf, new Bytes(50 * MI), Bytes.ZERO);
         want("1", 32);
-        node.advance(KeptCgroups.SWEEP);
+        node.advance(ManagedCgroups.SWEEP);
         assertThat(updates).isEmpty();
 
         node.kernel.setMemoryUse(leaf, new Bytes(10 * MI), Bytes.ZERO);
@@ -155,10 +155,10 @@ class RuntimeUpdateTest {
     void aFailedUpdateIsTriedAgainLaterButNotDuringAPause() throws IOException {
         want("1", 32);
         updates.get(0).answer().completeExceptionally(new IOException("down"));
-        node.advance(KeptCgroups.PATROL.minusSeconds(1));
+        node.advance(ManagedCgroups.POLL.minusSeconds(1));
         assertThat(updates).hasSize(1);
 
-        node.reconciler.desk().pause(TestNode.key("web"), Duration.ofMinutes(1));
+        node.reconciler.queries().pause(TestNode.key("web"), Duration.ofMinutes(1));
         node.advanceSeconds(59);
         assertThat(updates).hasSize(1);
 

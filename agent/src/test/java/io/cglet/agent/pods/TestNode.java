@@ -9,8 +9,8 @@ import io.cglet.agent.managers.probe.Outcome;
 import io.cglet.agent.model.api.Action;
 import io.cglet.agent.model.api.ConfigMap;
 import io.cglet.agent.model.api.ConfigObjects;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.ObjectMeta;
-import io.cglet.agent.model.api.PodKey;
 import io.cglet.agent.model.api.Policies;
 import io.cglet.agent.model.api.Secret;
 import io.cglet.agent.model.config.ConfigReader;
@@ -82,7 +82,7 @@ final class TestNode {
     final CgroupVersion version;
     final ManualClock clock = new ManualClock();
     final FakeProcessTable processes = new FakeProcessTable();
-    final MemoryStore store = new MemoryStore();
+    final MemoryCheckpoints store = new MemoryCheckpoints();
     final FakeRuntime runtime;
     final List<Event> events = new ArrayList<>();
     final List<Departure> departures = new ArrayList<>();
@@ -138,7 +138,7 @@ final class TestNode {
                 .read("pods.yaml", String.join("\n---\n", documents).getBytes(UTF_8));
         assertThat(documents.length == 0 ? List.<Problem>of() : manifests.problems())
                 .noneMatch(Problem::isError);
-        Map<PodKey, DesiredPod> pods = new LinkedHashMap<>();
+        Map<NamespacedName, DesiredPod> pods = new LinkedHashMap<>();
         for (Workload workload : manifests.workloads()) {
             Optional<DesiredPod.JobRules> job =
                     workload.job().map(it -> new DesiredPod.JobRules(it.backoffLimit(), OptionalLong.empty()));
@@ -190,14 +190,14 @@ final class TestNode {
         nextPass = clock.now();
         try {
             Subtree subtree = Subtrees.simulated(kernel);
-            Surroundings world = new Surroundings(
+            Dependencies deps = new Dependencies(
                     fuse.guard(Subtree.class, subtree),
                     new Runtimes(
                             fuse.guard(ContainerRuntime.class, runtime),
                             images.map(it -> fuse.guard(ImageRuntime.class, it)),
                             images.isEmpty()),
                     this::runAction,
-                    fuse.guard(PodStore.class, store),
+                    fuse.guard(PodCheckpoints.class, store),
                     log,
                     new OomRecorder(log, OomEvidence.NONE, subtree.root(), clock),
                     departures::add,
@@ -207,7 +207,7 @@ final class TestNode {
                     () -> new UUID(0, ++uids).toString(),
                     sensors,
                     evictsByDefault);
-            reconciler = new Reconciler(world, policy(), desired);
+            reconciler = new Reconciler(deps, policy(), desired);
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
@@ -309,16 +309,16 @@ final class TestNode {
     }
 
     List<PodView> views() {
-        return reconciler.desk().views(key -> true, false);
+        return reconciler.queries().views(key -> true, false);
     }
 
-    static PodKey key(String pod) {
-        return new PodKey(ObjectMeta.DEFAULT_NAMESPACE, pod);
+    static NamespacedName key(String pod) {
+        return new NamespacedName(ObjectMeta.DEFAULT_NAMESPACE, pod);
     }
 
     /** The pod as {@code get pods -o json} shows it. */
     JsonNode get(String pod) {
-        PodView view = reconciler.desk().views(key(pod)::equals, false).get(0);
+        PodView view = reconciler.queries().views(key(pod)::equals, false).get(0);
         return PodJson.of(view, new PodJson.Node("node", Run.LOOPBACK, true));
     }
 
@@ -352,10 +352,10 @@ final class TestNode {
     /** Every cgroup of a pod or a container. */
     List<CgroupPath> podCgroups() throws KernelException {
         List<CgroupPath> found = new ArrayList<>();
-        Layout layout = new Layout(Subtrees.simulated(kernel).root());
+        CgroupLayout layout = new CgroupLayout(Subtrees.simulated(kernel).root());
         for (QosClass qos : QosClass.values()) {
             for (CgroupPath child : kernel.cgroups().children(layout.tier(qos))) {
-                if (Layout.isPod(child)) {
+                if (CgroupLayout.isPod(child)) {
                     found.add(child);
                     found.addAll(kernel.cgroups().children(child));
                 }

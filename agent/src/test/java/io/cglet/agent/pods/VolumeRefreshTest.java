@@ -36,9 +36,9 @@ class VolumeRefreshTest {
         assertThat(node.messages("FailedMount")).hasSize(1);
         verify(images).refresh(any());
 
-        node.advance(KeptCgroups.PATROL);
+        node.advance(ManagedCgroups.POLL);
         verify(images, times(2)).refresh(any());
-        node.advance(KeptCgroups.SWEEP);
+        node.advance(ManagedCgroups.SWEEP);
         verify(images, times(2)).refresh(any());
     }
 }

@@ -61,7 +61,7 @@ record ProcStat(char state, int parent, int session, long flags, int threads, lo
         return (state != 'Z' && state != 'X') || threads > 1;
     }
 
-    boolean isEnding() {
+    boolean isTerminating() {
         return (flags & PF_SIGNALED) != 0 || ((flags & PF_EXITING) != 0 && threads <= 1);
     }
 }

@@ -77,7 +77,7 @@ public final class Processes {
         return ProcStat.read(process.pid(), "status")
                         .map(Processes::hasPendingKill)
                         .orElse(true)
-                || ProcStat.of(process).map(ProcStat::isEnding).orElse(true);
+                || ProcStat.of(process).map(ProcStat::isTerminating).orElse(true);
     }
 
     private static boolean hasPendingKill(String status) {

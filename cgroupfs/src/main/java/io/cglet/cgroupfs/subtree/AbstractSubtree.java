@@ -7,40 +7,40 @@ import java.io.IOException;
 
 /** What all subtrees answer alike. */
 abstract class AbstractSubtree implements Subtree {
-    final Territory territory;
+    final DelegatedRoot delegatedRoot;
 
-    AbstractSubtree(Territory territory) {
-        this.territory = territory;
+    AbstractSubtree(DelegatedRoot delegatedRoot) {
+        this.delegatedRoot = delegatedRoot;
     }
 
     @Override
     public final Cgroups cgroups() {
-        return territory.cgroups();
+        return delegatedRoot.cgroups();
     }
 
     @Override
     public final CgroupPath root() {
-        return territory.root();
+        return delegatedRoot.root();
     }
 
     @Override
     public final CgroupPath shims() {
-        return territory.shims();
+        return delegatedRoot.shims();
     }
 
     @Override
     public void obtainHugePages() {
-        territory.unconfined().enableAbove(root(), Controller.HUGETLB);
+        delegatedRoot.unconfined().enableAbove(root(), Controller.HUGETLB);
     }
 
     @Override
     public void reserve(Reservation reservation) throws IOException {
-        reservation.requireRoom(territory.unconfined());
+        reservation.requireRoom(delegatedRoot.unconfined());
         hold(reservation);
     }
 
     void hold(Reservation reservation) throws IOException {
-        reservation.writeTo(territory.unconfined());
+        reservation.writeTo(delegatedRoot.unconfined());
     }
 
     /** Undoes a first claim that failed halfway. Never for a subtree that was there before: it may hold pods. */

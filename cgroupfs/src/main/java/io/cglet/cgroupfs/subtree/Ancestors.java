@@ -17,8 +17,8 @@ record Ancestors(CgroupMounts mounts, CgroupPath lowest) {
     private static final long V1_UNLIMITED_FROM = 1L << 62;
     private static final String V1_MEMORY_KEY = "hierarchical_memory_limit ";
 
-    Ceiling ceiling() throws IOException {
-        return new Ceiling(
+    AncestorLimits ancestorLimits() throws IOException {
+        return new AncestorLimits(
                 tightest(Controller.CPU, mounts.version() == CgroupVersion.V2 ? Ancestors::v2Cpu : Ancestors::v1Cpu),
                 tightest(
                         Controller.MEMORY,

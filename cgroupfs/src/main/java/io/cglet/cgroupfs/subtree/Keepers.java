@@ -37,10 +37,10 @@ final class Keepers {
     private final Runnable onLoss;
     private final Set<ProcessId> watched = ConcurrentHashMap.newKeySet();
 
-    Keepers(Processes processes, Territory territory, Map<String, String> environment, Runnable onLoss) {
+    Keepers(Processes processes, DelegatedRoot delegatedRoot, Map<String, String> environment, Runnable onLoss) {
         this.processes = processes;
-        this.cgroups = territory.unconfined();
-        this.leaf = territory.top().child("keepers");
+        this.cgroups = delegatedRoot.unconfined();
+        this.leaf = delegatedRoot.top().child("keepers");
         this.environment = environment;
         this.onLoss = onLoss;
     }

@@ -31,11 +31,11 @@ final class NestedSubtree extends AbstractSubtree {
     private final Cgroups withinOrigin;
     private final CgroupPath others;
 
-    private NestedSubtree(Territory territory, Origin origin, Path record) {
-        super(territory);
+    private NestedSubtree(DelegatedRoot delegatedRoot, Origin origin, Path record) {
+        super(delegatedRoot);
         this.origin = origin;
         this.record = record;
-        this.withinOrigin = territory.unconfined().confinedTo(origin.cgroup());
+        this.withinOrigin = delegatedRoot.unconfined().confinedTo(origin.cgroup());
         this.others = origin.cgroup().child(Origin.OTHERS);
     }
 
@@ -45,14 +45,14 @@ final class NestedSubtree extends AbstractSubtree {
     }
 
     static Subtree claim(Origin origin, SubtreeName name, Path stateDir, Watcher watcher) throws IOException {
-        Territory territory = new Territory(
+        DelegatedRoot delegatedRoot = new DelegatedRoot(
                 RealCgroups.open(origin.mounts(), watcher), origin.cgroup().child(name.stem()));
-        NestedSubtree subtree = new NestedSubtree(territory, origin, recordIn(stateDir));
-        boolean fresh = !territory.unconfined().exists(territory.top());
+        NestedSubtree subtree = new NestedSubtree(delegatedRoot, origin, recordIn(stateDir));
+        boolean fresh = !delegatedRoot.unconfined().exists(delegatedRoot.top());
         Path draft = Files.createDirectories(stateDir).resolve("cgroup-origin.new");
         Files.move(Files.writeString(draft, origin.procCgroup()), subtree.record, StandardCopyOption.ATOMIC_MOVE);
         try {
-            territory.layOut();
+            delegatedRoot.layOut();
             if (origin.mounts().version() == CgroupVersion.V2 && (fresh || !subtree.hasControllers())) {
                 subtree.obtainControllers();
             }
@@ -79,7 +79,7 @@ final class NestedSubtree extends AbstractSubtree {
             }
             refusals =
                     withinOrigin
-                            .converge(List.of(new CgroupTarget(territory.top(), CgroupSettings.DEFAULTS)))
+                            .converge(List.of(new CgroupTarget(delegatedRoot.top(), CgroupSettings.DEFAULTS)))
                             .failures()
                             .stream()
                             .map(Convergence.Failure::message)
@@ -106,8 +106,8 @@ final class NestedSubtree extends AbstractSubtree {
     }
 
     @Override
-    public Ceiling ceiling() throws IOException {
-        return new Ancestors(origin.mounts(), territory.top()).ceiling();
+    public AncestorLimits ancestorLimits() throws IOException {
+        return new Ancestors(origin.mounts(), delegatedRoot.top()).ancestorLimits();
     }
 
     @Override
@@ -127,13 +127,13 @@ final class NestedSubtree extends AbstractSubtree {
 
     @Override
     public void release() throws IOException {
-        territory.vacate();
-        territory.remove();
+        delegatedRoot.vacate();
+        delegatedRoot.remove();
         boolean last =
                 withinOrigin.children(origin.cgroup()).stream().noneMatch(child -> SubtreeName.isStem(child.name()));
         if (last && withinOrigin.exists(others)) {
             withinOrigin.disableForChildren(origin.cgroup(), EnumSet.allOf(Controller.class));
-            Territory.await("the processes in " + others + " to move back", this::dissolveOthers);
+            DelegatedRoot.await("the processes in " + others + " to move back", this::dissolveOthers);
         }
         Files.deleteIfExists(record);
     }

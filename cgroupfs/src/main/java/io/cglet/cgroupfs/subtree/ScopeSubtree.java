@@ -41,25 +41,27 @@ final class ScopeSubtree extends AbstractSubtree {
     private List<String> sliceProtection = List.of();
     private boolean released;
 
-    private ScopeSubtree(Territory territory, Systemd systemd, SubtreeName name, CgroupMounts mounts, Watcher watcher) {
-        super(territory);
+    private ScopeSubtree(
+            DelegatedRoot delegatedRoot, Systemd systemd, SubtreeName name, CgroupMounts mounts, Watcher watcher) {
+        super(delegatedRoot);
         this.systemd = systemd;
         this.name = name;
         this.mounts = mounts;
         this.watcher = watcher;
-        this.keepers =
-                new Keepers(new Processes(watcher), territory, systemd.environment(), () -> repairAfter(REPAIR_DELAY));
+        this.keepers = new Keepers(
+                new Processes(watcher), delegatedRoot, systemd.environment(), () -> repairAfter(REPAIR_DELAY));
     }
 
-    static Subtree claim(Way.Scope way, SubtreeName name, Watcher watcher) throws IOException {
-        Cgroups cgroups = RealCgroups.open(way.mounts(), watcher);
-        if (way.agentIsOutside()) {
-            enterManager(way, cgroups);
+    static Subtree claim(DelegationMode.Scope delegationMode, SubtreeName name, Watcher watcher) throws IOException {
+        Cgroups cgroups = RealCgroups.open(delegationMode.mounts(), watcher);
+        if (delegationMode.agentIsOutside()) {
+            enterManager(delegationMode, cgroups);
         }
-        Territory territory =
-                new Territory(cgroups, way.managerCgroup().child(name.slice()).child(name.scope()));
-        ScopeSubtree subtree = new ScopeSubtree(territory, way.manager(), name, way.mounts(), watcher);
-        boolean fresh = !cgroups.exists(territory.top());
+        DelegatedRoot delegatedRoot = new DelegatedRoot(
+                cgroups, delegationMode.managerCgroup().child(name.slice()).child(name.scope()));
+        ScopeSubtree subtree =
+                new ScopeSubtree(delegatedRoot, delegationMode.manager(), name, delegationMode.mounts(), watcher);
+        boolean fresh = !cgroups.exists(delegatedRoot.top());
         try {
             subtree.establish();
         } catch (IOException e) {
@@ -75,14 +77,14 @@ final class ScopeSubtree extends AbstractSubtree {
      * Moving a process takes write access to the common ancestor of where it is and where it goes. Between a login
      * session and the user's manager that is root's, so the agent's children have to be born inside the manager.
      */
-    private static void enterManager(Way.Scope way, Cgroups cgroups) throws IOException {
+    private static void enterManager(DelegationMode.Scope delegationMode, Cgroups cgroups) throws IOException {
         int pid = (int) ProcessHandle.current().pid();
         String scope = "cglet-agent-" + pid + ".scope";
-        way.manager().moveIntoNewScope(scope, "cglet agent", pid);
-        Territory.await(
+        delegationMode.manager().moveIntoNewScope(scope, "cglet agent", pid);
+        DelegatedRoot.await(
                 "systemd to move cglet into " + scope + " (see journalctl --user)",
                 () -> cgroups.cgroupOf(pid)
-                        .filter(own -> own.startsWith(way.managerCgroup()))
+                        .filter(own -> own.startsWith(delegationMode.managerCgroup()))
                         .isPresent());
     }
 
@@ -93,11 +95,11 @@ final class ScopeSubtree extends AbstractSubtree {
         if (!systemd.isActive(name.scope())) {
             // Cgroups that outlasted the scope belong to no unit, and v2 would not let systemd start one over them.
             systemd.stop(name.scope());
-            territory.vacate();
-            territory.remove();
+            delegatedRoot.vacate();
+            delegatedRoot.remove();
             keepers.found(systemd.inNewScope(name.scope(), name.slice(), concat(SCOPE_PROPERTIES, scopeProtection)));
         }
-        territory.layOut();
+        delegatedRoot.layOut();
         keepers.replenish();
     }
 
@@ -125,8 +127,8 @@ final class ScopeSubtree extends AbstractSubtree {
     }
 
     @Override
-    public Ceiling ceiling() throws IOException {
-        return new Ancestors(mounts, territory.top()).ceiling();
+    public AncestorLimits ancestorLimits() throws IOException {
+        return new Ancestors(mounts, delegatedRoot.top()).ancestorLimits();
     }
 
     @Override
@@ -165,11 +167,11 @@ final class ScopeSubtree extends AbstractSubtree {
     @Override
     public synchronized void release() throws IOException {
         released = true;
-        territory.vacate();
+        delegatedRoot.vacate();
         systemd.stop(name.slice());
         systemd.forgetProperties(name.slice());
         // On v1 systemd leaves the hierarchies that it does not manage.
-        new Territory(territory.unconfined(), territory.top().parent()).remove();
+        new DelegatedRoot(delegatedRoot.unconfined(), delegatedRoot.top().parent()).remove();
     }
 
     private static List<String> concat(List<String> first, List<String> second) {

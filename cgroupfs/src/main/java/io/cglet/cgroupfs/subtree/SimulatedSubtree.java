@@ -7,13 +7,13 @@ import java.io.IOException;
 
 /** The usual layout in a kernel that exists only in memory. */
 final class SimulatedSubtree extends AbstractSubtree {
-    SimulatedSubtree(Territory territory) {
-        super(territory);
+    SimulatedSubtree(DelegatedRoot delegatedRoot) {
+        super(delegatedRoot);
     }
 
     @Override
-    public Ceiling ceiling() {
-        return Ceiling.NONE;
+    public AncestorLimits ancestorLimits() {
+        return AncestorLimits.NONE;
     }
 
     @Override
@@ -33,7 +33,7 @@ final class SimulatedSubtree extends AbstractSubtree {
 
     @Override
     public void release() throws IOException {
-        territory.vacate();
-        territory.unconfined().remove(territory.top());
+        delegatedRoot.vacate();
+        delegatedRoot.unconfined().remove(delegatedRoot.top());
     }
 }

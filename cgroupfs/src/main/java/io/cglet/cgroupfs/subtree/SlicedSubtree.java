@@ -29,13 +29,13 @@ final class SlicedSubtree implements Subtree {
     SlicedSubtree(AbstractSubtree scope, Systemd systemd, Executor oneThread, Watcher watcher) throws IOException {
         this.scope = scope;
         this.systemd = systemd;
-        CgroupPath slice = scope.territory.top().parent();
+        CgroupPath slice = scope.delegatedRoot.top().parent();
         root = Slices.child(slice, "pods");
         queue = new UnitQueue(new Units(), oneThread, retry -> watcher.after(RETRY_DELAY, retry));
-        cgroups = new UnitCgroups(scope.territory.unconfined().confinedTo(slice), root, queue);
+        cgroups = new UnitCgroups(scope.delegatedRoot.unconfined().confinedTo(slice), root, queue);
         // The scope now has a sibling, and is to weigh as little against it as the shims do elsewhere.
         String weight = cgroups.version() == CgroupVersion.V2 ? "CPUWeight=10" : "CPUShares=256";
-        systemd.setProperties(scope.territory.top().name(), List.of(weight));
+        systemd.setProperties(scope.delegatedRoot.top().name(), List.of(weight));
         cgroups.create(root);
     }
 
@@ -64,7 +64,7 @@ final class SlicedSubtree implements Subtree {
     private void stopAndForget(CgroupPath slice) throws IOException {
         systemd.stop(slice.name());
         systemd.forgetPropertiesWithin(slice.name());
-        new Territory(scope.territory.unconfined(), slice).remove();
+        new DelegatedRoot(scope.delegatedRoot.unconfined(), slice).remove();
     }
 
     @Override
@@ -88,8 +88,8 @@ final class SlicedSubtree implements Subtree {
     }
 
     @Override
-    public Ceiling ceiling() throws IOException {
-        return scope.ceiling();
+    public AncestorLimits ancestorLimits() throws IOException {
+        return scope.ancestorLimits();
     }
 
     @Override
@@ -99,7 +99,7 @@ final class SlicedSubtree implements Subtree {
 
     @Override
     public void obtainHugePages() {
-        scope.territory.unconfined().enableAbove(root, Controller.HUGETLB);
+        scope.delegatedRoot.unconfined().enableAbove(root, Controller.HUGETLB);
     }
 
     @Override
@@ -115,7 +115,7 @@ final class SlicedSubtree implements Subtree {
     @Override
     public void release() throws IOException {
         queue.settled().join();
-        new Territory(scope.territory.unconfined(), root).vacate();
+        new DelegatedRoot(scope.delegatedRoot.unconfined(), root).vacate();
         stopAndForget(root);
         scope.release();
     }

@@ -25,7 +25,7 @@ public interface Subtree {
     }
 
     /** The tightest limits above {@link #root} as they are now. */
-    Ceiling ceiling() throws IOException;
+    AncestorLimits ancestorLimits() throws IOException;
 
     /**
      * Gives the systemd units above {@link #root} this weight and memory protection, so that they do not undercut the

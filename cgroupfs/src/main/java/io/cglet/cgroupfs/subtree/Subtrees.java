@@ -27,11 +27,13 @@ public final class Subtrees {
      */
     public static Subtree claim(Path stateDir, Watcher watcher) throws IOException {
         SubtreeName name = SubtreeName.of(stateDir);
-        Survey survey = new Survey(watcher, mounts -> Origin.recorded(NestedSubtree.recordIn(stateDir), mounts, name));
-        Way way = survey.way().orElseThrow(() -> new IOException(refusal(survey.findings())));
-        return way instanceof Way.Nest nest
+        DelegationCheck survey =
+                new DelegationCheck(watcher, mounts -> Origin.recorded(NestedSubtree.recordIn(stateDir), mounts, name));
+        DelegationMode delegationMode =
+                survey.delegationMode().orElseThrow(() -> new IOException(refusal(survey.findings())));
+        return delegationMode instanceof DelegationMode.Nest nest
                 ? NestedSubtree.claim(nest.origin(), name, stateDir, watcher)
-                : ScopeSubtree.claim((Way.Scope) way, name, watcher);
+                : ScopeSubtree.claim((DelegationMode.Scope) delegationMode, name, watcher);
     }
 
     /**
@@ -49,15 +51,15 @@ public final class Subtrees {
 
     /** Like {@link #claim}, it leaves alone what this kernel already holds. Touches no real cgroup. */
     public static Subtree simulated(SimulatedKernel kernel) throws KernelException {
-        Territory territory = new Territory(kernel.cgroups(), CgroupPath.ROOT.child("cglet"));
-        territory.layOut();
-        return new SimulatedSubtree(territory);
+        DelegatedRoot delegatedRoot = new DelegatedRoot(kernel.cgroups(), CgroupPath.ROOT.child("cglet"));
+        delegatedRoot.layOut();
+        return new SimulatedSubtree(delegatedRoot);
     }
 
     /** What {@link #claim} would find: it refuses exactly when a finding is a failure. Writes nothing. */
     public static List<Finding> diagnose() throws IOException {
         try (Watcher watcher = new Watcher()) {
-            return new Survey(watcher, mounts -> Optional.empty()).findings();
+            return new DelegationCheck(watcher, mounts -> Optional.empty()).findings();
         }
     }
 

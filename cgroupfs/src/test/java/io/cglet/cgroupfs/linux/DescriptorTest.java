@@ -13,7 +13,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class DescriptorTest {
-    private static final Duration PATIENCE = Duration.ofSeconds(20);
+    private static final Duration TIMEOUT = Duration.ofSeconds(20);
 
     @TempDir
     Path folder;
@@ -43,10 +43,10 @@ class DescriptorTest {
             assertFails(Errno.EAGAIN, () -> pipe.readEnd().readLine(Duration.ofMillis(10)));
             pipe.writeEnd().write("één\n\nlast");
             pipe.writeEnd().close();
-            assertThat(pipe.readEnd().readLine(PATIENCE)).contains("één");
-            assertThat(pipe.readEnd().readLine(PATIENCE)).contains("");
-            assertThat(pipe.readEnd().readLine(PATIENCE)).contains("last");
-            assertThat(pipe.readEnd().readLine(PATIENCE)).isEmpty();
+            assertThat(pipe.readEnd().readLine(TIMEOUT)).contains("één");
+            assertThat(pipe.readEnd().readLine(TIMEOUT)).contains("");
+            assertThat(pipe.readEnd().readLine(TIMEOUT)).contains("last");
+            assertThat(pipe.readEnd().readLine(TIMEOUT)).isEmpty();
         }
     }
 

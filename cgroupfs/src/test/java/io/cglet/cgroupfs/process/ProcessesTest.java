@@ -29,7 +29,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 @Timeout(60)
 class ProcessesTest {
-    private static final Duration PATIENCE = Duration.ofSeconds(20);
+    private static final Duration TIMEOUT = Duration.ofSeconds(20);
     private static final Map<String, String> ENV = Map.of("PATH", "/usr/bin:/bin");
 
     private Watcher watcher;
@@ -89,7 +89,7 @@ class ProcessesTest {
     @Test
     void aGroupSignalReachesAGrandchildWhoseExitCanBeWatched() throws Exception {
         ProcessId leader = shell("sleep 60 & echo $!; wait");
-        int pid = Integer.parseInt(output.readEnd().readLine(PATIENCE).orElseThrow());
+        int pid = Integer.parseInt(output.readEnd().readLine(TIMEOUT).orElseThrow());
         ProcessId grandchild = processes.identify(pid).orElseThrow();
         processes.signalGroup(leader, Signal.TERM);
         assertThat(exitOf(grandchild)).isEmpty();
@@ -136,7 +136,7 @@ class ProcessesTest {
             int pid = spawner.spawn(
                     List.of("/bin/cat"), ENV, Map.of(0, input.readEnd(), 1, output.writeEnd(), 5, input.readEnd()));
             input.writeEnd().write("started\n");
-            assertThat(output.readEnd().readLine(PATIENCE)).contains("started");
+            assertThat(output.readEnd().readLine(TIMEOUT)).contains("started");
 
             Path proc = Path.of("/proc/" + pid);
             assertThat(proc.resolve("fd").toFile().list()).containsExactlyInAnyOrder("0", "1", "2", "5");
@@ -175,7 +175,7 @@ class ProcessesTest {
     void aProcessNameCannotPassForAPendingKill(String name) throws Exception {
         ProcessId child = shell("printf '" + name + "' >/proc/$$/comm; echo named; sleep 60; exit");
         try {
-            assertThat(output.readEnd().readLine(PATIENCE)).contains("named");
+            assertThat(output.readEnd().readLine(TIMEOUT)).contains("named");
 
             assertThat(processes.isBeingKilled(child)).isFalse();
         } finally {
@@ -191,6 +191,6 @@ class ProcessesTest {
     private Optional<ExitStatus> exitOf(ProcessId process) throws Exception {
         CompletableFuture<Optional<ExitStatus>> status = new CompletableFuture<>();
         processes.onExit(process, status::complete);
-        return status.get(PATIENCE.toSeconds(), TimeUnit.SECONDS);
+        return status.get(TIMEOUT.toSeconds(), TimeUnit.SECONDS);
     }
 }

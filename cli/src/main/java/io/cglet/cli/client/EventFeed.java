@@ -2,7 +2,7 @@ package io.cglet.cli.client;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.report.events.EventLog;
 import io.cglet.agent.report.events.EventStore;
 import io.cglet.agent.server.control.NoAgentException;
@@ -76,7 +76,7 @@ final class EventFeed {
         if (storedAt.equals(before)) {
             return List.of();
         }
-        PodKey pattern = new PodKey(
+        NamespacedName pattern = new NamespacedName(
                 request.path("namespace").asText(), request.path("name").asText());
         return unseen(EventStore.read(session.stateDir()).stream()
                 .filter(stored -> stored.event().subject().matches(pattern))

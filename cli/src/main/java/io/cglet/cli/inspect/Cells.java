@@ -1,6 +1,6 @@
 package io.cglet.cli.inspect;
 
-import io.cglet.agent.inspect.Occupant;
+import io.cglet.agent.inspect.CgroupIdentity;
 import io.cglet.agent.inspect.Reading;
 import io.cglet.agent.inspect.Units;
 import io.cglet.cgroupfs.Limit;
@@ -95,9 +95,9 @@ final class Cells {
     }
 
     /** Such as {@code podman container}. */
-    static String kind(Occupant occupant) {
-        return occupant.manager() == Occupant.Manager.UNKNOWN
-                ? occupant.kind().toString()
-                : occupant.manager() + " " + occupant.kind();
+    static String kind(CgroupIdentity identity) {
+        return identity.manager() == CgroupIdentity.Manager.UNKNOWN
+                ? identity.kind().toString()
+                : identity.manager() + " " + identity.kind();
     }
 }

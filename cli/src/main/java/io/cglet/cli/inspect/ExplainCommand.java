@@ -1,9 +1,9 @@
 package io.cglet.cli.inspect;
 
-import io.cglet.agent.inspect.Examination;
+import io.cglet.agent.inspect.CgroupIdentity;
+import io.cglet.agent.inspect.Explainer;
 import io.cglet.agent.inspect.Explanation;
 import io.cglet.agent.inspect.Host;
-import io.cglet.agent.inspect.Occupant;
 import io.cglet.agent.inspect.Target;
 import io.cglet.cli.client.DurationConverter;
 import io.cglet.cli.client.Session;
@@ -68,7 +68,7 @@ public final class ExplainCommand implements Callable<Integer> {
     public Integer call() throws IOException, CommandFailure, InterruptedException {
         ViewOptions.checked(interval);
         Target target = target();
-        Examination examination = new Examination(target, System::nanoTime);
+        Explainer examination = new Explainer(target, System::nanoTime);
         if (examination.needsTime()) {
             Thread.sleep(interval.toMillis());
             target.host().inventory().refresh();
@@ -97,7 +97,7 @@ public final class ExplainCommand implements Callable<Integer> {
                     "give a name, a path or --pid, and only one of them, as in: cglet explain web");
         }
         Host host = options.machine(session);
-        Optional<Occupant> found = host.inventory().ofProcess(pid);
+        Optional<CgroupIdentity> found = host.inventory().ofProcess(pid);
         if (found.isEmpty()) {
             throw CommandFailure.failed("there is no process " + pid + " in a cgroup that can be seen from here");
         }

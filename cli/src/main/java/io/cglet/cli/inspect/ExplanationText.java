@@ -1,9 +1,9 @@
 package io.cglet.cli.inspect;
 
+import io.cglet.agent.inspect.CgroupIdentity;
 import io.cglet.agent.inspect.Diagnosis;
 import io.cglet.agent.inspect.Explanation;
-import io.cglet.agent.inspect.MemoryMakeUp;
-import io.cglet.agent.inspect.Occupant;
+import io.cglet.agent.inspect.MemoryBreakdown;
 import io.cglet.agent.inspect.Rates;
 import io.cglet.agent.inspect.Units;
 import io.cglet.agent.report.events.Event;
@@ -57,7 +57,7 @@ final class ExplanationText {
     }
 
     private void heading() {
-        Occupant subject = explanation.subject();
+        CgroupIdentity subject = explanation.subject();
         List<String> facts = new ArrayList<>(List.of(Cells.kind(subject)));
         subject.pod().ifPresent(pod -> facts.add(pod.qos().toString()));
         explanation.status().ifPresent(facts::add);
@@ -67,14 +67,14 @@ final class ExplanationText {
     }
 
     private void section(Explanation.Section section) {
-        boolean isPod = section.occupant().kind() == Occupant.Kind.POD;
-        if (!section.occupant().equals(explanation.subject())) {
+        boolean isPod = section.identity().kind() == CgroupIdentity.Kind.POD;
+        if (!section.identity().equals(explanation.subject())) {
             lines.add(Line.BLANK);
-            add("", "Container " + section.occupant().name(), Optional.of(Style.BOLD));
+            add("", "Container " + section.identity().name(), Optional.of(Style.BOLD));
         }
         section.image().ifPresent(image -> row("image", image));
-        if (!section.exists() || wide || section.occupant().equals(explanation.subject())) {
-            row("cgroup", section.exists() ? section.occupant().path().toString() : "none now");
+        if (!section.exists() || wide || section.identity().equals(explanation.subject())) {
+            row("cgroup", section.exists() ? section.identity().path().toString() : "none now");
         }
         if (section.restarts().orElse(0) > 0 && !isPod) {
             row("restarts", Integer.toString(section.restarts().orElse(0)));
@@ -114,7 +114,7 @@ final class ExplanationText {
         stats.memory()
                 .ifPresent(it -> row(
                         "memory",
-                        "working set " + Text.bytes(it.workingSet().value()) + "; " + MemoryMakeUp.of(it)
+                        "working set " + Text.bytes(it.workingSet().value()) + "; " + MemoryBreakdown.of(it)
                                 + (it.swap().value() > 0
                                         ? ", swap " + Text.bytes(it.swap().value())
                                         : "")));

@@ -1,10 +1,10 @@
 package io.cglet.cli.inspect;
 
-import io.cglet.agent.inspect.Demand;
+import io.cglet.agent.inspect.CgroupIdentity;
 import io.cglet.agent.inspect.Inventory;
-import io.cglet.agent.inspect.Occupant;
 import io.cglet.agent.inspect.Rates;
 import io.cglet.agent.inspect.Reading;
+import io.cglet.agent.inspect.RequestedResources;
 import io.cglet.cgroupfs.Bytes;
 import java.util.List;
 import java.util.Locale;
@@ -12,15 +12,15 @@ import java.util.OptionalDouble;
 import java.util.OptionalInt;
 
 /** A reading, with what its workload asked for and how often it has been restarted. */
-record Row(Reading reading, Demand demand, OptionalInt restarts) {
+record Row(Reading reading, RequestedResources demand, OptionalInt restarts) {
     static List<Row> of(List<Reading> readings, Inventory inventory) {
         return readings.stream()
-                .map(it -> new Row(it, inventory.demand(it.occupant()), inventory.restarts(it.occupant())))
+                .map(it -> new Row(it, inventory.demand(it.identity()), inventory.restarts(it.identity())))
                 .toList();
     }
 
-    Occupant occupant() {
-        return reading.occupant();
+    CgroupIdentity identity() {
+        return reading.identity();
     }
 
     long cpuMillis() {
@@ -56,8 +56,8 @@ record Row(Reading reading, Demand demand, OptionalInt restarts) {
 
     /** Whether its name, kind or path holds the text, in either case. */
     boolean matches(String filter) {
-        return (occupant().fullName() + "\n" + Cells.kind(occupant()) + "\n"
-                        + occupant().path())
+        return (identity().fullName() + "\n" + Cells.kind(identity()) + "\n"
+                        + identity().path())
                 .toLowerCase(Locale.ROOT)
                 .contains(filter.toLowerCase(Locale.ROOT));
     }

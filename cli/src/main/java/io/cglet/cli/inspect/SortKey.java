@@ -1,6 +1,6 @@
 package io.cglet.cli.inspect;
 
-import io.cglet.agent.inspect.Occupant;
+import io.cglet.agent.inspect.CgroupIdentity;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
@@ -38,8 +38,8 @@ enum SortKey {
                 .filter(row -> row.matches(filter))
                 .sorted(Comparator.comparingDouble(figure)
                         .reversed()
-                        .thenComparing(row -> row.occupant().kind() == Occupant.Kind.SANDBOX)
-                        .thenComparing(row -> row.occupant().fullName()))
+                        .thenComparing(row -> row.identity().kind() == CgroupIdentity.Kind.SANDBOX)
+                        .thenComparing(row -> row.identity().fullName()))
                 .toList();
     }
 

@@ -2,8 +2,8 @@ package io.cglet.cli.inspect;
 
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.inspect.CgroupIdentity;
 import io.cglet.agent.inspect.Host;
-import io.cglet.agent.inspect.Occupant;
 import io.cglet.agent.inspect.Reading;
 import io.cglet.agent.inspect.Sampler;
 import io.cglet.agent.inspect.Selection;
@@ -82,8 +82,8 @@ public final class TopCommand implements Callable<Integer> {
                     terminal.showsColour());
             return 0;
         }
-        List<Occupant> workloads = new Selection(host.inventory(), options.namespace())
-                .workloads(target.occupant().path());
+        List<CgroupIdentity> workloads = new Selection(host.inventory(), options.namespace())
+                .workloads(target.identity().path());
         List<Row> rows = sort.arrange(
                 Row.of(new Sampler(host, System::nanoTime, true).readOver(interval, workloads), host.inventory()),
                 filter);
@@ -104,7 +104,7 @@ public final class TopCommand implements Callable<Integer> {
     private Map<String, String> cells(Row row) {
         Reading reading = row.reading();
         Map<String, String> cells = new LinkedHashMap<>();
-        cells.put("NAME", row.occupant().fullName());
+        cells.put("NAME", row.identity().fullName());
         cells.put("CPU", Cells.cpu(reading));
         cells.put("REQ", row.cpuRequest());
         cells.put("LIMIT", Cells.cpuLimit(reading));
@@ -116,8 +116,8 @@ public final class TopCommand implements Callable<Integer> {
         cells.put("RESTARTS", row.restartCount());
         if (output.isWide()) {
             cells.put("OOM KILLS", Long.toString(reading.oomKills()));
-            cells.put("KIND", Cells.kind(row.occupant()));
-            cells.put("PATH", row.occupant().path().toString());
+            cells.put("KIND", Cells.kind(row.identity()));
+            cells.put("PATH", row.identity().path().toString());
         }
         return cells;
     }

@@ -1,9 +1,9 @@
 package io.cglet.cli.inspect;
 
-import io.cglet.agent.inspect.Examination;
+import io.cglet.agent.inspect.CgroupIdentity;
+import io.cglet.agent.inspect.Explainer;
 import io.cglet.agent.inspect.Explanation;
 import io.cglet.agent.inspect.Host;
-import io.cglet.agent.inspect.Occupant;
 import io.cglet.agent.inspect.Sampler;
 import io.cglet.agent.inspect.Selection;
 import io.cglet.agent.inspect.Target;
@@ -34,9 +34,9 @@ final class TopData {
     private final Map<CgroupPath, Row> rows = new HashMap<>();
     private final Map<CgroupPath, Deque<Point>> past = new HashMap<>();
     private Host host;
-    private List<Occupant> listed = List.of();
+    private List<CgroupIdentity> listed = List.of();
     private List<ProcessReader.Summary> processes = List.of();
-    private Optional<Examination> examination = Optional.empty();
+    private Optional<Explainer> examination = Optional.empty();
     private Optional<Explanation> explanation = Optional.empty();
 
     /** What the sparklines show of one reading. */
@@ -54,20 +54,20 @@ final class TopData {
         return host;
     }
 
-    Occupant start() {
-        return start.occupant();
+    CgroupIdentity start() {
+        return start.identity();
     }
 
     /** Reads the workloads, whose past goes on meanwhile, and what is in the one that is open. */
-    void sample(Optional<Occupant> open) throws IOException {
+    void sample(Optional<CgroupIdentity> open) throws IOException {
         host.inventory().refresh();
         if (host.simulated()) {
             host = host.simulation().orElse(host);
         }
         Selection selection = new Selection(host.inventory(), namespace);
-        List<Occupant> workloads = selection.workloads(start().path());
+        List<CgroupIdentity> workloads = selection.workloads(start().path());
         listed = open.map(it -> selection.parts(it.path())).orElse(workloads);
-        List<Occupant> wanted = Stream.of(List.of(start(), open.orElse(start())), workloads, listed)
+        List<CgroupIdentity> wanted = Stream.of(List.of(start(), open.orElse(start())), workloads, listed)
                 .flatMap(List::stream)
                 .distinct()
                 .toList();
@@ -75,8 +75,8 @@ final class TopData {
         // A simulation is planned afresh each time, and has no rates to keep.
         Sampler reader = host.simulated() ? new Sampler(host, nanoTime, false) : sampler;
         for (Row row : Row.of(reader.read(wanted), host.inventory())) {
-            rows.put(row.occupant().path(), row);
-            Deque<Point> points = past.computeIfAbsent(row.occupant().path(), path -> new ArrayDeque<>());
+            rows.put(row.identity().path(), row);
+            Deque<Point> points = past.computeIfAbsent(row.identity().path(), path -> new ArrayDeque<>());
             if (row.reading().rates().isPresent()) {
                 points.add(new Point(row.cpuMillis(), row.memoryBytes()));
             }
@@ -97,22 +97,22 @@ final class TopData {
     }
 
     /** Finishes the examination that is under way, if any, and starts the next. With nothing, ends them. */
-    void examine(Optional<Occupant> subject) {
+    void examine(Optional<CgroupIdentity> subject) {
         explanation = subject.flatMap(it -> examination).map(it -> it.finish(Instant.now()));
-        examination = subject.map(it -> new Examination(Target.of(host, it), nanoTime));
+        examination = subject.map(it -> new Explainer(Target.of(host, it), nanoTime));
     }
 
     List<Row> listed() {
         return listed.stream().flatMap(it -> row(it).stream()).toList();
     }
 
-    Optional<Row> row(Occupant occupant) {
-        return Optional.ofNullable(rows.get(occupant.path()));
+    Optional<Row> row(CgroupIdentity identity) {
+        return Optional.ofNullable(rows.get(identity.path()));
     }
 
     /** Oldest first. */
     List<Point> past(Row row) {
-        return List.copyOf(past.getOrDefault(row.occupant().path(), new ArrayDeque<>()));
+        return List.copyOf(past.getOrDefault(row.identity().path(), new ArrayDeque<>()));
     }
 
     List<ProcessReader.Summary> processes() {

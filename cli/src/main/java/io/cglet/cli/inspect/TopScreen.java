@@ -1,7 +1,7 @@
 package io.cglet.cli.inspect;
 
+import io.cglet.agent.inspect.CgroupIdentity;
 import io.cglet.agent.inspect.Host;
-import io.cglet.agent.inspect.Occupant;
 import io.cglet.agent.inspect.Reading;
 import io.cglet.cli.render.Terminal.Style;
 import io.cglet.cli.render.Text;
@@ -138,7 +138,7 @@ final class TopScreen {
             state.selected().filter(row -> withDetail).ifPresent(row -> lines.addAll(detail(row)));
             return lines;
         }
-        Occupant open = state.open().get();
+        CgroupIdentity open = state.open().get();
         lines.addAll(data.row(open).map(this::detail).orElse(List.of(plain(open.fullName() + " is gone"))));
         if (!data.listed().isEmpty()) {
             lines.add(AttributedString.EMPTY);
@@ -184,8 +184,8 @@ final class TopScreen {
         for (int i = first; i < end; i++) {
             Row row = rows.get(i);
             String name = state.open().isPresent()
-                    ? row.occupant().name()
-                    : row.occupant().fullName();
+                    ? row.identity().name()
+                    : row.identity().fullName();
             AttributedStringBuilder line = new AttributedStringBuilder();
             line.append(styled(
                     (i == selected ? ">" : " ") + left(name, nameWidth),
@@ -213,7 +213,7 @@ final class TopScreen {
                         + "  limit " + Cells.memoryLimit(reading);
         return List.of(
                 styled(
-                        "━━ " + row.occupant().fullName() + " (" + Cells.kind(row.occupant()) + ") "
+                        "━━ " + row.identity().fullName() + " (" + Cells.kind(row.identity()) + ") "
                                 + "━".repeat(width),
                         AttributedStyle.BOLD),
                 gauge(

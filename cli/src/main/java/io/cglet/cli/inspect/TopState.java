@@ -1,6 +1,6 @@
 package io.cglet.cli.inspect;
 
-import io.cglet.agent.inspect.Occupant;
+import io.cglet.agent.inspect.CgroupIdentity;
 import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -26,15 +26,15 @@ final class TopState {
         QUIT
     }
 
-    private record Opened(Occupant occupant, String filterOutside) {}
+    private record Opened(CgroupIdentity identity, String filterOutside) {}
 
     private final TopData data;
     private final Deque<Opened> opened = new ArrayDeque<>();
     private Page page = Page.LIST;
     private SortKey sort;
     private String filter;
-    private Optional<Occupant> chosen = Optional.empty();
-    private Optional<Occupant> explained = Optional.empty();
+    private Optional<CgroupIdentity> chosen = Optional.empty();
+    private Optional<CgroupIdentity> explained = Optional.empty();
     private int scroll;
 
     TopState(TopData data, SortKey sort, String filter) {
@@ -63,7 +63,7 @@ final class TopState {
         switch (key) {
             case '\r', '\n', Keys.RIGHT, 'l' -> {
                 selected().ifPresent(row -> {
-                    opened.push(new Opened(row.occupant(), filter));
+                    opened.push(new Opened(row.identity(), filter));
                     filter = "";
                     chosen = Optional.empty();
                 });
@@ -75,12 +75,12 @@ final class TopState {
                     return Next.DRAW;
                 }
                 Opened left = opened.pop();
-                chosen = Optional.of(left.occupant());
+                chosen = Optional.of(left.identity());
                 filter = left.filterOutside();
                 return Next.SAMPLE;
             }
             case 'e' -> {
-                explained = selected().map(Row::occupant).or(this::open);
+                explained = selected().map(Row::identity).or(this::open);
                 page = explained.isPresent() ? Page.EXPLANATION : page;
                 return Next.SAMPLE;
             }
@@ -101,7 +101,7 @@ final class TopState {
         List<Row> rows = rows();
         if (step != 0 && !rows.isEmpty()) {
             chosen = Optional.of(rows.get(Math.max(0, Math.min(rows.size() - 1, selectedIndex(rows) + step)))
-                    .occupant());
+                    .identity());
         }
     }
 
@@ -165,8 +165,8 @@ final class TopState {
         return filter;
     }
 
-    Optional<Occupant> open() {
-        return Optional.ofNullable(opened.peek()).map(Opened::occupant);
+    Optional<CgroupIdentity> open() {
+        return Optional.ofNullable(opened.peek()).map(Opened::identity);
     }
 
     List<Row> rows() {
@@ -178,7 +178,7 @@ final class TopState {
         return Math.max(
                 0,
                 chosen.map(it -> rows.stream()
-                                .map(row -> row.occupant().path())
+                                .map(row -> row.identity().path())
                                 .toList()
                                 .indexOf(it.path()))
                         .orElse(0));

@@ -2,8 +2,8 @@ package io.cglet.cli.inspect;
 
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.inspect.CgroupIdentity;
 import io.cglet.agent.inspect.Host;
-import io.cglet.agent.inspect.Occupant;
 import io.cglet.agent.inspect.Reading;
 import io.cglet.agent.inspect.Sampler;
 import io.cglet.agent.inspect.Selection;
@@ -86,10 +86,10 @@ public final class TreeCommand implements Callable<Integer> {
         Target target = options.start(session, Optional.ofNullable(start));
         Host host = target.host();
         Selection selection = new Selection(host.inventory(), options.namespace());
-        CgroupPath top = target.occupant().path();
-        List<Occupant> occupants = all ? selection.everything(top, depth) : selection.outline(top, depth);
+        CgroupPath top = target.identity().path();
+        List<CgroupIdentity> identities = all ? selection.everything(top, depth) : selection.outline(top, depth);
         List<Reading> readings = new Sampler(host, System::nanoTime, output.isWide() || output.isStructured())
-                .readOver(interval, occupants);
+                .readOver(interval, identities);
         if (output.isStructured()) {
             ObjectNode document = ViewJson.document(host);
             ArrayNode items = document.putArray("items");
@@ -110,7 +110,7 @@ public final class TreeCommand implements Callable<Integer> {
         List<String> branches = branches(readings);
         for (int i = 0; i < readings.size(); i++) {
             Reading it = readings.get(i);
-            String name = i == 0 ? it.occupant().fullName() : it.occupant().name();
+            String name = i == 0 ? it.identity().fullName() : it.identity().name();
             List<String> cells = new ArrayList<>(List.of(
                     branches.get(i) + (output.isWide() ? name : Text.shortened(name, LONGEST_NAME)),
                     Cells.outOf(Cells.cpu(it), Cells.cpuLimit(it)),
@@ -123,8 +123,8 @@ public final class TreeCommand implements Callable<Integer> {
                         Cells.number(it.cpuLimits().weight()),
                         it.cpu().map(cpu -> Text.age(cpu.usage())).orElse(Cells.NONE),
                         Long.toString(it.oomKills()),
-                        Cells.kind(it.occupant()),
-                        it.occupant().path().toString()));
+                        Cells.kind(it.identity()),
+                        it.identity().path().toString()));
             }
             table.add(cells);
         }
@@ -151,6 +151,6 @@ public final class TreeCommand implements Callable<Integer> {
     }
 
     private static int levelOf(Reading reading) {
-        return reading.occupant().path().names().size();
+        return reading.identity().path().names().size();
     }
 }

@@ -3,11 +3,11 @@ package io.cglet.cli.inspect;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.inspect.CgroupIdentity;
 import io.cglet.agent.inspect.Diagnosis;
 import io.cglet.agent.inspect.Explanation;
 import io.cglet.agent.inspect.Host;
-import io.cglet.agent.inspect.MemoryMakeUp;
-import io.cglet.agent.inspect.Occupant;
+import io.cglet.agent.inspect.MemoryBreakdown;
 import io.cglet.agent.inspect.Rates;
 import io.cglet.agent.inspect.Reading;
 import io.cglet.agent.policy.resources.Amounts;
@@ -30,22 +30,22 @@ final class ViewJson {
                 .put("simulated", host.simulated());
     }
 
-    private static ObjectNode identify(ObjectNode json, Occupant occupant) {
-        json.put("path", occupant.path().toString())
-                .put("kind", occupant.kind().toString())
-                .put("manager", occupant.manager().toString())
-                .put("name", occupant.fullName());
-        occupant.pod().ifPresent(pod -> {
+    private static ObjectNode identify(ObjectNode json, CgroupIdentity identity) {
+        json.put("path", identity.path().toString())
+                .put("kind", identity.kind().toString())
+                .put("manager", identity.manager().toString())
+                .put("name", identity.fullName());
+        identity.pod().ifPresent(pod -> {
             pod.key().ifPresent(key -> json.put("namespace", key.namespace()).put("pod", key.name()));
             json.put("podUid", pod.uid()).put("qosClass", pod.qos().toString());
         });
-        occupant.container().ifPresent(name -> json.put("container", name));
-        occupant.containerId().ifPresent(id -> json.put("containerId", id));
+        identity.container().ifPresent(name -> json.put("container", name));
+        identity.containerId().ifPresent(id -> json.put("containerId", id));
         return json;
     }
 
     static ObjectNode add(ArrayNode items, Reading reading) {
-        ObjectNode item = identify(items.addObject(), reading.occupant());
+        ObjectNode item = identify(items.addObject(), reading.identity());
         ObjectNode cpu = cpu(item, reading.cpu(), reading.rates());
         reading.cpuLimits().millis().value().ifPresent(limit -> cpu.put("limit", limit));
         reading.cpuLimits().weight().ifPresent(weight -> cpu.put("weight", weight));
@@ -138,7 +138,7 @@ final class ViewJson {
     }
 
     private static void section(ObjectNode json, Explanation.Section section) {
-        identify(json, section.occupant()).put("exists", section.exists());
+        identify(json, section.identity()).put("exists", section.exists());
         if (!section.exists()) {
             json.remove("path");
         }
@@ -178,7 +178,7 @@ final class ViewJson {
     }
 
     private static void memory(ObjectNode json, MemoryStats memory) {
-        MemoryMakeUp parts = MemoryMakeUp.of(memory);
+        MemoryBreakdown parts = MemoryBreakdown.of(memory);
         json.put("workingSet", memory.workingSet().value())
                 .put("usage", memory.usage().value())
                 .put("heap", parts.heap())

@@ -47,9 +47,9 @@ final class ViewOptions {
     Target start(Session session, Optional<String> name) throws IOException, CommandFailure {
         if (name.isPresent()) {
             Target target = one(session, name.get());
-            if (!target.host().cgroups().exists(target.occupant().path())) {
+            if (!target.host().cgroups().exists(target.identity().path())) {
                 throw CommandFailure.failed(
-                        target.occupant().fullName() + " has no cgroup now; cglet explain says why");
+                        target.identity().fullName() + " has no cgroup now; cglet explain says why");
             }
             return target;
         }
@@ -69,7 +69,7 @@ final class ViewOptions {
         }
         if (found.size() > 1) {
             boolean namesDiffer = found.stream()
-                            .map(it -> it.occupant().fullName())
+                            .map(it -> it.identity().fullName())
                             .distinct()
                             .count()
                     == found.size();
@@ -79,8 +79,8 @@ final class ViewOptions {
                             .map(it -> "\n  "
                                     + Text.safe(
                                             namesDiffer
-                                                    ? it.occupant().fullName()
-                                                    : it.occupant().path().toString()))
+                                                    ? it.identity().fullName()
+                                                    : it.identity().path().toString()))
                             .collect(Collectors.joining())
                     + (found.size() > MOST_CANDIDATES ? "\n  ..." : ""));
         }

@@ -3,10 +3,10 @@ package io.cglet.cli.node;
 import io.cglet.agent.app.Agent;
 import io.cglet.agent.app.AgentOptions;
 import io.cglet.agent.app.Daemon;
-import io.cglet.agent.app.Observer;
+import io.cglet.agent.app.ObserverDaemon;
+import io.cglet.agent.base.Futures;
 import io.cglet.agent.base.Refusal;
-import io.cglet.agent.base.Waiting;
-import io.cglet.agent.source.apiserver.Membership;
+import io.cglet.agent.source.apiserver.JoinOptions;
 import io.cglet.cli.Release;
 import io.cglet.cli.client.Session;
 import io.cglet.cli.render.Terminal;
@@ -115,7 +115,7 @@ public final class DaemonCommand implements Callable<Integer> {
                 printer.print(ChronoUnit.DAYS.getDuration());
             }
             printer.print(Duration.ZERO);
-            Waiting.get(running);
+            Futures.get(running);
         }
         return 0;
     }
@@ -127,17 +127,17 @@ public final class DaemonCommand implements Callable<Integer> {
         return Optional.ofNullable(nodeName);
     }
 
-    private Optional<Membership> membership() throws Refusal {
+    private Optional<JoinOptions> membership() throws Refusal {
         if (kubeconfig == null && bootstrapKubeconfig != null) {
             throw Refusal.ofBadInput("--bootstrap-kubeconfig needs --kubeconfig, the file that it is to write");
         }
         return Optional.ofNullable(kubeconfig)
-                .map(file -> new Membership(file, Optional.ofNullable(bootstrapKubeconfig), Release.version()));
+                .map(file -> new JoinOptions(file, Optional.ofNullable(bootstrapKubeconfig), Release.version()));
     }
 
     private Daemon open(AgentOptions options, EventPrinter printer) throws IOException {
         if (observe) {
-            return Observer.open(options, printer);
+            return ObserverDaemon.open(options, printer);
         }
         return stopPods ? Agent.openToStopPods(options, printer) : Agent.open(options, printer);
     }

@@ -2,7 +2,7 @@ package io.cglet.cli.node;
 
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.cglet.agent.app.Checkup;
+import io.cglet.agent.app.Preflight;
 import io.cglet.agent.base.Refusal;
 import io.cglet.agent.model.config.ConfigReader;
 import io.cglet.agent.model.config.NodeConfig;
@@ -54,7 +54,7 @@ public final class DoctorCommand implements Callable<Integer> {
             throw Refusal.ofBadInput(Problem.errors(read.problems()));
         }
         List<Finding> findings =
-                Checkup.findings(session.stateDir(), read.config().orElse(NodeConfig.DEFAULTS));
+                Preflight.findings(session.stateDir(), read.config().orElse(NodeConfig.DEFAULTS));
         boolean ready = findings.stream().noneMatch(finding -> finding.level() == Finding.Level.FAILURE);
         Terminal terminal = session.terminal();
         if (output.isStructured()) {

@@ -57,9 +57,9 @@ final class EventPrinter implements Consumer<Event> {
         var unused = backlog.offer(Optional.empty());
     }
 
-    /** Waits up to {@code patience} for an event, then prints all that there are. */
-    void print(Duration patience) throws InterruptedException {
-        for (Optional<Event> next = backlog.poll(patience.toMillis(), TimeUnit.MILLISECONDS);
+    /** Waits up to {@code timeout} for an event, then prints all that there are. */
+    void print(Duration timeout) throws InterruptedException {
+        for (Optional<Event> next = backlog.poll(timeout.toMillis(), TimeUnit.MILLISECONDS);
                 next != null;
                 next = backlog.poll()) {
             // A probe that fails every second is shown the 1st, 2nd, 4th, 8th time and so on.

@@ -3,8 +3,8 @@ package io.cglet.cli.node;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.agent.app.Agent;
 import io.cglet.agent.app.AgentOptions;
+import io.cglet.agent.base.Futures;
 import io.cglet.agent.base.Json;
-import io.cglet.agent.base.Waiting;
 import io.cglet.agent.report.status.PodSummary;
 import io.cglet.cli.client.DurationConverter;
 import io.cglet.cli.client.PodTables;
@@ -88,7 +88,7 @@ public final class RunCommand implements Callable<Integer> {
                 printer.print(TICK);
             }
             printer.print(Duration.ZERO);
-            Waiting.get(running);
+            Futures.get(running);
             printOutcome(outcome.join(), options.simulated());
         }
         return 0;

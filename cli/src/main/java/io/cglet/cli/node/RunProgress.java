@@ -1,7 +1,7 @@
 package io.cglet.cli.node;
 
 import io.cglet.agent.app.Agent;
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.report.events.Subject;
 import io.cglet.agent.report.status.PodSummary;
 import io.cglet.cli.render.Terminal;
@@ -61,7 +61,7 @@ final class RunProgress {
         first = false;
         Set<String> now = new HashSet<>();
         for (PodSummary pod : pods) {
-            String name = Subject.shortName(new PodKey(pod.namespace(), pod.name()));
+            String name = Subject.shortName(new NamespacedName(pod.namespace(), pod.name()));
             // A pod that has only just started is throttled in its one period, which says nothing.
             pod.consumption()
                     .filter(used -> used.throttledPercent() >= NOTABLE_PERCENT

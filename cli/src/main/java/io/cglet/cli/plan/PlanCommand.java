@@ -8,7 +8,7 @@ import io.cglet.agent.model.document.Problem;
 import io.cglet.agent.model.manifest.ManifestReader;
 import io.cglet.agent.model.manifest.Manifests;
 import io.cglet.agent.pods.NodePolicy;
-import io.cglet.agent.policy.admission.Gate;
+import io.cglet.agent.policy.admission.AdmitHandlers;
 import io.cglet.agent.policy.admission.NodePlan;
 import io.cglet.agent.policy.resources.NodeResources;
 import io.cglet.agent.runtime.cri.CriSupport;
@@ -142,9 +142,10 @@ public final class PlanCommand implements Callable<Integer> {
                         .forEach(refusal -> terminal.warn(workload.file() + ":" + workload.line() + ": "
                                 + workload.key().name() + " would not start: " + refusal)));
 
-        Gate gate = new Gate(
+        AdmitHandlers admitHandlers = new AdmitHandlers(
                 config, NodePolicy.nameOf(here), here.architecture(), new Policies(manifests.policies()), Set.of());
-        NodePlan plan = NodePlan.of(manifests.workloads(), gate, node, checked, version(), BlockDevices::diskOf);
+        NodePlan plan =
+                NodePlan.of(manifests.workloads(), admitHandlers, node, checked, version(), BlockDevices::diskOf);
         List<NodePlan.Entry> shown = plan.entries().stream()
                 .filter(entry -> namespace == null
                         || allNamespaces

@@ -40,11 +40,11 @@ final class PlanDocument {
                 .put("name", workload.key().name())
                 .put("kind", workload.kind().toString())
                 .put("replicas", workload.replicas())
-                .put("admitted", entry.obstacle().isEmpty());
-        entry.obstacle()
-                .ifPresent(obstacle -> json.put("admittedReplicas", entry.admittedReplicas())
-                        .put("reason", obstacle.reason())
-                        .put("message", obstacle.message()));
+                .put("admitted", entry.statusReason().isEmpty());
+        entry.statusReason()
+                .ifPresent(statusReason -> json.put("admittedReplicas", entry.admittedReplicas())
+                        .put("reason", statusReason.reason())
+                        .put("message", statusReason.message()));
         json.put("qosClass", entry.plan().qosClass().toString())
                 .put("priority", entry.pod().spec().priority());
         files(json, plan.files(entry.plan().cgroup()));

@@ -72,14 +72,14 @@ final class PlanTree {
         Workload workload = entry.workload();
         PodPlan pod = entry.plan();
         List<String> lines = new ArrayList<>();
-        entry.obstacle()
-                .ifPresent(obstacle -> lines.add(terminal.paint(
+        entry.statusReason()
+                .ifPresent(statusReason -> lines.add(terminal.paint(
                         Terminal.Style.RED,
                         Text.safe((entry.admittedReplicas() == 0
                                         ? "not admitted"
                                         : "only " + entry.admittedReplicas() + " of " + workload.replicas()
                                                 + " admitted")
-                                + " (" + obstacle.reason() + "): " + obstacle.message()))));
+                                + " (" + statusReason.reason() + "): " + statusReason.message()))));
         lines.addAll(lines(values(pod.cgroup())));
         Map<String, String> roles = new HashMap<>();
         workload.template()

@@ -23,7 +23,7 @@ final class ControlPlane implements AutoCloseable {
     static final Path CHECKOUT = Path.of(System.getProperty("cglet.checkout"));
 
     private static final Path SCRIPT = CHECKOUT.resolve("test-fixtures/cluster/control-plane");
-    private static final Duration PATIENCE = Duration.ofMinutes(4);
+    private static final Duration TIMEOUT = Duration.ofMinutes(4);
 
     final Path folder;
 
@@ -67,7 +67,7 @@ final class ControlPlane implements AutoCloseable {
     }
 
     Programs.Result attempt(String input, String... args) throws IOException {
-        return Programs.run(command(args), Map.of(), input, PATIENCE);
+        return Programs.run(command(args), Map.of(), input, TIMEOUT);
     }
 
     /** The words are split at spaces. */
@@ -100,7 +100,7 @@ final class ControlPlane implements AutoCloseable {
             }
             assertThat(System.nanoTime() - start)
                     .as("gave up waiting for %s; last seen: %s", what, seen)
-                    .isLessThan(Guest.PATIENCE.toNanos());
+                    .isLessThan(Guest.TIMEOUT.toNanos());
             Thread.sleep(1000);
         }
     }

@@ -72,7 +72,7 @@ class TopScreenTest {
     }
 
     private List<String> names() {
-        return state.rows().stream().map(row -> row.occupant().fullName()).toList();
+        return state.rows().stream().map(row -> row.identity().fullName()).toList();
     }
 
     @Test

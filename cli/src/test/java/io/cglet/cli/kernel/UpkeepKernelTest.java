@@ -56,12 +56,12 @@ class UpkeepKernelTest {
         agent.write(limited("hog", wait + "exec " + FILL, 16).neverRestarted());
         Cgroup stays = agent.run(limited("stays", IDLE, 16));
         long pid = agent.pid("stays", "app");
-        List<Cgroup> ending = List.of(agent.cgroup("fails", "app"), agent.cgroup("hog", "app"));
+        List<Cgroup> termination = List.of(agent.cgroup("fails", "app"), agent.cgroup("hog", "app"));
 
         agent.signal("KILL");
         agent.awaitExit();
         Files.createFile(go);
-        for (Cgroup cgroup : ending) {
+        for (Cgroup cgroup : termination) {
             // A runtime removes the cgroup with the last process.
             Guest.await(
                     "an end",

@@ -29,7 +29,7 @@ import java.util.concurrent.locks.LockSupport;
 
 /** The guest's own kernel. */
 final class RealRig implements Rig {
-    private static final Duration PATIENCE = Duration.ofSeconds(60);
+    private static final Duration TIMEOUT = Duration.ofSeconds(60);
 
     private final CgroupMounts mounts = CgroupMounts.detect();
     private final Watcher watcher = new Watcher();
@@ -156,7 +156,7 @@ final class RealRig implements Rig {
         while (!assertDoesNotThrow(condition::call)) {
             assertThat(Duration.ofNanos(System.nanoTime() - start))
                     .as("the wait for %s", what)
-                    .isLessThan(PATIENCE);
+                    .isLessThan(TIMEOUT);
             LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(20));
         }
     }

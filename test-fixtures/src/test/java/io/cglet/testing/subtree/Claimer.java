@@ -32,7 +32,7 @@ public final class Claimer {
             Subtree subtree = Subtrees.claim(Path.of(args[0]), watcher);
             subtree.protect(new CpuShares(2048), WeightCurve.LINEAR, new Bytes(1 << 20), Bytes.ZERO);
             System.out.println("claimed " + subtree.description());
-            System.out.println(subtree.ceiling());
+            System.out.println(subtree.ancestorLimits());
             CgroupPath pod = subtree.root().child("pod");
             for (String step : List.of(args).subList(1, args.length)) {
                 switch (step) {

@@ -6,7 +6,7 @@ import static io.cglet.testing.Guest.sh;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.cglet.cgroupfs.Limit;
-import io.cglet.cgroupfs.subtree.Ceiling;
+import io.cglet.cgroupfs.subtree.AncestorLimits;
 import io.cglet.testing.RealKernel;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -55,7 +55,7 @@ class OtherWaysKernelTest {
             assertThat(first)
                     .contains(
                             "claimed /system.slice/box.scope/cglet_",
-                            new Ceiling(Limit.of(1500), Limit.of(600 << 20), Limit.of(400)).toString());
+                            new AncestorLimits(Limit.of(1500), Limit.of(600 << 20), Limit.of(400)).toString());
 
             assertThat(sh(claimer + " list release")).endsWith("found [" + after("\nstarted ", first) + "]");
 

@@ -13,7 +13,7 @@ import io.cglet.cgroupfs.Limit;
 import io.cglet.cgroupfs.WeightCurve;
 import io.cglet.cgroupfs.process.ProcessId;
 import io.cglet.cgroupfs.process.Processes;
-import io.cglet.cgroupfs.subtree.Ceiling;
+import io.cglet.cgroupfs.subtree.AncestorLimits;
 import io.cglet.cgroupfs.subtree.Finding;
 import io.cglet.cgroupfs.subtree.Subtree;
 import io.cglet.cgroupfs.subtree.Subtrees;
@@ -32,7 +32,7 @@ import org.junit.jupiter.api.io.TempDir;
 /** Root under systemd. */
 @RealKernel
 class ScopeSubtreeKernelTest {
-    private static final Duration PATIENCE = Duration.ofSeconds(60);
+    private static final Duration TIMEOUT = Duration.ofSeconds(60);
 
     @TempDir
     Path stateDir;
@@ -94,24 +94,21 @@ class ScopeSubtreeKernelTest {
         String invocation = sh("systemctl show -p InvocationID " + scope);
         int lost = keepers().get(0);
         sh("kill -9 " + lost);
-        await(
-                "a new keeper",
-                PATIENCE,
-                () -> keepers().size() == 2 && !keepers().contains(lost));
+        await("a new keeper", TIMEOUT, () -> keepers().size() == 2 && !keepers().contains(lost));
         assertThat(sh("systemctl show -p InvocationID " + scope)).isEqualTo(invocation);
 
         sh("systemctl stop " + scope);
-        await("a new scope", PATIENCE, () -> keepers().size() == 2);
+        await("a new scope", TIMEOUT, () -> keepers().size() == 2);
         assertThat(sh("systemctl is-active " + scope)).isEqualTo("active");
         assertThat(subtree.cgroups().exists(subtree.shims())).isTrue();
     }
 
     @Test
     void limitsOnTheSliceAreTheCeiling() throws Exception {
-        assertThat(subtree.ceiling()).isEqualTo(Ceiling.NONE);
+        assertThat(subtree.ancestorLimits()).isEqualTo(AncestorLimits.NONE);
         sh("systemctl set-property --runtime " + slice + " CPUQuota=150% MemoryMax=512M TasksMax=300");
-        Ceiling expected = new Ceiling(Limit.of(1500), Limit.of(512 << 20), Limit.of(300));
-        await(expected.toString(), PATIENCE, () -> subtree.ceiling().equals(expected));
+        AncestorLimits expected = new AncestorLimits(Limit.of(1500), Limit.of(512 << 20), Limit.of(300));
+        await(expected.toString(), TIMEOUT, () -> subtree.ancestorLimits().equals(expected));
         assertThatThrownBy(() -> subtree.cgroups().create(CgroupPath.of("/" + slice + "/other")))
                 .hasMessageContaining("EPERM");
         assertThat(Subtrees.diagnose()).isNotEmpty().noneMatch(finding -> finding.level() == Finding.Level.FAILURE);

@@ -2,14 +2,14 @@ package io.cglet.agent.app.observe;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.MissingNode;
-import io.cglet.agent.inspect.Demand;
+import io.cglet.agent.inspect.CgroupIdentity;
 import io.cglet.agent.inspect.Inventory;
-import io.cglet.agent.inspect.Occupant;
 import io.cglet.agent.inspect.PodSource;
+import io.cglet.agent.inspect.RequestedResources;
 import io.cglet.agent.model.api.Container;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.ObjectMeta;
 import io.cglet.agent.model.api.Pod;
-import io.cglet.agent.model.api.PodKey;
 import io.cglet.agent.policy.resources.Amounts;
 import io.cglet.agent.policy.resources.QosClass;
 import io.cglet.agent.report.events.Subject;
@@ -48,13 +48,13 @@ final class KubeletPods {
         inventory.refresh();
         List<CgroupPath> found = new ArrayList<>();
         Map<CgroupPath, ObservedPod> pods = new LinkedHashMap<>();
-        Deque<Occupant> open = new ArrayDeque<>(roots());
+        Deque<CgroupIdentity> open = new ArrayDeque<>(roots());
         while (!open.isEmpty()) {
-            Occupant next = open.remove();
-            if (next.kind() == Occupant.Kind.POD) {
+            CgroupIdentity next = open.remove();
+            if (next.kind() == CgroupIdentity.Kind.POD) {
                 String uid = next.pod().orElseThrow().uid();
                 pods.put(next.path(), pod(next, Optional.ofNullable(reported.get(uid))));
-            } else if (next.kind() == Occupant.Kind.PODS || next.kind() == Occupant.Kind.TIER) {
+            } else if (next.kind() == CgroupIdentity.Kind.PODS || next.kind() == CgroupIdentity.Kind.TIER) {
                 found.add(next.path());
                 open.addAll(children(next.path()));
             }
@@ -69,15 +69,16 @@ final class KubeletPods {
         return groups;
     }
 
-    private List<Occupant> roots() {
+    private List<CgroupIdentity> roots() {
         List<CgroupPath> level = List.of(inventory.cgroups().top());
         for (int depth = 0; depth < DEEPEST_ROOT; depth++) {
             level = level.stream()
                     .flatMap(path -> inventory.cgroups().children(path).stream())
                     .toList();
-            List<Occupant> roots = level.stream()
+            List<CgroupIdentity> roots = level.stream()
                     .map(inventory::identify)
-                    .filter(it -> it.kind() == Occupant.Kind.PODS && it.manager() == Occupant.Manager.KUBELET)
+                    .filter(it ->
+                            it.kind() == CgroupIdentity.Kind.PODS && it.manager() == CgroupIdentity.Manager.KUBELET)
                     .toList();
             if (!roots.isEmpty()) {
                 return roots;
@@ -86,31 +87,31 @@ final class KubeletPods {
         return List.of();
     }
 
-    private List<Occupant> children(CgroupPath path) {
+    private List<CgroupIdentity> children(CgroupPath path) {
         return inventory.cgroups().children(path).stream()
                 .map(inventory::identify)
                 .toList();
     }
 
-    private ObservedPod pod(Occupant occupant, Optional<KubeletApi.Reported> reported) {
-        Occupant.PodRef ref = occupant.pod().orElseThrow();
+    private ObservedPod pod(CgroupIdentity identity, Optional<KubeletApi.Reported> reported) {
+        CgroupIdentity.PodRef ref = identity.pod().orElseThrow();
         // A pod's files and its entry in the kubelet's list may go before its cgroup does.
         Optional<ObservedPod> before = Optional.ofNullable(known.get(ref.path()));
         Optional<Pod> spec = reported.map(KubeletApi.Reported::pod)
                 .or(() -> before.flatMap(ObservedPod::spec))
-                .or(() -> inventory.spec(occupant).map(PodSource::pod));
-        PodKey key = ref.key()
+                .or(() -> inventory.spec(identity).map(PodSource::pod));
+        NamespacedName key = ref.key()
                 .or(() -> spec.map(Pod::key))
                 .or(() -> before.map(it -> it.subject().key()))
-                .orElse(new PodKey(ObjectMeta.DEFAULT_NAMESPACE, ref.name()));
-        List<Occupant> children = children(ref.path());
+                .orElse(new NamespacedName(ObjectMeta.DEFAULT_NAMESPACE, ref.name()));
+        List<CgroupIdentity> children = children(ref.path());
         ObservedPod pod = new ObservedPod(
                 new Subject("Pod", key, ref.uid(), "", false),
                 ref.qos(),
                 ref.path(),
                 spec,
                 reported.map(KubeletApi.Reported::status).orElse(MissingNode.getInstance()),
-                children.stream().map(Occupant::path).toList(),
+                children.stream().map(CgroupIdentity::path).toList(),
                 List.of());
         return new ObservedPod(
                 pod.subject(),
@@ -123,10 +124,10 @@ final class KubeletPods {
     }
 
     /** Those of the spec, those that have a cgroup, and those that have had one. */
-    private List<Watched> containers(ObservedPod pod, List<Occupant> children, Optional<ObservedPod> before) {
-        Map<String, Optional<Occupant>> runs = new TreeMap<>();
+    private List<Watched> containers(ObservedPod pod, List<CgroupIdentity> children, Optional<ObservedPod> before) {
+        Map<String, Optional<CgroupIdentity>> runs = new TreeMap<>();
         pod.spec().ifPresent(it -> it.spec().allContainers().forEach(spec -> runs.put(spec.name(), Optional.empty())));
-        for (Occupant child : children) {
+        for (CgroupIdentity child : children) {
             // While one run gives way to the next, both have a cgroup.
             nameOf(pod, child)
                     .ifPresent(name -> runs.merge(
@@ -162,7 +163,7 @@ final class KubeletPods {
     }
 
     /** Empty for the sandbox, and for a cgroup of which only the id is known. */
-    private static Optional<String> nameOf(ObservedPod pod, Occupant child) {
+    private static Optional<String> nameOf(ObservedPod pod, CgroupIdentity child) {
         return child.containerId()
                 .flatMap(id -> statuses(pod)
                         .filter(status ->
@@ -178,17 +179,19 @@ final class KubeletPods {
                 .flatMap(list -> StreamSupport.stream(pod.status().path(list).spliterator(), false));
     }
 
-    private Watched container(ObservedPod pod, String name, Optional<Occupant> run) {
+    private Watched container(ObservedPod pod, String name, Optional<CgroupIdentity> run) {
         Optional<Container> spec = pod.spec().flatMap(it -> it.spec().container(name));
         boolean init = pod.spec().stream()
                 .flatMap(it -> it.spec().initContainers().stream())
                 .anyMatch(it -> it.name().equals(name));
-        Demand demand = spec.map(it -> new Demand(
+        RequestedResources demand = spec.map(it -> new RequestedResources(
                         Amounts.of(it.resources().requests()),
                         Amounts.of(it.resources().limits())))
                 .or(() -> run.map(inventory::demand)
-                        .map(it -> pod.qos() == QosClass.GUARANTEED ? new Demand(it.limits(), it.limits()) : it))
-                .orElse(new Demand(Amounts.NONE, Amounts.NONE));
+                        .map(it -> pod.qos() == QosClass.GUARANTEED
+                                ? new RequestedResources(it.limits(), it.limits())
+                                : it))
+                .orElse(new RequestedResources(Amounts.NONE, Amounts.NONE));
         int restarts = statuses(pod)
                 .filter(status -> status.path("name").asText().equals(name))
                 .mapToInt(status -> status.path("restartCount").asInt())
@@ -206,11 +209,11 @@ final class KubeletPods {
     }
 
     /** A container's restarts are on record between its runs too. */
-    private Occupant asContainer(ObservedPod pod, String name) {
-        Occupant parent = inventory.identify(pod.cgroup());
-        return new Occupant(
+    private CgroupIdentity asContainer(ObservedPod pod, String name) {
+        CgroupIdentity parent = inventory.identify(pod.cgroup());
+        return new CgroupIdentity(
                 parent.path(),
-                Occupant.Kind.CONTAINER,
+                CgroupIdentity.Kind.CONTAINER,
                 parent.manager(),
                 name,
                 parent.pod(),

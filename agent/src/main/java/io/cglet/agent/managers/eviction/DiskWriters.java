@@ -1,7 +1,7 @@
 package io.cglet.agent.managers.eviction;
 
-import io.cglet.agent.policy.eviction.Level;
 import io.cglet.agent.policy.eviction.Margin;
+import io.cglet.agent.policy.eviction.SignalObservation;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.time.Moment;
 import java.nio.file.Path;
@@ -51,9 +51,9 @@ public final class DiskWriters {
      *
      * @param kept by each pod's cgroup, what it has in folders that go with it
      */
-    public Level update(Map<CgroupPath, Long> kept, Margin margin, Moment now) {
+    public SignalObservation update(Map<CgroupPath, Long> kept, Margin margin, Moment now) {
         byPod.keySet().retainAll(kept.keySet());
-        Level level = inodes ? countInodes(kept, margin, now) : countBytes(kept);
+        SignalObservation level = inodes ? countInodes(kept, margin, now) : countBytes(kept);
         long fall = fallTo(level);
         if (fall < 0) {
             byPod.replaceAll((pod, amount) -> Math.max(0, amount + fall)); // it may be theirs that was deleted
@@ -75,16 +75,16 @@ public final class DiskWriters {
         return byOutsider.entrySet().stream().max(Map.Entry.comparingByValue()).map(Map.Entry::copyOf);
     }
 
-    private long fallTo(Level level) {
+    private long fallTo(SignalObservation level) {
         return before.map(it -> it.available() - level.available()).orElse(0L);
     }
 
     /** A pod added at least what its open files grew by, and at least what all others' writes cannot explain. */
-    private Level countBytes(Map<CgroupPath, Long> kept) {
+    private SignalObservation countBytes(Map<CgroupPath, Long> kept) {
         Map<CgroupPath, Long> counts = sensors.bytesWritten(kept.keySet());
         Map<CgroupPath, Map<Object, Long>> files = new HashMap<>();
         kept.keySet().forEach(pod -> files.put(pod, sensors.openFiles(pod, folder)));
-        Level level = Level.ofBytes(sensors.diskOf(folder));
+        SignalObservation level = SignalObservation.ofBytes(sensors.diskOf(folder));
         long fall = fallTo(level);
         Map<CgroupPath, Long> rises = new HashMap<>();
         counts.forEach((cgroup, count) -> rises.put(cgroup, Math.max(0, count - written.getOrDefault(cgroup, 0L))));
@@ -104,7 +104,7 @@ public final class DiskWriters {
     }
 
     /** No counter has the files that a process makes, so they are watched for a moment while inodes run short. */
-    private Level countInodes(Map<CgroupPath, Long> kept, Margin margin, Moment now) {
+    private SignalObservation countInodes(Map<CgroupPath, Long> kept, Margin margin, Moment now) {
         boolean falling = fallTo(margin.level()) > 0 && margin.level().available() < margin.ample();
         Map<CgroupPath, Long> seen = new HashMap<>();
         if (falling) {
@@ -112,7 +112,7 @@ public final class DiskWriters {
                     .forEach((cgroup, count) -> seen.merge(podOr(cgroup, kept.keySet()), count, Long::sum));
         }
         seen.values().removeIf(count -> count <= 0);
-        Level level = Level.ofInodes(sensors.diskOf(folder));
+        SignalObservation level = SignalObservation.ofInodes(sensors.diskOf(folder));
         long fall = fallTo(level);
         long all = seen.values().stream().reduce(0L, Long::sum);
         long millis = Math.min(

@@ -1,7 +1,7 @@
 package io.cglet.agent.managers.eviction;
 
 import io.cglet.agent.base.Io;
-import io.cglet.agent.policy.eviction.Level;
+import io.cglet.agent.policy.eviction.SignalObservation;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.linux.KernelException;
 import io.cglet.cgroupfs.machine.DiskSpace;
@@ -40,10 +40,10 @@ public record KernelSensors(Machine machine, Optional<CgroupReader> whole, Cgrou
     }
 
     @Override
-    public Optional<Level> machineTasks() {
+    public Optional<SignalObservation> machineTasks() {
         return whole.flatMap(
                         reader -> reader.tasks(CgroupPath.ROOT).stream().boxed().findFirst())
-                .map(tasks -> Level.of(machine.pidLimit(), tasks));
+                .map(tasks -> SignalObservation.of(machine.pidLimit(), tasks));
     }
 
     @Override

@@ -1,6 +1,6 @@
 package io.cglet.agent.managers.eviction;
 
-import io.cglet.agent.policy.eviction.Level;
+import io.cglet.agent.policy.eviction.SignalObservation;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.stats.CgroupReader;
 import java.util.Optional;
@@ -24,12 +24,12 @@ public record MemoryUse(long capacityBytes, long workingSetBytes, long heldBytes
     }
 
     /** What would be left if the cache were dropped. */
-    public Level level() {
-        return Level.of(capacityBytes, heldBytes);
+    public SignalObservation level() {
+        return SignalObservation.of(capacityBytes, heldBytes);
     }
 
     /** What the kubelet would say is left. */
-    public Level levelWithCache() {
-        return Level.of(capacityBytes, workingSetBytes);
+    public SignalObservation levelWithCache() {
+        return SignalObservation.of(capacityBytes, workingSetBytes);
     }
 }

@@ -1,6 +1,6 @@
 package io.cglet.agent.managers.eviction;
 
-import io.cglet.agent.policy.eviction.Level;
+import io.cglet.agent.policy.eviction.SignalObservation;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.machine.DiskSpace;
 import io.cglet.cgroupfs.stats.CgroupReader;
@@ -20,7 +20,7 @@ public interface Sensors {
     /** Of all that runs on the machine. */
     Optional<MemoryUse> machineMemory();
 
-    Optional<Level> machineTasks();
+    Optional<SignalObservation> machineTasks();
 
     /** The machine's real cgroups, which differ from {@link #pods} under a simulated kernel; empty if it has none. */
     Optional<CgroupReader> whole();

@@ -1,8 +1,8 @@
 package io.cglet.agent.managers.probe;
 
 import io.cglet.agent.base.Failures;
+import io.cglet.agent.base.Futures;
 import io.cglet.agent.base.Threads;
-import io.cglet.agent.base.Waiting;
 import io.cglet.agent.base.net.Sockets;
 import io.netty.channel.Channel;
 import io.netty.channel.socket.nio.NioSocketChannel;
@@ -31,7 +31,7 @@ record Dialer(String host, int port, Attempt attempt, Consumer<Channel> connecte
     /** {@code connected} runs on the sockets' thread. */
     void dial() {
         attempt.follow(
-                Waiting.submit(isAddress(host) ? Runnable::run : LOOKUPS, this::lookUp),
+                Futures.submit(isAddress(host) ? Runnable::run : LOOKUPS, this::lookUp),
                 addresses -> Sockets.group().execute(() -> connect(addresses)));
     }
 

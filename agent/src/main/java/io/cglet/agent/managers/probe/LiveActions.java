@@ -1,7 +1,7 @@
 package io.cglet.agent.managers.probe;
 
+import io.cglet.agent.base.Futures;
 import io.cglet.agent.base.Threads;
-import io.cglet.agent.base.Waiting;
 import io.cglet.agent.base.net.Sockets;
 import io.cglet.agent.model.api.Action;
 import io.cglet.agent.runtime.Run;
@@ -51,7 +51,7 @@ public final class LiveActions implements ActionRunner {
                 return;
             }
             whole.follow(
-                    Waiting.submit(
+                    Futures.submit(
                             starter, () -> Listeners.has(InetAddress.getByName(request.nodeAddress()), target.port)),
                     listens -> {
                         if (listens) {

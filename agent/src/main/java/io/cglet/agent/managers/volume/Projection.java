@@ -8,8 +8,8 @@ import io.cglet.agent.base.InnerPaths;
 import io.cglet.agent.model.api.ConfigObjects;
 import io.cglet.agent.model.api.EnvVar;
 import io.cglet.agent.model.api.Grants;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.ObjectMeta;
-import io.cglet.agent.model.api.PodKey;
 import io.cglet.agent.model.api.PodSpec;
 import io.cglet.agent.model.api.Volume;
 import io.cglet.agent.policy.environment.Environment;
@@ -111,7 +111,7 @@ record Projection(Environment environment, Volume volume) {
         String label = kind.toLowerCase(Locale.ROOT) + " \"" + name + "\"";
         boolean optional = source.path("optional").asBoolean();
         Optional<Map<String, String>> values =
-                values(kind, new PodKey(environment.pod().key().namespace(), name));
+                values(kind, new NamespacedName(environment.pod().key().namespace(), name));
         if (values.isEmpty() && !areObjectsKnown()) {
             throw new UnresolvedException(label + " has not been read from the API server yet");
         }
@@ -139,7 +139,7 @@ record Projection(Environment environment, Volume volume) {
                 || (grants != null && grants.lacks().isEmpty());
     }
 
-    private Optional<Map<String, String>> values(String kind, PodKey key) {
+    private Optional<Map<String, String>> values(String kind, NamespacedName key) {
         ConfigObjects objects = environment.objects();
         return kind.equals("secret")
                 ? Optional.ofNullable(objects.secrets().get(key)).map(it -> encoded(it.data(), it.binary()))

@@ -11,26 +11,26 @@ final class Actions {
     static Action of(JsonNode handler) {
         if (handler.get("httpGet") instanceof ObjectNode get) {
             return new Action.HttpGet(
-                    Action.Scheme.valueOf(Nodes.textOrEmpty(get, "scheme")),
-                    Nodes.text(get, "host"),
-                    new Action.PortRef(Nodes.textOrEmpty(get, "port")),
-                    Nodes.textOrEmpty(get, "path"),
-                    Nodes.list(
+                    Action.Scheme.valueOf(JsonFields.textOrEmpty(get, "scheme")),
+                    JsonFields.text(get, "host"),
+                    new Action.PortRef(JsonFields.textOrEmpty(get, "port")),
+                    JsonFields.textOrEmpty(get, "path"),
+                    JsonFields.list(
                             get,
                             "httpHeaders",
                             header -> new Action.Header(
-                                    Nodes.textOrEmpty(header, "name"), Nodes.textOrEmpty(header, "value"))));
+                                    JsonFields.textOrEmpty(header, "name"), JsonFields.textOrEmpty(header, "value"))));
         }
         if (handler.get("tcpSocket") instanceof ObjectNode socket) {
             return new Action.TcpSocket(
-                    Nodes.text(socket, "host"), new Action.PortRef(Nodes.textOrEmpty(socket, "port")));
+                    JsonFields.text(socket, "host"), new Action.PortRef(JsonFields.textOrEmpty(socket, "port")));
         }
         if (handler.get("grpc") instanceof ObjectNode grpc) {
-            return new Action.Grpc(grpc.path("port").asInt(), Nodes.text(grpc, "service"));
+            return new Action.Grpc(grpc.path("port").asInt(), JsonFields.text(grpc, "service"));
         }
         if (handler.get("sleep") instanceof ObjectNode sleep) {
-            return new Action.Sleep(Nodes.seconds(sleep, "seconds").orElse(Duration.ZERO));
+            return new Action.Sleep(JsonFields.seconds(sleep, "seconds").orElse(Duration.ZERO));
         }
-        return new Action.Exec(Nodes.texts(handler.path("exec"), "command"));
+        return new Action.Exec(JsonFields.texts(handler.path("exec"), "command"));
     }
 }

@@ -9,11 +9,11 @@ public record ConfigMap(ObjectMeta metadata, Map<String, String> data, Map<Strin
     public static ConfigMap of(JsonNode document) {
         return new ConfigMap(
                 ObjectMeta.of(document.path("metadata")),
-                Nodes.textMap(document, "data"),
-                Nodes.textMap(document, "binaryData"));
+                JsonFields.textMap(document, "data"),
+                JsonFields.textMap(document, "binaryData"));
     }
 
-    public PodKey key() {
+    public NamespacedName key() {
         return metadata.key();
     }
 }

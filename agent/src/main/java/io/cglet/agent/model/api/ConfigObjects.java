@@ -10,13 +10,13 @@ import java.util.Map;
  * @param grants by the UID of a cluster's pod
  */
 public record ConfigObjects(
-        Map<PodKey, ConfigMap> configMaps, Map<PodKey, Secret> secrets, Map<String, Grants> grants) {
+        Map<NamespacedName, ConfigMap> configMaps, Map<NamespacedName, Secret> secrets, Map<String, Grants> grants) {
     public static final ConfigObjects NONE = new ConfigObjects(Map.of(), Map.of());
 
     /** Blanking shorter values would garble every message, and so give them away. */
     private static final int SHORTEST_HIDDEN = 4;
 
-    public ConfigObjects(Map<PodKey, ConfigMap> configMaps, Map<PodKey, Secret> secrets) {
+    public ConfigObjects(Map<NamespacedName, ConfigMap> configMaps, Map<NamespacedName, Secret> secrets) {
         this(configMaps, secrets, Map.of());
     }
 

@@ -50,34 +50,34 @@ public record Container(
     static Container of(JsonNode json) {
         Map<String, ResizePolicy> resizePolicy = new HashMap<>();
         for (JsonNode policy : json.path("resizePolicy")) {
-            boolean restarts = Nodes.textOrEmpty(policy, "restartPolicy").equals("RestartContainer");
+            boolean restarts = JsonFields.textOrEmpty(policy, "restartPolicy").equals("RestartContainer");
             resizePolicy.put(
-                    Nodes.textOrEmpty(policy, "resourceName"),
+                    JsonFields.textOrEmpty(policy, "resourceName"),
                     restarts ? ResizePolicy.RESTART_CONTAINER : ResizePolicy.NOT_REQUIRED);
         }
         return new Container(
-                Nodes.textOrEmpty(json, "name"),
-                Nodes.text(json, "image"),
-                Nodes.texts(json, "command"),
-                Nodes.texts(json, "args"),
-                Nodes.text(json, "workingDir"),
-                Nodes.list(json, "env", EnvVar::of),
-                Nodes.list(json, "envFrom", EnvFromSource::of),
-                Nodes.list(
+                JsonFields.textOrEmpty(json, "name"),
+                JsonFields.text(json, "image"),
+                JsonFields.texts(json, "command"),
+                JsonFields.texts(json, "args"),
+                JsonFields.text(json, "workingDir"),
+                JsonFields.list(json, "env", EnvVar::of),
+                JsonFields.list(json, "envFrom", EnvFromSource::of),
+                JsonFields.list(
                         json,
                         "ports",
                         port -> new Port(
-                                Nodes.text(port, "name"),
+                                JsonFields.text(port, "name"),
                                 port.path("containerPort").asInt())),
                 ResourceRequirements.of(json.path("resources")),
                 Map.copyOf(resizePolicy),
-                Nodes.text(json, "restartPolicy").map(RestartPolicy::of),
-                Nodes.object(json, "startupProbe", Probe::of),
-                Nodes.object(json, "livenessProbe", Probe::of),
-                Nodes.object(json, "readinessProbe", Probe::of),
+                JsonFields.text(json, "restartPolicy").map(RestartPolicy::of),
+                JsonFields.object(json, "startupProbe", Probe::of),
+                JsonFields.object(json, "livenessProbe", Probe::of),
+                JsonFields.object(json, "readinessProbe", Probe::of),
                 Lifecycle.of(json.path("lifecycle")),
-                Nodes.textOrEmpty(json, "terminationMessagePath"),
-                Nodes.textOrEmpty(json, "terminationMessagePolicy").equals("FallbackToLogsOnError")
+                JsonFields.textOrEmpty(json, "terminationMessagePath"),
+                JsonFields.textOrEmpty(json, "terminationMessagePolicy").equals("FallbackToLogsOnError")
                         ? TerminationMessagePolicy.FALLBACK_TO_LOGS_ON_ERROR
                         : TerminationMessagePolicy.FILE,
                 SecurityContext.of(json.path("securityContext")));

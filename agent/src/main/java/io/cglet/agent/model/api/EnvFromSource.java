@@ -15,8 +15,8 @@ public record EnvFromSource(Kind kind, String name, String prefix, boolean optio
         JsonNode ref = json.path(secret ? "secretRef" : "configMapRef");
         return new EnvFromSource(
                 secret ? Kind.SECRET : Kind.CONFIG_MAP,
-                Nodes.textOrEmpty(ref, "name"),
-                Nodes.textOrEmpty(json, "prefix"),
+                JsonFields.textOrEmpty(ref, "name"),
+                JsonFields.textOrEmpty(json, "prefix"),
                 ref.path("optional").asBoolean());
     }
 }

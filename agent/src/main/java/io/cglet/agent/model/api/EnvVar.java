@@ -24,32 +24,32 @@ public record EnvVar(String name, String value, Optional<Source> valueFrom) {
 
     static EnvVar of(JsonNode json) {
         return new EnvVar(
-                Nodes.textOrEmpty(json, "name"),
-                Nodes.textOrEmpty(json, "value"),
-                Nodes.object(json, "valueFrom", EnvVar::source));
+                JsonFields.textOrEmpty(json, "name"),
+                JsonFields.textOrEmpty(json, "value"),
+                JsonFields.object(json, "valueFrom", EnvVar::source));
     }
 
     /** Reads a {@code valueFrom}, or an item of a downwardAPI volume. */
     public static Source source(JsonNode json) {
         if (json.get("resourceFieldRef") instanceof ObjectNode ref) {
-            Quantity divisor = Quantity.parse(Nodes.text(ref, "divisor").orElse("0"));
+            Quantity divisor = Quantity.parse(JsonFields.text(ref, "divisor").orElse("0"));
             return new ResourceFieldRef(
-                    Nodes.text(ref, "containerName"),
-                    Nodes.textOrEmpty(ref, "resource"),
+                    JsonFields.text(ref, "containerName"),
+                    JsonFields.textOrEmpty(ref, "resource"),
                     divisor.signum() == 0 ? Quantity.ofMillis(1000) : divisor);
         }
         if (json.get("configMapKeyRef") instanceof ObjectNode ref) {
             return new ConfigMapKeyRef(
-                    Nodes.textOrEmpty(ref, "name"),
-                    Nodes.textOrEmpty(ref, "key"),
+                    JsonFields.textOrEmpty(ref, "name"),
+                    JsonFields.textOrEmpty(ref, "key"),
                     ref.path("optional").asBoolean());
         }
         if (json.get("secretKeyRef") instanceof ObjectNode ref) {
             return new SecretKeyRef(
-                    Nodes.textOrEmpty(ref, "name"),
-                    Nodes.textOrEmpty(ref, "key"),
+                    JsonFields.textOrEmpty(ref, "name"),
+                    JsonFields.textOrEmpty(ref, "key"),
                     ref.path("optional").asBoolean());
         }
-        return new FieldRef(Nodes.textOrEmpty(json.path("fieldRef"), "fieldPath"));
+        return new FieldRef(JsonFields.textOrEmpty(json.path("fieldRef"), "fieldPath"));
     }
 }

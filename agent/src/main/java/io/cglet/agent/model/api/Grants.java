@@ -1,6 +1,6 @@
 package io.cglet.agent.model.api;
 
-import io.cglet.agent.base.Obstacle;
+import io.cglet.agent.base.StatusReason;
 import java.util.Map;
 import java.util.Optional;
 
@@ -17,15 +17,15 @@ public record Grants(
         Map<String, String> tokens,
         Map<String, Claim> claims,
         Map<String, String> serviceVariables,
-        Optional<Obstacle> lacks,
-        Optional<Obstacle> volumesLack) {
+        Optional<StatusReason> lacks,
+        Optional<StatusReason> volumesLack) {
     public static final Grants NONE = new Grants(Map.of(), Map.of(), Map.of(), Optional.empty(), Optional.empty());
 
     /** The type is a hostPath's. Only a local volume is given to the pod's fsGroup. */
     public record Claim(String path, String type, boolean local) {}
 
     /** What keeps a container from starting. */
-    public Optional<Obstacle> obstacle(boolean hasVolumes) {
+    public Optional<StatusReason> statusReason(boolean hasVolumes) {
         return lacks.or(() -> volumesLack.filter(any -> !hasVolumes));
     }
 

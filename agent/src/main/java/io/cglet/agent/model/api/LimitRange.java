@@ -7,7 +7,7 @@ import java.util.Map;
 import java.util.TreeMap;
 
 /** Defaults and bounds for the pods of a namespace. */
-public record LimitRange(PodKey key, List<Item> items) implements Policy {
+public record LimitRange(NamespacedName key, List<Item> items) implements Policy {
     /** For each container or, if {@code ofPod}, for a pod's totals. All maps are by resource. */
     public record Item(
             boolean ofPod,
@@ -21,18 +21,18 @@ public record LimitRange(PodKey key, List<Item> items) implements Policy {
     public static LimitRange of(JsonNode json) {
         List<Item> items = new ArrayList<>();
         for (JsonNode item : json.at("/spec/limits")) {
-            String type = Nodes.textOrEmpty(item, "type");
-            Map<String, Quantity> min = Nodes.map(item, "min", Quantity::parse);
-            Map<String, Quantity> max = Nodes.map(item, "max", Quantity::parse);
-            Map<String, Quantity> ratio = Nodes.map(item, "maxLimitRequestRatio", Quantity::parse);
+            String type = JsonFields.textOrEmpty(item, "type");
+            Map<String, Quantity> min = JsonFields.map(item, "min", Quantity::parse);
+            Map<String, Quantity> max = JsonFields.map(item, "max", Quantity::parse);
+            Map<String, Quantity> ratio = JsonFields.map(item, "maxLimitRequestRatio", Quantity::parse);
             if (type.equals("Pod")) {
                 items.add(new Item(true, min, max, Map.of(), Map.of(), ratio));
             } else if (type.equals("Container")) {
                 Map<String, Quantity> limits = new TreeMap<>(max);
-                limits.putAll(Nodes.map(item, "default", Quantity::parse));
+                limits.putAll(JsonFields.map(item, "default", Quantity::parse));
                 Map<String, Quantity> requests = new TreeMap<>(min);
                 requests.putAll(limits);
-                requests.putAll(Nodes.map(item, "defaultRequest", Quantity::parse));
+                requests.putAll(JsonFields.map(item, "defaultRequest", Quantity::parse));
                 items.add(new Item(false, min, max, limits, requests, ratio));
             }
         }

@@ -8,18 +8,18 @@ public record ObjectMeta(String name, String namespace, Map<String, String> labe
     public static final String DEFAULT_NAMESPACE = "default";
 
     static ObjectMeta of(JsonNode json) {
-        return of(json, Nodes.textMap(json, "labels"), Nodes.textMap(json, "annotations"));
+        return of(json, JsonFields.textMap(json, "labels"), JsonFields.textMap(json, "annotations"));
     }
 
     static ObjectMeta of(JsonNode json, Map<String, String> labels, Map<String, String> annotations) {
         return new ObjectMeta(
-                Nodes.textOrEmpty(json, "name"),
-                Nodes.text(json, "namespace").orElse(DEFAULT_NAMESPACE),
+                JsonFields.textOrEmpty(json, "name"),
+                JsonFields.text(json, "namespace").orElse(DEFAULT_NAMESPACE),
                 labels,
                 annotations);
     }
 
-    public PodKey key() {
-        return new PodKey(namespace, name);
+    public NamespacedName key() {
+        return new NamespacedName(namespace, name);
     }
 }

@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 public final class Pod {
     // Each replica is stored whole. Without these, a restart would need many times the heap that the first start did.
     private static final Interner<PodSpec> SPECS = new Interner<>(PodSpec::of);
-    private static final Interner<Map<String, String>> TEXT_MAPS = new Interner<>(Nodes::textMap);
+    private static final Interner<Map<String, String>> TEXT_MAPS = new Interner<>(JsonFields::textMap);
 
     private final ObjectNode document;
     private final ObjectMeta metadata;
@@ -73,7 +73,7 @@ public final class Pod {
 
     /** The UID that a cluster gave it. A pod from a file has none in its document. */
     public Optional<String> clusterUid() {
-        return Nodes.text(document.path("metadata"), "uid");
+        return JsonFields.text(document.path("metadata"), "uid");
     }
 
     /** Cheaper than comparing documents. */
@@ -81,7 +81,7 @@ public final class Pod {
         return document.path("spec").equals(other.document.path("spec"));
     }
 
-    public PodKey key() {
+    public NamespacedName key() {
         return metadata.key();
     }
 

@@ -23,8 +23,8 @@ final class PodDefaults {
         orElse(spec, "restartPolicy", "Always");
         orElse(spec, "dnsPolicy", "ClusterFirst");
         orElse(spec, "schedulerName", "default-scheduler");
-        Nodes.text(spec, "serviceAccount").ifPresent(name -> orElse(spec, "serviceAccountName", name));
-        long grace = Nodes.number(spec, "terminationGracePeriodSeconds").orElse(30);
+        JsonFields.text(spec, "serviceAccount").ifPresent(name -> orElse(spec, "serviceAccountName", name));
+        long grace = JsonFields.number(spec, "terminationGracePeriodSeconds").orElse(30);
         if (grace < 0 || !spec.has("terminationGracePeriodSeconds")) {
             spec.put("terminationGracePeriodSeconds", grace < 0 ? 1 : 30);
         }
@@ -63,7 +63,7 @@ final class PodDefaults {
     }
 
     private static void container(ObjectNode container) {
-        Nodes.text(container, "image").ifPresent(image -> orElse(container, "imagePullPolicy", pullPolicy(image)));
+        JsonFields.text(container, "image").ifPresent(image -> orElse(container, "imagePullPolicy", pullPolicy(image)));
         orElse(container, "terminationMessagePath", "/dev/termination-log");
         orElse(container, "terminationMessagePolicy", "File");
         ObjectNode resources = container.withObjectProperty("resources");
@@ -135,7 +135,7 @@ final class PodDefaults {
     }
 
     private static void orElse(JsonNode parent, String name, String value) {
-        if (parent instanceof ObjectNode object && Nodes.text(object, name).isEmpty()) {
+        if (parent instanceof ObjectNode object && JsonFields.text(object, name).isEmpty()) {
             object.put(name, value);
         }
     }

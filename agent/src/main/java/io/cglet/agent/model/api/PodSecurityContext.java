@@ -15,10 +15,10 @@ public record PodSecurityContext(
 
     static PodSecurityContext of(JsonNode json) {
         return new PodSecurityContext(
-                Nodes.number(json, "runAsUser"),
-                Nodes.number(json, "runAsGroup"),
-                Nodes.flag(json, "runAsNonRoot"),
-                Nodes.list(json, "supplementalGroups", JsonNode::asLong),
-                Nodes.number(json, "fsGroup"));
+                JsonFields.number(json, "runAsUser"),
+                JsonFields.number(json, "runAsGroup"),
+                JsonFields.flag(json, "runAsNonRoot"),
+                JsonFields.list(json, "supplementalGroups", JsonNode::asLong),
+                JsonFields.number(json, "fsGroup"));
     }
 }

@@ -43,27 +43,27 @@ public record PodSpec(
     private static final String NODE_CRITICAL = "system-node-critical";
 
     static PodSpec of(JsonNode json) {
-        int classPriority = switch (Nodes.textOrEmpty(json, "priorityClassName")) {
+        int classPriority = switch (JsonFields.textOrEmpty(json, "priorityClassName")) {
             case NODE_CRITICAL -> CRITICAL_PRIORITY + 1000;
             case "system-cluster-critical" -> CRITICAL_PRIORITY;
             default -> 0;
         };
         return new PodSpec(
-                Nodes.list(json, "initContainers", Container::of),
-                Nodes.list(json, "containers", Container::of),
-                RestartPolicy.of(Nodes.textOrEmpty(json, "restartPolicy")),
-                Nodes.seconds(json, "terminationGracePeriodSeconds").orElse(Duration.ZERO),
-                Nodes.seconds(json, "activeDeadlineSeconds"),
-                Nodes.map(json, "overhead", Quantity::parse),
+                JsonFields.list(json, "initContainers", Container::of),
+                JsonFields.list(json, "containers", Container::of),
+                RestartPolicy.of(JsonFields.textOrEmpty(json, "restartPolicy")),
+                JsonFields.seconds(json, "terminationGracePeriodSeconds").orElse(Duration.ZERO),
+                JsonFields.seconds(json, "activeDeadlineSeconds"),
+                JsonFields.map(json, "overhead", Quantity::parse),
                 ResourceRequirements.of(json.path("resources")),
                 json.path("priority").asInt(classPriority),
-                Nodes.text(json, "priorityClassName"),
-                Nodes.text(json, "runtimeClassName"),
-                Nodes.list(json, "readinessGates", gate -> Nodes.textOrEmpty(gate, "conditionType")),
-                Nodes.text(json, "serviceAccountName"),
+                JsonFields.text(json, "priorityClassName"),
+                JsonFields.text(json, "runtimeClassName"),
+                JsonFields.list(json, "readinessGates", gate -> JsonFields.textOrEmpty(gate, "conditionType")),
+                JsonFields.text(json, "serviceAccountName"),
                 PodSecurityContext.of(json.path("securityContext")),
                 Scheduling.of(json),
-                Nodes.list(json, "volumes", Volume::of),
+                JsonFields.list(json, "volumes", Volume::of),
                 json.path("hostNetwork").asBoolean(),
                 json.path("enableServiceLinks").asBoolean(true));
     }

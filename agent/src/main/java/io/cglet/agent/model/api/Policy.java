@@ -12,7 +12,7 @@ import com.fasterxml.jackson.annotation.JsonTypeInfo;
     @JsonSubTypes.Type(RuntimeClass.class)
 })
 public sealed interface Policy permits LimitRange, ResourceQuota, PriorityClass, RuntimeClass {
-    PodKey key();
+    NamespacedName key();
 
     /** As a manifest names it. */
     default String kind() {

@@ -22,6 +22,6 @@ public record Probe(
                 Duration.ofSeconds(json.path("timeoutSeconds").asInt()),
                 json.path("successThreshold").asInt(),
                 json.path("failureThreshold").asInt(),
-                Nodes.seconds(json, "terminationGracePeriodSeconds"));
+                JsonFields.seconds(json, "terminationGracePeriodSeconds"));
     }
 }

@@ -36,9 +36,9 @@ public record Requirement(String key, Operator operator, List<String> values) {
 
     static Requirement of(JsonNode json, String keyField) {
         return new Requirement(
-                Nodes.textOrEmpty(json, keyField),
-                Operator.named(Nodes.textOrEmpty(json, "operator")),
-                Nodes.texts(json, "values"));
+                JsonFields.textOrEmpty(json, keyField),
+                Operator.named(JsonFields.textOrEmpty(json, "operator")),
+                JsonFields.texts(json, "values"));
     }
 
     /** Takes the value that the key has, if it has one. */

@@ -11,16 +11,17 @@ import java.util.TreeMap;
  *
  * @param scopes which pods count; a plain entry of {@code scopes} is one with the operator Exists
  */
-public record ResourceQuota(PodKey key, Map<String, Quantity> hard, List<Requirement> scopes) implements Policy {
+public record ResourceQuota(NamespacedName key, Map<String, Quantity> hard, List<Requirement> scopes)
+        implements Policy {
     public static ResourceQuota of(JsonNode json) {
         JsonNode spec = json.path("spec");
-        List<Requirement> scopes = new ArrayList<>(Nodes.list(
+        List<Requirement> scopes = new ArrayList<>(JsonFields.list(
                 spec, "scopes", scope -> new Requirement(scope.asText(), Requirement.Operator.EXISTS, List.of())));
         scopes.addAll(
-                Nodes.list(spec.path("scopeSelector"), "matchExpressions", it -> Requirement.of(it, "scopeName")));
+                JsonFields.list(spec.path("scopeSelector"), "matchExpressions", it -> Requirement.of(it, "scopeName")));
         return new ResourceQuota(
                 ObjectMeta.of(json.path("metadata")).key(),
-                new TreeMap<>(Nodes.map(spec, "hard", Quantity::parse)),
+                new TreeMap<>(JsonFields.map(spec, "hard", Quantity::parse)),
                 List.copyOf(scopes));
     }
 }

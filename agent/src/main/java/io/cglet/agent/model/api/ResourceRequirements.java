@@ -13,7 +13,7 @@ public record ResourceRequirements(Map<String, Quantity> requests, Map<String, Q
 
     static ResourceRequirements of(JsonNode json) {
         return new ResourceRequirements(
-                Nodes.map(json, "requests", Quantity::parse), Nodes.map(json, "limits", Quantity::parse));
+                JsonFields.map(json, "requests", Quantity::parse), JsonFields.map(json, "limits", Quantity::parse));
     }
 
     /** The request, or zero, which Kubernetes treats as none. */

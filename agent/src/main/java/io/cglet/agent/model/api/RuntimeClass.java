@@ -7,7 +7,7 @@ import java.util.Map;
 
 /** A name for one of the container runtime's handlers. It holds in every namespace, and its key is in the default one. */
 public record RuntimeClass(
-        PodKey key,
+        NamespacedName key,
         String handler,
         Map<String, String> overhead,
         Map<String, String> nodeSelector,
@@ -15,11 +15,11 @@ public record RuntimeClass(
         implements Policy {
     public static RuntimeClass of(JsonNode json) {
         return new RuntimeClass(
-                new PodKey(ObjectMeta.DEFAULT_NAMESPACE, Nodes.textOrEmpty(json.path("metadata"), "name")),
-                Nodes.textOrEmpty(json, "handler"),
-                Nodes.textMap(json.path("overhead"), "podFixed"),
-                Nodes.textMap(json.path("scheduling"), "nodeSelector"),
-                Nodes.list(json.path("scheduling"), "tolerations", toleration -> toleration));
+                new NamespacedName(ObjectMeta.DEFAULT_NAMESPACE, JsonFields.textOrEmpty(json.path("metadata"), "name")),
+                JsonFields.textOrEmpty(json, "handler"),
+                JsonFields.textMap(json.path("overhead"), "podFixed"),
+                JsonFields.textMap(json.path("scheduling"), "nodeSelector"),
+                JsonFields.list(json.path("scheduling"), "tolerations", toleration -> toleration));
     }
 
     /** Adds what the API server's admission would, to the spec of a pod that names this class. */

@@ -52,23 +52,23 @@ public record Scheduling(
     static Scheduling of(JsonNode spec) {
         JsonNode affinity = spec.path("affinity");
         return new Scheduling(
-                Nodes.textMap(spec, "nodeSelector"),
-                Nodes.list(
+                JsonFields.textMap(spec, "nodeSelector"),
+                JsonFields.list(
                         affinity.path("nodeAffinity").path("requiredDuringSchedulingIgnoredDuringExecution"),
                         "nodeSelectorTerms",
                         term -> new NodeTerm(
-                                Nodes.list(term, "matchExpressions", it -> Requirement.of(it, "key")),
-                                Nodes.list(term, "matchFields", it -> Requirement.of(it, "key")))),
-                Nodes.list(
+                                JsonFields.list(term, "matchExpressions", it -> Requirement.of(it, "key")),
+                                JsonFields.list(term, "matchFields", it -> Requirement.of(it, "key")))),
+                JsonFields.list(
                         spec,
                         "tolerations",
                         it -> new Toleration(
-                                Nodes.textOrEmpty(it, "key"),
-                                Nodes.textOrEmpty(it, "operator").equals("Exists"),
-                                Nodes.textOrEmpty(it, "value"),
-                                Nodes.textOrEmpty(it, "effect"))),
+                                JsonFields.textOrEmpty(it, "key"),
+                                JsonFields.textOrEmpty(it, "operator").equals("Exists"),
+                                JsonFields.textOrEmpty(it, "value"),
+                                JsonFields.textOrEmpty(it, "effect"))),
                 hostPorts(spec),
-                !Nodes.textOrEmpty(spec, "preemptionPolicy").equals("Never"),
+                !JsonFields.textOrEmpty(spec, "preemptionPolicy").equals("Never"),
                 affinity.findValue("namespaceSelector") != null || affinity.findValue("namespaces") != null);
     }
 
@@ -85,8 +85,8 @@ public record Scheduling(
                             .asInt();
                     if (number != 0) {
                         ports.add(new HostPort(
-                                Nodes.text(port, "hostIP").orElse(HostPort.EVERY_ADDRESS),
-                                Nodes.textOrEmpty(port, "protocol"),
+                                JsonFields.text(port, "hostIP").orElse(HostPort.EVERY_ADDRESS),
+                                JsonFields.textOrEmpty(port, "protocol"),
                                 number));
                     }
                 }

@@ -16,19 +16,19 @@ import java.util.Map;
  * @param data the decoded values as UTF-8 text, with {@code stringData} laid over them
  * @param binary those values that text cannot hold, in base64
  */
-public record Secret(PodKey key, Map<String, String> data, Map<String, String> binary) {
+public record Secret(NamespacedName key, Map<String, String> data, Map<String, String> binary) {
     /** Reads a document that was validated before. */
     public static Secret of(JsonNode document) {
         Map<String, String> data = new LinkedHashMap<>();
         Map<String, String> binary = new LinkedHashMap<>();
-        Nodes.map(document, "data", Base64.getMimeDecoder()::decode).forEach((name, bytes) -> {
+        JsonFields.map(document, "data", Base64.getMimeDecoder()::decode).forEach((name, bytes) -> {
             String text = new String(bytes, UTF_8);
             data.put(name, text);
             if (!Arrays.equals(text.getBytes(UTF_8), bytes)) {
                 binary.put(name, Base64.getEncoder().encodeToString(bytes));
             }
         });
-        Map<String, String> plain = Nodes.textMap(document, "stringData");
+        Map<String, String> plain = JsonFields.textMap(document, "stringData");
         data.putAll(plain);
         binary.keySet().removeAll(plain.keySet());
         return new Secret(

@@ -19,10 +19,10 @@ public record SecurityContext(
     static SecurityContext of(JsonNode json) {
         JsonNode capabilities = json.path("capabilities");
         return new SecurityContext(
-                Nodes.number(json, "runAsUser"),
-                Nodes.number(json, "runAsGroup"),
-                Nodes.flag(json, "runAsNonRoot"),
-                Nodes.flag(json, "allowPrivilegeEscalation"),
-                new Capabilities(Nodes.texts(capabilities, "add"), Nodes.texts(capabilities, "drop")));
+                JsonFields.number(json, "runAsUser"),
+                JsonFields.number(json, "runAsGroup"),
+                JsonFields.flag(json, "runAsNonRoot"),
+                JsonFields.flag(json, "allowPrivilegeEscalation"),
+                new Capabilities(JsonFields.texts(capabilities, "add"), JsonFields.texts(capabilities, "drop")));
     }
 }

@@ -14,7 +14,7 @@ public record Volume(String name, String kind, JsonNode source) {
     public static final String EMPTY_DIR = "emptyDir";
 
     static Volume of(JsonNode json) {
-        String name = Nodes.textOrEmpty(json, "name");
+        String name = JsonFields.textOrEmpty(json, "name");
         return json.properties().stream()
                 .filter(field -> field.getValue().isObject())
                 .findFirst()
@@ -23,7 +23,7 @@ public record Volume(String name, String kind, JsonNode source) {
     }
 
     public boolean isOnDisk() {
-        return kind.equals(EMPTY_DIR) && Nodes.text(source, "medium").isEmpty();
+        return kind.equals(EMPTY_DIR) && JsonFields.text(source, "medium").isEmpty();
     }
 
     public boolean isImage() {
@@ -45,6 +45,6 @@ public record Volume(String name, String kind, JsonNode source) {
     }
 
     public Optional<Quantity> sizeLimit() {
-        return Nodes.text(source, "sizeLimit").map(Quantity::parse).filter(limit -> limit.signum() > 0);
+        return JsonFields.text(source, "sizeLimit").map(Quantity::parse).filter(limit -> limit.signum() > 0);
     }
 }

@@ -33,7 +33,7 @@ final class CpuManagerFields {
         }
     }
 
-    static CpuManager read(Field root, NodeConfig.Reservations reservations) {
+    static CpuManagerConfig read(Field root, NodeConfig.Reservations reservations) {
         Field policy = root.get("cpuManagerPolicy");
         boolean pins = policy.text().equals("static");
         if (pins
@@ -47,26 +47,26 @@ final class CpuManagerFields {
         if (!pins && !options.entries().isEmpty()) {
             options.error("need the static policy", "set cpuManagerPolicy: static");
         }
-        return new CpuManager(
+        return new CpuManagerConfig(
                 pins,
                 reservedCpus(root),
                 options(options),
                 named(
-                                CpuManager.Alignment.values(),
+                                CpuManagerConfig.Alignment.values(),
                                 root.get("topologyManagerPolicy").text())
-                        .orElse(CpuManager.Alignment.NONE),
+                        .orElse(CpuManagerConfig.Alignment.NONE),
                 root.get("topologyManagerScope").text().equals("pod"));
     }
 
-    private static Set<CpuManager.Option> options(Field options) {
-        Set<CpuManager.Option> chosen = EnumSet.noneOf(CpuManager.Option.class);
+    private static Set<CpuManagerConfig.Option> options(Field options) {
+        Set<CpuManagerConfig.Option> chosen = EnumSet.noneOf(CpuManagerConfig.Option.class);
         for (Field field : options.entries()) {
-            Optional<CpuManager.Option> option = named(CpuManager.Option.values(), field.name());
+            Optional<CpuManagerConfig.Option> option = named(CpuManagerConfig.Option.values(), field.name());
             boolean on = field.text().equalsIgnoreCase("true");
             if (ALPHA_OPTIONS.contains(field.name())) {
                 field.warn("cglet ignores this option", "");
             } else if (option.isEmpty()) {
-                List<String> known = Arrays.stream(CpuManager.Option.values())
+                List<String> known = Arrays.stream(CpuManagerConfig.Option.values())
                         .map(CpuManagerFields::nameOf)
                         .toList();
                 field.error("unknown option", Spelling.suggest(field.name(), known));
@@ -76,8 +76,8 @@ final class CpuManagerFields {
                 chosen.add(option.get());
             }
         }
-        CpuManager.Option spread = CpuManager.Option.DISTRIBUTE_CPUS_ACROSS_NUMA;
-        CpuManager.Option packed = CpuManager.Option.PREFER_ALIGN_CPUS_BY_UNCORECACHE;
+        CpuManagerConfig.Option spread = CpuManagerConfig.Option.DISTRIBUTE_CPUS_ACROSS_NUMA;
+        CpuManagerConfig.Option packed = CpuManagerConfig.Option.PREFER_ALIGN_CPUS_BY_UNCORECACHE;
         if (chosen.containsAll(Set.of(spread, packed))) {
             options.get(nameOf(packed)).error("cannot be set together with " + nameOf(spread), "keep one of them");
         }

@@ -1,7 +1,7 @@
 package io.cglet.agent.model.manifest;
 
 import io.cglet.agent.model.api.ConfigMap;
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Policy;
 import io.cglet.agent.model.api.Secret;
 import io.cglet.agent.model.document.Problem;
@@ -41,7 +41,7 @@ public record Manifests(
         List<Policy> policies = new ArrayList<>();
         Map<String, Integer> skipped = new TreeMap<>();
         List<Problem> problems = new ArrayList<>();
-        Map<PodKey, Workload> owners = new HashMap<>();
+        Map<NamespacedName, Workload> owners = new HashMap<>();
         for (Manifests source : sources) {
             configMaps.addAll(source.configMaps);
             secrets.addAll(source.secrets);
@@ -61,8 +61,8 @@ public record Manifests(
                 List.copyOf(problems));
     }
 
-    private static Optional<Problem> claim(Workload workload, Map<PodKey, Workload> owners) {
-        for (PodKey key : workload.podKeys()) {
+    private static Optional<Problem> claim(Workload workload, Map<NamespacedName, Workload> owners) {
+        for (NamespacedName key : workload.podKeys()) {
             Workload first = owners.putIfAbsent(key, workload);
             if (first != null) {
                 return Optional.of(new Problem(

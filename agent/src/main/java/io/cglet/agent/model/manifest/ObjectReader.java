@@ -3,7 +3,7 @@ package io.cglet.agent.model.manifest;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.agent.model.api.ConfigMap;
 import io.cglet.agent.model.api.LimitRange;
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Policy;
 import io.cglet.agent.model.api.PriorityClass;
 import io.cglet.agent.model.api.ResourceQuota;
@@ -144,7 +144,7 @@ final class ObjectReader {
         }
         JsonNode json = SCHEMA.toJson(object, kind);
         json.withObjectProperty("metadata").put("name", name);
-        PodKey key = switch (kind) {
+        NamespacedName key = switch (kind) {
             case "Secret" -> added(secrets, Secret.of(json)).key();
             case "ConfigMap" -> added(configMaps, ConfigMap.of(json)).key();
             case "LimitRange" -> added(policies, LimitRange.of(json)).key();

@@ -1,7 +1,7 @@
 package io.cglet.agent.model.manifest;
 
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Pod;
-import io.cglet.agent.model.api.PodKey;
 import io.cglet.agent.policy.lifecycle.DesiredPod;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -41,7 +41,7 @@ public record Workload(
     /** When a Job gives up: after more than {@code backoffLimit} failures, or at its deadline. */
     public record JobLimits(int backoffLimit, Optional<Duration> activeDeadline) {}
 
-    public PodKey key() {
+    public NamespacedName key() {
         return template.key();
     }
 
@@ -56,14 +56,14 @@ public record Workload(
     }
 
     /** The keys of {@link #pods}. */
-    public List<PodKey> podKeys() {
-        PodKey key = key();
+    public List<NamespacedName> podKeys() {
+        NamespacedName key = key();
         if (kind == Kind.POD || kind == Kind.DAEMON_SET) {
             return List.of(key);
         }
-        List<PodKey> keys = new ArrayList<>();
+        List<NamespacedName> keys = new ArrayList<>();
         for (long replica = 0; replica < replicas; replica++) {
-            keys.add(new PodKey(key.namespace(), key.name() + "-" + (firstOrdinal + replica)));
+            keys.add(new NamespacedName(key.namespace(), key.name() + "-" + (firstOrdinal + replica)));
         }
         return keys;
     }

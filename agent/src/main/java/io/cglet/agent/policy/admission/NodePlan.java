@@ -1,6 +1,6 @@
 package io.cglet.agent.policy.admission;
 
-import io.cglet.agent.base.Obstacle;
+import io.cglet.agent.base.StatusReason;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.manifest.Workload;
 import io.cglet.agent.policy.resources.DiskResolver;
@@ -31,10 +31,14 @@ public record NodePlan(CgroupVersion version, NodeResources capacity, TierPlan t
      * @param pod its template, with the defaults of its namespace and class
      * @param plan for its first pod
      * @param admitted the exclusive CPUs of each pod that would run, by container; only those count toward the tiers
-     * @param obstacle why the others would not
+     * @param statusReason why the others would not
      */
     public record Entry(
-            Workload workload, Pod pod, PodPlan plan, List<Map<String, Cpuset>> admitted, Optional<Obstacle> obstacle) {
+            Workload workload,
+            Pod pod,
+            PodPlan plan,
+            List<Map<String, Cpuset>> admitted,
+            Optional<StatusReason> statusReason) {
         public int admittedReplicas() {
             return admitted.size();
         }
@@ -53,23 +57,23 @@ public record NodePlan(CgroupVersion version, NodeResources capacity, TierPlan t
                     pod,
                     plan.onCpus(admitted.isEmpty() ? Map.of() : admitted.get(0), cpus),
                     admitted,
-                    obstacle);
+                    statusReason);
         }
     }
 
     /** Values follow from {@code capacity}; pods must fit into {@code checked}, which may leave resources unknown. */
     public static NodePlan of(
             List<Workload> workloads,
-            Gate gate,
+            AdmitHandlers admitHandlers,
             NodeResources capacity,
             NodeResources checked,
             CgroupVersion version,
             DiskResolver disks) {
-        ResourcePlanner planner = new ResourcePlanner(gate.config(), capacity, version, disks);
-        Room room = new Room(gate.config(), checked);
-        Quotas quotas = new Quotas(gate.policies());
+        ResourcePlanner planner = new ResourcePlanner(admitHandlers.config(), capacity, version, disks);
+        NodeInfo node = new NodeInfo(admitHandlers.config(), checked);
+        Quotas quotas = new Quotas(admitHandlers.policies());
         List<Pod> pods = workloads.stream()
-                .map(workload -> gate.policies().defaulted(workload.template()))
+                .map(workload -> admitHandlers.policies().defaulted(workload.template()))
                 .toList();
         Map<Integer, Entry> entries = new TreeMap<>();
         IntStream.range(0, pods.size())
@@ -77,13 +81,14 @@ public record NodePlan(CgroupVersion version, NodeResources capacity, TierPlan t
                 .sorted(Comparator.comparingLong(i -> -(long) pods.get(i).spec().priority()))
                 .forEachOrdered(i -> {
                     Workload workload = workloads.get(i);
-                    Tenant tenant = new Tenant(pods.get(i), planner.planPod(pods.get(i)), workload.owner(), Map.of());
-                    entries.put(i, admit(workload, tenant, gate, room, quotas));
+                    PodInfo podInfo =
+                            new PodInfo(pods.get(i), planner.planPod(pods.get(i)), workload.owner(), Map.of());
+                    entries.put(i, admit(workload, podInfo, admitHandlers, node, quotas));
                 });
         List<PodPlan> active = entries.values().stream()
                 .flatMap(entry -> Collections.nCopies(entry.admittedReplicas(), entry.plan()).stream())
                 .toList();
-        IdSet shared = room.sharedCpus();
+        IdSet shared = node.sharedCpus();
         return new NodePlan(
                 version,
                 capacity,
@@ -91,24 +96,25 @@ public record NodePlan(CgroupVersion version, NodeResources capacity, TierPlan t
                 entries.values().stream().map(entry -> entry.sharing(shared)).toList());
     }
 
-    private static Entry admit(Workload workload, Tenant tenant, Gate gate, Room room, Quotas quotas) {
-        Optional<Obstacle> obstacle = tenant.plan().refusals().stream()
+    private static Entry admit(
+            Workload workload, PodInfo podInfo, AdmitHandlers admitHandlers, NodeInfo node, Quotas quotas) {
+        Optional<StatusReason> statusReason = podInfo.plan().refusals().stream()
                 .findFirst()
-                .map(refusal -> new Obstacle("CannotEnforce", refusal.toString()))
-                .or(() -> gate.obstacle(tenant));
+                .map(refusal -> new StatusReason("CannotEnforce", refusal.toString()))
+                .or(() -> admitHandlers.statusReason(podInfo));
         List<Map<String, Cpuset>> admitted = new ArrayList<>();
-        while (obstacle.isEmpty() && admitted.size() < workload.replicas()) {
-            Verdict verdict = quotas.refusal(tenant, Optional.empty())
+        while (statusReason.isEmpty() && admitted.size() < workload.replicas()) {
+            Verdict verdict = quotas.refusal(podInfo, Optional.empty())
                     .map(Verdict.class::cast)
-                    .orElseGet(() -> room.judge(tenant));
+                    .orElseGet(() -> node.judge(podInfo));
             if (verdict instanceof Verdict.Fits fits) {
-                room.count(fits.tenant());
-                quotas.count(tenant);
-                admitted.add(fits.tenant().pins());
+                node.count(fits.podInfo());
+                quotas.count(podInfo);
+                admitted.add(fits.podInfo().pins());
             }
-            obstacle = verdict.refusal().map(Verdict.Refused::obstacle);
+            statusReason = verdict.refusal().map(Verdict.Refused::statusReason);
         }
-        return new Entry(workload, tenant.pod(), tenant.plan(), List.copyOf(admitted), obstacle);
+        return new Entry(workload, podInfo.pod(), podInfo.plan(), List.copyOf(admitted), statusReason);
     }
 
     /** What the control files of one of this plan's cgroups would read back. */

@@ -1,6 +1,6 @@
 package io.cglet.agent.policy.admission;
 
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Policies;
 import io.cglet.agent.model.api.Quantity;
 import io.cglet.agent.model.api.ResourceQuota;
@@ -20,8 +20,8 @@ public final class ObjectCounts {
     }
 
     /** The objects that a quota has no room for, with the reason. Those that come first get the room. */
-    public static Map<PodKey, String> excess(Policies policies, String kind, List<PodKey> objects) {
-        Map<PodKey, String> excess = new LinkedHashMap<>();
+    public static Map<NamespacedName, String> excess(Policies policies, String kind, List<NamespacedName> objects) {
+        Map<NamespacedName, String> excess = new LinkedHashMap<>();
         for (ResourceQuota quota : policies.quotas()) {
             for (String name : namesFor(kind)) {
                 Quantity most = quota.hard().get(name);

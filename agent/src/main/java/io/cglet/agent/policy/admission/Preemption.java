@@ -11,32 +11,32 @@ import java.util.function.Predicate;
  *
  * @param nominee the newcomer, with the CPUs that it would get
  */
-public record Preemption(Tenant nominee, List<Tenant> victims) {
+public record Preemption(PodInfo nominee, List<PodInfo> victims) {
     /**
      * Chooses as the scheduler does: takes away every pod of a lower priority, then puts back each that leaves room,
      * the most important first. Empty if even that would not make room.
      *
-     * @param tenants the oldest first, without those that are leaving anyway
+     * @param podInfos the oldest first, without those that are leaving anyway
      */
-    public static Optional<Preemption> find(Room empty, List<Tenant> tenants, Tenant newcomer) {
-        Predicate<Tenant> yields =
+    public static Optional<Preemption> find(NodeInfo empty, List<PodInfo> podInfos, PodInfo newcomer) {
+        Predicate<PodInfo> yields =
                 it -> newcomer.pod().spec().scheduling().preempts() && it.priority() < newcomer.priority();
-        Room room = empty.with(tenants.stream().filter(yields.negate()).toList());
-        if (!(room.judge(newcomer) instanceof Verdict.Fits withoutAny)) {
+        NodeInfo node = empty.with(podInfos.stream().filter(yields.negate()).toList());
+        if (!(node.judge(newcomer) instanceof Verdict.Fits withoutAny)) {
             return Optional.empty();
         }
-        Tenant nominee = withoutAny.tenant();
-        List<Tenant> victims = new ArrayList<>();
-        for (Tenant tenant : tenants.stream()
+        PodInfo nominee = withoutAny.podInfo();
+        List<PodInfo> victims = new ArrayList<>();
+        for (PodInfo podInfo : podInfos.stream()
                 .filter(yields)
-                .sorted(Comparator.comparingInt(Tenant::priority).reversed())
+                .sorted(Comparator.comparingInt(PodInfo::priority).reversed())
                 .toList()) {
-            Room fuller = room.with(List.of(tenant));
+            NodeInfo fuller = node.with(List.of(podInfo));
             if (fuller.judge(newcomer) instanceof Verdict.Fits fits) {
-                room = fuller;
-                nominee = fits.tenant();
+                node = fuller;
+                nominee = fits.podInfo();
             } else {
-                victims.add(tenant);
+                victims.add(podInfo);
             }
         }
         return Optional.of(new Preemption(nominee, List.copyOf(victims)));

@@ -1,6 +1,6 @@
 package io.cglet.agent.policy.admission;
 
-import io.cglet.agent.base.Obstacle;
+import io.cglet.agent.base.StatusReason;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.PodSpec;
 import io.cglet.agent.model.api.Policies;
@@ -42,9 +42,9 @@ public final class Quotas {
         }
 
         /** A workload is counted with the first of its pods. */
-        Map<String, Quantity> charge(Tenant tenant) {
-            Map<String, Quantity> charge = usage(tenant.pod().spec());
-            tenant.owner().filter(owner -> !podsByOwner.containsKey(owner)).ifPresent(owner -> {
+        Map<String, Quantity> charge(PodInfo podInfo) {
+            Map<String, Quantity> charge = usage(podInfo.pod().spec());
+            podInfo.owner().filter(owner -> !podsByOwner.containsKey(owner)).ifPresent(owner -> {
                 String group = owner.kind().equals("Job") ? "batch" : "apps";
                 charge.put("count/" + owner.kind().toLowerCase(Locale.ROOT) + "s." + group, ONE);
             });
@@ -71,20 +71,20 @@ public final class Quotas {
         return new Quotas(ledgers.stream().map(Ledger::copy).toList());
     }
 
-    public void count(Tenant tenant) {
-        covering(tenant.pod()).forEach(ledger -> {
-            ledger.charge(tenant).forEach((name, amount) -> ledger.used.merge(name, amount, Quantity::plus));
-            tenant.owner().ifPresent(owner -> ledger.podsByOwner.merge(owner, 1, Integer::sum));
+    public void count(PodInfo podInfo) {
+        covering(podInfo.pod()).forEach(ledger -> {
+            ledger.charge(podInfo).forEach((name, amount) -> ledger.used.merge(name, amount, Quantity::plus));
+            podInfo.owner().ifPresent(owner -> ledger.podsByOwner.merge(owner, 1, Integer::sum));
         });
     }
 
     /** Undoes {@link #count}. */
-    public void release(Tenant tenant) {
-        covering(tenant.pod()).forEach(ledger -> {
-            tenant.owner()
+    public void release(PodInfo podInfo) {
+        covering(podInfo.pod()).forEach(ledger -> {
+            podInfo.owner()
                     .ifPresent(owner ->
                             ledger.podsByOwner.computeIfPresent(owner, (same, pods) -> pods > 1 ? pods - 1 : null));
-            ledger.charge(tenant).forEach((name, amount) -> ledger.used.merge(name, amount, Quantity::minus));
+            ledger.charge(podInfo).forEach((name, amount) -> ledger.used.merge(name, amount, Quantity::minus));
         });
     }
 
@@ -93,9 +93,9 @@ public final class Quotas {
      *
      * @param before the version that runs, if this is an edit; only what the edit raises is checked
      */
-    public Optional<Verdict.Refused> refusal(Tenant tenant, Optional<Tenant> before) {
-        for (Ledger ledger : covering(tenant.pod()).toList()) {
-            Map<String, Quantity> asked = ledger.charge(tenant);
+    public Optional<Verdict.Refused> refusal(PodInfo podInfo, Optional<PodInfo> before) {
+        for (Ledger ledger : covering(podInfo.pod()).toList()) {
+            Map<String, Quantity> asked = ledger.charge(podInfo);
             Map<String, Quantity> held = before.filter(it -> covers(ledger.quota, it.pod()))
                     .map(ledger::charge)
                     .orElse(Map.of());
@@ -107,7 +107,7 @@ public final class Quotas {
                     String message = "exceeded quota: " + ledger.quota.key().name() + ", requested: " + name + "="
                             + amount + ", used: " + name + "=" + ledger.used(name) + ", limited: " + name + "="
                             + hard.getValue();
-                    return Optional.of(new Verdict.Refused(new Obstacle(REASON, message), false));
+                    return Optional.of(new Verdict.Refused(new StatusReason(REASON, message), false));
                 }
             }
         }
@@ -128,7 +128,7 @@ public final class Quotas {
     static Optional<String> unstated(Pod pod, Policies policies) {
         return policies.quotas().stream()
                 .filter(quota -> covers(quota, pod))
-                .flatMap(quota -> Unstated.among(
+                .flatMap(quota -> RequiredResources.among(
                         quota.hard().keySet().stream()
                                 .filter(MUST_BE_STATED.asMatchPredicate())
                                 .map(name -> name.contains(".") ? name : "requests." + name)

@@ -5,9 +5,9 @@ import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.PodSpec;
 import io.cglet.agent.model.api.Quantity;
 import io.cglet.agent.model.api.ResourceRequirements;
-import io.cglet.agent.model.config.CpuManager;
+import io.cglet.agent.model.config.CpuManagerConfig;
 import io.cglet.agent.model.config.NodeConfig;
-import io.cglet.agent.policy.lifecycle.Progress;
+import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.resources.QosClass;
 import io.cglet.cgroupfs.Cpuset;
 import io.cglet.cgroupfs.IdSet;
@@ -21,7 +21,7 @@ import java.util.TreeMap;
  * so it has no stored state that could disagree with them. Pins are by container name.
  */
 public final class CpuPool {
-    private final CpuManager policy;
+    private final CpuManagerConfig policy;
     private final Topology topology;
     private final IdSet reserved;
     private IdSet free;
@@ -61,7 +61,7 @@ public final class CpuPool {
     }
 
     private boolean isStrict() {
-        return policy.has(CpuManager.Option.STRICT_CPU_RESERVATION);
+        return policy.has(CpuManagerConfig.Option.STRICT_CPU_RESERVATION);
     }
 
     /** How many CPUs each container that is due any gets: a whole number of them, in a Guaranteed pod. */
@@ -134,11 +134,11 @@ public final class CpuPool {
     /** A plain init container ends before the next starts, so others may have the same CPUs; a sidecar does not. */
     private static IdSet heldBeside(Pod pod, String container, Map<String, Cpuset> pins) {
         PodSpec spec = pod.spec();
-        boolean plainInit = Progress.isPlainInit(spec, container);
+        boolean plainInit = PodPhases.isPlainInit(spec, container);
         return spec.allContainers().stream()
                 .map(Container::name)
                 .takeWhile(name -> !plainInit || !name.equals(container))
-                .filter(name -> !Progress.isPlainInit(spec, name))
+                .filter(name -> !PodPhases.isPlainInit(spec, name))
                 .map(name -> pins.getOrDefault(name, Cpuset.INHERITED).cpus())
                 .reduce(IdSet.EMPTY, IdSet::plus);
     }
@@ -148,7 +148,7 @@ public final class CpuPool {
         int peak = 0;
         for (Map.Entry<String, Integer> container : due.entrySet()) {
             peak = Math.max(peak, lasting + container.getValue());
-            lasting += Progress.isPlainInit(pod.spec(), container.getKey()) ? 0 : container.getValue();
+            lasting += PodPhases.isPlainInit(pod.spec(), container.getKey()) ? 0 : container.getValue();
         }
         return peak;
     }
@@ -156,7 +156,7 @@ public final class CpuPool {
     /** A core with fewer threads than the others would leave another half taken, so it is never a whole one. */
     private IdSet usable(IdSet cpus) {
         int threadsPerCore = topology.threadsPerCore();
-        return policy.has(CpuManager.Option.FULL_PCPUS_ONLY)
+        return policy.has(CpuManagerConfig.Option.FULL_PCPUS_ONLY)
                 ? topology.cores().stream()
                         .filter(core -> core.size() == threadsPerCore && cpus.containsAll(core))
                         .reduce(IdSet.EMPTY, IdSet::plus)
@@ -164,7 +164,7 @@ public final class CpuPool {
     }
 
     private IdSet pick(String who, IdSet available, int count) throws PinningException {
-        boolean wholeCores = policy.has(CpuManager.Option.FULL_PCPUS_ONLY);
+        boolean wholeCores = policy.has(CpuManagerConfig.Option.FULL_PCPUS_ONLY);
         int group = wholeCores ? topology.threadsPerCore() : 1;
         if (count % group != 0) {
             throw new PinningException(
@@ -172,22 +172,22 @@ public final class CpuPool {
                     who + " requests " + count + " CPUs, and full-pcpus-only gives whole cores of " + group);
         }
         IdSet from = aligned(who, available, count);
-        return policy.has(CpuManager.Option.DISTRIBUTE_CPUS_ACROSS_NUMA)
+        return policy.has(CpuManagerConfig.Option.DISTRIBUTE_CPUS_ACROSS_NUMA)
                 ? CpuPicker.distributed(topology, from, count, group)
                 : CpuPicker.packed(
-                        topology, from, count, policy.has(CpuManager.Option.PREFER_ALIGN_CPUS_BY_UNCORECACHE));
+                        topology, from, count, policy.has(CpuManagerConfig.Option.PREFER_ALIGN_CPUS_BY_UNCORECACHE));
     }
 
     /** The available CPUs on the NUMA nodes that the topology policy chooses. */
     private IdSet aligned(String who, IdSet available, int count) throws PinningException {
         if (available.size() < count) {
-            boolean onlyHalves = policy.has(CpuManager.Option.FULL_PCPUS_ONLY) && free.size() >= count;
+            boolean onlyHalves = policy.has(CpuManagerConfig.Option.FULL_PCPUS_ONLY) && free.size() >= count;
             throw new PinningException(
                     onlyHalves ? PinningException.SMT : PinningException.SHORTAGE,
                     who + " requests " + count + " exclusive CPUs, but " + available.size() + " are free"
                             + (onlyHalves ? " in whole cores" : ""));
         }
-        if (policy.alignment() == CpuManager.Alignment.NONE) {
+        if (policy.alignment() == CpuManagerConfig.Alignment.NONE) {
             return available;
         }
         NumaChoice choice = NumaChoice.of(topology, available, count);
@@ -196,7 +196,7 @@ public final class CpuPool {
                     PinningException.TOPOLOGY,
                     "the " + count + " CPUs of " + who + " would span " + choice.width()
                             + " NUMA nodes, and topologyManagerPolicy allows "
-                            + (policy.alignment() == CpuManager.Alignment.RESTRICTED ? choice.leastWidth() : 1));
+                            + (policy.alignment() == CpuManagerConfig.Alignment.RESTRICTED ? choice.leastWidth() : 1));
         }
         return available.within(choice.cpus());
     }
@@ -204,7 +204,7 @@ public final class CpuPool {
     private Cpuset withMemory(IdSet cpus) {
         return new Cpuset(
                 cpus,
-                policy.alignment() == CpuManager.Alignment.NONE
+                policy.alignment() == CpuManagerConfig.Alignment.NONE
                         ? IdSet.EMPTY
                         : topology.nodesOf(cpus).within(topology.memoryNodes()));
     }

@@ -1,6 +1,6 @@
 package io.cglet.agent.policy.cpu;
 
-import io.cglet.agent.model.config.CpuManager;
+import io.cglet.agent.model.config.CpuManagerConfig;
 import io.cglet.cgroupfs.IdSet;
 import io.cglet.cgroupfs.machine.Topology;
 import java.util.Comparator;
@@ -45,7 +45,7 @@ record NumaChoice(IdSet cpus, int width, int leastWidth) {
         return held < count ? Integer.MAX_VALUE : width;
     }
 
-    boolean satisfies(CpuManager.Alignment policy) {
+    boolean satisfies(CpuManagerConfig.Alignment policy) {
         return switch (policy) {
             case NONE, BEST_EFFORT -> true;
             case RESTRICTED -> width == leastWidth;

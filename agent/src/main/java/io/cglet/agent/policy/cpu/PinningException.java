@@ -1,6 +1,6 @@
 package io.cglet.agent.policy.cpu;
 
-import io.cglet.agent.base.Obstacle;
+import io.cglet.agent.base.StatusReason;
 
 /** A pod cannot have the CPUs that the policy promises it. */
 public final class PinningException extends Exception {
@@ -18,7 +18,7 @@ public final class PinningException extends Exception {
     }
 
     /** With the kubelet's reason. */
-    public Obstacle obstacle() {
-        return new Obstacle(reason, String.valueOf(getMessage()));
+    public StatusReason statusReason() {
+        return new StatusReason(reason, String.valueOf(getMessage()));
     }
 }

@@ -5,9 +5,9 @@ import io.cglet.agent.model.api.ConfigObjects;
 import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.EnvFromSource;
 import io.cglet.agent.model.api.EnvVar;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.ObjectMeta;
 import io.cglet.agent.model.api.Pod;
-import io.cglet.agent.model.api.PodKey;
 import io.cglet.agent.model.api.Quantity;
 import io.cglet.agent.model.api.ResourceRequirements;
 import io.cglet.agent.model.api.Secret;
@@ -96,7 +96,7 @@ public record Environment(Pod pod, String podUid, ConfigObjects objects, NodeFac
 
     private Optional<Map<String, String>> data(EnvFromSource.Kind kind, String name, boolean optional)
             throws UnresolvedException {
-        PodKey key = new PodKey(pod.key().namespace(), name);
+        NamespacedName key = new NamespacedName(pod.key().namespace(), name);
         boolean secret = kind == EnvFromSource.Kind.SECRET;
         Optional<Map<String, String>> data = secret
                 ? Optional.ofNullable(objects.secrets().get(key)).map(Secret::variables)

@@ -1,6 +1,6 @@
 package io.cglet.agent.policy.eviction;
 
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.cgroupfs.time.Moment;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -33,8 +33,8 @@ public final class Attribution {
 
     private final String resource;
     private final Duration leastPause;
-    private final Map<PodKey, PodUse> baseline = new HashMap<>();
-    private Map<PodKey, Double> addedLately = Map.of();
+    private final Map<NamespacedName, PodUse> baseline = new HashMap<>();
+    private Map<NamespacedName, Double> addedLately = Map.of();
     private long outsideAtBaseline;
     private Optional<UsageSample> previous = Optional.empty();
     private Optional<UsageSample> latest = Optional.empty();
@@ -67,7 +67,7 @@ public final class Attribution {
         // Only a new high counts, or the ups and downs of others would hide a slow leak.
         boolean takenFromOutside =
                 sample.outside() - outsideAtBaseline >= margin.material() && outsideRise > 2 * Math.max(0, podsRise);
-        Map<PodKey, PodUse> pods = byKey(sample);
+        Map<NamespacedName, PodUse> pods = byKey(sample);
         if (takenFromOutside || sample.level().available() >= margin.ample()) {
             baseline.putAll(pods);
             outsideAtBaseline = sample.outside();
@@ -82,9 +82,9 @@ public final class Attribution {
     }
 
     /** A rise over a longer time than the window counts in proportion. */
-    private Map<PodKey, Double> addedLately(UsageSample before, UsageSample sample) {
+    private Map<NamespacedName, Double> addedLately(UsageSample before, UsageSample sample) {
         double windows = (double) sample.to().since(before.to()).toMillis() / (double) RATE_WINDOW.toMillis();
-        Map<PodKey, PodUse> earlier = byKey(before);
+        Map<NamespacedName, PodUse> earlier = byKey(before);
         return sample.pods().stream()
                 .collect(Collectors.toMap(
                         PodUse::pod,
@@ -94,7 +94,7 @@ public final class Attribution {
                                         + (double) stayingRise(pod, earlier) / Math.max(1, windows))));
     }
 
-    private static Map<PodKey, PodUse> byKey(UsageSample sample) {
+    private static Map<NamespacedName, PodUse> byKey(UsageSample sample) {
         return sample.pods().stream().collect(Collectors.toMap(PodUse::pod, Function.identity()));
     }
 
@@ -119,7 +119,7 @@ public final class Attribution {
         List<PodUse> evictable =
                 sample.pods().stream().filter(PodUse::evictable).toList();
         List<PodUse> above = evictable.stream().filter(PodUse::exceedsRequest).toList();
-        Map<PodKey, Long> growth = growth(sample, margin);
+        Map<NamespacedName, Long> growth = growth(sample, margin);
         List<PodUse> growers = growers(above, growth, margin);
         List<PodUse> causes = new ArrayList<>(growers);
         long unrequested = sample.total(it -> it.evictable() ? Math.max(0, it.freed() - it.requested()) : 0);
@@ -148,12 +148,12 @@ public final class Attribution {
     }
 
     /** What stays counts only for a pod that adds to it now, and lately a material amount or enough to take the rest in an hour. */
-    private Map<PodKey, Long> growth(UsageSample sample, Margin margin) {
-        Map<PodKey, PodUse> before = previous.map(Attribution::byKey).orElse(Map.of());
+    private Map<NamespacedName, Long> growth(UsageSample sample, Margin margin) {
+        Map<NamespacedName, PodUse> before = previous.map(Attribution::byKey).orElse(Map.of());
         boolean showsNow = previous.filter(it -> sample.from().since(it.to()).compareTo(LONGEST_GAP) <= 0)
                 .isPresent();
         long enough = Math.min(margin.material(), sample.level().available() / WINDOWS_PER_HOUR);
-        Map<PodKey, Long> growth = new HashMap<>();
+        Map<NamespacedName, Long> growth = new HashMap<>();
         for (PodUse pod : sample.pods()) {
             Optional<PodUse> base = Optional.ofNullable(baseline.get(pod.pod()));
             boolean filling =
@@ -169,7 +169,7 @@ public final class Attribution {
         return growth;
     }
 
-    private static long stayingRise(PodUse pod, Map<PodKey, PodUse> before) {
+    private static long stayingRise(PodUse pod, Map<NamespacedName, PodUse> before) {
         return pod.staying()
                 - Optional.ofNullable(before.get(pod.pod()))
                         .map(PodUse::staying)
@@ -177,11 +177,11 @@ public final class Attribution {
     }
 
     private boolean isAnyWriting() {
-        Map<PodKey, PodUse> before = previous.map(Attribution::byKey).orElse(Map.of());
+        Map<NamespacedName, PodUse> before = previous.map(Attribution::byKey).orElse(Map.of());
         return latest.stream().flatMap(it -> it.pods().stream()).anyMatch(pod -> stayingRise(pod, before) > 0);
     }
 
-    private static List<PodUse> growers(List<PodUse> pods, Map<PodKey, Long> growth, Margin margin) {
+    private static List<PodUse> growers(List<PodUse> pods, Map<NamespacedName, Long> growth, Margin margin) {
         List<Long> rises =
                 pods.stream().map(it -> growth.getOrDefault(it.pod(), 0L)).toList();
         long most = rises.stream().reduce(0L, Math::max);

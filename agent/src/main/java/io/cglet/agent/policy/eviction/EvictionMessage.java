@@ -1,7 +1,7 @@
 package io.cglet.agent.policy.eviction;
 
 import io.cglet.agent.model.config.EvictionSignal;
-import io.cglet.agent.policy.lifecycle.Ending;
+import io.cglet.agent.policy.lifecycle.Termination;
 import java.util.Arrays;
 import java.util.Optional;
 
@@ -14,9 +14,9 @@ public final class EvictionMessage {
     }
 
     /** The first signal of the resource for which the node evicted a pod. */
-    public static Optional<EvictionSignal> signalOf(Ending ending) {
+    public static Optional<EvictionSignal> signalOf(Termination termination) {
         return Arrays.stream(EvictionSignal.values())
-                .filter(signal -> ending.message().orElse("").startsWith(opening(signal)))
+                .filter(signal -> termination.message().orElse("").startsWith(opening(signal)))
                 .findFirst();
     }
 }

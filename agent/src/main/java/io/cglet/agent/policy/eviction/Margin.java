@@ -8,9 +8,9 @@ package io.cglet.agent.policy.eviction;
  * @param ample with this much available, what happened before has no part in the next shortage
  * @param due whether a pod has to go, if one is a cause
  */
-public record Margin(Level level, long target, long material, long ample, boolean due) {
+public record Margin(SignalObservation level, long target, long material, long ample, boolean due) {
     /** A stall has no threshold of memory, so what counts is who took the last quarter. */
-    public static Margin ofStall(Level memory, boolean due) {
-        return new Margin(memory, 0, Alarm.MATERIAL_MEMORY_BYTES, memory.capacity() / 4, due);
+    public static Margin ofStall(SignalObservation memory, boolean due) {
+        return new Margin(memory, 0, ThresholdState.MATERIAL_MEMORY_BYTES, memory.capacity() / 4, due);
     }
 }

@@ -11,9 +11,9 @@ import java.util.stream.Collectors;
 /**
  * The conditions that are watched, each as it has been since its last change.
  *
- * @param alarms the thresholds behind them, which only the loop may read
+ * @param thresholds the thresholds behind them, which only the loop may read
  */
-public record NodePressure(Map<NodeCondition, State> states, List<Alarm> alarms) {
+public record NodePressure(Map<NodeCondition, State> states, List<ThresholdState> thresholds) {
     public static final NodePressure NONE = new NodePressure(Map.of(), List.of());
 
     /** The cause is what made it true, and empty while it is false. */
@@ -28,7 +28,10 @@ public record NodePressure(Map<NodeCondition, State> states, List<Alarm> alarms)
 
     /** A condition that neither turns on nor off keeps its time and its cause. */
     public NodePressure next(
-            Set<NodeCondition> watched, Map<NodeCondition, String> causes, List<Alarm> nextAlarms, Moment now) {
+            Set<NodeCondition> watched,
+            Map<NodeCondition, String> causes,
+            List<ThresholdState> nextAlarms,
+            Moment now) {
         Map<NodeCondition, State> next = new EnumMap<>(NodeCondition.class);
         for (NodeCondition condition : watched) {
             State before = states.get(condition);
@@ -43,6 +46,6 @@ public record NodePressure(Map<NodeCondition, State> states, List<Alarm> alarms)
     public NodePressure withCause(NodeCondition condition, String cause) {
         Map<NodeCondition, State> next = new EnumMap<>(states);
         next.computeIfPresent(condition, (same, state) -> new State(Optional.of(cause), state.since()));
-        return new NodePressure(next, alarms);
+        return new NodePressure(next, thresholds);
     }
 }

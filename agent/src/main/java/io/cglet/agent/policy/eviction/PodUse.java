@@ -1,6 +1,6 @@
 package io.cglet.agent.policy.eviction;
 
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 
 /**
  * What one pod has of a resource, in bytes, inodes or tasks.
@@ -9,7 +9,13 @@ import io.cglet.agent.model.api.PodKey;
  * @param staying what it has put where that outlasts it: files outside its own folders, or in the machine's tmpfs
  */
 public record PodUse(
-        PodKey pod, int priority, boolean critical, boolean evictable, long requested, long freed, long staying) {
+        NamespacedName pod,
+        int priority,
+        boolean critical,
+        boolean evictable,
+        long requested,
+        long freed,
+        long staying) {
     public long held() {
         return freed + staying;
     }

@@ -1,6 +1,6 @@
 package io.cglet.agent.policy.eviction;
 
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
@@ -13,7 +13,7 @@ import java.util.stream.Collectors;
 public record Ranking(String resource, List<PodUse> candidates) {
     private static final int MOST_LISTED = 5;
 
-    public record Candidate(PodKey pod, int priority, long used, long requested) {}
+    public record Candidate(NamespacedName pod, int priority, long used, long requested) {}
 
     public Ranking {
         candidates = candidates.stream()

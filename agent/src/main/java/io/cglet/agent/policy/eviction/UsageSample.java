@@ -5,7 +5,7 @@ import java.util.List;
 import java.util.function.ToLongFunction;
 
 /** A level and every pod's part in it, measured between two moments. */
-public record UsageSample(Level level, List<PodUse> pods, Moment from, Moment to) {
+public record UsageSample(SignalObservation level, List<PodUse> pods, Moment from, Moment to) {
     public long total(ToLongFunction<PodUse> part) {
         return pods.stream().mapToLong(part).sum();
     }

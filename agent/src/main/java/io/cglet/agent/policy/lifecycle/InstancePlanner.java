@@ -78,7 +78,7 @@ final class InstancePlanner {
 
     private void planStop(Stop stop, boolean inOrder) {
         Moment deadline = Moment.earlier(
-                stop.deadline(), pod.ending().map(Ending::deadline).orElse(stop.deadline()));
+                stop.deadline(), pod.termination().map(Termination::deadline).orElse(stop.deadline()));
         boolean due = switch (stop.stage()) {
             case HOOK_DUE -> true;
             case HOOK_RUNNING -> plan.isDue(deadline);

@@ -18,7 +18,7 @@ public final class LoggedRuns {
             return container.starts() - 1;
         }
         boolean lastIsCurrent = container.instance().isEmpty()
-                && !Progress.waitsToRun(pod, pod.pod().spec().container(name).orElseThrow());
+                && !PodPhases.waitsToRun(pod, pod.pod().spec().container(name).orElseThrow());
         return (lastIsCurrent ? container.exitBefore() : container.lastExit())
                 .orElseThrow(() -> Refusal.of("previous terminated " + which + " not found"))
                 .attempt();

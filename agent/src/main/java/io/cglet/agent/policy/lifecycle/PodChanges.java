@@ -37,7 +37,7 @@ public final class PodChanges {
     /** Puts a new version in force, and asks for a restart of just those containers that need one. */
     public static PodState allocate(PodState state, Pod next, Moment now) {
         if (state.allocation().isEmpty()) {
-            return state.withWish(state.wish().withLastRun(Optional.empty()))
+            return state.withDesired(state.desired().withLastRun(Optional.empty()))
                     .withAllocation(Optional.of(new Allocation(next, Optional.empty(), now, false, Map.of())));
         }
         Allocation before = state.allocation().get();

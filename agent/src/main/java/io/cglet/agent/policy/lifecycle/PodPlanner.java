@@ -32,7 +32,7 @@ public final class PodPlanner {
     }
 
     private void planPod() {
-        boolean windingDown = Progress.isWindingDown(pod);
+        boolean windingDown = PodPhases.isWindingDown(pod);
         if (!windingDown && planFailure()) {
             return;
         }
@@ -59,8 +59,8 @@ public final class PodPlanner {
     }
 
     private boolean planFailure() {
-        Optional<DesiredPod.JobRules> job = pod.wish().desired().job();
-        if (Progress.hasFailedTooOften(pod)) {
+        Optional<DesiredPod.JobRules> job = pod.desired().latest().job();
+        if (PodPhases.hasFailedTooOften(pod)) {
             plan.add(Step.Kind.FAIL_BY_BACKOFF_LIMIT);
             return true;
         }
@@ -69,7 +69,7 @@ public final class PodPlanner {
                 .mapToObj(Duration::ofSeconds);
         boolean overdue = Stream.concat(spec.activeDeadline().stream(), jobDeadline)
                 .min(Comparator.naturalOrder())
-                .flatMap(allowed -> pod.allocation().map(it -> Ending.deadline(it.startedAt(), allowed)))
+                .flatMap(allowed -> pod.allocation().map(it -> Termination.deadline(it.startedAt(), allowed)))
                 .filter(plan::isDue)
                 .isPresent();
         if (overdue) {
@@ -86,9 +86,9 @@ public final class PodPlanner {
             plan.add(Step.Kind.STOP_SANDBOX);
         } else if (observed.hasCgroup()) {
             plan.add(Step.Kind.REMOVE_POD_CGROUP);
-        } else if (pod.isEnding(Ending.Cause.REMOVED)) {
+        } else if (pod.isTerminating(Termination.Cause.REMOVED)) {
             plan.add(Step.Kind.FORGET_POD);
-        } else if (pod.isEnding(Ending.Cause.RECREATED)) {
+        } else if (pod.isTerminating(Termination.Cause.RECREATED)) {
             plan.add(Step.Kind.RECREATE);
         }
     }
@@ -100,7 +100,7 @@ public final class PodPlanner {
             return;
         }
         for (Container init : spec.initContainers()) {
-            if (!Progress.hasPassed(pod, init)) {
+            if (!PodPhases.hasPassed(pod, init)) {
                 planStart(init);
                 return;
             }
@@ -138,7 +138,7 @@ public final class PodPlanner {
         if (state.instance().isPresent()
                 || observed.containerCgroups().contains(name)
                 || observed.preparing().contains(name)
-                || !Progress.runsAgain(pod, container)) {
+                || !PodPhases.runsAgain(pod, container)) {
             return;
         }
         boolean due = Stream.concat(

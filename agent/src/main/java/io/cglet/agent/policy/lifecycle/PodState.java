@@ -1,10 +1,11 @@
 package io.cglet.agent.policy.lifecycle;
 
-import io.cglet.agent.base.Obstacle;
+import com.fasterxml.jackson.annotation.JsonProperty;
+import io.cglet.agent.base.StatusReason;
 import io.cglet.agent.model.api.Container;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.PodAnnotations;
-import io.cglet.agent.model.api.PodKey;
 import io.cglet.agent.model.config.BackOffTiming;
 import io.cglet.cgroupfs.Cpuset;
 import io.cglet.cgroupfs.time.Moment;
@@ -26,9 +27,9 @@ import java.util.function.UnaryOperator;
 public record PodState(
         String uid,
         Moment createdAt,
-        Wish wish,
+        @JsonProperty("wish") DesiredSpec desired,
         Optional<Allocation> allocation,
-        Optional<Ending> ending,
+        @JsonProperty("ending") Optional<Termination> termination,
         Optional<Moment> pausedUntil,
         Map<String, ContainerState> containers,
         Map<String, Transition> conditions) {
@@ -42,34 +43,37 @@ public record PodState(
     }
 
     public static PodState create(String uid, DesiredPod given, Pod defaulted, Moment now) {
-        Wish wish = Wish.of(given, defaulted);
-        return new PodState(uid, now, wish, Optional.empty(), Optional.empty(), Optional.empty(), Map.of(), Map.of());
+        DesiredSpec desired = DesiredSpec.of(given, defaulted);
+        return new PodState(
+                uid, now, desired, Optional.empty(), Optional.empty(), Optional.empty(), Map.of(), Map.of());
     }
 
     public boolean isOfCluster() {
-        return wish.desired().pod().clusterUid().isPresent();
+        return desired.latest().pod().clusterUid().isPresent();
     }
 
     /** Whether it has been stopped for the node's sake, and is to run again. A cluster makes a new pod instead. */
     public boolean comesBack() {
-        return !isOfCluster() && ending.filter(Ending::isDisruption).isPresent();
+        return !isOfCluster() && termination.filter(Termination::isDisruption).isPresent();
     }
 
     /** The reason that a pod which failed shows in its status. */
-    public Optional<Obstacle> failure() {
-        return isEnding(Ending.Cause.REJECTED) ? wish.obstacle() : ending.flatMap(Ending::failure);
+    public Optional<StatusReason> failure() {
+        return isTerminating(Termination.Cause.REJECTED)
+                ? desired.statusReason()
+                : termination.flatMap(Termination::failure);
     }
 
-    public PodKey key() {
-        return wish.desired().pod().key();
+    public NamespacedName key() {
+        return desired.latest().pod().key();
     }
 
     /** The version in force or, without an allocation, the one that asks for it. */
     public Pod pod() {
         return allocation
                 .map(Allocation::pod)
-                .or(wish::lastRun)
-                .orElse(wish.desired().pod());
+                .or(desired::lastRun)
+                .orElse(desired.latest().pod());
     }
 
     public ContainerState container(String name) {
@@ -103,8 +107,8 @@ public record PodState(
         return withAllocation(allocation.map(it -> it.withPins(next)));
     }
 
-    public boolean isEnding(Ending.Cause cause) {
-        return ending.filter(it -> it.cause() == cause).isPresent();
+    public boolean isTerminating(Termination.Cause cause) {
+        return termination.filter(it -> it.cause() == cause).isPresent();
     }
 
     public boolean isPaused(Moment now) {
@@ -115,28 +119,28 @@ public record PodState(
         return node.overriddenBy(PodAnnotations.of(pod()).backOff());
     }
 
-    public PodState withWish(Wish next) {
-        return new PodState(uid, createdAt, next, allocation, ending, pausedUntil, containers, conditions);
+    public PodState withDesired(DesiredSpec next) {
+        return new PodState(uid, createdAt, next, allocation, termination, pausedUntil, containers, conditions);
     }
 
     public PodState withAllocation(Optional<Allocation> next) {
-        return new PodState(uid, createdAt, wish, next, ending, pausedUntil, containers, conditions);
+        return new PodState(uid, createdAt, desired, next, termination, pausedUntil, containers, conditions);
     }
 
-    public PodState withEnding(Optional<Ending> next) {
-        return new PodState(uid, createdAt, wish, allocation, next, pausedUntil, containers, conditions);
+    public PodState withTermination(Optional<Termination> next) {
+        return new PodState(uid, createdAt, desired, allocation, next, pausedUntil, containers, conditions);
     }
 
     public PodState withPausedUntil(Optional<Moment> next) {
-        return new PodState(uid, createdAt, wish, allocation, ending, next, containers, conditions);
+        return new PodState(uid, createdAt, desired, allocation, termination, next, containers, conditions);
     }
 
     public PodState withContainers(Map<String, ContainerState> next) {
-        return new PodState(uid, createdAt, wish, allocation, ending, pausedUntil, next, conditions);
+        return new PodState(uid, createdAt, desired, allocation, termination, pausedUntil, next, conditions);
     }
 
     public PodState withConditions(Map<String, Transition> next) {
-        return new PodState(uid, createdAt, wish, allocation, ending, pausedUntil, containers, next);
+        return new PodState(uid, createdAt, desired, allocation, termination, pausedUntil, containers, next);
     }
 
     public PodState withInitialized(boolean initialized) {
@@ -150,10 +154,10 @@ public record PodState(
     }
 
     /** Begins to end the pod. A later decision may bring the deadline forward, and never puts it off. */
-    public PodState ended(Ending.Cause cause, Moment now, Duration grace) {
-        Ending next = Ending.of(cause, now, grace);
-        Moment deadline = ending.map(Ending::deadline).orElse(next.deadline());
-        return withEnding(
-                Optional.of(new Ending(cause, now, Moment.earlier(deadline, next.deadline()), Optional.empty())));
+    public PodState terminated(Termination.Cause cause, Moment now, Duration grace) {
+        Termination next = Termination.of(cause, now, grace);
+        Moment deadline = termination.map(Termination::deadline).orElse(next.deadline());
+        return withTermination(
+                Optional.of(new Termination(cause, now, Moment.earlier(deadline, next.deadline()), Optional.empty())));
     }
 }

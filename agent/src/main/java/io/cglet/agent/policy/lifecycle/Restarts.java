@@ -17,13 +17,13 @@ public final class Restarts {
 
     /** {@code cglet restart}: init containers that succeeded run again only if they were edited or the pod is over. */
     public static PodState byCommand(PodState pod) {
-        if (Progress.isFinished(pod)) {
+        if (PodPhases.isFinished(pod)) {
             return fromTheTop(pod, container -> true);
         }
         PodState next = pod.withInitialized(false);
         for (Container container : pod.pod().spec().allContainers()) {
             boolean keeps =
-                    Progress.isPlainInit(pod.pod().spec(), container.name()) && Progress.hasPassed(pod, container);
+                    PodPhases.isPlainInit(pod.pod().spec(), container.name()) && PodPhases.hasPassed(pod, container);
             if (!keeps) {
                 next = next.withContainer(container.name(), ContainerState::withRestartRequested);
             }
@@ -35,11 +35,11 @@ public final class Restarts {
     public static PodState inNewSandbox(PodState pod, Moment now) {
         PodSpec spec = pod.pod().spec();
         boolean restarts = spec.restartPolicy() != RestartPolicy.NEVER
-                || pod.wish().desired().job().isPresent();
+                || pod.desired().latest().job().isPresent();
         if (!restarts) {
             return pod.containers().isEmpty()
                     ? pod
-                    : pod.ended(Ending.Cause.SANDBOX_LOST, now, spec.terminationGracePeriod());
+                    : pod.terminated(Termination.Cause.SANDBOX_LOST, now, spec.terminationGracePeriod());
         }
         return reinitializing(pod);
     }
@@ -47,7 +47,7 @@ public final class Restarts {
     /** Begins to stop a pod that is to start again in another cgroup or sandbox, whatever its restart policy. */
     public static PodState recreating(PodState pod, Moment now) {
         return reinitializing(pod)
-                .ended(Ending.Cause.RECREATED, now, pod.pod().spec().terminationGracePeriod());
+                .terminated(Termination.Cause.RECREATED, now, pod.pod().spec().terminationGracePeriod());
     }
 
     private static PodState reinitializing(PodState pod) {
@@ -71,49 +71,52 @@ public final class Restarts {
 
     /** Begins to stop a pod that is to come back. A long enough run forgives its earlier evictions. */
     public static PodState disrupted(
-            PodState pod, Ending.Cause cause, String message, Moment now, Duration grace, BackOffTiming timing) {
+            PodState pod, Termination.Cause cause, String message, Moment now, Duration grace, BackOffTiming timing) {
         boolean ranLong = pod.allocation()
                 .filter(it -> now.since(it.startedAt()).compareTo(timing.reset()) > 0)
                 .isPresent();
-        int evictions = (ranLong ? 0 : pod.wish().evictions()) + (cause == Ending.Cause.PREEMPTED ? 0 : 1);
+        int evictions = (ranLong ? 0 : pod.desired().evictions()) + (cause == Termination.Cause.PREEMPTED ? 0 : 1);
         return interrupted(pod)
-                .withWish(pod.wish().withEvictions(evictions))
-                .withEnding(Optional.of(new Ending(cause, now, Ending.deadline(now, grace), Optional.of(message))));
+                .withDesired(pod.desired().withEvictions(evictions))
+                .withTermination(Optional.of(
+                        new Termination(cause, now, Termination.deadline(now, grace), Optional.of(message))));
     }
 
     /** When a pod that was disrupted may ask for admission again: a preempted one at once, an evicted one with back-off. */
     public static Moment returnsAt(PodState pod, BackOffTiming timing) {
-        int streak = pod.isEnding(Ending.Cause.PREEMPTED) ? 0 : pod.wish().evictions();
-        return pod.ending().orElseThrow().at().plus(new BackOff(streak, 0).delay(timing));
+        int streak = pod.isTerminating(Termination.Cause.PREEMPTED)
+                ? 0
+                : pod.desired().evictions();
+        return pod.termination().orElseThrow().at().plus(new BackOff(streak, 0).delay(timing));
     }
 
     /** After a reboot or a disruption: initialisation is done again, and a pod or app container that was over for good stays so. */
     public static PodState afresh(PodState pod) {
-        if (Progress.isFinished(pod)) {
+        if (PodPhases.isFinished(pod)) {
             return pod;
         }
         List<Container> apps = pod.pod().spec().containers();
-        return fromTheTop(pod, container -> !apps.contains(container) || !Progress.isOver(pod, container));
+        return fromTheTop(pod, container -> !apps.contains(container) || !PodPhases.isOver(pod, container));
     }
 
     /** As {@link #afresh}, but a cluster's pod that is to run once only, and has begun to, is {@link #spent}. */
     public static PodState afterReboot(PodState pod, Moment now) {
         boolean begun = pod.containers().values().stream().anyMatch(it -> it.starts() > 0);
         boolean runsOnce = pod.isOfCluster() && pod.pod().spec().restartPolicy() == RestartPolicy.NEVER;
-        return runsOnce && begun && !Progress.isFinished(pod) ? spent(pod, now) : afresh(pod);
+        return runsOnce && begun && !PodPhases.isFinished(pod) ? spent(pod, now) : afresh(pod);
     }
 
     /** Fails a cluster's pod whose only run has been lost. Its Job is to count the failure, and make another. */
     public static PodState spent(PodState pod, Moment now) {
-        return pod.ended(Ending.Cause.SANDBOX_LOST, now, Duration.ZERO);
+        return pod.terminated(Termination.Cause.SANDBOX_LOST, now, Duration.ZERO);
     }
 
     /** Giving up the allocation makes the pod pass admission again, since its room may have gone to another. */
     private static PodState fromTheTop(PodState pod, Predicate<Container> reruns) {
-        PodState next = pod.withWish(pod.wish()
-                        .withLastRun(pod.allocation().map(Allocation::pod).or(pod.wish()::lastRun)))
+        PodState next = pod.withDesired(pod.desired()
+                        .withLastRun(pod.allocation().map(Allocation::pod).or(pod.desired()::lastRun)))
                 .withAllocation(Optional.empty())
-                .withEnding(Optional.empty());
+                .withTermination(Optional.empty());
         for (Container container : pod.pod().spec().allContainers()) {
             if (reruns.test(container)) {
                 next = next.withContainer(container.name(), ContainerState::withRestartRequested);

@@ -23,7 +23,7 @@ public record Stop(Stage stage, Moment since, Moment deadline, boolean unhealthy
     public static Stop begin(Optional<Container> spec, Moment now, Duration grace, boolean unhealthy) {
         boolean hasHook =
                 spec.flatMap(container -> container.lifecycle().preStop()).isPresent();
-        return new Stop(hasHook ? Stage.HOOK_DUE : Stage.SIGNAL_DUE, now, Ending.deadline(now, grace), unhealthy);
+        return new Stop(hasHook ? Stage.HOOK_DUE : Stage.SIGNAL_DUE, now, Termination.deadline(now, grace), unhealthy);
     }
 
     public Stop at(Stage next, Moment now) {

@@ -113,8 +113,8 @@ public final class EventLog {
     }
 
     /** Returns when the latest revision is another than {@code seen}, or the time is up. */
-    public synchronized void awaitChange(long seen, Duration patience) throws InterruptedException {
-        long deadline = System.nanoTime() + patience.toNanos();
+    public synchronized void awaitChange(long seen, Duration timeout) throws InterruptedException {
+        long deadline = System.nanoTime() + timeout.toNanos();
         while (revision == seen && deadline - System.nanoTime() > 0) {
             TimeUnit.NANOSECONDS.timedWait(this, deadline - System.nanoTime());
         }

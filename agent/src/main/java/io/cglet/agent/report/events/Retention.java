@@ -1,6 +1,6 @@
 package io.cglet.agent.report.events;
 
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import java.util.ArrayDeque;
 import java.util.Collections;
 import java.util.Deque;
@@ -28,7 +28,7 @@ final class Retention {
 
     private record Kind(Subject subject, String reason) {}
 
-    private record Container(PodKey pod, String name) {}
+    private record Container(NamespacedName pod, String name) {}
 
     private final Map<Long, Event> events = new LinkedHashMap<>();
     private final Map<Kind, Deque<Event>> alike = new HashMap<>();

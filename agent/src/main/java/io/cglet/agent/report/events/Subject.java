@@ -1,13 +1,13 @@
 package io.cglet.agent.report.events;
 
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.ObjectMeta;
-import io.cglet.agent.model.api.PodKey;
 import io.cglet.agent.policy.lifecycle.PodState;
 
 /** What an event is about: the node, a pod, or one of a pod's containers. */
-public record Subject(String kind, PodKey key, String uid, String container, boolean initContainer) {
+public record Subject(String kind, NamespacedName key, String uid, String container, boolean initContainer) {
     public static Subject node(String name) {
-        return new Subject("Node", new PodKey(ObjectMeta.DEFAULT_NAMESPACE, name), "", "", false);
+        return new Subject("Node", new NamespacedName(ObjectMeta.DEFAULT_NAMESPACE, name), "", "", false);
     }
 
     public static Subject pod(PodState pod) {
@@ -25,7 +25,7 @@ public record Subject(String kind, PodKey key, String uid, String container, boo
     }
 
     /** An empty namespace or name stands for all. The node is in every namespace, and has no pod's name. */
-    public boolean matches(PodKey pattern) {
+    public boolean matches(NamespacedName pattern) {
         if (isNode()) {
             return pattern.name().isEmpty();
         }
@@ -34,7 +34,7 @@ public record Subject(String kind, PodKey key, String uid, String container, boo
     }
 
     /** With the namespace in front unless it is the default one. */
-    public static String shortName(PodKey key) {
+    public static String shortName(NamespacedName key) {
         return key.namespace().equals(ObjectMeta.DEFAULT_NAMESPACE) ? key.name() : key.toString();
     }
 

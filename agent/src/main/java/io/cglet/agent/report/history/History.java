@@ -1,7 +1,7 @@
 package io.cglet.agent.report.history;
 
 import io.cglet.agent.base.StateDir;
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.policy.lifecycle.DesiredPod;
 import io.cglet.agent.report.events.Event;
 import io.cglet.agent.report.events.EventStore;
@@ -23,7 +23,7 @@ public final class History {
     /** How far back fine samples are kept before a kill. */
     public static final Duration PRELUDE = Duration.ofMinutes(10);
 
-    public static final Duration LONGEST = Shelf.COARSE.keptFor();
+    public static final Duration LONGEST = Resolution.COARSE.keptFor();
 
     /** One container's samples and kills, each in order of time. Either list may be empty. */
     public record Past(Series.Id id, List<Sample> samples, List<Event> kills) {
@@ -43,13 +43,13 @@ public final class History {
 
     /** Picks containers by their pod and by the workload that it belongs to. */
     public interface Choice {
-        boolean includes(PodKey pod, Optional<DesiredPod.Owner> owner);
+        boolean includes(NamespacedName pod, Optional<DesiredPod.Owner> owner);
     }
 
     /** Fine samples as far back as there are any, and coarse ones before those. Sorted by name. */
     public List<Past> since(Choice choice, Instant since) throws IOException {
-        Map<Series.Id, List<Sample>> samples = read(Shelf.COARSE, choice, since);
-        read(Shelf.FINE, choice, since)
+        Map<Series.Id, List<Sample>> samples = read(Resolution.COARSE, choice, since);
+        read(Resolution.FINE, choice, since)
                 .forEach((id, fine) -> samples.put(id, joined(samples.getOrDefault(id, List.of()), fine)));
         return withKills(samples, choice, since, Instant.MAX);
     }
@@ -60,7 +60,8 @@ public final class History {
         List<Past> chosen = since(choice, since);
         Set<Workload> missed = chosen.stream()
                 .flatMap(past -> past.latest().stream())
-                .filter(series -> !choice.includes(new PodKey(series.pod().namespace(), ""), series.owner()))
+                .filter(series ->
+                        !choice.includes(new NamespacedName(series.pod().namespace(), ""), series.owner()))
                 .flatMap(series ->
                         series.owner().map(owner -> new Workload(series.pod().namespace(), owner)).stream())
                 .collect(Collectors.toSet());
@@ -78,8 +79,8 @@ public final class History {
         Choice choice = (pod, owner) -> pod.equals(kill.subject().key());
         Instant from = kill.last().wall().minus(PRELUDE);
         long until = kill.last().wall().getEpochSecond();
-        Map<Series.Id, List<Sample>> samples = read(Shelf.KILLS, choice, from);
-        read(Shelf.FINE, choice, from)
+        Map<Series.Id, List<Sample>> samples = read(Resolution.KILLS, choice, from);
+        read(Resolution.FINE, choice, from)
                 .forEach((id, fine) ->
                         samples.computeIfAbsent(id, it -> new ArrayList<>()).addAll(fine));
         samples.replaceAll((id, all) -> all.stream()
@@ -91,8 +92,8 @@ public final class History {
         return withKills(samples, choice, from, kill.last().wall());
     }
 
-    private Map<Series.Id, List<Sample>> read(Shelf shelf, Choice choice, Instant since) throws IOException {
-        return new Segments(stateDir.history(), shelf)
+    private Map<Series.Id, List<Sample>> read(Resolution resolution, Choice choice, Instant since) throws IOException {
+        return new Segments(stateDir.history(), resolution)
                 .read(series -> choice.includes(series.pod(), series.owner()), since).stream()
                         .sorted(Comparator.comparingLong(Sample::end))
                         .collect(Collectors.groupingBy(

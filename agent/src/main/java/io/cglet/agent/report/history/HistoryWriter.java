@@ -42,9 +42,9 @@ public final class HistoryWriter {
     private Moment coarseAt;
 
     public HistoryWriter(Path folder, EventLog events, Clock clock) {
-        fine = new Segments(folder, Shelf.FINE);
-        coarse = new Segments(folder, Shelf.COARSE);
-        beforeKills = new Segments(folder, Shelf.KILLS);
+        fine = new Segments(folder, Resolution.FINE);
+        coarse = new Segments(folder, Resolution.COARSE);
+        beforeKills = new Segments(folder, Resolution.KILLS);
         this.events = events;
         this.clock = clock;
         trouble = new WriteTrouble("history", events::stateWarning);
@@ -119,6 +119,6 @@ public final class HistoryWriter {
         samples.forEach(it -> copiedUntil.put(it.series().id(), it.end()));
         copiedUntil
                 .values()
-                .removeIf(end -> end < now.minus(Shelf.FINE.keptFor()).getEpochSecond());
+                .removeIf(end -> end < now.minus(Resolution.FINE.keptFor()).getEpochSecond());
     }
 }

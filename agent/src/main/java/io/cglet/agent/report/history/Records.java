@@ -6,7 +6,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.base.Failures;
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.base.Threads;
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.report.events.EventLog;
 import io.cglet.agent.report.events.EventStore;
 import io.cglet.agent.server.control.Operation;
@@ -127,7 +127,7 @@ public final class Records implements Closeable {
             events.awaitChange(seen, LONGEST_WAIT_FOR_EVENTS);
         }
         long revision = events.revision();
-        PodKey pattern = new PodKey(
+        NamespacedName pattern = new NamespacedName(
                 request.path("namespace").asText(), request.path("name").asText());
         ArrayNode items = answer.put("revision", revision).putArray("items");
         // A revision from the future is that of an agent which died before it had written everything.

@@ -35,21 +35,21 @@ final class Segments {
     private record Block(Map<Integer, Series> series, long end, List<long[]> rows) {}
 
     private final Path folder;
-    private final Shelf shelf;
+    private final Resolution resolution;
     private final Map<Series, Integer> numbers = new HashMap<>();
     private Optional<Path> current = Optional.empty();
 
-    Segments(Path folder, Shelf shelf) {
+    Segments(Path folder, Resolution resolution) {
         this.folder = folder;
-        this.shelf = shelf;
+        this.resolution = resolution;
     }
 
     void append(List<Sample> samples, Instant now) throws IOException {
         if (samples.isEmpty()) {
             return;
         }
-        Path file = current.filter(it ->
-                        now.getEpochSecond() < begunAt(it) + shelf.fileSpan().toSeconds())
+        Path file = current.filter(it -> now.getEpochSecond()
+                        < begunAt(it) + resolution.fileSpan().toSeconds())
                 .filter(Files::exists)
                 .orElse(null);
         if (file == null) {
@@ -61,7 +61,7 @@ final class Segments {
         samples.forEach(sample -> block.rows().add(row(sample, block)));
         boolean isNew = Files.notExists(file);
         try {
-            if (JOURNAL.append(file, List.of(block)) < shelf.fileBytes()) {
+            if (JOURNAL.append(file, List.of(block)) < resolution.fileBytes()) {
                 current = Optional.of(file);
             }
         } catch (IOException e) {
@@ -94,15 +94,15 @@ final class Segments {
     private Path begin(Instant now) throws IOException {
         numbers.clear();
         List<Path> files = files();
-        long room = shelf.roomBytes() - shelf.fileBytes();
+        long room = resolution.roomBytes() - resolution.fileBytes();
         for (int i = files.size() - 1; i >= 0; i--) {
             room -= Math.max(DISK_BLOCK_BYTES, Files.size(files.get(i)));
-            if (room < 0 || endsBefore(files, i, now.minus(shelf.keptFor()))) {
+            if (room < 0 || endsBefore(files, i, now.minus(resolution.keptFor()))) {
                 Files.delete(files.get(i));
             }
         }
         long second = Math.max(now.getEpochSecond(), files.isEmpty() ? 0 : begunAt(files.get(files.size() - 1)) + 1);
-        return folder.resolve(shelf.prefix() + String.format(Locale.ROOT, "%012d", second) + SUFFIX);
+        return folder.resolve(resolution.prefix() + String.format(Locale.ROOT, "%012d", second) + SUFFIX);
     }
 
     private boolean endsBefore(List<Path> files, int index, Instant time) {
@@ -110,7 +110,7 @@ final class Segments {
     }
 
     private List<Path> files() throws IOException {
-        Pattern name = Pattern.compile(shelf.prefix() + "[0-9]{12}" + Pattern.quote(SUFFIX));
+        Pattern name = Pattern.compile(resolution.prefix() + "[0-9]{12}" + Pattern.quote(SUFFIX));
         return Folders.list(folder).stream()
                 .filter(file -> name.matcher(file.getFileName().toString()).matches())
                 .toList();
@@ -118,7 +118,7 @@ final class Segments {
 
     private long begunAt(Path file) {
         String name = file.getFileName().toString();
-        return Long.parseLong(name.substring(shelf.prefix().length(), name.length() - SUFFIX.length()));
+        return Long.parseLong(name.substring(resolution.prefix().length(), name.length() - SUFFIX.length()));
     }
 
     /** The samples that end after {@code since}, as they were written. Writes nothing. */

@@ -1,6 +1,6 @@
 package io.cglet.agent.report.history;
 
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.policy.lifecycle.DesiredPod;
 import io.cglet.agent.policy.resources.Amounts;
 import io.cglet.agent.report.events.Subject;
@@ -8,7 +8,7 @@ import java.util.Optional;
 
 /** A container as it was set up while some samples were taken. It is stored as it stands. */
 public record Series(
-        PodKey pod,
+        NamespacedName pod,
         String container,
         boolean init,
         Amounts requests,
@@ -17,7 +17,7 @@ public record Series(
         Optional<HeapSetting> heap) {
 
     /** A container by name, across its runs and the pods that have had that name. */
-    public record Id(PodKey pod, String container) implements Comparable<Id> {
+    public record Id(NamespacedName pod, String container) implements Comparable<Id> {
         static Id of(Subject subject) {
             return new Id(subject.key(), subject.container());
         }

@@ -2,7 +2,7 @@ package io.cglet.agent.report.metrics;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.cgroupfs.CgroupPath;
 import java.time.Instant;
 import java.time.format.DateTimeParseException;
@@ -22,8 +22,8 @@ import java.util.OptionalLong;
 public record MeteredPod(
         ObjectNode object, Optional<CgroupPath> cgroup, Map<String, CgroupPath> running, OptionalLong driftRepairs) {
 
-    public PodKey key() {
-        return new PodKey(
+    public NamespacedName key() {
+        return new NamespacedName(
                 object.at("/metadata/namespace").asText(),
                 object.at("/metadata/name").asText());
     }

@@ -114,7 +114,7 @@ public final class OomRecorder {
                     boundary(target, report, culprit));
             events.oomKilled(
                     target.subject(),
-                    KillWords.of(target, kill),
+                    OomMessages.of(target, kill),
                     kill,
                     i == 0 ? (int) Math.min(Integer.MAX_VALUE, fresh - shown + 1) : 1,
                     report.map(OomReport::at).orElse(clock.now()));
@@ -126,7 +126,7 @@ public final class OomRecorder {
     public void addUntraced(Target target, boolean wholeContainer, Moment at) {
         OomKill kill = new OomKill(
                 target.run(), recorded(target.run()) + 1, wholeContainer, Optional.empty(), Optional.empty());
-        events.oomKilled(target.subject(), KillWords.of(target, kill), kill, 1, at);
+        events.oomKilled(target.subject(), OomMessages.of(target, kill), kill, 1, at);
     }
 
     /** The kills in the kernel's log that no event accounts for. */

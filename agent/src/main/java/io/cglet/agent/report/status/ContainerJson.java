@@ -2,7 +2,7 @@ package io.cglet.agent.report.status;
 
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.cglet.agent.base.Obstacle;
+import io.cglet.agent.base.StatusReason;
 import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.GoDuration;
 import io.cglet.agent.model.api.Quantity;
@@ -10,8 +10,8 @@ import io.cglet.agent.model.api.ResourceRequirements;
 import io.cglet.agent.policy.lifecycle.ContainerState;
 import io.cglet.agent.policy.lifecycle.Exit;
 import io.cglet.agent.policy.lifecycle.Instance;
+import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.PodState;
-import io.cglet.agent.policy.lifecycle.Progress;
 import io.cglet.agent.policy.lifecycle.RuntimeIds;
 import io.cglet.agent.report.events.ApiTime;
 import java.util.Map;
@@ -24,7 +24,7 @@ record ContainerJson(PodView view) {
         PodState pod = view.state();
         ContainerState container = pod.container(spec.name());
         Optional<Instance> running = container.instance().filter(it -> it.stage() != Instance.Stage.LAUNCHING);
-        boolean plainInit = Progress.isPlainInit(pod.pod().spec(), spec.name());
+        boolean plainInit = PodPhases.isPlainInit(pod.pod().spec(), spec.name());
         ObjectNode json = JsonNodeFactory.instance
                 .objectNode()
                 .put("name", spec.name())
@@ -34,7 +34,7 @@ record ContainerJson(PodView view) {
                 .put(
                         "ready",
                         plainInit
-                                ? Progress.hasPassed(pod, spec)
+                                ? PodPhases.hasPassed(pod, spec)
                                 : running.filter(Instance::isReady).isPresent())
                 .put(
                         "started",
@@ -49,8 +49,8 @@ record ContainerJson(PodView view) {
         if (running.isPresent()) {
             state.putObject("running")
                     .put("startedAt", ApiTime.format(running.get().startedAt()));
-        } else if (container.instance().isPresent() || last.isEmpty() || Progress.waitsToRun(pod, spec)) {
-            Obstacle waiting = waiting(spec, container);
+        } else if (container.instance().isPresent() || last.isEmpty() || PodPhases.waitsToRun(pod, spec)) {
+            StatusReason waiting = waiting(spec, container);
             PodJson.putUnlessEmpty(
                     state.putObject("waiting").put("reason", waiting.reason()), "message", waiting.message());
         } else {
@@ -71,10 +71,10 @@ record ContainerJson(PodView view) {
         return json;
     }
 
-    private Obstacle waiting(Container spec, ContainerState container) {
+    private StatusReason waiting(Container spec, ContainerState container) {
         PodState pod = view.state();
         if (view.backOffUntil(spec.name()).isPresent()) {
-            return new Obstacle(
+            return new StatusReason(
                     "CrashLoopBackOff",
                     "back-off " + GoDuration.format(container.backOff().delay(view.timing()))
                             + " restarting failed container=" + spec.name() + " pod="
@@ -83,10 +83,10 @@ record ContainerJson(PodView view) {
         boolean initializing =
                 !pod.isInitialized() && !pod.pod().spec().initContainers().isEmpty();
         return Optional.ofNullable(view.startProblems().get(spec.name()))
-                .or(() -> pod.wish()
-                        .obstacle()
-                        .filter(obstacle -> pod.allocation().isEmpty()))
-                .orElse(new Obstacle(initializing ? "PodInitializing" : "ContainerCreating", ""));
+                .or(() -> pod.desired()
+                        .statusReason()
+                        .filter(statusReason -> pod.allocation().isEmpty()))
+                .orElse(new StatusReason(initializing ? "PodInitializing" : "ContainerCreating", ""));
     }
 
     private ObjectNode terminated(Container spec, Exit exit) {

@@ -6,9 +6,9 @@ import io.cglet.agent.model.api.PodAnnotations;
 import io.cglet.agent.model.api.Quantity;
 import io.cglet.agent.model.api.Taint;
 import io.cglet.agent.model.config.NodeConfig;
-import io.cglet.agent.policy.admission.Gate;
+import io.cglet.agent.policy.admission.AdmitHandlers;
 import io.cglet.agent.policy.eviction.NodePressure;
-import io.cglet.agent.policy.lifecycle.Progress;
+import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.resources.Amounts;
 import io.cglet.agent.policy.resources.NodeResources;
 import io.cglet.agent.report.events.ApiTime;
@@ -33,22 +33,22 @@ public final class NodeJson {
     public static ObjectNode of(
             PodJson.Node node,
             Machine machine,
-            Gate gate,
+            AdmitHandlers admitHandlers,
             NodePressure pressure,
             NodeResources capacity,
             Subtree subtree,
             List<PodView> pods,
             Optional<ImageRuntime.Condition> runtime,
             Moment readySince) {
-        NodeConfig config = gate.config();
+        NodeConfig config = admitHandlers.config();
         ObjectNode json =
                 JsonNodeFactory.instance.objectNode().put("apiVersion", "v1").put("kind", "Node");
         ObjectNode metadata = json.putObject("metadata")
                 .put("name", node.name())
                 .put("creationTimestamp", ApiTime.format(readySince));
-        gate.labels().forEach(metadata.putObject("labels")::put);
+        admitHandlers.labels().forEach(metadata.putObject("labels")::put);
         List<Amounts> requests = pods.stream()
-                .filter(pod -> Progress.holdsRoom(pod.state()))
+                .filter(pod -> PodPhases.holdsResources(pod.state()))
                 .map(pod -> pod.plan().requests())
                 .toList();
         Amounts requested = requests.stream().reduce(Amounts.NONE, Amounts::plus);
@@ -64,7 +64,7 @@ public final class NodeJson {
             annotations.put(PodAnnotations.SIMULATED, "true");
         }
         ObjectNode spec = json.putObject("spec");
-        for (Taint taint : gate.taints()) {
+        for (Taint taint : admitHandlers.taints()) {
             ObjectNode item = spec.withArrayProperty("taints").addObject().put("key", taint.key());
             PodJson.putUnlessEmpty(item.put("effect", taint.effect()), "value", taint.value());
         }

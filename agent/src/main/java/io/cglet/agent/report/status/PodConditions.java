@@ -1,12 +1,12 @@
 package io.cglet.agent.report.status;
 
-import io.cglet.agent.base.Obstacle;
+import io.cglet.agent.base.StatusReason;
 import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.PodSpec;
-import io.cglet.agent.policy.lifecycle.Ending;
 import io.cglet.agent.policy.lifecycle.Instance;
+import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.PodState;
-import io.cglet.agent.policy.lifecycle.Progress;
+import io.cglet.agent.policy.lifecycle.Termination;
 import io.cglet.cgroupfs.time.Moment;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -32,7 +32,7 @@ public final class PodConditions {
     private PodConditions() {}
 
     /** Notes the time of each condition that has just changed. */
-    public static PodState withTransitions(PodState pod, Optional<Obstacle> trouble, Moment now) {
+    public static PodState withTransitions(PodState pod, Optional<StatusReason> trouble, Moment now) {
         Map<String, PodState.Transition> transitions = new HashMap<>();
         for (Condition condition : of(pod, trouble)) {
             PodState.Transition before = pod.conditions().get(condition.type());
@@ -53,25 +53,25 @@ public final class PodConditions {
                         .isPresent());
     }
 
-    static List<Condition> of(PodState pod, Optional<Obstacle> trouble) {
+    static List<Condition> of(PodState pod, Optional<StatusReason> trouble) {
         Condition containersReady = containersReady(pod);
         List<Condition> conditions = new ArrayList<>(List.of(
-                new Condition("PodReadyToStartContainers", Progress.holdsRoom(pod), "", ""),
+                new Condition("PodReadyToStartContainers", PodPhases.holdsResources(pod), "", ""),
                 initialized(pod),
                 ready(pod, containersReady),
                 containersReady,
                 Condition.holds("PodScheduled")));
-        if (pod.isEnding(Ending.Cause.EVICTED) || pod.isEnding(Ending.Cause.PREEMPTED)) {
-            String message = pod.ending().flatMap(Ending::message).orElse("");
+        if (pod.isTerminating(Termination.Cause.EVICTED) || pod.isTerminating(Termination.Cause.PREEMPTED)) {
+            String message = pod.termination().flatMap(Termination::message).orElse("");
             conditions.add(new Condition("DisruptionTarget", true, "TerminationByKubelet", message));
         }
-        if (Progress.holdsRoom(pod)) {
-            pod.wish()
-                    .obstacle()
+        if (PodPhases.holdsResources(pod)) {
+            pod.desired()
+                    .statusReason()
                     .ifPresent(it -> conditions.add(new Condition(RESIZE_PENDING, true, it.reason(), it.message())));
         }
         if (isResizing(pod) || (trouble.isPresent() && pod.hasInstances())) {
-            Obstacle why = trouble.orElse(new Obstacle("", ""));
+            StatusReason why = trouble.orElse(new StatusReason("", ""));
             conditions.add(new Condition(RESIZE_IN_PROGRESS, true, why.reason(), why.message()));
         }
         return conditions;
@@ -81,22 +81,22 @@ public final class PodConditions {
         List<Container> inits = pod.pod().spec().initContainers();
         if (pod.isInitialized() || inits.isEmpty()) {
             return new Condition(
-                    "Initialized", true, Progress.phase(pod) == Progress.Phase.SUCCEEDED ? "PodCompleted" : "", "");
+                    "Initialized", true, PodPhases.phase(pod) == PodPhases.Phase.SUCCEEDED ? "PodCompleted" : "", "");
         }
-        String incomplete = names(inits.stream().filter(init -> !Progress.hasPassed(pod, init)));
+        String incomplete = names(inits.stream().filter(init -> !PodPhases.hasPassed(pod, init)));
         return new Condition(
                 "Initialized", false, "ContainersNotInitialized", "containers with incomplete status: " + incomplete);
     }
 
     private static Condition containersReady(PodState pod) {
         String type = "ContainersReady";
-        if (Progress.isFinished(pod)) {
+        if (PodPhases.isFinished(pod)) {
             return new Condition(
-                    type, false, Progress.phase(pod) == Progress.Phase.SUCCEEDED ? "PodCompleted" : "PodFailed", "");
+                    type, false, PodPhases.phase(pod) == PodPhases.Phase.SUCCEEDED ? "PodCompleted" : "PodFailed", "");
         }
         PodSpec spec = pod.pod().spec();
         List<Container> unready = spec.allContainers().stream()
-                .filter(container -> !Progress.isPlainInit(spec, container.name()))
+                .filter(container -> !PodPhases.isPlainInit(spec, container.name()))
                 .filter(container -> pod.container(container.name())
                         .instance()
                         .filter(Instance::isReady)

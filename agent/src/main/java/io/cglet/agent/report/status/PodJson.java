@@ -4,9 +4,9 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.model.api.PodAnnotations;
-import io.cglet.agent.policy.lifecycle.Ending;
+import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.PodState;
-import io.cglet.agent.policy.lifecycle.Progress;
+import io.cglet.agent.policy.lifecycle.Termination;
 import io.cglet.agent.report.events.ApiTime;
 import io.cglet.cgroupfs.time.Moment;
 import java.util.List;
@@ -24,22 +24,28 @@ public final class PodJson {
         PodState pod = view.state();
         ObjectNode json =
                 JsonNodeFactory.instance.objectNode().put("apiVersion", "v1").put("kind", "Pod");
-        json.setAll(pod.wish().desired().pod().document());
+        json.setAll(pod.desired().latest().pod().document());
         ObjectNode metadata = json.withObjectProperty("metadata")
                 .put("uid", pod.uid())
-                .put("generation", pod.wish().generation())
+                .put("generation", pod.desired().generation())
                 .put("creationTimestamp", ApiTime.format(pod.createdAt()));
         ObjectNode annotations = metadata.withObjectProperty("annotations")
-                .put(PodAnnotations.SOURCE, pod.wish().desired().origin());
+                .put(PodAnnotations.SOURCE, pod.desired().latest().origin());
         if (node.simulated()) {
             annotations.put(PodAnnotations.SIMULATED, "true");
         }
-        pod.ending()
-                .filter(ending -> ending.failure().isEmpty() && ending.cause() != Ending.Cause.RECREATED)
-                .ifPresent(ending -> metadata.put("deletionTimestamp", ApiTime.format(ending.deadline()))
+        pod.termination()
+                .filter(termination ->
+                        termination.failure().isEmpty() && termination.cause() != Termination.Cause.RECREATED)
+                .ifPresent(termination -> metadata.put("deletionTimestamp", ApiTime.format(termination.deadline()))
                         .put(
                                 "deletionGracePeriodSeconds",
-                                Math.max(0, ending.deadline().since(ending.at()).toSeconds())));
+                                Math.max(
+                                        0,
+                                        termination
+                                                .deadline()
+                                                .since(termination.at())
+                                                .toSeconds())));
         json.withObjectProperty("spec").put("nodeName", node.name());
         json.set("status", status(view, node));
         return json;
@@ -49,13 +55,13 @@ public final class PodJson {
         PodState pod = view.state();
         ObjectNode status = JsonNodeFactory.instance
                 .objectNode()
-                .put("phase", Progress.phase(pod).toString())
-                .put("observedGeneration", pod.wish().generation())
+                .put("phase", PodPhases.phase(pod).toString())
+                .put("observedGeneration", pod.desired().generation())
                 .put("qosClass", view.plan().qosClass().toString());
         pod.failure()
-                .or(() -> pod.wish()
-                        .obstacle()
-                        .filter(obstacle -> pod.allocation().isEmpty()))
+                .or(() -> pod.desired()
+                        .statusReason()
+                        .filter(statusReason -> pod.allocation().isEmpty()))
                 .ifPresent(why -> status.put("reason", why.reason()).put("message", why.message()));
         ArrayNode conditions = status.putArray("conditions");
         PodConditions.of(pod, view.trouble()).forEach(condition -> conditions.add(condition(condition, view)));
@@ -97,7 +103,7 @@ public final class PodJson {
                 .objectNode()
                 .put("type", condition.type())
                 .put("status", condition.status() ? "True" : "False")
-                .put("observedGeneration", view.state().wish().generation())
+                .put("observedGeneration", view.state().desired().generation())
                 .put("lastTransitionTime", ApiTime.format(since));
         putUnlessEmpty(json, "reason", condition.reason());
         putUnlessEmpty(json, "message", condition.message());

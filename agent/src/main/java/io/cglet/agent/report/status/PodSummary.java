@@ -1,13 +1,13 @@
 package io.cglet.agent.report.status;
 
-import io.cglet.agent.base.Obstacle;
+import io.cglet.agent.base.StatusReason;
 import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.PodSpec;
 import io.cglet.agent.policy.lifecycle.ContainerState;
 import io.cglet.agent.policy.lifecycle.Exit;
 import io.cglet.agent.policy.lifecycle.Instance;
+import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.PodState;
-import io.cglet.agent.policy.lifecycle.Progress;
 import io.cglet.agent.policy.resources.Amounts;
 import io.cglet.cgroupfs.time.Moment;
 import java.util.Comparator;
@@ -47,7 +47,7 @@ public record PodSummary(
         PodState pod = view.state();
         PodSpec spec = pod.pod().spec();
         List<Container> lasting = spec.allContainers().stream()
-                .filter(it -> !Progress.isPlainInit(spec, it.name()))
+                .filter(it -> !PodPhases.isPlainInit(spec, it.name()))
                 .toList();
         List<Container> counted = pod.isInitialized() ? lasting : spec.allContainers();
         Optional<Exit> lastExit = counted.stream()
@@ -85,7 +85,7 @@ public record PodSummary(
                 view.consumption(),
                 view.pids(),
                 view.cgroup(),
-                pod.wish().desired().origin(),
+                pod.desired().latest().origin(),
                 view.fromImages());
     }
 
@@ -96,25 +96,25 @@ public record PodSummary(
     /** kubectl's STATUS column. */
     public static String statusOf(PodView view) {
         PodState pod = view.state();
-        if (pod.ending().isPresent()) {
-            return pod.failure().map(Obstacle::reason).orElse("Terminating");
+        if (pod.termination().isPresent()) {
+            return pod.failure().map(StatusReason::reason).orElse("Terminating");
         }
         if (pod.allocation().isEmpty()) {
-            return pod.wish().obstacle().map(Obstacle::reason).orElse("Pending");
+            return pod.desired().statusReason().map(StatusReason::reason).orElse("Pending");
         }
         List<Container> inits = pod.pod().spec().initContainers();
         for (int i = 0; i < inits.size() && !pod.isInitialized(); i++) {
-            if (!Progress.hasPassed(pod, inits.get(i))) {
+            if (!PodPhases.hasPassed(pod, inits.get(i))) {
                 return "Init:" + trouble(view, inits.get(i)).orElse(i + "/" + inits.size());
             }
         }
-        boolean windingDown = Progress.isWindingDown(pod);
+        boolean windingDown = PodPhases.isWindingDown(pod);
         return Stream.concat(
                         pod.pod().spec().containers().stream(),
                         inits.stream().filter(it -> it.isSidecar() && !windingDown))
                 .flatMap(container -> trouble(view, container).stream())
                 .findFirst()
-                .orElseGet(() -> switch (Progress.phase(pod)) {
+                .orElseGet(() -> switch (PodPhases.phase(pod)) {
                     case PENDING -> "ContainerCreating";
                     case RUNNING -> windingDown ? "Completed" : "Running";
                     case SUCCEEDED -> "Completed";
@@ -128,7 +128,7 @@ public record PodSummary(
             return Optional.of("CrashLoopBackOff");
         }
         return Optional.ofNullable(view.startProblems().get(spec.name()))
-                .map(Obstacle::reason)
+                .map(StatusReason::reason)
                 .or(() -> container
                         .lastExit()
                         .filter(exit ->

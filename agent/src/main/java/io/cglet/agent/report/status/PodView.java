@@ -1,9 +1,9 @@
 package io.cglet.agent.report.status;
 
-import io.cglet.agent.base.Obstacle;
+import io.cglet.agent.base.StatusReason;
 import io.cglet.agent.model.config.BackOffTiming;
+import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.PodState;
-import io.cglet.agent.policy.lifecycle.Progress;
 import io.cglet.agent.policy.lifecycle.Restarts;
 import io.cglet.agent.policy.resources.PodPlan;
 import io.cglet.cgroupfs.time.Moment;
@@ -24,8 +24,8 @@ public record PodView(
         PodPlan plan,
         String cgroup,
         BackOffTiming timing,
-        Map<String, Obstacle> startProblems,
-        Optional<Obstacle> trouble,
+        Map<String, StatusReason> startProblems,
+        Optional<StatusReason> trouble,
         Map<String, Integer> pids,
         Optional<Consumption> consumption,
         boolean fromImages,
@@ -34,14 +34,14 @@ public record PodView(
 
     /** When the back-off of a container ends, if it is in one. */
     public Optional<Moment> backOffUntil(String container) {
-        return Progress.backOffUntil(state, container, timing).filter(at::isBefore);
+        return PodPhases.backOffUntil(state, container, timing).filter(at::isBefore);
     }
 
     /** When the back-off of a pod that was evicted ends, if it is in one. */
     public Optional<Moment> returnsAt() {
-        return state.ending()
+        return state.termination()
                 .filter(any -> state.comesBack())
-                .map(ending -> Restarts.returnsAt(state, timing))
+                .map(termination -> Restarts.returnsAt(state, timing))
                 .filter(at::isBefore);
     }
 }

@@ -3,7 +3,7 @@ package io.cglet.agent.report.status;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.model.api.ConfigObjects;
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Quantity;
 import io.cglet.agent.model.api.Requirement;
 import io.cglet.agent.model.api.ResourceQuota;
@@ -18,14 +18,14 @@ public final class QuotaJson {
     private QuotaJson() {}
 
     /** Takes what pods use of each; the other objects are counted here. */
-    public static Map<PodKey, ObjectNode> of(
+    public static Map<NamespacedName, ObjectNode> of(
             Map<ResourceQuota, Map<String, Quantity>> usedByPods, ConfigObjects objects) {
-        Map<String, Collection<PodKey>> counted = Map.of(
+        Map<String, Collection<NamespacedName>> counted = Map.of(
                 "ConfigMap", objects.configMaps().keySet(),
                 "Secret", objects.secrets().keySet(),
                 "ResourceQuota",
                         usedByPods.keySet().stream().map(ResourceQuota::key).toList());
-        Map<PodKey, ObjectNode> all = new LinkedHashMap<>();
+        Map<NamespacedName, ObjectNode> all = new LinkedHashMap<>();
         usedByPods.forEach((quota, ofPods) -> {
             Map<String, Quantity> used = new TreeMap<>(ofPods);
             counted.forEach((kind, keys) -> {

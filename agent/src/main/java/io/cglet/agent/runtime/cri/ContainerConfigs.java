@@ -32,7 +32,7 @@ record ContainerConfigs(
     Cri.ContainerConfig build(CriFiles files) throws IOException {
         ContainerId id = launch.id();
         JsonNode json = PodFields.jsonOf(ready.context().pod(), id.container());
-        Confinement confinement = new Confinement(
+        SecurityContexts confinement = new SecurityContexts(
                 ready.context().pod(), host.stateDir(), settings, ready.placed().userRange());
         Cri.ContainerConfig.Builder config = Cri.ContainerConfig.newBuilder()
                 .setMetadata(Cri.ContainerConfig.Metadata.newBuilder()

@@ -48,7 +48,7 @@ record ContainerPreparer(
                         .map(Ready::images)
                         .orElse(Map.of()));
         policies.keySet().removeAll(images.keySet());
-        return Io.inTurn(
+        return Io.inSequence(
                         policies.entrySet(),
                         needed -> puller.ensure(new ImagePuller.Request(
                                         needed.getKey(), needed.getValue(), context, placed.config(), progress, wanted))

@@ -60,12 +60,12 @@ final class CriClient {
     }
 
     <Q extends MessageLite, A extends MessageLite> CompletableFuture<A> call(
-            Rpc<Q, A> rpc, Q question, Duration patience) {
-        return call(rpc, question, CallOptions.DEFAULT.withDeadlineAfter(patience.toMillis(), TimeUnit.MILLISECONDS));
+            Rpc<Q, A> rpc, Q question, Duration timeout) {
+        return call(rpc, question, CallOptions.DEFAULT.withDeadlineAfter(timeout.toMillis(), TimeUnit.MILLISECONDS));
     }
 
     /** Waits for as long as it takes, for a runtime that is down too. Cancelling the result ends the call. */
-    <Q extends MessageLite, A extends MessageLite> CompletableFuture<A> callPatiently(Rpc<Q, A> rpc, Q question) {
+    <Q extends MessageLite, A extends MessageLite> CompletableFuture<A> callWithoutDeadline(Rpc<Q, A> rpc, Q question) {
         return call(rpc, question, CallOptions.DEFAULT.withWaitForReady());
     }
 

@@ -60,7 +60,7 @@ record CriLauncher(CriHost host, CriClient client, CriRuns runs, CriPod pod, Lau
                         .putLabels(Labels.CONTAINER, launch.id().container()))
                 .build();
         return client.call(Calls.LIST_CONTAINERS, earlier)
-                .thenCompose(list -> Io.inTurn(list.getItemsList(), old -> runs.remove(old.getId())))
+                .thenCompose(list -> Io.inSequence(list.getItemsList(), old -> runs.remove(old.getId())))
                 .thenCompose(cleared -> client.call(
                         Calls.CREATE_CONTAINER,
                         Cri.CreateContainer.newBuilder()

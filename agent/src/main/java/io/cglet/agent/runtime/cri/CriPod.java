@@ -90,7 +90,7 @@ final class CriPod {
     }
 
     /** The result completes after this has stopped counting as work under way. */
-    private synchronized <T> CompletableFuture<T> inTurn(Supplier<CompletableFuture<T>> work) {
+    private synchronized <T> CompletableFuture<T> inSequence(Supplier<CompletableFuture<T>> work) {
         CompletableFuture<T> result =
                 last.handle((before, failure) -> work).thenComposeAsync(Supplier::get, host.workers());
         last = result;
@@ -99,7 +99,7 @@ final class CriPod {
 
     /** Waits for a runtime that is down. */
     CompletableFuture<Optional<Sandbox>> restoreSandbox(PodContext context) {
-        return inTurn(() -> sandbox.findUnrecorded(context)
+        return inSequence(() -> sandbox.findUnrecorded(context)
                         .thenRun(() -> used = used || sandbox().isPresent()))
                 .thenApply(done -> sandbox())
                 .exceptionallyCompose(failure -> CriClient.isSilence(failure)
@@ -113,7 +113,7 @@ final class CriPod {
             ImageConfig settings,
             LongSupplier freeUserRange,
             CompletableFuture<?> wanted) {
-        return inTurn(() -> sandbox.findUnrecorded(context)
+        return inSequence(() -> sandbox.findUnrecorded(context)
                 .thenCompose(found -> sandbox.check())
                 .thenCompose(checked -> place(context, container, settings, freeUserRange, wanted)));
     }
@@ -174,7 +174,7 @@ final class CriPod {
     }
 
     CompletableFuture<Void> refresh(PodContext context) {
-        return inTurn(() -> {
+        return inSequence(() -> {
             if (sandbox().isPresent()) {
                 Io.run(() -> volumes.refresh(context));
             }
@@ -183,7 +183,7 @@ final class CriPod {
     }
 
     CompletableFuture<Void> stop(KeptVolumes kept) {
-        return inTurn(() -> {
+        return inSequence(() -> {
             ready.clear();
             Io.run(volumes::releaseClaims);
             return (used ? sandbox.remove() : CompletableFuture.<Void>completedFuture(null))

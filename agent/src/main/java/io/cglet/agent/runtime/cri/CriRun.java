@@ -2,8 +2,8 @@ package io.cglet.agent.runtime.cri;
 
 import com.google.protobuf.ByteString;
 import io.cglet.agent.base.Failures;
+import io.cglet.agent.base.Futures;
 import io.cglet.agent.base.Io;
-import io.cglet.agent.base.Waiting;
 import io.cglet.agent.policy.lifecycle.Exit;
 import io.cglet.agent.policy.lifecycle.RuntimeIds;
 import io.cglet.agent.runtime.ContainerId;
@@ -209,7 +209,7 @@ final class CriRun implements Run {
     @Override
     public CompletableFuture<Void> update(CgroupSettings settings) {
         ContainerResources resources = ContainerResources.of(settings);
-        return Waiting.submit(
+        return Futures.submit(
                         host.workers(),
                         () -> Cri.UpdateContainerResources.newBuilder()
                                 .setId(record.criId())
@@ -299,7 +299,7 @@ final class CriRun implements Run {
     }
 
     private CompletableFuture<Cri.Nothing> stop(long timeoutSeconds) {
-        return client.callPatiently(
+        return client.callWithoutDeadline(
                 Calls.STOP_CONTAINER,
                 Cri.StopContainer.newBuilder()
                         .setId(record.criId())
@@ -315,7 +315,7 @@ final class CriRun implements Run {
 
     @Override
     public CompletableFuture<ExecResult> execQuietly(List<String> command) {
-        CompletableFuture<Cri.ExecResult> call = client.callPatiently(
+        CompletableFuture<Cri.ExecResult> call = client.callWithoutDeadline(
                 Calls.EXEC_SYNC,
                 Cri.ExecSync.newBuilder()
                         .setId(record.criId())

@@ -3,9 +3,9 @@ package io.cglet.agent.runtime.cri;
 import io.cglet.agent.base.DiskUse;
 import io.cglet.agent.base.Failures;
 import io.cglet.agent.base.Folders;
+import io.cglet.agent.base.Futures;
 import io.cglet.agent.base.Io;
 import io.cglet.agent.base.Uids;
-import io.cglet.agent.base.Waiting;
 import io.cglet.agent.managers.volume.KeptVolumes;
 import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.config.ImageConfig;
@@ -80,9 +80,9 @@ final class CriRuntime {
         repeat(FIRST_COLLECTION, COLLECTION, this::collect);
     }
 
-    private void repeat(Duration first, Duration period, Supplier<CompletableFuture<Void>> chore) {
+    private void repeat(Duration first, Duration period, Supplier<CompletableFuture<Void>> task) {
         if (!closed) {
-            var unused = host.after(first).thenCompose(due -> chore.get()).whenComplete((done, failure) -> {
+            var unused = host.after(first).thenCompose(due -> task.get()).whenComplete((done, failure) -> {
                 if (failure != null && health.condition().trouble().isEmpty() && !closed) {
                     host.events()
                             .warning(
@@ -90,7 +90,7 @@ final class CriRuntime {
                                     "FailedSync",
                                     "Cannot tidy up logs or images: " + Failures.describe(failure));
                 }
-                repeat(period, period, chore);
+                repeat(period, period, task);
             });
         }
     }
@@ -133,10 +133,11 @@ final class CriRuntime {
                 .boxed()
                 .collect(Collectors.toSet());
         long first = pod.userRange()
-                .orElseGet(() -> LongStream.iterate(Confinement.IDS_PER_POD, it -> it + Confinement.IDS_PER_POD)
-                        .filter(it -> !taken.contains(it))
-                        .findFirst()
-                        .orElseThrow());
+                .orElseGet(
+                        () -> LongStream.iterate(SecurityContexts.IDS_PER_POD, it -> it + SecurityContexts.IDS_PER_POD)
+                                .filter(it -> !taken.contains(it))
+                                .findFirst()
+                                .orElseThrow());
         pod.takeUserRange(first);
         return first;
     }
@@ -196,7 +197,7 @@ final class CriRuntime {
     private DiskUse layerUse(String uid, String container) throws IOException {
         return health.condition().trouble().isPresent()
                 ? DiskUse.NONE
-                : Waiting.get(runs.writableLayer(uid, container));
+                : Futures.get(runs.writableLayer(uid, container));
     }
 
     DiskUse layerUse(String uid) throws IOException {
@@ -210,7 +211,7 @@ final class CriRuntime {
     DiskUse imageUse() throws IOException {
         return health.condition().trouble().isPresent()
                 ? DiskUse.NONE
-                : Waiting.get(client.call(Calls.IMAGE_FILE_SYSTEMS, Calls.NOTHING, CriRuns.STATS_TIMEOUT)
+                : Futures.get(client.call(Calls.IMAGE_FILE_SYSTEMS, Calls.NOTHING, CriRuns.STATS_TIMEOUT)
                         .handle((disks, justWentDown) -> disks == null || disks.getAllCount() == 0
                                 ? DiskUse.NONE
                                 : Calls.diskUse(disks.getAll(0))));
@@ -250,7 +251,7 @@ final class CriRuntime {
 
     void freeDisk() throws IOException {
         if (health.condition().trouble().isEmpty()) {
-            Waiting.get(collector
+            Futures.get(collector
                     .collect(config.get().images().collection(), namedImages.get(), Optional.empty(), true)
                     .exceptionally(failure -> {
                         host.events().warning(host.events().node(), "ImageGCFailed", Failures.describe(failure));

@@ -77,7 +77,7 @@ final class CriSandbox {
         if (!unrecorded) {
             return CompletableFuture.completedFuture(null);
         }
-        return list().thenCompose(all -> Io.inTurn(
+        return list().thenCompose(all -> Io.inSequence(
                         all.stream().filter(it -> !it.getNotReady()).limit(1).toList(),
                         found -> status(found.getId()).thenAccept(status -> adopt(found, status, context))))
                 .thenRun(() -> unrecorded = false);

@@ -55,7 +55,7 @@ record ImageCollector(CriHost host, CriClient client, ImageLedger ledger) {
         return client.call(Calls.LIST_CONTAINERS, Cri.ContainerQuery.getDefaultInstance())
                 .thenAccept(list ->
                         list.getItemsList().forEach(it -> needed.addAll(List.of(it.getImageRef(), it.getImageId()))))
-                .thenCompose(done -> Io.inTurn(
+                .thenCompose(done -> Io.inSequence(
                         named.stream()
                                 .filter(name -> ImageName.parse(name).isPresent())
                                 .toList(),
@@ -69,7 +69,7 @@ record ImageCollector(CriHost host, CriClient client, ImageLedger ledger) {
                             ? Long.MAX_VALUE
                             : folder.map(it -> excessBytes(Io.get(() -> DiskSpace.of(it)), rules))
                                     .orElse(0L);
-                    return Io.inTurn(choose(unneeded, idle, rules, toFree), this::remove);
+                    return Io.inSequence(choose(unneeded, idle, rules, toFree), this::remove);
                 });
     }
 

@@ -246,7 +246,7 @@ final class ImagePuller {
         if (attempt.isPodsOwn()) {
             Io.run(() -> ledger.begin(name, foreign));
         }
-        CompletableFuture<Cri.Text> call = client.callPatiently(Calls.PULL_IMAGE, pull.build());
+        CompletableFuture<Cri.Text> call = client.callWithoutDeadline(Calls.PULL_IMAGE, pull.build());
         var unused = request.wanted().whenComplete((result, failure) -> call.cancel(true));
         AtomicBoolean mayHaveArrived = new AtomicBoolean();
         return call.whenComplete((reference, failure) ->

@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.cglet.agent.base.Io;
 import io.cglet.agent.base.StateDir;
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.runtime.PodContext;
 import java.util.Map;
 import java.util.UUID;
@@ -25,7 +25,7 @@ final class Labels {
     }
 
     static Map<String, String> of(PodContext context, StateDir stateDir) {
-        PodKey key = context.pod().key();
+        NamespacedName key = context.pod().key();
         return Map.of(
                 OWNER,
                 owner(stateDir),

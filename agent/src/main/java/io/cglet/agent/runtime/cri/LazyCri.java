@@ -2,14 +2,13 @@ package io.cglet.agent.runtime.cri;
 
 import io.cglet.agent.base.DiskUse;
 import io.cglet.agent.base.Folders;
+import io.cglet.agent.base.Futures;
 import io.cglet.agent.base.Refusal;
-import io.cglet.agent.base.Waiting;
 import io.cglet.agent.managers.volume.KeptVolumes;
 import io.cglet.agent.managers.volume.PodDiskUse;
 import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.config.NodeConfig;
-import io.cglet.agent.policy.lifecycle.Progress;
 import io.cglet.agent.policy.lifecycle.RuntimeIds;
 import io.cglet.agent.runtime.ContainerId;
 import io.cglet.agent.runtime.ImageRuntime;
@@ -106,7 +105,7 @@ public final class LazyCri implements ImageRuntime, Closeable {
     @Override
     public CompletableFuture<Sandbox> prepare(PodContext pod, Container container, Progress progress) {
         CompletableFuture<Sandbox> result = new CompletableFuture<>();
-        var unused = Waiting.submit(host.workers(), this::load)
+        var unused = Futures.submit(host.workers(), this::load)
                 .thenComposeAsync(runtime -> runtime.prepare(pod, container, progress, result), host.workers())
                 .whenComplete((sandbox, failure) -> {
                     if (failure == null) {

@@ -23,18 +23,18 @@ record RuntimeFacts(
         Cri.Version version, Cri.Status status, Optional<Cri.RuntimeConfig.Driver> driver, Optional<Path> imageFolder) {
     private static final String CONTAINERD = "containerd";
 
-    static CompletableFuture<RuntimeFacts> ask(CriClient client, Duration patience) {
-        return client.call(Calls.VERSION, Calls.NOTHING, patience)
+    static CompletableFuture<RuntimeFacts> ask(CriClient client, Duration timeout) {
+        return client.call(Calls.VERSION, Calls.NOTHING, timeout)
                 .thenCompose(version -> client.call(
                                 Calls.STATUS,
                                 Cri.StatusRequest.newBuilder().setVerbose(true).build(),
-                                patience)
-                        .thenCompose(status -> client.call(Calls.RUNTIME_CONFIG, Calls.NOTHING, patience)
+                                timeout)
+                        .thenCompose(status -> client.call(Calls.RUNTIME_CONFIG, Calls.NOTHING, timeout)
                                 .handle((config, unimplemented) -> Optional.ofNullable(config)
                                         .filter(Cri.RuntimeConfig::hasLinux)
                                         .map(it -> it.getLinux().getDriver()))
                                 .thenCombine(
-                                        client.call(Calls.IMAGE_FILE_SYSTEMS, Calls.NOTHING, patience),
+                                        client.call(Calls.IMAGE_FILE_SYSTEMS, Calls.NOTHING, timeout),
                                         (driver, disks) -> new RuntimeFacts(
                                                 version,
                                                 status,

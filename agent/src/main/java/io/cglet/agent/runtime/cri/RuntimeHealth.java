@@ -19,7 +19,7 @@ import java.util.concurrent.CompletableFuture;
 final class RuntimeHealth {
     private static final Duration WHILE_WELL = Duration.ofSeconds(10);
     private static final Duration WHILE_ILL = Duration.ofSeconds(1);
-    private static final Duration PATIENCE = Duration.ofSeconds(30);
+    private static final Duration TIMEOUT = Duration.ofSeconds(30);
 
     /** A start makes a new look if the last is older than this. */
     private static final Duration FRESH_FOR = Duration.ofSeconds(3);
@@ -64,7 +64,7 @@ final class RuntimeHealth {
             return;
         }
         CompletableFuture<?> check = isWell()
-                ? client.call(Calls.VERSION, Calls.NOTHING, PATIENCE)
+                ? client.call(Calls.VERSION, Calls.NOTHING, TIMEOUT)
                         .<Object>thenApply(it -> it)
                         .exceptionallyCompose(failure -> lookAgain().thenApply(it -> it))
                 : lookAgain();
@@ -109,7 +109,7 @@ final class RuntimeHealth {
     private synchronized CompletableFuture<RuntimeFacts> lookAgain() {
         if (look.isDone()) {
             client.reconnect();
-            look = RuntimeFacts.ask(client, PATIENCE).handle((facts, failure) -> {
+            look = RuntimeFacts.ask(client, TIMEOUT).handle((facts, failure) -> {
                 Optional<String> trouble =
                         failure == null ? trouble(facts) : Optional.of(silence(client.socket(), failure));
                 note(Optional.ofNullable(facts), trouble);

@@ -29,7 +29,7 @@ record SandboxConfigs(PodContext context, StateDir stateDir, ImageConfig setting
                 .putAllAnnotations(pod.metadata().annotations())
                 .setLinux(Cri.SandboxConfig.Linux.newBuilder()
                         .setCgroupParent(context.cgroup().toString())
-                        .setSecurity(new Confinement(pod, stateDir, settings, userRange).ofSandbox())
+                        .setSecurity(new SecurityContexts(pod, stateDir, settings, userRange).ofSandbox())
                         .putAllSysctls(Sysctls.of(spec)));
         PodFields.hostPorts(spec)
                 .forEach(port -> config.addPorts(Cri.SandboxConfig.Port.newBuilder()

@@ -19,7 +19,7 @@ final class Sandboxes {
 
     /** With their containers and their addresses. */
     static CompletableFuture<Void> remove(CriClient client, List<Cri.SandboxList.Item> sandboxes) {
-        return Io.inTurn(
+        return Io.inSequence(
                 sandboxes,
                 sandbox -> client.call(Calls.STOP_SANDBOX, Calls.text(sandbox.getId()))
                         .thenCompose(stopped -> client.call(Calls.REMOVE_SANDBOX, Calls.text(sandbox.getId()))));

@@ -1,6 +1,6 @@
 package io.cglet.agent.runtime.cri;
 
-import io.cglet.agent.base.Waiting;
+import io.cglet.agent.base.Futures;
 import io.cglet.agent.policy.lifecycle.RuntimeIds;
 import io.cglet.agent.runtime.Sandbox;
 import io.cglet.agent.runtime.StreamRequest;
@@ -48,7 +48,7 @@ final class StreamUrls {
     }
 
     private static URI url(CompletableFuture<Cri.Text> answer) throws IOException {
-        URI url = URI.create(Waiting.get(answer).getValue());
+        URI url = URI.create(Futures.get(answer).getValue());
         if (!"http".equals(url.getScheme())) {
             throw new IOException(
                     "the runtime streams over TLS, which cglet does not; set enable_tls_streaming = false");

@@ -2,8 +2,8 @@ package io.cglet.agent.runtime.host;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.cglet.agent.base.Futures;
 import io.cglet.agent.base.Threads;
-import io.cglet.agent.base.Waiting;
 import io.cglet.agent.runtime.Run;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.linux.Descriptor;
@@ -124,8 +124,8 @@ final class HostExec {
             pumps.execute(() -> feed(streams.in(), in.writeEnd()));
             Future<Long> errors = pumps.submit(() -> pump(err.readEnd(), streams.err()));
             pump(out.readEnd(), streams.out());
-            Waiting.get(errors);
-            return Waiting.get(exitCode);
+            Futures.get(errors);
+            return Futures.get(exitCode);
         } finally {
             pumps.shutdown();
         }

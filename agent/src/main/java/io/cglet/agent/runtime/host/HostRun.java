@@ -28,7 +28,7 @@ import java.util.concurrent.RejectedExecutionException;
 /** One run under a shim, which this agent or an earlier one started. */
 final class HostRun implements Run {
     /** How long an end waits for the last of the output to reach the log. */
-    private static final Duration LOG_PATIENCE = Duration.ofSeconds(2);
+    private static final Duration LOG_TIMEOUT = Duration.ofSeconds(2);
 
     /** The shim reads the time of an exit from /proc/uptime, which rounds down to this. */
     private static final long UPTIME_STEP_MILLIS = 10;
@@ -150,7 +150,7 @@ final class HostRun implements Run {
             // The loop kills the cgroup again before it removes it, and reports what goes wrong then.
         }
         CompletableFuture<Optional<ExitStatus>> drained = exitOf(run.logger());
-        host.watcher().after(LOG_PATIENCE, () -> drained.complete(Optional.empty()));
+        host.watcher().after(LOG_TIMEOUT, () -> drained.complete(Optional.empty()));
         return drained;
     }
 

@@ -1,9 +1,9 @@
 package io.cglet.agent.runtime.host;
 
 import io.cglet.agent.base.Folders;
+import io.cglet.agent.base.Futures;
 import io.cglet.agent.base.Refusal;
 import io.cglet.agent.base.Uids;
-import io.cglet.agent.base.Waiting;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.runtime.ContainerId;
 import io.cglet.agent.runtime.ContainerRuntime;
@@ -70,7 +70,7 @@ public final class HostRuntime implements ContainerRuntime {
 
     @Override
     public CompletableFuture<Run> start(Launch launch) {
-        return Waiting.submit(host.workers(), () -> {
+        return Futures.submit(host.workers(), () -> {
             List<String> warnings = new ArrayList<>();
             RunRecord run = launcher.launch(launch, warnings);
             return track(run, warnings);

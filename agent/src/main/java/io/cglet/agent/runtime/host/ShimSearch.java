@@ -1,6 +1,6 @@
 package io.cglet.agent.runtime.host;
 
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.runtime.ContainerId;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.process.ProcessId;
@@ -62,7 +62,7 @@ final class ShimSearch {
         return new RunRecord(
                 new ContainerId(
                         place.getName(0).toString(),
-                        new PodKey("", env.getOrDefault("HOSTNAME", "")),
+                        new NamespacedName("", env.getOrDefault("HOSTNAME", "")),
                         place.getName(1).toString(),
                         files.attempt()),
                 "",

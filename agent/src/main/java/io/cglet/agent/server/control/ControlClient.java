@@ -18,7 +18,7 @@ public final class ControlClient {
     /** The most of files' content that one request can carry, in base64. */
     public static final int MOST_UPLOAD_BYTES = ControlServer.MAX_REQUEST_BYTES / 4 * 3;
 
-    private static final Duration PATIENCE = Duration.ofSeconds(60);
+    private static final Duration TIMEOUT = Duration.ofSeconds(60);
 
     private final StateDir stateDir;
 
@@ -32,7 +32,7 @@ public final class ControlClient {
 
     public JsonNode ask(ObjectNode request) throws IOException {
         try (Wire wire = open(request)) {
-            return result(wire.receive(Wire.MAX_FRAME_BYTES, PATIENCE));
+            return result(wire.receive(Wire.MAX_FRAME_BYTES, TIMEOUT));
         }
     }
 
@@ -56,7 +56,7 @@ public final class ControlClient {
         } catch (IOException closed) {
             // An agent that turns a client away does not wait for its request. The reason is still there to be read.
             try (wire) {
-                result(wire.receive(Wire.MAX_FRAME_BYTES, PATIENCE));
+                result(wire.receive(Wire.MAX_FRAME_BYTES, TIMEOUT));
             }
             throw closed;
         }

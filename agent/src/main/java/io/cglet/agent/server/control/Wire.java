@@ -126,9 +126,9 @@ public final class Wire implements Closeable {
     }
 
     /** As {@link #receive(int)}, but closes the connection if the frame is late. */
-    Frame receive(int maxBytes, Duration patience) throws IOException {
+    Frame receive(int maxBytes, Duration timeout) throws IOException {
         CompletableFuture<Void> arrived = new CompletableFuture<>();
-        var unused = arrived.orTimeout(patience.toMillis(), TimeUnit.MILLISECONDS)
+        var unused = arrived.orTimeout(timeout.toMillis(), TimeUnit.MILLISECONDS)
                 .exceptionally(late -> {
                     close();
                     return null;
@@ -136,7 +136,7 @@ public final class Wire implements Closeable {
         try {
             return receive(maxBytes);
         } catch (ClosedChannelException e) {
-            throw new IOException("no answer in " + patience.toSeconds() + " s", e);
+            throw new IOException("no answer in " + timeout.toSeconds() + " s", e);
         } finally {
             arrived.complete(null);
         }

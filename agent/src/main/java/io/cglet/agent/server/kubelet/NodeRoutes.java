@@ -5,7 +5,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.base.Io;
 import io.cglet.agent.base.Refusal;
 import io.cglet.agent.base.net.StreamSlots;
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.policy.lifecycle.ContainerState;
 import io.cglet.agent.policy.lifecycle.LoggedRuns;
 import io.cglet.agent.policy.lifecycle.PodState;
@@ -30,7 +30,7 @@ import java.util.Optional;
 import java.util.OptionalLong;
 
 /** What the node's HTTPS API answers, and to whom. Blocks. */
-record NodeRoutes(LocalNode node, Callers callers, StreamSlots logReaders) {
+record NodeRoutes(LocalNode node, Authorizer callers, StreamSlots logReaders) {
     private static final List<String> STREAMS = List.of("exec", "attach", "portForward");
 
     void serve(Exchange exchange) throws IOException {
@@ -64,7 +64,7 @@ record NodeRoutes(LocalNode node, Callers callers, StreamSlots logReaders) {
         boolean ofPod = (route.equals("containerLogs") || STREAMS.contains(route))
                 && path.size() == (route.equals("portForward") ? 3 : 4);
         if (ofPod) {
-            PodKey key = new PodKey(path.get(1), path.get(2));
+            NamespacedName key = new NamespacedName(path.get(1), path.get(2));
             Optional<PodState> pod = find(key);
             if (pod.isEmpty()
                     || (path.size() == 4
@@ -90,8 +90,9 @@ record NodeRoutes(LocalNode node, Callers callers, StreamSlots logReaders) {
     }
 
     /** The cluster knows a file's pod by its mirror's name. */
-    private Optional<PodState> find(PodKey key) throws IOException {
-        Optional<PodKey> original = MirrorPods.original(key, node.identity().name());
+    private Optional<PodState> find(NamespacedName key) throws IOException {
+        Optional<NamespacedName> original =
+                MirrorPods.original(key, node.identity().name());
         return node.pods(it -> it.equals(key) || original.equals(Optional.of(it))).stream()
                 .map(PodView::state)
                 .filter(pod -> pod.isOfCluster() == pod.key().equals(key))

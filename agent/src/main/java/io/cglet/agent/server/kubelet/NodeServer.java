@@ -55,7 +55,7 @@ public final class NodeServer implements Closeable {
         this.selfSigned = stateDir.certificates().resolve("serving.pem");
         this.clock = clock;
         Sockets.group(); // before anything of Netty's reads its settings
-        routes = new NodeRoutes(node, new Callers(api, identity.name(), clock), new StreamSlots(MOST_LOG_READERS));
+        routes = new NodeRoutes(node, new Authorizer(api, identity.name(), clock), new StreamSlots(MOST_LOG_READERS));
         useWebhooks(config.webhooks());
         try {
             tls = new ServerTls(keys(config.servingCertificate()), authorities(config.clientAuthority()));

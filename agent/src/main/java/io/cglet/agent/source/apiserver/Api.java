@@ -5,7 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.cglet.agent.base.Waiting;
+import io.cglet.agent.base.Futures;
 import java.io.IOException;
 import java.net.URLEncoder;
 import java.time.Duration;
@@ -15,20 +15,20 @@ import java.util.function.Consumer;
 
 /** The API server, in JSON. A failure is an {@link ApiFailure}, and nothing is tried twice. */
 public interface Api {
-    CompletableFuture<JsonNode> send(String method, String path, Optional<JsonNode> body, Duration patience);
+    CompletableFuture<JsonNode> send(String method, String path, Optional<JsonNode> body, Duration timeout);
 
     /** Completes when the server ends the stream. Cancelling it, or completing it, ends the stream. */
     CompletableFuture<Void> watch(String path, Consumer<JsonNode> events);
 
-    Duration PATIENCE = Duration.ofSeconds(30);
+    Duration TIMEOUT = Duration.ofSeconds(30);
 
     default JsonNode get(String path) throws IOException {
-        return Waiting.get(send("GET", path, Optional.empty(), PATIENCE));
+        return Futures.get(send("GET", path, Optional.empty(), TIMEOUT));
     }
 
     /** A PATCH is a strategic merge. */
     default JsonNode write(String method, String path, JsonNode body) throws IOException {
-        return Waiting.get(send(method, path, Optional.of(body), PATIENCE));
+        return Futures.get(send(method, path, Optional.of(body), TIMEOUT));
     }
 
     static ObjectNode object(String apiVersion, String kind) {

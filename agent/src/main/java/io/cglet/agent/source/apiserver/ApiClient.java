@@ -134,14 +134,14 @@ final class ApiClient implements Api {
     }
 
     @Override
-    public CompletableFuture<JsonNode> send(String method, String path, Optional<JsonNode> body, Duration patience) {
-        HttpRequest.Builder request = request(path).timeout(patience.toMillis(), TimeUnit.MILLISECONDS);
+    public CompletableFuture<JsonNode> send(String method, String path, Optional<JsonNode> body, Duration timeout) {
+        HttpRequest.Builder request = request(path).timeout(timeout.toMillis(), TimeUnit.MILLISECONDS);
         String type = method.equals("PATCH") ? "application/strategic-merge-patch+json" : "application/json";
         body.ifPresent(json -> request.method(method, type, json.toString()));
         CompletableFuture<HttpResponse<byte[]>> sent = http.sendAsync(request.build(), byte[].class);
         // The client's own limit ends with the headers.
         return sent.copy()
-                .orTimeout(patience.toMillis(), TimeUnit.MILLISECONDS)
+                .orTimeout(timeout.toMillis(), TimeUnit.MILLISECONDS)
                 .handle((response, failure) -> Io.get(() -> {
                     if (failure != null) {
                         sent.cancel(true);

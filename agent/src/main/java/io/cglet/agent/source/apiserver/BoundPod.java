@@ -4,10 +4,10 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.databind.node.TextNode;
-import io.cglet.agent.base.Obstacle;
+import io.cglet.agent.base.StatusReason;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.PodAnnotations;
-import io.cglet.agent.model.api.PodKey;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -25,13 +25,13 @@ import java.util.stream.Stream;
  */
 record BoundPod(
         String uid,
-        PodKey key,
+        NamespacedName key,
         Optional<Pod> pod,
-        Optional<Obstacle> refusal,
+        Optional<StatusReason> refusal,
         Optional<Duration> over,
         boolean spent,
-        Set<PodKey> configMaps,
-        Set<PodKey> secrets) {
+        Set<NamespacedName> configMaps,
+        Set<NamespacedName> secrets) {
 
     static boolean isFinished(JsonNode pod) {
         return List.of("Succeeded", "Failed").contains(pod.at("/status/phase").asText());
@@ -40,7 +40,7 @@ record BoundPod(
     /** The node's topology labels are added to the pod's own, for the downward API. */
     static BoundPod of(ObjectNode object, Map<String, String> topology) {
         JsonNode metadata = object.path("metadata");
-        PodKey key = Reflector.keyOf(object);
+        NamespacedName key = Reflector.keyOf(object);
         JsonNode spec = object.path("spec");
         Optional<Duration> over = metadata.has("deletionTimestamp") || isFinished(object)
                 ? Optional.of(Duration.ofSeconds(metadata.path("deletionGracePeriodSeconds")
@@ -54,14 +54,14 @@ record BoundPod(
                 (label, value) -> kept.withObjectProperty("labels").putIfAbsent(label, TextNode.valueOf(value)));
         document.set("spec", spec);
         Optional<Pod> pod = Optional.empty();
-        Optional<Obstacle> refusal = Optional.empty();
+        Optional<StatusReason> refusal = Optional.empty();
         try {
             Pod read = Pod.of(document);
             pod = Optional.of(read);
             PodAnnotations.of(read); // the API server does not know these
 
         } catch (IllegalArgumentException e) {
-            refusal = Optional.of(new Obstacle("CannotEnforce", String.valueOf(e.getMessage())));
+            refusal = Optional.of(new StatusReason("CannotEnforce", String.valueOf(e.getMessage())));
         }
         Stream<String> pullSecrets = spec.path("imagePullSecrets").findValuesAsText("name").stream();
         return new BoundPod(
@@ -82,9 +82,9 @@ record BoundPod(
                 .map(it -> it.path("secretName").asText(it.path("name").asText()));
     }
 
-    private static Set<PodKey> keys(PodKey pod, Stream<String> names) {
+    private static Set<NamespacedName> keys(NamespacedName pod, Stream<String> names) {
         return names.filter(name -> !name.isEmpty())
-                .map(name -> new PodKey(pod.namespace(), name))
+                .map(name -> new NamespacedName(pod.namespace(), name))
                 .collect(Collectors.toSet());
     }
 }

@@ -2,7 +2,7 @@ package io.cglet.agent.source.apiserver;
 
 import io.cglet.agent.base.Failures;
 import io.cglet.agent.base.StateDir;
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.config.ClusterConfig;
 import io.cglet.agent.report.events.Event;
 import io.cglet.agent.report.events.EventLog;
@@ -28,16 +28,16 @@ public final class ClusterLink implements Closeable {
     private final ClusterSource source;
     private final StatusWriter statuses;
     private final EventPoster poster;
-    private final Chore nodeStatus;
-    private final Chore certificate;
-    private final LeaseKeeper lease;
+    private final RetryingTask nodeStatus;
+    private final RetryingTask certificate;
+    private final LeaseController lease;
     private final NodeServer server;
     private ClusterPods cached;
     private volatile boolean joined;
 
     /** Reads its files and takes its port. The loop is given what an earlier agent knew, before its first pass. */
     public ClusterLink(
-            Membership membership,
+            JoinOptions membership,
             LocalNode node,
             ClusterConfig config,
             StateDir stateDir,
@@ -67,13 +67,13 @@ public final class ClusterLink implements Closeable {
                 this::checkNode);
         statuses = new StatusWriter(api, node, source, outages, clock, forStatus);
         poster = new EventPoster(new Reflector.Context(api, forGrants, outages, clock), name, source.pods());
-        nodeStatus = new Chore(
+        nodeStatus = new RetryingTask(
                 "report the node",
                 forNode,
                 outages,
                 new NodeWriter(api, node, source.node(), clock, events, membership.release())::write);
-        certificate = new Chore("get a certificate", forNode, outages, this::keepCredentials);
-        lease = new LeaseKeeper(
+        certificate = new RetryingTask("get a certificate", forNode, outages, this::keepCredentials);
+        lease = new LeaseController(
                 new Reflector.Context(api, Worker.named("lease", closing), outages, clock),
                 name,
                 config.lease(),
@@ -131,7 +131,7 @@ public final class ClusterLink implements Closeable {
     }
 
     /** For a pod that may have changed. Does not block. */
-    public void touch(PodKey pod) {
+    public void touch(NamespacedName pod) {
         statuses.touch(pod);
     }
 

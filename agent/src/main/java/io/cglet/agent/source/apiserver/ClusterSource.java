@@ -1,11 +1,11 @@
 package io.cglet.agent.source.apiserver;
 
-import io.cglet.agent.base.Obstacle;
+import io.cglet.agent.base.StatusReason;
 import io.cglet.agent.model.api.ConfigMap;
 import io.cglet.agent.model.api.ConfigObjects;
 import io.cglet.agent.model.api.Grants;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Pod;
-import io.cglet.agent.model.api.PodKey;
 import io.cglet.agent.model.api.Policies;
 import io.cglet.agent.model.api.Policy;
 import io.cglet.agent.model.api.RuntimeClass;
@@ -38,19 +38,19 @@ final class ClusterSource {
 
     private final Reflector.Context context;
     private final Consumer<ClusterPods> listener;
-    private final Consumer<PodKey> podChanged;
+    private final Consumer<NamespacedName> podChanged;
     private final Reflector pods;
     private final Reflector node;
     private final Reflector services;
     private final Reflector runtimeClasses;
     private final NamedObjects<ConfigMap> configMaps;
     private final NamedObjects<Secret> secrets;
-    private final Issuer issuer;
+    private final TokenManager issuer;
     private final AtomicBoolean pending = new AtomicBoolean();
-    private final Map<PodKey, BoundPod> read = new HashMap<>();
+    private final Map<NamespacedName, BoundPod> read = new HashMap<>();
     private final Map<Optional<String>, Map<String, String>> variables = new HashMap<>();
-    private final Set<PodKey> changedPods = new HashSet<>();
-    private volatile Map<String, Obstacle> refusals = Map.of();
+    private final Set<NamespacedName> changedPods = new HashSet<>();
+    private volatile Map<String, StatusReason> refusals = Map.of();
     private Map<String, String> topology = Map.of();
     private ClusterPods published;
 
@@ -61,7 +61,7 @@ final class ClusterSource {
             String nodeName,
             ClusterPods cached,
             Consumer<ClusterPods> listener,
-            Consumer<PodKey> podChanged,
+            Consumer<NamespacedName> podChanged,
             Runnable nodeChanged) {
         this.context = context;
         this.published = cached;
@@ -83,7 +83,7 @@ final class ClusterSource {
         runtimeClasses = new Reflector(context, "/apis/node.k8s.io/v1/runtimeclasses", "", key -> publishSoon());
         configMaps = new NamedObjects<>(context, "configmaps", ConfigMap::of, this::publishSoon);
         secrets = new NamedObjects<>(context, "secrets", Secret::of, this::publishSoon);
-        issuer = new Issuer(context.api(), context.clock(), forIssuing, this::publishSoon);
+        issuer = new TokenManager(context.api(), context.clock(), forIssuing, this::publishSoon);
     }
 
     void start() {
@@ -112,7 +112,7 @@ final class ClusterSource {
     }
 
     /** Why a pod cannot be taken. */
-    Optional<Obstacle> refusal(String uid) {
+    Optional<StatusReason> refusal(String uid) {
         return Optional.ofNullable(refusals.get(uid));
     }
 
@@ -142,10 +142,10 @@ final class ClusterSource {
                 secrets.follow(
                         union(live, BoundPod::secrets), published.objects().secrets()));
 
-        Map<PodKey, DesiredPod> wanted = new LinkedHashMap<>();
+        Map<NamespacedName, DesiredPod> wanted = new LinkedHashMap<>();
         Map<String, Grants> grants = new HashMap<>(published.objects().grants());
         grants.keySet().retainAll(bound.stream().map(BoundPod::uid).toList());
-        Map<String, Obstacle> refused = refusalsAmong(bound);
+        Map<String, StatusReason> refused = refusalsAmong(bound);
         for (BoundPod pod : live) {
             Optional<Grants> granted = grantsOf(pod, objects);
             // One that runs, and whose edit is refused, still needs these.
@@ -201,22 +201,22 @@ final class ClusterSource {
                 .toList();
     }
 
-    private Map<String, Obstacle> refusalsAmong(List<BoundPod> bound) {
-        Map<String, Obstacle> refused = new HashMap<>();
+    private Map<String, StatusReason> refusalsAmong(List<BoundPod> bound) {
+        Map<String, StatusReason> refused = new HashMap<>();
         bound.forEach(pod -> pod.refusal()
-                .or(() -> issuer.of(pod.uid()).flatMap(Issuer.Issued::refusal))
+                .or(() -> issuer.of(pod.uid()).flatMap(TokenManager.Issued::refusal))
                 .ifPresent(why -> refused.put(pod.uid(), why)));
         return refused;
     }
 
-    private static Set<PodKey> union(List<BoundPod> pods, Function<BoundPod, Set<PodKey>> keys) {
+    private static Set<NamespacedName> union(List<BoundPod> pods, Function<BoundPod, Set<NamespacedName>> keys) {
         return pods.stream().flatMap(pod -> keys.apply(pod).stream()).collect(Collectors.toSet());
     }
 
     /** Empty while a first answer is on its way, and while what an earlier agent had is better than what there is. */
     private Optional<Grants> grantsOf(BoundPod bound, ConfigObjects objects) {
         Pod pod = bound.pod().orElseThrow();
-        Optional<Issuer.Issued> issued = issuer.of(bound.uid());
+        Optional<TokenManager.Issued> issued = issuer.of(bound.uid());
         List<Reflector> unread = Stream.of(
                         configMaps.unread(bound.configMaps(), objects.configMaps()),
                         secrets.unread(bound.secrets(), objects.secrets()),
@@ -226,7 +226,7 @@ final class ClusterSource {
         if (issued.isEmpty() || unread.stream().anyMatch(it -> it.failure().isEmpty())) {
             return Optional.empty();
         }
-        Optional<Obstacle> lacks =
+        Optional<StatusReason> lacks =
                 unread.stream().flatMap(it -> it.failure().stream()).findFirst().map(ClusterSource::waitingFor);
         Optional<Grants> old = Optional.ofNullable(published.objects().grants().get(bound.uid()));
         if (lacks.isPresent() && old.filter(it -> it.lacks().isEmpty()).isPresent()) {
@@ -234,7 +234,7 @@ final class ClusterSource {
         }
         // What an earlier agent was given serves until there is newer.
         boolean isComplete = issued.get().complete()
-                || old.filter(it -> it.obstacle(false).isEmpty()).isPresent();
+                || old.filter(it -> it.statusReason(false).isEmpty()).isPresent();
         Optional<String> linked =
                 Optional.of(pod.key().namespace()).filter(any -> pod.spec().linksServices());
         return Optional.of(new Grants(
@@ -245,8 +245,8 @@ final class ClusterSource {
                 issued.get().failure().filter(any -> !isComplete).map(ClusterSource::waitingFor)));
     }
 
-    private static Obstacle waitingFor(String failure) {
-        return new Obstacle("FailedMount", "Waiting for what it refers to: " + failure);
+    private static StatusReason waitingFor(String failure) {
+        return new StatusReason("FailedMount", "Waiting for what it refers to: " + failure);
     }
 
     private static <T> Map<String, T> overlay(Map<String, T> older, Map<String, T> newer) {

@@ -25,7 +25,7 @@ final class Credentials {
 
     private record Asked(String name, KeyPair key) {}
 
-    private final Membership membership;
+    private final JoinOptions membership;
     private final String nodeName;
     private final Path own;
     private final boolean rotates;
@@ -41,7 +41,7 @@ final class Credentials {
 
     /** Reads files, and asks nobody. */
     Credentials(
-            Membership membership, String nodeName, StateDir stateDir, boolean rotates, Clock clock, EventLog events)
+            JoinOptions membership, String nodeName, StateDir stateDir, boolean rotates, Clock clock, EventLog events)
             throws IOException {
         this.membership = membership;
         this.nodeName = nodeName;

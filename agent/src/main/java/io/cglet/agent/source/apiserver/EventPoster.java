@@ -1,7 +1,7 @@
 package io.cglet.agent.source.apiserver;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.report.events.Event;
 import io.cglet.cgroupfs.time.Clock;
 import io.cglet.cgroupfs.time.Moment;
@@ -30,7 +30,7 @@ final class EventPoster {
     private final Clock clock;
     private final String nodeName;
     private final Reflector pods;
-    private final Chore chore;
+    private final RetryingTask task;
     private final Map<Long, Event> waiting = new LinkedHashMap<>();
 
     /** When each allowance will be full again. */
@@ -41,7 +41,7 @@ final class EventPoster {
         this.clock = context.clock();
         this.nodeName = nodeName;
         this.pods = pods;
-        this.chore = new Chore("post events", context.worker(), context.outages(), this::postAll);
+        this.task = new RetryingTask("post events", context.worker(), context.outages(), this::postAll);
     }
 
     /** Does not block. */
@@ -49,7 +49,7 @@ final class EventPoster {
         if (!LOCAL_ONLY.contains(event.reason())
                 && (waiting.containsKey(event.serial()) || (waiting.size() < MOST_WAITING && isAllowed(event)))) {
             waiting.put(event.serial(), event);
-            chore.request(GATHER);
+            task.request(GATHER);
         }
     }
 
@@ -101,7 +101,7 @@ final class EventPoster {
             involved.put("name", mirror.at("/metadata/name").asText())
                     .put("uid", mirror.at("/metadata/uid").asText());
         }
-        PodKey key = Reflector.keyOf(json);
+        NamespacedName key = Reflector.keyOf(json);
         try {
             if (event.count() > 1) {
                 api.write(

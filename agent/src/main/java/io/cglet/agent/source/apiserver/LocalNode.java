@@ -2,7 +2,7 @@ package io.cglet.agent.source.apiserver;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.report.metrics.Routes;
 import io.cglet.agent.report.status.PodJson;
@@ -22,7 +22,7 @@ public interface LocalNode {
     /** As a core/v1 Node. */
     ObjectNode describe() throws IOException;
 
-    List<PodView> pods(Predicate<PodKey> which) throws IOException;
+    List<PodView> pods(Predicate<NamespacedName> which) throws IOException;
 
     /** Does not wait. */
     void offer(ClusterPods pods);

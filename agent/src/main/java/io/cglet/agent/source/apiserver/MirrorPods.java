@@ -5,7 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.databind.node.TextNode;
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.PodSpec;
 import io.cglet.agent.policy.lifecycle.PodState;
 import java.util.List;
@@ -23,16 +23,17 @@ public final class MirrorPods {
         return pod.at("/metadata/annotations").has(MIRROR);
     }
 
-    static PodKey mirrorOf(PodKey pod, String node) {
-        return new PodKey(pod.namespace(), pod.name() + "-" + node);
+    static NamespacedName mirrorOf(NamespacedName pod, String node) {
+        return new NamespacedName(pod.namespace(), pod.name() + "-" + node);
     }
 
     /** The file's pod that a mirror of this name would stand for. */
-    public static Optional<PodKey> original(PodKey mirror, String node) {
+    public static Optional<NamespacedName> original(NamespacedName mirror, String node) {
         String suffix = "-" + node;
         return Optional.of(mirror.name())
                 .filter(name -> name.endsWith(suffix))
-                .map(name -> new PodKey(mirror.namespace(), name.substring(0, name.length() - suffix.length())));
+                .map(name ->
+                        new NamespacedName(mirror.namespace(), name.substring(0, name.length() - suffix.length())));
     }
 
     static boolean isCurrent(JsonNode mirror, JsonNode wanted) {

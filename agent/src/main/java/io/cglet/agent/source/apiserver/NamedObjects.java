@@ -1,7 +1,7 @@
 package io.cglet.agent.source.apiserver;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.Map;
@@ -18,8 +18,8 @@ final class NamedObjects<T> {
     private final String resource;
     private final Function<JsonNode, T> parse;
     private final Runnable changed;
-    private final Map<PodKey, Reflector> watched = new HashMap<>();
-    private final Map<PodKey, Parsed<T>> parsed = new HashMap<>();
+    private final Map<NamespacedName, Reflector> watched = new HashMap<>();
+    private final Map<NamespacedName, Parsed<T>> parsed = new HashMap<>();
 
     NamedObjects(Reflector.Context context, String resource, Function<JsonNode, T> parse, Runnable changed) {
         this.context = context;
@@ -29,7 +29,7 @@ final class NamedObjects<T> {
     }
 
     /** Watches just these, and gives those that exist. For one that has not been read yet, the earlier value stands. */
-    Map<PodKey, T> follow(Set<PodKey> keys, Map<PodKey, T> earlier) {
+    Map<NamespacedName, T> follow(Set<NamespacedName> keys, Map<NamespacedName, T> earlier) {
         watched.entrySet().removeIf(old -> {
             if (!keys.contains(old.getKey())) {
                 old.getValue().stop();
@@ -37,8 +37,8 @@ final class NamedObjects<T> {
             return !keys.contains(old.getKey());
         });
         parsed.keySet().retainAll(keys);
-        Map<PodKey, T> values = new HashMap<>();
-        for (PodKey key : keys) {
+        Map<NamespacedName, T> values = new HashMap<>();
+        for (NamespacedName key : keys) {
             Reflector reflector = watched.computeIfAbsent(
                     key,
                     it -> new Reflector(
@@ -55,7 +55,7 @@ final class NamedObjects<T> {
         return values;
     }
 
-    private T value(PodKey key, JsonNode object) {
+    private T value(NamespacedName key, JsonNode object) {
         return parsed.compute(
                         key,
                         (same, old) -> old != null && old.from().equals(object)
@@ -65,7 +65,7 @@ final class NamedObjects<T> {
     }
 
     /** Those of these that are neither read nor among the values that {@link #follow} gave. */
-    Stream<Reflector> unread(Set<PodKey> keys, Map<PodKey, T> values) {
+    Stream<Reflector> unread(Set<NamespacedName> keys, Map<NamespacedName, T> values) {
         return keys.stream()
                 .filter(key -> !values.containsKey(key))
                 .flatMap(key -> Stream.ofNullable(watched.get(key)))

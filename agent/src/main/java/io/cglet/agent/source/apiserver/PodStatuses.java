@@ -5,8 +5,8 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.MissingNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.cglet.agent.base.Obstacle;
-import io.cglet.agent.policy.lifecycle.Progress;
+import io.cglet.agent.base.StatusReason;
+import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.report.events.ApiTime;
 import io.cglet.agent.report.status.PodJson;
 import io.cglet.agent.report.status.PodView;
@@ -69,7 +69,7 @@ final class PodStatuses {
     static ObjectNode wanted(PodView view, PodJson.Node node, JsonNode known) {
         ObjectNode status = owned(PodJson.of(view, node).path("status"));
         ObjectNode conditions = status.withObjectProperty("conditions");
-        if (!Progress.isFinished(view.state())) {
+        if (!PodPhases.isFinished(view.state())) {
             conditions.remove(DISRUPTION);
         }
         List<String> gates = view.state().pod().spec().readinessGates();
@@ -121,7 +121,7 @@ final class PodStatuses {
     }
 
     /** For a pod that the node never took. */
-    static ObjectNode failed(JsonNode known, Optional<Obstacle> why) {
+    static ObjectNode failed(JsonNode known, Optional<StatusReason> why) {
         ObjectNode status = owned(known.path("status")).put("phase", "Failed");
         why.ifPresent(it -> status.put("reason", it.reason()).put("message", "Pod was rejected: " + it.message()));
         return status;

@@ -3,7 +3,7 @@ package io.cglet.agent.source.apiserver;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.base.Failures;
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.cgroupfs.time.Clock;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.EOFException;
@@ -33,9 +33,9 @@ final class Reflector {
     private final Context context;
     private final String collection;
     private final String query;
-    private final Consumer<PodKey> changed;
+    private final Consumer<NamespacedName> changed;
     private final Retries retries = new Retries();
-    private final Map<PodKey, ObjectNode> objects = new ConcurrentHashMap<>();
+    private final Map<NamespacedName, ObjectNode> objects = new ConcurrentHashMap<>();
     private volatile boolean synced;
     private Optional<String> failure = Optional.empty();
     private String version = "";
@@ -44,15 +44,15 @@ final class Reflector {
     private boolean stopped;
 
     /** The listener hears of each object that has changed, and of an empty key when a list has ended, well or not. */
-    Reflector(Context context, String collection, String fieldSelector, Consumer<PodKey> changed) {
+    Reflector(Context context, String collection, String fieldSelector, Consumer<NamespacedName> changed) {
         this.context = context;
         this.collection = collection;
         this.query = collection + "?fieldSelector=" + Api.escape(fieldSelector);
         this.changed = changed;
     }
 
-    static PodKey keyOf(JsonNode object) {
-        return new PodKey(
+    static NamespacedName keyOf(JsonNode object) {
+        return new NamespacedName(
                 object.at("/metadata/namespace").asText(),
                 object.at("/metadata/name").asText());
     }
@@ -78,7 +78,7 @@ final class Reflector {
     }
 
     /** Any thread may read these, and none may change them. */
-    Map<PodKey, ObjectNode> objects() {
+    Map<NamespacedName, ObjectNode> objects() {
         return Collections.unmodifiableMap(objects);
     }
 
@@ -89,10 +89,10 @@ final class Reflector {
         }
     }
 
-    private void page(String from, Map<PodKey, ObjectNode> found) {
+    private void page(String from, Map<NamespacedName, ObjectNode> found) {
         String path = query + "&limit=" + PAGE + (from.isEmpty() ? "" : "&continue=" + Api.escape(from));
         var unused = context.api()
-                .send("GET", path, Optional.empty(), Api.PATIENCE)
+                .send("GET", path, Optional.empty(), Api.TIMEOUT)
                 .thenAcceptAsync(
                         list -> {
                             if (!list.path("kind").asText().endsWith("List")
@@ -113,7 +113,7 @@ final class Reflector {
                 .exceptionallyAsync(
                         problem -> {
                             failure = Optional.of(Failures.describe(problem));
-                            changed.accept(new PodKey("", ""));
+                            changed.accept(new NamespacedName("", ""));
                             retry(problem, this::list);
                             return null;
                         },
@@ -125,10 +125,10 @@ final class Reflector {
         return (ObjectNode) object;
     }
 
-    private void replace(Map<PodKey, ObjectNode> found, String listVersion) {
-        Set<PodKey> keys = new HashSet<>(objects.keySet());
+    private void replace(Map<NamespacedName, ObjectNode> found, String listVersion) {
+        Set<NamespacedName> keys = new HashSet<>(objects.keySet());
         keys.addAll(found.keySet());
-        keys.add(new PodKey("", ""));
+        keys.add(new NamespacedName("", ""));
         objects.putAll(found);
         objects.keySet().retainAll(found.keySet());
         version = listVersion;
@@ -150,7 +150,7 @@ final class Reflector {
                 context.api().watch(path, event -> context.worker().execute(() -> take(event)));
         watch = mine;
         // A connection that has died silently never reaches the server's time limit.
-        var unused = mine.completeOnTimeout(null, seconds + Api.PATIENCE.toSeconds(), TimeUnit.SECONDS)
+        var unused = mine.completeOnTimeout(null, seconds + Api.TIMEOUT.toSeconds(), TimeUnit.SECONDS)
                 .whenCompleteAsync(
                         (done, problem) -> {
                             boolean lasted = context.clock().now().since(start).compareTo(Duration.ofSeconds(10)) > 0;

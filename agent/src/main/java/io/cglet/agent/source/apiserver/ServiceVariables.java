@@ -2,7 +2,7 @@ package io.cglet.agent.source.apiserver;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
@@ -10,12 +10,12 @@ import java.util.TreeMap;
 
 /** The variables by which a pod finds Services, named as Docker's links were (pkg/kubelet/envvars). */
 final class ServiceVariables {
-    private static final PodKey KUBERNETES = new PodKey("default", "kubernetes");
+    private static final NamespacedName KUBERNETES = new NamespacedName("default", "kubernetes");
 
     private ServiceVariables() {}
 
     /** The API server's own Service is there for every pod. */
-    static Map<String, String> of(Map<PodKey, ObjectNode> services, Optional<String> namespace) {
+    static Map<String, String> of(Map<NamespacedName, ObjectNode> services, Optional<String> namespace) {
         Map<String, String> variables = new TreeMap<>();
         Optional.ofNullable(services.get(KUBERNETES)).ifPresent(service -> add(service, variables));
         services.forEach((key, service) -> {

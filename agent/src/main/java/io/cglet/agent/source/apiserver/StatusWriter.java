@@ -2,10 +2,10 @@ package io.cglet.agent.source.apiserver;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.cglet.agent.base.Obstacle;
-import io.cglet.agent.model.api.PodKey;
-import io.cglet.agent.policy.lifecycle.Ending;
-import io.cglet.agent.policy.lifecycle.Progress;
+import io.cglet.agent.base.StatusReason;
+import io.cglet.agent.model.api.NamespacedName;
+import io.cglet.agent.policy.lifecycle.PodPhases;
+import io.cglet.agent.policy.lifecycle.Termination;
 import io.cglet.agent.report.status.PodView;
 import io.cglet.cgroupfs.time.Clock;
 import io.cglet.cgroupfs.time.Moment;
@@ -36,10 +36,10 @@ final class StatusWriter {
     private final Outages outages;
     private final Clock clock;
     private final Worker worker;
-    private final Chore chore;
-    private final Set<PodKey> dirty = ConcurrentHashMap.newKeySet();
-    private final Map<PodKey, Written> written = new HashMap<>();
-    private final Map<PodKey, Moment> refusedUntil = new HashMap<>();
+    private final RetryingTask task;
+    private final Set<NamespacedName> dirty = ConcurrentHashMap.newKeySet();
+    private final Map<NamespacedName, Written> written = new HashMap<>();
+    private final Map<NamespacedName, Moment> refusedUntil = new HashMap<>();
 
     StatusWriter(Api api, LocalNode node, ClusterSource source, Outages outages, Clock clock, Worker worker) {
         this.api = api;
@@ -48,14 +48,14 @@ final class StatusWriter {
         this.outages = outages;
         this.clock = clock;
         this.worker = worker;
-        this.chore = new Chore("write the status of pods", worker, outages, this::writeAll);
+        this.task = new RetryingTask("write the status of pods", worker, outages, this::writeAll);
     }
 
     /** For a pod that may have changed, here or there. Does not block. */
-    void touch(PodKey key) {
+    void touch(NamespacedName key) {
         dirty.add(key);
         MirrorPods.original(key, node.identity().name()).ifPresent(dirty::add);
-        chore.request(GATHER);
+        task.request(GATHER);
     }
 
     private void writeAll() throws IOException {
@@ -64,7 +64,7 @@ final class StatusWriter {
         }
         refusedUntil.values().removeIf(until -> !clock.now().isBefore(until));
         written.keySet().retainAll(source.pods().objects().keySet());
-        for (PodKey key : List.copyOf(dirty)) {
+        for (NamespacedName key : List.copyOf(dirty)) {
             dirty.remove(key);
             try {
                 if (!refusedUntil.containsKey(key)) {
@@ -86,12 +86,12 @@ final class StatusWriter {
         return failure.isPassing() && failure.code() != ApiFailure.INTERNAL_ERROR;
     }
 
-    private static String what(PodKey key) {
+    private static String what(NamespacedName key) {
         return "report pod " + key;
     }
 
     /** One pod's trouble holds up no other. If the pod is gone or replaced, the watch is about to say so. */
-    private void refused(PodKey key, ApiFailure failure) {
+    private void refused(NamespacedName key, ApiFailure failure) {
         boolean overtaken = failure.code() == ApiFailure.CONFLICT
                 || (failure.code() == ApiFailure.NOT_FOUND
                         && source.pods().objects().containsKey(key));
@@ -105,7 +105,7 @@ final class StatusWriter {
     }
 
     /** The server's copy is read first: if it is being deleted, the loop has been told before it answers. */
-    private void write(PodKey key) throws IOException {
+    private void write(NamespacedName key) throws IOException {
         ObjectNode known = source.pods().objects().get(key);
         ObjectNode mirror = source.pods()
                 .objects()
@@ -131,13 +131,13 @@ final class StatusWriter {
         String uid = known.at("/metadata/uid").asText();
         boolean deleted = known.path("metadata").has("deletionTimestamp");
         Optional<PodView> here = ofThatName.filter(view -> view.state().uid().equals(uid));
-        Optional<Obstacle> refusal = source.refusal(uid)
+        Optional<StatusReason> refusal = source.refusal(uid)
                 .or(() -> ofThatName
                         .filter(view -> !view.state().isOfCluster())
-                        .map(view -> new Obstacle(
+                        .map(view -> new StatusReason(
                                 "NameConflict",
                                 "the node has a pod of that name from "
-                                        + view.state().wish().desired().origin())));
+                                        + view.state().desired().latest().origin())));
         if (here.isPresent()) {
             writeStatus(known, here.get());
             source.refusal(uid)
@@ -150,7 +150,7 @@ final class StatusWriter {
         if (deleted
                 && (known.at("/metadata/deletionGracePeriodSeconds").asLong() > 0
                         || known.at("/metadata/finalizers").isEmpty())
-                && here.filter(view -> !Progress.isFinished(view.state())).isEmpty()) {
+                && here.filter(view -> !PodPhases.isFinished(view.state())).isEmpty()) {
             delete(known);
         }
     }
@@ -176,8 +176,8 @@ final class StatusWriter {
 
     /** A pod that stops with the machine starts again with it, and a finished pod's phase can never change. */
     private void writeStatus(ObjectNode known, PodView view) throws IOException {
-        boolean contradicts = BoundPod.isFinished(known) && !Progress.isFinished(view.state());
-        if (view.state().isEnding(Ending.Cause.SHUTDOWN)) {
+        boolean contradicts = BoundPod.isFinished(known) && !PodPhases.isFinished(view.state());
+        if (view.state().isTerminating(Termination.Cause.SHUTDOWN)) {
             patch(known, PodStatuses.shuttingDown(known, clock.now()));
         } else if (!contradicts) {
             patch(known, PodStatuses.wanted(view, node.identity(), known));
@@ -185,7 +185,7 @@ final class StatusWriter {
     }
 
     private void patch(ObjectNode known, ObjectNode wanted) throws IOException {
-        PodKey key = Reflector.keyOf(known);
+        NamespacedName key = Reflector.keyOf(known);
         String uid = known.at("/metadata/uid").asText();
         ObjectNode there = PodStatuses.owned(known.path("status"));
         Optional<Written> last =
@@ -208,7 +208,7 @@ final class StatusWriter {
     }
 
     private void delete(ObjectNode pod) throws IOException {
-        PodKey key = Reflector.keyOf(pod);
+        NamespacedName key = Reflector.keyOf(pod);
         ObjectNode options = Api.object("v1", "DeleteOptions").put("gracePeriodSeconds", 0);
         options.putObject("preconditions").set("uid", pod.at("/metadata/uid"));
         try {

@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.cglet.agent.base.StoredFiles;
 import io.cglet.agent.model.api.ConfigMap;
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Policy;
 import io.cglet.agent.model.api.Secret;
 import io.cglet.agent.model.manifest.Footprint;
@@ -38,7 +38,7 @@ final class AppliedObjects {
 
     private static final int HEAD_BYTES = 512;
 
-    record Applied(String kind, PodKey key, Contents contents) {
+    record Applied(String kind, NamespacedName key, Contents contents) {
         String origin() {
             return originOf(kind, key);
         }
@@ -93,10 +93,11 @@ final class AppliedObjects {
     }
 
     private static Applied ownerOf(List<DesiredPod> pods) {
-        PodKey first = pods.get(0).pod().key();
+        NamespacedName first = pods.get(0).pod().key();
         return pods.get(0)
                 .owner()
-                .map(it -> new Applied(it.kind(), new PodKey(first.namespace(), it.name()), Contents.ofPods(pods)))
+                .map(it ->
+                        new Applied(it.kind(), new NamespacedName(first.namespace(), it.name()), Contents.ofPods(pods)))
                 .orElse(new Applied("Pod", first, Contents.ofPods(pods)));
     }
 
@@ -104,7 +105,7 @@ final class AppliedObjects {
         try (InputStream in = Files.newInputStream(StoredFiles.asideOf(damaged))) {
             return HEAD.matcher(new String(in.readNBytes(HEAD_BYTES), UTF_8))
                     .results()
-                    .map(it -> new Applied(it.group(1), new PodKey(it.group(2), it.group(3)), Contents.NONE))
+                    .map(it -> new Applied(it.group(1), new NamespacedName(it.group(2), it.group(3)), Contents.NONE))
                     .filter(it -> fileOf(it.origin()).equals(damaged))
                     .findFirst();
         } catch (IOException e) {
@@ -131,7 +132,7 @@ final class AppliedObjects {
         return find(origin).map(Applied::footprint).orElse(Footprint.NONE);
     }
 
-    static String originOf(String kind, PodKey key) {
+    static String originOf(String kind, NamespacedName key) {
         return "applied " + Contents.objectName(kind, key);
     }
 
@@ -164,7 +165,7 @@ final class AppliedObjects {
     }
 
     /** Also an object of which nothing is left but a damaged file. */
-    Optional<Applied> findToDelete(String kind, PodKey key) {
+    Optional<Applied> findToDelete(String kind, NamespacedName key) {
         return find(originOf(kind, key))
                 .or(() -> Optional.of(new Applied(kind, key, Contents.NONE))
                         .filter(it -> StoredFiles.isDamaged(fileOf(it.origin()))));

@@ -1,7 +1,7 @@
 package io.cglet.agent.source.file;
 
 import io.cglet.agent.base.Refusal;
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.document.Problem;
 import io.cglet.agent.model.manifest.Footprint;
 import io.cglet.agent.model.manifest.Manifests;
@@ -129,7 +129,7 @@ final class Catalog {
     }
 
     /** Says where the object comes from if it was not applied. */
-    AppliedObjects.Applied requireApplied(String kind, PodKey key) throws Refusal {
+    AppliedObjects.Applied requireApplied(String kind, NamespacedName key) throws Refusal {
         Optional<AppliedObjects.Applied> object = applied.findToDelete(kind, key);
         if (object.isPresent()) {
             return object.get();

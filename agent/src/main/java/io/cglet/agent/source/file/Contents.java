@@ -1,7 +1,7 @@
 package io.cglet.agent.source.file;
 
 import io.cglet.agent.model.api.ConfigMap;
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Policy;
 import io.cglet.agent.model.api.Secret;
 import io.cglet.agent.model.manifest.Footprint;
@@ -68,22 +68,23 @@ record Contents(List<DesiredPod> pods, List<ConfigMap> configMaps, List<Secret> 
                 + (names.size() > MOST_NAMED ? " and " + (names.size() - MOST_NAMED) + " more" : "");
     }
 
-    Set<PodKey> podKeys() {
+    Set<NamespacedName> podKeys() {
         return pods.stream().map(desired -> desired.pod().key()).collect(Collectors.toSet());
     }
 
     /** One that it names, or whose replicas it has. */
-    boolean hasObject(String kind, PodKey key) {
+    boolean hasObject(String kind, NamespacedName key) {
         String name = objectName(kind, key);
         return objectNames().contains(name)
                 || pods.stream()
                         .anyMatch(it -> it.owner()
                                 .map(owner -> objectName(
-                                        owner.kind(), new PodKey(it.pod().key().namespace(), owner.name())))
+                                        owner.kind(),
+                                        new NamespacedName(it.pod().key().namespace(), owner.name())))
                                 .equals(Optional.of(name)));
     }
 
-    static String objectName(String kind, PodKey key) {
+    static String objectName(String kind, NamespacedName key) {
         return kind.toLowerCase(Locale.ROOT) + " " + key;
     }
 

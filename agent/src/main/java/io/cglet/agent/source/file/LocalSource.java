@@ -1,9 +1,9 @@
 package io.cglet.agent.source.file;
 
+import io.cglet.agent.base.Futures;
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.base.Threads;
-import io.cglet.agent.base.Waiting;
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.document.Problem;
 import io.cglet.agent.model.manifest.Footprint;
 import io.cglet.agent.model.manifest.ManifestFiles;
@@ -44,7 +44,7 @@ public final class LocalSource implements Closeable {
     /** The safety net where it can. */
     private static final Duration SWEEP = Duration.ofSeconds(10);
 
-    /** What {@link #delete(String, PodKey)} takes for a file that is kept though it is missing. The name is its path. */
+    /** What {@link #delete(String, NamespacedName)} takes for a file that is kept though it is missing. The name is its path. */
     public static final String MANIFEST_KIND = "manifest";
 
     /** What a source works with. Every reading of a file, good or bad, goes to {@code reports}. */
@@ -179,9 +179,9 @@ public final class LocalSource implements Closeable {
     }
 
     /** A line for each object that was deleted, and the pods that will now stop. */
-    public record Deleted(List<String> lines, Set<PodKey> pods) {}
+    public record Deleted(List<String> lines, Set<NamespacedName> pods) {}
 
-    public Deleted delete(String kind, PodKey key) throws IOException {
+    public Deleted delete(String kind, NamespacedName key) throws IOException {
         return change(() -> kind.equals(MANIFEST_KIND)
                 ? catalog.giveUp(Path.of(key.name()), clock.now())
                 : catalog.delete(List.of(catalog.requireApplied(kind, key))));
@@ -199,7 +199,7 @@ public final class LocalSource implements Closeable {
     }
 
     private <T> T change(Callable<T> change) throws IOException {
-        return Waiting.get(thread.submit(() -> {
+        return Futures.get(thread.submit(() -> {
             try {
                 return change.call();
             } finally {

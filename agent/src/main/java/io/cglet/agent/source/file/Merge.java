@@ -2,7 +2,7 @@ package io.cglet.agent.source.file;
 
 import io.cglet.agent.model.api.ConfigMap;
 import io.cglet.agent.model.api.ConfigObjects;
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Policies;
 import io.cglet.agent.model.api.Policy;
 import io.cglet.agent.model.api.Secret;
@@ -23,12 +23,12 @@ import java.util.Set;
 /** Joins what the sources hold into one desired state, and notes what two of them name. */
 final class Merge {
     private final DesiredState before;
-    private final Map<PodKey, DesiredPod> pods;
-    private final Map<PodKey, ConfigMap> configMaps = new LinkedHashMap<>();
-    private final Map<PodKey, Secret> secrets = new LinkedHashMap<>();
+    private final Map<NamespacedName, DesiredPod> pods;
+    private final Map<NamespacedName, ConfigMap> configMaps = new LinkedHashMap<>();
+    private final Map<NamespacedName, Secret> secrets = new LinkedHashMap<>();
     private final Map<String, Policy> policies = new HashMap<>();
     /** With the first of the sources that name each. */
-    private final Map<PodKey, String> contested = new HashMap<>();
+    private final Map<NamespacedName, String> contested = new HashMap<>();
 
     private final Map<String, String> origins = new HashMap<>();
     private final Set<Problem> conflicts = new LinkedHashSet<>();
@@ -40,7 +40,7 @@ final class Merge {
 
     void add(String origin, Contents contents) {
         for (DesiredPod pod : contents.pods()) {
-            PodKey key = pod.pod().key();
+            NamespacedName key = pod.pod().key();
             DesiredPod rival = pods.put(key, pod);
             String first = rival != null ? rival.origin() : contested.get(key);
             if (first != null) {
@@ -81,7 +81,12 @@ final class Merge {
     }
 
     private <T> void addObject(
-            String kind, PodKey key, T object, String origin, Map<PodKey, T> into, Map<PodKey, T> old) {
+            String kind,
+            NamespacedName key,
+            T object,
+            String origin,
+            Map<NamespacedName, T> into,
+            Map<NamespacedName, T> old) {
         if (claim(Contents.objectName(kind, key), origin)) {
             into.put(key, object);
         } else if (old.containsKey(key)) {
@@ -120,8 +125,8 @@ final class Merge {
         return refused;
     }
 
-    private <T> List<Problem> holdToQuotas(String kind, Map<PodKey, T> objects, Map<PodKey, T> old) {
-        List<PodKey> oldestFirst = objects.keySet().stream()
+    private <T> List<Problem> holdToQuotas(String kind, Map<NamespacedName, T> objects, Map<NamespacedName, T> old) {
+        List<NamespacedName> oldestFirst = objects.keySet().stream()
                 .sorted(Comparator.comparing(key -> !old.containsKey(key)))
                 .toList();
         List<Problem> refused = new ArrayList<>();

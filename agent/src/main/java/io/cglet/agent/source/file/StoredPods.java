@@ -1,10 +1,10 @@
 package io.cglet.agent.source.file;
 
 import io.cglet.agent.base.StateDir;
-import io.cglet.agent.pods.PodFiles;
-import io.cglet.agent.pods.PodStore;
+import io.cglet.agent.pods.CheckpointFiles;
+import io.cglet.agent.pods.PodCheckpoints;
 import io.cglet.agent.policy.lifecycle.DesiredPod;
-import io.cglet.agent.policy.lifecycle.Ending;
+import io.cglet.agent.policy.lifecycle.Termination;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -15,10 +15,10 @@ interface StoredPods {
     Map<String, List<DesiredPod>> byOrigin() throws IOException;
 
     static StoredPods in(StateDir stateDir) {
-        return () -> PodFiles.peek(stateDir, reportedByTheStore -> {}).stream()
-                .map(PodStore.Stored::pod)
-                .filter(pod -> !pod.isOfCluster() && !pod.isEnding(Ending.Cause.REMOVED))
-                .collect(Collectors.toMap(pod -> pod.key(), pod -> pod.wish().given(), (one, other) -> one))
+        return () -> CheckpointFiles.peek(stateDir, reportedByTheStore -> {}).stream()
+                .map(PodCheckpoints.Stored::pod)
+                .filter(pod -> !pod.isOfCluster() && !pod.isTerminating(Termination.Cause.REMOVED))
+                .collect(Collectors.toMap(pod -> pod.key(), pod -> pod.desired().given(), (one, other) -> one))
                 .values()
                 .stream()
                 .collect(Collectors.groupingBy(DesiredPod::origin));

@@ -78,7 +78,7 @@ class ConfigReaderTest {
                         Observing.DEFAULTS,
                         Eviction.DEFAULTS,
                         AdmissionRules.NONE,
-                        CpuManager.NONE,
+                        CpuManagerConfig.NONE,
                         List.of(),
                         ImageConfig.DEFAULTS,
                         ClusterConfig.DEFAULTS,

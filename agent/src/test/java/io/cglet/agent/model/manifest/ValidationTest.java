@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.cglet.agent.model.api.Policies;
 import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.model.document.Problem;
-import io.cglet.agent.policy.admission.Gate;
+import io.cglet.agent.policy.admission.AdmitHandlers;
 import io.cglet.agent.policy.admission.NodePlan;
 import io.cglet.agent.policy.resources.NodeResources;
 import io.cglet.cgroupfs.BlockDevice;
@@ -91,7 +91,8 @@ class ValidationTest {
 
             NodePlan plan = NodePlan.of(
                     manifests.workloads(),
-                    new Gate(NodeConfig.DEFAULTS, "node", "amd64", new Policies(manifests.policies()), Set.of()),
+                    new AdmitHandlers(
+                            NodeConfig.DEFAULTS, "node", "amd64", new Policies(manifests.policies()), Set.of()),
                     node,
                     node,
                     CgroupVersion.V2,

@@ -5,10 +5,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.config.ConfigReader;
-import io.cglet.agent.model.config.CpuManager;
+import io.cglet.agent.model.config.CpuManagerConfig;
 import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.model.manifest.ManifestReader;
-import io.cglet.agent.policy.lifecycle.Progress;
+import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.cgroupfs.Cpuset;
 import io.cglet.cgroupfs.IdSet;
 import io.cglet.cgroupfs.machine.Topology;
@@ -68,7 +68,7 @@ class CpuPoolTest {
                     .map(pin -> pin.cpus() + (pin.memoryNodes().isEmpty() ? "" : "@" + pin.memoryNodes()))
                     .collect(Collectors.joining(" "));
         } catch (PinningException e) {
-            return e.obstacle().reason();
+            return e.statusReason().reason();
         }
     }
 
@@ -149,10 +149,10 @@ class CpuPoolTest {
                     .flatMap(holder -> holder.pins().values().stream())
                     .map(Cpuset::cpus)
                     .reduce(IdSet.EMPTY, IdSet::plus);
-            IdSet withheld =
-                    config.cpuManager().has(CpuManager.Option.STRICT_CPU_RESERVATION) && held.size() < online.size() - 1
-                            ? IdSet.parse("0")
-                            : IdSet.EMPTY;
+            IdSet withheld = config.cpuManager().has(CpuManagerConfig.Option.STRICT_CPU_RESERVATION)
+                            && held.size() < online.size() - 1
+                    ? IdSet.parse("0")
+                    : IdSet.EMPTY;
             assertThat(pool.shared())
                     .as("seed %d", seed)
                     .isEqualTo(online.minus(held).minus(withheld));
@@ -173,14 +173,19 @@ class CpuPoolTest {
                 holders.add(holder);
                 admitted++;
             } catch (PinningException refused) {
-                assertThat(refused.obstacle().message()).isNotEmpty();
+                assertThat(refused.statusReason().message()).isNotEmpty();
             }
         }
         return admitted;
     }
 
     private static void check(
-            Holder holder, Map<String, Integer> due, IdSet free, Topology topology, CpuManager policy, long seed) {
+            Holder holder,
+            Map<String, Integer> due,
+            IdSet free,
+            Topology topology,
+            CpuManagerConfig policy,
+            long seed) {
         IdSet left = free;
         for (Map.Entry<String, Integer> container : due.entrySet()) {
             IdSet cpus = holder.pins().get(container.getKey()).cpus();
@@ -188,16 +193,16 @@ class CpuPoolTest {
             assertThat(left.containsAll(cpus))
                     .as("seed %d: %s within %s", seed, cpus, left)
                     .isTrue();
-            if (policy.has(CpuManager.Option.FULL_PCPUS_ONLY)) {
+            if (policy.has(CpuManagerConfig.Option.FULL_PCPUS_ONLY)) {
                 assertThat(topology.cores())
                         .as("seed %d", seed)
                         .allMatch(core ->
                                 cpus.containsAll(core) || core.within(cpus).isEmpty());
             }
-            if (policy.alignment() == CpuManager.Alignment.SINGLE_NUMA_NODE) {
+            if (policy.alignment() == CpuManagerConfig.Alignment.SINGLE_NUMA_NODE) {
                 assertThat(topology.nodesOf(cpus).size()).as("seed %d", seed).isOne();
             }
-            left = Progress.isPlainInit(holder.pod().spec(), container.getKey()) ? left : left.minus(cpus);
+            left = PodPhases.isPlainInit(holder.pod().spec(), container.getKey()) ? left : left.minus(cpus);
         }
     }
 }

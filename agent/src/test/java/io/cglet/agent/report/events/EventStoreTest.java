@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.cglet.agent.base.Journal;
 import io.cglet.agent.base.StateDir;
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.testing.ManualClock;
 import java.io.IOException;
 import java.io.InputStream;
@@ -38,7 +38,7 @@ class EventStoreTest {
     }
 
     private static Subject pod(String name) {
-        return new Subject("Pod", new PodKey("default", name), "uid-" + name, "app", false);
+        return new Subject("Pod", new NamespacedName("default", name), "uid-" + name, "app", false);
     }
 
     private void kill(String pod, long ordinal) {

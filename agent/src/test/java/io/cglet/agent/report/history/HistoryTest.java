@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.cglet.agent.base.Folders;
 import io.cglet.agent.base.StateDir;
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.policy.lifecycle.DesiredPod;
 import io.cglet.agent.policy.resources.Amounts;
 import io.cglet.agent.report.events.Event;
@@ -37,7 +37,7 @@ import org.junit.jupiter.api.io.TempDir;
 class HistoryTest {
     private static final long MI = 1 << 20;
     private static final CgroupPath POD = CgroupPath.of("/pods/pod1");
-    private static final Subject APP = new Subject("Pod", new PodKey("default", "web"), "1", "app", false);
+    private static final Subject APP = new Subject("Pod", new NamespacedName("default", "web"), "1", "app", false);
 
     /** One container's totals. */
     private static final class Totals implements Gauges {
@@ -155,13 +155,13 @@ class HistoryTest {
 
     @Test
     void aShelfKeepsToItsRoomHoweverManyContainersThereAre() throws IOException {
-        Segments fine = new Segments(stateDir.history(), Shelf.FINE);
+        Segments fine = new Segments(stateDir.history(), Resolution.FINE);
         for (int minute = 0; minute < 50; minute++) {
             clock.advance(Duration.ofMinutes(1));
             List<Sample> samples = new ArrayList<>();
             for (int i = 0; i < 500; i++) {
                 Series series = new Series(
-                        new PodKey("default", "p".repeat(240) + minute),
+                        new NamespacedName("default", "p".repeat(240) + minute),
                         "c" + i,
                         false,
                         Amounts.NONE,
@@ -173,7 +173,7 @@ class HistoryTest {
             fine.append(samples, clock.now().wall());
         }
         assertThat(bytesOnDisk())
-                .isBetween(Shelf.FINE.roomBytes() / 2, Shelf.FINE.roomBytes() + Shelf.FINE.fileBytes());
+                .isBetween(Resolution.FINE.roomBytes() / 2, Resolution.FINE.roomBytes() + Resolution.FINE.fileBytes());
         assertThat(fine.read(series -> series.pod().name().endsWith("p49"), Instant.EPOCH))
                 .hasSize(500);
     }

@@ -3,7 +3,7 @@ package io.cglet.agent.report.history;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.cglet.agent.base.Folders;
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.policy.lifecycle.DesiredPod;
 import io.cglet.agent.policy.resources.Amounts;
 import io.cglet.agent.report.events.EventLog;
@@ -34,7 +34,7 @@ class HistoryWritesTest {
         HistoryWriter writer = new HistoryWriter(folder, new EventLog(clock, "node", event -> {}), clock);
         List<Series> all = IntStream.range(0, containers)
                 .mapToObj(i -> new Series(
-                        new PodKey("default", "storefront-5d9c7b8f6d-" + i),
+                        new NamespacedName("default", "storefront-5d9c7b8f6d-" + i),
                         "app",
                         false,
                         new Amounts(250, 256 << 20),
@@ -62,7 +62,7 @@ class HistoryWritesTest {
         }
         Map<Boolean, Long> bytes = sizes.entrySet().stream()
                 .collect(Collectors.partitioningBy(
-                        it -> it.getKey().getFileName().toString().startsWith(Shelf.COARSE.prefix()),
+                        it -> it.getKey().getFileName().toString().startsWith(Resolution.COARSE.prefix()),
                         Collectors.summingLong(Map.Entry::getValue)));
         System.out.printf(
                 "%d containers, a day: %d appends, %d KiB fine, %d KiB coarse, %d KiB in whole pages%n",
@@ -71,6 +71,6 @@ class HistoryWritesTest {
         assertThat(appends).isEqualTo(24 * 60 + 24 * 12);
         assertThat(15 * bytes.get(true))
                 .as("room for two weeks")
-                .isLessThan(Shelf.COARSE.roomBytes() - Shelf.COARSE.fileBytes());
+                .isLessThan(Resolution.COARSE.roomBytes() - Resolution.COARSE.fileBytes());
     }
 }

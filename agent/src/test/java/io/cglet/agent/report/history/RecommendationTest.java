@@ -2,7 +2,7 @@ package io.cglet.agent.report.history;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.policy.lifecycle.DesiredPod;
 import io.cglet.agent.policy.resources.Amounts;
 import io.cglet.agent.report.events.Event;
@@ -29,7 +29,7 @@ class RecommendationTest {
 
     private static Series series(String pod, Amounts requests, Amounts limits, Optional<HeapSetting> heap) {
         return new Series(
-                new PodKey("default", pod),
+                new NamespacedName("default", pod),
                 "app",
                 false,
                 requests,

@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.base.Json;
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.report.events.EventLog;
 import io.cglet.agent.report.events.Subject;
 import java.io.IOException;
@@ -20,7 +20,7 @@ class RoutesTest {
     private static final String APP =
             "container=\"app\",id=\"/pods/burstable/podu1/app\",image=\"nginx\",name=\"u1-app-3\","
                     + "namespace=\"shop\",pod=\"web\"";
-    private static final Subject VICTIM = new Subject("Pod", new PodKey("shop", "web"), "u1", "app", false);
+    private static final Subject VICTIM = new Subject("Pod", new NamespacedName("shop", "web"), "u1", "app", false);
 
     private final SampleNode sample;
     private final AgentMetrics own;

@@ -2,7 +2,7 @@ package io.cglet.agent.report.oom;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.report.events.Event;
 import io.cglet.agent.report.events.EventLog;
 import io.cglet.agent.report.events.OomKill;
@@ -24,7 +24,7 @@ class OomRecorderTest {
     private final EventLog events = new EventLog(clock, "node", event -> {});
     private final FakeEvidence evidence = new FakeEvidence(clock);
     private final Target target = new Target(
-            new Subject("Pod", new PodKey("default", "web"), "1", "app", false),
+            new Subject("Pod", new NamespacedName("default", "web"), "1", "app", false),
             "run-1",
             APP,
             APP.parent(),

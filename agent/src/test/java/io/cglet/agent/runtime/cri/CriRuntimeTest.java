@@ -10,7 +10,7 @@ import io.cglet.agent.base.Modes;
 import io.cglet.agent.managers.volume.KeptVolumes;
 import io.cglet.agent.model.api.ConfigMap;
 import io.cglet.agent.model.api.ConfigObjects;
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.report.events.Event;
 import io.cglet.agent.runtime.ImageRuntime;
 import io.cglet.agent.runtime.NotReady;
@@ -112,13 +112,13 @@ class CriRuntimeTest extends CriFixture {
     void aFailedPullWaitsTwiceAsLongEachTime() {
         PodContext pod = ofImage("registry.test/private/app:1", "");
         for (int waitSeconds : List.of(10, 20, 40)) {
-            assertThat(refusal(pod).obstacle().reason()).isEqualTo("ErrImagePull");
+            assertThat(refusal(pod).statusReason().reason()).isEqualTo("ErrImagePull");
             clock.advance(Duration.ofSeconds(waitSeconds - 1));
-            assertThat(refusal(pod).obstacle().reason()).isEqualTo("ImagePullBackOff");
+            assertThat(refusal(pod).statusReason().reason()).isEqualTo("ImagePullBackOff");
             clock.advance(Duration.ofSeconds(1));
         }
         assertThat(cri.pulls).hasSize(3);
-        assertThat(refusal(ofImage("Not An Image", "")).obstacle().reason()).isEqualTo("InvalidImageName");
+        assertThat(refusal(ofImage("Not An Image", "")).statusReason().reason()).isEqualTo("InvalidImageName");
     }
 
     @Test
@@ -208,7 +208,7 @@ class CriRuntimeTest extends CriFixture {
     }
 
     private static PodContext withValues(PodContext pod, String value, String... configMaps) {
-        Map<PodKey, ConfigMap> objects = Stream.of(configMaps)
+        Map<NamespacedName, ConfigMap> objects = Stream.of(configMaps)
                 .map(name -> ConfigMap.of(Io.get(() -> Json.MAPPER.readTree(
                         "{\"metadata\": {\"name\": \"%s\"}, \"data\": {\"key\": \"%s\"}}".formatted(name, value)))))
                 .collect(Collectors.toMap(ConfigMap::key, it -> it));
@@ -275,7 +275,7 @@ class CriRuntimeTest extends CriFixture {
                 .isEqualTo(new Run.End(
                         OptionalInt.of(137), new Moment(61_000, 1_767_225_601_000L), "last words", true, false));
         assertThat(refusal(ofImage("registry.test/private/app:1", ""))
-                        .obstacle()
+                        .statusReason()
                         .reason())
                 .isEqualTo("ErrImagePull");
         assertThat(events).map(Event::reason).doesNotContain("StateWarning");

@@ -6,8 +6,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Pod;
-import io.cglet.agent.model.api.PodKey;
 import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.runtime.ContainerId;
 import io.cglet.agent.runtime.Run;
@@ -176,7 +176,7 @@ class HostRuntimeTest extends HostFixture {
 
         Run run = runtime.recover().get(0);
 
-        assertThat(run.id()).isEqualTo(new ContainerId(UID, new PodKey("default", "web"), "app", 3));
+        assertThat(run.id()).isEqualTo(new ContainerId(UID, new NamespacedName("default", "web"), "app", 3));
         assertThat(run.pid()).isEmpty();
         assertThat(run.watch().join().code()).isEmpty();
         Files.createFile(container.resolve("3.exit-9-2.50"));

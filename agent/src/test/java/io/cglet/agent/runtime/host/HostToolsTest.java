@@ -64,7 +64,7 @@ class HostToolsTest extends HostFixture {
     }
 
     private List<String> warningsOfDoctor() {
-        return HostCheckup.findings(host.tools(), host.agent()).stream()
+        return HostPreflight.findings(host.tools(), host.agent()).stream()
                 .filter(finding -> finding.level() == Finding.Level.WARNING)
                 .map(Finding::text)
                 .toList();
@@ -145,7 +145,7 @@ class HostToolsTest extends HostFixture {
         restart(new HostTools(bin.toString()));
 
         assertThat(runtime.recover()).isEmpty();
-        assertThat(HostCheckup.findings(host.tools(), host.agent()))
+        assertThat(HostPreflight.findings(host.tools(), host.agent()))
                 .extracting(Finding::level)
                 .containsOnly(Finding.Level.WARNING);
         assertThat(waits(launch(0, "", Map.of(), "true"))).hasMessageContaining("needs the program setsid");

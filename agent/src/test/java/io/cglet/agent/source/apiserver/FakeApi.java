@@ -53,7 +53,7 @@ final class FakeApi implements Api, Worker {
     }
 
     @Override
-    public CompletableFuture<JsonNode> send(String method, String path, Optional<JsonNode> body, Duration patience) {
+    public CompletableFuture<JsonNode> send(String method, String path, Optional<JsonNode> body, Duration timeout) {
         requests.add(method + " " + path);
         body.ifPresent(bodies::add);
         if (failing.containsKey(method + " " + path)) {

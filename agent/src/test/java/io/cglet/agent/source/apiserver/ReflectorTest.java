@@ -2,7 +2,7 @@ package io.cglet.agent.source.apiserver;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.report.events.Event;
 import java.util.Collections;
 import java.util.List;
@@ -27,7 +27,10 @@ class ReflectorTest {
     }
 
     private List<String> names() {
-        return pods.objects().keySet().stream().map(PodKey::name).sorted().toList();
+        return pods.objects().keySet().stream()
+                .map(NamespacedName::name)
+                .sorted()
+                .toList();
     }
 
     private void send(String type, String object) {

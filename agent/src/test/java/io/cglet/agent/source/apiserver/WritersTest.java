@@ -7,12 +7,12 @@ import static org.mockito.Mockito.mock;
 import static org.mockito.Mockito.when;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Pod;
-import io.cglet.agent.model.api.PodKey;
 import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.policy.lifecycle.DesiredPod;
-import io.cglet.agent.policy.lifecycle.Ending;
 import io.cglet.agent.policy.lifecycle.PodState;
+import io.cglet.agent.policy.lifecycle.Termination;
 import io.cglet.agent.report.events.EventLog;
 import io.cglet.agent.report.status.PodJson;
 import io.cglet.agent.report.status.PodView;
@@ -61,7 +61,7 @@ class WritersTest {
                 .collect(Collectors.joining(", "))));
         source.pods().start();
         StatusWriter writer = new StatusWriter(api, node, source, api.context.outages(), api.clock, api);
-        Stream.of(pods).forEach(pod -> writer.touch(new PodKey("default", pod)));
+        Stream.of(pods).forEach(pod -> writer.touch(new NamespacedName("default", pod)));
     }
 
     @ParameterizedTest
@@ -97,7 +97,7 @@ class WritersTest {
         PodView view = mock(PodView.class);
         when(view.state())
                 .thenReturn(PodState.create("a", desired, pod, api.clock.now())
-                        .ended(Ending.Cause.SHUTDOWN, api.clock.now(), Duration.ofSeconds(30)));
+                        .terminated(Termination.Cause.SHUTDOWN, api.clock.now(), Duration.ofSeconds(30)));
         when(node.pods(any())).thenReturn(List.of(view));
         ClusterSource source =
                 new ClusterSource(api.context, api, "node", ClusterPods.UNKNOWN, all -> {}, any -> {}, () -> {});

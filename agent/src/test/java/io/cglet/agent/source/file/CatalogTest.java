@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.base.StoredFiles;
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Policy;
 import io.cglet.agent.policy.lifecycle.DesiredPod;
 import io.cglet.agent.source.DesiredState;
@@ -25,7 +25,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Real files, scanned by hand under a manual clock. */
 class CatalogTest {
-    private static final PodKey WEB = new PodKey("default", "web");
+    private static final NamespacedName WEB = new NamespacedName("default", "web");
 
     @TempDir
     Path root;
@@ -171,7 +171,8 @@ class CatalogTest {
 
         sources.rename("a.yaml", map.formatted("second"));
 
-        assertThat(sources.catalog.merge().objects().configMaps()).containsOnlyKeys(new PodKey("default", "first"));
+        assertThat(sources.catalog.merge().objects().configMaps())
+                .containsOnlyKeys(new NamespacedName("default", "first"));
         assertThat(errors).singleElement().asString().contains("a.yaml", "exceeded quota: few");
         assertThatThrownBy(() -> sources.catalog.apply(
                         sources.reader.read("in", map.formatted("third").getBytes(UTF_8))))
@@ -187,14 +188,17 @@ class CatalogTest {
         }
         DesiredState desired = sources.start();
 
-        assertThat(desired.pods().get(new PodKey("team", "sum-0")).job())
+        assertThat(desired.pods().get(new NamespacedName("team", "sum-0")).job())
                 .hasValue(new DesiredPod.JobRules(2, OptionalLong.of(60)));
         assertThat(desired.objects()
                         .configMaps()
-                        .get(new PodKey("team", "settings"))
+                        .get(new NamespacedName("team", "settings"))
                         .data())
                 .isEqualTo(Map.of("MODE", "fast"));
-        assertThat(desired.objects().secrets().get(new PodKey("team", "db")).data())
+        assertThat(desired.objects()
+                        .secrets()
+                        .get(new NamespacedName("team", "db"))
+                        .data())
                 .isEqualTo(Map.of("password", "hunter2"));
         assertThat(desired.policies().all())
                 .map(Policy::kind)

@@ -2,7 +2,7 @@ package io.cglet.agent.source.file;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.source.DesiredState;
 import io.cglet.cgroupfs.watch.FileChange;
 import io.cglet.cgroupfs.watch.Watch;
@@ -104,7 +104,7 @@ class PartialScanTest {
         return Set.of(file);
     }
 
-    private static Set<PodKey> differences(DesiredState before, DesiredState after) {
+    private static Set<NamespacedName> differences(DesiredState before, DesiredState after) {
         return Stream.concat(before.pods().keySet().stream(), after.pods().keySet().stream())
                 .filter(key ->
                         !Objects.equals(before.pods().get(key), after.pods().get(key)))

@@ -3,11 +3,11 @@ package io.cglet.agent.source.file;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.cglet.agent.base.StateDir;
-import io.cglet.agent.model.api.PodKey;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.document.Problem;
 import io.cglet.agent.model.manifest.ManifestReader;
-import io.cglet.agent.pods.PodFiles;
-import io.cglet.agent.pods.PodStore;
+import io.cglet.agent.pods.CheckpointFiles;
+import io.cglet.agent.pods.PodCheckpoints;
 import io.cglet.agent.policy.lifecycle.DesiredPod;
 import io.cglet.agent.policy.lifecycle.PodState;
 import io.cglet.agent.source.DesiredState;
@@ -43,8 +43,8 @@ final class TestSources {
         this(root.resolve("pods"), root.resolve("state"));
     }
 
-    static PodKey key(String name) {
-        return new PodKey("default", name);
+    static NamespacedName key(String name) {
+        return new NamespacedName("default", name);
     }
 
     /** In block style, so that its first lines are valid by themselves. */
@@ -106,10 +106,10 @@ final class TestSources {
 
     /** As the loop does with each pod that it is given. */
     void storePods() throws IOException {
-        PodFiles files = new PodFiles(state.podStates(), Runnable::run, errors::add);
+        CheckpointFiles files = new CheckpointFiles(state.podStates(), Runnable::run, errors::add);
         for (DesiredPod pod : catalog.merge().pods().values()) {
             PodState fresh = PodState.create("uid-" + pod.pod().key().name(), pod, pod.pod(), clock.now());
-            files.save(new PodStore.Stored(clock.bootId(), fresh));
+            files.save(new PodCheckpoints.Stored(clock.bootId(), fresh));
         }
     }
 

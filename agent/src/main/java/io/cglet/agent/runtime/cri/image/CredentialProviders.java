@@ -28,7 +28,7 @@ import java.util.stream.Stream;
 
 /** Asks the kubelet's credential provider plugins for logins, and keeps their answers for as long as they say. Blocks. */
 public final class CredentialProviders {
-    private static final Duration PATIENCE = Duration.ofMinutes(1);
+    private static final Duration TIMEOUT = Duration.ofMinutes(1);
 
     private record Answer(JsonNode logins, Moment until) {}
 
@@ -112,7 +112,7 @@ public final class CredentialProviders {
                 .put("apiVersion", provider.path("apiVersion").asText())
                 .put("kind", "CredentialProviderRequest")
                 .put("image", image.repository());
-        Programs.Result result = Programs.run(command, variables, request + "\n", PATIENCE);
+        Programs.Result result = Programs.run(command, variables, request + "\n", TIMEOUT);
         if (result.code() != 0) {
             throw new IOException("exit code " + result.code() + ": "
                     + result.err().lines().findFirst().orElse(""));

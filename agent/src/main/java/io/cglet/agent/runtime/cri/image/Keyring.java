@@ -4,8 +4,8 @@ import com.fasterxml.jackson.core.JacksonException;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.agent.base.Json;
 import io.cglet.agent.model.api.ConfigObjects;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Pod;
-import io.cglet.agent.model.api.PodKey;
 import io.cglet.agent.model.api.Secret;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -23,7 +23,7 @@ public final class Keyring {
     public static List<Login> ofPod(Pod pod, ConfigObjects objects, ImageName image, Consumer<String> complaints) {
         List<Login> logins = new ArrayList<>();
         for (String name : pod.document().at("/spec/imagePullSecrets").findValuesAsText("name")) {
-            Secret secret = objects.secrets().get(new PodKey(pod.key().namespace(), name));
+            Secret secret = objects.secrets().get(new NamespacedName(pod.key().namespace(), name));
             if (secret == null) {
                 complaints.accept("the Secret \"" + name + "\" was not found");
                 continue;

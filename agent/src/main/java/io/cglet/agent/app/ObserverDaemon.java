@@ -1,0 +1,208 @@
+package io.cglet.agent.app;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.app.observe.KubeletObserver;
+import io.cglet.agent.app.observe.NewCgroups;
+import io.cglet.agent.app.observe.ObservedPod;
+import io.cglet.agent.base.EventLoop;
+import io.cglet.agent.base.Failures;
+import io.cglet.agent.base.Refusal;
+import io.cglet.agent.base.StateDir;
+import io.cglet.agent.base.Threads;
+import io.cglet.agent.inspect.Inventory;
+import io.cglet.agent.model.api.PodAnnotations;
+import io.cglet.agent.model.config.NodeConfig;
+import io.cglet.agent.pods.NodePolicy;
+import io.cglet.agent.policy.resources.NodeResources;
+import io.cglet.agent.report.events.Event;
+import io.cglet.agent.report.events.EventLog;
+import io.cglet.agent.report.history.Records;
+import io.cglet.agent.report.metrics.AgentMetrics;
+import io.cglet.agent.report.metrics.MeteredNode;
+import io.cglet.agent.report.metrics.Routes;
+import io.cglet.agent.server.control.ControlServer;
+import io.cglet.agent.server.control.Operation;
+import io.cglet.agent.source.file.LastGood;
+import io.cglet.cgroupfs.RealCgroups;
+import io.cglet.cgroupfs.machine.BlockDevices;
+import io.cglet.cgroupfs.machine.Machine;
+import io.cglet.cgroupfs.mounts.CgroupMounts;
+import io.cglet.cgroupfs.oom.KernelOomEvidence;
+import io.cglet.cgroupfs.stats.CgroupReader;
+import io.cglet.cgroupfs.systemd.Notifier;
+import io.cglet.cgroupfs.time.Clock;
+import io.cglet.cgroupfs.time.Moment;
+import io.cglet.cgroupfs.time.SystemClock;
+import io.cglet.cgroupfs.watch.Watcher;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+
+/** {@code daemon --observe}: the records and metrics of an agent, for pods that a kubelet runs. */
+public final class ObserverDaemon implements Daemon {
+    private final Deque<AutoCloseable> opened;
+    private final Clock clock = new SystemClock();
+    private final EventLoop loop = new EventLoop(clock);
+    private final Machine machine;
+    private final EventLog events;
+    private final Records records;
+    private final ConfigFile configFile;
+    private final NodeConfig firstConfig;
+    private final KubeletObserver observer;
+    private final ServiceReports service;
+    private final OptionalPort port = new OptionalPort(this::routes);
+    private volatile Optional<AgentMetrics> metrics = Optional.empty();
+
+    private ObserverDaemon(AgentOptions options, Consumer<Event> listener, Deque<AutoCloseable> opened)
+            throws IOException {
+        this.opened = opened;
+        List<Consumer<Event>> listeners = new CopyOnWriteArrayList<>(List.of(listener));
+        StateDir stateDir = options.stateDir();
+        machine = Machine.detect();
+        events = new EventLog(clock, NodePolicy.nameOf(machine), event -> listeners.forEach(it -> it.accept(event)));
+        opened.push(stateDir.claim());
+        records = Records.open(stateDir, events, clock);
+        opened.push(records);
+        configFile =
+                new ConfigFile(options.configFile(), new LastGood(stateDir.lastGood(), events::stateWarning), events);
+        firstConfig = configFile.readOrRecall(NodeResources.of(machine));
+        observer = openObserver(stateDir);
+        service = new ServiceReports(
+                Notifier.fromEnvironment(),
+                events,
+                () -> "Pods observed: " + observer.pods().size(),
+                () -> Duration.ZERO);
+        opened.push(port);
+        port.open(firstConfig.readOnlyPort());
+        listeners.add(event -> metrics.ifPresent(it -> it.count(event)));
+        records.sample(CgroupReader.ofThisMachine(), loop, observer::containers);
+        opened.push(new ControlServer(stateDir.socket(), (request, wire) -> answer(request)));
+    }
+
+    /**
+     * Takes the state folder, and no cgroup.
+     *
+     * @param listener hears of every event, on any thread, and must not block
+     */
+    public static ObserverDaemon open(AgentOptions options, Consumer<Event> listener) throws IOException {
+        Deque<AutoCloseable> opened = new ArrayDeque<>();
+        try {
+            return new ObserverDaemon(options, listener, opened);
+        } catch (IOException e) {
+            Agent.closeAll(opened);
+            throw e;
+        }
+    }
+
+    private KubeletObserver openObserver(StateDir stateDir) throws IOException {
+        CgroupMounts mounts = CgroupMounts.detect();
+        Watcher watcher = new Watcher();
+        opened.push(watcher);
+        KernelOomEvidence evidence = new KernelOomEvidence(mounts, watcher, clock);
+        opened.push(evidence);
+        NewCgroups arrivals = new NewCgroups(mounts, watcher);
+        opened.push(arrivals);
+        KubeletObserver made = new KubeletObserver(
+                new KubeletObserver.Dependencies(
+                        Inventory.ofThisMachine(stateDir),
+                        RealCgroups.open(mounts, watcher),
+                        evidence,
+                        arrivals::follow,
+                        BlockDevices::diskOf,
+                        stateDir,
+                        events,
+                        clock,
+                        Threads.pool("kubelet", 1),
+                        () -> loop.execute(() -> {})),
+                firstConfig.observing());
+        opened.push(made);
+        evidence.onKill(report -> made.heardOfKill());
+        return made;
+    }
+
+    private Routes routes() throws IOException {
+        Routes routes = new Routes(new MeteredNode(
+                events.node().key().name(),
+                machine,
+                CgroupReader.ofThisMachine(),
+                clock,
+                false,
+                () -> observer.pods().stream().map(ObservedPod::metered).toList()));
+        metrics = Optional.of(routes.metrics());
+        return routes;
+    }
+
+    private JsonNode answer(JsonNode request) throws IOException {
+        Operation operation = Stream.of(Operation.EVENTS, Operation.FLUSH)
+                .filter(known -> known.name().equals(request.path("operation").asText()))
+                .findFirst()
+                .orElseThrow(
+                        () -> Refusal.of(
+                                "this agent only observes a kubelet's pods: use kubectl, or cglet's events, history, recommend, top or explain"));
+        ObjectNode answer = JsonNodeFactory.instance.objectNode();
+        records.answer(operation, request, answer);
+        return answer;
+    }
+
+    @Override
+    public String description() {
+        return "observing a kubelet's pods; "
+                + (firstConfig.observing().enforceIo()
+                        ? "only the IO limits of those annotated " + PodAnnotations.IO + " are written"
+                        : "no cgroup is written");
+    }
+
+    @Override
+    public void run() throws InterruptedException {
+        Housekeeping housekeeping = new Housekeeping(clock.now());
+        loop.run(
+                () -> {
+                    Moment start = clock.now();
+                    Moment next = observer.pass();
+                    Moment now = clock.now();
+                    metrics.ifPresent(it -> it.passTook(now.since(start)));
+                    housekeeping.afterPass(now);
+                    return Moment.earlier(next, service.afterPass(now));
+                },
+                failure -> events.warning(events.node(), "FailedSync", Failures.describeAny(failure)));
+    }
+
+    @Override
+    public synchronized void reload() {
+        loop.execute(service::reloading);
+        try {
+            NodeConfig config = configFile.read(NodeResources.of(machine));
+            ReloadReport report = new ReloadReport();
+            port.reload(config.readOnlyPort(), report);
+            loop.execute(() -> {
+                observer.reconfigure(config.observing());
+                report.publish(events);
+            });
+        } catch (IOException e) {
+            configFile.reportInvalid(e);
+        } finally {
+            loop.execute(service::reloaded);
+        }
+    }
+
+    @Override
+    public void leave() {
+        loop.execute(() -> {
+            service.stopping();
+            loop.stop();
+        });
+    }
+
+    @Override
+    public void close() throws IOException {
+        Agent.closeAll(opened);
+    }
+}

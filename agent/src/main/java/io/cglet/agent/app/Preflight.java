@@ -1,0 +1,38 @@
+package io.cglet.agent.app;
+
+import io.cglet.agent.base.StateDir;
+import io.cglet.agent.model.config.NodeConfig;
+import io.cglet.agent.runtime.cri.CriPreflight;
+import io.cglet.agent.runtime.host.HostPreflight;
+import io.cglet.agent.runtime.host.HostTools;
+import io.cglet.cgroupfs.linux.Identity;
+import io.cglet.cgroupfs.subtree.Finding;
+import io.cglet.cgroupfs.subtree.Subtrees;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+
+/** What this machine can enforce for this user. Changes nothing. */
+public final class Preflight {
+    private Preflight() {}
+
+    public static List<Finding> findings(StateDir stateDir, NodeConfig config) throws IOException {
+        List<Finding> findings = new ArrayList<>(Subtrees.diagnose());
+        findings.addAll(HostPreflight.findings(HostTools.ofThisMachine(), Identity.current()));
+        findings.add(stateFolder(stateDir.path()));
+        findings.addAll(CriPreflight.findings(config.images()));
+        return findings;
+    }
+
+    private static Finding stateFolder(Path folder) {
+        Path nearest = folder;
+        while (Files.notExists(nearest) && nearest.getParent() != null) {
+            nearest = nearest.getParent();
+        }
+        return Files.isDirectory(nearest) && Files.isWritable(nearest)
+                ? Finding.ok("the state folder " + folder + (nearest.equals(folder) ? " is writable" : " can be made"))
+                : Finding.failure("the state folder " + folder + " is not writable", "choose another with --state-dir");
+    }
+}

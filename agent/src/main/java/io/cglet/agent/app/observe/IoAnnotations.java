@@ -1,0 +1,145 @@
+package io.cglet.agent.app.observe;
+
+import io.cglet.agent.base.StateDir;
+import io.cglet.agent.base.StoredFiles;
+import io.cglet.agent.base.WriteTrouble;
+import io.cglet.agent.model.api.PodAnnotations;
+import io.cglet.agent.policy.resources.DiskResolver;
+import io.cglet.agent.policy.resources.IoRules;
+import io.cglet.agent.report.events.EventLog;
+import io.cglet.cgroupfs.BlockDevice;
+import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.Cgroups;
+import io.cglet.cgroupfs.Convergence;
+import io.cglet.cgroupfs.IoLimit;
+import io.cglet.cgroupfs.time.Moment;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+
+/**
+ * Holds a kubelet's pods to their {@code cglet/io} annotation. It lifts only limits that it set, and leaves every other
+ * pod's alone. For one thread.
+ */
+final class IoAnnotations {
+    /** A new pod's cgroup has no IO files until the runtime has enabled the controller for its first container. */
+    private static final Duration GRACE = Duration.ofSeconds(5);
+
+    private static final Duration WARNING_INTERVAL = Duration.ofMinutes(1);
+    private static final int FORMAT = 1;
+
+    /** The pods that may have a limit of ours, so that an annotation which goes while no observer runs is noticed. */
+    private record Limited(List<String> uids) {}
+
+    private final Cgroups cgroups;
+    private final DiskResolver disks;
+    private final EventLog events;
+    private final Path file;
+    private final StoredFiles<Limited> files;
+    private final WriteTrouble trouble;
+
+    private final Set<String> limited = new TreeSet<>();
+    private final Map<String, Map<BlockDevice, IoLimit>> lastGood = new HashMap<>();
+    private final Map<String, Moment> warnAt = new HashMap<>();
+    private List<String> saved;
+
+    IoAnnotations(Cgroups cgroups, DiskResolver disks, EventLog events, StateDir stateDir) throws IOException {
+        this.cgroups = cgroups;
+        this.disks = disks;
+        this.events = events;
+        Consumer<String> warnings = events::stateWarning;
+        file = stateDir.ioLimited();
+        files = new StoredFiles<>(Limited.class, FORMAT, warnings);
+        trouble = new WriteTrouble("the list of pods with IO limits", warnings);
+        saved = files.read(file).map(Limited::uids).orElse(List.of());
+        limited.addAll(saved);
+    }
+
+    void keep(List<ObservedPod> pods, Moment now) {
+        Set<String> present = pods.stream().map(pod -> pod.subject().uid()).collect(Collectors.toSet());
+        limited.retainAll(present);
+        lastGood.keySet().retainAll(present);
+        warnAt.keySet().retainAll(present);
+        for (ObservedPod pod : pods) {
+            // Without its spec there is no telling whether the annotation has gone.
+            pod.spec().ifPresent(spec -> report(pod, keep(pod, spec.metadata().annotations()), now));
+        }
+        save();
+    }
+
+    /** Returns what is wrong. */
+    private List<String> keep(ObservedPod pod, Map<String, String> annotations) {
+        String uid = pod.subject().uid();
+        String text = annotations.get(PodAnnotations.IO);
+        List<String> problems = new ArrayList<>();
+        if (text != null) {
+            Map<BlockDevice, IoLimit> limits = resolve(text, problems);
+            if (problems.isEmpty()) {
+                lastGood.put(uid, limits);
+                limited.add(uid);
+                save();
+            }
+            Optional.ofNullable(lastGood.get(uid)).ifPresent(good -> write(pod, good, problems));
+        } else if (limited.contains(uid)) {
+            lastGood.remove(uid);
+            write(pod, Map.of(), problems);
+            if (problems.isEmpty()) {
+                limited.remove(uid);
+            }
+        }
+        return problems;
+    }
+
+    private Map<BlockDevice, IoLimit> resolve(String text, List<String> problems) {
+        try {
+            return IoRules.limits(
+                    PodAnnotations.of(Map.of(PodAnnotations.IO, text)).io(), disks, problems::add);
+        } catch (IllegalArgumentException invalid) {
+            problems.add(String.valueOf(invalid.getMessage()));
+            return Map.of();
+        }
+    }
+
+    private void write(ObservedPod pod, Map<BlockDevice, IoLimit> limits, List<String> problems) {
+        Set<String> written = new TreeSet<>();
+        for (CgroupPath path : cgroups.version().limitsIoOfDescendants() ? List.of(pod.cgroup()) : pod.children()) {
+            Convergence result = cgroups.limitIo(path, limits);
+            result.failures().forEach(failure -> problems.add(failure.message()));
+            result.changes().forEach(change -> written.add(change.file() + " to " + change.to()));
+        }
+        if (!written.isEmpty()) {
+            events.normal(
+                    pod.subject(),
+                    "IoLimited",
+                    limits.isEmpty()
+                            ? "Lifted the IO limit, since " + PodAnnotations.IO + " is gone"
+                            : "Set " + String.join(", ", written));
+        }
+    }
+
+    private void report(ObservedPod pod, List<String> problems, Moment now) {
+        String uid = pod.subject().uid();
+        if (problems.isEmpty()) {
+            warnAt.remove(uid);
+        } else if (!now.isBefore(warnAt.computeIfAbsent(uid, first -> now.plus(GRACE)))) {
+            warnAt.put(uid, now.plus(WARNING_INTERVAL));
+            events.warning(pod.subject(), "FailedIoLimit", PodAnnotations.IO + " is not in force: " + problems.get(0));
+        }
+    }
+
+    private void save() {
+        List<String> uids = List.copyOf(limited);
+        if (!uids.equals(saved) && trouble.attempt(() -> files.write(file, new Limited(uids)))) {
+            saved = uids;
+        }
+    }
+}

@@ -1,4 +1,0 @@
-package io.cglet.agent.base;
-
-/** Why something cannot go ahead: a reason in Kubernetes' vocabulary, and a message for people. */
-public record Obstacle(String reason, String message) {}

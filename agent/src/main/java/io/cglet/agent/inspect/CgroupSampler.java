@@ -1,0 +1,142 @@
+package io.cglet.agent.inspect;
+
+import io.cglet.cgroupfs.BlockDevice;
+import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.stats.CgroupLimits;
+import io.cglet.cgroupfs.stats.CgroupReader;
+import io.cglet.cgroupfs.stats.CgroupStats;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.LongSupplier;
+
+/** Watches some cgroups, their ancestors and everyone's CPU time, from when it is made until {@link #end}. */
+final class CgroupSampler {
+    private final Host host;
+    private final CgroupReader cgroups;
+    private final LongSupplier nanoTime;
+    private final Set<CgroupPath> subjects;
+    private final Map<CgroupPath, Look> first = new HashMap<>();
+    private final Map<CgroupPath, Tick> firstTicks;
+
+    private record Look(long atNanos, CgroupStats stats, Duration cpuWait) {}
+
+    private record Tick(long atNanos, Duration usage) {}
+
+    CgroupSampler(Host host, LongSupplier nanoTime, List<CgroupPath> subjects) {
+        this.host = host;
+        this.cgroups = host.cgroups();
+        this.nanoTime = nanoTime;
+        this.subjects = Set.copyOf(subjects);
+        this.firstTicks = ticks(cgroups.subtree(cgroups.top()));
+        for (CgroupPath subject : subjects) {
+            for (CgroupPath path : lineage(subject)) {
+                if (!first.containsKey(path)) {
+                    look(path).ifPresent(look -> first.put(path, look));
+                }
+            }
+        }
+    }
+
+    private static List<CgroupPath> lineage(CgroupPath subject) {
+        List<CgroupPath> lineage = new ArrayList<>(List.of(subject));
+        for (CgroupPath path = subject; !path.isRoot(); path = path.parent()) {
+            lineage.add(path.parent());
+        }
+        return lineage;
+    }
+
+    private Optional<Look> look(CgroupPath path) {
+        Duration waited = subjects.contains(path) ? cgroups.cpuWait(path) : Duration.ZERO;
+        return cgroups.stats(path).map(stats -> new Look(nanoTime.getAsLong(), stats, waited));
+    }
+
+    private Map<CgroupPath, Tick> ticks(Collection<CgroupPath> paths) {
+        Map<CgroupPath, Tick> ticks = new HashMap<>();
+        paths.forEach(path ->
+                cgroups.cpu(path).ifPresent(cpu -> ticks.put(path, new Tick(nanoTime.getAsLong(), cpu.usage()))));
+        return ticks;
+    }
+
+    /** A scene for each subject that exists now. One that was made meanwhile has no rates. */
+    Map<CgroupPath, Snapshot> end() {
+        Map<CgroupPath, Look> second = new HashMap<>();
+        subjects.stream()
+                .flatMap(subject -> lineage(subject).stream())
+                .distinct()
+                .forEach(path -> look(path).ifPresent(look -> second.put(path, look)));
+        Map<CgroupPath, Long> millis = new HashMap<>();
+        ticks(firstTicks.keySet()).forEach((path, now) -> {
+            Tick before = firstTicks.getOrDefault(path, now);
+            millis.put(
+                    path,
+                    Math.round(1000
+                            * Rates.share(
+                                    now.usage().minus(before.usage()),
+                                    Duration.ofNanos(now.atNanos() - before.atNanos()))));
+        });
+        Map<CgroupPath, Observation> seen = new HashMap<>();
+        second.forEach((path, look) -> seen.put(path, observe(path, look, millis)));
+        Map<CgroupPath, Snapshot> snapshots = new HashMap<>();
+        for (CgroupPath subject : subjects) {
+            List<Observation> chain = lineage(subject).stream()
+                    .filter(seen::containsKey)
+                    .map(seen::get)
+                    .toList();
+            Map<BlockDevice, String> disks = new HashMap<>();
+            chain.forEach(it -> it.limits().io().keySet().forEach(disk -> disks.put(disk, cgroups.nameOf(disk))));
+            if (seen.containsKey(subject)) {
+                snapshots.put(
+                        subject,
+                        new Snapshot(chain, cgroups.isFrozen(subject), cgroups.version(), host.machine(), disks));
+            }
+        }
+        return snapshots;
+    }
+
+    private Observation observe(CgroupPath path, Look now, Map<CgroupPath, Long> millis) {
+        Look before = first.getOrDefault(path, now);
+        List<Observation.Neighbour> neighbours = new ArrayList<>();
+        for (CgroupPath sibling : path.isRoot() ? List.<CgroupPath>of() : cgroups.children(path.parent())) {
+            if (!sibling.equals(path)
+                    && (host.simulated() || cgroups.tasks(sibling).orElse(1) > 0)) {
+                CgroupIdentity identity = host.inventory().identify(sibling);
+                neighbours.add(new Observation.Neighbour(
+                        identity,
+                        cgroups.cpuLimits(sibling).weight(),
+                        millis.getOrDefault(sibling, 0L),
+                        busiest(identity, millis)));
+            }
+        }
+        return new Observation(
+                host.inventory().identify(path),
+                cgroups.limits(path).orElse(CgroupLimits.NONE),
+                cgroups.memoryMin(path),
+                before.stats(),
+                now.stats(),
+                Duration.ofNanos(now.atNanos() - before.atNanos()),
+                now.cpuWait().minus(before.cpuWait()),
+                neighbours);
+    }
+
+    /** Goes down while one child accounts for a good part of the use, and stops at a pod or container. */
+    private CgroupIdentity busiest(CgroupIdentity identity, Map<CgroupPath, Long> millis) {
+        long total = millis.getOrDefault(identity.path(), 0L);
+        if (total == 0
+                || identity.kind() == CgroupIdentity.Kind.POD
+                || identity.kind() == CgroupIdentity.Kind.CONTAINER) {
+            return identity;
+        }
+        return cgroups.children(identity.path()).stream()
+                .filter(child -> millis.getOrDefault(child, 0L) * 3 > total)
+                .max(Comparator.comparingLong(child -> millis.getOrDefault(child, 0L)))
+                .map(child -> busiest(host.inventory().identify(child), millis))
+                .orElse(identity);
+    }
+}

@@ -1,0 +1,142 @@
+package io.cglet.agent.inspect;
+
+import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.model.api.PodAnnotations;
+import io.cglet.agent.model.api.Quantity;
+import io.cglet.agent.model.api.ResourceRequirements;
+import io.cglet.agent.policy.resources.ContainerPlan;
+import io.cglet.agent.policy.resources.PlannedCgroup;
+import io.cglet.agent.policy.resources.PodPlan;
+import io.cglet.agent.policy.resources.ResourcePlanner;
+import io.cglet.cgroupfs.Bytes;
+import io.cglet.cgroupfs.CgroupSettings;
+import io.cglet.cgroupfs.CgroupVersion;
+import io.cglet.cgroupfs.ControlValue;
+import io.cglet.cgroupfs.CpuShares;
+import io.cglet.cgroupfs.Cpuset;
+import io.cglet.cgroupfs.IdSet;
+import io.cglet.cgroupfs.Setting;
+import io.cglet.cgroupfs.WeightCurve;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+
+/**
+ * What a cgroup's files should hold.
+ *
+ * @param source for people
+ * @param checked the settings that the source decides. A kubelet leaves the others to the runtime, or to nobody
+ * @param anyCurve whether the runtime chooses how shares become a weight
+ */
+record ExpectedValues(PlannedCgroup plan, String source, Optional<Pod> pod, Set<Setting> checked, boolean anyCurve) {
+    private static final Set<Setting> FROM_RESOURCES =
+            Set.of(Setting.CPU_WEIGHT, Setting.CPU_QUOTA, Setting.MEMORY_MAX);
+
+    /** From the spec of the pod that the occupant is, or is a container of. */
+    static Optional<ExpectedValues> ofSpec(
+            CgroupIdentity identity, PodSource source, ResourcePlanner planner, Map<String, Cpuset> pins) {
+        PodPlan plan = planner.planPod(source.pod()).onCpus(pins, IdSet.EMPTY);
+        boolean ours = identity.manager() == CgroupIdentity.Manager.CGLET;
+        Optional<PlannedCgroup> cgroup = switch (identity.kind()) {
+            case POD -> Optional.of(plan.cgroup());
+            case CONTAINER -> plan.container(identity.name()).map(ContainerPlan::cgroup);
+            default -> Optional.empty();
+        };
+        return cgroup.map(it -> new ExpectedValues(
+                it,
+                source.origin(),
+                Optional.of(source.pod()),
+                ours ? EnumSet.allOf(Setting.class) : FROM_RESOURCES,
+                identity.kind() == CgroupIdentity.Kind.CONTAINER
+                        && !(ours && source.pod().spec().asksForHostRuntime())));
+    }
+
+    static ExpectedValues ofRuntime(RuntimeResources asked) {
+        CgroupSettings settings = asked.settings();
+        String said = "the kubelet asked the runtime for ";
+        Map<Setting, String> reasons = Map.of(
+                Setting.CPU_WEIGHT,
+                said + settings.cpuShares().value() + " shares, as for a request of "
+                        + Units.millicores(RuntimeResources.requestMillis(asked.cpuShares())),
+                Setting.CPU_QUOTA,
+                said
+                        + (asked.quotaMicros() > 0
+                                ? "a limit of "
+                                        + Units.millicores(asked.quotaMicros() * 1000 / settings.cpuPeriodMicros())
+                                : "no limit"),
+                Setting.MEMORY_MAX,
+                said + (asked.memoryBytes() > 0 ? "a limit of " + Units.bytes(asked.memoryBytes()) : "no limit"));
+        return new ExpectedValues(
+                new PlannedCgroup(settings, reasons), "the runtime's record", Optional.empty(), FROM_RESOURCES, true);
+    }
+
+    /** Of the curves that the runtime may have used, the one that gives what is written. */
+    ExpectedValues fitting(List<ControlValue> written, CgroupVersion version, Bytes pageSize) {
+        CgroupSettings quadratic = plan.settings().withCpuShares(plan.settings().cpuShares(), WeightCurve.QUADRATIC);
+        boolean fits = anyCurve
+                && version.render(quadratic, pageSize).stream()
+                        .filter(value -> value.setting() == Setting.CPU_WEIGHT)
+                        .anyMatch(written::contains);
+        return fits
+                ? new ExpectedValues(new PlannedCgroup(quadratic, plan.reasons()), source, pod, checked, true)
+                : this;
+    }
+
+    Optional<String> formula(Setting setting, CgroupVersion version) {
+        CgroupSettings settings = plan.settings();
+        String arithmetic = setting != Setting.CPU_WEIGHT
+                        || version == CgroupVersion.V1
+                        || settings.cpuShares().equals(CpuShares.MIN)
+                ? ""
+                : settings.weightCurve() == WeightCurve.LINEAR
+                        ? "; weight = 1 + (" + settings.cpuShares().value() + " - 2) * 9999 / 262142"
+                        : "; weight = 10^((L^2 + 125L - 126) / 612), L = log2(shares)";
+        return Optional.ofNullable(plan.reasons().get(setting)).map(reason -> reason + arithmetic);
+    }
+
+    /** The manifest's field with its value, such as {@code resources.limits.cpu: 500m}. */
+    Optional<String> field(Setting setting, CgroupIdentity identity) {
+        return pod.flatMap(spec -> switch (setting) {
+            case CPU_WEIGHT -> resource(spec, identity, "requests", ResourceRequirements.CPU);
+            case CPU_QUOTA -> resource(spec, identity, "limits", ResourceRequirements.CPU);
+            case MEMORY_MAX -> resource(spec, identity, "limits", ResourceRequirements.MEMORY);
+            case MEMORY_MIN, MEMORY_LOW, MEMORY_HIGH ->
+                resource(spec, identity, "requests", ResourceRequirements.MEMORY);
+            case CPU_BURST -> annotation(spec, PodAnnotations.CPU_BURST);
+            case OOM_GROUP -> annotation(spec, PodAnnotations.OOM_KILL);
+            case PIDS_MAX -> annotation(spec, PodAnnotations.PIDS);
+            case IO_MAX -> annotation(spec, PodAnnotations.IO);
+            case SWAP_MAX, HUGE_PAGES_MAX, CPUSET -> Optional.empty();
+        });
+    }
+
+    private static Optional<String> resource(Pod pod, CgroupIdentity identity, String side, String resource) {
+        Function<ResourceRequirements, Optional<Quantity>> amount =
+                it -> Optional.ofNullable((side.equals("limits") ? it.limits() : it.requests()).get(resource));
+        String field = "resources." + side + "." + resource + ": ";
+        Optional<String> ofPod = amount.apply(pod.spec().resources()).map(it -> "spec." + field + it);
+        if (identity.container().isPresent()) {
+            return pod.spec()
+                    .container(identity.container().get())
+                    .flatMap(it -> amount.apply(it.resources()))
+                    .map(it -> field + it)
+                    .or(() -> ofPod.filter(it -> side.equals("limits")))
+                    .or(() -> Optional.of(field + "not set"));
+        }
+        return ofPod.or(() -> Optional.of(field
+                + pod.spec().allContainers().stream()
+                        .map(it -> amount.apply(it.resources())
+                                        .map(Quantity::toString)
+                                        .orElse("not set") + " in " + it.name())
+                        .collect(Collectors.joining(", "))));
+    }
+
+    private static Optional<String> annotation(Pod pod, String key) {
+        return Optional.ofNullable(pod.metadata().annotations().get(key))
+                .map(value -> "annotation " + key + ": " + value);
+    }
+}

@@ -1,0 +1,235 @@
+package io.cglet.agent.inspect;
+
+import io.cglet.agent.base.Failures;
+import io.cglet.agent.base.StateDir;
+import io.cglet.agent.inspect.CgroupIdentity.Kind;
+import io.cglet.agent.inspect.CgroupIdentity.Manager;
+import io.cglet.agent.pods.PodCheckpoints;
+import io.cglet.agent.policy.eviction.NodeCondition;
+import io.cglet.agent.policy.lifecycle.PodPhases;
+import io.cglet.agent.policy.lifecycle.PodState;
+import io.cglet.agent.report.events.Event;
+import io.cglet.agent.report.events.EventStore;
+import io.cglet.agent.report.history.Departure;
+import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.stats.CgroupStats;
+import java.io.IOException;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.LongSupplier;
+
+/** Explains one target. It starts watching when it is made, so let some time pass before {@link #finish}. */
+public final class Explainer {
+
+    private static final int MOST_EVENTS = 5;
+
+    private final Target target;
+    private final Host host;
+    private final Inventory inventory;
+    private final CgroupIdentity subject;
+    private final List<CgroupIdentity> parts;
+    private final CgroupSampler cgroupSampler;
+
+    public Explainer(Target target, LongSupplier nanoTime) {
+        this.target = target;
+        this.host = target.host();
+        this.inventory = host.inventory();
+        this.subject = target.identity();
+        this.parts = parts();
+        this.cgroupSampler = new CgroupSampler(
+                host, nanoTime, parts.stream().map(CgroupIdentity::path).toList());
+    }
+
+    /** Whether waiting would show anything. */
+    public boolean needsTime() {
+        return !host.simulated() && host.cgroups().exists(subject.path());
+    }
+
+    /** The subject and, for a pod, its containers: cglet's by its spec, since one in back-off has no cgroup. */
+    private List<CgroupIdentity> parts() {
+        List<CgroupIdentity> all = new ArrayList<>(List.of(subject));
+        Optional<PodState> state = state();
+        if (subject.kind() == Kind.POD && state.isPresent()) {
+            state.get()
+                    .pod()
+                    .spec()
+                    .allContainers()
+                    .forEach(it -> all.add(Target.containerOf(subject, state.get(), it.name())));
+        } else if (subject.kind() == Kind.POD) {
+            host.cgroups().children(subject.path()).stream()
+                    .map(inventory::identify)
+                    .filter(it -> it.kind() == Kind.CONTAINER)
+                    .forEach(all::add);
+        }
+        return all;
+    }
+
+    private Optional<PodState> state() {
+        return target.departed()
+                .map(Departure::pod)
+                .or(() -> inventory.stored(subject).map(PodCheckpoints.Stored::pod));
+    }
+
+    public Explanation finish(Instant now) {
+        Map<CgroupPath, Snapshot> snapshots = cgroupSampler.end();
+        Optional<PodState> state = state();
+        Optional<PodSource> spec = state.map(
+                        it -> new PodSource(it.pod(), it.desired().latest().origin()))
+                .or(() -> inventory.spec(subject));
+        StateDir folder = inventory.folderOf(subject).orElse(inventory.stateDir());
+
+        List<Diagnosis> found = new ArrayList<>();
+        target.departed().ifPresent(it -> found.add(LifecycleDiagnoses.ofDeparture(it, now)));
+        state.ifPresent(it -> found.addAll(LifecycleDiagnoses.of(
+                it, subject.container(), host.policy(folder).backOff(), now)));
+        endedRuns().forEach(run -> found.addAll(LifecycleDiagnoses.ofKubelet(subject.name(), run, now)));
+        Sections maker = new Sections(host, folder, spec, state);
+        List<Explanation.Section> sections = new ArrayList<>();
+        for (CgroupIdentity part : parts) {
+            Optional<Snapshot> snapshot = Optional.ofNullable(snapshots.get(part.path()));
+            Values values = maker.valuesOf(part, snapshot);
+            Explanation.Section section = maker.of(part, values.list(), snapshot);
+            sections.add(section);
+            values.differences(section.values()).ifPresent(found::add);
+            // A container's scene includes its pod, which needs one of its own only when it has no container left.
+            if (!host.simulated() && (part.kind() != Kind.POD || snapshots.size() == 1)) {
+                snapshot.ifPresent(it -> found.addAll(Diagnoses.of(it)));
+            }
+        }
+        List<String> caveats = caveats(spec, snapshots);
+        List<Event> events = new ArrayList<>();
+        try {
+            events.addAll(events(folder));
+        } catch (IOException e) {
+            caveats.add("its events cannot be read: " + Failures.describe(e));
+        }
+        List<Event> warnings =
+                events.stream().filter(this::isWarningAboutSubject).toList();
+        return new Explanation(
+                subject,
+                target.departed()
+                        .map(it -> LifecycleDiagnoses.fate(it.reason()))
+                        .or(() -> state.map(it -> PodPhases.phase(it).toString())),
+                spec.map(PodSource::origin),
+                host.simulated(),
+                sections,
+                distinct(found).stream()
+                        .map(it -> withPressure(withLastKill(it, warnings), events))
+                        .toList(),
+                warnings.subList(Math.max(0, warnings.size() - MOST_EVENTS), warnings.size()),
+                caveats);
+    }
+
+    /** Oldest first. Only pods have any. */
+    private List<Event> events(StateDir folder) throws IOException {
+        if (subject.pod().isEmpty()) {
+            return List.of();
+        }
+        return EventStore.read(folder).stream()
+                .map(EventStore.Stored::event)
+                .sorted(Comparator.comparingLong(Event::revision))
+                .toList();
+    }
+
+    private boolean isWarningAboutSubject(Event event) {
+        String container = event.subject().container();
+        return event.warning()
+                && subject.pod()
+                        .filter(pod -> pod.uid().equals(event.subject().uid()))
+                        .isPresent()
+                && (container.isEmpty()
+                        || subject.container().map(container::equals).orElse(true));
+    }
+
+    /** A pod that waits for a condition knows only its name. The node's latest event about it has the cause. */
+    private static Diagnosis withPressure(Diagnosis diagnosis, List<Event> events) {
+        Diagnosis result = diagnosis;
+        for (NodeCondition condition : NodeCondition.values()) {
+            if (diagnosis.evidence().stream()
+                    .anyMatch(it -> it.startsWith("Pod waits") && it.contains(condition.toString()))) {
+                result = events.stream()
+                        .filter(it ->
+                                it.subject().uid().isEmpty() && it.message().startsWith(condition + ": "))
+                        .reduce((earlier, later) -> later)
+                        .map(it -> "at " + Units.time(it.last().wall()) + ", " + it.message())
+                        .map(result::withEvidence)
+                        .orElse(result);
+            }
+        }
+        return result;
+    }
+
+    /** Counters and exit codes say that there was a kill; only its event says who died, and of whose limit. */
+    private static Diagnosis withLastKill(Diagnosis diagnosis, List<Event> events) {
+        return events.stream()
+                .filter(it -> diagnosis.code() == Diagnosis.Code.OOM_KILLED
+                        && it.kill().isPresent())
+                .filter(it -> diagnosis
+                        .subject()
+                        .equals(it.subject().key() + "/" + it.subject().container()))
+                .reduce((earlier, later) -> later)
+                .map(it -> diagnosis.withEvidence(it.message()))
+                .orElse(diagnosis);
+    }
+
+    /** The containers of a kubelet's pod whose latest run has failed. */
+    private List<LifecycleDiagnoses.EndedRun> endedRuns() {
+        Optional<CgroupIdentity.PodRef> pod =
+                subject.pod().filter(it -> subject.kind() == Kind.POD && subject.manager() == Manager.KUBELET);
+        List<LifecycleDiagnoses.EndedRun> ended = new ArrayList<>();
+        pod.flatMap(CgroupIdentity.PodRef::key)
+                .map(inventory.logs()::runs)
+                .orElse(Map.of())
+                .forEach((container, ids) -> ids.stream()
+                        .map(inventory.runtimes()::criStatus)
+                        .max(Comparator.comparingLong(
+                                status -> status.path("CreatedAt").asLong()))
+                        .filter(status -> status.path("FinishedAt").asLong() > 0
+                                && status.path("ExitCode").asInt() != 0)
+                        .ifPresent(status -> ended.add(new LifecycleDiagnoses.EndedRun(
+                                container,
+                                status.path("ExitCode").asInt(),
+                                JsonTrees.text(status.path("Reason")).orElse("Error"),
+                                Instant.ofEpochSecond(
+                                        0, status.path("FinishedAt").asLong()),
+                                inventory
+                                        .logs()
+                                        .restarts(pod.orElseThrow().uid(), Optional.of(container))
+                                        .orElse(0)))));
+        return ended;
+    }
+
+    /** Containers that share an ancestor's trouble report it once. */
+    private static List<Diagnosis> distinct(List<Diagnosis> found) {
+        Set<String> seen = new HashSet<>();
+        return found.stream()
+                .filter(it -> seen.add(it.code() + " " + it.subject()))
+                .sorted(Comparator.comparing(Diagnosis::code))
+                .toList();
+    }
+
+    private List<String> caveats(Optional<PodSource> spec, Map<CgroupPath, Snapshot> snapshots) {
+        List<String> caveats = new ArrayList<>();
+        if (subject.pod().isPresent() && spec.isEmpty()) {
+            caveats.add(
+                    subject.manager() == Manager.KUBELET
+                                    && subject.pod().get().key().isPresent()
+                            ? "the kubelet keeps this pod's spec on no disk, so only its containers are checked, against the runtime's record"
+                            : "this pod's record cannot be read: try as root, or with its agent's --state-dir");
+        }
+        Optional<CgroupStats> stats = Optional.ofNullable(snapshots.get(subject.path()))
+                .filter(it -> !host.simulated())
+                .map(it -> it.subject().after());
+        stats.filter(it -> it.cpu().isEmpty())
+                .ifPresent(it -> caveats.add("its CPU time is not counted, so nothing is known of it"));
+        stats.filter(it -> it.memory().isEmpty())
+                .ifPresent(it -> caveats.add("its memory is not counted, so nothing is known of it"));
+        return caveats;
+    }
+}

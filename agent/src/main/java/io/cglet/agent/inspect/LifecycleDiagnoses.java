@@ -1,0 +1,247 @@
+package io.cglet.agent.inspect;
+
+import io.cglet.agent.base.StatusReason;
+import io.cglet.agent.inspect.Diagnosis.Code;
+import io.cglet.agent.model.api.Container;
+import io.cglet.agent.model.api.Quantity;
+import io.cglet.agent.model.api.ResourceRequirements;
+import io.cglet.agent.model.config.BackOffTiming;
+import io.cglet.agent.policy.eviction.EvictionMessage;
+import io.cglet.agent.policy.lifecycle.BackOff;
+import io.cglet.agent.policy.lifecycle.ContainerState;
+import io.cglet.agent.policy.lifecycle.Exit;
+import io.cglet.agent.policy.lifecycle.PodPhases;
+import io.cglet.agent.policy.lifecycle.PodState;
+import io.cglet.agent.policy.lifecycle.Restarts;
+import io.cglet.agent.policy.lifecycle.Termination;
+import io.cglet.agent.report.history.Departure;
+import io.cglet.cgroupfs.time.Moment;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** Why a pod's containers are not running, from what its agent or runtime has recorded. Pure. */
+final class LifecycleDiagnoses {
+    private static final Duration KUBELET_FIRST_WAIT = Duration.ofSeconds(10);
+    private static final Duration KUBELET_LONGEST_WAIT = Duration.ofMinutes(5);
+
+    /** An exit longer ago than this says little about how the container runs now. */
+    private static final Duration RECENT = Duration.ofHours(1);
+
+    private LifecycleDiagnoses() {}
+
+    /** The last run of a kubelet's container, which has ended. */
+    record EndedRun(String container, int code, String reason, Instant finishedAt, int restarts) {}
+
+    /** For one of cglet's pods; with {@code only}, for that container. */
+    static List<Diagnosis> of(PodState pod, Optional<String> only, BackOffTiming node, Instant now) {
+        List<Diagnosis> found = new ArrayList<>();
+        String name = pod.key().toString();
+        pod.desired()
+                .statusReason()
+                .filter(statusReason -> !pod.hasInstances() && !pod.comesBack())
+                .ifPresent(statusReason -> found.add(new Diagnosis(
+                        Code.NOT_STARTED,
+                        name,
+                        "cannot start: " + statusReason.reason(),
+                        List.of(statusReason.message()),
+                        remedy(statusReason.reason()))));
+        pod.termination()
+                .flatMap(termination -> termination
+                        .failure()
+                        .map(failure -> termination.isDisruption()
+                                ? ofDisruption(pod, termination, failure, node, now)
+                                : new Diagnosis(
+                                        Code.FAILED,
+                                        name,
+                                        "has failed for good: " + failure.reason(),
+                                        List.of(failure.message()),
+                                        "Run it again with: cglet restart pod " + name)))
+                .ifPresent(found::add);
+        for (Container spec : pod.pod().spec().allContainers()) {
+            if (only.orElse(spec.name()).equals(spec.name())) {
+                pod.container(spec.name())
+                        .lastExit()
+                        .ifPresent(exit -> found.addAll(afterExit(pod, spec, exit, node, now)));
+            }
+        }
+        return found;
+    }
+
+    private static String remedy(String statusReason) {
+        return switch (statusReason) {
+            case "CannotEnforce" -> "Change the field that is named; cglet doctor says what this machine can enforce.";
+            case "Forbidden" -> "Change its requests and limits, or the rule that is named.";
+            case "ExceededQuota" -> "Lower its requests, or raise the quota; cglet get quota shows what is left.";
+            case "NodeAffinity", "TaintToleration" ->
+                "Change what it asks of the node; cglet get node -o yaml shows labels and taints.";
+            case "Evicted" -> "It starts when the pressure is over; cglet get node -o yaml shows the cause.";
+            default -> "Lower its requests, or remove another pod; cglet get node shows what is left.";
+        };
+    }
+
+    private static Diagnosis ofDisruption(
+            PodState pod, Termination termination, StatusReason failure, BackOffTiming node, Instant now) {
+        List<String> evidence = new ArrayList<>(List.of(failure.message()));
+        Optional<StatusReason> statusReason =
+                pod.desired().statusReason().filter(any -> pod.comesBack() && !pod.hasInstances());
+        statusReason.ifPresent(it -> evidence.add(it.message()));
+        Instant backOffEnds = Restarts.returnsAt(pod, pod.backOffTiming(node)).wall();
+        String next = !pod.comesBack()
+                ? "its cluster decides whether another pod replaces it"
+                : statusReason.isPresent()
+                        ? "waits for room"
+                        : backOffEnds.isAfter(now)
+                                ? "is in back-off until " + Units.time(backOffEnds)
+                                : "is about to come back";
+        return new Diagnosis(
+                Code.EVICTED,
+                pod.key().toString(),
+                "was " + (termination.cause() == Termination.Cause.PREEMPTED ? "preempted" : "evicted") + " at "
+                        + Units.time(termination.at().wall()) + ", and " + next,
+                evidence,
+                remedy(termination));
+    }
+
+    private static String remedy(Termination disruption) {
+        if (disruption.cause() == Termination.Cause.PREEMPTED) {
+            return "Raise its priority, or make room for both.";
+        }
+        return EvictionMessage.signalOf(disruption)
+                .map(signal -> switch (signal) {
+                    case MEMORY, ALLOCATABLE_MEMORY ->
+                        "Raise its memory request to what it uses, or give it a memory limit.";
+                    case PIDS -> "Look for leaked threads or unreaped children, or limit it with cglet/pids.";
+                    case NODE_SPACE, IMAGE_SPACE, NODE_INODES, IMAGE_INODES ->
+                        "Make it write less, and remove the files that it left outside its logs and emptyDirs.";
+                })
+                .orElse("Raise resources.limits.ephemeral-storage, or lower containerLogMaxSize.");
+    }
+
+    private static List<Diagnosis> afterExit(PodState pod, Container spec, Exit exit, BackOffTiming node, Instant now) {
+        ContainerState state = pod.container(spec.name());
+        String name = pod.key() + "/" + spec.name();
+        List<String> evidence = new ArrayList<>();
+        evidence.add(ended(exit.code(), exit.reason(), exit.finishedAt().wall(), now) + ", after running for "
+                + Units.age(exit.finishedAt().since(exit.startedAt())));
+        if (exit.unhealthy()) {
+            evidence.add("it was stopped because a probe or hook failed");
+        }
+        exit.message().lines().findFirst().ifPresent(line -> evidence.add("its message: " + line));
+        evidence.add("restarted " + Units.count(state.restartCount(), "time"));
+        String logs = "See why with: cglet logs " + pod.key() + " -c " + spec.name()
+                + (state.instance().isPresent() ? " --previous" : "");
+        boolean stoppedOnPurpose = state.restartRequested()
+                || pod.isTerminating(Termination.Cause.REMOVED)
+                || pod.isTerminating(Termination.Cause.SHUTDOWN);
+
+        List<Diagnosis> found = new ArrayList<>();
+        BackOffTiming timing = pod.backOffTiming(node);
+        Optional<Instant> until =
+                PodPhases.backOffUntil(pod, spec.name(), timing).map(Moment::wall);
+        boolean recent = exit.finishedAt().wall().isAfter(now.minus(RECENT));
+        if (until.isPresent()) {
+            evidence.add("this wait is " + Units.age(state.backOff().delay(timing)) + "; waits double up to "
+                    + Units.age(timing.max()));
+            found.add(new Diagnosis(
+                    Code.BACK_OFF,
+                    name,
+                    "is in back-off until " + Units.time(until.get())
+                            + (until.get().isBefore(now.minusSeconds(5))
+                                    ? ", which has passed: no agent seems to be running"
+                                    : ", " + Units.age(Duration.between(now, until.get())) + " from now"),
+                    evidence,
+                    logs + "; then skip the wait with: cglet restart pod " + pod.key()));
+        } else if (exit.failed()
+                && state.instance().isEmpty()
+                && !stoppedOnPurpose
+                && !PodPhases.waitsToRun(pod, spec)) {
+            found.add(new Diagnosis(Code.FAILED, name, "has failed, and will not be restarted", evidence, logs));
+        } else if (exit.failed() && state.backOff().failures() > 0 && recent && !stoppedOnPurpose) {
+            found.add(new Diagnosis(Code.RESTARTED, name, "failed, and was restarted", evidence, logs));
+        }
+        if (exit.reason().equals(Exit.OOM_KILLED) && (recent || state.instance().isEmpty())) {
+            Quantity limit = spec.resources().limit(ResourceRequirements.MEMORY);
+            found.add(oomKilled(
+                    name, evidence.get(0), limit.signum() > 0 ? Optional.of(limit.toString()) : Optional.empty()));
+        }
+        return found;
+    }
+
+    static String fate(Departure.Reason reason) {
+        return switch (reason) {
+            case DELETED -> "Deleted";
+            case REPLACED -> "Replaced";
+            case STOPPED -> "Stopped";
+        };
+    }
+
+    static Diagnosis ofDeparture(Departure departure, Instant now) {
+        Instant at = departure.at().wall();
+        List<String> evidence = new ArrayList<>(List.of(departure.message()));
+        departure
+                .pod()
+                .containers()
+                .forEach((name, state) -> state.lastExit()
+                        .ifPresent(exit -> evidence.add(name + ": "
+                                + ended(
+                                        exit.code(),
+                                        exit.reason(),
+                                        exit.finishedAt().wall(),
+                                        now) + "; restarted " + Units.count(state.restartCount(), "time"))));
+        return new Diagnosis(
+                Code.DELETED,
+                departure.pod().key().toString(),
+                "was " + fate(departure.reason()).toLowerCase(Locale.ROOT) + " " + Units.age(Duration.between(at, now))
+                        + " ago, at " + Units.time(at),
+                evidence,
+                "To run it again, give its manifest to a running agent.");
+    }
+
+    /** The kubelet keeps its back-off in memory. Its waits cannot have doubled more often than it has restarted. */
+    static List<Diagnosis> ofKubelet(String pod, EndedRun run, Instant now) {
+        String name = pod + "/" + run.container();
+        String ended = ended(run.code(), run.reason(), run.finishedAt(), now);
+        Instant latest = run.finishedAt()
+                .plus(new BackOff(run.restarts(), 0)
+                        .delay(new BackOffTiming(KUBELET_FIRST_WAIT, KUBELET_LONGEST_WAIT, Duration.ZERO)));
+        String logs = "See why with: kubectl logs -n " + pod.replace("/", " ") + " -c " + run.container();
+        List<Diagnosis> found = new ArrayList<>();
+        found.add(
+                run.restarts() == 0
+                        ? new Diagnosis(
+                                Code.FAILED, name, "has failed, and has not been restarted", List.of(ended), logs)
+                        : new Diagnosis(
+                                Code.BACK_OFF,
+                                name,
+                                "is in back-off until about " + Units.time(latest) + " at the latest",
+                                List.of(
+                                        ended,
+                                        "restarted " + Units.count(run.restarts(), "time"),
+                                        "the time goes by the kubelet's default waits, which it checks every 10 to 15s"),
+                                logs));
+        if (run.reason().equals(Exit.OOM_KILLED)) {
+            found.add(oomKilled(name, ended, Optional.empty()));
+        }
+        return found;
+    }
+
+    private static Diagnosis oomKilled(String name, String ended, Optional<String> limit) {
+        return new Diagnosis(
+                Code.OOM_KILLED,
+                name,
+                "was killed for lack of memory",
+                Stream.concat(Stream.of(ended), limit.map(amount -> "its memory limit is " + amount).stream())
+                        .toList(),
+                "Raise resources.limits.memory if that limit was the one reached, or make it use less; cglet recommend sizes it.");
+    }
+
+    private static String ended(int code, String reason, Instant at, Instant now) {
+        return "its last run ended " + Units.age(Duration.between(at, now)) + " ago with exit code " + code + " ("
+                + reason + ")";
+    }
+}

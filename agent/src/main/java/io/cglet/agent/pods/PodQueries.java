@@ -1,0 +1,240 @@
+package io.cglet.agent.pods;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.base.Refusal;
+import io.cglet.agent.base.StatusReason;
+import io.cglet.agent.model.api.GoDuration;
+import io.cglet.agent.model.api.NamespacedName;
+import io.cglet.agent.model.api.RestartPolicy;
+import io.cglet.agent.policy.admission.AdmitHandlers;
+import io.cglet.agent.policy.eviction.NodePressure;
+import io.cglet.agent.policy.lifecycle.BackOff;
+import io.cglet.agent.policy.lifecycle.ContainerState;
+import io.cglet.agent.policy.lifecycle.Exit;
+import io.cglet.agent.policy.lifecycle.Instance;
+import io.cglet.agent.policy.lifecycle.PodPhases;
+import io.cglet.agent.policy.lifecycle.PodState;
+import io.cglet.agent.policy.lifecycle.Restarts;
+import io.cglet.agent.report.events.Subject;
+import io.cglet.agent.report.status.Consumption;
+import io.cglet.agent.report.status.PodView;
+import io.cglet.agent.report.status.QuotaJson;
+import io.cglet.agent.runtime.Run;
+import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.time.Moment;
+import java.time.Duration;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+
+/** Answers what people ask about pods, and takes their commands. Call it on the reconciler's thread. */
+public final class PodQueries {
+    private final Dependencies deps;
+    private final PodStore store;
+
+    PodQueries(Dependencies deps, PodStore store) {
+        this.deps = deps;
+        this.store = store;
+    }
+
+    /** Sorted by namespace and name. Measuring reads each pod's cgroups. */
+    public List<PodView> views(Predicate<NamespacedName> which, boolean measured) {
+        return store.all().stream()
+                .filter(entry -> which.test(entry.state.key()))
+                .sorted(Comparator.comparing(entry -> entry.state.key()))
+                .map(entry -> view(entry, measured))
+                .toList();
+    }
+
+    /** For what is asked on a timer. The work is done again only for a pod that may have changed. */
+    public <T> Supplier<List<T>> digest(Function<PodView, List<T>> work) {
+        PodIndex<List<T>> index = store.index(entry -> Optional.of(work.apply(view(entry, false))), (part, sign) -> {});
+        return () -> index.values().stream().flatMap(List::stream).toList();
+    }
+
+    /** How many pods have each label, kept as {@link #digest} is. */
+    public Supplier<SortedMap<String, Integer>> tally(Function<PodView, String> label) {
+        SortedMap<String, Integer> counts = new TreeMap<>();
+        PodIndex<String> index = store.index(entry -> Optional.of(label.apply(view(entry, false))), (name, sign) -> {
+            counts.merge(name, sign, Integer::sum);
+            counts.remove(name, 0);
+        });
+        return () -> {
+            index.refresh();
+            return new TreeMap<>(counts);
+        };
+    }
+
+    /** A pod, its cgroup and those of its running containers. */
+    public record Placed(PodView view, CgroupPath cgroup, Map<String, CgroupPath> running, long driftRepairs) {}
+
+    /** Sorted by namespace and name. Reads no cgroup. */
+    public List<Placed> placed() {
+        return store.all().stream()
+                .sorted(Comparator.comparing(entry -> entry.state.key()))
+                .map(entry -> new Placed(
+                        view(entry, false),
+                        entry.cgroup,
+                        entry.runs.keySet().stream().collect(Collectors.toMap(name -> name, entry::cgroupOf)),
+                        entry.kept.driftRepairs()))
+                .toList();
+    }
+
+    /** How long after it was due a container's latest run began. Empty for a first run, or one that was asked for. */
+    public Optional<Duration> restartLateness(Subject container) {
+        return state(container.key()).flatMap(pod -> {
+            ContainerState state = pod.container(container.container());
+            // The run may be over already.
+            Optional<Exit> before = state.instance().isPresent() ? state.lastExit() : state.exitBefore();
+            Optional<Moment> start = state.instance()
+                    .map(Instance::startedAt)
+                    .or(() -> state.lastExit().map(Exit::startedAt));
+            if (state.backOff().streak() == 0 || before.isEmpty()) {
+                return Optional.empty();
+            }
+            Duration wait = new BackOff(state.backOff().streak() - 1, 0)
+                    .delay(pod.backOffTiming(store.policy.config().backOff()));
+            return start.map(at -> at.since(before.get().finishedAt().plus(wait)));
+        });
+    }
+
+    public Optional<PodState> state(NamespacedName key) {
+        return store.find(key).map(entry -> entry.state);
+    }
+
+    public AdmitHandlers admitHandlers() {
+        return store.admitHandlers();
+    }
+
+    public NodePressure pressure() {
+        return store.pressure;
+    }
+
+    /** Each as a core/v1 ResourceQuota. */
+    public Map<NamespacedName, ObjectNode> quotas() {
+        return QuotaJson.of(store.totals.quotas().used(), store.desired.objects());
+    }
+
+    public Optional<Run> run(NamespacedName key, String container) {
+        return store.find(key).map(entry -> entry.runs.get(container));
+    }
+
+    private PodView view(PodEntry entry, boolean measured) {
+        Map<String, StatusReason> startProblems = new HashMap<>();
+        entry.startProblems.forEach((name, problem) -> startProblems.put(name, problem.statusReason()));
+        entry.preparations.forEach((name, preparation) ->
+                preparation.shown(deps.clock().now()).ifPresent(shown -> startProblems.put(name, shown)));
+        boolean hasImages = deps.runtimes().imagesFor(entry.state.pod()).isPresent();
+        Map<String, Integer> pids = new HashMap<>();
+        if (measured) {
+            entry.runs.forEach((name, run) -> run.pid().ifPresent(pid -> pids.put(name, pid)));
+        }
+        return new PodView(
+                entry.state,
+                entry.placedPlan(),
+                entry.cgroup.toString(),
+                entry.state.backOffTiming(store.policy.config().backOff()),
+                startProblems,
+                entry.kept.worstTrouble(),
+                pids,
+                measured ? measure(entry) : Optional.empty(),
+                hasImages,
+                hasImages ? entry.addresses : List.of(Run.LOOPBACK),
+                deps.clock().now());
+    }
+
+    private Optional<Consumption> measure(PodEntry entry) {
+        entry.meter.sample(deps.cgroups(), entry.cgroup);
+        entry.runs.keySet().forEach(name -> entry.meter.sample(deps.cgroups(), entry.cgroupOf(name)));
+        Moment until = entry.state.containers().values().stream()
+                .flatMap(container -> container.lastExit().stream())
+                .map(Exit::finishedAt)
+                .reduce(Moment::later)
+                .filter(lastExit -> PodPhases.isFinished(entry.state))
+                .orElse(deps.clock().now());
+        return entry.state
+                .allocation()
+                .flatMap(it -> entry.meter.consumption(entry.cgroup, until.since(it.startedAt())));
+    }
+
+    /** Restarts a pod's containers now and clears their back-off. A pod that has finished runs again, and one that was evicted does if there is room for it. */
+    public PodState restart(NamespacedName key) throws Refusal {
+        PodEntry entry = require(key);
+        if (entry.state.isOfCluster()
+                && (PodPhases.isWindingDown(entry.state)
+                        || entry.state.pod().spec().restartPolicy() != RestartPolicy.ALWAYS)) {
+            throw Refusal.of("pod " + key + " is the cluster's, which allows it no other run; delete it there");
+        }
+        if (entry.state.termination().isPresent()
+                && (entry.state.hasInstances()
+                        || entry.losesLogs
+                        || entry.state.termination().get().failure().isEmpty())) {
+            throw Refusal.of("pod " + key + " is terminating");
+        }
+        if (entry.state.comesBack() && entry.state.desired().statusReason().isPresent()) {
+            return entry.state;
+        }
+        entry.hurried = false;
+        entry.state = Restarts.byCommand(entry.state);
+        entry.startProblems.clear();
+        store.admissionDue = true;
+        store.wake(entry);
+        return entry.state;
+    }
+
+    /** Why a pod, or a container of it, cannot start. */
+    public Optional<StatusReason> waitsFor(NamespacedName key) throws Refusal {
+        PodEntry entry = require(key);
+        return entry.state
+                .desired()
+                .statusReason()
+                .filter(any -> !entry.holdsResources())
+                .or(() -> new TreeMap<>(view(entry, false).startProblems())
+                        .values().stream().findFirst());
+    }
+
+    /** Whether a container of it has a process, or it has already finished. */
+    public boolean hasStarted(NamespacedName key) throws Refusal {
+        PodEntry entry = require(key);
+        return PodPhases.isFinished(entry.state)
+                || entry.state.containers().values().stream()
+                        .anyMatch(it -> it.instance().isPresent()
+                                ? it.instance().get().stage() != Instance.Stage.LAUNCHING
+                                : it.lastExit().isPresent() && !it.restartRequested());
+    }
+
+    /** Suspends drift repair; a duration of zero resumes it. */
+    public PodState pause(NamespacedName key, Duration duration) throws Refusal {
+        PodEntry entry = require(key);
+        entry.state = entry.state.withPausedUntil(Optional.of(deps.clock().now().plus(duration)));
+        store.wake(entry);
+        String message = duration.isZero()
+                ? "Drift repair is resumed"
+                : "Drift repair is suspended for " + GoDuration.format(duration);
+        deps.events().normal(entry.subject(), "Paused", message);
+        return entry.state;
+    }
+
+    private PodEntry require(NamespacedName key) throws Refusal {
+        return store.find(key).orElseThrow(() -> notFound(key));
+    }
+
+    /** Points to a pod of that name in another namespace, if there is one. */
+    public Refusal notFound(NamespacedName key) {
+        String hint = store.all().stream()
+                .map(entry -> entry.state.key())
+                .filter(other -> other.name().equals(key.name()))
+                .findFirst()
+                .map(other -> "; there is one in namespace " + other.namespace() + " (-n " + other.namespace() + ")")
+                .orElse("");
+        return Refusal.of("pod \"" + key.name() + "\" not found in namespace " + key.namespace() + hint);
+    }
+}

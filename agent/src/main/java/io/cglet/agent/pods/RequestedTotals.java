@@ -1,0 +1,85 @@
+package io.cglet.agent.pods;
+
+import io.cglet.agent.model.api.Policies;
+import io.cglet.agent.policy.admission.NodeInfo;
+import io.cglet.agent.policy.admission.PodInfo;
+import io.cglet.agent.policy.admission.Quotas;
+import io.cglet.agent.policy.resources.Amounts;
+import io.cglet.agent.policy.resources.QosClass;
+import io.cglet.agent.policy.resources.Totals;
+import java.util.List;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.TreeMap;
+
+/** What the counted pods hold of the node, in running totals, so that one pod's change costs no count of the others. */
+final class RequestedTotals {
+    private final PodStore store;
+    private final PodIndex<PodInfo> podInfos;
+    private final Totals<QosClass> cpuMillis = new Totals<>();
+    private final Totals<QosClass> memoryBytes = new Totals<>();
+    private final NavigableMap<Integer, Integer> podsByPriority = new TreeMap<>();
+    private Rules rules;
+    private NodeInfo node;
+    private Quotas quotas;
+
+    /** What the room and the quotas were counted under. */
+    private record Rules(NodePolicy node, Policies namespaces) {}
+
+    RequestedTotals(PodStore store) {
+        this.store = store;
+        rules = new Rules(store.policy, store.desired.policies());
+        node = store.emptyNode();
+        quotas = new Quotas(rules.namespaces());
+        podInfos = store.index(entry -> entry.counted ? Optional.of(entry.podInfo()) : Optional.empty(), this::count);
+    }
+
+    private void count(PodInfo podInfo, int sign) {
+        if (sign > 0) {
+            node.count(podInfo);
+            quotas.count(podInfo);
+        } else {
+            node.release(podInfo);
+            quotas.release(podInfo);
+        }
+        cpuMillis.add(
+                podInfo.plan().qosClass(), sign * podInfo.plan().requests().cpuMillis());
+        memoryBytes.add(
+                podInfo.plan().qosClass(), sign * podInfo.plan().requests().memoryBytes());
+        podsByPriority.merge(podInfo.priority(), sign, Integer::sum);
+        podsByPriority.remove(podInfo.priority(), 0);
+    }
+
+    private void refresh() {
+        podInfos.refresh();
+        Rules inForce = new Rules(store.policy, store.desired.policies());
+        if (!inForce.equals(rules)) {
+            rules = inForce;
+            node = store.emptyNode().with(podInfos.values());
+            quotas = new Quotas(rules.namespaces());
+            podInfos.values().forEach(quotas::count);
+        }
+    }
+
+    /** The caller's to change. */
+    NodeInfo node() {
+        refresh();
+        return node.with(List.of());
+    }
+
+    /** The caller's to change. */
+    Quotas quotas() {
+        refresh();
+        return quotas.copy();
+    }
+
+    Amounts requests(QosClass qos) {
+        refresh();
+        return new Amounts(cpuMillis.get(qos), memoryBytes.get(qos));
+    }
+
+    int lowestPriority() {
+        refresh();
+        return podsByPriority.isEmpty() ? Integer.MAX_VALUE : podsByPriority.firstKey();
+    }
+}

@@ -1,0 +1,135 @@
+package io.cglet.agent.policy.admission;
+
+import io.cglet.agent.base.StatusReason;
+import io.cglet.agent.model.api.LimitRanges;
+import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.model.api.PodSpec;
+import io.cglet.agent.model.api.Policies;
+import io.cglet.agent.model.api.Requirement;
+import io.cglet.agent.model.api.Scheduling;
+import io.cglet.agent.model.api.Taint;
+import io.cglet.agent.model.config.NodeConfig;
+import io.cglet.agent.policy.eviction.NodeCondition;
+import io.cglet.agent.policy.resources.QosClass;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
+/**
+ * Whether a node takes a pod at all, however much room it has.
+ *
+ * @param conditions the pressure that the node is under
+ */
+public record AdmitHandlers(
+        NodeConfig config, String nodeName, String architecture, Policies policies, Set<NodeCondition> conditions) {
+    private static final Taint MEMORY_PRESSURE = new Taint("node.kubernetes.io/memory-pressure", "", Taint.NO_SCHEDULE);
+
+    public Map<String, String> labels() {
+        Map<String, String> labels = new TreeMap<>(Map.of(
+                "kubernetes.io/hostname", nodeName, "kubernetes.io/os", "linux", "kubernetes.io/arch", architecture));
+        labels.putAll(config.admission().labels());
+        return labels;
+    }
+
+    /** Those of the configuration, and those that stand for contention. */
+    public List<Taint> taints() {
+        return Stream.concat(
+                        config.admission().taints().stream(),
+                        conditions.stream().sorted().flatMap(condition -> condition.taint().stream()))
+                .toList();
+    }
+
+    /** For a pod that is not running yet. */
+    public Optional<StatusReason> statusReason(PodInfo podInfo) {
+        return violation(podInfo.pod())
+                .map(message -> new StatusReason("Forbidden", message))
+                .or(() -> obstacleToReturn(podInfo))
+                .or(() -> pressure(podInfo));
+    }
+
+    /**
+     * For a pod that has run as it is. As in a cluster, rules for new pods that came since do not bind it. Nor does a
+     * shortage, which evicts it if it is a cause, and for which it has already waited if it was.
+     */
+    public Optional<StatusReason> obstacleToReturn(PodInfo podInfo) {
+        if (podInfo.pod().clusterUid().isPresent()) {
+            return pressure(podInfo); // its scheduler knows the node's labels and taints better
+        }
+        return mismatch(podInfo.pod().spec().scheduling())
+                .map(message -> new StatusReason("NodeAffinity", message))
+                .or(() -> untolerated(podInfo.pod().spec()));
+    }
+
+    /** What the namespace or the configuration forbids in this version of a pod. */
+    public Optional<String> violation(Pod pod) {
+        if (pod.clusterUid().isPresent()) {
+            return Optional.empty();
+        }
+        return LimitRanges.violation(pod, policies.limitRanges(pod.key().namespace()))
+                .or(() -> RequiredResources.among(config.admission().required(), pod.spec())
+                        .map(missing -> missing + ", as cglet.requireResources asks"))
+                .or(() -> Quotas.unstated(pod, policies))
+                .or(() -> pod.spec()
+                        .runtimeClassName()
+                        .filter(name -> !pod.spec().asksForHostRuntime()
+                                && policies.runtimeClassOf(pod).isEmpty())
+                        .map(name ->
+                                "there is no RuntimeClass \"" + name + "\"; add one that names the runtime's handler"));
+    }
+
+    private Optional<String> mismatch(Scheduling wishes) {
+        if (wishes.nodeSelector().isEmpty() && wishes.nodeTerms().isEmpty()) {
+            return Optional.empty();
+        }
+        Map<String, String> labels = labels();
+        Stream<Requirement> selector = wishes.nodeSelector().entrySet().stream()
+                .map(it -> new Requirement(it.getKey(), Requirement.Operator.IN, List.of(it.getValue())));
+        List<Optional<String>> terms = wishes.nodeTerms().stream()
+                .map(term -> term.labels().isEmpty() && term.fields().isEmpty()
+                        ? Optional.of("an empty term, which no node meets")
+                        : unmet(term.labels().stream(), labels)
+                                .or(() -> unmet(term.fields().stream(), Map.of("metadata.name", nodeName))))
+                .toList();
+        return unmet(selector, labels)
+                .map(why -> "its nodeSelector asks for " + why)
+                .or(() -> terms.stream()
+                        .findFirst()
+                        .filter(first -> terms.stream().allMatch(Optional::isPresent))
+                        .flatMap(first -> first.map(why -> "its node affinity asks for " + why)));
+    }
+
+    private static Optional<String> unmet(Stream<Requirement> requirements, Map<String, String> values) {
+        return requirements
+                .filter(it -> !it.isMetBy(Optional.ofNullable(values.get(it.key()))))
+                .findFirst()
+                .map(it -> it + ", but the node has "
+                        + (values.containsKey(it.key())
+                                ? values.get(it.key())
+                                : "no such label; see cglet.nodeLabels"));
+    }
+
+    private Optional<StatusReason> untolerated(PodSpec spec) {
+        return taints().stream()
+                .filter(taint -> taint.bars() && !spec.scheduling().tolerates(taint))
+                .findFirst()
+                .map(taint -> new StatusReason("TaintToleration", "it does not tolerate the node's taint " + taint));
+    }
+
+    /** As in the kubelet, a shortage of memory alone keeps off only the pods that request none. */
+    private Optional<StatusReason> pressure(PodInfo podInfo) {
+        PodSpec spec = podInfo.pod().spec();
+        List<NodeCondition> shortages =
+                conditions.stream().filter(NodeCondition::isShortage).sorted().toList();
+        boolean passes = shortages.isEmpty()
+                || spec.isCritical()
+                || (shortages.equals(List.of(NodeCondition.MEMORY_PRESSURE))
+                        && (podInfo.plan().qosClass() != QosClass.BEST_EFFORT
+                                || spec.scheduling().tolerates(MEMORY_PRESSURE)));
+        return passes
+                ? Optional.empty()
+                : Optional.of(new StatusReason("Evicted", "the node has condition " + shortages));
+    }
+}

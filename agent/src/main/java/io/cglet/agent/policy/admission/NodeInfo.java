@@ -1,0 +1,199 @@
+package io.cglet.agent.policy.admission;
+
+import io.cglet.agent.base.StatusReason;
+import io.cglet.agent.model.api.Container;
+import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.model.api.ResourceRequirements;
+import io.cglet.agent.model.api.Scheduling;
+import io.cglet.agent.model.config.NodeConfig;
+import io.cglet.agent.policy.cpu.CpuPool;
+import io.cglet.agent.policy.cpu.PinningException;
+import io.cglet.agent.policy.resources.Amounts;
+import io.cglet.agent.policy.resources.NodeResources;
+import io.cglet.agent.policy.resources.Totals;
+import io.cglet.cgroupfs.IdSet;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** What the pods on a node hold of it, and whether one more fits: by count, requests, host ports and exclusive CPUs. */
+public final class NodeInfo {
+    private final NodeConfig config;
+    private final NodeResources allocatable;
+    private final Map<String, Long> offered;
+    private final Totals<String> used;
+    private final List<PodInfo> withPorts = new ArrayList<>();
+    private final List<PodInfo> withPins = new ArrayList<>();
+    private final CpuPool allFree;
+    private int pods;
+
+    /** An empty node of this capacity. */
+    public NodeInfo(NodeConfig config, NodeResources capacity) {
+        this.config = config;
+        this.allocatable = capacity.allocatable(config);
+        this.offered = allocatable.byName(config);
+        this.used = new Totals<>();
+        this.allFree = new CpuPool(config, capacity.hardware().topology());
+    }
+
+    private NodeInfo(NodeInfo other) {
+        config = other.config;
+        allocatable = other.allocatable;
+        offered = other.offered;
+        used = other.used.copy();
+        withPorts.addAll(other.withPorts);
+        withPins.addAll(other.withPins);
+        allFree = other.allFree;
+        pods = other.pods;
+    }
+
+    /** Another room, with these pods as well. */
+    public NodeInfo with(Collection<PodInfo> more) {
+        NodeInfo node = new NodeInfo(this);
+        more.forEach(node::count);
+        return node;
+    }
+
+    /** Takes in a pod, whether or not it fits. */
+    public void count(PodInfo podInfo) {
+        podInfo.plan().requested().forEach(used::add);
+        if (!portsOf(podInfo.pod()).isEmpty()) {
+            withPorts.add(podInfo);
+        }
+        if (!podInfo.pins().isEmpty()) {
+            withPins.add(podInfo);
+        }
+        pods++;
+    }
+
+    /** Undoes {@link #count}. */
+    public void release(PodInfo podInfo) {
+        podInfo.plan().requested().forEach((resource, amount) -> used.add(resource, -amount));
+        withPorts.remove(podInfo);
+        withPins.remove(podInfo);
+        pods--;
+    }
+
+    /** The caller's to change. */
+    public CpuPool cpus() {
+        CpuPool pool = allFree.copy();
+        withPins.forEach(podInfo -> pool.count(podInfo.pod(), podInfo.pins()));
+        if (pods > withPins.size()) {
+            pool.countSharer();
+        }
+        return pool;
+    }
+
+    /** See {@link CpuPool#shared}. */
+    public IdSet sharedCpus() {
+        return cpus().shared();
+    }
+
+    public Verdict judge(PodInfo newcomer) {
+        return judge(newcomer, Map.of(), pods >= config.maxPods());
+    }
+
+    /**
+     * For a new version of a pod that is not counted. Asking for no more of something always fits, even on a node that
+     * a new configuration has left overcommitted.
+     */
+    public Verdict judgeEdit(PodInfo before, PodInfo after) {
+        Map<String, Integer> had = allFree.due(before.pod());
+        Map<String, Integer> wants = allFree.due(after.pod());
+        for (Container container : after.pod().spec().allContainers()) {
+            String name = container.name();
+            if (before.plan().qosClass() == after.plan().qosClass()
+                    && before.pod().spec().container(name).isPresent()
+                    && !had.getOrDefault(name, 0).equals(wants.getOrDefault(name, 0))) {
+                return new Verdict.Refused(
+                        new StatusReason(
+                                "Infeasible",
+                                "the exclusive CPUs of container " + name
+                                        + " cannot change in place; remove the pod and add it again"),
+                        true);
+            }
+        }
+        PodInfo keeping = after.withPins(before.pins());
+        return had.equals(wants)
+                ? shortage(keeping, before.plan().requested(), false).orElse(new Verdict.Fits(keeping))
+                : judge(keeping, before.plan().requested(), false);
+    }
+
+    private Verdict judge(PodInfo podInfo, Map<String, Long> held, boolean full) {
+        return shortage(podInfo, held, full).orElseGet(() -> {
+            try {
+                return new Verdict.Fits(podInfo.withPins(cpus().assign(podInfo.pod(), podInfo.pins())));
+            } catch (PinningException e) {
+                return new Verdict.Refused(e.statusReason(), false);
+            }
+        });
+    }
+
+    private Optional<Verdict> shortage(PodInfo podInfo, Map<String, Long> held, boolean full) {
+        Map<String, Long> more = new LinkedHashMap<>(podInfo.plan().requested());
+        more.entrySet().removeIf(it -> it.getValue() <= held.getOrDefault(it.getKey(), 0L));
+        return lack(more, true)
+                .or(() -> full
+                        ? refusal(
+                                "OutOfpods", "the node already has its " + config.maxPods() + " pods (maxPods)", false)
+                        : Optional.empty())
+                .or(() -> lack(more, false))
+                .or(() -> takenPort(podInfo.pod()));
+    }
+
+    private Optional<Verdict> lack(Map<String, Long> asked, boolean onEmptyNode) {
+        for (Map.Entry<String, Long> request : asked.entrySet()) {
+            String resource = request.getKey();
+            long available = offered.getOrDefault(resource, 0L);
+            long taken = onEmptyNode ? 0 : used.get(resource);
+            if (isKnown(resource) && request.getValue() > available - taken) {
+                String have = Amounts.format(resource, available);
+                return refusal(
+                        "OutOf" + resource,
+                        "it requests " + Amounts.format(resource, request.getValue()) + " of " + resource + ", but "
+                                + (onEmptyNode
+                                        ? "only " + have + " is allocatable"
+                                        : "other pods hold " + Amounts.format(resource, taken) + " of the allocatable "
+                                                + have)
+                                + (resource.contains("/") && !offered.containsKey(resource)
+                                        ? "; cglet runs no device plugins, so declare it in cglet.extendedResources"
+                                        : ""),
+                        onEmptyNode);
+            }
+        }
+        return Optional.empty();
+    }
+
+    private boolean isKnown(String resource) {
+        return offered.containsKey(resource)
+                || resource.contains("/")
+                || (resource.startsWith(ResourceRequirements.HUGE_PAGES)
+                        && allocatable.hardware().hugePages().isPresent());
+    }
+
+    private Optional<Verdict> takenPort(Pod pod) {
+        for (Scheduling.HostPort port : portsOf(pod)) {
+            for (PodInfo holder : withPorts) {
+                if (portsOf(holder.pod()).stream().anyMatch(port::collidesWith)) {
+                    return refusal(
+                            "NodePorts",
+                            "host port " + port + " is held by pod "
+                                    + holder.pod().key(),
+                            false);
+                }
+            }
+        }
+        return Optional.empty();
+    }
+
+    private static List<Scheduling.HostPort> portsOf(Pod pod) {
+        return pod.spec().scheduling().hostPorts();
+    }
+
+    private static Optional<Verdict> refusal(String reason, String message, boolean neverFits) {
+        return Optional.of(new Verdict.Refused(new StatusReason(reason, message), neverFits));
+    }
+}

@@ -1,0 +1,23 @@
+package io.cglet.agent.policy.admission;
+
+import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.policy.lifecycle.DesiredPod;
+import io.cglet.agent.policy.resources.PodPlan;
+import io.cglet.cgroupfs.Cpuset;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * A pod that is on the node, or wants to be.
+ *
+ * @param pins the CPUs that its containers have to themselves, by name
+ */
+public record PodInfo(Pod pod, PodPlan plan, Optional<DesiredPod.Owner> owner, Map<String, Cpuset> pins) {
+    public int priority() {
+        return pod.spec().priority();
+    }
+
+    PodInfo withPins(Map<String, Cpuset> next) {
+        return new PodInfo(pod, plan, owner, next);
+    }
+}

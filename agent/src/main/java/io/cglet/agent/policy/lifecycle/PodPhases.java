@@ -1,0 +1,137 @@
+package io.cglet.agent.policy.lifecycle;
+
+import io.cglet.agent.model.api.Container;
+import io.cglet.agent.model.api.PodSpec;
+import io.cglet.agent.model.config.BackOffTiming;
+import io.cglet.cgroupfs.time.Moment;
+import java.util.List;
+import java.util.Optional;
+
+/** How far a pod has got, by Kubernetes' rules for restarts, init containers and phases. */
+public final class PodPhases {
+    public enum Phase {
+        PENDING("Pending"),
+        RUNNING("Running"),
+        SUCCEEDED("Succeeded"),
+        FAILED("Failed");
+
+        private final String apiName;
+
+        Phase(String apiName) {
+            this.apiName = apiName;
+        }
+
+        @Override
+        public String toString() {
+            return apiName;
+        }
+    }
+
+    private PodPhases() {}
+
+    /** Whether a container that is not running has another run ahead of it, unless the pod winds down first. */
+    public static boolean runsAgain(PodState pod, Container spec) {
+        ContainerState state = pod.container(spec.name());
+        if (state.restartRequested() || state.lastExit().isEmpty() || spec.isSidecar()) {
+            return true;
+        }
+        boolean failed = state.lastExit().get().failed();
+        return switch (pod.pod().spec().restartPolicy()) {
+            case ALWAYS -> failed || !isPlainInit(pod.pod().spec(), spec.name());
+            case ON_FAILURE -> failed;
+            // In a cluster the Job's controller would make a new pod; here the same one tries again.
+            case NEVER -> failed && pod.desired().latest().job().isPresent();
+        };
+    }
+
+    public static boolean isPlainInit(PodSpec spec, String name) {
+        return spec.initContainers().stream().anyMatch(init -> init.name().equals(name) && !init.isSidecar());
+    }
+
+    static boolean isOver(PodState pod, Container spec) {
+        return pod.container(spec.name()).instance().isEmpty() && !runsAgain(pod, spec);
+    }
+
+    static boolean succeeded(PodState pod, Container spec) {
+        return pod.container(spec.name())
+                .lastExit()
+                .filter(exit -> exit.code() == 0)
+                .isPresent();
+    }
+
+    /** Whether nothing more will be started, because the pod was told to end or its work is over. */
+    public static boolean isWindingDown(PodState pod) {
+        PodSpec spec = pod.pod().spec();
+        return pod.termination().isPresent()
+                || spec.containers().stream().allMatch(app -> isOver(pod, app))
+                || (!pod.isInitialized()
+                        && spec.initContainers().stream().anyMatch(init -> isOver(pod, init) && !succeeded(pod, init)));
+    }
+
+    /** Whether a container that is not running will be started. */
+    public static boolean waitsToRun(PodState pod, Container spec) {
+        boolean tooLate = pod.isInitialized() && isPlainInit(pod.pod().spec(), spec.name());
+        return runsAgain(pod, spec) && !isWindingDown(pod) && !tooLate;
+    }
+
+    /** Whether its requests count against the node. */
+    public static boolean holdsResources(PodState pod) {
+        return pod.allocation().isPresent() && !isFinished(pod);
+    }
+
+    /** Whether the pod has wound down. */
+    public static boolean isFinished(PodState pod) {
+        return !pod.hasInstances() && isWindingDown(pod) && !pod.isTerminating(Termination.Cause.RECREATED);
+    }
+
+    public static Phase phase(PodState pod) {
+        List<Container> apps = pod.pod().spec().containers();
+        if (isFinished(pod)) {
+            boolean failed = pod.termination().flatMap(Termination::failure).isPresent()
+                    || !apps.stream().allMatch(app -> succeeded(pod, app));
+            return failed ? Phase.FAILED : Phase.SUCCEEDED;
+        }
+        boolean allHaveRun = apps.stream().map(app -> pod.container(app.name())).allMatch(PodPhases::hasRun);
+        return pod.isInitialized() && allHaveRun ? Phase.RUNNING : Phase.PENDING;
+    }
+
+    private static boolean hasRun(ContainerState state) {
+        return state.lastExit().isPresent()
+                || state.instance()
+                        .filter(it -> it.stage() != Instance.Stage.LAUNCHING)
+                        .isPresent();
+    }
+
+    /** Whether initialisation may go past this container: a plain one has to succeed, a sidecar only to have started. */
+    public static boolean hasPassed(PodState pod, Container init) {
+        return init.isSidecar()
+                ? pod.container(init.name())
+                        .instance()
+                        .filter(it -> it.stage() == Instance.Stage.STARTED)
+                        .isPresent()
+                : isOver(pod, init) && succeeded(pod, init);
+    }
+
+    /** When a container that is to run again may do so, if a back-off holds it. */
+    public static Optional<Moment> backOffUntil(PodState pod, String container, BackOffTiming timing) {
+        return pod.container(container)
+                .restartAt(timing)
+                .filter(at -> !hasFailedTooOften(pod))
+                .filter(at -> pod.pod()
+                        .spec()
+                        .container(container)
+                        .filter(spec -> waitsToRun(pod, spec))
+                        .isPresent());
+    }
+
+    static boolean hasFailedTooOften(PodState pod) {
+        int failures = pod.containers().values().stream()
+                .mapToInt(it -> it.backOff().failures())
+                .sum();
+        return pod.desired()
+                .latest()
+                .job()
+                .filter(rules -> failures > rules.backoffLimit())
+                .isPresent();
+    }
+}

@@ -1,0 +1,45 @@
+package io.cglet.agent.report.history;
+
+import java.time.Duration;
+import java.util.Locale;
+
+/** The three sets of samples, each with its own time and room. */
+enum Resolution {
+    FINE(Duration.ofHours(1), Duration.ofMinutes(20), 8 << 20),
+    COARSE(Duration.ofDays(14), Duration.ofHours(6), 48 << 20),
+    /** Copies of the fine samples that led up to a kill. */
+    KILLS(Duration.ofDays(14), Duration.ofHours(6), 8 << 20);
+
+    /** So that dropping a file for room drops only a small part. */
+    private static final int LEAST_FILES = 16;
+
+    private final Duration keptFor;
+    private final Duration fileSpan;
+    private final long roomBytes;
+
+    Resolution(Duration keptFor, Duration fileSpan, long roomBytes) {
+        this.keptFor = keptFor;
+        this.fileSpan = fileSpan;
+        this.roomBytes = roomBytes;
+    }
+
+    Duration keptFor() {
+        return keptFor;
+    }
+
+    Duration fileSpan() {
+        return fileSpan;
+    }
+
+    long roomBytes() {
+        return roomBytes;
+    }
+
+    long fileBytes() {
+        return roomBytes / LEAST_FILES;
+    }
+
+    String prefix() {
+        return name().toLowerCase(Locale.ROOT) + "-";
+    }
+}

@@ -1,0 +1,188 @@
+package io.cglet.agent.source.apiserver;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.base.Failures;
+import io.cglet.agent.base.StatusReason;
+import io.cglet.agent.model.api.Grants;
+import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.model.api.Volume;
+import io.cglet.cgroupfs.time.Clock;
+import io.cglet.cgroupfs.time.Moment;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Collectors;
+
+/** Gets each pod its service-account tokens, anew when 80% of their life is over, and the volumes behind its claims. */
+final class TokenManager {
+    private static final Duration CHECK = Duration.ofSeconds(5);
+    private static final Duration LONGEST_USE = Duration.ofHours(24);
+
+    /**
+     * What one pod has got so far.
+     *
+     * @param complete whether that is all that it needs, however old
+     * @param refusal why it never can have all
+     * @param failure why the last try failed
+     */
+    record Issued(
+            Map<String, String> tokens,
+            Map<String, Grants.Claim> claims,
+            boolean complete,
+            Optional<StatusReason> refusal,
+            Optional<String> failure) {}
+
+    private record Token(String value, Moment renewAt) {}
+
+    private static final class Holdings {
+        final Map<String, Token> tokens = new HashMap<>();
+        final Map<String, Grants.Claim> claims = new HashMap<>();
+        final Retries retries = new Retries();
+        Optional<StatusReason> refusal = Optional.empty();
+        Optional<Moment> retryAt = Optional.empty();
+        boolean complete;
+    }
+
+    private final Api api;
+    private final Clock clock;
+    private final Worker worker;
+    private final Runnable changed;
+    private final Map<String, Holdings> holdings = new HashMap<>();
+    private final Map<String, Issued> issued = new ConcurrentHashMap<>();
+    private volatile Map<String, Pod> pods = Map.of();
+
+    TokenManager(Api api, Clock clock, Worker worker, Runnable changed) {
+        this.api = api;
+        this.clock = clock;
+        this.worker = worker;
+        this.changed = changed;
+    }
+
+    void start() {
+        worker.later(CHECK, () -> {
+            start();
+            serveAll();
+        });
+    }
+
+    /** By UID. */
+    void follow(Map<String, Pod> next) {
+        boolean news = !pods.keySet().containsAll(next.keySet());
+        pods = next;
+        if (news) {
+            worker.execute(this::serveAll);
+        }
+    }
+
+    /** Empty until it has been tried. */
+    Optional<Issued> of(String uid) {
+        return Optional.ofNullable(issued.get(uid));
+    }
+
+    private void serveAll() {
+        Map<String, Pod> now = pods;
+        holdings.keySet().retainAll(now.keySet());
+        issued.keySet().retainAll(now.keySet());
+        now.forEach((uid, pod) -> {
+            Holdings held = holdings.computeIfAbsent(uid, any -> new Holdings());
+            if (held.retryAt.filter(clock.now()::isBefore).isEmpty()) {
+                Optional<String> failure = serve(pod, held);
+                Map<String, String> tokens = held.tokens.entrySet().stream()
+                        .collect(Collectors.toMap(
+                                Map.Entry::getKey, it -> it.getValue().value()));
+                Issued next = new Issued(tokens, Map.copyOf(held.claims), held.complete, held.refusal, failure);
+                if (!next.equals(issued.put(uid, next))) {
+                    changed.run();
+                }
+            }
+        });
+    }
+
+    private Optional<String> serve(Pod pod, Holdings held) {
+        try {
+            for (Volume volume : pod.spec().volumes()) {
+                for (JsonNode desired : volume.source().path("sources").findValues("serviceAccountToken")) {
+                    String key =
+                            Grants.tokenKey(volume.name(), desired.path("path").asText());
+                    Token old = held.tokens.get(key);
+                    if (old == null || !clock.now().isBefore(old.renewAt())) {
+                        held.tokens.put(key, token(pod, desired));
+                    }
+                }
+                String claim = volume.source().path("claimName").asText();
+                if (volume.isClaim() && !held.claims.containsKey(claim) && held.refusal.isEmpty()) {
+                    bind(pod.key().namespace(), claim, held);
+                }
+            }
+            held.complete = true;
+            held.retries.reset();
+            return Optional.empty();
+        } catch (IOException e) {
+            Duration wait = held.retries.after(e);
+            held.retryAt = Optional.of(clock.now().plus(wait));
+            worker.later(wait.plusMillis(1), this::serveAll);
+            return Optional.of(Failures.describe(e));
+        }
+    }
+
+    private Token token(Pod pod, JsonNode desired) throws IOException {
+        ObjectNode request = Api.object("authentication.k8s.io/v1", "TokenRequest");
+        ObjectNode spec = request.putObject("spec")
+                .put("expirationSeconds", desired.path("expirationSeconds").asLong(3600));
+        spec.set(
+                "boundObjectRef",
+                Api.object("v1", "Pod")
+                        .put("name", pod.key().name())
+                        .put("uid", pod.clusterUid().orElseThrow()));
+        if (!desired.path("audience").asText().isEmpty()) {
+            spec.putArray("audiences").add(desired.path("audience"));
+        }
+        String account = Api.path(
+                "serviceaccounts",
+                pod.key().namespace(),
+                pod.spec().serviceAccountName().orElse("default"));
+        JsonNode answer = api.write("POST", account + "/token", request);
+        // The server may have shortened the life, and this machine's clock may differ from its.
+        Duration life = Duration.ofSeconds(answer.at("/spec/expirationSeconds")
+                .asLong(spec.path("expirationSeconds").asLong()));
+        return new Token(
+                answer.at("/status/token").asText(),
+                clock.now().plus(Collections.min(List.of(life.dividedBy(5).multipliedBy(4), LONGEST_USE))));
+    }
+
+    private void bind(String namespace, String name, Holdings held) throws IOException {
+        JsonNode claim = api.get(Api.path("persistentvolumeclaims", namespace, name));
+        if (!claim.at("/status/phase").asText().equals("Bound")) {
+            throw new IOException("the claim \"" + name + "\" is not bound");
+        }
+        String volume = claim.at("/spec/volumeName").asText();
+        JsonNode spec =
+                api.get("/api/v1/persistentvolumes/" + Api.escape(volume)).path("spec");
+        if (!spec.at("/claimRef/uid").equals(claim.at("/metadata/uid"))) {
+            throw new IOException("the volume " + volume + " is bound to another claim than \"" + name + "\"");
+        } else if (spec.has("local")) {
+            held.claims.put(name, new Grants.Claim(spec.at("/local/path").asText(), "Directory", true));
+        } else if (spec.has("hostPath")) {
+            held.claims.put(
+                    name,
+                    new Grants.Claim(
+                            spec.at("/hostPath/path").asText(),
+                            spec.at("/hostPath/type").asText(),
+                            false));
+        } else {
+            String kind = spec.has("csi")
+                    ? "needs the CSI driver " + spec.at("/csi/driver").asText()
+                    : "is network storage";
+            held.refusal = Optional.of(new StatusReason(
+                    "CannotEnforce",
+                    "the volume of the claim \"" + name + "\" " + kind
+                            + "; cglet mounts only local and hostPath volumes"));
+        }
+    }
+}

@@ -2,6 +2,7 @@ package io.cglet.agent.base.net;
 
 import com.google.common.util.concurrent.Futures;
 import com.google.common.util.concurrent.ListenableFuture;
+import com.google.protobuf.Internal;
 import com.google.protobuf.MessageLite;
 import io.grpc.CallOptions;
 import io.grpc.Channel;
@@ -24,17 +25,18 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executor;
 
-/** A gRPC method with one question and one answer. */
+/** A gRPC method with one request and one response. */
 public record Rpc<Q extends MessageLite, A extends MessageLite>(MethodDescriptor<Q, A> method) {
     private static final int MAX_ANSWER_BYTES = 16 << 20;
 
-    /** The messages only show their types. */
-    public static <Q extends MessageLite, A extends MessageLite> Rpc<Q, A> of(String name, Q question, A answer) {
-        return new Rpc<>(
-                MethodDescriptor.newBuilder(ProtoLiteUtils.marshaller(question), ProtoLiteUtils.marshaller(answer))
-                        .setType(MethodDescriptor.MethodType.UNARY)
-                        .setFullMethodName(name)
-                        .build());
+    public static <Q extends MessageLite, A extends MessageLite> Rpc<Q, A> of(
+            String name, Class<Q> request, Class<A> response) {
+        return new Rpc<>(MethodDescriptor.newBuilder(
+                        ProtoLiteUtils.marshaller(Internal.getDefaultInstance(request)),
+                        ProtoLiteUtils.marshaller(Internal.getDefaultInstance(response)))
+                .setType(MethodDescriptor.MethodType.UNARY)
+                .setFullMethodName(name)
+                .build());
     }
 
     /** Without TLS or a proxy. Answers arrive on the executor. */

@@ -17,8 +17,8 @@ import java.util.concurrent.TimeUnit;
 
 /** Passes if the gRPC health service answers SERVING. */
 final class GrpcProbe {
-    static final Rpc<Health.Question, Health.Answer> CHECK = Rpc.of(
-            "grpc.health.v1.Health/Check", Health.Question.getDefaultInstance(), Health.Answer.getDefaultInstance());
+    static final Rpc<Health.HealthCheckRequest, Health.HealthCheckResponse> CHECK =
+            Rpc.of("grpc.health.v1.Health/Check", Health.HealthCheckRequest.class, Health.HealthCheckResponse.class);
 
     /** A kubelet goes on connecting until the timeout, after gRPC's first back-off. */
     private static final Duration CONNECT_AGAIN_AFTER = Duration.ofSeconds(1);
@@ -32,7 +32,7 @@ final class GrpcProbe {
                 .userAgent("kube-probe/" + GetRequest.KUBELET_VERSION)
                 .build();
         attempt.onEnd(channel::shutdownNow);
-        Health.Question question = Health.Question.newBuilder()
+        Health.HealthCheckRequest question = Health.HealthCheckRequest.newBuilder()
                 .setService(action.service().orElse(""))
                 .build();
         var unused = CHECK.call(channel, CallOptions.DEFAULT, question).whenComplete((answer, failure) -> {
@@ -53,8 +53,8 @@ final class GrpcProbe {
         });
     }
 
-    private static Outcome judge(Health.Answer.State state) {
-        return state == Health.Answer.State.SERVING
+    private static Outcome judge(Health.HealthCheckResponse.ServingStatus state) {
+        return state == Health.HealthCheckResponse.ServingStatus.SERVING
                 ? Outcome.PASSED
                 : Outcome.failed("service unhealthy (responded with \"" + state.name() + "\")");
     }

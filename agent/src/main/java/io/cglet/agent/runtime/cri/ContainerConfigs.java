@@ -35,7 +35,7 @@ record ContainerConfigs(
         SecurityContexts confinement = new SecurityContexts(
                 ready.context().pod(), host.stateDir(), settings, ready.placed().userRange());
         Cri.ContainerConfig.Builder config = Cri.ContainerConfig.newBuilder()
-                .setMetadata(Cri.ContainerConfig.Metadata.newBuilder()
+                .setMetadata(Cri.ContainerMetadata.newBuilder()
                         .setName(id.container())
                         .setAttempt(id.attempt()))
                 .setImage(Cri.ImageSpec.newBuilder()
@@ -56,7 +56,7 @@ record ContainerConfigs(
                         .stopSignal()
                         .map(StopSignals::numberOf)
                         .orElse(0))
-                .setLinux(Cri.ContainerConfig.Linux.newBuilder()
+                .setLinux(Cri.LinuxContainerConfig.newBuilder()
                         .setResources(ContainerResources.of(launch.settings())
                                 .forCreation(
                                         host.unifiedSettings(ready.context().cgroup()))
@@ -64,8 +64,8 @@ record ContainerConfigs(
                         .setSecurity(confinement.ofContainer(id.container(), image())));
         launch.invocation()
                 .env()
-                .forEach((name, value) -> config.addEnv(
-                        Cri.ContainerConfig.Variable.newBuilder().setName(name).setValue(value)));
+                .forEach((name, value) ->
+                        config.addEnv(Cri.KeyValue.newBuilder().setName(name).setValue(value)));
         for (Cri.Mount.Builder mount : mounts(json, files)) {
             config.addMounts(mount.addAllUids(confinement.idRanges()).addAllGids(confinement.idRanges()));
         }
@@ -140,9 +140,9 @@ record ContainerConfigs(
                 .setRelabel(volume.isProjected() || volume.kind().equals(Volume.EMPTY_DIR))
                 .setPropagation(
                         switch (json.path("mountPropagation").asText()) {
-                            case "HostToContainer" -> Cri.Mount.Propagation.HOST_TO_CONTAINER;
-                            case "Bidirectional" -> Cri.Mount.Propagation.BIDIRECTIONAL;
-                            default -> Cri.Mount.Propagation.PRIVATE;
+                            case "HostToContainer" -> Cri.MountPropagation.HOST_TO_CONTAINER;
+                            case "Bidirectional" -> Cri.MountPropagation.BIDIRECTIONAL;
+                            default -> Cri.MountPropagation.PRIVATE;
                         });
         String subPath = subPath(json);
         if (volume.isImage()) {

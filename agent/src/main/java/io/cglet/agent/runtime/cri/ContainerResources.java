@@ -48,8 +48,8 @@ record ContainerResources(
     }
 
     /** Of the files of cgroup v2, only those of the {@code possible} settings are named. */
-    Cri.Resources.Builder forCreation(Set<Setting> possible) {
-        Cri.Resources.Builder resources = Cri.Resources.newBuilder()
+    Cri.LinuxContainerResources.Builder forCreation(Set<Setting> possible) {
+        Cri.LinuxContainerResources.Builder resources = Cri.LinuxContainerResources.newBuilder()
                 .setCpuShares(cpuShares)
                 .setCpuPeriodMicros(cpuPeriodMicros)
                 .setCpuQuotaMicros(cpuQuotaMicros)
@@ -69,8 +69,8 @@ record ContainerResources(
      * For what an update leaves out, a runtime writes the old value again, and an old memory limit could kill. So this
      * states everything. CRI-O refuses -1 for memory, and the kernel takes the largest number for no limit.
      */
-    Cri.Resources forUpdate(Set<Setting> possible) {
-        Cri.Resources.Builder resources = forCreation(possible)
+    Cri.LinuxContainerResources forUpdate(Set<Setting> possible) {
+        Cri.LinuxContainerResources.Builder resources = forCreation(possible)
                 .setCpuQuotaMicros(cpuQuotaMicros > 0 ? cpuQuotaMicros : -1)
                 .setMemoryBytes(memoryBytes > 0 ? memoryBytes : Long.MAX_VALUE);
         defaults(possible).forEach((file, usual) -> resources.putUnified(file, unified.getOrDefault(file, usual)));

@@ -54,8 +54,8 @@ record CriLauncher(CriHost host, CriClient client, CriRuns runs, CriPod pod, Lau
     private CompletableFuture<String> create(ContainerPreparer.Ready ready, Cri.ContainerConfig config) {
         pod.tried(launch.id().container());
         String sandbox = ready.placed().sandbox().id();
-        Cri.ContainerQuery earlier = Cri.ContainerQuery.newBuilder()
-                .setFilter(Cri.ContainerQuery.Filter.newBuilder()
+        Cri.ListContainersRequest earlier = Cri.ListContainersRequest.newBuilder()
+                .setFilter(Cri.ContainerFilter.newBuilder()
                         .setSandbox(sandbox)
                         .putLabels(Labels.CONTAINER, launch.id().container()))
                 .build();
@@ -63,7 +63,7 @@ record CriLauncher(CriHost host, CriClient client, CriRuns runs, CriPod pod, Lau
                 .thenCompose(list -> Io.inSequence(list.getItemsList(), old -> runs.remove(old.getId())))
                 .thenCompose(cleared -> client.call(
                         Calls.CREATE_CONTAINER,
-                        Cri.CreateContainer.newBuilder()
+                        Cri.CreateContainerRequest.newBuilder()
                                 .setSandbox(sandbox)
                                 .setConfig(config)
                                 .setSandboxConfig(ready.placed().config())
@@ -72,7 +72,7 @@ record CriLauncher(CriHost host, CriClient client, CriRuns runs, CriPod pod, Lau
                     if (failure != null) {
                         throw new NotReady("CreateContainerError", Failures.describe(failure));
                     }
-                    return id.getValue();
+                    return id.getContainerId();
                 });
     }
 

@@ -29,7 +29,7 @@ final class CriPod {
     /** A sandbox that is ready, what it was made from, and where the pod's volumes are, by name. */
     record Placed(
             Sandbox sandbox,
-            Cri.SandboxConfig config,
+            Cri.PodSandboxConfig config,
             Map<String, Path> volumes,
             Optional<Path> hostsFile,
             OptionalLong userRange) {}
@@ -132,7 +132,7 @@ final class CriPod {
         OptionalLong users = PodFields.hasOwnUsers(context.pod())
                 ? OptionalLong.of(freeUserRange.getAsLong())
                 : OptionalLong.empty();
-        IntFunction<Cri.SandboxConfig> config =
+        IntFunction<Cri.PodSandboxConfig> config =
                 attempt -> Io.get(() -> new SandboxConfigs(context, host.stateDir(), settings, users).of(attempt));
         return sandbox()
                 .filter(it -> !it.lost().isDone())

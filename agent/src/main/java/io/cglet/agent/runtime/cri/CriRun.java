@@ -54,7 +54,7 @@ final class CriRun implements Run {
 
     /** If the runtime falls silent, or cannot give the status, the container may be running, and {@link #watch} finds out. */
     CompletableFuture<Void> start() {
-        return client.call(Calls.START_CONTAINER, Calls.text(record.criId()))
+        return startContainer()
                 .thenCompose(started -> status().thenAccept(this::noteStart).exceptionally(leftToWatch -> {
                     save(this::withWeight); // before the loop writes its own
                     return null;
@@ -74,11 +74,24 @@ final class CriRun implements Run {
                 });
     }
 
-    private CompletableFuture<Cri.ContainerStatus> status() {
-        return client.call(Calls.CONTAINER_STATUS, Calls.inDetail(record.criId()));
+    private CompletableFuture<?> startContainer() {
+        return client.call(
+                Calls.START_CONTAINER,
+                Cri.StartContainerRequest.newBuilder()
+                        .setContainerId(record.criId())
+                        .build());
     }
 
-    private void noteStart(Cri.ContainerStatus status) {
+    private CompletableFuture<Cri.ContainerStatusResponse> status() {
+        return client.call(
+                Calls.CONTAINER_STATUS,
+                Cri.ContainerStatusRequest.newBuilder()
+                        .setContainerId(record.criId())
+                        .setVerbose(true)
+                        .build());
+    }
+
+    private void noteStart(Cri.ContainerStatusResponse status) {
         long nanos = status.getStatus().getStartedAtNanos();
         Optional<ProcessId> main = Io.get(() -> host.processIn(record.cgroup(), status.getInfoMap()));
         save(it -> withWeight(it.started(nanos > 0 ? momentOf(nanos) : it.startedAt(), main)));
@@ -162,25 +175,24 @@ final class CriRun implements Run {
                 });
     }
 
-    private CompletableFuture<Optional<End>> endOf(Cri.ContainerStatus answer) {
-        Cri.ContainerStatus.State state = answer.getStatus().getState();
-        if (state == Cri.ContainerStatus.State.CREATED) { // the last agent died before it could start it
-            return client.call(Calls.START_CONTAINER, Calls.text(record.criId()))
-                    .thenApply(started -> Optional.empty());
+    private CompletableFuture<Optional<End>> endOf(Cri.ContainerStatusResponse answer) {
+        Cri.ContainerState state = answer.getStatus().getState();
+        if (state == Cri.ContainerState.CREATED) { // the last agent died before it could start it
+            return startContainer().thenApply(started -> Optional.empty());
         }
-        if (state == Cri.ContainerStatus.State.UNKNOWN) { // a stop makes containerd settle what became of it
+        if (state == Cri.ContainerState.UNKNOWN) { // a stop makes containerd settle what became of it
             return stop(0).thenApply(stopped -> Optional.empty());
         }
-        if (state == Cri.ContainerStatus.State.RUNNING && record.main().isEmpty()) {
+        if (state == Cri.ContainerState.RUNNING && record.main().isEmpty()) {
             noteStart(answer);
         }
         return CompletableFuture.completedFuture(Optional.of(answer.getStatus())
-                .filter(it -> state == Cri.ContainerStatus.State.EXITED)
+                .filter(it -> state == Cri.ContainerState.EXITED)
                 .map(this::exitOf));
     }
 
     /** For a code that is lost, containerd gives the reason Unknown and CRI-O gives -1. */
-    private End exitOf(Cri.ContainerStatus.Details status) {
+    private End exitOf(Cri.ContainerStatus status) {
         CriTerminationMessage message = status.getMessage().isEmpty()
                 ? CriTerminationMessage.read(
                         CriFiles.of(host.stateDir(), record.id()),
@@ -211,7 +223,7 @@ final class CriRun implements Run {
         ContainerResources resources = ContainerResources.of(settings);
         return Futures.submit(
                         host.workers(),
-                        () -> Cri.UpdateContainerResources.newBuilder()
+                        () -> Cri.UpdateContainerResourcesRequest.newBuilder()
                                 .setId(record.criId())
                                 .setLinux(resources.forUpdate(
                                         host.unifiedSettings(record.cgroup().parent())))
@@ -298,10 +310,10 @@ final class CriRun implements Run {
         }
     }
 
-    private CompletableFuture<Cri.Nothing> stop(long timeoutSeconds) {
+    private CompletableFuture<?> stop(long timeoutSeconds) {
         return client.callWithoutDeadline(
                 Calls.STOP_CONTAINER,
-                Cri.StopContainer.newBuilder()
+                Cri.StopContainerRequest.newBuilder()
                         .setId(record.criId())
                         .setTimeoutSeconds(timeoutSeconds)
                         .build());
@@ -315,9 +327,9 @@ final class CriRun implements Run {
 
     @Override
     public CompletableFuture<ExecResult> execQuietly(List<String> command) {
-        CompletableFuture<Cri.ExecResult> call = client.callWithoutDeadline(
+        CompletableFuture<Cri.ExecSyncResponse> call = client.callWithoutDeadline(
                 Calls.EXEC_SYNC,
-                Cri.ExecSync.newBuilder()
+                Cri.ExecSyncRequest.newBuilder()
                         .setId(record.criId())
                         .addAllCommand(command)
                         .build());

@@ -43,7 +43,7 @@ final class CriRuns {
     /** Those whose logs nobody rotated while the agent was away. */
     private final Set<ContainerId> adopted = ConcurrentHashMap.newKeySet();
 
-    private final Map<String, CompletableFuture<Cri.Nothing>> removals = new ConcurrentHashMap<>();
+    private final Map<String, CompletableFuture<?>> removals = new ConcurrentHashMap<>();
 
     CriRuns(CriHost host, CriClient client) {
         this.host = host;
@@ -117,8 +117,13 @@ final class CriRuns {
 
     /** containerd refuses to remove a container that it is removing. */
     CompletableFuture<?> remove(String id) {
-        CompletableFuture<Cri.Nothing> removal =
-                removals.computeIfAbsent(id, same -> client.call(Calls.REMOVE_CONTAINER, Calls.text(id)));
+        CompletableFuture<?> removal = removals.computeIfAbsent(
+                id,
+                same -> client.call(
+                        Calls.REMOVE_CONTAINER,
+                        Cri.RemoveContainerRequest.newBuilder()
+                                .setContainerId(id)
+                                .build()));
         return removal.whenComplete((done, failure) -> removals.remove(id, removal));
     }
 
@@ -127,7 +132,12 @@ final class CriRuns {
                 .filter(run ->
                         run.id().podUid().equals(podUid) && run.id().container().equals(container))
                 .findFirst()
-                .map(run -> client.call(Calls.CONTAINER_STATS, Calls.text(run.criId()), STATS_TIMEOUT)
+                .map(run -> client.call(
+                                Calls.CONTAINER_STATS,
+                                Cri.ContainerStatsRequest.newBuilder()
+                                        .setContainerId(run.criId())
+                                        .build(),
+                                STATS_TIMEOUT)
                         .handle((stats, justEnded) -> stats == null
                                 ? DiskUse.NONE
                                 : Calls.diskUse(stats.getStats().getWritableLayer())))
@@ -158,16 +168,21 @@ final class CriRuns {
 
     /** It is no trouble if the container has just ended. Any failure is tried again at the next check. */
     private CompletableFuture<?> reopen(CriRunRecord run, CriFiles files, NodeConfig.ContainerLogs limits) {
-        return client.call(Calls.REOPEN_LOG, Calls.text(run.criId())).handle((done, failure) -> {
-            if (failure == null && adopted.remove(run.id())) {
-                Io.run(() -> trim(files, limits.maxBytes() * (limits.maxFiles() - 1)));
-            } else if (failure != null
-                    && !CriClient.isSilence(failure)
-                    && run.main().filter(host.processes()::isAlive).isPresent()) {
-                throw new CompletionException(failure);
-            }
-            return done;
-        });
+        return client.call(
+                        Calls.REOPEN_LOG,
+                        Cri.ReopenContainerLogRequest.newBuilder()
+                                .setContainerId(run.criId())
+                                .build())
+                .handle((done, failure) -> {
+                    if (failure == null && adopted.remove(run.id())) {
+                        Io.run(() -> trim(files, limits.maxBytes() * (limits.maxFiles() - 1)));
+                    } else if (failure != null
+                            && !CriClient.isSilence(failure)
+                            && run.main().filter(host.processes()::isAlive).isPresent()) {
+                        throw new CompletionException(failure);
+                    }
+                    return done;
+                });
     }
 
     private static void rotate(CriFiles files, int maxFiles) throws IOException {

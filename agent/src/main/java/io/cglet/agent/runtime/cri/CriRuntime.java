@@ -22,6 +22,7 @@ import io.cglet.agent.runtime.cri.image.ImageLedger;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CpuShares;
 import io.cglet.cgroupfs.time.Moment;
+import io.cglet.wire.Cri;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -211,7 +212,10 @@ final class CriRuntime {
     DiskUse imageUse() throws IOException {
         return health.condition().trouble().isPresent()
                 ? DiskUse.NONE
-                : Futures.get(client.call(Calls.IMAGE_FILE_SYSTEMS, Calls.NOTHING, CriRuns.STATS_TIMEOUT)
+                : Futures.get(client.call(
+                                Calls.IMAGE_FILE_SYSTEMS,
+                                Cri.ImageFsInfoRequest.getDefaultInstance(),
+                                CriRuns.STATS_TIMEOUT)
                         .handle((disks, justWentDown) -> disks == null || disks.getAllCount() == 0
                                 ? DiskUse.NONE
                                 : Calls.diskUse(disks.getAll(0))));

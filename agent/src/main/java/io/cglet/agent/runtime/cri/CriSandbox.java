@@ -83,7 +83,7 @@ final class CriSandbox {
                 .thenRun(() -> unrecorded = false);
     }
 
-    private void adopt(Cri.SandboxList.Item found, Cri.SandboxStatus status, PodContext context) {
+    private void adopt(Cri.PodSandbox found, Cri.PodSandboxStatusResponse status, PodContext context) {
         userRange = status.getStatus().getLinux().getNamespaces().getOptions().getUsers().getUidsList().stream()
                 .mapToLong(range -> Integer.toUnsignedLong(range.getHost()))
                 .findFirst();
@@ -110,22 +110,28 @@ final class CriSandbox {
                 });
     }
 
-    private CompletableFuture<Cri.SandboxStatus> status(String id) {
-        return client.call(Calls.SANDBOX_STATUS, Calls.inDetail(id));
+    private CompletableFuture<Cri.PodSandboxStatusResponse> status(String id) {
+        return client.call(
+                Calls.SANDBOX_STATUS,
+                Cri.PodSandboxStatusRequest.newBuilder()
+                        .setPodSandboxId(id)
+                        .setVerbose(true)
+                        .build());
     }
 
-    CompletableFuture<Sandbox> replace(PodContext context, IntFunction<Cri.SandboxConfig> config) {
+    CompletableFuture<Sandbox> replace(PodContext context, IntFunction<Cri.PodSandboxConfig> config) {
         sandbox = Optional.empty();
         // The runtime may still hold the name of a sandbox that it was told to give up.
         int attempt = record.map(it -> it.attempt() + 1).orElse(0);
         save(new SandboxRecord(host.clock().bootId(), attempt, userRange, Optional.empty()));
         return remove().thenCompose(removed -> client.call(
                         Calls.RUN_SANDBOX,
-                        Cri.RunSandbox.newBuilder()
+                        Cri.RunPodSandboxRequest.newBuilder()
                                 .setConfig(config.apply(attempt))
                                 .setHandler(context.handler())
                                 .build()))
-                .thenCompose(id -> status(id.getValue()).thenApply(status -> made(id.getValue(), status, context)))
+                .thenCompose(run ->
+                        status(run.getPodSandboxId()).thenApply(status -> made(run.getPodSandboxId(), status, context)))
                 .thenApply(made -> take(
                         attempt,
                         made.orElseThrow(
@@ -143,16 +149,16 @@ final class CriSandbox {
     }
 
     /** Empty if it has ended. */
-    private Optional<SandboxRecord.Made> made(String id, Cri.SandboxStatus status, PodContext context) {
+    private Optional<SandboxRecord.Made> made(String id, Cri.PodSandboxStatusResponse status, PodContext context) {
         Optional<ProcessId> process = Io.get(() -> host.processIn(context.cgroup(), status.getInfoMap()));
         if (status.getStatus().getNotReady()
                 || (process.isEmpty() && Io.get(() -> CriHost.pidIn(status.getInfoMap())) > 0)) {
             return Optional.empty();
         }
-        Cri.SandboxStatus.Network network = status.getStatus().getNetwork();
+        Cri.PodSandboxNetworkStatus network = status.getStatus().getNetwork();
         List<String> addresses = Stream.concat(
                         Stream.of(network.getAddress()),
-                        network.getOtherAddressesList().stream().map(Cri.Text::getValue))
+                        network.getOtherAddressesList().stream().map(Cri.PodIP::getIp))
                 .filter(address -> !address.isEmpty() && !context.pod().spec().hostNetwork())
                 .toList();
         return Optional.of(new SandboxRecord.Made(id, process, addresses));
@@ -163,7 +169,7 @@ final class CriSandbox {
         record = Optional.of(next);
     }
 
-    private CompletableFuture<List<Cri.SandboxList.Item>> list() {
+    private CompletableFuture<List<Cri.PodSandbox>> list() {
         return Sandboxes.list(client, Map.of(Labels.OWNER, Labels.owner(host.stateDir()), Labels.POD_UID, uid));
     }
 

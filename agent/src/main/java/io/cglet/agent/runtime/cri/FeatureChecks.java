@@ -46,7 +46,7 @@ final class FeatureChecks {
     }
 
     private void versions(PodContext context, JsonNode spec) {
-        Cri.Status.Handler.Features features = facts.featuresOf(context.handler());
+        Cri.RuntimeHandlerFeatures features = facts.featuresOf(context.handler());
         List<JsonNode> mounts = PodFields.containers(spec)
                 .flatMap(it -> it.path("volumeMounts").valueStream())
                 .toList();

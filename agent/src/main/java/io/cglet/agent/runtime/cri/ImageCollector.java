@@ -36,7 +36,7 @@ record ImageCollector(CriHost host, CriClient client, ImageLedger ledger) {
             return CompletableFuture.completedFuture(null);
         }
         List<String> pulls = ledger.abandoned();
-        return client.call(Calls.LIST_IMAGES, Calls.NOTHING)
+        return client.call(Calls.LIST_IMAGES, Cri.ListImagesRequest.getDefaultInstance())
                 .thenAccept(list -> Io.run(() -> ledger.settle(
                         pulls,
                         list.getImagesList().stream()
@@ -52,7 +52,7 @@ record ImageCollector(CriHost host, CriClient client, ImageLedger ledger) {
         }
         Set<String> needed = ConcurrentHashMap.newKeySet();
         // Anyone's containers count, and only the runtime knows which image a name stands for.
-        return client.call(Calls.LIST_CONTAINERS, Cri.ContainerQuery.getDefaultInstance())
+        return client.call(Calls.LIST_CONTAINERS, Cri.ListContainersRequest.getDefaultInstance())
                 .thenAccept(list ->
                         list.getItemsList().forEach(it -> needed.addAll(List.of(it.getImageRef(), it.getImageId()))))
                 .thenCompose(done -> Io.inSequence(
@@ -62,7 +62,7 @@ record ImageCollector(CriHost host, CriClient client, ImageLedger ledger) {
                         name -> client.call(Calls.IMAGE_STATUS, Calls.image(name))
                                 .thenAccept(
                                         status -> needed.add(status.getImage().getId()))))
-                .thenCompose(done -> client.call(Calls.LIST_IMAGES, Calls.NOTHING))
+                .thenCompose(done -> client.call(Calls.LIST_IMAGES, Cri.ListImagesRequest.getDefaultInstance()))
                 .thenCompose(list -> {
                     List<Cri.Image> unneeded = Io.get(() -> unneeded(list.getImagesList(), idle.keySet(), needed));
                     long toFree = all
@@ -116,10 +116,16 @@ record ImageCollector(CriHost host, CriClient client, ImageLedger ledger) {
     }
 
     private CompletableFuture<?> remove(Cri.Image image) {
-        return client.call(Calls.REMOVE_IMAGE, Calls.image(image.getId())).thenRun(() -> {
-            Io.run(() -> ledger.removed(image.getId()));
-            String name = ImagePuller.namesOf(image).stream().findFirst().orElse(image.getId());
-            host.events().normal(host.events().node(), "ImageRemoved", "Removed the unused image " + name);
-        });
+        return client.call(
+                        Calls.REMOVE_IMAGE,
+                        Cri.RemoveImageRequest.newBuilder()
+                                .setImage(Cri.ImageSpec.newBuilder().setImage(image.getId()))
+                                .build())
+                .thenRun(() -> {
+                    Io.run(() -> ledger.removed(image.getId()));
+                    String name =
+                            ImagePuller.namesOf(image).stream().findFirst().orElse(image.getId());
+                    host.events().normal(host.events().node(), "ImageRemoved", "Removed the unused image " + name);
+                });
     }
 }

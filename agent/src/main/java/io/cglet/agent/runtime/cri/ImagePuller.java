@@ -53,7 +53,7 @@ final class ImagePuller {
             String reference,
             String policy,
             PodContext context,
-            Cri.SandboxConfig sandbox,
+            Cri.PodSandboxConfig sandbox,
             ImageRuntime.Progress progress,
             CompletableFuture<?> wanted) {}
 
@@ -173,7 +173,7 @@ final class ImagePuller {
         Moment start = host.clock().now();
         request.progress().event("Pulling", "Pulling image " + shown);
         request.progress().waitingFor("Pulling image " + shown);
-        CompletableFuture<Cri.Image> pulled = client.call(Calls.LIST_IMAGES, Calls.NOTHING)
+        CompletableFuture<Cri.Image> pulled = client.call(Calls.LIST_IMAGES, Cri.ListImagesRequest.getDefaultInstance())
                 .thenApply(all -> all.getImagesList().stream()
                         .filter(it -> ledger.isForeign(it.getId(), namesOf(it)))
                         .map(Cri.Image::getId)
@@ -233,12 +233,12 @@ final class ImagePuller {
     }
 
     private CompletableFuture<Cri.Image> attempt(Request request, ImageName name, Try attempt, Set<String> foreign) {
-        Cri.Pull.Builder pull = Cri.Pull.newBuilder()
+        Cri.PullImageRequest.Builder pull = Cri.PullImageRequest.newBuilder()
                 .setImage(
                         Cri.ImageSpec.newBuilder().setImage(request.reference()).setAsWritten(request.reference()))
                 .setSandboxConfig(request.sandbox());
         attempt.login()
-                .ifPresent(login -> pull.setLogin(Cri.Pull.Login.newBuilder()
+                .ifPresent(login -> pull.setLogin(Cri.AuthConfig.newBuilder()
                         .setUser(login.user())
                         .setPassword(login.password())
                         .setIdentityToken(login.identityToken())
@@ -246,12 +246,12 @@ final class ImagePuller {
         if (attempt.isPodsOwn()) {
             Io.run(() -> ledger.begin(name, foreign));
         }
-        CompletableFuture<Cri.Text> call = client.callWithoutDeadline(Calls.PULL_IMAGE, pull.build());
+        CompletableFuture<Cri.PullImageResponse> call = client.callWithoutDeadline(Calls.PULL_IMAGE, pull.build());
         var unused = request.wanted().whenComplete((result, failure) -> call.cancel(true));
         AtomicBoolean mayHaveArrived = new AtomicBoolean();
         return call.whenComplete((reference, failure) ->
                         mayHaveArrived.set(failure == null || call.isCancelled() || CriClient.isSilence(failure)))
-                .thenCompose(reference -> client.call(Calls.IMAGE_STATUS, Calls.image(reference.getValue())))
+                .thenCompose(reference -> client.call(Calls.IMAGE_STATUS, Calls.image(reference.getImageRef())))
                 .thenApply(status -> {
                     if (!foreign.contains(status.getImage().getId())) {
                         Io.run(() -> ledger.pulled(

@@ -61,7 +61,7 @@ record PodNames(Pod pod, ImageConfig.Dns dns) {
         return pod.spec().hostNetwork() ? "" : name;
     }
 
-    Cri.SandboxConfig.Dns resolver() throws IOException {
+    Cri.DNSConfig resolver() throws IOException {
         String policy = spec().path("dnsPolicy").asText();
         boolean cluster = !dns.clusterServers().isEmpty()
                 && (policy.equals("ClusterFirstWithHostNet")
@@ -92,7 +92,7 @@ record PodNames(Pod pod, ImageConfig.Dns dns) {
                         it.path("name").asText(),
                         it.path("name").asText()
                                 + (it.has("value") ? ":" + it.path("value").asText() : "")));
-        return Cri.SandboxConfig.Dns.newBuilder()
+        return Cri.DNSConfig.newBuilder()
                 .addAllServers(servers.stream().limit(MAX_SERVERS).toList())
                 .addAllSearches(searches)
                 .addAllOptions(options.values())

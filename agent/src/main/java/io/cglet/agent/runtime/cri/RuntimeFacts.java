@@ -20,28 +20,35 @@ import java.util.regex.Pattern;
  * @param driver its cgroup driver, if it tells that as CRI has it
  */
 record RuntimeFacts(
-        Cri.Version version, Cri.Status status, Optional<Cri.RuntimeConfig.Driver> driver, Optional<Path> imageFolder) {
+        Cri.VersionResponse version,
+        Cri.StatusResponse status,
+        Optional<Cri.CgroupDriver> driver,
+        Optional<Path> imageFolder) {
     private static final String CONTAINERD = "containerd";
 
     static CompletableFuture<RuntimeFacts> ask(CriClient client, Duration timeout) {
-        return client.call(Calls.VERSION, Calls.NOTHING, timeout)
+        return client.call(Calls.VERSION, Cri.VersionRequest.getDefaultInstance(), timeout)
                 .thenCompose(version -> client.call(
                                 Calls.STATUS,
                                 Cri.StatusRequest.newBuilder().setVerbose(true).build(),
                                 timeout)
-                        .thenCompose(status -> client.call(Calls.RUNTIME_CONFIG, Calls.NOTHING, timeout)
+                        .thenCompose(status -> client.call(
+                                        Calls.RUNTIME_CONFIG, Cri.RuntimeConfigRequest.getDefaultInstance(), timeout)
                                 .handle((config, unimplemented) -> Optional.ofNullable(config)
-                                        .filter(Cri.RuntimeConfig::hasLinux)
+                                        .filter(Cri.RuntimeConfigResponse::hasLinux)
                                         .map(it -> it.getLinux().getDriver()))
                                 .thenCombine(
-                                        client.call(Calls.IMAGE_FILE_SYSTEMS, Calls.NOTHING, timeout),
+                                        client.call(
+                                                Calls.IMAGE_FILE_SYSTEMS,
+                                                Cri.ImageFsInfoRequest.getDefaultInstance(),
+                                                timeout),
                                         (driver, disks) -> new RuntimeFacts(
                                                 version,
                                                 status,
                                                 driver,
                                                 disks.getAllList().stream()
                                                         .map(disk -> Path.of(disk.getMountPoint()
-                                                                .getValue()))
+                                                                .getMountpoint()))
                                                         .filter(Files::isDirectory)
                                                         .findFirst()))));
     }
@@ -78,21 +85,21 @@ record RuntimeFacts(
     Optional<String> lack(String type) {
         return status.getConditions().getAllList().stream()
                 .filter(condition -> condition.getType().equals(type) && !condition.getHolds())
-                .map(Cri.Status.Condition::getMessage)
+                .map(Cri.RuntimeCondition::getMessage)
                 .findFirst();
     }
 
-    Cri.Status.Handler.Features featuresOf(String handler) {
+    Cri.RuntimeHandlerFeatures featuresOf(String handler) {
         return status.getHandlersList().stream()
                 .filter(it -> it.getName().equals(handler))
-                .map(Cri.Status.Handler::getFeatures)
+                .map(Cri.RuntimeHandler::getFeatures)
                 .findFirst()
-                .orElse(Cri.Status.Handler.Features.getDefaultInstance());
+                .orElse(Cri.RuntimeHandlerFeatures.getDefaultInstance());
     }
 
     Optional<CgroupDriver> driverOf(String handler) {
         return CgroupDriver.ofContainerd(detail("config"), handler)
-                .or(() -> driver.map(it -> CgroupDriver.of(it == Cri.RuntimeConfig.Driver.SYSTEMD)));
+                .or(() -> driver.map(it -> CgroupDriver.of(it == Cri.CgroupDriver.SYSTEMD)));
     }
 
     Optional<String> driverMismatch(String handler, boolean inSlices) {

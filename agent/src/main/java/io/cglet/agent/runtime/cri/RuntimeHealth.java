@@ -6,6 +6,7 @@ import io.cglet.agent.runtime.ImageRuntime;
 import io.cglet.agent.runtime.NotReady;
 import io.cglet.cgroupfs.stats.ProcessReader;
 import io.cglet.cgroupfs.time.Moment;
+import io.cglet.wire.Cri;
 import io.grpc.Status;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -64,7 +65,7 @@ final class RuntimeHealth {
             return;
         }
         CompletableFuture<?> check = isWell()
-                ? client.call(Calls.VERSION, Calls.NOTHING, TIMEOUT)
+                ? client.call(Calls.VERSION, Cri.VersionRequest.getDefaultInstance(), TIMEOUT)
                         .<Object>thenApply(it -> it)
                         .exceptionallyCompose(failure -> lookAgain().thenApply(it -> it))
                 : lookAgain();
@@ -166,13 +167,14 @@ final class RuntimeHealth {
 
     CompletableFuture<Boolean> hasAnsweredSince(Moment since) {
         // A runtime that hangs and then goes on must not pass for one that was well.
-        return client.call(Calls.VERSION, Calls.NOTHING, Duration.ofSeconds(2)).handle((version, failure) -> {
-            if (failure != null) {
-                markDown();
-            }
-            synchronized (this) {
-                return lastDownAt.isBefore(since);
-            }
-        });
+        return client.call(Calls.VERSION, Cri.VersionRequest.getDefaultInstance(), Duration.ofSeconds(2))
+                .handle((version, failure) -> {
+                    if (failure != null) {
+                        markDown();
+                    }
+                    synchronized (this) {
+                        return lastDownAt.isBefore(since);
+                    }
+                });
     }
 }

@@ -11,12 +11,12 @@ import java.util.OptionalLong;
 
 /** A pod as CRI's description of a sandbox. */
 record SandboxConfigs(PodContext context, StateDir stateDir, ImageConfig settings, OptionalLong userRange) {
-    Cri.SandboxConfig of(int attempt) throws IOException {
+    Cri.PodSandboxConfig of(int attempt) throws IOException {
         Pod pod = context.pod();
         JsonNode spec = pod.document().path("spec");
         PodNames names = new PodNames(pod, settings.dns());
-        Cri.SandboxConfig.Builder config = Cri.SandboxConfig.newBuilder()
-                .setMetadata(Cri.SandboxConfig.Metadata.newBuilder()
+        Cri.PodSandboxConfig.Builder config = Cri.PodSandboxConfig.newBuilder()
+                .setMetadata(Cri.PodSandboxMetadata.newBuilder()
                         .setName(pod.key().name())
                         .setNamespace(pod.key().namespace())
                         .setUid(context.uid())
@@ -27,17 +27,17 @@ record SandboxConfigs(PodContext context, StateDir stateDir, ImageConfig setting
                 .putAllLabels(pod.metadata().labels())
                 .putAllLabels(Labels.of(context, stateDir))
                 .putAllAnnotations(pod.metadata().annotations())
-                .setLinux(Cri.SandboxConfig.Linux.newBuilder()
+                .setLinux(Cri.LinuxPodSandboxConfig.newBuilder()
                         .setCgroupParent(context.cgroup().toString())
                         .setSecurity(new SecurityContexts(pod, stateDir, settings, userRange).ofSandbox())
                         .putAllSysctls(Sysctls.of(spec)));
         PodFields.hostPorts(spec)
-                .forEach(port -> config.addPorts(Cri.SandboxConfig.Port.newBuilder()
+                .forEach(port -> config.addPorts(Cri.PortMapping.newBuilder()
                         .setProtocol(
                                 switch (port.path("protocol").asText()) {
-                                    case "UDP" -> Cri.SandboxConfig.Port.Protocol.UDP;
-                                    case "SCTP" -> Cri.SandboxConfig.Port.Protocol.SCTP;
-                                    default -> Cri.SandboxConfig.Port.Protocol.TCP;
+                                    case "UDP" -> Cri.Protocol.UDP;
+                                    case "SCTP" -> Cri.Protocol.SCTP;
+                                    default -> Cri.Protocol.TCP;
                                 })
                         .setContainerPort(port.path("containerPort").asInt())
                         .setHostPort(port.path("hostPort").asInt())

@@ -10,18 +10,26 @@ import java.util.concurrent.CompletableFuture;
 final class Sandboxes {
     private Sandboxes() {}
 
-    static CompletableFuture<List<Cri.SandboxList.Item>> list(CriClient client, Map<String, String> labels) {
-        Cri.SandboxQuery query = Cri.SandboxQuery.newBuilder()
-                .setFilter(Cri.SandboxQuery.Filter.newBuilder().putAllLabels(labels))
+    static CompletableFuture<List<Cri.PodSandbox>> list(CriClient client, Map<String, String> labels) {
+        Cri.ListPodSandboxRequest query = Cri.ListPodSandboxRequest.newBuilder()
+                .setFilter(Cri.PodSandboxFilter.newBuilder().putAllLabels(labels))
                 .build();
-        return client.call(Calls.LIST_SANDBOXES, query).thenApply(Cri.SandboxList::getItemsList);
+        return client.call(Calls.LIST_SANDBOXES, query).thenApply(Cri.ListPodSandboxResponse::getItemsList);
     }
 
     /** With their containers and their addresses. */
-    static CompletableFuture<Void> remove(CriClient client, List<Cri.SandboxList.Item> sandboxes) {
+    static CompletableFuture<Void> remove(CriClient client, List<Cri.PodSandbox> sandboxes) {
         return Io.inSequence(
                 sandboxes,
-                sandbox -> client.call(Calls.STOP_SANDBOX, Calls.text(sandbox.getId()))
-                        .thenCompose(stopped -> client.call(Calls.REMOVE_SANDBOX, Calls.text(sandbox.getId()))));
+                sandbox -> client.call(
+                                Calls.STOP_SANDBOX,
+                                Cri.StopPodSandboxRequest.newBuilder()
+                                        .setPodSandboxId(sandbox.getId())
+                                        .build())
+                        .thenCompose(stopped -> client.call(
+                                Calls.REMOVE_SANDBOX,
+                                Cri.RemovePodSandboxRequest.newBuilder()
+                                        .setPodSandboxId(sandbox.getId())
+                                        .build())));
     }
 }

@@ -52,25 +52,24 @@ record SecurityContexts(Pod pod, StateDir stateDir, ImageConfig settings, Option
                 .toList();
     }
 
-    List<Cri.IdRange> idRanges() {
+    List<Cri.IDMapping> idRanges() {
         return userRange.stream()
-                .mapToObj(first -> Cri.IdRange.newBuilder()
+                .mapToObj(first -> Cri.IDMapping.newBuilder()
                         .setHost((int) first)
                         .setLength((int) IDS_PER_POD)
                         .build())
                 .toList();
     }
 
-    private Cri.Namespaces namespaces(JsonNode spec) {
-        Cri.Namespaces.Mode pid = spec.path("shareProcessNamespace").asBoolean()
-                ? Cri.Namespaces.Mode.POD
-                : Cri.Namespaces.Mode.CONTAINER;
-        return Cri.Namespaces.newBuilder()
-                .setNetwork(pod.spec().hostNetwork() ? Cri.Namespaces.Mode.NODE : Cri.Namespaces.Mode.POD)
-                .setIpc(spec.path("hostIPC").asBoolean() ? Cri.Namespaces.Mode.NODE : Cri.Namespaces.Mode.POD)
-                .setPid(spec.path("hostPID").asBoolean() ? Cri.Namespaces.Mode.NODE : pid)
-                .setUsers(Cri.Namespaces.Users.newBuilder()
-                        .setMode(userRange.isPresent() ? Cri.Namespaces.Mode.POD : Cri.Namespaces.Mode.NODE)
+    private Cri.NamespaceOption namespaces(JsonNode spec) {
+        Cri.NamespaceMode pid =
+                spec.path("shareProcessNamespace").asBoolean() ? Cri.NamespaceMode.POD : Cri.NamespaceMode.CONTAINER;
+        return Cri.NamespaceOption.newBuilder()
+                .setNetwork(pod.spec().hostNetwork() ? Cri.NamespaceMode.NODE : Cri.NamespaceMode.POD)
+                .setIpc(spec.path("hostIPC").asBoolean() ? Cri.NamespaceMode.NODE : Cri.NamespaceMode.POD)
+                .setPid(spec.path("hostPID").asBoolean() ? Cri.NamespaceMode.NODE : pid)
+                .setUsers(Cri.UserNamespace.newBuilder()
+                        .setMode(userRange.isPresent() ? Cri.NamespaceMode.POD : Cri.NamespaceMode.NODE)
                         .addAllUids(idRanges())
                         .addAllGids(idRanges()))
                 .build();
@@ -82,13 +81,13 @@ record SecurityContexts(Pod pod, StateDir stateDir, ImageConfig settings, Option
                 .toList();
     }
 
-    Cri.SandboxSecurity ofSandbox() {
+    Cri.LinuxSandboxSecurityContext ofSandbox() {
         JsonNode spec = pod.document().path("spec");
         PodSecurityContext context = pod.spec().securityContext();
-        Cri.SandboxSecurity.Builder security = Cri.SandboxSecurity.newBuilder()
+        Cri.LinuxSandboxSecurityContext.Builder security = Cri.LinuxSandboxSecurityContext.newBuilder()
                 .setNamespaces(namespaces(spec))
                 .setPrivileged(PodFields.isPrivileged(spec))
-                .setSeccomp(Cri.Profile.newBuilder().setKind(Cri.Profile.Kind.RUNTIME_DEFAULT))
+                .setSeccomp(Cri.SecurityProfile.newBuilder().setKind(Cri.SecurityProfile.ProfileType.RUNTIME_DEFAULT))
                 .addAllGroups(groups())
                 .setStrictGroups(PodFields.hasStrictGroups(spec));
         // containerd refuses a group without a user.
@@ -100,7 +99,7 @@ record SecurityContexts(Pod pod, StateDir stateDir, ImageConfig settings, Option
         return security.build();
     }
 
-    Cri.ContainerSecurity ofContainer(String name, Cri.Image image) {
+    Cri.LinuxContainerSecurityContext ofContainer(String name, Cri.Image image) {
         JsonNode spec = pod.document().path("spec");
         // What the container sets lies over what the pod does.
         ObjectNode context = JsonNodeFactory.instance.objectNode();
@@ -108,24 +107,24 @@ record SecurityContexts(Pod pod, StateDir stateDir, ImageConfig settings, Option
                 .flatMap(it -> it.path("securityContext").propertyStream())
                 .forEach(it -> context.set(it.getKey(), it.getValue()));
 
-        Cri.ContainerSecurity.Builder security = Cri.ContainerSecurity.newBuilder()
+        Cri.LinuxContainerSecurityContext.Builder security = Cri.LinuxContainerSecurityContext.newBuilder()
                 .setNamespaces(namespaces(spec))
                 .setPrivileged(context.path("privileged").asBoolean())
                 .setReadOnlyRoot(context.path("readOnlyRootFilesystem").asBoolean())
                 .setNoNewPrivileges(!context.path("allowPrivilegeEscalation").asBoolean(true))
                 .addAllGroups(groups())
                 .setStrictGroups(PodFields.hasStrictGroups(spec))
-                .setCapabilities(Cri.ContainerSecurity.Capabilities.newBuilder()
+                .setCapabilities(Cri.Capability.newBuilder()
                         .addAllAdd(capabilities(context.at("/capabilities/add")))
                         .addAllDrop(capabilities(context.at("/capabilities/drop"))))
                 .setSeccomp(profile(
                                 context.path("seccompProfile"),
                                 file -> stateDir.seccompProfiles().resolve(file).toString())
-                        .orElse(Cri.Profile.newBuilder()
+                        .orElse(Cri.SecurityProfile.newBuilder()
                                 .setKind(
                                         settings.seccompDefault()
-                                                ? Cri.Profile.Kind.RUNTIME_DEFAULT
-                                                : Cri.Profile.Kind.UNCONFINED)
+                                                ? Cri.SecurityProfile.ProfileType.RUNTIME_DEFAULT
+                                                : Cri.SecurityProfile.ProfileType.UNCONFINED)
                                 .build()));
         if (!context.path("procMount").asText().equals("Unmasked")) {
             security.addAllMaskedPaths(MASKED)
@@ -148,7 +147,7 @@ record SecurityContexts(Pod pod, StateDir stateDir, ImageConfig settings, Option
                 .toList();
     }
 
-    private static void setUser(Cri.ContainerSecurity.Builder security, JsonNode context, Cri.Image image) {
+    private static void setUser(Cri.LinuxContainerSecurityContext.Builder security, JsonNode context, Cri.Image image) {
         if (context.has("runAsUser")) {
             security.setUser(Calls.number(context.path("runAsUser").asLong()));
         } else if (image.getUserName().isEmpty()) {
@@ -169,22 +168,22 @@ record SecurityContexts(Pod pod, StateDir stateDir, ImageConfig settings, Option
         }
     }
 
-    private static Optional<Cri.Profile> profile(JsonNode json, UnaryOperator<String> locate) {
-        Cri.Profile.Builder profile = Cri.Profile.newBuilder();
+    private static Optional<Cri.SecurityProfile> profile(JsonNode json, UnaryOperator<String> locate) {
+        Cri.SecurityProfile.Builder profile = Cri.SecurityProfile.newBuilder();
         return Optional.of(json)
                 .filter(it -> it.has("type"))
                 .map(it -> switch (it.path("type").asText()) {
-                    case "Unconfined" -> profile.setKind(Cri.Profile.Kind.UNCONFINED);
+                    case "Unconfined" -> profile.setKind(Cri.SecurityProfile.ProfileType.UNCONFINED);
                     case "Localhost" ->
-                        profile.setKind(Cri.Profile.Kind.LOCALHOST)
+                        profile.setKind(Cri.SecurityProfile.ProfileType.LOCALHOST)
                                 .setName(
                                         locate.apply(it.path("localhostProfile").asText()));
-                    default -> profile.setKind(Cri.Profile.Kind.RUNTIME_DEFAULT);
+                    default -> profile.setKind(Cri.SecurityProfile.ProfileType.RUNTIME_DEFAULT);
                 })
-                .map(Cri.Profile.Builder::build);
+                .map(Cri.SecurityProfile.Builder::build);
     }
 
-    private Optional<Cri.Profile> annotatedAppArmor(String container) {
+    private Optional<Cri.SecurityProfile> annotatedAppArmor(String container) {
         return Optional.ofNullable(pod.metadata().annotations().get(APPARMOR_ANNOTATION + container))
                 .flatMap(text -> profile(
                         JsonNodeFactory.instance
@@ -198,10 +197,10 @@ record SecurityContexts(Pod pod, StateDir stateDir, ImageConfig settings, Option
                         it -> it.substring("localhost/".length())));
     }
 
-    private static Optional<Cri.SeLinux> seLinux(JsonNode json) {
+    private static Optional<Cri.SELinuxOption> seLinux(JsonNode json) {
         return Optional.of(json)
                 .filter(it -> !it.isEmpty())
-                .map(it -> Cri.SeLinux.newBuilder()
+                .map(it -> Cri.SELinuxOption.newBuilder()
                         .setUser(it.path("user").asText())
                         .setRole(it.path("role").asText())
                         .setType(it.path("type").asText())

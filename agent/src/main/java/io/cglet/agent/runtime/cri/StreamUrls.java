@@ -18,37 +18,40 @@ final class StreamUrls {
         return url(
                 request.command().isEmpty()
                         ? client.call(
-                                Calls.ATTACH,
-                                Cri.Attach.newBuilder()
-                                        .setId(container.bareId())
-                                        .setStdin(request.stdin())
-                                        .setStdout(request.stdout())
-                                        .setStderr(request.stderr())
-                                        .setTty(request.tty())
-                                        .build())
+                                        Calls.ATTACH,
+                                        Cri.AttachRequest.newBuilder()
+                                                .setId(container.bareId())
+                                                .setStdin(request.stdin())
+                                                .setStdout(request.stdout())
+                                                .setStderr(request.stderr())
+                                                .setTty(request.tty())
+                                                .build())
+                                .thenApply(Cri.AttachResponse::getUrl)
                         : client.call(
-                                Calls.EXEC,
-                                Cri.Exec.newBuilder()
-                                        .setId(container.bareId())
-                                        .addAllCommand(request.command())
-                                        .setStdin(request.stdin())
-                                        .setStdout(request.stdout())
-                                        .setStderr(request.stderr())
-                                        .setTty(request.tty())
-                                        .build()));
+                                        Calls.EXEC,
+                                        Cri.ExecRequest.newBuilder()
+                                                .setId(container.bareId())
+                                                .addAllCommand(request.command())
+                                                .setStdin(request.stdin())
+                                                .setStdout(request.stdout())
+                                                .setStderr(request.stderr())
+                                                .setTty(request.tty())
+                                                .build())
+                                .thenApply(Cri.ExecResponse::getUrl));
     }
 
     static URI ofPorts(CriClient client, Sandbox sandbox, List<Integer> ports) throws IOException {
         return url(client.call(
-                Calls.PORT_FORWARD,
-                Cri.PortForward.newBuilder()
-                        .setSandbox(sandbox.id())
-                        .addAllPorts(ports)
-                        .build()));
+                        Calls.PORT_FORWARD,
+                        Cri.PortForwardRequest.newBuilder()
+                                .setSandbox(sandbox.id())
+                                .addAllPorts(ports)
+                                .build())
+                .thenApply(Cri.PortForwardResponse::getUrl));
     }
 
-    private static URI url(CompletableFuture<Cri.Text> answer) throws IOException {
-        URI url = URI.create(Futures.get(answer).getValue());
+    private static URI url(CompletableFuture<String> answer) throws IOException {
+        URI url = URI.create(Futures.get(answer));
         if (!"http".equals(url.getScheme())) {
             throw new IOException(
                     "the runtime streams over TLS, which cglet does not; set enable_tls_streaming = false");

@@ -23,11 +23,11 @@ class GrpcProbeTest {
     void passesOnlyWhileTheServiceServes() throws IOException {
         ServerServiceDefinition health = ServerServiceDefinition.builder("grpc.health.v1.Health")
                 .addMethod(GrpcProbe.CHECK.method(), ServerCalls.asyncUnaryCall((question, out) -> {
-                    out.onNext(Health.Answer.newBuilder()
+                    out.onNext(Health.HealthCheckResponse.newBuilder()
                             .setState(
                                     question.getService().equals("db")
-                                            ? Health.Answer.State.NOT_SERVING
-                                            : Health.Answer.State.SERVING)
+                                            ? Health.HealthCheckResponse.ServingStatus.NOT_SERVING
+                                            : Health.HealthCheckResponse.ServingStatus.SERVING)
                             .build());
                     out.onCompleted();
                 }))

@@ -88,7 +88,7 @@ class CriRunTest extends CriFixture {
         run.update(cpu(100)).join();
         start("");
 
-        Cri.Resources sent = cri.updates.get(0);
+        Cri.LinuxContainerResources sent = cri.updates.get(0);
         assertThat(sent.getCpuQuotaMicros()).isEqualTo(-1);
         assertThat(sent.getMemoryBytes()).isEqualTo(Long.MAX_VALUE);
         assertThat(sent.getUnifiedMap()).containsEntry("memory.high", "max");
@@ -212,14 +212,14 @@ class CriRunTest extends CriFixture {
     void theDriverIsAskedOfRuntimeConfig(CgroupDriver driver) {
         assertThat(CgroupDriver.ofRuntime(config.images())).isEmpty();
 
-        cri.driver = Optional.of(Cri.RuntimeConfig.Driver.valueOf(driver.name()));
+        cri.driver = Optional.of(Cri.CgroupDriver.valueOf(driver.name()));
 
         assertThat(CgroupDriver.ofRuntime(config.images())).hasValue(driver);
     }
 
     @Test
     void containerdBefore2ShowsItsDriverInAConfigurationOfAnySize() {
-        cri.status = Cri.Status.newBuilder()
+        cri.status = Cri.StatusResponse.newBuilder()
                 .putInfo("other", "x".repeat(200_000))
                 .putInfo("config", """
                 {"containerd": {"defaultRuntimeName": "runc", "runtimes": {"runc": {"runtimeType": "io.containerd.runc.v2", "options": {"SystemdCgroup": true}}}}}""")

@@ -51,7 +51,7 @@ class CriRuntimeTest extends CriFixture {
         run(pod(ALL_NEW_FEATURES));
 
         Cri.ContainerConfig container = cri.containers.get(0);
-        Cri.ContainerSecurity security = container.getLinux().getSecurity();
+        Cri.LinuxContainerSecurityContext security = container.getLinux().getSecurity();
         assertThat(cri.sandboxes)
                 .map(it -> it.getConfig()
                         .getLinux()
@@ -61,7 +61,7 @@ class CriRuntimeTest extends CriFixture {
                         .getUids(0)
                         .getHost())
                 .containsExactly(65_536, 131_072);
-        assertThat(security.getNamespaces().getUsers().getMode()).isEqualTo(Cri.Namespaces.Mode.POD);
+        assertThat(security.getNamespaces().getUsers().getMode()).isEqualTo(Cri.NamespaceMode.POD);
         assertThat(security.getStrictGroups()).isTrue();
         assertThat(security.getMaskedPathsList()).isEmpty();
         assertThat(container.getStopSignal()).isEqualTo(29);
@@ -74,7 +74,7 @@ class CriRuntimeTest extends CriFixture {
     @Test
     void oneThatLacksThemGetsNoSandboxAndEachIsNamed() {
         cri.version = "1.6.20~ds1";
-        cri.status = Cri.Status.getDefaultInstance();
+        cri.status = Cri.StatusResponse.getDefaultInstance();
 
         assertThat(refusal(pod(ALL_NEW_FEATURES)).getMessage())
                 .contains(
@@ -89,7 +89,7 @@ class CriRuntimeTest extends CriFixture {
 
     @Test
     void anotherCgroupDriverIsNamedAndMakesTheNodeNotReady() {
-        cri.status = Cri.Status.newBuilder().putInfo("config", """
+        cri.status = Cri.StatusResponse.newBuilder().putInfo("config", """
                 {"containerd": {"defaultRuntimeName": "runc", "runtimes": {"runc": {"runtimeType": "io.containerd.runc.v2", "options": {"SystemdCgroup": true}}}}}""").build();
 
         assertThat(refusal(ofImage("app:1", "")).getMessage())
@@ -179,7 +179,7 @@ class CriRuntimeTest extends CriFixture {
         int pid = run(pod).pid().orElseThrow();
         cri.addSandbox(
                 "foreign",
-                Cri.SandboxConfig.newBuilder()
+                Cri.PodSandboxConfig.newBuilder()
                         .putLabels(Labels.POD_UID, pod.uid())
                         .build());
         start("");

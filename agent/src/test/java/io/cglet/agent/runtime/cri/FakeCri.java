@@ -33,24 +33,24 @@ import java.util.function.Function;
 
 /** A container runtime on a Unix socket, of any version. Its sandboxes and containers are sleeping processes. */
 final class FakeCri implements AutoCloseable {
-    final List<Cri.RunSandbox> sandboxes = new CopyOnWriteArrayList<>();
+    final List<Cri.RunPodSandboxRequest> sandboxes = new CopyOnWriteArrayList<>();
     final List<Cri.ContainerConfig> containers = new CopyOnWriteArrayList<>();
-    final List<Cri.Pull> pulls = new CopyOnWriteArrayList<>();
+    final List<Cri.PullImageRequest> pulls = new CopyOnWriteArrayList<>();
     final List<String> removedSandboxes = new CopyOnWriteArrayList<>();
 
     /** By their full names. */
     final Map<String, Cri.Image> images = new ConcurrentHashMap<>();
 
     volatile String version = "v2.3.0";
-    volatile Cri.Status status = Cri.Status.newBuilder()
-            .addHandlers(Cri.Status.Handler.newBuilder()
-                    .setFeatures(Cri.Status.Handler.Features.newBuilder()
+    volatile Cri.StatusResponse status = Cri.StatusResponse.newBuilder()
+            .addHandlers(Cri.RuntimeHandler.newBuilder()
+                    .setFeatures(Cri.RuntimeHandlerFeatures.newBuilder()
                             .setUserNamespaces(true)
                             .setRecursiveReadOnly(true)))
-            .setFeatures(Cri.Status.Features.newBuilder().setSupplementalGroupsPolicy(true))
+            .setFeatures(Cri.RuntimeFeatures.newBuilder().setSupplementalGroupsPolicy(true))
             .build();
 
-    final List<Cri.Resources> updates = new CopyOnWriteArrayList<>();
+    final List<Cri.LinuxContainerResources> updates = new CopyOnWriteArrayList<>();
 
     /** The message that a method fails with, by its bare name. */
     final Map<String, String> errors = new ConcurrentHashMap<>();
@@ -58,7 +58,7 @@ final class FakeCri implements AutoCloseable {
     volatile WeightCurve curve = WeightCurve.LINEAR;
 
     /** Without one it does not know RuntimeConfig. */
-    volatile Optional<Cri.RuntimeConfig.Driver> driver = Optional.empty();
+    volatile Optional<Cri.CgroupDriver> driver = Optional.empty();
 
     /** As CRI-O: a sandbox has no process, and a container's cgroup is made and written when it is created. */
     volatile boolean crio;
@@ -68,7 +68,7 @@ final class FakeCri implements AutoCloseable {
 
     private final Cgroups cgroups;
     private final Map<String, Process> processes = new ConcurrentHashMap<>();
-    private final Map<String, Cri.SandboxConfig> live = new ConcurrentHashMap<>();
+    private final Map<String, Cri.PodSandboxConfig> live = new ConcurrentHashMap<>();
     private final Map<String, CgroupPath> leaves = new ConcurrentHashMap<>();
     private final Map<String, ServerServiceDefinition.Builder> services = new HashMap<>();
     private final Set<String> ended = ConcurrentHashMap.newKeySet();
@@ -78,17 +78,17 @@ final class FakeCri implements AutoCloseable {
         this.cgroups = cgroups;
         on(
                 Calls.VERSION,
-                any -> Cri.Version.newBuilder()
+                any -> Cri.VersionResponse.newBuilder()
                         .setName(crio ? "cri-o" : "containerd")
                         .setVersion(version)
                         .build());
         on(Calls.STATUS, any -> status);
         on(
                 Calls.RUNTIME_CONFIG,
-                any -> Cri.RuntimeConfig.newBuilder()
-                        .setLinux(Cri.RuntimeConfig.Linux.newBuilder().setDriver(driver.orElseThrow()))
+                any -> Cri.RuntimeConfigResponse.newBuilder()
+                        .setLinux(Cri.LinuxRuntimeConfiguration.newBuilder().setDriver(driver.orElseThrow()))
                         .build());
-        on(Calls.IMAGE_FILE_SYSTEMS, any -> Cri.ImageFileSystems.getDefaultInstance());
+        on(Calls.IMAGE_FILE_SYSTEMS, any -> Cri.ImageFsInfoResponse.getDefaultInstance());
         serveSandboxes();
         serveContainers();
         serveImages();
@@ -136,13 +136,13 @@ final class FakeCri implements AutoCloseable {
                 .ifPresent(it -> it.destroyForcibly().onExit().join());
     }
 
-    private void writeWeight(String id, Cri.Resources resources) {
+    private void writeWeight(String id, Cri.LinuxContainerResources resources) {
         CgroupSettings settings = CgroupSettings.DEFAULTS.withCpuShares(new CpuShares(resources.getCpuShares()), curve);
         cgroups.converge(List.of(new CgroupTarget(leaves.get(id), settings)));
     }
 
     /** One that belongs to someone else. */
-    void addSandbox(String id, Cri.SandboxConfig config) {
+    void addSandbox(String id, Cri.PodSandboxConfig config) {
         live.put(id, config);
     }
 
@@ -157,33 +157,33 @@ final class FakeCri implements AutoCloseable {
                         CgroupPath.of(request.getConfig().getLinux().getCgroupParent())
                                 .child(id));
             }
-            return Calls.text(id);
+            return Cri.RunPodSandboxResponse.newBuilder().setPodSandboxId(id).build();
         });
         on(
                 Calls.SANDBOX_STATUS,
-                inquiry -> Cri.SandboxStatus.newBuilder()
-                        .putInfo("info", details(inquiry.getId()))
-                        .setStatus(Cri.SandboxStatus.Details.newBuilder()
-                                .setNotReady(ended.contains(inquiry.getId()))
-                                .setLinux(Cri.SandboxStatus.Linux.newBuilder()
-                                        .setNamespaces(Cri.SandboxStatus.Linux.Namespace.newBuilder()
-                                                .setOptions(live.get(inquiry.getId())
+                request -> Cri.PodSandboxStatusResponse.newBuilder()
+                        .putInfo("info", details(request.getPodSandboxId()))
+                        .setStatus(Cri.PodSandboxStatus.newBuilder()
+                                .setNotReady(ended.contains(request.getPodSandboxId()))
+                                .setLinux(Cri.LinuxPodSandboxStatus.newBuilder()
+                                        .setNamespaces(Cri.Namespace.newBuilder()
+                                                .setOptions(live.get(request.getPodSandboxId())
                                                         .getLinux()
                                                         .getSecurity()
                                                         .getNamespaces())))
                                 .setNetwork(
-                                        Cri.SandboxStatus.Network.newBuilder().setAddress("10.0.0.2")))
+                                        Cri.PodSandboxNetworkStatus.newBuilder().setAddress("10.0.0.2")))
                         .build());
         on(
                 Calls.LIST_SANDBOXES,
-                query -> Cri.SandboxList.newBuilder()
+                query -> Cri.ListPodSandboxResponse.newBuilder()
                         .addAllItems(live.entrySet().stream()
                                 .filter(it -> it.getValue()
                                         .getLabelsMap()
                                         .entrySet()
                                         .containsAll(
                                                 query.getFilter().getLabelsMap().entrySet()))
-                                .map(it -> Cri.SandboxList.Item.newBuilder()
+                                .map(it -> Cri.PodSandbox.newBuilder()
                                         .setId(it.getKey())
                                         .setNotReady(ended.contains(it.getKey()))
                                         .setMetadata(it.getValue().getMetadata())
@@ -191,20 +191,20 @@ final class FakeCri implements AutoCloseable {
                                 .toList())
                         .build());
         on(Calls.STOP_SANDBOX, id -> {
-            kill(id.getValue());
-            return Calls.NOTHING;
+            kill(id.getPodSandboxId());
+            return Cri.StopPodSandboxResponse.getDefaultInstance();
         });
         on(Calls.REMOVE_SANDBOX, id -> {
-            live.remove(id.getValue());
-            removedSandboxes.add(id.getValue());
-            return Calls.NOTHING;
+            live.remove(id.getPodSandboxId());
+            removedSandboxes.add(id.getPodSandboxId());
+            return Cri.RemovePodSandboxResponse.getDefaultInstance();
         });
     }
 
     private void serveContainers() {
-        on(Calls.LIST_CONTAINERS, any -> Cri.ContainerList.getDefaultInstance());
-        on(Calls.REMOVE_CONTAINER, any -> Calls.NOTHING);
-        on(Calls.REOPEN_LOG, any -> Calls.NOTHING);
+        on(Calls.LIST_CONTAINERS, any -> Cri.ListContainersResponse.getDefaultInstance());
+        on(Calls.REMOVE_CONTAINER, any -> Cri.RemoveContainerResponse.getDefaultInstance());
+        on(Calls.REOPEN_LOG, any -> Cri.ReopenContainerLogResponse.getDefaultInstance());
         on(Calls.CREATE_CONTAINER, request -> {
             containers.add(request.getConfig());
             String id = "container" + containers.size();
@@ -215,35 +215,32 @@ final class FakeCri implements AutoCloseable {
             if (crio) {
                 writeWeight(id, request.getConfig().getLinux().getResources());
             }
-            return Calls.text(id);
+            return Cri.CreateContainerResponse.newBuilder().setContainerId(id).build();
         });
         on(Calls.START_CONTAINER, id -> {
             if (!crio) {
                 writeWeight(
-                        id.getValue(),
+                        id.getContainerId(),
                         containers.get(containers.size() - 1).getLinux().getResources());
             }
-            spawn(id.getValue(), leaves.get(id.getValue()));
-            return Calls.NOTHING;
+            spawn(id.getContainerId(), leaves.get(id.getContainerId()));
+            return Cri.StartContainerResponse.getDefaultInstance();
         });
         on(Calls.UPDATE_RESOURCES, request -> {
             updates.add(request.getLinux());
             writeWeight(request.getId(), request.getLinux());
-            return Calls.NOTHING;
+            return Cri.UpdateContainerResourcesResponse.getDefaultInstance();
         });
         on(Calls.STOP_CONTAINER, request -> {
             kill(request.getId());
-            return Calls.NOTHING;
+            return Cri.StopContainerResponse.getDefaultInstance();
         });
-        on(Calls.CONTAINER_STATUS, inquiry -> {
-            Process process = processes.get(inquiry.getId());
-            return Cri.ContainerStatus.newBuilder()
-                    .putInfo("info", details(inquiry.getId()))
-                    .setStatus(Cri.ContainerStatus.Details.newBuilder()
-                            .setState(
-                                    process.isAlive()
-                                            ? Cri.ContainerStatus.State.RUNNING
-                                            : Cri.ContainerStatus.State.EXITED)
+        on(Calls.CONTAINER_STATUS, request -> {
+            Process process = processes.get(request.getContainerId());
+            return Cri.ContainerStatusResponse.newBuilder()
+                    .putInfo("info", details(request.getContainerId()))
+                    .setStatus(Cri.ContainerStatus.newBuilder()
+                            .setState(process.isAlive() ? Cri.ContainerState.RUNNING : Cri.ContainerState.EXITED)
                             .setExitCode(process.isAlive() ? 0 : process.exitValue()))
                     .build();
         });
@@ -263,14 +260,18 @@ final class FakeCri implements AutoCloseable {
     private void serveImages() {
         on(
                 Calls.LIST_IMAGES,
-                any -> Cri.ImageList.newBuilder().addAllImages(images.values()).build());
+                any -> Cri.ListImagesResponse.newBuilder()
+                        .addAllImages(images.values())
+                        .build());
         on(Calls.IMAGE_STATUS, request -> {
             String name = ImageName.parse(request.getImage().getImage().replace("id-of-", ""))
                     .orElseThrow()
                     .toString();
             return images.containsKey(name)
-                    ? Cri.ImageStatus.newBuilder().setImage(images.get(name)).build()
-                    : Cri.ImageStatus.getDefaultInstance();
+                    ? Cri.ImageStatusResponse.newBuilder()
+                            .setImage(images.get(name))
+                            .build()
+                    : Cri.ImageStatusResponse.getDefaultInstance();
         });
         on(Calls.PULL_IMAGE, pull -> {
             pulls.add(pull);
@@ -278,12 +279,14 @@ final class FakeCri implements AutoCloseable {
                     && !pull.getLogin().getPassword().equals(password)) {
                 throw new IllegalStateException("401 Unauthorized");
             }
-            return Calls.text(load(pull.getImage().getImage()).getId());
+            return Cri.PullImageResponse.newBuilder()
+                    .setImageRef(load(pull.getImage().getImage()).getId())
+                    .build();
         });
         on(Calls.REMOVE_IMAGE, request -> {
             images.values()
                     .removeIf(image -> image.getId().equals(request.getImage().getImage()));
-            return Calls.NOTHING;
+            return Cri.RemoveImageResponse.getDefaultInstance();
         });
     }
 

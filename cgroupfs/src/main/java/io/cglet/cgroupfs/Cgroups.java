@@ -4,7 +4,6 @@ import io.cglet.cgroupfs.linux.Errno;
 import io.cglet.cgroupfs.linux.KernelException;
 import io.cglet.cgroupfs.watch.Watch;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
@@ -37,18 +36,6 @@ public interface Cgroups {
      * Cgroups that are not listed keep their values, so list a parent with those children whose limits move with it.
      */
     Convergence converge(List<CgroupTarget> parentsFirst);
-
-    /**
-     * Sets the IO limits of a cgroup that someone else owns, and lifts those on other disks. Writes no other file,
-     * makes no cgroup and enables no controller. An absent cgroup is fine.
-     */
-    Convergence limitIo(CgroupPath path, Map<BlockDevice, IoLimit> limits);
-
-    /**
-     * Writes the chosen settings of a cgroup that someone else owns, and no other file. It does not look at what is in
-     * use: a memory limit below that kills.
-     */
-    Convergence impose(CgroupTarget target, Set<Setting> chosen);
 
     /** What the cgroup may use, or would if it were made. Empty sets if no cpuset controller says. */
     Cpuset effectiveCpuset(CgroupPath path) throws KernelException;

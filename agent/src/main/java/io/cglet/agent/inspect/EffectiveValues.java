@@ -43,7 +43,7 @@ record EffectiveValues(Snapshot snapshot) {
                                         Units::bytes));
             case PIDS_MAX -> Optional.of(ceiling(it -> it.limits().pidsMax(), machine.pidLimit(), Long::toString));
             case IO_MAX -> io();
-            case CPU_BURST, OOM_GROUP, MEMORY_LOW, HUGE_PAGES_MAX, CPUSET -> Optional.empty();
+            default -> Optional.empty();
         };
     }
 

@@ -106,11 +106,7 @@ record ExpectedValues(PlannedCgroup plan, String source, Optional<Pod> pod, Set<
             case MEMORY_MAX -> resource(spec, identity, "limits", ResourceRequirements.MEMORY);
             case MEMORY_MIN, MEMORY_LOW, MEMORY_HIGH ->
                 resource(spec, identity, "requests", ResourceRequirements.MEMORY);
-            case CPU_BURST -> annotation(spec, PodAnnotations.CPU_BURST);
-            case OOM_GROUP -> annotation(spec, PodAnnotations.OOM_KILL);
-            case PIDS_MAX -> annotation(spec, PodAnnotations.PIDS);
-            case IO_MAX -> annotation(spec, PodAnnotations.IO);
-            case SWAP_MAX, HUGE_PAGES_MAX, CPUSET -> Optional.empty();
+            default -> PodAnnotations.keyOf(setting).flatMap(key -> annotation(spec, key));
         });
     }
 

@@ -53,7 +53,7 @@ record Values(
                 Optional<String> formula = deciding.flatMap(it -> it.formula(setting, version));
                 values.add(new Explanation.Value(
                         setting,
-                        SettingSources.label(setting),
+                        setting.label(),
                         file.file(),
                         deciding.flatMap(it -> it.field(setting, identity))
                                 .filter(field -> formula.isPresent())

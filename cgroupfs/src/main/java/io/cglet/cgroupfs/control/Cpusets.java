@@ -47,7 +47,7 @@ final class Cpusets {
     /** The kernel does not let a cgroup with processes empty a set, so one that is no longer wanted gets its parent's. */
     static void settle(Tree tree, Differences files) {
         Directory own = tree.of(Controller.CPUSET, files.path());
-        if (!own.has(ControlFiles.CPUSET_CPUS)) {
+        if (!files.owns(Setting.CPUSET) || !own.has(ControlFiles.CPUSET_CPUS)) {
             return;
         }
         for (String file : FILES) {

@@ -9,18 +9,21 @@ import io.cglet.cgroupfs.linux.Errno;
 import io.cglet.cgroupfs.linux.KernelException;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 
 /** How one cgroup's files differ from what is wanted, and the means to write them. The caller chooses the order. */
 final class Differences {
     private final Tree tree;
+    private final CgroupTarget target;
     private final CgroupPath path;
     private final Pass pass;
-    private final Map<String, ControlValue> wanted = new HashMap<>();
+    private final Map<String, ControlValue> wanted = new LinkedHashMap<>();
     private final Map<String, String> found = new HashMap<>();
     private final List<ControlValue> absent = new ArrayList<>();
 
@@ -29,14 +32,26 @@ final class Differences {
         void run() throws KernelException;
     }
 
+    /** Why a file is missing. Empty if the setting holds without it. */
+    interface Diagnosis {
+        Optional<String> of(ControlValue value) throws KernelException;
+    }
+
     Differences(Tree tree, CgroupTarget target, Pass pass) {
         this.tree = tree;
+        this.target = target;
         this.path = target.path();
         this.pass = pass;
         for (ControlValue value :
                 tree.mounts().version().render(target.settings(), tree.kernel().pageSize())) {
-            compare(value);
+            if (target.owns(value.setting())) {
+                compare(value);
+            }
         }
+    }
+
+    boolean owns(Setting setting) {
+        return target.owns(setting);
     }
 
     void compare(ControlValue value) {
@@ -65,9 +80,20 @@ final class Differences {
         return path;
     }
 
-    /** Values other than the default for which there is no file. */
-    List<ControlValue> missing() {
-        return absent.stream().filter(value -> !value.isDefault()).toList();
+    /** Records a failure for each value other than the default that has no file. */
+    void reportMissing(Diagnosis why) {
+        for (ControlValue value : absent) {
+            if (value.isDefault()) {
+                continue;
+            }
+            attempt(
+                    value.setting(),
+                    () -> (target.only().isPresent()
+                                    ? Optional.of(path + " has no " + value.file()
+                                            + "; its owner has not enabled that controller")
+                                    : why.of(value))
+                            .ifPresent(message -> fail(value.setting(), message)));
+        }
     }
 
     boolean wants(String file) {
@@ -106,9 +132,11 @@ final class Differences {
         }
     }
 
-    /** Writes each of the setting's files that differs. */
-    void settle(Setting setting) {
-        wanted.values().stream().filter(value -> value.setting() == setting).forEach(value -> settle(value.file()));
+    /** Writes the files that differ, of all settings but these. */
+    void settleAllBut(Set<Setting> ordered) {
+        wanted.values().stream()
+                .filter(value -> !ordered.contains(value.setting()))
+                .forEach(value -> settle(value.file()));
     }
 
     /** Writes the wanted text and reads it back. */

@@ -1,6 +1,5 @@
 package io.cglet.cgroupfs.control;
 
-import io.cglet.cgroupfs.BlockDevice;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.CgroupSignal;
@@ -11,9 +10,7 @@ import io.cglet.cgroupfs.Controller;
 import io.cglet.cgroupfs.Convergence;
 import io.cglet.cgroupfs.Counters;
 import io.cglet.cgroupfs.Cpuset;
-import io.cglet.cgroupfs.IoLimit;
 import io.cglet.cgroupfs.Limit;
-import io.cglet.cgroupfs.Setting;
 import io.cglet.cgroupfs.kernel.Kernel;
 import io.cglet.cgroupfs.linux.Errno;
 import io.cglet.cgroupfs.linux.KernelException;
@@ -24,7 +21,6 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
@@ -99,16 +95,6 @@ public abstract sealed class KernelCgroups implements Cgroups permits V1Cgroups,
         synchronized (tree.squeezed()) {
             return write(parentsFirst);
         }
-    }
-
-    @Override
-    public Convergence limitIo(CgroupPath path, Map<BlockDevice, IoLimit> limits) {
-        return IoWriter.write(tree, path, limits);
-    }
-
-    @Override
-    public Convergence impose(CgroupTarget target, Set<Setting> chosen) {
-        return ReservationWriter.write(tree, target, chosen);
     }
 
     @Override

@@ -2,6 +2,7 @@ package io.cglet.cgroupfs.control;
 
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.CgroupTarget;
 import io.cglet.cgroupfs.Convergence;
 import io.cglet.cgroupfs.Setting;
 import io.cglet.cgroupfs.linux.KernelException;
@@ -18,10 +19,14 @@ final class Pass {
     private final List<Convergence.HeldBack> heldBack = new ArrayList<>();
     private final List<Convergence.Failure> failures = new ArrayList<>();
 
-    /** Makes the target's cgroup in every hierarchy; false if that failed. */
-    boolean make(Tree tree, CgroupPath path) {
+    /** Makes the target's cgroup in every hierarchy, unless it has another owner. Says whether it is there. */
+    boolean make(Tree tree, CgroupTarget target) {
+        CgroupPath path = target.path();
         try {
             tree.requireOurs(path);
+            if (target.only().isPresent()) {
+                return tree.primary(path).exists();
+            }
             tree.make(path, created);
             return true;
         } catch (KernelException e) {

@@ -1,6 +1,5 @@
 package io.cglet.cgroupfs.control;
 
-import static io.cglet.cgroupfs.settings.ControlFiles.PIDS_MAX;
 import static io.cglet.cgroupfs.settings.ControlFiles.V1_BURST;
 import static io.cglet.cgroupfs.settings.ControlFiles.V1_MEMORY_AND_SWAP_MAX;
 import static io.cglet.cgroupfs.settings.ControlFiles.V1_MEMORY_MAX;
@@ -8,10 +7,10 @@ import static io.cglet.cgroupfs.settings.ControlFiles.V1_PERIOD;
 import static io.cglet.cgroupfs.settings.ControlFiles.V1_QUOTA;
 import static io.cglet.cgroupfs.settings.ControlFiles.V1_READ_BPS;
 import static io.cglet.cgroupfs.settings.ControlFiles.V1_READ_IOPS;
-import static io.cglet.cgroupfs.settings.ControlFiles.V1_SHARES;
 import static io.cglet.cgroupfs.settings.ControlFiles.V1_WRITE_BPS;
 import static io.cglet.cgroupfs.settings.ControlFiles.V1_WRITE_IOPS;
 
+import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupSettings;
 import io.cglet.cgroupfs.CgroupTarget;
 import io.cglet.cgroupfs.CgroupVersion;
@@ -24,13 +23,19 @@ import io.cglet.cgroupfs.linux.KernelException;
 import io.cglet.cgroupfs.settings.Storable;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 
 /** One pass over v1 cgroups. */
 final class V1Writer {
     static final String NO_QUOTA = "-1";
     static final String SWAPPINESS = "memory.swappiness";
+
+    /** The kernel has a rule for the order or the form of these writes. Every other setting is written first. */
+    private static final Set<Setting> ORDERED = EnumSet.of(
+            Setting.CPU_QUOTA, Setting.CPU_BURST, Setting.MEMORY_MAX, Setting.SWAP_MAX, Setting.IO_MAX, Setting.CPUSET);
 
     private final Tree tree;
     private final Pass pass = new Pass();
@@ -43,7 +48,7 @@ final class V1Writer {
     Convergence converge(List<CgroupTarget> parentsFirst) {
         Deque<Differences> fallingChildrenFirst = new ArrayDeque<>();
         for (CgroupTarget target : parentsFirst) {
-            if (pass.make(tree, target.path())) {
+            if (pass.make(tree, target)) {
                 Differences files = new Differences(tree, target, pass);
                 settleAllButQuota(files, target.settings());
                 if (quotaFalls(files)) {
@@ -59,40 +64,38 @@ final class V1Writer {
 
     private void settleAllButQuota(Differences files, CgroupSettings settings) {
         reportMissing(files, settings);
-        files.settle(V1_SHARES);
+        files.settleAllBut(ORDERED);
         files.attempt(Setting.MEMORY_MAX, () -> settleMemory(files));
-        if (!files.has(V1_MEMORY_AND_SWAP_MAX)) {
+        if (files.owns(Setting.SWAP_MAX) && !files.has(V1_MEMORY_AND_SWAP_MAX)) {
             files.attempt(Setting.SWAP_MAX, () -> settleSwappiness(files, settings));
         }
-        files.settle(PIDS_MAX);
+
         for (String file : List.of(V1_READ_BPS, V1_WRITE_BPS, V1_READ_IOPS, V1_WRITE_IOPS)) {
             files.settleDisks(file, "0");
         }
-        files.settle(Setting.HUGE_PAGES_MAX);
+
         Cpusets.settle(tree, files);
     }
 
     private void reportMissing(Differences files, CgroupSettings settings) {
-        for (ControlValue value : files.missing()) {
+        files.reportMissing(value -> {
             Controller controller = value.setting().controller();
-            if (value.setting() != Setting.SWAP_MAX) {
-                files.fail(
-                        value.setting(),
-                        tree.mounts().hierarchyOf(controller).isPresent()
-                                ? "this kernel has no " + value.file() + " in " + files.path()
-                                        + "; it is too old, or built without it"
-                                : "the " + controller.kernelName(CgroupVersion.V1) + " controller is not mounted;"
-                                        + " look for it in /proc/cgroups, and check cgroup_disable in /proc/cmdline");
+            return Optional.of(
+                            tree.mounts().hierarchyOf(controller).isPresent()
+                                    ? "this kernel has no " + value.file() + " in " + files.path()
+                                            + "; it is too old, or built without it"
+                                    : "the " + controller.kernelName(CgroupVersion.V1) + " controller is not mounted;"
+                                            + " look for it in /proc/cgroups, and check cgroup_disable in /proc/cmdline")
+                    .filter(any -> value.setting() != Setting.SWAP_MAX);
+        });
+        Bytes pageSize = tree.kernel().pageSize();
+        List<Setting> onV1 = CgroupVersion.V1.render(settings, pageSize).stream()
+                .map(ControlValue::setting)
+                .toList();
+        for (ControlValue value : CgroupVersion.V2.render(settings, pageSize)) {
+            if (!value.isDefault() && !onV1.contains(value.setting()) && files.owns(value.setting())) {
+                files.fail(value.setting(), value.file() + " needs cgroup v2");
             }
-        }
-        if (settings.memoryMin().value() > 0 || settings.memoryLow().value() > 0) {
-            files.fail(Setting.MEMORY_MIN, "protecting memory from reclaim needs cgroup v2");
-        }
-        if (!settings.memoryHigh().isUnlimited()) {
-            files.fail(Setting.MEMORY_HIGH, "throttling memory needs cgroup v2");
-        }
-        if (settings.oomGroup()) {
-            files.fail(Setting.OOM_GROUP, "killing a whole cgroup when memory runs out needs cgroup v2");
         }
     }
 

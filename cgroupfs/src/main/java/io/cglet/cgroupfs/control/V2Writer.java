@@ -1,26 +1,32 @@
 package io.cglet.cgroupfs.control;
 
-import static io.cglet.cgroupfs.settings.ControlFiles.PIDS_MAX;
 import static io.cglet.cgroupfs.settings.ControlFiles.V2_BURST;
 import static io.cglet.cgroupfs.settings.ControlFiles.V2_IO_MAX;
 import static io.cglet.cgroupfs.settings.ControlFiles.V2_IO_UNLIMITED;
 import static io.cglet.cgroupfs.settings.ControlFiles.V2_MEMORY_HIGH;
 import static io.cglet.cgroupfs.settings.ControlFiles.V2_MEMORY_MAX;
-import static io.cglet.cgroupfs.settings.ControlFiles.V2_MEMORY_MIN;
-import static io.cglet.cgroupfs.settings.ControlFiles.V2_OOM_GROUP;
 import static io.cglet.cgroupfs.settings.ControlFiles.V2_QUOTA;
-import static io.cglet.cgroupfs.settings.ControlFiles.V2_SWAP_MAX;
-import static io.cglet.cgroupfs.settings.ControlFiles.V2_WEIGHT;
 
 import io.cglet.cgroupfs.CgroupTarget;
-import io.cglet.cgroupfs.ControlValue;
 import io.cglet.cgroupfs.Convergence;
 import io.cglet.cgroupfs.Setting;
 import io.cglet.cgroupfs.linux.KernelException;
+import java.util.EnumSet;
 import java.util.List;
+import java.util.Optional;
+import java.util.Set;
 
 /** One pass over v2 cgroups. The kernel takes any pair of values for a parent and a child, so each stands alone. */
 final class V2Writer {
+    /** The kernel has a rule for the order or the form of these writes. Every other setting is written first. */
+    private static final Set<Setting> ORDERED = EnumSet.of(
+            Setting.CPU_QUOTA,
+            Setting.CPU_BURST,
+            Setting.MEMORY_MAX,
+            Setting.MEMORY_HIGH,
+            Setting.IO_MAX,
+            Setting.CPUSET);
+
     private final Tree tree;
     private final List<CgroupTarget> parentsFirst;
     private final Pass pass = new Pass();
@@ -34,7 +40,7 @@ final class V2Writer {
 
     Convergence converge() {
         for (CgroupTarget target : parentsFirst) {
-            if (pass.make(tree, target.path())) {
+            if (pass.make(tree, target)) {
                 settle(compare(target));
             }
         }
@@ -44,7 +50,7 @@ final class V2Writer {
     /** A cgroup that has all its files has its controllers, which spares most passes a walk up the tree. */
     private Differences compare(CgroupTarget target) {
         Differences files = new Differences(tree, target, pass);
-        if (files.lacksFiles()) {
+        if (files.lacksFiles() && target.only().isEmpty()) {
             controllers.enableFor(target.path());
             files.lookForAbsentFiles();
         }
@@ -52,23 +58,13 @@ final class V2Writer {
     }
 
     private void settle(Differences files) {
-        for (ControlValue value : files.missing()) {
-            files.attempt(value.setting(), () -> {
-                if (value.setting() != Setting.SWAP_MAX || tree.machineHasSwap()) {
-                    files.fail(value.setting(), controllers.whyMissing(files.path(), value));
-                }
-            });
-        }
-        files.settle(V2_WEIGHT);
+        files.reportMissing(value -> value.setting() == Setting.SWAP_MAX && !tree.machineHasSwap()
+                ? Optional.empty()
+                : Optional.of(controllers.whyMissing(files.path(), value)));
+        files.settleAllBut(ORDERED);
         files.settleAroundBurst(V2_BURST, () -> files.settle(V2_QUOTA));
-        files.settle(V2_SWAP_MAX);
-        files.settle(V2_OOM_GROUP);
-        files.settle(V2_MEMORY_MIN);
-        files.settle(Setting.MEMORY_LOW);
         files.attempt(Setting.MEMORY_MAX, () -> settleMemoryLimits(files));
-        files.settle(PIDS_MAX);
         files.settleDisks(V2_IO_MAX, V2_IO_UNLIMITED);
-        files.settle(Setting.HUGE_PAGES_MAX);
         Cpusets.settle(tree, files);
     }
 

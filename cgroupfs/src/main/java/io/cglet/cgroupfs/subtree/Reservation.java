@@ -1,5 +1,6 @@
 package io.cglet.cgroupfs.subtree;
 
+import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.CgroupSettings;
 import io.cglet.cgroupfs.CgroupTarget;
@@ -57,10 +58,15 @@ public record Reservation(CgroupPath cgroup, Optional<CpuShares> cpuShares, Limi
                 .withCpuShares(cpuShares.orElse(CpuShares.DEFAULT), WeightCurve.LINEAR)
                 .withMemoryMax(memoryBytes)
                 .withPidsMax(pids);
-        List<Convergence.Failure> failures =
-                cgroups.impose(new CgroupTarget(cgroup, settings), chosen).failures();
-        if (!failures.isEmpty()) {
-            throw new IOException(failures.get(0).message());
+        if (!memoryBytes.isUnlimited()) {
+            cgroups.reclaimTo(cgroup, new Bytes(memoryBytes.orElse(0))); // page cache would hold the limit back
+        }
+        Convergence result = cgroups.converge(List.of(new CgroupTarget(cgroup, settings, Optional.of(chosen))));
+        if (!result.failures().isEmpty()) {
+            throw new IOException(result.failures().get(0).message());
+        }
+        if (!result.heldBack().isEmpty()) {
+            throw new IOException(cgroup + " uses more memory than is reserved for it; reserve more");
         }
     }
 }

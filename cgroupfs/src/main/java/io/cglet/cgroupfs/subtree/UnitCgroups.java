@@ -1,6 +1,5 @@
 package io.cglet.cgroupfs.subtree;
 
-import io.cglet.cgroupfs.BlockDevice;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.CgroupSettings;
@@ -12,7 +11,6 @@ import io.cglet.cgroupfs.Controller;
 import io.cglet.cgroupfs.Convergence;
 import io.cglet.cgroupfs.Counters;
 import io.cglet.cgroupfs.Cpuset;
-import io.cglet.cgroupfs.IoLimit;
 import io.cglet.cgroupfs.Setting;
 import io.cglet.cgroupfs.Usage;
 import io.cglet.cgroupfs.linux.Errno;
@@ -54,7 +52,7 @@ final class UnitCgroups implements Cgroups {
         List<Convergence.Failure> failures = new ArrayList<>(result.failures());
         for (CgroupTarget target : parentsFirst) {
             CgroupPath path = target.path();
-            if (!isUnit(path)) {
+            if (target.only().isPresent() || !isUnit(path)) {
                 continue;
             }
             boolean same = target.settings().equals(lastAsked.put(path, target.settings()));
@@ -152,16 +150,6 @@ final class UnitCgroups implements Cgroups {
     @Override
     public void create(CgroupPath path) throws KernelException {
         direct.create(path);
-    }
-
-    @Override
-    public Convergence limitIo(CgroupPath path, Map<BlockDevice, IoLimit> limits) {
-        return direct.limitIo(path, limits);
-    }
-
-    @Override
-    public Convergence impose(CgroupTarget target, Set<Setting> chosen) {
-        return direct.impose(target, chosen);
     }
 
     @Override

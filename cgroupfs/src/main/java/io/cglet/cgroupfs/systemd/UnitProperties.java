@@ -1,7 +1,9 @@
 package io.cglet.cgroupfs.systemd;
 
+import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupSettings;
 import io.cglet.cgroupfs.CgroupVersion;
+import io.cglet.cgroupfs.ControlValue;
 import io.cglet.cgroupfs.Limit;
 import io.cglet.cgroupfs.settings.Storable;
 import java.math.BigDecimal;
@@ -27,11 +29,13 @@ public final class UnitProperties {
             properties.put("CPUShares", Long.toString(settings.cpuShares().value()));
             return properties;
         }
-        properties.put("CPUWeight", Integer.toString(settings.weightCurve().weight(settings.cpuShares())));
-        properties.put("MemoryMin", Long.toString(settings.memoryMin().value()));
-        properties.put("MemoryLow", Long.toString(settings.memoryLow().value()));
-        properties.put("MemoryHigh", text(settings.memoryHigh()));
-        properties.put("MemorySwapMax", text(settings.swapMax()));
+        // The other properties take the text of their files. The kernel does the rounding to pages.
+        for (ControlValue value : version.render(settings, new Bytes(1))) {
+            value.setting()
+                    .unitProperty()
+                    .ifPresent(name ->
+                            properties.putIfAbsent(name, value.text().equals("max") ? "infinity" : value.text()));
+        }
         properties.put("AllowedCPUs", settings.cpuset().cpus().toString());
         properties.put("AllowedMemoryNodes", settings.cpuset().memoryNodes().toString());
         return properties;

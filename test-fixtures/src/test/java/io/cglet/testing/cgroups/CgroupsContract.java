@@ -29,6 +29,7 @@ import java.io.IOException;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
@@ -365,6 +366,24 @@ abstract class CgroupsContract {
         assertThat(result.changes()).isEmpty();
         assertThat(result.failures()).hasSize(1);
         assertThat(rig.isAlive(pid)).isTrue();
+    }
+
+    @Test
+    void ofAnotherOwnersCgroupOnlyTheChosenSettingsAreWrittenAndItIsNeverMade() throws IOException {
+        CgroupSettings theirs = memory(64).withCpuQuotaMicros(Limit.of(5000));
+        converge(theirs, DEFAULTS);
+        CgroupSettings ours = DEFAULTS.withPidsMax(Limit.of(9));
+        Optional<Set<Setting>> only = Optional.of(Set.of(Setting.PIDS_MAX));
+
+        Convergence result = cgroups.converge(
+                List.of(new CgroupTarget(POD, ours, only), new CgroupTarget(POD.child("absent"), ours, only)));
+
+        assertThat(result.changes()).extracting("file").containsExactly("pids.max");
+        assertThat(result.failures()).isEmpty();
+        assertThat(cgroups.exists(POD.child("absent"))).isFalse();
+        assertThat(cgroups.converge(List.of(new CgroupTarget(POD, theirs.withPidsMax(Limit.of(9)))))
+                        .changes())
+                .isEmpty();
     }
 
     @Test

@@ -5,13 +5,16 @@ import io.cglet.agent.base.StoredFiles;
 import io.cglet.agent.base.WriteTrouble;
 import io.cglet.agent.model.api.PodAnnotations;
 import io.cglet.agent.policy.resources.DiskResolver;
-import io.cglet.agent.policy.resources.IoRules;
+import io.cglet.agent.policy.resources.IoLimits;
 import io.cglet.agent.report.events.EventLog;
 import io.cglet.cgroupfs.BlockDevice;
 import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.CgroupSettings;
+import io.cglet.cgroupfs.CgroupTarget;
 import io.cglet.cgroupfs.Cgroups;
 import io.cglet.cgroupfs.Convergence;
 import io.cglet.cgroupfs.IoLimit;
+import io.cglet.cgroupfs.Setting;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -101,8 +104,10 @@ final class IoAnnotations {
 
     private Map<BlockDevice, IoLimit> resolve(String text, List<String> problems) {
         try {
-            return IoRules.limits(
-                    PodAnnotations.of(Map.of(PodAnnotations.IO, text)).io(), disks, problems::add);
+            IoLimits limits = IoLimits.of(
+                    PodAnnotations.of(Map.of(PodAnnotations.IO, text)).io(), List.of(), disks);
+            limits.refusals().forEach(refusal -> problems.add(refusal.cause()));
+            return limits.byDisk();
         } catch (IllegalArgumentException invalid) {
             problems.add(String.valueOf(invalid.getMessage()));
             return Map.of();
@@ -112,7 +117,8 @@ final class IoAnnotations {
     private void write(ObservedPod pod, Map<BlockDevice, IoLimit> limits, List<String> problems) {
         Set<String> written = new TreeSet<>();
         for (CgroupPath path : cgroups.version().limitsIoOfDescendants() ? List.of(pod.cgroup()) : pod.children()) {
-            Convergence result = cgroups.limitIo(path, limits);
+            Convergence result = cgroups.converge(List.of(new CgroupTarget(
+                    path, CgroupSettings.DEFAULTS.withIoLimits(limits), Optional.of(Set.of(Setting.IO_MAX)))));
             result.failures().forEach(failure -> problems.add(failure.message()));
             result.changes().forEach(change -> written.add(change.file() + " to " + change.to()));
         }

@@ -1,5 +1,6 @@
 package io.cglet.agent.model.api;
 
+import io.cglet.cgroupfs.Setting;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -29,6 +30,18 @@ public record PodAnnotations(
     public static final List<String> REPORTED = List.of(SOURCE, SIMULATED);
 
     public static final List<String> KEYS = List.of(PIDS, IO, CPU_BURST, BACKOFF, OOM_KILL);
+
+    /** The annotation that asks for a setting, if one does. */
+    public static Optional<String> keyOf(Setting setting) {
+        return Optional.ofNullable(
+                switch (setting) {
+                    case PIDS_MAX -> PIDS;
+                    case IO_MAX -> IO;
+                    case CPU_BURST -> CPU_BURST;
+                    case OOM_GROUP -> OOM_KILL;
+                    default -> null;
+                });
+    }
 
     /** Limits for the disk that holds {@code path}: bytes and operations per second. */
     public record IoRule(

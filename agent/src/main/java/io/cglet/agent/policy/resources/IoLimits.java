@@ -22,12 +22,13 @@ import java.util.stream.Stream;
  *
  * @param refusals the rules whose disk could not be found
  */
-record IoLimits(Map<BlockDevice, IoLimit> byDisk, String reason, List<PodPlan.Refusal> refusals) {
+public record IoLimits(Map<BlockDevice, IoLimit> byDisk, String reason, List<PodPlan.Refusal> refusals) {
     static final IoLimits NONE = new IoLimits(Map.of(), "", List.of());
 
     private static final String DEFAULT_FIELD = "cglet.defaultIo";
 
-    static IoLimits of(List<PodAnnotations.IoRule> own, List<PodAnnotations.IoRule> byDefault, DiskResolver disks) {
+    public static IoLimits of(
+            List<PodAnnotations.IoRule> own, List<PodAnnotations.IoRule> byDefault, DiskResolver disks) {
         List<PodPlan.Refusal> refusals = new ArrayList<>();
         Map<BlockDevice, IoLimit> limits =
                 resolve(own, "metadata.annotations[" + PodAnnotations.IO + "]", disks, refusals);

@@ -22,6 +22,7 @@ import io.cglet.cgroupfs.CgroupTarget;
 import io.cglet.cgroupfs.CgroupVersion;
 import io.cglet.cgroupfs.IoLimit;
 import io.cglet.cgroupfs.Limit;
+import io.cglet.cgroupfs.Setting;
 import io.cglet.cgroupfs.linux.Errno;
 import io.cglet.cgroupfs.simulated.SimulatedKernel;
 import io.cglet.cgroupfs.time.Moment;
@@ -38,6 +39,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -115,7 +117,9 @@ class KubeletObserverTest {
                         .converge(List.of(new CgroupTarget(path, limited)))
                         .failures())
                 .isEmpty();
-        kernel.cgroups().limitIo(path, Map.of());
+        kernel.cgroups()
+                .converge(
+                        List.of(new CgroupTarget(path, CgroupSettings.DEFAULTS, Optional.of(Set.of(Setting.IO_MAX)))));
     }
 
     private static IoLimit ioOf(long writeBps) {

@@ -6,7 +6,7 @@ import io.cglet.agent.inspect.PolicyRecord;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Quantity;
 import io.cglet.agent.model.config.NodeConfig;
-import io.cglet.agent.pods.NodePolicy;
+import io.cglet.agent.policy.admission.NodePolicy;
 import io.cglet.agent.report.metrics.Routes;
 import io.cglet.agent.report.status.PodJson;
 import io.cglet.agent.report.status.PodView;

@@ -10,15 +10,16 @@ import io.cglet.agent.inspect.PolicyRecord;
 import io.cglet.agent.managers.eviction.KernelSensors;
 import io.cglet.agent.managers.eviction.Sensors;
 import io.cglet.agent.managers.probe.LiveActions;
+import io.cglet.agent.managers.volume.VolumeManager;
 import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.model.manifest.ManifestReader;
 import io.cglet.agent.pods.CheckpointFiles;
 import io.cglet.agent.pods.Dependencies;
-import io.cglet.agent.pods.NodePolicy;
 import io.cglet.agent.pods.PodCheckpoints;
 import io.cglet.agent.pods.PodQueries;
 import io.cglet.agent.pods.PodReports;
 import io.cglet.agent.pods.Reconciler;
+import io.cglet.agent.policy.admission.NodePolicy;
 import io.cglet.agent.policy.resources.NodeResources;
 import io.cglet.agent.report.events.Event;
 import io.cglet.agent.report.events.EventLog;
@@ -26,7 +27,7 @@ import io.cglet.agent.report.history.Records;
 import io.cglet.agent.report.oom.OomRecorder;
 import io.cglet.agent.report.status.NodeJson;
 import io.cglet.agent.report.status.PodJson;
-import io.cglet.agent.runtime.ImageRuntime;
+import io.cglet.agent.runtime.ContainerMounts;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.runtime.Runtimes;
 import io.cglet.agent.runtime.cri.CriHost;
@@ -94,7 +95,7 @@ final class Assembly {
                     reconciler.policy().capacity(),
                     deps.subtree(),
                     queries.views(key -> true, false),
-                    deps.runtimes().images().flatMap(ImageRuntime::condition),
+                    deps.runtimes().status(),
                     reconciler.startedAt()));
         }
     }
@@ -105,6 +106,7 @@ final class Assembly {
     private final Machine machine;
     private final EventLog events;
     private final ExecutorService slow = Threads.pool("slow", 2);
+    private final Executor workers = Threads.pool("runtime", 4);
 
     /** What must be closed is pushed on {@code opened}, so that a failure half-way leaks nothing. */
     Assembly(AgentOptions options, Consumer<Event> listener, Deque<AutoCloseable> opened) throws IOException {
@@ -136,8 +138,7 @@ final class Assembly {
         NodeConfig config = strict ? configFile.read(whole) : configFile.readOrRecall(whole);
         boolean systemdDriver = AgentRecord.take(options, config, stored, clock.bootId(), events::stateWarning)
                 .systemdDriver();
-        boolean allHostPods = options.runsAllAsHostPods(config);
-        ManifestReader reader = new ManifestReader(allHostPods);
+        ManifestReader reader = new ManifestReader(options.runsAllAsHostPods(config));
         Watcher watcher = open(new Watcher());
         LocalSource source = openSource(config, reader, watcher, strict, stopsPods);
 
@@ -147,25 +148,29 @@ final class Assembly {
         try {
             EventLoop loop = new EventLoop(clock);
             OomEvidence evidence = evidence(watcher);
+            VolumeManager volumes = new VolumeManager(stateDir, new LinuxMounter(), events, workers);
             Dependencies deps = new Dependencies(
                     subtree,
-                    runtimes(config, allHostPods, subtree, cgroups, watcher),
+                    runtimes(config, subtree, cgroups, watcher, volumes),
                     new LiveActions(),
                     store,
                     events,
-                    new OomRecorder(events, evidence, subtree.root(), clock),
                     records.departures(),
                     clock,
                     loop,
                     slow,
-                    Uids::next,
-                    sensors(cgroups),
-                    options.role() == AgentOptions.Role.DAEMON && !options.simulated());
+                    Uids::next);
             NodePolicy policy = policy(
                     config, machine, subtree, stateDir, events.node().key().name());
             PolicyRecord.keep(stateDir, policy, events::stateWarning);
-            Reconciler reconciler = new Reconciler(
-                    deps, policy, stopsPods ? source.current().withEveryFileUnknown() : source.current());
+            Reconciler reconciler = new LoopAssembly(
+                            deps,
+                            volumes,
+                            volumes::emptyDirUse,
+                            new OomRecorder(events, evidence, subtree.root(), clock),
+                            sensors(cgroups),
+                            options.role() == AgentOptions.Role.DAEMON && !options.simulated())
+                    .build(policy, stopsPods ? source.current().withEveryFileUnknown() : source.current());
             recountOnMachineWideKills(evidence, loop, reconciler);
             if (!options.simulated()) {
                 records.sample(cgroups, loop, reconciler.queries().digest(pod -> PodReports.of(List.of(pod))));
@@ -221,10 +226,11 @@ final class Assembly {
     }
 
     private Runtimes runtimes(
-            NodeConfig config, boolean allHostPods, Subtree subtree, CgroupReader cgroups, Watcher watcher)
+            NodeConfig config, Subtree subtree, CgroupReader cgroups, Watcher watcher, ContainerMounts mounts)
             throws IOException {
+        boolean allHostPods = options.runsAllAsHostPods(config);
         Processes processes = new Processes(watcher);
-        Executor workers = Threads.pool("runtime", 4);
+
         Host host = new Host(
                 HostTools.ofThisMachine(),
                 Identity.current(),
@@ -237,7 +243,7 @@ final class Assembly {
                 options.stateDir().containers(),
                 options.stateDir().runtimeDir(),
                 options.simulated());
-        Optional<ImageRuntime> images = options.simulated()
+        Optional<LazyCri> cri = options.simulated()
                 ? Optional.empty()
                 : Optional.of(open(new LazyCri(
                         new CriHost(
@@ -247,13 +253,16 @@ final class Assembly {
                                 watcher,
                                 subtree.cgroups(),
                                 cgroups,
-                                new LinuxMounter(),
+                                mounts,
                                 clock,
                                 workers,
                                 events),
                         config,
                         Slices.isSlice(subtree.root()))));
-        return new Runtimes(new HostRuntime(host, allHostPods, events::stateWarning), images, allHostPods);
+        return new Runtimes(
+                new HostRuntime(host, allHostPods, events::stateWarning),
+                cri.map(it -> new Runtimes.Cri(it, it, it)),
+                allHostPods);
     }
 
     private LocalSource openSource(

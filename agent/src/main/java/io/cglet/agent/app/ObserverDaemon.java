@@ -14,7 +14,7 @@ import io.cglet.agent.base.Threads;
 import io.cglet.agent.inspect.Inventory;
 import io.cglet.agent.model.api.PodAnnotations;
 import io.cglet.agent.model.config.NodeConfig;
-import io.cglet.agent.pods.NodePolicy;
+import io.cglet.agent.policy.admission.NodePolicy;
 import io.cglet.agent.policy.resources.NodeResources;
 import io.cglet.agent.report.events.Event;
 import io.cglet.agent.report.events.EventLog;

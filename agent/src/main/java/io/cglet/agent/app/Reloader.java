@@ -3,7 +3,7 @@ package io.cglet.agent.app;
 import io.cglet.agent.inspect.PolicyRecord;
 import io.cglet.agent.model.config.ImageConfig;
 import io.cglet.agent.model.config.NodeConfig;
-import io.cglet.agent.pods.NodePolicy;
+import io.cglet.agent.policy.admission.NodePolicy;
 import io.cglet.agent.policy.resources.NodeResources;
 import io.cglet.agent.report.events.EventLog;
 import io.cglet.cgroupfs.Limit;

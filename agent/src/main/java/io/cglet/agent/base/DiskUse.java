@@ -4,6 +4,7 @@ import io.cglet.cgroupfs.files.FileTree;
 import io.cglet.cgroupfs.files.OpenFile;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.Collection;
 import java.util.HashSet;
 import java.util.Set;
 
@@ -21,6 +22,10 @@ public record DiskUse(long bytes, long inodes) {
             }
         });
         return total[0];
+    }
+
+    public static DiskUse sum(Collection<DiskUse> parts) {
+        return parts.stream().reduce(NONE, DiskUse::plus);
     }
 
     public DiskUse plus(DiskUse other) {

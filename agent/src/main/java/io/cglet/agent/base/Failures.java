@@ -14,11 +14,8 @@ import java.util.concurrent.CompletionException;
 public final class Failures {
     private Failures() {}
 
-    public static String describe(Throwable failure) {
-        if ((failure instanceof CompletionException || failure instanceof UncheckedIOException)
-                && failure.getCause() != null) {
-            return describe(failure.getCause());
-        }
+    public static String describe(Throwable thrown) {
+        Throwable failure = unwrapped(thrown);
         String message = Objects.requireNonNullElse(failure.getMessage(), failure.toString());
         if (failure instanceof NoSuchFileException) {
             return message + ": no such file or folder";
@@ -34,9 +31,18 @@ public final class Failures {
 
     /** For where a failure of I/O and a bug both end up. */
     public static String describeAny(Throwable failure) {
-        return failure instanceof IOException || failure instanceof UncheckedIOException
-                ? describe(failure)
-                : describeBug(failure);
+        return isBug(failure) ? describeBug(unwrapped(failure)) : describe(failure);
+    }
+
+    public static boolean isBug(Throwable failure) {
+        return !(unwrapped(failure) instanceof IOException);
+    }
+
+    private static Throwable unwrapped(Throwable failure) {
+        return (failure instanceof CompletionException || failure instanceof UncheckedIOException)
+                        && failure.getCause() != null
+                ? unwrapped(failure.getCause())
+                : failure;
     }
 
     /** For an exception that nobody expected: enough to find the place, on one line. */

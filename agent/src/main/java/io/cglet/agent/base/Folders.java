@@ -2,6 +2,7 @@ package io.cglet.agent.base;
 
 import io.cglet.cgroupfs.files.FileTree;
 import java.io.IOException;
+import java.nio.file.DirectoryNotEmptyException;
 import java.nio.file.FileSystemException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
@@ -20,6 +21,17 @@ public final class Folders {
             return entries.sorted().toList();
         } catch (NoSuchFileException | NotDirectoryException e) {
             return List.of();
+        }
+    }
+
+    /** Removes some entries of a folder that has other users too, and the folder if that leaves it empty. */
+    public static void removeFromShared(Path folder, List<String> names) throws IOException {
+        for (String name : names) {
+            remove(folder.resolve(name));
+        }
+        try {
+            Files.deleteIfExists(folder);
+        } catch (DirectoryNotEmptyException stillUsed) { // Its last user removes it.
         }
     }
 

@@ -8,6 +8,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
 
 /** Carries results and I/O failures between threads. */
 public final class Futures {
@@ -27,6 +29,27 @@ public final class Futures {
                 throw failure.getCause();
             }
             throw new IllegalStateException(e.getCause());
+        }
+    }
+
+    /** Hands the result of work done elsewhere, or its failure, to an executor. */
+    public static <T> void whenDone(
+            CompletableFuture<T> work, Executor executor, Consumer<T> done, Consumer<Throwable> failed) {
+        var unused = work.whenComplete((result, failure) -> executor.execute(() -> {
+            if (failure == null) {
+                done.accept(result);
+            } else {
+                failed.accept(failure);
+            }
+        }));
+    }
+
+    /** Turns what the call itself throws into a failure of its result. */
+    public static <T> CompletableFuture<T> orFailed(Supplier<CompletableFuture<T>> call) {
+        try {
+            return call.get();
+        } catch (RuntimeException e) {
+            return CompletableFuture.failedFuture(e);
         }
     }
 

@@ -38,7 +38,7 @@ record ExpectedValues(PlannedCgroup plan, String source, Optional<Pod> pod, Set<
 
     /** From the spec of the pod that the occupant is, or is a container of. */
     static Optional<ExpectedValues> ofSpec(
-            CgroupIdentity identity, PodSource source, ResourcePlanner planner, Map<String, Cpuset> pins) {
+            CgroupIdentity identity, SpecSource source, ResourcePlanner planner, Map<String, Cpuset> pins) {
         PodPlan plan = planner.planPod(source.pod()).onCpus(pins, IdSet.EMPTY);
         boolean ours = identity.manager() == CgroupIdentity.Manager.CGLET;
         Optional<PlannedCgroup> cgroup = switch (identity.kind()) {

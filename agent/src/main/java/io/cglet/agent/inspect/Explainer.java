@@ -79,8 +79,8 @@ public final class Explainer {
     public Explanation finish(Instant now) {
         Map<CgroupPath, Snapshot> snapshots = cgroupSampler.end();
         Optional<PodState> state = state();
-        Optional<PodSource> spec = state.map(
-                        it -> new PodSource(it.pod(), it.desired().latest().origin()))
+        Optional<SpecSource> spec = state.map(
+                        it -> new SpecSource(it.pod(), it.desired().latest().origin()))
                 .or(() -> inventory.spec(subject));
         StateDir folder = inventory.folderOf(subject).orElse(inventory.stateDir());
 
@@ -116,7 +116,7 @@ public final class Explainer {
                 target.departed()
                         .map(it -> LifecycleDiagnoses.fate(it.reason()))
                         .or(() -> state.map(it -> PodPhases.phase(it).toString())),
-                spec.map(PodSource::origin),
+                spec.map(SpecSource::origin),
                 host.simulated(),
                 sections,
                 distinct(found).stream()
@@ -214,7 +214,7 @@ public final class Explainer {
                 .toList();
     }
 
-    private List<String> caveats(Optional<PodSource> spec, Map<CgroupPath, Snapshot> snapshots) {
+    private List<String> caveats(Optional<SpecSource> spec, Map<CgroupPath, Snapshot> snapshots) {
         List<String> caveats = new ArrayList<>();
         if (subject.pod().isPresent() && spec.isEmpty()) {
             caveats.add(

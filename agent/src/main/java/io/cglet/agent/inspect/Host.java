@@ -2,10 +2,10 @@ package io.cglet.agent.inspect;
 
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.model.config.NodeConfig;
-import io.cglet.agent.pods.CgroupLayout;
 import io.cglet.agent.pods.PodCheckpoints;
 import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.PodState;
+import io.cglet.agent.policy.resources.CgroupLayout;
 import io.cglet.agent.policy.resources.NodeResources;
 import io.cglet.agent.policy.resources.PodPlan;
 import io.cglet.agent.policy.resources.ResourcePlanner;

@@ -144,13 +144,13 @@ public final class Inventory {
     }
 
     /** The spec of the pod that this is, or is in: any of cglet's, and a kubelet's static pods. */
-    public Optional<PodSource> spec(CgroupIdentity identity) {
+    public Optional<SpecSource> spec(CgroupIdentity identity) {
         if (identity.manager() == Manager.KUBELET) {
             return identity.pod()
                     .flatMap(pod -> pod.key().flatMap(key -> staticPods().of(key, pod.uid())));
         }
         return stored(identity)
-                .map(it -> new PodSource(
+                .map(it -> new SpecSource(
                         it.pod().pod(), it.pod().desired().latest().origin()));
     }
 

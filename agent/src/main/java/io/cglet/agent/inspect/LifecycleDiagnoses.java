@@ -6,7 +6,6 @@ import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.Quantity;
 import io.cglet.agent.model.api.ResourceRequirements;
 import io.cglet.agent.model.config.BackOffTiming;
-import io.cglet.agent.policy.eviction.EvictionMessage;
 import io.cglet.agent.policy.lifecycle.BackOff;
 import io.cglet.agent.policy.lifecycle.ContainerState;
 import io.cglet.agent.policy.lifecycle.Exit;
@@ -111,7 +110,8 @@ final class LifecycleDiagnoses {
         if (disruption.cause() == Termination.Cause.PREEMPTED) {
             return "Raise its priority, or make room for both.";
         }
-        return EvictionMessage.signalOf(disruption)
+        return disruption
+                .signal()
                 .map(signal -> switch (signal) {
                     case MEMORY, ALLOCATABLE_MEMORY ->
                         "Raise its memory request to what it uses, or give it a memory limit.";

@@ -10,7 +10,7 @@ import io.cglet.agent.model.api.GoDuration;
 import io.cglet.agent.model.config.BackOffTiming;
 import io.cglet.agent.model.config.ConfigReader;
 import io.cglet.agent.model.config.NodeConfig;
-import io.cglet.agent.pods.NodePolicy;
+import io.cglet.agent.policy.admission.NodePolicy;
 import io.cglet.agent.policy.resources.Hardware;
 import io.cglet.agent.policy.resources.NodeResources;
 import io.cglet.agent.policy.resources.ResourcePlanner;

@@ -19,7 +19,7 @@ record RequestLookup(Inventory inventory) {
     RequestedResources of(CgroupIdentity identity) {
         boolean workload =
                 identity.kind() == CgroupIdentity.Kind.POD || identity.kind() == CgroupIdentity.Kind.CONTAINER;
-        return (workload ? inventory.spec(identity) : Optional.<PodSource>empty())
+        return (workload ? inventory.spec(identity) : Optional.<SpecSource>empty())
                 .flatMap(source -> stated(source.pod(), identity.container()))
                 .orElseGet(() -> new RequestedResources(
                         new Amounts(workload && identity.pod().isPresent() ? cpuRequest(identity) : 0, 0),

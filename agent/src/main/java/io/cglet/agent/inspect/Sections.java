@@ -27,7 +27,7 @@ import java.util.OptionalInt;
  *
  * @param folder of the agent whose pod is examined
  */
-record Sections(Host host, StateDir folder, Optional<PodSource> spec, Optional<PodState> state) {
+record Sections(Host host, StateDir folder, Optional<SpecSource> spec, Optional<PodState> state) {
     private static final int MOST_PROCESSES = 500;
 
     Values valuesOf(CgroupIdentity part, Optional<Snapshot> snapshot) {

@@ -69,13 +69,13 @@ final class StaticPods {
      * A static pod is named after its manifest and its node. Its UID is a hash, without the dashes that the API
      * server's have.
      */
-    Optional<PodSource> of(NamespacedName key, String uid) {
+    Optional<SpecSource> of(NamespacedName key, String uid) {
         return manifests.stream()
                 .filter(it -> uid.indexOf('-') < 0)
                 .filter(it -> it.kind() == Workload.Kind.POD
                         && it.key().namespace().equals(key.namespace())
                         && key.name().startsWith(it.key().name() + "-"))
                 .max(Comparator.comparingInt(it -> it.key().name().length()))
-                .map(it -> new PodSource(it.template().withName(key.name()), it.file()));
+                .map(it -> new SpecSource(it.template().withName(key.name()), it.file()));
     }
 }

@@ -9,6 +9,7 @@ import io.cglet.agent.policy.admission.Preemption;
 import io.cglet.agent.policy.admission.Quotas;
 import io.cglet.agent.policy.admission.Verdict;
 import io.cglet.agent.policy.lifecycle.DesiredSpec;
+import io.cglet.agent.policy.lifecycle.PodChanges;
 import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.Termination;
 import io.cglet.cgroupfs.time.Moment;
@@ -28,42 +29,51 @@ final class Admitter {
     private final PodStore store;
     private final Assessor assessor;
     private final Edits edits;
-    private final CpuManager pinning;
+    private final List<ResourceManager> managers;
     private final Disruptions disruptions;
 
-    Admitter(Dependencies deps, PodStore store, SourceUpdates intake, Disruptions disruptions) {
+    Admitter(
+            Dependencies deps,
+            PodStore store,
+            SourceUpdates intake,
+            Recreation recreation,
+            Disruptions disruptions,
+            List<ResourceManager> managers) {
         this.deps = deps;
         this.store = store;
         this.assessor = new Assessor(deps, store);
-        this.edits = new Edits(deps, store, assessor, intake, new Recreation(deps, store));
-        this.pinning = new CpuManager(deps, store);
+        this.edits = new Edits(deps, store, assessor, intake, recreation);
+        this.managers = managers;
         this.disruptions = disruptions;
     }
 
     /** The edits of running pods go first, then new pods by priority and arrival. */
     void admit(Moment now) {
         edits.rerunEditedAtTheirEnd(now);
+        managers.forEach(ResourceManager::allocate);
         List<PodEntry> unsettled = store.unsettled();
-        unsettled.forEach(store::recount);
-        pinning.revise();
         List<PodEntry> waiting = unsettled.stream()
                 .filter(Admitter::awaitsDecision)
                 .sorted(Comparator.comparingInt((PodEntry entry) ->
-                                entry.state.desired().latest().pod().spec().priority())
+                                entry.state().desired().latest().pod().spec().priority())
                         .reversed())
                 .toList();
-        waiting.stream().filter(entry -> entry.counted).forEach(guarded(entry -> edits.consider(entry, now)));
+        waiting.stream().filter(entry -> entry.holdsResources()).forEach(guarded(entry -> edits.consider(entry, now)));
         List<PodEntry> newcomers =
-                waiting.stream().filter(entry -> !entry.counted).toList();
+                waiting.stream().filter(entry -> !entry.holdsResources()).toList();
         if (!newcomers.isEmpty()) {
             Round round = new Round();
             newcomers.forEach(guarded(entry -> round.consider(entry, now)));
             // One that returned as its last version gets the edits since then before it starts.
             newcomers.stream()
-                    .filter(entry -> entry.counted && awaitsDecision(entry))
+                    .filter(entry -> entry.holdsResources() && awaitsDecision(entry))
                     .forEach(guarded(entry -> edits.consider(entry, now)));
         }
-        pinning.share(unsettled);
+        managers.forEach(ResourceManager::allocate);
+    }
+
+    static void allocate(PodStore store, PodEntry entry, PodInfo next, Moment now) {
+        store.update(entry, state -> PodChanges.allocate(state, next.pod(), now).withPins(next.pins()));
     }
 
     private Consumer<PodEntry> guarded(Consumer<PodEntry> decision) {
@@ -71,19 +81,17 @@ final class Admitter {
     }
 
     private static boolean awaitsDecision(PodEntry entry) {
-        return !entry.isAdmittedAsSpecified() && !PodPhases.isWindingDown(entry.state);
+        return !entry.isAdmittedAsSpecified() && !PodPhases.isWindingDown(entry.state());
     }
 
     /** A refusal can pass by itself, as when the disk that {@code cglet/io} names is mounted late. */
     void reconsiderRefusals() {
         for (PodEntry entry : store.all()) {
-            if (entry.assessment.filter(it -> !it.plan().refusals().isEmpty()).isPresent()) {
-                entry.assessment = Optional.empty();
-                store.admissionDue = true;
-            }
-            if (entry.counted && !entry.plan.refusals().isEmpty()) {
-                entry.plan = store.policy.planner().planPod(entry.state.pod());
-                store.wake(entry);
+            if (!entry.plan().refusals().isEmpty()
+                    || entry.assessment
+                            .filter(it -> !it.plan().refusals().isEmpty())
+                            .isPresent()) {
+                store.replan(entry);
             }
         }
     }
@@ -91,9 +99,9 @@ final class Admitter {
     /** One walk down the queue. */
     private final class Round {
         private final AdmitHandlers admitHandlers = store.admitHandlers();
-        private final NodeInfo node = store.totals.node();
-        private final Quotas quotas = store.totals.quotas();
-        private final int lowestPriority = store.totals.lowestPriority();
+        private final NodeInfo node = store.totals().node();
+        private final Quotas quotas = store.totals().quotas();
+        private final int lowestPriority = store.totals().lowestPriority();
         /** Pods for which others are leaving. Their room is kept from those behind them. */
         private final List<PodInfo> nominees = new ArrayList<>();
 
@@ -101,9 +109,9 @@ final class Admitter {
 
         void consider(PodEntry entry, Moment now) {
             preferEditIfLastRunWouldWait(entry);
-            Optional<Pod> lastRun = entry.state.desired().lastRun();
+            Optional<Pod> lastRun = entry.state().desired().lastRun();
             Assessor.Assessment desired = lastRun.map(assessor::of).orElseGet(() -> assessor.ofDesired(entry));
-            entry.plan = desired.plan();
+
             PodInfo podInfo = entry.podInfo();
             Optional<StatusReason> statusReason = desired.refusal()
                     .map(refusal -> new StatusReason("CannotEnforce", refusal))
@@ -114,13 +122,14 @@ final class Admitter {
                             .map(it -> new StatusReason(it.reason(), "Pod waits: " + it.message())))
                     .or(() -> seat(entry, podInfo, now));
             // The cluster would rather place another pod elsewhere than have this one wait.
-            if (statusReason.isPresent() && entry.state.isOfCluster() && !roomIsComing.contains(entry)) {
+            if (statusReason.isPresent() && entry.state().isOfCluster() && !roomIsComing.contains(entry)) {
                 String message = statusReason.get().message().replaceFirst("^Pod waits[a-z ]*: ", "");
                 statusReason =
                         Optional.of(new StatusReason(statusReason.get().reason(), "Pod was rejected: " + message));
-                entry.state = entry.state
-                        .withDesired(entry.state.desired().blockedBy(Optional.empty()))
-                        .terminated(Termination.Cause.REJECTED, now, Duration.ZERO);
+                store.update(
+                        entry,
+                        state -> state.withDesired(state.desired().blockedBy(Optional.empty()))
+                                .terminated(Termination.Cause.REJECTED, now, Duration.ZERO));
             }
             assessor.block(
                     entry, statusReason, statusReason.map(StatusReason::reason).orElse(""));
@@ -128,7 +137,7 @@ final class Admitter {
 
         /** An edit that was made while the pod was stopped may be just what lets it return. */
         private void preferEditIfLastRunWouldWait(PodEntry entry) {
-            DesiredSpec desired = entry.state.desired();
+            DesiredSpec desired = entry.state().desired();
             Pod edited = desired.latest().pod();
             Optional<Pod> lastRun = desired.lastRun()
                     .filter(it -> !it.equals(edited) && deps.runtimes().areSameFor(it, edited));
@@ -142,8 +151,7 @@ final class Admitter {
                             .refusal()
                             .filter(Verdict.Refused::neverFits)
                             .isEmpty()) {
-                entry.state = entry.state.withDesired(desired.withLastRun(Optional.of(edited)));
-                store.wake(entry);
+                store.update(entry, state -> state.withDesired(desired.withLastRun(Optional.of(edited))));
             }
         }
 
@@ -151,7 +159,7 @@ final class Admitter {
             PodInfo podInfo = new PodInfo(
                     version.pod(),
                     version.plan(),
-                    entry.state.desired().latest().owner(),
+                    entry.state().desired().latest().owner(),
                     Map.of());
             return quotas.refusal(podInfo, Optional.empty())
                     .map(Verdict.class::cast)
@@ -162,12 +170,12 @@ final class Admitter {
             Verdict verdict = node.judge(podInfo);
             if (verdict instanceof Verdict.Fits fits) {
                 count(fits.podInfo());
-                store.allocate(entry, fits.podInfo(), now);
+                allocate(store, entry, fits.podInfo(), now);
             }
             return verdict.refusal().map(refused -> {
                 // Among a cluster's pods it is the scheduler that preempts, as with a kubelet.
                 boolean mayPreempt =
-                        !entry.state.isOfCluster() || podInfo.pod().spec().isCritical();
+                        !entry.state().isOfCluster() || podInfo.pod().spec().isCritical();
                 boolean nominated = mayPreempt
                         && !refused.neverFits()
                         && podInfo.priority() > lowestPriority
@@ -175,7 +183,8 @@ final class Admitter {
                 if (nominated
                         || (!refused.neverFits()
                                 && store.unsettled().stream()
-                                        .anyMatch(other -> other.counted && PodPhases.isWindingDown(other.state)))) {
+                                        .anyMatch(other ->
+                                                other.holdsResources() && PodPhases.isWindingDown(other.state())))) {
                     roomIsComing.add(entry);
                 }
                 return new StatusReason(
@@ -186,7 +195,7 @@ final class Admitter {
         }
 
         private boolean makeRoom(PodInfo podInfo, Moment now) {
-            List<PodInfo> staying = new ArrayList<>(store.podInfos(entry -> !PodPhases.isWindingDown(entry.state)));
+            List<PodInfo> staying = new ArrayList<>(store.podInfos(entry -> !PodPhases.isWindingDown(entry.state())));
             staying.addAll(nominees);
             Optional<Preemption> preemption = Preemption.find(store.emptyNode(), staying, podInfo);
             preemption.ifPresent(found -> {

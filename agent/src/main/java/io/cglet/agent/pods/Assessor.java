@@ -14,7 +14,7 @@ record Assessor(Dependencies deps, PodStore store) {
     record Assessment(Pod pod, PodPlan plan, Optional<String> refusal) {}
 
     Assessment of(Pod pod) {
-        PodPlan plan = store.policy.planner().planPod(pod);
+        PodPlan plan = store.policy().planner().planPod(pod);
         return new Assessment(
                 pod,
                 plan,
@@ -26,7 +26,7 @@ record Assessor(Dependencies deps, PodStore store) {
         boolean wantsHost = deps.runtimes().allHostPods() || pod.spec().asksForHostRuntime();
         if (wantsHost
                 && pod.clusterUid().isPresent()
-                && !store.policy.config().cluster().allowsHostPods()) {
+                && !store.policy().config().cluster().allowsHostPods()) {
             return List.of(
                     "spec.runtimeClassName: a host pod is root on the node, so a cluster gets one only with cglet.allowHostPods: true");
         }
@@ -35,14 +35,14 @@ record Assessor(Dependencies deps, PodStore store) {
 
     Assessment ofDesired(PodEntry entry) {
         Assessment assessment = entry.assessment.orElseGet(
-                () -> of(entry.state.desired().latest().pod()));
+                () -> of(entry.state().desired().latest().pod()));
         entry.assessment = Optional.of(assessment);
         return assessment;
     }
 
     /** A message whose figures merely move is no news. */
     void block(PodEntry entry, Optional<StatusReason> statusReason, String eventReason) {
-        DesiredSpec desired = entry.state.desired();
+        DesiredSpec desired = entry.state().desired();
         if (statusReason.equals(desired.statusReason())) {
             return;
         }
@@ -54,7 +54,6 @@ record Assessor(Dependencies deps, PodStore store) {
             deps.events()
                     .warning(entry.subject(), eventReason, statusReason.get().message());
         }
-        entry.state = entry.state.withDesired(desired.blockedBy(statusReason));
-        store.wake(entry);
+        store.update(entry, state -> state.withDesired(desired.blockedBy(statusReason)));
     }
 }

@@ -20,7 +20,7 @@ record ClusterIntake(Dependencies deps, PodStore store, SourceUpdates intake) {
         store.cluster = cluster;
         store.configureImages();
         for (PodEntry entry : store.all()) {
-            if (entry.state.isOfCluster() && !entry.state.isTerminating(Termination.Cause.REMOVED)) {
+            if (entry.state().isOfCluster() && !entry.state().isTerminating(Termination.Cause.REMOVED)) {
                 store.attemptOrResync(entry.subject(), () -> follow(entry, now));
                 if (objectsChanged) {
                     intake.noteNewObjects(entry);
@@ -31,22 +31,22 @@ record ClusterIntake(Dependencies deps, PodStore store, SourceUpdates intake) {
     }
 
     private void follow(PodEntry entry, Moment now) {
-        String uid = entry.state.uid();
+        String uid = entry.state().uid();
         Duration grace = store.cluster.over().get(uid);
-        DesiredPod wanted = store.cluster.pods().get(entry.state.key());
+        DesiredPod wanted = store.cluster.pods().get(entry.state().key());
         if (store.cluster.bound().filter(bound -> !bound.contains(uid)).isPresent()) {
             intake.remove(entry, now);
-        } else if (grace != null && !PodPhases.isFinished(entry.state)) {
+        } else if (grace != null && !PodPhases.isFinished(entry.state())) {
             // A pod that is being evicted keeps that as the cause of its end.
-            entry.state = entry.state.withTermination(Optional.of(entry.state
-                    .termination()
-                    .map(termination -> termination.by(Termination.deadline(now, grace)))
-                    .orElse(Termination.of(Termination.Cause.DELETED, now, grace))));
-            store.wake(entry);
+            store.update(
+                    entry,
+                    state -> state.withTermination(Optional.of(state.termination()
+                            .map(termination -> termination.by(Termination.deadline(now, grace)))
+                            .orElse(Termination.of(Termination.Cause.DELETED, now, grace)))));
         } else if (wanted != null
                 && wanted.pod().clusterUid().equals(Optional.of(uid))
-                && !wanted.equals(entry.state.desired().given())) {
-            intake.takeDesired(entry, entry.state.desired().edited(wanted, wanted.pod()));
+                && !wanted.equals(entry.state().desired().given())) {
+            intake.takeDesired(entry, entry.state().desired().edited(wanted, wanted.pod()));
         }
     }
 

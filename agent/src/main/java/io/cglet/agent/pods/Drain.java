@@ -14,24 +14,28 @@ import java.util.Set;
 final class Drain {
     private final Dependencies deps;
     private final PodStore store;
+    private final SandboxSteps sandboxes;
     private final Moment begunAt;
     private final Set<PodEntry> finished = new HashSet<>();
 
     /** Those that were taken to be running. One may turn out to have ended while no agent was there. */
     private final Set<PodEntry> running = new HashSet<>();
 
-    Drain(Dependencies deps, PodStore store, SourceUpdates intake, boolean keepsFinished) {
+    Drain(Dependencies deps, PodStore store, SandboxSteps sandboxes, SourceUpdates intake, boolean keepsFinished) {
         this.deps = deps;
         this.store = store;
+        this.sandboxes = sandboxes;
         this.begunAt = deps.clock().now();
         store.draining = true;
         for (PodEntry entry : store.all()) {
-            boolean mayStay = keepsFinished && !entry.state.isOfCluster();
-            if (mayStay && hasFinished(entry.state)) {
+            boolean mayStay = keepsFinished && !entry.state().isOfCluster();
+            if (mayStay && hasFinished(entry.state())) {
                 finished.add(entry);
                 continue;
             }
-            if (mayStay && entry.state.termination().isEmpty() && entry.state.hasInstances()) {
+            if (mayStay
+                    && entry.state().termination().isEmpty()
+                    && entry.state().hasInstances()) {
                 running.add(entry);
             }
             intake.remove(entry, begunAt);
@@ -47,32 +51,33 @@ final class Drain {
     /** Call it before the pods' syncs, which would forget one of these. */
     void advance() {
         for (PodEntry entry : List.copyOf(running)) {
-            if (!entry.state.hasInstances()) {
+            if (!entry.state().hasInstances()) {
                 running.remove(entry);
                 keepIfItEndedByItself(entry);
             }
         }
-        finished.removeIf(entry -> entry.state.isTerminating(Termination.Cause.REMOVED)); // edited as it finished
+        finished.removeIf(entry -> entry.state().isTerminating(Termination.Cause.REMOVED)); // edited as it finished
         for (PodEntry entry : List.copyOf(finished)) {
-            if (!entry.isSetUp(deps) && !store.isDue(entry)) {
+            if (!sandboxes.isSetUp(entry) && !store.queue.isDue(entry)) {
                 finished.remove(entry);
-                deps.attempt(entry.subject(), () -> deps.checkpoints().retire(entry.state.uid()));
+                deps.attempt(
+                        entry.subject(),
+                        () -> deps.checkpoints().retire(entry.state().uid()));
                 store.remove(entry);
             }
         }
     }
 
     private void keepIfItEndedByItself(PodEntry entry) {
-        PodState unasked = entry.state.withTermination(Optional.empty());
+        PodState unasked = entry.state().withTermination(Optional.empty());
         boolean endedBefore = unasked.pod().spec().allContainers().stream()
                 .filter(container -> !container.isSidecar())
                 .map(Container::name)
                 .flatMap(name -> unasked.container(name).lastExit().stream())
                 .allMatch(exit -> exit.finishedAt().isBefore(begunAt));
         if (endedBefore && PodPhases.isFinished(unasked)) {
-            entry.state = unasked;
+            store.update(entry, state -> unasked);
             finished.add(entry);
-            store.wake(entry);
         }
     }
 }

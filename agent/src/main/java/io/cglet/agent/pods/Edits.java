@@ -17,13 +17,13 @@ record Edits(Dependencies deps, PodStore store, Assessor assessor, SourceUpdates
     /** If the last container exited between an edit and this look at it, it is an edit of a finished pod. */
     void rerunEditedAtTheirEnd(Moment now) {
         for (PodEntry entry : store.unsettled()) {
-            PodState pod = entry.state;
+            PodState pod = entry.state();
             if (pod.termination().isEmpty()
                     && !pod.isOfCluster()
                     && pod.desired().statusReason().isEmpty()
                     && !pod.desired().latest().pod().equals(pod.pod())
                     && PodPhases.isWindingDown(pod)
-                    && !PodChanges.sameSpec(pod.desired().latest().pod(), pod.pod())) {
+                    && !pod.desired().latest().pod().hasSpecOf(pod.pod())) {
                 intake.remove(entry, now);
             }
         }
@@ -32,10 +32,10 @@ record Edits(Dependencies deps, PodStore store, Assessor assessor, SourceUpdates
     void consider(PodEntry entry, Moment now) {
         Assessor.Assessment desired = assessor.ofDesired(entry);
         Optional<String> refusal = desired.refusal()
-                .filter(any -> !desired.pod().equals(entry.state.pod()))
+                .filter(any -> !desired.pod().equals(entry.state().pod()))
                 .or(() -> store.admitHandlers()
                         .violation(desired.pod())
-                        .filter(any -> !PodChanges.sameSpec(desired.pod(), entry.state.pod())));
+                        .filter(any -> !desired.pod().hasSpecOf(entry.state().pod())));
         if (refusal.isPresent()) {
             StatusReason statusReason = new StatusReason("Infeasible", "The edit is not applied: " + refusal.get());
             assessor.block(entry, Optional.of(statusReason), "InvalidManifest");
@@ -43,7 +43,7 @@ record Edits(Dependencies deps, PodStore store, Assessor assessor, SourceUpdates
         }
         Verdict verdict = judge(entry, desired);
         if (verdict instanceof Verdict.Fits fits) {
-            if (!deps.runtimes().areSameFor(entry.state.pod(), desired.pod())) {
+            if (!deps.runtimes().areSameFor(entry.state().pod(), desired.pod())) {
                 deps.events().normal(entry.subject(), "Killing", "Its runtime changes, so a new pod replaces it");
                 intake.remove(entry, now);
                 return;
@@ -54,9 +54,10 @@ record Edits(Dependencies deps, PodStore store, Assessor assessor, SourceUpdates
             }
             apply(entry, fits.podInfo(), now);
         } else {
-            Assessor.Assessment rest = assessor.of(PodChanges.withResourcesOf(entry.state.pod(), desired.pod()));
+            Assessor.Assessment rest =
+                    assessor.of(PodChanges.withResourcesOf(entry.state().pod(), desired.pod()));
             if (rest.refusal().isEmpty()
-                    && deps.runtimes().areSameFor(entry.state.pod(), rest.pod())
+                    && deps.runtimes().areSameFor(entry.state().pod(), rest.pod())
                     && recreation.cause(entry, rest.pod()).isEmpty()
                     && judge(entry, rest) instanceof Verdict.Fits fits) {
                 apply(entry, fits.podInfo(), now);
@@ -79,9 +80,9 @@ record Edits(Dependencies deps, PodStore store, Assessor assessor, SourceUpdates
     private Verdict judge(PodEntry entry, Assessor.Assessment next) {
         PodInfo before = entry.podInfo();
         PodInfo after = new PodInfo(next.pod(), next.plan(), before.owner(), Map.of());
-        Quotas quotas = store.totals.quotas();
+        Quotas quotas = store.totals().quotas();
         quotas.release(before);
-        NodeInfo node = store.totals.node();
+        NodeInfo node = store.totals().node();
         node.release(before);
         // Exclusive CPUs are given anew with another QoS class.
         PodInfo held = before.plan().qosClass() == after.plan().qosClass()
@@ -93,15 +94,16 @@ record Edits(Dependencies deps, PodStore store, Assessor assessor, SourceUpdates
     }
 
     private void apply(PodEntry entry, PodInfo next, Moment now) {
-        if (next.pod().equals(entry.state.pod())) {
+        if (next.pod().equals(entry.state().pod())) {
             return;
         }
-        for (String name : PodChanges.needingRestart(entry.state.pod(), next.pod())) {
-            if (entry.state.isInitialized() && PodPhases.isPlainInit(next.pod().spec(), name)) {
+        for (String name : PodChanges.needingRestart(entry.state().pod(), next.pod())) {
+            if (entry.state().isInitialized()
+                    && PodPhases.isPlainInit(next.pod().spec(), name)) {
                 String message = " changed; it never runs beside the app, so it waits for 'cglet restart pod'";
                 deps.events().normal(entry.subject(), "InitDeferred", "Init container " + name + message);
             }
         }
-        store.allocate(entry, next, now);
+        Admitter.allocate(store, entry, next, now);
     }
 }

@@ -1,7 +1,5 @@
 package io.cglet.agent.pods;
 
-import io.cglet.agent.managers.probe.ActionRequest;
-import io.cglet.agent.managers.probe.Outcome;
 import io.cglet.agent.model.api.Action;
 import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.GoDuration;
@@ -14,7 +12,6 @@ import io.cglet.agent.policy.lifecycle.ProbeKind;
 import io.cglet.agent.policy.lifecycle.ProbeRun;
 import io.cglet.agent.policy.lifecycle.Step;
 import io.cglet.agent.policy.lifecycle.Stop;
-import io.cglet.agent.runtime.ImageRuntime;
 import io.cglet.agent.runtime.Run;
 import io.cglet.cgroupfs.time.Moment;
 import java.time.Duration;
@@ -24,28 +21,20 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 
 /** Carries out hooks and probes, and acts on what they say. */
-final class HealthSteps {
+record HealthSteps(Dependencies deps, PodStore store) {
     /** How often a kubelet tries a probe that cannot be run, before it waits for the next period. */
     private static final int PROBE_TRIES = 3;
 
     private static final Duration HOOK_AGAIN_AFTER = Duration.ofSeconds(1);
     private static final Duration RUNNER_IS_STUCK_AFTER = Duration.ofMinutes(1);
 
-    private final Dependencies deps;
-    private final PodStore store;
-
-    HealthSteps(Dependencies deps, PodStore store) {
-        this.deps = deps;
-        this.store = store;
-    }
-
     void runPostStart(PodEntry entry, Step step, Moment now) {
         String name = step.container();
-        Container spec = entry.state.specOfRunning(name).orElseThrow();
-        entry.updateInstance(name, it -> it.at(Instance.Stage.HOOK_RUNNING));
+        Container spec = entry.state().specOfRunning(name).orElseThrow();
+        store.updateInstance(entry, name, it -> it.at(Instance.Stage.HOOK_RUNNING));
         runHook(entry, step, spec.lifecycle().postStart(), now, outcome -> {
             if (outcome.passed()) {
-                entry.updateInstance(name, it -> it.pastHook(spec));
+                store.updateInstance(entry, name, it -> it.pastHook(spec));
             } else {
                 warn(entry, name, "FailedPostStartHook", "PostStartHook failed: " + outcome.detail());
                 stopAsUnhealthy(entry, spec, Optional.empty(), "Container " + name + " failed its postStart hook");
@@ -55,19 +44,21 @@ final class HealthSteps {
 
     void runPreStop(PodEntry entry, Step step, Moment now) {
         String name = step.container();
-        advanceStop(entry, name, Stop.Stage.HOOK_RUNNING, now);
-        Optional<Action> hook =
-                entry.state.specOfRunning(name).flatMap(spec -> spec.lifecycle().preStop());
+        advanceStop(store, entry, name, Stop.Stage.HOOK_RUNNING, now);
+        Optional<Action> hook = entry.state()
+                .specOfRunning(name)
+                .flatMap(spec -> spec.lifecycle().preStop());
         runHook(entry, step, hook, now, outcome -> {
             if (!outcome.passed()) {
                 warn(entry, name, "FailedPreStopHook", "PreStopHook failed: " + outcome.detail());
             }
-            advanceStop(entry, name, Stop.Stage.SIGNAL_DUE, deps.clock().now());
+            advanceStop(store, entry, name, Stop.Stage.SIGNAL_DUE, deps.clock().now());
         });
     }
 
-    static void advanceStop(PodEntry entry, String name, Stop.Stage stage, Moment now) {
-        entry.updateInstance(name, it -> it.withStop(it.stop().orElseThrow().at(stage, now)));
+    static void advanceStop(PodStore store, PodEntry entry, String name, Stop.Stage stage, Moment now) {
+        store.updateInstance(
+                entry, name, it -> it.withStop(it.stop().orElseThrow().at(stage, now)));
     }
 
     private void runHook(PodEntry entry, Step step, Optional<Action> hook, Moment now, Consumer<Outcome> then) {
@@ -98,11 +89,13 @@ final class HealthSteps {
     }
 
     private CompletableFuture<Outcome> begin(PodEntry entry, Step step, Action action, Optional<Duration> timeout) {
-        Optional<Container> spec = entry.state.specOfRunning(step.container());
-        Run run = entry.runs.get(step.container());
+        Optional<Container> spec = entry.state().specOfRunning(step.container());
+        Run run = entry.runs().get(step.container());
         return spec.isEmpty() || run == null // between two tries
                 ? CompletableFuture.completedFuture(Outcome.errored("the container's spec or run has gone"))
-                : deps.actions().run(new ActionRequest(action, spec.get(), run, store.policy.address(), timeout));
+                : deps.actions()
+                        .run(new ActionRequest(
+                                action, spec.get(), run, store.policy().address(), timeout));
     }
 
     private void await(
@@ -112,11 +105,11 @@ final class HealthSteps {
             Optional<PendingActions.Limit> limit,
             Consumer<Outcome> then) {
         entry.actions.add(step, work, limit, then);
-        deps.onLoop(work, outcome -> store.wake(entry), cancelled -> {});
+        store.whenDone(entry, work, collectedBySync -> {}, cancelled -> {});
     }
 
     void probe(PodEntry entry, Step step, ProbeKind kind, Moment now) {
-        Container spec = entry.state.specOfRunning(step.container()).orElseThrow();
+        Container spec = entry.state().specOfRunning(step.container()).orElseThrow();
         Probe probe = kind.of(spec).orElseThrow();
         ProbeRun.Key key = new ProbeRun.Key(spec.name(), kind);
         Optional<ProbeRun> before = Optional.ofNullable(entry.probes.get(key));
@@ -159,14 +152,13 @@ final class HealthSteps {
                 : new PendingActions.Limit(
                         start.plus(timeout.multipliedBy(2)).plus(RUNNER_IS_STUCK_AFTER),
                         Outcome.errored("the agent did not get to run it"));
-        Optional<ImageRuntime> runtime =
-                deps.runtimes().imagesFor(entry.state.pod()).filter(any -> action instanceof Action.Exec);
+
         await(entry, step, begin(entry, step, action, Optional.of(timeout)), Optional.of(limit), outcome -> {
             if (outcome.result() == Outcome.Result.ERRORED && tries > 1) {
                 tryProbe(entry, step, action, timeout, tries - 1, then);
-            } else if (outcome.result() == Outcome.Result.FAILED && runtime.isPresent()) {
+            } else if (outcome.result() == Outcome.Result.FAILED && action instanceof Action.Exec) {
                 // A runtime that is down or hangs says nothing of the container.
-                CompletableFuture<Outcome> checked = runtime.get()
+                CompletableFuture<Outcome> checked = deps.runtimeOf(entry)
                         .hasAnsweredSince(start)
                         .thenApply(yes -> yes ? outcome : Outcome.errored("the container runtime does not answer"));
                 await(entry, step, checked, Optional.empty(), then);
@@ -192,7 +184,7 @@ final class HealthSteps {
 
     private void act(PodEntry entry, Container spec, ProbeKind kind, boolean passed) {
         if (kind == ProbeKind.READINESS) {
-            entry.updateInstance(spec.name(), it -> it.withReadiness(passed));
+            store.updateInstance(entry, spec.name(), it -> it.withReadiness(passed));
         } else if (!passed) {
             stopAsUnhealthy(
                     entry,
@@ -200,7 +192,7 @@ final class HealthSteps {
                     kind.of(spec).flatMap(Probe::terminationGracePeriod),
                     "Container " + spec.name() + " failed " + kind.toString().toLowerCase(Locale.ROOT) + " probe");
         } else if (kind == ProbeKind.STARTUP) {
-            entry.updateInstance(spec.name(), it -> it.at(Instance.Stage.STARTED));
+            store.updateInstance(entry, spec.name(), it -> it.at(Instance.Stage.STARTED));
         }
     }
 
@@ -208,10 +200,10 @@ final class HealthSteps {
         if (entry.instance(spec.name()).flatMap(Instance::stop).isPresent()) {
             return;
         }
-        PodSpec pod = entry.state.pod().spec();
+        PodSpec pod = entry.state().pod().spec();
         Stop stop =
                 Stop.begin(Optional.of(spec), deps.clock().now(), ownGrace.orElse(pod.terminationGracePeriod()), true);
-        entry.updateInstance(spec.name(), it -> it.withStop(stop));
+        store.updateInstance(entry, spec.name(), it -> it.withStop(stop));
         boolean restarts = spec.isSidecar() || pod.restartPolicy() != RestartPolicy.NEVER;
         deps.events().normal(entry.subject(spec.name()), "Killing", why + (restarts ? ", will be restarted" : ""));
     }

@@ -2,6 +2,7 @@ package io.cglet.agent.pods;
 
 import io.cglet.agent.base.Failures;
 import io.cglet.agent.model.api.NamespacedName;
+import io.cglet.agent.policy.resources.CgroupLayout;
 import io.cglet.agent.policy.resources.QosClass;
 import io.cglet.agent.runtime.ContainerRuntime;
 import io.cglet.cgroupfs.CgroupPath;
@@ -24,13 +25,15 @@ final class Orphans {
 
     private final Dependencies deps;
     private final PodStore store;
+    private final Managers managers;
     private final Moment givesUpAt;
     private Moment nextAt;
     private boolean clearedOnce;
     private boolean hasCluster;
     private final Set<String> reported = new HashSet<>();
 
-    Orphans(Dependencies deps, PodStore store) {
+    Orphans(Dependencies deps, PodStore store, Managers managers) {
+        this.managers = managers;
         this.deps = deps;
         this.store = store;
         this.nextAt = deps.clock().now();
@@ -75,10 +78,10 @@ final class Orphans {
                 .removeIf(runs ->
                         !mayBeWanted(runs.getKey(), runs.getValue().get(0).id().pod()));
         Set<CgroupPath> known =
-                store.all().stream().map(entry -> entry.cgroup).collect(Collectors.toCollection(HashSet::new));
+                store.all().stream().map(entry -> entry.cgroup()).collect(Collectors.toCollection(HashSet::new));
         store.unclaimedRuns.forEach((uid, runs) -> {
             Arrays.stream(QosClass.values())
-                    .forEach(qos -> known.add(deps.layout().pod(qos, uid)));
+                    .forEach(qos -> known.add(store.layout().pod(qos, uid)));
             if (reported.add(uid)) {
                 deps.events()
                         .stateWarning("the state of pod " + runs.get(0).id().pod()
@@ -92,7 +95,7 @@ final class Orphans {
         });
         boolean all = true;
         for (QosClass qos : QosClass.values()) {
-            for (CgroupPath child : deps.cgroups().children(deps.layout().tier(qos))) {
+            for (CgroupPath child : deps.cgroups().children(store.layout().tier(qos))) {
                 if (CgroupLayout.isPod(child) && !known.contains(child)) {
                     all &= remove(child);
                 }
@@ -122,7 +125,21 @@ final class Orphans {
     private void removeFiles() throws IOException {
         Set<String> known = new HashSet<>(deps.checkpoints().retired());
         known.addAll(store.unclaimedRuns.keySet());
-        store.all().forEach(entry -> known.add(entry.state.uid()));
+        store.all().forEach(entry -> known.add(entry.state().uid()));
+        for (ResourceManager manager : managers.resources()) {
+            for (String uid : manager.recover()) {
+                if (!known.contains(uid)) {
+                    deps.onLoop(
+                            manager.release(uid, StopKind.FINAL),
+                            nothing -> {},
+                            failure -> deps.events()
+                                    .failure(
+                                            deps.events().node(),
+                                            "Cannot remove what is left of pod " + uid + ": ",
+                                            failure));
+                }
+            }
+        }
         for (ContainerRuntime runtime : deps.runtimes().all()) {
             for (String uid : runtime.podUids()) {
                 if (!known.contains(uid)) {

@@ -1,6 +1,5 @@
 package io.cglet.agent.pods;
 
-import io.cglet.agent.managers.probe.Outcome;
 import io.cglet.agent.policy.lifecycle.Step;
 import io.cglet.cgroupfs.time.Moment;
 import java.util.HashMap;

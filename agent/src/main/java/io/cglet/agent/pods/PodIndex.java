@@ -12,7 +12,7 @@ import java.util.function.Function;
 import java.util.function.ObjIntConsumer;
 
 /** What a function makes of each pod, worked out again only for those that may have changed. Oldest first. */
-final class PodIndex<T> {
+public final class PodIndex<T> {
     private final Function<PodEntry, Optional<T>> work;
     private final ObjIntConsumer<T> totals;
     private final BiConsumer<PodEntry, RuntimeException> failed;
@@ -56,12 +56,12 @@ final class PodIndex<T> {
         stale.clear();
     }
 
-    boolean isEmpty() {
+    public boolean isEmpty() {
         refresh();
         return values.isEmpty();
     }
 
-    List<T> values() {
+    public List<T> values() {
         refresh();
         return List.copyOf(values.values());
     }

@@ -48,8 +48,8 @@ public final class PodQueries {
     /** Sorted by namespace and name. Measuring reads each pod's cgroups. */
     public List<PodView> views(Predicate<NamespacedName> which, boolean measured) {
         return store.all().stream()
-                .filter(entry -> which.test(entry.state.key()))
-                .sorted(Comparator.comparing(entry -> entry.state.key()))
+                .filter(entry -> which.test(entry.state().key()))
+                .sorted(Comparator.comparing(entry -> entry.state().key()))
                 .map(entry -> view(entry, measured))
                 .toList();
     }
@@ -79,12 +79,12 @@ public final class PodQueries {
     /** Sorted by namespace and name. Reads no cgroup. */
     public List<Placed> placed() {
         return store.all().stream()
-                .sorted(Comparator.comparing(entry -> entry.state.key()))
+                .sorted(Comparator.comparing(entry -> entry.state().key()))
                 .map(entry -> new Placed(
                         view(entry, false),
-                        entry.cgroup,
-                        entry.runs.keySet().stream().collect(Collectors.toMap(name -> name, entry::cgroupOf)),
-                        entry.kept.driftRepairs()))
+                        entry.cgroup(),
+                        entry.runs().keySet().stream().collect(Collectors.toMap(name -> name, entry::cgroupOf)),
+                        entry.cgroups().driftRepairs()))
                 .toList();
     }
 
@@ -101,13 +101,13 @@ public final class PodQueries {
                 return Optional.empty();
             }
             Duration wait = new BackOff(state.backOff().streak() - 1, 0)
-                    .delay(pod.backOffTiming(store.policy.config().backOff()));
+                    .delay(pod.backOffTiming(store.policy().config().backOff()));
             return start.map(at -> at.since(before.get().finishedAt().plus(wait)));
         });
     }
 
     public Optional<PodState> state(NamespacedName key) {
-        return store.find(key).map(entry -> entry.state);
+        return store.find(key).map(entry -> entry.state());
     }
 
     public AdmitHandlers admitHandlers() {
@@ -115,16 +115,16 @@ public final class PodQueries {
     }
 
     public NodePressure pressure() {
-        return store.pressure;
+        return store.pressure();
     }
 
     /** Each as a core/v1 ResourceQuota. */
     public Map<NamespacedName, ObjectNode> quotas() {
-        return QuotaJson.of(store.totals.quotas().used(), store.desired.objects());
+        return QuotaJson.of(store.totals().quotas().used(), store.desired.objects());
     }
 
     public Optional<Run> run(NamespacedName key, String container) {
-        return store.find(key).map(entry -> entry.runs.get(container));
+        return store.find(key).map(entry -> entry.runs().get(container));
     }
 
     private PodView view(PodEntry entry, boolean measured) {
@@ -132,68 +132,64 @@ public final class PodQueries {
         entry.startProblems.forEach((name, problem) -> startProblems.put(name, problem.statusReason()));
         entry.preparations.forEach((name, preparation) ->
                 preparation.shown(deps.clock().now()).ifPresent(shown -> startProblems.put(name, shown)));
-        boolean hasImages = deps.runtimes().imagesFor(entry.state.pod()).isPresent();
+        List<String> fixedAddresses = deps.runtimeOf(entry).traits().fixedAddresses();
         Map<String, Integer> pids = new HashMap<>();
         if (measured) {
-            entry.runs.forEach((name, run) -> run.pid().ifPresent(pid -> pids.put(name, pid)));
+            entry.runs().forEach((name, run) -> run.pid().ifPresent(pid -> pids.put(name, pid)));
         }
         return new PodView(
-                entry.state,
-                entry.placedPlan(),
-                entry.cgroup.toString(),
-                entry.state.backOffTiming(store.policy.config().backOff()),
+                entry.state(),
+                entry.cgroups().plan(),
+                entry.cgroup().toString(),
+                entry.state().backOffTiming(store.policy().config().backOff()),
                 startProblems,
-                entry.kept.worstTrouble(),
+                entry.cgroups().trouble(),
                 pids,
                 measured ? measure(entry) : Optional.empty(),
-                hasImages,
-                hasImages ? entry.addresses : List.of(Run.LOOPBACK),
+                !deps.runtimeOf(entry).equals(deps.runtimes().host()),
+                fixedAddresses.isEmpty() ? entry.addresses : fixedAddresses,
                 deps.clock().now());
     }
 
     private Optional<Consumption> measure(PodEntry entry) {
-        entry.meter.sample(deps.cgroups(), entry.cgroup);
-        entry.runs.keySet().forEach(name -> entry.meter.sample(deps.cgroups(), entry.cgroupOf(name)));
-        Moment until = entry.state.containers().values().stream()
+
+        Moment until = entry.state().containers().values().stream()
                 .flatMap(container -> container.lastExit().stream())
                 .map(Exit::finishedAt)
                 .reduce(Moment::later)
-                .filter(lastExit -> PodPhases.isFinished(entry.state))
+                .filter(lastExit -> PodPhases.isFinished(entry.state()))
                 .orElse(deps.clock().now());
-        return entry.state
-                .allocation()
-                .flatMap(it -> entry.meter.consumption(entry.cgroup, until.since(it.startedAt())));
+        return entry.state().allocation().flatMap(it -> entry.cgroups().measure(until.since(it.startedAt())));
     }
 
     /** Restarts a pod's containers now and clears their back-off. A pod that has finished runs again, and one that was evicted does if there is room for it. */
     public PodState restart(NamespacedName key) throws Refusal {
         PodEntry entry = require(key);
-        if (entry.state.isOfCluster()
-                && (PodPhases.isWindingDown(entry.state)
-                        || entry.state.pod().spec().restartPolicy() != RestartPolicy.ALWAYS)) {
+        if (entry.state().isOfCluster()
+                && (PodPhases.isWindingDown(entry.state())
+                        || entry.state().pod().spec().restartPolicy() != RestartPolicy.ALWAYS)) {
             throw Refusal.of("pod " + key + " is the cluster's, which allows it no other run; delete it there");
         }
-        if (entry.state.termination().isPresent()
-                && (entry.state.hasInstances()
-                        || entry.losesLogs
-                        || entry.state.termination().get().failure().isEmpty())) {
+        if (entry.state().termination().isPresent()
+                && (entry.state().hasInstances()
+                        || entry.losesFiles
+                        || entry.state().termination().get().failure().isEmpty())) {
             throw Refusal.of("pod " + key + " is terminating");
         }
-        if (entry.state.comesBack() && entry.state.desired().statusReason().isPresent()) {
-            return entry.state;
+        if (entry.state().comesBack() && entry.state().desired().statusReason().isPresent()) {
+            return entry.state();
         }
-        entry.hurried = false;
-        entry.state = Restarts.byCommand(entry.state);
+
+        store.update(entry, Restarts::byCommand);
         entry.startProblems.clear();
-        store.admissionDue = true;
         store.wake(entry);
-        return entry.state;
+        return entry.state();
     }
 
     /** Why a pod, or a container of it, cannot start. */
     public Optional<StatusReason> waitsFor(NamespacedName key) throws Refusal {
         PodEntry entry = require(key);
-        return entry.state
+        return entry.state()
                 .desired()
                 .statusReason()
                 .filter(any -> !entry.holdsResources())
@@ -204,8 +200,8 @@ public final class PodQueries {
     /** Whether a container of it has a process, or it has already finished. */
     public boolean hasStarted(NamespacedName key) throws Refusal {
         PodEntry entry = require(key);
-        return PodPhases.isFinished(entry.state)
-                || entry.state.containers().values().stream()
+        return PodPhases.isFinished(entry.state())
+                || entry.state().containers().values().stream()
                         .anyMatch(it -> it.instance().isPresent()
                                 ? it.instance().get().stage() != Instance.Stage.LAUNCHING
                                 : it.lastExit().isPresent() && !it.restartRequested());
@@ -214,13 +210,14 @@ public final class PodQueries {
     /** Suspends drift repair; a duration of zero resumes it. */
     public PodState pause(NamespacedName key, Duration duration) throws Refusal {
         PodEntry entry = require(key);
-        entry.state = entry.state.withPausedUntil(Optional.of(deps.clock().now().plus(duration)));
-        store.wake(entry);
+        store.update(
+                entry,
+                state -> state.withPausedUntil(Optional.of(deps.clock().now().plus(duration))));
         String message = duration.isZero()
                 ? "Drift repair is resumed"
                 : "Drift repair is suspended for " + GoDuration.format(duration);
         deps.events().normal(entry.subject(), "Paused", message);
-        return entry.state;
+        return entry.state();
     }
 
     private PodEntry require(NamespacedName key) throws Refusal {
@@ -230,7 +227,7 @@ public final class PodQueries {
     /** Points to a pod of that name in another namespace, if there is one. */
     public Refusal notFound(NamespacedName key) {
         String hint = store.all().stream()
-                .map(entry -> entry.state.key())
+                .map(entry -> entry.state().key())
                 .filter(other -> other.name().equals(key.name()))
                 .findFirst()
                 .map(other -> "; there is one in namespace " + other.namespace() + " (-n " + other.namespace() + ")")

@@ -4,15 +4,14 @@ import io.cglet.agent.policy.lifecycle.ContainerState;
 import io.cglet.agent.policy.lifecycle.DesiredPod;
 import io.cglet.agent.policy.lifecycle.Instance;
 import io.cglet.agent.policy.lifecycle.PodState;
+import io.cglet.agent.policy.resources.CgroupLayout;
 import io.cglet.agent.policy.resources.ContainerPlan;
 import io.cglet.agent.policy.resources.QosClass;
 import io.cglet.agent.report.events.Subject;
 import io.cglet.agent.report.history.Departure;
 import io.cglet.agent.report.history.Watched;
-import io.cglet.agent.report.oom.Target;
 import io.cglet.agent.report.status.PodView;
 import io.cglet.cgroupfs.CgroupPath;
-import io.cglet.cgroupfs.Limit;
 import io.cglet.cgroupfs.time.Moment;
 import java.util.ArrayList;
 import java.util.List;
@@ -52,9 +51,10 @@ public final class PodReports {
     }
 
     static Departure departure(PodEntry entry, PodStore store, Moment now) {
-        DesiredPod successor = store.desired.pods().get(entry.state.key());
+        DesiredPod successor = store.desired.pods().get(entry.state().key());
         Departure.Reason reason = Departure.Reason.DELETED;
-        String message = "It was removed from " + entry.state.desired().latest().origin();
+        String message =
+                "It was removed from " + entry.state().desired().latest().origin();
         if (successor != null && store.draining) {
             reason = Departure.Reason.STOPPED;
             message = "Its agent ended and stopped its pods";
@@ -62,29 +62,11 @@ public final class PodReports {
             QosClass qos = QosClass.of(store.desired.policies().defaulted(successor.pod()));
             reason = Departure.Reason.REPLACED;
             message = "A new pod from " + successor.origin() + " took its place"
-                    + (qos == entry.plan.qosClass()
+                    + (qos == entry.plan().qosClass()
                             ? ""
-                            : ", because its QoS class changed from " + entry.plan.qosClass() + " to " + qos);
+                            : ", because its QoS class changed from "
+                                    + entry.plan().qosClass() + " to " + qos);
         }
-        return new Departure(now, reason, message, entry.cgroup.toString(), entry.state);
-    }
-
-    static Target target(PodEntry entry, String name) {
-        Instance instance = entry.instance(name).orElseThrow();
-        return target(entry, name, instance.attempt(), instance.startedAt());
-    }
-
-    /** A power cut can take back the count of attempts, so the time of the start is part of a run's name. */
-    static Target target(PodEntry entry, String name, int attempt, Moment startedAt) {
-        return new Target(
-                entry.subject(name),
-                entry.state.uid() + "/" + name + "/" + attempt + "/" + startedAt.epochMillis(),
-                entry.cgroupOf(name),
-                entry.cgroup,
-                Optional.of(startedAt),
-                entry.plan
-                        .container(name)
-                        .map(it -> it.cgroup().settings().memoryMax())
-                        .orElse(Limit.UNLIMITED));
+        return new Departure(now, reason, message, entry.cgroup().toString(), entry.state());
     }
 }

@@ -1,5 +1,6 @@
 package io.cglet.agent.pods;
 
+import io.cglet.agent.base.Futures;
 import io.cglet.agent.base.Io;
 import io.cglet.agent.base.StatusReason;
 import io.cglet.agent.model.api.ConfigObjects;
@@ -8,178 +9,180 @@ import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.RuntimeClass;
 import io.cglet.agent.policy.admission.AdmitHandlers;
 import io.cglet.agent.policy.admission.NodeInfo;
+import io.cglet.agent.policy.admission.NodePolicy;
 import io.cglet.agent.policy.admission.PodInfo;
 import io.cglet.agent.policy.eviction.NodePressure;
-import io.cglet.agent.policy.lifecycle.PodChanges;
+import io.cglet.agent.policy.lifecycle.DesiredPod;
+import io.cglet.agent.policy.lifecycle.Instance;
+import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.PodState;
+import io.cglet.agent.policy.lifecycle.Termination;
+import io.cglet.agent.policy.resources.CgroupLayout;
 import io.cglet.agent.policy.resources.PodPlan;
 import io.cglet.agent.report.events.Subject;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.source.ClusterPods;
 import io.cglet.agent.source.DesiredState;
-import io.cglet.cgroupfs.CgroupPath;
-import io.cglet.cgroupfs.time.Moment;
+import io.cglet.cgroupfs.Cpuset;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
-import java.util.Comparator;
 import java.util.LinkedHashMap;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.NavigableSet;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.TreeSet;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.ObjIntConsumer;
 import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** The node's pods, what they are to become, and which of them need attention when. */
-final class PodStore {
-    private final Map<NamespacedName, PodEntry> pods = new LinkedHashMap<>();
-    private final Set<PodEntry> due = new LinkedHashSet<>();
-    private final NavigableSet<PodEntry> sleeping = new TreeSet<>(Comparator.<PodEntry>comparingLong(
-                    entry -> entry.wakeAt.orElseThrow().bootMillis())
-            .thenComparingLong(entry -> entry.serial));
-    private final Dependencies deps;
-    private final List<PodIndex<?>> indexes = new ArrayList<>();
-    private final List<NamespacedName> vacated = new ArrayList<>();
-    private final PodIndex<PodEntry> unsettled;
-    private final PodIndex<List<String>> imagesInUse;
-    private boolean imagesChanged;
-    private long serials;
+/** The node's pods. Every change of one goes through {@link #update}. Call it on the loop, unless a method says otherwise. */
+public final class PodStore {
+    /** What admission reads of a pod's state. */
+    private record AdmissionInputs(
+            DesiredPod latest,
+            Pod inForce,
+            Map<String, Cpuset> pins,
+            Optional<Termination.Cause> termination,
+            boolean windingDown,
+            boolean holdsResources) {
+        static AdmissionInputs of(PodState pod) {
+            return new AdmissionInputs(
+                    pod.desired().latest(),
+                    pod.pod(),
+                    pod.pins(),
+                    pod.termination().map(Termination::cause),
+                    PodPhases.isWindingDown(pod),
+                    PodPhases.holdsResources(pod));
+        }
+    }
 
-    final RequestedTotals totals;
-
-    NodePolicy policy;
-    DesiredState desired = DesiredState.EMPTY;
-    ClusterPods cluster = ClusterPods.UNKNOWN;
-    NodePressure pressure = NodePressure.NONE;
-
-    /** Whether requests, or the wishes for them, have changed since admission and the tiers were last worked out. */
-    boolean admissionDue = true;
-
-    /** Whether a bug cut short some work that no event would bring on again, so that every pod needs a look. */
-    boolean resyncDue;
+    final SyncQueue queue = new SyncQueue();
 
     /** By UID, the runs of pods whose state was lost, until a source names them or it is certain that none will. */
     final Map<String, List<Run>> unclaimedRuns = new TreeMap<>();
 
+    DesiredState desired = DesiredState.EMPTY;
+    ClusterPods cluster = ClusterPods.UNKNOWN;
+
+    /** Whether anything that admission reads has changed since its last round. */
+    boolean admissionDue = true;
+
+    /** Whether a bug cut short some work that no event would bring on again, so that every pod needs a sync. */
+    boolean resyncDue;
+
     /** Whether the agent is ending and takes every pod along. */
     boolean draining;
 
-    PodStore(Dependencies deps, NodePolicy policy) {
+    private final Dependencies deps;
+    private final Map<NamespacedName, PodEntry> pods = new LinkedHashMap<>();
+    private final List<PodIndex<?>> indexes = new ArrayList<>();
+    private final List<NamespacedName> vacated = new ArrayList<>();
+    private final PodIndex<PodEntry> unsettled;
+    private final PodIndex<List<String>> imagesInUse;
+    private final RequestedTotals totals;
+    private NodePolicy policy;
+    private NodePressure pressure = NodePressure.NONE;
+    private boolean imagesChanged;
+    private long serials;
+
+    public PodStore(Dependencies deps, NodePolicy policy) {
         this.deps = deps;
         this.policy = policy;
         unsettled = select(entry -> !entry.isSettled());
         totals = new RequestedTotals(this);
         imagesInUse = index(
-                entry -> Optional.of(entry.state.pod().spec().images().toList()).filter(names -> !names.isEmpty()),
+                entry -> Optional.of(entry.state().pod().spec().images().toList())
+                        .filter(names -> !names.isEmpty()),
                 (names, sign) -> imagesChanged = true);
     }
 
-    /** It is kept up to date by {@link #wake}, which must follow every change of a pod outside its own turn. */
-    <T> PodIndex<T> index(Function<PodEntry, Optional<T>> work, ObjIntConsumer<T> totals) {
-        PodIndex<T> index = new PodIndex<>(
-                entry -> contains(entry) ? work.apply(entry) : Optional.empty(), totals, this::indexFailed);
-        pods.values().forEach(index::touch);
-        indexes.add(index);
-        return index;
+    /** Changes a pod's state, and with it all that follows: its plan, the indexes, its next sync and admission. */
+    public void update(PodEntry entry, UnaryOperator<PodState> change) {
+        PodState before = entry.state();
+        PodState after = change.apply(before);
+        if (after.equals(before)) {
+            return;
+        }
+        boolean sameVersion = after.pod().equals(before.pod());
+        entry.set(after, sameVersion ? entry.plan() : policy.planner().planPod(after.pod()));
+        entry.needsRefresh |= !sameVersion;
+        boolean resumes =
+                before.termination().isPresent() && after.termination().isEmpty();
+        if (resumes || !after.desired().latest().equals(before.desired().latest())) {
+            entry.startProblems.clear();
+            entry.assessment = Optional.empty();
+        }
+        entry.graceCutShort &= !resumes;
+        admissionDue |= !AdmissionInputs.of(before).equals(AdmissionInputs.of(after));
+        wake(entry);
     }
 
-    /** For work that no event would bring on again if it failed. */
-    void attemptOrResync(Subject subject, Io.Task work) {
-        if (!deps.attempt(subject, work)) {
-            resyncDue = true;
+    public void updateInstance(PodEntry entry, String container, UnaryOperator<Instance> change) {
+        update(entry, pod -> pod.withContainer(container, it -> it.withInstance(change)));
+    }
+
+    /** For a change of the node that may give the same pod other values. */
+    void replan(PodEntry entry) {
+        entry.set(entry.state(), policy.planner().planPod(entry.state().pod()));
+        entry.assessment = Optional.empty();
+        admissionDue = true;
+        wake(entry);
+    }
+
+    /** Asks for a sync. News of a pod that has been forgotten is dropped here. */
+    public void wake(PodEntry entry) {
+        if (contains(entry)) {
+            queue.add(entry);
+            reindex(entry);
         }
     }
 
-    private void indexFailed(PodEntry entry, RuntimeException bug) {
-        deps.report(entry.subject(), bug);
-        resyncDue = true;
+    /** Runs each task in the pod's next sync, where a failure is that pod's alone. For any thread. */
+    public Executor mailboxOf(PodEntry entry) {
+        return message -> deps.loop().execute(() -> {
+            entry.messages.add(message);
+            wake(entry);
+        });
     }
 
-    PodIndex<PodEntry> select(Predicate<PodEntry> which) {
-        return index(entry -> Optional.of(entry).filter(which), (entry, sign) -> {});
+    /** Hands the result of work done elsewhere, or its failure, to the pod's next sync. */
+    public <T> void whenDone(PodEntry entry, CompletableFuture<T> work, Consumer<T> done, Consumer<Throwable> failed) {
+        Futures.whenDone(work, mailboxOf(entry), done, failed);
     }
 
-    private void touch(PodEntry entry) {
-        indexes.forEach(index -> index.touch(entry));
-    }
-
-    /** Also keeps the turns of idle pods from piling up as work for the next edit. */
-    void endPass() {
-        indexes.forEach(PodIndex::refresh);
-        if (imagesChanged) {
-            configureImages();
+    /** Runs a task once systemd knows what was written, which is at once unless the cgroups are its units. */
+    public void whenSettled(PodEntry entry, Runnable task) {
+        CompletableFuture<Void> settled = deps.subtree().settled();
+        if (settled.isDone()) {
+            task.run();
+        } else {
+            whenDone(entry, settled, nothing -> task.run(), failure -> task.run());
         }
     }
 
-    /** See {@link PodEntry#isSettled}. */
-    List<PodEntry> unsettled() {
-        return unsettled.values();
-    }
-
-    /** Has the totals count a pod if it holds room, and only then. */
-    void recount(PodEntry entry) {
-        entry.counted = entry.holdsResources();
-        touch(entry);
-    }
-
-    Collection<PodEntry> all() {
-        return Collections.unmodifiableCollection(pods.values());
-    }
-
-    Optional<PodEntry> find(NamespacedName key) {
-        return Optional.ofNullable(pods.get(key));
-    }
-
-    PodEntry add(PodState state) {
+    PodEntry add(PodState state, CgroupManager cgroups) {
         PodPlan plan = policy.planner().planPod(state.pod());
-        CgroupPath cgroup = deps.layout().pod(plan.qosClass(), state.uid());
-        PodEntry entry = new PodEntry(serials++, state, plan, cgroup, it -> new ManagedCgroups(deps, () -> wake(it)));
+        PodEntry entry = new PodEntry(serials++, state, plan, layout().pod(plan.qosClass(), state.uid()), cgroups);
         pods.put(state.key(), entry);
         admissionDue = true;
         wake(entry);
         return entry;
     }
 
-    /** Puts in force a version of a pod that there is room for. */
-    void allocate(PodEntry entry, PodInfo next, Moment now) {
-        entry.state = PodChanges.allocate(entry.state, next.pod(), now).withPins(next.pins());
-        entry.plan = next.plan();
-        entry.counted = true;
-        entry.volumesStale = true;
-        wake(entry);
-    }
-
-    /** Of the pods that hold room, the oldest first. */
-    List<PodInfo> podInfos(Predicate<PodEntry> which) {
-        return pods.values().stream()
-                .filter(entry -> entry.counted && which.test(entry))
-                .map(PodEntry::podInfo)
-                .toList();
-    }
-
-    NodeInfo emptyNode() {
-        return new NodeInfo(policy.config(), policy.capacity());
-    }
-
-    AdmitHandlers admitHandlers() {
-        String architecture = policy.capacity().hardware().architecture();
-        return new AdmitHandlers(policy.config(), policy.name(), architecture, desired.policies(), pressure.holding());
-    }
-
     void remove(PodEntry entry) {
-        sleep(entry, Optional.empty());
-        due.remove(entry);
-        pods.remove(entry.state.key());
-        vacated.add(entry.state.key());
-        touch(entry);
+        entry.cgroups().forget();
+        queue.remove(entry);
+        pods.remove(entry.state().key());
+        vacated.add(entry.state().key());
+        reindex(entry);
         admissionDue = true;
     }
 
@@ -190,53 +193,101 @@ final class PodStore {
         return keys;
     }
 
-    boolean contains(PodEntry entry) {
-        return entry.equals(pods.get(entry.state.key()));
+    /** The oldest first. */
+    public Collection<PodEntry> all() {
+        return Collections.unmodifiableCollection(pods.values());
     }
 
-    /** News of a pod that has been forgotten is dropped here. */
-    void wake(PodEntry entry) {
-        if (contains(entry)) {
-            due.add(entry);
-            touch(entry);
+    public Optional<PodEntry> find(NamespacedName key) {
+        return Optional.ofNullable(pods.get(key));
+    }
+
+    public boolean contains(PodEntry entry) {
+        return entry.equals(pods.get(entry.state().key()));
+    }
+
+    /** See {@link PodEntry#isSettled}. */
+    List<PodEntry> unsettled() {
+        return unsettled.values();
+    }
+
+    public PodIndex<PodEntry> select(Predicate<PodEntry> which) {
+        return index(entry -> Optional.of(entry).filter(which), (entry, sign) -> {});
+    }
+
+    <T> PodIndex<T> index(Function<PodEntry, Optional<T>> work, ObjIntConsumer<T> totals) {
+        PodIndex<T> index = new PodIndex<>(
+                entry -> contains(entry) ? work.apply(entry) : Optional.empty(), totals, (entry, bug) -> {
+                    deps.events().failure(entry.subject(), "", bug);
+                    resyncDue = true;
+                });
+        pods.values().forEach(index::touch);
+        indexes.add(index);
+        return index;
+    }
+
+    void reindex(PodEntry entry) {
+        indexes.forEach(index -> index.touch(entry));
+    }
+
+    /** Also keeps the syncs of idle pods from piling up as work for the next edit. */
+    void endPass() {
+        indexes.forEach(PodIndex::refresh);
+        if (imagesChanged) {
+            configureImages();
         }
     }
 
-    boolean isDue(PodEntry entry) {
-        return due.contains(entry);
-    }
-
-    void sleep(PodEntry entry, Optional<Moment> until) {
-        if (entry.wakeAt.isPresent()) {
-            sleeping.remove(entry);
-        }
-        entry.wakeAt = until;
-        if (until.isPresent()) {
-            sleeping.add(entry);
+    /** For work that no event would bring on again if it failed. */
+    void attemptOrResync(Subject subject, Io.Task work) {
+        if (!deps.attempt(subject, work)) {
+            resyncDue = true;
         }
     }
 
-    /** Those that have waited longest, and no more than {@code most}. */
-    List<PodEntry> takeDue(Moment now, int most) {
-        while (!sleeping.isEmpty() && !now.isBefore(sleeping.first().wakeAt.orElseThrow())) {
-            due.add(sleeping.first());
-            sleep(sleeping.first(), Optional.empty());
-        }
-        List<PodEntry> taken = due.stream().limit(most).toList();
-        taken.forEach(due::remove);
-        return taken;
+    public RequestedTotals totals() {
+        return totals;
     }
 
-    void endTurn(PodEntry entry) {
-        touch(entry);
-        admissionDue |= entry.counted != entry.holdsResources();
+    public NodePolicy policy() {
+        return policy;
     }
 
-    Optional<Moment> nextDue(Moment now) {
-        if (!due.isEmpty() || admissionDue) {
-            return Optional.of(now);
-        }
-        return sleeping.isEmpty() ? Optional.empty() : sleeping.first().wakeAt;
+    void setPolicy(NodePolicy next) {
+        policy = next;
+        admissionDue = true;
+        pods.values().forEach(this::replan);
+        configureImages();
+    }
+
+    public NodePressure pressure() {
+        return pressure;
+    }
+
+    public void setPressure(NodePressure next) {
+        admissionDue |= !next.holding().equals(pressure.holding());
+        pressure = next;
+    }
+
+    public CgroupLayout layout() {
+        return new CgroupLayout(deps.subtree().root());
+    }
+
+    /** Of the pods that hold resources, the oldest first. */
+    List<PodInfo> podInfos(Predicate<PodEntry> which) {
+        return pods.values().stream()
+                .filter(entry -> entry.holdsResources() && which.test(entry))
+                .map(PodEntry::podInfo)
+                .toList();
+    }
+
+    public NodeInfo emptyNode() {
+        return new NodeInfo(policy.config(), policy.capacity());
+    }
+
+    AdmitHandlers admitHandlers() {
+        String architecture = policy.capacity().hardware().architecture();
+        return new AdmitHandlers(policy.config(), policy.name(), architecture, desired.policies(), pressure.holding());
     }
 
     /** Tells the runtime its settings, and which images to keep. */
@@ -253,12 +304,12 @@ final class PodStore {
 
     /** Removes what a workload or its manifest may have put in a message, before it goes into a view. */
     String redact(PodEntry entry, String text) {
-        return objectsOf(entry).redact(entry.state.key().namespace(), text);
+        return objectsOf(entry).redact(entry.state().key().namespace(), text);
     }
 
     /** A cluster's pods and the files' see none of each other's. */
     ConfigObjects objectsOf(PodEntry entry) {
-        return entry.state.isOfCluster() ? cluster.objects() : desired.objects();
+        return entry.state().isOfCluster() ? cluster.objects() : desired.objects();
     }
 
     Optional<RuntimeClass> runtimeClassOf(Pod pod) {
@@ -267,16 +318,17 @@ final class PodStore {
 
     /** What keeps a pod's containers from starting: its cluster's answer, or the handler that it asked for. */
     Optional<StatusReason> lackOf(PodEntry entry) {
-        Pod pod = entry.state.pod();
-        if (entry.state.isOfCluster() && !cluster.objects().grants().containsKey(entry.state.uid())) {
+        Pod pod = entry.state().pod();
+        if (entry.state().isOfCluster()
+                && !cluster.objects().grants().containsKey(entry.state().uid())) {
             return Optional.of(new StatusReason("FailedMount", "Waiting for the API server"));
         }
         return cluster.objects()
-                .grantsOf(entry.state.uid())
+                .grantsOf(entry.state().uid())
                 .statusReason(entry.sandbox.isPresent())
                 .or(() -> pod.spec()
                         .runtimeClassName()
-                        .filter(name -> deps.runtimes().imagesFor(pod).isPresent()
+                        .filter(name -> !deps.runtimes().isHostPod(pod)
                                 && runtimeClassOf(pod).isEmpty())
                         .map(name ->
                                 new StatusReason("FailedCreatePodSandBox", "RuntimeClass \"" + name + "\" not found")));

@@ -5,11 +5,11 @@ import io.cglet.agent.base.Io;
 import io.cglet.agent.policy.lifecycle.Observed;
 import io.cglet.agent.policy.lifecycle.Plan;
 import io.cglet.agent.policy.lifecycle.PodPlanner;
+import io.cglet.agent.policy.lifecycle.PodState;
 import io.cglet.agent.policy.lifecycle.ProbeKind;
 import io.cglet.agent.policy.lifecycle.Step;
 import io.cglet.agent.policy.lifecycle.Termination;
 import io.cglet.agent.report.status.PodConditions;
-import io.cglet.agent.runtime.ImageRuntime;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
@@ -25,79 +25,90 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 
-/** One pod's turn: observe, plan, apply, save. */
+/** Syncs one pod: takes its messages, observes, plans, applies the steps and saves the state. */
 final class PodSync {
-    private static final Duration FIRST_STALL = Duration.ofMillis(10);
-    private static final Duration LONGEST_STALL = Duration.ofSeconds(5);
+    private static final Duration FIRST_RETRY = Duration.ofMillis(10);
+    private static final Duration LONGEST_RETRY = Duration.ofSeconds(5);
 
     private final Dependencies deps;
     private final PodStore store;
-    private final PodCgroupManager podCgroups;
+    private final SandboxSteps sandboxes;
     private final StartSteps starts;
     private final StopSteps stops;
     private final HealthSteps health;
-    private final SandboxSteps sandboxes;
     private final Recreation recreation;
     private final Set<String> unsaved = new HashSet<>();
 
-    PodSync(Dependencies deps, PodStore store, PodCgroupManager podCgroups, StartSteps starts, StopSteps stops) {
+    PodSync(Dependencies deps, PodStore store, Managers managers) {
         this.deps = deps;
         this.store = store;
-        this.podCgroups = podCgroups;
-        this.starts = starts;
-        this.stops = stops;
+        this.sandboxes = new SandboxSteps(deps, store, managers);
+        this.starts = new StartSteps(deps, store, sandboxes);
+        this.stops = new StopSteps(deps, store, managers);
         this.health = new HealthSteps(deps, store);
-        this.sandboxes = new SandboxSteps(deps, store);
-        this.recreation = new Recreation(deps, store);
+        this.recreation = new Recreation(deps, store, sandboxes);
     }
 
     /** Whatever goes wrong with one pod, a bug included, is that pod's trouble alone and is tried again. */
-    void run(PodEntry entry) {
+    void syncPod(PodEntry entry) {
         Moment now = deps.clock().now();
         if (!deps.attempt(entry.subject(), () -> sync(entry, now)) && store.contains(entry)) {
-            store.sleep(entry, Optional.of(now.plus(LONGEST_STALL)));
+            store.queue.schedule(entry, Optional.of(now.plus(LONGEST_RETRY)));
         }
     }
 
     private void sync(PodEntry entry, Moment now) {
+        if (takeMessages(entry) && store.admissionDue) {
+            return; // the change has queued the pod again, for after admission
+        }
         List<Optional<Moment>> wakeUps = new ArrayList<>();
-        boolean stalled = !deps.attempt(entry.subject(), () -> {
+        boolean kept = deps.attempt(entry.subject(), () -> {
             entry.actions.collect(now);
-            recreation.keepInItsTier(entry, now);
-            sandboxes.keep(entry);
-            podCgroups.keep(entry, now);
+            recreation.followQosClass(entry, now);
+            sandboxes.sync(entry);
+            entry.cgroups().sync(now);
         });
-        stalled |= !attempt(entry, () -> {
+        boolean applied = attempt(entry, () -> {
             Plan plan = PodPlanner.plan(
-                    entry.state, observe(entry), store.policy.config().backOff(), now);
+                    entry.state(), observe(entry), store.policy().config().backOff(), now);
             wakeUps.add(plan.wakeAt());
             return applyAll(entry, plan.steps(), now);
         });
         if (!store.contains(entry)) {
-            unsaved.remove(entry.state.uid());
+            unsaved.remove(entry.state().uid());
             return;
         }
-        entry.stall = stalled
-                ? Collections.min(List.of(entry.stall.multipliedBy(2).plus(FIRST_STALL), LONGEST_STALL))
-                : Duration.ZERO;
-        if (stalled) {
-            wakeUps.add(Optional.of(now.plus(entry.stall)));
+        boolean done = kept && applied;
+        entry.retryDelay = done
+                ? Duration.ZERO
+                : Collections.min(List.of(entry.retryDelay.multipliedBy(2).plus(FIRST_RETRY), LONGEST_RETRY));
+        if (!done) {
+            wakeUps.add(Optional.of(now.plus(entry.retryDelay)));
         }
         if (!save(entry, now)) {
-            wakeUps.add(Optional.of(now.plus(LONGEST_STALL)));
+            wakeUps.add(Optional.of(now.plus(LONGEST_RETRY)));
         }
-        store.endTurn(entry);
-        wakeUps.add(entry.kept.nextLook());
-        wakeUps.add(entry.actions.nextLimit());
-        wakeUps.add(entry.state.pausedUntil());
+        store.reindex(entry);
+        wakeUps.addAll(List.of(
+                entry.cgroups().nextSync(),
+                entry.actions.nextLimit(),
+                entry.state().pausedUntil()));
         // Work that failed is still due, and would otherwise be tried again without a pause.
-        boolean pauses = stalled;
-        store.sleep(
+        store.queue.schedule(
                 entry,
                 wakeUps.stream()
                         .flatMap(Optional::stream)
-                        .filter(at -> !pauses || now.isBefore(at))
+                        .filter(at -> done || now.isBefore(at))
                         .reduce(Moment::earlier));
+    }
+
+    /** Says whether they changed the pod's state. */
+    boolean takeMessages(PodEntry entry) {
+        PodState before = entry.state();
+        while (!entry.messages.isEmpty()) {
+            deps.attempt(entry.subject(), entry.messages.remove()::run);
+        }
+        return !entry.state().equals(before);
     }
 
     /** False if the work failed, or said that it has to be done again. */
@@ -105,30 +116,28 @@ final class PodSync {
         try {
             return work.get();
         } catch (IOException | RuntimeException e) {
-            deps.report(entry.subject(), e);
+            deps.events().failure(entry.subject(), "", e);
             return false;
         }
     }
 
     private Observed observe(PodEntry entry) throws IOException {
-        Set<String> containerCgroups = new TreeSet<>();
-        List<CgroupPath> children = deps.cgroups().children(entry.cgroup);
-        Optional<ImageRuntime> images = deps.runtimes().imagesFor(entry.state.pod());
-        if (images.isEmpty()) {
-            children.forEach(child -> containerCgroups.add(CgroupLayout.ownName(child)));
-        } else {
-            entry.state.containers().keySet().stream()
-                    .filter(name -> children.contains(entry.cgroupOf(name)))
-                    .forEach(containerCgroups::add);
-        }
+        List<CgroupPath> children = deps.cgroups().children(entry.cgroup());
+        Set<String> containerCgroups = new TreeSet<>(entry.state().containers().keySet());
+        entry.state().pod().spec().allContainers().forEach(spec -> containerCgroups.add(spec.name()));
+        containerCgroups.removeIf(name -> !children.contains(entry.cgroupOf(name)));
         Set<String> preparing = new HashSet<>(entry.preparations.keySet());
         preparing.removeIf(
                 name -> !Objects.requireNonNull(entry.preparations.get(name)).isUnderWay());
-        boolean hasSandbox = images.filter(it -> it.holds(entry.state.uid())).isPresent();
         Map<String, Moment> retryAt = new HashMap<>();
         entry.startProblems.forEach((name, problem) -> retryAt.put(name, problem.retryAt()));
-        boolean hasCgroup = entry.kept.keeps(entry.cgroup) || deps.cgroups().exists(entry.cgroup);
-        return new Observed(hasCgroup, hasSandbox, preparing, containerCgroups, retryAt, entry.probes);
+        return new Observed(
+                entry.cgroups().exists(),
+                sandboxes.needsStop(entry),
+                preparing,
+                containerCgroups,
+                retryAt,
+                entry.probes);
     }
 
     /** False if a step has to be tried again later. The others do not wait for it. */
@@ -159,28 +168,28 @@ final class PodSync {
             case SIGNAL -> stops.signal(entry, name, now);
             case KILL -> stops.kill(entry, name, now);
             case DROP -> stops.dropContainer(entry, name);
-            case MARK_INITIALIZED -> entry.state = entry.state.withInitialized(true);
+            case MARK_INITIALIZED -> store.update(entry, state -> state.withInitialized(true));
             case FAIL_BY_DEADLINE -> fail(entry, Termination.Cause.DEADLINE_EXCEEDED, now);
             case FAIL_BY_BACKOFF_LIMIT -> fail(entry, Termination.Cause.BACKOFF_LIMIT_EXCEEDED, now);
             case FORGET_POD -> stops.forgetPod(entry);
-            case RECREATE -> recreation.resume(entry);
+            case RECREATE -> store.update(entry, state -> state.withTermination(Optional.empty()));
             case CLEAR -> {
-                return stops.removeCgroup(entry, entry.cgroupOf(name));
+                return entry.cgroups().remove(entry.cgroupOf(name));
             }
             case STOP_SANDBOX -> {
                 return sandboxes.stop(entry);
             }
             case REMOVE_POD_CGROUP -> {
-                return stops.removeCgroup(entry, entry.cgroup);
+                return entry.cgroups().remove(entry.cgroup());
             }
         }
         return true;
     }
 
     private void fail(PodEntry entry, Termination.Cause cause, Moment now) {
-        entry.state =
-                entry.state.terminated(cause, now, entry.state.pod().spec().terminationGracePeriod());
-        entry.state
+        store.update(
+                entry, state -> state.terminated(cause, now, state.pod().spec().terminationGracePeriod()));
+        entry.state()
                 .termination()
                 .flatMap(Termination::failure)
                 .ifPresent(failure -> deps.events().warning(entry.subject(), failure.reason(), failure.message()));
@@ -188,18 +197,17 @@ final class PodSync {
 
     /** False if the disk would not take it. The pod goes on regardless. */
     boolean save(PodEntry entry, Moment now) {
-        if (entry.state.pausedUntil().isPresent() && !entry.state.isPaused(now)) {
-            entry.state = entry.state.withPausedUntil(Optional.empty());
-            entry.kept.lookBy(now);
-        }
-        entry.state = PodConditions.withTransitions(entry.state, entry.kept.worstTrouble(), now);
-        if (entry.saved.equals(Optional.of(entry.state))) {
+        store.update(entry, state -> state.withPausedUntil(state.pausedUntil().filter(now::isBefore)));
+        store.update(
+                entry,
+                state -> PodConditions.withTransitions(state, entry.cgroups().trouble(), now));
+        if (entry.saved.equals(Optional.of(entry.state()))) {
             return true;
         }
         try {
-            deps.checkpoints().save(new PodCheckpoints.Stored(deps.clock().bootId(), entry.state));
-            entry.saved = Optional.of(entry.state);
-            unsaved.remove(entry.state.uid());
+            deps.checkpoints().save(new PodCheckpoints.Stored(deps.clock().bootId(), entry.state()));
+            entry.saved = Optional.of(entry.state());
+            unsaved.remove(entry.state().uid());
             return true;
         } catch (IOException e) {
             if (unsaved.isEmpty()) {
@@ -210,7 +218,7 @@ final class PodSync {
                                 "Cannot save the state of pods, and will keep trying; limits still hold: "
                                         + Failures.describe(e));
             }
-            unsaved.add(entry.state.uid());
+            unsaved.add(entry.state().uid());
             return false;
         }
     }

@@ -2,12 +2,12 @@ package io.cglet.agent.pods;
 
 import io.cglet.agent.base.StatusReason;
 import io.cglet.agent.model.config.EvictionSignal;
-import io.cglet.agent.policy.eviction.EvictionMessage;
 import io.cglet.agent.policy.eviction.Margin;
 import io.cglet.agent.policy.eviction.NodeCondition;
 import io.cglet.agent.policy.eviction.PodUse;
 import io.cglet.agent.policy.eviction.Ranking;
 import io.cglet.agent.policy.eviction.ThresholdState;
+import io.cglet.agent.policy.lifecycle.Termination;
 import io.cglet.cgroupfs.time.Moment;
 import java.time.Duration;
 import java.util.HashMap;
@@ -28,14 +28,16 @@ final class Readmission {
     }
 
     void forgetThoseNotWaiting() {
-        atEviction.keySet().removeIf(entry -> !store.contains(entry) || !entry.state.comesBack());
+        atEviction
+                .keySet()
+                .removeIf(entry -> !store.contains(entry) || !entry.state().comesBack());
     }
 
     /** Its text has no figure that moves, since each change is stored. */
     Optional<StatusReason> statusReason(PodEntry entry, Moment now) {
         Optional<String> resource =
-                entry.state.termination().flatMap(EvictionMessage::signalOf).map(EvictionSignal::resource);
-        return store.pressure.thresholds().stream()
+                entry.state().termination().flatMap(Termination::signal).map(EvictionSignal::resource);
+        return store.pressure().thresholds().stream()
                 .flatMap(thresholdState -> (resource.equals(Optional.of(
                                         thresholdState.rule().signal().resource()))
                                 ? lackOfRoom(entry, thresholdState, now)
@@ -58,7 +60,7 @@ final class Readmission {
      */
     private Optional<String> lackOfRoom(PodEntry entry, ThresholdState thresholdState, Moment now) {
         Optional<PodUse> had = Optional.ofNullable(atEviction.get(entry));
-        boolean first = entry.state.desired().evictions() <= 1;
+        boolean first = entry.state().desired().evictions() <= 1;
         long held = had.map(PodUse::held).orElse(0L);
         Margin margin = thresholdState.margin();
         long enough = margin.target()
@@ -70,7 +72,7 @@ final class Readmission {
             // Its files went with it, and others' may keep the disk past its threshold for months.
             enough = Math.min(enough, margin.material() + 2 * held);
         }
-        Duration transition = store.policy.config().eviction().transition();
+        Duration transition = store.policy().config().eviction().transition();
         return margin.level().available() >= enough
                         || !(thresholdState.isDue() || thresholdState.showsPressure(transition, now))
                 ? Optional.empty()

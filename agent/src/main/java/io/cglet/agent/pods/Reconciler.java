@@ -1,17 +1,17 @@
 package io.cglet.agent.pods;
 
-import io.cglet.agent.base.Failures;
 import io.cglet.agent.model.api.NamespacedName;
+import io.cglet.agent.policy.admission.NodePolicy;
 import io.cglet.agent.source.ClusterPods;
 import io.cglet.agent.source.DesiredState;
-import io.cglet.cgroupfs.CgroupSignal;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
-import java.util.stream.Stream;
 
 /** Drives the node's pods toward what the sources want. One thread calls it, and none of its calls waits on a pod. */
 public final class Reconciler {
@@ -19,6 +19,9 @@ public final class Reconciler {
     private static final int PODS_PER_PASS = 16;
 
     private static final Duration AFTER_FAILURE = Duration.ofSeconds(1);
+
+    /** For what can change with no event. */
+    private static final Duration POLL = Duration.ofSeconds(10);
 
     private enum Mode {
         RUNNING,
@@ -30,46 +33,49 @@ public final class Reconciler {
 
     private final Dependencies deps;
     private final PodStore store;
-    private final QosCgroupManager tiers;
+    private final Managers managers;
+    private final List<NodeMonitor> monitors;
+    private final Disruptions disruptions;
+    private final SandboxSteps sandboxes;
     private final SourceUpdates intake;
     private final ClusterIntake clusterIntake;
     private final Admitter admitter;
-    private final StopSteps stops;
-    private final PodCgroupManager podCgroups;
     private final PodSync podSync;
     private final Orphans orphans;
-    private final Disruptions disruptions;
-    private final EvictionManager evictions;
-    private Consumer<NamespacedName> turns = pod -> {};
-    private Mode mode = Mode.RUNNING;
     private final Moment startedAt;
+    private Consumer<NamespacedName> synced = pod -> {};
+    private Mode mode = Mode.RUNNING;
     private Moment pollAt;
     private Optional<Moment> returnAt = Optional.empty();
     private Optional<Moment> admitAgainAt = Optional.empty();
     private Optional<Drain> drain = Optional.empty();
 
     /** Adopts what an earlier agent left. Nothing is written or started before the first pass. */
-    public Reconciler(Dependencies deps, NodePolicy policy, DesiredState desired) throws IOException {
+    public Reconciler(
+            Dependencies deps,
+            PodStore store,
+            Managers managers,
+            Disruptions disruptions,
+            List<NodeMonitor> monitors,
+            DesiredState desired)
+            throws IOException {
         this.deps = deps;
-        store = new PodStore(deps, policy);
-        tiers = new QosCgroupManager(deps, store);
-        podCgroups = new PodCgroupManager(deps);
-        StartSteps starts = new StartSteps(deps, store, tiers, podCgroups);
-        Recovery recovery = new Recovery(deps, store, starts);
-        intake = new SourceUpdates(deps, store, recovery);
+        this.store = store;
+        this.managers = managers;
+        this.disruptions = disruptions;
+        this.monitors = monitors;
+        sandboxes = new SandboxSteps(deps, store, managers);
+        Recovery recovery = new Recovery(deps, store, managers);
+        Recreation recreation = new Recreation(deps, store, sandboxes);
+        intake = new SourceUpdates(deps, store, recovery, recreation);
         clusterIntake = new ClusterIntake(deps, store, intake);
-        stops = new StopSteps(deps, store);
-        disruptions = new Disruptions(deps, store, stops);
-        admitter = new Admitter(deps, store, intake, disruptions);
-        evictions = new EvictionManager(deps, store, disruptions);
-
-        podSync = new PodSync(deps, store, podCgroups, starts, stops);
-        orphans = new Orphans(deps, store);
-        Moment now = deps.clock().now();
-        startedAt = now;
-        pollAt = now;
-        recovery.recover(now);
-        intake.takeAll(desired, now);
+        admitter = new Admitter(deps, store, intake, recreation, disruptions, managers.resources());
+        podSync = new PodSync(deps, store, managers);
+        orphans = new Orphans(deps, store, managers);
+        startedAt = deps.clock().now();
+        pollAt = startedAt;
+        recovery.recover(startedAt);
+        intake.takeAll(desired, startedAt);
     }
 
     /** Does the work that is due, and says when more will be. A part that fails holds up no other. */
@@ -80,10 +86,11 @@ public final class Reconciler {
             return next;
         }
         if (!now.isBefore(pollAt)) {
-            pollAt = now.plus(ManagedCgroups.POLL);
+            pollAt = now.plus(POLL);
             deps.attempt(deps.events().node(), () -> poll(now));
         }
-        Optional<Moment> pressureAt = orRetry(now, () -> Optional.of(evictions.look(now)));
+        List<Optional<Moment>> wakeUps = new ArrayList<>();
+        monitors.forEach(monitor -> wakeUps.add(orRetry(now, () -> Optional.of(monitor.sync(now)))));
         if (store.admissionDue || isDue(returnAt, now)) {
             returnAt = mode == Mode.RUNNING ? orRetry(now, () -> disruptions.bringBack(now)) : Optional.empty();
         }
@@ -94,21 +101,16 @@ public final class Reconciler {
             Shutdown.advance(store, now);
         }
         drain.ifPresent(Drain::advance);
-        Optional<Moment> tiersAt = orRetry(now, () -> {
-            Optional<Moment> at = tiers.keep(now);
-            evictions.listen();
-            return at;
-        });
-        for (PodEntry entry : store.takeDue(now, PODS_PER_PASS)) {
-            podSync.run(entry);
-            turns.accept(entry.state.key());
+        wakeUps.add(orRetry(now, () -> managers.cgroups().syncNode(now)));
+        for (PodEntry entry : store.queue.takeDue(now, PODS_PER_PASS)) {
+            podSync.syncPod(entry);
+            synced.accept(entry.state().key());
         }
         store.endPass();
         drain.ifPresent(Drain::advance);
-        Optional<Moment> storageAt = orRetry(now, () -> evictions.checkStorageLimits(now));
-        return Stream.of(tiersAt, pressureAt, storageAt, returnAt, admitAgainAt, store.nextDue(now))
-                .flatMap(Optional::stream)
-                .reduce(Moment.earlier(next, pollAt), Moment::earlier);
+        wakeUps.addAll(
+                List.of(returnAt, admitAgainAt, store.admissionDue ? Optional.of(now) : store.queue.nextDue(now)));
+        return wakeUps.stream().flatMap(Optional::stream).reduce(Moment.earlier(next, pollAt), Moment::earlier);
     }
 
     private static boolean isDue(Optional<Moment> at, Moment now) {
@@ -120,7 +122,7 @@ public final class Reconciler {
         try {
             return work.get();
         } catch (RuntimeException e) {
-            deps.report(deps.events().node(), e);
+            deps.events().failure(deps.events().node(), "", e);
             return Optional.of(now.plus(AFTER_FAILURE));
         }
     }
@@ -134,7 +136,7 @@ public final class Reconciler {
         }
         store.admissionDue = false;
         admitter.admit(now);
-        tiers.replan();
+
         return Optional.empty();
     }
 
@@ -159,15 +161,10 @@ public final class Reconciler {
             resync(now);
         }
         admitter.reconsiderRefusals();
-        if (!deps.cgroups().version().signalsEveryOomKill()) {
-            recountKills();
-        }
+
         for (PodEntry entry : store.all()) {
-            if (podCgroups.mayHaveStrays(entry)) {
-                entry.kept.lookBy(now);
-                store.wake(entry);
-            }
-            if (entry.volumesStale && entry.sandbox.isPresent()) {
+            entry.cgroups().poll(now);
+            if (entry.needsRefresh && entry.sandbox.isPresent()) {
                 store.wake(entry); // the last refresh failed
             }
         }
@@ -192,29 +189,22 @@ public final class Reconciler {
 
     /** Sets who hears of each pod that may have changed or gone. It must not block. */
     public void afterEachSync(Consumer<NamespacedName> listener) {
-        turns = listener;
+        synced = listener;
     }
 
     /** Puts a new configuration in force. Running pods get its values in place. */
     public void reconfigure(NodePolicy policy) {
-        store.policy = policy;
-        evictions.reconfigure();
-        store.configureImages();
-        store.admissionDue = true;
-        for (PodEntry entry : store.all()) {
-            entry.plan = policy.planner().planPod(entry.state.pod());
-            entry.assessment = Optional.empty();
-            store.wake(entry);
-        }
+        store.setPolicy(policy);
+        monitors.forEach(NodeMonitor::reconfigure);
     }
 
     /** Has every pod's count of OOM kills read. v1 gives a cgroup no notice of a kill for the machine's sake. */
     public void recountKills() {
-        store.all().forEach(entry -> entry.kept.signal(CgroupSignal.COUNTERS_ROSE));
+        store.all().forEach(entry -> entry.cgroups().recountKills());
     }
 
     public NodePolicy policy() {
-        return store.policy;
+        return store.policy();
     }
 
     /** The commands and views that concern single pods. */
@@ -234,7 +224,7 @@ public final class Reconciler {
 
     private void drain(boolean keepsFinished) {
         mode = Mode.DRAINING;
-        drain = Optional.of(new Drain(deps, store, intake, keepsFinished));
+        drain = Optional.of(new Drain(deps, store, sandboxes, intake, keepsFinished));
     }
 
     /** Stops every pod gracefully, to start afresh under the next agent. */
@@ -244,15 +234,7 @@ public final class Reconciler {
 
     /** Cuts every grace period short. */
     public void killAll() {
-        for (PodEntry entry : store.all()) {
-            for (String container : entry.runs.keySet()) {
-                try {
-                    stops.killNow(entry, container);
-                } catch (IOException e) {
-                    deps.events().warning(entry.subject(container), "FailedSync", Failures.describe(e));
-                }
-            }
-        }
+        store.all().forEach(new StopSteps(deps, store, managers)::killAll);
     }
 
     /** Whether a drain or a shutdown has run its course. */
@@ -266,7 +248,10 @@ public final class Reconciler {
 
     /** Saves what the last pass had not reached, for an agent that is about to end. */
     public void saveAll() {
-        store.all().forEach(entry -> podSync.save(entry, deps.clock().now()));
+        store.all().forEach(entry -> {
+            podSync.takeMessages(entry);
+            podSync.save(entry, deps.clock().now());
+        });
     }
 
     public Moment startedAt() {

@@ -1,44 +1,34 @@
 package io.cglet.agent.pods;
 
 import io.cglet.agent.model.api.NamespacedName;
-import io.cglet.agent.policy.lifecycle.ContainerState;
-import io.cglet.agent.policy.lifecycle.Exit;
 import io.cglet.agent.policy.lifecycle.Instance;
 import io.cglet.agent.policy.lifecycle.PodState;
+import io.cglet.agent.policy.lifecycle.RuntimeIds;
 import io.cglet.agent.policy.resources.QosClass;
-import io.cglet.agent.report.oom.Target;
-import io.cglet.agent.report.status.PodConditions;
 import io.cglet.agent.runtime.ContainerId;
 import io.cglet.agent.runtime.ContainerRuntime;
+import io.cglet.agent.runtime.PodContext;
 import io.cglet.agent.runtime.Run;
-import io.cglet.cgroupfs.Counters;
-import io.cglet.cgroupfs.linux.KernelException;
+import io.cglet.cgroupfs.CpuShares;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.stream.Stream;
 
 /** Picks up where an earlier agent stopped. The runtime is right about what runs; the store knows the rest. */
-final class Recovery {
-    private final Dependencies deps;
-    private final PodStore store;
-    private final StartSteps starts;
-
-    Recovery(Dependencies deps, PodStore store, StartSteps starts) {
-        this.deps = deps;
-        this.store = store;
-        this.starts = starts;
-    }
+record Recovery(Dependencies deps, PodStore store, Managers managers) {
 
     /** Runs without a stored pod wait in the table for a source to name theirs. */
     void recover(Moment now) throws IOException {
+        for (ResourceManager manager : managers.resources()) {
+            manager.recover();
+        }
         for (ContainerRuntime runtime : deps.runtimes().all()) {
             for (Run run : runtime.recover()) {
                 store.unclaimedRuns
@@ -80,7 +70,7 @@ final class Recovery {
     PodEntry add(PodState fresh, Moment now) {
         List<Run> runs = claim(fresh.uid());
         if (runs.isEmpty()) {
-            return store.add(fresh);
+            return store.add(fresh, managers.cgroups());
         }
         return adopt(
                 runs.stream().allMatch(Run::isOfThisBoot)
@@ -91,84 +81,66 @@ final class Recovery {
     }
 
     private CheckpointReplay catchUp(Moment now) {
-        return new CheckpointReplay(store.policy.config().backOff(), now);
+        return new CheckpointReplay(store.policy().config().backOff(), now);
     }
 
     private PodEntry adopt(PodState state, List<Run> runs, Moment now) {
-        PodEntry entry = store.add(state);
+        PodEntry entry = store.add(state, managers.cgroups());
         // The state may be from before an edit of the QoS class, or the edit from after the state was lost.
-        entry.cgroup = Stream.concat(Stream.of(entry.plan.qosClass()), Arrays.stream(QosClass.values()))
-                .map(qos -> deps.layout().pod(qos, state.uid()))
+        entry.cgroup = Stream.concat(Stream.of(entry.plan().qosClass()), Arrays.stream(QosClass.values()))
+                .map(qos -> store.layout().pod(qos, state.uid()))
                 .filter(deps.cgroups()::exists)
                 .findFirst()
-                .orElse(entry.cgroup);
-        recordLastKills(entry);
-        deps.runtimes()
-                .imagesFor(state.pod())
-                .flatMap(images -> images.recoverSandbox(state.uid()))
-                .ifPresent(sandbox -> new SandboxSteps(deps, store).follow(entry, sandbox));
-        LostRecords lost = new LostRecords(deps, new SandboxSteps(deps, store));
-        lost.restoreSandbox(entry);
-        for (Map.Entry<String, ContainerState> container : state.containers().entrySet()) {
-            String name = container.getKey();
-            container
-                    .getValue()
-                    .instance()
-                    .ifPresent(instance -> CheckpointReplay.runOf(runs, name, instance.attempt())
-                            .or(() -> lost.restoreRun(entry, name, instance))
-                            .ifPresentOrElse(
-                                    run -> resume(entry, run),
-                                    () -> entry.state = catchUp(now)
-                                            .ended(
-                                                    entry.state,
-                                                    name,
-                                                    new Run.End(
-                                                            OptionalInt.empty(),
-                                                            now,
-                                                            "The record of this run was lost"))));
-        }
-        if (entry.state.hasInstances() && !PodConditions.isResizing(entry.state)) {
-            entry.kept.assume(new PodCgroupManager(deps).planned(entry, ""), now);
-        }
+                .orElse(entry.cgroup());
+        SandboxSteps sandboxes = new SandboxSteps(deps, store, managers);
+        sandboxes.recover(entry);
+        state.containers()
+                .forEach((name, container) -> container
+                        .instance()
+                        .ifPresent(instance -> CheckpointReplay.runOf(runs, name, instance.attempt())
+                                .or(() -> restoreRun(entry, sandboxes.context(entry), name, instance))
+                                .ifPresentOrElse(
+                                        run -> resume(entry, run, sandboxes),
+                                        () -> store.update(
+                                                entry,
+                                                pod -> catchUp(now)
+                                                        .ended(
+                                                                pod,
+                                                                name,
+                                                                new Run.End(
+                                                                        OptionalInt.empty(),
+                                                                        now,
+                                                                        "The record of this run was lost"))))));
+        entry.cgroups().adopt(now);
         return entry;
     }
 
-    private void resume(PodEntry entry, Run run) {
-        String name = run.id().container();
-        if (run.isBeingKilled()) {
-            // A hook that failed for want of its container would turn a clean exit into a failure.
-            entry.updateInstance(
-                    name, it -> it.stage() == Instance.Stage.HOOK_DUE ? it.at(Instance.Stage.HOOK_RUNNING) : it);
-        }
-        long kills;
+    /** What a damaged or missing record held is also in the pod's state and in the runtime. */
+    private Optional<Run> restoreRun(PodEntry entry, PodContext context, String name, Instance instance) {
+        Optional<RuntimeIds> ids = entry.state().container(name).latestIds();
+        CpuShares shares = entry.plan()
+                .container(name)
+                .map(it -> it.cgroup().settings().cpuShares())
+                .orElse(CpuShares.MIN);
+        ContainerId id = new ContainerId(context.uid(), entry.state().key(), name, instance.attempt());
         try {
-            kills = deps.cgroups()
-                    .counters(entry.cgroupOf(name))
-                    .map(Counters::oomKills)
-                    .orElse(0L);
-        } catch (KernelException e) {
-            kills = 0; // the pod's first turn reads the same file, and reports what is wrong with it
+            return ids.isEmpty()
+                    ? Optional.empty()
+                    : deps.runtimeOf(entry).restoreRun(context, id, ids.get(), instance.startedAt(), shares);
+        } catch (IOException e) {
+            deps.events().failure(entry.subject(), "Cannot restore the record of container " + name + ": ", e);
+            return Optional.empty();
         }
-        deps.kills().begin(PodReports.target(entry, name), kills);
-        starts.follow(entry, run);
     }
 
-    /** For an agent that died between saving how a run ended and writing the event of its kill. */
-    private void recordLastKills(PodEntry entry) {
-        entry.state
-                .containers()
-                .forEach((name, container) -> Stream.of(container.exitBefore(), container.lastExit())
-                        .flatMap(Optional::stream)
-                        .filter(exit -> exit.reason().equals(Exit.OOM_KILLED))
-                        .forEach(exit -> {
-                            Target target = PodReports.target(entry, name, exit.attempt(), exit.startedAt());
-                            if (deps.kills().recorded(target.run()) == 0) {
-                                deps.kills()
-                                        .addUntraced(
-                                                target,
-                                                PodCgroupManager.killsContainer(entry, name),
-                                                exit.finishedAt());
-                            }
-                        }));
+    private void resume(PodEntry entry, Run run, SandboxSteps sandboxes) {
+        if (run.isBeingKilled()) {
+            // A hook that failed for want of its container would turn a clean exit into a failure.
+            store.updateInstance(
+                    entry,
+                    run.id().container(),
+                    it -> it.stage() == Instance.Stage.HOOK_DUE ? it.at(Instance.Stage.HOOK_RUNNING) : it);
+        }
+        new StartSteps(deps, store, sandboxes).follow(entry, run, true);
     }
 }

@@ -12,49 +12,44 @@ import java.util.Optional;
  * Carries out the edits that neither a cgroup nor a sandbox can follow in place. The pod stops and starts again under
  * the same UID, so its logs and emptyDirs stay, and it holds its requests meanwhile, so no other pod takes its place.
  */
-record Recreation(Dependencies deps, PodStore store) {
+record Recreation(Dependencies deps, PodStore store, SandboxSteps sandboxes) {
     /** Begins to stop the pod if it cannot become that version as it runs, and says whether it did. */
     boolean stopFor(PodEntry entry, Pod next, Moment now) {
-        Optional<String> cause = cause(entry, next).filter(any -> entry.isSetUp(deps));
+        Optional<String> cause = cause(entry, next).filter(any -> sandboxes.isSetUp(entry));
         cause.ifPresent(it -> stop(entry, it, now));
         return cause.isPresent();
     }
 
     Optional<String> cause(PodEntry entry, Pod next) {
-        Pod current = entry.state.pod();
-        if (entry.state.isOfCluster()) {
+        Pod current = entry.state().pod();
+        if (entry.state().isOfCluster()) {
             return Optional.empty(); // of all that would need it, the API server lets only annotations change
         }
         return QosClass.of(current) == QosClass.of(next)
-                ? deps.runtimes().imagesFor(next).flatMap(images -> images.replacementCause(current, next))
+                ? deps.runtimes().of(next).sandboxChange(current, next)
                 : Optional.of("Its QoS class changes from " + QosClass.of(current) + " to " + QosClass.of(next));
     }
 
     /** Gives a pod the cgroup of its QoS class. It is found running in another only if an agent lost its state. */
-    void keepInItsTier(PodEntry entry, Moment now) {
-        CgroupPath due = deps.layout().pod(entry.plan.qosClass(), entry.state.uid());
-        if (due.equals(entry.cgroup)) {
+    void followQosClass(PodEntry entry, Moment now) {
+        CgroupPath due =
+                store.layout().pod(entry.plan().qosClass(), entry.state().uid());
+        if (due.equals(entry.cgroup())) {
             return;
         }
-        if (!entry.isSetUp(deps)) {
-            entry.kept.releaseAll();
+        if (!sandboxes.isSetUp(entry)) {
+            entry.cgroups().forget();
             entry.cgroup = due;
-        } else if (!PodPhases.isWindingDown(entry.state)) {
-            stop(entry, "Its cgroup is not that of its QoS class, " + entry.plan.qosClass(), now);
+        } else if (!PodPhases.isWindingDown(entry.state())) {
+            stop(
+                    entry,
+                    "Its cgroup is not that of its QoS class, " + entry.plan().qosClass(),
+                    now);
         }
-    }
-
-    /** For a pod that has stopped. Admission puts its latest version in force before its next sync starts it. */
-    void resume(PodEntry entry) {
-        entry.state = entry.state.withTermination(Optional.empty());
-        entry.startProblems.clear();
-        entry.hurried = false;
-        store.admissionDue = true;
     }
 
     private void stop(PodEntry entry, String cause, Moment now) {
         deps.events().normal(entry.subject(), "Killing", cause + ", so it restarts; its logs and emptyDirs are kept");
-        entry.state = Restarts.recreating(entry.state, now);
-        store.wake(entry);
+        store.update(entry, state -> Restarts.recreating(state, now));
     }
 }

@@ -2,6 +2,7 @@ package io.cglet.agent.pods;
 
 import io.cglet.agent.model.api.Policies;
 import io.cglet.agent.policy.admission.NodeInfo;
+import io.cglet.agent.policy.admission.NodePolicy;
 import io.cglet.agent.policy.admission.PodInfo;
 import io.cglet.agent.policy.admission.Quotas;
 import io.cglet.agent.policy.resources.Amounts;
@@ -13,7 +14,7 @@ import java.util.Optional;
 import java.util.TreeMap;
 
 /** What the counted pods hold of the node, in running totals, so that one pod's change costs no count of the others. */
-final class RequestedTotals {
+public final class RequestedTotals {
     private final PodStore store;
     private final PodIndex<PodInfo> podInfos;
     private final Totals<QosClass> cpuMillis = new Totals<>();
@@ -28,10 +29,11 @@ final class RequestedTotals {
 
     RequestedTotals(PodStore store) {
         this.store = store;
-        rules = new Rules(store.policy, store.desired.policies());
+        rules = new Rules(store.policy(), store.desired.policies());
         node = store.emptyNode();
         quotas = new Quotas(rules.namespaces());
-        podInfos = store.index(entry -> entry.counted ? Optional.of(entry.podInfo()) : Optional.empty(), this::count);
+        podInfos = store.index(
+                entry -> entry.holdsResources() ? Optional.of(entry.podInfo()) : Optional.empty(), this::count);
     }
 
     private void count(PodInfo podInfo, int sign) {
@@ -52,7 +54,7 @@ final class RequestedTotals {
 
     private void refresh() {
         podInfos.refresh();
-        Rules inForce = new Rules(store.policy, store.desired.policies());
+        Rules inForce = new Rules(store.policy(), store.desired.policies());
         if (!inForce.equals(rules)) {
             rules = inForce;
             node = store.emptyNode().with(podInfos.values());
@@ -62,7 +64,7 @@ final class RequestedTotals {
     }
 
     /** The caller's to change. */
-    NodeInfo node() {
+    public NodeInfo node() {
         refresh();
         return node.with(List.of());
     }
@@ -73,7 +75,7 @@ final class RequestedTotals {
         return quotas.copy();
     }
 
-    Amounts requests(QosClass qos) {
+    public Amounts requests(QosClass qos) {
         refresh();
         return new Amounts(cpuMillis.get(qos), memoryBytes.get(qos));
     }

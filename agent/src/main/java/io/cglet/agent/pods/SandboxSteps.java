@@ -1,19 +1,17 @@
 package io.cglet.agent.pods;
 
 import io.cglet.agent.base.Failures;
+import io.cglet.agent.base.Futures;
 import io.cglet.agent.base.StatusReason;
-import io.cglet.agent.managers.volume.KeptVolumes;
 import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.GoDuration;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.RuntimeClass;
 import io.cglet.agent.policy.lifecycle.PodChanges;
 import io.cglet.agent.policy.lifecycle.PodPhases;
-import io.cglet.agent.policy.lifecycle.PodState;
 import io.cglet.agent.policy.lifecycle.Restarts;
-import io.cglet.agent.policy.lifecycle.Termination;
 import io.cglet.agent.report.events.Subject;
-import io.cglet.agent.runtime.ImageRuntime;
+import io.cglet.agent.runtime.ContainerRuntime;
 import io.cglet.agent.runtime.NotReady;
 import io.cglet.agent.runtime.PodContext;
 import io.cglet.agent.runtime.Sandbox;
@@ -24,9 +22,8 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 
-/** For pods from images: readies containers to start, keeps volumes up to date, and follows and stops the sandbox. */
-record SandboxSteps(Dependencies deps, PodStore store) {
-
+/** Has the managers and the runtime prepare containers, follows a pod's sandbox, and releases it all when the pod stops. */
+record SandboxSteps(Dependencies deps, PodStore store, Managers managers) {
     /** A container that is being readied, for that version of its pod. */
     static final class Preparation {
         private final Pod pod;
@@ -56,59 +53,68 @@ record SandboxSteps(Dependencies deps, PodStore store) {
     }
 
     PodContext context(PodEntry entry) {
-        Pod pod = entry.state.pod();
+        Pod pod = entry.state().pod();
+        long memoryBytes = entry.plan().limits().memoryBytes();
         return new PodContext(
-                entry.state.uid(),
+                entry.state().uid(),
                 pod,
                 store.runtimeClassOf(pod).map(RuntimeClass::handler).orElse(""),
-                entry.cgroup,
-                entry.plan.limits().memoryBytes() == 0
-                        ? Limit.UNLIMITED
-                        : Limit.of(entry.plan.limits().memoryBytes()),
+                entry.cgroup(),
+                memoryBytes == 0 ? Limit.UNLIMITED : Limit.of(memoryBytes),
                 store.objectsOf(entry),
-                store.policy.facts(),
-                PodChanges.hasInstanceToReplace(entry.state.containers()));
+                store.policy().facts(),
+                PodChanges.hasInstanceToReplace(entry.state().containers()),
+                deps.runtimeOf(entry).traits().mountsVolumes());
     }
 
-    /** Whether the container has been readied since it last started. It has to be again for the next start. */
+    /** Whether the container has been prepared since it last started. It has to be again for the next start. */
     boolean takeReady(PodEntry entry, String name) {
         Preparation ready = entry.preparations.remove(name);
-        return ready != null && ready.done && entry.sandbox.isPresent();
+        return ready != null && ready.done && entry.hasSandbox();
     }
 
-    void prepare(PodEntry entry, ImageRuntime images, Container spec, Moment now, Consumer<NotReady> failed) {
+    void prepare(PodEntry entry, Container spec, Moment now, Consumer<NotReady> failed) {
         String name = spec.name();
-        Preparation mine = new Preparation(entry.state.pod(), now);
+        CompletableFuture<Void> resources = managers.each(manager -> manager.prepare(entry, context(entry), name));
+        Preparation mine = new Preparation(entry.state().pod(), now);
         entry.preparations.put(name, mine);
         Consumer<Throwable> fail = failure -> {
             if (entry.preparations.remove(name, mine)) {
                 failed.accept(
                         NotReady.in(failure).orElseGet(() -> NotReady.creating("Failed", Failures.describe(failure))));
-                store.wake(entry);
             }
         };
         // A runtime that starts a scope in a slice has systemd write that slice's values.
-        deps.whenSettled(() -> {
-            if (!mine.equals(entry.preparations.get(name))) {
-                return;
-            }
-            CompletableFuture<Sandbox> work = images.prepare(context(entry), spec, progress(entry, name, mine));
-            mine.work = work;
-            deps.onLoop(
-                    work,
-                    sandbox -> {
-                        mine.done = true;
-                        if (mine.equals(entry.preparations.get(name))) {
-                            follow(entry, sandbox);
-                        }
-                    },
-                    fail);
-        });
+        store.whenDone(
+                entry,
+                resources,
+                done -> store.whenSettled(entry, () -> prepareInRuntime(entry, spec, mine, fail)),
+                fail);
     }
 
-    private ImageRuntime.Progress progress(PodEntry entry, String name, Preparation preparation) {
+    private void prepareInRuntime(PodEntry entry, Container spec, Preparation mine, Consumer<Throwable> fail) {
+        dropOvertaken(entry);
+        if (!mine.equals(entry.preparations.get(spec.name()))) {
+            return;
+        }
+        CompletableFuture<Sandbox> work = Futures.orFailed(
+                () -> deps.runtimeOf(entry).prepare(context(entry), spec, progress(entry, spec.name(), mine)));
+        mine.work = work;
+        store.whenDone(
+                entry,
+                work,
+                sandbox -> {
+                    mine.done = true;
+                    if (mine.equals(entry.preparations.get(spec.name()))) {
+                        follow(entry, sandbox);
+                    }
+                },
+                fail);
+    }
+
+    private ContainerRuntime.Progress progress(PodEntry entry, String name, Preparation preparation) {
         Subject subject = entry.subject(name);
-        return new ImageRuntime.Progress() {
+        return new ContainerRuntime.Progress() {
             @Override
             public void event(String reason, String message) {
                 deps.events().normal(subject, reason, message);
@@ -116,7 +122,7 @@ record SandboxSteps(Dependencies deps, PodStore store) {
 
             @Override
             public void waitingFor(String what) {
-                deps.loop().execute(() -> {
+                store.mailboxOf(entry).execute(() -> {
                     preparation.waitingFor = what;
                     preparation.since = deps.clock().now();
                     entry.startProblems.remove(name);
@@ -125,15 +131,28 @@ record SandboxSteps(Dependencies deps, PodStore store) {
         };
     }
 
-    void follow(PodEntry entry, Sandbox sandbox) {
-        store.wake(entry);
-        if (entry.sandbox.equals(Optional.of(sandbox))) {
+    /** Takes over the sandbox that an earlier agent made. */
+    void recover(PodEntry entry) {
+        CompletableFuture<Optional<Sandbox>> found = deps.runtimeOf(entry)
+                .recoverSandbox(context(entry), entry.state().hasInstances());
+        boolean atOnce = found.isDone();
+        store.whenDone(
+                entry,
+                found,
+                sandbox -> sandbox.filter(any -> atOnce || entry.state().hasInstances())
+                        .ifPresent(it -> follow(entry, it)),
+                failure ->
+                        deps.events().failure(entry.subject(), "Cannot restore the record of its sandbox: ", failure));
+    }
+
+    private void follow(PodEntry entry, Sandbox sandbox) {
+        if (entry.sandbox.filter(known -> known.id().equals(sandbox.id())).isPresent()) {
             return;
         }
         entry.sandbox.ifPresent(old -> lose(entry, old));
         entry.sandbox = Optional.of(sandbox);
         entry.addresses = sandbox.addresses();
-        deps.onLoop(sandbox.lost(), nothing -> lose(entry, sandbox), never -> {});
+        store.whenDone(entry, sandbox.lost(), nothing -> lose(entry, sandbox), never -> {});
     }
 
     /** Its containers are left in namespaces that no new one can join. */
@@ -142,33 +161,22 @@ record SandboxSteps(Dependencies deps, PodStore store) {
             return;
         }
         entry.sandbox = Optional.empty();
-        store.wake(entry);
-        if (PodPhases.isWindingDown(entry.state)) {
-            return;
+        if (!PodPhases.isWindingDown(entry.state())) {
+            deps.events().warning(entry.subject(), "SandboxChanged", "Its sandbox has ended; stopping its containers");
+            store.update(
+                    entry, state -> Restarts.inNewSandbox(state, deps.clock().now()));
         }
-        deps.events().warning(entry.subject(), "SandboxChanged", "Its sandbox has ended; stopping its containers");
-        entry.state = Restarts.inNewSandbox(entry.state, deps.clock().now());
     }
 
-    /** Drops preparations that an edit or the pod's end has overtaken, and passes on changes to what volumes show. */
-    void keep(PodEntry entry) {
-        Optional<ImageRuntime> images = deps.runtimes().imagesFor(entry.state.pod());
-        if (images.isEmpty()) {
-            return;
-        }
-        entry.preparations.values().removeIf(preparation -> {
-            boolean overtaken =
-                    PodPhases.isWindingDown(entry.state) || !PodChanges.sameSpec(preparation.pod, entry.state.pod());
-            if (overtaken) {
-                preparation.work.cancel(true);
-            }
-            return overtaken;
-        });
-        if (entry.volumesStale && entry.sandbox.isPresent() && !PodPhases.isWindingDown(entry.state)) {
+    /** Passes on changes of the spec, and of the objects that it refers to. */
+    void sync(PodEntry entry) {
+        dropOvertaken(entry);
+        if (entry.needsRefresh && entry.hasSandbox() && !PodPhases.isWindingDown(entry.state())) {
             // A volume that only the old containers use is removed once they have ended.
-            entry.volumesStale = PodChanges.hasInstanceToReplace(entry.state.containers());
-            deps.onLoop(images.get().refresh(context(entry)), nothing -> {}, failure -> {
-                entry.volumesStale = true;
+            entry.needsRefresh = PodChanges.hasInstanceToReplace(entry.state().containers());
+            // The next poll tries again. A message would bring on a sync, and with it another try, at once.
+            deps.onLoop(managers.each(manager -> manager.refresh(context(entry))), nothing -> {}, failure -> {
+                entry.needsRefresh = true;
                 deps.events()
                         .warning(
                                 entry.subject(),
@@ -178,24 +186,43 @@ record SandboxSteps(Dependencies deps, PodStore store) {
         }
     }
 
-    /** A pod that is evicted for the disk loses its files later, together with its logs. */
-    private static KeptVolumes keptVolumes(PodState pod) {
-        if (pod.isTerminating(Termination.Cause.RECREATED)) {
-            return KeptVolumes.ALL;
-        }
-        return pod.comesBack() || pod.isTerminating(Termination.Cause.SHUTDOWN)
-                ? KeptVolumes.ON_DISK
-                : KeptVolumes.NONE;
+    /** Drops the preparations that an edit or the pod's termination has overtaken. */
+    private static void dropOvertaken(PodEntry entry) {
+        entry.preparations.values().removeIf(preparation -> {
+            boolean overtaken = PodPhases.isWindingDown(entry.state())
+                    || !preparation.pod.hasSpecOf(entry.state().pod());
+            if (overtaken) {
+                preparation.work.cancel(true);
+            }
+            return overtaken;
+        });
     }
 
-    /** Always false: the step is over when the runtime holds nothing more, which the next look shows. */
+    /** Whether it has a container, a cgroup or a sandbox, or one is on its way. */
+    boolean isSetUp(PodEntry entry) {
+        return entry.state().hasInstances()
+                || !entry.preparations.isEmpty()
+                || deps.cgroups().exists(entry.cgroup())
+                || needsStop(entry);
+    }
+
+    boolean needsStop(PodEntry entry) {
+        String uid = entry.state().uid();
+        return entry.hasSandbox() || managers.hold(uid) || deps.runtimeOf(entry).hasSandbox(uid);
+    }
+
+    /** Says whether there is nothing left to wait for. */
     boolean stop(PodEntry entry) {
-        if (!entry.stoppingSandbox) {
+        entry.sandbox = Optional.empty();
+        if (!entry.stoppingSandbox && needsStop(entry)) {
+            String uid = entry.state().uid();
+            CompletableFuture<Void> work = CompletableFuture.allOf(
+                    managers.release(uid, StopKind.of(entry.state())),
+                    deps.runtimeOf(entry).stopSandbox(uid));
             entry.stoppingSandbox = true;
-            entry.sandbox = Optional.empty();
-            ImageRuntime images = deps.runtimes().imagesFor(entry.state.pod()).orElseThrow();
+            // Only a success wakes the pod, so that a failure is tried again after a pause.
             deps.onLoop(
-                    images.stop(entry.state.uid(), keptVolumes(entry.state)),
+                    work,
                     nothing -> {
                         entry.stoppingSandbox = false;
                         store.wake(entry);
@@ -210,6 +237,6 @@ record SandboxSteps(Dependencies deps, PodStore store) {
                                                 + Failures.describe(failure));
                     });
         }
-        return false;
+        return !entry.stoppingSandbox;
     }
 }

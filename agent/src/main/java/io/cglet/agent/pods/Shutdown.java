@@ -15,7 +15,7 @@ final class Shutdown {
 
     /** Begins the next wave if the one before is over. Says whether all pods have stopped. */
     static boolean advance(PodStore store, Moment now) {
-        NodeConfig.Shutdown config = store.policy.config().shutdown();
+        NodeConfig.Shutdown config = store.policy().config().shutdown();
         boolean limited = !config.gracePeriod().isZero();
         return stop(
                         store,
@@ -30,17 +30,17 @@ final class Shutdown {
     private static boolean stop(PodStore store, boolean critical, Optional<Duration> budget, Moment now) {
         boolean allStopped = true;
         for (PodEntry entry : store.all()) {
-            PodSpec spec = entry.state.pod().spec();
+            PodSpec spec = entry.state().pod().spec();
             if (critical != spec.isCritical()) {
                 continue;
             }
-            if (entry.state.termination().isEmpty() && !PodPhases.isFinished(entry.state)) {
+            if (entry.state().termination().isEmpty() && !PodPhases.isFinished(entry.state())) {
                 Duration grace = budget.filter(it -> it.compareTo(spec.terminationGracePeriod()) < 0)
                         .orElse(spec.terminationGracePeriod());
-                entry.state = Restarts.interrupted(entry.state).terminated(Termination.Cause.SHUTDOWN, now, grace);
-                store.wake(entry);
+                store.update(
+                        entry, state -> Restarts.interrupted(state).terminated(Termination.Cause.SHUTDOWN, now, grace));
             }
-            allStopped &= !entry.state.hasInstances();
+            allStopped &= !entry.state().hasInstances();
         }
         return allStopped;
     }

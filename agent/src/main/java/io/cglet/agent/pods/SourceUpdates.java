@@ -11,7 +11,6 @@ import io.cglet.agent.runtime.ContainerRuntime;
 import io.cglet.agent.source.DesiredState;
 import io.cglet.cgroupfs.time.Moment;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
 
@@ -21,8 +20,10 @@ final class SourceUpdates {
     private final PodStore store;
 
     private final Recovery recovery;
+    private final Recreation recreation;
 
-    SourceUpdates(Dependencies deps, PodStore store, Recovery recovery) {
+    SourceUpdates(Dependencies deps, PodStore store, Recovery recovery, Recreation recreation) {
+        this.recreation = recreation;
         this.recovery = recovery;
         this.deps = deps;
         this.store = store;
@@ -58,7 +59,8 @@ final class SourceUpdates {
         for (PodEntry entry : concernsAll
                 ? store.all()
                 : changed.stream().flatMap(key -> store.find(key).stream()).toList()) {
-            if (!entry.state.isTerminating(Termination.Cause.REMOVED) && !entry.state.isOfCluster()) {
+            if (!entry.state().isTerminating(Termination.Cause.REMOVED)
+                    && !entry.state().isOfCluster()) {
                 if (objectsChanged) {
                     noteNewObjects(entry);
                 }
@@ -74,15 +76,15 @@ final class SourceUpdates {
     }
 
     private void follow(PodEntry entry, boolean policiesChanged, Moment now) {
-        DesiredPod wanted = store.desired.pods().get(entry.state.key());
+        DesiredPod wanted = store.desired.pods().get(entry.state().key());
         // As in a cluster, new defaults leave alone a pod that is already there.
         boolean redefaulted = policiesChanged
-                && entry.state.allocation().isEmpty()
-                && entry.state.containers().isEmpty();
+                && entry.state().allocation().isEmpty()
+                && entry.state().containers().isEmpty();
         if (wanted != null
-                && (redefaulted || !wanted.equals(entry.state.desired().given()))) {
+                && (redefaulted || !wanted.equals(entry.state().desired().given()))) {
             edit(entry, wanted, now);
-        } else if (store.desired.hasDropped(entry.state.desired().latest())) {
+        } else if (store.desired.hasDropped(entry.state().desired().latest())) {
             remove(entry, now);
         }
     }
@@ -104,22 +106,22 @@ final class SourceUpdates {
     }
 
     private void edit(PodEntry entry, DesiredPod wanted, Moment now) {
-        DesiredSpec before = entry.state.desired();
+        DesiredSpec before = entry.state().desired();
         DesiredSpec after = before.edited(
                 wanted,
                 wanted.pod().equals(before.given().pod())
-                                && entry.state.allocation().isPresent()
+                                && entry.state().allocation().isPresent()
                         ? before.latest().pod()
                         : defaulted(wanted));
         Pod next = after.latest().pod();
-        boolean waits = entry.state.allocation().isEmpty();
-        if ((isOver(entry.state) && after.generation() > before.generation())
-                || (waits && !deps.runtimes().areSameFor(entry.state.pod(), next))) {
+        boolean waits = entry.state().allocation().isEmpty();
+        if ((isOver(entry.state()) && after.generation() > before.generation())
+                || (waits && !deps.runtimes().areSameFor(entry.state().pod(), next))) {
             remove(entry, now);
             return;
         }
-        if (waits && !PodPhases.isWindingDown(entry.state)) {
-            new Recreation(deps, store).stopFor(entry, next, now);
+        if (waits && !PodPhases.isWindingDown(entry.state())) {
+            recreation.stopFor(entry, next, now);
         }
         takeDesired(entry, after);
     }
@@ -130,16 +132,14 @@ final class SourceUpdates {
     }
 
     void takeDesired(PodEntry entry, DesiredSpec next) {
-        entry.state = entry.state.withDesired(next);
-        entry.assessment = Optional.empty();
-        store.admissionDue = true;
-        retryStarts(entry);
+        store.update(entry, state -> state.withDesired(next));
+
         warnOfIgnored(entry);
     }
 
     /** For a change of ConfigMaps or Secrets. */
     void noteNewObjects(PodEntry entry) {
-        entry.volumesStale = true;
+        entry.needsRefresh = true;
         if (entry.sandbox.isPresent() || !entry.startProblems.isEmpty()) {
             retryStarts(entry);
         }
@@ -155,17 +155,18 @@ final class SourceUpdates {
     }
 
     void remove(PodEntry entry, Moment now) {
-        entry.state = entry.state.terminated(
-                Termination.Cause.REMOVED, now, entry.state.pod().spec().terminationGracePeriod());
-        store.wake(entry);
+        store.update(
+                entry,
+                state -> state.terminated(
+                        Termination.Cause.REMOVED, now, state.pod().spec().terminationGracePeriod()));
     }
 
     private void warnOfIgnored(PodEntry entry) {
-        Pod pod = entry.state.desired().latest().pod();
+        Pod pod = entry.state().desired().latest().pod();
         ContainerRuntime runtime = deps.runtimes().of(pod);
         List<String> ignored = runtime.support(pod).ignored();
         String message = "The " + runtime.name() + " runtime ignores " + String.join(", ", ignored);
-        if (!ignored.isEmpty() && entry.warned.add(message)) {
+        if (!ignored.isEmpty() && entry.isFirstWarning(message)) {
             deps.events().warning(entry.subject(), "FieldsIgnored", message);
         }
     }

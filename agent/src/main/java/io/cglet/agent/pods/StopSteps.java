@@ -1,16 +1,13 @@
 package io.cglet.agent.pods;
 
 import io.cglet.agent.base.Failures;
+import io.cglet.agent.model.api.RuntimeStatus;
 import io.cglet.agent.policy.lifecycle.ContainerState;
 import io.cglet.agent.policy.lifecycle.Instance;
 import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.Step;
 import io.cglet.agent.policy.lifecycle.Stop;
 import io.cglet.agent.policy.lifecycle.Termination;
-import io.cglet.agent.runtime.ImageRuntime;
-import io.cglet.cgroupfs.CgroupPath;
-import io.cglet.cgroupfs.linux.Errno;
-import io.cglet.cgroupfs.linux.KernelException;
 import io.cglet.cgroupfs.process.Signal;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
@@ -20,35 +17,26 @@ import java.util.Map;
 import java.util.Objects;
 
 /** Stops containers and removes what they and their pod leave behind. */
-final class StopSteps {
-    private final Dependencies deps;
-    private final PodStore store;
-
-    StopSteps(Dependencies deps, PodStore store) {
-        this.deps = deps;
-        this.store = store;
-    }
-
+record StopSteps(Dependencies deps, PodStore store, Managers managers) {
     /** False for a restart while the runtime is down, and so could not start the successor. */
     boolean beginStop(PodEntry entry, String name, Moment now) {
-        boolean restarts = !PodPhases.isWindingDown(entry.state)
-                && entry.state.pod().spec().container(name).isPresent();
+        boolean restarts = !PodPhases.isWindingDown(entry.state())
+                && entry.state().pod().spec().container(name).isPresent();
         if (restarts
-                && deps.runtimes()
-                        .imagesFor(entry.state.pod())
-                        .flatMap(ImageRuntime::condition)
-                        .flatMap(ImageRuntime.Condition::trouble)
+                && deps.runtimeOf(entry)
+                        .status()
+                        .flatMap(RuntimeStatus::trouble)
                         .isPresent()) {
             return false;
         }
         entry.actions.cancel(step -> step.container().equals(name) && step.kind() != Step.Kind.PROBE_READINESS);
-        Duration grace = entry.state
+        Duration grace = entry.state()
                 .termination()
                 .filter(it -> it.cause() == Termination.Cause.DELETED)
                 .map(it -> it.deadline().since(now))
-                .orElse(entry.state.pod().spec().terminationGracePeriod());
-        Stop stop = Stop.begin(entry.state.specOfRunning(name), now, grace, false);
-        entry.updateInstance(name, it -> it.withStop(stop));
+                .orElse(entry.state().pod().spec().terminationGracePeriod());
+        Stop stop = Stop.begin(entry.state().specOfRunning(name), now, grace, false);
+        store.updateInstance(entry, name, it -> it.withStop(stop));
         deps.events()
                 .normal(
                         entry.subject(name),
@@ -62,13 +50,13 @@ final class StopSteps {
         if (entry.actions.cancel(new Step(Step.Kind.RUN_PRE_STOP, name)::equals)) {
             deps.events().warning(entry.subject(name), "FailedPreStopHook", "PreStopHook outlasted the grace period");
         }
-        HealthSteps.advanceStop(entry, name, Stop.Stage.SIGNALLED, now);
-        Signal signal = entry.state
+        HealthSteps.advanceStop(store, entry, name, Stop.Stage.SIGNALLED, now);
+        Signal signal = entry.state()
                 .specOfRunning(name)
                 .flatMap(spec -> spec.lifecycle().stopSignal())
                 .flatMap(Signal::named)
                 .orElse(Signal.TERM);
-        Objects.requireNonNull(entry.runs.get(name)).signal(signal);
+        Objects.requireNonNull(entry.runs().get(name)).signal(signal);
     }
 
     void kill(PodEntry entry, String name, Moment now) throws IOException {
@@ -79,52 +67,41 @@ final class StopSteps {
                             "Killing",
                             "Container " + name + " did not stop in time; sending SIGKILL");
         }
-        HealthSteps.advanceStop(entry, name, Stop.Stage.KILLED, now);
+        HealthSteps.advanceStop(store, entry, name, Stop.Stage.KILLED, now);
         killNow(entry, name);
     }
 
     /** The main process is signalled as well, in case it has left its cgroup. */
-    void killNow(PodEntry entry, String name) throws IOException {
-        Objects.requireNonNull(entry.runs.get(name)).signal(Signal.KILL);
+    private void killNow(PodEntry entry, String name) throws IOException {
+        Objects.requireNonNull(entry.runs().get(name)).signal(Signal.KILL);
         deps.cgroups().kill(entry.cgroupOf(name));
     }
 
-    /** False while processes are still dying. */
-    boolean removeCgroup(PodEntry entry, CgroupPath path) throws IOException {
-        if (!deps.cgroups().kill(path)) {
-            return false;
-        }
-        entry.meter.sample(deps.cgroups(), path);
-        entry.kept.release(path);
-        try {
-            deps.cgroups().remove(path);
-            return true;
-        } catch (KernelException e) {
-            // A process leaves the list of members a moment before its cgroup can be removed.
-            if (e.errno() == Errno.EBUSY && entry.stall.toSeconds() == 0) {
-                return false;
-            }
-            throw e;
-        }
+    /** Cuts the grace period of every container short. */
+    void killAll(PodEntry entry) {
+        entry.runs().keySet().forEach(name -> deps.attempt(entry.subject(name), () -> killNow(entry, name)));
     }
 
     void dropContainer(PodEntry entry, String name) throws IOException {
-        deps.runtimes().of(entry.state.pod()).forgetContainer(entry.state.uid(), name);
-        Map<String, ContainerState> rest = new HashMap<>(entry.state.containers());
+        deps.runtimeOf(entry).forgetContainer(entry.state().uid(), name);
+        Map<String, ContainerState> rest = new HashMap<>(entry.state().containers());
         rest.remove(name);
-        entry.state = entry.state.withContainers(rest);
+        store.update(entry, state -> state.withContainers(rest));
     }
 
     /** The runtime forgets first: a run that it knows and the store does not is taken for a pod whose state was lost. */
     void forgetPod(PodEntry entry) {
         try {
-            deps.runtimes().of(entry.state.pod()).forgetPod(entry.state.uid());
-            deps.checkpoints().delete(entry.state.uid());
+            deps.runtimeOf(entry).forgetPod(entry.state().uid());
+            deps.checkpoints().delete(entry.state().uid());
         } catch (IOException e) {
             // A disk that has turned read-only must not keep the pod's successor from starting.
             deps.events().warning(entry.subject(), "StateNotSaved", "Cannot remove its files: " + Failures.describe(e));
         }
-        entry.kept.releaseAll();
+        deps.onLoop(
+                managers.release(entry.state().uid(), StopKind.FINAL),
+                nothing -> {},
+                failure -> deps.events().failure(entry.subject(), "Cannot remove its files: ", failure));
         store.remove(entry);
         deps.departures().accept(PodReports.departure(entry, store, deps.clock().now()));
         deps.events().normal(entry.subject(), "Removed", "Removed the pod and its cgroup");

@@ -1,6 +1,7 @@
 package io.cglet.agent.runtime;
 
 import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.model.api.RuntimeStatus;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -8,22 +9,33 @@ import java.util.stream.Stream;
 /**
  * The node's runtimes, and which of them a pod gets.
  *
- * @param images empty under a simulated kernel, where the host runtime refuses the pods that are not its own
+ * @param cri empty under a simulated kernel, where the host runtime refuses the pods that are not its own
  */
-public record Runtimes(ContainerRuntime host, Optional<ImageRuntime> images, boolean allHostPods) {
-    public ContainerRuntime of(Pod pod) {
-        return imagesFor(pod).map(ContainerRuntime.class::cast).orElse(host);
+public record Runtimes(ContainerRuntime host, Optional<Cri> cri, boolean allHostPods) {
+    /** The parts of a runtime for images. */
+    public record Cri(ContainerRuntime containers, ImageService images, StreamingServer streams) {}
+
+    public boolean isHostPod(Pod pod) {
+        return allHostPods || pod.spec().asksForHostRuntime();
     }
 
-    public Optional<ImageRuntime> imagesFor(Pod pod) {
-        return allHostPods || pod.spec().asksForHostRuntime() ? Optional.empty() : images;
+    public ContainerRuntime of(Pod pod) {
+        return cri.filter(any -> !isHostPod(pod)).map(Cri::containers).orElse(host);
     }
 
     public List<ContainerRuntime> all() {
-        return Stream.concat(Stream.of(host), images.stream()).toList();
+        return Stream.concat(Stream.of(host), cri.map(Cri::containers).stream()).toList();
     }
 
     public boolean areSameFor(Pod one, Pod other) {
-        return imagesFor(one).isPresent() == imagesFor(other).isPresent();
+        return of(one) == of(other);
+    }
+
+    public Optional<ImageService> images() {
+        return cri.map(Cri::images);
+    }
+
+    public Optional<RuntimeStatus> status() {
+        return cri.flatMap(it -> it.containers().status());
     }
 }

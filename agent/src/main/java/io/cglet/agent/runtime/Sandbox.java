@@ -9,4 +9,9 @@ import java.util.concurrent.CompletableFuture;
  * @param addresses empty for a pod on the machine's network
  * @param lost completes when the process that holds them has ended
  */
-public record Sandbox(String id, List<String> addresses, CompletableFuture<Void> lost) {}
+public record Sandbox(String id, List<String> addresses, CompletableFuture<Void> lost) {
+    /** For plain processes. It is never lost. */
+    public static Sandbox ofMachine() {
+        return new Sandbox("", List.of(Run.LOOPBACK), new CompletableFuture<>());
+    }
+}

@@ -8,6 +8,7 @@ import io.cglet.agent.policy.lifecycle.Exit;
 import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.PodState;
 import io.cglet.agent.policy.lifecycle.Termination;
+import io.cglet.agent.policy.resources.CgroupLayout;
 import io.cglet.agent.policy.resources.PlannedCgroup;
 import io.cglet.agent.policy.resources.PodPlan;
 import io.cglet.agent.policy.resources.QosClass;

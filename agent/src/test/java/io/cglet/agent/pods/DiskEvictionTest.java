@@ -5,27 +5,19 @@ import static io.cglet.agent.pods.TestNode.key;
 import static io.cglet.agent.pods.TestNode.pod;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.mockito.ArgumentMatchers.any;
-import static org.mockito.ArgumentMatchers.eq;
-import static org.mockito.Mockito.mock;
+import static org.mockito.Mockito.doReturn;
 import static org.mockito.Mockito.never;
 import static org.mockito.Mockito.verify;
-import static org.mockito.Mockito.when;
 
 import io.cglet.agent.base.DiskUse;
 import io.cglet.agent.base.StatusReason;
-import io.cglet.agent.managers.volume.KeptVolumes;
-import io.cglet.agent.managers.volume.PodDiskUse;
 import io.cglet.agent.policy.eviction.NodeCondition;
-import io.cglet.agent.runtime.ImageRuntime;
-import io.cglet.agent.runtime.Support;
+import io.cglet.agent.runtime.PodStorage;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupPath;
 import java.io.IOException;
 import java.time.Duration;
-import java.util.List;
 import java.util.Map;
-import java.util.Optional;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 
@@ -175,22 +167,20 @@ class DiskEvictionTest extends EvictionScenario {
 
     @Test
     void whileAnEmptyDirIsBeingRemovedItsPodWaitsAndNoOtherGoes() throws IOException {
-        ImageRuntime images = mock(ImageRuntime.class);
-        when(images.support(any())).thenReturn(new Support(List.of(), List.of()));
-        when(images.prepare(any(), any(), any())).thenReturn(new CompletableFuture<>());
-        when(images.layerUse(any())).thenReturn(DiskUse.NONE);
-        when(images.diskUse(any())).thenReturn(PodDiskUse.NONE);
-        when(images.stop(any(), any())).thenReturn(CompletableFuture.completedFuture(null));
+        FakeImages images = node.stubbedImages();
+        doReturn(new CompletableFuture<>()).when(images).prepare(any(), any(), any());
         CompletableFuture<Void> removal = new CompletableFuture<>();
-        when(images.stop(any(), eq(KeptVolumes.NONE))).thenReturn(removal);
-        node.images = Optional.of(images);
+        node.volumes.removal = removal;
         node.restartAgent();
         String spec = "containers: [{name: app, image: app, command: [x]}]";
         node.want(pod("large", spec), pod("larger", spec));
         String larger = node.get("larger").at("/metadata/uid").asText();
-        when(images.podUids()).thenReturn(Set.of(larger));
-        when(images.storage(any())).thenReturn(Map.of("app", new Bytes(4000 * MI)));
-        when(images.storage(larger)).thenReturn(Map.of("app", new Bytes(5100 * MI)));
+        doReturn(new PodStorage(Map.of("app", new Bytes(4000 * MI)), Map.of(), DiskUse.NONE))
+                .when(images)
+                .storage(any());
+        doReturn(new PodStorage(Map.of("app", new Bytes(5100 * MI)), Map.of(), DiskUse.NONE))
+                .when(images)
+                .storage(larger);
 
         machine.freeDiskBytes = 900 * MI;
         node.advanceSeconds(60);
@@ -199,7 +189,7 @@ class DiskEvictionTest extends EvictionScenario {
         verify(images, never()).forgetPod(larger);
 
         machine.freeDiskBytes = 6000 * MI;
-        when(images.storage(larger)).thenReturn(Map.of());
+        doReturn(new PodStorage(Map.of(), Map.of(), DiskUse.NONE)).when(images).storage(larger);
         removal.complete(null);
         node.advanceSeconds(10);
         verify(images).forgetPod(larger);

@@ -5,6 +5,7 @@ import static io.cglet.agent.pods.TestNode.key;
 import static io.cglet.agent.pods.TestNode.pod;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.cglet.agent.managers.cgroup.ManagedCgroups;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.linux.KernelException;

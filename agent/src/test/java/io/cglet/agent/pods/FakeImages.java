@@ -4,30 +4,28 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.cglet.agent.base.DiskUse;
 import io.cglet.agent.base.Futures;
-import io.cglet.agent.managers.volume.KeptVolumes;
-import io.cglet.agent.managers.volume.PodDiskUse;
 import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.policy.lifecycle.RuntimeIds;
 import io.cglet.agent.runtime.ContainerId;
-import io.cglet.agent.runtime.ImageRuntime;
+import io.cglet.agent.runtime.ContainerRuntime;
+import io.cglet.agent.runtime.ImageService;
 import io.cglet.agent.runtime.Launch;
 import io.cglet.agent.runtime.LogQuery;
 import io.cglet.agent.runtime.NotReady;
 import io.cglet.agent.runtime.PodContext;
+import io.cglet.agent.runtime.PodStorage;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.runtime.Sandbox;
 import io.cglet.agent.runtime.StreamRequest;
+import io.cglet.agent.runtime.StreamingServer;
 import io.cglet.agent.runtime.Support;
-import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupPath;
-import io.cglet.cgroupfs.CpuShares;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.net.URI;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -38,26 +36,25 @@ import java.util.concurrent.Executor;
 import java.util.function.BooleanSupplier;
 
 /**
- * Sandboxes and an emptyDir for each pod, around the runs of a {@link FakeRuntime}, which also recovers them. Like the
+ * Sandboxes around the runs of a {@link FakeRuntime}, which also recovers them. Like the
  * real one it outlives agents, and does its work in the background.
  */
-final class FakeImages implements ImageRuntime {
+class FakeImages implements ContainerRuntime, ImageService, StreamingServer {
     private record Made(Sandbox sandbox, CgroupPath parent) {}
-
-    /** By UID, how many runs have written to the pod's emptyDir. */
-    final Map<String, Integer> emptyDirs = new HashMap<>();
 
     /** While it is down it makes and removes no sandbox. */
     boolean down;
 
     private final Map<String, Made> sandboxes = new TreeMap<>();
     private final FakeRuntime runs;
+    private final FakeVolumes volumes;
     private final Executor background;
     private int ids;
 
-    FakeImages(FakeRuntime runs, Executor background) {
-        this.runs = runs;
-        this.background = background;
+    FakeImages(TestNode node) {
+        this.runs = node.runtime;
+        this.volumes = node.volumes;
+        this.background = node.background::add;
     }
 
     List<String> podsWithSandboxes() {
@@ -86,7 +83,6 @@ final class FakeImages implements ImageRuntime {
             if (down) {
                 result.completeExceptionally(NotReady.creating("RuntimeNotReady", "the runtime is down"));
             } else if (!result.isDone()) {
-                emptyDirs.putIfAbsent(pod.uid(), 0);
                 result.complete(sandboxes
                         .compute(
                                 pod.uid(),
@@ -109,6 +105,7 @@ final class FakeImages implements ImageRuntime {
         assertThat(parent)
                 .as("the cgroup of the sandbox of %s", launch.id())
                 .isEqualTo(launch.cgroup().parent());
+        assertThat(volumes.mounted).as("the volumes of %s", launch.id()).contains(uid);
         String id = "c" + ids++;
         RuntimeIds named = new RuntimeIds(launch.id().attempt(), "fake://" + id, "image", id);
         Launch placed = new Launch(
@@ -126,32 +123,30 @@ final class FakeImages implements ImageRuntime {
                 .hold(named)
                 .thenCompose(held -> runs.start(placed, Optional.of(named)))
                 .thenApply(run -> {
-                    emptyDirs.merge(uid, 1, Integer::sum);
+                    volumes.emptyDirs.merge(uid, 1, Integer::sum);
                     return run;
                 });
     }
 
     @Override
-    public boolean holds(String podUid) {
+    public boolean hasSandbox(String podUid) {
         return sandboxes.containsKey(podUid);
     }
 
     @Override
-    public CompletableFuture<Void> stop(String podUid, KeptVolumes kept) {
+    public CompletableFuture<Void> stopSandbox(String podUid) {
         return Futures.submit(background, () -> {
             if (down) {
                 throw new IOException("the runtime is down");
             }
             sandboxes.remove(podUid);
-            if (kept == KeptVolumes.NONE) {
-                emptyDirs.remove(podUid);
-            }
+
             return null;
         });
     }
 
     @Override
-    public Optional<String> replacementCause(Pod before, Pod after) {
+    public Optional<String> sandboxChange(Pod before, Pod after) {
         return Optional.of("The edit of hostname needs a new sandbox")
                 .filter(any -> !before.document()
                         .at("/spec/hostname")
@@ -159,30 +154,19 @@ final class FakeImages implements ImageRuntime {
     }
 
     @Override
-    public Optional<Sandbox> recoverSandbox(String podUid) {
-        return Optional.ofNullable(sandboxes.get(podUid)).map(Made::sandbox);
-    }
-
-    @Override
-    public CompletableFuture<Optional<Sandbox>> restoreSandbox(PodContext pod) {
-        return CompletableFuture.completedFuture(recoverSandbox(pod.uid()));
-    }
-
-    @Override
-    public Run restoreRun(PodContext pod, ContainerId id, RuntimeIds named, Moment startedAt, CpuShares shares)
-            throws IOException {
-        throw new IOException("the runtime does not know it");
+    public CompletableFuture<Optional<Sandbox>> recoverSandbox(PodContext pod, boolean running) {
+        return CompletableFuture.completedFuture(
+                Optional.ofNullable(sandboxes.get(pod.uid())).map(Made::sandbox));
     }
 
     @Override
     public Set<String> podUids() {
-        return Set.copyOf(emptyDirs.keySet());
+        return Set.copyOf(sandboxes.keySet());
     }
 
     @Override
     public void forgetPod(String podUid) {
         sandboxes.remove(podUid);
-        emptyDirs.remove(podUid);
         runs.forgetPod(podUid);
     }
 
@@ -197,6 +181,11 @@ final class FakeImages implements ImageRuntime {
     }
 
     @Override
+    public Traits traits() {
+        return new Traits(true, true, List.of());
+    }
+
+    @Override
     public Support support(Pod pod) {
         return runs.support(pod);
     }
@@ -207,33 +196,13 @@ final class FakeImages implements ImageRuntime {
     }
 
     @Override
-    public Map<String, Bytes> storage(String podUid) {
+    public PodStorage storage(String podUid) {
         return runs.storage(podUid);
-    }
-
-    @Override
-    public CompletableFuture<Void> refresh(PodContext pod) {
-        return CompletableFuture.completedFuture(null);
     }
 
     @Override
     public CompletableFuture<Boolean> hasAnsweredSince(Moment since) {
         return CompletableFuture.completedFuture(!down);
-    }
-
-    @Override
-    public Optional<Condition> condition() {
-        return Optional.empty();
-    }
-
-    @Override
-    public PodDiskUse diskUse(String podUid) {
-        return PodDiskUse.NONE;
-    }
-
-    @Override
-    public DiskUse layerUse(String podUid) {
-        return DiskUse.NONE;
     }
 
     @Override

@@ -1,6 +1,8 @@
 package io.cglet.agent.pods;
 
+import io.cglet.agent.base.DiskUse;
 import io.cglet.agent.base.Futures;
+import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.policy.lifecycle.Exit;
 import io.cglet.agent.policy.lifecycle.RuntimeIds;
@@ -8,7 +10,10 @@ import io.cglet.agent.runtime.ContainerId;
 import io.cglet.agent.runtime.ContainerRuntime;
 import io.cglet.agent.runtime.Launch;
 import io.cglet.agent.runtime.LogQuery;
+import io.cglet.agent.runtime.PodContext;
+import io.cglet.agent.runtime.PodStorage;
 import io.cglet.agent.runtime.Run;
+import io.cglet.agent.runtime.Sandbox;
 import io.cglet.agent.runtime.Support;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.Cgroups;
@@ -79,6 +84,22 @@ final class FakeRuntime implements ContainerRuntime {
     }
 
     @Override
+    public Traits traits() {
+        return new Traits(false, false, List.of(Run.LOOPBACK));
+    }
+
+    @Override
+    public CompletableFuture<Sandbox> prepare(PodContext pod, Container container, Progress progress) {
+        return CompletableFuture.completedFuture(Sandbox.ofMachine());
+    }
+
+    @Override
+    public CompletableFuture<Optional<Sandbox>> recoverSandbox(PodContext pod, boolean running) {
+        return CompletableFuture.completedFuture(
+                Optional.of(Sandbox.ofMachine()).filter(any -> running));
+    }
+
+    @Override
     public Support support(Pod pod) {
         boolean confined = pod.document().path("spec").has("hostUsers");
         return new Support(confined ? List.of("spec.hostUsers: no user namespaces here") : List.of(), List.of());
@@ -118,13 +139,14 @@ final class FakeRuntime implements ContainerRuntime {
     }
 
     @Override
-    public Map<String, Bytes> storage(String podUid) {
-        return records.values().stream()
+    public PodStorage storage(String podUid) {
+        Map<String, Bytes> logs = records.values().stream()
                 .map(FakeRun::id)
                 .filter(id -> id.podUid().equals(podUid))
                 .collect(Collectors.toMap(
                         ContainerId::container,
                         id -> new Bytes(logBytes.getOrDefault(id.pod().name(), 0L))));
+        return new PodStorage(logs, Map.of(), DiskUse.NONE);
     }
 
     @Override

@@ -3,7 +3,6 @@ package io.cglet.agent.pods;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.cglet.agent.base.Refusal;
-import io.cglet.agent.managers.probe.Outcome;
 import io.cglet.agent.model.api.ConfigObjects;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Policies;
@@ -11,7 +10,6 @@ import io.cglet.agent.model.api.RestartPolicy;
 import io.cglet.agent.policy.lifecycle.DesiredPod;
 import io.cglet.agent.policy.lifecycle.Exit;
 import io.cglet.agent.report.status.PodView;
-import io.cglet.agent.runtime.ImageRuntime;
 import io.cglet.agent.runtime.Launch;
 import io.cglet.agent.source.DesiredState;
 import io.cglet.cgroupfs.Bytes;
@@ -75,9 +73,8 @@ final class History {
         this.random = new Random(new SplittableRandom(seed).nextLong());
         this.pods = pods;
         this.node = new TestNode(seed % 2 == 0 ? CgroupVersion.V2 : CgroupVersion.V1);
-        this.images =
-                Optional.of(new FakeImages(node.runtime, node.background::add)).filter(any -> seed % 4 >= 2);
-        node.images = images.map(ImageRuntime.class::cast);
+        this.images = Optional.of(new FakeImages(node)).filter(any -> seed % 4 >= 2);
+        node.images = images;
         node.answers.put(RandomPods.PROBE, Outcome.PASSED);
         node.restartAgent();
         if (seed % 16 < 4) {
@@ -121,7 +118,9 @@ final class History {
         assertThat(node.podCgroups()).as("cgroups left").isEmpty();
         assertThat(node.store.files).as("state left").isEmpty();
         assertThat(node.runtime.podUids()).as("logs left").isEmpty();
-        images.ifPresent(it -> assertThat(it.podUids()).as("volumes left").isEmpty());
+        images.ifPresent(it -> assertThat(it.podUids()).as("sandboxes left").isEmpty());
+        assertThat(node.volumes.emptyDirs).as("volumes left").isEmpty();
+        assertThat(node.volumes.mounted).as("mounts left").isEmpty();
         assertThat(node.events).as("bugs").noneMatch(event -> event.message().contains("Exception"));
     }
 
@@ -136,7 +135,7 @@ final class History {
                 assertThat(runs)
                         .as("runs of %s", view.state().key())
                         .allMatch(run -> run.id().podUid().equals(uid));
-                images.ifPresent(it -> assertThat(it.emptyDirs.get(uid))
+                images.ifPresent(it -> assertThat(node.volumes.emptyDirs.get(uid))
                         .as("the emptyDir of %s", view.state().key())
                         .isEqualTo(runs.size()));
             }

@@ -4,14 +4,9 @@ import static io.cglet.agent.pods.TestNode.pod;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.mockito.ArgumentMatchers.any;
 import static org.mockito.Mockito.doAnswer;
-import static org.mockito.Mockito.mock;
-import static org.mockito.Mockito.when;
 
-import io.cglet.agent.runtime.ImageRuntime;
-import io.cglet.agent.runtime.Support;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
@@ -21,12 +16,10 @@ class KeptImagesTest {
     @Test
     void anImageIsKeptUntilNeitherAManifestNorAPodHasIt() {
         List<Set<String>> kept = new ArrayList<>();
-        ImageRuntime images = mock(ImageRuntime.class);
-        when(images.support(any())).thenReturn(new Support(List.of(), List.of()));
-        when(images.prepare(any(), any(), any())).then(call -> new CompletableFuture<>());
-        doAnswer(call -> kept.add(call.getArgument(1))).when(images).configure(any(), any());
         TestNode node = new TestNode();
-        node.images = Optional.of(images);
+        FakeImages images = node.stubbedImages();
+        doAnswer(call -> new CompletableFuture<>()).when(images).prepare(any(), any(), any());
+        doAnswer(call -> kept.add(call.getArgument(1))).when(images).configure(any(), any());
         node.restartAgent();
 
         node.want(pod("web", "containers: [{name: app, image: one}]"));

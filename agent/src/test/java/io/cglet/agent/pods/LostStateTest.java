@@ -3,7 +3,6 @@ package io.cglet.agent.pods;
 import static io.cglet.agent.pods.TestNode.pod;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.cglet.agent.managers.probe.Outcome;
 import io.cglet.agent.model.api.ConfigObjects;
 import io.cglet.agent.model.api.Policies;
 import io.cglet.agent.source.DesiredState;

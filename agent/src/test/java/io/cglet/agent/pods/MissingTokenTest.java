@@ -4,10 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.mockito.ArgumentMatchers.any;
 import static org.mockito.Mockito.atLeastOnce;
 import static org.mockito.Mockito.clearInvocations;
-import static org.mockito.Mockito.mock;
+import static org.mockito.Mockito.doReturn;
 import static org.mockito.Mockito.never;
 import static org.mockito.Mockito.verify;
-import static org.mockito.Mockito.when;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.base.StatusReason;
@@ -16,9 +15,7 @@ import io.cglet.agent.model.api.Grants;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.Policies;
 import io.cglet.agent.policy.lifecycle.DesiredPod;
-import io.cglet.agent.runtime.ImageRuntime;
 import io.cglet.agent.runtime.Sandbox;
-import io.cglet.agent.runtime.Support;
 import io.cglet.agent.source.ClusterPods;
 import java.io.IOException;
 import java.util.List;
@@ -57,13 +54,13 @@ class MissingTokenTest {
 
     @Test
     void itHoldsUpANewPodAndNoRestartInOneThatHasItsVolumes() {
-        ImageRuntime images = mock(ImageRuntime.class);
-        when(images.support(any())).thenReturn(new Support(List.of(), List.of()));
-        when(images.prepare(any(), any(), any()))
-                .thenReturn(CompletableFuture.completedFuture(new Sandbox("1", List.of(), new CompletableFuture<>())));
-        when(images.refresh(any())).thenReturn(CompletableFuture.completedFuture(null));
-        when(images.start(any())).thenReturn(CompletableFuture.failedFuture(new IOException("it crashes")));
-        node.images = Optional.of(images);
+        FakeImages images = node.stubbedImages();
+        doReturn(CompletableFuture.completedFuture(new Sandbox("1", List.of(), new CompletableFuture<>())))
+                .when(images)
+                .prepare(any(), any(), any());
+        doReturn(CompletableFuture.failedFuture(new IOException("it crashes")))
+                .when(images)
+                .start(any());
         node.restartAgent();
 
         offer(LACKING);

@@ -3,7 +3,6 @@ package io.cglet.agent.pods;
 import static io.cglet.agent.pods.TestNode.pod;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.cglet.agent.managers.probe.Outcome;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;

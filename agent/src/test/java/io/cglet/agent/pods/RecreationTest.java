@@ -2,21 +2,8 @@ package io.cglet.agent.pods;
 
 import static io.cglet.agent.pods.TestNode.pod;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.mockito.ArgumentMatchers.any;
-import static org.mockito.Mockito.mock;
-import static org.mockito.Mockito.when;
 
-import io.cglet.agent.managers.volume.KeptVolumes;
-import io.cglet.agent.runtime.ImageRuntime;
-import io.cglet.agent.runtime.PodContext;
-import io.cglet.agent.runtime.Support;
 import io.cglet.cgroupfs.linux.KernelException;
-import java.util.ArrayList;
-import java.util.HashSet;
-import java.util.List;
-import java.util.Optional;
-import java.util.Set;
-import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -145,21 +132,7 @@ class RecreationTest {
 
     @Test
     void emptyDirsAreKeptForAsLongAsThePodIsToRunAgain() {
-        List<KeptVolumes> kept = new ArrayList<>();
-        Set<String> sandboxes = new HashSet<>();
-        ImageRuntime images = mock(ImageRuntime.class);
-        when(images.support(any())).thenReturn(new Support(List.of(), List.of()));
-        when(images.holds(any())).then(call -> sandboxes.contains(call.<String>getArgument(0)));
-        when(images.prepare(any(), any(), any())).then(call -> {
-            sandboxes.add(call.<PodContext>getArgument(0).uid());
-            return new CompletableFuture<>();
-        });
-        when(images.stop(any(), any(KeptVolumes.class))).then(call -> {
-            sandboxes.remove(call.<String>getArgument(0));
-            kept.add(call.getArgument(1));
-            return CompletableFuture.completedFuture(null);
-        });
-        node.images = Optional.of(images);
+        node.stubbedImages();
         node.restartAgent();
         node.want(web(BURSTABLE));
 
@@ -170,9 +143,9 @@ class RecreationTest {
         node.want(web(GUARANTEED));
         node.advanceSeconds(1);
 
-        assertThat(kept)
+        assertThat(node.volumes.releases)
                 .as("edited, preempted, and the other deleted")
-                .containsExactly(KeptVolumes.ALL, KeptVolumes.ON_DISK, KeptVolumes.NONE);
+                .containsExactly(StopKind.RESTART, StopKind.UNTIL_LATER, StopKind.FINAL);
     }
 
     @Test

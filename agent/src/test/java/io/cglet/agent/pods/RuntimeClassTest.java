@@ -2,16 +2,12 @@ package io.cglet.agent.pods;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.mockito.ArgumentMatchers.any;
-import static org.mockito.Mockito.mock;
-import static org.mockito.Mockito.when;
+import static org.mockito.Mockito.doAnswer;
 
-import io.cglet.agent.runtime.ImageRuntime;
 import io.cglet.agent.runtime.NotReady;
 import io.cglet.agent.runtime.PodContext;
-import io.cglet.agent.runtime.Support;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -29,13 +25,13 @@ class RuntimeClassTest {
 
     @BeforeEach
     void runImages() {
-        ImageRuntime images = mock(ImageRuntime.class);
-        when(images.support(any())).thenReturn(new Support(List.of(), List.of()));
-        when(images.prepare(any(), any(), any())).then(call -> {
-            handlers.add(call.<PodContext>getArgument(0).handler());
-            return CompletableFuture.failedFuture(NotReady.creating("FailedCreatePodSandBox", "not yet"));
-        });
-        node.images = Optional.of(images);
+        FakeImages images = node.stubbedImages();
+        doAnswer(call -> {
+                    handlers.add(call.<PodContext>getArgument(0).handler());
+                    return CompletableFuture.failedFuture(NotReady.creating("FailedCreatePodSandBox", "not yet"));
+                })
+                .when(images)
+                .prepare(any(), any(), any());
         node.restartAgent();
     }
 

@@ -3,16 +3,17 @@ package io.cglet.agent.pods;
 import static io.cglet.agent.pods.TestNode.MI;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.mockito.ArgumentMatchers.any;
+import static org.mockito.Mockito.doAnswer;
+import static org.mockito.Mockito.doReturn;
 import static org.mockito.Mockito.mock;
 import static org.mockito.Mockito.when;
 
 import io.cglet.agent.base.Io;
+import io.cglet.agent.managers.cgroup.ManagedCgroups;
 import io.cglet.agent.policy.lifecycle.RuntimeIds;
-import io.cglet.agent.runtime.ImageRuntime;
 import io.cglet.agent.runtime.Launch;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.runtime.Sandbox;
-import io.cglet.agent.runtime.Support;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.CgroupSettings;
@@ -33,7 +34,7 @@ class RuntimeUpdateTest {
     private record Update(CgroupSettings settings, CompletableFuture<Void> answer) {}
 
     private final TestNode node = new TestNode();
-    private final ImageRuntime images = mock(ImageRuntime.class);
+    private final FakeImages images = node.stubbedImages();
     private final Run run = mock(Run.class);
     private final List<Update> updates = new ArrayList<>();
     private CgroupSettings told;
@@ -41,13 +42,10 @@ class RuntimeUpdateTest {
 
     @BeforeEach
     void startPod() {
-        when(images.support(any())).thenReturn(new Support(List.of(), List.of()));
-        when(images.prepare(any(), any(), any()))
-                .thenReturn(CompletableFuture.completedFuture(new Sandbox("1", List.of(), new CompletableFuture<>())));
-        when(images.refresh(any())).thenReturn(CompletableFuture.completedFuture(null));
-        when(images.restoreSandbox(any())).thenReturn(CompletableFuture.completedFuture(Optional.empty()));
-        when(images.start(any())).thenAnswer(call -> start(call.getArgument(0)));
-        node.images = Optional.of(images);
+        doReturn(CompletableFuture.completedFuture(new Sandbox("1", List.of(), new CompletableFuture<>())))
+                .when(images)
+                .prepare(any(), any(), any());
+        doAnswer(call -> start(call.getArgument(0))).when(images).start(any());
         node.restartAgent();
         want("1", 64);
     }
@@ -69,7 +67,7 @@ class RuntimeUpdateTest {
             updates.add(new Update(call.getArgument(0), new CompletableFuture<>()));
             return updates.get(updates.size() - 1).answer();
         });
-        when(images.recover()).thenReturn(List.of(run));
+        doReturn(List.of(run)).when(images).recover();
         return launch.placement().hold(ids).thenApply(held -> {
             Io.run(() -> node.kernel.cgroups().attach(leaf, pid));
             Io.run(() -> write(launch.settings()));

@@ -2,10 +2,10 @@ package io.cglet.agent.pods;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.mockito.Mockito.spy;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.cglet.agent.managers.probe.ActionRequest;
-import io.cglet.agent.managers.probe.Outcome;
+import io.cglet.agent.app.LoopAssembly;
 import io.cglet.agent.model.api.Action;
 import io.cglet.agent.model.api.ConfigMap;
 import io.cglet.agent.model.api.ConfigObjects;
@@ -19,7 +19,9 @@ import io.cglet.agent.model.document.Problem;
 import io.cglet.agent.model.manifest.ManifestReader;
 import io.cglet.agent.model.manifest.Manifests;
 import io.cglet.agent.model.manifest.Workload;
+import io.cglet.agent.policy.admission.NodePolicy;
 import io.cglet.agent.policy.lifecycle.DesiredPod;
+import io.cglet.agent.policy.resources.CgroupLayout;
 import io.cglet.agent.policy.resources.Hardware;
 import io.cglet.agent.policy.resources.NodeResources;
 import io.cglet.agent.policy.resources.QosClass;
@@ -30,7 +32,7 @@ import io.cglet.agent.report.oom.OomRecorder;
 import io.cglet.agent.report.status.PodJson;
 import io.cglet.agent.report.status.PodView;
 import io.cglet.agent.runtime.ContainerRuntime;
-import io.cglet.agent.runtime.ImageRuntime;
+import io.cglet.agent.runtime.ImageService;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.runtime.Runtimes;
 import io.cglet.agent.source.DesiredState;
@@ -96,11 +98,13 @@ final class TestNode {
     /** Work on the agent's other threads that has not happened yet. */
     final Deque<Runnable> background = new ArrayDeque<>();
 
+    final FakeVolumes volumes = new FakeVolumes(background::add);
+
     SimulatedKernel kernel;
     final FakeSensors sensors = new FakeSensors(() -> kernel);
     boolean evictsByDefault;
     /** With one, the next agent gives it every pod that does not ask for the host runtime. */
-    Optional<ImageRuntime> images = Optional.empty();
+    Optional<FakeImages> images = Optional.empty();
 
     Reconciler reconciler;
     Fuse fuse = new Fuse();
@@ -121,6 +125,12 @@ final class TestNode {
 
     TestNode() {
         this(CgroupVersion.V2);
+    }
+
+    /** Gives the next agent a runtime for images, of which a test may stub any call. */
+    FakeImages stubbedImages() {
+        images = Optional.of(spy(new FakeImages(this)));
+        return images.get();
     }
 
     /** A pod in YAML's flow style, from the inside of its spec. */
@@ -194,20 +204,25 @@ final class TestNode {
                     fuse.guard(Subtree.class, subtree),
                     new Runtimes(
                             fuse.guard(ContainerRuntime.class, runtime),
-                            images.map(it -> fuse.guard(ImageRuntime.class, it)),
+                            images.map(it -> new Runtimes.Cri(
+                                    fuse.guard(ContainerRuntime.class, it), fuse.guard(ImageService.class, it), it)),
                             images.isEmpty()),
                     this::runAction,
                     fuse.guard(PodCheckpoints.class, store),
                     log,
-                    new OomRecorder(log, OomEvidence.NONE, subtree.root(), clock),
                     departures::add,
                     clock,
                     loop::add,
                     background::add,
-                    () -> new UUID(0, ++uids).toString(),
-                    sensors,
-                    evictsByDefault);
-            reconciler = new Reconciler(deps, policy(), desired);
+                    () -> new UUID(0, ++uids).toString());
+            reconciler = new LoopAssembly(
+                            deps,
+                            fuse.guard(ResourceManager.class, volumes),
+                            volumes::emptyDirUse,
+                            new OomRecorder(log, OomEvidence.NONE, subtree.root(), clock),
+                            sensors,
+                            evictsByDefault)
+                    .build(policy(), desired);
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

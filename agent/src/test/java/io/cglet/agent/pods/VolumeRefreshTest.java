@@ -1,44 +1,30 @@
 package io.cglet.agent.pods;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.mockito.ArgumentMatchers.any;
-import static org.mockito.Mockito.mock;
-import static org.mockito.Mockito.times;
-import static org.mockito.Mockito.verify;
-import static org.mockito.Mockito.when;
 
-import io.cglet.agent.runtime.ImageRuntime;
-import io.cglet.agent.runtime.Sandbox;
-import io.cglet.agent.runtime.Support;
-import java.io.IOException;
-import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 
 class VolumeRefreshTest {
     @Test
-    void aRefreshThatFailedIsTriedAgainAtTheNextPatrolAndThenLeftAlone() {
-        ImageRuntime images = mock(ImageRuntime.class);
-        when(images.support(any())).thenReturn(new Support(List.of(), List.of()));
-        when(images.prepare(any(), any(), any()))
-                .thenReturn(CompletableFuture.completedFuture(new Sandbox("1", List.of(), new CompletableFuture<>())));
-        when(images.start(any())).thenReturn(new CompletableFuture<>());
-        CompletableFuture<Void> first = new CompletableFuture<>();
-        when(images.refresh(any())).thenReturn(first).thenReturn(CompletableFuture.completedFuture(null));
+    void aRefreshThatFailedIsTriedAgainAtTheNextPollAndThenLeftAlone() {
         TestNode node = new TestNode();
-        node.images = Optional.of(images);
+        node.stubbedImages();
         node.restartAgent();
         node.want(TestNode.pod("web", "containers: [{name: app, image: app, command: [a]}]"));
 
-        first.completeExceptionally(new IOException("no space left"));
-        node.settle();
+        node.volumes.refreshes.clear();
+        node.volumes.failure = Optional.of("no space left");
+        node.want(
+                TestNode.pod("web", "containers: [{name: app, image: app, command: [a]}]"),
+                "{apiVersion: v1, kind: ConfigMap, metadata: {name: new}}");
         assertThat(node.messages("FailedMount")).hasSize(1);
-        verify(images).refresh(any());
+        assertThat(node.volumes.refreshes).hasSize(1);
 
-        node.advance(ManagedCgroups.POLL);
-        verify(images, times(2)).refresh(any());
-        node.advance(ManagedCgroups.SWEEP);
-        verify(images, times(2)).refresh(any());
+        node.volumes.failure = Optional.empty();
+        node.advanceSeconds(10);
+        assertThat(node.volumes.refreshes).hasSize(2);
+        node.advanceSeconds(60);
+        assertThat(node.volumes.refreshes).hasSize(2);
     }
 }

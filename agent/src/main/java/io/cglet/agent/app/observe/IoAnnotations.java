@@ -3,16 +3,15 @@ package io.cglet.agent.app.observe;
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.base.StoredFiles;
 import io.cglet.agent.base.WriteTrouble;
+import io.cglet.agent.managers.cgroup.ManagedCgroups;
 import io.cglet.agent.model.api.PodAnnotations;
 import io.cglet.agent.policy.resources.DiskResolver;
 import io.cglet.agent.policy.resources.IoLimits;
+import io.cglet.agent.policy.resources.PlannedCgroup;
 import io.cglet.agent.report.events.EventLog;
 import io.cglet.cgroupfs.BlockDevice;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.CgroupSettings;
-import io.cglet.cgroupfs.CgroupTarget;
-import io.cglet.cgroupfs.Cgroups;
-import io.cglet.cgroupfs.Convergence;
 import io.cglet.cgroupfs.IoLimit;
 import io.cglet.cgroupfs.Setting;
 import io.cglet.cgroupfs.time.Moment;
@@ -21,6 +20,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -43,7 +43,8 @@ final class IoAnnotations {
     /** The pods that may have a limit of ours, so that an annotation which goes while no observer runs is noticed. */
     private record Limited(List<String> uids) {}
 
-    private final Cgroups cgroups;
+    private final ManagedCgroups.Context context;
+    private final Map<String, ManagedCgroups> managed = new HashMap<>();
     private final DiskResolver disks;
     private final EventLog events;
     private final Path file;
@@ -55,10 +56,10 @@ final class IoAnnotations {
     private final Map<String, Moment> warnAt = new HashMap<>();
     private List<String> saved;
 
-    IoAnnotations(Cgroups cgroups, DiskResolver disks, EventLog events, StateDir stateDir) throws IOException {
-        this.cgroups = cgroups;
+    IoAnnotations(ManagedCgroups.Context context, DiskResolver disks, StateDir stateDir) throws IOException {
+        this.context = context;
         this.disks = disks;
-        this.events = events;
+        this.events = context.events();
         Consumer<String> warnings = events::stateWarning;
         file = stateDir.ioLimited();
         files = new StoredFiles<>(Limited.class, FORMAT, warnings);
@@ -70,6 +71,9 @@ final class IoAnnotations {
     void keep(List<ObservedPod> pods, Moment now) {
         Set<String> present = pods.stream().map(pod -> pod.subject().uid()).collect(Collectors.toSet());
         limited.retainAll(present);
+        Set.copyOf(managed.keySet()).stream()
+                .filter(uid -> !present.contains(uid))
+                .forEach(this::release);
         lastGood.keySet().retainAll(present);
         warnAt.keySet().retainAll(present);
         for (ObservedPod pod : pods) {
@@ -97,6 +101,7 @@ final class IoAnnotations {
             write(pod, Map.of(), problems);
             if (problems.isEmpty()) {
                 limited.remove(uid);
+                release(uid);
             }
         }
         return problems;
@@ -115,21 +120,26 @@ final class IoAnnotations {
     }
 
     private void write(ObservedPod pod, Map<BlockDevice, IoLimit> limits, List<String> problems) {
-        Set<String> written = new TreeSet<>();
-        for (CgroupPath path : cgroups.version().limitsIoOfDescendants() ? List.of(pod.cgroup()) : pod.children()) {
-            Convergence result = cgroups.converge(List.of(new CgroupTarget(
-                    path, CgroupSettings.DEFAULTS.withIoLimits(limits), Optional.of(Set.of(Setting.IO_MAX)))));
-            result.failures().forEach(failure -> problems.add(failure.message()));
-            result.changes().forEach(change -> written.add(change.file() + " to " + change.to()));
+        Map<CgroupPath, PlannedCgroup> planned = new LinkedHashMap<>();
+        for (CgroupPath path :
+                context.cgroups().version().limitsIoOfDescendants() ? List.of(pod.cgroup()) : pod.children()) {
+            planned.put(path, new PlannedCgroup(CgroupSettings.DEFAULTS.withIoLimits(limits), Map.of()));
         }
-        if (!written.isEmpty()) {
-            events.normal(
-                    pod.subject(),
-                    "IoLimited",
-                    limits.isEmpty()
-                            ? "Lifted the IO limit, since " + PodAnnotations.IO + " is gone"
-                            : "Set " + String.join(", ", written));
-        }
+        ManagedCgroups cgroups = managed.computeIfAbsent(
+                pod.subject().uid(), uid -> new ManagedCgroups(context, Optional.of(Set.of(Setting.IO_MAX))));
+        cgroups.keep(planned, pod.subject(), false, context.clock().now())
+                .filter(result -> !result.intended().isEmpty())
+                .ifPresent(result -> events.normal(
+                        pod.subject(),
+                        "IoLimited",
+                        limits.isEmpty()
+                                ? "Lifted the IO limit, since " + PodAnnotations.IO + " is gone"
+                                : "Changed " + String.join(", ", result.intended())));
+        cgroups.worstTrouble().ifPresent(trouble -> problems.add(trouble.message()));
+    }
+
+    private void release(String uid) {
+        Optional.ofNullable(managed.remove(uid)).ifPresent(ManagedCgroups::releaseAll);
     }
 
     private void report(ObservedPod pod, List<String> problems, Moment now) {

@@ -3,6 +3,7 @@ package io.cglet.agent.app.observe;
 import io.cglet.agent.base.Failures;
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.inspect.Inventory;
+import io.cglet.agent.managers.cgroup.ManagedCgroups;
 import io.cglet.agent.model.config.Observing;
 import io.cglet.agent.policy.resources.DiskResolver;
 import io.cglet.agent.report.events.EventLog;
@@ -73,7 +74,11 @@ public final class KubeletObserver implements AutoCloseable {
         specs = new KubeletSpecs(deps.events(), deps.clock(), deps.background(), this::noteNews);
         kills = new OomWatch(
                 deps.cgroups(), deps.evidence(), deps.events(), deps.clock(), kubeletPods::formerly, this::noteNews);
-        io = new IoAnnotations(deps.cgroups(), deps.disks(), deps.events(), deps.stateDir());
+        io = new IoAnnotations(
+                new ManagedCgroups.Context(
+                        deps.cgroups(), deps.events(), deps.clock(), signal -> noteNews(), deps.background()),
+                deps.disks(),
+                deps.stateDir());
         lookedAt = deps.clock().now();
         lookAt = lookedAt;
         sweepAt = lookedAt;

@@ -4,8 +4,8 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.MissingNode;
 import io.cglet.agent.inspect.CgroupIdentity;
 import io.cglet.agent.inspect.Inventory;
-import io.cglet.agent.inspect.PodSource;
 import io.cglet.agent.inspect.RequestedResources;
+import io.cglet.agent.inspect.SpecSource;
 import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.ObjectMeta;
@@ -99,7 +99,7 @@ final class KubeletPods {
         Optional<ObservedPod> before = Optional.ofNullable(known.get(ref.path()));
         Optional<Pod> spec = reported.map(KubeletApi.Reported::pod)
                 .or(() -> before.flatMap(ObservedPod::spec))
-                .or(() -> inventory.spec(identity).map(PodSource::pod));
+                .or(() -> inventory.spec(identity).map(SpecSource::pod));
         NamespacedName key = ref.key()
                 .or(() -> spec.map(Pod::key))
                 .or(() -> before.map(it -> it.subject().key()))

@@ -3,6 +3,7 @@ package io.cglet.agent.managers.probe;
 import io.cglet.agent.base.Failures;
 import io.cglet.agent.base.Io;
 import io.cglet.agent.model.api.GoDuration;
+import io.cglet.agent.pods.Outcome;
 import io.cglet.cgroupfs.linux.Errno;
 import io.cglet.cgroupfs.linux.KernelException;
 import io.netty.channel.ChannelException;

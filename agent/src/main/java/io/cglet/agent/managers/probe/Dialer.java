@@ -4,6 +4,7 @@ import io.cglet.agent.base.Failures;
 import io.cglet.agent.base.Futures;
 import io.cglet.agent.base.Threads;
 import io.cglet.agent.base.net.Sockets;
+import io.cglet.agent.pods.Outcome;
 import io.netty.channel.Channel;
 import io.netty.channel.socket.nio.NioSocketChannel;
 import java.io.IOException;

@@ -4,6 +4,7 @@ import io.cglet.agent.base.Failures;
 import io.cglet.agent.base.net.Rpc;
 import io.cglet.agent.base.net.Sockets;
 import io.cglet.agent.model.api.Action;
+import io.cglet.agent.pods.Outcome;
 import io.cglet.wire.Health;
 import io.grpc.CallOptions;
 import io.grpc.ManagedChannel;

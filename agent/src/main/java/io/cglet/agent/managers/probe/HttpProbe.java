@@ -1,6 +1,7 @@
 package io.cglet.agent.managers.probe;
 
 import io.cglet.agent.base.Failures;
+import io.cglet.agent.pods.Outcome;
 import io.netty.channel.Channel;
 import java.io.IOException;
 import java.util.Optional;

@@ -4,7 +4,7 @@ import io.cglet.agent.base.Folders;
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.model.api.Grants;
 import io.cglet.agent.model.api.Pod;
-import io.cglet.agent.model.api.Volume;
+import io.cglet.agent.model.api.VolumeSource;
 import io.cglet.agent.report.events.EventLog;
 import io.cglet.agent.report.events.Subject;
 import io.cglet.agent.runtime.PodContext;
@@ -29,19 +29,19 @@ record Claims(StateDir stateDir, String podUid, EventLog events) {
     private static final Map<Path, Object> LOCKS = new ConcurrentHashMap<>();
 
     /** As with the kubelet, only the first pod to use a local volume gives it to its fsGroup, and only to write to it. */
-    Path setUp(PodContext context, Volume volume) throws IOException {
+    Path setUp(PodContext context, String volume, VolumeSource.Claim source) throws IOException {
         Path link = linkOf(volume);
         if (Files.isSymbolicLink(link)) {
             // A runtime would make a folder that has gone, as when its disk is unmounted.
             return link.toRealPath();
         }
-        Grants.Claim claim = claimOf(context, volume)
-                .orElseThrow(() -> new IOException("the claim \"" + nameOf(volume) + "\" is not bound"));
+        Grants.Claim claim = claimOf(context, source)
+                .orElseThrow(() -> new IOException("the claim \"" + source.claimName() + "\" is not bound"));
         Path path = HostPaths.checked(claim.path(), claim.type()).toRealPath();
         OptionalLong group = context.pod().spec().securityContext().fsGroup();
         synchronized (LOCKS.computeIfAbsent(path, same -> new Object())) {
             if (claim.local() && group.isPresent()) {
-                giveToGroup(context.pod(), volume, path, new FsGroup((int) group.getAsLong()));
+                giveToGroup(context.pod(), source, path, new FsGroup((int) group.getAsLong()));
             }
             Files.createSymbolicLink(link, path);
         }
@@ -49,9 +49,9 @@ record Claims(StateDir stateDir, String podUid, EventLog events) {
     }
 
     /** For a pod that runs already, since not every release has made the links. */
-    void adopt(PodContext context, Volume volume) throws IOException {
+    void adopt(PodContext context, String volume, VolumeSource.Claim source) throws IOException {
         Optional<Path> path =
-                claimOf(context, volume).map(it -> Path.of(it.path())).filter(Files::exists);
+                claimOf(context, source).map(it -> Path.of(it.path())).filter(Files::exists);
         if (path.isPresent() && !Files.isSymbolicLink(linkOf(volume))) {
             Files.createSymbolicLink(linkOf(volume), path.get().toRealPath());
         }
@@ -65,21 +65,19 @@ record Claims(StateDir stateDir, String podUid, EventLog events) {
         }
     }
 
-    private void giveToGroup(Pod pod, Volume volume, Path path, FsGroup group) throws IOException {
-        boolean onlyOnMismatch = pod.document()
-                .at("/spec/securityContext/fsGroupChangePolicy")
-                .asText()
-                .equals("OnRootMismatch");
+    private void giveToGroup(Pod pod, VolumeSource.Claim source, Path path, FsGroup group) throws IOException {
+        boolean onlyOnMismatch = pod.spec().securityContext().fsGroupOnRootMismatch();
         if (isUsedByAnother(path)) {
             int present = (Integer) Files.getAttribute(path, "unix:gid");
             if (present != group.gid()) {
                 events.warning(
                         new Subject("Pod", pod.key(), podUid, "", false),
                         "AlreadyMountedVolume",
-                        "Another pod uses the claim \"" + nameOf(volume) + "\", so its files keep the group " + present
-                                + " and do not get the fsGroup " + group.gid() + "; give both pods the same fsGroup");
+                        "Another pod uses the claim \"" + source.claimName() + "\", so its files keep the group "
+                                + present + " and do not get the fsGroup " + group.gid()
+                                + "; give both pods the same fsGroup");
             }
-        } else if (!volume.source().path("readOnly").asBoolean() && !(onlyOnMismatch && group.hasTopOf(path))) {
+        } else if (!source.readOnly() && !(onlyOnMismatch && group.hasTopOf(path))) {
             group.give(path);
         }
     }
@@ -97,18 +95,14 @@ record Claims(StateDir stateDir, String podUid, EventLog events) {
         return false;
     }
 
-    private static Optional<Grants.Claim> claimOf(PodContext context, Volume volume) {
+    private static Optional<Grants.Claim> claimOf(PodContext context, VolumeSource.Claim source) {
         return Optional.ofNullable(
-                context.objects().grantsOf(context.uid()).claims().get(nameOf(volume)));
+                context.objects().grantsOf(context.uid()).claims().get(source.claimName()));
     }
 
-    private static String nameOf(Volume volume) {
-        return volume.source().path("claimName").asText();
-    }
-
-    private Path linkOf(Volume volume) throws IOException {
+    private Path linkOf(String volume) throws IOException {
         return Files.createDirectories(stateDir.runtimeDir().create().resolve(FOLDER))
-                .resolve(podUid + "." + volume.name());
+                .resolve(podUid + "." + volume);
     }
 
     private List<Path> links() throws IOException {

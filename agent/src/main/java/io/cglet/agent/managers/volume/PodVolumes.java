@@ -5,11 +5,16 @@ import io.cglet.agent.base.Failures;
 import io.cglet.agent.base.Folders;
 import io.cglet.agent.base.Modes;
 import io.cglet.agent.base.StateDir;
+import io.cglet.agent.base.Uids;
+import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.ResourceRequirements;
 import io.cglet.agent.model.api.Volume;
+import io.cglet.agent.model.api.VolumeSource;
+import io.cglet.agent.pods.StopKind;
 import io.cglet.agent.policy.environment.UnresolvedException;
 import io.cglet.agent.report.events.EventLog;
+import io.cglet.agent.runtime.ContainerMount;
 import io.cglet.agent.runtime.PodContext;
 import io.cglet.cgroupfs.Limit;
 import io.cglet.cgroupfs.mounts.Mounter;
@@ -22,7 +27,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
-import java.util.function.Predicate;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -31,95 +36,88 @@ public final class PodVolumes {
     /** Measuring takes no more than one part in this many of the time. */
     private static final int REST_FACTOR = 20;
 
+    private static final String FOLDER = "volumes";
+
     private final Path podFolder;
     private final Path folder;
     private final Mounter mounter;
     private final Claims claims;
+    private final Map<String, Path> paths = new ConcurrentHashMap<>();
     private Map<String, DiskUse> lastUse = Map.of();
     private long measureAtNanos = System.nanoTime();
 
-    public PodVolumes(StateDir stateDir, String podUid, Mounter mounter, EventLog events) {
+    PodVolumes(StateDir stateDir, String podUid, Mounter mounter, EventLog events) {
         this.podFolder = stateDir.sandboxes().resolve(podUid);
-        this.folder = podFolder.resolve("volumes");
+        this.folder = podFolder.resolve(FOLDER);
         this.mounter = mounter;
         this.claims = new Claims(stateDir, podUid, events);
     }
 
-    /** Without a cluster, the volume for reaching its API server means nothing. */
-    public static boolean isLeftOut(Pod pod, Volume volume) {
-        return pod.clusterUid().isEmpty() && volume.isApiAccess();
-    }
-
-    /** Those that a container with such a name mounts. As with the kubelet, no other is set up. */
-    private static List<Volume> mountedBy(Pod pod, Predicate<String> container) {
-        Set<String> names = Stream.of("/spec/initContainers", "/spec/containers")
-                .flatMap(list -> pod.document().at(list).valueStream())
-                .filter(it -> container.test(it.path("name").asText()))
-                .flatMap(it -> it.path("volumeMounts").findValuesAsText("name").stream())
-                .collect(Collectors.toSet());
-        return pod.spec().volumes().stream()
-                .filter(volume -> names.contains(volume.name()) && !volume.isImage() && !isLeftOut(pod, volume))
+    private static List<Volume> onNode(Pod pod) {
+        return pod.mountedVolumes().stream()
+                .filter(volume -> volume.image().isEmpty())
                 .toList();
     }
 
-    public SubPathMounts subPaths() {
+    static List<String> podUids(StateDir stateDir) throws IOException {
+        return Folders.list(stateDir.sandboxes()).stream()
+                .filter(pod -> Files.exists(pod.resolve(FOLDER)))
+                .map(pod -> String.valueOf(pod.getFileName()))
+                .filter(Uids::isUid)
+                .toList();
+    }
+
+    private SubPathMounts subPaths() {
         return new SubPathMounts(podFolder, mounter);
     }
 
-    /** Where the pod's /etc/hosts is kept. */
-    public Path hostsFile() {
-        return podFolder.resolve("hosts");
-    }
-
-    /**
-     * Readies the volumes for the start of a container, and says where they are, by name. A new sandbox waits for all of
-     * the pod's. After that, a container waits only for its own.
-     */
-    public Map<String, Path> setUp(PodContext context, String container, boolean hasSandbox) throws IOException {
+    /** A new sandbox waits for all of the pod's volumes. After that, a container waits only for its own. */
+    void setUp(PodContext context, String container, boolean hasSandbox) throws IOException {
         Files.createDirectories(folder);
         removeUnused(context);
-        Map<String, Path> paths = new HashMap<>();
-        for (Volume volume : mountedBy(context.pod(), name -> !hasSandbox || name.equals(container))) {
+        Container spec = context.pod().spec().container(container).orElseThrow();
+        for (Volume volume : onNode(context.pod())) {
             try {
-                paths.put(volume.name(), setUp(context, volume));
+                if (!hasSandbox || spec.mounts(volume)) {
+                    paths.put(volume.name(), setUp(context, volume));
+                }
             } catch (IOException | UnresolvedException e) {
                 throw failure(volume, e);
             }
         }
-        return paths;
+    }
+
+    /** For a container whose volumes are set up. Its subPaths stay bound until they are released. */
+    List<ContainerMount> mounts(Pod pod, Container container, Map<String, String> env) throws IOException {
+        return new MountResolver(paths, subPaths(), container, env).resolve(pod);
     }
 
     private Path setUp(PodContext context, Volume volume) throws IOException, UnresolvedException {
-        if (volume.isProjected()) {
-            ProjectedVolume projected = projected(context, volume);
-            try {
-                projected.update();
-            } catch (UnresolvedException e) {
-                if (!projected.isFilled()) {
-                    throw e;
-                }
-            }
-            return projected.folder();
+        VolumeSource source = volume.source();
+        if (source instanceof VolumeSource.Projected files) {
+            return projected(context, volume, files).updateOrKeep();
         }
-        return switch (volume.kind()) {
-            case "hostPath" ->
-                HostPaths.checked(
-                        volume.source().path("path").asText(),
-                        volume.source().path("type").asText());
-            case "persistentVolumeClaim" -> claims.setUp(context, volume);
-            default -> emptyDir(context, volume);
-        };
+        if (source instanceof VolumeSource.HostPath hostPath) {
+            return HostPaths.checked(hostPath.path(), hostPath.type());
+        }
+        if (source instanceof VolumeSource.Claim claim) {
+            return claims.setUp(context, volume.name(), claim);
+        }
+        if (source instanceof VolumeSource.EmptyDir) {
+            return emptyDir(context, volume);
+        }
+        throw new IOException("cglet cannot mount a volume of the kind " + volume.kind());
     }
 
     /** For a pod with a sandbox. A volume that cannot be brought up to date holds up no other. */
-    public void refresh(PodContext context) throws IOException {
+    void refresh(PodContext context) throws IOException {
         Optional<IOException> failure = Optional.empty();
-        for (Volume volume : mountedBy(context.pod(), any -> true)) {
+        for (Volume volume : onNode(context.pod())) {
             try {
-                if (volume.isProjected()) {
-                    projected(context, volume).update();
-                } else if (volume.isClaim()) {
-                    claims.adopt(context, volume);
+                if (volume.source() instanceof VolumeSource.Projected files) {
+                    projected(context, volume, files).update();
+                } else if (volume.source() instanceof VolumeSource.Claim claim) {
+                    claims.adopt(context, volume.name(), claim);
                 }
             } catch (IOException | UnresolvedException e) {
                 failure = Optional.of(failure(volume, e));
@@ -146,13 +144,14 @@ public final class PodVolumes {
                 .resolve(volume.name());
     }
 
-    private ProjectedVolume projected(PodContext context, Volume volume) throws IOException {
+    private ProjectedVolume projected(PodContext context, Volume volume, VolumeSource.Projected files)
+            throws IOException {
         Path path = pathOf(volume);
         OptionalLong group = context.pod().spec().securityContext().fsGroup();
         if (make(volume, Limit.UNLIMITED) || hasOtherGroup(path, group)) {
             Modes.set(path, 0755 | (group.isPresent() ? Modes.SETGID : 0), group);
         }
-        return new ProjectedVolume(path, context.environment(List.of()), volume);
+        return new ProjectedVolume(path, context.environment(List.of()), volume, files);
     }
 
     private Path emptyDir(PodContext context, Volume volume) throws IOException {
@@ -199,7 +198,7 @@ public final class PodVolumes {
             return;
         }
         Set<Path> wanted = Stream.concat(
-                        mountedBy(context.pod(), any -> true).stream(),
+                        onNode(context.pod()).stream(),
                         context.pod().spec().volumes().stream()
                                 .filter(volume -> volume.kind().equals(Volume.EMPTY_DIR)))
                 .map(this::pathOf)
@@ -217,7 +216,7 @@ public final class PodVolumes {
     }
 
     /** The emptyDirs are as of a while ago if measuring them is slow. */
-    public synchronized PodDiskUse diskUse() throws IOException {
+    synchronized Map<String, DiskUse> diskUse() throws IOException {
         long start = System.nanoTime();
         if (start - measureAtNanos >= 0) {
             Map<String, DiskUse> uses = new HashMap<>();
@@ -227,24 +226,18 @@ public final class PodVolumes {
             lastUse = uses;
             measureAtNanos = start + REST_FACTOR * (System.nanoTime() - start);
         }
-        return new PodDiskUse(lastUse, DiskUse.of(hostsFile()));
+        return lastUse;
     }
 
-    /** For a pod whose containers have ended. It is reported as over from then on, so its successor may be here already. */
-    public void releaseClaims() throws IOException {
+    /** Claims go first: the pod is reported as over by now, so its successor may be here already. */
+    void tearDown(StopKind kind) throws IOException {
         claims.release();
-    }
-
-    public void tearDown(KeptVolumes kept) throws IOException {
         subPaths().releaseAll();
-        releaseClaims();
-        // The next sandbox gets a new one, with its own names, and what a container added to it is not kept.
-        Folders.remove(hostsFile());
-        if (kept != KeptVolumes.ALL) {
+        if (kind != StopKind.RESTART) {
             mounter.unmountAll(folder);
         }
-        if (kept == KeptVolumes.NONE) {
-            Folders.remove(folder);
+        if (kind == StopKind.FINAL) {
+            Folders.removeFromShared(podFolder, List.of(FOLDER));
         }
     }
 }

@@ -2,7 +2,6 @@ package io.cglet.agent.managers.volume;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.TextNode;
 import io.cglet.agent.base.InnerPaths;
 import io.cglet.agent.model.api.ConfigObjects;
@@ -11,13 +10,13 @@ import io.cglet.agent.model.api.Grants;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.ObjectMeta;
 import io.cglet.agent.model.api.PodSpec;
-import io.cglet.agent.model.api.Volume;
+import io.cglet.agent.model.api.VolumeProjection;
+import io.cglet.agent.model.api.VolumeSource;
 import io.cglet.agent.policy.environment.Environment;
 import io.cglet.agent.policy.environment.UnresolvedException;
 import java.util.Base64;
 import java.util.HashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
@@ -25,8 +24,7 @@ import java.util.TreeMap;
 import java.util.stream.Collectors;
 
 /** Works out the files of a configMap, secret, downwardAPI or projected volume. */
-record Projection(Environment environment, Volume volume) {
-    private static final int DEFAULT_MODE = 0644;
+record Projection(Environment environment, String volume, VolumeSource.Projected source) {
 
     /** The content is in base64, so that equal files are equal records. */
     record File(String content, int mode, OptionalLong owner) {
@@ -51,14 +49,8 @@ record Projection(Environment environment, Volume volume) {
     /** By path within the volume. */
     Map<String, File> files() throws UnresolvedException {
         Map<String, File> files = new TreeMap<>();
-        if (volume.kind().equals("projected")) {
-            for (JsonNode source : volume.source().path("sources")) {
-                for (Map.Entry<String, JsonNode> kind : source.properties()) {
-                    add(kind.getKey(), kind.getValue(), files);
-                }
-            }
-        } else {
-            add(volume.kind(), volume.source(), files);
+        for (VolumeProjection projection : source.sources()) {
+            add(projection, files);
         }
         for (String path : files.keySet()) {
             if (path.isEmpty() || path.startsWith("..") || !InnerPaths.staysWithin(path)) {
@@ -68,66 +60,60 @@ record Projection(Environment environment, Volume volume) {
         return files;
     }
 
-    private void add(String kind, JsonNode source, Map<String, File> files) throws UnresolvedException {
-        switch (kind) {
-            case "configMap", "secret" -> addKeys(kind, source, files);
-            case "downwardAPI" -> {
-                for (JsonNode item : source.path("items")) {
-                    files.put(item.path("path").asText(), File.of(downward(item), mode(item)));
-                }
+    private void add(VolumeProjection projection, Map<String, File> files) throws UnresolvedException {
+        if (projection instanceof VolumeProjection.Keys keys) {
+            addKeys(keys, files);
+        } else if (projection instanceof VolumeProjection.DownwardApi fields) {
+            for (VolumeProjection.Item<EnvVar.Source> item : fields.items()) {
+                files.put(item.path(), File.of(downward(item.from()), mode(item)));
             }
-            case "serviceAccountToken" -> {
-                String path = source.path("path").asText();
-                String token = environment
-                        .objects()
-                        .grantsOf(environment.podUid())
-                        .tokens()
-                        .get(Grants.tokenKey(volume.name(), path));
-                if (token == null) {
-                    throw new UnresolvedException("no service account token has been issued for it");
-                }
-                OptionalLong user = soleUser();
-                boolean hasReader = user.isPresent()
-                        || environment.pod().spec().securityContext().fsGroup().isPresent();
-                files.put(path, new File(File.of(token, 0).content(), hasReader ? 0600 : mode(source), user));
-            }
-            default -> throw new UnresolvedException("cglet cannot project " + kind);
+        } else if (projection instanceof VolumeProjection.Token token) {
+            files.put(token.path(), token(token.path()));
+        } else if (projection instanceof VolumeProjection.Unsupported other) {
+            throw new UnresolvedException("cglet cannot project " + other.kind());
         }
+    }
+
+    private File token(String path) throws UnresolvedException {
+        String token =
+                environment.objects().grantsOf(environment.podUid()).tokens().get(Grants.tokenKey(volume, path));
+        if (token == null) {
+            throw new UnresolvedException("no service account token has been issued for it");
+        }
+        OptionalLong user = soleUser();
+        boolean hasReader = user.isPresent()
+                || environment.pod().spec().securityContext().fsGroup().isPresent();
+        return new File(File.of(token, 0).content(), hasReader ? 0600 : source.defaultMode(), user);
     }
 
     /** The user that every container is known to run as. */
     private OptionalLong soleUser() {
         PodSpec spec = environment.pod().spec();
         List<OptionalLong> users = spec.allContainers().stream()
-                .map(container -> container.securityContext().runAsUser())
-                .map(own -> own.isPresent() ? own : spec.securityContext().runAsUser())
+                .map(container -> spec.securityContext().effectiveFor(container).runAsUser())
                 .distinct()
                 .toList();
         return users.size() == 1 ? users.get(0) : OptionalLong.empty();
     }
 
-    private void addKeys(String kind, JsonNode source, Map<String, File> files) throws UnresolvedException {
-        String name = source.path("secretName").asText(source.path("name").asText());
-        String label = kind.toLowerCase(Locale.ROOT) + " \"" + name + "\"";
-        boolean optional = source.path("optional").asBoolean();
-        Optional<Map<String, String>> values =
-                values(kind, new NamespacedName(environment.pod().key().namespace(), name));
+    private void addKeys(VolumeProjection.Keys keys, Map<String, File> files) throws UnresolvedException {
+        String label = (keys.secret() ? "secret" : "configmap") + " \"" + keys.name() + "\"";
+        Optional<Map<String, String>> values = values(keys);
         if (values.isEmpty() && !areObjectsKnown()) {
             throw new UnresolvedException(label + " has not been read from the API server yet");
         }
-        if (values.isEmpty() && !optional) {
+        if (values.isEmpty() && !keys.optional()) {
             throw new UnresolvedException(label + " not found");
         }
-        if (source.path("items").isEmpty()) {
-            values.orElse(Map.of()).forEach((key, content) -> files.put(key, new File(content, mode(source))));
+        if (keys.items().isEmpty()) {
+            values.orElse(Map.of()).forEach((key, content) -> files.put(key, new File(content, source.defaultMode())));
         }
-        for (JsonNode item : source.path("items")) {
-            String content = values.orElse(Map.of()).get(item.path("key").asText());
+        for (VolumeProjection.Item<String> item : keys.items()) {
+            String content = values.orElse(Map.of()).get(item.from());
             if (content != null) {
-                files.put(item.path("path").asText(), new File(content, mode(item)));
-            } else if (!optional) {
-                throw new UnresolvedException(
-                        label + " has no key \"" + item.path("key").asText() + "\"");
+                files.put(item.path(), new File(content, mode(item)));
+            } else if (!keys.optional()) {
+                throw new UnresolvedException(label + " has no key \"" + item.from() + "\"");
             }
         }
     }
@@ -139,9 +125,10 @@ record Projection(Environment environment, Volume volume) {
                 || (grants != null && grants.lacks().isEmpty());
     }
 
-    private Optional<Map<String, String>> values(String kind, NamespacedName key) {
+    private Optional<Map<String, String>> values(VolumeProjection.Keys keys) {
+        NamespacedName key = new NamespacedName(environment.pod().key().namespace(), keys.name());
         ConfigObjects objects = environment.objects();
-        return kind.equals("secret")
+        return keys.secret()
                 ? Optional.ofNullable(objects.secrets().get(key)).map(it -> encoded(it.data(), it.binary()))
                 : Optional.ofNullable(objects.configMaps().get(key)).map(it -> encoded(it.data(), it.binaryData()));
     }
@@ -153,17 +140,17 @@ record Projection(Environment environment, Volume volume) {
         return all;
     }
 
-    private int mode(JsonNode item) {
-        return item.path("mode").asInt(volume.source().path("defaultMode").asInt(DEFAULT_MODE));
+    private int mode(VolumeProjection.Item<?> item) {
+        return (int) item.mode().orElse(source.defaultMode());
     }
 
-    private String downward(JsonNode item) throws UnresolvedException {
+    private String downward(EnvVar.Source from) throws UnresolvedException {
         ObjectMeta metadata = environment.pod().metadata();
-        if (EnvVar.source(item) instanceof EnvVar.ResourceFieldRef ref) {
+        if (from instanceof EnvVar.ResourceFieldRef ref) {
             return environment.resource(
                     ref, environment.pod().spec().containers().get(0));
         }
-        String path = item.at("/fieldRef/fieldPath").asText();
+        String path = ((EnvVar.FieldRef) from).fieldPath();
         return switch (path) {
             case "metadata.labels" -> lines(metadata.labels());
             case "metadata.annotations" -> lines(metadata.annotations());

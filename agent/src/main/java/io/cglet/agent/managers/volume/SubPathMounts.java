@@ -17,7 +17,7 @@ public record SubPathMounts(Path podFolder, Mounter mounter) {
     }
 
     /** A place that shows this part of a volume, and that no container can redirect. It lasts until {@link #release}. */
-    public Path expose(Path volume, String subPath, String container, int index) throws IOException {
+    Path expose(Path volume, String subPath, String container, int index) throws IOException {
         Path target = Files.createDirectories(folder().resolve(container)).resolve(Integer.toString(index));
         try (Descriptor source = SubPaths.open(volume, subPath)) {
             mounter.bind(
@@ -27,7 +27,7 @@ public record SubPathMounts(Path podFolder, Mounter mounter) {
         return target;
     }
 
-    public void release(String container) throws IOException {
+    void release(String container) throws IOException {
         remove(folder().resolve(container));
     }
 

@@ -15,6 +15,7 @@ import java.util.Optional;
 public record Container(
         String name,
         Optional<String> image,
+        String imagePullPolicy,
         List<String> command,
         List<String> args,
         Optional<String> workingDir,
@@ -30,10 +31,14 @@ public record Container(
         Lifecycle lifecycle,
         String terminationMessagePath,
         TerminationMessagePolicy terminationMessagePolicy,
-        SecurityContext securityContext) {
+        SecurityContext securityContext,
+        List<VolumeMount> volumeMounts,
+        boolean stdin,
+        boolean stdinOnce,
+        boolean tty) {
 
-    /** A port that the container says it listens on. */
-    public record Port(Optional<String> name, int containerPort) {}
+    /** A port that the container says it listens on. The host port is 0 if none is to be forwarded. */
+    public record Port(Optional<String> name, int containerPort, String protocol, String hostIp, int hostPort) {}
 
     /** What a change of one resource takes. */
     public enum ResizePolicy {
@@ -58,6 +63,7 @@ public record Container(
         return new Container(
                 JsonFields.textOrEmpty(json, "name"),
                 JsonFields.text(json, "image"),
+                JsonFields.textOrEmpty(json, "imagePullPolicy"),
                 JsonFields.texts(json, "command"),
                 JsonFields.texts(json, "args"),
                 JsonFields.text(json, "workingDir"),
@@ -68,7 +74,10 @@ public record Container(
                         "ports",
                         port -> new Port(
                                 JsonFields.text(port, "name"),
-                                port.path("containerPort").asInt())),
+                                port.path("containerPort").asInt(),
+                                JsonFields.textOrEmpty(port, "protocol"),
+                                JsonFields.textOrEmpty(port, "hostIP"),
+                                port.path("hostPort").asInt())),
                 ResourceRequirements.of(json.path("resources")),
                 Map.copyOf(resizePolicy),
                 JsonFields.text(json, "restartPolicy").map(RestartPolicy::of),
@@ -80,7 +89,15 @@ public record Container(
                 JsonFields.textOrEmpty(json, "terminationMessagePolicy").equals("FallbackToLogsOnError")
                         ? TerminationMessagePolicy.FALLBACK_TO_LOGS_ON_ERROR
                         : TerminationMessagePolicy.FILE,
-                SecurityContext.of(json.path("securityContext")));
+                SecurityContext.of(json.path("securityContext")),
+                JsonFields.list(json, "volumeMounts", VolumeMount::of),
+                json.path("stdin").asBoolean(),
+                json.path("stdinOnce").asBoolean(),
+                json.path("tty").asBoolean());
+    }
+
+    public boolean mounts(Volume volume) {
+        return volumeMounts.stream().anyMatch(mount -> mount.name().equals(volume.name()));
     }
 
     /** Whether this is an init container that keeps running beside the app containers. */

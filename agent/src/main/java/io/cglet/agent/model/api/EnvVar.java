@@ -30,7 +30,7 @@ public record EnvVar(String name, String value, Optional<Source> valueFrom) {
     }
 
     /** Reads a {@code valueFrom}, or an item of a downwardAPI volume. */
-    public static Source source(JsonNode json) {
+    static Source source(JsonNode json) {
         if (json.get("resourceFieldRef") instanceof ObjectNode ref) {
             Quantity divisor = Quantity.parse(JsonFields.text(ref, "divisor").orElse("0"));
             return new ResourceFieldRef(

@@ -62,6 +62,13 @@ final class JsonFields {
         return list(parent, name, JsonNode::asText);
     }
 
+    /** From a list of objects that each have a name and a value, in its order. */
+    static Map<String, String> namedValues(JsonNode parent, String name) {
+        Map<String, String> values = new LinkedHashMap<>();
+        parent.path(name).forEach(it -> values.put(textOrEmpty(it, "name"), textOrEmpty(it, "value")));
+        return values.isEmpty() ? Map.of() : Collections.unmodifiableMap(values);
+    }
+
     static <T> Map<String, T> map(JsonNode parent, String name, Function<String, T> parse) {
         return map(parent.path(name), parse);
     }

@@ -4,6 +4,7 @@ import com.fasterxml.jackson.annotation.JsonCreator;
 import com.fasterxml.jackson.annotation.JsonValue;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.model.api.Interner.Interned;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -74,6 +75,14 @@ public final class Pod {
     /** The UID that a cluster gave it. A pod from a file has none in its document. */
     public Optional<String> clusterUid() {
         return JsonFields.text(document.path("metadata"), "uid");
+    }
+
+    /** As with the kubelet, those that no container mounts are not set up. Nor is a token without a cluster. */
+    public List<Volume> mountedVolumes() {
+        return spec().volumes().stream()
+                .filter(volume -> clusterUid().isPresent() || !volume.isApiAccess())
+                .filter(volume -> spec().allContainers().stream().anyMatch(it -> it.mounts(volume)))
+                .toList();
     }
 
     /** Cheaper than comparing documents. */

@@ -29,6 +29,10 @@ public record PodAnnotations(
     /** Those that views add. In a manifest they mean nothing, so that a view can be read back. */
     public static final List<String> REPORTED = List.of(SOURCE, SIMULATED);
 
+    /** Kubernetes' own, which a CNI plugin enforces. */
+    public static final List<String> BANDWIDTH =
+            List.of("kubernetes.io/ingress-bandwidth", "kubernetes.io/egress-bandwidth");
+
     public static final List<String> KEYS = List.of(PIDS, IO, CPU_BURST, BACKOFF, OOM_KILL);
 
     /** The annotation that asks for a setting, if one does. */

@@ -97,7 +97,7 @@ final class PodDefaults {
         orElse(handler.path("httpGet"), "scheme", "HTTP");
     }
 
-    private static String pullPolicy(String image) {
+    static String pullPolicy(String image) {
         int digest = image.indexOf('@');
         String name = image.substring(0, digest < 0 ? image.length() : digest);
         boolean tagged = name.lastIndexOf(':') > name.lastIndexOf('/');

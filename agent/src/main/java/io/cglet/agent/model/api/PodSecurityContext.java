@@ -2,23 +2,29 @@ package io.cglet.agent.model.api;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import java.util.List;
-import java.util.Optional;
+import java.util.Map;
 import java.util.OptionalLong;
 
 /** A pod's {@code securityContext}. */
 public record PodSecurityContext(
-        OptionalLong runAsUser,
-        OptionalLong runAsGroup,
-        Optional<Boolean> runAsNonRoot,
+        SecurityContext defaults,
         List<Long> supplementalGroups,
-        OptionalLong fsGroup) {
-
+        boolean strictGroups,
+        OptionalLong fsGroup,
+        boolean fsGroupOnRootMismatch,
+        Map<String, String> sysctls) {
     static PodSecurityContext of(JsonNode json) {
         return new PodSecurityContext(
-                JsonFields.number(json, "runAsUser"),
-                JsonFields.number(json, "runAsGroup"),
-                JsonFields.flag(json, "runAsNonRoot"),
+                SecurityContext.of(json),
                 JsonFields.list(json, "supplementalGroups", JsonNode::asLong),
-                JsonFields.number(json, "fsGroup"));
+                JsonFields.textOrEmpty(json, "supplementalGroupsPolicy").equals("Strict"),
+                JsonFields.number(json, "fsGroup"),
+                JsonFields.textOrEmpty(json, "fsGroupChangePolicy").equals("OnRootMismatch"),
+                JsonFields.namedValues(json, "sysctls"));
+    }
+
+    /** The container's own fields, and the pod's where it sets none. */
+    public SecurityContext effectiveFor(Container container) {
+        return container.securityContext().withDefaults(defaults);
     }
 }

@@ -33,7 +33,9 @@ public record PodSpec(
         PodSecurityContext securityContext,
         Scheduling scheduling,
         List<Volume> volumes,
-        boolean hostNetwork,
+        PodNamespaces namespaces,
+        PodDns dns,
+        List<String> imagePullSecrets,
         boolean linksServices) {
 
     /** The runtime class of pods whose commands run as plain processes. */
@@ -64,7 +66,9 @@ public record PodSpec(
                 PodSecurityContext.of(json.path("securityContext")),
                 Scheduling.of(json),
                 JsonFields.list(json, "volumes", Volume::of),
-                json.path("hostNetwork").asBoolean(),
+                PodNamespaces.of(json),
+                PodDns.of(json),
+                JsonFields.list(json, "imagePullSecrets", secret -> JsonFields.textOrEmpty(secret, "name")),
                 json.path("enableServiceLinks").asBoolean(true));
     }
 
@@ -85,9 +89,23 @@ public record PodSpec(
     public Stream<String> images() {
         return Stream.concat(
                 allContainers().stream().flatMap(container -> container.image().stream()),
-                volumes.stream()
-                        .filter(Volume::isImage)
-                        .map(volume -> volume.source().path("reference").asText()));
+                volumes.stream().flatMap(volume -> volume.image().stream()).map(VolumeSource.Image::reference));
+    }
+
+    public boolean hostNetwork() {
+        return namespaces.hostNetwork();
+    }
+
+    public boolean isPrivileged() {
+        return allContainers().stream().anyMatch(it -> it.securityContext().privileged());
+    }
+
+    /** The ports that are to be forwarded from the machine. */
+    public List<Container.Port> forwardedPorts() {
+        return allContainers().stream()
+                .flatMap(it -> it.ports().stream())
+                .filter(port -> port.hostPort() > 0)
+                .toList();
     }
 
     public boolean asksForHostRuntime() {

@@ -3,35 +3,32 @@ package io.cglet.agent.model.api;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 
 /**
  * One of a pod's volumes.
  *
  * @param kind the field that gives its source, such as {@code configMap}
+ * @param definition that field's value, only for telling one version from another
  */
-public record Volume(String name, String kind, JsonNode source) {
+public record Volume(String name, String kind, VolumeSource source, JsonNode definition) {
     public static final String EMPTY_DIR = "emptyDir";
 
     static Volume of(JsonNode json) {
-        String name = JsonFields.textOrEmpty(json, "name");
-        return json.properties().stream()
-                .filter(field -> field.getValue().isObject())
+        Map.Entry<String, JsonNode> field = json.propertyStream()
+                .filter(it -> it.getValue().isObject())
                 .findFirst()
-                .map(field -> new Volume(name, field.getKey(), field.getValue()))
-                .orElseGet(() -> new Volume(name, EMPTY_DIR, JsonNodeFactory.instance.objectNode()));
+                .orElse(Map.entry(EMPTY_DIR, JsonNodeFactory.instance.objectNode()));
+        return new Volume(
+                JsonFields.textOrEmpty(json, "name"),
+                field.getKey(),
+                VolumeSource.of(field.getKey(), field.getValue()),
+                field.getValue());
     }
 
     public boolean isOnDisk() {
-        return kind.equals(EMPTY_DIR) && JsonFields.text(source, "medium").isEmpty();
-    }
-
-    public boolean isImage() {
-        return kind.equals("image");
-    }
-
-    public boolean isClaim() {
-        return kind.equals("persistentVolumeClaim");
+        return source instanceof VolumeSource.EmptyDir dir && dir.medium().isEmpty();
     }
 
     /** Whether it is the one with a token that the API server adds to each pod, and that a saved manifest still has. */
@@ -39,12 +36,20 @@ public record Volume(String name, String kind, JsonNode source) {
         return kind.equals("projected") && name.startsWith("kube-api-access-");
     }
 
-    /** Whether its files are made from Kubernetes' objects. */
-    public boolean isProjected() {
-        return List.of("configMap", "secret", "downwardAPI", "projected").contains(kind);
+    public Optional<VolumeSource.Image> image() {
+        return source instanceof VolumeSource.Image image ? Optional.of(image) : Optional.empty();
+    }
+
+    public <T extends VolumeProjection> List<T> projections(Class<T> type) {
+        return source instanceof VolumeSource.Projected projected
+                ? projected.sources().stream()
+                        .filter(type::isInstance)
+                        .map(type::cast)
+                        .toList()
+                : List.of();
     }
 
     public Optional<Quantity> sizeLimit() {
-        return JsonFields.text(source, "sizeLimit").map(Quantity::parse).filter(limit -> limit.signum() > 0);
+        return source instanceof VolumeSource.EmptyDir dir ? dir.sizeLimit() : Optional.empty();
     }
 }

@@ -39,7 +39,7 @@ public record DesiredSpec(
 
     public DesiredSpec edited(DesiredPod given, Pod defaulted) {
         DesiredSpec next = of(given, defaulted);
-        boolean specChanged = !PodChanges.sameSpec(latest.pod(), defaulted);
+        boolean specChanged = !latest.pod().hasSpecOf(defaulted);
         return new DesiredSpec(
                 next.latest,
                 specChanged ? generation + 1 : generation,

@@ -30,10 +30,6 @@ public final class PodChanges {
 
     private PodChanges() {}
 
-    public static boolean sameSpec(Pod a, Pod b) {
-        return a.hasSpecOf(b);
-    }
-
     /** Puts a new version in force, and asks for a restart of just those containers that need one. */
     public static PodState allocate(PodState state, Pod next, Moment now) {
         if (state.allocation().isEmpty()) {

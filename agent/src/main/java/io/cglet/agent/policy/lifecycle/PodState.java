@@ -156,8 +156,6 @@ public record PodState(
     /** Begins to end the pod. A later decision may bring the deadline forward, and never puts it off. */
     public PodState terminated(Termination.Cause cause, Moment now, Duration grace) {
         Termination next = Termination.of(cause, now, grace);
-        Moment deadline = termination.map(Termination::deadline).orElse(next.deadline());
-        return withTermination(
-                Optional.of(new Termination(cause, now, Moment.earlier(deadline, next.deadline()), Optional.empty())));
+        return withTermination(Optional.of(next.by(termination.orElse(next).deadline())));
     }
 }

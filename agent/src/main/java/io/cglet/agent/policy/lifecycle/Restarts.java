@@ -70,16 +70,15 @@ public final class Restarts {
     }
 
     /** Begins to stop a pod that is to come back. A long enough run forgives its earlier evictions. */
-    public static PodState disrupted(
-            PodState pod, Termination.Cause cause, String message, Moment now, Duration grace, BackOffTiming timing) {
+    public static PodState disrupted(PodState pod, Termination termination, BackOffTiming timing) {
         boolean ranLong = pod.allocation()
-                .filter(it -> now.since(it.startedAt()).compareTo(timing.reset()) > 0)
+                .filter(it -> termination.at().since(it.startedAt()).compareTo(timing.reset()) > 0)
                 .isPresent();
-        int evictions = (ranLong ? 0 : pod.desired().evictions()) + (cause == Termination.Cause.PREEMPTED ? 0 : 1);
+        int evictions = (ranLong ? 0 : pod.desired().evictions())
+                + (termination.cause() == Termination.Cause.PREEMPTED ? 0 : 1);
         return interrupted(pod)
                 .withDesired(pod.desired().withEvictions(evictions))
-                .withTermination(Optional.of(
-                        new Termination(cause, now, Termination.deadline(now, grace), Optional.of(message))));
+                .withTermination(Optional.of(termination));
     }
 
     /** When a pod that was disrupted may ask for admission again: a preempted one at once, an evicted one with back-off. */

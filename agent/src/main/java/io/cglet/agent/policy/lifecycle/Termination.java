@@ -1,14 +1,19 @@
 package io.cglet.agent.policy.lifecycle;
 
+import com.fasterxml.jackson.annotation.JsonCreator;
+import com.fasterxml.jackson.annotation.JsonProperty;
 import io.cglet.agent.base.StatusReason;
+import io.cglet.agent.model.config.EvictionSignal;
 import io.cglet.cgroupfs.time.Moment;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 
-/** A decision to stop a whole pod, by {@code deadline} at the latest. */
-public record Termination(Cause cause, Moment at, Moment deadline, Optional<String> message) {
+/** A decision to stop a whole pod, by {@code deadline} at the latest. An eviction by the node has its signal. */
+public record Termination(
+        Cause cause, Moment at, Moment deadline, Optional<String> message, Optional<EvictionSignal> signal) {
     public enum Cause {
         /** Its source dropped it or an edit replaces it; it is forgotten once it has stopped. */
         REMOVED,
@@ -35,12 +40,35 @@ public record Termination(Cause cause, Moment at, Moment deadline, Optional<Stri
     private static final Duration LONGEST_WAIT = Duration.ofDays(100 * 365);
 
     public static Termination of(Cause cause, Moment now, Duration grace) {
-        return new Termination(cause, now, deadline(now, grace), Optional.empty());
+        return new Termination(cause, now, deadline(now, grace), Optional.empty(), Optional.empty());
+    }
+
+    /** The first release stored the signal only as the opening of the message. */
+    @JsonCreator
+    static Termination read(
+            @JsonProperty("cause") Cause cause,
+            @JsonProperty("at") Moment at,
+            @JsonProperty("deadline") Moment deadline,
+            @JsonProperty("message") Optional<String> message,
+            @JsonProperty("signal") Optional<EvictionSignal> signal) {
+        return new Termination(
+                cause,
+                at,
+                deadline,
+                message,
+                signal.or(() -> Stream.of(EvictionSignal.values())
+                        .filter(it ->
+                                message.orElse("").startsWith("The node was low on resource: " + it.resource() + "."))
+                        .findFirst()));
+    }
+
+    public Termination because(String why, Optional<EvictionSignal> shortage) {
+        return new Termination(cause, at, deadline, Optional.of(why), shortage);
     }
 
     /** With its deadline no later than this. */
     public Termination by(Moment latest) {
-        return new Termination(cause, at, Moment.earlier(deadline, latest), message);
+        return new Termination(cause, at, Moment.earlier(deadline, latest), message, signal);
     }
 
     /** Whether the pod is still wanted and could have gone on, so that it is to run again. */

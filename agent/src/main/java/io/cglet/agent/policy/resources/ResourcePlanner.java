@@ -25,7 +25,7 @@ public final class ResourcePlanner {
     }
 
     public PodPlan planPod(Pod pod) {
-        return new PodCgroups(config, node, version, pod).plan(disks);
+        return new PodCgroupPlanner(config, node, version, pod).plan(disks);
     }
 
     /** The tiers for these pods, one entry for each replica. */

@@ -1,5 +1,6 @@
 package io.cglet.agent.report.events;
 
+import io.cglet.agent.base.Failures;
 import io.cglet.agent.policy.lifecycle.Exit;
 import io.cglet.cgroupfs.time.Clock;
 import io.cglet.cgroupfs.time.Moment;
@@ -41,6 +42,11 @@ public final class EventLog {
 
     public void warning(Subject subject, String reason, String message) {
         add(subject, true, reason, message);
+    }
+
+    /** For work that failed and is tried again, be it for I/O or for a bug. {@code what} begins the message. */
+    public void failure(Subject subject, String what, Throwable failure) {
+        warning(subject, "FailedSync", what + Failures.describeAny(failure));
     }
 
     /** For trouble with the agent's own files, which it goes on in spite of. */

@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.model.api.PodAnnotations;
 import io.cglet.agent.model.api.Quantity;
+import io.cglet.agent.model.api.RuntimeStatus;
 import io.cglet.agent.model.api.Taint;
 import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.policy.admission.AdmitHandlers;
@@ -12,7 +13,6 @@ import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.resources.Amounts;
 import io.cglet.agent.policy.resources.NodeResources;
 import io.cglet.agent.report.events.ApiTime;
-import io.cglet.agent.runtime.ImageRuntime;
 import io.cglet.cgroupfs.machine.Machine;
 import io.cglet.cgroupfs.subtree.Subtree;
 import io.cglet.cgroupfs.time.Moment;
@@ -38,7 +38,7 @@ public final class NodeJson {
             NodeResources capacity,
             Subtree subtree,
             List<PodView> pods,
-            Optional<ImageRuntime.Condition> runtime,
+            Optional<RuntimeStatus> runtime,
             Moment readySince) {
         NodeConfig config = admitHandlers.config();
         ObjectNode json =
@@ -71,7 +71,7 @@ public final class NodeJson {
         ObjectNode status = json.putObject("status");
         putResources(status.putObject("capacity"), capacity, config);
         putResources(status.putObject("allocatable"), capacity.allocatable(config), config);
-        Optional<String> trouble = runtime.flatMap(ImageRuntime.Condition::trouble);
+        Optional<String> trouble = runtime.flatMap(RuntimeStatus::trouble);
         status.putArray("conditions")
                 .addObject()
                 .put("type", "Ready")
@@ -80,8 +80,7 @@ public final class NodeJson {
                 .put("message", trouble.orElse(subtree.description()))
                 .put(
                         "lastTransitionTime",
-                        ApiTime.format(
-                                runtime.map(ImageRuntime.Condition::since).orElse(readySince)));
+                        ApiTime.format(runtime.map(RuntimeStatus::since).orElse(readySince)));
         pressure.states().forEach((condition, state) -> {
             boolean holds = state.cause().isPresent();
             ObjectNode item = status.withArrayProperty("conditions")
@@ -104,7 +103,7 @@ public final class NodeJson {
                 .put("osImage", machine.osName())
                 .put(
                         "containerRuntimeVersion",
-                        runtime.flatMap(ImageRuntime.Condition::version).orElse("host://"));
+                        runtime.flatMap(RuntimeStatus::version).orElse("host://"));
         return json;
     }
 

@@ -1,16 +1,13 @@
 package io.cglet.agent.runtime.cri;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.agent.base.Io;
 import io.cglet.agent.model.api.Container;
-import io.cglet.agent.model.api.Volume;
-import io.cglet.agent.runtime.ImageRuntime;
+import io.cglet.agent.runtime.ContainerRuntime;
 import io.cglet.agent.runtime.PodContext;
-import io.cglet.agent.runtime.cri.image.ImageName;
 import io.cglet.wire.Cri;
 import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -22,27 +19,23 @@ record ContainerPreparer(
         Container container,
         CriPod.Placed placed,
         RuntimeFacts facts,
-        ImageRuntime.Progress progress,
+        ContainerRuntime.Progress progress,
         CompletableFuture<?> wanted) {
 
     /** All that a start needs. The images are by their references in the manifest. */
-    record Ready(PodContext context, CriPod.Placed placed, RuntimeFacts facts, Map<String, Cri.Image> images) {}
+    record Ready(PodContext context, CriPod.Placed placed, RuntimeFacts facts, Map<String, Cri.Image> images) {
+        Cri.Image imageOf(Container container) {
+            return Objects.requireNonNull(images.get(container.image().orElse("")));
+        }
+    }
 
     CompletableFuture<Ready> prepare(Optional<Ready> unused) {
-        JsonNode json = PodFields.jsonOf(context.pod(), container.name());
         Map<String, String> policies = new LinkedHashMap<>();
-        policies.put(container.image().orElse(""), json.path("imagePullPolicy").asText());
-        List<String> mounted = json.path("volumeMounts").findValuesAsText("name");
-        for (Volume volume : context.pod().spec().volumes()) {
-            if (volume.isImage() && mounted.contains(volume.name())) {
-                String reference = volume.source().path("reference").asText();
-                boolean latest = ImageName.parse(reference)
-                        .filter(name -> name.version().equals(":latest"))
-                        .isPresent();
-                policies.putIfAbsent(
-                        reference, volume.source().path("pullPolicy").asText(latest ? "Always" : "IfNotPresent"));
-            }
-        }
+        policies.put(container.image().orElse(""), container.imagePullPolicy());
+        context.pod().spec().volumes().stream()
+                .filter(container::mounts)
+                .flatMap(volume -> volume.image().stream())
+                .forEach(image -> policies.putIfAbsent(image.reference(), image.pullPolicy()));
         Map<String, Cri.Image> images = new ConcurrentHashMap<>(
                 unused.filter(before -> before.context().pod().hasSpecOf(context.pod()))
                         .map(Ready::images)

@@ -3,6 +3,7 @@ package io.cglet.agent.runtime.cri;
 import io.cglet.agent.base.Folders;
 import io.cglet.agent.base.Modes;
 import io.cglet.agent.base.StateDir;
+import io.cglet.agent.base.Uids;
 import io.cglet.agent.runtime.ContainerId;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -20,6 +21,22 @@ import java.util.stream.Stream;
  */
 record CriFiles(Path folder, int attempt) {
     private static final Pattern NAME = Pattern.compile("(\\d{1,9})\\.(.*)");
+
+    /** What the runtime keeps in a pod's folder, which it shares with the pod's volumes. */
+    static final List<String> OWN =
+            List.of("containers", "hosts", "sandbox.json", "sandbox.json.new", "sandbox.json.damaged");
+
+    static List<String> podUids(StateDir stateDir) throws IOException {
+        return Folders.list(stateDir.sandboxes()).stream()
+                .filter(pod -> OWN.stream().map(pod::resolve).anyMatch(Files::exists))
+                .map(pod -> String.valueOf(pod.getFileName()))
+                .filter(Uids::isUid)
+                .toList();
+    }
+
+    static Path hosts(StateDir stateDir, String podUid) {
+        return stateDir.sandboxes().resolve(podUid).resolve("hosts");
+    }
 
     static Path containers(StateDir stateDir, String podUid) {
         return stateDir.sandboxes().resolve(podUid).resolve("containers");

@@ -5,11 +5,11 @@ import io.cglet.agent.base.StateDir;
 import io.cglet.agent.report.events.EventLog;
 import io.cglet.agent.report.events.Subject;
 import io.cglet.agent.runtime.ContainerId;
+import io.cglet.agent.runtime.ContainerMounts;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.CgroupVersion;
 import io.cglet.cgroupfs.Cgroups;
 import io.cglet.cgroupfs.Setting;
-import io.cglet.cgroupfs.mounts.Mounter;
 import io.cglet.cgroupfs.process.ProcessId;
 import io.cglet.cgroupfs.process.Processes;
 import io.cglet.cgroupfs.stats.CgroupReader;
@@ -35,7 +35,7 @@ public record CriHost(
         Watcher watcher,
         Cgroups cgroups,
         CgroupReader reader,
-        Mounter mounter,
+        ContainerMounts mounts,
         Clock clock,
         Executor workers,
         EventLog events) {

@@ -4,6 +4,7 @@ import io.cglet.agent.base.Failures;
 import io.cglet.agent.base.Io;
 import io.cglet.agent.model.config.ImageConfig;
 import io.cglet.agent.policy.lifecycle.RuntimeIds;
+import io.cglet.agent.runtime.ContainerMount;
 import io.cglet.agent.runtime.Launch;
 import io.cglet.agent.runtime.NotReady;
 import io.cglet.agent.runtime.Run;
@@ -11,6 +12,7 @@ import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.systemd.Slices;
 import io.cglet.wire.Cri;
 import java.io.IOException;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
 /** Starts one run: has the runtime create the container, has its cgroup made with its limits, records it, and only then starts it. */
@@ -25,12 +27,11 @@ record CriLauncher(CriHost host, CriClient client, CriRuns runs, CriPod pod, Lau
                             + " holds bytes of a Secret that are not UTF-8, which a container runtime would replace; mount the Secret as a volume, or store the value in base64");
         });
         ContainerPreparer.Ready ready = pod.readyToStart(name);
-        ContainerConfigs configs =
-                new ContainerConfigs(host, launch, ready, pod.volumes().subPaths(), settings);
-        return CompletableFuture.completedFuture(configs)
+        Cri.Image image = ready.imageOf(launch.spec());
+        return CompletableFuture.completedFuture(ready)
                 .thenApply(this::describe)
                 .thenCompose(config -> create(ready, config))
-                .thenCompose(id -> record(ready, id, configs.image()))
+                .thenCompose(id -> record(ready, id, image))
                 .thenCompose(run -> run.start().<Run>thenApply(started -> run))
                 .whenComplete((run, failure) -> {
                     if (failure != null) {
@@ -39,12 +40,13 @@ record CriLauncher(CriHost host, CriClient client, CriRuns runs, CriPod pod, Lau
                 });
     }
 
-    private Cri.ContainerConfig describe(ContainerConfigs configs) {
+    private Cri.ContainerConfig describe(ContainerPreparer.Ready ready) {
         try {
             CriFiles files = CriFiles.of(host.stateDir(), launch.id());
             files.prepare();
-            pod.volumes().subPaths().release(launch.id().container());
-            return configs.build(files);
+            List<ContainerMount> mounts = host.mounts()
+                    .open(ready.context(), launch.spec(), launch.invocation().env());
+            return new ContainerConfigs(host, launch, ready, mounts, settings).build(files);
         } catch (IOException e) {
             throw new NotReady("CreateContainerConfigError", Failures.describe(e));
         }

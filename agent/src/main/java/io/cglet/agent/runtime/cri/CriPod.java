@@ -1,9 +1,8 @@
 package io.cglet.agent.runtime.cri;
 
-import io.cglet.agent.base.Failures;
+import io.cglet.agent.base.Folders;
 import io.cglet.agent.base.Io;
-import io.cglet.agent.managers.volume.KeptVolumes;
-import io.cglet.agent.managers.volume.PodVolumes;
+import io.cglet.agent.base.SerialQueue;
 import io.cglet.agent.model.config.ImageConfig;
 import io.cglet.agent.runtime.NotReady;
 import io.cglet.agent.runtime.PodContext;
@@ -21,33 +20,26 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.IntFunction;
 import java.util.function.LongSupplier;
-import java.util.function.Supplier;
 import java.util.stream.Stream;
 
-/** One pod's sandbox, volumes and folder. What changes them is done in the order in which it was asked. */
+/** One pod's sandbox and the images that are ready for it. What changes them is done in the order in which it was asked. */
 final class CriPod {
-    /** A sandbox that is ready, what it was made from, and where the pod's volumes are, by name. */
-    record Placed(
-            Sandbox sandbox,
-            Cri.PodSandboxConfig config,
-            Map<String, Path> volumes,
-            Optional<Path> hostsFile,
-            OptionalLong userRange) {}
+    /** A sandbox that is ready, and what it was made from. */
+    record Placed(Sandbox sandbox, Cri.PodSandboxConfig config, Optional<Path> hostsFile, OptionalLong userRange) {}
 
     private final CriHost host;
-    private final PodVolumes volumes;
+    private final Path hostsFile;
+    private final SerialQueue queue;
     private final CriSandbox sandbox;
     private final Map<String, ContainerPreparer.Ready> ready = new ConcurrentHashMap<>();
 
-    /** Whether there may be a sandbox or a mount. */
+    /** Whether there may be a sandbox. */
     private volatile boolean used;
-
-    private volatile boolean keptVolumes;
-    private CompletableFuture<?> last = CompletableFuture.completedFuture(null);
 
     private CriPod(CriHost host, CriClient client, String uid) {
         this.host = host;
-        this.volumes = new PodVolumes(host.stateDir(), uid, host.mounter(), host.events());
+        this.hostsFile = CriFiles.hosts(host.stateDir(), uid);
+        this.queue = new SerialQueue(host.workers());
         this.sandbox = new CriSandbox(host, client, uid);
     }
 
@@ -58,7 +50,7 @@ final class CriPod {
     static CriPod recovered(CriHost host, CriClient client, String uid) throws IOException {
         CriPod pod = new CriPod(host, client, uid);
         Path folder = host.stateDir().sandboxes().resolve(uid);
-        pod.used = Stream.of("sandbox.json", "sandbox.json.damaged", "volumes")
+        pod.used = Stream.of("sandbox.json", "sandbox.json.damaged", "hosts")
                 .map(folder::resolve)
                 .anyMatch(Files::exists);
         pod.sandbox.recover();
@@ -77,29 +69,13 @@ final class CriPod {
         return sandbox.current();
     }
 
-    PodVolumes volumes() {
-        return volumes;
-    }
-
-    synchronized boolean holdsAnything() {
-        return used || !last.isDone();
-    }
-
-    boolean needsTearDown() {
-        return holdsAnything() || keptVolumes;
-    }
-
-    /** The result completes after this has stopped counting as work under way. */
-    private synchronized <T> CompletableFuture<T> inSequence(Supplier<CompletableFuture<T>> work) {
-        CompletableFuture<T> result =
-                last.handle((before, failure) -> work).thenComposeAsync(Supplier::get, host.workers());
-        last = result;
-        return result.copy();
+    boolean holdsAnything() {
+        return queue.isBusy() || used;
     }
 
     /** Waits for a runtime that is down. */
     CompletableFuture<Optional<Sandbox>> restoreSandbox(PodContext context) {
-        return inSequence(() -> sandbox.findUnrecorded(context)
+        return queue.submit(() -> sandbox.findUnrecorded(context)
                         .thenRun(() -> used = used || sandbox().isPresent()))
                 .thenApply(done -> sandbox())
                 .exceptionallyCompose(failure -> CriClient.isSilence(failure)
@@ -108,28 +84,20 @@ final class CriPod {
     }
 
     CompletableFuture<Placed> ensureSandbox(
-            PodContext context,
-            String container,
-            ImageConfig settings,
-            LongSupplier freeUserRange,
-            CompletableFuture<?> wanted) {
-        return inSequence(() -> sandbox.findUnrecorded(context)
+            PodContext context, ImageConfig settings, LongSupplier freeUserRange, CompletableFuture<?> wanted) {
+        return queue.submit(() -> sandbox.findUnrecorded(context)
                 .thenCompose(found -> sandbox.check())
-                .thenCompose(checked -> place(context, container, settings, freeUserRange, wanted)));
+                .thenCompose(checked -> place(context, settings, freeUserRange, wanted)));
     }
 
     private CompletableFuture<Placed> place(
-            PodContext context,
-            String container,
-            ImageConfig settings,
-            LongSupplier freeUserRange,
-            CompletableFuture<?> wanted) {
+            PodContext context, ImageConfig settings, LongSupplier freeUserRange, CompletableFuture<?> wanted) {
         if (wanted.isDone()) {
             throw new CancellationException();
         }
         used = true;
-        Map<String, Path> paths = setUpVolumes(context, container);
-        OptionalLong users = PodFields.hasOwnUsers(context.pod())
+
+        OptionalLong users = !context.pod().spec().namespaces().hostUsers()
                 ? OptionalLong.of(freeUserRange.getAsLong())
                 : OptionalLong.empty();
         IntFunction<Cri.PodSandboxConfig> config =
@@ -144,18 +112,9 @@ final class CriPod {
                 .thenApply(made -> new Placed(
                         made,
                         config.apply(sandbox.attempt()),
-                        paths,
-                        Io.get(() -> new PodNames(context.pod(), settings.dns())
-                                .writeHosts(volumes.hostsFile(), made.addresses())),
+                        Io.get(() ->
+                                new PodNames(context.pod(), settings.dns()).writeHosts(hostsFile, made.addresses())),
                         users));
-    }
-
-    private Map<String, Path> setUpVolumes(PodContext context, String container) {
-        try {
-            return volumes.setUp(context, container, sandbox().isPresent());
-        } catch (IOException e) {
-            throw NotReady.creating("FailedMount", Failures.describe(e));
-        }
     }
 
     /** A container that was readied and has not started since keeps its images, so a start that is put off pulls nothing. */
@@ -173,24 +132,14 @@ final class CriPod {
         ready.remove(container);
     }
 
-    CompletableFuture<Void> refresh(PodContext context) {
-        return inSequence(() -> {
-            if (sandbox().isPresent()) {
-                Io.run(() -> volumes.refresh(context));
-            }
-            return CompletableFuture.completedFuture(null);
-        });
-    }
-
-    CompletableFuture<Void> stop(KeptVolumes kept) {
-        return inSequence(() -> {
+    /** The next sandbox gets a new /etc/hosts, and what a container added to the old one is not kept. */
+    CompletableFuture<Void> stop() {
+        return queue.submit(() -> {
             ready.clear();
-            Io.run(volumes::releaseClaims);
             return (used ? sandbox.remove() : CompletableFuture.<Void>completedFuture(null))
                     .thenRun(() -> Io.run(() -> {
-                        volumes.tearDown(kept);
+                        Folders.remove(hostsFile);
                         sandbox.deleteRecord();
-                        keptVolumes = kept != KeptVolumes.NONE;
                         used = false;
                     }));
         });

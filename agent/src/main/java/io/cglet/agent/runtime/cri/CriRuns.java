@@ -5,7 +5,6 @@ import io.cglet.agent.base.Failures;
 import io.cglet.agent.base.Folders;
 import io.cglet.agent.base.Io;
 import io.cglet.agent.base.StoredFiles;
-import io.cglet.agent.managers.volume.SubPathMounts;
 import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.runtime.ContainerId;
 import io.cglet.agent.runtime.Run;
@@ -75,7 +74,7 @@ final class CriRuns {
 
     void releaseSubPaths(String podUid, String container) {
         try {
-            new SubPathMounts(host.stateDir().sandboxes().resolve(podUid), host.mounter()).release(container);
+            host.mounts().close(podUid, container);
         } catch (IOException e) {
             host.warn("cannot unmount a subPath yet: " + Failures.describe(e));
         }

@@ -5,17 +5,16 @@ import io.cglet.agent.base.Failures;
 import io.cglet.agent.base.Folders;
 import io.cglet.agent.base.Futures;
 import io.cglet.agent.base.Io;
-import io.cglet.agent.base.Uids;
-import io.cglet.agent.managers.volume.KeptVolumes;
 import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.config.ImageConfig;
 import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.policy.lifecycle.PodChanges;
 import io.cglet.agent.policy.lifecycle.RuntimeIds;
 import io.cglet.agent.runtime.ContainerId;
-import io.cglet.agent.runtime.ImageRuntime;
+import io.cglet.agent.runtime.ContainerRuntime;
 import io.cglet.agent.runtime.Launch;
 import io.cglet.agent.runtime.PodContext;
+import io.cglet.agent.runtime.PodStorage;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.runtime.Sandbox;
 import io.cglet.agent.runtime.cri.image.ImageLedger;
@@ -70,11 +69,8 @@ final class CriRuntime {
         puller = new ImagePuller(host, client, ledger, settings);
         collector = new ImageCollector(host, client, ledger);
         runs = new CriRuns(host, client);
-        for (Path folder : Folders.list(host.stateDir().sandboxes())) {
-            String uid = String.valueOf(folder.getFileName());
-            if (Uids.isUid(uid)) {
-                pods.put(uid, CriPod.recovered(host, client, uid));
-            }
+        for (String uid : CriFiles.podUids(host.stateDir())) {
+            pods.put(uid, CriPod.recovered(host, client, uid));
         }
         health.start();
         repeat(LOG_CHECK, LOG_CHECK, () -> runs.rotateLogs(config.get().containerLogs()));
@@ -114,12 +110,12 @@ final class CriRuntime {
 
     /** {@code wanted} is done when nobody waits for the result any more. */
     CompletableFuture<Sandbox> prepare(
-            PodContext context, Container container, ImageRuntime.Progress progress, CompletableFuture<?> wanted) {
+            PodContext context, Container container, ContainerRuntime.Progress progress, CompletableFuture<?> wanted) {
         return health.require().thenCompose(facts -> {
             FeatureChecks.require(context, facts);
             CriPod pod = pods.computeIfAbsent(context.uid(), uid -> CriPod.fresh(host, client, uid));
             // The pod is known by now, so either its end finds work to wait for, or this finds that it has ended.
-            return pod.ensureSandbox(context, container.name(), config.get().images(), () -> userRange(pod), wanted)
+            return pod.ensureSandbox(context, config.get().images(), () -> userRange(pod), wanted)
                     .thenCompose(placed -> pod.ready(
                                     container.name(),
                                     new ContainerPreparer(puller, context, container, placed, facts, progress, wanted))
@@ -183,30 +179,17 @@ final class CriRuntime {
         return run;
     }
 
-    /** Logs and writable layers. */
-    Map<String, Bytes> storage(String uid) throws IOException {
-        Map<String, Bytes> sizes = new HashMap<>();
+    PodStorage storage(String uid) throws IOException {
+        Map<String, Bytes> logs = new HashMap<>();
+        Map<String, DiskUse> layers = new HashMap<>();
         for (Path container : Folders.list(CriFiles.containers(host.stateDir(), uid))) {
             String name = String.valueOf(container.getFileName());
-            long logs = DiskUse.of(container).bytes(); // with the termination log, which the container writes to
-            long layer = layerUse(uid, name).bytes();
-            sizes.put(name, new Bytes(logs + layer));
+            logs.put(name, new Bytes(DiskUse.of(container).bytes())); // with the termination log
+            if (health.condition().trouble().isEmpty()) {
+                layers.put(name, Futures.get(runs.writableLayer(uid, name)));
+            }
         }
-        return sizes;
-    }
-
-    private DiskUse layerUse(String uid, String container) throws IOException {
-        return health.condition().trouble().isPresent()
-                ? DiskUse.NONE
-                : Futures.get(runs.writableLayer(uid, container));
-    }
-
-    DiskUse layerUse(String uid) throws IOException {
-        DiskUse total = DiskUse.NONE;
-        for (Path container : Folders.list(CriFiles.containers(host.stateDir(), uid))) {
-            total = total.plus(layerUse(uid, String.valueOf(container.getFileName())));
-        }
-        return total;
+        return new PodStorage(logs, layers, DiskUse.of(CriFiles.hosts(host.stateDir(), uid)));
     }
 
     DiskUse imageUse() throws IOException {
@@ -224,15 +207,13 @@ final class CriRuntime {
     /** The sandbox of a pod that the agent does not know goes first, in the background. */
     void forget(String uid) throws IOException {
         CriPod pod = pods.get(uid);
-        if (pod != null && pod.needsTearDown()) {
-            var unused = pod.stop(KeptVolumes.NONE)
-                    .thenRun(() -> Io.run(() -> forget(uid)))
-                    .exceptionally(failure -> {
-                        host.warn("cannot remove what is left of pod " + uid + ": " + Failures.describe(failure));
-                        return null;
-                    });
+        if (pod != null && pod.holdsAnything()) {
+            var unused = pod.stop().thenRun(() -> Io.run(() -> forget(uid))).exceptionally(failure -> {
+                host.warn("cannot remove what is left of pod " + uid + ": " + Failures.describe(failure));
+                return null;
+            });
         } else if (pod != null) {
-            Folders.remove(host.stateDir().sandboxes().resolve(uid));
+            Folders.removeFromShared(host.stateDir().sandboxes().resolve(uid), CriFiles.OWN);
             pods.remove(uid);
             puller.forget(uid);
         }

@@ -165,7 +165,10 @@ final class CriSandbox {
     }
 
     private void save(SandboxRecord next) {
-        Io.run(() -> records.write(recordFile, next));
+        Io.run(() -> {
+            Files.createDirectories(host.stateDir().sandboxes().resolve(uid));
+            records.write(recordFile, next);
+        });
         record = Optional.of(next);
     }
 

@@ -2,23 +2,23 @@ package io.cglet.agent.runtime.cri;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.agent.base.InnerPaths;
-import io.cglet.agent.managers.volume.PodVolumes;
 import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.model.api.PodAnnotations;
+import io.cglet.agent.model.api.PodNamespaces;
 import io.cglet.agent.model.api.Quantity;
 import io.cglet.agent.model.api.Volume;
+import io.cglet.agent.model.api.VolumeProjection;
+import io.cglet.agent.model.api.VolumeSource;
 import io.cglet.agent.model.config.ImageConfig;
 import io.cglet.agent.runtime.Support;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 
 /** Which of a pod's fields cglet passes to a container runtime. What depends on that runtime is in {@link FeatureChecks}. */
 public final class CriSupport {
-    private static final Set<String> VOLUMES =
-            Set.of("emptyDir", "hostPath", "configMap", "secret", "downwardAPI", "projected", "image");
 
     /** Without a cluster these have nobody to act on them. */
     private static final Map<String, String> FOR_CLUSTERS = Map.of(
@@ -50,9 +50,9 @@ public final class CriSupport {
     public static Support of(Pod pod, ImageConfig config) {
         CriSupport check = new CriSupport(pod);
         check.checkPod();
-        check.refusals.addAll(Sysctls.refusals(check.spec, config.allowedUnsafeSysctls()));
-        PodFields.mounted(pod).forEach(check::checkVolume);
-        for (String list : PodFields.CONTAINER_LISTS) {
+        check.refusals.addAll(Sysctls.refusals(pod.spec(), config.allowedUnsafeSysctls()));
+        pod.mountedVolumes().forEach(check::checkVolume);
+        for (String list : List.of("initContainers", "containers")) {
             for (int i = 0; i < check.spec.path(list).size(); i++) {
                 check.checkContainer(
                         "spec." + list + "[" + i + "]", check.spec.path(list).path(i));
@@ -74,7 +74,7 @@ public final class CriSupport {
                             Support.asksForSomething(spec.path("affinity").path(field)))
                     .forEach(field -> ignored.add("spec.affinity." + field));
             pod.spec().volumes().stream()
-                    .filter(it -> PodVolumes.isLeftOut(pod, it))
+                    .filter(Volume::isApiAccess)
                     .forEach(it -> ignored.add("the volume " + it.name()));
         }
         if (!spec.path("ephemeralContainers").isEmpty()) {
@@ -86,13 +86,12 @@ public final class CriSupport {
         if (spec.at("/os/name").asText().equals("windows")) {
             refusals.add("spec.os.name: this is a Linux machine");
         }
-        if (PodFields.hasOwnUsers(pod)
-                && Stream.of("hostNetwork", "hostPID", "hostIPC")
-                        .anyMatch(field -> spec.path(field).asBoolean())) {
+        PodNamespaces shared = pod.spec().namespaces();
+        if (!shared.hostUsers() && (shared.hostNetwork() || shared.hostPid() || shared.hostIpc())) {
             refusals.add(
                     "spec.hostUsers: a pod with users of its own cannot share the machine's network, processes or IPC");
         }
-        PodFields.BANDWIDTH.forEach(this::checkBandwidth);
+        PodAnnotations.BANDWIDTH.forEach(this::checkBandwidth);
         checkContext("spec.securityContext", spec.path("securityContext"));
     }
 
@@ -113,19 +112,19 @@ public final class CriSupport {
     private void checkVolume(Volume volume) {
         String field = "spec.volumes[" + volume.name() + "]." + volume.kind();
         boolean inCluster = pod.clusterUid().isPresent();
-        JsonNode sources = volume.source().path("sources");
-        if (volume.isClaim() && !inCluster) {
+        List<VolumeProjection.Unsupported> unknown = volume.projections(VolumeProjection.Unsupported.class);
+        if (volume.source() instanceof VolumeSource.Claim && !inCluster) {
             refusals.add(field + ": only a cluster binds claims; use a hostPath");
-        } else if (!VOLUMES.contains(volume.kind()) && !volume.isClaim()) {
+        } else if (volume.source() instanceof VolumeSource.Unsupported) {
             refusals.add(
                     field
                             + ": cglet has no CSI drivers and mounts no network storage; mount it on the machine and use a hostPath");
-        } else if (!List.of("", "Memory")
-                .contains(volume.source().path("medium").asText())) {
+        } else if (volume.source() instanceof VolumeSource.EmptyDir dir
+                && !List.of("", "Memory").contains(dir.medium())) {
             refusals.add(field + ".medium: must be empty or Memory");
-        } else if (sources.findValue("clusterTrustBundle") != null) {
-            refusals.add(field + ": cglet projects no clusterTrustBundle");
-        } else if (sources.findValue("serviceAccountToken") != null && !inCluster) {
+        } else if (!unknown.isEmpty()) {
+            refusals.add(field + ": cglet projects no " + unknown.get(0).kind());
+        } else if (!volume.projections(VolumeProjection.Token.class).isEmpty() && !inCluster) {
             refusals.add(field + ": only a cluster issues a serviceAccountToken");
         }
     }
@@ -140,7 +139,8 @@ public final class CriSupport {
                         + "; use a hostPath");
             }
         }
-        if (container.at("/securityContext/procMount").asText().equals("Unmasked") && !PodFields.hasOwnUsers(pod)) {
+        if (container.at("/securityContext/procMount").asText().equals("Unmasked")
+                && pod.spec().namespaces().hostUsers()) {
             refusals.add(path + ".securityContext.procMount: Unmasked needs hostUsers: false");
         }
         checkContext(path + ".securityContext", container.path("securityContext"));

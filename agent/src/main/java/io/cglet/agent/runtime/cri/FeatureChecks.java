@@ -1,8 +1,11 @@
 package io.cglet.agent.runtime.cri;
 
-import com.fasterxml.jackson.databind.JsonNode;
+import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.model.api.PodAnnotations;
+import io.cglet.agent.model.api.PodSpec;
 import io.cglet.agent.model.api.Volume;
+import io.cglet.agent.model.api.VolumeMount;
 import io.cglet.agent.runtime.NotReady;
 import io.cglet.agent.runtime.PodContext;
 import io.cglet.cgroupfs.systemd.Slices;
@@ -13,6 +16,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /** Keeps a pod from starting on a runtime that would pass over a field which it does not know. */
 final class FeatureChecks {
@@ -34,9 +38,9 @@ final class FeatureChecks {
                             + "; see: cglet doctor");
         }
         FeatureChecks checks = new FeatureChecks(facts);
-        JsonNode spec = pod.document().path("spec");
-        checks.versions(context, spec);
-        checks.machine(pod, spec);
+
+        checks.versions(context);
+        checks.machine(pod);
         facts.driverMismatch(context.handler(), Slices.isSlice(context.cgroup()))
                 .ifPresent(checks.lacks::add);
         if (!checks.lacks.isEmpty()) {
@@ -45,22 +49,24 @@ final class FeatureChecks {
         }
     }
 
-    private void versions(PodContext context, JsonNode spec) {
+    private void versions(PodContext context) {
+        PodSpec spec = context.pod().spec();
         Cri.RuntimeHandlerFeatures features = facts.featuresOf(context.handler());
-        List<JsonNode> mounts = PodFields.containers(spec)
-                .flatMap(it -> it.path("volumeMounts").valueStream())
+        List<VolumeMount> mounts = spec.allContainers().stream()
+                .flatMap(it -> it.volumeMounts().stream())
                 .toList();
-        List<String> images = PodFields.mounted(context.pod()).stream()
-                .filter(Volume::isImage)
+        List<String> images = context.pod().mountedVolumes().stream()
+                .filter(it -> it.image().isPresent())
                 .map(Volume::name)
                 .toList();
-        if (PodFields.hasOwnUsers(context.pod()) && !features.getUserNamespaces()) {
+        if (!spec.namespaces().hostUsers() && !features.getUserNamespaces()) {
             lack("spec.hostUsers: false", "containerd 2.0 or CRI-O 1.30, with runc 1.2 or crun 1.9");
         }
-        if (PodFields.hasStrictGroups(spec) && !facts.status().getFeatures().getSupplementalGroupsPolicy()) {
+        if (spec.securityContext().strictGroups()
+                && !facts.status().getFeatures().getSupplementalGroupsPolicy()) {
             lack("supplementalGroupsPolicy: Strict", "containerd 2.0 or CRI-O 1.31");
         }
-        if (mounts.stream().anyMatch(it -> it.path("recursiveReadOnly").asText().equals("Enabled"))
+        if (mounts.stream().anyMatch(it -> it.recursiveReadOnly() == VolumeMount.RecursiveReadOnly.ENABLED)
                 && !features.getRecursiveReadOnly()) {
             lack("recursiveReadOnly: Enabled", "containerd 2.0 or CRI-O 1.30, on Linux 5.12");
         }
@@ -68,12 +74,11 @@ final class FeatureChecks {
             lack("an image volume", "containerd 2.1 or CRI-O 1.31");
         }
         boolean part = mounts.stream()
-                .anyMatch(it ->
-                        images.contains(it.path("name").asText()) && (it.has("subPath") || it.has("subPathExpr")));
+                .anyMatch(it -> images.contains(it.name()) && !(it.subPath() + it.subPathExpr()).isEmpty());
         if (part && !facts.isAtLeast("2.2", "1.33")) {
             lack("a subPath of an image volume", "containerd 2.2 or CRI-O 1.33");
         }
-        if (context.pod().spec().allContainers().stream()
+        if (spec.allContainers().stream()
                         .anyMatch(it -> it.lifecycle().stopSignal().isPresent())
                 && !facts.isAtLeast("2.3", "1.33")) {
             lack("lifecycle.stopSignal", "containerd 2.3 or CRI-O 1.33");
@@ -84,19 +89,22 @@ final class FeatureChecks {
         lacks.add(feature + " needs " + versions + ", and this is " + facts);
     }
 
-    private void machine(Pod pod, JsonNode spec) {
+    private void machine(Pod pod) {
         if (!pod.spec().hostNetwork()
                 && !pod.spec().scheduling().hostPorts().isEmpty()
                 && !facts.mayOffer("portMappings")) {
             lacks.add("hostPort needs the CNI plugin portmap, with the capability portMappings");
         }
-        if (PodFields.BANDWIDTH.stream().anyMatch(pod.metadata().annotations()::containsKey)
+        if (PodAnnotations.BANDWIDTH.stream().anyMatch(pod.metadata().annotations()::containsKey)
                 && !facts.mayOffer("bandwidth")) {
             lacks.add("a bandwidth annotation needs the CNI plugin bandwidth, with the capability of that name");
         }
         // The type spc_t asks for no confinement, which is what a machine without SELinux gives.
-        boolean labelled = spec.findValues("seLinuxOptions").stream()
-                .anyMatch(it -> !it.isEmpty() && !it.path("type").asText().equals("spc_t"));
+        boolean labelled = Stream.concat(
+                        Stream.of(pod.spec().securityContext().defaults()),
+                        pod.spec().allContainers().stream().map(Container::securityContext))
+                .flatMap(it -> it.seLinuxOptions().stream())
+                .anyMatch(it -> !it.isEmpty() && !it.type().equals("spc_t"));
         if (labelled
                 && !facts.detail("config")
                         .path("enableSelinux")

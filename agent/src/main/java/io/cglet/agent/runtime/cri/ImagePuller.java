@@ -7,7 +7,7 @@ import io.cglet.agent.model.api.GoDuration;
 import io.cglet.agent.model.config.BackOffTiming;
 import io.cglet.agent.model.config.ImageConfig;
 import io.cglet.agent.policy.lifecycle.BackOff;
-import io.cglet.agent.runtime.ImageRuntime;
+import io.cglet.agent.runtime.ContainerRuntime;
 import io.cglet.agent.runtime.NotReady;
 import io.cglet.agent.runtime.PodContext;
 import io.cglet.agent.runtime.cri.image.CredentialProviders;
@@ -54,7 +54,7 @@ final class ImagePuller {
             String policy,
             PodContext context,
             Cri.PodSandboxConfig sandbox,
-            ImageRuntime.Progress progress,
+            ContainerRuntime.Progress progress,
             CompletableFuture<?> wanted) {}
 
     /** New logins are worth a try at once. */

@@ -4,22 +4,23 @@ import io.cglet.agent.base.DiskUse;
 import io.cglet.agent.base.Folders;
 import io.cglet.agent.base.Futures;
 import io.cglet.agent.base.Refusal;
-import io.cglet.agent.managers.volume.KeptVolumes;
-import io.cglet.agent.managers.volume.PodDiskUse;
 import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.model.api.RuntimeStatus;
 import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.policy.lifecycle.RuntimeIds;
 import io.cglet.agent.runtime.ContainerId;
-import io.cglet.agent.runtime.ImageRuntime;
+import io.cglet.agent.runtime.ContainerRuntime;
+import io.cglet.agent.runtime.ImageService;
 import io.cglet.agent.runtime.Launch;
 import io.cglet.agent.runtime.LogQuery;
 import io.cglet.agent.runtime.PodContext;
+import io.cglet.agent.runtime.PodStorage;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.runtime.Sandbox;
 import io.cglet.agent.runtime.StreamRequest;
+import io.cglet.agent.runtime.StreamingServer;
 import io.cglet.agent.runtime.Support;
-import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CpuShares;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.Closeable;
@@ -36,7 +37,9 @@ import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** Stands before the runtime for images, so that a node without such pods loads neither gRPC nor its messages. */
-public final class LazyCri implements ImageRuntime, Closeable {
+public final class LazyCri implements ContainerRuntime, ImageService, StreamingServer, Closeable {
+    private static final Traits TRAITS = new Traits(true, true, List.of());
+
     private final CriHost host;
     private final boolean systemdDriver;
     private volatile NodeConfig config;
@@ -52,7 +55,7 @@ public final class LazyCri implements ImageRuntime, Closeable {
         this.host = host;
         this.systemdDriver = systemdDriver;
         this.config = config;
-        if (!Folders.list(host.stateDir().sandboxes()).isEmpty()) {
+        if (!CriFiles.podUids(host.stateDir()).isEmpty()) {
             load();
         }
     }
@@ -81,6 +84,11 @@ public final class LazyCri implements ImageRuntime, Closeable {
     }
 
     @Override
+    public Traits traits() {
+        return TRAITS;
+    }
+
+    @Override
     public Support support(Pod pod) {
         return host.isRoot()
                 ? CriSupport.of(pod, config.images())
@@ -92,7 +100,7 @@ public final class LazyCri implements ImageRuntime, Closeable {
     }
 
     @Override
-    public Optional<String> replacementCause(Pod before, Pod after) {
+    public Optional<String> sandboxChange(Pod before, Pod after) {
         return SandboxChanges.between(before, after);
     }
 
@@ -128,38 +136,28 @@ public final class LazyCri implements ImageRuntime, Closeable {
     }
 
     @Override
-    public Optional<Sandbox> recoverSandbox(String podUid) {
-        return pod(podUid).flatMap(CriPod::sandbox);
-    }
-
-    @Override
-    public CompletableFuture<Optional<Sandbox>> restoreSandbox(PodContext context) {
+    public CompletableFuture<Optional<Sandbox>> recoverSandbox(PodContext context, boolean running) {
         return pod(context.uid())
-                .map(pod -> pod.restoreSandbox(context))
+                .map(pod -> pod.sandbox().isEmpty() && running
+                        ? pod.restoreSandbox(context)
+                        : CompletableFuture.completedFuture(pod.sandbox()))
                 .orElseGet(() -> CompletableFuture.completedFuture(Optional.empty()));
     }
 
     @Override
-    public Run restoreRun(PodContext pod, ContainerId id, RuntimeIds ids, Moment startedAt, CpuShares shares)
+    public Optional<Run> restoreRun(PodContext pod, ContainerId id, RuntimeIds ids, Moment startedAt, CpuShares shares)
             throws IOException {
-        return load().restoreRun(pod, id, ids, startedAt, shares);
+        return Optional.of(load().restoreRun(pod, id, ids, startedAt, shares));
     }
 
     @Override
-    public CompletableFuture<Void> refresh(PodContext context) {
-        return pod(context.uid())
-                .map(pod -> pod.refresh(context))
-                .orElseGet(() -> CompletableFuture.completedFuture(null));
-    }
-
-    @Override
-    public boolean holds(String podUid) {
+    public boolean hasSandbox(String podUid) {
         return pod(podUid).filter(CriPod::holdsAnything).isPresent();
     }
 
     @Override
-    public CompletableFuture<Void> stop(String podUid, KeptVolumes kept) {
-        return pod(podUid).orElseThrow().stop(kept);
+    public CompletableFuture<Void> stopSandbox(String podUid) {
+        return pod(podUid).map(CriPod::stop).orElseGet(() -> CompletableFuture.completedFuture(null));
     }
 
     @Override
@@ -168,19 +166,8 @@ public final class LazyCri implements ImageRuntime, Closeable {
     }
 
     @Override
-    public Map<String, Bytes> storage(String podUid) throws IOException {
-        return ifLoaded().isEmpty() ? Map.of() : load().storage(podUid);
-    }
-
-    @Override
-    public PodDiskUse diskUse(String podUid) throws IOException {
-        Optional<CriPod> pod = pod(podUid);
-        return pod.isEmpty() ? PodDiskUse.NONE : pod.get().volumes().diskUse();
-    }
-
-    @Override
-    public DiskUse layerUse(String podUid) throws IOException {
-        return ifLoaded().isEmpty() ? DiskUse.NONE : load().layerUse(podUid);
+    public PodStorage storage(String podUid) throws IOException {
+        return ifLoaded().isEmpty() ? new PodStorage(Map.of(), Map.of(), DiskUse.NONE) : load().storage(podUid);
     }
 
     @Override
@@ -213,7 +200,9 @@ public final class LazyCri implements ImageRuntime, Closeable {
     @Override
     public URI forwardUrl(String podUid, List<Integer> ports) throws IOException {
         return StreamUrls.ofPorts(
-                load().client(), recoverSandbox(podUid).orElseThrow(() -> Refusal.of("the pod is not running")), ports);
+                load().client(),
+                pod(podUid).flatMap(CriPod::sandbox).orElseThrow(() -> Refusal.of("the pod is not running")),
+                ports);
     }
 
     @Override
@@ -229,7 +218,7 @@ public final class LazyCri implements ImageRuntime, Closeable {
     }
 
     @Override
-    public Optional<Condition> condition() {
+    public Optional<RuntimeStatus> status() {
         return ifLoaded().map(runtime -> runtime.health().condition());
     }
 

@@ -2,9 +2,9 @@ package io.cglet.agent.runtime.cri;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.agent.base.Modes;
 import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.model.api.PodDns;
 import io.cglet.agent.model.config.ImageConfig;
 import io.cglet.wire.Cri;
 import java.io.IOException;
@@ -31,20 +31,17 @@ record PodNames(Pod pod, ImageConfig.Dns dns) {
     private static final int MAX_HOST_NAME = 64;
     private static final int MAX_SERVERS = 3;
 
-    private JsonNode spec() {
-        return pod.document().path("spec");
+    private PodDns spec() {
+        return pod.spec().dns();
     }
 
     private String shortName() {
-        String name = spec().path("hostname").asText("").isEmpty()
-                ? pod.key().name()
-                : spec().path("hostname").asText();
+        String name = spec().hostname().orElse(pod.key().name());
         return name.substring(0, Math.min(name.length(), MAX_LABEL)).replaceFirst("[-.]+$", "");
     }
 
     private Optional<String> fullName() {
-        return Optional.of(spec().path("subdomain").asText())
-                .filter(subdomain -> !subdomain.isEmpty())
+        return spec().subdomain()
                 .map(subdomain -> String.join(
                                 ".", shortName(), subdomain, pod.key().namespace(), "svc", dns.clusterDomain())
                         .replaceFirst("\\.$", ""));
@@ -52,9 +49,7 @@ record PodNames(Pod pod, ImageConfig.Dns dns) {
 
     /** Empty for the machine's. */
     String hostName() throws IOException {
-        String name = fullName()
-                .filter(any -> spec().path("setHostnameAsFQDN").asBoolean())
-                .orElse(shortName());
+        String name = fullName().filter(any -> spec().setHostnameAsFqdn()).orElse(shortName());
         if (name.length() > MAX_HOST_NAME) {
             throw new IOException("setHostnameAsFQDN: " + name + " is longer than the 64 characters of a host name");
         }
@@ -62,7 +57,7 @@ record PodNames(Pod pod, ImageConfig.Dns dns) {
     }
 
     Cri.DNSConfig resolver() throws IOException {
-        String policy = spec().path("dnsPolicy").asText();
+        String policy = spec().policy();
         boolean cluster = !dns.clusterServers().isEmpty()
                 && (policy.equals("ClusterFirstWithHostNet")
                         || (policy.equals("ClusterFirst") && !pod.spec().hostNetwork()));
@@ -84,14 +79,10 @@ record PodNames(Pod pod, ImageConfig.Dns dns) {
         (cluster ? List.of("ndots:5") : words(lines, "options"))
                 .forEach(option -> options.put(option.split(":", 2)[0], option));
 
-        JsonNode own = spec().path("dnsConfig");
-        own.path("nameservers").forEach(server -> servers.add(server.asText()));
-        own.path("searches").forEach(search -> searches.add(search.asText()));
-        own.path("options")
-                .forEach(it -> options.put(
-                        it.path("name").asText(),
-                        it.path("name").asText()
-                                + (it.has("value") ? ":" + it.path("value").asText() : "")));
+        PodDns.Config own = spec().config();
+        servers.addAll(own.nameservers());
+        searches.addAll(own.searches());
+        own.options().forEach((name, value) -> options.put(name, value.isEmpty() ? name : name + ":" + value));
         return Cri.DNSConfig.newBuilder()
                 .addAllServers(servers.stream().limit(MAX_SERVERS).toList())
                 .addAllSearches(searches)
@@ -139,11 +130,9 @@ record PodNames(Pod pod, ImageConfig.Dns dns) {
             addresses.forEach(address ->
                     text.append(address + "\t" + fullName().map(it -> it + "\t").orElse("") + shortName() + "\n"));
         }
-        for (JsonNode alias : spec().path("hostAliases")) {
-            Stream<JsonNode> words = Stream.concat(
-                    Stream.of(alias.path("ip")), alias.path("hostnames").valueStream());
-            text.append(words.map(word -> word.asText().replaceAll("[^!-~]", ""))
-                    .collect(Collectors.joining("\t", "", "\n")));
+        for (PodDns.HostAlias alias : spec().hostAliases()) {
+            Stream<String> words = Stream.concat(Stream.of(alias.ip()), alias.hostnames().stream());
+            text.append(words.map(word -> word.replaceAll("[^!-~]", "")).collect(Collectors.joining("\t", "", "\n")));
         }
         Modes.set(Files.writeString(file, text, ISO_8859_1), 0644);
         return Optional.of(file);

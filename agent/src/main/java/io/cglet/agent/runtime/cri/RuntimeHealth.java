@@ -1,8 +1,8 @@
 package io.cglet.agent.runtime.cri;
 
 import io.cglet.agent.base.Failures;
+import io.cglet.agent.model.api.RuntimeStatus;
 import io.cglet.agent.report.events.EventLog;
-import io.cglet.agent.runtime.ImageRuntime;
 import io.cglet.agent.runtime.NotReady;
 import io.cglet.cgroupfs.stats.ProcessReader;
 import io.cglet.cgroupfs.time.Moment;
@@ -29,7 +29,7 @@ final class RuntimeHealth {
     private final CriClient client;
     private final boolean systemdDriver;
     private final ProcessReader processes;
-    private ImageRuntime.Condition condition;
+    private RuntimeStatus condition;
     private CompletableFuture<RuntimeFacts> look = CompletableFuture.failedFuture(new IOException("not asked yet"));
     private Moment lookedAt;
     private Moment lastDownAt;
@@ -42,7 +42,7 @@ final class RuntimeHealth {
         this.processes = ProcessReader.ofThisMachine();
         this.lookedAt = host.clock().now().plus(WHILE_WELL.negated());
         this.lastDownAt = lookedAt;
-        this.condition = new ImageRuntime.Condition(
+        this.condition = new RuntimeStatus(
                 Optional.empty(),
                 Optional.empty(),
                 Optional.of("the container runtime has not answered yet"),
@@ -152,7 +152,7 @@ final class RuntimeHealth {
                             events.node(), "NodeNotReady", "Pods from images are left as they are: " + why),
                     () -> events.normal(events.node(), "NodeReady", facts.orElseThrow() + " is ready"));
         }
-        condition = new ImageRuntime.Condition(
+        condition = new RuntimeStatus(
                 facts.map(it -> it.name() + "://" + it.release()).or(condition::version),
                 trouble,
                 facts.flatMap(it -> it.lack("NetworkReady"))
@@ -161,7 +161,7 @@ final class RuntimeHealth {
                 facts.flatMap(RuntimeFacts::imageFolder).or(condition::imageFolder));
     }
 
-    synchronized ImageRuntime.Condition condition() {
+    synchronized RuntimeStatus condition() {
         return condition;
     }
 

@@ -1,6 +1,5 @@
 package io.cglet.agent.runtime.cri;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.config.ImageConfig;
@@ -13,7 +12,7 @@ import java.util.OptionalLong;
 record SandboxConfigs(PodContext context, StateDir stateDir, ImageConfig settings, OptionalLong userRange) {
     Cri.PodSandboxConfig of(int attempt) throws IOException {
         Pod pod = context.pod();
-        JsonNode spec = pod.document().path("spec");
+
         PodNames names = new PodNames(pod, settings.dns());
         Cri.PodSandboxConfig.Builder config = Cri.PodSandboxConfig.newBuilder()
                 .setMetadata(Cri.PodSandboxMetadata.newBuilder()
@@ -30,18 +29,14 @@ record SandboxConfigs(PodContext context, StateDir stateDir, ImageConfig setting
                 .setLinux(Cri.LinuxPodSandboxConfig.newBuilder()
                         .setCgroupParent(context.cgroup().toString())
                         .setSecurity(new SecurityContexts(pod, stateDir, settings, userRange).ofSandbox())
-                        .putAllSysctls(Sysctls.of(spec)));
-        PodFields.hostPorts(spec)
+                        .putAllSysctls(Sysctls.of(pod.spec())));
+        pod.spec()
+                .forwardedPorts()
                 .forEach(port -> config.addPorts(Cri.PortMapping.newBuilder()
-                        .setProtocol(
-                                switch (port.path("protocol").asText()) {
-                                    case "UDP" -> Cri.Protocol.UDP;
-                                    case "SCTP" -> Cri.Protocol.SCTP;
-                                    default -> Cri.Protocol.TCP;
-                                })
-                        .setContainerPort(port.path("containerPort").asInt())
-                        .setHostPort(port.path("hostPort").asInt())
-                        .setHostIp(port.path("hostIP").asText())));
+                        .setProtocol(Cri.Protocol.valueOf(port.protocol()))
+                        .setContainerPort(port.containerPort())
+                        .setHostPort(port.hostPort())
+                        .setHostIp(port.hostIp())));
         return config.build();
     }
 }

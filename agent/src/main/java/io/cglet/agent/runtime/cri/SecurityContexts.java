@@ -1,13 +1,14 @@
 package io.cglet.agent.runtime.cri;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.JsonNodeFactory;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.base.Folders;
 import io.cglet.agent.base.Io;
 import io.cglet.agent.base.StateDir;
+import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.model.api.PodNamespaces;
 import io.cglet.agent.model.api.PodSecurityContext;
+import io.cglet.agent.model.api.SecurityContext;
+import io.cglet.agent.model.api.SecurityContext.Profile;
 import io.cglet.agent.model.config.ImageConfig;
 import io.cglet.agent.runtime.NotReady;
 import io.cglet.wire.Cri;
@@ -61,18 +62,22 @@ record SecurityContexts(Pod pod, StateDir stateDir, ImageConfig settings, Option
                 .toList();
     }
 
-    private Cri.NamespaceOption namespaces(JsonNode spec) {
-        Cri.NamespaceMode pid =
-                spec.path("shareProcessNamespace").asBoolean() ? Cri.NamespaceMode.POD : Cri.NamespaceMode.CONTAINER;
+    private Cri.NamespaceOption namespaces() {
+        PodNamespaces asked = pod.spec().namespaces();
+        Cri.NamespaceMode pid = asked.shareProcessNamespace() ? Cri.NamespaceMode.POD : Cri.NamespaceMode.CONTAINER;
         return Cri.NamespaceOption.newBuilder()
-                .setNetwork(pod.spec().hostNetwork() ? Cri.NamespaceMode.NODE : Cri.NamespaceMode.POD)
-                .setIpc(spec.path("hostIPC").asBoolean() ? Cri.NamespaceMode.NODE : Cri.NamespaceMode.POD)
-                .setPid(spec.path("hostPID").asBoolean() ? Cri.NamespaceMode.NODE : pid)
+                .setNetwork(mode(asked.hostNetwork()))
+                .setIpc(mode(asked.hostIpc()))
+                .setPid(asked.hostPid() ? Cri.NamespaceMode.NODE : pid)
                 .setUsers(Cri.UserNamespace.newBuilder()
-                        .setMode(userRange.isPresent() ? Cri.NamespaceMode.POD : Cri.NamespaceMode.NODE)
+                        .setMode(mode(userRange.isEmpty()))
                         .addAllUids(idRanges())
                         .addAllGids(idRanges()))
                 .build();
+    }
+
+    private static Cri.NamespaceMode mode(boolean ofHost) {
+        return ofHost ? Cri.NamespaceMode.NODE : Cri.NamespaceMode.POD;
     }
 
     private List<Long> groups() {
@@ -82,84 +87,74 @@ record SecurityContexts(Pod pod, StateDir stateDir, ImageConfig settings, Option
     }
 
     Cri.LinuxSandboxSecurityContext ofSandbox() {
-        JsonNode spec = pod.document().path("spec");
-        PodSecurityContext context = pod.spec().securityContext();
-        Cri.LinuxSandboxSecurityContext.Builder security = Cri.LinuxSandboxSecurityContext.newBuilder()
-                .setNamespaces(namespaces(spec))
-                .setPrivileged(PodFields.isPrivileged(spec))
-                .setSeccomp(Cri.SecurityProfile.newBuilder().setKind(Cri.SecurityProfile.ProfileType.RUNTIME_DEFAULT))
+        SecurityContext context = pod.spec().securityContext().defaults();
+        var security = Cri.LinuxSandboxSecurityContext.newBuilder()
+                .setNamespaces(namespaces())
+                .setPrivileged(pod.spec().isPrivileged())
+                .setSeccomp(profile(new Profile(Profile.Type.RUNTIME_DEFAULT, ""), it -> it))
                 .addAllGroups(groups())
-                .setStrictGroups(PodFields.hasStrictGroups(spec));
+                .setStrictGroups(pod.spec().securityContext().strictGroups());
         // containerd refuses a group without a user.
         context.runAsUser().ifPresent(user -> {
             security.setUser(Calls.number(user));
             context.runAsGroup().ifPresent(group -> security.setGroup(Calls.number(group)));
         });
-        seLinux(spec.at("/securityContext/seLinuxOptions")).ifPresent(security::setSelinux);
+        seLinux(context).ifPresent(security::setSelinux);
         return security.build();
     }
 
-    Cri.LinuxContainerSecurityContext ofContainer(String name, Cri.Image image) {
-        JsonNode spec = pod.document().path("spec");
-        // What the container sets lies over what the pod does.
-        ObjectNode context = JsonNodeFactory.instance.objectNode();
-        Stream.of(spec, PodFields.jsonOf(pod, name))
-                .flatMap(it -> it.path("securityContext").propertyStream())
-                .forEach(it -> context.set(it.getKey(), it.getValue()));
-
-        Cri.LinuxContainerSecurityContext.Builder security = Cri.LinuxContainerSecurityContext.newBuilder()
-                .setNamespaces(namespaces(spec))
-                .setPrivileged(context.path("privileged").asBoolean())
-                .setReadOnlyRoot(context.path("readOnlyRootFilesystem").asBoolean())
-                .setNoNewPrivileges(!context.path("allowPrivilegeEscalation").asBoolean(true))
+    Cri.LinuxContainerSecurityContext ofContainer(Container container, Cri.Image image) {
+        SecurityContext context = pod.spec().securityContext().effectiveFor(container);
+        Profile seccomp = context.seccompProfile()
+                .orElse(new Profile(
+                        settings.seccompDefault() ? Profile.Type.RUNTIME_DEFAULT : Profile.Type.UNCONFINED, ""));
+        var security = Cri.LinuxContainerSecurityContext.newBuilder()
+                .setNamespaces(namespaces())
+                .setPrivileged(context.privileged())
+                .setReadOnlyRoot(context.readOnlyRootFilesystem())
+                .setNoNewPrivileges(!context.allowPrivilegeEscalation())
                 .addAllGroups(groups())
-                .setStrictGroups(PodFields.hasStrictGroups(spec))
+                .setStrictGroups(pod.spec().securityContext().strictGroups())
                 .setCapabilities(Cri.Capability.newBuilder()
-                        .addAllAdd(capabilities(context.at("/capabilities/add")))
-                        .addAllDrop(capabilities(context.at("/capabilities/drop"))))
+                        .addAllAdd(capabilities(context.capabilities().add()))
+                        .addAllDrop(capabilities(context.capabilities().drop())))
                 .setSeccomp(profile(
-                                context.path("seccompProfile"),
-                                file -> stateDir.seccompProfiles().resolve(file).toString())
-                        .orElse(Cri.SecurityProfile.newBuilder()
-                                .setKind(
-                                        settings.seccompDefault()
-                                                ? Cri.SecurityProfile.ProfileType.RUNTIME_DEFAULT
-                                                : Cri.SecurityProfile.ProfileType.UNCONFINED)
-                                .build()));
-        if (!context.path("procMount").asText().equals("Unmasked")) {
+                        seccomp,
+                        file -> stateDir.seccompProfiles().resolve(file).toString()));
+        if (!context.unmaskedProcMount()) {
             security.addAllMaskedPaths(MASKED)
                     .addAllMaskedPaths(thermalThrottles(CPUS))
                     .addAllReadOnlyPaths(READ_ONLY);
         }
-        profile(PodFields.jsonOf(pod, name).at("/securityContext/appArmorProfile"), it -> it)
-                .or(() -> annotatedAppArmor(name))
-                .or(() -> profile(context.path("appArmorProfile"), it -> it))
-                .ifPresent(security::setApparmor);
-        seLinux(context.path("seLinuxOptions")).ifPresent(security::setSelinux);
+        container
+                .securityContext()
+                .appArmorProfile()
+                .or(() -> annotatedAppArmor(container.name()))
+                .or(context::appArmorProfile)
+                .ifPresent(appArmor -> security.setApparmor(profile(appArmor, it -> it)));
+        seLinux(context).ifPresent(security::setSelinux);
         setUser(security, context, image);
         return security.build();
     }
 
     /** The runtime adds the prefix, and would pass over a name that has it twice: one that is to be dropped too. */
-    private static List<String> capabilities(JsonNode names) {
-        return names.valueStream()
-                .map(name -> name.asText().toUpperCase(Locale.ROOT).replaceFirst("^CAP_", ""))
+    private static List<String> capabilities(List<String> names) {
+        return names.stream()
+                .map(name -> name.toUpperCase(Locale.ROOT).replaceFirst("^CAP_", ""))
                 .toList();
     }
 
-    private static void setUser(Cri.LinuxContainerSecurityContext.Builder security, JsonNode context, Cri.Image image) {
-        if (context.has("runAsUser")) {
-            security.setUser(Calls.number(context.path("runAsUser").asLong()));
-        } else if (image.getUserName().isEmpty()) {
-            security.setUser(Calls.number(image.getUser().getValue()));
+    private static void setUser(
+            Cri.LinuxContainerSecurityContext.Builder security, SecurityContext context, Cri.Image image) {
+        if (context.runAsUser().isPresent() || image.getUserName().isEmpty()) {
+            security.setUser(
+                    Calls.number(context.runAsUser().orElse(image.getUser().getValue())));
         } else {
             security.setUserName(image.getUserName());
         }
-        if (context.has("runAsGroup")) {
-            security.setGroup(Calls.number(context.path("runAsGroup").asLong()));
-        }
+        context.runAsGroup().ifPresent(group -> security.setGroup(Calls.number(group)));
         // An id is cut to 32 bits on its way to the kernel.
-        if (context.path("runAsNonRoot").asBoolean() && (int) security.getUser().getValue() == 0) {
+        if (context.runAsNonRoot().orElse(false) && (int) security.getUser().getValue() == 0) {
             String why = security.hasUser()
                     ? "it would run as root"
                     : "the image's user " + image.getUserName() + " is not a number, and might be root";
@@ -168,43 +163,29 @@ record SecurityContexts(Pod pod, StateDir stateDir, ImageConfig settings, Option
         }
     }
 
-    private static Optional<Cri.SecurityProfile> profile(JsonNode json, UnaryOperator<String> locate) {
-        Cri.SecurityProfile.Builder profile = Cri.SecurityProfile.newBuilder();
-        return Optional.of(json)
-                .filter(it -> it.has("type"))
-                .map(it -> switch (it.path("type").asText()) {
-                    case "Unconfined" -> profile.setKind(Cri.SecurityProfile.ProfileType.UNCONFINED);
-                    case "Localhost" ->
-                        profile.setKind(Cri.SecurityProfile.ProfileType.LOCALHOST)
-                                .setName(
-                                        locate.apply(it.path("localhostProfile").asText()));
-                    default -> profile.setKind(Cri.SecurityProfile.ProfileType.RUNTIME_DEFAULT);
-                })
-                .map(Cri.SecurityProfile.Builder::build);
+    private static Cri.SecurityProfile.Builder profile(Profile profile, UnaryOperator<String> locate) {
+        return Cri.SecurityProfile.newBuilder()
+                .setKind(Cri.SecurityProfile.ProfileType.valueOf(profile.type().name()))
+                .setName(profile.type() == Profile.Type.LOCALHOST ? locate.apply(profile.localhostProfile()) : "");
     }
 
-    private Optional<Cri.SecurityProfile> annotatedAppArmor(String container) {
+    private Optional<Profile> annotatedAppArmor(String container) {
         return Optional.ofNullable(pod.metadata().annotations().get(APPARMOR_ANNOTATION + container))
-                .flatMap(text -> profile(
-                        JsonNodeFactory.instance
-                                .objectNode()
-                                .put(
-                                        "type",
-                                        text.equals("unconfined")
-                                                ? "Unconfined"
-                                                : text.startsWith("localhost/") ? "Localhost" : "RuntimeDefault")
-                                .put("localhostProfile", text),
-                        it -> it.substring("localhost/".length())));
+                .map(text -> text.startsWith("localhost/")
+                        ? new Profile(Profile.Type.LOCALHOST, text.substring("localhost/".length()))
+                        : new Profile(
+                                text.equals("unconfined") ? Profile.Type.UNCONFINED : Profile.Type.RUNTIME_DEFAULT,
+                                ""));
     }
 
-    private static Optional<Cri.SELinuxOption> seLinux(JsonNode json) {
-        return Optional.of(json)
+    private static Optional<Cri.SELinuxOption> seLinux(SecurityContext context) {
+        return context.seLinuxOptions()
                 .filter(it -> !it.isEmpty())
                 .map(it -> Cri.SELinuxOption.newBuilder()
-                        .setUser(it.path("user").asText())
-                        .setRole(it.path("role").asText())
-                        .setType(it.path("type").asText())
-                        .setLevel(it.path("level").asText())
+                        .setUser(it.user())
+                        .setRole(it.role())
+                        .setType(it.type())
+                        .setLevel(it.level())
                         .build());
     }
 }

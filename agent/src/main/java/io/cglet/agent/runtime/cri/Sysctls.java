@@ -1,6 +1,6 @@
 package io.cglet.agent.runtime.cri;
 
-import com.fasterxml.jackson.databind.JsonNode;
+import io.cglet.agent.model.api.PodSpec;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -25,11 +25,9 @@ final class Sysctls {
 
     private Sysctls() {}
 
-    static Map<String, String> of(JsonNode spec) {
+    static Map<String, String> of(PodSpec spec) {
         Map<String, String> values = new TreeMap<>();
-        spec.at("/securityContext/sysctls")
-                .forEach(it -> values.put(
-                        dotted(it.path("name").asText()), it.path("value").asText()));
+        spec.securityContext().sysctls().forEach((name, value) -> values.put(dotted(name), value));
         return values;
     }
 
@@ -40,7 +38,7 @@ final class Sysctls {
                 : name;
     }
 
-    static List<String> refusals(JsonNode spec, List<String> allowed) {
+    static List<String> refusals(PodSpec spec, List<String> allowed) {
         List<String> refusals = new ArrayList<>();
         for (String name : of(spec).keySet()) {
             boolean network = name.startsWith("net.");
@@ -51,7 +49,7 @@ final class Sysctls {
                             it.endsWith("*") ? name.startsWith(it.substring(0, it.length() - 1)) : it.equals(name));
             String field = "spec.securityContext.sysctls: " + name;
             if (!(network || ipc)
-                    || spec.path(network ? "hostNetwork" : "hostIPC").asBoolean()) {
+                    || (network ? spec.hostNetwork() : spec.namespaces().hostIpc())) {
                 refusals.add(field + " would change the whole machine");
             } else if (!SAFE.contains(name) && !listed) {
                 refusals.add(field + " is not safe; list it in allowedUnsafeSysctls");

@@ -24,15 +24,11 @@ record Credentials(long uid, long gid, String home, List<String> setprivOptions)
     private static final Path PASSWD = Path.of("/etc/passwd");
 
     static long uidOf(PodSpec pod, Container container, Identity agent) {
-        return container
-                .securityContext()
-                .runAsUser()
-                .orElse(pod.securityContext().runAsUser().orElse(agent.uid()));
+        return pod.securityContext().effectiveFor(container).runAsUser().orElse(agent.uid());
     }
 
     static OptionalLong askedGid(PodSpec pod, Container container) {
-        OptionalLong own = container.securityContext().runAsGroup();
-        return own.isPresent() ? own : pod.securityContext().runAsGroup();
+        return pod.securityContext().effectiveFor(container).runAsGroup();
     }
 
     static List<Long> extraGroups(PodSpec pod) {
@@ -115,7 +111,7 @@ record Credentials(long uid, long gid, String home, List<String> setprivOptions)
             options.add(Stream.concat(kept, named).collect(Collectors.joining(",", "--bounding-set=", "")));
         }
         // An ordinary user has no capability to drop, and cannot gain one once privileges may not rise.
-        if (!context.allowPrivilegeEscalation().orElse(true) || (!dropped.isEmpty() && !agent.isRoot())) {
+        if (!context.allowPrivilegeEscalation() || (!dropped.isEmpty() && !agent.isRoot())) {
             options.add("--no-new-privs");
         }
         return options;

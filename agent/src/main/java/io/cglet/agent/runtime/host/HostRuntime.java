@@ -1,15 +1,20 @@
 package io.cglet.agent.runtime.host;
 
+import io.cglet.agent.base.DiskUse;
 import io.cglet.agent.base.Folders;
 import io.cglet.agent.base.Futures;
 import io.cglet.agent.base.Refusal;
 import io.cglet.agent.base.Uids;
+import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.runtime.ContainerId;
 import io.cglet.agent.runtime.ContainerRuntime;
 import io.cglet.agent.runtime.Launch;
 import io.cglet.agent.runtime.LogQuery;
+import io.cglet.agent.runtime.PodContext;
+import io.cglet.agent.runtime.PodStorage;
 import io.cglet.agent.runtime.Run;
+import io.cglet.agent.runtime.Sandbox;
 import io.cglet.agent.runtime.Support;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.linux.Identity;
@@ -20,6 +25,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -29,6 +35,8 @@ import java.util.stream.Collectors;
 
 /** Runs a container's command as a plain process under a shim. It limits resources and isolates nothing else. */
 public final class HostRuntime implements ContainerRuntime {
+    private static final Traits TRAITS = new Traits(false, false, List.of(Run.LOOPBACK));
+
     private final Host host;
     private final boolean takesEveryPod;
     private final RunRecords records;
@@ -50,6 +58,22 @@ public final class HostRuntime implements ContainerRuntime {
     @Override
     public String name() {
         return "host";
+    }
+
+    @Override
+    public Traits traits() {
+        return TRAITS;
+    }
+
+    @Override
+    public CompletableFuture<Sandbox> prepare(PodContext pod, Container container, Progress progress) {
+        return CompletableFuture.completedFuture(Sandbox.ofMachine());
+    }
+
+    @Override
+    public CompletableFuture<Optional<Sandbox>> recoverSandbox(PodContext pod, boolean running) {
+        return CompletableFuture.completedFuture(
+                Optional.of(Sandbox.ofMachine()).filter(any -> running));
     }
 
     @Override
@@ -97,7 +121,7 @@ public final class HostRuntime implements ContainerRuntime {
     }
 
     @Override
-    public Map<String, Bytes> storage(String podUid) throws IOException {
+    public PodStorage storage(String podUid) throws IOException {
         Map<String, Bytes> sizes = new HashMap<>();
         for (Path container : Folders.list(host.folder().resolve(podUid))) {
             // A segment that has just been rotated away has a length of 0.
@@ -106,7 +130,7 @@ public final class HostRuntime implements ContainerRuntime {
                     .sum();
             sizes.put(String.valueOf(container.getFileName()), new Bytes(bytes));
         }
-        return sizes;
+        return new PodStorage(sizes, Map.of(), DiskUse.NONE);
     }
 
     @Override

@@ -195,11 +195,8 @@ final class HostSupport {
         long uid = Credentials.uidOf(pod, container, agent);
         boolean otherUser = uid != agent.uid();
         boolean otherGroup = Credentials.askedGid(pod, container).orElse(agent.gid()) != agent.gid();
-        boolean mustNotBeRoot = container
-                .securityContext()
-                .runAsNonRoot()
-                .or(() -> pod.securityContext().runAsNonRoot())
-                .orElse(false);
+        boolean mustNotBeRoot =
+                pod.securityContext().effectiveFor(container).runAsNonRoot().orElse(false);
         if (mustNotBeRoot && uid == 0) {
             refuse(path + ".runAsNonRoot", "the container would run as root; set runAsUser");
         }

@@ -13,9 +13,10 @@ import io.cglet.agent.policy.lifecycle.RuntimeIds;
 import io.cglet.agent.report.metrics.Routes;
 import io.cglet.agent.report.status.PodView;
 import io.cglet.agent.runtime.ContainerId;
-import io.cglet.agent.runtime.ImageRuntime;
 import io.cglet.agent.runtime.LogQuery;
+import io.cglet.agent.runtime.Runtimes;
 import io.cglet.agent.runtime.StreamRequest;
+import io.cglet.agent.runtime.StreamingServer;
 import io.cglet.agent.source.apiserver.LocalNode;
 import io.cglet.agent.source.apiserver.MirrorPods;
 import java.io.FilterOutputStream;
@@ -161,8 +162,10 @@ record NodeRoutes(LocalNode node, Authorizer callers, StreamSlots logReaders) {
     }
 
     private URI streamUrl(String route, PodState pod, String container, Exchange exchange) throws IOException {
-        ImageRuntime runtime = node.runtimes()
-                .imagesFor(pod.pod())
+        StreamingServer runtime = node.runtimes()
+                .cri()
+                .filter(any -> !node.runtimes().isHostPod(pod.pod()))
+                .map(Runtimes.Cri::streams)
                 .orElseThrow(
                         () -> Refusal.of(
                                 "a host pod is a plain process on the node, with no container to enter and no network of its own; use cglet exec there"));

@@ -5,11 +5,11 @@ import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.MissingNode;
 import com.fasterxml.jackson.databind.node.NullNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.model.api.RuntimeStatus;
 import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.policy.eviction.NodeCondition;
 import io.cglet.agent.report.events.ApiTime;
 import io.cglet.agent.report.events.EventLog;
-import io.cglet.agent.runtime.ImageRuntime;
 import io.cglet.cgroupfs.machine.MachineIds;
 import io.cglet.cgroupfs.time.Clock;
 import io.cglet.cgroupfs.time.Moment;
@@ -144,9 +144,8 @@ final class NodeWriter {
         wanted.withObject("/metadata/labels").put(CONTENDED, contended ? "true" : null);
         // As with a kubelet, only the pods that bring the network are to be scheduled until there is one.
         node.runtimes()
-                .images()
-                .flatMap(ImageRuntime::condition)
-                .flatMap(ImageRuntime.Condition::notYet)
+                .status()
+                .flatMap(RuntimeStatus::notYet)
                 .filter(any -> verdicts(wanted).contains("Ready=True"))
                 .ifPresent(why -> status.withObject("/conditions/0")
                         .put("status", "False")

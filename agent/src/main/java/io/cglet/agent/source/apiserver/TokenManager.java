@@ -7,6 +7,8 @@ import io.cglet.agent.base.StatusReason;
 import io.cglet.agent.model.api.Grants;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.Volume;
+import io.cglet.agent.model.api.VolumeProjection;
+import io.cglet.agent.model.api.VolumeSource;
 import io.cglet.cgroupfs.time.Clock;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
@@ -40,7 +42,7 @@ final class TokenManager {
 
     private record Token(String value, Moment renewAt) {}
 
-    private static final class Holdings {
+    private static final class PodCredentials {
         final Map<String, Token> tokens = new HashMap<>();
         final Map<String, Grants.Claim> claims = new HashMap<>();
         final Retries retries = new Retries();
@@ -53,7 +55,7 @@ final class TokenManager {
     private final Clock clock;
     private final Worker worker;
     private final Runnable changed;
-    private final Map<String, Holdings> holdings = new HashMap<>();
+    private final Map<String, PodCredentials> byUid = new HashMap<>();
     private final Map<String, Issued> issued = new ConcurrentHashMap<>();
     private volatile Map<String, Pod> pods = Map.of();
 
@@ -87,10 +89,10 @@ final class TokenManager {
 
     private void serveAll() {
         Map<String, Pod> now = pods;
-        holdings.keySet().retainAll(now.keySet());
+        byUid.keySet().retainAll(now.keySet());
         issued.keySet().retainAll(now.keySet());
         now.forEach((uid, pod) -> {
-            Holdings held = holdings.computeIfAbsent(uid, any -> new Holdings());
+            PodCredentials held = byUid.computeIfAbsent(uid, any -> new PodCredentials());
             if (held.retryAt.filter(clock.now()::isBefore).isEmpty()) {
                 Optional<String> failure = serve(pod, held);
                 Map<String, String> tokens = held.tokens.entrySet().stream()
@@ -104,20 +106,20 @@ final class TokenManager {
         });
     }
 
-    private Optional<String> serve(Pod pod, Holdings held) {
+    private Optional<String> serve(Pod pod, PodCredentials held) {
         try {
             for (Volume volume : pod.spec().volumes()) {
-                for (JsonNode desired : volume.source().path("sources").findValues("serviceAccountToken")) {
-                    String key =
-                            Grants.tokenKey(volume.name(), desired.path("path").asText());
+                for (VolumeProjection.Token desired : volume.projections(VolumeProjection.Token.class)) {
+                    String key = Grants.tokenKey(volume.name(), desired.path());
                     Token old = held.tokens.get(key);
                     if (old == null || !clock.now().isBefore(old.renewAt())) {
                         held.tokens.put(key, token(pod, desired));
                     }
                 }
-                String claim = volume.source().path("claimName").asText();
-                if (volume.isClaim() && !held.claims.containsKey(claim) && held.refusal.isEmpty()) {
-                    bind(pod.key().namespace(), claim, held);
+                if (volume.source() instanceof VolumeSource.Claim claim
+                        && !held.claims.containsKey(claim.claimName())
+                        && held.refusal.isEmpty()) {
+                    bind(pod.key().namespace(), claim.claimName(), held);
                 }
             }
             held.complete = true;
@@ -131,18 +133,15 @@ final class TokenManager {
         }
     }
 
-    private Token token(Pod pod, JsonNode desired) throws IOException {
+    private Token token(Pod pod, VolumeProjection.Token desired) throws IOException {
         ObjectNode request = Api.object("authentication.k8s.io/v1", "TokenRequest");
-        ObjectNode spec = request.putObject("spec")
-                .put("expirationSeconds", desired.path("expirationSeconds").asLong(3600));
+        ObjectNode spec = request.putObject("spec").put("expirationSeconds", desired.expirationSeconds());
         spec.set(
                 "boundObjectRef",
                 Api.object("v1", "Pod")
                         .put("name", pod.key().name())
                         .put("uid", pod.clusterUid().orElseThrow()));
-        if (!desired.path("audience").asText().isEmpty()) {
-            spec.putArray("audiences").add(desired.path("audience"));
-        }
+        desired.audience().ifPresent(audience -> spec.putArray("audiences").add(audience));
         String account = Api.path(
                 "serviceaccounts",
                 pod.key().namespace(),
@@ -156,7 +155,7 @@ final class TokenManager {
                 clock.now().plus(Collections.min(List.of(life.dividedBy(5).multipliedBy(4), LONGEST_USE))));
     }
 
-    private void bind(String namespace, String name, Holdings held) throws IOException {
+    private void bind(String namespace, String name, PodCredentials held) throws IOException {
         JsonNode claim = api.get(Api.path("persistentvolumeclaims", namespace, name));
         if (!claim.at("/status/phase").asText().equals("Bound")) {
             throw new IOException("the claim \"" + name + "\" is not bound");

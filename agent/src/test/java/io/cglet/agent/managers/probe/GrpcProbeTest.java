@@ -2,6 +2,7 @@ package io.cglet.agent.managers.probe;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.cglet.agent.pods.Outcome;
 import io.cglet.agent.runtime.Run;
 import io.cglet.testing.Await;
 import io.cglet.wire.Health;

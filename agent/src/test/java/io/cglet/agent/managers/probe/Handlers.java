@@ -4,6 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.manifest.ManifestReader;
+import io.cglet.agent.pods.ActionRequest;
+import io.cglet.agent.pods.Outcome;
 import io.cglet.agent.runtime.Run;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Proxy;

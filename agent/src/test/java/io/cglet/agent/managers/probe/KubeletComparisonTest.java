@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
+import io.cglet.agent.pods.Outcome;
 import io.cglet.agent.runtime.Run;
 import io.cglet.testing.Await;
 import java.io.IOException;

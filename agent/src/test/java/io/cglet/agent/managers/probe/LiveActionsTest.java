@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.cglet.agent.base.net.Sockets;
+import io.cglet.agent.pods.Outcome;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.source.apiserver.Pem;
 import io.cglet.cgroupfs.linux.Errno;

@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
+import io.cglet.agent.base.DiskUse;
 import io.cglet.agent.base.Folders;
 import io.cglet.agent.base.Modes;
 import io.cglet.agent.base.StateDir;
@@ -14,6 +15,7 @@ import io.cglet.agent.model.api.ConfigObjects;
 import io.cglet.agent.model.api.Grants;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.Secret;
+import io.cglet.agent.pods.StopKind;
 import io.cglet.agent.policy.environment.NodeFacts;
 import io.cglet.agent.report.events.Event;
 import io.cglet.agent.report.events.EventLog;
@@ -95,7 +97,8 @@ class PodVolumesTest {
                 Limit.UNLIMITED,
                 objects,
                 new NodeFacts("node", "127.0.0.1", Map.of()),
-                runsEarlierVersion);
+                runsEarlierVersion,
+                true);
     }
 
     private static String mounting(String source, String security) {
@@ -110,9 +113,15 @@ class PodVolumesTest {
     }
 
     private Path start(String uid, String source, String security) throws IOException {
-        return volumes(uid)
-                .setUp(pod(uid, mounting(source, security), false), "app", true)
-                .get("v");
+        return hostPaths(pod(uid, mounting(source, security), false), "app").get(0);
+    }
+
+    private List<Path> hostPaths(PodContext pod, String container) throws IOException {
+        PodVolumes volumes = volumes(pod.uid());
+        volumes.setUp(pod, container, true);
+        return volumes.mounts(pod.pod(), pod.pod().spec().container(container).orElseThrow(), Map.of()).stream()
+                .flatMap(mount -> mount.hostPath().stream())
+                .toList();
     }
 
     /** Such as {@code 640 0:2000}. */
@@ -170,7 +179,7 @@ class PodVolumesTest {
                 mounting("configMap: {name: missing}", "").replace("[{name: app", "[{name: bare}, {name: app"),
                 false);
 
-        assertThat(volumes("a").setUp(pod, "bare", true)).isEmpty();
+        assertThat(hostPaths(pod, "bare")).isEmpty();
         assertThatThrownBy(() -> volumes("a").setUp(pod, "bare", false)).hasMessageContaining("not found");
     }
 
@@ -209,7 +218,7 @@ class PodVolumesTest {
         Path volume = start("a", source, "");
         assertThat(mounted).containsExactly(volume);
 
-        volumes("a").tearDown(KeptVolumes.ON_DISK);
+        volumes("a").tearDown(StopKind.UNTIL_LATER);
 
         assertThat(volume).isEmptyDirectory();
     }
@@ -226,8 +235,7 @@ class PodVolumesTest {
         assumeRoot();
         PodContext pod = pod("a", mounting(TOKEN, security) + ", initContainers: [" + other + "]", false);
 
-        assertThat(access(volumes("a").setUp(pod, "app", false).get("v").resolve("key")))
-                .isEqualTo(expected);
+        assertThat(access(hostPaths(pod, "app").get(0).resolve("key"))).isEqualTo(expected);
     }
 
     @Test
@@ -271,8 +279,8 @@ class PodVolumesTest {
         assertThat(access(disk.resolve("key"))).isEqualTo("400 0:0");
         assertThat(events).map(Event::reason).containsExactly("AlreadyMountedVolume");
 
-        volumes("a").tearDown(KeptVolumes.NONE);
-        volumes("b").tearDown(KeptVolumes.NONE);
+        volumes("a").tearDown(StopKind.FINAL);
+        volumes("b").tearDown(StopKind.FINAL);
         start("b", CLAIM, "fsGroup: 2000");
         assertThat(access(disk.resolve("key"))).isEqualTo("660 0:2000");
     }
@@ -312,14 +320,14 @@ class PodVolumesTest {
         assertThat(access(volume)).isEqualTo("2777 0:1000");
         Modes.set(Files.createFile(volume.resolve("file")), 0600);
 
-        volumes("a").tearDown(KeptVolumes.ALL);
+        volumes("a").tearDown(StopKind.RESTART);
         start("a", "emptyDir: {medium: Memory}", "fsGroup: 2000");
 
         assertThat(access(volume.resolve("file"))).isEqualTo("660 0:2000");
     }
 
     @Test
-    void whatAPodHasWrittenIsCountedInBlocksAndInodesWithItsHostsFile() throws IOException {
+    void whatAPodHasWrittenIsCountedInBlocksAndInodes() throws IOException {
         Path volume = start("a", "emptyDir: {}", "");
         byte[] megabyte = new byte[1 << 20];
         new Random(1).nextBytes(megabyte);
@@ -328,13 +336,11 @@ class PodVolumesTest {
                 new RandomAccessFile(volume.resolve("sparse").toFile(), "rw")) {
             sparse.setLength(1L << 30);
         }
-        Files.write(volumes("a").hostsFile(), megabyte);
 
-        PodDiskUse use = volumes("a").diskUse();
+        Map<String, DiskUse> use = volumes("a").diskUse();
 
-        assertThat(use.emptyDirs().get("v").inodes()).isEqualTo(3);
-        assertThat(use.emptyDirs().get("v").bytes()).isBetween(1L << 20, 1100L << 10);
-        assertThat(use.total().bytes()).isBetween(2L << 20, 2200L << 10);
+        assertThat(use.get("v").inodes()).isEqualTo(3);
+        assertThat(use.get("v").bytes()).isBetween(1L << 20, 1100L << 10);
     }
 
     /** A tmpfs loses its files when it is unmounted. */

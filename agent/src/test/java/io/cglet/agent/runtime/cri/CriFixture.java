@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.base.Threads;
+import io.cglet.agent.managers.volume.VolumeManager;
 import io.cglet.agent.model.api.ConfigObjects;
 import io.cglet.agent.model.api.Secret;
 import io.cglet.agent.model.config.ConfigReader;
@@ -17,7 +18,7 @@ import io.cglet.agent.policy.environment.NodeFacts;
 import io.cglet.agent.report.events.Event;
 import io.cglet.agent.report.events.EventLog;
 import io.cglet.agent.runtime.ContainerId;
-import io.cglet.agent.runtime.ImageRuntime;
+import io.cglet.agent.runtime.ContainerRuntime;
 import io.cglet.agent.runtime.Launch;
 import io.cglet.agent.runtime.NotReady;
 import io.cglet.agent.runtime.PodContext;
@@ -61,6 +62,7 @@ abstract class CriFixture {
     private Watcher watcher;
     FakeCri cri;
     LazyCri runtime;
+    VolumeManager volumes;
     NodeConfig config;
     private int pods;
 
@@ -80,6 +82,9 @@ abstract class CriFixture {
                         ("containerRuntimeEndpoint: unix://" + folder + "/cri.sock\n" + settings).getBytes(UTF_8))
                 .config()
                 .orElseThrow();
+        volumes = new VolumeManager(
+                new StateDir(folder), new NoMounts(), new EventLog(clock, "node", events::add), Runnable::run);
+        volumes.recover();
         runtime = new LazyCri(
                 new CriHost(
                         new StateDir(folder),
@@ -88,7 +93,7 @@ abstract class CriFixture {
                         watcher,
                         cgroups,
                         kernel.reader(),
-                        new NoMounts(),
+                        volumes,
                         clock,
                         Threads.pool("test", 2),
                         new EventLog(clock, "node", events::add)),
@@ -121,7 +126,8 @@ abstract class CriFixture {
                 Limit.UNLIMITED,
                 new ConfigObjects(Map.of(), Map.of(secret.key(), secret)),
                 new NodeFacts("node", Run.LOOPBACK, Map.of()),
-                false);
+                false,
+                true);
     }
 
     PodContext ofImage(String image, String more) {
@@ -129,7 +135,8 @@ abstract class CriFixture {
     }
 
     Sandbox prepare(PodContext pod) {
-        return runtime.prepare(pod, pod.pod().spec().containers().get(0), new ImageRuntime.Progress() {
+        volumes.prepare(pod, pod.pod().spec().containers().get(0).name(), false).join();
+        return runtime.prepare(pod, pod.pod().spec().containers().get(0), new ContainerRuntime.Progress() {
                     @Override
                     public void event(String reason, String message) {}
 

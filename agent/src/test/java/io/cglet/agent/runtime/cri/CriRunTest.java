@@ -141,7 +141,7 @@ class CriRunTest extends CriFixture {
         PodContext pod = ofImage("app:1", "");
         assertThat(run(pod).pid()).isPresent();
         start("");
-        Sandbox first = runtime.recoverSandbox(pod.uid()).orElseThrow();
+        Sandbox first = runtime.recoverSandbox(pod, false).join().orElseThrow();
         assertThat(prepare(pod)).isEqualTo(first);
 
         cri.kill(first.id());
@@ -160,8 +160,9 @@ class CriRunTest extends CriFixture {
         start("");
         assertThat(runtime.recover()).isEmpty();
 
-        Run run =
-                runtime.restoreRun(pod, before.id(), before.ids().orElseThrow(), before.startedAt(), CpuShares.DEFAULT);
+        Run run = runtime.restoreRun(
+                        pod, before.id(), before.ids().orElseThrow(), before.startedAt(), CpuShares.DEFAULT)
+                .orElseThrow();
         CompletableFuture<Run.End> end = run.watch();
 
         assertThat(run.hasQuadraticWeight()).isTrue();

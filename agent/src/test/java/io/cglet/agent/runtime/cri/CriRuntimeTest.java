@@ -7,12 +7,12 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 import io.cglet.agent.base.Io;
 import io.cglet.agent.base.Json;
 import io.cglet.agent.base.Modes;
-import io.cglet.agent.managers.volume.KeptVolumes;
+import io.cglet.agent.base.StateDir;
 import io.cglet.agent.model.api.ConfigMap;
 import io.cglet.agent.model.api.ConfigObjects;
 import io.cglet.agent.model.api.NamespacedName;
+import io.cglet.agent.model.api.RuntimeStatus;
 import io.cglet.agent.report.events.Event;
-import io.cglet.agent.runtime.ImageRuntime;
 import io.cglet.agent.runtime.NotReady;
 import io.cglet.agent.runtime.PodContext;
 import io.cglet.agent.runtime.Run;
@@ -30,6 +30,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalInt;
+import java.util.Random;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
@@ -94,7 +95,7 @@ class CriRuntimeTest extends CriFixture {
 
         assertThat(refusal(ofImage("app:1", "")).getMessage())
                 .contains("containerd uses the systemd cgroup driver", "restart cglet while no pod runs");
-        assertThat(runtime.condition().flatMap(ImageRuntime.Condition::trouble)).isPresent();
+        assertThat(runtime.status().flatMap(RuntimeStatus::trouble)).isPresent();
         assertThat(events).map(Event::reason).contains("NodeNotReady");
     }
 
@@ -191,9 +192,9 @@ class CriRuntimeTest extends CriFixture {
         cri.kill("container1");
         assertThat(end.join().code()).hasValue(137);
 
-        runtime.stop(pod.uid(), KeptVolumes.NONE).join();
+        runtime.stopSandbox(pod.uid()).join();
         assertThat(cri.removedSandboxes).containsExactly("sandbox1");
-        assertThat(runtime.holds(pod.uid())).isFalse();
+        assertThat(runtime.hasSandbox(pod.uid())).isFalse();
     }
 
     @Test
@@ -205,6 +206,19 @@ class CriRuntimeTest extends CriFixture {
         prepare(ofImage("app:1", ""));
 
         assertThat(cri.sandboxes.get(0).getConfig().getDns().getSearchesList()).containsExactly("a.test", "b.test");
+    }
+
+    @Test
+    void whatContainersAddToTheirHostsFileIsCountedAndGoesWithTheSandbox() throws IOException {
+        PodContext pod = ofImage("app:1", "");
+        prepare(pod);
+        byte[] megabyte = new byte[1 << 20];
+        new Random(1).nextBytes(megabyte);
+        Files.write(CriFiles.hosts(new StateDir(folder), pod.uid()), megabyte);
+        assertThat(runtime.storage(pod.uid()).inStateFolder().bytes()).isBetween(1L << 20, 1100L << 10);
+
+        runtime.stopSandbox(pod.uid()).join();
+        assertThat(runtime.storage(pod.uid()).inStateFolder().bytes()).isZero();
     }
 
     private static PodContext withValues(PodContext pod, String value, String... configMaps) {
@@ -220,7 +234,8 @@ class CriRuntimeTest extends CriFixture {
                 Limit.UNLIMITED,
                 new ConfigObjects(objects, Map.of()),
                 pod.node(),
-                false);
+                false,
+                true);
     }
 
     @Test
@@ -230,7 +245,7 @@ class CriRuntimeTest extends CriFixture {
                 containers: [{name: app, image: 'app:1', volumeMounts: [{name: a, mountPath: /a}, {name: b, mountPath: /b}]}]""");
         prepare(withValues(pod, "old", "a", "b"));
 
-        assertThatThrownBy(runtime.refresh(withValues(pod, "new", "b"))::join)
+        assertThatThrownBy(volumes.refresh(withValues(pod, "new", "b"))::join)
                 .hasMessageContaining("configmap \"a\" not found");
 
         Path volumes = folder.resolve("sandboxes/" + pod.uid() + "/volumes/configMap");
@@ -270,7 +285,11 @@ class CriRuntimeTest extends CriFixture {
         cri.load("registry.test/private/app:1");
         start("");
 
-        assertThat(runtime.recoverSandbox(uid).map(Sandbox::addresses)).hasValue(List.of("10.0.0.2"));
+        PodContext any = ofImage("app:1", "");
+        PodContext old = new PodContext(
+                uid, any.pod(), "", any.cgroup(), any.memoryBytes(), any.objects(), any.node(), false, true);
+        assertThat(runtime.recoverSandbox(old, true).join().map(Sandbox::addresses))
+                .hasValue(List.of("10.0.0.2"));
         assertThat(runtime.recover().get(0).watch().join())
                 .isEqualTo(new Run.End(
                         OptionalInt.of(137), new Moment(61_000, 1_767_225_601_000L), "last words", true, false));

@@ -22,7 +22,7 @@ public final class Keyring {
     /** From the Secrets that a pod names. One that is missing or holds no Docker configuration is complained of. */
     public static List<Login> ofPod(Pod pod, ConfigObjects objects, ImageName image, Consumer<String> complaints) {
         List<Login> logins = new ArrayList<>();
-        for (String name : pod.document().at("/spec/imagePullSecrets").findValuesAsText("name")) {
+        for (String name : pod.spec().imagePullSecrets()) {
             Secret secret = objects.secrets().get(new NamespacedName(pod.key().namespace(), name));
             if (secret == null) {
                 complaints.accept("the Secret \"" + name + "\" was not found");

@@ -1,0 +1,46 @@
+package io.cglet.agent.app;
+
+import io.cglet.agent.base.DiskUse;
+import io.cglet.agent.managers.cgroup.LayeredCgroupManager;
+import io.cglet.agent.managers.cpu.CpuManager;
+import io.cglet.agent.managers.eviction.EvictionContext;
+import io.cglet.agent.managers.eviction.EvictionManager;
+import io.cglet.agent.managers.eviction.Sensors;
+import io.cglet.agent.pods.Dependencies;
+import io.cglet.agent.pods.Disruptions;
+import io.cglet.agent.pods.Managers;
+import io.cglet.agent.pods.NodeMonitor;
+import io.cglet.agent.pods.PodStore;
+import io.cglet.agent.pods.Reconciler;
+import io.cglet.agent.pods.ResourceManager;
+import io.cglet.agent.policy.admission.NodePolicy;
+import io.cglet.agent.report.oom.OomRecorder;
+import io.cglet.agent.source.DesiredState;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+
+/**
+ * Puts the loop together with its managers. A new manager, layer or monitor is added here.
+ *
+ * @param emptyDirs see {@link EvictionContext}, as for {@code evictsByDefault}
+ */
+public record LoopAssembly(
+        Dependencies deps,
+        ResourceManager volumes,
+        Function<String, Map<String, DiskUse>> emptyDirs,
+        OomRecorder kills,
+        Sensors sensors,
+        boolean evictsByDefault) {
+    public Reconciler build(NodePolicy policy, DesiredState desired) throws IOException {
+        PodStore store = new PodStore(deps, policy);
+        CpuManager cpus = new CpuManager(deps, store);
+        Managers managers = new Managers(
+                new LayeredCgroupManager(deps, store, List.of(cpus), kills, sensors.pods()), List.of(cpus, volumes));
+        Disruptions disruptions = new Disruptions(deps, store, managers);
+        NodeMonitor eviction =
+                new EvictionManager(new EvictionContext(deps, store, disruptions, sensors, emptyDirs, evictsByDefault));
+        return new Reconciler(deps, store, managers, disruptions, List.of(eviction), desired);
+    }
+}

@@ -1,0 +1,70 @@
+package io.cglet.agent.managers.cgroup;
+
+import io.cglet.agent.report.status.Consumption;
+import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.Cgroups;
+import io.cglet.cgroupfs.Usage;
+import io.cglet.cgroupfs.linux.KernelException;
+import io.cglet.cgroupfs.time.Moment;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
+
+/** What a pod has used under this agent, remembered past the removal of its cgroups. */
+public final class UsageMeter {
+    /** A fork bomb is refused thousands of times a second, and one report of it is enough for a while. */
+    private static final Duration PIDS_REPORT_INTERVAL = Duration.ofSeconds(10);
+
+    private final Map<CgroupPath, Usage> latest = new HashMap<>();
+    private long peakBytes;
+
+    private OptionalLong pidsHits = OptionalLong.empty();
+    private Optional<Moment> pidsReportedAt = Optional.empty();
+
+    /** Reads a cgroup. What cannot be read keeps its last figures, since nothing is decided by them. */
+    void sample(Cgroups cgroups, CgroupPath path) {
+        try {
+            cgroups.usage(path).ifPresent(usage -> {
+                latest.put(path, usage);
+                peakBytes = Math.max(
+                        peakBytes,
+                        usage.memoryPeak().orElse(usage.memoryCurrent()).value());
+            });
+        } catch (KernelException e) {
+            // Enforcement reads the same cgroup, and reports what is wrong with it.
+        }
+    }
+
+    /** Whether the kernel's count has risen, and it is time to say so. An adopted pod's first count is no news. */
+    boolean isNewPidsHit(long hits, boolean adopted, Moment now) {
+        boolean rose = hits > pidsHits.orElse(adopted ? hits : 0);
+        pidsHits = OptionalLong.of(hits);
+        if (!rose
+                || pidsReportedAt
+                        .filter(at -> now.isBefore(at.plus(PIDS_REPORT_INTERVAL)))
+                        .isPresent()) {
+            return false;
+        }
+        pidsReportedAt = Optional.of(now);
+        return true;
+    }
+
+    Optional<Consumption> consumption(CgroupPath pod, Duration activeFor, long oomKills) {
+        // A pod and its container may have the same quota, and then either can be the one that throttles.
+        long throttledPercent = latest.values().stream()
+                .filter(usage -> usage.periods() > 0)
+                .mapToLong(usage -> 100 * usage.throttledPeriods() / usage.periods())
+                .max()
+                .orElse(0);
+        // Even one instruction takes some time, so only a kernel that measures nothing reports none.
+        return Optional.ofNullable(latest.get(pod))
+                .filter(usage -> !usage.cpuTime().isZero())
+                .map(usage -> new Consumption(
+                        usage.cpuTime().toNanos() / 1000 / Math.max(1, activeFor.toMillis()),
+                        throttledPercent,
+                        peakBytes,
+                        oomKills));
+    }
+}

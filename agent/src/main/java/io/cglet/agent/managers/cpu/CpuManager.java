@@ -1,0 +1,107 @@
+package io.cglet.agent.managers.cpu;
+
+import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.pods.CgroupLayer;
+import io.cglet.agent.pods.Dependencies;
+import io.cglet.agent.pods.PodEntry;
+import io.cglet.agent.pods.PodIndex;
+import io.cglet.agent.pods.PodStore;
+import io.cglet.agent.pods.ResourceManager;
+import io.cglet.agent.policy.admission.NodeInfo;
+import io.cglet.agent.policy.cpu.CpuPool;
+import io.cglet.agent.policy.cpu.PinningException;
+import io.cglet.agent.policy.resources.PodPlan;
+import io.cglet.agent.policy.resources.QosClass;
+import io.cglet.agent.runtime.NotReady;
+import io.cglet.agent.runtime.PodContext;
+import io.cglet.cgroupfs.Cpuset;
+import io.cglet.cgroupfs.IdSet;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+
+/** Keeps the exclusive CPUs of the pods that are on the node in line with the policy, and the rest shared. */
+public final class CpuManager implements ResourceManager, CgroupLayer {
+    private final Dependencies deps;
+    private final PodStore store;
+    private final PodIndex<PodEntry> candidates;
+    private IdSet shared = IdSet.EMPTY;
+
+    public CpuManager(Dependencies deps, PodStore store) {
+        this.deps = deps;
+        this.store = store;
+        candidates = store.select(entry -> entry.holdsResources() && mayHavePins(entry));
+    }
+
+    private boolean mayHavePins(PodEntry entry) {
+        return !entry.state().pins().isEmpty()
+                || (store.policy().config().cpuManager().pins() && entry.plan().qosClass() == QosClass.GUARANTEED);
+    }
+
+    @Override
+    public void allocate() {
+        revise();
+        IdSet before = shared;
+        shared = store.totals().node().sharedCpus();
+        if (!shared.equals(before)) {
+            store.all().forEach(store::wake);
+        }
+    }
+
+    /** Exclusive CPUs leave every other container before their owner starts. */
+    @Override
+    public CompletableFuture<Void> prepare(PodEntry entry, PodContext pod, String container) {
+        if (entry.state().pins().containsKey(container)) {
+            for (PodEntry other : store.all()) {
+                Optional<String> trouble =
+                        other.cgroups().applyCpusets(deps.clock().now());
+                if (trouble.isPresent()) {
+                    return CompletableFuture.failedFuture(new NotReady(
+                            "CreateContainerError",
+                            "pod " + other.state().key() + " has not left its CPUs: " + trouble.get()));
+                }
+            }
+        }
+        return CompletableFuture.completedFuture(null);
+    }
+
+    @Override
+    public PodPlan apply(PodEntry entry, PodPlan below) {
+        return below.onCpus(entry.state().pins(), entry.holdsResources() ? shared : IdSet.EMPTY);
+    }
+
+    /** Pods keep what the policy still allows. One that cannot have what it is due shares, and is tried again. */
+    private void revise() {
+        CpuPool settled = store.emptyNode().cpus();
+        List<PodEntry> lacking = new ArrayList<>();
+        for (PodEntry entry : candidates.values()) {
+            Pod pod = entry.state().pod();
+            pin(entry, settled.stillValid(pod, entry.state().pins()));
+            settled.count(pod, entry.state().pins());
+            if (entry.state().pins().size() < settled.due(pod).size()) {
+                lacking.add(entry);
+            }
+        }
+        for (PodEntry entry : lacking) {
+            NodeInfo others = store.totals().node();
+            others.release(entry.podInfo());
+            try {
+                pin(
+                        entry,
+                        others.cpus().assign(entry.state().pod(), entry.state().pins()));
+            } catch (PinningException e) {
+                if (entry.isFirstWarning(e.statusReason().reason())) {
+                    String message = "It goes on sharing CPUs, under its quota: "
+                            + e.statusReason().message();
+                    deps.events().warning(entry.subject(), e.statusReason().reason(), message);
+                }
+            }
+        }
+    }
+
+    private void pin(PodEntry entry, Map<String, Cpuset> pins) {
+        store.update(entry, state -> state.withPins(pins));
+    }
+}

@@ -1,0 +1,230 @@
+package io.cglet.agent.managers.eviction;
+
+import io.cglet.agent.base.Failures;
+import io.cglet.agent.model.config.EvictionSignal;
+import io.cglet.agent.pods.Dependencies;
+import io.cglet.agent.pods.Disruptions;
+import io.cglet.agent.pods.NodeMonitor;
+import io.cglet.agent.pods.PodEntry;
+import io.cglet.agent.pods.PodStore;
+import io.cglet.agent.policy.eviction.Attribution;
+import io.cglet.agent.policy.eviction.PodUse;
+import io.cglet.agent.policy.eviction.ThresholdState;
+import io.cglet.cgroupfs.linux.KernelException;
+import io.cglet.cgroupfs.time.Moment;
+import io.cglet.cgroupfs.watch.Watch;
+import java.io.UncheckedIOException;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicBoolean;
+
+/** Evicts one pod that is a cause when a threshold is met, waits for the effect, and then decides again. */
+public final class EvictionManager implements NodeMonitor {
+    private static final Duration WHILE_WAITING = Duration.ofMillis(50);
+    private static final Duration AFTER_FAILURE = Duration.ofSeconds(1);
+    /** A process stuck in the kernel must not keep the node from saving itself. */
+    private static final Duration TIMEOUT = Duration.ofSeconds(10);
+
+    private record Victim(PodEntry entry, boolean killed, Moment givesUpAt) {}
+
+    private final EvictionContext context;
+    private final Dependencies deps;
+    private final PodStore store;
+    private final Disruptions disruptions;
+    private final PressureMonitor watch;
+    private final StorageLimits storage;
+    private final Map<ThresholdState, ShortageTracker> byThreshold = new HashMap<>();
+    private final ShortageTracker stall;
+    private final AtomicBoolean prodded = new AtomicBoolean();
+    private Optional<Victim> victim = Optional.empty();
+    private Optional<Watch> shortages = Optional.empty();
+    private boolean removingFiles;
+    private boolean firstSync = true;
+    private Moment nextAt;
+    private Moment earliestProd;
+
+    public EvictionManager(EvictionContext context) {
+        this.context = context;
+        this.deps = context.deps();
+        this.store = context.store();
+        this.disruptions = context.disruptions();
+        this.watch = new PressureMonitor(context);
+        this.storage = new StorageLimits(context);
+        this.stall = shortage(EvictionSignal.MEMORY, new CgroupSurvey(context, EvictionSignal.MEMORY, true));
+        this.earliestProd = deps.clock().now();
+        this.nextAt = earliestProd;
+        watch.configure();
+    }
+
+    @Override
+    public void reconfigure() {
+        watch.configure();
+        nextAt = deps.clock().now();
+    }
+
+    /** Has the kernel tell of a shortage that comes faster than the looks allow for.  */
+    private void listen() {
+        if (shortages.isEmpty() && watch.watchesMemory()) {
+            try {
+                shortages =
+                        Optional.of(deps.cgroups().watchShortage(deps.subtree().root(), () -> {
+                            if (!prodded.getAndSet(true)) {
+                                deps.loop().execute(() -> {});
+                            }
+                        }));
+            } catch (KernelException e) {
+                shortages = Optional.of(() -> {}); // the looks go on
+            }
+        }
+    }
+
+    @Override
+    public Moment sync(Moment now) {
+        if (!firstSync) {
+            listen(); // the root has had its limits since the first pass
+        }
+        firstSync = false;
+        Moment next = checkThresholds(now);
+        return Moment.earlier(next, storage.checkLimits(now).orElse(next));
+    }
+
+    private Moment checkThresholds(Moment now) {
+        if (!now.isBefore(earliestProd) && prodded.getAndSet(false)) {
+            earliestProd = now.plus(WHILE_WAITING);
+            watch.lookAgain();
+            nextAt = now;
+        }
+        if (!now.isBefore(nextAt)) {
+            try {
+                nextAt = measureAndAct(now);
+            } catch (UncheckedIOException e) {
+                deps.events()
+                        .warning(
+                                deps.events().node(), "FailedSync", "Cannot measure the node: " + Failures.describe(e));
+                nextAt = now.plus(AFTER_FAILURE);
+            }
+        }
+        return prodded.get() ? Moment.earlier(nextAt, earliestProd) : nextAt;
+    }
+
+    private Moment measureAndAct(Moment now) {
+        victim.filter(it -> disruptions.isGone(it.entry()) || !now.isBefore(it.givesUpAt()))
+                .ifPresent(over -> {
+                    if (disruptions.isGone(over.entry())) {
+                        disruptions.removeFilesIfEvictedForDisk(over.entry());
+                    }
+                    victim = Optional.empty();
+                    measureAfresh();
+                });
+        if (removingFiles != disruptions.isRemovingFiles()) {
+            removingFiles = !removingFiles;
+            measureAfresh();
+        }
+        Moment next = watch.look(now);
+        byThreshold.keySet().retainAll(watch.thresholds());
+        watch.thresholds().stream()
+                .filter(this::canJudge)
+                .forEach(thresholdState -> shortageOf(thresholdState).follow(thresholdState.margin(), now));
+        watch.stallMargin().ifPresent(margin -> stall.follow(margin, now));
+        List<ThresholdState> due = watch.due().stream().filter(this::canJudge).toList();
+        if (victim.isPresent()) {
+            hurry(victim.get(), due, now);
+        } else if (due.stream().noneMatch(thresholdState -> relieve(thresholdState, now))) {
+            watch.stallCause().ifPresent(cause -> relieveStall(cause, now));
+        }
+        return victim.isPresent() || removingFiles ? Moment.earlier(next, now.plus(WHILE_WAITING)) : next;
+    }
+
+    private void measureAfresh() {
+        watch.lookAgain();
+        byThreshold.values().forEach(ShortageTracker::evictionEnded);
+        stall.evictionEnded();
+    }
+
+    /** A disk is about to have more room while an evicted pod's files are being removed. */
+    private boolean canJudge(ThresholdState thresholdState) {
+        return !(removingFiles && thresholdState.isAboutDisk());
+    }
+
+    private ShortageTracker shortageOf(ThresholdState thresholdState) {
+        EvictionSignal signal = thresholdState.rule().signal();
+        return byThreshold.computeIfAbsent(
+                thresholdState,
+                it -> shortage(
+                        signal,
+                        it.isAboutDisk() ? new DiskSurvey(context, signal) : new CgroupSurvey(context, signal, false)));
+    }
+
+    private ShortageTracker shortage(EvictionSignal signal, UsageSurvey survey) {
+        return new ShortageTracker(deps, store, signal, survey, () -> {
+            watch.lookAgain();
+            nextAt = deps.clock().now();
+        });
+    }
+
+    static PodUse useOf(PodEntry entry, long requested, long freed, long staying) {
+        return new PodUse(
+                entry.state().key(),
+                entry.state().pod().spec().priority(),
+                entry.state().pod().spec().isCritical(),
+                entry.isEvictable(),
+                requested,
+                freed,
+                staying);
+    }
+
+    /** A hard threshold does not wait out the grace that a soft one gave, unless it is a disk's, which can hold for months. */
+    private void hurry(Victim waited, List<ThresholdState> due, Moment now) {
+        if (!waited.killed()
+                && due.stream()
+                        .anyMatch(thresholdState -> thresholdState.rule().isHard() && !thresholdState.isAboutDisk())) {
+            disruptions.kill(waited.entry(), now);
+            victim = Optional.of(new Victim(waited.entry(), true, now.plus(TIMEOUT)));
+        }
+    }
+
+    /** Says whether a pod went. */
+    private boolean relieve(ThresholdState thresholdState, Moment now) {
+        ShortageTracker shortage = shortageOf(thresholdState);
+        shortage.choose(thresholdState.margin())
+                .ifPresent(choice -> evict(
+                        choice,
+                        thresholdState.rule().signal(),
+                        thresholdState.describe(),
+                        thresholdState.rule().isHard(),
+                        now));
+        if (victim.isEmpty()) {
+            shortage.report(thresholdState.describe(), now);
+        }
+        return victim.isPresent();
+    }
+
+    private void relieveStall(String cause, Moment now) {
+        watch.stallMargin()
+                .flatMap(stall::choose)
+                .ifPresent(choice -> evict(choice, EvictionSignal.MEMORY, cause, true, now));
+        if (victim.isEmpty()) {
+            stall.report(cause, now);
+        } else {
+            watch.evictedForStall(now);
+        }
+    }
+
+    private void evict(Attribution.Choice choice, EvictionSignal signal, String cause, boolean hard, Moment now) {
+        store.find(choice.victim().pod()).filter(PodEntry::isEvictable).ifPresent(entry -> {
+            Duration grace = Collections.min(List.of(
+                    store.policy().config().eviction().maxPodGrace(),
+                    entry.state().pod().spec().terminationGracePeriod()));
+            String message =
+                    "The node was low on resource: " + signal.resource() + ". " + cause + ". " + choice.explanation();
+
+            disruptions.evict(entry, Optional.of(signal), message, hard ? Optional.empty() : Optional.of(grace), now);
+            disruptions.noteUse(entry, choice.victim());
+            victim = Optional.of(new Victim(entry, hard, now.plus(hard ? TIMEOUT : TIMEOUT.plus(grace))));
+        });
+    }
+}

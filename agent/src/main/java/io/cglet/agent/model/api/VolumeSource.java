@@ -1,0 +1,54 @@
+package io.cglet.agent.model.api;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import java.util.List;
+import java.util.Optional;
+
+/** What a volume is made from. */
+public sealed interface VolumeSource {
+    /** The medium is empty for the node's disk. */
+    record EmptyDir(String medium, Optional<Quantity> sizeLimit) implements VolumeSource {}
+
+    record HostPath(String path, String type) implements VolumeSource {}
+
+    record Claim(String claimName, boolean readOnly) implements VolumeSource {}
+
+    record Image(String reference, String pullPolicy) implements VolumeSource {}
+
+    /** A projected volume, or a configMap, secret or downwardAPI one, each of which is a single projection. */
+    record Projected(List<VolumeProjection> sources, int defaultMode) implements VolumeSource {}
+
+    /** A kind that cglet cannot mount. */
+    record Unsupported() implements VolumeSource {}
+
+    static VolumeSource of(String kind, JsonNode json) {
+        int defaultMode = json.path("defaultMode").asInt(0644);
+        return switch (kind) {
+            case "emptyDir" ->
+                new EmptyDir(
+                        JsonFields.textOrEmpty(json, "medium"),
+                        JsonFields.text(json, "sizeLimit").map(Quantity::parse).filter(limit -> limit.signum() > 0));
+            case "hostPath" -> new HostPath(JsonFields.textOrEmpty(json, "path"), JsonFields.textOrEmpty(json, "type"));
+            case "persistentVolumeClaim" ->
+                new Claim(
+                        JsonFields.textOrEmpty(json, "claimName"),
+                        json.path("readOnly").asBoolean());
+            case "image" ->
+                new Image(
+                        JsonFields.textOrEmpty(json, "reference"),
+                        JsonFields.text(json, "pullPolicy")
+                                .orElseGet(() -> PodDefaults.pullPolicy(JsonFields.textOrEmpty(json, "reference"))));
+            case "configMap", "secret", "downwardAPI" ->
+                new Projected(List.of(VolumeProjection.of(kind, json)), defaultMode);
+            case "projected" ->
+                new Projected(
+                        json.path("sources")
+                                .valueStream()
+                                .flatMap(JsonNode::propertyStream)
+                                .map(it -> VolumeProjection.of(it.getKey(), it.getValue()))
+                                .toList(),
+                        defaultMode);
+            default -> new Unsupported();
+        };
+    }
+}

@@ -1,0 +1,21 @@
+package io.cglet.agent.pods;
+
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+
+/** The managers that the loop drives, each list in the order in which it is called. */
+public record Managers(CgroupManager cgroups, List<ResourceManager> resources) {
+    boolean hold(String podUid) {
+        return resources.stream().anyMatch(manager -> manager.holds(podUid));
+    }
+
+    /** Calls every resource manager at once, on this thread. */
+    CompletableFuture<Void> each(Function<ResourceManager, CompletableFuture<Void>> call) {
+        return CompletableFuture.allOf(resources.stream().map(call).toArray(CompletableFuture<?>[]::new));
+    }
+
+    CompletableFuture<Void> release(String podUid, StopKind kind) {
+        return each(manager -> manager.release(podUid, kind));
+    }
+}

@@ -1,0 +1,35 @@
+package io.cglet.agent.pods;
+
+import io.cglet.agent.runtime.PodContext;
+import java.io.IOException;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+
+/** Gives pods one kind of thing that the node has, such as CPUs or volumes. The loop calls it, so no method blocks. */
+public interface ResourceManager {
+    /** Brings what is allocated in line with the admitted pods. It is called before and after each round of admission. */
+    default void allocate() {}
+
+    /** Before each start of a container, and before the runtime prepares it. A failure is a {@link NotReady}. */
+    CompletableFuture<Void> prepare(PodEntry entry, PodContext pod, String container);
+
+    /** For a pod with a sandbox, after its spec or an object that it refers to has changed. */
+    default CompletableFuture<Void> refresh(PodContext pod) {
+        return CompletableFuture.completedFuture(null);
+    }
+
+    /** Whether a pod that has stopped still needs a {@link #release}. */
+    default boolean holds(String podUid) {
+        return false;
+    }
+
+    /** For a pod whose containers have ended. It may be called again, and for a pod that has nothing. */
+    default CompletableFuture<Void> release(String podUid, StopKind kind) {
+        return CompletableFuture.completedFuture(null);
+    }
+
+    /** Takes over what earlier agents left, and returns the pods of which it keeps anything. Those that nobody wants are then released. */
+    default Set<String> recover() throws IOException {
+        return Set.of();
+    }
+}

@@ -1,0 +1,46 @@
+package io.cglet.agent.policy.admission;
+
+import io.cglet.agent.model.api.Quantity;
+import io.cglet.agent.model.api.ResourceRequirements;
+import io.cglet.agent.model.config.NodeConfig;
+import io.cglet.agent.policy.environment.NodeFacts;
+import io.cglet.agent.policy.resources.DiskResolver;
+import io.cglet.agent.policy.resources.NodeResources;
+import io.cglet.agent.policy.resources.ResourcePlanner;
+import io.cglet.cgroupfs.CgroupVersion;
+import io.cglet.cgroupfs.machine.Machine;
+import java.util.Locale;
+import java.util.Map;
+
+/** The configuration in force and the machine that it applies to. A reload replaces it whole. */
+public record NodePolicy(
+        NodeConfig config, NodeResources capacity, ResourcePlanner planner, String name, String address) {
+
+    public static NodePolicy of(
+            NodeConfig config,
+            NodeResources capacity,
+            CgroupVersion version,
+            DiskResolver disks,
+            String name,
+            String address) {
+        return new NodePolicy(config, capacity, new ResourcePlanner(config, capacity, version, disks), name, address);
+    }
+
+    public static String nameOf(Machine machine) {
+        return machine.hostName().toLowerCase(Locale.ROOT);
+    }
+
+    public NodeFacts facts() {
+        NodeResources allocatable = capacity.allocatable(config);
+        return new NodeFacts(
+                name,
+                address,
+                Map.of(
+                        ResourceRequirements.CPU,
+                        Quantity.ofMillis(allocatable.cpuMillis().orElse(0)),
+                        ResourceRequirements.MEMORY,
+                        Quantity.ofBytes(allocatable.memoryBytes().orElse(0)),
+                        ResourceRequirements.STORAGE,
+                        Quantity.ofBytes(allocatable.storageBytes().orElse(0))));
+    }
+}

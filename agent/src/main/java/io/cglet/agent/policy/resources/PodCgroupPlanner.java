@@ -1,0 +1,260 @@
+package io.cglet.agent.policy.resources;
+
+import io.cglet.agent.model.api.Container;
+import io.cglet.agent.model.api.GoDuration;
+import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.model.api.PodAnnotations;
+import io.cglet.agent.model.api.PodSpec;
+import io.cglet.agent.model.api.Quantity;
+import io.cglet.agent.model.api.ResourceRequirements;
+import io.cglet.agent.model.config.NodeConfig;
+import io.cglet.cgroupfs.CgroupVersion;
+import io.cglet.cgroupfs.Limit;
+import io.cglet.cgroupfs.Setting;
+import io.cglet.cgroupfs.WeightCurve;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+
+/** Plans one pod and its containers, after the kubelet's ResourceConfigForPod and generateLinuxContainerResources. */
+final class PodCgroupPlanner {
+    private static final long MIN_QUOTA_MICROS = 1000;
+
+    private final NodeConfig config;
+    private final NodeResources node;
+    private final CgroupVersion version;
+    private final PodSpec spec;
+    private final QosClass qos;
+    private final PodAnnotations annotations;
+    /** Those in the pod's own {@code resources}. */
+    private final Amounts statedLimits;
+
+    private final boolean memoryQos;
+
+    PodCgroupPlanner(NodeConfig config, NodeResources node, CgroupVersion version, Pod pod) {
+        this.config = config;
+        this.node = node;
+        this.version = version;
+        this.spec = pod.spec();
+        this.qos = QosClass.of(pod);
+        this.annotations = PodAnnotations.of(pod);
+        this.statedLimits = Amounts.of(spec.resources().limits());
+        this.memoryQos = config.memory().qos() && version.protectsMemory();
+    }
+
+    PodPlan plan(DiskResolver disks) {
+        IoLimits io = IoLimits.of(annotations.io(), config.defaultIo(), disks);
+        Function<Container, OomScore> scores = OomScore.within(spec, qos, node.memoryBytes());
+        List<ContainerPlan> containers = new ArrayList<>();
+        for (List<Container> list : List.of(spec.containers(), spec.initContainers())) {
+            for (Container container : list) {
+                containers.add(container(
+                        container, scores.apply(container), version.limitsIoOfDescendants() ? IoLimits.NONE : io));
+            }
+        }
+        Map<String, Quantity> requests = spec.totalRequests();
+        Amounts limits = PodTotals.limits(spec);
+        PlannedCgroup cgroup = (version.limitsIoOfDescendants() ? io : IoLimits.NONE)
+                .appliedTo(pod(Amounts.of(requests), limits))
+                .withHugePages(node.hardware().pools().keySet(), requests, "the pod's huge pages");
+        return new PodPlan(
+                qos,
+                PodTotals.byName(requests),
+                limits,
+                withRoomForHugePages(cgroup),
+                List.copyOf(containers),
+                io.refusals());
+    }
+
+    private PlannedCgroup pod(Amounts requests, Amounts limits) {
+        long weighed = qos == QosClass.BEST_EFFORT ? 0 : requests.cpuMillis();
+        PlannedCgroup cgroup = PlannedCgroup.UNTOUCHED.withWeight(
+                weighed,
+                WeightCurve.LINEAR,
+                weighed == 0
+                        ? "no cpu request"
+                        : source(ResourceRequirements.CPU, spec.resources().requests(), "request"));
+        cgroup = limits.cpuMillis() == 0
+                ? cgroup.because(Setting.CPU_QUOTA, "not every container has a cpu limit")
+                : withQuota(
+                        withPeriod(cgroup),
+                        limits.cpuMillis(),
+                        source(ResourceRequirements.CPU, spec.resources().limits(), "limit"));
+        cgroup = limits.memoryBytes() == 0
+                ? cgroup.because(Setting.MEMORY_MAX, "not every container has a memory limit")
+                : cgroup.withMemoryMax(
+                        limits.memoryBytes(),
+                        source(ResourceRequirements.MEMORY, spec.resources().limits(), "limit"));
+        if (version == CgroupVersion.V1 && statedLimits.memoryBytes() > 0) {
+            // v1 limits memory and swap as a sum, so containers that share the pod's limit could pass it by swapping.
+            cgroup = withoutSwap(cgroup);
+        }
+        return withPids(cgroup.withProtection(config.memory(), version, requests.memoryBytes(), "the pod's request"));
+    }
+
+    private String source(String resource, Map<String, Quantity> stated, String side) {
+        return (stated.containsKey(resource)
+                        ? "the pod's " + resource + " " + side
+                        : "the containers' " + resource + " " + side + "s")
+                + (spec.overhead().containsKey(resource) ? " plus overhead" : "");
+    }
+
+    private ContainerPlan container(Container container, OomScore score, IoLimits io) {
+        Amounts requests = Amounts.of(container.resources().requests());
+        Amounts limits = Amounts.of(container.resources().limits());
+        Map<String, Quantity> hugePages = new HashMap<>(spec.resources().limits());
+        hugePages.putAll(container.resources().limits());
+        PlannedCgroup cgroup = io.appliedTo(
+                        withMemory(cpu(container, requests, limits), requests.memoryBytes(), limits.memoryBytes()))
+                .withHugePages(node.hardware().pools().keySet(), hugePages, "its limits on huge pages");
+        boolean killsContainer = annotations
+                .oomKill()
+                .map(kill -> kill == PodAnnotations.OomKill.CONTAINER)
+                .orElse(version.killsGroupsOnOom() && !config.memory().singleProcessOomKill());
+        if (version.killsGroupsOnOom()) {
+            String setBy = annotations.oomKill().isPresent()
+                    ? PodAnnotations.OOM_KILL + ": "
+                    : killsContainer ? "" : "singleProcessOOMKill: ";
+            cgroup = cgroup.with(
+                    Setting.OOM_GROUP,
+                    old -> old.withOomGroup(killsContainer),
+                    setBy + "an OOM kill takes " + (killsContainer ? "the whole container" : "one process"));
+        }
+        return new ContainerPlan(
+                container.name(),
+                requests,
+                limits,
+                withRoomForHugePages(cgroup),
+                score.adjustment(),
+                score.reason(),
+                killsContainer);
+    }
+
+    /**
+     * To Kubernetes huge pages are a resource apart from memory. The cgroups above the pods need nothing added, since
+     * their limits come from the node's whole memory, which includes the pools.
+     */
+    private PlannedCgroup withRoomForHugePages(PlannedCgroup cgroup) {
+        return version == CgroupVersion.V2 && node.hardware().hugePagesCountAsMemory()
+                ? cgroup.withHugePagesInMemoryLimits()
+                : cgroup;
+    }
+
+    private PlannedCgroup cpu(Container container, Amounts requests, Amounts limits) {
+        boolean inherits = limits.cpuMillis() == 0;
+        long limit = inherits ? statedLimits.cpuMillis() : limits.cpuMillis();
+        String limitSource = inherits ? "the pod's cpu limit" : "the cpu limit";
+        WeightCurve curve = config.cpu().quadraticContainerWeight() ? WeightCurve.QUADRATIC : WeightCurve.LINEAR;
+        // With no request at all, as opposed to one of zero, the limit stands in.
+        PlannedCgroup cgroup = limit > 0 && !container.resources().requests().containsKey(ResourceRequirements.CPU)
+                ? PlannedCgroup.UNTOUCHED.withWeight(limit, curve, "no cpu request, so " + limitSource)
+                : PlannedCgroup.UNTOUCHED.withWeight(
+                        requests.cpuMillis(), curve, requests.cpuMillis() == 0 ? "no cpu request" : "the cpu request");
+        if (config.cpu().cfsQuota()) {
+            cgroup = withPeriod(cgroup);
+        }
+        return limit == 0 ? cgroup.because(Setting.CPU_QUOTA, "no cpu limit") : withQuota(cgroup, limit, limitSource);
+    }
+
+    private PlannedCgroup withPeriod(PlannedCgroup cgroup) {
+        return cgroup.with(
+                Setting.CPU_QUOTA,
+                old -> old.withCpuPeriodMicros(config.cpu().cfsQuotaPeriod().toNanos() / 1000),
+                "cpuCFSQuotaPeriod");
+    }
+
+    /** The pod gets a burst as well as its containers, or its quota would take back theirs. */
+    private PlannedCgroup withQuota(PlannedCgroup cgroup, long limitMillis, String source) {
+        if (!config.cpu().cfsQuota()) {
+            return cgroup.because(Setting.CPU_QUOTA, "cpuCFSQuota is false");
+        }
+        long exact = Amounts.scale(limitMillis, cgroup.settings().cpuPeriodMicros(), 1000);
+        long quota = Math.max(MIN_QUOTA_MICROS, exact);
+        PlannedCgroup limited = cgroup.with(
+                Setting.CPU_QUOTA,
+                old -> old.withCpuQuotaMicros(Limit.of(quota)),
+                source + ": " + Amounts.cpu(limitMillis) + " of each "
+                        + GoDuration.format(config.cpu().cfsQuotaPeriod())
+                        + (quota > exact ? ", raised to the least quota" : ""));
+        if (annotations.cpuBurstPercent().isEmpty()) {
+            return limited;
+        }
+        int percent = annotations.cpuBurstPercent().getAsInt();
+        return limited.with(
+                Setting.CPU_BURST,
+                old -> old.withCpuBurstMicros(Amounts.scale(quota, percent, 100)),
+                PodAnnotations.CPU_BURST + ": " + percent + "% of the quota");
+    }
+
+    private PlannedCgroup withMemory(PlannedCgroup cgroup, long request, long ownLimit) {
+        long limit = ownLimit > 0 ? ownLimit : statedLimits.memoryBytes();
+        PlannedCgroup limited = limit == 0
+                ? cgroup.because(Setting.MEMORY_MAX, "no memory limit")
+                : cgroup.withMemoryMax(limit, ownLimit > 0 ? "the memory limit" : "the pod's memory limit");
+        PlannedCgroup planned =
+                withSwap(limited, request, ownLimit).withProtection(config.memory(), version, request, "the request");
+        return memoryQos ? withMemoryHigh(planned, request, ownLimit) : planned;
+    }
+
+    /** In floating point, as the kubelet has it. */
+    private PlannedCgroup withSwap(PlannedCgroup cgroup, long request, long limit) {
+        boolean maySwap = config.memory().limitedSwap()
+                && version == CgroupVersion.V2
+                && qos == QosClass.BURSTABLE
+                && !spec.isCritical()
+                && request > 0
+                && request != limit;
+        long swap = node.hardware().swap().value();
+        long share = (long) ((double) request / (double) node.memoryBytes().orElse(Long.MAX_VALUE) * (double) swap);
+        return maySwap && share > 0
+                ? cgroup.with(
+                        Setting.SWAP_MAX,
+                        old -> old.withSwapMax(Limit.of(share)),
+                        "LimitedSwap: the request's share of the node's memory, of its " + Amounts.memory(swap)
+                                + " of swap")
+                : withoutSwap(cgroup);
+    }
+
+    /** In floating point and from the container's own limit, as the kubelet has it. */
+    private PlannedCgroup withMemoryHigh(PlannedCgroup cgroup, long request, long limit) {
+        long ceiling = limit > 0 ? limit : node.unreserved(config).memoryBytes().orElse(0);
+        double factor = config.memory().throttlingFactor();
+        long page = node.pageSize().value();
+        long high = (long) Math.floor(request + ((double) ceiling - request) * factor) / page * page;
+        if (request == limit || high <= request) {
+            return cgroup;
+        }
+        return cgroup.with(
+                Setting.MEMORY_HIGH,
+                old -> old.withMemoryHigh(Limit.of(high)),
+                "MemoryQoS throttles " + factor + " of the way from the request to "
+                        + (limit > 0 ? "the limit" : "the node's unreserved memory"));
+    }
+
+    private PlannedCgroup withoutSwap(PlannedCgroup cgroup) {
+        boolean possible =
+                version == CgroupVersion.V2 || !cgroup.settings().memoryMax().isUnlimited();
+        return cgroup.with(
+                Setting.SWAP_MAX,
+                old -> old.withSwapMax(Limit.of(0)),
+                possible ? "no swap, so that a memory limit holds" : "v1 limits swap only together with memory");
+    }
+
+    private PlannedCgroup withPids(PlannedCgroup cgroup) {
+        Limit ofNode = new Limit(config.podPidsLimit());
+        Limit asked = new Limit(annotations.pids());
+        String reason;
+        if (asked.isUnlimited()) {
+            reason = ofNode.isUnlimited()
+                    ? "neither podPidsLimit nor " + PodAnnotations.PIDS + " is set"
+                    : "podPidsLimit";
+        } else {
+            reason = asked.compareTo(ofNode) <= 0
+                    ? PodAnnotations.PIDS
+                    : "podPidsLimit, which caps the " + asked + " of " + PodAnnotations.PIDS;
+        }
+        return cgroup.with(Setting.PIDS_MAX, old -> old.withPidsMax(asked.min(ofNode)), reason);
+    }
+}

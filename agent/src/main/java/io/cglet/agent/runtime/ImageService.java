@@ -1,0 +1,21 @@
+package io.cglet.agent.runtime;
+
+import io.cglet.agent.base.DiskUse;
+import io.cglet.agent.model.config.NodeConfig;
+import java.io.IOException;
+import java.util.Set;
+
+/** The node's store of images. Pulls are part of {@link ContainerRuntime#prepare}. */
+public interface ImageService {
+    /** Takes the settings, and the images that are named by a manifest and must stay. */
+    void configure(NodeConfig config, Set<String> namedImages);
+
+    /** Begins to follow the runtime's status, though no pod needs it yet. Blocks. */
+    void connect() throws IOException;
+
+    /** None while the runtime is down or not in use. Blocks. */
+    DiskUse imageUse() throws IOException;
+
+    /** Removes every image that may go. Blocks. */
+    void freeDisk() throws IOException;
+}

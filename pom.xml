@@ -24,6 +24,7 @@
     <cglet.excludedTags>kernel,soak,cluster</cglet.excludedTags>
     <jna.version>5.19.1</jna.version>
     <picocli.version>4.7.7</picocli.version>
+    <slf4j.version>2.0.20</slf4j.version>
   </properties>
 
   <dependencyManagement>

@@ -22,6 +22,6 @@ class NoSleepOnTheLoopTest {
                 .callMethod(TimeUnit.class, "sleep", long.class)
                 .check(new ClassFileImporter()
                         .withImportOption(new ImportOption.DoNotIncludeTests())
-                        .importPackages("io.cglet.agent.pods", "io.cglet.cgroupfs.control"));
+                        .importPackages("io.cglet.agent.pods", "io.cglet.agent.managers", "io.cglet.cgroupfs.control"));
     }
 }

@@ -8,6 +8,7 @@ import io.cglet.agent.report.events.Event;
 import io.cglet.agent.report.events.EventLog;
 import io.cglet.agent.report.status.PodSummary;
 import io.cglet.agent.server.control.ControlServer;
+import io.cglet.agent.source.PodSource;
 import io.cglet.agent.source.apiserver.ClusterLink;
 import io.cglet.cgroupfs.systemd.Notifier;
 import io.cglet.cgroupfs.systemd.Systemd;
@@ -21,6 +22,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 
 /** A running node agent. One thread calls {@link #run}; any other may tell it to reload or to stop. */
 public final class Agent implements Daemon {
@@ -90,11 +92,8 @@ public final class Agent implements Daemon {
     /** Runs the loop until the agent has stopped. If no pod is left then, neither is any cgroup. */
     @Override
     public void run() throws IOException, InterruptedException {
-        parts.source().follow(desired -> loop.execute(() -> reconciler.offer(desired)));
-        cluster.ifPresent(link -> {
-            reconciler.expectCluster();
-            link.start();
-        });
+        Stream.<PodSource>concat(Stream.of(parts.source()), cluster.stream())
+                .forEach(source -> source.start(snapshot -> loop.execute(() -> reconciler.offer(snapshot))));
         Housekeeping housekeeping = new Housekeeping(parts.deps().clock().now());
         loop.run(
                 () -> {
@@ -122,7 +121,7 @@ public final class Agent implements Daemon {
 
     private void failed(Throwable failure) {
         EventLog events = parts.deps().events();
-        events.warning(events.node(), "FailedSync", Failures.describeAny(failure));
+        events.failure(events.node(), "", failure);
         reconciler.resyncSoon();
     }
 

@@ -11,7 +11,6 @@ import io.cglet.agent.report.metrics.Routes;
 import io.cglet.agent.report.status.PodJson;
 import io.cglet.agent.report.status.PodView;
 import io.cglet.agent.runtime.Runtimes;
-import io.cglet.agent.source.ClusterPods;
 import io.cglet.agent.source.apiserver.LocalNode;
 import io.cglet.cgroupfs.systemd.Slices;
 import java.io.IOException;
@@ -38,11 +37,6 @@ record AgentAsNode(Assembly.Parts parts, Routes routes) implements LocalNode {
     @Override
     public List<PodView> pods(Predicate<NamespacedName> which) throws IOException {
         return parts.loop().ask(() -> parts.reconciler().queries().views(which, false));
-    }
-
-    @Override
-    public void offer(ClusterPods pods) {
-        parts.loop().execute(() -> parts.reconciler().offer(pods));
     }
 
     @Override

@@ -3,7 +3,7 @@ package io.cglet.agent.app;
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.model.config.RuntimeKind;
-import io.cglet.agent.source.apiserver.JoinOptions;
+import io.cglet.agent.source.JoinOptions;
 import java.io.InputStream;
 import java.nio.file.Path;
 import java.util.List;

@@ -7,6 +7,7 @@ import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.pods.PodCheckpoints;
 import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.PodState;
+import io.cglet.agent.policy.lifecycle.SourceKind;
 import io.cglet.agent.runtime.cri.CgroupDriver;
 import io.cglet.cgroupfs.linux.Identity;
 import io.cglet.cgroupfs.systemd.Systemd;
@@ -90,7 +91,7 @@ record AgentRecord(AgentOptions.Role role, boolean simulated, boolean systemdDri
     }
 
     static void requireClusterKept(AgentOptions options, List<PodCheckpoints.Stored> pods) throws Refusal {
-        if (options.cluster().isEmpty() && pods.stream().anyMatch(it -> it.pod().isOfCluster())) {
+        if (options.cluster().isEmpty() && pods.stream().anyMatch(it -> it.pod().source() == SourceKind.API_SERVER)) {
             throw Refusal.ofBadInput(
                     "the state folder " + options.stateDir().path()
                             + " holds a cluster's pods; give --kubeconfig again, or leave the cluster with: cglet daemon --stop-pods");

@@ -170,7 +170,8 @@ final class Assembly {
                             new OomRecorder(events, evidence, subtree.root(), clock),
                             sensors(cgroups),
                             options.role() == AgentOptions.Role.DAEMON && !options.simulated())
-                    .build(policy, stopsPods ? source.current().withEveryFileUnknown() : source.current());
+                    .build(policy);
+            reconciler.offer(stopsPods ? source.current().incomplete() : source.current());
             recountOnMachineWideKills(evidence, loop, reconciler);
             if (!options.simulated()) {
                 records.sample(cgroups, loop, reconciler.queries().digest(pod -> PodReports.of(List.of(pod))));
@@ -274,7 +275,14 @@ final class Assembly {
         LocalSource source = open(new LocalSource(
                 paths,
                 options.standardInput(),
-                new LocalSource.Context(options.stateDir(), reader, watcher, clock, reports, events::stateWarning)));
+                new LocalSource.Context(
+                        options.stateDir(),
+                        () -> CheckpointFiles.podsIn(options.stateDir()),
+                        reader,
+                        watcher,
+                        clock,
+                        reports,
+                        events::stateWarning)));
         if (strict && !reports.firstErrors().isEmpty()) {
             throw Refusal.ofBadInput(reports.firstErrors());
         }

@@ -7,20 +7,42 @@ import io.cglet.agent.policy.resources.Hardware;
 import io.cglet.agent.policy.resources.NodeResources;
 import io.cglet.cgroupfs.Limit;
 import io.cglet.cgroupfs.Setting;
+import io.cglet.cgroupfs.machine.HugePages;
 import io.cglet.cgroupfs.machine.Machine;
+import io.cglet.cgroupfs.machine.Topology;
+import io.cglet.cgroupfs.mounts.HugePageAccounting;
 import io.cglet.cgroupfs.subtree.AncestorLimits;
 import io.cglet.cgroupfs.subtree.Subtree;
+import java.io.File;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.OptionalLong;
 
 /** Finds what an agent has to give out. */
-final class Capacity {
+public final class Capacity {
     private Capacity() {}
+
+    /** All that the machine has for an agent with this configuration and state folder, which need not exist yet. */
+    public static NodeResources ofMachine(Machine machine, NodeConfig config, Path stateDir) throws IOException {
+        File folder = stateDir.toAbsolutePath().toFile();
+        while (!folder.exists()) {
+            folder = Objects.requireNonNull(folder.getParentFile());
+        }
+        Hardware hardware = new Hardware(
+                machine.architecture(),
+                machine.swap(),
+                Optional.of(HugePages.detect()),
+                config.cpuManager().pins() ? Topology.detect() : Topology.UNKNOWN,
+                HugePageAccounting.isOn());
+        return NodeResources.of(machine).with(OptionalLong.of(folder.getTotalSpace()), hardware);
+    }
 
     /** A limit on a cgroup above the subtree is the node's capacity, whatever the machine has. */
     static NodeResources of(Machine machine, NodeConfig config, Subtree subtree, StateDir stateDir) throws IOException {
-        NodeResources whole = NodeResources.detect(machine, config, stateDir.path());
+        NodeResources whole = ofMachine(machine, config, stateDir.path());
         AncestorLimits ancestorLimits = subtree.ancestorLimits();
         NodeResources capacity = new NodeResources(
                 new Limit(whole.cpuMillis()).min(ancestorLimits.cpuMillis()).value(),

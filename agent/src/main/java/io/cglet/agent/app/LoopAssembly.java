@@ -15,7 +15,6 @@ import io.cglet.agent.pods.Reconciler;
 import io.cglet.agent.pods.ResourceManager;
 import io.cglet.agent.policy.admission.NodePolicy;
 import io.cglet.agent.report.oom.OomRecorder;
-import io.cglet.agent.source.DesiredState;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -33,7 +32,7 @@ public record LoopAssembly(
         OomRecorder kills,
         Sensors sensors,
         boolean evictsByDefault) {
-    public Reconciler build(NodePolicy policy, DesiredState desired) throws IOException {
+    public Reconciler build(NodePolicy policy) throws IOException {
         PodStore store = new PodStore(deps, policy);
         CpuManager cpus = new CpuManager(deps, store);
         Managers managers = new Managers(
@@ -41,6 +40,6 @@ public record LoopAssembly(
         Disruptions disruptions = new Disruptions(deps, store, managers);
         NodeMonitor eviction =
                 new EvictionManager(new EvictionContext(deps, store, disruptions, sensors, emptyDirs, evictsByDefault));
-        return new Reconciler(deps, store, managers, disruptions, List.of(eviction), desired);
+        return new Reconciler(deps, store, managers, disruptions, List.of(eviction));
     }
 }

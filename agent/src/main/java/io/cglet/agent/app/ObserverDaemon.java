@@ -7,7 +7,6 @@ import io.cglet.agent.app.observe.KubeletObserver;
 import io.cglet.agent.app.observe.NewCgroups;
 import io.cglet.agent.app.observe.ObservedPod;
 import io.cglet.agent.base.EventLoop;
-import io.cglet.agent.base.Failures;
 import io.cglet.agent.base.Refusal;
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.base.Threads;
@@ -148,7 +147,7 @@ public final class ObserverDaemon implements Daemon {
                         () -> Refusal.of(
                                 "this agent only observes a kubelet's pods: use kubectl, or cglet's events, history, recommend, top or explain"));
         ObjectNode answer = JsonNodeFactory.instance.objectNode();
-        records.answer(operation, request, answer);
+        records.answer(operation == Operation.FLUSH, request, answer);
         return answer;
     }
 
@@ -172,7 +171,7 @@ public final class ObserverDaemon implements Daemon {
                     housekeeping.afterPass(now);
                     return Moment.earlier(next, service.afterPass(now));
                 },
-                failure -> events.warning(events.node(), "FailedSync", Failures.describeAny(failure)));
+                failure -> events.failure(events.node(), "", failure));
     }
 
     @Override

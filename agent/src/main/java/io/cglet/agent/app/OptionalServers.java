@@ -7,6 +7,7 @@ import io.cglet.agent.report.events.Event;
 import io.cglet.agent.report.metrics.Routes;
 import io.cglet.agent.server.kubelet.NodeServer;
 import io.cglet.agent.source.apiserver.ClusterLink;
+import io.cglet.agent.source.apiserver.LocalNode;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Deque;
@@ -19,6 +20,7 @@ final class OptionalServers {
     private volatile Optional<AgentMeters> meters = Optional.empty();
     private Optional<OptionalPort> readOnly = Optional.empty();
     private Optional<ClusterLink> cluster = Optional.empty();
+    private Optional<NodeServer> httpsApi = Optional.empty();
     private ClusterConfig inForce = ClusterConfig.DEFAULTS;
 
     private OptionalServers() {}
@@ -37,14 +39,13 @@ final class OptionalServers {
                 return servers;
             }
             Dependencies deps = parts.deps();
+            LocalNode node = new AgentAsNode(parts, servers.routes(parts));
             ClusterLink link = new ClusterLink(
-                    options.cluster().get(),
-                    new AgentAsNode(parts, servers.routes(parts)),
-                    config.cluster(),
-                    options.stateDir(),
-                    deps.clock(),
-                    deps.events());
+                    options.cluster().get(), node, config.cluster(), options.stateDir(), deps.clock(), deps.events());
             opened.push(link);
+            NodeServer api = new NodeServer(config.cluster(), node, link.api(), options.stateDir(), deps.clock());
+            opened.push(api::close);
+            servers.httpsApi = Optional.of(api);
             parts.reconciler().afterEachSync(link::touch);
             if (deps.runtimes().images().isPresent() && !deps.runtimes().allHostPods()) {
                 deps.runtimes().images().get().connect();
@@ -78,7 +79,7 @@ final class OptionalServers {
             return wanted;
         }
         var address = readOnly.get().reload(wanted.readOnlyPort(), report);
-        inForce = cluster.isPresent() ? reload(cluster.get().httpsApi(), wanted.cluster(), report) : wanted.cluster();
+        inForce = httpsApi.isPresent() ? reload(httpsApi.get(), wanted.cluster(), report) : wanted.cluster();
         return wanted.withPorts(address, inForce);
     }
 

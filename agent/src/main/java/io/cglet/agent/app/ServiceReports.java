@@ -1,6 +1,5 @@
 package io.cglet.agent.app;
 
-import io.cglet.agent.base.Failures;
 import io.cglet.agent.pods.PodQueries;
 import io.cglet.agent.policy.lifecycle.Termination;
 import io.cglet.agent.report.events.EventLog;
@@ -129,7 +128,7 @@ final class ServiceReports {
             failing = false;
         } catch (IOException e) {
             if (!failing) {
-                events.warning(events.node(), "FailedSync", "Cannot notify systemd: " + Failures.describe(e));
+                events.failure(events.node(), "Cannot notify systemd: ", e);
             }
             failing = true;
         }

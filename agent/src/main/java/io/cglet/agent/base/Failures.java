@@ -46,7 +46,7 @@ public final class Failures {
     }
 
     /** For an exception that nobody expected: enough to find the place, on one line. */
-    public static String describeBug(Throwable bug) {
+    private static String describeBug(Throwable bug) {
         return "internal error: " + bug
                 + Arrays.stream(bug.getStackTrace())
                         .filter(frame -> frame.getClassName().startsWith("io.cglet."))

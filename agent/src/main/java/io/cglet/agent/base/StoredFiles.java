@@ -27,6 +27,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 
 /** One versioned format of JSON files, each replaced atomically: {@code {"version": 1, "data": ...}}. */
 public final class StoredFiles<T> {
@@ -45,10 +46,18 @@ public final class StoredFiles<T> {
     private final Class<T> type;
     private final int version;
     private final Consumer<String> warnings;
+    private final Map<Integer, Class<? extends Supplier<T>>> earlier;
 
     public StoredFiles(Class<T> type, int version, Consumer<String> warnings) {
+        this(type, version, Map.of(), warnings);
+    }
+
+    /** {@code earlier} has, for each version that differs in more than optional fields, a type that converts it. */
+    public StoredFiles(
+            Class<T> type, int version, Map<Integer, Class<? extends Supplier<T>>> earlier, Consumer<String> warnings) {
         this.type = type;
         this.version = version;
+        this.earlier = earlier;
         this.warnings = warnings;
     }
 
@@ -112,8 +121,11 @@ public final class StoredFiles<T> {
             // Neither the bytes nor a tree of them is held, since a file may be a good part of the heap.
             int stored = part(file, "/version", Integer.class).orElse(0);
             refuseNewer(file, stored, version);
-            Optional<T> data = stored > 0 ? part(file, "/data", type) : Optional.empty();
-            if (data.isPresent()) {
+            Class<? extends Supplier<T>> old = earlier.get(stored);
+            Optional<T> data = old == null
+                    ? part(file, "/data", type)
+                    : part(file, "/data", old).map(Supplier::get);
+            if (stored > 0 && data.isPresent()) {
                 return data;
             }
             damaged.accept(file);

@@ -1,10 +1,10 @@
 package io.cglet.agent.inspect;
 
 import io.cglet.agent.model.api.NamespacedName;
+import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.model.config.ConfigReader;
 import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.model.manifest.ManifestReader;
-import io.cglet.agent.model.manifest.Workload;
 import io.cglet.cgroupfs.stats.ProcessReader;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -76,6 +76,6 @@ final class StaticPods {
                         && it.key().namespace().equals(key.namespace())
                         && key.name().startsWith(it.key().name() + "-"))
                 .max(Comparator.comparingInt(it -> it.key().name().length()))
-                .map(it -> new SpecSource(it.template().withName(key.name()), it.file()));
+                .map(it -> new SpecSource(it.template().withName(key.name()), it.origin()));
     }
 }

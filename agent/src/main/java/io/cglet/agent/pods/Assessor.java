@@ -2,30 +2,38 @@ package io.cglet.agent.pods;
 
 import io.cglet.agent.base.StatusReason;
 import io.cglet.agent.model.api.Pod;
-import io.cglet.agent.policy.lifecycle.DesiredSpec;
-import io.cglet.agent.policy.resources.PodPlan;
+import io.cglet.agent.policy.admission.Admission;
+import io.cglet.agent.policy.admission.Decision;
+import io.cglet.agent.policy.admission.NodeInfo;
+import io.cglet.agent.policy.admission.PodInfo;
+import io.cglet.agent.policy.lifecycle.PodChanges;
+import io.cglet.agent.policy.lifecycle.SourceKind;
+import io.cglet.cgroupfs.time.Moment;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
-import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
-/** Works out what a version of a pod would take, and notes why its source does not get its wish. */
+/** Puts versions of a pod to {@link Admission}, and notes in its state why it is not admitted as specified. */
 record Assessor(Dependencies deps, PodStore store) {
-    /** A version of a pod, with its numbers and what about it cannot be enforced. */
-    record Assessment(Pod pod, PodPlan plan, Optional<String> refusal) {}
+    private static final Logger LOG = LoggerFactory.getLogger(Assessor.class);
 
-    Assessment of(Pod pod) {
-        PodPlan plan = store.policy().planner().planPod(pod);
-        return new Assessment(
-                pod,
-                plan,
-                Stream.concat(refusals(pod).stream(), plan.refusals().stream().map(PodPlan.Refusal::toString))
-                        .reduce((a, b) -> a + "; " + b));
+    Admission.Candidate candidate(PodEntry entry, Pod version) {
+        if (entry.candidate.filter(known -> known.pod().pod().equals(version)).isEmpty()) {
+            PodInfo pod = new PodInfo(
+                    version,
+                    store.policy().planner().planPod(version),
+                    entry.state().desired().latest().owner(),
+                    Map.of());
+            entry.candidate = Optional.of(new Admission.Candidate(pod, unsupported(version)));
+        }
+        return entry.candidate.orElseThrow();
     }
 
-    private List<String> refusals(Pod pod) {
-        boolean wantsHost = deps.runtimes().allHostPods() || pod.spec().asksForHostRuntime();
-        if (wantsHost
-                && pod.clusterUid().isPresent()
+    private List<String> unsupported(Pod pod) {
+        if (deps.runtimes().isHostPod(pod)
+                && SourceKind.of(pod) == SourceKind.API_SERVER
                 && !store.policy().config().cluster().allowsHostPods()) {
             return List.of(
                     "spec.runtimeClassName: a host pod is root on the node, so a cluster gets one only with cglet.allowHostPods: true");
@@ -33,27 +41,35 @@ record Assessor(Dependencies deps, PodStore store) {
         return deps.runtimes().of(pod).support(pod).refusals();
     }
 
-    Assessment ofDesired(PodEntry entry) {
-        Assessment assessment = entry.assessment.orElseGet(
-                () -> of(entry.state().desired().latest().pod()));
-        entry.assessment = Optional.of(assessment);
-        return assessment;
+    Decision decide(PodEntry entry, Pod version, Admission.Standing standing, NodeInfo node) {
+        Decision decision = Admission.decide(candidate(entry, version), standing, store.admitHandlers(), node);
+        LOG.debug(
+                "Admission of {}: {}",
+                entry.subject(),
+                decision.refusal()
+                        .map(it -> it.check() + " " + it.why().reason())
+                        .orElse("admitted"));
+        return decision;
     }
 
-    /** A message whose figures merely move is no news. */
-    void block(PodEntry entry, Optional<StatusReason> statusReason, String eventReason) {
-        DesiredSpec desired = entry.state().desired();
-        if (statusReason.equals(desired.statusReason())) {
-            return;
+    void admit(PodEntry entry, PodInfo admitted, Moment now) {
+        store.update(
+                entry, state -> PodChanges.allocate(state, admitted.pod(), now).withPins(admitted.pins()));
+    }
+
+    void clearRefusal(PodEntry entry) {
+        store.update(entry, state -> state.withDesired(state.desired().blockedBy(Optional.empty())));
+    }
+
+    /** The message of a refusal that may pass has figures, whose change is no news. */
+    void refuse(PodEntry entry, Decision.Refused refused, StatusReason shown, String eventReason) {
+        Optional<StatusReason> before = entry.state().desired().statusReason();
+        boolean isNews = refused.check() == Decision.Check.SUPPORT
+                ? !before.equals(Optional.of(shown))
+                : !before.map(StatusReason::reason).equals(Optional.of(shown.reason()));
+        if (isNews) {
+            deps.events().warning(entry.subject(), eventReason, shown.message());
         }
-        boolean sameCause = statusReason
-                .map(StatusReason::reason)
-                .equals(desired.statusReason().map(StatusReason::reason));
-        if (statusReason.isPresent()
-                && (!sameCause || ofDesired(entry).refusal().isPresent())) {
-            deps.events()
-                    .warning(entry.subject(), eventReason, statusReason.get().message());
-        }
-        store.update(entry, state -> state.withDesired(desired.blockedBy(statusReason)));
+        store.update(entry, state -> state.withDesired(state.desired().blockedBy(Optional.of(shown))));
     }
 }

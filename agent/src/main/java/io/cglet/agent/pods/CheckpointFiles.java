@@ -5,6 +5,7 @@ import io.cglet.agent.base.Folders;
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.base.StoredFiles;
 import io.cglet.agent.policy.lifecycle.PodPhases;
+import io.cglet.agent.policy.lifecycle.PodState;
 import io.cglet.agent.policy.lifecycle.Termination;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -36,6 +37,11 @@ public final class CheckpointFiles implements PodCheckpoints {
     /** The pods as they were last saved. Needs no agent and writes nothing. */
     public static List<Stored> peek(StateDir stateDir, Consumer<String> warnings) throws IOException {
         return new StoredFiles<>(Stored.class, FORMAT, warnings).peekAll(stateDir.podStates());
+    }
+
+    /** As {@link #peek}, for an agent, whose own reading reports what is damaged. */
+    public static List<PodState> podsIn(StateDir stateDir) throws IOException {
+        return peek(stateDir, reported -> {}).stream().map(Stored::pod).toList();
     }
 
     private Path fileOf(String uid) {

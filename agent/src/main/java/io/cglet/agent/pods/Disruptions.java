@@ -1,6 +1,5 @@
 package io.cglet.agent.pods;
 
-import io.cglet.agent.base.Failures;
 import io.cglet.agent.base.Futures;
 import io.cglet.agent.base.StatusReason;
 import io.cglet.agent.model.config.BackOffTiming;
@@ -183,11 +182,7 @@ public final class Disruptions {
                 this::filesRemoved,
                 failure -> {
                     filesRemoved(entry);
-                    deps.events()
-                            .warning(
-                                    entry.subject(),
-                                    "FailedSync",
-                                    "Cannot remove its files: " + Failures.describe(failure));
+                    deps.events().failure(entry.subject(), "Cannot remove its files: ", failure);
                 });
     }
 

@@ -21,14 +21,14 @@ final class Drain {
     /** Those that were taken to be running. One may turn out to have ended while no agent was there. */
     private final Set<PodEntry> running = new HashSet<>();
 
-    Drain(Dependencies deps, PodStore store, SandboxSteps sandboxes, SourceUpdates intake, boolean keepsFinished) {
+    Drain(Dependencies deps, PodStore store, SandboxSteps sandboxes, SourceUpdates sources, boolean keepsFinished) {
         this.deps = deps;
         this.store = store;
         this.sandboxes = sandboxes;
         this.begunAt = deps.clock().now();
         store.draining = true;
         for (PodEntry entry : store.all()) {
-            boolean mayStay = keepsFinished && !entry.state().isOfCluster();
+            boolean mayStay = keepsFinished && entry.state().source().runsPodsAgain();
             if (mayStay && hasFinished(entry.state())) {
                 finished.add(entry);
                 continue;
@@ -38,7 +38,7 @@ final class Drain {
                     && entry.state().hasInstances()) {
                 running.add(entry);
             }
-            intake.remove(entry, begunAt);
+            sources.remove(entry, begunAt);
         }
     }
 

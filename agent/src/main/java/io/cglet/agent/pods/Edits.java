@@ -1,102 +1,85 @@
 package io.cglet.agent.pods;
 
 import io.cglet.agent.base.StatusReason;
-import io.cglet.agent.policy.admission.NodeInfo;
+import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.policy.admission.Admission;
+import io.cglet.agent.policy.admission.Decision;
 import io.cglet.agent.policy.admission.PodInfo;
-import io.cglet.agent.policy.admission.Quotas;
-import io.cglet.agent.policy.admission.Verdict;
 import io.cglet.agent.policy.lifecycle.PodChanges;
 import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.PodState;
 import io.cglet.cgroupfs.time.Moment;
-import java.util.Map;
-import java.util.Optional;
 
 /** Decides how much of an edit or a resize a running pod gets now. */
-record Edits(Dependencies deps, PodStore store, Assessor assessor, SourceUpdates intake, Recreation recreation) {
+record Edits(Dependencies deps, PodStore store, Assessor assessor, SourceUpdates sources, Recreation recreation) {
     /** If the last container exited between an edit and this look at it, it is an edit of a finished pod. */
     void rerunEditedAtTheirEnd(Moment now) {
         for (PodEntry entry : store.unsettled()) {
             PodState pod = entry.state();
             if (pod.termination().isEmpty()
-                    && !pod.isOfCluster()
+                    && pod.source().runsPodsAgain()
                     && pod.desired().statusReason().isEmpty()
-                    && !pod.desired().latest().pod().equals(pod.pod())
+                    && !pod.desiredPod().equals(pod.pod())
                     && PodPhases.isWindingDown(pod)
-                    && !pod.desired().latest().pod().hasSpecOf(pod.pod())) {
-                intake.remove(entry, now);
+                    && !pod.desiredPod().hasSpecOf(pod.pod())) {
+                sources.remove(entry, now);
             }
         }
     }
 
     void consider(PodEntry entry, Moment now) {
-        Assessor.Assessment desired = assessor.ofDesired(entry);
-        Optional<String> refusal = desired.refusal()
-                .filter(any -> !desired.pod().equals(entry.state().pod()))
-                .or(() -> store.admitHandlers()
-                        .violation(desired.pod())
-                        .filter(any -> !desired.pod().hasSpecOf(entry.state().pod())));
-        if (refusal.isPresent()) {
-            StatusReason statusReason = new StatusReason("Infeasible", "The edit is not applied: " + refusal.get());
-            assessor.block(entry, Optional.of(statusReason), "InvalidManifest");
-            return;
-        }
-        Verdict verdict = judge(entry, desired);
-        if (verdict instanceof Verdict.Fits fits) {
-            if (!deps.runtimes().areSameFor(entry.state().pod(), desired.pod())) {
-                deps.events().normal(entry.subject(), "Killing", "Its runtime changes, so a new pod replaces it");
-                intake.remove(entry, now);
-                return;
-            }
-            if (recreation.stopFor(entry, desired.pod(), now)) {
-                assessor.block(entry, Optional.empty(), "");
-                return;
-            }
-            apply(entry, fits.podInfo(), now);
+        Pod next = entry.state().desiredPod();
+        Decision decision = decide(entry, next);
+        if (decision instanceof Decision.Refused refused) {
+            refuse(entry, refused, now);
+        } else if (!deps.runtimes().areSameFor(entry.state().pod(), next)) {
+            deps.events().normal(entry.subject(), "Killing", "Its runtime changes, so a new pod replaces it");
+            sources.remove(entry, now);
         } else {
-            Assessor.Assessment rest =
-                    assessor.of(PodChanges.withResourcesOf(entry.state().pod(), desired.pod()));
-            if (rest.refusal().isEmpty()
-                    && deps.runtimes().areSameFor(entry.state().pod(), rest.pod())
-                    && recreation.cause(entry, rest.pod()).isEmpty()
-                    && judge(entry, rest) instanceof Verdict.Fits fits) {
-                apply(entry, fits.podInfo(), now);
+            if (!recreation.stopFor(entry, next, now)) {
+                apply(entry, decision, now);
             }
+            assessor.clearRefusal(entry);
         }
-        Optional<StatusReason> pending = verdict.refusal()
-                .map(it -> it.neverFits()
-                        ? new StatusReason(
-                                "Infeasible",
-                                "The resize cannot be made: "
-                                        + it.statusReason().message())
-                        : new StatusReason(
-                                "Deferred",
-                                "The resize waits for room: "
-                                        + it.statusReason().message()));
-        assessor.block(
-                entry, pending, "Resize" + pending.map(StatusReason::reason).orElse(""));
     }
 
-    private Verdict judge(PodEntry entry, Assessor.Assessment next) {
-        PodInfo before = entry.podInfo();
-        PodInfo after = new PodInfo(next.pod(), next.plan(), before.owner(), Map.of());
-        Quotas quotas = store.totals().quotas();
-        quotas.release(before);
-        NodeInfo node = store.totals().node();
-        node.release(before);
-        // Exclusive CPUs are given anew with another QoS class.
-        PodInfo held = before.plan().qosClass() == after.plan().qosClass()
-                ? before
-                : new PodInfo(before.pod(), before.plan(), before.owner(), Map.of());
-        return quotas.refusal(after, Optional.of(before))
-                .map(Verdict.class::cast)
-                .orElseGet(() -> node.judgeEdit(held, after));
-    }
-
-    private void apply(PodEntry entry, PodInfo next, Moment now) {
-        if (next.pod().equals(entry.state().pod())) {
+    private void refuse(PodEntry entry, Decision.Refused refused, Moment now) {
+        String why = refused.why().message();
+        if (refused.check() == Decision.Check.SUPPORT || refused.check() == Decision.Check.RULES) {
+            assessor.refuse(
+                    entry,
+                    refused,
+                    new StatusReason("Infeasible", "The edit is not applied: " + why),
+                    "InvalidManifest");
             return;
         }
+        // The rest of the edit need not wait for the resize.
+        Pod rest = PodChanges.withResourcesOf(entry.state().pod(), entry.state().desiredPod());
+        if (!rest.equals(entry.state().pod())
+                && deps.runtimes().areSameFor(entry.state().pod(), rest)
+                && recreation.cause(entry, rest).isEmpty()) {
+            apply(entry, decide(entry, rest), now);
+        }
+        StatusReason shown = refused.permanent()
+                ? new StatusReason("Infeasible", "The resize cannot be made: " + why)
+                : new StatusReason("Deferred", "The resize waits for room: " + why);
+        assessor.refuse(entry, refused, shown, "Resize" + shown.reason());
+    }
+
+    private Decision decide(PodEntry entry, Pod version) {
+        return assessor.decide(
+                entry,
+                version,
+                new Admission.Edit(entry.podInfo()),
+                store.totals().node());
+    }
+
+    private void apply(PodEntry entry, Decision decision, Moment now) {
+        if (!(decision instanceof Decision.Admitted admitted)
+                || admitted.pod().pod().equals(entry.state().pod())) {
+            return;
+        }
+        PodInfo next = admitted.pod();
         for (String name : PodChanges.needingRestart(entry.state().pod(), next.pod())) {
             if (entry.state().isInitialized()
                     && PodPhases.isPlainInit(next.pod().spec(), name)) {
@@ -104,6 +87,6 @@ record Edits(Dependencies deps, PodStore store, Assessor assessor, SourceUpdates
                 deps.events().normal(entry.subject(), "InitDeferred", "Init container " + name + message);
             }
         }
-        Admitter.allocate(store, entry, next, now);
+        assessor.admit(entry, next, now);
     }
 }

@@ -1,7 +1,7 @@
 package io.cglet.agent.pods;
 
-import io.cglet.agent.base.Failures;
 import io.cglet.agent.model.api.NamespacedName;
+import io.cglet.agent.policy.lifecycle.SourceKind;
 import io.cglet.agent.policy.resources.CgroupLayout;
 import io.cglet.agent.policy.resources.QosClass;
 import io.cglet.agent.runtime.ContainerRuntime;
@@ -29,7 +29,7 @@ final class Orphans {
     private final Moment givesUpAt;
     private Moment nextAt;
     private boolean clearedOnce;
-    private boolean hasCluster;
+
     private final Set<String> reported = new HashSet<>();
 
     Orphans(Dependencies deps, PodStore store, Managers managers) {
@@ -38,10 +38,6 @@ final class Orphans {
         this.store = store;
         this.nextAt = deps.clock().now();
         this.givesUpAt = nextAt.plus(TIMEOUT);
-    }
-
-    void expectCluster() {
-        hasCluster = true;
     }
 
     /** An orphan may be a copy of a pod that is about to start, so at start-up nothing starts until they are gone. */
@@ -61,11 +57,7 @@ final class Orphans {
             }
         } catch (IOException | RuntimeException e) {
             if (!holdsBackStarts(now)) {
-                deps.events()
-                        .warning(
-                                deps.events().node(),
-                                "FailedSync",
-                                "Cannot collect orphans: " + Failures.describeAny(e));
+                deps.events().failure(deps.events().node(), "Cannot collect orphans: ", e);
             }
         }
         nextAt = now.plus(holdsBackStarts(now) ? WHILE_DYING : INTERVAL);
@@ -86,7 +78,7 @@ final class Orphans {
                 deps.events()
                         .stateWarning("the state of pod " + runs.get(0).id().pod()
                                 + " is lost; it is left as it is until a source names it, or all can be read"
-                                + store.desired.unknownOrigins().stream()
+                                + store.snapshotOf(SourceKind.LOCAL).undecided().origins().stream()
                                         .sorted()
                                         .findFirst()
                                         .map(it -> " (" + it + " cannot)")
@@ -106,12 +98,9 @@ final class Orphans {
 
     /** Unknown is not gone: a source that cannot be read now may name this pod. */
     private boolean mayBeWanted(String uid, NamespacedName pod) {
-        boolean byCluster = hasCluster
-                && store.cluster.bound().map(bound -> bound.contains(uid)).orElse(true)
-                && !store.cluster.over().containsKey(uid);
-        boolean byFiles = store.desired.contested().contains(pod)
-                || !store.desired.unknownOrigins().isEmpty();
-        return (byCluster || byFiles) && !store.draining && store.find(pod).isEmpty();
+        return !store.draining
+                && store.find(pod).isEmpty()
+                && store.sources.values().stream().anyMatch(source -> source.mayName(uid, pod));
     }
 
     private boolean remove(CgroupPath orphan) throws KernelException {

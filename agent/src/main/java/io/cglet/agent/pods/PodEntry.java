@@ -1,6 +1,7 @@
 package io.cglet.agent.pods;
 
 import io.cglet.agent.base.StatusReason;
+import io.cglet.agent.policy.admission.Admission;
 import io.cglet.agent.policy.admission.PodInfo;
 import io.cglet.agent.policy.lifecycle.Instance;
 import io.cglet.agent.policy.lifecycle.PodPhases;
@@ -54,8 +55,8 @@ public final class PodEntry {
     /** Whether its spec, or an object that it refers to, may have changed since the managers last heard. */
     boolean needsRefresh = true;
 
-    /** Of the latest version, once admission has looked at it. */
-    Optional<Assessor.Assessment> assessment = Optional.empty();
+    /** The version that admission last looked at, which it may be asked about many times. */
+    Optional<Admission.Candidate> candidate = Optional.empty();
 
     Optional<PodState> saved = Optional.empty();
     Optional<Moment> wakeAt = Optional.empty();
@@ -140,7 +141,7 @@ public final class PodEntry {
     boolean isAdmittedAsSpecified() {
         return state.allocation().isPresent()
                 && state.desired().statusReason().isEmpty()
-                && state.desired().latest().pod().equals(state.pod());
+                && state.desiredPod().equals(state.pod());
     }
 
     /** Whether admission can pass it by: it is admitted as specified, and is neither leaving nor due to return. */

@@ -15,6 +15,7 @@ import io.cglet.agent.policy.lifecycle.Instance;
 import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.PodState;
 import io.cglet.agent.policy.lifecycle.Restarts;
+import io.cglet.agent.policy.lifecycle.SourceKind;
 import io.cglet.agent.report.events.Subject;
 import io.cglet.agent.report.status.Consumption;
 import io.cglet.agent.report.status.PodView;
@@ -120,7 +121,9 @@ public final class PodQueries {
 
     /** Each as a core/v1 ResourceQuota. */
     public Map<NamespacedName, ObjectNode> quotas() {
-        return QuotaJson.of(store.totals().quotas().used(), store.desired.objects());
+        return QuotaJson.of(
+                store.totals().node().quotas().used(),
+                store.snapshotOf(SourceKind.LOCAL).objects());
     }
 
     public Optional<Run> run(NamespacedName key, String container) {
@@ -165,7 +168,7 @@ public final class PodQueries {
     /** Restarts a pod's containers now and clears their back-off. A pod that has finished runs again, and one that was evicted does if there is room for it. */
     public PodState restart(NamespacedName key) throws Refusal {
         PodEntry entry = require(key);
-        if (entry.state().isOfCluster()
+        if (!entry.state().source().runsPodsAgain()
                 && (PodPhases.isWindingDown(entry.state())
                         || entry.state().pod().spec().restartPolicy() != RestartPolicy.ALWAYS)) {
             throw Refusal.of("pod " + key + " is the cluster's, which allows it no other run; delete it there");

@@ -4,6 +4,7 @@ import io.cglet.agent.policy.lifecycle.ContainerState;
 import io.cglet.agent.policy.lifecycle.DesiredPod;
 import io.cglet.agent.policy.lifecycle.Instance;
 import io.cglet.agent.policy.lifecycle.PodState;
+import io.cglet.agent.policy.lifecycle.SourceKind;
 import io.cglet.agent.policy.resources.CgroupLayout;
 import io.cglet.agent.policy.resources.ContainerPlan;
 import io.cglet.agent.policy.resources.QosClass;
@@ -51,7 +52,8 @@ public final class PodReports {
     }
 
     static Departure departure(PodEntry entry, PodStore store, Moment now) {
-        DesiredPod successor = store.desired.pods().get(entry.state().key());
+        SourceState local = store.source(SourceKind.LOCAL);
+        DesiredPod successor = local.wanted(entry.state().key()).orElse(null);
         Departure.Reason reason = Departure.Reason.DELETED;
         String message =
                 "It was removed from " + entry.state().desired().latest().origin();
@@ -59,7 +61,7 @@ public final class PodReports {
             reason = Departure.Reason.STOPPED;
             message = "Its agent ended and stopped its pods";
         } else if (successor != null) {
-            QosClass qos = QosClass.of(store.desired.policies().defaulted(successor.pod()));
+            QosClass qos = QosClass.of(local.defaulted(successor));
             reason = Departure.Reason.REPLACED;
             message = "A new pod from " + successor.origin() + " took its place"
                     + (qos == entry.plan().qosClass()

@@ -6,6 +6,7 @@ import io.cglet.agent.base.StatusReason;
 import io.cglet.agent.model.api.ConfigObjects;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.model.api.Policies;
 import io.cglet.agent.model.api.RuntimeClass;
 import io.cglet.agent.policy.admission.AdmitHandlers;
 import io.cglet.agent.policy.admission.NodeInfo;
@@ -16,20 +17,22 @@ import io.cglet.agent.policy.lifecycle.DesiredPod;
 import io.cglet.agent.policy.lifecycle.Instance;
 import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.PodState;
+import io.cglet.agent.policy.lifecycle.SourceKind;
 import io.cglet.agent.policy.lifecycle.Termination;
 import io.cglet.agent.policy.resources.CgroupLayout;
 import io.cglet.agent.policy.resources.PodPlan;
 import io.cglet.agent.report.events.Subject;
 import io.cglet.agent.runtime.Run;
-import io.cglet.agent.source.ClusterPods;
-import io.cglet.agent.source.DesiredState;
+import io.cglet.agent.source.SourceSnapshot;
 import io.cglet.cgroupfs.Cpuset;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
+import java.util.EnumMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
@@ -69,8 +72,8 @@ public final class PodStore {
     /** By UID, the runs of pods whose state was lost, until a source names them or it is certain that none will. */
     final Map<String, List<Run>> unclaimedRuns = new TreeMap<>();
 
-    DesiredState desired = DesiredState.EMPTY;
-    ClusterPods cluster = ClusterPods.UNKNOWN;
+    /** Those that have been heard from. */
+    final Map<SourceKind, SourceState> sources = new EnumMap<>(SourceKind.class);
 
     /** Whether anything that admission reads has changed since its last round. */
     boolean admissionDue = true;
@@ -118,7 +121,7 @@ public final class PodStore {
                 before.termination().isPresent() && after.termination().isEmpty();
         if (resumes || !after.desired().latest().equals(before.desired().latest())) {
             entry.startProblems.clear();
-            entry.assessment = Optional.empty();
+            entry.candidate = Optional.empty();
         }
         entry.graceCutShort &= !resumes;
         admissionDue |= !AdmissionInputs.of(before).equals(AdmissionInputs.of(after));
@@ -132,7 +135,7 @@ public final class PodStore {
     /** For a change of the node that may give the same pod other values. */
     void replan(PodEntry entry) {
         entry.set(entry.state(), policy.planner().planPod(entry.state().pod()));
-        entry.assessment = Optional.empty();
+        entry.candidate = Optional.empty();
         admissionDue = true;
         wake(entry);
     }
@@ -282,20 +285,33 @@ public final class PodStore {
     }
 
     public NodeInfo emptyNode() {
-        return new NodeInfo(policy.config(), policy.capacity());
+        return new NodeInfo(policy.config(), policy.capacity(), Policies.NONE);
     }
 
     AdmitHandlers admitHandlers() {
         String architecture = policy.capacity().hardware().architecture();
-        return new AdmitHandlers(policy.config(), policy.name(), architecture, desired.policies(), pressure.holding());
+        return new AdmitHandlers(policy.config(), policy.name(), architecture, localPolicies(), pressure.holding());
+    }
+
+    SourceState source(SourceKind kind) {
+        return Objects.requireNonNullElseGet(sources.get(kind), () -> SourceState.unread(kind));
+    }
+
+    SourceSnapshot snapshotOf(SourceKind kind) {
+        return source(kind).snapshot();
+    }
+
+    /** The ones that the node enforces. An API server enforces its own. */
+    Policies localPolicies() {
+        return snapshotOf(SourceKind.LOCAL).policies();
     }
 
     /** Tells the runtime its settings, and which images to keep. */
     void configureImages() {
         Set<String> names = Stream.concat(
-                        Stream.of(desired.pods(), cluster.pods())
-                                .flatMap(all -> all.values().stream())
-                                .flatMap(wanted -> wanted.pod().spec().images()),
+                        sources.values().stream()
+                                .flatMap(source -> source.snapshot().workloads().stream())
+                                .flatMap(workload -> workload.template().spec().images()),
                         imagesInUse.values().stream().flatMap(List::stream))
                 .collect(Collectors.toSet());
         imagesChanged = false;
@@ -309,21 +325,21 @@ public final class PodStore {
 
     /** A cluster's pods and the files' see none of each other's. */
     ConfigObjects objectsOf(PodEntry entry) {
-        return entry.state().isOfCluster() ? cluster.objects() : desired.objects();
+        return snapshotOf(entry.state().source()).objects();
     }
 
     Optional<RuntimeClass> runtimeClassOf(Pod pod) {
-        return (pod.clusterUid().isPresent() ? cluster.runtimeClasses() : desired.policies()).runtimeClassOf(pod);
+        return snapshotOf(SourceKind.of(pod)).policies().runtimeClassOf(pod);
     }
 
     /** What keeps a pod's containers from starting: its cluster's answer, or the handler that it asked for. */
     Optional<StatusReason> lackOf(PodEntry entry) {
         Pod pod = entry.state().pod();
-        if (entry.state().isOfCluster()
-                && !cluster.objects().grants().containsKey(entry.state().uid())) {
+        if (entry.state().source() == SourceKind.API_SERVER
+                && !objectsOf(entry).grants().containsKey(entry.state().uid())) {
             return Optional.of(new StatusReason("FailedMount", "Waiting for the API server"));
         }
-        return cluster.objects()
+        return objectsOf(entry)
                 .grantsOf(entry.state().uid())
                 .statusReason(entry.sandbox.isPresent())
                 .or(() -> pod.spec()

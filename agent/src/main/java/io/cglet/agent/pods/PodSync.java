@@ -24,9 +24,12 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Syncs one pod: takes its messages, observes, plans, applies the steps and saves the state. */
 final class PodSync {
+    private static final Logger LOG = LoggerFactory.getLogger(PodSync.class);
     private static final Duration FIRST_RETRY = Duration.ofMillis(10);
     private static final Duration LONGEST_RETRY = Duration.ofSeconds(5);
 
@@ -155,6 +158,7 @@ final class PodSync {
 
     private boolean apply(PodEntry entry, Step step, Moment now) throws IOException {
         String name = step.container();
+        LOG.debug("Sync of {}: {}", entry.subject(name), step.kind());
         switch (step.kind()) {
             case START -> starts.start(entry, name, now);
             case RUN_POST_START -> health.runPostStart(entry, step, now);

@@ -2,8 +2,7 @@ package io.cglet.agent.pods;
 
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.policy.admission.NodePolicy;
-import io.cglet.agent.source.ClusterPods;
-import io.cglet.agent.source.DesiredState;
+import io.cglet.agent.source.SourceSnapshot;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
 import java.time.Duration;
@@ -37,8 +36,8 @@ public final class Reconciler {
     private final List<NodeMonitor> monitors;
     private final Disruptions disruptions;
     private final SandboxSteps sandboxes;
-    private final SourceUpdates intake;
-    private final ClusterIntake clusterIntake;
+    private final SourceUpdates sources;
+
     private final Admitter admitter;
     private final PodSync podSync;
     private final Orphans orphans;
@@ -52,12 +51,7 @@ public final class Reconciler {
 
     /** Adopts what an earlier agent left. Nothing is written or started before the first pass. */
     public Reconciler(
-            Dependencies deps,
-            PodStore store,
-            Managers managers,
-            Disruptions disruptions,
-            List<NodeMonitor> monitors,
-            DesiredState desired)
+            Dependencies deps, PodStore store, Managers managers, Disruptions disruptions, List<NodeMonitor> monitors)
             throws IOException {
         this.deps = deps;
         this.store = store;
@@ -67,15 +61,19 @@ public final class Reconciler {
         sandboxes = new SandboxSteps(deps, store, managers);
         Recovery recovery = new Recovery(deps, store, managers);
         Recreation recreation = new Recreation(deps, store, sandboxes);
-        intake = new SourceUpdates(deps, store, recovery, recreation);
-        clusterIntake = new ClusterIntake(deps, store, intake);
-        admitter = new Admitter(deps, store, intake, recreation, disruptions, managers.resources());
+        sources = new SourceUpdates(deps, store, recovery, recreation);
+        Assessor assessor = new Assessor(deps, store);
+        admitter = new Admitter(
+                store,
+                assessor,
+                new Edits(deps, store, assessor, sources, recreation),
+                disruptions,
+                managers.resources());
         podSync = new PodSync(deps, store, managers);
         orphans = new Orphans(deps, store, managers);
         startedAt = deps.clock().now();
         pollAt = startedAt;
         recovery.recover(startedAt);
-        intake.takeAll(desired, startedAt);
     }
 
     /** Does the work that is due, and says when more will be. A part that fails holds up no other. */
@@ -130,8 +128,7 @@ public final class Reconciler {
     private Optional<Moment> admit(Moment now) {
         for (NamespacedName key : store.takeVacated()) {
             if (mode == Mode.RUNNING) {
-                intake.addIfMissing(key, now);
-                clusterIntake.addIfMissing(key, now);
+                sources.addIfMissing(key, now);
             }
         }
         store.admissionDue = false;
@@ -150,8 +147,7 @@ public final class Reconciler {
         store.admissionDue = true;
         store.all().forEach(store::wake);
         if (mode == Mode.RUNNING) {
-            intake.takeAll(store.desired, now);
-            clusterIntake.take(store.cluster, now);
+            List.copyOf(store.sources.values()).forEach(source -> sources.take(source.snapshot(), true, now));
         }
     }
 
@@ -170,20 +166,10 @@ public final class Reconciler {
         }
     }
 
-    public void offer(DesiredState desired) {
+    /** Give it each source's first snapshot before the first pass, which takes what no source names for an orphan. */
+    public void offer(SourceSnapshot snapshot) {
         if (mode == Mode.RUNNING) {
-            intake.take(desired, deps.clock().now());
-        }
-    }
-
-    /** Says, before the first pass, that a cluster will name pods too. */
-    public void expectCluster() {
-        orphans.expectCluster();
-    }
-
-    public void offer(ClusterPods cluster) {
-        if (mode == Mode.RUNNING) {
-            clusterIntake.take(cluster, deps.clock().now());
+            sources.take(snapshot, false, deps.clock().now());
         }
     }
 
@@ -224,7 +210,7 @@ public final class Reconciler {
 
     private void drain(boolean keepsFinished) {
         mode = Mode.DRAINING;
-        drain = Optional.of(new Drain(deps, store, sandboxes, intake, keepsFinished));
+        drain = Optional.of(new Drain(deps, store, sandboxes, sources, keepsFinished));
     }
 
     /** Stops every pod gracefully, to start afresh under the next agent. */

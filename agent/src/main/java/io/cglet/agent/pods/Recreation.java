@@ -22,7 +22,7 @@ record Recreation(Dependencies deps, PodStore store, SandboxSteps sandboxes) {
 
     Optional<String> cause(PodEntry entry, Pod next) {
         Pod current = entry.state().pod();
-        if (entry.state().isOfCluster()) {
+        if (!entry.state().source().runsPodsAgain()) {
             return Optional.empty(); // of all that would need it, the API server lets only annotations change
         }
         return QosClass.of(current) == QosClass.of(next)

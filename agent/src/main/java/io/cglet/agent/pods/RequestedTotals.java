@@ -4,7 +4,6 @@ import io.cglet.agent.model.api.Policies;
 import io.cglet.agent.policy.admission.NodeInfo;
 import io.cglet.agent.policy.admission.NodePolicy;
 import io.cglet.agent.policy.admission.PodInfo;
-import io.cglet.agent.policy.admission.Quotas;
 import io.cglet.agent.policy.resources.Amounts;
 import io.cglet.agent.policy.resources.QosClass;
 import io.cglet.agent.policy.resources.Totals;
@@ -22,16 +21,14 @@ public final class RequestedTotals {
     private final NavigableMap<Integer, Integer> podsByPriority = new TreeMap<>();
     private Rules rules;
     private NodeInfo node;
-    private Quotas quotas;
 
-    /** What the room and the quotas were counted under. */
+    /** What the pods were counted under. */
     private record Rules(NodePolicy node, Policies namespaces) {}
 
     RequestedTotals(PodStore store) {
         this.store = store;
-        rules = new Rules(store.policy(), store.desired.policies());
-        node = store.emptyNode();
-        quotas = new Quotas(rules.namespaces());
+        rules = new Rules(store.policy(), store.localPolicies());
+        node = new NodeInfo(rules.node().config(), rules.node().capacity(), rules.namespaces());
         podInfos = store.index(
                 entry -> entry.holdsResources() ? Optional.of(entry.podInfo()) : Optional.empty(), this::count);
     }
@@ -39,10 +36,8 @@ public final class RequestedTotals {
     private void count(PodInfo podInfo, int sign) {
         if (sign > 0) {
             node.count(podInfo);
-            quotas.count(podInfo);
         } else {
             node.release(podInfo);
-            quotas.release(podInfo);
         }
         cpuMillis.add(
                 podInfo.plan().qosClass(), sign * podInfo.plan().requests().cpuMillis());
@@ -54,12 +49,11 @@ public final class RequestedTotals {
 
     private void refresh() {
         podInfos.refresh();
-        Rules inForce = new Rules(store.policy(), store.desired.policies());
+        Rules inForce = new Rules(store.policy(), store.localPolicies());
         if (!inForce.equals(rules)) {
             rules = inForce;
-            node = store.emptyNode().with(podInfos.values());
-            quotas = new Quotas(rules.namespaces());
-            podInfos.values().forEach(quotas::count);
+            node = new NodeInfo(rules.node().config(), rules.node().capacity(), rules.namespaces())
+                    .with(podInfos.values());
         }
     }
 
@@ -67,12 +61,6 @@ public final class RequestedTotals {
     public NodeInfo node() {
         refresh();
         return node.with(List.of());
-    }
-
-    /** The caller's to change. */
-    Quotas quotas() {
-        refresh();
-        return quotas.copy();
     }
 
     public Amounts requests(QosClass qos) {

@@ -75,7 +75,8 @@ record SandboxSteps(Dependencies deps, PodStore store, Managers managers) {
 
     void prepare(PodEntry entry, Container spec, Moment now, Consumer<NotReady> failed) {
         String name = spec.name();
-        CompletableFuture<Void> resources = managers.each(manager -> manager.prepare(entry, context(entry), name));
+        PodContext context = context(entry);
+        CompletableFuture<Void> resources = managers.each(manager -> manager.prepare(entry, context, name));
         Preparation mine = new Preparation(entry.state().pod(), now);
         entry.preparations.put(name, mine);
         Consumer<Throwable> fail = failure -> {
@@ -88,17 +89,18 @@ record SandboxSteps(Dependencies deps, PodStore store, Managers managers) {
         store.whenDone(
                 entry,
                 resources,
-                done -> store.whenSettled(entry, () -> prepareInRuntime(entry, spec, mine, fail)),
+                done -> store.whenSettled(entry, () -> prepareInRuntime(entry, context, spec, mine, fail)),
                 fail);
     }
 
-    private void prepareInRuntime(PodEntry entry, Container spec, Preparation mine, Consumer<Throwable> fail) {
+    private void prepareInRuntime(
+            PodEntry entry, PodContext context, Container spec, Preparation mine, Consumer<Throwable> fail) {
         dropOvertaken(entry);
         if (!mine.equals(entry.preparations.get(spec.name()))) {
             return;
         }
         CompletableFuture<Sandbox> work = Futures.orFailed(
-                () -> deps.runtimeOf(entry).prepare(context(entry), spec, progress(entry, spec.name(), mine)));
+                () -> deps.runtimeOf(entry).prepare(context, spec, progress(entry, spec.name(), mine)));
         mine.work = work;
         store.whenDone(
                 entry,

@@ -6,124 +6,124 @@ import io.cglet.agent.policy.lifecycle.DesiredPod;
 import io.cglet.agent.policy.lifecycle.DesiredSpec;
 import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.PodState;
+import io.cglet.agent.policy.lifecycle.Restarts;
 import io.cglet.agent.policy.lifecycle.Termination;
 import io.cglet.agent.runtime.ContainerRuntime;
-import io.cglet.agent.source.DesiredState;
+import io.cglet.agent.source.SourceSnapshot;
 import io.cglet.cgroupfs.time.Moment;
+import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
-import java.util.function.Supplier;
 
-/** Brings the table in line with what the sources want: new pods, edited ones and dropped ones. */
-final class SourceUpdates {
-    private final Dependencies deps;
-    private final PodStore store;
-
-    private final Recovery recovery;
-    private final Recreation recreation;
-
-    SourceUpdates(Dependencies deps, PodStore store, Recovery recovery, Recreation recreation) {
-        this.recreation = recreation;
-        this.recovery = recovery;
-        this.deps = deps;
-        this.store = store;
-    }
-
-    /** Looks only at what has changed since the last call. */
-    void take(DesiredState desired, Moment now) {
-        take(desired, false, now);
-    }
-
-    /** For a table that may differ in any way from what is wanted, such as the one that an earlier agent left. */
-    void takeAll(DesiredState desired, Moment now) {
-        take(desired, true, now);
-    }
-
-    private void take(DesiredState desired, boolean all, Moment now) {
-        DesiredState before = store.desired;
-        boolean objectsChanged = !desired.objects().equals(before.objects());
-        boolean policiesChanged = !desired.policies().equals(before.policies());
+/** Brings the store in line with what the sources want: new pods, edited ones and dropped ones. */
+record SourceUpdates(Dependencies deps, PodStore store, Recovery recovery, Recreation recreation) {
+    /** Looks only at what has changed, unless this is the source's first snapshot or {@code all} is set. */
+    void take(SourceSnapshot snapshot, boolean all, Moment now) {
+        SourceState before = store.source(snapshot.kind());
+        SourceState after = before.next(snapshot);
+        boolean first = store.sources.put(snapshot.kind(), after) == null;
+        boolean policiesChanged = !snapshot.policies().equals(before.snapshot().policies());
+        boolean objectsChanged = !snapshot.objects().equals(before.snapshot().objects());
         boolean concernsAll = all
+                || first
                 || objectsChanged
                 || policiesChanged
-                || !desired.contested().equals(before.contested())
-                || !desired.unknownOrigins().equals(before.unknownOrigins());
-
-        store.desired = desired;
+                || !snapshot.undecided().equals(before.snapshot().undecided())
+                || !snapshot.terminating().equals(before.snapshot().terminating());
         store.admissionDue |= policiesChanged;
-        Set<NamespacedName> changed = desired.changedSince(before);
+        Set<NamespacedName> changed = after.pods().changedSince(before.pods());
         if (concernsAll
-                || changed.stream().anyMatch(key -> !imagesOf(key, desired).equals(imagesOf(key, before)))) {
+                || changed.stream().anyMatch(key -> !imagesOf(key, after).equals(imagesOf(key, before)))) {
             store.configureImages();
         }
         for (PodEntry entry : concernsAll
                 ? store.all()
                 : changed.stream().flatMap(key -> store.find(key).stream()).toList()) {
-            if (!entry.state().isTerminating(Termination.Cause.REMOVED)
-                    && !entry.state().isOfCluster()) {
-                if (objectsChanged) {
+            if (entry.state().source() == snapshot.kind() && !entry.state().isTerminating(Termination.Cause.REMOVED)) {
+                if (objectsChanged || policiesChanged) {
                     noteNewObjects(entry);
                 }
-                store.attemptOrResync(entry.subject(), () -> follow(entry, policiesChanged, now));
+                store.attemptOrResync(entry.subject(), () -> follow(entry, after, policiesChanged, now));
             }
         }
-        (all ? desired.pods().keySet() : changed).forEach(key -> addIfMissing(key, now));
+        (concernsAll ? after.pods().byName().keySet() : changed).forEach(key -> addIfMissing(key, after, now));
     }
 
-    private static List<String> imagesOf(NamespacedName key, DesiredState state) {
-        DesiredPod pod = state.pods().get(key);
-        return pod == null ? List.of() : pod.pod().spec().images().toList();
+    private static List<String> imagesOf(NamespacedName key, SourceState source) {
+        return source.wanted(key).stream()
+                .flatMap(it -> it.pod().spec().images())
+                .toList();
     }
 
-    private void follow(PodEntry entry, boolean policiesChanged, Moment now) {
-        DesiredPod wanted = store.desired.pods().get(entry.state().key());
+    private void follow(PodEntry entry, SourceState source, boolean policiesChanged, Moment now) {
+        PodState pod = entry.state();
+        Optional<DesiredPod> wanted = source.latestVersionOf(pod);
+        Duration grace = source.snapshot().terminating().get(pod.uid());
         // As in a cluster, new defaults leave alone a pod that is already there.
         boolean redefaulted = policiesChanged
-                && entry.state().allocation().isEmpty()
-                && entry.state().containers().isEmpty();
-        if (wanted != null
-                && (redefaulted || !wanted.equals(entry.state().desired().given()))) {
-            edit(entry, wanted, now);
-        } else if (store.desired.hasDropped(entry.state().desired().latest())) {
+                && pod.allocation().isEmpty()
+                && pod.containers().isEmpty();
+        if (wanted.isEmpty()
+                && !source.snapshot()
+                        .undecided()
+                        .covers(pod.uid(), pod.desired().latest())) {
             remove(entry, now);
+        } else if (grace != null && !PodPhases.isFinished(pod)) {
+            // A pod that is being evicted keeps that as the cause of its end.
+            Termination deleted = Termination.of(Termination.Cause.DELETED, now, grace);
+            store.update(
+                    entry,
+                    state -> state.withTermination(
+                            Optional.of(state.termination().orElse(deleted).by(deleted.deadline()))));
+        } else if (wanted.isPresent()
+                && (redefaulted || !wanted.get().equals(pod.desired().given()))) {
+            edit(entry, source, wanted.get(), now);
         }
     }
 
     /** A pod's successor is added only once the pod itself is gone. */
     void addIfMissing(NamespacedName key, Moment now) {
-        DesiredPod wanted = store.desired.pods().get(key);
-        if (wanted != null && store.find(key).isEmpty()) {
-            add(
-                    () -> PodState.create(
-                            recovery.uidOfRuns(key).orElseGet(deps.newUid()), wanted, defaulted(wanted), now),
-                    now);
-        }
+        store.sources.values().forEach(source -> addIfMissing(key, source, now));
     }
 
     /** A pod whose state was lost takes over its runs. */
-    void add(Supplier<PodState> fresh, Moment now) {
-        store.attemptOrResync(deps.events().node(), () -> warnOfIgnored(recovery.add(fresh.get(), now)));
+    private void addIfMissing(NamespacedName key, SourceState source, Moment now) {
+        Optional<DesiredPod> wanted = source.wanted(key);
+        if (wanted.isEmpty() || store.find(key).isPresent()) {
+            return;
+        }
+        store.attemptOrResync(deps.events().node(), () -> {
+            String uid = wanted.get()
+                    .pod()
+                    .clusterUid()
+                    .or(() -> recovery.uidOfRuns(key))
+                    .orElseGet(deps.newUid());
+            if (!source.snapshot().terminating().containsKey(uid)) {
+                PodState fresh = PodState.create(uid, wanted.get(), source.defaulted(wanted.get()), now);
+                boolean lostItsRun = source.snapshot().spent().contains(uid) && !store.unclaimedRuns.containsKey(uid);
+                warnOfIgnored(recovery.add(lostItsRun ? Restarts.spent(fresh, now) : fresh, now));
+            }
+        });
     }
 
-    private void edit(PodEntry entry, DesiredPod wanted, Moment now) {
-        DesiredSpec before = entry.state().desired();
-        DesiredSpec after = before.edited(
-                wanted,
-                wanted.pod().equals(before.given().pod())
-                                && entry.state().allocation().isPresent()
-                        ? before.latest().pod()
-                        : defaulted(wanted));
-        Pod next = after.latest().pod();
-        boolean waits = entry.state().allocation().isEmpty();
-        if ((isOver(entry.state()) && after.generation() > before.generation())
-                || (waits && !deps.runtimes().areSameFor(entry.state().pod(), next))) {
+    private void edit(PodEntry entry, SourceState source, DesiredPod wanted, Moment now) {
+        PodState pod = entry.state();
+        DesiredSpec before = pod.desired();
+        boolean waits = pod.allocation().isEmpty();
+        Pod next = wanted.pod().equals(before.given().pod()) && !waits ? pod.desiredPod() : source.defaulted(wanted);
+        DesiredSpec after = before.edited(wanted, next);
+        if (pod.source().runsPodsAgain()
+                && ((isOver(pod) && after.generation() > before.generation())
+                        || (waits && !deps.runtimes().areSameFor(pod.pod(), next)))) {
             remove(entry, now);
             return;
         }
-        if (waits && !PodPhases.isWindingDown(entry.state())) {
+        if (waits && !PodPhases.isWindingDown(pod)) {
             recreation.stopFor(entry, next, now);
         }
-        takeDesired(entry, after);
+        store.update(entry, state -> state.withDesired(after));
+        warnOfIgnored(entry);
     }
 
     /** Whether it would not run again by itself. */
@@ -131,27 +131,13 @@ final class SourceUpdates {
         return PodPhases.isWindingDown(pod) && !pod.comesBack() && !pod.isTerminating(Termination.Cause.RECREATED);
     }
 
-    void takeDesired(PodEntry entry, DesiredSpec next) {
-        store.update(entry, state -> state.withDesired(next));
-
-        warnOfIgnored(entry);
-    }
-
-    /** For a change of ConfigMaps or Secrets. */
-    void noteNewObjects(PodEntry entry) {
+    /** For a change of ConfigMaps, Secrets or RuntimeClasses. */
+    private void noteNewObjects(PodEntry entry) {
         entry.needsRefresh = true;
         if (entry.sandbox.isPresent() || !entry.startProblems.isEmpty()) {
-            retryStarts(entry);
+            entry.startProblems.clear();
+            store.wake(entry);
         }
-    }
-
-    private Pod defaulted(DesiredPod wanted) {
-        return store.desired.policies().defaulted(wanted.pod());
-    }
-
-    private void retryStarts(PodEntry entry) {
-        entry.startProblems.clear();
-        store.wake(entry);
     }
 
     void remove(PodEntry entry, Moment now) {
@@ -162,7 +148,7 @@ final class SourceUpdates {
     }
 
     private void warnOfIgnored(PodEntry entry) {
-        Pod pod = entry.state().desired().latest().pod();
+        Pod pod = entry.state().desiredPod();
         ContainerRuntime runtime = deps.runtimes().of(pod);
         List<String> ignored = runtime.support(pod).ignored();
         String message = "The " + runtime.name() + " runtime ignores " + String.join(", ", ignored);

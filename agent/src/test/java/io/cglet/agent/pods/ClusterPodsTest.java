@@ -7,11 +7,11 @@ import io.cglet.agent.model.api.ConfigObjects;
 import io.cglet.agent.model.api.Grants;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.Policies;
-import io.cglet.agent.policy.lifecycle.DesiredPod;
-import io.cglet.agent.source.ClusterPods;
+import io.cglet.agent.model.api.Workload;
+import io.cglet.agent.policy.lifecycle.SourceKind;
+import io.cglet.agent.source.SourceSnapshot;
 import java.time.Duration;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
 import java.util.stream.Collectors;
@@ -44,12 +44,12 @@ class ClusterPodsTest {
     private void offer(Map<String, Duration> over, Pod... pods) {
         Map<String, Grants> grants =
                 Stream.of(pods).collect(Collectors.toMap(it -> it.clusterUid().orElseThrow(), it -> Grants.NONE));
-        node.reconciler.offer(new ClusterPods(
-                Optional.of(grants.keySet()),
+        node.reconciler.offer(new SourceSnapshot(
+                SourceKind.API_SERVER,
                 Stream.of(pods)
-                        .collect(Collectors.toMap(
-                                Pod::key,
-                                it -> new DesiredPod(it, ClusterPods.ORIGIN, Optional.empty(), Optional.empty()))),
+                        .map(it -> Workload.of(it, SourceSnapshot.CLUSTER))
+                        .toList(),
+                new SourceSnapshot.Undecided(Set.of(), Set.of(), grants.keySet()),
                 over,
                 spent,
                 new ConfigObjects(Map.of(), Map.of(), grants),

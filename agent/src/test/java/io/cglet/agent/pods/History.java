@@ -3,7 +3,6 @@ package io.cglet.agent.pods;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.cglet.agent.base.Refusal;
-import io.cglet.agent.model.api.ConfigObjects;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Policies;
 import io.cglet.agent.model.api.RestartPolicy;
@@ -250,7 +249,7 @@ final class History {
     }
 
     private void offer() {
-        node.offer(new DesiredState(new TreeMap<>(wanted), Set.of(), Set.of(), ConfigObjects.NONE, policies));
+        node.offer(DesiredState.of(wanted.values(), policies));
     }
 
     private Optional<FakeRun> someRun(String what) {

@@ -5,9 +5,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.cglet.agent.model.api.ConfigObjects;
 import io.cglet.agent.model.api.Policies;
+import io.cglet.agent.policy.lifecycle.SourceKind;
 import io.cglet.agent.source.DesiredState;
+import io.cglet.agent.source.SourceSnapshot;
 import java.time.Duration;
-import java.util.Map;
+import java.util.List;
 import java.util.Set;
 import org.junit.jupiter.api.Test;
 
@@ -25,7 +27,11 @@ class LostStateTest {
         node.want(WEB);
         FakeRun run = node.run("web/app");
         node.store.files.clear();
-        node.desired = new DesiredState(Map.of(), Set.of(), Set.of("pods.yaml"), ConfigObjects.NONE, Policies.NONE);
+        node.desired = new DesiredState(SourceSnapshot.local(
+                List.of(),
+                new SourceSnapshot.Undecided(Set.of("pods.yaml"), Set.of(), Set.of()),
+                ConfigObjects.NONE,
+                Policies.NONE));
         node.restartAgent();
         node.advanceSeconds(300);
         return run;
@@ -62,7 +68,7 @@ class LostStateTest {
         node.desired = DesiredState.EMPTY;
 
         node.startAgent();
-        node.reconciler.expectCluster();
+        node.reconciler.offer(SourceSnapshot.unread(SourceKind.API_SERVER, ConfigObjects.NONE, Policies.NONE));
         node.advanceSeconds(300);
 
         assertThat(node.running()).containsExactly("web/app");

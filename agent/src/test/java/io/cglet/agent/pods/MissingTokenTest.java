@@ -14,9 +14,10 @@ import io.cglet.agent.model.api.ConfigObjects;
 import io.cglet.agent.model.api.Grants;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.Policies;
-import io.cglet.agent.policy.lifecycle.DesiredPod;
+import io.cglet.agent.model.api.Workload;
+import io.cglet.agent.policy.lifecycle.SourceKind;
 import io.cglet.agent.runtime.Sandbox;
-import io.cglet.agent.source.ClusterPods;
+import io.cglet.agent.source.SourceSnapshot;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -42,9 +43,10 @@ class MissingTokenTest {
                 .document();
         document.withObjectProperty("metadata").put("uid", UID);
         Pod pod = Pod.of(document);
-        node.reconciler.offer(new ClusterPods(
-                Optional.of(Set.of(UID)),
-                Map.of(pod.key(), new DesiredPod(pod, ClusterPods.ORIGIN, Optional.empty(), Optional.empty())),
+        node.reconciler.offer(new SourceSnapshot(
+                SourceKind.API_SERVER,
+                List.of(Workload.of(pod, SourceSnapshot.CLUSTER)),
+                SourceSnapshot.Undecided.NONE,
                 Map.of(),
                 Set.of(),
                 new ConfigObjects(Map.of(), Map.of(), Map.of(UID, grants)),

@@ -47,7 +47,6 @@ class RuntimeClassTest {
                 .isEqualTo("RuntimeClass \"safe\" not found");
 
         node.want(CLASS, POD);
-        node.advance(NotReady.USUAL_RETRY);
         assertThat(handlers).containsExactly("runsc", "runsc");
     }
 }

@@ -18,9 +18,7 @@ import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.model.document.Problem;
 import io.cglet.agent.model.manifest.ManifestReader;
 import io.cglet.agent.model.manifest.Manifests;
-import io.cglet.agent.model.manifest.Workload;
 import io.cglet.agent.policy.admission.NodePolicy;
-import io.cglet.agent.policy.lifecycle.DesiredPod;
 import io.cglet.agent.policy.resources.CgroupLayout;
 import io.cglet.agent.policy.resources.Hardware;
 import io.cglet.agent.policy.resources.NodeResources;
@@ -36,6 +34,7 @@ import io.cglet.agent.runtime.ImageService;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.runtime.Runtimes;
 import io.cglet.agent.source.DesiredState;
+import io.cglet.agent.source.SourceSnapshot;
 import io.cglet.cgroupfs.BlockDevice;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupPath;
@@ -56,13 +55,11 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.OptionalLong;
-import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
@@ -148,17 +145,11 @@ final class TestNode {
                 .read("pods.yaml", String.join("\n---\n", documents).getBytes(UTF_8));
         assertThat(documents.length == 0 ? List.<Problem>of() : manifests.problems())
                 .noneMatch(Problem::isError);
-        Map<NamespacedName, DesiredPod> pods = new LinkedHashMap<>();
-        for (Workload workload : manifests.workloads()) {
-            Optional<DesiredPod.JobRules> job =
-                    workload.job().map(it -> new DesiredPod.JobRules(it.backoffLimit(), OptionalLong.empty()));
-            workload.pods()
-                    .forEach(pod -> pods.put(pod.key(), new DesiredPod(pod, "pods.yaml", job, workload.owner())));
-        }
         ConfigObjects objects = new ConfigObjects(
                 manifests.configMaps().stream().collect(Collectors.toMap(ConfigMap::key, it -> it)),
                 manifests.secrets().stream().collect(Collectors.toMap(Secret::key, it -> it)));
-        return new DesiredState(pods, Set.of(), Set.of(), objects, new Policies(manifests.policies()));
+        return new DesiredState(SourceSnapshot.local(
+                manifests.workloads(), SourceSnapshot.Undecided.NONE, objects, new Policies(manifests.policies())));
     }
 
     /** Makes these all that the sources want, and lets the agent do what it can at once. */
@@ -169,7 +160,7 @@ final class TestNode {
 
     void offer(DesiredState next) {
         desired = next;
-        loop.add(() -> reconciler.offer(next));
+        loop.add(() -> reconciler.offer(next.snapshot()));
     }
 
     void configure(String yaml) {
@@ -222,7 +213,8 @@ final class TestNode {
                             new OomRecorder(log, OomEvidence.NONE, subtree.root(), clock),
                             sensors,
                             evictsByDefault)
-                    .build(policy(), desired);
+                    .build(policy());
+            reconciler.offer(desired.snapshot());
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

@@ -25,6 +25,20 @@ final class AgentFlags {
     @Option(names = "--simulate", description = "Use a simulated kernel: processes run, but no limit is enforced.")
     private boolean simulate;
 
+    @Option(names = "-v", description = "More detail in the log on standard error. Repeat it for more.")
+    private boolean[] verbose = {};
+
+    @Option(
+            names = "--v",
+            paramLabel = "N",
+            description =
+                    "As -v, N times: 1 adds the libraries' messages, 2 the agent's decisions, 3 the libraries' debugging.")
+    private int verbosity;
+
+    AgentLog openLog(EventPrinter printer) {
+        return new AgentLog(Math.max(verbose.length, verbosity), printer);
+    }
+
     AgentOptions options(AgentOptions.Role role, List<Path> paths, Optional<Path> defaultConfig, Session session)
             throws IOException {
         return new AgentOptions(

@@ -6,14 +6,13 @@ import io.cglet.agent.app.Daemon;
 import io.cglet.agent.app.ObserverDaemon;
 import io.cglet.agent.base.Futures;
 import io.cglet.agent.base.Refusal;
-import io.cglet.agent.source.apiserver.JoinOptions;
+import io.cglet.agent.source.JoinOptions;
 import io.cglet.cli.Release;
 import io.cglet.cli.client.Session;
 import io.cglet.cli.render.Terminal;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Map;
@@ -107,14 +106,16 @@ public final class DaemonCommand implements Callable<Integer> {
         Signals.onStop(() -> opened.join().leave());
         Signals.onHangUp(() -> opened.join().reload());
         EventPrinter printer = new EventPrinter(terminal, writesToJournal(terminal));
-        try (Daemon agent = open(options, printer)) {
+        AgentLog log = flags.openLog(printer);
+        try (log;
+                Daemon agent = open(options, printer)) {
             opened.complete(agent);
             terminal.notice("cglet: " + agent.description());
             Future<Void> running = AgentThread.start(agent, printer);
             while (!running.isDone()) {
                 printer.print(ChronoUnit.DAYS.getDuration());
             }
-            printer.print(Duration.ZERO);
+
             Futures.get(running);
         }
         return 0;

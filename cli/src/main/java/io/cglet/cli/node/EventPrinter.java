@@ -15,7 +15,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 
-/** Prints events as they happen. A terminal or a pipe that stalls loses lines; it never stalls the agent. */
+/** Prints events and log lines as they happen. A terminal or a pipe that stalls loses lines; it never stalls the agent. */
 final class EventPrinter implements Consumer<Event> {
     private static final int BACKLOG = 4096;
 
@@ -36,7 +36,7 @@ final class EventPrinter implements Consumer<Event> {
 
     private final Terminal terminal;
     private final boolean journal;
-    private final BlockingQueue<Optional<Event>> backlog = new ArrayBlockingQueue<>(BACKLOG);
+    private final BlockingQueue<Runnable> backlog = new ArrayBlockingQueue<>(BACKLOG);
     private final AtomicLong dropped = new AtomicLong();
 
     /** The journal stamps each line itself, and takes its level from a prefix. */
@@ -47,28 +47,41 @@ final class EventPrinter implements Consumer<Event> {
 
     @Override
     public void accept(Event event) {
-        if (!backlog.offer(Optional.of(event))) {
+        // A probe that fails every second is shown the 1st, 2nd, 4th, 8th time and so on.
+        if (MILESTONES.contains(event.reason()) || Integer.bitCount(event.count()) == 1) {
+            offer(() -> print(event));
+        }
+    }
+
+    void log(int syslogPriority, String line) {
+        offer(() -> terminal.notice((journal ? "<" + syslogPriority + ">" : "") + line));
+    }
+
+    private void offer(Runnable printing) {
+        if (!backlog.offer(printing)) {
             dropped.incrementAndGet();
         }
     }
 
     /** Ends a wait for events. A full backlog has ended it already. */
     void wake() {
-        var unused = backlog.offer(Optional.empty());
+        var unused = backlog.offer(() -> {});
     }
 
     /** Waits up to {@code timeout} for an event, then prints all that there are. */
     void print(Duration timeout) throws InterruptedException {
-        for (Optional<Event> next = backlog.poll(timeout.toMillis(), TimeUnit.MILLISECONDS);
-                next != null;
-                next = backlog.poll()) {
-            // A probe that fails every second is shown the 1st, 2nd, 4th, 8th time and so on.
-            next.filter(event -> MILESTONES.contains(event.reason()) || Integer.bitCount(event.count()) == 1)
-                    .ifPresent(this::print);
+        Optional.ofNullable(backlog.poll(timeout.toMillis(), TimeUnit.MILLISECONDS))
+                .ifPresent(Runnable::run);
+        drain();
+    }
+
+    void drain() {
+        for (Runnable next = backlog.poll(); next != null; next = backlog.poll()) {
+            next.run();
         }
         long lost = dropped.getAndSet(0);
         if (lost > 0) {
-            terminal.warn(lost + " events were not printed; see 'cglet events'");
+            terminal.warn(lost + "  events or log lines were not printed; see 'cglet events'");
         }
         terminal.out().flush();
     }

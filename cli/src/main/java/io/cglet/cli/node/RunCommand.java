@@ -71,7 +71,9 @@ public final class RunCommand implements Callable<Integer> {
         Signals.onHangUp(() -> stop.complete(null));
         AgentOptions options = flags.options(AgentOptions.Role.FOREGROUND, paths, Optional.empty(), session);
         EventPrinter printer = new EventPrinter(terminal, false);
-        try (Agent agent = Agent.open(options, printer)) {
+        AgentLog log = flags.openLog(printer);
+        try (log;
+                Agent agent = Agent.open(options, printer)) {
             terminal.notice("cglet: " + agent.description());
             if (duration != null) {
                 CompletableFuture.delayedExecutor(duration.toMillis(), TimeUnit.MILLISECONDS)
@@ -87,7 +89,7 @@ public final class RunCommand implements Callable<Integer> {
                 progress.show(outcome);
                 printer.print(TICK);
             }
-            printer.print(Duration.ZERO);
+            printer.drain();
             Futures.get(running);
             printOutcome(outcome.join(), options.simulated());
         }

@@ -1,5 +1,8 @@
 package io.cglet.cli.plan;
 
+import io.cglet.agent.app.Capacity;
+import io.cglet.agent.app.RuntimeSupport;
+import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.Policies;
 import io.cglet.agent.model.config.ConfigReader;
 import io.cglet.agent.model.config.NodeConfig;
@@ -11,8 +14,6 @@ import io.cglet.agent.policy.admission.AdmitHandlers;
 import io.cglet.agent.policy.admission.NodePlan;
 import io.cglet.agent.policy.admission.NodePolicy;
 import io.cglet.agent.policy.resources.NodeResources;
-import io.cglet.agent.runtime.cri.CriSupport;
-import io.cglet.agent.runtime.host.HostRuntime;
 import io.cglet.cgroupfs.CgroupVersion;
 import io.cglet.cgroupfs.linux.KernelException;
 import io.cglet.cgroupfs.machine.BlockDevices;
@@ -29,6 +30,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.Callable;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -111,7 +113,7 @@ public final class PlanCommand implements Callable<Integer> {
         NodeConfig config = configured.config().get();
         Machine here = Machine.detect();
         NodeResources machine =
-                NodeResources.detect(here, config, session.stateDir().path());
+                Capacity.ofMachine(here, config, session.stateDir().path());
         NodeResources checked = capacity.isEmpty() && topology == null
                 ? machine
                 : CapacityOption.parse(capacity, Optional.ofNullable(topology), machine);
@@ -133,19 +135,18 @@ public final class PlanCommand implements Callable<Integer> {
             terminal.notice("found no pods; in a folder, only .yaml, .yml and .json files are read, and no subfolders");
         }
 
+        Function<Pod, List<String>> unsupported = pod -> RuntimeSupport.refusals(pod, config, allHostPods);
         manifests
                 .workloads()
-                .forEach(workload -> (allHostPods || workload.template().spec().asksForHostRuntime()
-                                ? HostRuntime.supportAsRoot(workload.template()).refusals()
-                                : CriSupport.of(workload.template(), config.images())
-                                        .refusals())
-                        .forEach(refusal -> terminal.warn(workload.file() + ":" + workload.line() + ": "
+                .forEach(workload -> unsupported
+                        .apply(workload.template())
+                        .forEach(refusal -> terminal.warn(workload.origin() + ":" + workload.line() + ": "
                                 + workload.key().name() + " would not start: " + refusal)));
 
         AdmitHandlers admitHandlers = new AdmitHandlers(
                 config, NodePolicy.nameOf(here), here.architecture(), new Policies(manifests.policies()), Set.of());
-        NodePlan plan =
-                NodePlan.of(manifests.workloads(), admitHandlers, node, checked, version(), BlockDevices::diskOf);
+        NodePlan plan = NodePlan.of(
+                manifests.workloads(), admitHandlers, node, checked, version(), BlockDevices::diskOf, unsupported);
         List<NodePlan.Entry> shown = plan.entries().stream()
                 .filter(entry -> namespace == null
                         || allNamespaces

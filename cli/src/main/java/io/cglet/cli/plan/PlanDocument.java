@@ -5,7 +5,7 @@ import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.model.api.Quantity;
 import io.cglet.agent.model.api.ResourceRequirements;
-import io.cglet.agent.model.manifest.Workload;
+import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.policy.admission.NodePlan;
 import io.cglet.agent.policy.resources.ContainerPlan;
 import io.cglet.cgroupfs.ControlValue;

@@ -1,6 +1,6 @@
 package io.cglet.cli.plan;
 
-import io.cglet.agent.model.manifest.Workload;
+import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.policy.admission.NodePlan;
 import io.cglet.agent.policy.resources.Amounts;
 import io.cglet.agent.policy.resources.ContainerPlan;

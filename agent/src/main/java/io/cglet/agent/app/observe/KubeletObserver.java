@@ -1,6 +1,5 @@
 package io.cglet.agent.app.observe;
 
-import io.cglet.agent.base.Failures;
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.inspect.Inventory;
 import io.cglet.agent.managers.cgroup.ManagedCgroups;
@@ -15,7 +14,6 @@ import io.cglet.cgroupfs.oom.OomEvidence;
 import io.cglet.cgroupfs.time.Clock;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -121,13 +119,7 @@ public final class KubeletObserver implements AutoCloseable {
             try {
                 look(sweeps, now);
             } catch (IOException | RuntimeException e) {
-                boolean expected = e instanceof IOException || e instanceof UncheckedIOException;
-                deps.events()
-                        .warning(
-                                deps.events().node(),
-                                "FailedSync",
-                                "Cannot look at the kubelet's pods: "
-                                        + (expected ? Failures.describe(e) : Failures.describeBug(e)));
+                deps.events().failure(deps.events().node(), "Cannot look at the kubelet's pods: ", e);
             }
             lookedAt = deps.clock().now();
         }

@@ -5,6 +5,7 @@ import io.netty.channel.EventLoopGroup;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.channel.nio.NioIoHandler;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.bridge.SLF4JBridgeHandler;
 
 /** The one thread on which Netty serves every connection. Nothing of Netty is loaded before this class is. */
 public final class Sockets {
@@ -14,6 +15,9 @@ public final class Sockets {
         System.setProperty("io.grpc.netty.useCustomAllocator", "false");
         // Its own would be read from the network interfaces, with a warning where there is none.
         System.setProperty("io.netty.machineId", "00:00:00:00:00:01");
+        // gRPC logs through java.util.logging, which nothing else loads.
+        SLF4JBridgeHandler.removeHandlersForRootLogger();
+        SLF4JBridgeHandler.install();
     }
 
     private static @Nullable EventLoopGroup group;

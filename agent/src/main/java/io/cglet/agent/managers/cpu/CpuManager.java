@@ -85,8 +85,7 @@ public final class CpuManager implements ResourceManager, CgroupLayer {
             }
         }
         for (PodEntry entry : lacking) {
-            NodeInfo others = store.totals().node();
-            others.release(entry.podInfo());
+            NodeInfo others = store.totals().node().without(entry.podInfo());
             try {
                 pin(
                         entry,

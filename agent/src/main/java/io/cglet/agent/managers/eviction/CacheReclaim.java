@@ -1,6 +1,5 @@
 package io.cglet.agent.managers.eviction;
 
-import io.cglet.agent.base.Failures;
 import io.cglet.agent.base.Futures;
 import io.cglet.agent.model.config.Eviction;
 import io.cglet.agent.pods.Dependencies;
@@ -47,11 +46,7 @@ final class CacheReclaim {
             deps.onLoop(
                     Futures.submit(deps.slow(), () -> reclaim(pods, wanted)),
                     done -> {},
-                    failure -> deps.events()
-                            .warning(
-                                    deps.events().node(),
-                                    "FailedSync",
-                                    "Cannot reclaim: " + Failures.describe(failure)));
+                    failure -> deps.events().failure(deps.events().node(), "Cannot reclaim: ", failure));
         }
         return use.level();
     }

@@ -1,6 +1,5 @@
 package io.cglet.agent.managers.eviction;
 
-import io.cglet.agent.base.Failures;
 import io.cglet.agent.model.config.EvictionSignal;
 import io.cglet.agent.pods.Dependencies;
 import io.cglet.agent.pods.Disruptions;
@@ -102,9 +101,7 @@ public final class EvictionManager implements NodeMonitor {
             try {
                 nextAt = measureAndAct(now);
             } catch (UncheckedIOException e) {
-                deps.events()
-                        .warning(
-                                deps.events().node(), "FailedSync", "Cannot measure the node: " + Failures.describe(e));
+                deps.events().failure(deps.events().node(), "Cannot measure the node: ", e);
                 nextAt = now.plus(AFTER_FAILURE);
             }
         }

@@ -1,6 +1,5 @@
 package io.cglet.agent.managers.eviction;
 
-import io.cglet.agent.base.Failures;
 import io.cglet.agent.model.config.EvictionSignal;
 import io.cglet.agent.pods.Dependencies;
 import io.cglet.agent.pods.PodStore;
@@ -121,10 +120,6 @@ final class ShortageTracker {
     }
 
     private void warn(Throwable failure) {
-        deps.events()
-                .warning(
-                        deps.events().node(),
-                        "FailedSync",
-                        "Cannot measure the causes of " + condition + ": " + Failures.describe(failure));
+        deps.events().failure(deps.events().node(), "Cannot measure the causes of " + condition + ": ", failure);
     }
 }

@@ -1,7 +1,6 @@
 package io.cglet.agent.managers.eviction;
 
 import io.cglet.agent.base.DiskUse;
-import io.cglet.agent.base.Failures;
 import io.cglet.agent.base.Futures;
 import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.PodSpec;
@@ -137,11 +136,7 @@ final class StorageLimits {
                 },
                 failure -> {
                     surveying = false;
-                    deps.events()
-                            .warning(
-                                    deps.events().node(),
-                                    "FailedSync",
-                                    "Cannot measure what pods have on the disk: " + Failures.describe(failure));
+                    deps.events().failure(deps.events().node(), "Cannot measure what pods have on the disk: ", failure);
                 });
     }
 

@@ -1,5 +1,6 @@
 package io.cglet.agent.model.manifest;
 
+import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.model.document.Field;
 import java.util.List;
 

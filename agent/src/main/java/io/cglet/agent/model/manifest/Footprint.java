@@ -65,8 +65,7 @@ public final class Footprint {
                 .reduce(ofObjects(manifests.configMaps(), manifests.secrets(), manifests.policies()), Footprint::plus);
     }
 
-    /** Names are left out, so any replica can stand for the template. */
-    public static Footprint ofPods(Pod template, long replicas) {
+    private static Footprint ofPods(Pod template, long replicas) {
         Size size = new Size();
         size.add(template.document().path("spec"));
         size.add(template.metadata().labels());
@@ -80,7 +79,7 @@ public final class Footprint {
                 .plus(Measure.HEAP_BYTES, size.heapBytes());
     }
 
-    public static Footprint ofObjects(List<ConfigMap> configMaps, List<Secret> secrets, List<Policy> policies) {
+    private static Footprint ofObjects(List<ConfigMap> configMaps, List<Secret> secrets, List<Policy> policies) {
         Size size = new Size();
         for (ConfigMap it : configMaps) {
             List.of(

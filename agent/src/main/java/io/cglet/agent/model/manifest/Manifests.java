@@ -4,6 +4,7 @@ import io.cglet.agent.model.api.ConfigMap;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Policy;
 import io.cglet.agent.model.api.Secret;
+import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.model.document.Problem;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -67,10 +68,10 @@ public record Manifests(
             if (first != null) {
                 return Optional.of(new Problem(
                         Problem.Severity.ERROR,
-                        workload.file(),
+                        workload.origin(),
                         workload.line(),
                         "metadata.name",
-                        "pod " + key + " is already defined by the " + first.kind() + " at " + first.file() + ":"
+                        "pod " + key + " is already defined by the " + first.kind() + " at " + first.origin() + ":"
                                 + first.line(),
                         "rename or remove one of them"));
             }

@@ -9,6 +9,7 @@ import io.cglet.agent.model.api.PriorityClass;
 import io.cglet.agent.model.api.ResourceQuota;
 import io.cglet.agent.model.api.RuntimeClass;
 import io.cglet.agent.model.api.Secret;
+import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.model.document.Field;
 import io.cglet.agent.model.document.Problem;
 import io.cglet.agent.model.document.Schema;

@@ -7,9 +7,9 @@ import io.cglet.agent.model.api.PodAnnotations;
 import io.cglet.agent.model.api.PodSpec;
 import io.cglet.agent.model.api.Quantity;
 import io.cglet.agent.model.api.ResourceRequirements;
+import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.model.document.Field;
 import io.cglet.agent.model.document.Schema;
-import java.time.Duration;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
@@ -113,9 +113,7 @@ final class WorkloadReader {
         OptionalLong deadline = spec.get("activeDeadlineSeconds").integer();
         return new Workload.JobLimits(
                 (int) backoffLimit,
-                deadline.isPresent()
-                        ? Optional.of(Duration.ofSeconds(Math.min(deadline.getAsLong(), Integer.MAX_VALUE)))
-                        : Optional.empty());
+                deadline.isPresent() ? OptionalLong.of(Math.min(deadline.getAsLong(), Integer.MAX_VALUE)) : deadline);
     }
 
     /** What a server adds, such as the UID and the status, is left behind. */

@@ -10,6 +10,7 @@ import io.cglet.agent.model.api.Scheduling;
 import io.cglet.agent.model.api.Taint;
 import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.policy.eviction.NodeCondition;
+import io.cglet.agent.policy.lifecycle.SourceKind;
 import io.cglet.agent.policy.resources.QosClass;
 import java.util.List;
 import java.util.Map;
@@ -19,7 +20,7 @@ import java.util.TreeMap;
 import java.util.stream.Stream;
 
 /**
- * Whether a node takes a pod at all, however much room it has.
+ * Whether a node takes a pod at all, whatever resources it has left.
  *
  * @param conditions the pressure that the node is under
  */
@@ -43,19 +44,16 @@ public record AdmitHandlers(
     }
 
     /** For a pod that is not running yet. */
-    public Optional<StatusReason> statusReason(PodInfo podInfo) {
-        return violation(podInfo.pod())
-                .map(message -> new StatusReason("Forbidden", message))
-                .or(() -> obstacleToReturn(podInfo))
-                .or(() -> pressure(podInfo));
+    Optional<StatusReason> againstNewPod(PodInfo podInfo) {
+        return violation(podInfo.pod()).or(() -> againstReturn(podInfo)).or(() -> pressure(podInfo));
     }
 
     /**
      * For a pod that has run as it is. As in a cluster, rules for new pods that came since do not bind it. Nor does a
      * shortage, which evicts it if it is a cause, and for which it has already waited if it was.
      */
-    public Optional<StatusReason> obstacleToReturn(PodInfo podInfo) {
-        if (podInfo.pod().clusterUid().isPresent()) {
+    Optional<StatusReason> againstReturn(PodInfo podInfo) {
+        if (SourceKind.of(podInfo.pod()).isScheduled()) {
             return pressure(podInfo); // its scheduler knows the node's labels and taints better
         }
         return mismatch(podInfo.pod().spec().scheduling())
@@ -64,8 +62,8 @@ public record AdmitHandlers(
     }
 
     /** What the namespace or the configuration forbids in this version of a pod. */
-    public Optional<String> violation(Pod pod) {
-        if (pod.clusterUid().isPresent()) {
+    Optional<StatusReason> violation(Pod pod) {
+        if (SourceKind.of(pod).isScheduled()) {
             return Optional.empty();
         }
         return LimitRanges.violation(pod, policies.limitRanges(pod.key().namespace()))
@@ -77,17 +75,18 @@ public record AdmitHandlers(
                         .filter(name -> !pod.spec().asksForHostRuntime()
                                 && policies.runtimeClassOf(pod).isEmpty())
                         .map(name ->
-                                "there is no RuntimeClass \"" + name + "\"; add one that names the runtime's handler"));
+                                "there is no RuntimeClass \"" + name + "\"; add one that names the runtime's handler"))
+                .map(message -> new StatusReason("Forbidden", message));
     }
 
-    private Optional<String> mismatch(Scheduling wishes) {
-        if (wishes.nodeSelector().isEmpty() && wishes.nodeTerms().isEmpty()) {
+    private Optional<String> mismatch(Scheduling scheduling) {
+        if (scheduling.nodeSelector().isEmpty() && scheduling.nodeTerms().isEmpty()) {
             return Optional.empty();
         }
         Map<String, String> labels = labels();
-        Stream<Requirement> selector = wishes.nodeSelector().entrySet().stream()
+        Stream<Requirement> selector = scheduling.nodeSelector().entrySet().stream()
                 .map(it -> new Requirement(it.getKey(), Requirement.Operator.IN, List.of(it.getValue())));
-        List<Optional<String>> terms = wishes.nodeTerms().stream()
+        List<Optional<String>> terms = scheduling.nodeTerms().stream()
                 .map(term -> term.labels().isEmpty() && term.fields().isEmpty()
                         ? Optional.of("an empty term, which no node meets")
                         : unmet(term.labels().stream(), labels)

@@ -3,6 +3,7 @@ package io.cglet.agent.policy.admission;
 import io.cglet.agent.base.StatusReason;
 import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.model.api.Policies;
 import io.cglet.agent.model.api.ResourceRequirements;
 import io.cglet.agent.model.api.Scheduling;
 import io.cglet.agent.model.config.NodeConfig;
@@ -19,7 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** What the pods on a node hold of it, and whether one more fits: by count, requests, host ports and exclusive CPUs. */
+/** What the pods on a node hold of it and of their quotas, and whether one more fits: by count, requests, host ports and exclusive CPUs. */
 public final class NodeInfo {
     private final NodeConfig config;
     private final NodeResources allocatable;
@@ -28,11 +29,13 @@ public final class NodeInfo {
     private final List<PodInfo> withPorts = new ArrayList<>();
     private final List<PodInfo> withPins = new ArrayList<>();
     private final CpuPool allFree;
+    private final Quotas quotas;
     private int pods;
 
     /** An empty node of this capacity. */
-    public NodeInfo(NodeConfig config, NodeResources capacity) {
+    public NodeInfo(NodeConfig config, NodeResources capacity, Policies policies) {
         this.config = config;
+        this.quotas = new Quotas(policies);
         this.allocatable = capacity.allocatable(config);
         this.offered = allocatable.byName(config);
         this.used = new Totals<>();
@@ -41,6 +44,7 @@ public final class NodeInfo {
 
     private NodeInfo(NodeInfo other) {
         config = other.config;
+        quotas = other.quotas.copy();
         allocatable = other.allocatable;
         offered = other.offered;
         used = other.used.copy();
@@ -50,7 +54,7 @@ public final class NodeInfo {
         pods = other.pods;
     }
 
-    /** Another room, with these pods as well. */
+    /** A copy, with these pods as well. */
     public NodeInfo with(Collection<PodInfo> more) {
         NodeInfo node = new NodeInfo(this);
         more.forEach(node::count);
@@ -66,6 +70,7 @@ public final class NodeInfo {
         if (!podInfo.pins().isEmpty()) {
             withPins.add(podInfo);
         }
+        quotas.count(podInfo);
         pods++;
     }
 
@@ -74,7 +79,18 @@ public final class NodeInfo {
         podInfo.plan().requested().forEach((resource, amount) -> used.add(resource, -amount));
         withPorts.remove(podInfo);
         withPins.remove(podInfo);
+        quotas.release(podInfo);
         pods--;
+    }
+
+    public NodeInfo without(PodInfo podInfo) {
+        NodeInfo node = new NodeInfo(this);
+        node.release(podInfo);
+        return node;
+    }
+
+    public Quotas quotas() {
+        return quotas;
     }
 
     /** The caller's to change. */
@@ -92,15 +108,15 @@ public final class NodeInfo {
         return cpus().shared();
     }
 
-    public Verdict judge(PodInfo newcomer) {
-        return judge(newcomer, Map.of(), pods >= config.maxPods());
+    Decision fit(PodInfo newcomer) {
+        return fit(newcomer, Map.of(), pods >= config.maxPods());
     }
 
     /**
      * For a new version of a pod that is not counted. Asking for no more of something always fits, even on a node that
      * a new configuration has left overcommitted.
      */
-    public Verdict judgeEdit(PodInfo before, PodInfo after) {
+    Decision fitEdit(PodInfo before, PodInfo after) {
         Map<String, Integer> had = allFree.due(before.pod());
         Map<String, Integer> wants = allFree.due(after.pod());
         for (Container container : after.pod().spec().allContainers()) {
@@ -108,7 +124,8 @@ public final class NodeInfo {
             if (before.plan().qosClass() == after.plan().qosClass()
                     && before.pod().spec().container(name).isPresent()
                     && !had.getOrDefault(name, 0).equals(wants.getOrDefault(name, 0))) {
-                return new Verdict.Refused(
+                return new Decision.Refused(
+                        Decision.Check.FIT,
                         new StatusReason(
                                 "Infeasible",
                                 "the exclusive CPUs of container " + name
@@ -116,23 +133,25 @@ public final class NodeInfo {
                         true);
             }
         }
-        PodInfo keeping = after.withPins(before.pins());
+        // Exclusive CPUs are given anew with another QoS class.
+        PodInfo keeping =
+                after.withPins(before.plan().qosClass() == after.plan().qosClass() ? before.pins() : Map.of());
         return had.equals(wants)
-                ? shortage(keeping, before.plan().requested(), false).orElse(new Verdict.Fits(keeping))
-                : judge(keeping, before.plan().requested(), false);
+                ? shortage(keeping, before.plan().requested(), false).orElse(new Decision.Admitted(keeping))
+                : fit(keeping, before.plan().requested(), false);
     }
 
-    private Verdict judge(PodInfo podInfo, Map<String, Long> held, boolean full) {
+    private Decision fit(PodInfo podInfo, Map<String, Long> held, boolean full) {
         return shortage(podInfo, held, full).orElseGet(() -> {
             try {
-                return new Verdict.Fits(podInfo.withPins(cpus().assign(podInfo.pod(), podInfo.pins())));
+                return new Decision.Admitted(podInfo.withPins(cpus().assign(podInfo.pod(), podInfo.pins())));
             } catch (PinningException e) {
-                return new Verdict.Refused(e.statusReason(), false);
+                return new Decision.Refused(Decision.Check.FIT, e.statusReason(), false);
             }
         });
     }
 
-    private Optional<Verdict> shortage(PodInfo podInfo, Map<String, Long> held, boolean full) {
+    private Optional<Decision> shortage(PodInfo podInfo, Map<String, Long> held, boolean full) {
         Map<String, Long> more = new LinkedHashMap<>(podInfo.plan().requested());
         more.entrySet().removeIf(it -> it.getValue() <= held.getOrDefault(it.getKey(), 0L));
         return lack(more, true)
@@ -144,7 +163,7 @@ public final class NodeInfo {
                 .or(() -> takenPort(podInfo.pod()));
     }
 
-    private Optional<Verdict> lack(Map<String, Long> asked, boolean onEmptyNode) {
+    private Optional<Decision> lack(Map<String, Long> asked, boolean onEmptyNode) {
         for (Map.Entry<String, Long> request : asked.entrySet()) {
             String resource = request.getKey();
             long available = offered.getOrDefault(resource, 0L);
@@ -174,7 +193,7 @@ public final class NodeInfo {
                         && allocatable.hardware().hugePages().isPresent());
     }
 
-    private Optional<Verdict> takenPort(Pod pod) {
+    private Optional<Decision> takenPort(Pod pod) {
         for (Scheduling.HostPort port : portsOf(pod)) {
             for (PodInfo holder : withPorts) {
                 if (portsOf(holder.pod()).stream().anyMatch(port::collidesWith)) {
@@ -193,7 +212,7 @@ public final class NodeInfo {
         return pod.spec().scheduling().hostPorts();
     }
 
-    private static Optional<Verdict> refusal(String reason, String message, boolean neverFits) {
-        return Optional.of(new Verdict.Refused(new StatusReason(reason, message), neverFits));
+    private static Optional<Decision> refusal(String reason, String message, boolean permanent) {
+        return Optional.of(new Decision.Refused(Decision.Check.FIT, new StatusReason(reason, message), permanent));
     }
 }

@@ -2,7 +2,7 @@ package io.cglet.agent.policy.admission;
 
 import io.cglet.agent.base.StatusReason;
 import io.cglet.agent.model.api.Pod;
-import io.cglet.agent.model.manifest.Workload;
+import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.policy.resources.DiskResolver;
 import io.cglet.agent.policy.resources.NodeResources;
 import io.cglet.agent.policy.resources.PlannedCgroup;
@@ -20,6 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -61,19 +62,23 @@ public record NodePlan(CgroupVersion version, NodeResources capacity, TierPlan t
         }
     }
 
-    /** Values follow from {@code capacity}; pods must fit into {@code checked}, which may leave resources unknown. */
+    /**
+     * Values follow from {@code capacity}; pods must fit into {@code checked}, which may leave resources unknown.
+     *
+     * @param unsupported the fields of a pod that its runtime cannot honour
+     */
     public static NodePlan of(
             List<Workload> workloads,
-            AdmitHandlers admitHandlers,
+            AdmitHandlers handlers,
             NodeResources capacity,
             NodeResources checked,
             CgroupVersion version,
-            DiskResolver disks) {
-        ResourcePlanner planner = new ResourcePlanner(admitHandlers.config(), capacity, version, disks);
-        NodeInfo node = new NodeInfo(admitHandlers.config(), checked);
-        Quotas quotas = new Quotas(admitHandlers.policies());
+            DiskResolver disks,
+            Function<Pod, List<String>> unsupported) {
+        ResourcePlanner planner = new ResourcePlanner(handlers.config(), capacity, version, disks);
+        NodeInfo node = new NodeInfo(handlers.config(), checked, handlers.policies());
         List<Pod> pods = workloads.stream()
-                .map(workload -> admitHandlers.policies().defaulted(workload.template()))
+                .map(workload -> handlers.policies().defaulted(workload.template()))
                 .toList();
         Map<Integer, Entry> entries = new TreeMap<>();
         IntStream.range(0, pods.size())
@@ -81,9 +86,14 @@ public record NodePlan(CgroupVersion version, NodeResources capacity, TierPlan t
                 .sorted(Comparator.comparingLong(i -> -(long) pods.get(i).spec().priority()))
                 .forEachOrdered(i -> {
                     Workload workload = workloads.get(i);
-                    PodInfo podInfo =
-                            new PodInfo(pods.get(i), planner.planPod(pods.get(i)), workload.owner(), Map.of());
-                    entries.put(i, admit(workload, podInfo, admitHandlers, node, quotas));
+                    PodInfo pod = new PodInfo(pods.get(i), planner.planPod(pods.get(i)), workload.owner(), Map.of());
+                    entries.put(
+                            i,
+                            admit(
+                                    workload,
+                                    new Admission.Candidate(pod, unsupported.apply(pod.pod())),
+                                    handlers,
+                                    node));
                 });
         List<PodPlan> active = entries.values().stream()
                 .flatMap(entry -> Collections.nCopies(entry.admittedReplicas(), entry.plan()).stream())
@@ -96,25 +106,18 @@ public record NodePlan(CgroupVersion version, NodeResources capacity, TierPlan t
                 entries.values().stream().map(entry -> entry.sharing(shared)).toList());
     }
 
-    private static Entry admit(
-            Workload workload, PodInfo podInfo, AdmitHandlers admitHandlers, NodeInfo node, Quotas quotas) {
-        Optional<StatusReason> statusReason = podInfo.plan().refusals().stream()
-                .findFirst()
-                .map(refusal -> new StatusReason("CannotEnforce", refusal.toString()))
-                .or(() -> admitHandlers.statusReason(podInfo));
+    private static Entry admit(Workload workload, Admission.Candidate replica, AdmitHandlers handlers, NodeInfo node) {
+        Optional<StatusReason> refusal = Optional.empty();
         List<Map<String, Cpuset>> admitted = new ArrayList<>();
-        while (statusReason.isEmpty() && admitted.size() < workload.replicas()) {
-            Verdict verdict = quotas.refusal(podInfo, Optional.empty())
-                    .map(Verdict.class::cast)
-                    .orElseGet(() -> node.judge(podInfo));
-            if (verdict instanceof Verdict.Fits fits) {
-                node.count(fits.podInfo());
-                quotas.count(podInfo);
-                admitted.add(fits.podInfo().pins());
+        while (refusal.isEmpty() && admitted.size() < workload.replicas()) {
+            Decision decision = Admission.decide(replica, new Admission.NewPod(), handlers, node);
+            if (decision instanceof Decision.Admitted fits) {
+                node.count(fits.pod());
+                admitted.add(fits.pod().pins());
             }
-            statusReason = verdict.refusal().map(Verdict.Refused::statusReason);
+            refusal = decision.refusal().map(Decision.Refused::why);
         }
-        return new Entry(workload, podInfo.pod(), podInfo.plan(), List.copyOf(admitted), statusReason);
+        return new Entry(workload, replica.pod().pod(), replica.pod().plan(), List.copyOf(admitted), refusal);
     }
 
     /** What the control files of one of this plan's cgroups would read back. */

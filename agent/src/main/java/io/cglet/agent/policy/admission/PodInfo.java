@@ -1,7 +1,7 @@
 package io.cglet.agent.policy.admission;
 
 import io.cglet.agent.model.api.Pod;
-import io.cglet.agent.policy.lifecycle.DesiredPod;
+import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.policy.resources.PodPlan;
 import io.cglet.cgroupfs.Cpuset;
 import java.util.Map;
@@ -12,7 +12,7 @@ import java.util.Optional;
  *
  * @param pins the CPUs that its containers have to themselves, by name
  */
-public record PodInfo(Pod pod, PodPlan plan, Optional<DesiredPod.Owner> owner, Map<String, Cpuset> pins) {
+public record PodInfo(Pod pod, PodPlan plan, Optional<Workload.Owner> owner, Map<String, Cpuset> pins) {
     public int priority() {
         return pod.spec().priority();
     }

@@ -22,19 +22,19 @@ public record Preemption(PodInfo nominee, List<PodInfo> victims) {
         Predicate<PodInfo> yields =
                 it -> newcomer.pod().spec().scheduling().preempts() && it.priority() < newcomer.priority();
         NodeInfo node = empty.with(podInfos.stream().filter(yields.negate()).toList());
-        if (!(node.judge(newcomer) instanceof Verdict.Fits withoutAny)) {
+        if (!(node.fit(newcomer) instanceof Decision.Admitted withoutAny)) {
             return Optional.empty();
         }
-        PodInfo nominee = withoutAny.podInfo();
+        PodInfo nominee = withoutAny.pod();
         List<PodInfo> victims = new ArrayList<>();
         for (PodInfo podInfo : podInfos.stream()
                 .filter(yields)
                 .sorted(Comparator.comparingInt(PodInfo::priority).reversed())
                 .toList()) {
             NodeInfo fuller = node.with(List.of(podInfo));
-            if (fuller.judge(newcomer) instanceof Verdict.Fits fits) {
+            if (fuller.fit(newcomer) instanceof Decision.Admitted fits) {
                 node = fuller;
-                nominee = fits.podInfo();
+                nominee = fits.pod();
             } else {
                 victims.add(podInfo);
             }

@@ -6,7 +6,8 @@ import io.cglet.agent.model.api.PodSpec;
 import io.cglet.agent.model.api.Policies;
 import io.cglet.agent.model.api.Quantity;
 import io.cglet.agent.model.api.ResourceQuota;
-import io.cglet.agent.policy.lifecycle.DesiredPod;
+import io.cglet.agent.model.api.Workload;
+import io.cglet.agent.policy.lifecycle.SourceKind;
 import io.cglet.agent.policy.resources.QosClass;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -28,7 +29,7 @@ public final class Quotas {
     private static final class Ledger {
         final ResourceQuota quota;
         final Map<String, Quantity> used = new HashMap<>();
-        final Map<DesiredPod.Owner, Integer> podsByOwner = new HashMap<>();
+        final Map<Workload.Owner, Integer> podsByOwner = new HashMap<>();
 
         Ledger(ResourceQuota quota) {
             this.quota = quota;
@@ -59,7 +60,7 @@ public final class Quotas {
     private final List<Ledger> ledgers;
 
     /** With no pod counted. */
-    public Quotas(Policies policies) {
+    Quotas(Policies policies) {
         ledgers = policies.quotas().stream().map(Ledger::new).toList();
     }
 
@@ -67,11 +68,11 @@ public final class Quotas {
         this.ledgers = ledgers;
     }
 
-    public Quotas copy() {
+    Quotas copy() {
         return new Quotas(ledgers.stream().map(Ledger::copy).toList());
     }
 
-    public void count(PodInfo podInfo) {
+    void count(PodInfo podInfo) {
         covering(podInfo.pod()).forEach(ledger -> {
             ledger.charge(podInfo).forEach((name, amount) -> ledger.used.merge(name, amount, Quantity::plus));
             podInfo.owner().ifPresent(owner -> ledger.podsByOwner.merge(owner, 1, Integer::sum));
@@ -79,7 +80,7 @@ public final class Quotas {
     }
 
     /** Undoes {@link #count}. */
-    public void release(PodInfo podInfo) {
+    void release(PodInfo podInfo) {
         covering(podInfo.pod()).forEach(ledger -> {
             podInfo.owner()
                     .ifPresent(owner ->
@@ -93,7 +94,7 @@ public final class Quotas {
      *
      * @param before the version that runs, if this is an edit; only what the edit raises is checked
      */
-    public Optional<Verdict.Refused> refusal(PodInfo podInfo, Optional<PodInfo> before) {
+    Optional<StatusReason> excess(PodInfo podInfo, Optional<PodInfo> before) {
         for (Ledger ledger : covering(podInfo.pod()).toList()) {
             Map<String, Quantity> asked = ledger.charge(podInfo);
             Map<String, Quantity> held = before.filter(it -> covers(ledger.quota, it.pod()))
@@ -107,7 +108,7 @@ public final class Quotas {
                     String message = "exceeded quota: " + ledger.quota.key().name() + ", requested: " + name + "="
                             + amount + ", used: " + name + "=" + ledger.used(name) + ", limited: " + name + "="
                             + hard.getValue();
-                    return Optional.of(new Verdict.Refused(new StatusReason(REASON, message), false));
+                    return Optional.of(new StatusReason(REASON, message));
                 }
             }
         }
@@ -140,7 +141,9 @@ public final class Quotas {
     }
 
     private Stream<Ledger> covering(Pod pod) {
-        return ledgers.stream().filter(any -> pod.clusterUid().isEmpty()).filter(ledger -> covers(ledger.quota, pod));
+        return ledgers.stream()
+                .filter(any -> !SourceKind.of(pod).isScheduled())
+                .filter(ledger -> covers(ledger.quota, pod));
     }
 
     private static boolean covers(ResourceQuota quota, Pod pod) {

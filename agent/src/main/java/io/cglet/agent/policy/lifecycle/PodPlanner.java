@@ -2,6 +2,7 @@ package io.cglet.agent.policy.lifecycle;
 
 import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.PodSpec;
+import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.model.config.BackOffTiming;
 import io.cglet.cgroupfs.time.Moment;
 import java.time.Duration;
@@ -59,7 +60,7 @@ public final class PodPlanner {
     }
 
     private boolean planFailure() {
-        Optional<DesiredPod.JobRules> job = pod.desired().latest().job();
+        Optional<Workload.JobLimits> job = pod.desired().latest().job();
         if (PodPhases.hasFailedTooOften(pod)) {
             plan.add(Step.Kind.FAIL_BY_BACKOFF_LIMIT);
             return true;

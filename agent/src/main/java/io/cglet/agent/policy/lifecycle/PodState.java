@@ -48,13 +48,19 @@ public record PodState(
                 uid, now, desired, Optional.empty(), Optional.empty(), Optional.empty(), Map.of(), Map.of());
     }
 
-    public boolean isOfCluster() {
-        return desired.latest().pod().clusterUid().isPresent();
+    public SourceKind source() {
+        return SourceKind.of(desiredPod());
+    }
+
+    /** The latest version that its source gave. */
+    public Pod desiredPod() {
+        return desired.latest().pod();
     }
 
     /** Whether it has been stopped for the node's sake, and is to run again. A cluster makes a new pod instead. */
     public boolean comesBack() {
-        return !isOfCluster() && termination.filter(Termination::isDisruption).isPresent();
+        return source().runsPodsAgain()
+                && termination.filter(Termination::isDisruption).isPresent();
     }
 
     /** The reason that a pod which failed shows in its status. */

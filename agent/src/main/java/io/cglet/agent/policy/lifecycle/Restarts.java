@@ -101,7 +101,7 @@ public final class Restarts {
     /** As {@link #afresh}, but a cluster's pod that is to run once only, and has begun to, is {@link #spent}. */
     public static PodState afterReboot(PodState pod, Moment now) {
         boolean begun = pod.containers().values().stream().anyMatch(it -> it.starts() > 0);
-        boolean runsOnce = pod.isOfCluster() && pod.pod().spec().restartPolicy() == RestartPolicy.NEVER;
+        boolean runsOnce = !pod.source().runsPodsAgain() && pod.pod().spec().restartPolicy() == RestartPolicy.NEVER;
         return runsOnce && begun && !PodPhases.isFinished(pod) ? spent(pod, now) : afresh(pod);
     }
 

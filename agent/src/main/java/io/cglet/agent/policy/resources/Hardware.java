@@ -1,12 +1,7 @@
 package io.cglet.agent.policy.resources;
 
-import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.cgroupfs.Bytes;
-import io.cglet.cgroupfs.machine.HugePages;
-import io.cglet.cgroupfs.machine.Machine;
 import io.cglet.cgroupfs.machine.Topology;
-import io.cglet.cgroupfs.mounts.HugePageAccounting;
-import java.io.IOException;
 import java.util.Map;
 import java.util.Optional;
 
@@ -27,15 +22,6 @@ public record Hardware(
 
     public Hardware(String architecture, Bytes swap, Optional<Map<Bytes, Bytes>> hugePages, Topology topology) {
         this(architecture, swap, hugePages, topology, false);
-    }
-
-    public static Hardware detect(Machine machine, NodeConfig config) throws IOException {
-        return new Hardware(
-                machine.architecture(),
-                machine.swap(),
-                Optional.of(HugePages.detect()),
-                config.cpuManager().pins() ? Topology.detect() : Topology.UNKNOWN,
-                HugePageAccounting.isOn());
     }
 
     /** Those of {@link #hugePages} that are known. */

@@ -7,12 +7,8 @@ import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.IdSet;
 import io.cglet.cgroupfs.machine.Machine;
-import java.io.File;
-import java.io.IOException;
-import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
 
@@ -39,15 +35,6 @@ public record NodeResources(
                 OptionalLong.of(machine.memory().value()),
                 OptionalLong.of(machine.pidLimit()),
                 machine.pageSize());
-    }
-
-    /** All that the machine has for an agent with this configuration and state folder, which need not exist yet. */
-    public static NodeResources detect(Machine machine, NodeConfig config, Path stateDir) throws IOException {
-        File folder = stateDir.toAbsolutePath().toFile();
-        while (!folder.exists()) {
-            folder = Objects.requireNonNull(folder.getParentFile());
-        }
-        return of(machine).with(OptionalLong.of(folder.getTotalSpace()), Hardware.detect(machine, config));
     }
 
     public NodeResources with(OptionalLong storage, Hardware other) {

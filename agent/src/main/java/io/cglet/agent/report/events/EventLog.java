@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import org.slf4j.LoggerFactory;
 
 /** The latest events. A repeat raises a count instead of pushing the others out. Thread-safe. */
 public final class EventLog {
@@ -44,9 +45,12 @@ public final class EventLog {
         add(subject, true, reason, message);
     }
 
-    /** For work that failed and is tried again, be it for I/O or for a bug. {@code what} begins the message. */
+    /** For work that failed and is tried again, be it for I/O or for a bug. {@code what} begins the message. The stack trace of a bug is logged the first time. */
     public void failure(Subject subject, String what, Throwable failure) {
-        warning(subject, "FailedSync", what + Failures.describeAny(failure));
+        int count = add(subject, true, "FailedSync", what + Failures.describeAny(failure));
+        if (count == 1 && Failures.isBug(failure)) {
+            LoggerFactory.getLogger(EventLog.class).error("Internal error in the work for {}", subject, failure);
+        }
     }
 
     /** For trouble with the agent's own files, which it goes on in spite of. */
@@ -61,12 +65,14 @@ public final class EventLog {
                 revision, revision, subject, true, Exit.OOM_KILLED, message, count, at, at, Optional.of(kill)));
     }
 
-    private synchronized void add(Subject subject, boolean warning, String reason, String fullMessage) {
+    /** Returns how often it has now occurred. */
+    private synchronized int add(Subject subject, boolean warning, String reason, String fullMessage) {
         String message = fullMessage.length() <= MAX_MESSAGE_CHARS
                 ? fullMessage
                 : fullMessage.substring(0, MAX_MESSAGE_CHARS) + "...";
         Moment now = clock.now();
         Optional<Event> before = kept.find(subject, reason, message, firstOwnSerial);
+        int count = before.map(Event::count).orElse(0) + 1;
         revision++;
         publish(new Event(
                 before.map(Event::serial).orElse(revision),
@@ -75,10 +81,11 @@ public final class EventLog {
                 warning,
                 reason,
                 message,
-                before.map(Event::count).orElse(0) + 1,
+                count,
                 before.map(Event::first).orElse(now),
                 now,
                 Optional.empty()));
+        return count;
     }
 
     private void publish(Event event) {

@@ -2,7 +2,7 @@ package io.cglet.agent.report.history;
 
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.model.api.NamespacedName;
-import io.cglet.agent.policy.lifecycle.DesiredPod;
+import io.cglet.agent.model.api.Workload.Owner;
 import io.cglet.agent.report.events.Event;
 import io.cglet.agent.report.events.EventStore;
 import java.io.IOException;
@@ -43,7 +43,7 @@ public final class History {
 
     /** Picks containers by their pod and by the workload that it belongs to. */
     public interface Choice {
-        boolean includes(NamespacedName pod, Optional<DesiredPod.Owner> owner);
+        boolean includes(NamespacedName pod, Optional<Owner> owner);
     }
 
     /** Fine samples as far back as there are any, and coarse ones before those. Sorted by name. */
@@ -56,7 +56,7 @@ public final class History {
 
     /** As {@link #since}, with every other replica of the chosen pods' workloads. */
     public List<Past> ofWorkloads(Choice choice, Instant since) throws IOException {
-        record Workload(String namespace, DesiredPod.Owner owner) {}
+        record Workload(String namespace, Owner owner) {}
         List<Past> chosen = since(choice, since);
         Set<Workload> missed = chosen.stream()
                 .flatMap(past -> past.latest().stream())

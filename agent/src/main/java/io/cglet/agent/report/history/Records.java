@@ -3,13 +3,11 @@ package io.cglet.agent.report.history;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.cglet.agent.base.Failures;
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.base.Threads;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.report.events.EventLog;
 import io.cglet.agent.report.events.EventStore;
-import io.cglet.agent.server.control.Operation;
 import io.cglet.cgroupfs.stats.CgroupReader;
 import io.cglet.cgroupfs.time.Clock;
 import java.io.Closeable;
@@ -96,16 +94,15 @@ public final class Records implements Closeable {
             try {
                 work.run();
             } catch (RuntimeException e) {
-                events.warning(
-                        events.node(), "FailedSync", "Cannot measure the containers: " + Failures.describeAny(e));
+                events.failure(events.node(), "Cannot measure the containers: ", e);
             }
         };
     }
 
-    /** Answers {@link Operation#EVENTS} and {@link Operation#FLUSH}, on the thread that serves the client. */
-    public void answer(Operation operation, JsonNode request, ObjectNode answer) throws IOException {
+    /** Writes all to the disk, or else lists events, on the thread that serves the client. */
+    public void answer(boolean flush, JsonNode request, ObjectNode answer) throws IOException {
         try {
-            if (operation == Operation.FLUSH) {
+            if (flush) {
                 Future<?> usage = historyThread.submit(writer::flushFine);
                 eventThread.submit(store::flush).get(DISK_PATIENCE.toMillis(), TimeUnit.MILLISECONDS);
                 usage.get(DISK_PATIENCE.toMillis(), TimeUnit.MILLISECONDS);

@@ -1,7 +1,7 @@
 package io.cglet.agent.report.history;
 
 import io.cglet.agent.model.api.NamespacedName;
-import io.cglet.agent.policy.lifecycle.DesiredPod;
+import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.policy.resources.Amounts;
 import io.cglet.agent.report.events.Subject;
 import java.util.Optional;
@@ -13,7 +13,7 @@ public record Series(
         boolean init,
         Amounts requests,
         Amounts limits,
-        Optional<DesiredPod.Owner> owner,
+        Optional<Workload.Owner> owner,
         Optional<HeapSetting> heap) {
 
     /** A container by name, across its runs and the pods that have had that name. */

@@ -2,7 +2,7 @@ package io.cglet.agent.report.history;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.agent.model.api.Pod;
-import io.cglet.agent.policy.lifecycle.DesiredPod;
+import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.policy.resources.Amounts;
 import io.cglet.agent.report.events.Subject;
 import io.cglet.cgroupfs.CgroupPath;
@@ -25,28 +25,27 @@ public record Watched(
         Amounts requests,
         Amounts limits,
         Optional<Pod> spec,
-        Optional<DesiredPod.Owner> owner) {
+        Optional<Workload.Owner> owner) {
 
     /** One run. With its start known, even its first seconds are measured. */
     public record Running(CgroupPath cgroup, Optional<Moment> startedAt) {}
 
     /** The object whose template the pod was made from. */
-    Optional<DesiredPod.Owner> workload() {
+    Optional<Workload.Owner> workload() {
         return owner.or(() -> spec.flatMap(it -> controllerOf(it.document().path("metadata"))));
     }
 
     /** A Deployment names its ReplicaSets after itself and the hash of the template. */
-    private static Optional<DesiredPod.Owner> controllerOf(JsonNode metadata) {
+    private static Optional<Workload.Owner> controllerOf(JsonNode metadata) {
         String hash = "-" + metadata.path("labels").path("pod-template-hash").asText();
         for (JsonNode reference : metadata.path("ownerReferences")) {
             String kind = reference.path("kind").asText();
             String name = reference.path("name").asText();
             if (kind.equals("ReplicaSet") && name.endsWith(hash)) {
-                return Optional.of(
-                        new DesiredPod.Owner("Deployment", name.substring(0, name.length() - hash.length())));
+                return Optional.of(new Workload.Owner("Deployment", name.substring(0, name.length() - hash.length())));
             }
             if (Set.of("ReplicaSet", "StatefulSet", "DaemonSet", "Job").contains(kind)) {
-                return Optional.of(new DesiredPod.Owner(kind, name));
+                return Optional.of(new Workload.Owner(kind, name));
             }
         }
         return Optional.empty();

@@ -24,7 +24,7 @@ public final class PodJson {
         PodState pod = view.state();
         ObjectNode json =
                 JsonNodeFactory.instance.objectNode().put("apiVersion", "v1").put("kind", "Pod");
-        json.setAll(pod.desired().latest().pod().document());
+        json.setAll(pod.desiredPod().document());
         ObjectNode metadata = json.withObjectProperty("metadata")
                 .put("uid", pod.uid())
                 .put("generation", pod.desired().generation())

@@ -81,11 +81,7 @@ final class CriRuntime {
         if (!closed) {
             var unused = host.after(first).thenCompose(due -> task.get()).whenComplete((done, failure) -> {
                 if (failure != null && health.condition().trouble().isEmpty() && !closed) {
-                    host.events()
-                            .warning(
-                                    host.events().node(),
-                                    "FailedSync",
-                                    "Cannot tidy up logs or images: " + Failures.describe(failure));
+                    host.events().failure(host.events().node(), "Cannot tidy up logs or images: ", failure);
                 }
                 repeat(period, period, task);
             });

@@ -10,6 +10,7 @@ import io.cglet.agent.policy.lifecycle.ContainerState;
 import io.cglet.agent.policy.lifecycle.LoggedRuns;
 import io.cglet.agent.policy.lifecycle.PodState;
 import io.cglet.agent.policy.lifecycle.RuntimeIds;
+import io.cglet.agent.policy.lifecycle.SourceKind;
 import io.cglet.agent.report.metrics.Routes;
 import io.cglet.agent.report.status.PodView;
 import io.cglet.agent.runtime.ContainerId;
@@ -96,8 +97,9 @@ record NodeRoutes(LocalNode node, Authorizer callers, StreamSlots logReaders) {
                 MirrorPods.original(key, node.identity().name());
         return node.pods(it -> it.equals(key) || original.equals(Optional.of(it))).stream()
                 .map(PodView::state)
-                .filter(pod -> pod.isOfCluster() == pod.key().equals(key))
-                .max(Comparator.comparing(PodState::isOfCluster));
+                .filter(pod ->
+                        (pod.source() == SourceKind.API_SERVER) == pod.key().equals(key))
+                .max(Comparator.comparing(PodState::source));
     }
 
     private void logsIfRoom(PodState pod, String container, Exchange exchange) throws IOException {

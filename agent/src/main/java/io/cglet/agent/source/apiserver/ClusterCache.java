@@ -8,13 +8,13 @@ import io.cglet.agent.model.api.Grants;
 import io.cglet.agent.model.api.Policies;
 import io.cglet.agent.model.api.Policy;
 import io.cglet.agent.model.api.Secret;
-import io.cglet.agent.source.ClusterPods;
+import io.cglet.agent.policy.lifecycle.SourceKind;
+import io.cglet.agent.source.SourceSnapshot;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 
@@ -40,26 +40,22 @@ final class ClusterCache {
     }
 
     /** It names no pod, and so drops none. */
-    ClusterPods load() throws IOException {
+    SourceSnapshot load() throws IOException {
         Optional<Path> found = folder.find();
-        if (found.isEmpty()) {
-            return ClusterPods.UNKNOWN;
-        }
-        return files.read(found.get().resolve(RuntimeDir.CLUSTER_FILE))
-                .map(stored -> new ClusterPods(
-                        Optional.empty(),
-                        Map.of(),
-                        Map.of(),
-                        Set.of(),
-                        new ConfigObjects(
-                                stored.configMaps().stream().collect(Collectors.toMap(ConfigMap::key, it -> it)),
-                                stored.secrets().stream().collect(Collectors.toMap(Secret::key, it -> it)),
-                                stored.grants()),
-                        new Policies(stored.runtimeClasses())))
-                .orElse(ClusterPods.UNKNOWN);
+        Stored stored = (found.isEmpty()
+                        ? Optional.<Stored>empty()
+                        : files.read(found.get().resolve(RuntimeDir.CLUSTER_FILE)))
+                .orElse(new Stored(List.of(), List.of(), Map.of(), List.of()));
+        return SourceSnapshot.unread(
+                SourceKind.API_SERVER,
+                new ConfigObjects(
+                        stored.configMaps().stream().collect(Collectors.toMap(ConfigMap::key, it -> it)),
+                        stored.secrets().stream().collect(Collectors.toMap(Secret::key, it -> it)),
+                        stored.grants()),
+                new Policies(stored.runtimeClasses()));
     }
 
-    void save(ClusterPods pods) throws IOException {
+    void save(SourceSnapshot pods) throws IOException {
         ConfigObjects objects = pods.objects();
         files.write(
                 folder.create().resolve(RuntimeDir.CLUSTER_FILE),
@@ -67,6 +63,6 @@ final class ClusterCache {
                         List.copyOf(objects.configMaps().values()),
                         List.copyOf(objects.secrets().values()),
                         objects.grants(),
-                        pods.runtimeClasses().all()));
+                        pods.policies().all()));
     }
 }

@@ -6,22 +6,24 @@ import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.config.ClusterConfig;
 import io.cglet.agent.report.events.Event;
 import io.cglet.agent.report.events.EventLog;
-import io.cglet.agent.server.kubelet.NodeServer;
-import io.cglet.agent.source.ClusterPods;
+import io.cglet.agent.source.JoinOptions;
+import io.cglet.agent.source.PodSource;
+import io.cglet.agent.source.SourceSnapshot;
 import io.cglet.cgroupfs.time.Clock;
 import java.io.Closeable;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 
 /** Makes an agent a Node. Without a kubeconfig this class is not loaded, nor any that it needs. */
-public final class ClusterLink implements Closeable {
+public final class ClusterLink implements PodSource, Closeable {
     private static final Duration NODE_CHECK = Duration.ofSeconds(10);
     private static final Duration CERTIFICATE_CHECK = Duration.ofSeconds(10);
     private static final Duration WHILE_APPROVING = Duration.ofSeconds(2);
 
     private final CompletableFuture<Void> closing = new CompletableFuture<>();
-    private final LocalNode node;
+
     private final EventLog events;
     private final Credentials credentials;
     private final ClusterCache cache;
@@ -31,11 +33,11 @@ public final class ClusterLink implements Closeable {
     private final RetryingTask nodeStatus;
     private final RetryingTask certificate;
     private final LeaseController lease;
-    private final NodeServer server;
-    private ClusterPods cached;
+    private volatile Consumer<SourceSnapshot> listener = snapshot -> {};
+    private SourceSnapshot cached;
     private volatile boolean joined;
 
-    /** Reads its files and takes its port. The loop is given what an earlier agent knew, before its first pass. */
+    /** Reads its files, and makes no request yet. */
     public ClusterLink(
             JoinOptions membership,
             LocalNode node,
@@ -44,7 +46,7 @@ public final class ClusterLink implements Closeable {
             Clock clock,
             EventLog events)
             throws IOException {
-        this.node = node;
+
         this.events = events;
         String name = node.identity().name();
         Outages outages = new Outages(events);
@@ -52,7 +54,6 @@ public final class ClusterLink implements Closeable {
         Api api = credentials.api();
         cache = new ClusterCache(stateDir.runtimeDir(), events::stateWarning);
         cached = cache.load();
-        node.offer(cached);
 
         Worker forGrants = Worker.named("grants", closing);
         Worker forStatus = Worker.named("status", closing);
@@ -79,7 +80,7 @@ public final class ClusterLink implements Closeable {
                 config.lease(),
                 source.node(),
                 source::reconnect);
-        server = new NodeServer(config, node, api, stateDir, clock);
+
         if (config.clientAuthority().isEmpty()) {
             events.warning(
                     events.node(),
@@ -92,13 +93,15 @@ public final class ClusterLink implements Closeable {
         return credentials.api().server();
     }
 
-    /** The HTTPS API, which a reload configures. */
-    public NodeServer httpsApi() {
-        return server;
+    public Api api() {
+        return credentials.api();
     }
 
-    /** Call it once the loop runs. */
-    public void start() {
+    /** What an earlier agent knew is handed over before this returns. */
+    @Override
+    public void start(Consumer<SourceSnapshot> next) {
+        listener = next;
+        next.accept(cached);
         certificate.repeat(CERTIFICATE_CHECK);
     }
 
@@ -117,11 +120,10 @@ public final class ClusterLink implements Closeable {
         }
     }
 
-    private void publish(ClusterPods pods) {
-        node.offer(pods);
+    private void publish(SourceSnapshot pods) {
+        listener.accept(pods);
         try {
-            if (!pods.objects().equals(cached.objects())
-                    || !pods.runtimeClasses().equals(cached.runtimeClasses())) {
+            if (!pods.objects().equals(cached.objects()) || !pods.policies().equals(cached.policies())) {
                 cache.save(pods);
                 cached = pods;
             }
@@ -152,6 +154,5 @@ public final class ClusterLink implements Closeable {
     @Override
     public void close() {
         closing.complete(null);
-        server.close();
     }
 }

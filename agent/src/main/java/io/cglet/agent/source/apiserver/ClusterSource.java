@@ -10,14 +10,15 @@ import io.cglet.agent.model.api.Policies;
 import io.cglet.agent.model.api.Policy;
 import io.cglet.agent.model.api.RuntimeClass;
 import io.cglet.agent.model.api.Secret;
-import io.cglet.agent.policy.lifecycle.DesiredPod;
-import io.cglet.agent.source.ClusterPods;
+import io.cglet.agent.model.api.Workload;
+import io.cglet.agent.policy.lifecycle.SourceKind;
+import io.cglet.agent.source.SourceSnapshot;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -37,7 +38,7 @@ final class ClusterSource {
     private static final String TOPOLOGY = "topology.kubernetes.io/";
 
     private final Reflector.Context context;
-    private final Consumer<ClusterPods> listener;
+    private final Consumer<SourceSnapshot> listener;
     private final Consumer<NamespacedName> podChanged;
     private final Reflector pods;
     private final Reflector node;
@@ -52,15 +53,15 @@ final class ClusterSource {
     private final Set<NamespacedName> changedPods = new HashSet<>();
     private volatile Map<String, StatusReason> refusals = Map.of();
     private Map<String, String> topology = Map.of();
-    private ClusterPods published;
+    private SourceSnapshot published;
 
     /** {@code podChanged} hears of a pod after {@code listener} has, and of an empty key after each list. */
     ClusterSource(
             Reflector.Context context,
             Worker forIssuing,
             String nodeName,
-            ClusterPods cached,
-            Consumer<ClusterPods> listener,
+            SourceSnapshot cached,
+            Consumer<SourceSnapshot> listener,
             Consumer<NamespacedName> podChanged,
             Runnable nodeChanged) {
         this.context = context;
@@ -142,7 +143,7 @@ final class ClusterSource {
                 secrets.follow(
                         union(live, BoundPod::secrets), published.objects().secrets()));
 
-        Map<NamespacedName, DesiredPod> wanted = new LinkedHashMap<>();
+        List<Workload> wanted = new ArrayList<>();
         Map<String, Grants> grants = new HashMap<>(published.objects().grants());
         grants.keySet().retainAll(bound.stream().map(BoundPod::uid).toList());
         Map<String, StatusReason> refused = refusalsAmong(bound);
@@ -151,15 +152,14 @@ final class ClusterSource {
             // One that runs, and whose edit is refused, still needs these.
             granted.ifPresent(it -> grants.put(pod.uid(), it));
             if (granted.isPresent() && !refused.containsKey(pod.uid())) {
-                wanted.put(
-                        pod.key(),
-                        new DesiredPod(
-                                pod.pod().orElseThrow(), ClusterPods.ORIGIN, Optional.empty(), Optional.empty()));
+                wanted.add(Workload.of(pod.pod().orElseThrow(), SourceSnapshot.CLUSTER));
             }
         }
-        ClusterPods next = new ClusterPods(
-                Optional.of(bound.stream().map(BoundPod::uid).collect(Collectors.toSet())),
+        SourceSnapshot next = new SourceSnapshot(
+                SourceKind.API_SERVER,
                 wanted,
+                new SourceSnapshot.Undecided(
+                        Set.of(), Set.of(), bound.stream().map(BoundPod::uid).collect(Collectors.toSet())),
                 bound.stream()
                         .filter(it -> it.over().isPresent())
                         .collect(Collectors.toMap(BoundPod::uid, it -> it.over().orElseThrow())),
@@ -169,7 +169,7 @@ final class ClusterSource {
                         ? new Policies(runtimeClasses.objects().values().stream()
                                 .<Policy>map(RuntimeClass::of)
                                 .toList())
-                        : published.runtimeClasses());
+                        : published.policies());
         if (!next.equals(published)) {
             published = next;
             listener.accept(next);

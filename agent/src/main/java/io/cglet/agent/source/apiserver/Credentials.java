@@ -7,6 +7,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.base.Io;
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.report.events.EventLog;
+import io.cglet.agent.source.JoinOptions;
 import io.cglet.cgroupfs.time.Clock;
 import io.fabric8.kubernetes.client.Config;
 import java.io.IOException;

@@ -8,7 +8,6 @@ import io.cglet.agent.report.metrics.Routes;
 import io.cglet.agent.report.status.PodJson;
 import io.cglet.agent.report.status.PodView;
 import io.cglet.agent.runtime.Runtimes;
-import io.cglet.agent.source.ClusterPods;
 import java.io.IOException;
 import java.util.List;
 import java.util.function.Predicate;
@@ -23,9 +22,6 @@ public interface LocalNode {
     ObjectNode describe() throws IOException;
 
     List<PodView> pods(Predicate<NamespacedName> which) throws IOException;
-
-    /** Does not wait. */
-    void offer(ClusterPods pods);
 
     Runtimes runtimes();
 

@@ -5,6 +5,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.base.StatusReason;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.policy.lifecycle.PodPhases;
+import io.cglet.agent.policy.lifecycle.SourceKind;
 import io.cglet.agent.policy.lifecycle.Termination;
 import io.cglet.agent.report.status.PodView;
 import io.cglet.cgroupfs.time.Clock;
@@ -117,7 +118,7 @@ final class StatusWriter {
         if (mirror == null || MirrorPods.isMirror(mirror)) {
             writeMirror(
                     Optional.ofNullable(mirror),
-                    here.filter(view -> !view.state().isOfCluster()
+                    here.filter(view -> view.state().source() == SourceKind.LOCAL
                             && view.state().allocation().isPresent()));
         }
         if (known != null
@@ -133,7 +134,7 @@ final class StatusWriter {
         Optional<PodView> here = ofThatName.filter(view -> view.state().uid().equals(uid));
         Optional<StatusReason> refusal = source.refusal(uid)
                 .or(() -> ofThatName
-                        .filter(view -> !view.state().isOfCluster())
+                        .filter(view -> view.state().source() == SourceKind.LOCAL)
                         .map(view -> new StatusReason(
                                 "NameConflict",
                                 "the node has a pod of that name from "

@@ -7,10 +7,11 @@ import io.cglet.agent.model.api.ConfigMap;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Policy;
 import io.cglet.agent.model.api.Secret;
+import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.model.manifest.Footprint;
 import io.cglet.agent.model.manifest.Manifests;
-import io.cglet.agent.model.manifest.Workload;
 import io.cglet.agent.policy.lifecycle.DesiredPod;
+import io.cglet.agent.policy.workload.Workloads;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -26,11 +27,12 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import java.util.regex.Pattern;
 
 /** What {@code cglet apply} has added. Each object is a file of its own, on the disk before the command returns. */
 final class AppliedObjects {
-    private static final int FORMAT = 1;
+    private static final int FORMAT = 2;
 
     /** How a stored object begins, which often outlasts damage further on. */
     private static final Pattern HEAD =
@@ -57,6 +59,20 @@ final class AppliedObjects {
         }
     }
 
+    /** Version 1 stored each replica of a workload as a pod. */
+    record Version1(String kind, NamespacedName key, Pods contents) implements Supplier<Applied> {
+        record Pods(List<DesiredPod> pods, List<ConfigMap> configMaps, List<Secret> secrets, List<Policy> policies) {}
+
+        @Override
+        public Applied get() {
+            return new Applied(
+                    kind,
+                    key,
+                    new Contents(
+                            Workloads.behind(contents.pods), contents.configMaps, contents.secrets, contents.policies));
+        }
+    }
+
     private final Path folder;
     private final StoredFiles<Applied> files;
     private final Map<String, Applied> byOrigin = new TreeMap<>();
@@ -69,7 +85,7 @@ final class AppliedObjects {
     AppliedObjects(Path folder, NodeUsage usage, StoredPods storedPods, Consumer<String> warnings) throws IOException {
         this.folder = folder;
         this.usage = usage;
-        this.files = new StoredFiles<>(Applied.class, FORMAT, warnings);
+        this.files = new StoredFiles<>(Applied.class, FORMAT, Map.of(1, Version1.class), warnings);
         files.forEach(folder, stored -> {
             if (usage.canLoad(stored.footprint())) {
                 hold(stored);
@@ -117,7 +133,7 @@ final class AppliedObjects {
         hold(object);
         incomplete.add(object.origin());
         warnings.accept("cannot use the " + object.origin() + ", since " + why + "; "
-                + (object.contents().pods().isEmpty()
+                + (object.contents().workloads().isEmpty()
                         ? "no pod is stopped for that"
                         : "cglet keeps " + Contents.describe(List.of(object.contents())))
                 + "; apply it again, or remove it with: " + object.deleteCommand());
@@ -150,8 +166,8 @@ final class AppliedObjects {
         }
         for (Workload workload : manifests.workloads()) {
             String kind = workload.kind().toString();
-            List<DesiredPod> pods = Contents.podsOf(workload, originOf(kind, workload.key()));
-            objects.add(new Applied(kind, workload.key(), Contents.ofPods(pods)));
+            List<Workload> held = List.of(workload.from(originOf(kind, workload.key())));
+            objects.add(new Applied(kind, workload.key(), new Contents(held, List.of(), List.of(), List.of())));
         }
         return objects;
     }

@@ -1,11 +1,14 @@
 package io.cglet.agent.source.file;
 
 import io.cglet.agent.base.Refusal;
+import io.cglet.agent.model.api.ConfigObjects;
 import io.cglet.agent.model.api.NamespacedName;
+import io.cglet.agent.model.api.Policies;
 import io.cglet.agent.model.document.Problem;
 import io.cglet.agent.model.manifest.Footprint;
 import io.cglet.agent.model.manifest.Manifests;
-import io.cglet.agent.source.DesiredState;
+import io.cglet.agent.policy.lifecycle.SourceKind;
+import io.cglet.agent.source.SourceSnapshot;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -27,7 +30,7 @@ final class Catalog {
     private final Map<String, Contents> readOnce;
     private final Consumer<Problem> conflicts;
     private Set<Problem> knownConflicts = Set.of();
-    private DesiredState desired = DesiredState.EMPTY;
+    private SourceSnapshot desired = SourceSnapshot.unread(SourceKind.LOCAL, ConfigObjects.NONE, Policies.NONE);
 
     Catalog(ManifestTree tree, AppliedObjects applied, Map<String, Contents> readOnce, Consumer<Problem> conflicts) {
         this.tree = tree;
@@ -47,7 +50,7 @@ final class Catalog {
     }
 
     /** Reports each conflict once, when it arises. */
-    DesiredState merge() {
+    SourceSnapshot merge() {
         Merge merge = new Merge(desired);
         forEachSource(merge::add);
         tree.files().stream()

@@ -4,57 +4,40 @@ import io.cglet.agent.model.api.ConfigMap;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Policy;
 import io.cglet.agent.model.api.Secret;
+import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.model.manifest.Footprint;
 import io.cglet.agent.model.manifest.Manifests;
-import io.cglet.agent.model.manifest.Workload;
 import io.cglet.agent.policy.lifecycle.DesiredPod;
-import java.time.Duration;
+import io.cglet.agent.policy.workload.Workloads;
 import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
 
 /** What one file, or one applied object, adds to the node. */
-record Contents(List<DesiredPod> pods, List<ConfigMap> configMaps, List<Secret> secrets, List<Policy> policies) {
+record Contents(List<Workload> workloads, List<ConfigMap> configMaps, List<Secret> secrets, List<Policy> policies) {
     static final Contents NONE = ofPods(List.of());
 
     private static final int MOST_NAMED = 5;
 
+    /** For a source whose own record is lost. */
     static Contents ofPods(List<DesiredPod> pods) {
-        return new Contents(pods, List.of(), List.of(), List.of());
+        return new Contents(Workloads.behind(pods), List.of(), List.of(), List.of());
     }
 
     static Contents of(Manifests manifests, String origin) {
-        List<DesiredPod> pods = manifests.workloads().stream()
-                .flatMap(workload -> podsOf(workload, origin).stream())
-                .toList();
-        return new Contents(pods, manifests.configMaps(), manifests.secrets(), manifests.policies());
+        return new Contents(
+                manifests.workloads().stream().map(it -> it.from(origin)).toList(),
+                manifests.configMaps(),
+                manifests.secrets(),
+                manifests.policies());
     }
 
-    static List<DesiredPod> podsOf(Workload workload, String origin) {
-        Optional<DesiredPod.JobRules> job = workload.job()
-                .map(limits -> new DesiredPod.JobRules(
-                        limits.backoffLimit(),
-                        limits.activeDeadline().stream()
-                                .mapToLong(Duration::toSeconds)
-                                .findFirst()));
-        return workload.pods().stream()
-                .map(pod -> new DesiredPod(pod, origin, job, workload.owner()))
-                .toList();
-    }
-
-    /** The same as that of the manifests that it was made from. */
     Footprint footprint() {
-        Map<List<Object>, List<DesiredPod>> replicas = pods.stream()
-                .collect(Collectors.groupingBy(it -> it.owner()
-                        .map(owner -> List.<Object>of(owner, it.pod().key().namespace()))
-                        .orElse(List.of(it.pod().key()))));
-        return replicas.values().stream()
-                .map(alike -> Footprint.ofPods(alike.get(0).pod(), alike.size()))
-                .reduce(Footprint.ofObjects(configMaps, secrets, policies), Footprint::plus);
+        return Footprint.of(new Manifests(workloads, configMaps, secrets, policies, Map.of(), List.of()));
     }
 
     /** For a message about what stays in force. */
@@ -69,19 +52,17 @@ record Contents(List<DesiredPod> pods, List<ConfigMap> configMaps, List<Secret> 
     }
 
     Set<NamespacedName> podKeys() {
-        return pods.stream().map(desired -> desired.pod().key()).collect(Collectors.toSet());
+        return workloads.stream()
+                .flatMap(it -> it.podKeys().stream())
+                .collect(Collectors.toCollection(LinkedHashSet::new));
     }
 
-    /** One that it names, or whose replicas it has. */
     boolean hasObject(String kind, NamespacedName key) {
         String name = objectName(kind, key);
         return objectNames().contains(name)
-                || pods.stream()
-                        .anyMatch(it -> it.owner()
-                                .map(owner -> objectName(
-                                        owner.kind(),
-                                        new NamespacedName(it.pod().key().namespace(), owner.name())))
-                                .equals(Optional.of(name)));
+                || workloads.stream()
+                        .anyMatch(
+                                it -> objectName(it.kind().toString(), it.key()).equals(name));
     }
 
     static String objectName(String kind, NamespacedName key) {
@@ -91,7 +72,7 @@ record Contents(List<DesiredPod> pods, List<ConfigMap> configMaps, List<Secret> 
     /** Names such as {@code pod default/web}, of which no two sources may share one. */
     List<String> objectNames() {
         List<String> names = new ArrayList<>();
-        pods.forEach(it -> names.add(objectName("Pod", it.pod().key())));
+        podKeys().forEach(key -> names.add(objectName("Pod", key)));
         configMaps.forEach(it -> names.add(objectName("ConfigMap", it.key())));
         secrets.forEach(it -> names.add(objectName("Secret", it.key())));
         policies.forEach(it -> names.add(objectName(it.kind(), it.key())));

@@ -9,7 +9,8 @@ import io.cglet.agent.model.manifest.Footprint;
 import io.cglet.agent.model.manifest.ManifestFiles;
 import io.cglet.agent.model.manifest.ManifestReader;
 import io.cglet.agent.model.manifest.Manifests;
-import io.cglet.agent.source.DesiredState;
+import io.cglet.agent.source.PodSource;
+import io.cglet.agent.source.SourceSnapshot;
 import io.cglet.cgroupfs.time.Clock;
 import io.cglet.cgroupfs.time.Moment;
 import io.cglet.cgroupfs.watch.Watcher;
@@ -33,8 +34,8 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 
-/** The pods of a machine that is on its own. Reads on a thread of its own, and hands over each new desired state. */
-public final class LocalSource implements Closeable {
+/** The pods of a machine that is on its own. Reads on a thread of its own, and hands over each new snapshot. */
+public final class LocalSource implements PodSource, Closeable {
     /** Lets the several events of one save arrive. */
     private static final Duration DEBOUNCE = Duration.ofMillis(20);
 
@@ -50,6 +51,7 @@ public final class LocalSource implements Closeable {
     /** What a source works with. Every reading of a file, good or bad, goes to {@code reports}. */
     public record Context(
             StateDir stateDir,
+            StoredPods storedPods,
             ManifestReader reader,
             Watcher watcher,
             Clock clock,
@@ -63,8 +65,8 @@ public final class LocalSource implements Closeable {
     private final ManifestTree tree;
     private final Catalog catalog;
     private final FolderWatches watches;
-    private Consumer<DesiredState> listener = state -> {};
-    private DesiredState published;
+    private Consumer<SourceSnapshot> listener = state -> {};
+    private SourceSnapshot published;
     private Moment sweepAt;
     private Optional<Future<?>> timer = Optional.empty();
 
@@ -72,7 +74,7 @@ public final class LocalSource implements Closeable {
     public LocalSource(List<Path> paths, InputStream standardInput, Context context) throws IOException {
         clock = context.clock();
         NodeUsage usage = new NodeUsage(Runtime.getRuntime().maxMemory());
-        StoredPods storedPods = StoredPods.in(context.stateDir());
+        StoredPods storedPods = context.storedPods();
         AppliedObjects applied =
                 new AppliedObjects(context.stateDir().applied(), usage, storedPods, context.warnings());
         Map<String, Contents> readOnce = new LinkedHashMap<>();
@@ -110,13 +112,13 @@ public final class LocalSource implements Closeable {
                 || (Files.exists(path) && !Files.isDirectory(path) && !Files.isRegularFile(path));
     }
 
-    /** The state at the first reading. Not for use after {@link #follow}. */
-    public DesiredState current() {
+    /** The state at the first reading. Not for use after {@link #start}. */
+    public SourceSnapshot current() {
         return published;
     }
 
-    /** Hands over each change from now on. */
-    public void follow(Consumer<DesiredState> next) {
+    @Override
+    public void start(Consumer<SourceSnapshot> next) {
         thread.execute(() -> {
             listener = next;
             next.accept(published); // a client may have applied something already
@@ -166,7 +168,7 @@ public final class LocalSource implements Closeable {
     }
 
     private void publish() {
-        DesiredState next = catalog.merge();
+        SourceSnapshot next = catalog.merge();
         if (!next.equals(published)) {
             published = next;
             listener.accept(next);

@@ -6,47 +6,46 @@ import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Policies;
 import io.cglet.agent.model.api.Policy;
 import io.cglet.agent.model.api.Secret;
+import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.model.document.Problem;
 import io.cglet.agent.policy.admission.ObjectCounts;
-import io.cglet.agent.policy.lifecycle.DesiredPod;
-import io.cglet.agent.source.DesiredState;
+import io.cglet.agent.source.SourceSnapshot;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
-/** Joins what the sources hold into one desired state, and notes what two of them name. */
+/** Joins what the sources hold into one snapshot, and notes what two of them name. */
 final class Merge {
-    private final DesiredState before;
-    private final Map<NamespacedName, DesiredPod> pods;
+    private final SourceSnapshot before;
+    private final List<Workload> workloads = new ArrayList<>();
     private final Map<NamespacedName, ConfigMap> configMaps = new LinkedHashMap<>();
     private final Map<NamespacedName, Secret> secrets = new LinkedHashMap<>();
     private final Map<String, Policy> policies = new HashMap<>();
-    /** With the first of the sources that name each. */
-    private final Map<NamespacedName, String> contested = new HashMap<>();
+    private final Map<NamespacedName, String> podOrigins = new HashMap<>();
+    private final Set<NamespacedName> contested = new HashSet<>();
 
     private final Map<String, String> origins = new HashMap<>();
     private final Set<Problem> conflicts = new LinkedHashSet<>();
 
-    Merge(DesiredState before) {
+    Merge(SourceSnapshot before) {
         this.before = before;
-        pods = new LinkedHashMap<>(2 * before.pods().size());
     }
 
     void add(String origin, Contents contents) {
-        for (DesiredPod pod : contents.pods()) {
-            NamespacedName key = pod.pod().key();
-            DesiredPod rival = pods.put(key, pod);
-            String first = rival != null ? rival.origin() : contested.get(key);
-            if (first != null) {
-                conflict(Contents.objectName("Pod", key), origin, first);
-                pods.remove(key);
-                contested.put(key, first);
+        workloads.addAll(contents.workloads());
+        for (Workload workload : contents.workloads()) {
+            for (NamespacedName key : workload.podKeys()) {
+                String first = podOrigins.putIfAbsent(key, origin);
+                if (first != null) {
+                    conflict(Contents.objectName("Pod", key), origin, first);
+                    contested.add(key);
+                }
             }
         }
         contents.configMaps()
@@ -96,9 +95,7 @@ final class Merge {
 
     /** For a file that has vanished or been emptied. It yields to the others, so that moving an object is no conflict. */
     void addYielding(Contents contents) {
-        contents.pods().stream()
-                .filter(pod -> !contested.containsKey(pod.pod().key()))
-                .forEach(pod -> pods.putIfAbsent(pod.pod().key(), pod));
+        workloads.addAll(contents.workloads());
         contents.configMaps().forEach(it -> configMaps.putIfAbsent(it.key(), it));
         contents.secrets().forEach(it -> secrets.putIfAbsent(it.key(), it));
         contents.policies().forEach(it -> policies.putIfAbsent(nameOf(it), it));
@@ -148,11 +145,10 @@ final class Merge {
         return conflicts;
     }
 
-    DesiredState result(Set<String> unknownOrigins) {
-        return new DesiredState(
-                Collections.unmodifiableMap(pods),
-                Set.copyOf(contested.keySet()),
-                Set.copyOf(unknownOrigins),
+    SourceSnapshot result(Set<String> unknownOrigins) {
+        return SourceSnapshot.local(
+                List.copyOf(workloads),
+                new SourceSnapshot.Undecided(Set.copyOf(unknownOrigins), Set.copyOf(contested), Set.of()),
                 new ConfigObjects(Map.copyOf(configMaps), Map.copyOf(secrets)),
                 new Policies(List.copyOf(policies.values())));
     }

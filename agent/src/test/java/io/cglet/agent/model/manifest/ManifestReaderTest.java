@@ -8,6 +8,8 @@ import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.Secret;
 import io.cglet.agent.model.document.Documents;
 import io.cglet.agent.model.document.Problem;
+import io.cglet.agent.policy.lifecycle.DesiredPod;
+import io.cglet.agent.policy.workload.Workloads;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -141,7 +143,8 @@ class ManifestReaderTest {
                 """.formatted(version, kind, policy, extra));
 
         assertThat(manifests.problems()).isEmpty();
-        assertThat(manifests.workloads().get(0).pods().stream()
+        assertThat(Workloads.podsOf(manifests.workloads().get(0)).stream()
+                        .map(DesiredPod::pod)
                         .map(pod -> pod.key().name())
                         .collect(Collectors.joining(" ")))
                 .isEqualTo(names);

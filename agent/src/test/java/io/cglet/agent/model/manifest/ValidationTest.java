@@ -96,7 +96,8 @@ class ValidationTest {
                     node,
                     node,
                     CgroupVersion.V2,
-                    path -> new BlockDevice(8, 0));
+                    path -> new BlockDevice(8, 0),
+                    pod -> List.of());
             for (NodePlan.Entry entry : plan.entries()) {
                 assertThat(plan.files(entry.plan().cgroup())).as(text).isNotEmpty();
                 planned++;

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.cglet.agent.base.Folders;
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.model.api.NamespacedName;
-import io.cglet.agent.policy.lifecycle.DesiredPod;
+import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.policy.resources.Amounts;
 import io.cglet.agent.report.events.Event;
 import io.cglet.agent.report.events.EventLog;
@@ -237,7 +237,7 @@ class HistoryTest {
                 false,
                 new Amounts(100, 32 * MI),
                 new Amounts(500, 64 * MI),
-                Optional.of(new DesiredPod.Owner("Deployment", "web")),
+                Optional.of(new Workload.Owner("Deployment", "web")),
                 Optional.of(new HeapSetting(HeapSetting.Kind.JVM_FIXED, "-Xmx1g", 1024 * MI)));
         assertThat(read())
                 .containsExactly(

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.cglet.agent.base.Folders;
 import io.cglet.agent.model.api.NamespacedName;
-import io.cglet.agent.policy.lifecycle.DesiredPod;
+import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.policy.resources.Amounts;
 import io.cglet.agent.report.events.EventLog;
 import io.cglet.testing.ManualClock;
@@ -39,7 +39,7 @@ class HistoryWritesTest {
                         false,
                         new Amounts(250, 256 << 20),
                         new Amounts(1000, 512 << 20),
-                        Optional.of(new DesiredPod.Owner("Deployment", "storefront")),
+                        Optional.of(new Workload.Owner("Deployment", "storefront")),
                         Optional.empty()))
                 .toList();
         Map<Path, Long> sizes = new HashMap<>();

@@ -3,7 +3,7 @@ package io.cglet.agent.report.history;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.cglet.agent.model.api.NamespacedName;
-import io.cglet.agent.policy.lifecycle.DesiredPod;
+import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.policy.resources.Amounts;
 import io.cglet.agent.report.events.Event;
 import io.cglet.agent.report.events.OomKill;
@@ -34,7 +34,7 @@ class RecommendationTest {
                 false,
                 requests,
                 limits,
-                Optional.of(new DesiredPod.Owner("Deployment", "web")),
+                Optional.of(new Workload.Owner("Deployment", "web")),
                 heap);
     }
 

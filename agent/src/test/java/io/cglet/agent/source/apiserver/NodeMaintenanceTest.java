@@ -8,10 +8,13 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.base.Folders;
 import io.cglet.agent.base.Json;
 import io.cglet.agent.base.StateDir;
+import io.cglet.agent.model.api.ConfigObjects;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.model.api.Policies;
+import io.cglet.agent.policy.lifecycle.SourceKind;
 import io.cglet.agent.report.events.EventLog;
-import io.cglet.agent.source.ClusterPods;
+import io.cglet.agent.source.SourceSnapshot;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -176,10 +179,10 @@ class NodeMaintenanceTest {
 
         try {
             state.claim().close();
-            ClusterPods loaded = cache.load();
+            SourceSnapshot loaded = cache.load();
             cache.save(loaded);
 
-            assertThat(loaded.bound()).isEmpty();
+            assertThat(loaded.undecided().isComplete()).isFalse();
             assertThat(loaded.objects().grantsOf("u").tokens()).containsEntry("v/token", "t");
             assertThat(Json.MAPPER.readTree(
                             state.runtimeDir().create().resolve("cluster.json").toFile()))
@@ -188,6 +191,8 @@ class NodeMaintenanceTest {
         } finally {
             state.runtimeDir().remove();
         }
-        assertThat(cache.load()).as("after a reboot").isEqualTo(ClusterPods.UNKNOWN);
+        assertThat(cache.load())
+                .as("after a reboot")
+                .isEqualTo(SourceSnapshot.unread(SourceKind.API_SERVER, ConfigObjects.NONE, Policies.NONE));
     }
 }

@@ -7,11 +7,14 @@ import static org.mockito.Mockito.mock;
 import static org.mockito.Mockito.when;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.model.api.ConfigObjects;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.model.api.Policies;
 import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.policy.lifecycle.DesiredPod;
 import io.cglet.agent.policy.lifecycle.PodState;
+import io.cglet.agent.policy.lifecycle.SourceKind;
 import io.cglet.agent.policy.lifecycle.Termination;
 import io.cglet.agent.report.events.EventLog;
 import io.cglet.agent.report.status.PodJson;
@@ -19,7 +22,7 @@ import io.cglet.agent.report.status.PodView;
 import io.cglet.agent.runtime.ContainerRuntime;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.runtime.Runtimes;
-import io.cglet.agent.source.ClusterPods;
+import io.cglet.agent.source.SourceSnapshot;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
@@ -52,8 +55,14 @@ class WritersTest {
 
     /** These pods have ended, and only their deletion is left to do. */
     private void finishDeleting(String... pods) {
-        ClusterSource source =
-                new ClusterSource(api.context, api, "node", ClusterPods.UNKNOWN, all -> {}, pod -> {}, () -> {});
+        ClusterSource source = new ClusterSource(
+                api.context,
+                api,
+                "node",
+                SourceSnapshot.unread(SourceKind.API_SERVER, ConfigObjects.NONE, Policies.NONE),
+                all -> {},
+                pod -> {},
+                () -> {});
         api.answers.add(LIST.formatted(Stream.of(pods)
                 .map(
                         "{metadata: {namespace: default, name: %1$s, uid: %1$s, deletionTimestamp: t}, status: {phase: Failed}}"
@@ -93,14 +102,20 @@ class WritersTest {
         String running = "{metadata: {namespace: default, name: a, uid: a}, spec: {containers: [{name: app}]},"
                 + " status: {phase: Running, conditions: [{type: Ready, status: 'True'}]}}";
         Pod pod = Pod.of((ObjectNode) FakeApi.json(running));
-        DesiredPod desired = new DesiredPod(pod, ClusterPods.ORIGIN, Optional.empty(), Optional.empty());
+        DesiredPod desired = new DesiredPod(pod, SourceSnapshot.CLUSTER, Optional.empty(), Optional.empty());
         PodView view = mock(PodView.class);
         when(view.state())
                 .thenReturn(PodState.create("a", desired, pod, api.clock.now())
                         .terminated(Termination.Cause.SHUTDOWN, api.clock.now(), Duration.ofSeconds(30)));
         when(node.pods(any())).thenReturn(List.of(view));
-        ClusterSource source =
-                new ClusterSource(api.context, api, "node", ClusterPods.UNKNOWN, all -> {}, any -> {}, () -> {});
+        ClusterSource source = new ClusterSource(
+                api.context,
+                api,
+                "node",
+                SourceSnapshot.unread(SourceKind.API_SERVER, ConfigObjects.NONE, Policies.NONE),
+                all -> {},
+                any -> {},
+                () -> {});
         api.answers.add(LIST.formatted(running));
         source.pods().start();
 

@@ -335,7 +335,7 @@ class AccidentsTest {
         Files.writeString(next.resolve("db.yaml"), pod("db", "x"));
         swapFolderFor(next);
 
-        assertThat(sources.catalog.merge().pods()).containsKey(key("db"));
+        assertThat(new DesiredState(sources.catalog.merge()).pods()).containsKey(key("db"));
         assertAllRemoved(sources.after(HALF_A_SECOND));
     }
 

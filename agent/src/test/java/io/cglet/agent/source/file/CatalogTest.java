@@ -8,6 +8,7 @@ import io.cglet.agent.base.StateDir;
 import io.cglet.agent.base.StoredFiles;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Policy;
+import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.policy.lifecycle.DesiredPod;
 import io.cglet.agent.source.DesiredState;
 import java.io.IOException;
@@ -157,7 +158,7 @@ class CatalogTest {
         assertThatThrownBy(() -> sources.apply("---\n" + pod("db", "x") + "---\n" + pod("web", "two")))
                 .hasMessageContaining("web.yaml");
         assertThatThrownBy(() -> sources.catalog.requireApplied("pod", WEB)).hasMessageContaining("web.yaml");
-        assertThat(sources.catalog.merge().pods()).containsOnlyKeys(WEB);
+        assertThat(new DesiredState(sources.catalog.merge()).pods()).containsOnlyKeys(WEB);
     }
 
     @Test
@@ -171,7 +172,7 @@ class CatalogTest {
 
         sources.rename("a.yaml", map.formatted("second"));
 
-        assertThat(sources.catalog.merge().objects().configMaps())
+        assertThat(new DesiredState(sources.catalog.merge()).objects().configMaps())
                 .containsOnlyKeys(new NamespacedName("default", "first"));
         assertThat(errors).singleElement().asString().contains("a.yaml", "exceeded quota: few");
         assertThatThrownBy(() -> sources.catalog.apply(
@@ -189,7 +190,7 @@ class CatalogTest {
         DesiredState desired = sources.start();
 
         assertThat(desired.pods().get(new NamespacedName("team", "sum-0")).job())
-                .hasValue(new DesiredPod.JobRules(2, OptionalLong.of(60)));
+                .hasValue(new Workload.JobLimits(2, OptionalLong.of(60)));
         assertThat(desired.objects()
                         .configMaps()
                         .get(new NamespacedName("team", "settings"))

@@ -41,7 +41,7 @@ class DamagedStoreTest {
         sources.apply(manifest);
         sources.storePods();
         cutFilesIn(sources.state.applied(), length);
-        return sources.catalog.merge();
+        return new DesiredState(sources.catalog.merge());
     }
 
     @ParameterizedTest
@@ -54,7 +54,7 @@ class DamagedStoreTest {
         }
 
         assertThat(sources.delete("deployment", "web").pods()).containsOnly(key("web-0"), key("web-1"));
-        assertThat(before.pods().values()).allMatch(sources.catalog.merge()::hasDropped);
+        assertThat(before.pods().values()).allMatch(new DesiredState(sources.catalog.merge())::hasDropped);
         assertThat(before.pods().values()).allMatch(sources.start()::hasDropped);
         assertThat(sources.errors).isEmpty();
     }

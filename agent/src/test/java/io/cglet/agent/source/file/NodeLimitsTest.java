@@ -12,6 +12,7 @@ import io.cglet.agent.base.StoredFiles;
 import io.cglet.agent.model.document.Problem;
 import io.cglet.agent.model.manifest.Manifests;
 import io.cglet.agent.policy.lifecycle.DesiredPod;
+import io.cglet.agent.policy.workload.Workloads;
 import io.cglet.agent.source.DesiredState;
 import java.io.IOException;
 import java.io.InputStream;
@@ -163,10 +164,14 @@ class NodeLimitsTest {
 
     /** As a release without limits stored it. */
     private void storeUnchecked(String applied, String file) throws IOException {
-        StoredFiles<AppliedObjects.Applied> files =
-                new StoredFiles<>(AppliedObjects.Applied.class, 1, sources.errors::add);
+        StoredFiles<AppliedObjects.Version1> files =
+                new StoredFiles<>(AppliedObjects.Version1.class, 1, sources.errors::add);
         for (AppliedObjects.Applied object : AppliedObjects.split(sources.reader.read("-", applied.getBytes(UTF_8)))) {
-            files.write(sources.state.applied().resolve(StoredFiles.nameFor(object.origin())), object);
+            var pods = new AppliedObjects.Version1.Pods(
+                    Workloads.podsOf(object.contents().workloads().get(0)), List.of(), List.of(), List.of());
+            files.write(
+                    sources.state.applied().resolve(StoredFiles.nameFor(object.origin())),
+                    new AppliedObjects.Version1(object.kind(), object.key(), pods));
         }
         Files.writeString(sources.pods.resolve("old.yaml"), file);
         sources.storeCopy("old.yaml", file);

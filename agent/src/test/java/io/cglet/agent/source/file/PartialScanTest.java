@@ -74,8 +74,8 @@ class PartialScanTest {
                 partial.tree.scanOnly(
                         partial.tree.plainEntries(Set.of()).orElseThrow(), clock.now(), FileActivity.NONE);
             }
-            DesiredState after = partial.catalog.merge();
-            assertThat(after).as("step %d", step).isEqualTo(whole.catalog.merge());
+            DesiredState after = new DesiredState(partial.catalog.merge());
+            assertThat(after).as("step %d", step).isEqualTo(new DesiredState(whole.catalog.merge()));
             assertThat(after.changedSince(before)).as("step %d", step).isEqualTo(differences(before, after));
             before = after;
         }

@@ -85,7 +85,8 @@ final class TestSources {
     DesiredState start() throws IOException {
         errors.clear();
         NodeUsage usage = new NodeUsage(heapBytes);
-        AppliedObjects applied = new AppliedObjects(state.applied(), usage, StoredPods.in(state), errors::add);
+        AppliedObjects applied =
+                new AppliedObjects(state.applied(), usage, () -> CheckpointFiles.podsIn(state), errors::add);
         tree = new ManifestTree(
                 List.of(pods),
                 new ManifestTree.Context(
@@ -94,9 +95,9 @@ final class TestSources {
                         usage,
                         manifests ->
                                 Problem.errors(manifests.problems()).lines().forEach(errors::add)));
-        tree.open(clock.now(), StoredPods.in(state));
+        tree.open(clock.now(), () -> CheckpointFiles.podsIn(state));
         catalog = new Catalog(tree, applied, Map.of(), conflict -> errors.add(conflict.toString()));
-        return catalog.merge();
+        return new DesiredState(catalog.merge());
     }
 
     DesiredState startWith(String file, String text) throws IOException {
@@ -107,7 +108,7 @@ final class TestSources {
     /** As the loop does with each pod that it is given. */
     void storePods() throws IOException {
         CheckpointFiles files = new CheckpointFiles(state.podStates(), Runnable::run, errors::add);
-        for (DesiredPod pod : catalog.merge().pods().values()) {
+        for (DesiredPod pod : new DesiredState(catalog.merge()).pods().values()) {
             PodState fresh = PodState.create("uid-" + pod.pod().key().name(), pod, pod.pod(), clock.now());
             files.save(new PodCheckpoints.Stored(clock.bootId(), fresh));
         }
@@ -122,7 +123,7 @@ final class TestSources {
 
     DesiredState scan(FileActivity activity) {
         tree.scan(clock.now(), activity);
-        return catalog.merge();
+        return new DesiredState(catalog.merge());
     }
 
     DesiredState notice(Path path, FileActivity.Write write) throws IOException {

@@ -1,4 +1,4 @@
-package io.cglet.agent.source.apiserver;
+package io.cglet.agent.source;
 
 import java.nio.file.Path;
 import java.util.Optional;

@@ -1,12 +1,9 @@
-package io.cglet.agent.model.manifest;
+package io.cglet.agent.model.api;
 
-import io.cglet.agent.model.api.NamespacedName;
-import io.cglet.agent.model.api.Pod;
-import io.cglet.agent.policy.lifecycle.DesiredPod;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalLong;
 
 /**
  * A Pod, or a controller that stands for some number of like pods.
@@ -14,9 +11,10 @@ import java.util.Optional;
  * @param firstOrdinal the number in the first replica's name
  * @param template the pod under the workload's own name
  * @param job present for a Job
+ * @param origin the file or other source that it was read from
  */
 public record Workload(
-        Kind kind, int replicas, int firstOrdinal, Pod template, Optional<JobLimits> job, String file, int line) {
+        Kind kind, int replicas, int firstOrdinal, Pod template, Optional<JobLimits> job, String origin, int line) {
     /** The kinds that hold pods. */
     public enum Kind {
         POD("Pod"),
@@ -39,23 +37,30 @@ public record Workload(
     }
 
     /** When a Job gives up: after more than {@code backoffLimit} failures, or at its deadline. */
-    public record JobLimits(int backoffLimit, Optional<Duration> activeDeadline) {}
+    public record JobLimits(int backoffLimit, OptionalLong activeDeadlineSeconds) {}
+
+    /** The workload whose template a pod is made from, such as a Deployment. */
+    public record Owner(String kind, String name) {}
+
+    public static Workload of(Pod pod, String origin) {
+        return new Workload(Kind.POD, 1, 0, pod, Optional.empty(), origin, 0);
+    }
+
+    /** As a source holds it, where an edit that only moves it within its file is no change. */
+    public Workload from(String source) {
+        return new Workload(kind, replicas, firstOrdinal, template, job, source, 0);
+    }
 
     public NamespacedName key() {
         return template.key();
     }
 
     /** Empty for a Pod. */
-    public Optional<DesiredPod.Owner> owner() {
-        return kind == Kind.POD ? Optional.empty() : Optional.of(new DesiredPod.Owner(kind.toString(), key().name()));
+    public Optional<Owner> owner() {
+        return kind == Kind.POD ? Optional.empty() : Optional.of(new Owner(kind.toString(), key().name()));
     }
 
-    /** The pods to run. A Pod and a DaemonSet keep their name; replicas become {@code name-0}, {@code name-1}. */
-    public List<Pod> pods() {
-        return podKeys().stream().map(key -> template.withName(key.name())).toList();
-    }
-
-    /** The keys of {@link #pods}. */
+    /** A Pod and a DaemonSet keep their name; replicas become {@code name-0}, {@code name-1}. */
     public List<NamespacedName> podKeys() {
         NamespacedName key = key();
         if (kind == Kind.POD || kind == Kind.DAEMON_SET) {

@@ -1,0 +1,33 @@
+package io.cglet.agent.policy.admission;
+
+import io.cglet.agent.base.StatusReason;
+import java.util.Optional;
+
+/** The answer of {@link Admission}. */
+public sealed interface Decision {
+    /** The checks, in the order in which they are made. */
+    enum Check {
+        /** The runtime or the kernel cannot honour a field. */
+        SUPPORT,
+        /** A rule of the namespace or the node: see {@link AdmitHandlers}. */
+        RULES,
+        QUOTA,
+        /** The node has too little left of a resource, a host port or exclusive CPUs. */
+        FIT
+    }
+
+    /** With the exclusive CPUs that the pod is to get. */
+    record Admitted(PodInfo pod) implements Decision {}
+
+    /**
+     * The first check that failed.
+     *
+     * @param why the kubelet's reason, and a message that does not say what becomes of the pod
+     * @param permanent whether it would fail on an empty node too
+     */
+    record Refused(Check check, StatusReason why, boolean permanent) implements Decision {}
+
+    default Optional<Refused> refusal() {
+        return this instanceof Refused refused ? Optional.of(refused) : Optional.empty();
+    }
+}

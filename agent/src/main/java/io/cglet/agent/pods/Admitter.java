@@ -77,7 +77,7 @@ record Admitter(
         preferEditIfLastRunWouldWait(entry, round.node());
         Admission.Standing standing =
                 entry.state().desired().lastRun().isPresent() ? new Admission.Returning() : new Admission.NewPod();
-        Decision decision = assessor.decide(entry, entry.state().pod(), standing, round.node());
+        Decision decision = assessor.decide(entry, entry.pod(), standing, round.node());
         if (decision instanceof Decision.Admitted admitted) {
             round.node().count(admitted.pod());
             assessor.admit(entry, admitted.pod(), now);
@@ -90,9 +90,8 @@ record Admitter(
         boolean scheduled = entry.state().source().isScheduled();
         boolean mayFit = refused.check() == Decision.Check.FIT && !refused.permanent();
         // Among a cluster's pods it is the scheduler that preempts, as with a kubelet.
-        boolean preempts = mayFit
-                && (!scheduled || entry.state().pod().spec().isCritical())
-                && preemptFor(entry.podInfo(), round, now);
+        boolean preempts =
+                mayFit && (!scheduled || entry.pod().spec().isCritical()) && preemptFor(entry.podInfo(), round, now);
         // A scheduler would rather place another pod elsewhere than have this one wait, unless pods are leaving.
         boolean rejected = scheduled
                 && !preempts
@@ -104,7 +103,7 @@ record Admitter(
                 : switch (refused.check()) {
                     case SUPPORT -> "";
                     case RULES, QUOTA -> "Pod waits: ";
-                    case FIT -> preempts ? "Pod waits for others to stop: " : "Pod waits for room: ";
+                    case FIT -> preempts ? "Pod waits for preempted pods to stop: " : "Pod waits for resources: ";
                 };
         if (rejected) {
             assessor.clearRefusal(entry);

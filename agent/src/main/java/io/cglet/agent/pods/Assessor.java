@@ -34,7 +34,7 @@ record Assessor(Dependencies deps, PodStore store) {
     private List<String> unsupported(Pod pod) {
         if (deps.runtimes().isHostPod(pod)
                 && SourceKind.of(pod) == SourceKind.API_SERVER
-                && !store.policy().config().cluster().allowsHostPods()) {
+                && !store.config().cluster().allowsHostPods()) {
             return List.of(
                     "spec.runtimeClassName: a host pod is root on the node, so a cluster gets one only with cglet.allowHostPods: true");
         }
@@ -68,7 +68,7 @@ record Assessor(Dependencies deps, PodStore store) {
                 ? !before.equals(Optional.of(shown))
                 : !before.map(StatusReason::reason).equals(Optional.of(shown.reason()));
         if (isNews) {
-            deps.events().warning(entry.subject(), eventReason, shown.message());
+            entry.warning(eventReason, shown.message());
         }
         store.update(entry, state -> state.withDesired(state.desired().blockedBy(Optional.of(shown))));
     }

@@ -10,6 +10,7 @@ import io.cglet.agent.runtime.Runtimes;
 import io.cglet.cgroupfs.Cgroups;
 import io.cglet.cgroupfs.subtree.Subtree;
 import io.cglet.cgroupfs.time.Clock;
+import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
@@ -38,8 +39,22 @@ public record Dependencies(
         return subtree.cgroups();
     }
 
-    ContainerRuntime runtimeOf(PodEntry entry) {
-        return runtimes.of(entry.state().pod());
+    public Moment now() {
+        return clock.now();
+    }
+
+    /** An event of the node's. */
+    public void warning(String reason, String message) {
+        events.warning(events.node(), reason, message);
+    }
+
+    /** For work of the node's that is tried again. */
+    public void failure(String what, Throwable failure) {
+        events.failure(events.node(), what, failure);
+    }
+
+    public ContainerRuntime runtimeOf(PodEntry entry) {
+        return runtimes.of(entry.pod());
     }
 
     /** Says whether the work went through. What goes wrong with it, a bug included, is an event of its subject. */

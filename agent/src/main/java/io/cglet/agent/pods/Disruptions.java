@@ -23,7 +23,7 @@ import java.util.concurrent.CompletableFuture;
 /** Stops pods that their sources still want, for the node's sake or another pod's, and brings them back. */
 public final class Disruptions {
     private static final Duration WHILE_STOPPING = Duration.ofMillis(100);
-    private static final Duration WHILE_WITHOUT_ROOM = Duration.ofSeconds(2);
+    private static final Duration WHILE_SHORT = Duration.ofSeconds(2);
 
     /** Under pressure, time for a pod that has returned to take its share before the next is judged. */
     private static final Duration BETWEEN_RETURNS = Duration.ofSeconds(5);
@@ -34,14 +34,14 @@ public final class Disruptions {
     private final Readmission readmission;
     private final Set<PodEntry> removingFiles = new HashSet<>();
     private Moment nextEvictedReturn;
-    private boolean firstLook = true;
+    private boolean firstCall = true;
 
     public Disruptions(Dependencies deps, PodStore store, Managers managers) {
         this.deps = deps;
         this.store = store;
         this.managers = managers;
         this.readmission = new Readmission(store);
-        this.nextEvictedReturn = deps.clock().now();
+        this.nextEvictedReturn = deps.now();
     }
 
     void preempt(PodInfo victim, PodInfo newcomer, Moment now) {
@@ -68,7 +68,7 @@ public final class Disruptions {
         disrupt(entry, Termination.of(cause, now, grace.orElse(Duration.ZERO)).because(message, signal));
     }
 
-    /** What a pod had when it was evicted, which decides when there is room for it again. */
+    /** What a pod had when it was evicted, which decides when it may return. */
     public void noteUse(PodEntry entry, PodUse use) {
         readmission.evicted(entry, use);
     }
@@ -91,15 +91,13 @@ public final class Disruptions {
             entry.graceCutShort = true;
             store.update(entry, state -> state.withTermination(before.map(it -> it.by(next.deadline()))));
         }
-        deps.events()
-                .warning(
-                        entry.subject(),
-                        next.cause() == Termination.Cause.PREEMPTED ? "Preempting" : "Evicted",
-                        next.message().orElse(""));
+        entry.warning(
+                next.cause() == Termination.Cause.PREEMPTED ? "Preempting" : "Evicted",
+                next.message().orElse(""));
     }
 
     private BackOffTiming timing(PodEntry entry) {
-        return entry.state().backOffTiming(store.policy().config().backOff());
+        return entry.state().backOffTiming(store.config().backOff());
     }
 
     public boolean isGone(PodEntry entry) {
@@ -108,8 +106,8 @@ public final class Disruptions {
 
     /** Puts back in the queue those whose time has come, and says when the next one's will. */
     Optional<Moment> bringBack(Moment now) {
-        if (firstLook) {
-            firstLook = false;
+        if (firstCall) {
+            firstCall = false;
             // The last agent may have ended before it removed their files.
             store.all()
                     .forEach(entry -> entry.losesFiles |= entry.state()
@@ -149,16 +147,15 @@ public final class Disruptions {
         Optional<StatusReason> statusReason = readmission.statusReason(entry, now);
         store.update(entry, state -> state.withDesired(state.desired().blockedBy(statusReason)));
         if (statusReason.isPresent()) {
-            return Optional.of(now.plus(WHILE_WITHOUT_ROOM));
+            return Optional.of(now.plus(WHILE_SHORT));
         }
-        boolean takesTurns = entry.state().isTerminating(Termination.Cause.EVICTED)
+        boolean isPaced = entry.state().isTerminating(Termination.Cause.EVICTED)
                 && store.pressure().holding().stream().anyMatch(NodeCondition::isShortage);
-        Moment at =
-                Moment.later(Restarts.returnsAt(entry.state(), timing(entry)), takesTurns ? nextEvictedReturn : now);
+        Moment at = Moment.later(Restarts.returnsAt(entry.state(), timing(entry)), isPaced ? nextEvictedReturn : now);
         if (now.isBefore(at)) {
             return Optional.of(at);
         }
-        if (takesTurns) {
+        if (isPaced) {
             nextEvictedReturn = now.plus(BETWEEN_RETURNS);
         }
         store.update(entry, state -> Restarts.afresh(state.withTermination(Optional.empty())));
@@ -172,7 +169,7 @@ public final class Disruptions {
             return;
         }
         ContainerRuntime runtime = deps.runtimeOf(entry);
-        String uid = entry.state().uid();
+        String uid = entry.uid();
         deps.onLoop(
                 CompletableFuture.allOf(managers.release(uid, StopKind.FINAL), runtime.stopSandbox(uid))
                         .thenCompose(done -> Futures.submit(deps.slow(), () -> {
@@ -182,7 +179,7 @@ public final class Disruptions {
                 this::filesRemoved,
                 failure -> {
                     filesRemoved(entry);
-                    deps.events().failure(entry.subject(), "Cannot remove its files: ", failure);
+                    entry.failure("Cannot remove its files: ", failure);
                 });
     }
 

@@ -25,7 +25,7 @@ final class Drain {
         this.deps = deps;
         this.store = store;
         this.sandboxes = sandboxes;
-        this.begunAt = deps.clock().now();
+        this.begunAt = deps.now();
         store.draining = true;
         for (PodEntry entry : store.all()) {
             boolean mayStay = keepsFinished && entry.state().source().runsPodsAgain();
@@ -60,9 +60,7 @@ final class Drain {
         for (PodEntry entry : List.copyOf(finished)) {
             if (!sandboxes.isSetUp(entry) && !store.queue.isDue(entry)) {
                 finished.remove(entry);
-                deps.attempt(
-                        entry.subject(),
-                        () -> deps.checkpoints().retire(entry.state().uid()));
+                deps.attempt(entry.subject(), () -> deps.checkpoints().retire(entry.uid()));
                 store.remove(entry);
             }
         }

@@ -12,7 +12,7 @@ import io.cglet.cgroupfs.time.Moment;
 
 /** Decides how much of an edit or a resize a running pod gets now. */
 record Edits(Dependencies deps, PodStore store, Assessor assessor, SourceUpdates sources, Recreation recreation) {
-    /** If the last container exited between an edit and this look at it, it is an edit of a finished pod. */
+    /** If the last container exited between an edit and admission, it is an edit of a finished pod. */
     void rerunEditedAtTheirEnd(Moment now) {
         for (PodEntry entry : store.unsettled()) {
             PodState pod = entry.state();
@@ -32,8 +32,8 @@ record Edits(Dependencies deps, PodStore store, Assessor assessor, SourceUpdates
         Decision decision = decide(entry, next);
         if (decision instanceof Decision.Refused refused) {
             refuse(entry, refused, now);
-        } else if (!deps.runtimes().areSameFor(entry.state().pod(), next)) {
-            deps.events().normal(entry.subject(), "Killing", "Its runtime changes, so a new pod replaces it");
+        } else if (!deps.runtimes().areSameFor(entry.pod(), next)) {
+            entry.normal("Killing", "Its runtime changes, so a new pod replaces it");
             sources.remove(entry, now);
         } else {
             if (!recreation.stopFor(entry, next, now)) {
@@ -54,15 +54,15 @@ record Edits(Dependencies deps, PodStore store, Assessor assessor, SourceUpdates
             return;
         }
         // The rest of the edit need not wait for the resize.
-        Pod rest = PodChanges.withResourcesOf(entry.state().pod(), entry.state().desiredPod());
-        if (!rest.equals(entry.state().pod())
-                && deps.runtimes().areSameFor(entry.state().pod(), rest)
+        Pod rest = PodChanges.withResourcesOf(entry.pod(), entry.state().desiredPod());
+        if (!rest.equals(entry.pod())
+                && deps.runtimes().areSameFor(entry.pod(), rest)
                 && recreation.cause(entry, rest).isEmpty()) {
             apply(entry, decide(entry, rest), now);
         }
         StatusReason shown = refused.permanent()
                 ? new StatusReason("Infeasible", "The resize cannot be made: " + why)
-                : new StatusReason("Deferred", "The resize waits for room: " + why);
+                : new StatusReason("Deferred", "The resize waits for resources: " + why);
         assessor.refuse(entry, refused, shown, "Resize" + shown.reason());
     }
 
@@ -76,15 +76,15 @@ record Edits(Dependencies deps, PodStore store, Assessor assessor, SourceUpdates
 
     private void apply(PodEntry entry, Decision decision, Moment now) {
         if (!(decision instanceof Decision.Admitted admitted)
-                || admitted.pod().pod().equals(entry.state().pod())) {
+                || admitted.pod().pod().equals(entry.pod())) {
             return;
         }
         PodInfo next = admitted.pod();
-        for (String name : PodChanges.needingRestart(entry.state().pod(), next.pod())) {
+        for (String name : PodChanges.needingRestart(entry.pod(), next.pod())) {
             if (entry.state().isInitialized()
                     && PodPhases.isPlainInit(next.pod().spec(), name)) {
                 String message = " changed; it never runs beside the app, so it waits for 'cglet restart pod'";
-                deps.events().normal(entry.subject(), "InitDeferred", "Init container " + name + message);
+                entry.normal("InitDeferred", "Init container " + name + message);
             }
         }
         assessor.admit(entry, next, now);

@@ -52,7 +52,7 @@ record HealthSteps(Dependencies deps, PodStore store) {
             if (!outcome.passed()) {
                 warn(entry, name, "FailedPreStopHook", "PreStopHook failed: " + outcome.detail());
             }
-            advanceStop(store, entry, name, Stop.Stage.SIGNAL_DUE, deps.clock().now());
+            advanceStop(store, entry, name, Stop.Stage.SIGNAL_DUE, deps.now());
         });
     }
 
@@ -71,7 +71,7 @@ record HealthSteps(Dependencies deps, PodStore store) {
                 if (outcome.result() == Outcome.Result.ERRORED) {
                     // Failing the hook would kill a container for a shortage of the agent's.
                     warn(entry, step.container(), "HookDelayed", "Cannot run the hook yet: " + outcome.detail());
-                    Moment again = deps.clock().now().plus(HOOK_AGAIN_AFTER);
+                    Moment again = deps.now().plus(HOOK_AGAIN_AFTER);
                     sleep(entry, step, again, any -> runHook(entry, step, hook, again, then));
                     return;
                 }
@@ -144,7 +144,7 @@ record HealthSteps(Dependencies deps, PodStore store) {
 
     private void tryProbe(
             PodEntry entry, Step step, Action action, Duration timeout, int tries, Consumer<Outcome> then) {
-        Moment start = deps.clock().now();
+        Moment start = deps.now();
         PendingActions.Limit limit = action instanceof Action.Exec
                 ? new PendingActions.Limit(
                         start.plus(timeout), Outcome.failed("timed out after " + GoDuration.format(timeout)))
@@ -200,15 +200,14 @@ record HealthSteps(Dependencies deps, PodStore store) {
         if (entry.instance(spec.name()).flatMap(Instance::stop).isPresent()) {
             return;
         }
-        PodSpec pod = entry.state().pod().spec();
-        Stop stop =
-                Stop.begin(Optional.of(spec), deps.clock().now(), ownGrace.orElse(pod.terminationGracePeriod()), true);
+        PodSpec pod = entry.pod().spec();
+        Stop stop = Stop.begin(Optional.of(spec), deps.now(), ownGrace.orElse(pod.terminationGracePeriod()), true);
         store.updateInstance(entry, spec.name(), it -> it.withStop(stop));
         boolean restarts = spec.isSidecar() || pod.restartPolicy() != RestartPolicy.NEVER;
         deps.events().normal(entry.subject(spec.name()), "Killing", why + (restarts ? ", will be restarted" : ""));
     }
 
     private void warn(PodEntry entry, String container, String reason, String message) {
-        deps.events().warning(entry.subject(container), reason, store.redact(entry, message));
+        entry.warning(container, reason, store.sources.redact(entry.pod(), message));
     }
 }

@@ -1,7 +1,6 @@
 package io.cglet.agent.pods;
 
 import io.cglet.agent.model.api.NamespacedName;
-import io.cglet.agent.policy.lifecycle.SourceKind;
 import io.cglet.agent.policy.resources.CgroupLayout;
 import io.cglet.agent.policy.resources.QosClass;
 import io.cglet.agent.runtime.ContainerRuntime;
@@ -36,7 +35,7 @@ final class Orphans {
         this.managers = managers;
         this.deps = deps;
         this.store = store;
-        this.nextAt = deps.clock().now();
+        this.nextAt = deps.now();
         this.givesUpAt = nextAt.plus(TIMEOUT);
     }
 
@@ -57,7 +56,7 @@ final class Orphans {
             }
         } catch (IOException | RuntimeException e) {
             if (!holdsBackStarts(now)) {
-                deps.events().failure(deps.events().node(), "Cannot collect orphans: ", e);
+                deps.failure("Cannot collect orphans: ", e);
             }
         }
         nextAt = now.plus(holdsBackStarts(now) ? WHILE_DYING : INTERVAL);
@@ -78,7 +77,7 @@ final class Orphans {
                 deps.events()
                         .stateWarning("the state of pod " + runs.get(0).id().pod()
                                 + " is lost; it is left as it is until a source names it, or all can be read"
-                                + store.snapshotOf(SourceKind.LOCAL).undecided().origins().stream()
+                                + store.sources.local().undecided().origins().stream()
                                         .sorted()
                                         .findFirst()
                                         .map(it -> " (" + it + " cannot)")
@@ -100,7 +99,7 @@ final class Orphans {
     private boolean mayBeWanted(String uid, NamespacedName pod) {
         return !store.draining
                 && store.find(pod).isEmpty()
-                && store.sources.values().stream().anyMatch(source -> source.mayName(uid, pod));
+                && store.sources.all().stream().anyMatch(source -> source.mayName(uid, pod));
     }
 
     private boolean remove(CgroupPath orphan) throws KernelException {
@@ -114,18 +113,14 @@ final class Orphans {
     private void removeFiles() throws IOException {
         Set<String> known = new HashSet<>(deps.checkpoints().retired());
         known.addAll(store.unclaimedRuns.keySet());
-        store.all().forEach(entry -> known.add(entry.state().uid()));
+        store.all().forEach(entry -> known.add(entry.uid()));
         for (ResourceManager manager : managers.resources()) {
             for (String uid : manager.recover()) {
                 if (!known.contains(uid)) {
                     deps.onLoop(
                             manager.release(uid, StopKind.FINAL),
                             nothing -> {},
-                            failure -> deps.events()
-                                    .failure(
-                                            deps.events().node(),
-                                            "Cannot remove what is left of pod " + uid + ": ",
-                                            failure));
+                            failure -> deps.failure("Cannot remove what is left of pod " + uid + ": ", failure));
                 }
             }
         }

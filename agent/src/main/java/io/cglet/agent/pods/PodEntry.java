@@ -1,6 +1,7 @@
 package io.cglet.agent.pods;
 
 import io.cglet.agent.base.StatusReason;
+import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.policy.admission.Admission;
 import io.cglet.agent.policy.admission.PodInfo;
 import io.cglet.agent.policy.lifecycle.Instance;
@@ -10,6 +11,7 @@ import io.cglet.agent.policy.lifecycle.ProbeRun;
 import io.cglet.agent.policy.lifecycle.Termination;
 import io.cglet.agent.policy.resources.CgroupLayout;
 import io.cglet.agent.policy.resources.PodPlan;
+import io.cglet.agent.report.events.EventLog;
 import io.cglet.agent.report.events.Subject;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.runtime.Sandbox;
@@ -72,10 +74,12 @@ public final class PodEntry {
 
     private final Set<String> warned = new HashSet<>();
     private final PodCgroups cgroups;
+    private final EventLog events;
     private PodState state;
     private PodPlan plan;
 
-    PodEntry(long serial, PodState state, PodPlan plan, CgroupPath cgroup, CgroupManager manager) {
+    PodEntry(long serial, PodState state, PodPlan plan, CgroupPath cgroup, CgroupManager manager, EventLog events) {
+        this.events = events;
         this.serial = serial;
         this.state = state;
         this.plan = plan;
@@ -93,7 +97,16 @@ public final class PodEntry {
         return state;
     }
 
-    /** The values that {@code state().pod()} asks for, without any layer. */
+    /** The version in force or, before admission, the one that asks for it. */
+    public Pod pod() {
+        return state.pod();
+    }
+
+    public String uid() {
+        return state.uid();
+    }
+
+    /** The values that {@link #pod} asks for, without any layer. */
     public PodPlan plan() {
         return plan;
     }
@@ -155,6 +168,23 @@ public final class PodEntry {
     /** For a warning that is given only once. */
     public boolean isFirstWarning(String warning) {
         return warned.add(warning);
+    }
+
+    public void normal(String reason, String message) {
+        events.normal(subject(), reason, message);
+    }
+
+    public void warning(String reason, String message) {
+        events.warning(subject(), reason, message);
+    }
+
+    public void warning(String container, String reason, String message) {
+        events.warning(subject(container), reason, message);
+    }
+
+    /** For work that is tried again. */
+    void failure(String what, Throwable failure) {
+        events.failure(subject(), what, failure);
     }
 
     public Subject subject() {

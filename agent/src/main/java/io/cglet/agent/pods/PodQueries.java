@@ -15,7 +15,6 @@ import io.cglet.agent.policy.lifecycle.Instance;
 import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.PodState;
 import io.cglet.agent.policy.lifecycle.Restarts;
-import io.cglet.agent.policy.lifecycle.SourceKind;
 import io.cglet.agent.report.events.Subject;
 import io.cglet.agent.report.status.Consumption;
 import io.cglet.agent.report.status.PodView;
@@ -102,7 +101,7 @@ public final class PodQueries {
                 return Optional.empty();
             }
             Duration wait = new BackOff(state.backOff().streak() - 1, 0)
-                    .delay(pod.backOffTiming(store.policy().config().backOff()));
+                    .delay(pod.backOffTiming(store.config().backOff()));
             return start.map(at -> at.since(before.get().finishedAt().plus(wait)));
         });
     }
@@ -122,8 +121,7 @@ public final class PodQueries {
     /** Each as a core/v1 ResourceQuota. */
     public Map<NamespacedName, ObjectNode> quotas() {
         return QuotaJson.of(
-                store.totals().node().quotas().used(),
-                store.snapshotOf(SourceKind.LOCAL).objects());
+                store.totals().node().quotas().used(), store.sources.local().objects());
     }
 
     public Optional<Run> run(NamespacedName key, String container) {
@@ -134,7 +132,7 @@ public final class PodQueries {
         Map<String, StatusReason> startProblems = new HashMap<>();
         entry.startProblems.forEach((name, problem) -> startProblems.put(name, problem.statusReason()));
         entry.preparations.forEach((name, preparation) ->
-                preparation.shown(deps.clock().now()).ifPresent(shown -> startProblems.put(name, shown)));
+                preparation.shown(deps.now()).ifPresent(shown -> startProblems.put(name, shown)));
         List<String> fixedAddresses = deps.runtimeOf(entry).traits().fixedAddresses();
         Map<String, Integer> pids = new HashMap<>();
         if (measured) {
@@ -144,14 +142,14 @@ public final class PodQueries {
                 entry.state(),
                 entry.cgroups().plan(),
                 entry.cgroup().toString(),
-                entry.state().backOffTiming(store.policy().config().backOff()),
+                entry.state().backOffTiming(store.config().backOff()),
                 startProblems,
                 entry.cgroups().trouble(),
                 pids,
                 measured ? measure(entry) : Optional.empty(),
                 !deps.runtimeOf(entry).equals(deps.runtimes().host()),
                 fixedAddresses.isEmpty() ? entry.addresses : fixedAddresses,
-                deps.clock().now());
+                deps.now());
     }
 
     private Optional<Consumption> measure(PodEntry entry) {
@@ -161,16 +159,16 @@ public final class PodQueries {
                 .map(Exit::finishedAt)
                 .reduce(Moment::later)
                 .filter(lastExit -> PodPhases.isFinished(entry.state()))
-                .orElse(deps.clock().now());
+                .orElse(deps.now());
         return entry.state().allocation().flatMap(it -> entry.cgroups().measure(until.since(it.startedAt())));
     }
 
-    /** Restarts a pod's containers now and clears their back-off. A pod that has finished runs again, and one that was evicted does if there is room for it. */
+    /** Restarts a pod's containers now and clears their back-off. A pod that has finished runs again, and one that was evicted does if the node has enough left. */
     public PodState restart(NamespacedName key) throws Refusal {
         PodEntry entry = require(key);
         if (!entry.state().source().runsPodsAgain()
                 && (PodPhases.isWindingDown(entry.state())
-                        || entry.state().pod().spec().restartPolicy() != RestartPolicy.ALWAYS)) {
+                        || entry.pod().spec().restartPolicy() != RestartPolicy.ALWAYS)) {
             throw Refusal.of("pod " + key + " is the cluster's, which allows it no other run; delete it there");
         }
         if (entry.state().termination().isPresent()
@@ -214,12 +212,11 @@ public final class PodQueries {
     public PodState pause(NamespacedName key, Duration duration) throws Refusal {
         PodEntry entry = require(key);
         store.update(
-                entry,
-                state -> state.withPausedUntil(Optional.of(deps.clock().now().plus(duration))));
+                entry, state -> state.withPausedUntil(Optional.of(deps.now().plus(duration))));
         String message = duration.isZero()
                 ? "Drift repair is resumed"
                 : "Drift repair is suspended for " + GoDuration.format(duration);
-        deps.events().normal(entry.subject(), "Paused", message);
+        entry.normal("Paused", message);
         return entry.state();
     }
 

@@ -52,7 +52,7 @@ public final class PodReports {
     }
 
     static Departure departure(PodEntry entry, PodStore store, Moment now) {
-        SourceState local = store.source(SourceKind.LOCAL);
+        SourceState local = store.sources.of(SourceKind.LOCAL);
         DesiredPod successor = local.wanted(entry.state().key()).orElse(null);
         Departure.Reason reason = Departure.Reason.DELETED;
         String message =

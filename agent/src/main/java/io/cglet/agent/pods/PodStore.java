@@ -2,37 +2,32 @@ package io.cglet.agent.pods;
 
 import io.cglet.agent.base.Futures;
 import io.cglet.agent.base.Io;
-import io.cglet.agent.base.StatusReason;
-import io.cglet.agent.model.api.ConfigObjects;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.Policies;
-import io.cglet.agent.model.api.RuntimeClass;
+import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.policy.admission.AdmitHandlers;
 import io.cglet.agent.policy.admission.NodeInfo;
 import io.cglet.agent.policy.admission.NodePolicy;
 import io.cglet.agent.policy.admission.PodInfo;
 import io.cglet.agent.policy.eviction.NodePressure;
+import io.cglet.agent.policy.lifecycle.ContainerState;
 import io.cglet.agent.policy.lifecycle.DesiredPod;
 import io.cglet.agent.policy.lifecycle.Instance;
 import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.PodState;
-import io.cglet.agent.policy.lifecycle.SourceKind;
 import io.cglet.agent.policy.lifecycle.Termination;
 import io.cglet.agent.policy.resources.CgroupLayout;
 import io.cglet.agent.policy.resources.PodPlan;
 import io.cglet.agent.report.events.Subject;
 import io.cglet.agent.runtime.Run;
-import io.cglet.agent.source.SourceSnapshot;
 import io.cglet.cgroupfs.Cpuset;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
-import java.util.EnumMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
@@ -72,8 +67,7 @@ public final class PodStore {
     /** By UID, the runs of pods whose state was lost, until a source names them or it is certain that none will. */
     final Map<String, List<Run>> unclaimedRuns = new TreeMap<>();
 
-    /** Those that have been heard from. */
-    final Map<SourceKind, SourceState> sources = new EnumMap<>(SourceKind.class);
+    final Sources sources = new Sources();
 
     /** Whether anything that admission reads has changed since its last round. */
     boolean admissionDue = true;
@@ -102,8 +96,7 @@ public final class PodStore {
         unsettled = select(entry -> !entry.isSettled());
         totals = new RequestedTotals(this);
         imagesInUse = index(
-                entry -> Optional.of(entry.state().pod().spec().images().toList())
-                        .filter(names -> !names.isEmpty()),
+                entry -> Optional.of(entry.pod().spec().images().toList()).filter(names -> !names.isEmpty()),
                 (names, sign) -> imagesChanged = true);
     }
 
@@ -128,13 +121,17 @@ public final class PodStore {
         wake(entry);
     }
 
+    void updateContainer(PodEntry entry, String container, UnaryOperator<ContainerState> change) {
+        update(entry, pod -> pod.withContainer(container, change));
+    }
+
     public void updateInstance(PodEntry entry, String container, UnaryOperator<Instance> change) {
-        update(entry, pod -> pod.withContainer(container, it -> it.withInstance(change)));
+        updateContainer(entry, container, it -> it.withInstance(change));
     }
 
     /** For a change of the node that may give the same pod other values. */
     void replan(PodEntry entry) {
-        entry.set(entry.state(), policy.planner().planPod(entry.state().pod()));
+        entry.set(entry.state(), policy.planner().planPod(entry.pod()));
         entry.candidate = Optional.empty();
         admissionDue = true;
         wake(entry);
@@ -173,7 +170,8 @@ public final class PodStore {
 
     PodEntry add(PodState state, CgroupManager cgroups) {
         PodPlan plan = policy.planner().planPod(state.pod());
-        PodEntry entry = new PodEntry(serials++, state, plan, layout().pod(plan.qosClass(), state.uid()), cgroups);
+        PodEntry entry = new PodEntry(
+                serials++, state, plan, layout().pod(plan.qosClass(), state.uid()), cgroups, deps.events());
         pods.put(state.key(), entry);
         admissionDue = true;
         wake(entry);
@@ -221,7 +219,7 @@ public final class PodStore {
     <T> PodIndex<T> index(Function<PodEntry, Optional<T>> work, ObjIntConsumer<T> totals) {
         PodIndex<T> index = new PodIndex<>(
                 entry -> contains(entry) ? work.apply(entry) : Optional.empty(), totals, (entry, bug) -> {
-                    deps.events().failure(entry.subject(), "", bug);
+                    entry.failure("", bug);
                     resyncDue = true;
                 });
         pods.values().forEach(index::touch);
@@ -254,6 +252,10 @@ public final class PodStore {
 
     public NodePolicy policy() {
         return policy;
+    }
+
+    public NodeConfig config() {
+        return policy.config();
     }
 
     void setPolicy(NodePolicy next) {
@@ -290,63 +292,16 @@ public final class PodStore {
 
     AdmitHandlers admitHandlers() {
         String architecture = policy.capacity().hardware().architecture();
-        return new AdmitHandlers(policy.config(), policy.name(), architecture, localPolicies(), pressure.holding());
-    }
-
-    SourceState source(SourceKind kind) {
-        return Objects.requireNonNullElseGet(sources.get(kind), () -> SourceState.unread(kind));
-    }
-
-    SourceSnapshot snapshotOf(SourceKind kind) {
-        return source(kind).snapshot();
-    }
-
-    /** The ones that the node enforces. An API server enforces its own. */
-    Policies localPolicies() {
-        return snapshotOf(SourceKind.LOCAL).policies();
+        return new AdmitHandlers(
+                policy.config(), policy.name(), architecture, sources.local().policies(), pressure.holding());
     }
 
     /** Tells the runtime its settings, and which images to keep. */
     void configureImages() {
         Set<String> names = Stream.concat(
-                        sources.values().stream()
-                                .flatMap(source -> source.snapshot().workloads().stream())
-                                .flatMap(workload -> workload.template().spec().images()),
-                        imagesInUse.values().stream().flatMap(List::stream))
+                        sources.images(), imagesInUse.values().stream().flatMap(List::stream))
                 .collect(Collectors.toSet());
         imagesChanged = false;
-        deps.runtimes().images().ifPresent(images -> images.configure(policy.config(), names));
-    }
-
-    /** Removes what a workload or its manifest may have put in a message, before it goes into a view. */
-    String redact(PodEntry entry, String text) {
-        return objectsOf(entry).redact(entry.state().key().namespace(), text);
-    }
-
-    /** A cluster's pods and the files' see none of each other's. */
-    ConfigObjects objectsOf(PodEntry entry) {
-        return snapshotOf(entry.state().source()).objects();
-    }
-
-    Optional<RuntimeClass> runtimeClassOf(Pod pod) {
-        return snapshotOf(SourceKind.of(pod)).policies().runtimeClassOf(pod);
-    }
-
-    /** What keeps a pod's containers from starting: its cluster's answer, or the handler that it asked for. */
-    Optional<StatusReason> lackOf(PodEntry entry) {
-        Pod pod = entry.state().pod();
-        if (entry.state().source() == SourceKind.API_SERVER
-                && !objectsOf(entry).grants().containsKey(entry.state().uid())) {
-            return Optional.of(new StatusReason("FailedMount", "Waiting for the API server"));
-        }
-        return objectsOf(entry)
-                .grantsOf(entry.state().uid())
-                .statusReason(entry.sandbox.isPresent())
-                .or(() -> pod.spec()
-                        .runtimeClassName()
-                        .filter(name -> !deps.runtimes().isHostPod(pod)
-                                && runtimeClassOf(pod).isEmpty())
-                        .map(name ->
-                                new StatusReason("FailedCreatePodSandBox", "RuntimeClass \"" + name + "\" not found")));
+        deps.runtimes().images().ifPresent(images -> images.configure(config(), names));
     }
 }

@@ -54,7 +54,7 @@ final class PodSync {
 
     /** Whatever goes wrong with one pod, a bug included, is that pod's trouble alone and is tried again. */
     void syncPod(PodEntry entry) {
-        Moment now = deps.clock().now();
+        Moment now = deps.now();
         if (!deps.attempt(entry.subject(), () -> sync(entry, now)) && store.contains(entry)) {
             store.queue.schedule(entry, Optional.of(now.plus(LONGEST_RETRY)));
         }
@@ -73,12 +73,12 @@ final class PodSync {
         });
         boolean applied = attempt(entry, () -> {
             Plan plan = PodPlanner.plan(
-                    entry.state(), observe(entry), store.policy().config().backOff(), now);
+                    entry.state(), observe(entry), store.config().backOff(), now);
             wakeUps.add(plan.wakeAt());
             return applyAll(entry, plan.steps(), now);
         });
         if (!store.contains(entry)) {
-            unsaved.remove(entry.state().uid());
+            unsaved.remove(entry.uid());
             return;
         }
         boolean done = kept && applied;
@@ -119,7 +119,7 @@ final class PodSync {
         try {
             return work.get();
         } catch (IOException | RuntimeException e) {
-            deps.events().failure(entry.subject(), "", e);
+            entry.failure("", e);
             return false;
         }
     }
@@ -127,7 +127,7 @@ final class PodSync {
     private Observed observe(PodEntry entry) throws IOException {
         List<CgroupPath> children = deps.cgroups().children(entry.cgroup());
         Set<String> containerCgroups = new TreeSet<>(entry.state().containers().keySet());
-        entry.state().pod().spec().allContainers().forEach(spec -> containerCgroups.add(spec.name()));
+        entry.pod().spec().allContainers().forEach(spec -> containerCgroups.add(spec.name()));
         containerCgroups.removeIf(name -> !children.contains(entry.cgroupOf(name)));
         Set<String> preparing = new HashSet<>(entry.preparations.keySet());
         preparing.removeIf(
@@ -191,12 +191,11 @@ final class PodSync {
     }
 
     private void fail(PodEntry entry, Termination.Cause cause, Moment now) {
-        store.update(
-                entry, state -> state.terminated(cause, now, state.pod().spec().terminationGracePeriod()));
+        store.update(entry, state -> state.terminated(cause, now));
         entry.state()
                 .termination()
                 .flatMap(Termination::failure)
-                .ifPresent(failure -> deps.events().warning(entry.subject(), failure.reason(), failure.message()));
+                .ifPresent(failure -> entry.warning(failure.reason(), failure.message()));
     }
 
     /** False if the disk would not take it. The pod goes on regardless. */
@@ -211,18 +210,16 @@ final class PodSync {
         try {
             deps.checkpoints().save(new PodCheckpoints.Stored(deps.clock().bootId(), entry.state()));
             entry.saved = Optional.of(entry.state());
-            unsaved.remove(entry.state().uid());
+            unsaved.remove(entry.uid());
             return true;
         } catch (IOException e) {
             if (unsaved.isEmpty()) {
-                deps.events()
-                        .warning(
-                                deps.events().node(),
-                                "StateNotSaved",
-                                "Cannot save the state of pods, and will keep trying; limits still hold: "
-                                        + Failures.describe(e));
+                deps.warning(
+                        "StateNotSaved",
+                        "Cannot save the state of pods, and will keep trying; limits still hold: "
+                                + Failures.describe(e));
             }
-            unsaved.add(entry.state().uid());
+            unsaved.add(entry.uid());
             return false;
         }
     }

@@ -14,7 +14,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 
-/** Says whether there is room for a pod that was stopped to come back. */
+/** Says whether the node has enough left for a pod that was stopped to return. */
 final class Readmission {
     private final PodStore store;
     private final Map<PodEntry, PodUse> atEviction = new HashMap<>();
@@ -40,11 +40,11 @@ final class Readmission {
         return store.pressure().thresholds().stream()
                 .flatMap(thresholdState -> (resource.equals(Optional.of(
                                         thresholdState.rule().signal().resource()))
-                                ? lackOfRoom(entry, thresholdState, now)
+                                ? ownShortage(entry, thresholdState, now)
                                 : otherShortage(thresholdState))
                         .stream())
                 .findFirst()
-                .map(message -> new StatusReason("Evicted", "Pod waits for room: " + message));
+                .map(message -> new StatusReason("Evicted", "Pod waits for resources: " + message));
     }
 
     /** A full disk that was not its doing would not have cost it its place had it stayed, so that does not hold it. */
@@ -55,10 +55,10 @@ final class Readmission {
     }
 
     /**
-     * One eviction may have been an accident, so room for its request is enough. After a second it needs room for all
-     * that it had. A pod that outgrows any node never has that, and is tried again when the condition is over.
+     * One eviction may have been an accident, so its request has to be available. After a second, all
+     * that it had has to be. A pod that outgrows any node never has that, and is tried again when the condition is over.
      */
-    private Optional<String> lackOfRoom(PodEntry entry, ThresholdState thresholdState, Moment now) {
+    private Optional<String> ownShortage(PodEntry entry, ThresholdState thresholdState, Moment now) {
         Optional<PodUse> had = Optional.ofNullable(atEviction.get(entry));
         boolean first = entry.state().desired().evictions() <= 1;
         long held = had.map(PodUse::held).orElse(0L);
@@ -72,7 +72,7 @@ final class Readmission {
             // Its files went with it, and others' may keep the disk past its threshold for months.
             enough = Math.min(enough, margin.material() + 2 * held);
         }
-        Duration transition = store.policy().config().eviction().transition();
+        Duration transition = store.config().eviction().transition();
         return margin.level().available() >= enough
                         || !(thresholdState.isDue() || thresholdState.showsPressure(transition, now))
                 ? Optional.empty()

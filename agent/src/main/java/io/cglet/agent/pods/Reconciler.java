@@ -71,14 +71,14 @@ public final class Reconciler {
                 managers.resources());
         podSync = new PodSync(deps, store, managers);
         orphans = new Orphans(deps, store, managers);
-        startedAt = deps.clock().now();
+        startedAt = deps.now();
         pollAt = startedAt;
         recovery.recover(startedAt);
     }
 
     /** Does the work that is due, and says when more will be. A part that fails holds up no other. */
     public Moment pass() {
-        Moment now = deps.clock().now();
+        Moment now = deps.now();
         Moment next = orphans.collect(now);
         if (orphans.holdsBackStarts(now)) {
             return next;
@@ -120,7 +120,7 @@ public final class Reconciler {
         try {
             return work.get();
         } catch (RuntimeException e) {
-            deps.events().failure(deps.events().node(), "", e);
+            deps.failure("", e);
             return Optional.of(now.plus(AFTER_FAILURE));
         }
     }
@@ -147,11 +147,11 @@ public final class Reconciler {
         store.admissionDue = true;
         store.all().forEach(store::wake);
         if (mode == Mode.RUNNING) {
-            List.copyOf(store.sources.values()).forEach(source -> sources.take(source.snapshot(), true, now));
+            store.sources.all().forEach(source -> sources.take(source.snapshot(), true, now));
         }
     }
 
-    /** Looks for what no event would tell of. */
+    /** Checks for what no event would tell of. */
     private void poll(Moment now) {
         if (store.resyncDue) {
             resync(now);
@@ -169,7 +169,7 @@ public final class Reconciler {
     /** Give it each source's first snapshot before the first pass, which takes what no source names for an orphan. */
     public void offer(SourceSnapshot snapshot) {
         if (mode == Mode.RUNNING) {
-            sources.take(snapshot, false, deps.clock().now());
+            sources.take(snapshot, false, deps.now());
         }
     }
 
@@ -228,7 +228,7 @@ public final class Reconciler {
         return switch (mode) {
             case RUNNING -> false;
             case DRAINING -> store.all().isEmpty();
-            case SHUTTING_DOWN -> Shutdown.advance(store, deps.clock().now());
+            case SHUTTING_DOWN -> Shutdown.advance(store, deps.now());
         };
     }
 
@@ -236,7 +236,7 @@ public final class Reconciler {
     public void saveAll() {
         store.all().forEach(entry -> {
             podSync.takeMessages(entry);
-            podSync.save(entry, deps.clock().now());
+            podSync.save(entry, deps.now());
         });
     }
 

@@ -24,7 +24,7 @@ import java.util.stream.Stream;
 /** Picks up where an earlier agent stopped. The runtime is right about what runs; the store knows the rest. */
 record Recovery(Dependencies deps, PodStore store, Managers managers) {
 
-    /** Runs without a stored pod wait in the table for a source to name theirs. */
+    /** Runs without a stored pod wait in the store for a source to name theirs. */
     void recover(Moment now) throws IOException {
         for (ResourceManager manager : managers.resources()) {
             manager.recover();
@@ -81,7 +81,7 @@ record Recovery(Dependencies deps, PodStore store, Managers managers) {
     }
 
     private CheckpointReplay catchUp(Moment now) {
-        return new CheckpointReplay(store.policy().config().backOff(), now);
+        return new CheckpointReplay(store.config().backOff(), now);
     }
 
     private PodEntry adopt(PodState state, List<Run> runs, Moment now) {
@@ -128,7 +128,7 @@ record Recovery(Dependencies deps, PodStore store, Managers managers) {
                     ? Optional.empty()
                     : deps.runtimeOf(entry).restoreRun(context, id, ids.get(), instance.startedAt(), shares);
         } catch (IOException e) {
-            deps.events().failure(entry.subject(), "Cannot restore the record of container " + name + ": ", e);
+            entry.failure("Cannot restore the record of container " + name + ": ", e);
             return Optional.empty();
         }
     }

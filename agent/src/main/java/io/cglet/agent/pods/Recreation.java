@@ -21,7 +21,7 @@ record Recreation(Dependencies deps, PodStore store, SandboxSteps sandboxes) {
     }
 
     Optional<String> cause(PodEntry entry, Pod next) {
-        Pod current = entry.state().pod();
+        Pod current = entry.pod();
         if (!entry.state().source().runsPodsAgain()) {
             return Optional.empty(); // of all that would need it, the API server lets only annotations change
         }
@@ -32,8 +32,7 @@ record Recreation(Dependencies deps, PodStore store, SandboxSteps sandboxes) {
 
     /** Gives a pod the cgroup of its QoS class. It is found running in another only if an agent lost its state. */
     void followQosClass(PodEntry entry, Moment now) {
-        CgroupPath due =
-                store.layout().pod(entry.plan().qosClass(), entry.state().uid());
+        CgroupPath due = store.layout().pod(entry.plan().qosClass(), entry.uid());
         if (due.equals(entry.cgroup())) {
             return;
         }
@@ -49,7 +48,7 @@ record Recreation(Dependencies deps, PodStore store, SandboxSteps sandboxes) {
     }
 
     private void stop(PodEntry entry, String cause, Moment now) {
-        deps.events().normal(entry.subject(), "Killing", cause + ", so it restarts; its logs and emptyDirs are kept");
+        entry.normal("Killing", cause + ", so it restarts; its logs and emptyDirs are kept");
         store.update(entry, state -> Restarts.recreating(state, now));
     }
 }

@@ -27,7 +27,7 @@ public final class RequestedTotals {
 
     RequestedTotals(PodStore store) {
         this.store = store;
-        rules = new Rules(store.policy(), store.localPolicies());
+        rules = new Rules(store.policy(), store.sources.local().policies());
         node = new NodeInfo(rules.node().config(), rules.node().capacity(), rules.namespaces());
         podInfos = store.index(
                 entry -> entry.holdsResources() ? Optional.of(entry.podInfo()) : Optional.empty(), this::count);
@@ -49,7 +49,7 @@ public final class RequestedTotals {
 
     private void refresh() {
         podInfos.refresh();
-        Rules inForce = new Rules(store.policy(), store.localPolicies());
+        Rules inForce = new Rules(store.policy(), store.sources.local().policies());
         if (!inForce.equals(rules)) {
             rules = inForce;
             node = new NodeInfo(rules.node().config(), rules.node().capacity(), rules.namespaces())

@@ -53,15 +53,15 @@ record SandboxSteps(Dependencies deps, PodStore store, Managers managers) {
     }
 
     PodContext context(PodEntry entry) {
-        Pod pod = entry.state().pod();
+        Pod pod = entry.pod();
         long memoryBytes = entry.plan().limits().memoryBytes();
         return new PodContext(
-                entry.state().uid(),
+                entry.uid(),
                 pod,
-                store.runtimeClassOf(pod).map(RuntimeClass::handler).orElse(""),
+                store.sources.runtimeClassOf(pod).map(RuntimeClass::handler).orElse(""),
                 entry.cgroup(),
                 memoryBytes == 0 ? Limit.UNLIMITED : Limit.of(memoryBytes),
-                store.objectsOf(entry),
+                store.sources.objectsOf(entry.pod()),
                 store.policy().facts(),
                 PodChanges.hasInstanceToReplace(entry.state().containers()),
                 deps.runtimeOf(entry).traits().mountsVolumes());
@@ -77,7 +77,7 @@ record SandboxSteps(Dependencies deps, PodStore store, Managers managers) {
         String name = spec.name();
         PodContext context = context(entry);
         CompletableFuture<Void> resources = managers.each(manager -> manager.prepare(entry, context, name));
-        Preparation mine = new Preparation(entry.state().pod(), now);
+        Preparation mine = new Preparation(entry.pod(), now);
         entry.preparations.put(name, mine);
         Consumer<Throwable> fail = failure -> {
             if (entry.preparations.remove(name, mine)) {
@@ -126,7 +126,7 @@ record SandboxSteps(Dependencies deps, PodStore store, Managers managers) {
             public void waitingFor(String what) {
                 store.mailboxOf(entry).execute(() -> {
                     preparation.waitingFor = what;
-                    preparation.since = deps.clock().now();
+                    preparation.since = deps.now();
                     entry.startProblems.remove(name);
                 });
             }
@@ -143,8 +143,7 @@ record SandboxSteps(Dependencies deps, PodStore store, Managers managers) {
                 found,
                 sandbox -> sandbox.filter(any -> atOnce || entry.state().hasInstances())
                         .ifPresent(it -> follow(entry, it)),
-                failure ->
-                        deps.events().failure(entry.subject(), "Cannot restore the record of its sandbox: ", failure));
+                failure -> entry.failure("Cannot restore the record of its sandbox: ", failure));
     }
 
     private void follow(PodEntry entry, Sandbox sandbox) {
@@ -164,9 +163,8 @@ record SandboxSteps(Dependencies deps, PodStore store, Managers managers) {
         }
         entry.sandbox = Optional.empty();
         if (!PodPhases.isWindingDown(entry.state())) {
-            deps.events().warning(entry.subject(), "SandboxChanged", "Its sandbox has ended; stopping its containers");
-            store.update(
-                    entry, state -> Restarts.inNewSandbox(state, deps.clock().now()));
+            entry.warning("SandboxChanged", "Its sandbox has ended; stopping its containers");
+            store.update(entry, state -> Restarts.inNewSandbox(state, deps.now()));
         }
     }
 
@@ -179,11 +177,7 @@ record SandboxSteps(Dependencies deps, PodStore store, Managers managers) {
             // The next poll tries again. A message would bring on a sync, and with it another try, at once.
             deps.onLoop(managers.each(manager -> manager.refresh(context(entry))), nothing -> {}, failure -> {
                 entry.needsRefresh = true;
-                deps.events()
-                        .warning(
-                                entry.subject(),
-                                "FailedMount",
-                                Failures.describe(failure) + "; the volume keeps its last content");
+                entry.warning("FailedMount", Failures.describe(failure) + "; the volume keeps its last content");
             });
         }
     }
@@ -191,8 +185,7 @@ record SandboxSteps(Dependencies deps, PodStore store, Managers managers) {
     /** Drops the preparations that an edit or the pod's termination has overtaken. */
     private static void dropOvertaken(PodEntry entry) {
         entry.preparations.values().removeIf(preparation -> {
-            boolean overtaken = PodPhases.isWindingDown(entry.state())
-                    || !preparation.pod.hasSpecOf(entry.state().pod());
+            boolean overtaken = PodPhases.isWindingDown(entry.state()) || !preparation.pod.hasSpecOf(entry.pod());
             if (overtaken) {
                 preparation.work.cancel(true);
             }
@@ -209,7 +202,7 @@ record SandboxSteps(Dependencies deps, PodStore store, Managers managers) {
     }
 
     boolean needsStop(PodEntry entry) {
-        String uid = entry.state().uid();
+        String uid = entry.uid();
         return entry.hasSandbox() || managers.hold(uid) || deps.runtimeOf(entry).hasSandbox(uid);
     }
 
@@ -217,7 +210,7 @@ record SandboxSteps(Dependencies deps, PodStore store, Managers managers) {
     boolean stop(PodEntry entry) {
         entry.sandbox = Optional.empty();
         if (!entry.stoppingSandbox && needsStop(entry)) {
-            String uid = entry.state().uid();
+            String uid = entry.uid();
             CompletableFuture<Void> work = CompletableFuture.allOf(
                     managers.release(uid, StopKind.of(entry.state())),
                     deps.runtimeOf(entry).stopSandbox(uid));
@@ -231,12 +224,9 @@ record SandboxSteps(Dependencies deps, PodStore store, Managers managers) {
                     },
                     failure -> {
                         entry.stoppingSandbox = false;
-                        deps.events()
-                                .warning(
-                                        entry.subject(),
-                                        "FailedKillPod",
-                                        "Cannot remove its sandbox, and will keep trying: "
-                                                + Failures.describe(failure));
+                        entry.warning(
+                                "FailedKillPod",
+                                "Cannot remove its sandbox, and will keep trying: " + Failures.describe(failure));
                     });
         }
         return !entry.stoppingSandbox;

@@ -15,7 +15,7 @@ final class Shutdown {
 
     /** Begins the next wave if the one before is over. Says whether all pods have stopped. */
     static boolean advance(PodStore store, Moment now) {
-        NodeConfig.Shutdown config = store.policy().config().shutdown();
+        NodeConfig.Shutdown config = store.config().shutdown();
         boolean limited = !config.gracePeriod().isZero();
         return stop(
                         store,
@@ -30,7 +30,7 @@ final class Shutdown {
     private static boolean stop(PodStore store, boolean critical, Optional<Duration> budget, Moment now) {
         boolean allStopped = true;
         for (PodEntry entry : store.all()) {
-            PodSpec spec = entry.state().pod().spec();
+            PodSpec spec = entry.pod().spec();
             if (critical != spec.isCritical()) {
                 continue;
             }

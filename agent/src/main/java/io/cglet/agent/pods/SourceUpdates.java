@@ -20,9 +20,9 @@ import java.util.Set;
 record SourceUpdates(Dependencies deps, PodStore store, Recovery recovery, Recreation recreation) {
     /** Looks only at what has changed, unless this is the source's first snapshot or {@code all} is set. */
     void take(SourceSnapshot snapshot, boolean all, Moment now) {
-        SourceState before = store.source(snapshot.kind());
+        SourceState before = store.sources.of(snapshot.kind());
         SourceState after = before.next(snapshot);
-        boolean first = store.sources.put(snapshot.kind(), after) == null;
+        boolean first = store.sources.put(after);
         boolean policiesChanged = !snapshot.policies().equals(before.snapshot().policies());
         boolean objectsChanged = !snapshot.objects().equals(before.snapshot().objects());
         boolean concernsAll = all
@@ -84,7 +84,7 @@ record SourceUpdates(Dependencies deps, PodStore store, Recovery recovery, Recre
 
     /** A pod's successor is added only once the pod itself is gone. */
     void addIfMissing(NamespacedName key, Moment now) {
-        store.sources.values().forEach(source -> addIfMissing(key, source, now));
+        store.sources.all().forEach(source -> addIfMissing(key, source, now));
     }
 
     /** A pod whose state was lost takes over its runs. */
@@ -141,10 +141,7 @@ record SourceUpdates(Dependencies deps, PodStore store, Recovery recovery, Recre
     }
 
     void remove(PodEntry entry, Moment now) {
-        store.update(
-                entry,
-                state -> state.terminated(
-                        Termination.Cause.REMOVED, now, state.pod().spec().terminationGracePeriod()));
+        store.update(entry, state -> state.terminated(Termination.Cause.REMOVED, now));
     }
 
     private void warnOfIgnored(PodEntry entry) {
@@ -153,7 +150,7 @@ record SourceUpdates(Dependencies deps, PodStore store, Recovery recovery, Recre
         List<String> ignored = runtime.support(pod).ignored();
         String message = "The " + runtime.name() + " runtime ignores " + String.join(", ", ignored);
         if (!ignored.isEmpty() && entry.isFirstWarning(message)) {
-            deps.events().warning(entry.subject(), "FieldsIgnored", message);
+            entry.warning("FieldsIgnored", message);
         }
     }
 }

@@ -3,6 +3,7 @@ package io.cglet.agent.pods;
 import io.cglet.agent.base.Failures;
 import io.cglet.agent.base.Futures;
 import io.cglet.agent.base.StatusReason;
+import io.cglet.agent.model.api.ConfigObjects;
 import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.GoDuration;
 import io.cglet.agent.model.api.Pod;
@@ -15,6 +16,7 @@ import io.cglet.agent.policy.lifecycle.Instance;
 import io.cglet.agent.policy.lifecycle.PodChanges;
 import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.RuntimeIds;
+import io.cglet.agent.policy.lifecycle.SourceKind;
 import io.cglet.agent.policy.lifecycle.Stop;
 import io.cglet.agent.policy.resources.ContainerPlan;
 import io.cglet.agent.runtime.ContainerId;
@@ -31,11 +33,9 @@ import java.util.concurrent.CompletableFuture;
 record StartSteps(Dependencies deps, PodStore store, SandboxSteps sandboxes) {
     /** The first call has the container prepared, and the one that follows that launches it. */
     void start(PodEntry entry, String name, Moment now) {
-        Container spec = entry.state().pod().spec().container(name).orElseThrow();
+        Container spec = entry.pod().spec().container(name).orElseThrow();
         try {
-            store.lackOf(entry).ifPresent(lack -> {
-                throw NotReady.creating(lack.reason(), lack.message());
-            });
+            requireReferences(entry);
             if (sandboxes.takeReady(entry, name)) {
                 Invocation invocation =
                         sandboxes.context(entry).environment(entry.addresses).resolve(spec);
@@ -52,6 +52,24 @@ record StartSteps(Dependencies deps, PodStore store, SandboxSteps sandboxes) {
         }
     }
 
+    /** What the API server has to give the pod, and the handler that the pod asks for. */
+    private void requireReferences(PodEntry entry) {
+        Pod pod = entry.pod();
+        ConfigObjects objects = store.sources.objectsOf(pod);
+        if (entry.state().source() == SourceKind.API_SERVER && !objects.grants().containsKey(entry.uid())) {
+            throw NotReady.creating("FailedMount", "Waiting for the API server");
+        }
+        objects.grantsOf(entry.uid()).statusReason(entry.hasSandbox()).ifPresent(lack -> {
+            throw NotReady.creating(lack.reason(), lack.message());
+        });
+        Optional<String> name = pod.spec().runtimeClassName();
+        if (name.isPresent()
+                && !deps.runtimes().isHostPod(pod)
+                && store.sources.runtimeClassOf(pod).isEmpty()) {
+            throw NotReady.creating("FailedCreatePodSandBox", "RuntimeClass \"" + name.get() + "\" not found");
+        }
+    }
+
     private static void requireLimits(PodEntry entry, Optional<String> container, Moment now) {
         entry.cgroups().prepare(container, now).ifPresent(unenforced -> {
             throw new NotReady("CreateContainerError", unenforced);
@@ -59,22 +77,22 @@ record StartSteps(Dependencies deps, PodStore store, SandboxSteps sandboxes) {
     }
 
     private void launch(PodEntry entry, Container spec, Invocation invocation, Moment now) {
-        Pod pod = entry.state().pod();
+        Pod pod = entry.pod();
         String name = spec.name();
         int attempt = entry.state().container(name).starts();
         ContainerPlan plan = entry.cgroups().plan().container(name).orElseThrow();
         Launch launch = new Launch(
-                new ContainerId(entry.state().uid(), pod.key(), name, attempt),
+                new ContainerId(entry.uid(), pod.key(), name, attempt),
                 PodChanges.revision(pod, name),
                 pod.spec(),
                 spec,
                 invocation,
                 entry.cgroupOf(name),
                 plan.oomScoreAdj(),
-                store.policy().config().containerLogs(),
+                store.config().containerLogs(),
                 plan.cgroup().settings(),
                 ids -> CompletableFuture.runAsync(() -> hold(entry, name, ids), store.mailboxOf(entry)));
-        store.update(entry, state -> state.withContainer(name, it -> it.launching(attempt, now, spec.resources())));
+        store.updateContainer(entry, name, it -> it.launching(attempt, now, spec.resources()));
         deps.attempt(entry.subject(), () -> entry.cgroups().starting(name));
         store.whenSettled(
                 entry,
@@ -86,26 +104,26 @@ record StartSteps(Dependencies deps, PodStore store, SandboxSteps sandboxes) {
     }
 
     private void hold(PodEntry entry, String name, RuntimeIds ids) {
-        store.update(entry, state -> state.withContainer(name, it -> it.withIds(ids)));
+        store.updateContainer(entry, name, it -> it.withIds(ids));
         try {
             entry.cgroups().create(name);
         } catch (IOException e) {
             throw new NotReady("CreateContainerError", Failures.describe(e));
         }
-        requireLimits(entry, Optional.of(name), deps.clock().now());
+        requireLimits(entry, Optional.of(name), deps.now());
     }
 
     private void failed(PodEntry entry, Launch launch, Throwable failure, Moment launchedAt) {
         String name = launch.id().container();
         Optional<NotReady> notReady = NotReady.in(failure);
         if (notReady.isPresent()) {
-            store.update(entry, state -> state.withContainer(name, ContainerState::unlaunched));
+            store.updateContainer(entry, name, ContainerState::unlaunched);
             postpone(entry, name, notReady.get());
             return;
         }
-        String message = store.redact(entry, Failures.describe(failure));
+        String message = store.sources.redact(entry.pod(), Failures.describe(failure));
         entry.startProblems.remove(name);
-        deps.events().warning(entry.subject(name), "Failed", "Error: " + message);
+        entry.warning(name, "Failed", "Error: " + message);
         record(
                 entry,
                 name,
@@ -115,22 +133,21 @@ record StartSteps(Dependencies deps, PodStore store, SandboxSteps sandboxes) {
                         "StartError",
                         message,
                         launchedAt,
-                        deps.clock().now(),
+                        deps.now(),
                         false));
     }
 
     private void postpone(PodEntry entry, String name, NotReady why) {
         StatusReason statusReason = new StatusReason(
                 why.statusReason().reason(),
-                store.redact(entry, why.statusReason().message()));
+                store.sources.redact(entry.pod(), why.statusReason().message()));
         PodEntry.StartProblem before = entry.startProblems.put(
-                name, new PodEntry.StartProblem(statusReason, deps.clock().now().plus(why.retryIn())));
+                name, new PodEntry.StartProblem(statusReason, deps.now().plus(why.retryIn())));
         if (before == null || !before.statusReason().equals(statusReason)) {
-            deps.events()
-                    .warning(
-                            entry.subject(name),
-                            why.eventReason(),
-                            (why.eventReason().equals("Failed") ? "Error: " : "") + statusReason.message());
+            entry.warning(
+                    name,
+                    why.eventReason(),
+                    (why.eventReason().equals("Failed") ? "Error: " : "") + statusReason.message());
         }
     }
 
@@ -141,7 +158,7 @@ record StartSteps(Dependencies deps, PodStore store, SandboxSteps sandboxes) {
         deps.events().normal(entry.subject(spec.name()), "Started", "Started container " + spec.name());
         run.warnings().stream()
                 .filter(entry::isFirstWarning)
-                .forEach(warning -> deps.events().warning(entry.subject(spec.name()), "Degraded", warning));
+                .forEach(warning -> entry.warning(spec.name(), "Degraded", warning));
         follow(entry, run, false);
     }
 
@@ -149,39 +166,31 @@ record StartSteps(Dependencies deps, PodStore store, SandboxSteps sandboxes) {
     void follow(PodEntry entry, Run run, boolean adopted) {
         String name = run.id().container();
         entry.runs.put(name, run);
-        deps.attempt(
-                entry.subject(),
-                () -> entry.cgroups().running(run, adopted, deps.clock().now()));
+        deps.attempt(entry.subject(), () -> entry.cgroups().running(run, adopted, deps.now()));
         store.whenDone(
                 entry,
                 run.watch(),
                 end -> ended(entry, name, end),
-                failure -> ended(
-                        entry,
-                        name,
-                        new Run.End(OptionalInt.empty(), deps.clock().now(), Failures.describe(failure))));
+                failure ->
+                        ended(entry, name, new Run.End(OptionalInt.empty(), deps.now(), Failures.describe(failure))));
     }
 
     private void ended(PodEntry entry, String name, Run.End end) {
         try {
-            entry.cgroups().exited(name, end, deps.clock().now());
+            entry.cgroups().exited(name, end, deps.now());
         } catch (IOException | RuntimeException e) {
-            deps.events()
-                    .warning(
-                            entry.subject(name),
-                            "Failed",
-                            "Cannot tell whether it ran out of memory: " + Failures.describeAny(e));
+            entry.warning(name, "Failed", "Cannot tell whether it ran out of memory: " + Failures.describeAny(e));
         }
         // What a container writes as its termination message is meant for the status, and programs parse it.
         Exit exit = exitOf(
                 entry.instance(name).orElseThrow(),
                 end,
-                end.messageIsLog() ? store.redact(entry, end.message()) : end.message());
+                end.messageIsLog() ? store.sources.redact(entry.pod(), end.message()) : end.message());
         String message = "Container " + name + " exited with code " + exit.code() + " (" + exit.reason() + ")";
         if (exit.code() == 0 || entry.instance(name).flatMap(Instance::stop).isPresent()) {
             deps.events().normal(entry.subject(name), "Exited", message);
         } else {
-            deps.events().warning(entry.subject(name), "Exited", message);
+            entry.warning(name, "Exited", message);
         }
         record(entry, name, exit);
     }
@@ -204,15 +213,13 @@ record StartSteps(Dependencies deps, PodStore store, SandboxSteps sandboxes) {
         entry.runs.remove(name);
         entry.actions.cancel(step -> step.container().equals(name));
         entry.probes.keySet().removeIf(key -> key.container().equals(name));
-        BackOffTiming timing =
-                entry.state().backOffTiming(store.policy().config().backOff());
-        store.update(entry, state -> state.withContainer(name, it -> it.exited(exit, timing)));
+        BackOffTiming timing = entry.state().backOffTiming(store.config().backOff());
+        store.updateContainer(entry, name, it -> it.exited(exit, timing));
         PodPhases.backOffUntil(entry.state(), name, timing)
-                .ifPresent(until -> deps.events()
-                        .warning(
-                                entry.subject(name),
-                                "BackOff",
-                                "CrashLoopBackOff: restarting container " + name + " in "
-                                        + GoDuration.format(until.since(exit.finishedAt()))));
+                .ifPresent(until -> entry.warning(
+                        name,
+                        "BackOff",
+                        "CrashLoopBackOff: restarting container " + name + " in "
+                                + GoDuration.format(until.since(exit.finishedAt()))));
     }
 }

@@ -21,7 +21,7 @@ record StopSteps(Dependencies deps, PodStore store, Managers managers) {
     /** False for a restart while the runtime is down, and so could not start the successor. */
     boolean beginStop(PodEntry entry, String name, Moment now) {
         boolean restarts = !PodPhases.isWindingDown(entry.state())
-                && entry.state().pod().spec().container(name).isPresent();
+                && entry.pod().spec().container(name).isPresent();
         if (restarts
                 && deps.runtimeOf(entry)
                         .status()
@@ -34,7 +34,7 @@ record StopSteps(Dependencies deps, PodStore store, Managers managers) {
                 .termination()
                 .filter(it -> it.cause() == Termination.Cause.DELETED)
                 .map(it -> it.deadline().since(now))
-                .orElse(entry.state().pod().spec().terminationGracePeriod());
+                .orElse(entry.pod().spec().terminationGracePeriod());
         Stop stop = Stop.begin(entry.state().specOfRunning(name), now, grace, false);
         store.updateInstance(entry, name, it -> it.withStop(stop));
         deps.events()
@@ -48,7 +48,7 @@ record StopSteps(Dependencies deps, PodStore store, Managers managers) {
     /** The stage moves on first, so that SIGKILL follows even if this signal cannot be sent. */
     void signal(PodEntry entry, String name, Moment now) throws IOException {
         if (entry.actions.cancel(new Step(Step.Kind.RUN_PRE_STOP, name)::equals)) {
-            deps.events().warning(entry.subject(name), "FailedPreStopHook", "PreStopHook outlasted the grace period");
+            entry.warning(name, "FailedPreStopHook", "PreStopHook outlasted the grace period");
         }
         HealthSteps.advanceStop(store, entry, name, Stop.Stage.SIGNALLED, now);
         Signal signal = entry.state()
@@ -61,11 +61,7 @@ record StopSteps(Dependencies deps, PodStore store, Managers managers) {
 
     void kill(PodEntry entry, String name, Moment now) throws IOException {
         if (entry.instance(name).flatMap(Instance::stop).orElseThrow().stage() != Stop.Stage.KILLED) {
-            deps.events()
-                    .warning(
-                            entry.subject(name),
-                            "Killing",
-                            "Container " + name + " did not stop in time; sending SIGKILL");
+            entry.warning(name, "Killing", "Container " + name + " did not stop in time; sending SIGKILL");
         }
         HealthSteps.advanceStop(store, entry, name, Stop.Stage.KILLED, now);
         killNow(entry, name);
@@ -83,7 +79,7 @@ record StopSteps(Dependencies deps, PodStore store, Managers managers) {
     }
 
     void dropContainer(PodEntry entry, String name) throws IOException {
-        deps.runtimeOf(entry).forgetContainer(entry.state().uid(), name);
+        deps.runtimeOf(entry).forgetContainer(entry.uid(), name);
         Map<String, ContainerState> rest = new HashMap<>(entry.state().containers());
         rest.remove(name);
         store.update(entry, state -> state.withContainers(rest));
@@ -92,18 +88,18 @@ record StopSteps(Dependencies deps, PodStore store, Managers managers) {
     /** The runtime forgets first: a run that it knows and the store does not is taken for a pod whose state was lost. */
     void forgetPod(PodEntry entry) {
         try {
-            deps.runtimeOf(entry).forgetPod(entry.state().uid());
-            deps.checkpoints().delete(entry.state().uid());
+            deps.runtimeOf(entry).forgetPod(entry.uid());
+            deps.checkpoints().delete(entry.uid());
         } catch (IOException e) {
             // A disk that has turned read-only must not keep the pod's successor from starting.
-            deps.events().warning(entry.subject(), "StateNotSaved", "Cannot remove its files: " + Failures.describe(e));
+            entry.warning("StateNotSaved", "Cannot remove its files: " + Failures.describe(e));
         }
         deps.onLoop(
-                managers.release(entry.state().uid(), StopKind.FINAL),
+                managers.release(entry.uid(), StopKind.FINAL),
                 nothing -> {},
-                failure -> deps.events().failure(entry.subject(), "Cannot remove its files: ", failure));
+                failure -> entry.failure("Cannot remove its files: ", failure));
         store.remove(entry);
-        deps.departures().accept(PodReports.departure(entry, store, deps.clock().now()));
-        deps.events().normal(entry.subject(), "Removed", "Removed the pod and its cgroup");
+        deps.departures().accept(PodReports.departure(entry, store, deps.now()));
+        entry.normal("Removed", "Removed the pod and its cgroup");
     }
 }

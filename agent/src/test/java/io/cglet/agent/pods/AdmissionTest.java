@@ -38,7 +38,7 @@ class AdmissionTest {
         node.want(cpu("first", "3", ""), cpu("second", "1500m", ""));
         assertThat(why("second"))
                 .isEqualTo(
-                        "Pending OutOfcpu: Pod waits for room: it requests 1500m of cpu, but other pods hold 3 of the allocatable 4");
+                        "Pending OutOfcpu: Pod waits for resources: it requests 1500m of cpu, but other pods hold 3 of the allocatable 4");
 
         node.want(cpu("second", "1500m", ""));
         assertThat(node.running()).containsExactly("second/app");

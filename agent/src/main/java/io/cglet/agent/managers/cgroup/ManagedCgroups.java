@@ -111,7 +111,7 @@ public final class ManagedCgroups {
                 || nextCheck.filter(at -> !now.isBefore(at)).isPresent();
     }
 
-    /** Writes what differs, if the plan changed or a look is due. While paused, only what the plan changed. */
+    /** Writes what differs, if the plan changed or a check is due. While paused, only what the plan changed. */
     public Optional<Result> keep(
             Map<CgroupPath, PlannedCgroup> parentsFirst, Subject subject, boolean paused, Moment now) {
         if (signals.remove(CgroupSignal.SETTINGS_WRITTEN)) {
@@ -174,7 +174,7 @@ public final class ManagedCgroups {
         return latest.plus(Duration.ofMillis(-Math.floorMod(latest.bootMillis(), POLL.toMillis())));
     }
 
-    /** Has the next look put right what the runtime wrote, now that it is done. */
+    /** Has the next check put right what the runtime wrote, now that it is done. */
     void takeOver(CgroupPath leaf, Moment now) {
         runtimeCgroups.noteWritten(leaf);
         underWay.add(leaf);

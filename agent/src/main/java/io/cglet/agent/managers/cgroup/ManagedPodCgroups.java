@@ -85,7 +85,7 @@ public final class ManagedPodCgroups implements PodCgroups {
     /** A cgroup that a runtime has removed is not made again. Under systemd, crun repeats the limits one level down. */
     private List<CgroupPath> leaves(String container) {
         CgroupPath leaf = entry.cgroupOf(container);
-        if (!deps.runtimes().of(entry.state().pod()).traits().namesCgroups()) {
+        if (!deps.runtimeOf(entry).traits().namesCgroups()) {
             return List.of(leaf);
         }
         return (Slices.isScope(leaf) ? Stream.of(leaf, leaf.child("container")) : Stream.of(leaf))
@@ -192,9 +192,9 @@ public final class ManagedPodCgroups implements PodCgroups {
         boolean resized = noteActualResources();
         List<String> written = result.map(ManagedCgroups.Result::intended).orElse(List.of());
         if (!written.isEmpty() && entry.state().hasInstances()) {
-            deps.events().normal(entry.subject(), "Resized", "Changed " + String.join(", ", written));
+            entry.normal("Resized", "Changed " + String.join(", ", written));
         } else if (resized) {
-            deps.events().normal(entry.subject(), "Resized", "Changed requests; no cgroup value depends on them");
+            entry.normal("Resized", "Changed requests; no cgroup value depends on them");
         }
         return result.isPresent();
     }
@@ -202,7 +202,7 @@ public final class ManagedPodCgroups implements PodCgroups {
     /** Says whether any container's resize has just been completed. */
     private boolean noteActualResources() {
         boolean completed = false;
-        for (Container spec : entry.state().pod().spec().allContainers()) {
+        for (Container spec : entry.pod().spec().allContainers()) {
             Optional<ResourceRequirements> actual = entry.instance(spec.name()).map(Instance::actual);
             CgroupPath path = entry.cgroupOf(spec.name());
             if (actual.isEmpty() || actual.get().equals(spec.resources()) || managed.isDeferred(path)) {
@@ -240,14 +240,14 @@ public final class ManagedPodCgroups implements PodCgroups {
         leaves.beginUpdate(leaf, held.get().memoryMax());
         Runnable end = () -> {
             if (leaves.phase(leaf) == RuntimeCgroups.Phase.UPDATING) {
-                managed.takeOver(leaf, deps.clock().now());
+                managed.takeOver(leaf, deps.now());
             }
         };
         // systemd must not write cglet's weight after the runtime's, before that has been read.
         store.whenSettled(
                 entry,
                 () -> store.whenDone(entry, run.update(held.get()), done -> end.run(), failure -> {
-                    updateRetryAt = Optional.of(deps.clock().now().plus(ManagedCgroups.POLL));
+                    updateRetryAt = Optional.of(deps.now().plus(ManagedCgroups.POLL));
                     end.run();
                 }));
     }
@@ -292,7 +292,7 @@ public final class ManagedPodCgroups implements PodCgroups {
         }
         meter.sample(deps.cgroups(), path);
         managed.release(path);
-        Moment now = deps.clock().now();
+        Moment now = deps.now();
         Moment since = busySince.orElse(now);
         busySince = Optional.of(since);
         if (now.isBefore(since.plus(BUSY_WHILE_EXITING))) {

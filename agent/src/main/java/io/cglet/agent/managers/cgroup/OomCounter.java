@@ -142,7 +142,7 @@ final class OomCounter {
     private Target target(String name, int attempt, Moment startedAt) {
         return new Target(
                 entry.subject(name),
-                entry.state().uid() + "/" + name + "/" + attempt + "/" + startedAt.epochMillis(),
+                entry.uid() + "/" + name + "/" + attempt + "/" + startedAt.epochMillis(),
                 entry.cgroupOf(name),
                 entry.cgroup(),
                 Optional.of(startedAt),

@@ -22,7 +22,7 @@ final class PidsHits {
     PidsHits(Dependencies deps, CgroupReader cgroups) {
         this.cgroups = cgroups;
         this.deps = deps;
-        this.agentStartedAt = deps.clock().now();
+        this.agentStartedAt = deps.now();
     }
 
     void report(PodEntry entry, UsageMeter meter, Moment now) throws IOException {
@@ -41,7 +41,7 @@ final class PidsHits {
                                     : it.cgroup() + ", which the pod shares with others, is at its limit of ")
                             + it.limit() + " processes and threads")
                     .orElse("the pids limit of the pod or of a cgroup above it was reached");
-            deps.events().warning(entry.subject(), "PidsLimitHit", "A fork was refused: " + where);
+            entry.warning("PidsLimitHit", "A fork was refused: " + where);
         }
     }
 

@@ -29,7 +29,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** The cgroups that all pods share: the root, the two QoS tiers, and the leaf for shims. */
+/** The cgroups that all pods share: the root, the two QoS cgroups, and the leaf for shims. */
 public final class QosCgroupManager {
     private static final Duration RETRY = Duration.ofSeconds(5);
     private static final long SHIM_BASE_BYTES = 256L << 20;
@@ -64,7 +64,7 @@ public final class QosCgroupManager {
     private void replan(Inputs next) {
         replanned = true;
         TierPlan plan = store.policy().planner().planTiers(next.burstable(), next.guaranteed());
-        NodeConfig.Reservations reserved = store.policy().config().reservations();
+        NodeConfig.Reservations reserved = store.config().reservations();
         // Unless pids are reserved, the root's limit only repeats the machine's, and can be done without.
         boolean needsPids =
                 limitsPids || reserved.kube().pids() + reserved.system().pids() > 0;
@@ -82,7 +82,7 @@ public final class QosCgroupManager {
 
     /** Copying a log flood is the shims' only real work. It may take one idle core, and little of a busy one. */
     private PlannedCgroup shims() {
-        long pods = store.policy().config().maxPods();
+        long pods = store.config().maxPods();
         CgroupSettings caps = CgroupSettings.DEFAULTS
                 .withCpuShares(new CpuShares(256), WeightCurve.LINEAR)
                 .withCpuQuotaMicros(Limit.of(CgroupSettings.DEFAULTS.cpuPeriodMicros()))
@@ -124,7 +124,7 @@ public final class QosCgroupManager {
                 root.weightCurve(),
                 root.memoryMin(),
                 root.memoryLow(),
-                store.policy().config().reservations().outside());
+                store.config().reservations().outside());
         if (protecting || protection.equals(Optional.of(wanted))) {
             return !protecting;
         }
@@ -141,8 +141,8 @@ public final class QosCgroupManager {
                 done -> protecting = false,
                 failure -> {
                     protecting = false;
-                    protectAgainAt = Optional.of(deps.clock().now().plus(RETRY));
-                    deps.events().warning(deps.events().node(), "CannotEnforce", Failures.describe(failure));
+                    protectAgainAt = Optional.of(deps.now().plus(RETRY));
+                    deps.warning("CannotEnforce", Failures.describe(failure));
                 });
         return true;
     }

@@ -7,7 +7,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 
-/** The cgroups of a pod's containers that a runtime makes, writes and removes too, and whose turn it is to write. */
+/** The cgroups of a pod's containers that a runtime makes, writes and removes too, and which of the two may write now. */
 final class RuntimeCgroups {
     enum Phase {
         /** Left alone: runc fails if systemd touches the scope that it is setting up. */

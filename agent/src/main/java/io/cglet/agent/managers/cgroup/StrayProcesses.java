@@ -46,11 +46,10 @@ record StrayProcesses(Dependencies deps, PodEntry entry) {
             if (isAway(pid, home) && !running.getValue().isBeingKilled()) {
                 Optional<CgroupPath> found = deps.cgroups().cgroupOf(pid.getAsInt());
                 deps.cgroups().attach(home, pid.getAsInt());
-                found.ifPresent(path -> deps.events()
-                        .warning(
-                                entry.subject(running.getKey()),
-                                DriftReports.REASON,
-                                "Its main process had been moved to " + path + "; put back in " + home));
+                found.ifPresent(path -> entry.warning(
+                        running.getKey(),
+                        DriftReports.REASON,
+                        "Its main process had been moved to " + path + "; put back in " + home));
             }
         }
     }

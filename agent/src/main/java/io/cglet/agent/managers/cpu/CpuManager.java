@@ -37,7 +37,7 @@ public final class CpuManager implements ResourceManager, CgroupLayer {
 
     private boolean mayHavePins(PodEntry entry) {
         return !entry.state().pins().isEmpty()
-                || (store.policy().config().cpuManager().pins() && entry.plan().qosClass() == QosClass.GUARANTEED);
+                || (store.config().cpuManager().pins() && entry.plan().qosClass() == QosClass.GUARANTEED);
     }
 
     @Override
@@ -55,8 +55,7 @@ public final class CpuManager implements ResourceManager, CgroupLayer {
     public CompletableFuture<Void> prepare(PodEntry entry, PodContext pod, String container) {
         if (entry.state().pins().containsKey(container)) {
             for (PodEntry other : store.all()) {
-                Optional<String> trouble =
-                        other.cgroups().applyCpusets(deps.clock().now());
+                Optional<String> trouble = other.cgroups().applyCpusets(deps.now());
                 if (trouble.isPresent()) {
                     return CompletableFuture.failedFuture(new NotReady(
                             "CreateContainerError",
@@ -77,7 +76,7 @@ public final class CpuManager implements ResourceManager, CgroupLayer {
         CpuPool settled = store.emptyNode().cpus();
         List<PodEntry> lacking = new ArrayList<>();
         for (PodEntry entry : candidates.values()) {
-            Pod pod = entry.state().pod();
+            Pod pod = entry.pod();
             pin(entry, settled.stillValid(pod, entry.state().pins()));
             settled.count(pod, entry.state().pins());
             if (entry.state().pins().size() < settled.due(pod).size()) {
@@ -87,14 +86,12 @@ public final class CpuManager implements ResourceManager, CgroupLayer {
         for (PodEntry entry : lacking) {
             NodeInfo others = store.totals().node().without(entry.podInfo());
             try {
-                pin(
-                        entry,
-                        others.cpus().assign(entry.state().pod(), entry.state().pins()));
+                pin(entry, others.cpus().assign(entry.pod(), entry.state().pins()));
             } catch (PinningException e) {
                 if (entry.isFirstWarning(e.statusReason().reason())) {
                     String message = "It goes on sharing CPUs, under its quota: "
                             + e.statusReason().message();
-                    deps.events().warning(entry.subject(), e.statusReason().reason(), message);
+                    entry.warning(e.statusReason().reason(), message);
                 }
             }
         }

@@ -29,7 +29,7 @@ final class CacheReclaim {
         this.sensors = sensors;
         this.deps = deps;
         this.store = store;
-        this.nextAt = deps.clock().now();
+        this.nextAt = deps.now();
     }
 
     /** The level to judge by, in which cache counts as free. */
@@ -46,7 +46,7 @@ final class CacheReclaim {
             deps.onLoop(
                     Futures.submit(deps.slow(), () -> reclaim(pods, wanted)),
                     done -> {},
-                    failure -> deps.events().failure(deps.events().node(), "Cannot reclaim: ", failure));
+                    failure -> deps.failure("Cannot reclaim: ", failure));
         }
         return use.level();
     }

@@ -29,7 +29,7 @@ record CgroupSurvey(EvictionContext context, EvictionSignal signal, boolean with
 
     @Override
     public CompletableFuture<UsageSample> sample(Margin margin) {
-        Moment now = context.deps().clock().now();
+        Moment now = context.deps().now();
         List<PodUse> pods = context.store().all().stream()
                 .filter(entry -> !entry.runs().isEmpty())
                 .map(this::use)
@@ -45,11 +45,8 @@ record CgroupSurvey(EvictionContext context, EvictionSignal signal, boolean with
         Optional<Occupancy> memory = cgroups.occupancy(entry.cgroup());
         long held = memory.map(this::bytes).orElse(0L);
         // A sandbox's tmpfs goes with it, and the machine's does not.
-        long staying = memory.filter(any -> !context.deps()
-                        .runtimes()
-                        .of(entry.state().pod())
-                        .traits()
-                        .mountsVolumes())
+        long staying = memory.filter(any ->
+                        !context.deps().runtimes().of(entry.pod()).traits().mountsVolumes())
                 .map(it -> Math.min(held, it.unmappedShmem().value()))
                 .orElse(0L);
         return EvictionManager.useOf(entry, entry.plan().requests().memoryBytes(), held - staying, staying);

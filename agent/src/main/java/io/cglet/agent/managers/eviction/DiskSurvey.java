@@ -64,8 +64,8 @@ final class DiskSurvey implements UsageSurvey {
         }
         List<Member> members = context.store().all().stream()
                 .map(entry -> new Member(
-                        entry.state().pod(),
-                        entry.state().uid(),
+                        entry.pod(),
+                        entry.uid(),
                         entry.cgroup(),
                         EvictionManager.useOf(
                                 entry,
@@ -77,7 +77,7 @@ final class DiskSurvey implements UsageSurvey {
     }
 
     private UsageSample measure(List<Member> members, Margin margin) throws IOException {
-        Moment from = context.deps().clock().now();
+        Moment from = context.deps().now();
         Contents contents = contents();
         Optional<ImageService> images = context.deps().runtimes().images();
         if (margin.due() && contents.images() && images.isPresent()) {
@@ -87,13 +87,12 @@ final class DiskSurvey implements UsageSurvey {
         for (Member member : members) {
             kept.put(member.cgroup(), keptBy(member, contents));
         }
-        SignalObservation level =
-                writers.update(kept, margin, context.deps().clock().now());
+        SignalObservation level = writers.update(kept, margin, context.deps().now());
         outsider = writers.largestOutsider().filter(it -> it.getValue() >= margin.material() / 4);
         List<PodUse> pods = members.stream()
                 .map(it -> it.rank().with(kept.getOrDefault(it.cgroup(), 0L), writers.stayingOf(it.cgroup())))
                 .toList();
-        return new UsageSample(level, pods, from, context.deps().clock().now());
+        return new UsageSample(level, pods, from, context.deps().now());
     }
 
     /** A runtime that is not loaded yet may have images anywhere. */

@@ -34,49 +34,49 @@ public final class EvictionManager implements NodeMonitor {
     private final Dependencies deps;
     private final PodStore store;
     private final Disruptions disruptions;
-    private final PressureMonitor watch;
+    private final PressureMonitor monitor;
     private final StorageLimits storage;
     private final Map<ThresholdState, ShortageTracker> byThreshold = new HashMap<>();
     private final ShortageTracker stall;
-    private final AtomicBoolean prodded = new AtomicBoolean();
+    private final AtomicBoolean notified = new AtomicBoolean();
     private Optional<Victim> victim = Optional.empty();
     private Optional<Watch> shortages = Optional.empty();
     private boolean removingFiles;
     private boolean firstSync = true;
     private Moment nextAt;
-    private Moment earliestProd;
+    private Moment nextNoticeAt;
 
     public EvictionManager(EvictionContext context) {
         this.context = context;
         this.deps = context.deps();
         this.store = context.store();
         this.disruptions = context.disruptions();
-        this.watch = new PressureMonitor(context);
+        this.monitor = new PressureMonitor(context);
         this.storage = new StorageLimits(context);
         this.stall = shortage(EvictionSignal.MEMORY, new CgroupSurvey(context, EvictionSignal.MEMORY, true));
-        this.earliestProd = deps.clock().now();
-        this.nextAt = earliestProd;
-        watch.configure();
+        this.nextNoticeAt = deps.now();
+        this.nextAt = nextNoticeAt;
+        monitor.configure();
     }
 
     @Override
     public void reconfigure() {
-        watch.configure();
-        nextAt = deps.clock().now();
+        monitor.configure();
+        nextAt = deps.now();
     }
 
-    /** Has the kernel tell of a shortage that comes faster than the looks allow for.  */
+    /** Has the kernel tell of a shortage that comes faster than the checks allow for. */
     private void listen() {
-        if (shortages.isEmpty() && watch.watchesMemory()) {
+        if (shortages.isEmpty() && monitor.watchesMemory()) {
             try {
                 shortages =
                         Optional.of(deps.cgroups().watchShortage(deps.subtree().root(), () -> {
-                            if (!prodded.getAndSet(true)) {
+                            if (!notified.getAndSet(true)) {
                                 deps.loop().execute(() -> {});
                             }
                         }));
             } catch (KernelException e) {
-                shortages = Optional.of(() -> {}); // the looks go on
+                shortages = Optional.of(() -> {}); // the checks go on
             }
         }
     }
@@ -92,20 +92,20 @@ public final class EvictionManager implements NodeMonitor {
     }
 
     private Moment checkThresholds(Moment now) {
-        if (!now.isBefore(earliestProd) && prodded.getAndSet(false)) {
-            earliestProd = now.plus(WHILE_WAITING);
-            watch.lookAgain();
+        if (!now.isBefore(nextNoticeAt) && notified.getAndSet(false)) {
+            nextNoticeAt = now.plus(WHILE_WAITING);
+            monitor.checkAgain();
             nextAt = now;
         }
         if (!now.isBefore(nextAt)) {
             try {
                 nextAt = measureAndAct(now);
             } catch (UncheckedIOException e) {
-                deps.events().failure(deps.events().node(), "Cannot measure the node: ", e);
+                deps.failure("Cannot measure the node: ", e);
                 nextAt = now.plus(AFTER_FAILURE);
             }
         }
-        return prodded.get() ? Moment.earlier(nextAt, earliestProd) : nextAt;
+        return notified.get() ? Moment.earlier(nextAt, nextNoticeAt) : nextAt;
     }
 
     private Moment measureAndAct(Moment now) {
@@ -121,28 +121,28 @@ public final class EvictionManager implements NodeMonitor {
             removingFiles = !removingFiles;
             measureAfresh();
         }
-        Moment next = watch.look(now);
-        byThreshold.keySet().retainAll(watch.thresholds());
-        watch.thresholds().stream()
+        Moment next = monitor.check(now);
+        byThreshold.keySet().retainAll(monitor.thresholds());
+        monitor.thresholds().stream()
                 .filter(this::canJudge)
                 .forEach(thresholdState -> shortageOf(thresholdState).follow(thresholdState.margin(), now));
-        watch.stallMargin().ifPresent(margin -> stall.follow(margin, now));
-        List<ThresholdState> due = watch.due().stream().filter(this::canJudge).toList();
+        monitor.stallMargin().ifPresent(margin -> stall.follow(margin, now));
+        List<ThresholdState> due = monitor.due().stream().filter(this::canJudge).toList();
         if (victim.isPresent()) {
             hurry(victim.get(), due, now);
         } else if (due.stream().noneMatch(thresholdState -> relieve(thresholdState, now))) {
-            watch.stallCause().ifPresent(cause -> relieveStall(cause, now));
+            monitor.stallCause().ifPresent(cause -> relieveStall(cause, now));
         }
         return victim.isPresent() || removingFiles ? Moment.earlier(next, now.plus(WHILE_WAITING)) : next;
     }
 
     private void measureAfresh() {
-        watch.lookAgain();
+        monitor.checkAgain();
         byThreshold.values().forEach(ShortageTracker::evictionEnded);
         stall.evictionEnded();
     }
 
-    /** A disk is about to have more room while an evicted pod's files are being removed. */
+    /** A disk is about to have more free space while an evicted pod's files are being removed. */
     private boolean canJudge(ThresholdState thresholdState) {
         return !(removingFiles && thresholdState.isAboutDisk());
     }
@@ -158,16 +158,16 @@ public final class EvictionManager implements NodeMonitor {
 
     private ShortageTracker shortage(EvictionSignal signal, UsageSurvey survey) {
         return new ShortageTracker(deps, store, signal, survey, () -> {
-            watch.lookAgain();
-            nextAt = deps.clock().now();
+            monitor.checkAgain();
+            nextAt = deps.now();
         });
     }
 
     static PodUse useOf(PodEntry entry, long requested, long freed, long staying) {
         return new PodUse(
                 entry.state().key(),
-                entry.state().pod().spec().priority(),
-                entry.state().pod().spec().isCritical(),
+                entry.pod().spec().priority(),
+                entry.pod().spec().isCritical(),
                 entry.isEvictable(),
                 requested,
                 freed,
@@ -201,21 +201,20 @@ public final class EvictionManager implements NodeMonitor {
     }
 
     private void relieveStall(String cause, Moment now) {
-        watch.stallMargin()
+        monitor.stallMargin()
                 .flatMap(stall::choose)
                 .ifPresent(choice -> evict(choice, EvictionSignal.MEMORY, cause, true, now));
         if (victim.isEmpty()) {
             stall.report(cause, now);
         } else {
-            watch.evictedForStall(now);
+            monitor.evictedForStall(now);
         }
     }
 
     private void evict(Attribution.Choice choice, EvictionSignal signal, String cause, boolean hard, Moment now) {
         store.find(choice.victim().pod()).filter(PodEntry::isEvictable).ifPresent(entry -> {
             Duration grace = Collections.min(List.of(
-                    store.policy().config().eviction().maxPodGrace(),
-                    entry.state().pod().spec().terminationGracePeriod()));
+                    store.config().eviction().maxPodGrace(), entry.pod().spec().terminationGracePeriod()));
             String message =
                     "The node was low on resource: " + signal.resource() + ". " + cause + ". " + choice.explanation();
 

@@ -40,10 +40,10 @@ final class PressureMonitor {
 
     private static final Duration IDLE_PERIOD = Duration.ofMinutes(1);
 
-    /** A look that is nearly due is taken along with another, so that the loop wakes once for both. */
-    private record NextLook(Moment earliest, Moment latest) {
-        static NextLook by(Moment latest, Moment now) {
-            return new NextLook(now.plus(latest.since(now).multipliedBy(3).dividedBy(4)), latest);
+    /** A check that is nearly due is taken along with another, so that the loop wakes once for both. */
+    private record NextCheck(Moment earliest, Moment latest) {
+        static NextCheck by(Moment latest, Moment now) {
+            return new NextCheck(now.plus(latest.since(now).multipliedBy(3).dividedBy(4)), latest);
         }
     }
 
@@ -53,7 +53,7 @@ final class PressureMonitor {
     private final Sensors sensors;
     private final CacheReclaim relief;
     private final Map<Eviction.Rule, ThresholdState> thresholds = new LinkedHashMap<>();
-    private final Map<ThresholdState, NextLook> nextLooks = new HashMap<>();
+    private final Map<ThresholdState, NextCheck> nextChecks = new HashMap<>();
     private final Map<Pressure.Resource, Contention> contention = new EnumMap<>(Pressure.Resource.class);
     private final Map<NodeCondition, String> contended = new EnumMap<>(NodeCondition.class);
     private final Contention fullStall;
@@ -62,7 +62,7 @@ final class PressureMonitor {
     private Optional<String> stallCause = Optional.empty();
 
     private Optional<SignalObservation> memoryWithCache = Optional.empty();
-    private Moment nextStallLook;
+    private Moment nextStallCheck;
 
     PressureMonitor(EvictionContext context) {
         this.context = context;
@@ -71,12 +71,12 @@ final class PressureMonitor {
         this.sensors = context.sensors();
         this.relief = new CacheReclaim(deps, store, sensors);
         this.fullStall = new Contention(sensors, deps.subtree().root(), Pressure.Resource.MEMORY, Pressure::full);
-        this.nextStallLook = deps.clock().now();
+        this.nextStallCheck = deps.now();
     }
 
     /** A threshold that a new configuration still has keeps its state. */
     void configure() {
-        NodeConfig config = store.policy().config();
+        NodeConfig config = store.config();
         List<Eviction.Rule> rules = new ArrayList<>();
         for (Eviction.Rule rule : config.eviction().rules()) {
             if (rule.stated() || context.evictsByDefault()) {
@@ -90,7 +90,7 @@ final class PressureMonitor {
         }
         thresholds.keySet().retainAll(rules);
         rules.forEach(rule -> thresholds.computeIfAbsent(rule, ThresholdState::new));
-        lookAgain();
+        checkAgain();
         contention.clear();
         stallCause = Optional.empty();
         memoryWithCache = Optional.empty();
@@ -100,45 +100,44 @@ final class PressureMonitor {
         if ((!contention.isEmpty() || config.eviction().memoryStall().isPresent()) && !fullStall.isMeasurable()) {
             String message = "This kernel reports no stalls, so cglet.contention and cglet.evictOnMemoryStall have no"
                     + " effect; boot it with psi=1";
-            deps.events().warning(deps.events().node(), "ConfigWarning", message);
+            deps.warning("ConfigWarning", message);
         }
     }
 
-    /** Makes the next look measure everything. */
-    void lookAgain() {
-        nextLooks.clear();
+    /** Makes the next check measure everything. */
+    void checkAgain() {
+        nextChecks.clear();
     }
 
     /** Takes the measurements that are due, and says when the next is. */
-    Moment look(Moment now) {
+    Moment check(Moment now) {
         long cpus = Math.max(1, store.policy().capacity().cpuMillis().orElse(0) / 1000);
         Moment next = now.plus(IDLE_PERIOD);
         for (ThresholdState thresholdState : thresholds.values()) {
-            NextLook look = nextLooks.get(thresholdState);
-            if (look == null || !now.isBefore(look.earliest())) {
+            NextCheck check = nextChecks.get(thresholdState);
+            if (check == null || !now.isBefore(check.earliest())) {
                 Optional<SignalObservation> level =
                         level(thresholdState.rule(), now).filter(it -> it.capacity() > 0);
                 thresholdState.update(level.orElse(new SignalObservation(Long.MAX_VALUE, 0)), now);
-                look = NextLook.by(thresholdState.nextLook(now, cpus), now);
-                nextLooks.put(thresholdState, look);
+                check = NextCheck.by(thresholdState.nextCheck(now, cpus), now);
+                nextChecks.put(thresholdState, check);
             }
-            next = Moment.earlier(next, look.latest());
+            next = Moment.earlier(next, check.latest());
         }
-        Eviction config = store.policy().config().eviction();
+        Eviction config = store.config().eviction();
         if (!contention.isEmpty() || config.memoryStall().isPresent()) {
-            if (!now.isBefore(nextStallLook)) {
-                nextStallLook = now.plus(STALL_PERIOD);
+            if (!now.isBefore(nextStallCheck)) {
+                nextStallCheck = now.plus(STALL_PERIOD);
                 measureStalls(config, now);
             }
-            next = Moment.earlier(next, nextStallLook);
+            next = Moment.earlier(next, nextStallCheck);
         }
         publish(config, now);
         return next;
     }
 
     private Optional<SignalObservation> level(Eviction.Rule rule, Moment now) {
-        NodeResources usable =
-                store.policy().capacity().unreserved(store.policy().config());
+        NodeResources usable = store.policy().capacity().unreserved(store.config());
         CgroupPath root = deps.subtree().root();
         return switch (rule.signal()) {
             case MEMORY -> sensors.machineMemory().map(use -> relief.level(use, rule, now));
@@ -221,11 +220,7 @@ final class PressureMonitor {
         Set<NodeCondition> after = store.pressure().holding();
         for (NodeCondition condition : NodeCondition.values()) {
             if (after.contains(condition) && !before.contains(condition)) {
-                deps.events()
-                        .warning(
-                                deps.events().node(),
-                                condition.eventReason(true),
-                                condition + ": " + causes.get(condition));
+                deps.warning(condition.eventReason(true), condition + ": " + causes.get(condition));
             } else if (before.contains(condition) && !after.contains(condition)) {
                 deps.events().normal(deps.events().node(), condition.eventReason(false), condition + " is over");
             }

@@ -114,12 +114,12 @@ final class ShortageTracker {
                     .map(NodePressure.State::since);
             if (!spell.equals(reportedSpell)) {
                 reportedSpell = spell;
-                deps.events().warning(deps.events().node(), "NoPodEvicted", condition + ": " + message);
+                deps.warning("NoPodEvicted", condition + ": " + message);
             }
         }
     }
 
     private void warn(Throwable failure) {
-        deps.events().failure(deps.events().node(), "Cannot measure the causes of " + condition + ": ", failure);
+        deps.failure("Cannot measure the causes of " + condition + ": ", failure);
     }
 }

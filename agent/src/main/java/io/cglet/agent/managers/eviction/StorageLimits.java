@@ -47,8 +47,8 @@ final class StorageLimits {
         this.context = context;
         this.deps = context.deps();
         this.store = context.store();
-        this.limited = store.select(entry -> hasLimits(entry.state().pod().spec()));
-        this.nextLimitCheck = deps.clock().now();
+        this.limited = store.select(entry -> hasLimits(entry.pod().spec()));
+        this.nextLimitCheck = deps.now();
     }
 
     /** Returns when to be called again. */
@@ -59,7 +59,7 @@ final class StorageLimits {
                     .filter(entry ->
                             entry.isEvictable() && entry.state().termination().isEmpty())
                     .toList();
-            if (!watched.isEmpty() && store.policy().config().eviction().limitsStorage()) {
+            if (!watched.isEmpty() && store.config().eviction().limitsStorage()) {
                 measure(watched);
             }
         }
@@ -77,14 +77,9 @@ final class StorageLimits {
         if (!store.contains(entry) || PodPhases.isWindingDown(entry.state())) {
             return;
         }
-        excess(entry.state().pod().spec(), use)
-                .ifPresent(message -> context.disruptions()
-                        .evict(
-                                entry,
-                                Optional.empty(),
-                                message,
-                                Optional.empty(),
-                                deps.clock().now()));
+        excess(entry.pod().spec(), use)
+                .ifPresent(message ->
+                        context.disruptions().evict(entry, Optional.empty(), message, Optional.empty(), deps.now()));
     }
 
     /** In the kubelet's order and words. */
@@ -136,7 +131,7 @@ final class StorageLimits {
                 },
                 failure -> {
                     surveying = false;
-                    deps.events().failure(deps.events().node(), "Cannot measure what pods have on the disk: ", failure);
+                    deps.failure("Cannot measure what pods have on the disk: ", failure);
                 });
     }
 

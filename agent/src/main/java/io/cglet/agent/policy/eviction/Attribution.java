@@ -98,7 +98,7 @@ public final class Attribution {
         return sample.pods().stream().collect(Collectors.toMap(PodUse::pod, Function.identity()));
     }
 
-    /** Has the next look take a sample, and nothing decided before then. */
+    /** Has the next check take a sample, and nothing decided before then. */
     public void expire() {
         sampledWhileDue = false;
     }

@@ -4,7 +4,7 @@ package io.cglet.agent.policy.eviction;
  * How a level stands to a threshold, in the level's units.
  *
  * @param target what has to be available for the shortage to be over
- * @param material the least change that is worth a look at the pods, or an eviction
+ * @param material the least change that is worth a sample of the pods, or an eviction
  * @param ample with this much available, what happened before has no part in the next shortage
  * @param due whether a pod has to go, if one is a cause
  */

@@ -90,7 +90,7 @@ public final class ThresholdState {
     }
 
     /** The soonest that this many CPUs could take the level past the threshold. */
-    public Moment nextLook(Moment now, long cpus) {
+    public Moment nextCheck(Moment now, long cpus) {
         double perMilli = switch (rule.signal()) {
             case MEMORY, ALLOCATABLE_MEMORY -> MEMORY_BYTES_PER_MILLI;
             case PIDS -> TASKS_PER_MILLI;

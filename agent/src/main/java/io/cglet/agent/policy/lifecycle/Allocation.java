@@ -7,7 +7,7 @@ import java.util.Map;
 import java.util.Optional;
 
 /**
- * The version of a pod that the node has room for, and from which its containers start.
+ * The version of a pod that has been admitted, and from which its containers start.
  *
  * @param superseded the version before, while a container started from it still has to stop by its rules
  * @param initialized whether the init containers are behind it

@@ -159,6 +159,11 @@ public record PodState(
         return withContainers(next);
     }
 
+    /** With the pod's own grace period. */
+    public PodState terminated(Termination.Cause cause, Moment now) {
+        return terminated(cause, now, pod().spec().terminationGracePeriod());
+    }
+
     /** Begins to end the pod. A later decision may bring the deadline forward, and never puts it off. */
     public PodState terminated(Termination.Cause cause, Moment now, Duration grace) {
         Termination next = Termination.of(cause, now, grace);

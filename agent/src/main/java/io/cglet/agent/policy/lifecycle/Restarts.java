@@ -37,17 +37,14 @@ public final class Restarts {
         boolean restarts = spec.restartPolicy() != RestartPolicy.NEVER
                 || pod.desired().latest().job().isPresent();
         if (!restarts) {
-            return pod.containers().isEmpty()
-                    ? pod
-                    : pod.terminated(Termination.Cause.SANDBOX_LOST, now, spec.terminationGracePeriod());
+            return pod.containers().isEmpty() ? pod : pod.terminated(Termination.Cause.SANDBOX_LOST, now);
         }
         return reinitializing(pod);
     }
 
     /** Begins to stop a pod that is to start again in another cgroup or sandbox, whatever its restart policy. */
     public static PodState recreating(PodState pod, Moment now) {
-        return reinitializing(pod)
-                .terminated(Termination.Cause.RECREATED, now, pod.pod().spec().terminationGracePeriod());
+        return reinitializing(pod).terminated(Termination.Cause.RECREATED, now);
     }
 
     private static PodState reinitializing(PodState pod) {
@@ -110,7 +107,7 @@ public final class Restarts {
         return pod.terminated(Termination.Cause.SANDBOX_LOST, now, Duration.ZERO);
     }
 
-    /** Giving up the allocation makes the pod pass admission again, since its room may have gone to another. */
+    /** Giving up the allocation makes the pod pass admission again, since its resources may have gone to another. */
     private static PodState fromTheTop(PodState pod, Predicate<Container> reruns) {
         PodState next = pod.withDesired(pod.desired()
                         .withLastRun(pod.allocation().map(Allocation::pod).or(pod.desired()::lastRun)))

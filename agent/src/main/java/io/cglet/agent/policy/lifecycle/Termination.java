@@ -17,13 +17,13 @@ public record Termination(
     public enum Cause {
         /** Its source dropped it or an edit replaces it; it is forgotten once it has stopped. */
         REMOVED,
-        /** An edit needs another cgroup or sandbox. It keeps its room and its files, and starts again once stopped. */
+        /** An edit needs another cgroup or sandbox. It keeps its requests and its files, and starts again once stopped. */
         RECREATED,
         /** The machine is going down; it starts afresh with the next agent. */
         SHUTDOWN,
         /** Its cluster is deleting it, and is told how it ended before it is forgotten. */
         DELETED,
-        /** A cluster's pod that the node would not admit. Its wish has the obstacle. */
+        /** A cluster's pod that the node would not admit. Its desired spec has the reason. */
         REJECTED,
         DEADLINE_EXCEEDED,
         BACKOFF_LIMIT_EXCEEDED,

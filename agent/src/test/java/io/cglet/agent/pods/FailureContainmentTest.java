@@ -50,6 +50,22 @@ class FailureContainmentTest {
     }
 
     @Test
+    void aBugInTheHandlingOfOneResultIsThatPodsAlone() {
+        node.want(OLD, NEW);
+        node.fuse.failing.put("cgroups", new IllegalStateException("a bug"));
+        node.run("old/app").exit(1);
+        node.pass();
+        node.fuse.failing.clear();
+        node.exit("new/app", 1);
+        node.advanceSeconds(20);
+
+        assertThat(node.events)
+                .filteredOn(event -> event.message().contains("a bug"))
+                .anyMatch(event -> event.subject().key().name().equals("old"));
+        assertThat(node.running()).containsExactlyInAnyOrder("old/app", "new/app");
+    }
+
+    @Test
     void protectionThatSystemdRefusedIsAskedForAgain() {
         node.fuse.failing.put("protect", new IOException("systemd is busy"));
         node.want(OLD);

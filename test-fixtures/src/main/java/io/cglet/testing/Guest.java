@@ -6,21 +6,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
-import java.util.concurrent.Callable;
-import java.util.concurrent.TimeUnit;
-import java.util.function.Predicate;
 
 /** The virtual machine as its administrator sees it. Only for tests marked {@code RealKernel}. */
 public final class Guest {
-    public static final Duration TIMEOUT =
-            Duration.ofSeconds(Long.parseLong(System.getenv().getOrDefault("PATIENCE_SECONDS", "300")));
-    private static final Duration LEAST_PAUSE = Duration.ofMillis(250);
-    private static final Duration LONGEST_PAUSE = Duration.ofSeconds(3);
-
     private Guest() {}
 
     public static Path checkout() {
@@ -61,36 +52,5 @@ public final class Guest {
     /** The answer of a server on the guest's loopback, which must succeed. */
     public static String get(int port, String route) throws IOException, InterruptedException {
         return sh("curl -fsS \"http://127.0.0.1:$1$2\"", port, route);
-    }
-
-    /** The first value that passes. A failure shows the last one seen. */
-    public static <T> T await(String what, Callable<T> look, Predicate<? super T> passes) throws Exception {
-        return await(what, TIMEOUT, look, passes);
-    }
-
-    private static <T> T await(String what, Duration timeout, Callable<T> look, Predicate<? super T> passes)
-            throws Exception {
-        long start = System.nanoTime();
-        while (true) {
-            long lookedAt = System.nanoTime();
-            T seen = look.call();
-            if (passes.test(seen)) {
-                return seen;
-            }
-            if (System.nanoTime() - start > timeout.toNanos()) {
-                throw new AssertionError("gave up waiting for " + what + "; last seen: " + seen);
-            }
-            // A costly look is made less often, or it would take the CPU from what it waits for.
-            long pauseNanos = LEAST_PAUSE.toNanos() + 4 * (System.nanoTime() - lookedAt);
-            TimeUnit.NANOSECONDS.sleep(Math.min(pauseNanos, LONGEST_PAUSE.toNanos()));
-        }
-    }
-
-    public static void await(String what, Callable<Boolean> condition) throws Exception {
-        await(what, TIMEOUT, condition);
-    }
-
-    public static void await(String what, Duration timeout, Callable<Boolean> condition) throws Exception {
-        await(what, timeout, condition, Boolean.TRUE::equals);
     }
 }

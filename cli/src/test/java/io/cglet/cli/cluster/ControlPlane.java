@@ -6,7 +6,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.MissingNode;
 import io.cglet.agent.base.Json;
 import io.cglet.agent.base.Programs;
-import io.cglet.testing.Guest;
+import io.cglet.testing.Await;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -93,16 +93,7 @@ final class ControlPlane implements AutoCloseable {
 
     /** Looks once a second, since each look is a process. */
     static <T> T await(String what, Callable<T> look, Predicate<? super T> passes) throws Exception {
-        long start = System.nanoTime();
-        for (T seen = look.call(); ; seen = look.call()) {
-            if (passes.test(seen)) {
-                return seen;
-            }
-            assertThat(System.nanoTime() - start)
-                    .as("gave up waiting for %s; last seen: %s", what, seen)
-                    .isLessThan(Guest.TIMEOUT.toNanos());
-            Thread.sleep(1000);
-        }
+        return Await.value(what, Await.PATIENCE, Duration.ofSeconds(1), look, passes);
     }
 
     JsonNode await(String what, Predicate<JsonNode> passes) throws Exception {

@@ -11,6 +11,7 @@ import io.cglet.agent.server.control.Operation;
 import io.cglet.cli.kernel.Kubelet;
 import io.cglet.cli.kernel.TestAgent;
 import io.cglet.cli.kernel.TestPod;
+import io.cglet.testing.Await;
 import io.cglet.testing.Guest;
 import io.cglet.testing.RealKernel;
 import java.time.Duration;
@@ -61,7 +62,7 @@ class ObserveKubeletTest {
         agent.awaitOutput("brief-.*/app +OOMKilled");
         agent.awaitOutput("web-.* IoLimited");
         String uid = kubelet.awaitRunning("web").at("/metadata/uid").asText();
-        Guest.await(
+        Await.value(
                 "a limit on web's cgroup and no other",
                 () -> Guest.sh("""
                         cd /sys/fs/cgroup
@@ -70,7 +71,7 @@ class ObserveKubeletTest {
                 files -> !files.isEmpty() && files.stream().allMatch(file -> file.contains(uid)));
 
         History history = new History(new StateDir(agent.stateDir()));
-        Guest.await("a sample of web", () -> {
+        Await.condition("a sample of web", () -> {
             agent.ask(ControlClient.request(Operation.FLUSH));
             return history.since((pod, owner) -> pod.name().equals(web), Instant.EPOCH).stream()
                     .flatMap(past -> past.samples().stream())
@@ -91,6 +92,6 @@ class ObserveKubeletTest {
                         line.startsWith("container_memory_working_set_bytes{") && line.contains("pod=\"" + web + "\""));
         assertThat(Json.MAPPER.readTree(Guest.get(port, "/stats/summary")).findValuesAsText("name"))
                 .contains(web, "app");
-        Guest.await("the kubelet's status", () -> Guest.get(port, "/pods"), pods -> pods.contains("containerd://"));
+        Await.value("the kubelet's status", () -> Guest.get(port, "/pods"), pods -> pods.contains("containerd://"));
     }
 }

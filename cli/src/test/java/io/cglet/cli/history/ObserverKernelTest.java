@@ -8,6 +8,7 @@ import io.cglet.agent.base.StateDir;
 import io.cglet.agent.report.events.Event;
 import io.cglet.agent.report.events.EventStore;
 import io.cglet.cli.kernel.TestAgent;
+import io.cglet.testing.Await;
 import io.cglet.testing.Guest;
 import io.cglet.testing.RealKernel;
 import java.net.InetSocketAddress;
@@ -82,7 +83,7 @@ class ObserverKernelTest {
     }
 
     private List<Event> awaitKills(int count) throws Exception {
-        return Guest.await(
+        return Await.value(
                 count + " kills",
                 () -> EventStore.read(new StateDir(agent.stateDir())).stream()
                         .map(EventStore.Stored::event)

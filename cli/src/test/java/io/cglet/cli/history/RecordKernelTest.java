@@ -15,6 +15,7 @@ import io.cglet.agent.server.control.Operation;
 import io.cglet.cli.kernel.Cgroup;
 import io.cglet.cli.kernel.TestAgent;
 import io.cglet.cli.kernel.TestPod;
+import io.cglet.testing.Await;
 import io.cglet.testing.Guest;
 import io.cglet.testing.RealKernel;
 import java.io.IOException;
@@ -27,6 +28,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.MethodOrderer;
 import org.junit.jupiter.api.Order;
@@ -54,6 +56,7 @@ class RecordKernelTest {
     /** Keeps a child that holds 8 MiB, and so is the machine's first victim. */
     private static final String STANDING_WORKER = "while :; do dd if=/dev/zero bs=8M count=1; done 1<> %1$s-unread & ";
 
+    @AutoClose
     private TestAgent agent;
 
     @BeforeAll
@@ -83,7 +86,7 @@ class RecordKernelTest {
 
     private void launch(List<String> wrapper) throws Exception {
         agent.launch(wrapper, "daemon", agent.pods().toString());
-        Guest.await("the agent to answer", () -> {
+        Await.condition("the agent to answer", () -> {
             try {
                 return agent.node().isObject();
             } catch (IOException notYet) {
@@ -94,12 +97,8 @@ class RecordKernelTest {
 
     @AfterAll
     void stop() throws Exception {
-        try {
-            agent.removeAll();
-            agent.stop();
-        } finally {
-            agent.close();
-        }
+        agent.removeAll();
+        agent.stop();
     }
 
     private TestPod onDemand(String name, String first) throws Exception {
@@ -129,7 +128,7 @@ class RecordKernelTest {
 
     /** Waits for the pod's nth kill to be on disk, and checks that there is no other. */
     private Event awaitKill(String pod, int nth) throws Exception {
-        List<Event> kills = Guest.await("kill " + nth + " of " + pod, () -> kills(pod), seen -> seen.size() >= nth);
+        List<Event> kills = Await.value("kill " + nth + " of " + pod, () -> kills(pod), seen -> seen.size() >= nth);
         assertThat(kills).hasSize(nth).allMatch(event -> event.count() == 1);
         System.out.println(pod + ": " + kills.get(nth - 1).message());
         return kills.get(nth - 1);
@@ -168,7 +167,7 @@ class RecordKernelTest {
         assertBoundary(pod, OomKill.Scope.POD, OptionalLong.of(12 * UNIT));
         Event tier = timed("tier", () -> fill("loose"), "loose", 2 * round - 1);
         assertBoundary(tier, OomKill.Scope.TIER, OptionalLong.of(96 * UNIT));
-        Guest.await(
+        Await.condition(
                 "the worker to be gone",
                 () -> agent.cgroup("loose", "app").pids().size() == 3);
         Thread.sleep(1500); // the counters put a kill within a second of a tier's down to the same shortage
@@ -195,7 +194,7 @@ class RecordKernelTest {
         agent.signal("KILL");
         agent.awaitExit();
         poke("worker");
-        Guest.await(
+        Await.condition(
                 "the kill",
                 () -> worker.counter(Guest.isV2() ? "memory.events" : "memory.oom_control", "oom_kill") == 2);
         launch(List.of());
@@ -256,7 +255,7 @@ class RecordKernelTest {
     @Order(6)
     void historyHoldsWhatTheKernelMeasuredAndRecommendRaisesTheLimitsThatStruck() throws Exception {
         History history = new History(new StateDir(agent.stateDir()));
-        List<Sample> samples = Guest.await(
+        List<Sample> samples = Await.value(
                 "samples",
                 () -> {
                     agent.ask(ControlClient.request(Operation.FLUSH));

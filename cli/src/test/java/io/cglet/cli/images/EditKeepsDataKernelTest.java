@@ -6,8 +6,9 @@ import io.cglet.agent.server.control.Operation;
 import io.cglet.cli.kernel.Containerd;
 import io.cglet.cli.kernel.TestAgent;
 import io.cglet.cli.kernel.TestPod;
-import io.cglet.testing.Guest;
+import io.cglet.testing.Await;
 import io.cglet.testing.RealKernel;
+import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
@@ -16,6 +17,9 @@ import org.junit.jupiter.api.Test;
 @Tag("images")
 @Tag("smoke")
 class EditKeepsDataKernelTest {
+    @AutoClose
+    private TestAgent agent;
+
     private static TestPod cache() {
         return TestPod.ofImage("cache", Containerd.IMAGE)
                 .spec("""
@@ -27,39 +31,35 @@ class EditKeepsDataKernelTest {
                 .limit("memory", "64Mi");
     }
 
-    private static void assertRun(TestAgent agent, int number) throws Exception {
+    private void assertRun(int number) throws Exception {
         agent.awaitPod(
                 "cache",
                 pod -> TestAgent.status(pod).path("restartCount").asInt() == number - 1
                         && TestAgent.status(pod).path("state").has("running"));
-        Guest.await("its log", () -> agent.logs("cache"), log -> !log.isEmpty());
+        Await.value("its log", () -> agent.logs("cache"), log -> !log.isEmpty());
         assertThat(agent.logs("cache")).isEqualTo("log " + number);
         assertThat(agent.exec("cache", "wc -l </ram/runs")).isEqualTo(Integer.toString(number));
     }
 
     @Test
     void emptyDirsAndLogsOutlastANewQosClassAndANewSandbox() throws Exception {
-        TestAgent agent = Containerd.agent("cgroupfs", "").start();
-        try {
-            agent.write(cache());
-            assertRun(agent, 1);
+        agent = Containerd.agent("cgroupfs", "").start();
+        agent.write(cache());
+        assertRun(1);
 
-            agent.write(cache().limit("cpu", "500m"));
-            assertRun(agent, 2);
-            assertThat(agent.pod("cache").at("/status/qosClass").asText()).isEqualTo("Guaranteed");
-            assertThat(agent.cgroup("cache", "app").path().toString()).doesNotContain("burstable");
+        agent.write(cache().limit("cpu", "500m"));
+        assertRun(2);
+        assertThat(agent.pod("cache").at("/status/qosClass").asText()).isEqualTo("Guaranteed");
+        assertThat(agent.cgroup("cache", "app").path().toString()).doesNotContain("burstable");
 
-            agent.write(cache().limit("cpu", "500m").spec("shareProcessNamespace: true"));
-            assertRun(agent, 3);
-            assertThat(agent.exec("cache", "cat /proc/1/comm")).isNotEqualTo("sh");
-            assertThat(agent.standardOutput(
-                            TestAgent.request(Operation.LOGS, "cache").put("previous", true)))
-                    .isEqualTo("log 2");
+        agent.write(cache().limit("cpu", "500m").spec("shareProcessNamespace: true"));
+        assertRun(3);
+        assertThat(agent.exec("cache", "cat /proc/1/comm")).isNotEqualTo("sh");
+        assertThat(agent.standardOutput(
+                        TestAgent.request(Operation.LOGS, "cache").put("previous", true)))
+                .isEqualTo("log 2");
 
-            agent.stop();
-            Containerd.assertNothingLeft();
-        } finally {
-            agent.close();
-        }
+        agent.stop();
+        Containerd.assertNothingLeft();
     }
 }

@@ -5,10 +5,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.protobuf.Int32Value;
 import com.google.protobuf.StringValue;
 import io.cglet.cli.kernel.Containerd;
+import io.cglet.cli.kernel.SharedImageAgentTest;
 import io.cglet.cli.kernel.TestAgent;
 import io.cglet.cli.kernel.TestPod;
+import io.cglet.testing.Await;
 import io.cglet.testing.Guest;
-import io.cglet.testing.RealKernel;
 import io.grpc.MethodDescriptor;
 import io.grpc.Server;
 import io.grpc.ServerServiceDefinition;
@@ -16,22 +17,15 @@ import io.grpc.netty.NettyServerBuilder;
 import io.grpc.protobuf.lite.ProtoLiteUtils;
 import io.grpc.stub.ServerCalls;
 import java.util.concurrent.atomic.AtomicInteger;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.TestInstance;
 
 /** What fewer pods and nodes ask for, with the real containerd. */
-@RealKernel
 @Tag("more-images")
-@TestInstance(TestInstance.Lifecycle.PER_CLASS)
-class ImageOptionsKernelTest {
+class ImageOptionsKernelTest extends SharedImageAgentTest {
     private static final int SERVING = 1;
     private static final int NOT_SERVING = 2;
-
-    private TestAgent agent;
 
     @BeforeAll
     void start() throws Exception {
@@ -53,19 +47,8 @@ class ImageOptionsKernelTest {
         agent.start();
     }
 
-    @AfterEach
-    void removePods() throws Exception {
-        agent.removeAll();
-    }
-
-    @AfterAll
-    void stop() throws Exception {
-        agent.stop();
-        Containerd.assertNothingLeft();
-    }
-
     private static TestPod idle(String name) {
-        return TestPod.ofImage(name, Containerd.IMAGE).spec("hostNetwork: true").running(TestPod.IDLE);
+        return pod(name, TestPod.IDLE);
     }
 
     @Test
@@ -90,7 +73,7 @@ class ImageOptionsKernelTest {
         agent.signal("KILL");
         agent.awaitExit();
         agent.start();
-        assertThat(Guest.await("the collection", () -> Guest.sh(images), it -> !it.contains(Registry.IMAGE)))
+        assertThat(Await.value("the collection", () -> Guest.sh(images), it -> !it.contains(Registry.IMAGE)))
                 .contains(Containerd.IMAGE);
     }
 
@@ -133,7 +116,7 @@ class ImageOptionsKernelTest {
             agent.write(idle("db")
                     .container("readinessProbe: {grpc: {port: %d, service: db}, periodSeconds: 2, timeoutSeconds: 30}"
                             .formatted(server.getPort())));
-            Guest.await(
+            Await.value(
                     "the probe's failure",
                     () -> agent.events("db", "Unhealthy").toString(),
                     it -> it.contains("NOT_SERVING"));

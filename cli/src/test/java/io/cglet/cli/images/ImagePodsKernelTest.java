@@ -4,47 +4,26 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.cglet.cli.kernel.Cgroup;
 import io.cglet.cli.kernel.Containerd;
+import io.cglet.cli.kernel.SharedImageAgentTest;
 import io.cglet.cli.kernel.TestAgent;
 import io.cglet.cli.kernel.TestPod;
+import io.cglet.testing.Await;
 import io.cglet.testing.Guest;
-import io.cglet.testing.RealKernel;
 import java.util.List;
 import java.util.function.Function;
 import java.util.stream.IntStream;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.TestInstance;
 
 /** What only a pod from an image has, with the real containerd, runc, crun and CNI plugins. */
-@RealKernel
 @Tag("images")
-@TestInstance(TestInstance.Lifecycle.PER_CLASS)
-class ImagePodsKernelTest {
-    private TestAgent agent;
-
+class ImagePodsKernelTest extends SharedImageAgentTest {
     @BeforeAll
     void start() throws Exception {
         agent = Containerd.agent(
                         "cgroupfs", "containerLogMaxSize: 16Ki\nclusterDNS: [10.96.0.10]\nclusterDomain: cluster.local")
                 .start();
-    }
-
-    @AfterEach
-    void removePods() throws Exception {
-        agent.removeAll();
-    }
-
-    @AfterAll
-    void stop() throws Exception {
-        agent.stop();
-        Containerd.assertNothingLeft();
-    }
-
-    private static TestPod pod(String name, String script) {
-        return TestPod.ofImage(name, Containerd.IMAGE).spec("hostNetwork: true").running(script);
     }
 
     private String awaitWaiting(String name, String reason) throws Exception {
@@ -125,7 +104,7 @@ class ImagePodsKernelTest {
         assertThat(Guest.sh("grep -c subpaths /proc/mounts || true")).isEqualTo("0");
 
         agent.write("objects", objects.formatted("goodbye"));
-        Guest.await("the new text", () -> agent.exec("mounts", "cat /c/greeting"), "goodbye"::equals);
+        Await.value("the new text", () -> agent.exec("mounts", "cat /c/greeting"), "goodbye"::equals);
         assertThat(agent.exec("mounts", "cat /c/inner/all/of/name")).isEqualTo("mounts");
     }
 
@@ -220,7 +199,7 @@ class ImagePodsKernelTest {
     @Test
     void logsSpanRotationsAndExecHasInputAndATerminal() throws Exception {
         agent.run(pod("talker", "seq 1 1500; sleep 4; seq 1501 3000; sleep 4; echo end; " + TestPod.IDLE));
-        String log = Guest.await("the end", () -> agent.logs("talker"), it -> it.endsWith("end"));
+        String log = Await.value("the end", () -> agent.logs("talker"), it -> it.endsWith("end"));
 
         assertThat(log.lines().limit(3000).map(Integer::valueOf))
                 .isEqualTo(IntStream.rangeClosed(1, 3000).boxed().toList());
@@ -255,7 +234,7 @@ class ImagePodsKernelTest {
 
         Guest.sh("systemctl stop containerd");
         try {
-            Guest.await(
+            Await.value(
                     "NotReady",
                     () -> agent.node().at("/status/conditions/0/reason").asText(),
                     "KubeletNotReady"::equals);

@@ -18,12 +18,16 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The pods that a real kubelet was recorded with, on a machine of the same size, read back the same values. */
 @RealKernel
 class RecordingsKernelTest {
+    @AutoClose
+    private TestAgent agent;
+
     @Test
     @Tag("images")
     void theFirstSixPodsHoldWhatTheKubeletWrote() throws Exception {
@@ -36,43 +40,39 @@ class RecordingsKernelTest {
         replay(1, Long.MAX_VALUE);
     }
 
-    private static void replay(long firstBatch, long batches) throws Exception {
+    private void replay(long firstBatch, long batches) throws Exception {
         JsonNode recording = Json.MAPPER.readTree(KubeletRecordings.read(Guest.isV2() ? "v2" : "v1"));
         if (Guest.isV2() && Containerd.hasQuadraticWeights()) {
             useQuadraticWeights(recording);
         }
-        TestAgent agent = Containerd.agent("cgroupfs", KubeletRecordings.CONFIG).start();
-        try {
-            for (JsonNode batch : recording
-                    .path("batches")
-                    .valueStream()
-                    .skip(firstBatch)
-                    .limit(batches)
-                    .toList()) {
-                for (JsonNode manifest : batch.path("manifests")) {
-                    agent.write(manifest.at("/metadata/name").asText(), manifest.toString());
-                }
-                for (Map.Entry<String, JsonNode> pod : batch.path("pods").properties()) {
-                    check(agent, pod.getKey(), pod.getValue());
-                }
-                Path root = Path.of(agent.node()
-                        .at("/metadata/annotations")
-                        .path(NodeJson.CGROUP_ROOT_ANNOTATION)
-                        .asText());
-                for (String tier : List.of("burstable", "besteffort")) {
-                    assertFiles(
-                            tier,
-                            new Cgroup(root.resolve(tier)),
-                            batch.path("tiers").path(tier));
-                }
-                agent.removeAll();
+        agent = Containerd.agent("cgroupfs", KubeletRecordings.CONFIG).start();
+        for (JsonNode batch : recording
+                .path("batches")
+                .valueStream()
+                .skip(firstBatch)
+                .limit(batches)
+                .toList()) {
+            for (JsonNode manifest : batch.path("manifests")) {
+                agent.write(manifest.at("/metadata/name").asText(), manifest.toString());
             }
-            assertThat(agent.output()).doesNotContain("DriftRepaired", "Resized", "CannotEnforce", "FailedSync");
-            agent.stop();
-            Containerd.assertNothingLeft();
-        } finally {
-            agent.close();
+            for (Map.Entry<String, JsonNode> pod : batch.path("pods").properties()) {
+                check(pod.getKey(), pod.getValue());
+            }
+            Path root = Path.of(agent.node()
+                    .at("/metadata/annotations")
+                    .path(NodeJson.CGROUP_ROOT_ANNOTATION)
+                    .asText());
+            for (String tier : List.of("burstable", "besteffort")) {
+                assertFiles(
+                        tier,
+                        new Cgroup(root.resolve(tier)),
+                        batch.path("tiers").path(tier));
+            }
+            agent.removeAll();
         }
+        assertThat(agent.output()).doesNotContain("DriftRepaired", "Resized", "CannotEnforce", "FailedSync");
+        agent.stop();
+        Containerd.assertNothingLeft();
     }
 
     /** The recordings were made with runc 1.1. That of cgroup v1 has the shares that the kubelet asked for. */
@@ -95,7 +95,7 @@ class RecordingsKernelTest {
         }
     }
 
-    private static void check(TestAgent agent, String name, JsonNode recorded) throws Exception {
+    private void check(String name, JsonNode recorded) throws Exception {
         JsonNode pod =
                 agent.awaitPod(name, it -> it.at("/status/phase").asText().equals("Running"));
         assertThat(pod.at("/status/qosClass")).isEqualTo(recorded.path("qosClass"));

@@ -4,46 +4,29 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.cglet.cli.kernel.Cgroup;
 import io.cglet.cli.kernel.Containerd;
+import io.cglet.cli.kernel.SharedImageAgentTest;
 import io.cglet.cli.kernel.TestAgent;
 import io.cglet.cli.kernel.TestPod;
+import io.cglet.testing.Await;
 import io.cglet.testing.Guest;
-import io.cglet.testing.RealKernel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.TestInstance;
 
 /** Under the systemd driver: crun's second level, a host pod among slices, a lost sandbox, the views, and a rival kubelet. */
-@RealKernel
 @Tag("more-images")
-@TestInstance(TestInstance.Lifecycle.PER_CLASS)
-class SystemdDriverKernelTest {
-    private TestAgent agent;
-
+class SystemdDriverKernelTest extends SharedImageAgentTest {
     @BeforeAll
     void start() throws Exception {
         agent = Containerd.agent("systemd", "").start();
     }
 
-    @AfterEach
-    void removePods() throws Exception {
-        agent.removeAll();
-    }
-
-    @AfterAll
-    void stop() throws Exception {
-        agent.stop();
-        Containerd.assertNothingLeft();
-    }
-
     private static TestPod pod(String name) {
-        return TestPod.ofImage(name, Containerd.IMAGE).spec("hostNetwork: true").running(TestPod.IDLE);
+        return pod(name, TestPod.IDLE);
     }
 
     @Test
@@ -62,7 +45,7 @@ class SystemdDriverKernelTest {
         String limits =
                 "cd /sys/fs/cgroup; for cgroup; do for level in . ..; do cat .$cgroup/$level/memory.max .$cgroup/$level/cpu.max; done; done | sort -u";
         Object[] paths = cgroups.stream().map(Cgroup::path).toArray();
-        Guest.await(
+        Await.value(
                 "systemd to know",
                 () -> Guest.sh(
                         "systemctl show --value -p MemoryMax $(printf '%s\\n' \"$@\" | tr / '\\n' | grep 'pod[0-9a-f]\\|scope') | sort -u",

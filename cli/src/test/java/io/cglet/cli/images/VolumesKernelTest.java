@@ -6,43 +6,22 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.cglet.agent.base.DiskUse;
 import io.cglet.agent.base.Folders;
 import io.cglet.cli.kernel.Containerd;
+import io.cglet.cli.kernel.SharedImageAgentTest;
 import io.cglet.cli.kernel.TestAgent;
 import io.cglet.cli.kernel.TestPod;
+import io.cglet.testing.Await;
 import io.cglet.testing.Guest;
-import io.cglet.testing.RealKernel;
 import java.nio.file.Path;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.TestInstance;
 
 /** That volumes lose nothing and leak nothing, with real mounts. */
-@RealKernel
 @Tag("more-images")
-@TestInstance(TestInstance.Lifecycle.PER_CLASS)
-class VolumesKernelTest {
-    private TestAgent agent;
-
+class VolumesKernelTest extends SharedImageAgentTest {
     @BeforeAll
     void start() throws Exception {
         agent = Containerd.agent("cgroupfs", "").start();
-    }
-
-    @AfterEach
-    void removePods() throws Exception {
-        agent.removeAll();
-    }
-
-    @AfterAll
-    void stop() throws Exception {
-        agent.stop();
-        Containerd.assertNothingLeft();
-    }
-
-    private static TestPod pod(String name, String script) {
-        return TestPod.ofImage(name, Containerd.IMAGE).spec("hostNetwork: true").running(script);
     }
 
     private String mounts() throws Exception {
@@ -137,7 +116,7 @@ class VolumesKernelTest {
         awaitRestart("edited", 1);
 
         assertThat(agent.exec("edited", "cat /d/last")).isEqualTo("hidden");
-        Guest.await("the Secret to go", this::mounts, String::isEmpty);
+        Await.value("the Secret to go", this::mounts, String::isEmpty);
     }
 
     @Test

@@ -9,28 +9,22 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.cli.Views;
 import io.cglet.cli.kernel.Cgroup;
+import io.cglet.cli.kernel.SharedAgentTest;
 import io.cglet.cli.kernel.TestAgent;
 import io.cglet.cli.kernel.TestPod;
 import io.cglet.testing.Await;
 import io.cglet.testing.Guest;
-import io.cglet.testing.RealKernel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.TestInstance;
 
 /** Each workload is built to have one fault, and must get that diagnosis and no other. */
-@RealKernel
 @Tag("inspect")
-@TestInstance(TestInstance.Lifecycle.PER_CLASS)
-class DiagnosesKernelTest {
-    private TestAgent agent;
+class DiagnosesKernelTest extends SharedAgentTest {
     private Views views;
 
     @BeforeAll
@@ -38,20 +32,6 @@ class DiagnosesKernelTest {
         agent = new TestAgent("");
         views = Views.of(agent.stateDir());
         agent.start();
-    }
-
-    @AfterEach
-    void removePods() throws Exception {
-        agent.removeAll();
-    }
-
-    @AfterAll
-    void stop() throws Exception {
-        try {
-            agent.stop();
-        } finally {
-            agent.close();
-        }
     }
 
     private static TestPod pod(String name, String script) {

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.cli.Views;
+import io.cglet.testing.Await;
 import io.cglet.testing.Guest;
 import io.cglet.testing.RealKernel;
 import java.nio.file.Files;
@@ -47,7 +48,7 @@ class PidsBlameKernelTest {
                 tasksMax,
                 SPIKE,
                 done);
-        Guest.await("a refused thread", () -> Files.exists(done));
+        Await.condition("a refused thread", () -> Files.exists(done));
     }
 
     /** The subject of each OutOfPids. */

@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.stats.CgroupReader;
 import io.cglet.cgroupfs.stats.CgroupStats;
+import io.cglet.testing.Await;
 import io.cglet.testing.Guest;
 import io.cglet.testing.RealKernel;
 import java.nio.file.Files;
@@ -53,7 +54,7 @@ class StackedIoKernelTest {
                     systemd-run -q --unit stacked -p IOAccounting=yes \\
                       sh -c "dd if=/dev/zero of=/dev/dm-0 bs=64k count=128 oflag=direct && touch $2; sleep 9999"
                     """, DM, done);
-            Guest.await("the writes", () -> Files.exists(done));
+            Await.condition("the writes", () -> Files.exists(done));
 
             CgroupStats stats = cgroups.stats(CgroupPath.of("/system.slice/stacked.service"))
                     .orElseThrow();

@@ -9,7 +9,6 @@ import io.cglet.cli.kernel.Kubelet;
 import io.cglet.cli.kernel.TestAgent;
 import io.cglet.cli.kernel.TestPod;
 import io.cglet.testing.Await;
-import io.cglet.testing.Guest;
 import io.cglet.testing.RealKernel;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -78,7 +77,7 @@ class ViewsBesideKubeletTest {
                 .running("crasher", "exit 3"));
         try {
             kubelet.awaitRunning("mixed");
-            JsonNode waiting = Guest.await(
+            JsonNode waiting = Await.value(
                     "a back-off",
                     () -> views.json("explain", name),
                     it -> Views.codes(it).contains("BackOff"));

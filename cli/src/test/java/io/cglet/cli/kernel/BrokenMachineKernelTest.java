@@ -2,10 +2,11 @@ package io.cglet.cli.kernel;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.cglet.testing.Await;
 import io.cglet.testing.Guest;
 import io.cglet.testing.RealKernel;
 import java.util.List;
-import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -14,16 +15,12 @@ import org.junit.jupiter.api.Test;
 @RealKernel
 @Tag("load")
 class BrokenMachineKernelTest {
+    @AutoClose
     private TestAgent agent;
 
     @BeforeEach
     void makeFolders() throws Exception {
         agent = new TestAgent("");
-    }
-
-    @AfterEach
-    void leaveNothing() throws Exception {
-        agent.close();
     }
 
     private static TestPod web(String memory) {
@@ -42,9 +39,9 @@ class BrokenMachineKernelTest {
 
         Guest.sh("echo test >/sys/fs/ext4/vdb/trigger_fs_error; ! touch \"$1/file\"", agent.stateDir());
         agent.write(web("48Mi"));
-        Guest.await("the resize", () -> web.read("memory.max"), Long.toString(48 << 20)::equals);
+        Await.value("the resize", () -> web.read("memory.max"), Long.toString(48 << 20)::equals);
         web.write("pids.max", "77");
-        Guest.await("the repair", () -> web.read("pids.max"), "max"::equals);
+        Await.value("the repair", () -> web.read("pids.max"), "max"::equals);
         agent.write(TestPod.onHost("hog")
                 .running("exec " + TestPod.FILL)
                 .limit("memory", "16Mi")

@@ -2,6 +2,7 @@ package io.cglet.cli.kernel;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.cglet.testing.Await;
 import io.cglet.testing.Guest;
 import io.cglet.testing.RealKernel;
 import org.junit.jupiter.api.AfterAll;
@@ -41,7 +42,7 @@ class FaultsKernelTest {
                 cgroup.path(),
                 cgroup.parent().path());
 
-        Guest.await(
+        Await.value(
                 "a process under the limit",
                 () -> Guest.sh("cat \"$1\" 2>/dev/null || true", cgroup.file("cgroup.procs")),
                 pids -> !pids.isEmpty());
@@ -74,8 +75,8 @@ class FaultsKernelTest {
                     .neverRestarted());
             agent.run(idle("host"));
             cgroup.write("pids.max", "77");
-            Guest.await("the repair", () -> cgroup.read("pids.max"), "max"::equals);
-            Guest.await(
+            Await.value("the repair", () -> cgroup.read("pids.max"), "max"::equals);
+            Await.value(
                     "NotReady",
                     () -> agent.node().at("/status/conditions/0/status").asText(),
                     "False"::equals);

@@ -2,44 +2,27 @@ package io.cglet.cli.kernel;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.cglet.testing.Await;
 import io.cglet.testing.Guest;
-import io.cglet.testing.RealKernel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.TestInstance;
 
 /** Host pods on a machine that is out of pids or disk, and what they can learn of each other. */
-@RealKernel
 @Tag("smoke")
-@TestInstance(TestInstance.Lifecycle.PER_CLASS)
-class HostRuntimeKernelTest {
+class HostRuntimeKernelTest extends SharedAgentTest {
     /** A cgroup for the agent alone, so that it can be denied pids while the test has them. */
     private static final String[] IN_SCOPE = {"systemd-run", "--scope", "--quiet", "--collect"};
-
-    private TestAgent agent;
 
     @BeforeAll
     void start() throws Exception {
         agent = new TestAgent("containerLogMaxSize: 32Ki\ncontainerLogMaxFiles: 10");
         Guest.sh("mount -t tmpfs -o size=4M,nr_inodes=500 state \"$1\"", agent.stateDir());
         agent.start(IN_SCOPE);
-    }
-
-    @AfterEach
-    void removePods() throws Exception {
-        agent.removeAll();
-    }
-
-    @AfterAll
-    void stop() throws Exception {
-        agent.stop();
     }
 
     /** A pod can wait on it with no process but its shell. */
@@ -81,7 +64,7 @@ class HostRuntimeKernelTest {
 
         assertThat(agent.awaitEnd("talker")).isEqualTo("Error 42");
         // The exit is reported without waiting for a logger that is far behind.
-        assertThat(Guest.await("the last line", () -> agent.logs("talker"), log -> log.endsWith("20000")))
+        assertThat(Await.value("the last line", () -> agent.logs("talker"), log -> log.endsWith("20000")))
                 .isEqualTo(IntStream.rangeClosed(1, 20_000)
                         .mapToObj(Integer::toString)
                         .collect(Collectors.joining("\n")));

@@ -2,6 +2,7 @@ package io.cglet.cli.kernel;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.agent.base.Json;
+import io.cglet.testing.Await;
 import io.cglet.testing.Guest;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -134,7 +135,7 @@ public final class Kubelet {
 
     /** The pod as the kubelet has it, once its first container runs. */
     public JsonNode awaitRunning(String manifestName) throws Exception {
-        return Guest.await(
+        return Await.value(
                 manifestName + " to run",
                 () -> pod(manifestName),
                 pod -> pod.at("/status/containerStatuses/0/state").has("running"));

@@ -5,24 +5,17 @@ import static io.cglet.cli.kernel.TestPod.FILL;
 import static io.cglet.cli.kernel.TestPod.IDLE;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.cglet.testing.Await;
 import io.cglet.testing.Guest;
-import io.cglet.testing.RealKernel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.TestInstance;
 
 /** What a manifest asks for is what the kernel does to the workload. */
-@RealKernel
-@TestInstance(TestInstance.Lifecycle.PER_CLASS)
-class LimitsKernelTest {
-    TestAgent agent;
-
+class LimitsKernelTest extends SharedAgentTest {
     TestAgent newAgent(String config) throws Exception {
         return new TestAgent(config);
     }
@@ -31,16 +24,6 @@ class LimitsKernelTest {
     void start() throws Exception {
         agent = newAgent("");
         agent.start();
-    }
-
-    @AfterEach
-    void removePods() throws Exception {
-        agent.removeAll();
-    }
-
-    @AfterAll
-    void stop() throws Exception {
-        agent.stop();
     }
 
     @Test
@@ -61,10 +44,10 @@ class LimitsKernelTest {
         agent.write(TestPod.onHost("small").running(pinned).request("cpu", "200m"));
         Cgroup large = agent.run(TestPod.onHost("large").running(pinned).request("cpu", "600m"));
         Cgroup small = agent.cgroup("small", "app");
-        Guest.await("both loops", () -> small.cpuMicros() > 500_000 && large.cpuMicros() > 500_000);
+        Await.condition("both loops", () -> small.cpuMicros() > 500_000 && large.cpuMicros() > 500_000);
         long smallBefore = small.cpuMicros();
         long largeBefore = large.cpuMicros();
-        Guest.await("enough CPU time", () -> large.cpuMicros() - largeBefore > 5_000_000);
+        Await.condition("enough CPU time", () -> large.cpuMicros() - largeBefore > 5_000_000);
         double ratio = (double) (large.cpuMicros() - largeBefore) / (small.cpuMicros() - smallBefore);
 
         System.out.printf("requests of 600m and 200m shared a core %.2f to 1%n", ratio);
@@ -79,9 +62,9 @@ class LimitsKernelTest {
                 TestPod.onHost("bursty").running(fitful).limit("cpu", "200m").annotation("cglet/cpu-burst", "100%"));
         Cgroup plain = agent.cgroup("plain", "app");
 
-        Guest.await("bursts", () -> bursty.counter("cpu.stat", "nr_bursts") >= 2);
-        Guest.await("bursts of the pod", () -> bursty.parent().counter("cpu.stat", "nr_bursts") >= 2);
-        Guest.await("throttling", () -> plain.counter("cpu.stat", "nr_throttled") >= 5);
+        Await.condition("bursts", () -> bursty.counter("cpu.stat", "nr_bursts") >= 2);
+        Await.condition("bursts of the pod", () -> bursty.parent().counter("cpu.stat", "nr_bursts") >= 2);
+        Await.condition("throttling", () -> plain.counter("cpu.stat", "nr_throttled") >= 5);
         assertThat(plain.counter("cpu.stat", "nr_bursts")).isZero();
     }
 
@@ -136,11 +119,11 @@ class LimitsKernelTest {
 
         assertThat(agent.awaitEvents("bomb", "PidsLimitHit").get(0)).contains("24");
         int room = agent.usesImages() ? 23 : 24; // a sandbox is one of the pod's processes
-        List<Long> members = Guest.await("a full cgroup", bomb::pids, pids -> pids.size() >= room);
+        List<Long> members = Await.value("a full cgroup", bomb::pids, pids -> pids.size() >= room);
         assertThat(members).hasSize(room);
         agent.remove("bomb");
         assertThat(bomb.parent().exists()).isFalse();
-        Guest.await("no member", () -> members.stream().noneMatch(pid -> Files.exists(Path.of("/proc/" + pid))));
+        Await.condition("no member", () -> members.stream().noneMatch(pid -> Files.exists(Path.of("/proc/" + pid))));
     }
 
     @Test
@@ -168,7 +151,7 @@ class LimitsKernelTest {
                 .running("read -r now _ </proc/uptime; echo $now >>" + starts + "; exit 1")
                 .annotation("cglet/backoff", "initial=1s max=4s"));
         List<Double> times =
-                Guest.await("six runs", () -> Files.readAllLines(starts), lines -> lines.size() >= 6).stream()
+                Await.value("six runs", () -> Files.readAllLines(starts), lines -> lines.size() >= 6).stream()
                         .map(Double::valueOf)
                         .toList();
 

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.agent.server.control.Operation;
+import io.cglet.testing.Await;
 import io.cglet.testing.Guest;
 import io.cglet.testing.RealKernel;
 import java.io.IOException;
@@ -45,20 +46,20 @@ class LoadKernelTest {
             for (int kill = 0; kill < KILLS; kill++) {
                 // The first kill comes while pods start, and the others while they crash and are restarted.
                 if (kill == 1) {
-                    Guest.await("the crash loops", () -> runs(agent, "crash-9"), count -> count > 0);
+                    Await.value("the crash loops", () -> runs(agent, "crash-9"), count -> count > 0);
                 }
                 Thread.sleep(5000 + random.nextInt(20_000));
                 Guest.sh("systemctl kill -s KILL --kill-whom=main load");
                 assertThat(bomb.read("pids.max")).isEqualTo("30");
                 String restarts = Integer.toString(kill + 1);
-                Guest.await(
+                Await.value(
                         "the next agent",
                         () -> Guest.sh(
                                 "systemctl show load --value -p NRestarts; systemctl show load --value -p ActiveState"),
                         (restarts + "\nactive")::equals);
             }
 
-            List<JsonNode> pods = Guest.await(
+            List<JsonNode> pods = Await.value(
                     "every pod",
                     () -> pods(agent),
                     all -> all.size() == 110 && all.stream().allMatch(it -> hasSettled(agent, it)));

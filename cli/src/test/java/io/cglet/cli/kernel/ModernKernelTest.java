@@ -4,38 +4,26 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.stats.CgroupReader;
+import io.cglet.testing.Await;
 import io.cglet.testing.Guest;
-import io.cglet.testing.RealKernel;
 import java.nio.file.Path;
 import java.util.List;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.TestInstance;
 
 /** What needs Linux 6.6, a systemd that has huge pages counted as memory, containerd 2.1 and runc 1.3. */
-@RealKernel
 @Tag("modern")
-@TestInstance(TestInstance.Lifecycle.PER_CLASS)
-class ModernKernelTest {
-    private TestAgent agent;
-
+class ModernKernelTest extends SharedAgentTest {
     @BeforeAll
     void start() throws Exception {
         Guest.sh("echo 64 >/proc/sys/vm/nr_hugepages");
         agent = Containerd.agent("cgroupfs", "").start();
     }
 
-    @AfterEach
-    void removePods() throws Exception {
-        agent.removeAll();
-    }
-
-    @AfterAll
-    void stop() throws Exception {
-        agent.stop();
+    @Override
+    protected void stop() throws Exception {
+        super.stop();
         Guest.sh("echo 0 >/proc/sys/vm/nr_hugepages");
         Containerd.assertNothingLeft();
     }
@@ -60,7 +48,7 @@ class ModernKernelTest {
 
         for (String name : List.of("host", "image")) {
             Cgroup cgroup = agent.cgroup(name, "app");
-            Guest.await("the pages of " + name, () -> agent.logs(name), "touched"::equals);
+            Await.value("the pages of " + name, () -> agent.logs(name), "touched"::equals);
             assertThat(cgroup.memoryBytes())
                     .as("what the kernel counts as memory")
                     .isGreaterThan(64 << 20);

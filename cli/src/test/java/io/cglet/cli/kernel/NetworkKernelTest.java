@@ -2,12 +2,13 @@ package io.cglet.cli.kernel;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.cglet.testing.Await;
 import io.cglet.testing.Guest;
 import io.cglet.testing.RealKernel;
 import java.nio.file.Files;
 import java.util.List;
 import java.util.regex.Pattern;
-import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
@@ -18,14 +19,10 @@ class NetworkKernelTest {
     private static final String PROBE =
             "livenessProbe: {%s, periodSeconds: 2, timeoutSeconds: 30, failureThreshold: 1}";
 
+    @AutoClose
     private final TestAgent agent = new TestAgent("readOnlyPort: 18255");
 
     NetworkKernelTest() throws Exception {}
-
-    @AfterEach
-    void close() throws Exception {
-        agent.close();
-    }
 
     @Test
     void anAgentWithoutPidsOrDescriptorsRestartsNoHealthyContainer() throws Exception {
@@ -72,7 +69,7 @@ class NetworkKernelTest {
 
         Files.writeString(agent.config(), "{readOnlyPort: 18256, address: 127.0.0.1}");
         agent.signal("HUP");
-        Guest.await(
+        Await.value(
                 "the port to move",
                 () -> Guest.sh("ss -Hltn"),
                 Pattern.compile("127.0.0.1]?:18256").asPredicate());

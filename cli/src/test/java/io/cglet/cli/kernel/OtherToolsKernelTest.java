@@ -2,11 +2,12 @@ package io.cglet.cli.kernel;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.cglet.testing.Await;
 import io.cglet.testing.Guest;
 import io.cglet.testing.RealKernel;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
-import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -15,16 +16,12 @@ import org.junit.jupiter.api.Test;
 @RealKernel
 @Tag("modern")
 class OtherToolsKernelTest {
+    @AutoClose
     private TestAgent agent;
 
     @BeforeEach
     void makeFolders() throws Exception {
         agent = new TestAgent("containerLogMaxSize: 32Ki\ncontainerLogMaxFiles: 10");
-    }
-
-    @AfterEach
-    void leaveNothing() throws Exception {
-        agent.close();
     }
 
     private void startWith(String multiCall, String programs) throws Exception {
@@ -46,7 +43,7 @@ class OtherToolsKernelTest {
                 .neverRestarted());
         String expected =
                 IntStream.rangeClosed(1, 20_000).mapToObj(i -> i + "\n").collect(Collectors.joining()) + " ff fe 41 80";
-        Guest.await("the whole log", () -> agent.logs("web").equals(expected));
+        Await.condition("the whole log", () -> agent.logs("web").equals(expected));
         assertThat(agent.exec("web", "echo $(id -u) $(pwd) $(grep NoNewPrivs /proc/$$/status)"))
                 .isEqualTo("1000 /usr NoNewPrivs: 1");
 

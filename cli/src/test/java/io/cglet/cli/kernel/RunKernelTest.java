@@ -3,10 +3,11 @@ package io.cglet.cli.kernel;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import io.cglet.testing.Await;
 import io.cglet.testing.Guest;
 import io.cglet.testing.RealKernel;
 import java.util.List;
-import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -17,16 +18,12 @@ class RunKernelTest {
     private static final String EXAMPLES = Guest.checkout().resolve("examples").toString();
     private static final String HIDE_SYSTEMD = "mount -t tmpfs none /run/systemd; ";
 
+    @AutoClose
     private TestAgent agent;
 
     @BeforeEach
     void makeFolders() throws Exception {
         agent = new TestAgent("");
-    }
-
-    @AfterEach
-    void leaveNothing() throws Exception {
-        agent.close();
     }
 
     @Test
@@ -37,7 +34,7 @@ class RunKernelTest {
         agent.awaitOutput("memory-hog/fill +Exited .* 137 \\(OOMKilled\\)");
         agent.awaitOutput("steady/app +Started");
         agent.awaitOutput("crasher/app +BackOff +CrashLoopBackOff: .* in 10s");
-        Guest.await(
+        Await.condition(
                 "a back-off that outlasts the signal",
                 () -> agent.summary("crasher").path("restartInMillis").asLong() > 5000);
         agent.signal("INT");

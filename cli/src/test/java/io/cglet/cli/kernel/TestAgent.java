@@ -10,6 +10,7 @@ import io.cglet.agent.base.StateDir;
 import io.cglet.agent.server.control.ControlClient;
 import io.cglet.agent.server.control.Operation;
 import io.cglet.agent.server.control.Wire;
+import io.cglet.testing.Await;
 import io.cglet.testing.Guest;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -75,7 +76,7 @@ public final class TestAgent {
     /** Starts {@code cglet run} on the pods folder, behind the wrapper's words, and waits until it answers. */
     public TestAgent start(String... wrapper) throws Exception {
         launch(List.of(wrapper), "run", pods().toString());
-        Guest.await("the agent to answer", this::answers);
+        Await.condition("the agent to answer", this::answers);
         return this;
     }
 
@@ -112,7 +113,7 @@ public final class TestAgent {
     /** Waits until the running agent has printed what matches. */
     public void awaitOutput(String regex) throws Exception {
         Pattern pattern = Pattern.compile(regex);
-        Guest.await(regex, this::outputWhileAlive, pattern.asPredicate());
+        Await.value(regex, this::outputWhileAlive, pattern.asPredicate());
     }
 
     private String outputWhileAlive() throws IOException {
@@ -127,7 +128,7 @@ public final class TestAgent {
     }
 
     public int awaitExit() throws Exception {
-        Guest.await("the agent to end", () -> !process.orElseThrow().isAlive());
+        Await.condition("the agent to end", () -> !process.orElseThrow().isAlive());
         return process.orElseThrow().exitValue();
     }
 
@@ -183,7 +184,7 @@ public final class TestAgent {
                 Files.delete(file);
             }
         }
-        Guest.await("the pods to go", () -> ask(request(Operation.PODS, "")).path("items"), JsonNode::isEmpty);
+        Await.value("the pods to go", () -> ask(request(Operation.PODS, "")).path("items"), JsonNode::isEmpty);
     }
 
     public void remove(String pod) throws Exception {
@@ -226,7 +227,7 @@ public final class TestAgent {
 
     public JsonNode awaitPod(String name, Predicate<JsonNode> passes) throws Exception {
         try {
-            return Guest.await("pod " + name, () -> pod(name), passes);
+            return Await.value("pod " + name, () -> pod(name), passes);
         } catch (AssertionError e) {
             throw new AssertionError(e.getMessage() + "\n" + output(), e);
         }
@@ -253,11 +254,11 @@ public final class TestAgent {
     }
 
     public List<String> awaitEvents(String pod, String reason) throws Exception {
-        return Guest.await(reason + " of " + pod, () -> events(pod, reason), seen -> !seen.isEmpty());
+        return Await.value(reason + " of " + pod, () -> events(pod, reason), seen -> !seen.isEmpty());
     }
 
     public long pid(String pod, String container) throws Exception {
-        return Guest.await(
+        return Await.value(
                         "a process of " + pod,
                         () -> summary(pod),
                         it -> it.path("pids").has(container))

@@ -6,26 +6,19 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.agent.server.control.Operation;
+import io.cglet.testing.Await;
 import io.cglet.testing.Guest;
-import io.cglet.testing.RealKernel;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.TestInstance;
 
 /** Pods stay true through edits, outside writes, a full disk, bad neighbours and the agent's death. */
-@RealKernel
-@TestInstance(TestInstance.Lifecycle.PER_CLASS)
-class UpkeepKernelTest {
+class UpkeepKernelTest extends SharedAgentTest {
     private static final long MIB = 1 << 20;
-
-    TestAgent agent;
 
     TestAgent newAgent(String config) throws Exception {
         return new TestAgent(config);
@@ -36,16 +29,6 @@ class UpkeepKernelTest {
         agent = newAgent("containerLogMaxSize: 256Ki\ncontainerLogMaxFiles: 2");
         Guest.sh("mount -t tmpfs -o size=16m,mode=700 none \"$1\"", agent.stateDir());
         agent.start();
-    }
-
-    @AfterEach
-    void removePods() throws Exception {
-        agent.removeAll();
-    }
-
-    @AfterAll
-    void stop() throws Exception {
-        agent.stop();
     }
 
     @Test
@@ -63,7 +46,7 @@ class UpkeepKernelTest {
         Files.createFile(go);
         for (Cgroup cgroup : termination) {
             // A runtime removes the cgroup with the last process.
-            Guest.await(
+            Await.value(
                     "an end",
                     () -> Guest.sh("cat \"$1\" 2>/dev/null || true", cgroup.file("cgroup.procs")),
                     String::isEmpty);
@@ -90,7 +73,7 @@ class UpkeepKernelTest {
         }
         assertThat(agent.awaitEvents("drifter", "DriftRepaired").get(0)).contains("pids.max", "\"31\"", "\"20\"");
 
-        Guest.await("a fight", () -> {
+        Await.condition("a fight", () -> {
             for (int round = 0; round < 6; round++) {
                 millisToRepair(pod, 40);
             }
@@ -107,7 +90,7 @@ class UpkeepKernelTest {
         Thread.sleep(3000);
         assertThat(pod.read("pids.max")).isEqualTo("50");
         agent.ask(TestAgent.request(Operation.PAUSE, "drifter").put("millis", 0));
-        Guest.await("the repair", () -> pod.read("pids.max"), "20"::equals);
+        Await.value("the repair", () -> pod.read("pids.max"), "20"::equals);
     }
 
     private static long millisToRepair(Cgroup pod, int wrong) throws Exception {
@@ -175,7 +158,7 @@ class UpkeepKernelTest {
         Cgroup held = agent.cgroup("heap", "app");
         long cachePid = agent.pid("cache", "app");
         long heapPid = agent.pid("heap", "app");
-        Guest.await("use", () -> cached.memoryBytes() > 32 * MIB && held.memoryBytes() > 32 * MIB);
+        Await.condition("use", () -> cached.memoryBytes() > 32 * MIB && held.memoryBytes() > 32 * MIB);
 
         agent.write(limited("cache", cache, 16));
         agent.write(limited("heap", heap, 16));
@@ -207,7 +190,7 @@ class UpkeepKernelTest {
             }
             awaitMemoryLimit("web", 48);
             web.write("pids.max", "77");
-            Guest.await("the repair", () -> web.read("pids.max"), "max"::equals);
+            Await.value("the repair", () -> web.read("pids.max"), "max"::equals);
             assertUndisturbed("web", pid);
             // The page that the manifest's old copy frees is enough for the state of one pod.
             agent.awaitOutput(agent.usesImages() ? "No space left" : "StateNotSaved");
@@ -229,7 +212,7 @@ class UpkeepKernelTest {
                 .running("trap '' TERM; sleep 9999 & wait")
                 .spec(spec -> spec.put("terminationGracePeriodSeconds", 9999)));
         long stubbornPid = agent.pid("stubborn", "app");
-        Guest.await("its trap", stubborn::pids, pids -> pids.size() == 2);
+        Await.value("its trap", stubborn::pids, pids -> pids.size() == 2);
         Files.delete(agent.pods().resolve("stubborn.json"));
         try {
             agent.awaitEvents("stubborn", "Killing");
@@ -237,7 +220,7 @@ class UpkeepKernelTest {
             assertThat(agent.awaitEnd("quick")).isEqualTo("Completed 0");
             assertThat(agent.summary("stubborn").path("status").asText()).isEqualTo("Terminating");
             for (String name : List.of("hung", "loud")) {
-                Guest.await("the hook of " + name, agent.cgroup(name, "app")::pids, pids -> pids.size() == 3);
+                Await.value("the hook of " + name, agent.cgroup(name, "app")::pids, pids -> pids.size() == 3);
                 assertThat(TestAgent.status(agent.pod(name)).path("started").asText())
                         .isEqualTo("false");
             }
@@ -246,7 +229,7 @@ class UpkeepKernelTest {
         }
 
         long flood = agent.pid("flood", "app");
-        Guest.await("a flood", () -> bytesWritten(flood) > 4 * MIB);
+        Await.condition("a flood", () -> bytesWritten(flood) > 4 * MIB);
         String uid = agent.pod("flood").at("/metadata/uid").asText();
         String list = "find \"$1\"/*/$2 -ignore_readdir_race -name '*.log*' -printf '%s\\n'";
         List<Long> sizes =

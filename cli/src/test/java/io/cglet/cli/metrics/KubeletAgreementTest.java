@@ -7,6 +7,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.agent.base.Json;
 import io.cglet.cli.kernel.Kubelet;
 import io.cglet.cli.kernel.TestAgent;
+import io.cglet.testing.Await;
 import io.cglet.testing.Guest;
 import io.cglet.testing.RealKernel;
 import java.io.IOException;
@@ -95,7 +96,7 @@ class KubeletAgreementTest {
             String id = kubelet.pod(name)
                     .at("/status/containerStatuses/0/containerID")
                     .asText();
-            Guest.await("the observer to know " + name, () -> Guest.get(PORT, "/pods"), pods -> pods.contains(id));
+            Await.value("the observer to know " + name, () -> Guest.get(PORT, "/pods"), pods -> pods.contains(id));
         }
         SoftAssertions softly = new SoftAssertions();
 
@@ -111,7 +112,7 @@ class KubeletAgreementTest {
     private void compareSummaries(Kubelet kubelet, SoftAssertions softly) throws Exception {
         Map<String, JsonNode> before = entries(Guest.get(PORT, "/stats/summary"));
         Instant since = Instant.now();
-        Map<String, JsonNode> theirs = Guest.await(
+        Map<String, JsonNode> theirs = Await.value(
                 "the kubelet to sample every cgroup again",
                 () -> entries(theirs(kubelet, "/stats/summary")),
                 seen -> seen.keySet().containsAll(before.keySet())

@@ -59,7 +59,7 @@ class EvictionKernelTest {
     @AfterEach
     void theBystanderLives() throws Exception {
         Guest.sh("rm -rf \"$1/junk\"", agent.stateDir());
-        Guest.await("the pressure to end", EvictionKernelTest::conditions, List.of("Ready")::equals);
+        Await.value("the pressure to end", EvictionKernelTest::conditions, List.of("Ready")::equals);
         assertThat(agent.events("bystander", "Evicted")).isEmpty();
         assertThat(agent.pid("bystander", "app")).isEqualTo(bystander);
     }
@@ -135,7 +135,7 @@ class EvictionKernelTest {
         Cgroup reader = agent.run(onHost("reader")
                 .running("for i in 1 2 3; do dd if=" + file + " of=/dev/null bs=1M 2>/dev/null; done; echo read; "
                         + TestPod.IDLE));
-        Guest.await("three readings", () -> agent.logs("reader"), log -> log.contains("read"));
+        Await.value("three readings", () -> agent.logs("reader"), log -> log.contains("read"));
 
         // The multi-generational LRU of newer kernels keeps cache that is only read on the inactive list.
         boolean promotes = Guest.sh("cat /sys/kernel/mm/lru_gen/enabled 2>/dev/null || echo 0x0000")
@@ -157,7 +157,7 @@ class EvictionKernelTest {
     }
 
     private static String awaitCause(String condition) throws Exception {
-        String cause = Guest.await(
+        String cause = Await.value(
                 "what holds the resource",
                 () -> Views.element(agent.node().at("/status/conditions"), "type", condition)
                         .path("message")
@@ -175,7 +175,7 @@ class EvictionKernelTest {
                 .running("while dd if=/dev/zero of=" + junk
                         + "/dump bs=1M count=3 conv=notrunc,fsync status=none; do echo saved; sleep 1; done")
                 .limit("memory", "128Mi"));
-        Guest.await("a dump", () -> agent.logs("hostdb"), log -> log.contains("saved"));
+        Await.value("a dump", () -> agent.logs("hostdb"), log -> log.contains("saved"));
         long pid = agent.pid("hostdb", "app");
         Views views = Views.of(agent.stateDir());
         try {
@@ -210,7 +210,7 @@ class EvictionKernelTest {
                 print("held")
                 time.sleep(9999)'
                 """));
-        Guest.await("a full cache", () -> agent.logs("cache"), log -> log.contains("held"));
+        Await.value("a full cache", () -> agent.logs("cache"), log -> log.contains("held"));
         long pid = agent.pid("cache", "app");
         try {
             // It goes on taking what the kernel frees, to keep the shortage.

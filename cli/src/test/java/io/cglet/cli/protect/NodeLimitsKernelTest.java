@@ -5,14 +5,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.cglet.cli.kernel.Cgroup;
+import io.cglet.cli.kernel.SharedAgentTest;
 import io.cglet.cli.kernel.TestAgent;
 import io.cglet.cli.kernel.TestPod;
+import io.cglet.testing.Await;
 import io.cglet.testing.Guest;
-import io.cglet.testing.RealKernel;
 import java.io.IOException;
 import java.nio.file.Path;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -20,19 +19,16 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** The limits that come from the node's configuration and hardware. */
-@RealKernel
 @Tag("protect")
-class NodeLimitsKernelTest {
+class NodeLimitsKernelTest extends SharedAgentTest {
     private static final String TOUCH_HUGE_PAGES = """
             exec python3 -S -c 'import mmap
             pages = mmap.mmap(-1, %d << 21, flags=mmap.MAP_PRIVATE | 0x40000)
             for at in range(0, len(pages), 1 << 21): pages[at] = 1'
             """;
 
-    private static TestAgent agent;
-
     @BeforeAll
-    static void start() throws Exception {
+    void start() throws Exception {
         Guest.sh("""
                 echo 8 >/proc/sys/vm/nr_hugepages
                 mkswap -q /dev/vdb; swapon /dev/vdb
@@ -48,15 +44,10 @@ class NodeLimitsKernelTest {
                 """).start();
     }
 
-    @AfterEach
-    void removePods() throws Exception {
-        agent.removeAll();
-    }
-
-    @AfterAll
-    static void stop() throws Exception {
+    @Override
+    protected void stop() throws Exception {
         try {
-            agent.stop();
+            super.stop();
         } finally {
             Guest.sh("echo 0 >/proc/sys/vm/nr_hugepages; swapoff /dev/vdb; systemctl stop reserved");
         }
@@ -85,11 +76,11 @@ class NodeLimitsKernelTest {
         assertThat(Long.parseLong(root.read(Cgroup.memoryLimitFile()))
                         - Long.parseLong(bestEffort.read(Cgroup.memoryLimitFile())))
                 .isEqualTo(128 << 20);
-        Guest.await("the reservation", () -> reserved.read(Cgroup.memoryLimitFile()), "67108864"::equals);
+        Await.value("the reservation", () -> reserved.read(Cgroup.memoryLimitFile()), "67108864"::equals);
         if (Guest.isV2()) {
             assertThat(leaf.parent().read("io.max")).contains("riops=77");
             Cgroup slice = root.parent().parent();
-            Guest.await("the slice's protection", () -> slice.read("memory.low"), leaf.read("memory.low")::equals);
+            Await.value("the slice's protection", () -> slice.read("memory.low"), leaf.read("memory.low")::equals);
             assertThat(leaf.read("memory.low")).isEqualTo("134217728");
         } else {
             assertThat(leaf.read("blkio.throttle.read_iops_device")).endsWith(" 77");
@@ -111,7 +102,7 @@ class NodeLimitsKernelTest {
         return Double.parseDouble(Guest.sh("sed -n \"1s/.*$1=\\([0-9.]*\\).*/\\1/p\" /proc/pressure/cpu", average));
     }
 
-    private static boolean isContended() throws IOException {
+    private boolean isContended() throws IOException {
         return agent.node()
                 .at("/spec/taints")
                 .findValuesAsText("key")
@@ -123,12 +114,12 @@ class NodeLimitsKernelTest {
         assumeTrue(Guest.isV2(), "on v1 a pod at its limit hides all contention");
         String crowd = "for i in 1 2 3 4 5 6; do (" + TestPod.BUSY + ") & done; wait";
         agent.run(onHost("throttled").running(crowd).limit("cpu", "50m"));
-        Guest.await("the kernel's average to pass the threshold", () -> machineStall("avg60") > 45);
-        Guest.await("no contention", () -> !isContended());
+        Await.condition("the kernel's average to pass the threshold", () -> machineStall("avg60") > 45);
+        Await.condition("no contention", () -> !isContended());
         assertThat(machineStall("avg10")).isGreaterThan(30);
 
         agent.run(onHost("crowd").running(crowd));
-        Guest.await("contention", NodeLimitsKernelTest::isContended);
+        Await.condition("contention", this::isContended);
         agent.write(onHost("late").running(TestPod.IDLE));
         assertThat(agent.awaitEvents("late", "TaintToleration")).hasSize(1);
 

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.cglet.cli.kernel.Cgroup;
 import io.cglet.cli.kernel.TestAgent;
 import io.cglet.cli.kernel.TestPod;
+import io.cglet.testing.Await;
 import io.cglet.testing.Guest;
 import io.cglet.testing.RealKernel;
 import java.nio.file.Files;
@@ -40,7 +41,7 @@ class PinningKernelTest {
     }
 
     private void awaitAffinity(String pod, String expected) throws Exception {
-        Guest.await(pod + " to be on " + expected, () -> affinity(pod), expected::equals);
+        Await.value(pod + " to be on " + expected, () -> affinity(pod), expected::equals);
     }
 
     private void restartWith(String config) throws Exception {
@@ -58,7 +59,7 @@ class PinningKernelTest {
 
         Cgroup db = agent.run(guaranteed("db", 2, lookAtWeb).spec("hostPID: true"));
         assertThat(affinity("db")).isEqualTo("2-3 0");
-        assertThat(Guest.await("its first look", () -> agent.logs("db"), log -> !log.isEmpty()))
+        assertThat(Await.value("its first look", () -> agent.logs("db"), log -> !log.isEmpty()))
                 .isEqualTo("0-1,4-7 0-1");
         assertThat(db.read(Guest.isV2() ? "cpu.max" : "cpu.cfs_quota_us")).isIn("max 100000", "-1");
         agent.write(guaranteed("wide", 5, ""));

@@ -15,6 +15,7 @@ import io.cglet.cgroupfs.kernel.LinuxKernel;
 import io.cglet.cgroupfs.linux.KernelException;
 import io.cglet.cgroupfs.mounts.CgroupMounts;
 import io.cglet.cgroupfs.watch.Watcher;
+import io.cglet.testing.Await;
 import java.io.IOException;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Proxy;
@@ -24,8 +25,6 @@ import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.Callable;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.locks.LockSupport;
 
 /** The guest's own kernel. */
 final class RealRig implements Rig {
@@ -152,13 +151,7 @@ final class RealRig implements Rig {
 
     @Override
     public void await(String what, Callable<Boolean> condition) {
-        long start = System.nanoTime();
-        while (!assertDoesNotThrow(condition::call)) {
-            assertThat(Duration.ofNanos(System.nanoTime() - start))
-                    .as("the wait for %s", what)
-                    .isLessThan(TIMEOUT);
-            LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(20));
-        }
+        assertDoesNotThrow(() -> Await.value(what, TIMEOUT, Duration.ofMillis(20), condition, Boolean.TRUE::equals));
     }
 
     @Override

@@ -1,6 +1,5 @@
 package io.cglet.testing.subtree;
 
-import static io.cglet.testing.Guest.await;
 import static io.cglet.testing.Guest.isV2;
 import static io.cglet.testing.Guest.sh;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -19,6 +18,7 @@ import io.cglet.cgroupfs.subtree.Subtree;
 import io.cglet.cgroupfs.subtree.Subtrees;
 import io.cglet.cgroupfs.systemd.Systemd;
 import io.cglet.cgroupfs.watch.Watcher;
+import io.cglet.testing.Await;
 import io.cglet.testing.RealKernel;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -94,11 +94,14 @@ class ScopeSubtreeKernelTest {
         String invocation = sh("systemctl show -p InvocationID " + scope);
         int lost = keepers().get(0);
         sh("kill -9 " + lost);
-        await("a new keeper", TIMEOUT, () -> keepers().size() == 2 && !keepers().contains(lost));
+        Await.condition(
+                "a new keeper",
+                TIMEOUT,
+                () -> keepers().size() == 2 && !keepers().contains(lost));
         assertThat(sh("systemctl show -p InvocationID " + scope)).isEqualTo(invocation);
 
         sh("systemctl stop " + scope);
-        await("a new scope", TIMEOUT, () -> keepers().size() == 2);
+        Await.condition("a new scope", TIMEOUT, () -> keepers().size() == 2);
         assertThat(sh("systemctl is-active " + scope)).isEqualTo("active");
         assertThat(subtree.cgroups().exists(subtree.shims())).isTrue();
     }
@@ -108,7 +111,8 @@ class ScopeSubtreeKernelTest {
         assertThat(subtree.ancestorLimits()).isEqualTo(AncestorLimits.NONE);
         sh("systemctl set-property --runtime " + slice + " CPUQuota=150% MemoryMax=512M TasksMax=300");
         AncestorLimits expected = new AncestorLimits(Limit.of(1500), Limit.of(512 << 20), Limit.of(300));
-        await(expected.toString(), TIMEOUT, () -> subtree.ancestorLimits().equals(expected));
+        Await.condition(
+                expected.toString(), TIMEOUT, () -> subtree.ancestorLimits().equals(expected));
         assertThatThrownBy(() -> subtree.cgroups().create(CgroupPath.of("/" + slice + "/other")))
                 .hasMessageContaining("EPERM");
         assertThat(Subtrees.diagnose()).isNotEmpty().noneMatch(finding -> finding.level() == Finding.Level.FAILURE);

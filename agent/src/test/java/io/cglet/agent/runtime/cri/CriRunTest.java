@@ -14,7 +14,7 @@ import io.cglet.cgroupfs.CpuShares;
 import io.cglet.cgroupfs.Limit;
 import io.cglet.cgroupfs.WeightCurve;
 import io.cglet.cgroupfs.process.Signal;
-import io.cglet.testing.Guest;
+import io.cglet.testing.Await;
 import io.cglet.wire.Cri;
 import java.io.IOException;
 import java.net.StandardProtocolFamily;
@@ -39,7 +39,7 @@ class CriRunTest extends CriFixture {
     }
 
     private List<String> awaitWarnings(String reason) throws Exception {
-        return Guest.await(
+        return Await.value(
                 reason,
                 () -> events.stream()
                         .filter(it -> it.reason().equals(reason))
@@ -166,8 +166,8 @@ class CriRunTest extends CriFixture {
         CompletableFuture<Run.End> end = run.watch();
 
         assertThat(run.hasQuadraticWeight()).isTrue();
-        Guest.await("its process", run::pid, before.pid()::equals);
-        Guest.await("its address", run::address, "10.0.0.2"::equals);
+        Await.value("its process", run::pid, before.pid()::equals);
+        Await.value("its address", run::address, "10.0.0.2"::equals);
         assertThat(prepare(pod).id()).isEqualTo("sandbox1");
         prepare(ofImage("app:1", "hostUsers: false,"));
         assertThat(cri.sandboxes)
@@ -194,7 +194,7 @@ class CriRunTest extends CriFixture {
 
         var unused = runtime.recover().get(0).watch();
 
-        Guest.await(
+        Await.value(
                 "the cut", () -> files.rotated(1).toFile().length(), bytes -> bytes > 63 << 10 && bytes <= 64 << 10);
         assertThat(lines).endsWith(Files.readAllLines(files.rotated(1)).toArray(String[]::new));
     }

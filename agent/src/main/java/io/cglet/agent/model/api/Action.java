@@ -1,5 +1,7 @@
 package io.cglet.agent.model.api;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -44,5 +46,31 @@ public sealed interface Action {
                     .mapToInt(Container.Port::containerPort)
                     .findFirst();
         }
+    }
+
+    /** Reads the one action of a probe or hook. */
+    static Action of(JsonNode handler) {
+        if (handler.get("httpGet") instanceof ObjectNode get) {
+            return new HttpGet(
+                    Scheme.valueOf(JsonFields.textOrEmpty(get, "scheme")),
+                    JsonFields.text(get, "host"),
+                    new PortRef(JsonFields.textOrEmpty(get, "port")),
+                    JsonFields.textOrEmpty(get, "path"),
+                    JsonFields.list(
+                            get,
+                            "httpHeaders",
+                            header -> new Header(
+                                    JsonFields.textOrEmpty(header, "name"), JsonFields.textOrEmpty(header, "value"))));
+        }
+        if (handler.get("tcpSocket") instanceof ObjectNode socket) {
+            return new TcpSocket(JsonFields.text(socket, "host"), new PortRef(JsonFields.textOrEmpty(socket, "port")));
+        }
+        if (handler.get("grpc") instanceof ObjectNode grpc) {
+            return new Grpc(grpc.path("port").asInt(), JsonFields.text(grpc, "service"));
+        }
+        if (handler.get("sleep") instanceof ObjectNode sleep) {
+            return new Sleep(JsonFields.seconds(sleep, "seconds").orElse(Duration.ZERO));
+        }
+        return new Exec(JsonFields.texts(handler.path("exec"), "command"));
     }
 }

@@ -55,10 +55,9 @@ public record Container(
     static Container of(JsonNode json) {
         Map<String, ResizePolicy> resizePolicy = new HashMap<>();
         for (JsonNode policy : json.path("resizePolicy")) {
-            boolean restarts = JsonFields.textOrEmpty(policy, "restartPolicy").equals("RestartContainer");
             resizePolicy.put(
                     JsonFields.textOrEmpty(policy, "resourceName"),
-                    restarts ? ResizePolicy.RESTART_CONTAINER : ResizePolicy.NOT_REQUIRED);
+                    JsonFields.constant(policy, "restartPolicy", ResizePolicy.NOT_REQUIRED));
         }
         return new Container(
                 JsonFields.textOrEmpty(json, "name"),
@@ -86,9 +85,7 @@ public record Container(
                 JsonFields.object(json, "readinessProbe", Probe::of),
                 Lifecycle.of(json.path("lifecycle")),
                 JsonFields.textOrEmpty(json, "terminationMessagePath"),
-                JsonFields.textOrEmpty(json, "terminationMessagePolicy").equals("FallbackToLogsOnError")
-                        ? TerminationMessagePolicy.FALLBACK_TO_LOGS_ON_ERROR
-                        : TerminationMessagePolicy.FILE,
+                JsonFields.constant(json, "terminationMessagePolicy", TerminationMessagePolicy.FILE),
                 SecurityContext.of(json.path("securityContext")),
                 JsonFields.list(json, "volumeMounts", VolumeMount::of),
                 json.path("stdin").asBoolean(),

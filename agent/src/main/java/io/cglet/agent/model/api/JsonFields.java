@@ -26,6 +26,12 @@ final class JsonFields {
         return text(parent, name).orElse("");
     }
 
+    /** The constant that the field names, or else {@code fallback}. */
+    static <T extends Enum<T>> T constant(JsonNode parent, String name, T fallback) {
+        return ApiNames.find(fallback.getDeclaringClass().getEnumConstants(), textOrEmpty(parent, name))
+                .orElse(fallback);
+    }
+
     static OptionalLong number(JsonNode parent, String name) {
         JsonNode node = parent.path(name);
         return node.isNumber() ? OptionalLong.of(node.longValue()) : OptionalLong.empty();

@@ -7,8 +7,8 @@ import java.util.Optional;
 public record Lifecycle(Optional<Action> postStart, Optional<Action> preStop, Optional<String> stopSignal) {
     static Lifecycle of(JsonNode json) {
         return new Lifecycle(
-                JsonFields.object(json, "postStart", Actions::of),
-                JsonFields.object(json, "preStop", Actions::of),
+                JsonFields.object(json, "postStart", Action::of),
+                JsonFields.object(json, "preStop", Action::of),
                 JsonFields.text(json, "stopSignal"));
     }
 }

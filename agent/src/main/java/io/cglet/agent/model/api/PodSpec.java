@@ -50,9 +50,11 @@ public record PodSpec(
             case "system-cluster-critical" -> CRITICAL_PRIORITY;
             default -> 0;
         };
+        List<Container> inits = JsonFields.list(json, "initContainers", Container::of);
+        List<Container> apps = JsonFields.list(json, "containers", Container::of);
         return new PodSpec(
-                JsonFields.list(json, "initContainers", Container::of),
-                JsonFields.list(json, "containers", Container::of),
+                inits,
+                apps,
                 RestartPolicy.of(JsonFields.textOrEmpty(json, "restartPolicy")),
                 JsonFields.seconds(json, "terminationGracePeriodSeconds").orElse(Duration.ZERO),
                 JsonFields.seconds(json, "activeDeadlineSeconds"),
@@ -64,7 +66,7 @@ public record PodSpec(
                 JsonFields.list(json, "readinessGates", gate -> JsonFields.textOrEmpty(gate, "conditionType")),
                 JsonFields.text(json, "serviceAccountName"),
                 PodSecurityContext.of(json.path("securityContext")),
-                Scheduling.of(json),
+                Scheduling.of(json, inits, apps),
                 JsonFields.list(json, "volumes", Volume::of),
                 PodNamespaces.of(json),
                 PodDns.of(json),

@@ -16,7 +16,7 @@ public record Probe(
 
     static Probe of(JsonNode json) {
         return new Probe(
-                Actions.of(json),
+                Action.of(json),
                 Duration.ofSeconds(json.path("initialDelaySeconds").asInt()),
                 Duration.ofSeconds(json.path("periodSeconds").asInt()),
                 Duration.ofSeconds(json.path("timeoutSeconds").asInt()),

@@ -1,36 +1,27 @@
 package io.cglet.agent.model.api;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 
 /** One expression of a node selector or of a quota's scope selector. */
 public record Requirement(String key, Operator operator, List<String> values) {
     public enum Operator {
-        IN("In"),
-        NOT_IN("NotIn"),
-        EXISTS("Exists"),
-        DOES_NOT_EXIST("DoesNotExist"),
-        GT("Gt"),
-        LT("Lt");
+        IN,
+        NOT_IN,
+        EXISTS,
+        DOES_NOT_EXIST,
+        GT,
+        LT;
 
-        private final String apiName;
-
-        Operator(String apiName) {
-            this.apiName = apiName;
-        }
-
-        static Operator named(String apiName) {
-            return Arrays.stream(values())
-                    .filter(operator -> operator.apiName.equals(apiName))
-                    .findFirst()
-                    .orElseThrow(() -> new IllegalArgumentException("unknown operator " + apiName));
+        static Operator named(String name) {
+            return ApiNames.find(values(), name)
+                    .orElseThrow(() -> new IllegalArgumentException("unknown operator " + name));
         }
 
         @Override
         public String toString() {
-            return apiName;
+            return ApiNames.of(this);
         }
     }
 

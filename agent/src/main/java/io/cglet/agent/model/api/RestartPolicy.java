@@ -2,28 +2,18 @@ package io.cglet.agent.model.api;
 
 /** When a container that has exited runs again. */
 public enum RestartPolicy {
-    ALWAYS("Always"),
-    ON_FAILURE("OnFailure"),
-    NEVER("Never");
+    ALWAYS,
+    ON_FAILURE,
+    NEVER;
 
-    private final String apiName;
-
-    RestartPolicy(String apiName) {
-        this.apiName = apiName;
-    }
-
-    static RestartPolicy of(String apiName) {
-        for (RestartPolicy policy : values()) {
-            if (policy.apiName.equals(apiName)) {
-                return policy;
-            }
-        }
-        throw new IllegalArgumentException("unknown restartPolicy " + apiName);
+    static RestartPolicy of(String name) {
+        return ApiNames.find(values(), name)
+                .orElseThrow(() -> new IllegalArgumentException("unknown restartPolicy " + name));
     }
 
     /** The name that a manifest uses. */
     @Override
     public String toString() {
-        return apiName;
+        return ApiNames.of(this);
     }
 }

@@ -1,9 +1,9 @@
 package io.cglet.agent.model.api;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 
 /**
  * What a pod asks of its node, besides resources.
@@ -49,7 +49,7 @@ public record Scheduling(
         }
     }
 
-    static Scheduling of(JsonNode spec) {
+    static Scheduling of(JsonNode spec, List<Container> inits, List<Container> apps) {
         JsonNode affinity = spec.path("affinity");
         return new Scheduling(
                 JsonFields.textMap(spec, "nodeSelector"),
@@ -67,32 +67,21 @@ public record Scheduling(
                                 JsonFields.textOrEmpty(it, "operator").equals("Exists"),
                                 JsonFields.textOrEmpty(it, "value"),
                                 JsonFields.textOrEmpty(it, "effect"))),
-                hostPorts(spec),
+                hostPorts(inits, apps, spec.path("hostNetwork").asBoolean()),
                 !JsonFields.textOrEmpty(spec, "preemptionPolicy").equals("Never"),
                 affinity.findValue("namespaceSelector") != null || affinity.findValue("namespaces") != null);
     }
 
     /** A plain init container has ended before the pod serves, so only the others hold ports. */
-    private static List<HostPort> hostPorts(JsonNode spec) {
-        List<HostPort> ports = new ArrayList<>();
-        for (String list : List.of("initContainers", "containers")) {
-            for (JsonNode container : spec.path(list)) {
-                if (list.equals("initContainers") && !container.has("restartPolicy")) {
-                    continue;
-                }
-                for (JsonNode port : container.path("ports")) {
-                    int number = port.path(spec.path("hostNetwork").asBoolean() ? "containerPort" : "hostPort")
-                            .asInt();
-                    if (number != 0) {
-                        ports.add(new HostPort(
-                                JsonFields.text(port, "hostIP").orElse(HostPort.EVERY_ADDRESS),
-                                JsonFields.textOrEmpty(port, "protocol"),
-                                number));
-                    }
-                }
-            }
-        }
-        return List.copyOf(ports);
+    private static List<HostPort> hostPorts(List<Container> inits, List<Container> apps, boolean hostNetwork) {
+        return Stream.concat(inits.stream().filter(Container::isSidecar), apps.stream())
+                .flatMap(container -> container.ports().stream())
+                .map(port -> new HostPort(
+                        port.hostIp().isEmpty() ? HostPort.EVERY_ADDRESS : port.hostIp(),
+                        port.protocol(),
+                        hostNetwork ? port.containerPort() : port.hostPort()))
+                .filter(port -> port.port() != 0)
+                .toList();
     }
 
     public boolean tolerates(Taint taint) {

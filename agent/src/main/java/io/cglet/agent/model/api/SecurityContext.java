@@ -31,11 +31,7 @@ public record SecurityContext(
 
         private static Profile of(JsonNode json) {
             return new Profile(
-                    switch (JsonFields.textOrEmpty(json, "type")) {
-                        case "Unconfined" -> Type.UNCONFINED;
-                        case "Localhost" -> Type.LOCALHOST;
-                        default -> Type.RUNTIME_DEFAULT;
-                    },
+                    JsonFields.constant(json, "type", Type.RUNTIME_DEFAULT),
                     JsonFields.textOrEmpty(json, "localhostProfile"));
         }
     }

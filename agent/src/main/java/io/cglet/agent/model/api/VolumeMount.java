@@ -30,15 +30,7 @@ public record VolumeMount(
                 JsonFields.textOrEmpty(json, "subPath"),
                 JsonFields.textOrEmpty(json, "subPathExpr"),
                 json.path("readOnly").asBoolean(),
-                switch (JsonFields.textOrEmpty(json, "recursiveReadOnly")) {
-                    case "Enabled" -> RecursiveReadOnly.ENABLED;
-                    case "IfPossible" -> RecursiveReadOnly.IF_POSSIBLE;
-                    default -> RecursiveReadOnly.DISABLED;
-                },
-                switch (JsonFields.textOrEmpty(json, "mountPropagation")) {
-                    case "HostToContainer" -> Propagation.HOST_TO_CONTAINER;
-                    case "Bidirectional" -> Propagation.BIDIRECTIONAL;
-                    default -> Propagation.NONE;
-                });
+                JsonFields.constant(json, "recursiveReadOnly", RecursiveReadOnly.DISABLED),
+                JsonFields.constant(json, "mountPropagation", Propagation.NONE));
     }
 }

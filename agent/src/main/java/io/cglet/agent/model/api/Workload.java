@@ -17,22 +17,16 @@ public record Workload(
         Kind kind, int replicas, int firstOrdinal, Pod template, Optional<JobLimits> job, String origin, int line) {
     /** The kinds that hold pods. */
     public enum Kind {
-        POD("Pod"),
-        DEPLOYMENT("Deployment"),
-        STATEFUL_SET("StatefulSet"),
-        DAEMON_SET("DaemonSet"),
-        JOB("Job");
-
-        private final String apiName;
-
-        Kind(String apiName) {
-            this.apiName = apiName;
-        }
+        POD,
+        DEPLOYMENT,
+        STATEFUL_SET,
+        DAEMON_SET,
+        JOB;
 
         /** The name that a manifest uses. */
         @Override
         public String toString() {
-            return apiName;
+            return ApiNames.of(this);
         }
     }
 

@@ -24,7 +24,7 @@ public record AdmissionRules(
         own.get("nodeLabels").entries().forEach(label -> labels.put(label.name(), label.text()));
         Map<String, Long> extended = new TreeMap<>();
         for (Field resource : own.get("extendedResources").entries()) {
-            Quantity count = resource.quantity().orElse(Quantity.ZERO);
+            Quantity count = resource.quantityOrZero();
             if (!resource.name().contains("/") || resource.name().contains("kubernetes.io/")) {
                 resource.error("is not the name of an extended resource", "write for example example.com/gpu");
             } else if (count.signum() < 0 || !count.isWhole()) {

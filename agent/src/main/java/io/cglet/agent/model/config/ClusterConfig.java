@@ -4,7 +4,6 @@ import io.cglet.agent.model.document.Field;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Optional;
-import java.util.Set;
 
 /**
  * The settings for being a Node.
@@ -36,17 +35,6 @@ public record ClusterConfig(
             Duration.ofSeconds(40),
             Duration.ofMinutes(5),
             Optional.empty());
-
-    static final Set<String> NAMES = Set.of(
-            "port",
-            "tlsCertFile",
-            "tlsPrivateKeyFile",
-            "authentication",
-            "authorization",
-            "rotateCertificates",
-            "nodeLeaseDurationSeconds",
-            "nodeStatusReportFrequency",
-            "providerID");
 
     /** Both in PEM. */
     public record KeyPairFiles(Path certificate, Path key) {}
@@ -87,12 +75,12 @@ public record ClusterConfig(
             root.get(key.isEmpty() ? "tlsCertFile" : "tlsPrivateKeyFile")
                     .error("tlsCertFile and tlsPrivateKeyFile go together", "set both");
         }
-        Field anonymous = root.get("authentication").get("anonymous").get("enabled");
+        Field anonymous = root.get("authentication", "anonymous", "enabled");
         if (anonymous.isTrue()) {
             anonymous.warn("is ignored: anonymous callers get nothing", "");
         }
-        Field mode = root.get("authorization").get("mode");
-        if (mode.text().equals("AlwaysAllow")) {
+        Field mode = root.get("authorization", "mode");
+        if (mode.is("AlwaysAllow")) {
             mode.warn("is ignored: the API server is asked about every caller", "");
         }
         int port = (int) root.get("port").integer().orElse(0);
@@ -101,16 +89,13 @@ public record ClusterConfig(
                 Optional.of(root.get("address").text()).filter(text -> !text.isEmpty()),
                 port == 0 ? DEFAULTS.port : port,
                 certificate.flatMap(file -> key.map(it -> new KeyPairFiles(file, it))),
-                ConfigReader.path(root.get("authentication").get("x509").get("clientCAFile"), sourceName),
-                Webhooks.read(
-                        root.get("authentication").get("webhook"),
-                        root.get("authorization").get("webhook")),
+                ConfigReader.path(root.get("authentication", "x509", "clientCAFile"), sourceName),
+                Webhooks.read(root.get("authentication", "webhook"), root.get("authorization", "webhook")),
                 root.get("rotateCertificates").isTrue(),
-                root.get("cglet").get("allowHostPods").isTrue(),
+                root.get("cglet", "allowHostPods").isTrue(),
                 leaseSeconds == 0 ? DEFAULTS.lease : Duration.ofSeconds(leaseSeconds),
-                ConfigReader.duration(root.get("nodeStatusReportFrequency"), Duration.ZERO, Duration.ofDays(1))
-                        .filter(it -> !it.isZero())
-                        .orElse(DEFAULTS.statusReport),
+                ConfigReader.durationOr(
+                        root.get("nodeStatusReportFrequency"), Duration.ofDays(1), DEFAULTS.statusReport),
                 Optional.of(root.get("providerID").text()).filter(text -> !text.isEmpty()));
     }
 }

@@ -19,7 +19,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
-import java.util.stream.Stream;
 
 /** Reads a KubeletConfiguration. Bad input gives problems, never an exception. */
 public final class ConfigReader {
@@ -28,27 +27,6 @@ public final class ConfigReader {
     private static final String KIND = "KubeletConfiguration";
     private static final String MEMORY_QOS = "MemoryQoS";
     private static final String FAST_BACK_OFF = "ReduceDefaultCrashLoopBackOffDecay";
-    private static final Set<String> HONOURED = Set.of(
-            "apiVersion",
-            "kind",
-            "cglet",
-            "registerWithTaints",
-            "memorySwap",
-            "maxPods",
-            "podPidsLimit",
-            "cpuCFSQuota",
-            "cpuCFSQuotaPeriod",
-            "memoryThrottlingFactor",
-            "singleProcessOOMKill",
-            "featureGates",
-            "crashLoopBackOff",
-            "containerLogMaxSize",
-            "containerLogMaxFiles",
-            "staticPodPath",
-            "readOnlyPort",
-            "address",
-            "shutdownGracePeriod",
-            "shutdownGracePeriodCriticalPods");
     /** Gates of fields that work here without them. */
     private static final Set<String> NEEDLESS_GATES = Set.of(
             "CustomCPUCFSQuotaPeriod",
@@ -81,7 +59,7 @@ public final class ConfigReader {
         List<String> ignored = new ArrayList<>();
         List<Problem> problems = new ArrayList<>(Documents.read(sourceName, content, document -> {
             Field kind = document.get("kind");
-            if (kind.hasText() && !kind.text().equals(KIND)) {
+            if (kind.hasText() && !kind.is(KIND)) {
                 kind.error("must be " + KIND + ", not \"" + kind.text() + "\"", "");
             } else if (!configs.isEmpty()) {
                 document.error("a configuration is one document, and this is a second", "");
@@ -104,7 +82,7 @@ public final class ConfigReader {
     private static NodeConfig config(Field root, String sourceName) {
         NodeConfig defaults = NodeConfig.DEFAULTS;
         Field version = root.get("apiVersion");
-        if (version.hasText() && !version.text().equals(API_VERSION)) {
+        if (version.hasText() && !version.is(API_VERSION)) {
             version.error("must be " + API_VERSION, "");
         }
         root.get("maxPods").requireRange(0, Long.MAX_VALUE);
@@ -120,13 +98,13 @@ public final class ConfigReader {
                         !root.get("cpuCFSQuota").isFalse(),
                         duration(root.get("cpuCFSQuotaPeriod"), Duration.ofMillis(1), Duration.ofSeconds(1))
                                 .orElse(defaults.cpu().cfsQuotaPeriod()),
-                        own.get("cpuWeight").text().equals("quadratic")),
+                        own.get("cpuWeight").is("quadratic")),
                 new NodeConfig.Memory(
-                        root.get("featureGates").get(MEMORY_QOS).isTrue(),
+                        root.get("featureGates", MEMORY_QOS).isTrue(),
                         throttlingFactor(root.get("memoryThrottlingFactor")),
                         root.get("singleProcessOOMKill").isTrue(),
                         own.get("memoryLow").isTrue(),
-                        root.get("memorySwap").get("swapBehavior").text().equals("LimitedSwap")),
+                        root.get("memorySwap", "swapBehavior").is("LimitedSwap")),
                 backOff(root),
                 containerLogs(root),
                 path(root.get("staticPodPath"), sourceName),
@@ -150,20 +128,9 @@ public final class ConfigReader {
                         .map(InetAddress::getHostAddress));
     }
 
+    /** Call it after {@link #config}: a field counts as ignored if that did not read it. */
     private static List<String> ignored(Field root) {
-        List<String> names = new ArrayList<>();
-        for (Field field : root.entries()) {
-            if (Stream.of(
-                            HONOURED,
-                            ReservationFields.NAMES,
-                            EvictionFields.NAMES,
-                            CpuManagerFields.NAMES,
-                            ImageConfig.NAMES,
-                            ClusterConfig.NAMES)
-                    .noneMatch(known -> known.contains(field.name()))) {
-                names.add(field.name());
-            }
-        }
+        List<String> names = new ArrayList<>(root.unreadKeys());
         List<String> gates = List.of(MEMORY_QOS, FAST_BACK_OFF);
         for (Field gate : root.get("featureGates").entries()) {
             if (!gates.contains(gate.name()) && !(NEEDLESS_GATES.contains(gate.name()) && gate.isTrue())) {
@@ -177,14 +144,11 @@ public final class ConfigReader {
     }
 
     private static List<PodAnnotations.IoRule> defaultIo(Field field) {
-        try {
-            return field.hasText()
-                    ? PodAnnotations.of(Map.of(PodAnnotations.IO, field.text())).io()
-                    : List.of();
-        } catch (IllegalArgumentException e) {
-            field.error(String.valueOf(e.getMessage()), "");
-            return List.of();
-        }
+        return field.hasText()
+                ? field.parse(text -> PodAnnotations.of(Map.of(PodAnnotations.IO, text))
+                                .io())
+                        .orElse(List.of())
+                : List.of();
     }
 
     static int percent(Field field, int least, int most) {
@@ -210,12 +174,12 @@ public final class ConfigReader {
 
     private static BackOffTiming backOff(Field root) {
         BackOffTiming standard = NodeConfig.DEFAULTS.backOff();
-        boolean fast = root.get("featureGates").get(FAST_BACK_OFF).isTrue();
+        boolean fast = root.get("featureGates", FAST_BACK_OFF).isTrue();
         // With its own gate on, the kubelet defaults the maximum to 5 minutes, which wins over the faster series' 1.
-        boolean lowMax = fast
-                && !root.get("featureGates").get("KubeletCrashLoopBackOffMax").isTrue();
+        boolean lowMax =
+                fast && !root.get("featureGates", "KubeletCrashLoopBackOffMax").isTrue();
         Duration max = duration(
-                        root.get("crashLoopBackOff").get("maxContainerRestartPeriod"),
+                        root.get("crashLoopBackOff", "maxContainerRestartPeriod"),
                         Duration.ofSeconds(1),
                         standard.max())
                 .orElse(lowMax ? Duration.ofMinutes(1) : standard.max());
@@ -245,15 +209,18 @@ public final class ConfigReader {
     }
 
     private static NodeConfig.Shutdown shutdown(Field root) {
-        Duration whole = duration(root.get("shutdownGracePeriod"), Duration.ZERO, Duration.ofDays(365))
-                .orElse(Duration.ZERO);
+        Duration whole = durationOr(root.get("shutdownGracePeriod"), Duration.ofDays(365), Duration.ZERO);
         Field criticalField = root.get("shutdownGracePeriodCriticalPods");
-        Duration critical =
-                duration(criticalField, Duration.ZERO, Duration.ofDays(365)).orElse(Duration.ZERO);
+        Duration critical = durationOr(criticalField, Duration.ofDays(365), Duration.ZERO);
         if (critical.compareTo(whole) > 0) {
             criticalField.error("is longer than shutdownGracePeriod, of which it is a part", "");
         }
         return new NodeConfig.Shutdown(whole, critical);
+    }
+
+    /** As in the kubelet, zero stands for the default. */
+    static Duration durationOr(Field field, Duration most, Duration usual) {
+        return duration(field, Duration.ZERO, most).filter(it -> !it.isZero()).orElse(usual);
     }
 
     static Optional<Duration> duration(Field field, Duration least, Duration most) {

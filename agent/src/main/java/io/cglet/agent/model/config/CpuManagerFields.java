@@ -1,5 +1,7 @@
 package io.cglet.agent.model.config;
 
+import io.cglet.agent.model.config.CpuManagerConfig.Alignment;
+import io.cglet.agent.model.config.CpuManagerConfig.Option;
 import io.cglet.agent.model.document.Field;
 import io.cglet.agent.model.document.Spelling;
 import io.cglet.cgroupfs.IdSet;
@@ -12,30 +14,17 @@ import java.util.Set;
 
 /** Reads the fields of the CPU manager and the topology manager. */
 final class CpuManagerFields {
-    static final List<String> NAMES = List.of(
-            "cpuManagerPolicy",
-            "cpuManagerPolicyOptions",
-            "reservedSystemCPUs",
-            "topologyManagerPolicy",
-            "topologyManagerScope");
-
     private static final List<String> ALPHA_OPTIONS = List.of("distribute-cpus-across-cores", "align-by-socket");
 
     private CpuManagerFields() {}
 
     static IdSet reservedCpus(Field root) {
-        Field field = root.get("reservedSystemCPUs");
-        try {
-            return IdSet.parse(field.text());
-        } catch (IllegalArgumentException e) {
-            field.error(String.valueOf(e.getMessage()), "");
-            return IdSet.EMPTY;
-        }
+        return root.get("reservedSystemCPUs").parse(IdSet::parse).orElse(IdSet.EMPTY);
     }
 
     static CpuManagerConfig read(Field root, NodeConfig.Reservations reservations) {
         Field policy = root.get("cpuManagerPolicy");
-        boolean pins = policy.text().equals("static");
+        boolean pins = policy.is("static");
         if (pins
                 && reservations.kube().cpuMillis() == 0
                 && reservations.system().cpuMillis() == 0) {
@@ -51,22 +40,20 @@ final class CpuManagerFields {
                 pins,
                 reservedCpus(root),
                 options(options),
-                named(
-                                CpuManagerConfig.Alignment.values(),
-                                root.get("topologyManagerPolicy").text())
-                        .orElse(CpuManagerConfig.Alignment.NONE),
-                root.get("topologyManagerScope").text().equals("pod"));
+                named(Alignment.values(), root.get("topologyManagerPolicy").text())
+                        .orElse(Alignment.NONE),
+                root.get("topologyManagerScope").is("pod"));
     }
 
-    private static Set<CpuManagerConfig.Option> options(Field options) {
-        Set<CpuManagerConfig.Option> chosen = EnumSet.noneOf(CpuManagerConfig.Option.class);
+    private static Set<Option> options(Field options) {
+        Set<Option> chosen = EnumSet.noneOf(Option.class);
         for (Field field : options.entries()) {
-            Optional<CpuManagerConfig.Option> option = named(CpuManagerConfig.Option.values(), field.name());
+            Optional<Option> option = named(Option.values(), field.name());
             boolean on = field.text().equalsIgnoreCase("true");
             if (ALPHA_OPTIONS.contains(field.name())) {
                 field.warn("cglet ignores this option", "");
             } else if (option.isEmpty()) {
-                List<String> known = Arrays.stream(CpuManagerConfig.Option.values())
+                List<String> known = Arrays.stream(Option.values())
                         .map(CpuManagerFields::nameOf)
                         .toList();
                 field.error("unknown option", Spelling.suggest(field.name(), known));
@@ -76,8 +63,8 @@ final class CpuManagerFields {
                 chosen.add(option.get());
             }
         }
-        CpuManagerConfig.Option spread = CpuManagerConfig.Option.DISTRIBUTE_CPUS_ACROSS_NUMA;
-        CpuManagerConfig.Option packed = CpuManagerConfig.Option.PREFER_ALIGN_CPUS_BY_UNCORECACHE;
+        Option spread = Option.DISTRIBUTE_CPUS_ACROSS_NUMA;
+        Option packed = Option.PREFER_ALIGN_CPUS_BY_UNCORECACHE;
         if (chosen.containsAll(Set.of(spread, packed))) {
             options.get(nameOf(packed)).error("cannot be set together with " + nameOf(spread), "keep one of them");
         }

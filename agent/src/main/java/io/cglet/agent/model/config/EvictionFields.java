@@ -13,16 +13,6 @@ import java.util.Optional;
 
 /** Reads the fields about pressure and eviction. */
 final class EvictionFields {
-    static final List<String> NAMES = List.of(
-            "evictionHard",
-            "evictionSoft",
-            "evictionSoftGracePeriod",
-            "evictionMinimumReclaim",
-            "evictionMaxPodGracePeriod",
-            "evictionPressureTransitionPeriod",
-            "mergeDefaultEvictionSettings",
-            "localStorageCapacityIsolation");
-
     private static final Duration LONGEST = Duration.ofDays(365);
 
     private EvictionFields() {}
@@ -35,22 +25,22 @@ final class EvictionFields {
                 rules(root),
                 // As in the kubelet, a negative one leaves it to the pod.
                 graceSeconds < 0 ? LONGEST : Duration.ofSeconds(graceSeconds),
-                ConfigReader.duration(root.get("evictionPressureTransitionPeriod"), Duration.ZERO, LONGEST)
-                        .filter(period -> !period.isZero())
-                        .orElse(Eviction.DEFAULTS.transition()),
+                ConfigReader.durationOr(
+                        root.get("evictionPressureTransitionPeriod"), LONGEST, Eviction.DEFAULTS.transition()),
                 contention(own.get("contention")),
                 stall(own.get("evictOnMemoryStall")),
                 !root.get("localStorageCapacityIsolation").isFalse());
     }
 
     private static List<Eviction.Rule> rules(Field root) {
-        boolean defaulted = !root.get("evictionHard").isPresent()
-                || root.get("mergeDefaultEvictionSettings").isTrue();
+        boolean defaulted = root.get("mergeDefaultEvictionSettings").isTrue()
+                || !root.get("evictionHard").isPresent();
         List<Eviction.Rule> rules = new ArrayList<>();
         for (EvictionSignal signal : EvictionSignal.values()) {
-            Field hard = root.get("evictionHard").get(signal.toString());
-            Field soft = root.get("evictionSoft").get(signal.toString());
-            Field more = root.get("evictionMinimumReclaim").get(signal.toString());
+            Field hard = root.get("evictionHard", signal.toString());
+            Field soft = root.get("evictionSoft", signal.toString());
+            Field grace = root.get("evictionSoftGracePeriod", signal.toString());
+            Field more = root.get("evictionMinimumReclaim", signal.toString());
             Threshold reclaim =
                     more.isPresent() && !more.text().matches("0+[A-Za-z]*") ? threshold(more) : Threshold.NONE;
             Threshold byDefault =
@@ -62,13 +52,11 @@ final class EvictionFields {
                     Optional.empty(),
                     hard.isPresent()));
             if (soft.isPresent()) {
-                Field grace = root.get("evictionSoftGracePeriod").get(signal.toString());
                 if (!grace.isPresent()) {
                     soft.error(
                             "has no grace period", "add one under evictionSoftGracePeriod, such as " + signal + ": 1m");
                 }
-                Duration lasting =
-                        ConfigReader.duration(grace, Duration.ZERO, LONGEST).orElse(Duration.ZERO);
+                Duration lasting = ConfigReader.durationOr(grace, LONGEST, Duration.ZERO);
                 rules.add(new Eviction.Rule(signal, threshold(soft), reclaim, Optional.of(lasting), true));
             }
         }
@@ -89,7 +77,7 @@ final class EvictionFields {
         if (text.matches("[0-9]{0,2}(\\.[0-9]{1,9})?(?<=[0-9])%")) {
             return new Threshold.Share(Float.parseFloat(text.substring(0, text.length() - 1)) / 100);
         }
-        Quantity amount = signal.quantity().orElse(Quantity.ZERO);
+        Quantity amount = signal.quantityOrZero();
         if (amount.signum() <= 0) {
             signal.error(
                     "\"" + text + "\" is not a threshold",

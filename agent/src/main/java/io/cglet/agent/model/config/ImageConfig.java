@@ -5,7 +5,6 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 
 /**
  * The settings for pods that run from images.
@@ -33,20 +32,6 @@ public record ImageConfig(
             false,
             Optional.empty());
 
-    static final Set<String> NAMES = Set.of(
-            "containerRuntimeEndpoint",
-            "cgroupDriver",
-            "runtimeRequestTimeout",
-            "clusterDNS",
-            "clusterDomain",
-            "resolvConf",
-            "imageGCHighThresholdPercent",
-            "imageGCLowThresholdPercent",
-            "imageMinimumGCAge",
-            "imageMaximumGCAge",
-            "allowedUnsafeSysctls",
-            "seccompDefault");
-
     private static final Duration LONGEST = Duration.ofDays(3650);
 
     /** {@code clusterDNS}, {@code clusterDomain} and {@code resolvConf}. */
@@ -66,10 +51,8 @@ public record ImageConfig(
         Field resolvConf = root.get("resolvConf");
         return new ImageConfig(
                 endpoint(root.get("containerRuntimeEndpoint")),
-                driver.text().equals("systemd"),
-                ConfigReader.duration(root.get("runtimeRequestTimeout"), Duration.ZERO, LONGEST)
-                        .filter(timeout -> !timeout.isZero())
-                        .orElse(DEFAULTS.requestTimeout),
+                driver.is("systemd"),
+                ConfigReader.durationOr(root.get("runtimeRequestTimeout"), LONGEST, DEFAULTS.requestTimeout),
                 new Dns(
                         root.get("clusterDNS").items().stream()
                                 .filter(server -> NetworkFields.address(server).isPresent())
@@ -111,11 +94,8 @@ public record ImageConfig(
         return new Collection(
                 high,
                 low,
-                ConfigReader.duration(root.get("imageMinimumGCAge"), Duration.ZERO, LONGEST)
-                        .filter(age -> !age.isZero())
-                        .orElse(usual.minimumAge),
-                ConfigReader.duration(root.get("imageMaximumGCAge"), Duration.ZERO, LONGEST)
-                        .orElse(usual.maximumAge));
+                ConfigReader.durationOr(root.get("imageMinimumGCAge"), LONGEST, usual.minimumAge),
+                ConfigReader.durationOr(root.get("imageMaximumGCAge"), LONGEST, usual.maximumAge));
     }
 
     private static Optional<Providers> providers(Field own, String sourceName) {

@@ -1,6 +1,7 @@
 package io.cglet.agent.model.config;
 
 import io.cglet.agent.model.api.Quantity;
+import io.cglet.agent.model.config.NodeConfig.Reserved;
 import io.cglet.agent.model.document.Field;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.CpuShares;
@@ -15,14 +16,6 @@ import java.util.OptionalLong;
 
 /** Reads the fields that say what pods may not use. */
 final class ReservationFields {
-    static final List<String> NAMES = List.of(
-            "kubeReserved",
-            "systemReserved",
-            "kubeReservedCgroup",
-            "systemReservedCgroup",
-            "enforceNodeAllocatable",
-            "qosReserved");
-
     private ReservationFields() {}
 
     static NodeConfig.Reservations read(Field root) {
@@ -33,20 +26,21 @@ final class ReservationFields {
         }
         // As in the kubelet, a list of CPUs replaces both amounts of cpu.
         IdSet cpus = CpuManagerFields.reservedCpus(root);
-        NodeConfig.Reserved kube =
-                reserved(root.get("kubeReserved"), cpus.isEmpty() ? OptionalLong.empty() : OptionalLong.of(0));
-        NodeConfig.Reserved system = reserved(
+        Reserved kube = reserved(root.get("kubeReserved"), cpus.isEmpty() ? OptionalLong.empty() : OptionalLong.of(0));
+        Reserved system = reserved(
                 root.get("systemReserved"),
                 cpus.isEmpty() ? OptionalLong.empty() : OptionalLong.of(cpus.size() * 1000L));
+        Field kubeCgroup = root.get("kubeReservedCgroup");
+        Field systemCgroup = root.get("systemReservedCgroup");
         List<Reservation> outside = new ArrayList<>();
         for (Field level : enforce.items()) {
             if (level.text().contains("reserved")) {
-                String owner = level.text().startsWith("kube") ? "kube" : "system";
-                outside(level, root.get(owner + "ReservedCgroup"), owner.equals("kube") ? kube : system)
+                boolean ofKube = level.text().startsWith("kube");
+                outside(level, ofKube ? kubeCgroup : systemCgroup, ofKube ? kube : system)
                         .ifPresent(outside::add);
             }
         }
-        Field qos = root.get("qosReserved").get("memory");
+        Field qos = root.get("qosReserved", "memory");
         return new NodeConfig.Reservations(
                 kube,
                 system,
@@ -55,7 +49,7 @@ final class ReservationFields {
                 qos.isPresent() ? OptionalInt.of(ConfigReader.percent(qos, 0, 100)) : OptionalInt.empty());
     }
 
-    private static Optional<Reservation> outside(Field level, Field cgroup, NodeConfig.Reserved reserved) {
+    private static Optional<Reservation> outside(Field level, Field cgroup, Reserved reserved) {
         if (!cgroup.text().matches("(/(?!\\.\\.?(/|$))[^/\\p{Cntrl}]+)+")) {
             (cgroup.isPresent() ? cgroup : level)
                     .error(
@@ -71,8 +65,8 @@ final class ReservationFields {
                 cpuOnly || reserved.pids() <= 0 ? Limit.UNLIMITED : Limit.of(reserved.pids())));
     }
 
-    private static NodeConfig.Reserved reserved(Field reserved, OptionalLong cpuMillis) {
-        return new NodeConfig.Reserved(
+    private static Reserved reserved(Field reserved, OptionalLong cpuMillis) {
+        return new Reserved(
                 cpuMillis.orElse(amount(reserved.get("cpu")).millis()),
                 amount(reserved.get("memory")).value(),
                 amount(reserved.get("pid")).value(),
@@ -80,7 +74,7 @@ final class ReservationFields {
     }
 
     private static Quantity amount(Field field) {
-        Quantity amount = field.quantity().orElse(Quantity.ZERO);
+        Quantity amount = field.quantityOrZero();
         if (amount.signum() < 0) {
             field.error(field.text() + " is negative", "");
         }

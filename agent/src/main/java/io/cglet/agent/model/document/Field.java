@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,6 +24,9 @@ public final class Field {
     /** The paths in this document that already have their error. */
     private final Set<String> settled;
 
+    /** The top-level keys of this document that {@link #get} was asked for. */
+    private final Set<String> readKeys;
+
     private Field(@Nullable Field parent, String name, boolean item, Node node, Report report) {
         this.parent = parent;
         this.name = name;
@@ -30,14 +34,34 @@ public final class Field {
         this.node = node;
         this.report = report;
         this.settled = parent == null ? new HashSet<>() : parent.settled;
+        this.readKeys = parent == null ? new HashSet<>() : parent.readKeys;
     }
 
     static Field root(Node document, Report report) {
         return new Field(null, "", false, document, report);
     }
 
-    public Field get(String key) {
+    /** The value under this key or, with more keys, further down. */
+    public Field get(String key, String... below) {
+        if (parent == null) {
+            readKeys.add(key);
+        }
+        Field field = child(key);
+        for (String next : below) {
+            field = field.child(next);
+        }
+        return field;
+    }
+
+    private Field child(String key) {
         return new Field(this, key, false, node.fields().getOrDefault(key, Node.ABSENT), report);
+    }
+
+    /** The document's top-level keys that nobody has asked for with {@link #get}. */
+    public List<String> unreadKeys() {
+        return node.fields().keySet().stream()
+                .filter(key -> !readKeys.contains(key))
+                .toList();
     }
 
     /** The items, if this is a list. */
@@ -53,7 +77,7 @@ public final class Field {
     public List<Field> entries() {
         List<Field> entries = new ArrayList<>(node.fields().size());
         for (String key : node.fields().keySet()) {
-            entries.add(get(key));
+            entries.add(child(key));
         }
         return entries;
     }
@@ -94,6 +118,10 @@ public final class Field {
         return node.text();
     }
 
+    public boolean is(String text) {
+        return node.text().equals(text);
+    }
+
     public boolean hasText() {
         return !node.text().isEmpty();
     }
@@ -108,6 +136,20 @@ public final class Field {
         try {
             return Optional.of(Quantity.parse(text().strip()));
         } catch (IllegalArgumentException e) {
+            return Optional.empty();
+        }
+    }
+
+    public Quantity quantityOrZero() {
+        return quantity().orElse(Quantity.ZERO);
+    }
+
+    /** Parses the text. The message of an IllegalArgumentException becomes this field's error. */
+    public <T> Optional<T> parse(Function<String, T> parser) {
+        try {
+            return Optional.of(parser.apply(text()));
+        } catch (IllegalArgumentException e) {
+            error(String.valueOf(e.getMessage()), "");
             return Optional.empty();
         }
     }

@@ -30,7 +30,7 @@ final class ScalarTypes {
                 }
             }
             case "Quantity" -> quantity(field);
-            case "Duration" -> duration(field);
+            case "Duration" -> field.parse(GoDuration::parse);
             case "Time" -> time(field);
             case "byte" -> base64(field);
             default -> oneOf(field, List.of(type.split("\\|", -1)));
@@ -92,14 +92,6 @@ final class ScalarTypes {
         return cpu
                 ? "write cores such as 2 or 0.5, or millicores such as 500m"
                 : "write a number and a suffix, such as 512Mi or 1.5Gi";
-    }
-
-    private static void duration(Field field) {
-        try {
-            GoDuration.parse(field.text());
-        } catch (IllegalArgumentException e) {
-            field.error(String.valueOf(e.getMessage()), "");
-        }
     }
 
     private static void time(Field field) {

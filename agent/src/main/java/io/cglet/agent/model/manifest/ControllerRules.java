@@ -16,9 +16,8 @@ final class ControllerRules {
         }
         MetadataRules.check(template.get("metadata"));
         MetadataRules.misplacedAnnotations(
-                object.get("metadata").get("annotations"),
-                template.get("metadata").get("annotations"));
-        MetadataRules.selector(spec.get("selector"), template.get("metadata").get("labels"));
+                object.get("metadata", "annotations"), template.get("metadata", "annotations"));
+        MetadataRules.selector(spec.get("selector"), template.get("metadata", "labels"));
         if (kind == Workload.Kind.JOB) {
             job(spec);
             return;
@@ -26,12 +25,12 @@ final class ControllerRules {
         Rules.notNegative(spec, "replicas", "minReadySeconds", "revisionHistoryLimit");
         Rules.notNegative(spec.get("ordinals"), "start");
         Names.DNS_LABEL.check(spec.get("serviceName"));
-        Field policy = template.get("spec").get("restartPolicy");
-        if (policy.hasText() && !policy.text().equals("Always")) {
+        Field policy = template.get("spec", "restartPolicy");
+        if (policy.hasText() && !policy.is("Always")) {
             policy.error("must be Always in a " + kind, "use a Job or a Pod for work that ends");
         }
         Rules.forbid(
-                template.get("spec").get("activeDeadlineSeconds"),
+                template.get("spec", "activeDeadlineSeconds"),
                 "cannot be set in a " + kind,
                 "use a Job or a Pod for work that ends");
         if (kind == Workload.Kind.DEPLOYMENT) {
@@ -45,8 +44,8 @@ final class ControllerRules {
                 <= spec.get("minReadySeconds").integer().orElse(0)) {
             deadline.error("must be above minReadySeconds", "");
         }
-        Field rolling = spec.get("strategy").get("rollingUpdate");
-        if (spec.get("strategy").get("type").text().equals("Recreate")) {
+        Field rolling = spec.get("strategy", "rollingUpdate");
+        if (spec.get("strategy", "type").is("Recreate")) {
             Rules.forbid(rolling, "cannot be set with the type Recreate", "remove it");
         }
         for (Field amount : rolling.entries()) {
@@ -72,15 +71,14 @@ final class ControllerRules {
                 "backoffLimitPerIndex",
                 "maxFailedIndexes",
                 "ttlSecondsAfterFinished");
-        Field pod = spec.get("template").get("spec");
+        Field pod = spec.get("template", "spec");
         Field policy = pod.get("restartPolicy");
-        if (pod.isMapping() && (!policy.hasText() || policy.text().equals("Always"))) {
+        if (pod.isMapping() && (!policy.hasText() || policy.is("Always"))) {
             policy.error("must be OnFailure or Never in a Job", "set one of them");
-        } else if (policy.text().equals("OnFailure")
-                && spec.get("podFailurePolicy").isPresent()) {
+        } else if (policy.is("OnFailure") && spec.get("podFailurePolicy").isPresent()) {
             policy.error("must be Never with a podFailurePolicy", "");
         }
-        if (!spec.get("completionMode").text().equals("Indexed")) {
+        if (!spec.get("completionMode").is("Indexed")) {
             for (String name : List.of("backoffLimitPerIndex", "maxFailedIndexes", "successPolicy")) {
                 Rules.forbid(spec.get(name), "needs completionMode: Indexed", "");
             }

@@ -37,7 +37,7 @@ final class DataRules {
 
     static void distinctKeys(Field configMap) {
         for (Field entry : configMap.get("binaryData").entries()) {
-            if (configMap.get("data").get(entry.name()).exists()) {
+            if (configMap.get("data", entry.name()).exists()) {
                 entry.error("is also a key of data", "remove one of them");
             }
         }

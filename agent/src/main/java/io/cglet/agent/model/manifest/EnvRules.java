@@ -66,13 +66,13 @@ final class EnvRules {
         Rules.exactlyOne(source, "fieldRef", "resourceFieldRef", "configMapKeyRef", "secretKeyRef");
         for (String kind : List.of("configMapKeyRef", "secretKeyRef")) {
             reference(source.get(kind));
-            Names.DATA_KEY.check(source.get(kind).get("key"));
+            Names.DATA_KEY.check(source.get(kind, "key"));
         }
-        Field version = source.get("fieldRef").get("apiVersion");
-        if (version.hasText() && !version.text().equals("v1")) {
+        Field version = source.get("fieldRef", "apiVersion");
+        if (version.hasText() && !version.is("v1")) {
             version.error("must be v1", "");
         }
-        Field path = source.get("fieldRef").get("fieldPath");
+        Field path = source.get("fieldRef", "fieldPath");
         Matcher keyed = KEYED_FIELD.matcher(path.text());
         if (keyed.matches()) {
             Names.QUALIFIED.check(
@@ -104,7 +104,7 @@ final class EnvRules {
         }
         Field divisor = reference.get("divisor");
         List<String> allowed = name.endsWith(".cpu") ? CPU_DIVISORS : BYTE_DIVISORS;
-        Quantity amount = divisor.quantity().orElse(Quantity.ZERO);
+        Quantity amount = divisor.quantityOrZero();
         if (amount.signum() != 0 && !allowed.contains(amount.toString())) {
             divisor.error(divisor.text() + " is not a divisor for " + name, "use one of " + String.join(", ", allowed));
         }

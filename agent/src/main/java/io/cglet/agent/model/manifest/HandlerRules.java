@@ -16,11 +16,11 @@ final class HandlerRules {
             }
         }
         for (String name : List.of("postStart", "preStop")) {
-            Field hook = container.get("lifecycle").get(name);
+            Field hook = container.get("lifecycle", name);
             if (hook.isPresent()) {
                 Rules.exactlyOne(hook, "exec", "httpGet", "tcpSocket", "sleep");
                 action(hook, container);
-                Field seconds = hook.get("sleep").get("seconds");
+                Field seconds = hook.get("sleep", "seconds");
                 if (seconds.integer().orElse(0) > graceSeconds) {
                     seconds.error(
                             "is longer than the grace period of " + graceSeconds + " s",
@@ -51,14 +51,14 @@ final class HandlerRules {
     }
 
     private static void action(Field handler, Field container) {
-        Field command = handler.get("exec").get("command");
+        Field command = handler.get("exec", "command");
         if (handler.get("exec").isPresent() && command.items().isEmpty()) {
             command.error("is required", "");
         }
         for (String kind : List.of("httpGet", "tcpSocket", "grpc")) {
-            port(handler.get(kind).get("port"), container);
+            port(handler.get(kind, "port"), container);
         }
-        for (Field header : handler.get("httpGet").get("httpHeaders").items()) {
+        for (Field header : handler.get("httpGet", "httpHeaders").items()) {
             Names.HEADER.check(header.get("name"));
         }
     }
@@ -71,7 +71,7 @@ final class HandlerRules {
         } else {
             Names.PORT.check(port);
             if (container.get("ports").items().stream()
-                    .noneMatch(named -> named.get("name").text().equals(port.text()))) {
+                    .noneMatch(named -> named.get("name").is(port.text()))) {
                 port.warn(
                         "the container has no port named \"" + port.text() + "\", so this can never be run",
                         "name one under ports, or give the number");

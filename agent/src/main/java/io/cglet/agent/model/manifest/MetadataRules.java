@@ -45,11 +45,7 @@ final class MetadataRules {
         for (Field annotation : metadata.get("annotations").entries()) {
             String key = annotation.name();
             if (PodAnnotations.KEYS.contains(key)) {
-                try {
-                    PodAnnotations.of(Map.of(key, annotation.text()));
-                } catch (IllegalArgumentException e) {
-                    annotation.error(String.valueOf(e.getMessage()), "");
-                }
+                annotation.parse(text -> PodAnnotations.of(Map.of(key, text)));
             } else if (key.toLowerCase(Locale.ROOT).startsWith(PREFIX) && !PodAnnotations.REPORTED.contains(key)) {
                 annotation.error("unknown cglet annotation", Spelling.suggest(key, PodAnnotations.KEYS));
             } else {
@@ -83,7 +79,7 @@ final class MetadataRules {
         labels.entries().forEach(label -> keys.add(label.name()));
         String mismatch = "the selector does not match the template's labels";
         for (Field label : wanted) {
-            if (!keys.contains(label.name()) || !labels.get(label.name()).text().equals(label.text())) {
+            if (!keys.contains(label.name()) || !labels.get(label.name()).is(label.text())) {
                 label.error(mismatch, "put \"" + label.name() + ": " + label.text() + "\" in " + labels.path());
             }
         }
@@ -92,8 +88,7 @@ final class MetadataRules {
             String key = expression.get("key").text();
             boolean listed = keys.contains(key)
                     && expression.get("values").items().stream()
-                            .anyMatch(
-                                    value -> value.text().equals(labels.get(key).text()));
+                            .anyMatch(value -> value.is(labels.get(key).text()));
             boolean matches = switch (expression.get("operator").text()) {
                 case "In" -> listed;
                 case "NotIn" -> !listed;

@@ -1,6 +1,7 @@
 package io.cglet.agent.model.manifest;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import io.cglet.agent.model.api.ApiNames;
 import io.cglet.agent.model.api.ConfigMap;
 import io.cglet.agent.model.api.LimitRange;
 import io.cglet.agent.model.api.NamespacedName;
@@ -133,11 +134,10 @@ final class ObjectReader {
         SCHEMA.check(object, kind);
         MetadataRules.check(object.get("metadata"));
         String name = name(kind, object.get("metadata"));
-        for (Workload.Kind workloadKind : Workload.Kind.values()) {
-            if (workloadKind.toString().equals(kind)) {
-                workloadReader.read(workloadKind, object, name, errorsBefore).ifPresent(workloads::add);
-                return;
-            }
+        Optional<Workload.Kind> workload = ApiNames.find(Workload.Kind.values(), kind);
+        if (workload.isPresent()) {
+            workloadReader.read(workload.get(), object, name, errorsBefore).ifPresent(workloads::add);
+            return;
         }
         checkContent(kind, object);
         if (object.errorCount() > errorsBefore) {
@@ -154,8 +154,7 @@ final class ObjectReader {
             default -> added(policies, PriorityClass.of(json)).key();
         };
         if (!named.add(kind + " " + key)) {
-            object.get("metadata")
-                    .get("name")
+            object.get("metadata", "name")
                     .error(kind + " " + name + " is already defined in this file", "rename or remove one of them");
         }
     }

@@ -16,7 +16,7 @@ final class PodRules {
 
     private PodRules(Field spec, boolean allHostPods, Set<String> claimedVolumes) {
         this.spec = spec;
-        this.imageOptional = allHostPods || spec.get("runtimeClassName").text().equals(PodSpec.HOST_RUNTIME_CLASS);
+        this.imageOptional = allHostPods || spec.get("runtimeClassName").is(PodSpec.HOST_RUNTIME_CLASS);
         this.volumes = new VolumeRules(spec.get("volumes"), claimedVolumes);
     }
 
@@ -57,8 +57,8 @@ final class PodRules {
         for (Field gate : spec.get("readinessGates").items()) {
             Names.QUALIFIED.check(gate.get("conditionType"));
         }
-        Field nameservers = spec.get("dnsConfig").get("nameservers");
-        if (spec.get("dnsPolicy").text().equals("None") && nameservers.items().isEmpty()) {
+        Field nameservers = spec.get("dnsConfig", "nameservers");
+        if (spec.get("dnsPolicy").is("None") && nameservers.items().isEmpty()) {
             nameservers.error("is required with dnsPolicy None", "");
         } else if (nameservers.items().size() > 3) {
             nameservers.error("may list at most 3 servers", "");
@@ -82,7 +82,7 @@ final class PodRules {
             image.error(
                     "is required",
                     "name an image, or set runtimeClassName: host to run the command as a plain process");
-        } else if (!image.text().equals(image.text().strip())) {
+        } else if (!image.is(image.text().strip())) {
             image.error("has white space around it", "remove that");
         }
         ports(container.get("ports"), hostPorts);
@@ -98,7 +98,7 @@ final class PodRules {
     private static void initContainer(Field init) {
         Field policy = init.get("restartPolicy");
         if (policy.isPresent()) {
-            if (!policy.text().equals("Always")) {
+            if (!policy.is("Always")) {
                 policy.error("must be Always, which makes this a sidecar", "or leave it out");
             }
             return;
@@ -122,7 +122,7 @@ final class PodRules {
             outside.requireRange(0, 65_535);
             boolean published = outside.integer().orElse(0) != 0;
             boolean hostNetwork = spec.get("hostNetwork").isTrue();
-            if (hostNetwork && published && !outside.text().equals(inside.text())) {
+            if (hostNetwork && published && !outside.is(inside.text())) {
                 outside.error("must equal containerPort with hostNetwork", "");
             }
             Field taken = published ? outside : inside;
@@ -141,8 +141,8 @@ final class PodRules {
         Map<String, Field> resources = new HashMap<>();
         for (Field policy : policies.items()) {
             Rules.unique(policy.get("resourceName"), resources);
-            if (spec.get("restartPolicy").text().equals("Never")
-                    && policy.get("restartPolicy").text().equals("RestartContainer")) {
+            if (spec.get("restartPolicy").is("Never")
+                    && policy.get("restartPolicy").is("RestartContainer")) {
                 policy.get("restartPolicy").error("must be NotRequired when the pod's restartPolicy is Never", "");
             }
         }
@@ -163,13 +163,12 @@ final class PodRules {
             escalation.error("cannot be false in a privileged container", "");
         }
         if (escalation.isFalse()
-                && context.get("capabilities").get("add").items().stream()
-                        .anyMatch(added -> added.text().equals("CAP_SYS_ADMIN"))) {
+                && context.get("capabilities", "add").items().stream().anyMatch(added -> added.is("CAP_SYS_ADMIN"))) {
             escalation.error("cannot be false when CAP_SYS_ADMIN is added", "");
         }
         for (String name : List.of("seccompProfile", "appArmorProfile")) {
-            Field profile = context.get(name).get("localhostProfile");
-            if (context.get(name).get("type").text().equals("Localhost")) {
+            Field profile = context.get(name, "localhostProfile");
+            if (context.get(name, "type").is("Localhost")) {
                 Rules.require(profile);
             } else {
                 Rules.forbid(profile, "needs the type Localhost", "");

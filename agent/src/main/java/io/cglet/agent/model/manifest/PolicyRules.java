@@ -1,6 +1,5 @@
 package io.cglet.agent.model.manifest;
 
-import io.cglet.agent.model.api.Quantity;
 import io.cglet.agent.model.document.Field;
 import io.cglet.agent.model.document.Spelling;
 import java.util.ArrayList;
@@ -39,7 +38,7 @@ final class PolicyRules {
 
     static void limitRange(Field object) {
         Map<String, Field> types = new HashMap<>();
-        for (Field item : object.get("spec").get("limits").items()) {
+        for (Field item : object.get("spec", "limits").items()) {
             Field type = item.get("type");
             Rules.unique(type, types);
             if (type.hasText()
@@ -47,7 +46,7 @@ final class PolicyRules {
                     && !type.text().contains("/")) {
                 type.error("\"" + type.text() + "\" is not allowed here", Spelling.suggest(type.text(), LIMIT_TYPES));
             }
-            if (type.text().equals("Pod")) {
+            if (type.is("Pod")) {
                 for (String name : List.of("default", "defaultRequest")) {
                     Rules.forbid(
                             item.get(name),
@@ -55,7 +54,7 @@ final class PolicyRules {
                             "move it to an item of the type Container");
                 }
             }
-            if (type.text().equals("Pod") || type.text().equals("Container")) {
+            if (type.is("Pod") || type.is("Container")) {
                 RISING.forEach(name -> ResourceRules.amounts(item.get(name)));
                 ResourceRules.slips(item.get("default"), true);
                 ResourceRules.slips(item.get("defaultRequest"), false);
@@ -68,17 +67,16 @@ final class PolicyRules {
         for (int low = 0; low < RISING.size(); low++) {
             for (Field lower : item.get(RISING.get(low)).entries()) {
                 for (String name : RISING.subList(low + 1, RISING.size())) {
-                    item.get(name)
-                            .get(lower.name())
+                    item.get(name, lower.name())
                             .quantity()
-                            .filter(upper -> amount(lower).compareTo(upper) > 0)
+                            .filter(upper -> lower.quantityOrZero().compareTo(upper) > 0)
                             .ifPresent(upper ->
                                     lower.error(lower.text() + " is above the " + name + " of " + upper, "lower it"));
                 }
             }
         }
         for (Field ratio : item.get("maxLimitRequestRatio").entries()) {
-            if (amount(ratio).millis() < 1000) {
+            if (ratio.quantityOrZero().millis() < 1000) {
                 ratio.error(ratio.text() + " is below 1", "a limit cannot be below its request");
             }
         }
@@ -87,13 +85,11 @@ final class PolicyRules {
     static void resourceQuota(Field object) {
         Field spec = object.get("spec");
         List<Field> scopes = new ArrayList<>(spec.get("scopes").items());
-        for (Field expression :
-                spec.get("scopeSelector").get("matchExpressions").items()) {
+        for (Field expression : spec.get("scopeSelector", "matchExpressions").items()) {
             Field scope = expression.get("scopeName");
             scopes.add(scope);
             MetadataRules.expression(expression);
-            if (!scope.text().endsWith("Class")
-                    && !expression.get("operator").text().equals("Exists")) {
+            if (!scope.text().endsWith("Class") && !expression.get("operator").is("Exists")) {
                 expression.get("operator").error("must be Exists for the scope " + scope.text(), "");
             }
         }
@@ -114,7 +110,7 @@ final class PolicyRules {
         } else if (!standard && !name.matches("(requests\\.)?hugepages-.+")) {
             limit.error("unknown resource", Spelling.suggest(name, QUOTA_NAMES));
         }
-        if (amount(limit).signum() < 0) {
+        if (limit.quantityOrZero().signum() < 0) {
             limit.error(limit.text() + " is negative", "");
         }
         for (String scope : scopes) {
@@ -126,7 +122,7 @@ final class PolicyRules {
     }
 
     static void priorityClass(Field object) {
-        Field name = object.get("metadata").get("name");
+        Field name = object.get("metadata", "name");
         if (SYSTEM_CLASSES.contains(name.text())) {
             return;
         }
@@ -138,11 +134,7 @@ final class PolicyRules {
 
     static void runtimeClass(Field object) {
         Names.DNS_LABEL.check(object.get("handler"));
-        ResourceRules.amounts(object.get("overhead").get("podFixed"));
+        ResourceRules.amounts(object.get("overhead", "podFixed"));
         SchedulingRules.check(object.get("scheduling"));
-    }
-
-    private static Quantity amount(Field field) {
-        return field.quantity().orElse(Quantity.ZERO);
     }
 }

@@ -30,13 +30,11 @@ final class ResourceRules {
         Field limits = resources.get("limits");
         amounts(requests);
         amounts(limits);
-        boolean hugePages = false;
         for (Field request : requests.entries()) {
             againstLimit(request, limits.get(request.name()));
         }
-        for (Field limit : limits.entries()) {
-            hugePages |= limit.name().startsWith(HUGE_PAGES);
-        }
+        boolean hugePages =
+                limits.entries().stream().anyMatch(limit -> limit.name().startsWith(HUGE_PAGES));
         if (hugePages
                 && Stream.of(CPU, MEMORY)
                         .noneMatch(name -> requests.get(name).isPresent()
@@ -71,20 +69,18 @@ final class ResourceRules {
             Quantity total = totals.getOrDefault(name, Quantity.ZERO);
             if (total.compareTo(request) > 0) {
                 resources
-                        .get("requests")
-                        .get(name)
+                        .get("requests", name)
                         .error(request + " is below the " + total + " that the containers request", "raise it");
             } else if (pod.limits().containsKey(name) && request.compareTo(pod.limit(name)) > 0) {
                 resources
-                        .get("limits")
-                        .get(name)
+                        .get("limits", name)
                         .error(
                                 pod.limit(name) + " is below the " + request + " that the containers request",
                                 "raise it");
             }
         });
         for (Field container : spec.get("containers").items()) {
-            for (Field limit : container.get("resources").get("limits").entries()) {
+            for (Field limit : container.get("resources", "limits").entries()) {
                 Quantity podLimit = pod.limits().get(limit.name());
                 if (podLimit != null && amount(limit).compareTo(podLimit) > 0) {
                     limit.error(
@@ -155,7 +151,7 @@ final class ResourceRules {
         } else if (cores > MOST_LIKELY_CORES
                 || (cores >= SUSPICIOUS_CORES && cores % 50 == 0 && !cpuText.endsWith("m"))) {
             cpu.warn(cpuText + " is " + cores + " whole cores", "millicores take the suffix m, as in 500m");
-        } else if (!cpu.quantity().orElse(Quantity.ZERO).equals(amount(cpu))) {
+        } else if (!cpu.quantityOrZero().equals(amount(cpu))) {
             cpu.warn(cpuText + " is finer than a millicore and is rounded up to " + amount(cpu), "");
         }
         Field memory = amounts.get(MEMORY);
@@ -182,7 +178,7 @@ final class ResourceRules {
     }
 
     private static Quantity amount(Field field) {
-        return field.hasText() ? field.quantity().orElse(Quantity.ZERO).roundedUpToMillis() : Quantity.ZERO;
+        return field.hasText() ? field.quantityOrZero().roundedUpToMillis() : Quantity.ZERO;
     }
 
     private static boolean isExtended(String name) {

@@ -1,9 +1,9 @@
 package io.cglet.agent.model.manifest;
 
 import io.cglet.agent.model.document.Field;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 
 /** Checks that many parts of a manifest share. */
 final class Rules {
@@ -37,12 +37,8 @@ final class Rules {
     }
 
     static void exactlyOne(Field parent, String... names) {
-        List<String> present = new ArrayList<>();
-        for (String name : names) {
-            if (parent.get(name).isPresent()) {
-                present.add(name);
-            }
-        }
+        List<String> present =
+                Stream.of(names).filter(name -> parent.get(name).isPresent()).toList();
         if (present.isEmpty()) {
             parent.error("needs one of " + String.join(", ", names), "");
         } else if (present.size() > 1) {

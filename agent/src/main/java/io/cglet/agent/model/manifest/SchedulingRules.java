@@ -19,12 +19,12 @@ final class SchedulingRules {
             for (Field preference : affinity.get(PREFERRED).items()) {
                 preference.get("weight").requireRange(1, 100);
                 expressions(preference.get("preference"));
-                expressions(preference.get("podAffinityTerm").get("labelSelector"));
+                expressions(preference.get("podAffinityTerm", "labelSelector"));
             }
             for (Field term : affinity.get(REQUIRED).items()) {
                 expressions(term.get("labelSelector"));
             }
-            Field terms = affinity.get(REQUIRED).get("nodeSelectorTerms");
+            Field terms = affinity.get(REQUIRED, "nodeSelectorTerms");
             if (terms.isList() && terms.items().isEmpty()) {
                 terms.error("needs at least one term", "");
             }
@@ -40,14 +40,14 @@ final class SchedulingRules {
     private static void toleration(Field toleration) {
         Names.QUALIFIED.check(toleration.get("key"));
         Names.LABEL_VALUE.check(toleration.get("value"));
-        boolean exists = toleration.get("operator").text().equals("Exists");
+        boolean exists = toleration.get("operator").is("Exists");
         if (!exists && !toleration.get("key").hasText()) {
             toleration.get("operator").error("must be Exists when there is no key", "");
         }
         if (exists && toleration.get("value").hasText()) {
             toleration.get("value").error("cannot be set with the operator Exists", "remove it");
         }
-        if (!toleration.get("effect").text().equals("NoExecute")) {
+        if (!toleration.get("effect").is("NoExecute")) {
             Rules.forbid(toleration.get("tolerationSeconds"), "needs the effect NoExecute", "");
         }
     }

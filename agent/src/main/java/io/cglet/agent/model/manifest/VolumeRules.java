@@ -1,6 +1,5 @@
 package io.cglet.agent.model.manifest;
 
-import io.cglet.agent.model.api.Quantity;
 import io.cglet.agent.model.document.Field;
 import io.cglet.agent.model.document.Spelling;
 import java.util.HashMap;
@@ -43,7 +42,7 @@ final class VolumeRules {
                     }
                 }
                 case "emptyDir" -> {
-                    if (source.get("sizeLimit").quantity().orElse(Quantity.ZERO).signum() < 0) {
+                    if (source.get("sizeLimit").quantityOrZero().signum() < 0) {
                         source.get("sizeLimit").error("is negative", "");
                     }
                 }
@@ -76,8 +75,8 @@ final class VolumeRules {
             if (mount.get("subPath").hasText() && mount.get("subPathExpr").hasText()) {
                 mount.get("subPathExpr").error("cannot be set together with subPath", "keep one of them");
             }
-            if (mount.get("mountPropagation").text().equals("Bidirectional")
-                    && !container.get("securityContext").get("privileged").isTrue()) {
+            if (mount.get("mountPropagation").is("Bidirectional")
+                    && !container.get("securityContext", "privileged").isTrue()) {
                 mount.get("mountPropagation").error("Bidirectional needs a privileged container", "");
             }
         }

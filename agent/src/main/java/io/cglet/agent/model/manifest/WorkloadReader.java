@@ -44,11 +44,11 @@ final class WorkloadReader {
         MetadataRules.podAnnotations(template.get("metadata"));
         Set<String> claimed = new LinkedHashSet<>();
         for (Field claim : spec.get("volumeClaimTemplates").items()) {
-            claimed.add(claim.get("metadata").get("name").text());
+            claimed.add(claim.get("metadata", "name").text());
         }
         PodRules.check(podSpec, allHostPods, claimed);
         // A pod that was read back from a cluster may have been debugged there.
-        if (!object.get("metadata").get("uid").isPresent()
+        if (!object.get("metadata", "uid").isPresent()
                 && !podSpec.get("ephemeralContainers").items().isEmpty()) {
             podSpec.get("ephemeralContainers").error("cannot be set in a manifest", "remove it");
         }
@@ -57,13 +57,13 @@ final class WorkloadReader {
         if (object.errorCount() > errorsBefore || pods > MAX_PODS || containers > MAX_CONTAINERS) {
             return Optional.empty();
         }
-        Pod pod = pod(name, object.get("metadata").get("namespace").text(), template);
+        Pod pod = pod(name, object.get("metadata", "namespace").text(), template);
         ResourceRules.consistency(podSpec, pod.spec());
         if (object.errorCount() > errorsBefore) {
             return Optional.empty();
         }
-        warnOfIdleBurst(template.get("metadata").get("annotations").get(PodAnnotations.CPU_BURST), pod.spec());
-        int firstOrdinal = (int) spec.get("ordinals").get("start").integer().orElse(0);
+        warnOfIdleBurst(template.get("metadata", "annotations", PodAnnotations.CPU_BURST), pod.spec());
+        int firstOrdinal = (int) spec.get("ordinals", "start").integer().orElse(0);
         return Optional.of(new Workload(
                 kind,
                 (int) replicas,
@@ -80,7 +80,7 @@ final class WorkloadReader {
         containers += podSpec.get("containers").items().size()
                 + podSpec.get("initContainers").items().size();
         if (within && pods > MAX_PODS) {
-            Field stated = object.get("spec").get("replicas");
+            Field stated = object.get("spec", "replicas");
             (stated.isPresent() ? stated : object)
                     .error("the file passes the limit of " + MAX_PODS + " pods, replicas included", "");
         } else if (within && containers > MAX_CONTAINERS) {
@@ -121,8 +121,8 @@ final class WorkloadReader {
         ObjectNode document = JsonNodeFactory.instance.objectNode();
         ObjectNode metadata = document.putObject("metadata").put("name", name).put("namespace", namespace);
         for (String section : List.of("labels", "annotations")) {
-            if (template.get("metadata").get(section).isPresent()) {
-                metadata.set(section, schema.toJson(template.get("metadata").get(section), "map<string>"));
+            if (template.get("metadata", section).isPresent()) {
+                metadata.set(section, schema.toJson(template.get("metadata", section), "map<string>"));
             }
         }
         document.set("spec", schema.toJson(template.get("spec"), "PodSpec"));

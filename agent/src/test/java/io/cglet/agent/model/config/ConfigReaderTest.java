@@ -164,6 +164,18 @@ class ConfigReaderTest {
                 .containsExactly("cglet ignores healthzPort, serializeImagePulls, featureGates.EventedPLEG");
     }
 
+    @Test
+    void doesNotCallAFieldIgnoredWhenOnlyTheFieldThatUsesItIsUnset() {
+        String yaml = """
+        kubeReservedCgroup: /kube.slice
+        systemReservedCgroup: /system.slice
+        evictionSoftGracePeriod: {memory.available: 1m}
+        mergeDefaultEvictionSettings: true
+        """;
+        assertThat(ConfigReader.read("config.yaml", yaml.getBytes(UTF_8)).problems())
+                .isEmpty();
+    }
+
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
             podPidLimit: 5                                    | did you mean "podPidsLimit"?

@@ -42,11 +42,8 @@ record CgroupClassifier(Inventory inventory, PodRecords records, Runtimes runtim
                     path, Kind.OTHER, parent.manager(), name, parent.pod(), parent.container(), parent.containerId());
         }
         if (CgroupNames.isSlice(name) || CgroupNames.isUnit(name)) {
-            return CgroupIdentity.plain(
-                    path,
-                    CgroupNames.isSlice(name) ? Kind.SLICE : Kind.UNIT,
-                    Manager.SYSTEMD,
-                    CgroupNames.unescaped(name));
+            Kind kind = CgroupNames.isSlice(name) ? Kind.SLICE : Kind.UNIT;
+            return CgroupIdentity.plain(path, kind, Manager.SYSTEMD, CgroupNames.unescaped(name));
         }
         return CgroupIdentity.plain(path, Kind.OTHER, Manager.UNKNOWN, name);
     }
@@ -60,10 +57,8 @@ record CgroupClassifier(Inventory inventory, PodRecords records, Runtimes runtim
             Optional<NamespacedName> key = parent.manager() == Manager.CGLET
                     ? records.folderOf(uid, path).flatMap(folder -> records.key(folder, uid))
                     : inventory.logs().pod(uid).or(() -> keyInBundles(path));
-            PodRef pod =
-                    new PodRef(key, uid, CgroupNames.tier(parent.path().name()).orElse(QosClass.GUARANTEED), path);
-            return new CgroupIdentity(
-                    path, Kind.POD, parent.manager(), pod.name(), Optional.of(pod), Optional.empty(), Optional.empty());
+            QosClass qos = CgroupNames.tier(parent.path().name()).orElse(QosClass.GUARANTEED);
+            return CgroupIdentity.ofPod(new PodRef(key, uid, qos, path), parent.manager());
         });
     }
 
@@ -81,16 +76,9 @@ record CgroupClassifier(Inventory inventory, PodRecords records, Runtimes runtim
     private CgroupIdentity inPod(CgroupIdentity pod, CgroupPath path) {
         Optional<String> id = CgroupNames.containerId(path.name());
         if (id.isEmpty()) {
-            boolean ours = pod.manager() == Manager.CGLET;
-            String name = ours ? CgroupLayout.ownName(path) : CgroupNames.unescaped(path.name());
-            return new CgroupIdentity(
-                    path,
-                    ours ? Kind.CONTAINER : Kind.OTHER,
-                    pod.manager(),
-                    name,
-                    pod.pod(),
-                    ours ? Optional.of(name) : Optional.empty(),
-                    id);
+            return pod.manager() == Manager.CGLET
+                    ? pod.child(path, Kind.CONTAINER, CgroupLayout.ownName(path), id)
+                    : pod.child(path, Kind.OTHER, CgroupNames.unescaped(path.name()), id);
         }
         Optional<String> logged = inventory
                 .logs()
@@ -103,10 +91,10 @@ record CgroupClassifier(Inventory inventory, PodRecords records, Runtimes runtim
                 ? Optional.empty()
                 : runtimes.cri(id.get()).or(() -> runtimes.docker(id.get(), path));
         if (record.isPresent() && record.get().sandbox()) {
-            return new CgroupIdentity(path, Kind.SANDBOX, pod.manager(), "(sandbox)", pod.pod(), Optional.empty(), id);
+            return pod.child(path, Kind.SANDBOX, "(sandbox)", id);
         }
         String name = logged.or(() -> record.flatMap(ContainerRecord::name)).orElse(CgroupNames.shortId(id.get()));
-        return new CgroupIdentity(path, Kind.CONTAINER, pod.manager(), name, pod.pod(), Optional.of(name), id);
+        return pod.child(path, Kind.CONTAINER, name, id);
     }
 
     private Optional<CgroupIdentity> standalone(CgroupPath path, CgroupPath named, String id) {

@@ -72,6 +72,26 @@ public record CgroupIdentity(
         return new CgroupIdentity(path, kind, manager, name, Optional.empty(), Optional.empty(), Optional.empty());
     }
 
+    static CgroupIdentity ofPod(PodRef pod, Manager manager) {
+        return new CgroupIdentity(
+                pod.path(), Kind.POD, manager, pod.name(), Optional.of(pod), Optional.empty(), Optional.empty());
+    }
+
+    /** A cgroup directly in this pod. */
+    CgroupIdentity child(CgroupPath at, Kind childKind, String childName, Optional<String> id) {
+        Optional<String> asContainer = childKind == Kind.CONTAINER ? Optional.of(childName) : Optional.empty();
+        return new CgroupIdentity(at, childKind, manager, childName, pod, asContainer, id);
+    }
+
+    Optional<NamespacedName> podKey() {
+        return pod.flatMap(PodRef::key);
+    }
+
+    /** No namespace stands for all. */
+    boolean isIn(Optional<String> namespace) {
+        return namespace.isEmpty() || namespace.equals(podKey().map(NamespacedName::namespace));
+    }
+
     /** A name that stands alone: {@code default/web/app}, {@code ssh.service}, or the path. */
     public String fullName() {
         return switch (kind) {

@@ -83,7 +83,7 @@ final class CpuDiagnoses {
                         it.name(),
                         "wants more CPU than its limit of " + Units.millicores(limit),
                         evidence,
-                        "Raise or remove " + SettingSources.of(Setting.CPU_QUOTA, it.identity()) + ".");
+                        "Raise or remove " + it.source(Setting.CPU_QUOTA) + ".");
     }
 
     /** Bursts that are rarer than the time for which it was watched. */
@@ -113,7 +113,7 @@ final class CpuDiagnoses {
     }
 
     private static String burstRemedy(Observation it) {
-        return "Raise or remove " + SettingSources.of(Setting.CPU_QUOTA, it.identity())
+        return "Raise or remove " + it.source(Setting.CPU_QUOTA)
                 + ", or run fewer threads at once."
                 + (it.identity().manager() == CgroupIdentity.Manager.CGLET
                         ? " " + PodAnnotations.CPU_BURST + " lets it save unused quota for the next burst."
@@ -136,7 +136,7 @@ final class CpuDiagnoses {
                 .flatMap(level -> level.neighbours().stream().map(neighbour -> new Rivalry(level, neighbour)))
                 .filter(Rivalry::isLost)
                 .max(Comparator.comparingDouble(Rivalry::odds));
-        String raise = "Raise " + SettingSources.of(Setting.CPU_WEIGHT, subject.identity());
+        String raise = "Raise " + subject.source(Setting.CPU_WEIGHT);
         if (rivalry.isEmpty()) {
             return Optional.of(new Diagnosis(
                     Code.CPU_CONTENDED,
@@ -160,8 +160,8 @@ final class CpuDiagnoses {
                 subject.name(),
                 "is outweighed by " + neighbour.busiest().fullName(),
                 evidence,
-                (outsideOwnReach ? "Raise " + SettingSources.of(Setting.CPU_WEIGHT, level.identity()) : raise)
-                        + ", or give " + neighbour.busiest().fullName() + " a CPU limit."));
+                (outsideOwnReach ? "Raise " + level.source(Setting.CPU_WEIGHT) : raise) + ", or give "
+                        + neighbour.busiest().fullName() + " a CPU limit."));
     }
 
     /** The root's time is sampled at timer ticks, which a virtual machine can miss. That of its children is exact. */

@@ -70,7 +70,7 @@ final class Diagnoses {
                 it.name(),
                 "is held back by its IO limit",
                 evidence,
-                "Raise or remove " + SettingSources.of(Setting.IO_MAX, it.identity()) + "."));
+                "Raise or remove " + it.source(Setting.IO_MAX) + "."));
     }
 
     private static Optional<Diagnosis> waitingForIo(Observation it) {

@@ -1,5 +1,6 @@
 package io.cglet.agent.inspect;
 
+import io.cglet.agent.model.api.ApiNames;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.Stream;
@@ -28,35 +29,33 @@ public record Diagnosis(Code code, String subject, String summary, List<String> 
 
     /** What was found, in the order in which it is reported. */
     public enum Code {
-        EVICTED("Evicted", Severity.CRITICAL),
-        DELETED("Deleted", Severity.CRITICAL),
-        NOT_STARTED("NotStarted", Severity.CRITICAL),
-        FAILED("Failed", Severity.CRITICAL),
-        BACK_OFF("BackOff", Severity.CRITICAL),
-        FROZEN("Frozen", Severity.CRITICAL),
-        NEAR_OOM_KILL("NearOomKill", Severity.CRITICAL),
-        OUT_OF_PIDS("OutOfPids", Severity.CRITICAL),
-        OOM_KILLED("OomKilled", Severity.WARNING),
-        RESTARTED("Restarted", Severity.WARNING),
-        THROTTLED_IN_BURSTS("ThrottledInBursts", Severity.WARNING),
-        CPU_LIMIT_REACHED("CpuLimitReached", Severity.WARNING),
-        OUTWEIGHED("Outweighed", Severity.WARNING),
-        CPU_CONTENDED("CpuContended", Severity.WARNING),
-        HELD_BY_MEMORY_HIGH("HeldByMemoryHigh", Severity.WARNING),
-        THRASHING("Thrashing", Severity.WARNING),
-        HELD_BY_IO_LIMIT("HeldByIoLimit", Severity.WARNING),
-        WAITING_FOR_IO("WaitingForIo", Severity.WARNING),
-        DIFFERS_FROM_SPEC("DiffersFromSpec", Severity.WARNING),
-        MEMORY_IS_HEAP("MemoryIsHeap", Severity.NOTE),
-        MEMORY_IS_TMPFS("MemoryIsTmpfs", Severity.NOTE),
-        MEMORY_IS_KERNEL("MemoryIsKernel", Severity.NOTE),
-        MEMORY_IS_CACHE("MemoryIsCache", Severity.NOTE);
+        EVICTED(Severity.CRITICAL),
+        DELETED(Severity.CRITICAL),
+        NOT_STARTED(Severity.CRITICAL),
+        FAILED(Severity.CRITICAL),
+        BACK_OFF(Severity.CRITICAL),
+        FROZEN(Severity.CRITICAL),
+        NEAR_OOM_KILL(Severity.CRITICAL),
+        OUT_OF_PIDS(Severity.CRITICAL),
+        OOM_KILLED(Severity.WARNING),
+        RESTARTED(Severity.WARNING),
+        THROTTLED_IN_BURSTS(Severity.WARNING),
+        CPU_LIMIT_REACHED(Severity.WARNING),
+        OUTWEIGHED(Severity.WARNING),
+        CPU_CONTENDED(Severity.WARNING),
+        HELD_BY_MEMORY_HIGH(Severity.WARNING),
+        THRASHING(Severity.WARNING),
+        HELD_BY_IO_LIMIT(Severity.WARNING),
+        WAITING_FOR_IO(Severity.WARNING),
+        DIFFERS_FROM_SPEC(Severity.WARNING),
+        MEMORY_IS_HEAP(Severity.NOTE),
+        MEMORY_IS_TMPFS(Severity.NOTE),
+        MEMORY_IS_KERNEL(Severity.NOTE),
+        MEMORY_IS_CACHE(Severity.NOTE);
 
-        private final String apiName;
         private final Severity severity;
 
-        Code(String apiName, Severity severity) {
-            this.apiName = apiName;
+        Code(Severity severity) {
             this.severity = severity;
         }
 
@@ -66,7 +65,7 @@ public record Diagnosis(Code code, String subject, String summary, List<String> 
 
         @Override
         public String toString() {
-            return apiName;
+            return ApiNames.of(this);
         }
     }
 

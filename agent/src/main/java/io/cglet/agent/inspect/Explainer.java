@@ -1,13 +1,17 @@
 package io.cglet.agent.inspect;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.agent.base.Failures;
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.inspect.CgroupIdentity.Kind;
 import io.cglet.agent.inspect.CgroupIdentity.Manager;
+import io.cglet.agent.inspect.LifecycleDiagnoses.EndedRun;
+import io.cglet.agent.model.api.ApiNames;
 import io.cglet.agent.pods.PodCheckpoints;
 import io.cglet.agent.policy.eviction.NodeCondition;
 import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.PodState;
+import io.cglet.agent.report.events.ApiTime;
 import io.cglet.agent.report.events.Event;
 import io.cglet.agent.report.events.EventStore;
 import io.cglet.agent.report.history.Departure;
@@ -16,6 +20,7 @@ import io.cglet.cgroupfs.stats.CgroupStats;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
@@ -62,8 +67,7 @@ public final class Explainer {
                     .allContainers()
                     .forEach(it -> all.add(Target.containerOf(subject, state.get(), it.name())));
         } else if (subject.kind() == Kind.POD) {
-            host.cgroups().children(subject.path()).stream()
-                    .map(inventory::identify)
+            inventory.children(subject.path()).stream()
                     .filter(it -> it.kind() == Kind.CONTAINER)
                     .forEach(all::add);
         }
@@ -79,9 +83,7 @@ public final class Explainer {
     public Explanation finish(Instant now) {
         Map<CgroupPath, Snapshot> snapshots = cgroupSampler.end();
         Optional<PodState> state = state();
-        Optional<SpecSource> spec = state.map(
-                        it -> new SpecSource(it.pod(), it.desired().latest().origin()))
-                .or(() -> inventory.spec(subject));
+        Optional<SpecSource> spec = state.map(SpecSource::of).or(() -> inventory.spec(subject));
         StateDir folder = inventory.folderOf(subject).orElse(inventory.stateDir());
 
         List<Diagnosis> found = new ArrayList<>();
@@ -114,7 +116,7 @@ public final class Explainer {
         return new Explanation(
                 subject,
                 target.departed()
-                        .map(it -> LifecycleDiagnoses.fate(it.reason()))
+                        .map(it -> ApiNames.of(it.reason()))
                         .or(() -> state.map(it -> PodPhases.phase(it).toString())),
                 spec.map(SpecSource::origin),
                 host.simulated(),
@@ -157,7 +159,7 @@ public final class Explainer {
                         .filter(it ->
                                 it.subject().uid().isEmpty() && it.message().startsWith(condition + ": "))
                         .reduce((earlier, later) -> later)
-                        .map(it -> "at " + Units.time(it.last().wall()) + ", " + it.message())
+                        .map(it -> "at " + ApiTime.format(it.last()) + ", " + it.message())
                         .map(result::withEvidence)
                         .orElse(result);
             }
@@ -179,29 +181,25 @@ public final class Explainer {
     }
 
     /** The containers of a kubelet's pod whose latest run has failed. */
-    private List<LifecycleDiagnoses.EndedRun> endedRuns() {
-        Optional<CgroupIdentity.PodRef> pod =
-                subject.pod().filter(it -> subject.kind() == Kind.POD && subject.manager() == Manager.KUBELET);
-        List<LifecycleDiagnoses.EndedRun> ended = new ArrayList<>();
-        pod.flatMap(CgroupIdentity.PodRef::key)
-                .map(inventory.logs()::runs)
-                .orElse(Map.of())
-                .forEach((container, ids) -> ids.stream()
-                        .map(inventory.runtimes()::criStatus)
-                        .max(Comparator.comparingLong(
-                                status -> status.path("CreatedAt").asLong()))
-                        .filter(status -> status.path("FinishedAt").asLong() > 0
-                                && status.path("ExitCode").asInt() != 0)
-                        .ifPresent(status -> ended.add(new LifecycleDiagnoses.EndedRun(
-                                container,
-                                status.path("ExitCode").asInt(),
-                                JsonTrees.text(status.path("Reason")).orElse("Error"),
-                                Instant.ofEpochSecond(
-                                        0, status.path("FinishedAt").asLong()),
-                                inventory
-                                        .logs()
-                                        .restarts(pod.orElseThrow().uid(), Optional.of(container))
-                                        .orElse(0)))));
+    private List<EndedRun> endedRuns() {
+        List<EndedRun> ended = new ArrayList<>();
+        if (subject.kind() == Kind.POD && subject.manager() == Manager.KUBELET) {
+            KubeletLogs logs = inventory.logs();
+            String uid = subject.pod().orElseThrow().uid();
+            subject.podKey().map(logs::runs).orElse(Map.of()).forEach((container, ids) -> {
+                JsonNode last = Collections.max(
+                        ids.stream().map(inventory.runtimes()::criStatus).toList(),
+                        Comparator.comparingLong(
+                                status -> status.path("CreatedAt").asLong()));
+                int code = last.path("ExitCode").asInt();
+                long finishedAt = last.path("FinishedAt").asLong();
+                if (finishedAt > 0 && code != 0) {
+                    String reason = JsonTrees.text(last.path("Reason")).orElse("Error");
+                    int restarts = logs.restarts(uid, Optional.of(container)).orElse(0);
+                    ended.add(new EndedRun(container, code, reason, Instant.ofEpochSecond(0, finishedAt), restarts));
+                }
+            });
+        }
         return ended;
     }
 

@@ -65,6 +65,10 @@ public final class Inventory {
         return cgroups.subtree(cgroups.top()).stream().map(this::identify).toList();
     }
 
+    List<CgroupIdentity> children(CgroupPath parent) {
+        return cgroups.children(parent).stream().map(this::identify).toList();
+    }
+
     /** The cgroup need not exist any more. */
     public CgroupIdentity identify(CgroupPath path) {
         String key = path.toString();
@@ -149,9 +153,7 @@ public final class Inventory {
             return identity.pod()
                     .flatMap(pod -> pod.key().flatMap(key -> staticPods().of(key, pod.uid())));
         }
-        return stored(identity)
-                .map(it -> new SpecSource(
-                        it.pod().pod(), it.pod().desired().latest().origin()));
+        return stored(identity).map(it -> SpecSource.of(it.pod()));
     }
 
     /**

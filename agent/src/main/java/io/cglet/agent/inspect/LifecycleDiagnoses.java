@@ -6,6 +6,7 @@ import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.Quantity;
 import io.cglet.agent.model.api.ResourceRequirements;
 import io.cglet.agent.model.config.BackOffTiming;
+import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.policy.lifecycle.BackOff;
 import io.cglet.agent.policy.lifecycle.ContainerState;
 import io.cglet.agent.policy.lifecycle.Exit;
@@ -13,6 +14,7 @@ import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.PodState;
 import io.cglet.agent.policy.lifecycle.Restarts;
 import io.cglet.agent.policy.lifecycle.Termination;
+import io.cglet.agent.report.events.ApiTime;
 import io.cglet.agent.report.history.Departure;
 import io.cglet.cgroupfs.time.Moment;
 import java.time.Duration;
@@ -25,9 +27,6 @@ import java.util.stream.Stream;
 
 /** Why a pod's containers are not running, from what its agent or runtime has recorded. Pure. */
 final class LifecycleDiagnoses {
-    private static final Duration KUBELET_FIRST_WAIT = Duration.ofSeconds(10);
-    private static final Duration KUBELET_LONGEST_WAIT = Duration.ofMinutes(5);
-
     /** An exit longer ago than this says little about how the container runs now. */
     private static final Duration RECENT = Duration.ofHours(1);
 
@@ -95,13 +94,13 @@ final class LifecycleDiagnoses {
                 : statusReason.isPresent()
                         ? "waits for room"
                         : backOffEnds.isAfter(now)
-                                ? "is in back-off until " + Units.time(backOffEnds)
+                                ? "is in back-off until " + ApiTime.format(backOffEnds)
                                 : "is about to come back";
         return new Diagnosis(
                 Code.EVICTED,
                 pod.key().toString(),
                 "was " + (termination.cause() == Termination.Cause.PREEMPTED ? "preempted" : "evicted") + " at "
-                        + Units.time(termination.at().wall()) + ", and " + next,
+                        + ApiTime.format(termination.at()) + ", and " + next,
                 evidence,
                 remedy(termination));
     }
@@ -126,7 +125,7 @@ final class LifecycleDiagnoses {
         ContainerState state = pod.container(spec.name());
         String name = pod.key() + "/" + spec.name();
         List<String> evidence = new ArrayList<>();
-        evidence.add(ended(exit.code(), exit.reason(), exit.finishedAt().wall(), now) + ", after running for "
+        evidence.add(ended(exit, now) + ", after running for "
                 + Units.age(exit.finishedAt().since(exit.startedAt())));
         if (exit.unhealthy()) {
             evidence.add("it was stopped because a probe or hook failed");
@@ -150,7 +149,7 @@ final class LifecycleDiagnoses {
             found.add(new Diagnosis(
                     Code.BACK_OFF,
                     name,
-                    "is in back-off until " + Units.time(until.get())
+                    "is in back-off until " + ApiTime.format(until.get())
                             + (until.get().isBefore(now.minusSeconds(5))
                                     ? ", which has passed: no agent seems to be running"
                                     : ", " + Units.age(Duration.between(now, until.get())) + " from now"),
@@ -172,14 +171,6 @@ final class LifecycleDiagnoses {
         return found;
     }
 
-    static String fate(Departure.Reason reason) {
-        return switch (reason) {
-            case DELETED -> "Deleted";
-            case REPLACED -> "Replaced";
-            case STOPPED -> "Stopped";
-        };
-    }
-
     static Diagnosis ofDeparture(Departure departure, Instant now) {
         Instant at = departure.at().wall();
         List<String> evidence = new ArrayList<>(List.of(departure.message()));
@@ -187,17 +178,13 @@ final class LifecycleDiagnoses {
                 .pod()
                 .containers()
                 .forEach((name, state) -> state.lastExit()
-                        .ifPresent(exit -> evidence.add(name + ": "
-                                + ended(
-                                        exit.code(),
-                                        exit.reason(),
-                                        exit.finishedAt().wall(),
-                                        now) + "; restarted " + Units.count(state.restartCount(), "time"))));
+                        .ifPresent(exit -> evidence.add(name + ": " + ended(exit, now) + "; restarted "
+                                + Units.count(state.restartCount(), "time"))));
         return new Diagnosis(
                 Code.DELETED,
                 departure.pod().key().toString(),
-                "was " + fate(departure.reason()).toLowerCase(Locale.ROOT) + " " + Units.age(Duration.between(at, now))
-                        + " ago, at " + Units.time(at),
+                "was " + departure.reason().name().toLowerCase(Locale.ROOT) + " " + Units.age(Duration.between(at, now))
+                        + " ago, at " + ApiTime.format(at),
                 evidence,
                 "To run it again, give its manifest to a running agent.");
     }
@@ -206,9 +193,7 @@ final class LifecycleDiagnoses {
     static List<Diagnosis> ofKubelet(String pod, EndedRun run, Instant now) {
         String name = pod + "/" + run.container();
         String ended = ended(run.code(), run.reason(), run.finishedAt(), now);
-        Instant latest = run.finishedAt()
-                .plus(new BackOff(run.restarts(), 0)
-                        .delay(new BackOffTiming(KUBELET_FIRST_WAIT, KUBELET_LONGEST_WAIT, Duration.ZERO)));
+        Instant latest = run.finishedAt().plus(new BackOff(run.restarts(), 0).delay(NodeConfig.DEFAULTS.backOff()));
         String logs = "See why with: kubectl logs -n " + pod.replace("/", " ") + " -c " + run.container();
         List<Diagnosis> found = new ArrayList<>();
         found.add(
@@ -218,7 +203,7 @@ final class LifecycleDiagnoses {
                         : new Diagnosis(
                                 Code.BACK_OFF,
                                 name,
-                                "is in back-off until about " + Units.time(latest) + " at the latest",
+                                "is in back-off until about " + ApiTime.format(latest) + " at the latest",
                                 List.of(
                                         ended,
                                         "restarted " + Units.count(run.restarts(), "time"),
@@ -238,6 +223,10 @@ final class LifecycleDiagnoses {
                 Stream.concat(Stream.of(ended), limit.map(amount -> "its memory limit is " + amount).stream())
                         .toList(),
                 "Raise resources.limits.memory if that limit was the one reached, or make it use less; cglet recommend sizes it.");
+    }
+
+    private static String ended(Exit exit, Instant now) {
+        return ended(exit.code(), exit.reason(), exit.finishedAt().wall(), now);
     }
 
     private static String ended(int code, String reason, Instant at, Instant now) {

@@ -1,7 +1,6 @@
 package io.cglet.agent.inspect;
 
 import io.cglet.agent.inspect.CgroupIdentity.Kind;
-import io.cglet.agent.inspect.CgroupIdentity.PodRef;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.stats.CgroupReader;
@@ -20,11 +19,11 @@ record Lookup(Inventory inventory, String query, Optional<String> namespace) {
             return byPath();
         }
         List<CgroupIdentity> all =
-                inventory.all().stream().filter(this::isInNamespace).toList();
+                inventory.all().stream().filter(it -> it.isIn(namespace)).toList();
         String id = id();
         List<Predicate<CgroupIdentity>> bestFirst = List.of(
                 it -> it.kind() == Kind.POD
-                        && it.pod().flatMap(PodRef::key).filter(this::namesPod).isPresent(),
+                        && it.podKey().filter(this::namesPod).isPresent(),
                 it -> it.kind() != Kind.OTHER && it.fullName().equals(query),
                 it -> it.kind() == Kind.CONTAINER
                         && it.pod().isPresent()
@@ -61,9 +60,8 @@ record Lookup(Inventory inventory, String query, Optional<String> namespace) {
     List<CgroupIdentity> podsOfEndedContainer() {
         return inventory.all().stream()
                 .filter(it ->
-                        it.kind() == Kind.POD && it.manager() == CgroupIdentity.Manager.KUBELET && isInNamespace(it))
-                .filter(it ->
-                        it.pod().flatMap(PodRef::key).filter(this::namesRunOf).isPresent())
+                        it.kind() == Kind.POD && it.manager() == CgroupIdentity.Manager.KUBELET && it.isIn(namespace))
+                .filter(it -> it.podKey().filter(this::namesRunOf).isPresent())
                 .toList();
     }
 
@@ -83,11 +81,6 @@ record Lookup(Inventory inventory, String query, Optional<String> namespace) {
     /** For {@code pod/container}, the pod. */
     private Lookup withoutLastPart() {
         return new Lookup(inventory, query.substring(0, Math.max(0, query.lastIndexOf('/'))), namespace);
-    }
-
-    private boolean isInNamespace(CgroupIdentity identity) {
-        return namespace.isEmpty()
-                || namespace.equals(identity.pod().flatMap(PodRef::key).map(NamespacedName::namespace));
     }
 
     private List<CgroupIdentity> byPath() {

@@ -26,23 +26,16 @@ final class MemoryDiagnoses {
             return List.of();
         }
         List<Diagnosis> found = new ArrayList<>();
-        snapshot.chain().stream()
-                .flatMap(it -> nearKill(it, snapshot).stream())
-                .findFirst()
-                .ifPresent(found::add);
-        snapshot.chain().stream()
-                .flatMap(it -> heldByHigh(it, snapshot).stream())
-                .findFirst()
-                .ifPresent(found::add);
-        Optional<Observation> full =
-                snapshot.chain().stream().filter(it -> isFull(it, snapshot)).findFirst();
+        snapshot.nearest(it -> nearKill(it, snapshot)).ifPresent(found::add);
+        snapshot.nearest(it -> heldByHigh(it, snapshot)).ifPresent(found::add);
+        List<Observation> full =
+                snapshot.chain().stream().filter(it -> isFull(it, snapshot)).toList();
         // Of a container and a pod with the same limit, either may be the one that reaches it.
-        Optional<Diagnosis> thrashing = snapshot.chain().stream()
-                .filter(it -> isFull(it, snapshot))
+        full.stream()
                 .flatMap(it -> thrashing(it, subject).stream())
-                .findFirst();
-        thrashing.ifPresent(found::add);
-        full.filter(it -> thrashing.isEmpty()).map(MemoryDiagnoses::makeUp).ifPresent(found::add);
+                .findFirst()
+                .or(() -> full.stream().findFirst().map(MemoryDiagnoses::makeUp))
+                .ifPresent(found::add);
         killed(snapshot).ifPresent(found::add);
         return found;
     }
@@ -96,7 +89,7 @@ final class MemoryDiagnoses {
                 evidence,
                 machine
                         ? "Stop or move a workload; cglet top --sort memory shows the largest."
-                        : "Raise " + SettingSources.of(Setting.MEMORY_MAX, it.identity()) + ", or make it use less."));
+                        : "Raise " + it.source(Setting.MEMORY_MAX) + ", or make it use less."));
     }
 
     /** How much more the subject could move to swap. */
@@ -132,7 +125,7 @@ final class MemoryDiagnoses {
                                         + Units.percent(snapshot.subject().stalled(Pressure.Resource.MEMORY))
                                         + " of that time",
                                 MemoryBreakdown.of(memory).toString()),
-                        "Raise " + SettingSources.of(Setting.MEMORY_HIGH, it.identity()) + ", or make it use less."));
+                        "Raise " + it.source(Setting.MEMORY_HIGH) + ", or make it use less."));
     }
 
     private static Optional<Diagnosis> thrashing(Observation full, Observation subject) {
@@ -148,8 +141,7 @@ final class MemoryDiagnoses {
                 full.name(),
                 "keeps reading back what its memory limit pushed out",
                 List.of(pages + " pages came back from disk in the last " + subject.window(), fullness(full)),
-                "Raise " + SettingSources.of(Setting.MEMORY_MAX, full.identity())
-                        + " until the data that it keeps using fits."));
+                "Raise " + full.source(Setting.MEMORY_MAX) + " until the data that it keeps using fits."));
     }
 
     private static String fullness(Observation it) {
@@ -162,7 +154,7 @@ final class MemoryDiagnoses {
         MemoryBreakdown parts = MemoryBreakdown.of(it.after().memory().orElseThrow());
         long most = Math.max(Math.max(parts.heap(), parts.tmpfs()), Math.max(parts.kernel(), parts.cache()));
         List<String> evidence = List.of(fullness(it));
-        String raise = "raise " + SettingSources.of(Setting.MEMORY_MAX, it.identity()) + ".";
+        String raise = "raise " + it.source(Setting.MEMORY_MAX) + ".";
         if (most == parts.heap()) {
             return new Diagnosis(
                     Code.MEMORY_IS_HEAP,
@@ -219,8 +211,7 @@ final class MemoryDiagnoses {
                 subject.name(),
                 "has lost " + Units.count(kills, "process") + " to the OOM killer",
                 evidence,
-                reached.map(it -> "Raise " + SettingSources.of(Setting.MEMORY_MAX, it.identity())
-                                + ", or make it use less.")
+                reached.map(it -> "Raise " + it.source(Setting.MEMORY_MAX) + ", or make it use less.")
                         .orElse("The limit was a descendant's or the machine's; journalctl -k says which.")));
     }
 }

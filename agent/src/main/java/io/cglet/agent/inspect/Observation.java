@@ -1,6 +1,7 @@
 package io.cglet.agent.inspect;
 
 import io.cglet.cgroupfs.Limit;
+import io.cglet.cgroupfs.Setting;
 import io.cglet.cgroupfs.stats.CgroupLimits;
 import io.cglet.cgroupfs.stats.CgroupStats;
 import io.cglet.cgroupfs.stats.Pressure;
@@ -32,6 +33,11 @@ record Observation(
 
     String name() {
         return identity.kind() == CgroupIdentity.Kind.MACHINE ? "the machine" : identity.fullName();
+    }
+
+    /** Where a user changes this setting, to end a sentence that starts "raise". */
+    String source(Setting setting) {
+        return SettingSources.of(setting, identity);
     }
 
     Optional<Rates> rates() {

@@ -62,8 +62,7 @@ final class PidsDiagnoses {
                                 ? "is nearly out of pids"
                                 : "is out of pids, so it can start no process or thread",
                 evidence,
-                "Look for leaked threads or unreaped children, or raise "
-                        + SettingSources.of(Setting.PIDS_MAX, it.identity()) + ".");
+                "Look for leaked threads or unreaped children, or raise " + it.source(Setting.PIDS_MAX) + ".");
     }
 
     private static Optional<Diagnosis> atUnknownLimit(Observation subject) {

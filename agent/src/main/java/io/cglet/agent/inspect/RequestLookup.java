@@ -50,11 +50,8 @@ record RequestLookup(Inventory inventory) {
             return RuntimeResources.requestMillis(
                     cgroups.cpuLimits(identity.path()).weight().orElse(0));
         }
-        List<CgroupIdentity> containers = identity.kind() == CgroupIdentity.Kind.POD
-                ? cgroups.children(identity.path()).stream()
-                        .map(inventory::identify)
-                        .toList()
-                : List.of(identity);
+        List<CgroupIdentity> containers =
+                identity.kind() == CgroupIdentity.Kind.POD ? inventory.children(identity.path()) : List.of(identity);
         return containers.stream()
                 .flatMap(it -> it.containerId().flatMap(inventory.runtimes()::criResources).stream())
                 .mapToLong(asked -> RuntimeResources.requestMillis(asked.cpuShares()))

@@ -88,7 +88,8 @@ final class Runtimes {
                     latest.path("cpu_period").asLong(),
                     latest.path("memory_limit_in_bytes").asLong()));
         }
-        return cri(id).map(ContainerRecord::resources)
+        return bundle(id)
+                .map(it -> it.path("linux").path("resources"))
                 .filter(JsonNode::isObject)
                 .map(oci -> new RuntimeResources(
                         oci.path("cpu").path("shares").asLong(),
@@ -107,8 +108,7 @@ final class Runtimes {
                 pod.flatMap(name -> namespace.map(space -> new NamespacedName(space, name))),
                 either(notes, "cri.container-type", "cri-o.ContainerType").equals(Optional.of("sandbox")),
                 either(notes, "cri.image-name", "cri-o.ImageName"),
-                OptionalInt.empty(),
-                bundle.path("linux").path("resources"));
+                OptionalInt.empty());
     }
 
     private static Optional<String> either(JsonNode notes, String first, String second) {
@@ -133,8 +133,7 @@ final class Runtimes {
                                 .asText()
                                 .equals("podsandbox"),
                         JsonTrees.text(config.path("Config").path("Image")),
-                        OptionalInt.of(config.path("RestartCount").asInt()),
-                        MissingNode.getInstance()));
+                        OptionalInt.of(config.path("RestartCount").asInt())));
     }
 
     Optional<ContainerRecord> podman(String id, CgroupPath cgroup) {
@@ -150,8 +149,7 @@ final class Runtimes {
                             Optional.empty(),
                             false,
                             JsonTrees.text(metadata.path("image-name")),
-                            OptionalInt.empty(),
-                            MissingNode.getInstance());
+                            OptionalInt.empty());
                 });
     }
 

@@ -20,7 +20,11 @@ public final class Sampler {
     private final boolean thorough;
     private Map<String, Counts> last = new HashMap<>();
 
-    private record Counts(long atNanos, Optional<CpuStats> cpu, IoStats io) {}
+    private record Counts(long atNanos, Optional<CpuStats> cpu, IoStats io) {
+        Optional<Rates> since(Counts before) {
+            return Rates.between(before.cpu, cpu, before.io, io, Duration.ofNanos(atNanos - before.atNanos));
+        }
+    }
 
     /** Unless it is {@code thorough}, which costs two to five more reads for each cgroup, IO and OOM kills are zero. */
     public Sampler(Host host, LongSupplier nanoTime, boolean thorough) {
@@ -49,19 +53,13 @@ public final class Sampler {
             CgroupPath path = identity.path();
             String key = path.toString();
             Counts now = count(path);
-            Counts before = last.getOrDefault(key, now);
             Reading reading = new Reading(
                     identity,
                     cgroups.cpuLimits(path),
                     cgroups.memoryMax(path),
                     cgroups.pidsMax(path),
                     now.cpu(),
-                    Rates.between(
-                            before.cpu(),
-                            now.cpu(),
-                            before.io(),
-                            now.io(),
-                            Duration.ofNanos(now.atNanos() - before.atNanos())),
+                    now.since(last.getOrDefault(key, now)),
                     host.simulated() ? Optional.empty() : cgroups.workingSet(path),
                     host.simulated() ? OptionalLong.empty() : cgroups.tasks(path),
                     cgroups.pressures(path),

@@ -1,7 +1,6 @@
 package io.cglet.agent.inspect;
 
 import io.cglet.agent.inspect.CgroupIdentity.Kind;
-import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.cgroupfs.CgroupPath;
 import java.util.ArrayList;
 import java.util.List;
@@ -43,7 +42,7 @@ public record Selection(Inventory inventory, Optional<String> namespace) {
                 last ? List.<CgroupPath>of() : inventory.cgroups().children(identity.path())) {
             add(inventory.identify(child), depth - 1, all, inside || isInside(identity), found);
         }
-        if (found.size() == size && !(isInNamespace(identity) && (all || isWorthALine(identity, inside)))) {
+        if (found.size() == size && !(identity.isIn(namespace) && (all || isWorthALine(identity, inside)))) {
             found.remove(size - 1);
         }
     }
@@ -62,12 +61,6 @@ public record Selection(Inventory inventory, Optional<String> namespace) {
         };
     }
 
-    private boolean isInNamespace(CgroupIdentity identity) {
-        return namespace.isEmpty()
-                || namespace.equals(
-                        identity.pod().flatMap(CgroupIdentity.PodRef::key).map(NamespacedName::namespace));
-    }
-
     /** The things that run, none within another: pods, other containers, units, and cgroups that are none of those. */
     public List<CgroupIdentity> workloads(CgroupPath top) {
         CgroupIdentity start = inventory.identify(top);
@@ -80,7 +73,7 @@ public record Selection(Inventory inventory, Optional<String> namespace) {
             CgroupIdentity it = outline.get(i);
             boolean leaf = i + 1 == outline.size() || !outline.get(i + 1).path().startsWith(it.path());
             boolean grouping = it.kind() == Kind.PODS || it.kind() == Kind.TIER;
-            if (isInNamespace(it)
+            if (it.isIn(namespace)
                     && (it.kind() == Kind.POD || (leaf && !grouping && (it.pod().isEmpty() || i == 0)))) {
                 workloads.add(it);
             }
@@ -90,8 +83,6 @@ public record Selection(Inventory inventory, Optional<String> namespace) {
 
     /** The cgroups directly below one. */
     public List<CgroupIdentity> parts(CgroupPath parent) {
-        return inventory.cgroups().children(parent).stream()
-                .map(inventory::identify)
-                .toList();
+        return inventory.children(parent);
     }
 }

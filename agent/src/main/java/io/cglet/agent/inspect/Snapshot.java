@@ -36,6 +36,11 @@ record Snapshot(
         return chain.stream().filter(it -> !limit.apply(it).isUnlimited()).min(Comparator.comparing(limit));
     }
 
+    /** The diagnosis of the nearest cgroup that has one. */
+    Optional<Diagnosis> nearest(Function<Observation, Optional<Diagnosis>> check) {
+        return chain.stream().flatMap(it -> check.apply(it).stream()).findFirst();
+    }
+
     /** Those whose IO limits hold the subject. */
     List<Observation> ioChain() {
         return version.limitsIoOfDescendants() ? chain : chain.subList(0, 1);

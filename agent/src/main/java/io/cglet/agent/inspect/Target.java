@@ -7,6 +7,7 @@ import io.cglet.agent.policy.resources.CgroupLayout;
 import io.cglet.agent.policy.resources.QosClass;
 import io.cglet.agent.report.history.Departure;
 import io.cglet.agent.report.history.Departures;
+import io.cglet.cgroupfs.CgroupPath;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -31,7 +32,7 @@ public record Target(Host host, CgroupIdentity identity, Optional<Departure> dep
     public static List<Target> find(Host real, String query, Optional<String> namespace) throws IOException {
         Host host = real.simulation().orElse(real);
         Lookup lookup = new Lookup(host.inventory(), query, namespace);
-        List<Target> live = lookup.matches().stream().map(it -> of(host, it)).toList();
+        List<Target> live = all(host, lookup.matches());
         if (!live.isEmpty()
                 && (query.startsWith("/") || live.get(0).identity().pod().isPresent())) {
             return live;
@@ -43,17 +44,16 @@ public record Target(Host host, CgroupIdentity identity, Optional<Departure> dep
         if (!stored.isEmpty()) {
             return stored;
         }
-        List<Target> others = host.simulated()
-                ? real.inventory().find(query, namespace).stream()
-                        .map(it -> of(real, it))
-                        .toList()
-                : live;
+        List<Target> others = host.simulated() ? all(real, real.inventory().find(query, namespace)) : live;
         if (!others.isEmpty()) {
             return others;
         }
-        List<Target> ended =
-                lookup.podsOfEndedContainer().stream().map(it -> of(host, it)).toList();
+        List<Target> ended = all(host, lookup.podsOfEndedContainer());
         return ended.isEmpty() ? departed(host, lookup) : ended;
+    }
+
+    private static List<Target> all(Host host, List<CgroupIdentity> identities) {
+        return identities.stream().map(it -> of(host, it)).toList();
     }
 
     /** A name may have been used again and again, so the last to leave stands for it. */
@@ -78,34 +78,16 @@ public record Target(Host host, CgroupIdentity identity, Optional<Departure> dep
                 && !lookup.query().equals(pod.uid())) {
             return Optional.empty();
         }
+        CgroupPath path = new CgroupLayout(Host.SIMULATED_ROOT).pod(qos, pod.uid());
+        CgroupIdentity.PodRef ref = new CgroupIdentity.PodRef(Optional.of(pod.key()), pod.uid(), qos, path);
         CgroupIdentity whole = lookup.inventory().find(pod.uid(), Optional.empty()).stream()
                 .findFirst()
-                .orElseGet(() -> {
-                    CgroupIdentity.PodRef ref = new CgroupIdentity.PodRef(
-                            Optional.of(pod.key()),
-                            pod.uid(),
-                            qos,
-                            new CgroupLayout(Host.SIMULATED_ROOT).pod(qos, pod.uid()));
-                    return new CgroupIdentity(
-                            ref.path(),
-                            CgroupIdentity.Kind.POD,
-                            CgroupIdentity.Manager.CGLET,
-                            ref.name(),
-                            Optional.of(ref),
-                            Optional.empty(),
-                            Optional.empty());
-                });
+                .orElseGet(() -> CgroupIdentity.ofPod(ref, CgroupIdentity.Manager.CGLET));
         return Optional.of(container.map(name -> containerOf(whole, pod, name)).orElse(whole));
     }
 
     static CgroupIdentity containerOf(CgroupIdentity pod, PodState state, String name) {
-        return new CgroupIdentity(
-                CgroupLayout.container(pod.path(), state, name),
-                CgroupIdentity.Kind.CONTAINER,
-                pod.manager(),
-                name,
-                pod.pod(),
-                Optional.of(name),
-                Optional.empty());
+        CgroupPath path = CgroupLayout.container(pod.path(), state, name);
+        return pod.child(path, CgroupIdentity.Kind.CONTAINER, name, Optional.empty());
     }
 }

@@ -1,8 +1,6 @@
 package io.cglet.agent.inspect;
 
 import java.time.Duration;
-import java.time.Instant;
-import java.time.temporal.ChronoUnit;
 import java.util.List;
 
 /** Amounts as people read them. */
@@ -55,9 +53,5 @@ public final class Units {
     /** Such as {@code 1 time} or {@code 3 times}. */
     static String count(long amount, String noun) {
         return amount + " " + noun + (amount == 1 ? "" : noun.endsWith("s") ? "es" : "s");
-    }
-
-    static String time(Instant time) {
-        return time.truncatedTo(ChronoUnit.SECONDS).toString();
     }
 }

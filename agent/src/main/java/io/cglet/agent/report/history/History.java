@@ -23,7 +23,7 @@ public final class History {
     /** How far back fine samples are kept before a kill. */
     public static final Duration PRELUDE = Duration.ofMinutes(10);
 
-    public static final Duration LONGEST = Resolution.COARSE.keptFor();
+    public static final Duration LONGEST = Resolution.COARSE.keptFor;
 
     /** One container's samples and kills, each in order of time. Either list may be empty. */
     public record Past(Series.Id id, List<Sample> samples, List<Event> kills) {

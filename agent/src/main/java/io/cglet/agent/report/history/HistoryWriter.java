@@ -119,6 +119,6 @@ public final class HistoryWriter {
         samples.forEach(it -> copiedUntil.put(it.series().id(), it.end()));
         copiedUntil
                 .values()
-                .removeIf(end -> end < now.minus(Resolution.FINE.keptFor()).getEpochSecond());
+                .removeIf(end -> end < now.minus(Resolution.FINE.keptFor).getEpochSecond());
     }
 }

@@ -13,26 +13,14 @@ enum Resolution {
     /** So that dropping a file for room drops only a small part. */
     private static final int LEAST_FILES = 16;
 
-    private final Duration keptFor;
-    private final Duration fileSpan;
-    private final long roomBytes;
+    final Duration keptFor;
+    final Duration fileSpan;
+    final long roomBytes;
 
     Resolution(Duration keptFor, Duration fileSpan, long roomBytes) {
         this.keptFor = keptFor;
         this.fileSpan = fileSpan;
         this.roomBytes = roomBytes;
-    }
-
-    Duration keptFor() {
-        return keptFor;
-    }
-
-    Duration fileSpan() {
-        return fileSpan;
-    }
-
-    long roomBytes() {
-        return roomBytes;
     }
 
     long fileBytes() {

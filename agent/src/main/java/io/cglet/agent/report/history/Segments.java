@@ -48,8 +48,7 @@ final class Segments {
         if (samples.isEmpty()) {
             return;
         }
-        Path file = current.filter(it -> now.getEpochSecond()
-                        < begunAt(it) + resolution.fileSpan().toSeconds())
+        Path file = current.filter(it -> now.getEpochSecond() < begunAt(it) + resolution.fileSpan.toSeconds())
                 .filter(Files::exists)
                 .orElse(null);
         if (file == null) {
@@ -94,10 +93,10 @@ final class Segments {
     private Path begin(Instant now) throws IOException {
         numbers.clear();
         List<Path> files = files();
-        long room = resolution.roomBytes() - resolution.fileBytes();
+        long room = resolution.roomBytes - resolution.fileBytes();
         for (int i = files.size() - 1; i >= 0; i--) {
             room -= Math.max(DISK_BLOCK_BYTES, Files.size(files.get(i)));
-            if (room < 0 || endsBefore(files, i, now.minus(resolution.keptFor()))) {
+            if (room < 0 || endsBefore(files, i, now.minus(resolution.keptFor))) {
                 Files.delete(files.get(i));
             }
         }

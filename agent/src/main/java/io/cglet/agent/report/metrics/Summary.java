@@ -3,6 +3,7 @@ package io.cglet.agent.report.metrics;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.report.events.ApiTime;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.Limit;
 import io.cglet.cgroupfs.stats.MemoryStats;
@@ -10,7 +11,6 @@ import io.cglet.cgroupfs.stats.Pressure;
 import io.cglet.cgroupfs.time.Moment;
 import java.time.Duration;
 import java.time.Instant;
-import java.time.temporal.ChronoUnit;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
@@ -58,7 +58,7 @@ final class Summary {
         ObjectNode summary = JsonNodeFactory.instance.objectNode();
         ObjectNode machine = summary.putObject("node")
                 .put("nodeName", node.name())
-                .put("startTime", format(Instant.ofEpochMilli(now.epochMillis() - now.bootMillis())));
+                .put("startTime", ApiTime.format(Instant.ofEpochMilli(now.epochMillis() - now.bootMillis())));
         ArrayNode items = summary.putArray("pods");
         Map<CgroupPath, ArrayNode> containersOf = new HashMap<>();
         for (Reading reading : readings) {
@@ -118,7 +118,7 @@ final class Summary {
     }
 
     private void putFigures(ObjectNode json, Reading reading) {
-        reading.startedAt().ifPresent(start -> json.put("startTime", format(start)));
+        reading.startedAt().ifPresent(start -> json.put("startTime", ApiTime.format(start)));
         reading.stats().cpu().ifPresent(cpu -> putCpu(timed(json, "cpu", reading), reading, cpu.usage()));
         reading.stats().memory().ifPresent(memory -> {
             putMemory(timed(json, "memory", reading), reading, memory);
@@ -175,10 +175,7 @@ final class Summary {
     }
 
     private static ObjectNode timed(ObjectNode parent, String field, Reading reading) {
-        return parent.withObjectProperty(field).put("time", format(reading.at().wall()));
-    }
-
-    private static String format(Instant time) {
-        return time.truncatedTo(ChronoUnit.SECONDS).toString();
+        return parent.withObjectProperty(field)
+                .put("time", ApiTime.format(reading.at().wall()));
     }
 }

@@ -94,14 +94,7 @@ public final class PodConditions {
             return new Condition(
                     type, false, PodPhases.phase(pod) == PodPhases.Phase.SUCCEEDED ? "PodCompleted" : "PodFailed", "");
         }
-        PodSpec spec = pod.pod().spec();
-        List<Container> unready = spec.allContainers().stream()
-                .filter(container -> !PodPhases.isPlainInit(spec, container.name()))
-                .filter(container -> pod.container(container.name())
-                        .instance()
-                        .filter(Instance::isReady)
-                        .isEmpty())
-                .toList();
+        List<Container> unready = unready(pod);
         return unready.isEmpty()
                 ? Condition.holds(type)
                 : new Condition(
@@ -109,6 +102,22 @@ public final class PodConditions {
                         false,
                         "ContainersNotReady",
                         "containers with unready status: " + names(unready.stream()));
+    }
+
+    /** The app containers and the sidecars. */
+    static List<Container> longRunning(PodSpec spec) {
+        return spec.allContainers().stream()
+                .filter(it -> !PodPhases.isPlainInit(spec, it.name()))
+                .toList();
+    }
+
+    static List<Container> unready(PodState pod) {
+        return longRunning(pod.pod().spec()).stream()
+                .filter(it -> pod.container(it.name())
+                        .instance()
+                        .filter(Instance::isReady)
+                        .isEmpty())
+                .toList();
     }
 
     /** Only a cluster's controllers set the conditions that readiness gates name. */

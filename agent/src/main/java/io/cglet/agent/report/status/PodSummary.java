@@ -5,7 +5,6 @@ import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.PodSpec;
 import io.cglet.agent.policy.lifecycle.ContainerState;
 import io.cglet.agent.policy.lifecycle.Exit;
-import io.cglet.agent.policy.lifecycle.Instance;
 import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.PodState;
 import io.cglet.agent.policy.resources.Amounts;
@@ -46,9 +45,7 @@ public record PodSummary(
     public static PodSummary of(PodView view) {
         PodState pod = view.state();
         PodSpec spec = pod.pod().spec();
-        List<Container> lasting = spec.allContainers().stream()
-                .filter(it -> !PodPhases.isPlainInit(spec, it.name()))
-                .toList();
+        List<Container> lasting = PodConditions.longRunning(spec);
         List<Container> counted = pod.isInitialized() ? lasting : spec.allContainers();
         Optional<Exit> lastExit = counted.stream()
                 .flatMap(it -> pod.container(it.name()).lastExit().stream())
@@ -57,12 +54,7 @@ public record PodSummary(
                 pod.key().namespace(),
                 pod.key().name(),
                 statusOf(view),
-                (int) lasting.stream()
-                        .filter(it -> pod.container(it.name())
-                                .instance()
-                                .filter(Instance::isReady)
-                                .isPresent())
-                        .count(),
+                lasting.size() - PodConditions.unready(pod).size(),
                 lasting.size(),
                 counted.stream()
                         .mapToInt(it -> pod.container(it.name()).restartCount())

@@ -12,9 +12,9 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.function.LongSupplier;
+import java.util.stream.Stream;
 
 /** Watches some cgroups, their ancestors and everyone's CPU time, from when it is made until {@link #end}. */
 final class CgroupSampler {
@@ -22,7 +22,7 @@ final class CgroupSampler {
     private final CgroupReader cgroups;
     private final LongSupplier nanoTime;
     private final Set<CgroupPath> subjects;
-    private final Map<CgroupPath, Look> first = new HashMap<>();
+    private final Map<CgroupPath, Look> first;
     private final Map<CgroupPath, Tick> firstTicks;
 
     private record Look(long atNanos, CgroupStats stats, Duration cpuWait) {}
@@ -35,26 +35,27 @@ final class CgroupSampler {
         this.nanoTime = nanoTime;
         this.subjects = Set.copyOf(subjects);
         this.firstTicks = ticks(cgroups.subtree(cgroups.top()));
-        for (CgroupPath subject : subjects) {
-            for (CgroupPath path : lineage(subject)) {
-                if (!first.containsKey(path)) {
-                    look(path).ifPresent(look -> first.put(path, look));
-                }
-            }
-        }
+        this.first = lookAtAll();
     }
 
     private static List<CgroupPath> lineage(CgroupPath subject) {
-        List<CgroupPath> lineage = new ArrayList<>(List.of(subject));
-        for (CgroupPath path = subject; !path.isRoot(); path = path.parent()) {
-            lineage.add(path.parent());
-        }
-        return lineage;
+        return Stream.iterate(subject, CgroupPath::parent)
+                .limit(subject.names().size() + 1L)
+                .toList();
     }
 
-    private Optional<Look> look(CgroupPath path) {
-        Duration waited = subjects.contains(path) ? cgroups.cpuWait(path) : Duration.ZERO;
-        return cgroups.stats(path).map(stats -> new Look(nanoTime.getAsLong(), stats, waited));
+    /** The subjects and their ancestors, as far as they exist. */
+    private Map<CgroupPath, Look> lookAtAll() {
+        Map<CgroupPath, Look> found = new HashMap<>();
+        subjects.stream()
+                .flatMap(subject -> lineage(subject).stream())
+                .distinct()
+                .forEach(path -> {
+                    Duration waited = subjects.contains(path) ? cgroups.cpuWait(path) : Duration.ZERO;
+                    cgroups.stats(path)
+                            .ifPresent(stats -> found.put(path, new Look(nanoTime.getAsLong(), stats, waited)));
+                });
+        return found;
     }
 
     private Map<CgroupPath, Tick> ticks(Collection<CgroupPath> paths) {
@@ -66,20 +67,12 @@ final class CgroupSampler {
 
     /** A scene for each subject that exists now. One that was made meanwhile has no rates. */
     Map<CgroupPath, Snapshot> end() {
-        Map<CgroupPath, Look> second = new HashMap<>();
-        subjects.stream()
-                .flatMap(subject -> lineage(subject).stream())
-                .distinct()
-                .forEach(path -> look(path).ifPresent(look -> second.put(path, look)));
+        Map<CgroupPath, Look> second = lookAtAll();
         Map<CgroupPath, Long> millis = new HashMap<>();
         ticks(firstTicks.keySet()).forEach((path, now) -> {
             Tick before = firstTicks.getOrDefault(path, now);
-            millis.put(
-                    path,
-                    Math.round(1000
-                            * Rates.share(
-                                    now.usage().minus(before.usage()),
-                                    Duration.ofNanos(now.atNanos() - before.atNanos()))));
+            Duration elapsed = Duration.ofNanos(now.atNanos() - before.atNanos());
+            millis.put(path, Math.round(1000 * Rates.share(now.usage().minus(before.usage()), elapsed)));
         });
         Map<CgroupPath, Observation> seen = new HashMap<>();
         second.forEach((path, look) -> seen.put(path, observe(path, look, millis)));

@@ -71,19 +71,13 @@ final class CpuDiagnoses {
             evidence.add(snapshot.subject().name() + " shares that limit, and used "
                     + Units.millicores(snapshot.subject().cpuMillis()));
         }
-        return it.cpuMillis() < LOW_AVERAGE * (double) limit
-                ? new Diagnosis(
-                        Code.THROTTLED_IN_BURSTS,
-                        it.name(),
-                        "is throttled though its average is low: bursts use up a period's quota",
-                        evidence,
-                        burstRemedy(it))
-                : new Diagnosis(
-                        Code.CPU_LIMIT_REACHED,
-                        it.name(),
-                        "wants more CPU than its limit of " + Units.millicores(limit),
-                        evidence,
-                        "Raise or remove " + it.source(Setting.CPU_QUOTA) + ".");
+        if (it.cpuMillis() < LOW_AVERAGE * (double) limit) {
+            String summary = "is throttled though its average is low: bursts use up a period's quota";
+            return it.diagnosis(Code.THROTTLED_IN_BURSTS, summary, evidence, burstRemedy(it));
+        }
+        String summary = "wants more CPU than its limit of " + Units.millicores(limit);
+        String remedy = "Raise or remove " + it.source(Setting.CPU_QUOTA) + ".";
+        return it.diagnosis(Code.CPU_LIMIT_REACHED, summary, evidence, remedy);
     }
 
     /** Bursts that are rarer than the time for which it was watched. */
@@ -94,9 +88,8 @@ final class CpuDiagnoses {
                 .filter(cpu -> it.cpuMillis() < LOW_AVERAGE * (double) limit
                         && cpu.throttledPeriods() >= FEWEST_THROTTLED_EVER
                         && cpu.throttledPeriods() >= THROTTLED_SHARE * (double) cpu.periods())
-                .map(cpu -> new Diagnosis(
+                .map(cpu -> it.diagnosis(
                         Code.THROTTLED_IN_BURSTS,
-                        it.name(),
                         "has often been throttled, though it uses little now",
                         List.of(
                                 "throttled in " + cpu.throttledPeriods() + " of the " + cpu.periods()
@@ -136,16 +129,14 @@ final class CpuDiagnoses {
                 .flatMap(level -> level.neighbours().stream().map(neighbour -> new Rivalry(level, neighbour)))
                 .filter(Rivalry::isLost)
                 .max(Comparator.comparingDouble(Rivalry::odds));
-        String raise = "Raise " + subject.source(Setting.CPU_WEIGHT);
         if (rivalry.isEmpty()) {
-            return Optional.of(new Diagnosis(
+            return Optional.of(subject.diagnosis(
                     Code.CPU_CONTENDED,
-                    subject.name(),
                     "waits for a CPU, because the machine has more work than CPUs",
                     evidence,
                     subject.identity().path().isRoot()
                             ? "Move work to another machine; cglet top shows what uses most."
-                            : raise + ", or move work to another machine."));
+                            : "Raise " + subject.source(Setting.CPU_WEIGHT) + ", or move work to another machine."));
         }
         Observation level = rivalry.get().level();
         Observation.Neighbour neighbour = rivalry.get().neighbour();
@@ -155,12 +146,11 @@ final class CpuDiagnoses {
                 + level.limits().cpu().weight().orElse(0) + " and used " + Units.millicores(level.cpuMillis()));
         boolean outsideOwnReach =
                 level.identity().pod().isEmpty() && level.identity().kind() != CgroupIdentity.Kind.TIER;
-        return Optional.of(new Diagnosis(
+        return Optional.of(subject.diagnosis(
                 Code.OUTWEIGHED,
-                subject.name(),
                 "is outweighed by " + neighbour.busiest().fullName(),
                 evidence,
-                (outsideOwnReach ? "Raise " + level.source(Setting.CPU_WEIGHT) : raise) + ", or give "
+                "Raise " + (outsideOwnReach ? level : subject).source(Setting.CPU_WEIGHT) + ", or give "
                         + neighbour.busiest().fullName() + " a CPU limit."));
     }
 

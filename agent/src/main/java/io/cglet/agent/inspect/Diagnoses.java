@@ -33,12 +33,12 @@ final class Diagnoses {
                 .or(() -> waitingForIo(snapshot.subject()))
                 .ifPresent(found::add);
         if (snapshot.frozen()) {
-            found.add(new Diagnosis(
-                    Code.FROZEN,
-                    snapshot.subject().name(),
-                    "is frozen, so none of its processes runs",
-                    List.of("the kernel's freezer holds it or an ancestor"),
-                    "Thaw it as it was frozen: systemctl thaw, docker unpause or podman unpause."));
+            found.add(snapshot.subject()
+                    .diagnosis(
+                            Code.FROZEN,
+                            "is frozen, so none of its processes runs",
+                            List.of("the kernel's freezer holds it or an ancestor"),
+                            "Thaw it as it was frozen: systemctl thaw, docker unpause or podman unpause."));
         }
         return found;
     }
@@ -65,9 +65,8 @@ final class Diagnoses {
         if (stalled > 0) {
             evidence.add("waited for IO " + Units.percent(stalled) + " of that time");
         }
-        return Optional.of(new Diagnosis(
+        return Optional.of(it.diagnosis(
                 Code.HELD_BY_IO_LIMIT,
-                it.name(),
                 "is held back by its IO limit",
                 evidence,
                 "Raise or remove " + it.source(Setting.IO_MAX) + "."));
@@ -77,9 +76,8 @@ final class Diagnoses {
         double stalled = it.stalled(Pressure.Resource.IO);
         return it.rates()
                 .filter(rates -> stalled >= WAITING_FOR_IO)
-                .map(rates -> new Diagnosis(
+                .map(rates -> it.diagnosis(
                         Code.WAITING_FOR_IO,
-                        it.name(),
                         "spends most of its time waiting for a disk",
                         List.of(
                                 "waited for IO " + Units.percent(stalled) + " of the last " + it.window(),

@@ -26,8 +26,7 @@ record EffectiveValues(Snapshot snapshot) {
             case CPU_QUOTA ->
                 Optional.of(ceiling(it -> it.limits().cpu().millis(), snapshot.machineMillis(), Units::millicores));
             case MEMORY_MAX ->
-                Optional.of(
-                        ceiling(it -> it.limits().memoryMax(), machine.memory().value(), Units::bytes));
+                Optional.of(ceiling(Observation::memoryMax, machine.memory().value(), Units::bytes));
             case MEMORY_HIGH ->
                 snapshot.tightest(it -> it.limits().memoryHigh())
                         .map(it ->

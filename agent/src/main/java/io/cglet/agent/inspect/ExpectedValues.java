@@ -58,18 +58,13 @@ record ExpectedValues(PlannedCgroup plan, String source, Optional<Pod> pod, Set<
     static ExpectedValues ofRuntime(RuntimeResources asked) {
         CgroupSettings settings = asked.settings();
         String said = "the kubelet asked the runtime for ";
+        String request = Units.millicores(RuntimeResources.requestMillis(asked.cpuShares()));
+        String cpuLimit = Units.millicores(asked.quotaMicros() * 1000 / settings.cpuPeriodMicros());
+        String memoryLimit = Units.bytes(asked.memoryBytes());
         Map<Setting, String> reasons = Map.of(
-                Setting.CPU_WEIGHT,
-                said + settings.cpuShares().value() + " shares, as for a request of "
-                        + Units.millicores(RuntimeResources.requestMillis(asked.cpuShares())),
-                Setting.CPU_QUOTA,
-                said
-                        + (asked.quotaMicros() > 0
-                                ? "a limit of "
-                                        + Units.millicores(asked.quotaMicros() * 1000 / settings.cpuPeriodMicros())
-                                : "no limit"),
-                Setting.MEMORY_MAX,
-                said + (asked.memoryBytes() > 0 ? "a limit of " + Units.bytes(asked.memoryBytes()) : "no limit"));
+                Setting.CPU_WEIGHT, said + settings.cpuShares().value() + " shares, as for a request of " + request,
+                Setting.CPU_QUOTA, said + (asked.quotaMicros() > 0 ? "a limit of " + cpuLimit : "no limit"),
+                Setting.MEMORY_MAX, said + (asked.memoryBytes() > 0 ? "a limit of " + memoryLimit : "no limit"));
         return new ExpectedValues(
                 new PlannedCgroup(settings, reasons), "the runtime's record", Optional.empty(), FROM_RESOURCES, true);
     }

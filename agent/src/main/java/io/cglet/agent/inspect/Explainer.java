@@ -7,6 +7,7 @@ import io.cglet.agent.inspect.CgroupIdentity.Kind;
 import io.cglet.agent.inspect.CgroupIdentity.Manager;
 import io.cglet.agent.inspect.LifecycleDiagnoses.EndedRun;
 import io.cglet.agent.model.api.ApiNames;
+import io.cglet.agent.model.api.Container;
 import io.cglet.agent.pods.PodCheckpoints;
 import io.cglet.agent.policy.eviction.NodeCondition;
 import io.cglet.agent.policy.lifecycle.PodPhases;
@@ -14,6 +15,7 @@ import io.cglet.agent.policy.lifecycle.PodState;
 import io.cglet.agent.report.events.ApiTime;
 import io.cglet.agent.report.events.Event;
 import io.cglet.agent.report.events.EventStore;
+import io.cglet.agent.report.events.Subject;
 import io.cglet.agent.report.history.Departure;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.stats.CgroupStats;
@@ -61,11 +63,9 @@ public final class Explainer {
         List<CgroupIdentity> all = new ArrayList<>(List.of(subject));
         Optional<PodState> state = state();
         if (subject.kind() == Kind.POD && state.isPresent()) {
-            state.get()
-                    .pod()
-                    .spec()
-                    .allContainers()
-                    .forEach(it -> all.add(Target.containerOf(subject, state.get(), it.name())));
+            for (Container container : state.get().pod().spec().allContainers()) {
+                all.add(Target.containerOf(subject, state.get(), container.name()));
+            }
         } else if (subject.kind() == Kind.POD) {
             inventory.children(subject.path()).stream()
                     .filter(it -> it.kind() == Kind.CONTAINER)
@@ -140,13 +140,13 @@ public final class Explainer {
     }
 
     private boolean isWarningAboutSubject(Event event) {
-        String container = event.subject().container();
+        Subject about = event.subject();
+        boolean ofPod =
+                subject.pod().filter(pod -> pod.uid().equals(about.uid())).isPresent();
+        String container = about.container();
         return event.warning()
-                && subject.pod()
-                        .filter(pod -> pod.uid().equals(event.subject().uid()))
-                        .isPresent()
-                && (container.isEmpty()
-                        || subject.container().map(container::equals).orElse(true));
+                && ofPod
+                && (container.isEmpty() || subject.container().orElse(container).equals(container));
     }
 
     /** A pod that waits for a condition knows only its name. The node's latest event about it has the cause. */
@@ -156,8 +156,7 @@ public final class Explainer {
             if (diagnosis.evidence().stream()
                     .anyMatch(it -> it.startsWith("Pod waits") && it.contains(condition.toString()))) {
                 result = events.stream()
-                        .filter(it ->
-                                it.subject().uid().isEmpty() && it.message().startsWith(condition + ": "))
+                        .filter(it -> it.subject().isNode() && it.message().startsWith(condition + ": "))
                         .reduce((earlier, later) -> later)
                         .map(it -> "at " + ApiTime.format(it.last()) + ", " + it.message())
                         .map(result::withEvidence)
@@ -216,8 +215,7 @@ public final class Explainer {
         List<String> caveats = new ArrayList<>();
         if (subject.pod().isPresent() && spec.isEmpty()) {
             caveats.add(
-                    subject.manager() == Manager.KUBELET
-                                    && subject.pod().get().key().isPresent()
+                    subject.manager() == Manager.KUBELET && subject.podKey().isPresent()
                             ? "the kubelet keeps this pod's spec on no disk, so only its containers are checked, against the runtime's record"
                             : "this pod's record cannot be read: try as root, or with its agent's --state-dir");
         }

@@ -6,7 +6,9 @@ import io.cglet.agent.pods.PodCheckpoints;
 import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.PodState;
 import io.cglet.agent.policy.resources.CgroupLayout;
+import io.cglet.agent.policy.resources.ContainerPlan;
 import io.cglet.agent.policy.resources.NodeResources;
+import io.cglet.agent.policy.resources.PlannedCgroup;
 import io.cglet.agent.policy.resources.PodPlan;
 import io.cglet.agent.policy.resources.ResourcePlanner;
 import io.cglet.agent.policy.resources.TierPlan;
@@ -71,30 +73,29 @@ public record Host(Inventory inventory, Machine machine, boolean simulated) {
             PodPlan plan = planner.planPod(pod.pod()).onCpus(pod.pins(), IdSet.EMPTY);
             CgroupPath path = new CgroupLayout(SIMULATED_ROOT).pod(plan.qosClass(), pod.uid());
             plans.add(plan);
-            targets.add(new CgroupTarget(path, plan.cgroup().settings()));
-            plan.containers().stream()
-                    .filter(container ->
-                            pod.container(container.name()).instance().isPresent())
-                    .forEach(container -> targets.add(new CgroupTarget(
-                            CgroupLayout.container(path, pod, container.name()),
-                            container.cgroup().settings())));
+            targets.add(target(path, plan.cgroup()));
+            for (ContainerPlan container : plan.containers()) {
+                if (pod.container(container.name()).instance().isPresent()) {
+                    targets.add(target(CgroupLayout.container(path, pod, container.name()), container.cgroup()));
+                }
+            }
         }
         TierPlan tiers = planner.planTiers(plans);
         targets.addAll(
                 0,
                 List.of(
-                        new CgroupTarget(SIMULATED_ROOT, tiers.root().settings()),
-                        new CgroupTarget(
-                                SIMULATED_ROOT.child("burstable"),
-                                tiers.burstable().settings()),
-                        new CgroupTarget(
-                                SIMULATED_ROOT.child("besteffort"),
-                                tiers.bestEffort().settings())));
+                        target(SIMULATED_ROOT, tiers.root()),
+                        target(SIMULATED_ROOT.child("burstable"), tiers.burstable()),
+                        target(SIMULATED_ROOT.child("besteffort"), tiers.bestEffort())));
         SimulatedKernel kernel =
                 new SimulatedKernel(CgroupVersion.V2, ProcessTable.ofThisMachine()).withCpus(Topology.detect());
         kernel.cgroups().create(SIMULATED_ROOT);
         kernel.cgroups().converge(targets);
         return Optional.of(new Host(inventory.over(kernel.reader()), machine, true));
+    }
+
+    private static CgroupTarget target(CgroupPath path, PlannedCgroup planned) {
+        return new CgroupTarget(path, planned.settings());
     }
 
     /** That of the folder's agent, or else the defaults. */

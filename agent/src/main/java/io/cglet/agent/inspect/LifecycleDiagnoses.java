@@ -39,27 +39,22 @@ final class LifecycleDiagnoses {
     static List<Diagnosis> of(PodState pod, Optional<String> only, BackOffTiming node, Instant now) {
         List<Diagnosis> found = new ArrayList<>();
         String name = pod.key().toString();
-        pod.desired()
-                .statusReason()
-                .filter(statusReason -> !pod.hasInstances() && !pod.comesBack())
-                .ifPresent(statusReason -> found.add(new Diagnosis(
-                        Code.NOT_STARTED,
-                        name,
-                        "cannot start: " + statusReason.reason(),
-                        List.of(statusReason.message()),
-                        remedy(statusReason.reason()))));
-        pod.termination()
-                .flatMap(termination -> termination
-                        .failure()
-                        .map(failure -> termination.isDisruption()
-                                ? ofDisruption(pod, termination, failure, node, now)
-                                : new Diagnosis(
-                                        Code.FAILED,
-                                        name,
-                                        "has failed for good: " + failure.reason(),
-                                        List.of(failure.message()),
-                                        "Run it again with: cglet restart pod " + name)))
-                .ifPresent(found::add);
+        Optional<StatusReason> waiting = pod.desired().statusReason();
+        if (waiting.isPresent() && !pod.hasInstances() && !pod.comesBack()) {
+            String reason = waiting.get().reason();
+            List<String> evidence = List.of(waiting.get().message());
+            found.add(new Diagnosis(Code.NOT_STARTED, name, "cannot start: " + reason, evidence, remedy(reason)));
+        }
+        Optional<Termination> termination = pod.termination();
+        termination.flatMap(Termination::failure).ifPresent(failure -> {
+            if (termination.get().isDisruption()) {
+                found.add(ofDisruption(pod, termination.get(), failure, node, now));
+            } else {
+                String summary = "has failed for good: " + failure.reason();
+                String remedy = "Run it again with: cglet restart pod " + name;
+                found.add(new Diagnosis(Code.FAILED, name, summary, List.of(failure.message()), remedy));
+            }
+        });
         for (Container spec : pod.pod().spec().allContainers()) {
             if (only.orElse(spec.name()).equals(spec.name())) {
                 pod.container(spec.name())
@@ -96,13 +91,9 @@ final class LifecycleDiagnoses {
                         : backOffEnds.isAfter(now)
                                 ? "is in back-off until " + ApiTime.format(backOffEnds)
                                 : "is about to come back";
-        return new Diagnosis(
-                Code.EVICTED,
-                pod.key().toString(),
-                "was " + (termination.cause() == Termination.Cause.PREEMPTED ? "preempted" : "evicted") + " at "
-                        + ApiTime.format(termination.at()) + ", and " + next,
-                evidence,
-                remedy(termination));
+        String verb = termination.cause() == Termination.Cause.PREEMPTED ? "preempted" : "evicted";
+        String summary = "was " + verb + " at " + ApiTime.format(termination.at()) + ", and " + next;
+        return new Diagnosis(Code.EVICTED, pod.key().toString(), summary, evidence, remedy(termination));
     }
 
     private static String remedy(Termination disruption) {
@@ -146,15 +137,12 @@ final class LifecycleDiagnoses {
         if (until.isPresent()) {
             evidence.add("this wait is " + Units.age(state.backOff().delay(timing)) + "; waits double up to "
                     + Units.age(timing.max()));
-            found.add(new Diagnosis(
-                    Code.BACK_OFF,
-                    name,
-                    "is in back-off until " + ApiTime.format(until.get())
-                            + (until.get().isBefore(now.minusSeconds(5))
-                                    ? ", which has passed: no agent seems to be running"
-                                    : ", " + Units.age(Duration.between(now, until.get())) + " from now"),
-                    evidence,
-                    logs + "; then skip the wait with: cglet restart pod " + pod.key()));
+            String when = until.get().isBefore(now.minusSeconds(5))
+                    ? ", which has passed: no agent seems to be running"
+                    : ", " + Units.age(Duration.between(now, until.get())) + " from now";
+            String summary = "is in back-off until " + ApiTime.format(until.get()) + when;
+            String remedy = logs + "; then skip the wait with: cglet restart pod " + pod.key();
+            found.add(new Diagnosis(Code.BACK_OFF, name, summary, evidence, remedy));
         } else if (exit.failed()
                 && state.instance().isEmpty()
                 && !stoppedOnPurpose
@@ -196,19 +184,14 @@ final class LifecycleDiagnoses {
         Instant latest = run.finishedAt().plus(new BackOff(run.restarts(), 0).delay(NodeConfig.DEFAULTS.backOff()));
         String logs = "See why with: kubectl logs -n " + pod.replace("/", " ") + " -c " + run.container();
         List<Diagnosis> found = new ArrayList<>();
-        found.add(
-                run.restarts() == 0
-                        ? new Diagnosis(
-                                Code.FAILED, name, "has failed, and has not been restarted", List.of(ended), logs)
-                        : new Diagnosis(
-                                Code.BACK_OFF,
-                                name,
-                                "is in back-off until about " + ApiTime.format(latest) + " at the latest",
-                                List.of(
-                                        ended,
-                                        "restarted " + Units.count(run.restarts(), "time"),
-                                        "the time goes by the kubelet's default waits, which it checks every 10 to 15s"),
-                                logs));
+        if (run.restarts() == 0) {
+            found.add(new Diagnosis(Code.FAILED, name, "has failed, and has not been restarted", List.of(ended), logs));
+        } else {
+            String summary = "is in back-off until about " + ApiTime.format(latest) + " at the latest";
+            String basis = "the time goes by the kubelet's default waits, which it checks every 10 to 15s";
+            List<String> evidence = List.of(ended, "restarted " + Units.count(run.restarts(), "time"), basis);
+            found.add(new Diagnosis(Code.BACK_OFF, name, summary, evidence, logs));
+        }
         if (run.reason().equals(Exit.OOM_KILLED)) {
             found.add(oomKilled(name, ended, Optional.empty()));
         }

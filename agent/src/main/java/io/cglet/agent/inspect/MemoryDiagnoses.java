@@ -22,7 +22,7 @@ final class MemoryDiagnoses {
 
     static List<Diagnosis> of(Snapshot snapshot) {
         Observation subject = snapshot.subject();
-        if (subject.after().memory().isEmpty()) {
+        if (subject.memory().isEmpty()) {
             return List.of();
         }
         List<Diagnosis> found = new ArrayList<>();
@@ -46,26 +46,20 @@ final class MemoryDiagnoses {
                 || it.identity().pod().isPresent()
                 || it.identity().container().isPresent()
                 || it.identity().kind() == CgroupIdentity.Kind.UNIT;
+        long limit = it.memoryMax().orElse(Long.MAX_VALUE);
         return ownsIt
-                && !it.limits().memoryMax().isUnlimited()
-                && it.after()
-                        .memory()
-                        .filter(memory -> memory.usage().value()
-                                >= FULL * (double) it.limits().memoryMax().orElse(0))
+                && it.memory()
+                        .filter(memory -> memory.usage().value() >= FULL * (double) limit)
                         .isPresent();
     }
 
     private static Optional<Diagnosis> nearKill(Observation it, Snapshot snapshot) {
-        boolean machine =
-                it.identity().path().isRoot() && it.limits().memoryMax().isUnlimited();
-        long limit = it.limits()
-                .memoryMax()
-                .orElse(machine ? snapshot.machine().memory().value() : Long.MAX_VALUE);
-        if (it.after().memory().isEmpty()) {
+        boolean machine = it.identity().path().isRoot() && it.memoryMax().isUnlimited();
+        long limit = it.memoryMax().orElse(machine ? snapshot.machine().memory().value() : Long.MAX_VALUE);
+        if (it.memory().isEmpty()) {
             return Optional.empty();
         }
-        MemoryStats memory = it.after().memory().get();
-        MemoryBreakdown parts = MemoryBreakdown.of(memory);
+        MemoryBreakdown parts = MemoryBreakdown.of(it.memory().get());
         long swapRoom = Math.min(swapRoom(snapshot), parts.heap() + parts.tmpfs());
         if (parts.held() - swapRoom < NEAR_KILL * (double) limit) {
             return Optional.empty();
@@ -75,16 +69,12 @@ final class MemoryDiagnoses {
                 + " cannot be reclaimed, and there is no swap to take it");
         evidence.add(parts.toString());
         if (!it.equals(snapshot.subject())) {
-            evidence.add(snapshot.subject().name() + " is under that limit, and holds "
-                    + Units.bytes(snapshot.subject()
-                            .after()
-                            .memory()
-                            .map(own -> MemoryBreakdown.of(own).held())
-                            .orElse(0L)));
+            long own = MemoryBreakdown.of(snapshot.subject().memory().orElseThrow())
+                    .held();
+            evidence.add(snapshot.subject().name() + " is under that limit, and holds " + Units.bytes(own));
         }
-        return Optional.of(new Diagnosis(
+        return Optional.of(it.diagnosis(
                 Code.NEAR_OOM_KILL,
-                it.name(),
                 "is " + Units.bytes(Math.max(0, limit - parts.held())) + " from an OOM kill",
                 evidence,
                 machine
@@ -94,16 +84,11 @@ final class MemoryDiagnoses {
 
     /** How much more the subject could move to swap. */
     private static long swapRoom(Snapshot snapshot) {
+        Limit machine = Limit.of(snapshot.machine().swap());
         long room = Long.MAX_VALUE;
         for (Observation it : snapshot.chain()) {
-            long used = it.after().memory().map(memory -> memory.swap().value()).orElse(0L);
-            room = Math.min(
-                    room,
-                    it.limits()
-                                    .swapMax()
-                                    .min(Limit.of(snapshot.machine().swap()))
-                                    .orElse(0)
-                            - used);
+            long used = it.memory().map(memory -> memory.swap().value()).orElse(0L);
+            room = Math.min(room, it.limits().swapMax().min(machine).orElse(0) - used);
         }
         return Math.max(0, room);
     }
@@ -112,12 +97,10 @@ final class MemoryDiagnoses {
         long times = it.rise(CgroupStats::memory, memory -> memory.events().high());
         long high = it.limits().memoryHigh().orElse(Long.MAX_VALUE);
         // The count includes descendants, so it is this cgroup's own only if it is at its own threshold.
-        return it.after()
-                .memory()
+        return it.memory()
                 .filter(memory -> times > 0 && memory.usage().value() >= NEAR_KILL * (double) high)
-                .map(memory -> new Diagnosis(
+                .map(memory -> it.diagnosis(
                         Code.HELD_BY_MEMORY_HIGH,
-                        it.name(),
                         "is slowed down for using more than " + Units.bytes(high) + " of memory",
                         List.of(
                                 "made to reclaim " + Units.count(times, "time") + " in the last " + it.window() + "; "
@@ -136,52 +119,47 @@ final class MemoryDiagnoses {
                 || full.rise(CgroupStats::memory, memory -> memory.events().max()) == 0) {
             return Optional.empty();
         }
-        return Optional.of(new Diagnosis(
+        return Optional.of(full.diagnosis(
                 Code.THRASHING,
-                full.name(),
                 "keeps reading back what its memory limit pushed out",
                 List.of(pages + " pages came back from disk in the last " + subject.window(), fullness(full)),
                 "Raise " + full.source(Setting.MEMORY_MAX) + " until the data that it keeps using fits."));
     }
 
     private static String fullness(Observation it) {
-        MemoryStats memory = it.after().memory().orElseThrow();
+        MemoryStats memory = it.memory().orElseThrow();
         return "uses " + Units.bytes(memory.usage().value()) + " of "
-                + Units.bytes(it.limits().memoryMax().orElse(0)) + ": " + MemoryBreakdown.of(memory);
+                + Units.bytes(it.memoryMax().orElse(0)) + ": " + MemoryBreakdown.of(memory);
     }
 
     private static Diagnosis makeUp(Observation it) {
-        MemoryBreakdown parts = MemoryBreakdown.of(it.after().memory().orElseThrow());
+        MemoryBreakdown parts = MemoryBreakdown.of(it.memory().orElseThrow());
         long most = Math.max(Math.max(parts.heap(), parts.tmpfs()), Math.max(parts.kernel(), parts.cache()));
         List<String> evidence = List.of(fullness(it));
         String raise = "raise " + it.source(Setting.MEMORY_MAX) + ".";
         if (most == parts.heap()) {
-            return new Diagnosis(
+            return it.diagnosis(
                     Code.MEMORY_IS_HEAP,
-                    it.name(),
                     "fills its memory mostly with heap, which only the program can free",
                     evidence,
                     "Look for a leak, lower the program's heap setting, or " + raise);
         }
         if (most == parts.tmpfs()) {
-            return new Diagnosis(
+            return it.diagnosis(
                     Code.MEMORY_IS_TMPFS,
-                    it.name(),
                     "fills its memory mostly with tmpfs files or shared memory, which outlive a process",
                     evidence,
                     "Delete its files in /dev/shm and other tmpfs mounts, keep them on disk, or " + raise);
         }
         if (most == parts.kernel()) {
-            return new Diagnosis(
+            return it.diagnosis(
                     Code.MEMORY_IS_KERNEL,
-                    it.name(),
                     "fills its memory mostly with the kernel's, which no process shows",
                     evidence,
                     "Look for very many threads, mappings, pipes, sockets or tmpfs files, or " + raise);
         }
-        return new Diagnosis(
+        return it.diagnosis(
                 Code.MEMORY_IS_CACHE,
-                it.name(),
                 "looks full, but mostly with cache",
                 evidence,
                 "None needed: the kernel drops cache before it kills anything.");
@@ -189,7 +167,7 @@ final class MemoryDiagnoses {
 
     private static Optional<Diagnosis> killed(Snapshot snapshot) {
         Observation subject = snapshot.subject();
-        MemoryStats memory = subject.after().memory().orElseThrow();
+        MemoryStats memory = subject.memory().orElseThrow();
         long kills = memory.events().oomKills();
         if (kills == 0) {
             return Optional.empty();
@@ -198,17 +176,13 @@ final class MemoryDiagnoses {
                 List.of("the kernel has counted " + Units.count(kills, "kill") + " here since the cgroup was made"));
         // A limit that was never reached killed nobody.
         Optional<Observation> reached = snapshot.chain().stream()
-                .filter(it -> !it.limits().memoryMax().isUnlimited()
-                        && it.after()
-                                .memory()
-                                .filter(own -> own.events().max() > 0)
-                                .isPresent())
+                .filter(it -> !it.memoryMax().isUnlimited()
+                        && it.memory().filter(own -> own.events().max() > 0).isPresent())
                 .findFirst();
         reached.ifPresent(it -> evidence.add(it.name() + " has reached its limit of "
-                + Units.bytes(it.limits().memoryMax().orElse(0))));
-        return Optional.of(new Diagnosis(
+                + Units.bytes(it.memoryMax().orElse(0))));
+        return Optional.of(subject.diagnosis(
                 Code.OOM_KILLED,
-                subject.name(),
                 "has lost " + Units.count(kills, "process") + " to the OOM killer",
                 evidence,
                 reached.map(it -> "Raise " + it.source(Setting.MEMORY_MAX) + ", or make it use less.")

@@ -4,6 +4,7 @@ import io.cglet.cgroupfs.Limit;
 import io.cglet.cgroupfs.Setting;
 import io.cglet.cgroupfs.stats.CgroupLimits;
 import io.cglet.cgroupfs.stats.CgroupStats;
+import io.cglet.cgroupfs.stats.MemoryStats;
 import io.cglet.cgroupfs.stats.Pressure;
 import java.time.Duration;
 import java.util.List;
@@ -38,6 +39,19 @@ record Observation(
     /** Where a user changes this setting, to end a sentence that starts "raise". */
     String source(Setting setting) {
         return SettingSources.of(setting, identity);
+    }
+
+    /** A diagnosis whose cause lies in this cgroup. */
+    Diagnosis diagnosis(Diagnosis.Code code, String summary, List<String> evidence, String remedy) {
+        return new Diagnosis(code, name(), summary, evidence, remedy);
+    }
+
+    Optional<MemoryStats> memory() {
+        return after.memory();
+    }
+
+    Limit memoryMax() {
+        return limits.memoryMax();
     }
 
     Optional<Rates> rates() {

@@ -53,9 +53,8 @@ final class PidsDiagnoses {
         if (refused > 0) {
             evidence.add(refusalsOf(refused));
         }
-        return new Diagnosis(
+        return it.diagnosis(
                 Code.OUT_OF_PIDS,
-                it.name(),
                 !pids.isNear(it.limits().pidsMax())
                         ? "has run out of pids before"
                         : pids.leftUnder(it.limits().pidsMax()) > 0 && refused == 0
@@ -68,9 +67,8 @@ final class PidsDiagnoses {
     private static Optional<Diagnosis> atUnknownLimit(Observation subject) {
         return Optional.of(pids(subject))
                 .filter(it -> it.peak().isEmpty() && it.refusals() > 0)
-                .map(it -> new Diagnosis(
+                .map(it -> subject.diagnosis(
                         Code.OUT_OF_PIDS,
-                        subject.name(),
                         "could not fork before, at its own pids limit or at one above it",
                         List.of(refusalsOf(it.refusals()), "this kernel does not say which limit it was"),
                         "Look for leaked threads or unreaped children, here and in its neighbours."));

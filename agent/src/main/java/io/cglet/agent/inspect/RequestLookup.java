@@ -1,5 +1,6 @@
 package io.cglet.agent.inspect;
 
+import io.cglet.agent.inspect.CgroupIdentity.Kind;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.policy.resources.Amounts;
@@ -17,19 +18,16 @@ import java.util.OptionalLong;
 /** Works out a {@link RequestedResources} from the best source there is. */
 record RequestLookup(Inventory inventory) {
     RequestedResources of(CgroupIdentity identity) {
-        boolean workload =
-                identity.kind() == CgroupIdentity.Kind.POD || identity.kind() == CgroupIdentity.Kind.CONTAINER;
-        return (workload ? inventory.spec(identity) : Optional.<SpecSource>empty())
-                .flatMap(source -> stated(source.pod(), identity.container()))
-                .orElseGet(() -> new RequestedResources(
-                        new Amounts(workload && identity.pod().isPresent() ? cpuRequest(identity) : 0, 0),
-                        new Amounts(
-                                inventory
-                                        .cgroups()
-                                        .cpuLimits(identity.path())
-                                        .millis()
-                                        .orElse(0),
-                                inventory.cgroups().memoryMax(identity.path()).orElse(0))));
+        boolean workload = identity.kind() == Kind.POD || identity.kind() == Kind.CONTAINER;
+        Optional<SpecSource> spec = workload ? inventory.spec(identity) : Optional.empty();
+        return spec.flatMap(source -> stated(source.pod(), identity.container()))
+                .orElseGet(() -> {
+                    CgroupReader cgroups = inventory.cgroups();
+                    long cpuRequest = workload && identity.pod().isPresent() ? cpuRequest(identity) : 0;
+                    long cpuLimit = cgroups.cpuLimits(identity.path()).millis().orElse(0);
+                    long memoryLimit = cgroups.memoryMax(identity.path()).orElse(0);
+                    return new RequestedResources(new Amounts(cpuRequest, 0), new Amounts(cpuLimit, memoryLimit));
+                });
     }
 
     /** The totals do not depend on the node, so any will do. */
@@ -51,7 +49,7 @@ record RequestLookup(Inventory inventory) {
                     cgroups.cpuLimits(identity.path()).weight().orElse(0));
         }
         List<CgroupIdentity> containers =
-                identity.kind() == CgroupIdentity.Kind.POD ? inventory.children(identity.path()) : List.of(identity);
+                identity.kind() == Kind.POD ? inventory.children(identity.path()) : List.of(identity);
         return containers.stream()
                 .flatMap(it -> it.containerId().flatMap(inventory.runtimes()::criResources).stream())
                 .mapToLong(asked -> RuntimeResources.requestMillis(asked.cpuShares()))

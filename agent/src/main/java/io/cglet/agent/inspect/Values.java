@@ -77,15 +77,12 @@ record Values(
                 .map(it -> it.file() + " is \"" + it.written().orElse("") + "\", and should be \""
                         + it.planned().orElse("") + "\"")
                 .toList();
+        String remedy = identity.manager() == CgroupIdentity.Manager.CGLET
+                ? "The agent puts a value back at once, unless it is stopped, repair is paused, or a lower memory limit waits for use to fall."
+                : "The kubelet repairs no pod's values. Find what wrote them, and make the pod anew. A static CPU manager also lifts the cpu limit.";
         return intent.filter(it -> !evidence.isEmpty())
-                .map(
-                        it -> new Diagnosis(
-                                Diagnosis.Code.DIFFERS_FROM_SPEC,
-                                identity.fullName(),
-                                "has values that differ from " + it.source(),
-                                evidence,
-                                identity.manager() == CgroupIdentity.Manager.CGLET
-                                        ? "The agent puts a value back at once, unless it is stopped, repair is paused, or a lower memory limit waits for use to fall."
-                                        : "The kubelet repairs no pod's values. Find what wrote them, and make the pod anew. A static CPU manager also lifts the cpu limit."));
+                .map(it -> "has values that differ from " + it.source())
+                .map(summary -> new Diagnosis(
+                        Diagnosis.Code.DIFFERS_FROM_SPEC, identity.fullName(), summary, evidence, remedy));
     }
 }

@@ -9,7 +9,7 @@ import java.util.Optional;
 import java.util.OptionalLong;
 
 /** The values of the {@code cglet/} annotations. Each parser throws IllegalArgumentException with advice. */
-final class AnnotationSyntax {
+public final class AnnotationSyntax {
     /** The kernel's PID_MAX_LIMIT. */
     private static final long MAX_PIDS = 4_194_304;
 
@@ -64,7 +64,7 @@ final class AnnotationSyntax {
         return duration;
     }
 
-    static List<PodAnnotations.IoRule> io(String text) {
+    public static List<PodAnnotations.IoRule> io(String text) {
         List<PodAnnotations.IoRule> rules = new ArrayList<>();
         for (String rule : text.split("[;\n]", -1)) {
             List<String> words = words(rule);

@@ -1,5 +1,6 @@
 package io.cglet.agent.model.config;
 
+import io.cglet.agent.model.api.AnnotationSyntax;
 import io.cglet.agent.model.api.GoDuration;
 import io.cglet.agent.model.api.PodAnnotations;
 import io.cglet.agent.model.api.Quantity;
@@ -15,7 +16,6 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
@@ -144,11 +144,7 @@ public final class ConfigReader {
     }
 
     private static List<PodAnnotations.IoRule> defaultIo(Field field) {
-        return field.hasText()
-                ? field.parse(text -> PodAnnotations.of(Map.of(PodAnnotations.IO, text))
-                                .io())
-                        .orElse(List.of())
-                : List.of();
+        return field.hasText() ? field.parse(AnnotationSyntax::io).orElse(List.of()) : List.of();
     }
 
     static int percent(Field field, int least, int most) {
@@ -178,10 +174,8 @@ public final class ConfigReader {
         // With its own gate on, the kubelet defaults the maximum to 5 minutes, which wins over the faster series' 1.
         boolean lowMax =
                 fast && !root.get("featureGates", "KubeletCrashLoopBackOffMax").isTrue();
-        Duration max = duration(
-                        root.get("crashLoopBackOff", "maxContainerRestartPeriod"),
-                        Duration.ofSeconds(1),
-                        standard.max())
+        Field period = root.get("crashLoopBackOff", "maxContainerRestartPeriod");
+        Duration max = duration(period, Duration.ofSeconds(1), standard.max())
                 .orElse(lowMax ? Duration.ofMinutes(1) : standard.max());
         return new BackOffTiming(fast ? Duration.ofSeconds(1) : standard.initial(), max, standard.reset());
     }

@@ -3,13 +3,13 @@ package io.cglet.agent.model.manifest;
 import io.cglet.agent.model.api.Quantity;
 import io.cglet.agent.model.document.Field;
 import io.cglet.agent.model.document.Spelling;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 
 /** A container's {@code env} and {@code envFrom}. */
 final class EnvRules {
@@ -75,20 +75,12 @@ final class EnvRules {
         Field path = source.get("fieldRef", "fieldPath");
         Matcher keyed = KEYED_FIELD.matcher(path.text());
         if (keyed.matches()) {
-            Names.QUALIFIED.check(
-                    path,
-                    keyed.group(1).equals("labels")
-                            ? keyed.group(2)
-                            : keyed.group(2).toLowerCase(Locale.ROOT));
+            String key = keyed.group(2);
+            Names.QUALIFIED.check(path, keyed.group(1).equals("labels") ? key : key.toLowerCase(Locale.ROOT));
         } else if (path.hasText() && !POD_FIELDS.contains(path.text())) {
-            path.error(
-                    "\"" + path.text() + "\" cannot be put in a variable",
-                    Spelling.suggest(
-                            path.text(),
-                            Stream.concat(
-                                            POD_FIELDS.stream(),
-                                            Stream.of("metadata.labels['KEY']", "metadata.annotations['KEY']"))
-                                    .toList()));
+            List<String> known = new ArrayList<>(POD_FIELDS);
+            known.addAll(List.of("metadata.labels['KEY']", "metadata.annotations['KEY']"));
+            path.error("\"" + path.text() + "\" cannot be put in a variable", Spelling.suggest(path.text(), known));
         }
         resource(source.get("resourceFieldRef"));
     }

@@ -184,9 +184,7 @@ final class ObjectReader {
         if (name.isEmpty() && metadata.get("generateName").hasText()) {
             // A random suffix would make a new pod of every reading of the file.
             field = metadata.get("generateName");
-            name = field.text().endsWith("-")
-                    ? field.text().substring(0, field.text().length() - 1)
-                    : field.text();
+            name = field.text().replaceFirst("-\\z", "");
             field.warn("cglet adds no random suffix, so the name is \"" + name + "\"", "set name instead");
         }
         if (name.isEmpty()) {

@@ -112,12 +112,9 @@ public final class OomRecorder {
                     wholeContainer,
                     report.map(this::victim),
                     boundary(target, report, culprit));
-            events.oomKilled(
-                    target.subject(),
-                    OomMessages.of(target, kill),
-                    kill,
-                    i == 0 ? (int) Math.min(Integer.MAX_VALUE, fresh - shown + 1) : 1,
-                    report.map(OomReport::at).orElse(clock.now()));
+            int times = i == 0 ? (int) Math.min(Integer.MAX_VALUE, fresh - shown + 1) : 1;
+            Moment at = report.map(OomReport::at).orElse(clock.now());
+            events.oomKilled(target.subject(), OomMessages.of(target, kill), kill, times, at);
         }
         return fresh;
     }

@@ -72,7 +72,7 @@ final class CpuDiagnoses {
                     + Units.millicores(snapshot.subject().cpuMillis()));
         }
         if (it.cpuMillis() < LOW_AVERAGE * (double) limit) {
-            String summary = "is throttled though its average is low: bursts use up a period's quota";
+            String summary = "is throttled despite low average use: short bursts exhaust its CFS quota";
             return it.diagnosis(Code.THROTTLED_IN_BURSTS, summary, evidence, burstRemedy(it));
         }
         String summary = "wants more CPU than its limit of " + Units.millicores(limit);
@@ -142,7 +142,7 @@ final class CpuDiagnoses {
         Observation.Neighbour neighbour = rivalry.get().neighbour();
         evidence.add(neighbour.identity().fullName() + " has weight "
                 + neighbour.weight().orElse(0) + " and used " + Units.millicores(neighbour.cpuMillis()));
-        evidence.add("beside it, " + level.name() + " has weight "
+        evidence.add("its sibling " + level.name() + " has weight "
                 + level.limits().cpu().weight().orElse(0) + " and used " + Units.millicores(level.cpuMillis()));
         boolean outsideOwnReach =
                 level.identity().pod().isEmpty() && level.identity().kind() != CgroupIdentity.Kind.TIER;

@@ -33,12 +33,13 @@ final class Diagnoses {
                 .or(() -> waitingForIo(snapshot.subject()))
                 .ifPresent(found::add);
         if (snapshot.frozen()) {
-            found.add(snapshot.subject()
-                    .diagnosis(
-                            Code.FROZEN,
-                            "is frozen, so none of its processes runs",
-                            List.of("the kernel's freezer holds it or an ancestor"),
-                            "Thaw it as it was frozen: systemctl thaw, docker unpause or podman unpause."));
+            found.add(
+                    snapshot.subject()
+                            .diagnosis(
+                                    Code.FROZEN,
+                                    "is frozen, so none of its processes runs",
+                                    List.of("its cgroup, or an ancestor, is frozen"),
+                                    "Resume it with the tool that froze it: systemctl thaw, docker unpause or podman unpause."));
         }
         return found;
     }
@@ -67,7 +68,7 @@ final class Diagnoses {
         }
         return Optional.of(it.diagnosis(
                 Code.HELD_BY_IO_LIMIT,
-                "is held back by its IO limit",
+                "is throttled by its IO limit",
                 evidence,
                 "Raise or remove " + it.source(Setting.IO_MAX) + "."));
     }

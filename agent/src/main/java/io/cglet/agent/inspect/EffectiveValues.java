@@ -60,7 +60,7 @@ record EffectiveValues(Snapshot snapshot) {
         return binding.equals(snapshot.subject())
                 ? new Effect(amount, Optional.empty())
                 : new Effect(
-                        amount + ", bound by " + binding.name() + " and shared with all that is in it",
+                        amount + ", bound by " + binding.name() + " and shared with every cgroup below it",
                         Optional.of(binding.identity()));
     }
 

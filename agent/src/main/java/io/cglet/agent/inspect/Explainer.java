@@ -216,16 +216,16 @@ public final class Explainer {
         if (subject.pod().isPresent() && spec.isEmpty()) {
             caveats.add(
                     subject.manager() == Manager.KUBELET && subject.podKey().isPresent()
-                            ? "the kubelet keeps this pod's spec on no disk, so only its containers are checked, against the runtime's record"
+                            ? "the kubelet does not store this pod's spec on disk, so only its containers are checked, against the runtime's record"
                             : "this pod's record cannot be read: try as root, or with its agent's --state-dir");
         }
         Optional<CgroupStats> stats = Optional.ofNullable(snapshots.get(subject.path()))
                 .filter(it -> !host.simulated())
                 .map(it -> it.subject().after());
         stats.filter(it -> it.cpu().isEmpty())
-                .ifPresent(it -> caveats.add("its CPU time is not counted, so nothing is known of it"));
+                .ifPresent(it -> caveats.add("CPU accounting is off for this cgroup, so its CPU use is unknown"));
         stats.filter(it -> it.memory().isEmpty())
-                .ifPresent(it -> caveats.add("its memory is not counted, so nothing is known of it"));
+                .ifPresent(it -> caveats.add("memory accounting is off for this cgroup, so its memory use is unknown"));
         return caveats;
     }
 }

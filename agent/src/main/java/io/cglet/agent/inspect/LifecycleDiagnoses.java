@@ -50,7 +50,7 @@ final class LifecycleDiagnoses {
             if (termination.get().isDisruption()) {
                 found.add(ofDisruption(pod, termination.get(), failure, node, now));
             } else {
-                String summary = "has failed for good: " + failure.reason();
+                String summary = "has failed permanently: " + failure.reason();
                 String remedy = "Run it again with: cglet restart pod " + name;
                 found.add(new Diagnosis(Code.FAILED, name, summary, List.of(failure.message()), remedy));
             }
@@ -67,11 +67,12 @@ final class LifecycleDiagnoses {
 
     private static String remedy(String statusReason) {
         return switch (statusReason) {
-            case "CannotEnforce" -> "Change the field that is named; cglet doctor says what this machine can enforce.";
-            case "Forbidden" -> "Change its requests and limits, or the rule that is named.";
+            case "CannotEnforce" ->
+                "Change the field named in the message; cglet doctor says what this machine can enforce.";
+            case "Forbidden" -> "Change its requests and limits, or the rule named in the message.";
             case "ExceededQuota" -> "Lower its requests, or raise the quota; cglet get quota shows what is left.";
             case "NodeAffinity", "TaintToleration" ->
-                "Change what it asks of the node; cglet get node -o yaml shows labels and taints.";
+                "Change its node selector, affinity or tolerations; cglet get node -o yaml shows labels and taints.";
             case "Evicted" -> "It starts when the pressure is over; cglet get node -o yaml shows the cause.";
             default -> "Lower its requests, or remove another pod; cglet get node shows what is left.";
         };
@@ -87,10 +88,10 @@ final class LifecycleDiagnoses {
         String next = !pod.comesBack()
                 ? "its cluster decides whether another pod replaces it"
                 : statusReason.isPresent()
-                        ? "waits for room"
+                        ? "is waiting to be admitted again"
                         : backOffEnds.isAfter(now)
                                 ? "is in back-off until " + ApiTime.format(backOffEnds)
-                                : "is about to come back";
+                                : "is about to restart";
         String verb = termination.cause() == Termination.Cause.PREEMPTED ? "preempted" : "evicted";
         String summary = "was " + verb + " at " + ApiTime.format(termination.at()) + ", and " + next;
         return new Diagnosis(Code.EVICTED, pod.key().toString(), summary, evidence, remedy(termination));
@@ -98,7 +99,7 @@ final class LifecycleDiagnoses {
 
     private static String remedy(Termination disruption) {
         if (disruption.cause() == Termination.Cause.PREEMPTED) {
-            return "Raise its priority, or make room for both.";
+            return "Raise its priority, or lower requests so that both pods fit.";
         }
         return disruption
                 .signal()
@@ -135,13 +136,13 @@ final class LifecycleDiagnoses {
                 PodPhases.backOffUntil(pod, spec.name(), timing).map(Moment::wall);
         boolean recent = exit.finishedAt().wall().isAfter(now.minus(RECENT));
         if (until.isPresent()) {
-            evidence.add("this wait is " + Units.age(state.backOff().delay(timing)) + "; waits double up to "
+            evidence.add("the back-off is " + Units.age(state.backOff().delay(timing)) + ", and doubles up to "
                     + Units.age(timing.max()));
             String when = until.get().isBefore(now.minusSeconds(5))
                     ? ", which has passed: no agent seems to be running"
                     : ", " + Units.age(Duration.between(now, until.get())) + " from now";
             String summary = "is in back-off until " + ApiTime.format(until.get()) + when;
-            String remedy = logs + "; then skip the wait with: cglet restart pod " + pod.key();
+            String remedy = logs + "; then skip the back-off with: cglet restart pod " + pod.key();
             found.add(new Diagnosis(Code.BACK_OFF, name, summary, evidence, remedy));
         } else if (exit.failed()
                 && state.instance().isEmpty()
@@ -174,7 +175,7 @@ final class LifecycleDiagnoses {
                 "was " + departure.reason().name().toLowerCase(Locale.ROOT) + " " + Units.age(Duration.between(at, now))
                         + " ago, at " + ApiTime.format(at),
                 evidence,
-                "To run it again, give its manifest to a running agent.");
+                "To run it again, apply its manifest to a running agent.");
     }
 
     /** The kubelet keeps its back-off in memory. Its waits cannot have doubled more often than it has restarted. */
@@ -188,7 +189,7 @@ final class LifecycleDiagnoses {
             found.add(new Diagnosis(Code.FAILED, name, "has failed, and has not been restarted", List.of(ended), logs));
         } else {
             String summary = "is in back-off until about " + ApiTime.format(latest) + " at the latest";
-            String basis = "the time goes by the kubelet's default waits, which it checks every 10 to 15s";
+            String basis = "this assumes the kubelet's default back-off, which it checks every 10 to 15s";
             List<String> evidence = List.of(ended, "restarted " + Units.count(run.restarts(), "time"), basis);
             found.add(new Diagnosis(Code.BACK_OFF, name, summary, evidence, logs));
         }
@@ -205,7 +206,7 @@ final class LifecycleDiagnoses {
                 "was killed for lack of memory",
                 Stream.concat(Stream.of(ended), limit.map(amount -> "its memory limit is " + amount).stream())
                         .toList(),
-                "Raise resources.limits.memory if that limit was the one reached, or make it use less; cglet recommend sizes it.");
+                "Raise resources.limits.memory if it hit that limit, or make it use less; cglet recommend suggests a value.");
     }
 
     private static String ended(Exit exit, Instant now) {

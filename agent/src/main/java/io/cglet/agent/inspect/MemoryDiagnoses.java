@@ -66,7 +66,7 @@ final class MemoryDiagnoses {
         }
         List<String> evidence = new ArrayList<>();
         evidence.add(Units.bytes(parts.held()) + " of " + Units.bytes(limit)
-                + " cannot be reclaimed, and there is no swap to take it");
+                + " cannot be reclaimed, and no swap is available for it");
         evidence.add(parts.toString());
         if (!it.equals(snapshot.subject())) {
             long own = MemoryBreakdown.of(snapshot.subject().memory().orElseThrow())
@@ -103,7 +103,8 @@ final class MemoryDiagnoses {
                         Code.HELD_BY_MEMORY_HIGH,
                         "is slowed down for using more than " + Units.bytes(high) + " of memory",
                         List.of(
-                                "made to reclaim " + Units.count(times, "time") + " in the last " + it.window() + "; "
+                                "forced into reclaim " + Units.count(times, "time") + " in the last " + it.window()
+                                        + "; "
                                         + snapshot.subject().name() + " waited for memory "
                                         + Units.percent(snapshot.subject().stalled(Pressure.Resource.MEMORY))
                                         + " of that time",
@@ -121,9 +122,9 @@ final class MemoryDiagnoses {
         }
         return Optional.of(full.diagnosis(
                 Code.THRASHING,
-                "keeps reading back what its memory limit pushed out",
+                "keeps reading back pages that its memory limit evicted",
                 List.of(pages + " pages came back from disk in the last " + subject.window(), fullness(full)),
-                "Raise " + full.source(Setting.MEMORY_MAX) + " until the data that it keeps using fits."));
+                "Raise " + full.source(Setting.MEMORY_MAX) + " until its working set fits."));
     }
 
     private static String fullness(Observation it) {
@@ -154,13 +155,13 @@ final class MemoryDiagnoses {
         if (most == parts.kernel()) {
             return it.diagnosis(
                     Code.MEMORY_IS_KERNEL,
-                    "fills its memory mostly with the kernel's, which no process shows",
+                    "fills its memory mostly with kernel memory, which is in no process's RSS",
                     evidence,
                     "Look for very many threads, mappings, pipes, sockets or tmpfs files, or " + raise);
         }
         return it.diagnosis(
                 Code.MEMORY_IS_CACHE,
-                "looks full, but mostly with cache",
+                "uses most of its memory limit, but mainly for reclaimable cache",
                 evidence,
                 "None needed: the kernel drops cache before it kills anything.");
     }
@@ -186,6 +187,6 @@ final class MemoryDiagnoses {
                 "has lost " + Units.count(kills, "process") + " to the OOM killer",
                 evidence,
                 reached.map(it -> "Raise " + it.source(Setting.MEMORY_MAX) + ", or make it use less.")
-                        .orElse("The limit was a descendant's or the machine's; journalctl -k says which.")));
+                        .orElse("A child cgroup hit its limit, or the machine ran out of memory; see journalctl -k.")));
     }
 }

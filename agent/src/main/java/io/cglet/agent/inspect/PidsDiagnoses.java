@@ -69,9 +69,9 @@ final class PidsDiagnoses {
                 .filter(it -> it.peak().isEmpty() && it.refusals() > 0)
                 .map(it -> subject.diagnosis(
                         Code.OUT_OF_PIDS,
-                        "could not fork before, at its own pids limit or at one above it",
+                        "has failed to fork in the past, at its own pids limit or at one above it",
                         List.of(refusalsOf(it.refusals()), "this kernel does not say which limit it was"),
-                        "Look for leaked threads or unreaped children, here and in its neighbours."));
+                        "Look for leaked threads or unreaped children, in this cgroup and its siblings."));
     }
 
     private static String refusalsOf(long count) {

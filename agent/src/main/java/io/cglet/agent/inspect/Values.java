@@ -78,8 +78,8 @@ record Values(
                         + it.planned().orElse("") + "\"")
                 .toList();
         String remedy = identity.manager() == CgroupIdentity.Manager.CGLET
-                ? "The agent puts a value back at once, unless it is stopped, repair is paused, or a lower memory limit waits for use to fall."
-                : "The kubelet repairs no pod's values. Find what wrote them, and make the pod anew. A static CPU manager also lifts the cpu limit.";
+                ? "Check that the agent is running and repair is not paused. A lowered memory limit is applied only once usage falls below it."
+                : "The kubelet does not repair a pod's cgroup values. Find what changed them, and recreate the pod. The static CPU manager policy also removes the CPU limit.";
         return intent.filter(it -> !evidence.isEmpty())
                 .map(it -> "has values that differ from " + it.source())
                 .map(summary -> new Diagnosis(

@@ -176,7 +176,7 @@ class InventoryTest {
         Explanation explanation = host.explain("shop/web");
         assertThat(only(Code.DIFFERS_FROM_SPEC, explanation))
                 .contains("the runtime's record", "should be \"50000 100000\"");
-        assertThat(explanation.caveats()).singleElement().asString().contains("spec on no disk");
+        assertThat(explanation.caveats()).singleElement().asString().contains("does not store this pod's spec on disk");
         assertThat(host.open()
                         .inventory()
                         .demand(explanation.subject())

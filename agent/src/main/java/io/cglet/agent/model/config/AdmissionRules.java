@@ -28,7 +28,7 @@ public record AdmissionRules(
             if (!resource.name().contains("/") || resource.name().contains("kubernetes.io/")) {
                 resource.error("is not the name of an extended resource", "write for example example.com/gpu");
             } else if (count.signum() < 0 || !count.isWhole()) {
-                resource.error(resource.text() + " is not a count", "");
+                resource.error(resource.text() + " is not a whole number of 0 or more", "");
             }
             extended.put(resource.name(), count.value());
         }

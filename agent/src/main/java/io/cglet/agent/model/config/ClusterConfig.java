@@ -73,15 +73,15 @@ public record ClusterConfig(
         Optional<Path> key = ConfigReader.path(root.get("tlsPrivateKeyFile"), sourceName);
         if (certificate.isPresent() != key.isPresent()) {
             root.get(key.isEmpty() ? "tlsCertFile" : "tlsPrivateKeyFile")
-                    .error("tlsCertFile and tlsPrivateKeyFile go together", "set both");
+                    .error("tlsCertFile and tlsPrivateKeyFile must be set together", "set both");
         }
         Field anonymous = root.get("authentication", "anonymous", "enabled");
         if (anonymous.isTrue()) {
-            anonymous.warn("is ignored: anonymous callers get nothing", "");
+            anonymous.warn("is ignored: cglet always rejects anonymous requests", "");
         }
         Field mode = root.get("authorization", "mode");
         if (mode.is("AlwaysAllow")) {
-            mode.warn("is ignored: the API server is asked about every caller", "");
+            mode.warn("is ignored: cglet always authorizes requests with the API server", "");
         }
         int port = (int) root.get("port").integer().orElse(0);
         long leaseSeconds = root.get("nodeLeaseDurationSeconds").integer().orElse(0);

@@ -62,7 +62,7 @@ public final class ConfigReader {
             if (kind.hasText() && !kind.is(KIND)) {
                 kind.error("must be " + KIND + ", not \"" + kind.text() + "\"", "");
             } else if (!configs.isEmpty()) {
-                document.error("a configuration is one document, and this is a second", "");
+                document.error("the configuration file must hold only one document", "remove this one");
             } else {
                 SCHEMA.check(document, KIND);
                 configs.add(config(document, sourceName));
@@ -207,7 +207,7 @@ public final class ConfigReader {
         Field criticalField = root.get("shutdownGracePeriodCriticalPods");
         Duration critical = durationOr(criticalField, Duration.ofDays(365), Duration.ZERO);
         if (critical.compareTo(whole) > 0) {
-            criticalField.error("is longer than shutdownGracePeriod, of which it is a part", "");
+            criticalField.error("is longer than shutdownGracePeriod, which includes it", "lower it");
         }
         return new NodeConfig.Shutdown(whole, critical);
     }

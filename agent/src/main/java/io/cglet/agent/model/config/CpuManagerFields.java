@@ -29,7 +29,7 @@ final class CpuManagerFields {
                 && reservations.kube().cpuMillis() == 0
                 && reservations.system().cpuMillis() == 0) {
             policy.error(
-                    "static needs a CPU that is never given away",
+                    "the static policy needs at least one reserved CPU",
                     "set reservedSystemCPUs, or cpu under kubeReserved or systemReserved");
         }
         Field options = root.get("cpuManagerPolicyOptions");

@@ -22,7 +22,7 @@ final class ReservationFields {
         Field enforce = root.get("enforceNodeAllocatable");
         List<String> levels = enforce.items().stream().map(Field::text).toList();
         if (levels.contains("none") && levels.size() > 1) {
-            enforce.error("cannot list none beside other values", "");
+            enforce.error("cannot combine \"none\" with other values", "");
         }
         // As in the kubelet, a list of CPUs replaces both amounts of cpu.
         IdSet cpus = CpuManagerFields.reservedCpus(root);

@@ -91,13 +91,13 @@ final class TreeBuilder {
         if (nodes > Documents.MAX_NODES) {
             throw new Unreadable(
                     line,
-                    "the file passes the limit of " + Documents.MAX_NODES + " keys and values, with aliases expanded",
+                    "the file exceeds the limit of " + Documents.MAX_NODES + " keys and values, with aliases expanded",
                     "split it, or use fewer aliases");
         }
         if (characters > Documents.MAX_BYTES) {
             throw new Unreadable(
                     line,
-                    "the file passes the limit of " + Documents.MAX_SIZE + " once aliases are expanded",
+                    "the file exceeds the limit of " + Documents.MAX_SIZE + " once aliases are expanded",
                     "split it, or use fewer aliases");
         }
     }

@@ -130,7 +130,7 @@ final class YamlSyntax {
             }
             inLongLines += end - start > LONG_LINE_LENGTH ? end - start : 0;
             if (inLongLines > MAX_LONG_LINES_LENGTH) {
-                throw new Unreadable(line, "lines over 128 KiB pass their limit of 3 MiB together", "split the file");
+                throw new Unreadable(line, "lines over 128 KiB exceed their limit of 3 MiB together", "split the file");
             }
             start = end + 1;
         }

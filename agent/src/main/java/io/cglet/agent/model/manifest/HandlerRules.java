@@ -67,13 +67,13 @@ final class HandlerRules {
         if (port.integer().isPresent() || !port.hasText()) {
             port.requireRange(1, 65_535);
         } else if (port.text().matches("[0-9]+")) {
-            port.error("in quotes, this is a port's name, which needs a letter", "remove the quotes");
+            port.error("a quoted value is read as a port name, which needs a letter", "remove the quotes");
         } else {
             Names.PORT.check(port);
             if (container.get("ports").items().stream()
                     .noneMatch(named -> named.get("name").is(port.text()))) {
                 port.warn(
-                        "the container has no port named \"" + port.text() + "\", so this can never be run",
+                        "the container has no port named \"" + port.text() + "\", so this probe or hook cannot succeed",
                         "name one under ports, or give the number");
             }
         }

@@ -95,7 +95,7 @@ final class ObjectReader {
                             () -> skip(kind));
         } else if (object.size() > MAX_OBJECT_SIZE) {
             object.error(
-                    "this " + kind + " passes the limit of " + MAX_OBJECT_SIZE + " keys and values in one object", "");
+                    "this " + kind + " exceeds the limit of " + MAX_OBJECT_SIZE + " keys and values in one object", "");
         } else {
             int errorsBefore = object.errorCount();
             if (!version.equals(expected)) {

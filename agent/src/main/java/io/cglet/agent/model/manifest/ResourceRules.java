@@ -39,7 +39,7 @@ final class ResourceRules {
                 && Stream.of(CPU, MEMORY)
                         .noneMatch(name -> requests.get(name).isPresent()
                                 || limits.get(name).isPresent())) {
-            resources.error("huge pages need a cpu or memory request or limit beside them", "");
+            resources.error("huge pages need a cpu or memory request or limit as well", "");
         }
         slips(requests, false);
         slips(limits, true);

@@ -82,9 +82,9 @@ final class WorkloadReader {
         if (within && pods > MAX_PODS) {
             Field stated = object.get("spec", "replicas");
             (stated.isPresent() ? stated : object)
-                    .error("the file passes the limit of " + MAX_PODS + " pods, replicas included", "");
+                    .error("the file exceeds the limit of " + MAX_PODS + " pods, replicas included", "");
         } else if (within && containers > MAX_CONTAINERS) {
-            object.error("the file passes the limit of " + MAX_CONTAINERS + " containers", "split it");
+            object.error("the file exceeds the limit of " + MAX_CONTAINERS + " containers", "split it");
         }
     }
 
@@ -100,7 +100,7 @@ final class WorkloadReader {
         if (completions > parallelism) {
             spec.get("completions")
                     .warn(
-                            "cglet runs the first " + parallelism + " of these and starts no more when they finish",
+                            "cglet runs only " + parallelism + " of these pods, and starts no more when they finish",
                             "raise parallelism to run them all");
         }
         return Math.min(parallelism, completions);

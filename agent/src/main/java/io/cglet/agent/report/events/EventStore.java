@@ -70,7 +70,7 @@ public final class EventStore {
         writtenRevision = log.revision();
         if (damaged > 0) {
             compactAtBytes = 0;
-            warnings.accept("damaged lines of " + file + " are dropped: " + damaged);
+            warnings.accept("dropped " + damaged + " damaged lines of " + file);
         }
     }
 

@@ -9,7 +9,7 @@ final class HeapCheck {
 
     private static final long JVM_USUAL_PERCENT = 75;
     private static final long GO_USUAL_PERCENT = 90;
-    private static final String JVM_REMEDY = "; use -XX:MaxRAMPercentage=" + JVM_USUAL_PERCENT + " in its place";
+    private static final String JVM_REMEDY = "; use -XX:MaxRAMPercentage=" + JVM_USUAL_PERCENT + " instead";
 
     private HeapCheck() {}
 
@@ -30,7 +30,8 @@ final class HeapCheck {
             case JVM_SHARE_OF_MACHINE ->
                 "the JVM sizes its heap by the machine (" + it.option() + ") and not by " + limit + JVM_REMEDY;
             case GO_FIXED -> "the Go runtime's " + it.option() + " is more than " + limit + goRemedy;
-            case GO_UNBOUNDED -> "a Go program without GOMEMLIMIT lets its heap double whatever " + limit + goRemedy;
+            case GO_UNBOUNDED ->
+                "a Go program without GOMEMLIMIT lets its heap double regardless of " + limit + goRemedy;
         });
     }
 

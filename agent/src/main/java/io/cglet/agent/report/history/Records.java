@@ -113,7 +113,7 @@ public final class Records implements Closeable {
             Thread.currentThread().interrupt();
             throw new InterruptedIOException("the agent is stopping");
         } catch (ExecutionException | TimeoutException e) {
-            throw new IOException("the agent could not write its records", e);
+            throw new IOException("the agent could not write its events and usage history to disk", e);
         }
     }
 

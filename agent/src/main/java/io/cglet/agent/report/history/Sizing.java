@@ -121,7 +121,7 @@ final class Sizing {
         }
         long peak = percentile(99, Sample::peakCpuMillis);
         evidence.add("cpu limit: throttled in " + throttled + "% of its periods at " + limit + "m, with peaks of "
-                + peak + "m; it wants more than it could show, so look again after the change");
+                + peak + "m; throttling hides its real demand, so check again after the change");
         double wanted = Math.max(peak * CPU_LIMIT_MARGIN, limit * Math.max(1.25, 1 + throttled / 100.0));
         return Math.max(request, roundedUp(wanted, CPU_STEP_MILLIS));
     }
@@ -143,7 +143,7 @@ final class Sizing {
         long forHeap =
                 latest.heap().map(heap -> HeapCheck.leastLimit(heap, limit)).orElse(0L);
         if (forHeap > wanted) {
-            evidence.add("memory limit: no less than " + mebibytes(forHeap) + ", which its heap setting counts on");
+            evidence.add("memory limit: no less than " + mebibytes(forHeap) + ", which its heap setting needs");
             return forHeap == limit ? limit : roundedUp((double) forHeap, MI);
         }
         return wanted;
@@ -162,7 +162,7 @@ final class Sizing {
         }
         if (kills > 0) {
             evidence.add("memory: " + count(kills) + " at a limit of up to " + mebibytes(highest)
-                    + "; the request is at least that, and the limit half as much again");
+                    + "; the request is at least that, and the limit 1.5 times that");
         }
         return highest;
     }
@@ -193,8 +193,8 @@ final class Sizing {
                 .sum();
         if (kills > 0) {
             evidence.add("memory: " + count(kills)
-                    + " because the pod, a tier or the machine ran out; a higher limit of its own"
-                    + " would not help, but a request that covers its use makes it a later victim");
+                    + " because the pod, a QoS cgroup or the machine ran out; a higher container limit"
+                    + " would not help, but a request that covers its use makes it less likely to be killed");
         }
     }
 

@@ -48,7 +48,8 @@ public final class Routes {
         });
         Summary summary = new Summary(node, sleep);
         Map<String, Recent.Source<Answer>> sources = Map.of(
-                "/healthz", () -> own.isLoopStuck() ? Answer.text(500, "the loop is stuck\n") : Answer.text(200, "ok"),
+                "/healthz",
+                        () -> own.isLoopStuck() ? Answer.text(500, "the sync loop is stuck\n") : Answer.text(200, "ok"),
                 "/pods", () -> Answer.json(PodList.of(pods.get())),
                 "/stats/summary", () -> Answer.json(summary.of(pods.get())),
                 "/metrics", () -> metrics(own.families(podsIfAnswered())),

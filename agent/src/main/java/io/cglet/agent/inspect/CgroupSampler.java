@@ -22,20 +22,20 @@ final class CgroupSampler {
     private final CgroupReader cgroups;
     private final LongSupplier nanoTime;
     private final Set<CgroupPath> subjects;
-    private final Map<CgroupPath, Look> first;
-    private final Map<CgroupPath, Tick> firstTicks;
+    private final Map<CgroupPath, Sample> first;
+    private final Map<CgroupPath, CpuTime> firstCpuTimes;
 
-    private record Look(long atNanos, CgroupStats stats, Duration cpuWait) {}
+    private record Sample(long atNanos, CgroupStats stats, Duration cpuWait) {}
 
-    private record Tick(long atNanos, Duration usage) {}
+    private record CpuTime(long atNanos, Duration usage) {}
 
     CgroupSampler(Host host, LongSupplier nanoTime, List<CgroupPath> subjects) {
         this.host = host;
         this.cgroups = host.cgroups();
         this.nanoTime = nanoTime;
         this.subjects = Set.copyOf(subjects);
-        this.firstTicks = ticks(cgroups.subtree(cgroups.top()));
-        this.first = lookAtAll();
+        this.firstCpuTimes = cpuTimes(cgroups.subtree(cgroups.top()));
+        this.first = sampleAll();
     }
 
     private static List<CgroupPath> lineage(CgroupPath subject) {
@@ -45,37 +45,37 @@ final class CgroupSampler {
     }
 
     /** The subjects and their ancestors, as far as they exist. */
-    private Map<CgroupPath, Look> lookAtAll() {
-        Map<CgroupPath, Look> found = new HashMap<>();
+    private Map<CgroupPath, Sample> sampleAll() {
+        Map<CgroupPath, Sample> found = new HashMap<>();
         subjects.stream()
                 .flatMap(subject -> lineage(subject).stream())
                 .distinct()
                 .forEach(path -> {
                     Duration waited = subjects.contains(path) ? cgroups.cpuWait(path) : Duration.ZERO;
                     cgroups.stats(path)
-                            .ifPresent(stats -> found.put(path, new Look(nanoTime.getAsLong(), stats, waited)));
+                            .ifPresent(stats -> found.put(path, new Sample(nanoTime.getAsLong(), stats, waited)));
                 });
         return found;
     }
 
-    private Map<CgroupPath, Tick> ticks(Collection<CgroupPath> paths) {
-        Map<CgroupPath, Tick> ticks = new HashMap<>();
+    private Map<CgroupPath, CpuTime> cpuTimes(Collection<CgroupPath> paths) {
+        Map<CgroupPath, CpuTime> cpuTimes = new HashMap<>();
         paths.forEach(path ->
-                cgroups.cpu(path).ifPresent(cpu -> ticks.put(path, new Tick(nanoTime.getAsLong(), cpu.usage()))));
-        return ticks;
+                cgroups.cpu(path).ifPresent(cpu -> cpuTimes.put(path, new CpuTime(nanoTime.getAsLong(), cpu.usage()))));
+        return cpuTimes;
     }
 
-    /** A scene for each subject that exists now. One that was made meanwhile has no rates. */
+    /** A snapshot for each subject that exists now. One that was made meanwhile has no rates. */
     Map<CgroupPath, Snapshot> end() {
-        Map<CgroupPath, Look> second = lookAtAll();
+        Map<CgroupPath, Sample> second = sampleAll();
         Map<CgroupPath, Long> millis = new HashMap<>();
-        ticks(firstTicks.keySet()).forEach((path, now) -> {
-            Tick before = firstTicks.getOrDefault(path, now);
+        cpuTimes(firstCpuTimes.keySet()).forEach((path, now) -> {
+            CpuTime before = firstCpuTimes.getOrDefault(path, now);
             Duration elapsed = Duration.ofNanos(now.atNanos() - before.atNanos());
             millis.put(path, Math.round(1000 * Rates.share(now.usage().minus(before.usage()), elapsed)));
         });
         Map<CgroupPath, Observation> seen = new HashMap<>();
-        second.forEach((path, look) -> seen.put(path, observe(path, look, millis)));
+        second.forEach((path, sample) -> seen.put(path, observe(path, sample, millis)));
         Map<CgroupPath, Snapshot> snapshots = new HashMap<>();
         for (CgroupPath subject : subjects) {
             List<Observation> chain = lineage(subject).stream()
@@ -93,8 +93,8 @@ final class CgroupSampler {
         return snapshots;
     }
 
-    private Observation observe(CgroupPath path, Look now, Map<CgroupPath, Long> millis) {
-        Look before = first.getOrDefault(path, now);
+    private Observation observe(CgroupPath path, Sample now, Map<CgroupPath, Long> millis) {
+        Sample before = first.getOrDefault(path, now);
         List<Observation.Neighbour> neighbours = new ArrayList<>();
         for (CgroupPath sibling : path.isRoot() ? List.<CgroupPath>of() : cgroups.children(path.parent())) {
             if (!sibling.equals(path)

@@ -24,7 +24,7 @@ final class CpuDiagnoses {
     private static final double WAITING_SHARE = 0.25;
     private static final double BUSY_MACHINE = 0.8;
 
-    /** Weights closer than this are a fair contest. */
+    /** Weights closer than this count as equal. */
     private static final double HEAVIER = 1.5;
 
     /** A neighbour that uses less than this crowds nobody out. */
@@ -125,11 +125,11 @@ final class CpuDiagnoses {
                 + " without being throttled, and used " + Units.millicores(subject.cpuMillis()));
         evidence.add("the machine used " + Units.millicores(Math.min(machineUse, snapshot.machineMillis())) + " of its "
                 + Units.count(snapshot.machine().onlineCpus(), "CPU"));
-        Optional<Rivalry> rivalry = snapshot.chain().stream()
-                .flatMap(level -> level.neighbours().stream().map(neighbour -> new Rivalry(level, neighbour)))
-                .filter(Rivalry::isLost)
-                .max(Comparator.comparingDouble(Rivalry::odds));
-        if (rivalry.isEmpty()) {
+        Optional<Contention> worst = snapshot.chain().stream()
+                .flatMap(level -> level.neighbours().stream().map(neighbour -> new Contention(level, neighbour)))
+                .filter(Contention::isOutweighed)
+                .max(Comparator.comparingDouble(Contention::usageRatio));
+        if (worst.isEmpty()) {
             return Optional.of(subject.diagnosis(
                     Code.CPU_CONTENDED,
                     "waits for a CPU, because the machine has more work than CPUs",
@@ -138,8 +138,8 @@ final class CpuDiagnoses {
                             ? "Move work to another machine; cglet top shows what uses most."
                             : "Raise " + subject.source(Setting.CPU_WEIGHT) + ", or move work to another machine."));
         }
-        Observation level = rivalry.get().level();
-        Observation.Neighbour neighbour = rivalry.get().neighbour();
+        Observation level = worst.get().level();
+        Observation.Neighbour neighbour = worst.get().neighbour();
         evidence.add(neighbour.identity().fullName() + " has weight "
                 + neighbour.weight().orElse(0) + " and used " + Units.millicores(neighbour.cpuMillis()));
         evidence.add("its sibling " + level.name() + " has weight "
@@ -165,14 +165,14 @@ final class CpuDiagnoses {
         return Math.max(chain.get(chain.size() - 1).cpuMillis(), ofChildren);
     }
 
-    /** Weights count only among siblings, so the contest may be an ancestor's. */
-    private record Rivalry(Observation level, Observation.Neighbour neighbour) {
-        /** The contest that costs it most is the one to report, however much is used in another. */
-        double odds() {
+    /** Weights count only among siblings, so the contention may be an ancestor's. */
+    private record Contention(Observation level, Observation.Neighbour neighbour) {
+        /** The contention that costs it most is the one to report, however much is used in another. */
+        double usageRatio() {
             return (double) neighbour.cpuMillis() / (double) Math.max(1, level.cpuMillis());
         }
 
-        boolean isLost() {
+        boolean isOutweighed() {
             OptionalLong own = level.limits().cpu().weight();
             return own.isPresent()
                     && (double) neighbour.weight().orElse(0) >= HEAVIER * (double) own.getAsLong()

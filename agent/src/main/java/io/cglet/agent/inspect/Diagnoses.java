@@ -16,7 +16,7 @@ import java.util.function.Function;
 
 /** The diagnoses that follow from a cgroup's figures. Pure. */
 final class Diagnoses {
-    /** The kernel lets IO through in slices, so a short look can fall well under the limit that holds it. */
+    /** The kernel lets IO through in slices, so a short sample can fall well under the limit that holds it. */
     private static final double AT_IO_LIMIT = 0.7;
 
     private static final double WAITING_FOR_IO = 0.5;

@@ -67,13 +67,13 @@ final class Disk {
                 .orElse(MissingNode.getInstance());
     }
 
-    /** What a parser makes of a file. {@code delegationMode} tells the parsers of one file apart. */
-    <T> Optional<T> parsed(File file, String delegationMode, Class<T> type, Function<byte[], T> parser) {
+    /** What a parser makes of a file. {@code parserName} tells the parsers of one file apart. */
+    <T> Optional<T> parsed(File file, String parserName, Class<T> type, Function<byte[], T> parser) {
         long modified = file.lastModified();
         if (modified == 0) {
             return Optional.empty();
         }
-        String key = file.getPath() + "\0" + delegationMode;
+        String key = file.getPath() + "\0" + parserName;
         Parsed known = documents.getOrDefault(key, earlier.get(key));
         long length = file.length();
         if (known == null || known.modified() != modified || known.length() != length) {

@@ -14,7 +14,7 @@ import java.util.TreeSet;
 import java.util.function.Function;
 import java.util.function.LongFunction;
 
-/** The value that really holds for a cgroup, once its ancestors and neighbours have had their say. Pure. */
+/** The value that really holds for a cgroup, given its ancestors and siblings. Pure. */
 record EffectiveValues(Snapshot snapshot) {
     /** In words, and the ancestor that binds if the cgroup's own value does not. */
     record Effect(String text, Optional<CgroupIdentity> boundBy) {}
@@ -24,29 +24,32 @@ record EffectiveValues(Snapshot snapshot) {
         return switch (setting) {
             case CPU_WEIGHT -> share();
             case CPU_QUOTA ->
-                Optional.of(ceiling(it -> it.limits().cpu().millis(), snapshot.machineMillis(), Units::millicores));
+                Optional.of(
+                        effectiveLimit(it -> it.limits().cpu().millis(), snapshot.machineMillis(), Units::millicores));
             case MEMORY_MAX ->
-                Optional.of(ceiling(Observation::memoryMax, machine.memory().value(), Units::bytes));
+                Optional.of(
+                        effectiveLimit(Observation::memoryMax, machine.memory().value(), Units::bytes));
             case MEMORY_HIGH ->
                 snapshot.tightest(it -> it.limits().memoryHigh())
                         .map(it ->
                                 effect(it, Units.bytes(it.limits().memoryHigh().orElse(0))));
-            case MEMORY_MIN -> floor();
+            case MEMORY_MIN -> effectiveMin();
             case SWAP_MAX ->
                 Optional.of(
                         machine.swap().value() == 0
                                 ? new Effect("none: the machine has no swap", Optional.empty())
-                                : ceiling(
+                                : effectiveLimit(
                                         it -> it.limits().swapMax(),
                                         machine.swap().value(),
                                         Units::bytes));
-            case PIDS_MAX -> Optional.of(ceiling(it -> it.limits().pidsMax(), machine.pidLimit(), Long::toString));
+            case PIDS_MAX ->
+                Optional.of(effectiveLimit(it -> it.limits().pidsMax(), machine.pidLimit(), Long::toString));
             case IO_MAX -> io();
             default -> Optional.empty();
         };
     }
 
-    private Effect ceiling(Function<Observation, Limit> limit, long ofMachine, LongFunction<String> format) {
+    private Effect effectiveLimit(Function<Observation, Limit> limit, long ofMachine, LongFunction<String> format) {
         return snapshot.tightest(limit)
                 .filter(it -> limit.apply(it).orElse(0) <= ofMachine)
                 .map(it -> effect(it, format.apply(limit.apply(it).orElse(0))))
@@ -85,7 +88,7 @@ record EffectiveValues(Snapshot snapshot) {
     }
 
     /** Protection reaches no further than each ancestor's, the root excepted. */
-    private Optional<Effect> floor() {
+    private Optional<Effect> effectiveMin() {
         return snapshot.subject().memoryMin().orElse(1) == 0
                 ? Optional.empty()
                 : snapshot.chain().stream()

@@ -36,7 +36,7 @@ record ExpectedValues(PlannedCgroup plan, String source, Optional<Pod> pod, Set<
     private static final Set<Setting> FROM_RESOURCES =
             Set.of(Setting.CPU_WEIGHT, Setting.CPU_QUOTA, Setting.MEMORY_MAX);
 
-    /** From the spec of the pod that the occupant is, or is a container of. */
+    /** From the spec of the pod that the cgroup is, or is a container of. */
     static Optional<ExpectedValues> ofSpec(
             CgroupIdentity identity, SpecSource source, ResourcePlanner planner, Map<String, Cpuset> pins) {
         PodPlan plan = planner.planPod(source.pod()).onCpus(pins, IdSet.EMPTY);

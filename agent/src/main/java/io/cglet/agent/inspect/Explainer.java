@@ -99,7 +99,7 @@ public final class Explainer {
             Explanation.Section section = maker.of(part, values.list(), snapshot);
             sections.add(section);
             values.differences(section.values()).ifPresent(found::add);
-            // A container's scene includes its pod, which needs one of its own only when it has no container left.
+            // A container's snapshot includes its pod, which needs one of its own only when it has no container left.
             if (!host.simulated() && (part.kind() != Kind.POD || snapshots.size() == 1)) {
                 snapshot.ifPresent(it -> found.addAll(Diagnoses.of(it)));
             }
@@ -202,7 +202,7 @@ public final class Explainer {
         return ended;
     }
 
-    /** Containers that share an ancestor's trouble report it once. */
+    /** Containers that share an ancestor's problem report it once. */
     private static List<Diagnosis> distinct(List<Diagnosis> found) {
         Set<String> seen = new HashSet<>();
         return found.stream()

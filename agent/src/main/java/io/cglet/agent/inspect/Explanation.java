@@ -9,7 +9,7 @@ import java.util.Optional;
 import java.util.OptionalInt;
 
 /**
- * Why a workload has the values that it has, and what ails it.
+ * Why a workload has the values that it has, and what is wrong with it.
  *
  * @param status a pod's phase, or what became of it
  * @param origin where its spec was read

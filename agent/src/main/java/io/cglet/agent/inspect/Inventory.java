@@ -50,7 +50,7 @@ public final class Inventory {
         return cgroups;
     }
 
-    /** Looks afresh from now on. A file that has not changed is not parsed again. */
+    /** Drops the cached answers. A file that has not changed is not parsed again. */
     public void refresh() {
         known.clear();
         disk.forget();

@@ -34,13 +34,13 @@ final class MemoryDiagnoses {
         full.stream()
                 .flatMap(it -> thrashing(it, subject).stream())
                 .findFirst()
-                .or(() -> full.stream().findFirst().map(MemoryDiagnoses::makeUp))
+                .or(() -> full.stream().findFirst().map(MemoryDiagnoses::composition))
                 .ifPresent(found::add);
         killed(snapshot).ifPresent(found::add);
         return found;
     }
 
-    /** The cache of a machine, or of all its pods, grows to fill it. That is no news about any one workload. */
+    /** The cache of a machine, or of all its pods, grows to fill it. That says nothing about any one workload. */
     private static boolean isFull(Observation it, Snapshot snapshot) {
         boolean ownsIt = it.equals(snapshot.subject())
                 || it.identity().pod().isPresent()
@@ -60,8 +60,8 @@ final class MemoryDiagnoses {
             return Optional.empty();
         }
         MemoryBreakdown parts = MemoryBreakdown.of(it.memory().get());
-        long swapRoom = Math.min(swapRoom(snapshot), parts.heap() + parts.tmpfs());
-        if (parts.held() - swapRoom < NEAR_KILL * (double) limit) {
+        long freeSwap = Math.min(freeSwap(snapshot), parts.heap() + parts.tmpfs());
+        if (parts.held() - freeSwap < NEAR_KILL * (double) limit) {
             return Optional.empty();
         }
         List<String> evidence = new ArrayList<>();
@@ -83,14 +83,14 @@ final class MemoryDiagnoses {
     }
 
     /** How much more the subject could move to swap. */
-    private static long swapRoom(Snapshot snapshot) {
+    private static long freeSwap(Snapshot snapshot) {
         Limit machine = Limit.of(snapshot.machine().swap());
-        long room = Long.MAX_VALUE;
+        long free = Long.MAX_VALUE;
         for (Observation it : snapshot.chain()) {
             long used = it.memory().map(memory -> memory.swap().value()).orElse(0L);
-            room = Math.min(room, it.limits().swapMax().min(machine).orElse(0) - used);
+            free = Math.min(free, it.limits().swapMax().min(machine).orElse(0) - used);
         }
-        return Math.max(0, room);
+        return Math.max(0, free);
     }
 
     private static Optional<Diagnosis> heldByHigh(Observation it, Snapshot snapshot) {
@@ -133,7 +133,7 @@ final class MemoryDiagnoses {
                 + Units.bytes(it.memoryMax().orElse(0)) + ": " + MemoryBreakdown.of(memory);
     }
 
-    private static Diagnosis makeUp(Observation it) {
+    private static Diagnosis composition(Observation it) {
         MemoryBreakdown parts = MemoryBreakdown.of(it.memory().orElseThrow());
         long most = Math.max(Math.max(parts.heap(), parts.tmpfs()), Math.max(parts.kernel(), parts.cache()));
         List<String> evidence = List.of(fullness(it));

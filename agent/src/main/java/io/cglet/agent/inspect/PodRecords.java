@@ -110,6 +110,7 @@ final class PodRecords {
     }
 
     Optional<NamespacedName> key(StateDir state, String uid) {
+        // "wish" is the stored name of PodState.desired.
         JsonNode metadata =
                 outline(state, uid).path("wish").path("desired").path("pod").path("metadata");
         return JsonTrees.text(metadata.path("name"))

@@ -7,7 +7,7 @@ import java.util.Optional;
 import java.util.OptionalDouble;
 
 /**
- * What a cgroup did between two looks at it.
+ * What a cgroup did between two samples.
  *
  * @param throttled the share of its active quota periods in which it ran out; empty if it had none
  */

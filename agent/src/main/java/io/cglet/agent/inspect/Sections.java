@@ -31,24 +31,24 @@ record Sections(Host host, StateDir folder, Optional<SpecSource> spec, Optional<
     private static final int MOST_PROCESSES = 500;
 
     Values valuesOf(CgroupIdentity part, Optional<Snapshot> snapshot) {
-        Optional<ExpectedValues> intent = intent(part);
+        Optional<ExpectedValues> expected = expected(part);
         return new Values(
-                part, host.cgroups().version(), host.machine().pageSize(), intent, written(part, intent), snapshot);
+                part, host.cgroups().version(), host.machine().pageSize(), expected, written(part, expected), snapshot);
     }
 
     /** The files that every cgroup has, and those that only a plan names, such as for one size of huge page. */
-    private List<ControlValue> written(CgroupIdentity part, Optional<ExpectedValues> intent) {
+    private List<ControlValue> written(CgroupIdentity part, Optional<ExpectedValues> expected) {
         Bytes pageSize = host.machine().pageSize();
         CgroupPath path = part.kind() == Kind.CONTAINER ? host.inventory().limited(part.path()) : part.path();
         List<ControlValue> values = new ArrayList<>(host.cgroups().controlValues(path, pageSize));
-        intent.stream()
+        expected.stream()
                 .flatMap(it -> host.cgroups().version().render(it.plan().settings(), pageSize).stream())
                 .filter(it -> it.setting() == Setting.HUGE_PAGES_MAX || it.setting() == Setting.CPUSET)
                 .forEach(it -> host.cgroups().controlValue(path, it).ifPresent(values::add));
         return values;
     }
 
-    private Optional<ExpectedValues> intent(CgroupIdentity part) {
+    private Optional<ExpectedValues> expected(CgroupIdentity part) {
         Map<String, Cpuset> pins = state.map(PodState::pins).orElse(Map.of());
         CgroupVersion version = host.cgroups().version();
         if (part.manager() == Manager.CGLET) {

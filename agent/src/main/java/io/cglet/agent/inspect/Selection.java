@@ -42,7 +42,7 @@ public record Selection(Inventory inventory, Optional<String> namespace) {
                 last ? List.<CgroupPath>of() : inventory.cgroups().children(identity.path())) {
             add(inventory.identify(child), depth - 1, all, inside || isInside(identity), found);
         }
-        if (found.size() == size && !(identity.isIn(namespace) && (all || isWorthALine(identity, inside)))) {
+        if (found.size() == size && !(identity.isIn(namespace) && (all || isShown(identity, inside)))) {
             found.remove(size - 1);
         }
     }
@@ -51,7 +51,7 @@ public record Selection(Inventory inventory, Optional<String> namespace) {
         return identity.kind() == Kind.UNIT || identity.container().isPresent();
     }
 
-    private boolean isWorthALine(CgroupIdentity identity, boolean inside) {
+    private boolean isShown(CgroupIdentity identity, boolean inside) {
         return switch (identity.kind()) {
             case OTHER -> !inside;
             case UNIT, SLICE ->

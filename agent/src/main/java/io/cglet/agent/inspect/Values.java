@@ -17,7 +17,7 @@ record Values(
         CgroupIdentity identity,
         CgroupVersion version,
         Bytes pageSize,
-        Optional<ExpectedValues> intent,
+        Optional<ExpectedValues> expected,
         List<ControlValue> written,
         Optional<Snapshot> snapshot) {
     private static final Set<Setting> ALWAYS_SHOWN =
@@ -25,7 +25,7 @@ record Values(
 
     /** A file at its default is left out, unless it is the first of a setting that is always shown or has an effect. */
     List<Explanation.Value> list() {
-        Optional<ExpectedValues> fitted = intent.map(it -> it.fitting(written, version, pageSize));
+        Optional<ExpectedValues> fitted = expected.map(it -> it.fitting(written, version, pageSize));
         List<ControlValue> files =
                 version.render(fitted.map(it -> it.plan().settings()).orElse(CgroupSettings.DEFAULTS), pageSize);
         Map<String, ControlValue> byFile = new HashMap<>();
@@ -80,7 +80,7 @@ record Values(
         String remedy = identity.manager() == CgroupIdentity.Manager.CGLET
                 ? "Check that the agent is running and repair is not paused. A lowered memory limit is applied only once usage falls below it."
                 : "The kubelet does not repair a pod's cgroup values. Find what changed them, and recreate the pod. The static CPU manager policy also removes the CPU limit.";
-        return intent.filter(it -> !evidence.isEmpty())
+        return expected.filter(it -> !evidence.isEmpty())
                 .map(it -> "has values that differ from " + it.source())
                 .map(summary -> new Diagnosis(
                         Diagnosis.Code.DIFFERS_FROM_SPEC, identity.fullName(), summary, evidence, remedy));

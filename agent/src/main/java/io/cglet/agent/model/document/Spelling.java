@@ -8,17 +8,17 @@ import java.util.Optional;
 public final class Spelling {
     private Spelling() {}
 
-    /** The nearest name, if it is within about one slip in three letters. Case is no slip. */
+    /** The nearest name, if it is within about one edit in three letters. Case is ignored. */
     public static Optional<String> closest(String typed, Collection<String> names) {
         return within(Math.max(1, Math.min(3, typed.length() / 3)), typed, names);
     }
 
     /** The nearest name that takes at most this many insertions, deletions, replacements or swaps. */
-    public static Optional<String> within(int slips, String typed, Collection<String> names) {
+    public static Optional<String> within(int edits, String typed, Collection<String> names) {
         Optional<String> best = Optional.empty();
-        int least = slips + 1;
+        int least = edits + 1;
         for (String name : names) {
-            if (Math.abs(name.length() - typed.length()) <= slips) {
+            if (Math.abs(name.length() - typed.length()) <= edits) {
                 int distance = distance(typed.toLowerCase(Locale.ROOT), name.toLowerCase(Locale.ROOT));
                 if (distance < least) {
                     least = distance;

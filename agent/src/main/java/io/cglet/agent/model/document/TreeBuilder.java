@@ -137,7 +137,7 @@ final class TreeBuilder {
         String name = knownKeys.computeIfAbsent(key.text(), Function.identity());
         Node earlier = mapping.fields.put(name, value.at(key.line()));
         if (earlier != null && !mapping.merged.remove(name)) {
-            // A slip such as {password:hunter2} makes a secret part of a key.
+            // A typo such as {password:hunter2} makes a secret part of a key.
             report.warn(
                     key.line(),
                     name.matches("[-./\\w]+") ? name : "",

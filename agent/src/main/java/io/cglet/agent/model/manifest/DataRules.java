@@ -11,7 +11,7 @@ final class DataRules {
 
     private DataRules() {}
 
-    /** Runs before the schema: a slip such as {@code password:hunter2} makes a value part of a key, which must not be shown. */
+    /** Runs before the schema: a typo such as {@code password:hunter2} makes a value part of a key, which must not be shown. */
     static void keys(Field object) {
         for (String section : List.of("data", "stringData", "binaryData")) {
             for (Field entry : object.get(section).entries()) {

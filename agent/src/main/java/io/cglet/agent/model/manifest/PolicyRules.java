@@ -56,8 +56,8 @@ final class PolicyRules {
             }
             if (type.is("Pod") || type.is("Container")) {
                 RISING.forEach(name -> ResourceRules.amounts(item.get(name)));
-                ResourceRules.slips(item.get("default"), true);
-                ResourceRules.slips(item.get("defaultRequest"), false);
+                ResourceRules.warnOfLikelyTypos(item.get("default"), true);
+                ResourceRules.warnOfLikelyTypos(item.get("defaultRequest"), false);
             }
             bounds(item);
         }

@@ -41,8 +41,8 @@ final class ResourceRules {
                                 || limits.get(name).isPresent())) {
             resources.error("huge pages need a cpu or memory request or limit as well", "");
         }
-        slips(requests, false);
-        slips(limits, true);
+        warnOfLikelyTypos(requests, false);
+        warnOfLikelyTypos(limits, true);
     }
 
     static void podLevel(Field resources) {
@@ -142,7 +142,7 @@ final class ResourceRules {
         }
     }
 
-    static void slips(Field amounts, boolean limits) {
+    static void warnOfLikelyTypos(Field amounts, boolean limits) {
         Field cpu = amounts.get(CPU);
         long cores = amount(cpu).value();
         String cpuText = cpu.text().strip();
@@ -157,7 +157,7 @@ final class ResourceRules {
         Field memory = amounts.get(MEMORY);
         long bytes = amount(memory).value();
         String text = memory.text().strip();
-        // kubectl prints 1.1Gi as 1181116006400m, which is no slip.
+        // kubectl prints 1.1Gi as 1181116006400m, which is no typo.
         if (text.endsWith("m") && bytes > 0 && bytes < SMALLEST_USEFUL_LIMIT_BYTES) {
             memory.warn(
                     text + " is thousandths of a byte, " + bytes + " in all",

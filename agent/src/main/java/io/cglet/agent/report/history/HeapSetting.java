@@ -80,7 +80,7 @@ public record HeapSetting(Kind kind, String option, long amount) {
                 .orElse(new HeapSetting(Kind.GO_UNBOUNDED, "", 0));
     }
 
-    /** For a container that dies too soon to be looked at. */
+    /** For a container that dies too soon to be inspected. */
     static Optional<HeapSetting> ofSpec(Container spec) {
         return ofJava(
                 Stream.concat(spec.command().stream(), spec.args().stream()).toList(),

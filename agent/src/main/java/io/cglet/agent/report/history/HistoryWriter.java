@@ -17,7 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
 
-/** Puts samples on their shelves, in one write a minute. What a full disk refuses is dropped. For one thread. */
+/** Stores samples at each resolution, in one write a minute. What a full disk refuses is dropped. For one thread. */
 public final class HistoryWriter {
     private static final Duration FINE_WRITES = Duration.ofMinutes(1);
     private static final Duration COARSE_STEP = Duration.ofMinutes(5);
@@ -96,12 +96,12 @@ public final class HistoryWriter {
             trouble.attempt(() -> {
                 coarse.append(merged, now.wall());
                 fine.append(samples, now.wall());
-                copyPreludes(kills, now.wall());
+                copySamplesBeforeKills(kills, now.wall());
             });
         }
     }
 
-    private void copyPreludes(List<Event> kills, Instant now) throws IOException {
+    private void copySamplesBeforeKills(List<Event> kills, Instant now) throws IOException {
         Map<Series.Id, Instant> from = new HashMap<>();
         kills.forEach(kill -> from.putIfAbsent(
                 Series.Id.of(kill.subject()), kill.last().wall().minus(History.PRELUDE)));

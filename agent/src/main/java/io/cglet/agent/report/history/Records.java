@@ -35,7 +35,7 @@ public final class Records implements Closeable {
     private static final Duration FIRST_SAMPLE = Duration.ofSeconds(2);
 
     /** How long a client, or an agent that is ending, waits for the disk. */
-    private static final Duration DISK_PATIENCE = Duration.ofSeconds(5);
+    private static final Duration DISK_TIMEOUT = Duration.ofSeconds(5);
 
     /** A client that has gone holds its place on the control socket for at most this. */
     private static final Duration LONGEST_WAIT_FOR_EVENTS = Duration.ofSeconds(10);
@@ -104,8 +104,8 @@ public final class Records implements Closeable {
         try {
             if (flush) {
                 Future<?> usage = historyThread.submit(writer::flushFine);
-                eventThread.submit(store::flush).get(DISK_PATIENCE.toMillis(), TimeUnit.MILLISECONDS);
-                usage.get(DISK_PATIENCE.toMillis(), TimeUnit.MILLISECONDS);
+                eventThread.submit(store::flush).get(DISK_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS);
+                usage.get(DISK_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS);
             } else {
                 listEvents(request, answer);
             }
@@ -144,7 +144,7 @@ public final class Records implements Closeable {
     private static void finish(ExecutorService thread) {
         thread.shutdown();
         try {
-            thread.awaitTermination(DISK_PATIENCE.toMillis(), TimeUnit.MILLISECONDS);
+            thread.awaitTermination(DISK_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS);
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
         }

@@ -17,7 +17,7 @@ import java.util.function.Predicate;
 import java.util.regex.Pattern;
 
 /**
- * The files of one shelf. Each is named for the second in which it was begun and is only ever appended to; old samples
+ * The files of one resolution. Each is named for the second in which it was begun and is only ever appended to; old samples
  * go a file at a time, so nothing is written twice. For one thread.
  */
 final class Segments {
@@ -89,14 +89,14 @@ final class Segments {
         };
     }
 
-    /** Makes room for a new file and names it. Names only rise, wherever the clock goes. */
+    /** Frees space for a new file and names it. Names only rise, wherever the clock goes. */
     private Path begin(Instant now) throws IOException {
         numbers.clear();
         List<Path> files = files();
-        long room = resolution.roomBytes - resolution.fileBytes();
+        long freeBytes = resolution.maxBytes - resolution.fileBytes();
         for (int i = files.size() - 1; i >= 0; i--) {
-            room -= Math.max(DISK_BLOCK_BYTES, Files.size(files.get(i)));
-            if (room < 0 || endsBefore(files, i, now.minus(resolution.keptFor))) {
+            freeBytes -= Math.max(DISK_BLOCK_BYTES, Files.size(files.get(i)));
+            if (freeBytes < 0 || endsBefore(files, i, now.minus(resolution.keptFor))) {
                 Files.delete(files.get(i));
             }
         }

@@ -21,7 +21,7 @@ final class PodList {
 
     /**
      * A spec only refers to Secrets, but passwords are also written straight into variables and a probe's headers, and a
-     * container's last words or the error of its start can repeat any of them.
+     * container's termination message or the error of its start can repeat any of them.
      */
     private static ObjectNode withoutPrivateText(ObjectNode pod) {
         for (String list : List.of("env", "httpHeaders")) {

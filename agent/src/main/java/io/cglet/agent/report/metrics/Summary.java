@@ -27,9 +27,9 @@ final class Summary {
     private static final Duration FIRST_WINDOW = Duration.ofSeconds(1);
 
     /** A restarted container may have the path of the one before. */
-    private record Life(CgroupPath path, String containerId) {
-        static Life of(Reading reading) {
-            return new Life(
+    private record RunId(CgroupPath path, String containerId) {
+        static RunId of(Reading reading) {
+            return new RunId(
                     reading.path(), reading.container().path("containerID").asText());
         }
     }
@@ -38,7 +38,7 @@ final class Summary {
 
     private final MeteredNode node;
     private final Consumer<Duration> sleep;
-    private Map<Life, CpuTime> baseline = Map.of();
+    private Map<RunId, CpuTime> baseline = Map.of();
 
     Summary(MeteredNode node, Consumer<Duration> sleep) {
         this.node = node;
@@ -88,7 +88,7 @@ final class Summary {
         for (Reading reading : readings) {
             reading.stats()
                     .cpu()
-                    .ifPresent(cpu -> baseline.put(Life.of(reading), new CpuTime(reading.at(), cpu.usage())));
+                    .ifPresent(cpu -> baseline.put(RunId.of(reading), new CpuTime(reading.at(), cpu.usage())));
         }
     }
 
@@ -133,7 +133,7 @@ final class Summary {
     }
 
     private void putCpu(ObjectNode json, Reading reading, Duration usage) {
-        CpuTime before = baseline.get(Life.of(reading));
+        CpuTime before = baseline.get(RunId.of(reading));
         if (before != null
                 && before.at().isBefore(reading.at())
                 && before.usage().compareTo(usage) <= 0) {

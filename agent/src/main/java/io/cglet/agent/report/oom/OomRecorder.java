@@ -28,7 +28,7 @@ import java.util.stream.Stream;
  * recorded, so no crash between two writes can double a kill or drop one. For one thread.
  */
 public final class OomRecorder {
-    /** More than this at one look, as after a long absence, share the first event. */
+    /** More than this at one poll, as after a long absence, share the first event. */
     private static final int MOST_EVENTS_AT_ONCE = 100;
 
     /** By then a sweep has found a kill whose notice was lost. */
@@ -160,7 +160,7 @@ public final class OomRecorder {
             own.sort(Comparator.comparingLong(OomReport::entry));
         }
         // Older ones are of kills that were recorded without the log. One more than was counted is a kill that has
-        // only just happened, and is left for the next look.
+        // only just happened, and is left for the next poll.
         while (own.size() > wanted && (!justNow || own.get(0).at().isBefore(recently))) {
             own.remove(0);
         }

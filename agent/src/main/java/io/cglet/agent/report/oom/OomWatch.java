@@ -109,7 +109,7 @@ public final class OomWatch implements AutoCloseable {
                 Objects.requireNonNull(pods.remove(path)).watches.values().forEach(Watch::close));
     }
 
-    /** Makes the next look read every count, in case a notice was lost. */
+    /** Makes the next {@link #look} read every count, in case a notice was lost. */
     public void sweep() {
         signalled.addAll(pods.keySet());
     }

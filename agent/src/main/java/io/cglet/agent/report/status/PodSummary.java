@@ -97,14 +97,14 @@ public record PodSummary(
         List<Container> inits = pod.pod().spec().initContainers();
         for (int i = 0; i < inits.size() && !pod.isInitialized(); i++) {
             if (!PodPhases.hasPassed(pod, inits.get(i))) {
-                return "Init:" + trouble(view, inits.get(i)).orElse(i + "/" + inits.size());
+                return "Init:" + failureReason(view, inits.get(i)).orElse(i + "/" + inits.size());
             }
         }
         boolean windingDown = PodPhases.isWindingDown(pod);
         return Stream.concat(
                         pod.pod().spec().containers().stream(),
                         inits.stream().filter(it -> it.isSidecar() && !windingDown))
-                .flatMap(container -> trouble(view, container).stream())
+                .flatMap(container -> failureReason(view, container).stream())
                 .findFirst()
                 .orElseGet(() -> switch (PodPhases.phase(pod)) {
                     case PENDING -> "ContainerCreating";
@@ -114,7 +114,7 @@ public record PodSummary(
                 });
     }
 
-    private static Optional<String> trouble(PodView view, Container spec) {
+    private static Optional<String> failureReason(PodView view, Container spec) {
         ContainerState container = view.state().container(spec.name());
         if (view.backOffUntil(spec.name()).isPresent()) {
             return Optional.of("CrashLoopBackOff");

@@ -173,7 +173,7 @@ class HistoryTest {
             fine.append(samples, clock.now().wall());
         }
         assertThat(bytesOnDisk())
-                .isBetween(Resolution.FINE.roomBytes / 2, Resolution.FINE.roomBytes + Resolution.FINE.fileBytes());
+                .isBetween(Resolution.FINE.maxBytes / 2, Resolution.FINE.maxBytes + Resolution.FINE.fileBytes());
         assertThat(fine.read(series -> series.pod().name().endsWith("p49"), Instant.EPOCH))
                 .hasSize(500);
     }

@@ -71,6 +71,6 @@ class HistoryWritesTest {
         assertThat(appends).isEqualTo(24 * 60 + 24 * 12);
         assertThat(15 * bytes.get(true))
                 .as("room for two weeks")
-                .isLessThan(Resolution.COARSE.roomBytes - Resolution.COARSE.fileBytes());
+                .isLessThan(Resolution.COARSE.maxBytes - Resolution.COARSE.fileBytes());
     }
 }

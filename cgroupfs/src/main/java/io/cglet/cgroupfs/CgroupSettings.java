@@ -117,7 +117,7 @@ public record CgroupSettings(
     }
 
     private CgroupSettings edited(Consumer<Draft> edit) {
-        Draft draft = new Draft(this);
+        Draft draft = new Draft();
         edit.accept(draft);
         return new CgroupSettings(
                 draft.cpuShares,
@@ -137,39 +137,22 @@ public record CgroupSettings(
                 draft.cpuset);
     }
 
-    private static final class Draft {
-        CpuShares cpuShares;
-        WeightCurve weightCurve;
-        Limit cpuQuotaMicros;
-        long cpuPeriodMicros;
-        long cpuBurstMicros;
-        Limit memoryMax;
-        Bytes memoryMin;
-        Bytes memoryLow;
-        Limit memoryHigh;
-        Limit swapMax;
-        boolean oomGroup;
-        Limit pidsMax;
-        Map<BlockDevice, IoLimit> ioLimits;
-        Map<Bytes, Bytes> hugePagesMax;
-        Cpuset cpuset;
-
-        Draft(CgroupSettings from) {
-            cpuShares = from.cpuShares;
-            weightCurve = from.weightCurve;
-            cpuQuotaMicros = from.cpuQuotaMicros;
-            cpuPeriodMicros = from.cpuPeriodMicros;
-            cpuBurstMicros = from.cpuBurstMicros;
-            memoryMax = from.memoryMax;
-            memoryMin = from.memoryMin;
-            memoryLow = from.memoryLow;
-            memoryHigh = from.memoryHigh;
-            swapMax = from.swapMax;
-            oomGroup = from.oomGroup;
-            pidsMax = from.pidsMax;
-            ioLimits = from.ioLimits;
-            hugePagesMax = from.hugePagesMax;
-            cpuset = from.cpuset;
-        }
+    /** A mutable copy of these settings. */
+    private final class Draft {
+        CpuShares cpuShares = cpuShares();
+        WeightCurve weightCurve = weightCurve();
+        Limit cpuQuotaMicros = cpuQuotaMicros();
+        long cpuPeriodMicros = cpuPeriodMicros();
+        long cpuBurstMicros = cpuBurstMicros();
+        Limit memoryMax = memoryMax();
+        Bytes memoryMin = memoryMin();
+        Bytes memoryLow = memoryLow();
+        Limit memoryHigh = memoryHigh();
+        Limit swapMax = swapMax();
+        boolean oomGroup = oomGroup();
+        Limit pidsMax = pidsMax();
+        Map<BlockDevice, IoLimit> ioLimits = ioLimits();
+        Map<Bytes, Bytes> hugePagesMax = hugePagesMax();
+        Cpuset cpuset = cpuset();
     }
 }

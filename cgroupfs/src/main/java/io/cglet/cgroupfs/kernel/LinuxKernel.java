@@ -93,9 +93,7 @@ public final class LinuxKernel implements Kernel {
         try {
             Libc.call("kill process " + pid, () -> C.kill(pid, SIGKILL));
         } catch (KernelException e) {
-            if (e.errno() != Errno.ESRCH) {
-                throw e;
-            }
+            e.rethrowUnless(Errno.ESRCH);
         }
     }
 
@@ -122,22 +120,32 @@ public final class LinuxKernel implements Kernel {
 
     @Override
     public Watch onOutOfMemory(Path directory, Runnable listener) throws KernelException {
-        return onEvent(directory, "memory.oom_control", "", listener);
+        return onEvent(oomEventfd(directory), listener);
     }
 
     @Override
     public Watch onMemoryPressure(Path directory, Runnable listener) throws KernelException {
-        return onEvent(directory, "memory.pressure_level", " medium,local", listener);
+        return onEvent(eventfd(directory, "memory.pressure_level", " medium,local"), listener);
     }
 
-    private Watch onEvent(Path directory, String file, String arguments, Runnable listener) throws KernelException {
+    /** An eventfd that counts the times that a v1 memory cgroup or its ancestor runs out. The caller closes it. */
+    public static Descriptor oomEventfd(Path directory) throws KernelException {
+        return eventfd(directory, "memory.oom_control", "");
+    }
+
+    private static Descriptor eventfd(Path directory, String file, String arguments) throws KernelException {
         Descriptor event = Descriptor.eventfd();
-        try (Descriptor control = Descriptor.openForReading(directory.resolve(file))) {
-            write(directory.resolve("cgroup.event_control"), event.number() + " " + control.number() + arguments);
+        try (Descriptor control = Descriptor.openForReading(directory.resolve(file));
+                Descriptor registry = Descriptor.openForWriting(directory.resolve("cgroup.event_control"))) {
+            registry.write(event.number() + " " + control.number() + arguments);
+            return event;
         } catch (KernelException e) {
             event.close();
             throw e;
         }
+    }
+
+    private Watch onEvent(Descriptor event, Runnable listener) {
         Watch readable = watcher.onReadable(event, () -> {
             if (drain(event)) {
                 listener.run();

@@ -1,7 +1,5 @@
 package io.cglet.cgroupfs.mounts;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import com.sun.jna.NativeLong;
 import io.cglet.cgroupfs.Limit;
 import io.cglet.cgroupfs.linux.Errno;
@@ -37,9 +35,7 @@ public final class LinuxMounter implements Mounter {
         try {
             call("tmpfs", folder, "tmpfs", 0, size + "noswap");
         } catch (KernelException e) {
-            if (e.errno() != Errno.EINVAL) {
-                throw e;
-            }
+            e.rethrowUnless(Errno.EINVAL);
             call("tmpfs", folder, "tmpfs", 0, size); // before Linux 6.4, or in a user namespace
         }
     }
@@ -89,7 +85,7 @@ public final class LinuxMounter implements Mounter {
     }
 
     private static List<Path> points() throws IOException {
-        return Mount.parseAll(new String(Files.readAllBytes(Path.of("/proc/self/mountinfo")), UTF_8)).stream()
+        return Mount.ofThisProcess().stream()
                 .map(mount -> Path.of(mount.point()))
                 .toList();
     }

@@ -1,5 +1,10 @@
 package io.cglet.cgroupfs.mounts;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Matcher;
@@ -10,6 +15,10 @@ record Mount(
         String id, String parentId, String root, String point, boolean readOnly, String type, List<String> options) {
     private static final Pattern OCTAL_ESCAPE = Pattern.compile("\\\\([0-7]{3})");
     private static final int FIXED_FIELDS = 6;
+
+    static List<Mount> ofThisProcess() throws IOException {
+        return parseAll(new String(Files.readAllBytes(Path.of("/proc/self/mountinfo")), UTF_8));
+    }
 
     static List<Mount> parseAll(String mountinfo) {
         List<Mount> mounts = new ArrayList<>();

@@ -1,10 +1,6 @@
 package io.cglet.cgroupfs.mounts;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.Map;
 import java.util.stream.Collectors;
 
@@ -14,7 +10,7 @@ public final class MountPoints {
 
     /** The type of file system at each, by real path, in this process's mount namespace. */
     public static Map<String, String> types() throws IOException {
-        return Mount.parseAll(new String(Files.readAllBytes(Path.of("/proc/self/mountinfo")), UTF_8)).stream()
+        return Mount.ofThisProcess().stream()
                 .collect(Collectors.toMap(Mount::point, Mount::type, (covered, later) -> later));
     }
 }

@@ -4,10 +4,13 @@ import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.CgroupVersion;
 import io.cglet.cgroupfs.Controller;
 import io.cglet.cgroupfs.Limit;
+import io.cglet.cgroupfs.kernel.LinuxKernel;
 import io.cglet.cgroupfs.linux.Descriptor;
 import io.cglet.cgroupfs.linux.KernelException;
 import io.cglet.cgroupfs.mounts.CgroupMounts;
 import io.cglet.cgroupfs.mounts.Hierarchy;
+import io.cglet.cgroupfs.settings.ControlFiles;
+import io.cglet.cgroupfs.stats.Fields;
 import io.cglet.cgroupfs.time.Clock;
 import io.cglet.cgroupfs.watch.Watcher;
 import java.io.IOException;
@@ -23,9 +26,6 @@ import java.util.function.Consumer;
 
 /** The running kernel's log and memory controller. It changes no setting. */
 public final class KernelOomEvidence implements OomEvidence, AutoCloseable {
-    /** v1 shows no limit as the largest whole number of pages. */
-    private static final long V1_UNLIMITED_FROM = Long.MAX_VALUE / 2;
-
     private static final int LEAST_TO_PRUNE = 64;
 
     /** v1 has no count of shortages, but adds each to the eventfds of the cgroup and of all below it. */
@@ -90,25 +90,13 @@ public final class KernelOomEvidence implements OomEvidence, AutoCloseable {
             Subscription known = subscriptions.get(directory);
             if (known == null || !known.inode.equals(inode)) {
                 prune();
-                known = new Subscription(subscribe(directory), inode);
+                known = new Subscription(LinuxKernel.oomEventfd(directory), inode);
                 Optional.ofNullable(subscriptions.put(directory, known)).ifPresent(old -> old.event.close());
             }
             known.count += known.event.takeCount();
             return OptionalLong.of(known.count);
         } catch (IOException goneOrRefused) {
             return OptionalLong.empty();
-        }
-    }
-
-    private static Descriptor subscribe(Path directory) throws KernelException {
-        Descriptor event = Descriptor.eventfd();
-        try (Descriptor control = Descriptor.openForReading(directory.resolve("memory.oom_control"));
-                Descriptor registry = Descriptor.openForWriting(directory.resolve("cgroup.event_control"))) {
-            registry.write(event.number() + " " + control.number());
-            return event;
-        } catch (KernelException e) {
-            event.close();
-            throw e;
         }
     }
 
@@ -132,12 +120,8 @@ public final class KernelOomEvidence implements OomEvidence, AutoCloseable {
 
     @Override
     public Limit memoryLimit(CgroupPath path) {
-        return read(path, v1 ? "memory.limit_in_bytes" : "memory.max")
-                .filter(text -> !text.equals("max"))
-                .map(Long::parseLong)
-                .filter(bytes -> bytes < V1_UNLIMITED_FROM)
-                .map(Limit::of)
-                .orElse(Limit.UNLIMITED);
+        return Fields.limit(read(path, v1 ? ControlFiles.V1_MEMORY_MAX : ControlFiles.V2_MEMORY_MAX)
+                .orElse(""));
     }
 
     @Override

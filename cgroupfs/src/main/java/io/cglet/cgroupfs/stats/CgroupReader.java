@@ -46,11 +46,9 @@ public abstract sealed class CgroupReader permits V1Reader, V2Reader {
     CgroupReader(Source source, CgroupMounts mounts) {
         this.source = source;
         this.mounts = mounts;
-        Optional<Hierarchy> found = Optional.empty();
-        for (Hierarchy hierarchy : mounts.hierarchies()) {
-            found = hierarchy.names().contains("") ? Optional.of(hierarchy) : found;
-        }
-        this.unified = found;
+        this.unified = mounts.hierarchies().stream()
+                .filter(hierarchy -> hierarchy.names().contains(""))
+                .findAny();
     }
 
     /** Fails, and says what to do, if no cgroup file system is mounted. */
@@ -190,7 +188,9 @@ public abstract sealed class CgroupReader permits V1Reader, V2Reader {
 
     public abstract Optional<MemoryStats> memory(CgroupPath path);
 
-    public abstract Optional<Bytes> workingSet(CgroupPath path);
+    public final Optional<Bytes> workingSet(CgroupPath path) {
+        return occupancy(path).map(Occupancy::workingSet);
+    }
 
     /** Reads two files, so it may be called many times a second. */
     public abstract Optional<Occupancy> occupancy(CgroupPath path);

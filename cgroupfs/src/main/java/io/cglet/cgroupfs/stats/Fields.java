@@ -9,14 +9,14 @@ import java.util.Map;
 import java.util.TreeMap;
 
 /** The kernel's few text formats. Reading a thousand cgroups is mostly this, so nothing here splits more than it must. */
-final class Fields {
+public final class Fields {
     /** v1 shows no limit as the largest count of whole pages, and pages differ in size. */
     private static final long V1_UNLIMITED_BYTES = Long.MAX_VALUE - (1 << 20);
 
     private Fields() {}
 
     /** From lines of {@code KEY NUMBER}; zero for a key that this kernel does not report. */
-    static long keyed(String text, String key) {
+    public static long keyed(String text, String key) {
         for (int at = text.indexOf(key); at >= 0; at = text.indexOf(key, at + 1)) {
             int end = at + key.length();
             if ((at == 0 || text.charAt(at - 1) == '\n') && text.startsWith(" ", end)) {
@@ -53,7 +53,8 @@ final class Fields {
         return text.startsWith("-") ? 0 : Math.max(0, Long.parseUnsignedLong(text));
     }
 
-    static Limit limit(String text) {
+    /** Empty text, as for an absent file, means no limit. */
+    public static Limit limit(String text) {
         if (text.isEmpty() || text.equals("max") || text.equals("-1")) {
             return Limit.UNLIMITED;
         }

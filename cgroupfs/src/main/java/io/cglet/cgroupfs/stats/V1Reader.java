@@ -72,15 +72,6 @@ final class V1Reader extends CgroupReader {
     }
 
     @Override
-    public Optional<Bytes> workingSet(CgroupPath path) {
-        Folder folder = folder(Controller.MEMORY, path);
-        OptionalLong usage = folder.number(USAGE);
-        return usage.isEmpty()
-                ? Optional.empty()
-                : Optional.of(workingSet(usage.getAsLong(), folder.read("memory.stat")));
-    }
-
-    @Override
     public Optional<Occupancy> occupancy(CgroupPath path) {
         Folder folder = folder(Controller.MEMORY, path);
         String stat = folder.read("memory.stat");

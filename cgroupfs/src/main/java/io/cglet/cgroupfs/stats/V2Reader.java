@@ -73,15 +73,6 @@ final class V2Reader extends CgroupReader {
     }
 
     @Override
-    public Optional<Bytes> workingSet(CgroupPath path) {
-        Folder folder = unified(path);
-        String stat = folder.read("memory.stat");
-        return stat.isEmpty()
-                ? Optional.empty()
-                : Optional.of(workingSet(usage(folder, folder.number("memory.current"), stat), stat));
-    }
-
-    @Override
     public Optional<Occupancy> occupancy(CgroupPath path) {
         Folder folder = unified(path);
         String stat = folder.read("memory.stat");

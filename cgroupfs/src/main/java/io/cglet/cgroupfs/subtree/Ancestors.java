@@ -6,6 +6,7 @@ import io.cglet.cgroupfs.Controller;
 import io.cglet.cgroupfs.IdSet;
 import io.cglet.cgroupfs.Limit;
 import io.cglet.cgroupfs.mounts.CgroupMounts;
+import io.cglet.cgroupfs.stats.Fields;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
@@ -13,19 +14,16 @@ import java.nio.file.Path;
 
 /** A cgroup and all that are above it, as far up as they are mounted. */
 record Ancestors(CgroupMounts mounts, CgroupPath lowest) {
-    // v1 shows "no limit" as the largest multiple of the page size.
-    private static final long V1_UNLIMITED_FROM = 1L << 62;
     private static final String V1_MEMORY_KEY = "hierarchical_memory_limit ";
 
     AncestorLimits ancestorLimits() throws IOException {
+        boolean v2 = mounts.version() == CgroupVersion.V2;
         return new AncestorLimits(
-                tightest(Controller.CPU, mounts.version() == CgroupVersion.V2 ? Ancestors::v2Cpu : Ancestors::v1Cpu),
+                tightest(Controller.CPU, v2 ? Ancestors::v2Cpu : Ancestors::v1Cpu),
                 tightest(
                         Controller.MEMORY,
-                        mounts.version() == CgroupVersion.V2
-                                ? folder -> limit(read(folder, "memory.max"))
-                                : Ancestors::v1Memory),
-                tightest(Controller.PIDS, folder -> limit(read(folder, "pids.max"))));
+                        v2 ? folder -> Fields.limit(read(folder, "memory.max")) : Ancestors::v1Memory),
+                tightest(Controller.PIDS, folder -> Fields.limit(read(folder, "pids.max"))));
     }
 
     /** Climbs by folder, not by cgroup path: a nested v1 subtree has different ancestors in each hierarchy. */
@@ -58,21 +56,14 @@ record Ancestors(CgroupMounts mounts, CgroupPath lowest) {
         return read(folder, "memory.stat")
                 .lines()
                 .filter(line -> line.startsWith(V1_MEMORY_KEY))
-                .map(line -> limit(line.substring(V1_MEMORY_KEY.length())))
-                .filter(limit -> limit.orElse(0) < V1_UNLIMITED_FROM)
+                .map(line -> Fields.limit(line.substring(V1_MEMORY_KEY.length())))
                 .findFirst()
                 .orElse(Limit.UNLIMITED);
     }
 
     private static Limit millis(String quotaMicros, String periodMicros) {
-        Limit quota = limit(quotaMicros);
+        Limit quota = Fields.limit(quotaMicros);
         return quota.isUnlimited() ? quota : Limit.of(quota.orElse(0) * 1000 / Long.parseLong(periodMicros));
-    }
-
-    private static Limit limit(String text) {
-        return text.isEmpty() || text.equals("max") || text.equals("-1")
-                ? Limit.UNLIMITED
-                : Limit.of(Long.parseLong(text));
     }
 
     /** Empty for a file that is absent, as those of the root and of a disabled controller are. */

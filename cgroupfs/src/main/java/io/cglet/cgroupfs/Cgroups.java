@@ -73,9 +73,7 @@ public interface Cgroups {
             remove(path);
             return true;
         } catch (KernelException e) {
-            if (e.errno() != Errno.EBUSY) {
-                throw e;
-            }
+            e.rethrowUnless(Errno.EBUSY);
             return false;
         }
     }

@@ -61,10 +61,6 @@ public final class IdSet {
         return ids.nextSetBit(0);
     }
 
-    public boolean contains(int id) {
-        return ids.get(id);
-    }
-
     public boolean containsAll(IdSet other) {
         return other.minus(this).isEmpty();
     }

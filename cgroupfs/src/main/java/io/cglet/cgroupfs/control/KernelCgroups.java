@@ -151,10 +151,8 @@ public abstract sealed class KernelCgroups implements Cgroups permits V1Cgroups,
             lowered = Differences.number(before) > aimBytes && memory.writeIfPresent(file, Long.toString(aimBytes));
         } catch (KernelException e) {
             // v1 reclaims what it can and then keeps the old limit.
-            if (e.errno() == Errno.EBUSY) {
-                return;
-            }
-            throw e;
+            e.rethrowUnless(Errno.EBUSY);
+            return;
         }
         try {
             lowerAndRestore(memory, files.subList(1, files.size()), aimBytes);

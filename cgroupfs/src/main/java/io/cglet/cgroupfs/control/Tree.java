@@ -51,12 +51,7 @@ record Tree(Kernel kernel, CgroupMounts mounts, List<CgroupPath> tops, Set<Cgrou
     }
 
     boolean isOurs(CgroupPath path) {
-        for (CgroupPath top : tops) {
-            if (!path.startsWith(top)) {
-                return false;
-            }
-        }
-        return true;
+        return tops.stream().allMatch(path::startsWith);
     }
 
     void requireOurs(CgroupPath path) throws KernelException {

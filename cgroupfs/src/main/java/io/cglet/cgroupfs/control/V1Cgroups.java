@@ -107,9 +107,7 @@ final class V1Cgroups extends KernelCgroups {
                 try {
                     above.write(Directory.PROCS, Integer.toString(pid));
                 } catch (KernelException e) {
-                    if (e.errno() != Errno.ESRCH) {
-                        throw e;
-                    }
+                    e.rethrowUnless(Errno.ESRCH);
                 }
             }
         }

@@ -172,9 +172,7 @@ final class V1Writer {
                 return true;
             } catch (KernelException e) {
                 // EBUSY: use has grown past the limit since it was read.
-                if (e.errno() != Errno.EBUSY) {
-                    throw e;
-                }
+                e.rethrowUnless(Errno.EBUSY);
                 usage = memory.number(usageFile);
             }
         }

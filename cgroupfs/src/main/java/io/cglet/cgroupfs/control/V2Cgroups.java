@@ -122,9 +122,7 @@ final class V2Cgroups extends KernelCgroups {
                 memory.writeIfPresent(RECLAIM, Long.toString(inUse - aimBytes));
             } catch (KernelException e) {
                 // EAGAIN: it freed less than was asked.
-                if (e.errno() != Errno.EAGAIN) {
-                    throw e;
-                }
+                e.rethrowUnless(Errno.EAGAIN);
             }
         }
     }

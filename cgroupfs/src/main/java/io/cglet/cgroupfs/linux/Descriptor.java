@@ -23,7 +23,7 @@ public final class Descriptor implements AutoCloseable {
 
     private static final int O_RDONLY = 0;
     private static final int O_WRONLY = 1;
-    private static final int O_RDWR = 2;
+
     private static final int O_PATH = 0x200000;
     private static final int F_GETFL = 3;
     private static final int F_SETFL = 4;
@@ -81,11 +81,6 @@ public final class Descriptor implements AutoCloseable {
     /** Neither creates nor truncates. */
     public static Descriptor openForWriting(Path file) throws KernelException {
         return openExisting(file, O_WRONLY);
-    }
-
-    /** Neither creates nor truncates. */
-    public static Descriptor openForBoth(Path file) throws KernelException {
-        return openExisting(file, O_RDWR);
     }
 
     /** Holds on to a file or folder, wherever it is moved, without opening it. */
@@ -192,9 +187,7 @@ public final class Descriptor implements AutoCloseable {
         try {
             read(count);
         } catch (KernelException e) {
-            if (e.errno() != Errno.EAGAIN) {
-                throw e;
-            }
+            e.rethrowUnless(Errno.EAGAIN);
         }
         return ByteBuffer.wrap(count).order(ByteOrder.nativeOrder()).getLong();
     }

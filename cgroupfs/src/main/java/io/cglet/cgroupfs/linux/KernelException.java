@@ -30,6 +30,13 @@ public final class KernelException extends IOException {
         return errno;
     }
 
+    /** For a call where this one errno is an expected outcome. */
+    public void rethrowUnless(Errno expected) throws KernelException {
+        if (errno != expected) {
+            throw this;
+        }
+    }
+
     /** The same failure with a cause that a person can act on. */
     public KernelException because(String advice) {
         return new KernelException(this, advice);

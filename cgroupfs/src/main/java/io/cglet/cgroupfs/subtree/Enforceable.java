@@ -1,7 +1,6 @@
 package io.cglet.cgroupfs.subtree;
 
 import io.cglet.cgroupfs.CgroupVersion;
-import io.cglet.cgroupfs.Controller;
 import io.cglet.cgroupfs.Setting;
 import java.util.ArrayList;
 import java.util.List;
@@ -10,34 +9,28 @@ import java.util.Set;
 
 /** Puts into words which settings a subtree could hold. Only CPU and memory limits are indispensable. */
 final class Enforceable {
+    /** A setting that shows whether its controller is available. */
+    private record Need(Setting setting, String use, Finding.Level ifAbsent) {}
+
+    private static final List<Need> NEEDS = List.of(
+            new Need(Setting.CPU_WEIGHT, "CPU requests", Finding.Level.FAILURE),
+            new Need(Setting.MEMORY_MAX, "memory limits", Finding.Level.FAILURE),
+            new Need(Setting.PIDS_MAX, "process limits", Finding.Level.WARNING),
+            new Need(Setting.IO_MAX, "IO limits", Finding.Level.WARNING));
+
     private Enforceable() {}
 
     static List<Finding> findings(CgroupVersion version, Set<Setting> settings, String howToGetControllers) {
         List<Finding> findings = new ArrayList<>();
-        findings.add(controller(
-                settings.contains(Setting.CPU_WEIGHT),
-                "cpu",
-                "CPU requests",
-                Finding.Level.FAILURE,
-                howToGetControllers));
-        findings.add(controller(
-                settings.contains(Setting.MEMORY_MAX),
-                "memory",
-                "memory limits",
-                Finding.Level.FAILURE,
-                howToGetControllers));
-        findings.add(controller(
-                settings.contains(Setting.PIDS_MAX),
-                "pids",
-                "process limits",
-                Finding.Level.WARNING,
-                howToGetControllers));
-        findings.add(controller(
-                settings.contains(Setting.IO_MAX),
-                Controller.IO.kernelName(version),
-                "IO limits",
-                Finding.Level.WARNING,
-                howToGetControllers));
+        for (Need need : NEEDS) {
+            String controller = need.setting().controller().kernelName(version);
+            String lack =
+                    "the " + controller + " controller is not available, so " + need.use() + " cannot be enforced";
+            findings.add(
+                    settings.contains(need.setting())
+                            ? Finding.ok(need.use() + " can be enforced")
+                            : new Finding(need.ifAbsent(), lack, Optional.of(howToGetControllers)));
+        }
         if (settings.contains(Setting.CPU_WEIGHT)) {
             if (!settings.contains(Setting.CPU_QUOTA)) {
                 findings.add(Finding.failure(
@@ -59,14 +52,5 @@ final class Enforceable {
                     "boot with systemd.unified_cgroup_hierarchy=1 for cgroup v2"));
         }
         return findings;
-    }
-
-    private static Finding controller(boolean present, String name, String use, Finding.Level ifAbsent, String remedy) {
-        return present
-                ? Finding.ok(use + " can be enforced")
-                : new Finding(
-                        ifAbsent,
-                        "the " + name + " controller is not available, so " + use + " cannot be enforced",
-                        Optional.of(remedy));
     }
 }

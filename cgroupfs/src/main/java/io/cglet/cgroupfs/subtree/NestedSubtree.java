@@ -98,9 +98,7 @@ final class NestedSubtree extends AbstractSubtree {
             try {
                 withinOrigin.attach(to, pid);
             } catch (KernelException e) {
-                if (e.errno() != Errno.ESRCH) {
-                    throw e;
-                }
+                e.rethrowUnless(Errno.ESRCH);
             }
         }
     }

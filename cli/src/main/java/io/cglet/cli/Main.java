@@ -7,6 +7,7 @@ import io.cglet.agent.base.Refusal;
 import io.cglet.cli.client.ApplyCommand;
 import io.cglet.cli.client.DeleteCommand;
 import io.cglet.cli.client.DescribeCommand;
+import io.cglet.cli.client.DurationConverter;
 import io.cglet.cli.client.EventsCommand;
 import io.cglet.cli.client.ExecCommand;
 import io.cglet.cli.client.GetCommand;
@@ -14,6 +15,7 @@ import io.cglet.cli.client.LogsCommand;
 import io.cglet.cli.client.PauseCommand;
 import io.cglet.cli.client.RestartCommand;
 import io.cglet.cli.client.Session;
+import io.cglet.cli.client.Subcommand;
 import io.cglet.cli.history.HistoryCommand;
 import io.cglet.cli.history.RecommendCommand;
 import io.cglet.cli.inspect.ExplainCommand;
@@ -23,10 +25,10 @@ import io.cglet.cli.node.DaemonCommand;
 import io.cglet.cli.node.DoctorCommand;
 import io.cglet.cli.node.RunCommand;
 import io.cglet.cli.plan.PlanCommand;
-import io.cglet.cli.render.CommandFailure;
 import io.cglet.cli.render.Terminal;
 import java.io.PrintWriter;
 import java.io.UncheckedIOException;
+import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -51,7 +53,7 @@ public final class Main {
         CommandLine commandLine = commandLine(terminal, List.of(args));
         if (args.length == 0) {
             commandLine.usage(terminal.err());
-            return CommandFailure.BAD_INPUT;
+            return Subcommand.BAD_INPUT;
         }
         try {
             return commandLine.execute(args);
@@ -96,6 +98,7 @@ public final class Main {
         return commandLine
                 .setOut(new PrintWriter(terminal.out(), true, UTF_8))
                 .setErr(new PrintWriter(terminal.err(), true, UTF_8))
+                .registerConverter(Duration.class, new DurationConverter())
                 .setExpandAtFiles(false)
                 .setCaseInsensitiveEnumValuesAllowed(true)
                 .setUsageHelpWidth(100)
@@ -111,7 +114,7 @@ public final class Main {
             terminal.error(String.valueOf(problem.getMessage()));
             UnmatchedArgumentException.printSuggestions(problem, terminal.err());
             terminal.notice("See '" + problem.getCommandLine().getCommandSpec().qualifiedName() + " --help'.");
-            return CommandFailure.BAD_INPUT;
+            return Subcommand.BAD_INPUT;
         }
 
         @Override
@@ -122,10 +125,9 @@ public final class Main {
             }
             terminal.out().flush();
             terminal.error(Failures.describe(problem));
-            if (problem instanceof Refusal refusal && refusal.isBadInput()) {
-                return CommandFailure.BAD_INPUT;
-            }
-            return problem instanceof CommandFailure failure ? failure.exitStatus() : CommandFailure.FAILED;
+            return problem instanceof Refusal refusal && refusal.isBadInput()
+                    ? Subcommand.BAD_INPUT
+                    : Subcommand.FAILED;
         }
     }
 }

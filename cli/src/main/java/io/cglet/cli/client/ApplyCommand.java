@@ -3,11 +3,9 @@ package io.cglet.cli.client;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.server.control.ControlClient;
 import io.cglet.agent.server.control.Operation;
-import io.cglet.cli.render.CommandFailure;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
@@ -16,11 +14,8 @@ import picocli.CommandLine.Option;
         name = "apply",
         description =
                 "Give the agent pods, ConfigMaps or Secrets to keep until they are deleted. Applying again edits them.",
-        footerHeading = "%nExamples:%n",
         footer = {"  cglet apply -f web.yaml", "  helm template ./chart | cglet apply -f -"})
-public final class ApplyCommand implements Callable<Integer> {
-    private final Session session;
-
+public final class ApplyCommand extends Subcommand {
     @Option(
             names = {"-f", "--filename"},
             required = true,
@@ -29,11 +24,11 @@ public final class ApplyCommand implements Callable<Integer> {
     private List<Path> paths = List.of();
 
     public ApplyCommand(Session session) {
-        this.session = session;
+        super(session);
     }
 
     @Override
-    public Integer call() throws IOException, CommandFailure {
+    public Integer call() throws IOException {
         ObjectNode request = Uploads.attach(
                 ControlClient.request(Operation.APPLY),
                 paths,

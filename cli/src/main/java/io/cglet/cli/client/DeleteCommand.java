@@ -1,16 +1,15 @@
 package io.cglet.cli.client;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.base.Refusal;
 import io.cglet.agent.server.control.ControlClient;
 import io.cglet.agent.server.control.Operation;
 import io.cglet.agent.server.control.Wire;
 import io.cglet.agent.source.file.LocalSource;
-import io.cglet.cli.render.CommandFailure;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.EnumSet;
 import java.util.List;
-import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -21,16 +20,13 @@ import picocli.CommandLine.Parameters;
         name = "delete",
         description =
                 "Remove what was applied, and wait for its pods to stop. A pod from a file goes when the file does.",
-        footerHeading = "%nExamples:%n",
         footer = {
             "  cglet delete pod web",
             "  cglet delete deployment workers --wait=false",
             "  cglet delete -f web.yaml",
             "  cglet delete manifest /etc/cglet/pods/web.yaml"
         })
-public final class DeleteCommand implements Callable<Integer> {
-    private final Session session;
-
+public final class DeleteCommand extends Subcommand {
     @Parameters(
             arity = "0..2",
             paramLabel = "KIND NAME",
@@ -56,13 +52,13 @@ public final class DeleteCommand implements Callable<Integer> {
     private Namespace namespace = new Namespace();
 
     public DeleteCommand(Session session) {
-        this.session = session;
+        super(session);
     }
 
     @Override
-    public Integer call() throws IOException, CommandFailure {
+    public Integer call() throws IOException {
         if (words.isEmpty() == paths.isEmpty()) {
-            throw CommandFailure.badInput("say what to delete, as either 'pod NAME' or '-f PATH'");
+            throw Refusal.ofBadInput("say what to delete, as either 'pod NAME' or '-f PATH'");
         }
         ObjectNode request;
         if (words.isEmpty()) {

@@ -4,12 +4,10 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.server.control.ControlClient;
 import io.cglet.agent.server.control.Operation;
-import io.cglet.cli.render.CommandFailure;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
-import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
@@ -18,11 +16,8 @@ import picocli.CommandLine.Parameters;
 @Command(
         name = "describe",
         description = "Show one pod in full: its containers, conditions and events.",
-        footerHeading = "%nExamples:%n",
         footer = {"  cglet describe pod web", "  cglet describe pod/db -n team"})
-public final class DescribeCommand implements Callable<Integer> {
-    private final Session session;
-
+public final class DescribeCommand extends Subcommand {
     @Parameters(arity = "1..2", paramLabel = "pod NAME", hideParamSyntax = true, description = "The pod.")
     private List<String> words = List.of();
 
@@ -30,11 +25,11 @@ public final class DescribeCommand implements Callable<Integer> {
     private Namespace namespace = new Namespace();
 
     public DescribeCommand(Session session) {
-        this.session = session;
+        super(session);
     }
 
     @Override
-    public Integer call() throws IOException, CommandFailure {
+    public Integer call() throws IOException {
         String name = Kind.target(words, Set.of(Kind.POD), true).name();
         JsonNode item = session.view(namespace
                         .request(Operation.PODS, name)

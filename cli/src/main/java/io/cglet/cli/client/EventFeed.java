@@ -64,9 +64,7 @@ final class EventFeed {
 
     private List<JsonNode> news(JsonNode answer) {
         revision = OptionalLong.of(answer.path("revision").asLong());
-        List<JsonNode> events = new ArrayList<>();
-        answer.path("items").forEach(events::add);
-        return unseen(events);
+        return unseen(answer.path("items").valueStream().toList());
     }
 
     private List<JsonNode> stored() throws IOException {

@@ -4,22 +4,21 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.cli.render.Output;
-import io.cglet.cli.render.Text;
+import io.cglet.cli.render.Table;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.PrintStream;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** Prints events batch by batch: as one table whose columns only widen, or as one document each. */
 final class EventStream {
-    private static final int GAP = 3;
 
     private final PrintStream out;
     private final Output output;
     private final boolean withNamespace;
-    private final Map<String, Integer> widths = new HashMap<>();
+    private @Nullable Table table;
 
     EventStream(PrintStream out, Output output, boolean withNamespace) {
         this.out = out;
@@ -38,33 +37,10 @@ final class EventStream {
                 out.print(text.startsWith("{") ? text : "---\n" + text);
             }
         } else if (!events.isEmpty()) {
-            printRows(events.stream()
-                    .map(event -> EventsCommand.row(event, withNamespace))
-                    .toList());
+            List<Map<String, String>> rows = EventsCommand.rows(events, withNamespace);
+            table = table == null ? Table.of(rows) : table.addAll(rows);
+            table.print(out);
         }
         return !out.checkError();
-    }
-
-    private void printRows(List<Map<String, String>> rows) {
-        boolean first = widths.isEmpty();
-        rows.forEach(row -> row.forEach(
-                (heading, cell) -> widths.merge(heading, Math.max(heading.length(), cell.length()), Math::max)));
-        List<String> headings = List.copyOf(rows.get(0).keySet());
-        if (first) {
-            printRow(headings, headings);
-        }
-        rows.forEach(row -> printRow(headings, List.copyOf(row.values())));
-    }
-
-    private void printRow(List<String> headings, List<String> cells) {
-        StringBuilder line = new StringBuilder();
-        for (int i = 0; i < cells.size(); i++) {
-            line.append(cells.get(i))
-                    .append(" "
-                            .repeat(widths.getOrDefault(headings.get(i), 0)
-                                    - cells.get(i).length()
-                                    + GAP));
-        }
-        out.println(Text.safe(line.toString()).stripTrailing());
     }
 }

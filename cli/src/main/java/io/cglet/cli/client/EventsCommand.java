@@ -1,9 +1,9 @@
 package io.cglet.cli.client;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import io.cglet.agent.base.Refusal;
 import io.cglet.agent.server.control.Operation;
 import io.cglet.cli.history.AgeConverter;
-import io.cglet.cli.render.CommandFailure;
 import io.cglet.cli.render.Output;
 import io.cglet.cli.render.Table;
 import io.cglet.cli.render.Text;
@@ -18,7 +18,6 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.Callable;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -33,7 +32,6 @@ import picocli.CommandLine.Parameters;
             "List what has happened to the node and its pods, the latest last.",
             "Events outlast the agent: with none running they are read from the state folder."
         },
-        footerHeading = "%nExamples:%n",
         footer = {
             "  cglet events                                the node's, and those of the default namespace",
             "  cglet events --for pod/web -w               one pod's, and then each as it happens",
@@ -41,13 +39,11 @@ import picocli.CommandLine.Parameters;
             "  cglet events --types Warning --since 10m",
             "  cglet events -A -o json                     a core/v1 EventList"
         })
-public final class EventsCommand implements Callable<Integer> {
+public final class EventsCommand extends Subcommand {
     private enum Type {
         NORMAL,
         WARNING
     }
-
-    private final Session session;
 
     @Parameters(arity = "0..1", paramLabel = "POD", description = "Only this pod's events.")
     private String pod = "";
@@ -88,13 +84,13 @@ public final class EventsCommand implements Callable<Integer> {
     private Namespaces namespaces = new Namespaces();
 
     public EventsCommand(Session session) {
-        this.session = session;
+        super(session);
     }
 
     @Override
-    public Integer call() throws IOException, CommandFailure, InterruptedException {
+    public Integer call() throws IOException, InterruptedException {
         if (!pod.isEmpty() && !object.isEmpty()) {
-            throw CommandFailure.badInput("name a pod or use --for, not both");
+            throw Refusal.ofBadInput("name a pod or use --for, not both");
         }
         Kind.Target target = object.isEmpty()
                 ? new Kind.Target(Kind.POD, pod)
@@ -144,15 +140,15 @@ public final class EventsCommand implements Callable<Integer> {
         } else if (events.isEmpty()) {
             session.terminal().notice(namespaces.nothingFound("events"));
         } else {
-            table(events, namespaces.isAll()).print(session.terminal().out());
+            Table.of(rows(events, namespaces.isAll())).print(session.terminal().out());
         }
     }
 
-    static Table table(List<JsonNode> events, boolean withNamespace) {
-        return Table.of(events.stream().map(event -> row(event, withNamespace)).toList());
+    static List<Map<String, String>> rows(List<JsonNode> events, boolean withNamespace) {
+        return events.stream().map(event -> row(event, withNamespace)).toList();
     }
 
-    static Map<String, String> row(JsonNode event, boolean withNamespace) {
+    private static Map<String, String> row(JsonNode event, boolean withNamespace) {
         Map<String, String> row = new LinkedHashMap<>();
         JsonNode object = event.path("involvedObject");
         if (withNamespace) {

@@ -4,14 +4,12 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.base.Threads;
 import io.cglet.agent.server.control.Operation;
 import io.cglet.agent.server.control.Wire;
-import io.cglet.cli.render.CommandFailure;
 import io.cglet.cli.render.Terminal;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -21,28 +19,16 @@ import picocli.CommandLine.Parameters;
 @Command(
         name = "exec",
         description = "Run a command in a container, as its user and with its environment. Exits as the command does.",
-        footerHeading = "%nExamples:%n",
         footer = {
             "  cglet exec web -- cat /proc/self/cgroup",
             "  cglet exec -it web -- sh",
             "  cglet exec -i db -c server -- psql < dump.sql"
         })
-public final class ExecCommand implements Callable<Integer> {
+public final class ExecCommand extends Subcommand {
     private static final int CHUNK_BYTES = 32 << 10;
-
-    private final Session session;
-
-    @Parameters(index = "0", paramLabel = "POD", description = "The pod.")
-    private String pod = "";
 
     @Parameters(index = "1..*", arity = "1..*", paramLabel = "COMMAND", description = "The command, after --.")
     private List<String> command = List.of();
-
-    @Option(
-            names = {"-c", "--container"},
-            paramLabel = "NAME",
-            description = "The container. Default: the first.")
-    private String container = "";
 
     @Option(
             names = {"-i", "--stdin"},
@@ -55,20 +41,17 @@ public final class ExecCommand implements Callable<Integer> {
     private boolean tty;
 
     @Mixin
-    private Namespace namespace = new Namespace();
+    private PodContainer target = new PodContainer();
 
     public ExecCommand(Session session) {
-        this.session = session;
+        super(session);
     }
 
     @Override
     public Integer call() throws IOException {
         Terminal terminal = session.terminal();
         boolean raw = tty && passInput && takesTerminal(terminal);
-        ObjectNode request = namespace
-                .request(Operation.EXEC, pod)
-                .put("container", container)
-                .put("tty", raw);
+        ObjectNode request = target.request(Operation.EXEC).put("tty", raw);
         command.forEach(request.putArray("command")::add);
         try (Wire wire = session.client().open(request)) {
             Optional<RawTerminal> taken = raw ? Optional.of(new RawTerminal(wire)) : Optional.empty();
@@ -77,7 +60,7 @@ public final class ExecCommand implements Callable<Integer> {
                 Threads.named("input").newThread(() -> send(input, wire)).start();
                 return Relay.copy(wire, terminal.out(), terminal)
                         .map(answer -> answer.path("code").asInt())
-                        .orElse(CommandFailure.FAILED);
+                        .orElse(FAILED);
             } finally {
                 taken.ifPresent(RawTerminal::close);
             }
@@ -90,7 +73,7 @@ public final class ExecCommand implements Callable<Integer> {
             return false;
         }
         boolean fromImage = session.client()
-                .ask(namespace.request(Operation.PODS, pod))
+                .ask(target.request(Operation.PODS))
                 .at("/items/0/summary/fromImages")
                 .asBoolean();
         if (!fromImage) {

@@ -5,7 +5,6 @@ import io.cglet.agent.model.api.Quantity;
 import io.cglet.agent.report.status.NodeJson;
 import io.cglet.agent.server.control.ControlClient;
 import io.cglet.agent.server.control.Operation;
-import io.cglet.cli.render.CommandFailure;
 import io.cglet.cli.render.Output;
 import io.cglet.cli.render.Table;
 import io.cglet.cli.render.Text;
@@ -16,7 +15,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.Callable;
 import java.util.stream.Collectors;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -26,7 +24,6 @@ import picocli.CommandLine.Parameters;
 @Command(
         name = "get",
         description = "List the agent's pods or quotas, or show its node or events.",
-        footerHeading = "%nExamples:%n",
         footer = {
             "  cglet get pods                 status, restarts, and the countdown of a back-off",
             "  cglet get pods -A -o wide      every namespace, with limits and use",
@@ -34,9 +31,7 @@ import picocli.CommandLine.Parameters;
             "  cglet get node                 what is allocatable and requested, and any pressure",
             "  cglet get quota -A             what each namespace uses of its ResourceQuotas"
         })
-public final class GetCommand implements Callable<Integer> {
-    private final Session session;
-
+public final class GetCommand extends Subcommand {
     @Parameters(
             arity = "1..2",
             paramLabel = "KIND [NAME]",
@@ -51,11 +46,11 @@ public final class GetCommand implements Callable<Integer> {
     private Namespaces namespaces = new Namespaces();
 
     public GetCommand(Session session) {
-        this.session = session;
+        super(session);
     }
 
     @Override
-    public Integer call() throws IOException, CommandFailure {
+    public Integer call() throws IOException {
         Kind.Target target = Kind.target(words, Set.of(Kind.POD, Kind.NODE, Kind.EVENT, Kind.RESOURCEQUOTA), false);
         switch (target.kind()) {
             case POD -> pods(target.name());

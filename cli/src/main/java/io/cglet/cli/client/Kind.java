@@ -1,6 +1,6 @@
 package io.cglet.cli.client;
 
-import io.cglet.cli.render.CommandFailure;
+import io.cglet.agent.base.Refusal;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
@@ -42,7 +42,7 @@ enum Kind {
     }
 
     /** Reads {@code KIND [NAME]} or {@code KIND/NAME}. */
-    static Target target(List<String> words, Set<Kind> allowed, boolean needsName) throws CommandFailure {
+    static Target target(List<String> words, Set<Kind> allowed, boolean needsName) throws Refusal {
         List<String> parts = words.size() == 1 ? List.of(words.get(0).split("/", 2)) : words;
         String kinds = allowed.stream().sorted().map(Kind::toString).collect(Collectors.joining(", "));
         boolean mayBePodName = parts.size() == 1
@@ -50,12 +50,11 @@ enum Kind {
                 && named(parts.get(0)).isEmpty();
         Kind kind = named(parts.get(0))
                 .filter(allowed::contains)
-                .orElseThrow(
-                        () -> CommandFailure.badInput("\"" + parts.get(0) + "\" is not a kind that this command takes: "
-                                + kinds + (mayBePodName ? "; if it is a pod's name, write: pod " + parts.get(0) : "")));
+                .orElseThrow(() -> Refusal.ofBadInput("\"" + parts.get(0) + "\" is not a kind that this command takes: "
+                        + kinds + (mayBePodName ? "; if it is a pod's name, write: pod " + parts.get(0) : "")));
         String name = parts.size() > 1 ? parts.get(1) : "";
         if (needsName && name.isEmpty()) {
-            throw CommandFailure.badInput("name the " + kind + ", as in: " + kind + " web");
+            throw Refusal.ofBadInput("name the " + kind + ", as in: " + kind + " web");
         }
         return new Target(kind, name);
     }

@@ -7,34 +7,20 @@ import io.cglet.cli.render.TameOutput;
 import io.cglet.cli.render.Terminal;
 import java.io.IOException;
 import java.time.Duration;
-import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.Parameters;
 
 /** {@code cglet logs}. */
 @Command(
         name = "logs",
         description = "Print a container's output. On a terminal, control characters are spelt out.",
-        footerHeading = "%nExamples:%n",
         footer = {
             "  cglet logs web --tail 20 -f    the last lines, and what follows",
             "  cglet logs web --previous      why it crashed",
             "  cglet logs web -c setup        an init container"
         })
-public final class LogsCommand implements Callable<Integer> {
-    private final Session session;
-
-    @Parameters(paramLabel = "POD", description = "The pod.")
-    private String pod = "";
-
-    @Option(
-            names = {"-c", "--container"},
-            paramLabel = "NAME",
-            description = "The container. Default: the first.")
-    private String container = "";
-
+public final class LogsCommand extends Subcommand {
     @Option(
             names = {"-f", "--follow"},
             description = "Keep printing until this run of the container ends.")
@@ -48,29 +34,23 @@ public final class LogsCommand implements Callable<Integer> {
     @Option(names = "--tail", paramLabel = "LINES", description = "Only the last lines. Default: all.")
     private long tail = -1;
 
-    @Option(
-            names = "--since",
-            paramLabel = "DURATION",
-            converter = DurationConverter.class,
-            description = "Only lines newer than this. Not for host pods.")
+    @Option(names = "--since", paramLabel = "DURATION", description = "Only lines newer than this. Not for host pods.")
     private Duration since = Duration.ZERO;
 
     @Option(names = "--timestamps", description = "Put its time before each line. Not for host pods.")
     private boolean timestamps;
 
     @Mixin
-    private Namespace namespace = new Namespace();
+    private PodContainer target = new PodContainer();
 
     public LogsCommand(Session session) {
-        this.session = session;
+        super(session);
     }
 
     @Override
     public Integer call() throws IOException {
         Terminal terminal = session.terminal();
-        ObjectNode request = namespace
-                .request(Operation.LOGS, pod)
-                .put("container", container)
+        ObjectNode request = target.request(Operation.LOGS)
                 .put("follow", follow)
                 .put("previous", previous)
                 .put("tail", tail)

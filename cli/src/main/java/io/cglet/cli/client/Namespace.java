@@ -6,14 +6,14 @@ import io.cglet.agent.server.control.Operation;
 import picocli.CommandLine.Option;
 
 /** The {@code -n} option. */
-class Namespace {
+public class Namespace {
     @Option(
             names = {"-n", "--namespace"},
             paramLabel = "NAME",
             description = "The namespace. Default: default.")
     private String namespace = "default";
 
-    String name() {
+    public String name() {
         return namespace;
     }
 

@@ -3,18 +3,18 @@ package io.cglet.cli.client;
 import picocli.CommandLine.Option;
 
 /** The {@code -n} and {@code -A} options. */
-final class Namespaces extends Namespace {
+public class Namespaces extends Namespace {
     @Option(
             names = {"-A", "--all-namespaces"},
             description = "Every namespace.")
     private boolean all;
 
-    boolean isAll() {
+    public boolean isAll() {
         return all;
     }
 
     @Override
-    String name() {
+    public String name() {
         return all ? "" : super.name();
     }
 

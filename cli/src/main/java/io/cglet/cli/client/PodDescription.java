@@ -3,6 +3,7 @@ package io.cglet.cli.client;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.model.api.PodAnnotations;
+import io.cglet.cli.render.Table;
 import io.cglet.cli.render.Text;
 import java.io.PrintStream;
 import java.util.List;
@@ -47,7 +48,7 @@ record PodDescription(PrintStream out) {
         }
         out.println("Events:" + (events.isEmpty() ? " <none>" : ""));
         if (!events.isEmpty()) {
-            EventsCommand.table(events, false).print(out);
+            Table.of(EventsCommand.rows(events, false)).print(out);
         }
     }
 

@@ -1,12 +1,10 @@
 package io.cglet.cli.client;
 
 import io.cglet.agent.server.control.Operation;
-import io.cglet.cli.render.CommandFailure;
 import io.cglet.cli.render.Text;
 import java.io.IOException;
 import java.util.List;
 import java.util.Set;
-import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
@@ -17,9 +15,7 @@ import picocli.CommandLine.Parameters;
         description = "Restart a pod's containers now and clear their back-off. A finished pod runs again.",
         footerHeading = "%nExample:%n",
         footer = "  cglet restart pod web")
-public final class RestartCommand implements Callable<Integer> {
-    private final Session session;
-
+public final class RestartCommand extends Subcommand {
     @Parameters(arity = "1..2", paramLabel = "pod NAME", hideParamSyntax = true, description = "The pod.")
     private List<String> words = List.of();
 
@@ -27,11 +23,11 @@ public final class RestartCommand implements Callable<Integer> {
     private Namespace namespace = new Namespace();
 
     public RestartCommand(Session session) {
-        this.session = session;
+        super(session);
     }
 
     @Override
-    public Integer call() throws IOException, CommandFailure {
+    public Integer call() throws IOException {
         String name = Kind.target(words, Set.of(Kind.POD), true).name();
         String waits = session.client()
                 .ask(namespace.request(Operation.RESTART, name))

@@ -2,10 +2,10 @@ package io.cglet.cli.client;
 
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.base.Refusal;
 import io.cglet.agent.model.document.Documents;
 import io.cglet.agent.model.manifest.ManifestFiles;
 import io.cglet.agent.server.control.ControlClient;
-import io.cglet.cli.render.CommandFailure;
 import io.cglet.cli.render.Text;
 import java.io.IOException;
 import java.io.InputStream;
@@ -16,7 +16,7 @@ import java.util.List;
 final class Uploads {
     private Uploads() {}
 
-    static ObjectNode attach(ObjectNode request, List<Path> paths, InputStream standardInput) throws CommandFailure {
+    static ObjectNode attach(ObjectNode request, List<Path> paths, InputStream standardInput) throws Refusal {
         ArrayNode files = request.putArray("files");
         long totalBytes = 0;
         for (Path path : paths) {
@@ -29,13 +29,15 @@ final class Uploads {
                     byte[] content = stdin ? Documents.load(standardInput) : Documents.load(file);
                     totalBytes += content.length;
                     if (totalBytes > ControlClient.MOST_UPLOAD_BYTES) {
-                        throw CommandFailure.badInput(Text.safe(name) + ": takes the input past the limit of "
+                        throw Refusal.ofBadInput(Text.safe(name) + ": takes the input past the limit of "
                                 + (ControlClient.MOST_UPLOAD_BYTES >> 20) + " MiB for one command; send it in parts");
                     }
                     files.addObject().put("name", name).put("content", content);
                 }
+            } catch (Refusal tooLarge) {
+                throw tooLarge;
             } catch (IOException e) {
-                throw CommandFailure.badInput(
+                throw Refusal.ofBadInput(
                         Documents.unreadable(current.toString(), e).toString());
             }
         }

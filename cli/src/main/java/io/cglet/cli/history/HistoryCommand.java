@@ -1,10 +1,11 @@
 package io.cglet.cli.history;
 
+import io.cglet.agent.base.Refusal;
 import io.cglet.agent.report.events.Event;
 import io.cglet.agent.report.history.History;
 import io.cglet.agent.report.history.Sample;
 import io.cglet.cli.client.Session;
-import io.cglet.cli.render.CommandFailure;
+import io.cglet.cli.client.Subcommand;
 import io.cglet.cli.render.Output;
 import io.cglet.cli.render.Table;
 import io.cglet.cli.render.Terminal;
@@ -18,7 +19,6 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.LongSummaryStatistics;
 import java.util.Objects;
-import java.util.concurrent.Callable;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -33,21 +33,18 @@ import picocli.CommandLine.Parameters;
             "Chart what a pod has used, with its OOM kills and restarts.",
             "It reads the state folder, so it works with no agent running and for a pod that is gone."
         },
-        footerHeading = "%nExamples:%n",
         footer = {
             "  cglet history web                     its last hour",
             "  cglet history deploy/api --since 7d   a week of each replica",
             "  cglet history web --kill              the ten minutes before its last OOM kill",
             "  cglet history web -o wide             each sample as well"
         })
-public final class HistoryCommand implements Callable<Integer> {
+public final class HistoryCommand extends Subcommand {
     private static final Duration USUAL = Duration.ofHours(1);
     private static final int KILLS_LISTED = 5;
     private static final int ROWS_BEFORE_KILL = 6;
     private static final DateTimeFormatter TIME =
             DateTimeFormatter.ofPattern("MM-dd HH:mm:ss").withZone(ZoneId.systemDefault());
-
-    private final Session session;
 
     @Parameters(paramLabel = "NAME", description = "A pod, NAMESPACE/POD, or a workload such as deploy/api.")
     private String name = "";
@@ -74,13 +71,13 @@ public final class HistoryCommand implements Callable<Integer> {
     private Output output = new Output();
 
     public HistoryCommand(Session session) {
-        this.session = session;
+        super(session);
     }
 
     @Override
-    public Integer call() throws IOException, CommandFailure {
+    public Integer call() throws IOException {
         if (kill != null && kill < 1) {
-            throw CommandFailure.badInput("--kill counts back from 1, the last kill");
+            throw Refusal.ofBadInput("--kill counts back from 1, the last kill");
         }
         History history = Selection.open(session);
         List<History.Past> pasts = kill == null ? usage(history) : beforeKill(history, kill);
@@ -105,7 +102,7 @@ public final class HistoryCommand implements Callable<Integer> {
         return columns.matches("[0-9]{1,3}") ? Integer.parseInt(columns) : 80;
     }
 
-    private List<History.Past> usage(History history) throws IOException, CommandFailure {
+    private List<History.Past> usage(History history) throws IOException {
         if (since != null) {
             return require(history, since);
         }
@@ -119,14 +116,14 @@ public final class HistoryCommand implements Callable<Integer> {
                         .minus(USUAL));
     }
 
-    private List<History.Past> beforeKill(History history, int fromLast) throws IOException, CommandFailure {
+    private List<History.Past> beforeKill(History history, int fromLast) throws IOException {
         List<Event> kills = require(history, Objects.requireNonNullElse(since, History.LONGEST)).stream()
                 .flatMap(past -> past.kills().stream())
                 .sorted(Comparator.comparing(event -> event.last().wall()))
                 .toList();
         if (kills.size() < fromLast) {
-            throw CommandFailure.failed("\"" + name + "\" has "
-                    + (kills.isEmpty() ? "no OOM kill" : "only " + kills.size()) + " on record");
+            throw Refusal.of("\"" + name + "\" has " + (kills.isEmpty() ? "no OOM kill" : "only " + kills.size())
+                    + " on record");
         }
         return selection.narrowed(history.before(kills.get(kills.size() - fromLast)));
     }
@@ -135,11 +132,11 @@ public final class HistoryCommand implements Callable<Integer> {
         return selection.narrowed(history.since(selection.choice(name), from));
     }
 
-    private List<History.Past> require(History history, Duration age) throws IOException, CommandFailure {
+    private List<History.Past> require(History history, Duration age) throws IOException {
         Instant from = Instant.now().minus(age);
         List<History.Past> pasts = read(history, from);
         if (pasts.isEmpty()) {
-            throw CommandFailure.failed(selection.nothingFound(history, name, from));
+            throw Refusal.of(selection.nothingFound(history, name, from));
         }
         return pasts;
     }

@@ -1,15 +1,13 @@
 package io.cglet.cli.history;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import com.fasterxml.jackson.dataformat.yaml.YAMLGenerator;
-import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
+import io.cglet.agent.base.Refusal;
 import io.cglet.agent.model.api.Quantity;
 import io.cglet.agent.report.history.History;
 import io.cglet.agent.report.history.Recommendation;
 import io.cglet.cli.client.Session;
-import io.cglet.cli.render.CommandFailure;
+import io.cglet.cli.client.Subcommand;
 import io.cglet.cli.render.Output;
 import io.cglet.cli.render.Table;
 import io.cglet.cli.render.Terminal;
@@ -24,7 +22,6 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.Callable;
 import java.util.function.LongFunction;
 import java.util.function.ToLongFunction;
 import picocli.CommandLine.Command;
@@ -39,15 +36,12 @@ import picocli.CommandLine.Parameters;
             "Propose requests and limits from what pods have used, with the evidence and a patch.",
             "It changes nothing, and needs no running agent."
         },
-        footerHeading = "%nExamples:%n",
         footer = {
             "  cglet recommend -A                    a line for each container",
             "  cglet recommend web                   with the evidence and a patch",
             "  kubectl patch deploy api -p \"$(cglet recommend deploy/api --patch)\""
         })
-public final class RecommendCommand implements Callable<Integer> {
-    private final Session session;
-
+public final class RecommendCommand extends Subcommand {
     @Parameters(
             arity = "0..1",
             paramLabel = "NAME",
@@ -78,18 +72,18 @@ public final class RecommendCommand implements Callable<Integer> {
     private Output output = new Output();
 
     public RecommendCommand(Session session) {
-        this.session = session;
+        super(session);
     }
 
     @Override
-    public Integer call() throws IOException, CommandFailure {
+    public Integer call() throws IOException {
         History history = Selection.open(session);
         Instant from = Instant.now().minus(since);
         List<Recommendation> all =
                 Recommendation.of(selection.narrowed(history.ofWorkloads(selection.choice(name), from)), least);
         Terminal terminal = session.terminal();
         if (all.isEmpty() && (patchOnly || !name.isEmpty())) {
-            throw CommandFailure.failed(selection.nothingFound(history, name, from));
+            throw Refusal.of(selection.nothingFound(history, name, from));
         }
         if (patchOnly) {
             printPatch(all);
@@ -111,27 +105,27 @@ public final class RecommendCommand implements Callable<Integer> {
         return 0;
     }
 
-    private void printPatch(List<Recommendation> all) throws IOException, CommandFailure {
+    private void printPatch(List<Recommendation> all) throws IOException {
         if (all.size() > 1) {
-            throw CommandFailure.badInput("a patch is for one workload, and " + all.size()
-                    + " match; name one, such as " + label(all.get(0)));
+            throw Refusal.ofBadInput("a patch is for one workload, and " + all.size() + " match; name one, such as "
+                    + label(all.get(0)));
         }
         if (all.get(0).containers().stream()
                 .allMatch(advice -> advice.proposed().isEmpty())) {
-            throw CommandFailure.failed(
-                    all.get(0).containers().get(0).evidence().get(0));
+            throw Refusal.of(all.get(0).containers().get(0).evidence().get(0));
         }
         ObjectNode patch = all.get(0).patch().orElse(JsonNodeFactory.instance.objectNode());
         if (output.isStructured()) {
             output.print(patch, session.terminal().out());
         } else {
-            session.terminal().out().print(yaml(patch));
+            session.terminal().out().print(Output.yaml().writeValueAsString(patch));
         }
     }
 
     private static Table table(List<Recommendation> all) {
         boolean withNamespace =
                 all.stream().map(Recommendation::namespace).distinct().count() > 1;
+        LongFunction<String> bytes = amount -> Quantity.ofBytes(amount).toString();
         List<Map<String, String>> rows = new ArrayList<>();
         for (Recommendation workload : all) {
             for (Recommendation.Advice advice : workload.containers()) {
@@ -143,18 +137,8 @@ public final class RecommendCommand implements Callable<Integer> {
                 row.put("CONTAINER", advice.container());
                 row.put("CPU REQUEST", change(advice, it -> it.requests().cpuMillis(), Text::millicores));
                 row.put("CPU LIMIT", change(advice, it -> it.limits().cpuMillis(), Text::millicores));
-                row.put(
-                        "MEMORY REQUEST",
-                        change(
-                                advice,
-                                it -> it.requests().memoryBytes(),
-                                it -> Quantity.ofBytes(it).toString()));
-                row.put(
-                        "MEMORY LIMIT",
-                        change(
-                                advice,
-                                it -> it.limits().memoryBytes(),
-                                it -> Quantity.ofBytes(it).toString()));
+                row.put("MEMORY REQUEST", change(advice, it -> it.requests().memoryBytes(), bytes));
+                row.put("MEMORY LIMIT", change(advice, it -> it.limits().memoryBytes(), bytes));
                 row.put("DATA", Text.age(advice.measured()) + (advice.proposed().isEmpty() ? " (too little)" : ""));
                 rows.add(row);
             }
@@ -190,18 +174,12 @@ public final class RecommendCommand implements Callable<Integer> {
             out.println();
             out.println(
                     Text.safe("Merge this into the manifest of " + label(workload) + " (--patch prints it alone):"));
-            yaml(patch.get()).lines().forEach(line -> out.println("  " + Text.safe(line)));
+            String yaml = Output.yaml().writeValueAsString(patch.get());
+            yaml.lines().forEach(line -> out.println("  " + Text.safe(line)));
         }
     }
 
     private static String label(Recommendation workload) {
         return workload.kind().toLowerCase(Locale.ROOT) + "/" + workload.name();
-    }
-
-    private static String yaml(JsonNode patch) throws IOException {
-        return YAMLMapper.builder()
-                .disable(YAMLGenerator.Feature.WRITE_DOC_START_MARKER)
-                .build()
-                .writeValueAsString(patch);
     }
 }

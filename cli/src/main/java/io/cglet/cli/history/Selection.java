@@ -2,13 +2,12 @@ package io.cglet.cli.history;
 
 import io.cglet.agent.base.Refusal;
 import io.cglet.agent.base.StateDir;
-import io.cglet.agent.model.api.ObjectMeta;
 import io.cglet.agent.report.history.History;
 import io.cglet.agent.server.control.ControlClient;
 import io.cglet.agent.server.control.NoAgentException;
 import io.cglet.agent.server.control.Operation;
+import io.cglet.cli.client.Namespaces;
 import io.cglet.cli.client.Session;
-import io.cglet.cli.render.CommandFailure;
 import io.cglet.cli.render.Text;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -21,7 +20,7 @@ import java.util.Optional;
 import picocli.CommandLine.Option;
 
 /** The {@code -n}, {@code -A} and {@code -c} options, and the recorded containers that they and a name pick. */
-final class Selection {
+final class Selection extends Namespaces {
     private static final Map<String, String> KINDS = Map.of(
             "po",
             "Pod",
@@ -37,30 +36,19 @@ final class Selection {
             "Job");
 
     @Option(
-            names = {"-n", "--namespace"},
-            paramLabel = "NAME",
-            description = "The namespace. Default: default.")
-    private String namespace = ObjectMeta.DEFAULT_NAMESPACE;
-
-    @Option(
-            names = {"-A", "--all-namespaces"},
-            description = "Every namespace.")
-    private boolean all;
-
-    @Option(
             names = {"-c", "--container"},
             paramLabel = "NAME",
             description = "Only this container.")
     private String container = "";
 
     /** Has a running agent write what it holds in memory, and says where the records are. */
-    static History open(Session session) throws IOException, CommandFailure {
+    static History open(Session session) throws IOException {
         StateDir stateDir = session.stateDir();
         try {
             new ControlClient(stateDir).ask(ControlClient.request(Operation.FLUSH));
         } catch (NoAgentException e) {
             if (!Files.isReadable(stateDir.history())) {
-                throw CommandFailure.failed("no history can be read: " + e.getMessage());
+                throw Refusal.of("no history can be read: " + e.getMessage());
             }
         } catch (Refusal e) {
             session.terminal().warn("the last minute may be missing: " + e.getMessage());
@@ -74,7 +62,7 @@ final class Selection {
         String prefix = object.substring(0, Math.max(0, slash));
         String name = object.substring(slash + 1);
         Optional<String> kind = kindNamed(prefix.toLowerCase(Locale.ROOT));
-        String place = kind.isEmpty() && !prefix.isEmpty() ? prefix : all ? "" : namespace;
+        String place = kind.isEmpty() && !prefix.isEmpty() ? prefix : name();
         return (pod, owner) -> (place.isEmpty() || place.equals(pod.namespace()))
                 && (name.isEmpty()
                         || (pod.name().equals(name) && kind.orElse("Pod").equals("Pod"))
@@ -105,7 +93,7 @@ final class Selection {
                 .toList();
         String what = (object.isEmpty() ? "any pod" : "\"" + object + "\"")
                 + (container.isEmpty() ? "" : ", container " + container + ",")
-                + (all || object.contains("/") ? "" : " in namespace " + namespace);
+                + (isAll() || object.contains("/") ? "" : " in namespace " + name());
         return "no history of " + what + " in the last " + Text.age(Duration.between(since, Instant.now()))
                 + (known.isEmpty()
                         ? "; an agent records its pods every 10 s, but not with --simulate"

@@ -1,20 +1,19 @@
 package io.cglet.cli.inspect;
 
+import io.cglet.agent.base.Refusal;
 import io.cglet.agent.inspect.CgroupIdentity;
 import io.cglet.agent.inspect.Explainer;
 import io.cglet.agent.inspect.Explanation;
 import io.cglet.agent.inspect.Host;
 import io.cglet.agent.inspect.Target;
-import io.cglet.cli.client.DurationConverter;
 import io.cglet.cli.client.Session;
-import io.cglet.cli.render.CommandFailure;
+import io.cglet.cli.client.Subcommand;
 import io.cglet.cli.render.Output;
 import io.cglet.cli.render.Terminal;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Optional;
-import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -25,7 +24,6 @@ import picocli.CommandLine.Parameters;
 @Command(
         name = "explain",
         description = "Say why a workload has its cgroup values, and why it is slow or dead. Needs no agent.",
-        footerHeading = "%nExamples:%n",
         footer = {
             "  cglet explain web                 a pod of cglet or of a kubelet, a container or a unit",
             "  cglet explain shop/web/app        namespace/pod, or one of its containers",
@@ -33,10 +31,8 @@ import picocli.CommandLine.Parameters;
             "  cglet explain /system.slice       any cgroup",
             "  cglet explain --pid 4321 -o json  whatever a process is in"
         })
-public final class ExplainCommand implements Callable<Integer> {
+public final class ExplainCommand extends Subcommand {
     private static final int WIDTH = 100;
-
-    private final Session session;
 
     @Parameters(
             arity = "0..1",
@@ -47,11 +43,7 @@ public final class ExplainCommand implements Callable<Integer> {
     @Option(names = "--pid", paramLabel = "N", description = "The container or cgroup of this process.")
     private @Nullable Integer pid;
 
-    @Option(
-            names = "--interval",
-            paramLabel = "DURATION",
-            converter = DurationConverter.class,
-            description = "For how long it is watched. Default: 2s.")
+    @Option(names = "--interval", paramLabel = "DURATION", description = "For how long it is watched. Default: 2s.")
     private Duration interval = Duration.ofSeconds(2);
 
     @Mixin
@@ -61,12 +53,12 @@ public final class ExplainCommand implements Callable<Integer> {
     private ViewOptions options = new ViewOptions();
 
     public ExplainCommand(Session session) {
-        this.session = session;
+        super(session);
     }
 
     @Override
-    public Integer call() throws IOException, CommandFailure, InterruptedException {
-        ViewOptions.checked(interval);
+    public Integer call() throws IOException, InterruptedException {
+        ViewOptions.checkInterval(interval);
         Target target = target();
         Explainer examination = new Explainer(target, System::nanoTime);
         if (examination.needsTime()) {
@@ -79,27 +71,23 @@ public final class ExplainCommand implements Callable<Integer> {
             output.print(ViewJson.of(explanation, target.host()), terminal.out());
         } else {
             for (Line line : new ExplanationText(explanation, WIDTH, output.isWide()).valuesFirst()) {
-                terminal.out()
-                        .println(line.style()
-                                .map(style -> terminal.paint(style, line.text()))
-                                .orElse(line.text()));
+                terminal.out().println(terminal.paint(line.style(), line.text()));
             }
         }
         return 0;
     }
 
-    private Target target() throws IOException, CommandFailure {
+    private Target target() throws IOException {
         if (name != null && pid == null) {
             return options.one(session, name);
         }
         if (name != null || pid == null) {
-            throw CommandFailure.badInput(
-                    "give a name, a path or --pid, and only one of them, as in: cglet explain web");
+            throw Refusal.ofBadInput("give a name, a path or --pid, and only one of them, as in: cglet explain web");
         }
         Host host = options.machine(session);
         Optional<CgroupIdentity> found = host.inventory().ofProcess(pid);
         if (found.isEmpty()) {
-            throw CommandFailure.failed("there is no process " + pid + " in a cgroup that can be seen from here");
+            throw Refusal.of("there is no process " + pid + " in a cgroup that can be seen from here");
         }
         return Target.of(host, found.get());
     }

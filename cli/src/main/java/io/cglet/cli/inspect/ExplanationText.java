@@ -17,6 +17,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Collectors;
 
@@ -51,7 +52,7 @@ final class ExplanationText {
         diagnoses();
         events();
         lines.add(Line.BLANK);
-        add("", "Values", Optional.of(Style.BOLD));
+        add("", "Values", Style.BOLD);
         explanation.sections().forEach(this::section);
         return lines;
     }
@@ -61,7 +62,7 @@ final class ExplanationText {
         List<String> facts = new ArrayList<>(List.of(Cells.kind(subject)));
         subject.pod().ifPresent(pod -> facts.add(pod.qos().toString()));
         explanation.status().ifPresent(facts::add);
-        add("", subject.fullName() + ": " + String.join(", ", facts), Optional.of(Style.BOLD));
+        add("", subject.fullName() + ": " + String.join(", ", facts), Style.BOLD);
         explanation.origin().ifPresent(origin -> row("spec", origin));
         explanation.caveats().forEach(caveat -> row("note", caveat));
     }
@@ -70,7 +71,7 @@ final class ExplanationText {
         boolean isPod = section.identity().kind() == CgroupIdentity.Kind.POD;
         if (!section.identity().equals(explanation.subject())) {
             lines.add(Line.BLANK);
-            add("", "Container " + section.identity().name(), Optional.of(Style.BOLD));
+            add("", "Container " + section.identity().name(), Style.BOLD);
         }
         section.image().ifPresent(image -> row("image", image));
         if (!section.exists() || wide || section.identity().equals(explanation.subject())) {
@@ -150,30 +151,28 @@ final class ExplanationText {
 
     private void setting(List<Explanation.Value> files) {
         Explanation.Value first = files.get(0);
-        List<String[]> steps = new ArrayList<>();
-        first.field().ifPresent(field -> steps.add(new String[] {"set by", field}));
-        first.formula().ifPresent(formula -> steps.add(new String[] {"formula", formula}));
+        List<Map.Entry<String, String>> steps = new ArrayList<>();
+        first.field().ifPresent(field -> steps.add(Map.entry("set by", field)));
+        first.formula().ifPresent(formula -> steps.add(Map.entry("formula", formula)));
         for (Explanation.Value file : files) {
             if (file.planned().isPresent() && (file.differs() || file.written().isEmpty() || explanation.simulated())) {
-                steps.add(new String[] {
-                    "planned", assignment(file.file(), file.planned().get())
-                });
+                steps.add(Map.entry(
+                        "planned", assignment(file.file(), file.planned().get())));
             }
             if (file.written().isPresent() && !explanation.simulated()) {
-                steps.add(new String[] {
-                    "written", assignment(file.file(), file.written().get()) + (file.differs() ? "  (differs)" : "")
-                });
+                steps.add(Map.entry(
+                        "written",
+                        assignment(file.file(), file.written().get()) + (file.differs() ? "  (differs)" : "")));
             }
         }
         first.effective()
-                .ifPresent(
-                        effect -> steps.add(new String[] {explanation.simulated() ? "would be" : "in effect", effect}));
+                .ifPresent(effect -> steps.add(Map.entry(explanation.simulated() ? "would be" : "in effect", effect)));
         for (int i = 0; i < steps.size(); i++) {
             add(
                     padded("  " + (i == 0 ? first.label() : ""), LABEL_WIDTH)
-                            + padded(steps.get(i)[0], "in effect ".length()),
-                    steps.get(i)[1],
-                    Optional.empty());
+                            + padded(steps.get(i).getKey(), "in effect ".length()),
+                    steps.get(i).getValue(),
+                    Style.PLAIN);
         }
     }
 
@@ -184,7 +183,7 @@ final class ExplanationText {
     private void events() {
         if (!explanation.events().isEmpty()) {
             lines.add(Line.BLANK);
-            add("", "Events", Optional.of(Style.BOLD));
+            add("", "Events", Style.BOLD);
         }
         for (Event event : explanation.events()) {
             row(
@@ -195,14 +194,14 @@ final class ExplanationText {
 
     private void diagnoses() {
         lines.add(Line.BLANK);
-        add("", "Diagnosis", Optional.of(Style.BOLD));
+        add("", "Diagnosis", Style.BOLD);
         if (explanation.diagnoses().isEmpty()) {
             add(
                     "  ",
                     explanation.simulated()
                             ? "None: under --simulate nothing is enforced or measured."
                             : "Nothing is wrong that cglet can see.",
-                    Optional.of(Style.GREEN));
+                    Style.GREEN);
         }
         for (Diagnosis diagnosis : explanation.diagnoses()) {
             Style style = switch (diagnosis.code().severity()) {
@@ -210,14 +209,14 @@ final class ExplanationText {
                 case WARNING -> Style.YELLOW;
                 case NOTE -> Style.BOLD;
             };
-            add("  ", diagnosis.code() + ": " + diagnosis.subject() + " " + diagnosis.summary(), Optional.of(style));
-            diagnosis.evidence().forEach(evidence -> add("    - ", evidence, Optional.empty()));
-            add("    fix: ", diagnosis.remedy(), Optional.empty());
+            add("  ", diagnosis.code() + ": " + diagnosis.subject() + " " + diagnosis.summary(), style);
+            diagnosis.evidence().forEach(evidence -> add("    - ", evidence, Style.PLAIN));
+            add("    fix: ", diagnosis.remedy(), Style.PLAIN);
         }
     }
 
     private void row(String label, String text) {
-        add(padded("  " + label, LABEL_WIDTH), text, Optional.empty());
+        add(padded("  " + label, LABEL_WIDTH), text, Style.PLAIN);
     }
 
     private static String padded(String text, int columns) {
@@ -225,7 +224,7 @@ final class ExplanationText {
     }
 
     /** Breaks at spaces, and indents the later lines as far as the lead. */
-    private void add(String lead, String text, Optional<Style> style) {
+    private void add(String lead, String text, Style style) {
         StringBuilder line = new StringBuilder(lead);
         for (String word : Text.safe(text).split(" ", -1)) {
             if (line.length() > lead.length() && line.length() + word.length() > width) {

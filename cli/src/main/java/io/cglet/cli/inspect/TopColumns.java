@@ -1,6 +1,6 @@
 package io.cglet.cli.inspect;
 
-import io.cglet.cli.render.Terminal;
+import io.cglet.cli.render.Terminal.Style;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -30,62 +30,46 @@ record TopColumns(TopData data, SortKey sort, int width) {
             int rank,
             Optional<SortKey> key,
             Function<Row, String> text,
-            ToDoubleFunction<Row> share) {}
+            ToDoubleFunction<Row> share) {
+        Column(String title, int width, int rank, Function<Row, String> text) {
+            this(title, width, rank, Optional.empty(), text, row -> 0);
+        }
+
+        Column sortedBy(SortKey sortKey) {
+            return new Column(title, width, rank, Optional.of(sortKey), text, share);
+        }
+
+        Column colouredBy(ToDoubleFunction<Row> nearness) {
+            return new Column(title, width, rank, key, text, nearness);
+        }
+    }
 
     List<Column> list() {
         int bar = width >= ROOMY ? 10 : 5;
         boolean roomy = width >= ROOMY;
         List<Column> all = List.of(
-                figure("CPU", 5, 0, SortKey.CPU, row -> Cells.cpu(row.reading()), row -> 0),
-                new Column("", bar, 5, Optional.empty(), row -> cpuBar(row, bar), this::cpuShare),
-                new Column("CPU TREND", 12, 10, Optional.empty(), row -> cpuTrend(row, 12), row -> 0),
-                new Column(
-                        "REQ/LIM",
-                        9,
-                        2,
-                        Optional.empty(),
-                        row -> row.cpuRequest() + "/" + Cells.cpuLimit(row.reading()),
-                        row -> 0),
-                figure(
-                        "THR",
-                        4,
-                        4,
-                        SortKey.THROTTLED,
-                        row -> Cells.throttled(row.reading()),
-                        row -> HIGH * 4 * Cells.throttledShare(row.reading()).orElse(0)),
-                figure("MEM", 6, 1, SortKey.MEMORY, row -> Cells.memory(row.reading()), row -> 0),
-                new Column("", bar, 5, Optional.empty(), row -> memoryBar(row, bar), this::memoryShare),
-                new Column("MEM TREND", 12, 11, Optional.empty(), row -> memoryTrend(row, 12), row -> 0),
-                new Column("LIMIT", 6, 3, Optional.empty(), row -> Cells.memoryLimit(row.reading()), row -> 0),
-                figure(
-                        "IO/s",
-                        6,
-                        9,
-                        SortKey.IO,
-                        row -> row.reading().rates().isEmpty() ? Cells.NONE : Cells.size(row.ioBytesPerSecond()),
-                        row -> 0),
-                figure(
-                        "PIDS",
-                        4,
-                        7,
-                        SortKey.PIDS,
-                        row -> Cells.tasks(row.reading()),
-                        row -> (double) row.reading().tasks().orElse(0)
-                                / (double) row.reading().pidsMax().orElse(Long.MAX_VALUE)),
-                figure(
-                        "PSI",
-                        roomy ? 9 : 3,
-                        6,
-                        SortKey.PRESSURE,
-                        row -> roomy ? Cells.pressure(row.reading()) : worstPressure(row),
-                        row -> HIGH * row.worstPressure().orElse(0) / 25),
-                figure(
-                        "RST",
-                        3,
-                        8,
-                        SortKey.RESTARTS,
-                        Row::restartCount,
-                        row -> row.restarts().orElse(0) > 0 ? HIGH : 0));
+                new Column("CPU", 5, 0, row -> Cells.cpu(row.reading())).sortedBy(SortKey.CPU),
+                new Column("", bar, 5, row -> cpuBar(row, bar)).colouredBy(this::cpuShare),
+                new Column("CPU TREND", 12, 10, row -> cpuTrend(row, 12)),
+                new Column("REQ/LIM", 9, 2, row -> row.cpuRequest() + "/" + Cells.cpuLimit(row.reading())),
+                new Column("THR", 4, 4, row -> Cells.throttled(row.reading()))
+                        .sortedBy(SortKey.THROTTLED)
+                        .colouredBy(row ->
+                                HIGH * 4 * Cells.throttledShare(row.reading()).orElse(0)),
+                new Column("MEM", 6, 1, row -> Cells.memory(row.reading())).sortedBy(SortKey.MEMORY),
+                new Column("", bar, 5, row -> memoryBar(row, bar)).colouredBy(this::memoryShare),
+                new Column("MEM TREND", 12, 11, row -> memoryTrend(row, 12)),
+                new Column("LIMIT", 6, 3, row -> Cells.memoryLimit(row.reading())),
+                new Column("IO/s", 6, 9, TopColumns::io).sortedBy(SortKey.IO),
+                new Column("PIDS", 4, 7, row -> Cells.tasks(row.reading()))
+                        .sortedBy(SortKey.PIDS)
+                        .colouredBy(TopColumns::pidsShare),
+                new Column("PSI", roomy ? 9 : 3, 6, row -> roomy ? Cells.pressure(row.reading()) : worstPressure(row))
+                        .sortedBy(SortKey.PRESSURE)
+                        .colouredBy(row -> HIGH * row.worstPressure().orElse(0) / 25),
+                new Column("RST", 3, 8, Row::restartCount)
+                        .sortedBy(SortKey.RESTARTS)
+                        .colouredBy(row -> row.restarts().orElse(0) > 0 ? HIGH : 0));
         List<Column> kept = new ArrayList<>();
         int room = width - 1 - LEAST_NAME;
         for (Column column : all.stream()
@@ -100,9 +84,13 @@ record TopColumns(TopData data, SortKey sort, int width) {
         return all.stream().filter(kept::contains).toList();
     }
 
-    private static Column figure(
-            String title, int width, int rank, SortKey key, Function<Row, String> text, ToDoubleFunction<Row> share) {
-        return new Column(title, width, rank, Optional.of(key), text, share);
+    private static String io(Row row) {
+        return row.reading().rates().isEmpty() ? Cells.NONE : Cells.size(row.ioBytesPerSecond());
+    }
+
+    private static double pidsShare(Row row) {
+        return (double) row.reading().tasks().orElse(0)
+                / (double) row.reading().pidsMax().orElse(Long.MAX_VALUE);
     }
 
     private static String worstPressure(Row row) {
@@ -111,10 +99,8 @@ record TopColumns(TopData data, SortKey sort, int width) {
                 : Cells.NONE;
     }
 
-    static Optional<Terminal.Style> styleOf(double share) {
-        return share < HIGH
-                ? Optional.empty()
-                : Optional.of(share < ALARMING ? Terminal.Style.YELLOW : Terminal.Style.RED);
+    static Style styleOf(double share) {
+        return share < HIGH ? Style.PLAIN : share < ALARMING ? Style.YELLOW : Style.RED;
     }
 
     /** Of its limit, or without one, of the machine. */

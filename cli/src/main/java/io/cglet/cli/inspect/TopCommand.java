@@ -8,9 +8,8 @@ import io.cglet.agent.inspect.Reading;
 import io.cglet.agent.inspect.Sampler;
 import io.cglet.agent.inspect.Selection;
 import io.cglet.agent.inspect.Target;
-import io.cglet.cli.client.DurationConverter;
 import io.cglet.cli.client.Session;
-import io.cglet.cli.render.CommandFailure;
+import io.cglet.cli.client.Subcommand;
 import io.cglet.cli.render.Output;
 import io.cglet.cli.render.Table;
 import io.cglet.cli.render.Terminal;
@@ -20,7 +19,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -31,15 +29,12 @@ import picocli.CommandLine.Parameters;
 @Command(
         name = "top",
         description = "Watch what pods, containers and units use, against what they asked for. Needs no agent.",
-        footerHeading = "%nExamples:%n",
         footer = {
             "  cglet top                         live; ? lists the keys, q quits",
             "  cglet top -n shop --sort memory   one namespace's pods, the largest first",
             "  cglet top --once --filter podman  one plain table, as when piped"
         })
-public final class TopCommand implements Callable<Integer> {
-    private final Session session;
-
+public final class TopCommand extends Subcommand {
     @Parameters(arity = "0..1", paramLabel = "PATH|NAME", description = "Only what is in this cgroup or pod.")
     private @Nullable String start;
 
@@ -52,11 +47,7 @@ public final class TopCommand implements Callable<Integer> {
     @Option(names = "--filter", paramLabel = "TEXT", description = "Only rows with this in their name, kind or path.")
     private String filter = "";
 
-    @Option(
-            names = "--interval",
-            paramLabel = "DURATION",
-            converter = DurationConverter.class,
-            description = "The time between readings. Default: 1s.")
+    @Option(names = "--interval", paramLabel = "DURATION", description = "The time between readings. Default: 1s.")
     private Duration interval = Duration.ofSeconds(1);
 
     @Mixin
@@ -66,12 +57,12 @@ public final class TopCommand implements Callable<Integer> {
     private ViewOptions options = new ViewOptions();
 
     public TopCommand(Session session) {
-        this.session = session;
+        super(session);
     }
 
     @Override
-    public Integer call() throws IOException, CommandFailure, InterruptedException {
-        ViewOptions.checked(interval);
+    public Integer call() throws IOException, InterruptedException {
+        ViewOptions.checkInterval(interval);
         Target target = options.start(session, Optional.ofNullable(start));
         Host host = target.host();
         Terminal terminal = session.terminal();

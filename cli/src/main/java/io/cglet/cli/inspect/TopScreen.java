@@ -80,8 +80,7 @@ final class TopScreen {
         Host host = data.host();
         if (host.simulated()) {
             return styled(
-                    "SIMULATED: planned values; no limit is enforced and nothing is measured",
-                    styleOf(Optional.of(Style.YELLOW)));
+                    "SIMULATED: planned values; no limit is enforced and nothing is measured", styleOf(Style.YELLOW));
         }
         boolean whole = data.start().path().isRoot();
         String figures = data.row(data.start())
@@ -252,15 +251,15 @@ final class TopScreen {
         return " ".repeat(Math.max(0, columns - text.length())) + text;
     }
 
-    private static AttributedStyle styleOf(Optional<Style> style) {
-        return style.map(it -> switch (it) {
-                    case BOLD -> AttributedStyle.BOLD;
-                    case DIM -> AttributedStyle.DEFAULT.faint();
-                    case RED -> AttributedStyle.DEFAULT.foreground(AttributedStyle.RED);
-                    case GREEN -> AttributedStyle.DEFAULT.foreground(AttributedStyle.GREEN);
-                    case YELLOW -> AttributedStyle.DEFAULT.foreground(AttributedStyle.YELLOW);
-                })
-                .orElse(AttributedStyle.DEFAULT);
+    private static AttributedStyle styleOf(Style style) {
+        return switch (style) {
+            case PLAIN -> AttributedStyle.DEFAULT;
+            case BOLD -> AttributedStyle.BOLD;
+            case DIM -> AttributedStyle.DEFAULT.faint();
+            case RED -> AttributedStyle.DEFAULT.foreground(AttributedStyle.RED);
+            case GREEN -> AttributedStyle.DEFAULT.foreground(AttributedStyle.GREEN);
+            case YELLOW -> AttributedStyle.DEFAULT.foreground(AttributedStyle.YELLOW);
+        };
     }
 
     private AttributedString plain(String text) {

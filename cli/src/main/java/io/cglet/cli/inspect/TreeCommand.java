@@ -2,6 +2,7 @@ package io.cglet.cli.inspect;
 
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.base.Refusal;
 import io.cglet.agent.inspect.CgroupIdentity;
 import io.cglet.agent.inspect.Host;
 import io.cglet.agent.inspect.Reading;
@@ -9,9 +10,8 @@ import io.cglet.agent.inspect.Sampler;
 import io.cglet.agent.inspect.Selection;
 import io.cglet.agent.inspect.Target;
 import io.cglet.cgroupfs.CgroupPath;
-import io.cglet.cli.client.DurationConverter;
 import io.cglet.cli.client.Session;
-import io.cglet.cli.render.CommandFailure;
+import io.cglet.cli.client.Subcommand;
 import io.cglet.cli.render.Output;
 import io.cglet.cli.render.Table;
 import io.cglet.cli.render.Text;
@@ -21,7 +21,6 @@ import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -32,7 +31,6 @@ import picocli.CommandLine.Parameters;
 @Command(
         name = "tree",
         description = "Show the machine's cgroups with their limits, use and pressure. Needs no agent.",
-        footerHeading = "%nExamples:%n",
         footer = {
             "  cglet tree                      the whole machine, down to units and containers",
             "  cglet tree /system.slice --all  every cgroup below a path",
@@ -41,10 +39,8 @@ import picocli.CommandLine.Parameters;
             "CPU, MEMORY (the working set) and PIDS are use/limit. PRESSURE is the percentage of the last",
             "10 s in which some task waited for CPU/memory/IO."
         })
-public final class TreeCommand implements Callable<Integer> {
+public final class TreeCommand extends Subcommand {
     private static final int LONGEST_NAME = 36;
-
-    private final Session session;
 
     @Parameters(
             arity = "0..1",
@@ -63,7 +59,6 @@ public final class TreeCommand implements Callable<Integer> {
     @Option(
             names = "--interval",
             paramLabel = "DURATION",
-            converter = DurationConverter.class,
             description = "For how long CPU use is measured. Default: 500ms.")
     private Duration interval = Duration.ofMillis(500);
 
@@ -74,15 +69,15 @@ public final class TreeCommand implements Callable<Integer> {
     private ViewOptions options = new ViewOptions();
 
     public TreeCommand(Session session) {
-        this.session = session;
+        super(session);
     }
 
     @Override
-    public Integer call() throws IOException, CommandFailure, InterruptedException {
+    public Integer call() throws IOException, InterruptedException {
         if (depth < 0) {
-            throw CommandFailure.badInput("--depth cannot be negative");
+            throw Refusal.ofBadInput("--depth cannot be negative");
         }
-        ViewOptions.checked(interval);
+        ViewOptions.checkInterval(interval);
         Target target = options.start(session, Optional.ofNullable(start));
         Host host = target.host();
         Selection selection = new Selection(host.inventory(), options.namespace());

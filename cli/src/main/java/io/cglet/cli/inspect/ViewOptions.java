@@ -1,9 +1,9 @@
 package io.cglet.cli.inspect;
 
+import io.cglet.agent.base.Refusal;
 import io.cglet.agent.inspect.Host;
 import io.cglet.agent.inspect.Target;
 import io.cglet.cli.client.Session;
-import io.cglet.cli.render.CommandFailure;
 import io.cglet.cli.render.Text;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -44,12 +44,11 @@ final class ViewOptions {
     }
 
     /** Where a list starts: at the name given, or else with a simulating agent's pods or the whole machine. */
-    Target start(Session session, Optional<String> name) throws IOException, CommandFailure {
+    Target start(Session session, Optional<String> name) throws IOException {
         if (name.isPresent()) {
             Target target = one(session, name.get());
             if (!target.host().cgroups().exists(target.identity().path())) {
-                throw CommandFailure.failed(
-                        target.identity().fullName() + " has no cgroup now; cglet explain says why");
+                throw Refusal.of(target.identity().fullName() + " has no cgroup now; cglet explain says why");
             }
             return target;
         }
@@ -57,15 +56,13 @@ final class ViewOptions {
         return announced(session, machine.simulation().orElse(machine).top());
     }
 
-    Target one(Session session, String name) throws IOException, CommandFailure {
+    Target one(Session session, String name) throws IOException {
         List<Target> found = Target.find(machine(session), name, namespace());
         if (found.isEmpty()) {
-            throw CommandFailure.failed(
-                    (name.startsWith("/") ? "there is no cgroup " : "no pod, container or unit is called ")
-                            + Text.safe(name)
-                            + namespace()
-                                    .map(it -> " in namespace " + Text.safe(it))
-                                    .orElse("") + "; cglet tree lists what there is");
+            throw Refusal.of((name.startsWith("/") ? "there is no cgroup " : "no pod, container or unit is called ")
+                    + Text.safe(name)
+                    + namespace().map(it -> " in namespace " + Text.safe(it)).orElse("")
+                    + "; cglet tree lists what there is");
         }
         if (found.size() > 1) {
             boolean namesDiffer = found.stream()
@@ -73,7 +70,7 @@ final class ViewOptions {
                             .distinct()
                             .count()
                     == found.size();
-            throw CommandFailure.badInput(Text.safe(name) + " could mean " + found.size() + " things; give one in full:"
+            throw Refusal.ofBadInput(Text.safe(name) + " could mean " + found.size() + " things; give one in full:"
                     + found.stream()
                             .limit(MOST_CANDIDATES)
                             .map(it -> "\n  "
@@ -96,10 +93,9 @@ final class ViewOptions {
         return target;
     }
 
-    static Duration checked(Duration interval) throws CommandFailure {
+    static void checkInterval(Duration interval) throws Refusal {
         if (interval.compareTo(SHORTEST_INTERVAL) < 0 || interval.compareTo(LONGEST_INTERVAL) > 0) {
-            throw CommandFailure.badInput("--interval must be from 100ms to 1h");
+            throw Refusal.ofBadInput("--interval must be from 100ms to 1h");
         }
-        return interval;
     }
 }

@@ -9,6 +9,7 @@ import io.cglet.agent.base.Refusal;
 import io.cglet.agent.source.JoinOptions;
 import io.cglet.cli.Release;
 import io.cglet.cli.client.Session;
+import io.cglet.cli.client.Subcommand;
 import io.cglet.cli.render.Terminal;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -17,7 +18,6 @@ import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import org.jspecify.annotations.Nullable;
@@ -33,7 +33,6 @@ import picocli.CommandLine.Parameters;
             "Run the pods in /etc/cglet/pods with /etc/cglet/config.yaml, and follow edits.",
             "The pods keep running when it ends, and the next agent adopts them. SIGHUP reloads the configuration."
         },
-        footerHeading = "%nExamples:%n",
         footer = {
             "  systemctl start cglet                              the usual way",
             "  cglet daemon pods/ --state-dir state --simulate    to try it out",
@@ -41,10 +40,8 @@ import picocli.CommandLine.Parameters;
             "  cglet daemon --observe                              beside a kubelet",
             "  cglet daemon --stop-pods                           stop what an ended daemon left running"
         })
-public final class DaemonCommand implements Callable<Integer> {
+public final class DaemonCommand extends Subcommand {
     static final Path DEFAULT_CONFIG = Path.of("/etc/cglet/config.yaml");
-
-    private final Session session;
 
     @Parameters(
             paramLabel = "PATH",
@@ -80,7 +77,7 @@ public final class DaemonCommand implements Callable<Integer> {
     private AgentFlags flags = new AgentFlags();
 
     public DaemonCommand(Session session) {
-        this.session = session;
+        super(session);
     }
 
     @Override

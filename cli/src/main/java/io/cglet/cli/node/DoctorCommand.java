@@ -9,7 +9,7 @@ import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.model.document.Problem;
 import io.cglet.cgroupfs.subtree.Finding;
 import io.cglet.cli.client.Session;
-import io.cglet.cli.render.CommandFailure;
+import io.cglet.cli.client.Subcommand;
 import io.cglet.cli.render.Output;
 import io.cglet.cli.render.Terminal;
 import io.cglet.cli.render.Text;
@@ -18,7 +18,6 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
-import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -28,11 +27,8 @@ import picocli.CommandLine.Option;
 @Command(
         name = "doctor",
         description = "Say what this machine can enforce for this user, and how to get the rest. Writes nothing.",
-        footerHeading = "%nExamples:%n",
         footer = {"  cglet doctor            exits 1 if pods could not run here", "  cglet doctor -o json"})
-public final class DoctorCommand implements Callable<Integer> {
-    private final Session session;
-
+public final class DoctorCommand extends Subcommand {
     @Mixin
     private Output output = new Output();
 
@@ -43,7 +39,7 @@ public final class DoctorCommand implements Callable<Integer> {
     private @Nullable Path configFile;
 
     public DoctorCommand(Session session) {
-        this.session = session;
+        super(session);
     }
 
     @Override
@@ -74,7 +70,7 @@ public final class DoctorCommand implements Callable<Integer> {
                                     ? "\ncglet can enforce limits here."
                                     : "\ncglet cannot enforce limits here. To try pods without limits, add --simulate to 'cglet run'.");
         }
-        return ready ? 0 : CommandFailure.FAILED;
+        return ready ? 0 : FAILED;
     }
 
     private static void print(Finding finding, Terminal terminal) {

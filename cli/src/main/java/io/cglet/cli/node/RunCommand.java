@@ -6,9 +6,9 @@ import io.cglet.agent.app.AgentOptions;
 import io.cglet.agent.base.Futures;
 import io.cglet.agent.base.Json;
 import io.cglet.agent.report.status.PodSummary;
-import io.cglet.cli.client.DurationConverter;
 import io.cglet.cli.client.PodTables;
 import io.cglet.cli.client.Session;
+import io.cglet.cli.client.Subcommand;
 import io.cglet.cli.render.Terminal;
 import java.io.IOException;
 import java.io.PrintStream;
@@ -16,7 +16,6 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
@@ -34,32 +33,25 @@ import picocli.CommandLine.Parameters;
             "Ctrl-C, SIGTERM or the end of --for stops the pods, prints what each asked for and got, and removes their"
                     + " cgroups. A second Ctrl-C cuts their grace periods short."
         },
-        footerHeading = "%nExamples:%n",
         footer = {
             "  cglet run examples --for 30s",
             "  cglet run pods/ --config kubelet.yaml",
             "  cglet run web.yaml --simulate          where cgroups cannot be had"
         })
-public final class RunCommand implements Callable<Integer> {
+public final class RunCommand extends Subcommand {
     private static final Duration TICK = Duration.ofMillis(50);
-
-    private final Session session;
 
     @Parameters(arity = "1..*", paramLabel = "PATH", description = "A file, a folder, or - for standard input.")
     private List<Path> paths = List.of();
 
-    @Option(
-            names = "--for",
-            paramLabel = "DURATION",
-            converter = DurationConverter.class,
-            description = "Stop after this long, such as 30s.")
+    @Option(names = "--for", paramLabel = "DURATION", description = "Stop after this long, such as 30s.")
     private @Nullable Duration duration;
 
     @Mixin
     private AgentFlags flags = new AgentFlags();
 
     public RunCommand(Session session) {
-        this.session = session;
+        super(session);
     }
 
     @Override

@@ -1,12 +1,12 @@
 package io.cglet.cli.plan;
 
+import io.cglet.agent.base.Refusal;
 import io.cglet.agent.model.api.Quantity;
 import io.cglet.agent.model.api.ResourceRequirements;
 import io.cglet.agent.model.document.Spelling;
 import io.cglet.agent.policy.resources.NodeResources;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.machine.Topology;
-import io.cglet.cli.render.CommandFailure;
 import io.cglet.cli.render.Text;
 import java.util.HashMap;
 import java.util.List;
@@ -28,8 +28,7 @@ final class CapacityOption {
     private CapacityOption() {}
 
     /** What the options leave out is unknown, but for the machine's architecture and swap. */
-    static NodeResources parse(List<String> pairs, Optional<String> topology, NodeResources machine)
-            throws CommandFailure {
+    static NodeResources parse(List<String> pairs, Optional<String> topology, NodeResources machine) throws Refusal {
         Map<String, Long> amounts = new HashMap<>();
         for (String pair :
                 pairs.isEmpty() ? new String[0] : String.join(",", pairs).split(",", -1)) {
@@ -66,7 +65,7 @@ final class CapacityOption {
                         .withHugePages(Optional.of(pools).filter(it -> !it.isEmpty())));
     }
 
-    private static void requireKnown(String pair, String name) throws CommandFailure {
+    private static void requireKnown(String pair, String name) throws Refusal {
         if (name.equals("pods") || name.contains("/")) {
             throw invalid(
                     pair,
@@ -80,7 +79,7 @@ final class CapacityOption {
         }
     }
 
-    private static Topology topology(String text) throws CommandFailure {
+    private static Topology topology(String text) throws Refusal {
         Matcher shape = TOPOLOGY.matcher(text);
         int[] counts = shape.matches()
                 ? IntStream.of(1, 2, 3)
@@ -88,13 +87,13 @@ final class CapacityOption {
                         .toArray()
                 : new int[0];
         if (counts.length == 0 || counts[0] * counts[1] * counts[2] > MOST_CPUS) {
-            throw CommandFailure.badInput("--topology: \"" + Text.safe(text)
-                    + "\" is not SOCKETSxCORESxTHREADS for at most " + MOST_CPUS + " CPUs; write for example 2x8x2");
+            throw Refusal.ofBadInput("--topology: \"" + Text.safe(text) + "\" is not SOCKETSxCORESxTHREADS for at most "
+                    + MOST_CPUS + " CPUs; write for example 2x8x2");
         }
         return Topology.uniform(counts[0], counts[1], counts[2]);
     }
 
-    private static Quantity amount(String pair, String text) throws CommandFailure {
+    private static Quantity amount(String pair, String text) throws Refusal {
         try {
             Quantity amount = Quantity.parse(text);
             if (amount.signum() <= 0) {
@@ -111,7 +110,7 @@ final class CapacityOption {
         return amount == null ? OptionalLong.empty() : OptionalLong.of(amount);
     }
 
-    private static CommandFailure invalid(String pair, String problem) {
-        return CommandFailure.badInput("--capacity: \"" + Text.safe(pair) + "\" " + problem);
+    private static Refusal invalid(String pair, String problem) {
+        return Refusal.ofBadInput("--capacity: \"" + Text.safe(pair) + "\" " + problem);
     }
 }

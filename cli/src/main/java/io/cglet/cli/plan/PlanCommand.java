@@ -2,6 +2,7 @@ package io.cglet.cli.plan;
 
 import io.cglet.agent.app.Capacity;
 import io.cglet.agent.app.RuntimeSupport;
+import io.cglet.agent.base.Refusal;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.Policies;
 import io.cglet.agent.model.config.ConfigReader;
@@ -20,7 +21,7 @@ import io.cglet.cgroupfs.machine.BlockDevices;
 import io.cglet.cgroupfs.machine.Machine;
 import io.cglet.cgroupfs.mounts.CgroupMounts;
 import io.cglet.cli.client.Session;
-import io.cglet.cli.render.CommandFailure;
+import io.cglet.cli.client.Subcommand;
 import io.cglet.cli.render.Output;
 import io.cglet.cli.render.Terminal;
 import java.io.IOException;
@@ -29,7 +30,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.Callable;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -43,15 +43,13 @@ import picocli.CommandLine.Parameters;
         description =
                 "Print which pods would be admitted, and the cgroup values that they call for. Needs no root and no daemon.",
         sortOptions = false,
-        footerHeading = "%nExamples:%n",
         footer = {
             "  cglet plan examples                     the tree for this machine",
             "  cglet plan pod.yaml -o wide             every value, with its reason",
             "  cglet plan pods --cgroup v1 --capacity cpu=8,memory=8Gi -o json",
             "  kubectl get deployments -o yaml | cglet plan -"
         })
-public final class PlanCommand implements Callable<Integer> {
-    private final Session session;
+public final class PlanCommand extends Subcommand {
     private final Terminal terminal;
 
     @Parameters(
@@ -97,18 +95,18 @@ public final class PlanCommand implements Callable<Integer> {
     private boolean allNamespaces;
 
     public PlanCommand(Session session) {
-        this.session = session;
+        super(session);
         this.terminal = session.terminal();
     }
 
     @Override
-    public Integer call() throws CommandFailure, IOException {
+    public Integer call() throws IOException {
         ConfigReader.Result configured = configFile == null
                 ? new ConfigReader.Result(Optional.of(NodeConfig.DEFAULTS), List.of())
                 : ConfigReader.read(configFile);
         report(configured.problems());
         if (configured.config().isEmpty()) {
-            return CommandFailure.BAD_INPUT;
+            return BAD_INPUT;
         }
         NodeConfig config = configured.config().get();
         Machine here = Machine.detect();
@@ -120,7 +118,7 @@ public final class PlanCommand implements Callable<Integer> {
         NodeResources node = checked.orElse(machine);
         Optional<String> overReservation = node.overReservation(config);
         if (overReservation.isPresent()) {
-            throw CommandFailure.badInput(
+            throw Refusal.ofBadInput(
                     overReservation.get() + (capacity.isEmpty() ? "" : ", or raise --capacity, as in memory=8Gi"));
         }
 
@@ -128,7 +126,7 @@ public final class PlanCommand implements Callable<Integer> {
         Manifests manifests = new ManifestReader(allHostPods).readAll(paths, terminal.in());
         report(manifests.problems());
         if (manifests.hasErrors()) {
-            return CommandFailure.BAD_INPUT;
+            return BAD_INPUT;
         }
         manifests.skippedNotice().ifPresent(terminal::notice);
         if (manifests.workloads().isEmpty()) {

@@ -70,7 +70,7 @@ public final class Output {
     }
 
     /** Strings stay quoted: unquoted, a reader of YAML 1.1 would take some for numbers, dates or booleans. */
-    private static ObjectWriter yaml() {
+    public static ObjectWriter yaml() {
         return YAMLMapper.builder()
                 .disable(YAMLGenerator.Feature.WRITE_DOC_START_MARKER, YAMLGenerator.Feature.SPLIT_LINES)
                 .build()

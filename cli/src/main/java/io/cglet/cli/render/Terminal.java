@@ -17,6 +17,7 @@ public record Terminal(
         InputStream in, PrintStream out, PrintStream err, Map<String, String> environment, boolean interactive) {
 
     public enum Style {
+        PLAIN(""),
         BOLD("1"),
         DIM("2"),
         RED("31"),
@@ -53,7 +54,7 @@ public record Terminal(
 
     /** Colours text that is already {@linkplain Text#safe safe}, if standard output shows colour. */
     public String paint(Style style, String text) {
-        return showsColour() ? "\033[" + style.code + "m" + text + "\033[0m" : text;
+        return showsColour() && style != Style.PLAIN ? "\033[" + style.code + "m" + text + "\033[0m" : text;
     }
 
     public boolean showsColour() {

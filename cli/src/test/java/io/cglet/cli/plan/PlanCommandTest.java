@@ -6,10 +6,11 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.agent.base.Json;
+import io.cglet.agent.base.Refusal;
 import io.cglet.agent.model.api.Quantity;
 import io.cglet.cgroupfs.machine.Machine;
 import io.cglet.cli.client.Session;
-import io.cglet.cli.render.CommandFailure;
+import io.cglet.cli.client.Subcommand;
 import io.cglet.cli.render.Terminal;
 import io.cglet.testing.KubeletRecordings;
 import java.io.ByteArrayInputStream;
@@ -72,7 +73,7 @@ class PlanCommandTest {
                 .setCaseInsensitiveEnumValuesAllowed(true)
                 .setExecutionExceptionHandler((problem, command, parsed) -> {
                     terminal.error(problem.toString());
-                    return ((CommandFailure) problem).exitStatus();
+                    return ((Refusal) problem).isBadInput() ? Subcommand.BAD_INPUT : Subcommand.FAILED;
                 })
                 .execute(args);
         return new Outcome(status, out.toString(UTF_8), err.toString(UTF_8));

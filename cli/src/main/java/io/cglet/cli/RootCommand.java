@@ -10,12 +10,12 @@ import picocli.CommandLine.ScopeType;
 /** The options that every command takes. */
 @Command(
         name = "cglet",
-        description = "Runs Kubernetes pods under cgroups, with the kubelet's numbers.",
+        description = "Runs Kubernetes pods under cgroups, with the same limits as a kubelet.",
         versionProvider = RootCommand.Version.class,
         synopsisSubcommandLabel = "COMMAND",
         footerHeading = "%nExamples:%n",
         footer = {
-            "  cglet plan pod.yaml             what would be written, and why",
+            "  cglet plan pod.yaml             preview the cgroup values, with reasons",
             "  cglet run examples --for 30s    run pods under real limits",
             "  cglet get pods                  in another terminal, while they run",
             "  cglet top                       what runs on this machine, cglet's or not",
@@ -28,7 +28,7 @@ final class RootCommand {
             names = "--state-dir",
             paramLabel = "DIR",
             scope = ScopeType.INHERIT,
-            description = "The agent's folder, through which clients find it. Default: CGLET_STATE_DIR, else"
+            description = "The agent's state folder, with its control socket. Default: CGLET_STATE_DIR, else"
                     + " /var/lib/cglet for root and ~/.local/state/cglet for others.")
     @Nullable
     Path stateDir;

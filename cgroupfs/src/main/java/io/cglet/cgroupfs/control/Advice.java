@@ -20,8 +20,8 @@ final class Advice {
                 case EOPNOTSUPP ->
                     "an ancestor holds processes and enables controllers, which makes this cgroup invalid";
                 case EACCES ->
-                    "moving a process takes write access to the cgroup that contains both its old and its new"
-                            + " one; start cglet inside the delegated cgroup, or as root";
+                    "moving a process needs write access to the common ancestor of its old and its new"
+                            + " cgroup; start cglet inside the delegated cgroup, or as root";
                 case ENOSPC -> "its cpuset has no CPUs or no memory nodes; see cpuset.cpus and cpuset.mems";
                 case EINVAL -> "kernel threads cannot be moved, nor real-time processes without a real-time budget";
                 default -> null;
@@ -40,7 +40,7 @@ final class Advice {
 
     private static @Nullable String onSetting(Errno errno, String file) {
         if (errno == Errno.ENODEV && (file.equals(ControlFiles.V2_IO_MAX) || file.startsWith("blkio."))) {
-            return "IO limits take a whole disk that exists, not a partition; lsblk -d lists the disks";
+            return "IO limits need an existing whole disk, not a partition; lsblk -d lists the disks";
         }
         if (errno == Errno.EINVAL && file.equals(ControlFiles.V1_QUOTA)) {
             return "on cgroup v1 a CPU limit can be neither above that of an enclosing cgroup nor below that of one inside it";
@@ -53,7 +53,7 @@ final class Advice {
                 e,
                 switch (e.errno()) {
                     case EAGAIN -> "an ancestor's cgroup.max.depth or cgroup.max.descendants is reached";
-                    case ENOMEM -> "the memory limit of an enclosing cgroup leaves no room even for an empty cgroup";
+                    case ENOMEM -> "the memory limit of an enclosing cgroup is too low to create a cgroup; raise it";
                     case ENOSPC -> "the kernel has run out of cgroup ids; see num_cgroups in /proc/cgroups";
                     case EEXIST -> "a control file has that name";
                     default -> null;

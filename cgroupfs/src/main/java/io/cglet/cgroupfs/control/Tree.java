@@ -57,7 +57,8 @@ record Tree(Kernel kernel, CgroupMounts mounts, List<CgroupPath> tops, Set<Cgrou
     void requireOurs(CgroupPath path) throws KernelException {
         for (CgroupPath top : tops) {
             if (!path.startsWith(top)) {
-                throw new KernelException(Errno.EPERM, "change the cgroup " + path).because("cglet keeps to " + top);
+                throw new KernelException(Errno.EPERM, "change the cgroup " + path)
+                        .because("cglet keeps to the cgroups under " + top);
             }
         }
     }

@@ -100,7 +100,7 @@ final class V1Cgroups extends KernelCgroups {
         if (!tree.isOurs(above.path())) {
             throw new KernelException(Errno.EBUSY, "kill the cgroup " + freezer.path())
                     .because(
-                            "an enclosing cgroup is frozen; its processes will die once THAWED is written to that one's freezer.state");
+                            "an enclosing cgroup is frozen; write THAWED to its freezer.state so that the processes can exit");
         }
         for (Directory directory : freezer.subtree()) {
             for (int pid : directory.processes()) {

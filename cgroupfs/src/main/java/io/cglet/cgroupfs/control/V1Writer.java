@@ -192,7 +192,9 @@ final class V1Writer {
         boolean limited =
                 !Storable.memoryAndSwap(settings, tree.kernel().pageSize()).isUnlimited();
         if (limited && (settings.swapMax().orElse(0) > 0 || !memory.has(SWAPPINESS))) {
-            files.fail(Setting.SWAP_MAX, "this kernel does not count swap; boot with swapaccount=1, or turn swap off");
+            files.fail(
+                    Setting.SWAP_MAX,
+                    "swap accounting is off in this kernel; boot with swapaccount=1, or turn swap off");
             return;
         }
         Optional<String> inherited = memory.parent().read(SWAPPINESS);

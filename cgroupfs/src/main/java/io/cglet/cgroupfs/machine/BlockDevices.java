@@ -39,7 +39,7 @@ public final class BlockDevices {
         } catch (NoSuchFileException e) {
             throw new IOException(path + " does not exist; name a disk, a partition or a path on one", e);
         } catch (AccessDeniedException e) {
-            throw new IOException("no permission to look at " + path + "; name its disk instead", e);
+            throw new IOException("no permission to access " + path + "; name its disk instead", e);
         }
     }
 
@@ -90,7 +90,7 @@ public final class BlockDevices {
     BlockDevice wholeDisk(BlockDevice device, Path path) throws IOException {
         Path folder = sys.resolve("dev/block/" + device);
         if (!Files.isDirectory(folder)) {
-            throw new IOException(path + " stands for block device " + device + ", which this machine does not have");
+            throw new IOException(path + " refers to block device " + device + ", which this machine does not have");
         }
         return Files.exists(folder.resolve("partition")) ? numberOf(folder.resolve("..")) : device;
     }

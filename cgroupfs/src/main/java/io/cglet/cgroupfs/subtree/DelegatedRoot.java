@@ -43,7 +43,7 @@ record DelegatedRoot(Cgroups unconfined, CgroupPath top) {
         long start = System.nanoTime();
         while (!condition.holds()) {
             if (System.nanoTime() - start > timeout.toNanos()) {
-                throw new IOException("waited " + timeout.toSeconds() + " s in vain for " + what);
+                throw new IOException("timed out after " + timeout.toSeconds() + " s waiting for " + what);
             }
             try {
                 Thread.sleep(10);

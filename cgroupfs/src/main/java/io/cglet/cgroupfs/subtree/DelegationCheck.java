@@ -156,7 +156,7 @@ final class DelegationCheck {
             return "mount the controller under /sys/fs/cgroup, and " + kernel;
         }
         return found instanceof DelegationMode.Nest
-                ? "have it enabled in cgroup.subtree_control of the cgroup above, which for a container is on the host, and "
+                ? "enable it in the parent cgroup's cgroup.subtree_control (for a container, on the host), and "
                         + kernel
                 : kernel;
     }

@@ -34,9 +34,9 @@ final class Enforceable {
         if (settings.contains(Setting.CPU_WEIGHT)) {
             if (!settings.contains(Setting.CPU_QUOTA)) {
                 findings.add(Finding.failure(
-                        "this kernel cannot hold CPU limits", "use one built with CONFIG_CFS_BANDWIDTH"));
+                        "this kernel does not support CPU limits", "use one built with CONFIG_CFS_BANDWIDTH"));
             } else if (!settings.contains(Setting.CPU_BURST)) {
-                findings.add(Finding.warning("this kernel cannot hold a CPU burst", "use Linux 5.14 or later"));
+                findings.add(Finding.warning("this kernel does not support CPU burst", "use Linux 5.14 or later"));
             } else {
                 findings.add(Finding.ok("CPU limits and bursts can be enforced"));
             }

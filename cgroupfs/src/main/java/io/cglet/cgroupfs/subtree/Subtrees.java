@@ -44,7 +44,7 @@ public final class Subtrees {
     public static Subtree claimAsSlices(Path stateDir, Watcher watcher, Executor oneThread) throws IOException {
         if (!Systemd.isBooted() || !Identity.current().isRoot()) {
             throw new IOException(
-                    "cgroupDriver: systemd needs root, on a machine that systemd runs; use cgroupfs here");
+                    "cgroupDriver: systemd needs root, and systemd as the init system; otherwise set cgroupDriver: cgroupfs");
         }
         return new SlicedSubtree((AbstractSubtree) claim(stateDir, watcher), Systemd.system(), oneThread, watcher);
     }

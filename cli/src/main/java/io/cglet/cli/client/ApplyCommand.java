@@ -12,8 +12,7 @@ import picocli.CommandLine.Option;
 /** {@code cglet apply}. */
 @Command(
         name = "apply",
-        description =
-                "Give the agent pods, ConfigMaps or Secrets to keep until they are deleted. Applying again edits them.",
+        description = "Create or update pods, workloads, ConfigMaps or Secrets. The agent keeps them until deleted.",
         footer = {"  cglet apply -f web.yaml", "  helm template ./chart | cglet apply -f -"})
 public final class ApplyCommand extends Subcommand {
     @Option(

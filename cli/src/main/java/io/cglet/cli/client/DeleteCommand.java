@@ -18,8 +18,7 @@ import picocli.CommandLine.Parameters;
 /** {@code cglet delete}. */
 @Command(
         name = "delete",
-        description =
-                "Remove what was applied, and wait for its pods to stop. A pod from a file goes when the file does.",
+        description = "Delete applied objects, and wait for their pods to stop. For a static pod, remove its file.",
         footer = {
             "  cglet delete pod web",
             "  cglet delete deployment workers --wait=false",
@@ -32,7 +31,7 @@ public final class DeleteCommand extends Subcommand {
             paramLabel = "KIND NAME",
             hideParamSyntax = true,
             description =
-                    "A pod, deployment, statefulset, daemonset, job, configmap, secret, quota, limitrange, priorityclass or runtimeclass. Or 'manifest PATH', for a file or folder that is missing or not mounted and whose objects the agent keeps.")
+                    "A pod, deployment, statefulset, daemonset, job, configmap, secret, quota, limitrange, priorityclass or runtimeclass. Or 'manifest PATH', to delete the objects that the agent still keeps from a missing or unmounted file or folder.")
     private List<String> words = List.of();
 
     @Option(

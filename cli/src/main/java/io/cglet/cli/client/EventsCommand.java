@@ -30,7 +30,7 @@ import picocli.CommandLine.Parameters;
         name = "events",
         description = {
             "List what has happened to the node and its pods, the latest last.",
-            "Events outlast the agent: with none running they are read from the state folder."
+            "If no agent is running, the events are read from the state folder."
         },
         footer = {
             "  cglet events                                the node's, and those of the default namespace",

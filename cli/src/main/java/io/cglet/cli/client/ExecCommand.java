@@ -32,12 +32,12 @@ public final class ExecCommand extends Subcommand {
 
     @Option(
             names = {"-i", "--stdin"},
-            description = "Pass standard input on.")
+            description = "Pass standard input to the command.")
     private boolean passInput;
 
     @Option(
             names = {"-t", "--tty"},
-            description = "With -i, give the command a terminal. A host pod's command gets pipes all the same.")
+            description = "With -i, give the command a terminal. Not for host pods.")
     private boolean tty;
 
     @Mixin
@@ -69,7 +69,7 @@ public final class ExecCommand extends Subcommand {
 
     private boolean takesTerminal(Terminal terminal) throws IOException {
         if (!terminal.hasKeyboard()) {
-            terminal.warn("this is no terminal, so the command gets pipes");
+            terminal.warn("-t is ignored, because standard input or output is not a terminal");
             return false;
         }
         boolean fromImage = session.client()

@@ -14,7 +14,7 @@ import picocli.CommandLine.Option;
 /** {@code cglet logs}. */
 @Command(
         name = "logs",
-        description = "Print a container's output. On a terminal, control characters are spelt out.",
+        description = "Print a container's output. On a terminal, control characters are escaped.",
         footer = {
             "  cglet logs web --tail 20 -f    the last lines, and what follows",
             "  cglet logs web --previous      why it crashed",
@@ -28,7 +28,7 @@ public final class LogsCommand extends Subcommand {
 
     @Option(
             names = {"-p", "--previous"},
-            description = "The run before this one.")
+            description = "Print the log of the container's previous run.")
     private boolean previous;
 
     @Option(names = "--tail", paramLabel = "LINES", description = "Only the last lines. Default: all.")
@@ -37,7 +37,7 @@ public final class LogsCommand extends Subcommand {
     @Option(names = "--since", paramLabel = "DURATION", description = "Only lines newer than this. Not for host pods.")
     private Duration since = Duration.ZERO;
 
-    @Option(names = "--timestamps", description = "Put its time before each line. Not for host pods.")
+    @Option(names = "--timestamps", description = "Start each line with its timestamp. Not for host pods.")
     private boolean timestamps;
 
     @Mixin

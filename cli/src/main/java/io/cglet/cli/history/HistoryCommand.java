@@ -77,7 +77,7 @@ public final class HistoryCommand extends Subcommand {
     @Override
     public Integer call() throws IOException {
         if (kill != null && kill < 1) {
-            throw Refusal.ofBadInput("--kill counts back from 1, the last kill");
+            throw Refusal.ofBadInput("--kill must be 1 or more; 1 is the latest OOM kill");
         }
         History history = Selection.open(session);
         List<History.Past> pasts = kill == null ? usage(history) : beforeKill(history, kill);

@@ -59,7 +59,7 @@ public final class RecommendCommand extends Subcommand {
             names = "--min-data",
             paramLabel = "DURATION",
             converter = AgeConverter.class,
-            description = "For how long a container must have been measured. Default: 30m.")
+            description = "The least history that a container needs for a recommendation. Default: 30m.")
     private Duration least = Duration.ofMinutes(30);
 
     @Option(names = "--patch", description = "Print only the strategic merge patch, for one workload.")

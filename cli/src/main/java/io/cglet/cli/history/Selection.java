@@ -97,7 +97,7 @@ final class Selection extends Namespaces {
         return "no history of " + what + " in the last " + Text.age(Duration.between(since, Instant.now()))
                 + (known.isEmpty()
                         ? "; an agent records its pods every 10 s, but not with --simulate"
-                        : "; there is of " + String.join(", ", known.subList(0, Math.min(5, known.size())))
+                        : "; history exists for " + String.join(", ", known.subList(0, Math.min(5, known.size())))
                                 + (known.size() > 5 ? " and others" : ""));
     }
 }

@@ -29,7 +29,7 @@ import picocli.CommandLine.Parameters;
             "  cglet explain shop/web/app        namespace/pod, or one of its containers",
             "  cglet explain 3f9c0a1b77de        a container, by the start of its id",
             "  cglet explain /system.slice       any cgroup",
-            "  cglet explain --pid 4321 -o json  whatever a process is in"
+            "  cglet explain --pid 4321 -o json  a process's container or cgroup"
         })
 public final class ExplainCommand extends Subcommand {
     private static final int WIDTH = 100;
@@ -43,7 +43,7 @@ public final class ExplainCommand extends Subcommand {
     @Option(names = "--pid", paramLabel = "N", description = "The container or cgroup of this process.")
     private @Nullable Integer pid;
 
-    @Option(names = "--interval", paramLabel = "DURATION", description = "For how long it is watched. Default: 2s.")
+    @Option(names = "--interval", paramLabel = "DURATION", description = "How long to measure usage. Default: 2s.")
     private Duration interval = Duration.ofSeconds(2);
 
     @Mixin
@@ -87,7 +87,7 @@ public final class ExplainCommand extends Subcommand {
         Host host = options.machine(session);
         Optional<CgroupIdentity> found = host.inventory().ofProcess(pid);
         if (found.isEmpty()) {
-            throw Refusal.of("there is no process " + pid + " in a cgroup that can be seen from here");
+            throw Refusal.of("there is no process " + pid + " in this PID and cgroup namespace");
         }
         return Target.of(host, found.get());
     }

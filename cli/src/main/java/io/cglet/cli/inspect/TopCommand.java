@@ -28,7 +28,8 @@ import picocli.CommandLine.Parameters;
 /** {@code cglet top}. */
 @Command(
         name = "top",
-        description = "Watch what pods, containers and units use, against what they asked for. Needs no agent.",
+        description =
+                "Watch the usage of pods, containers and units against their requests and limits. Needs no agent.",
         footer = {
             "  cglet top                         live; ? lists the keys, q quits",
             "  cglet top -n shop --sort memory   one namespace's pods, the largest first",

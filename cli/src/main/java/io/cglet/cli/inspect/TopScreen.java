@@ -120,7 +120,7 @@ final class TopScreen {
                         .diagnosesFirst().stream()
                                 .map(line -> styled(line.text(), styleOf(line.style())))
                                 .toList())
-                .orElse(List.of(plain("Watching it...")));
+                .orElse(List.of(plain("Measuring...")));
     }
 
     private List<AttributedString> scrolled(List<AttributedString> lines, int room) {

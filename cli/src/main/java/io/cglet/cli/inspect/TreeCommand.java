@@ -50,7 +50,7 @@ public final class TreeCommand extends Subcommand {
 
     @Option(
             names = {"-a", "--all"},
-            description = "Also idle units, and what units and containers have made inside themselves.")
+            description = "Also show idle units, and the child cgroups of units and containers.")
     private boolean all;
 
     @Option(names = "--depth", paramLabel = "N", description = "At most N levels below the start.")

@@ -48,7 +48,8 @@ final class ViewOptions {
         if (name.isPresent()) {
             Target target = one(session, name.get());
             if (!target.host().cgroups().exists(target.identity().path())) {
-                throw Refusal.of(target.identity().fullName() + " has no cgroup now; cglet explain says why");
+                throw Refusal.of(
+                        target.identity().fullName() + " has no cgroup now; run 'cglet explain' on it to see why");
             }
             return target;
         }
@@ -62,7 +63,7 @@ final class ViewOptions {
             throw Refusal.of((name.startsWith("/") ? "there is no cgroup " : "no pod, container or unit is called ")
                     + Text.safe(name)
                     + namespace().map(it -> " in namespace " + Text.safe(it)).orElse("")
-                    + "; cglet tree lists what there is");
+                    + "; run 'cglet tree' to list them");
         }
         if (found.size() > 1) {
             boolean namesDiffer = found.stream()
@@ -70,7 +71,8 @@ final class ViewOptions {
                             .distinct()
                             .count()
                     == found.size();
-            throw Refusal.ofBadInput(Text.safe(name) + " could mean " + found.size() + " things; give one in full:"
+            throw Refusal.ofBadInput(Text.safe(name) + " could mean " + found.size()
+                    + " cgroups; give the full name or path of one:"
                     + found.stream()
                             .limit(MOST_CANDIDATES)
                             .map(it -> "\n  "
@@ -88,7 +90,7 @@ final class ViewOptions {
         if (target.host().simulated()) {
             session.terminal()
                     .notice(
-                            "simulated: these are planned values; no limit is enforced and nothing is measured. Give / for the real machine");
+                            "simulated: these are planned values; no limit is enforced and nothing is measured. Pass / as the path to see the real machine");
         }
         return target;
     }

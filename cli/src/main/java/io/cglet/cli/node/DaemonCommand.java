@@ -31,14 +31,14 @@ import picocli.CommandLine.Parameters;
         name = "daemon",
         description = {
             "Run the pods in /etc/cglet/pods with /etc/cglet/config.yaml, and follow edits.",
-            "The pods keep running when it ends, and the next agent adopts them. SIGHUP reloads the configuration."
+            "Pods keep running when the daemon exits, and the next one adopts them. SIGHUP reloads the configuration."
         },
         footer = {
             "  systemctl start cglet                              the usual way",
             "  cglet daemon pods/ --state-dir state --simulate    to try it out",
             "  cglet daemon --kubeconfig node.conf                as a Node of a cluster",
             "  cglet daemon --observe                              beside a kubelet",
-            "  cglet daemon --stop-pods                           stop what an ended daemon left running"
+            "  cglet daemon --stop-pods                           stop the pods that a daemon left running"
         })
 public final class DaemonCommand extends Subcommand {
     static final Path DEFAULT_CONFIG = Path.of("/etc/cglet/config.yaml");
@@ -48,26 +48,24 @@ public final class DaemonCommand extends Subcommand {
             description = "Files or folders of manifests. Default: staticPodPath, else /etc/cglet/pods.")
     private List<Path> paths = List.of();
 
-    @Option(
-            names = "--stop-pods",
-            description = "Start nothing: stop the pods gracefully, remove their cgroups, and end.")
+    @Option(names = "--stop-pods", description = "Stop the running pods gracefully, remove their cgroups, and exit.")
     private boolean stopPods;
 
     @Option(
             names = "--observe",
-            description = "Run no pod: keep OOM records, history and metrics for those of this machine's kubelet.")
+            description = "Run no pods. Keep OOM records, history and metrics for the pods of this machine's kubelet.")
     private boolean observe;
 
     @Option(
             names = "--kubeconfig",
             paramLabel = "FILE",
-            description = "Be a Node of the cluster that this file names, with a kubelet's rights.")
+            description = "Join the cluster in this kubeconfig as a Node. It needs a kubelet's permissions.")
     private @Nullable Path kubeconfig;
 
     @Option(
             names = "--bootstrap-kubeconfig",
             paramLabel = "FILE",
-            description = "If the kubeconfig is missing, ask for the node's certificate with this one, and write it.")
+            description = "Used to request the node's certificate and write --kubeconfig, if that is missing.")
     private @Nullable Path bootstrapKubeconfig;
 
     @Option(names = "--node-name", paramLabel = "NAME", description = "Default: the host name, in lower case.")
@@ -127,7 +125,8 @@ public final class DaemonCommand extends Subcommand {
 
     private Optional<JoinOptions> membership() throws Refusal {
         if (kubeconfig == null && bootstrapKubeconfig != null) {
-            throw Refusal.ofBadInput("--bootstrap-kubeconfig needs --kubeconfig, the file that it is to write");
+            throw Refusal.ofBadInput(
+                    "--bootstrap-kubeconfig needs --kubeconfig, the path at which to save the node's credentials");
         }
         return Optional.ofNullable(kubeconfig)
                 .map(file -> new JoinOptions(file, Optional.ofNullable(bootstrapKubeconfig), Release.version()));

@@ -26,7 +26,7 @@ import picocli.CommandLine.Option;
 /** {@code cglet doctor}. */
 @Command(
         name = "doctor",
-        description = "Say what this machine can enforce for this user, and how to get the rest. Writes nothing.",
+        description = "Check which limits this user can enforce here, and how to enable the others. Changes nothing.",
         footer = {"  cglet doctor            exits 1 if pods could not run here", "  cglet doctor -o json"})
 public final class DoctorCommand extends Subcommand {
     @Mixin

@@ -30,13 +30,13 @@ import picocli.CommandLine.Parameters;
         name = "run",
         description = {
             "Run the pods in these files or folders in the foreground, and follow edits.",
-            "Ctrl-C, SIGTERM or the end of --for stops the pods, prints what each asked for and got, and removes their"
+            "Ctrl-C, SIGTERM or the end of --for stops the pods, prints their requests and usage, and removes their"
                     + " cgroups. A second Ctrl-C cuts their grace periods short."
         },
         footer = {
             "  cglet run examples --for 30s",
             "  cglet run pods/ --config kubelet.yaml",
-            "  cglet run web.yaml --simulate          where cgroups cannot be had"
+            "  cglet run web.yaml --simulate          without access to cgroups"
         })
 public final class RunCommand extends Subcommand {
     private static final Duration TICK = Duration.ofMillis(50);

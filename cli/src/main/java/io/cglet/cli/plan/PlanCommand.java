@@ -68,13 +68,14 @@ public final class PlanCommand extends Subcommand {
             names = "--capacity",
             paramLabel = "cpu=8,memory=8Gi",
             description =
-                    "The node's cpu, memory, pids, ephemeral-storage and hugepages-SIZE. Default: this machine's. Pods need not fit a resource that this leaves out.")
+                    "The node's cpu, memory, pids, ephemeral-storage and hugepages-SIZE. Default: this machine's. Admission does not check a resource that is left out.")
     private List<String> capacity = new ArrayList<>();
 
     @Option(
             names = "--topology",
             paramLabel = "2x8x2",
-            description = "Sockets, each a NUMA node; cores a socket; threads a core. For the static CPU policy.")
+            description =
+                    "Sockets (one NUMA node each) x cores per socket x threads per core. For the static CPU policy.")
     private @Nullable String topology;
 
     @Option(names = "--config", paramLabel = "FILE", description = "A KubeletConfiguration.")
@@ -86,7 +87,7 @@ public final class PlanCommand extends Subcommand {
     @Option(
             names = {"-n", "--namespace"},
             paramLabel = "NAME",
-            description = "Show only this namespace. All pods still count toward the tiers.")
+            description = "Show only this namespace. All pods still count toward the QoS cgroups.")
     private @Nullable String namespace;
 
     @Option(

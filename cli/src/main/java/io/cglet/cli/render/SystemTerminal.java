@@ -20,7 +20,7 @@ public final class SystemTerminal {
                     .encoding(UTF_8)
                     .build();
         } catch (IllegalStateException e) {
-            throw new IOException("cannot take over this terminal, which takes stty; " + remedy, e);
+            throw new IOException("cannot put the terminal in raw mode; install stty, or " + remedy, e);
         }
     }
 }

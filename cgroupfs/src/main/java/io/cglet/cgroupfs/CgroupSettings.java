@@ -4,7 +4,7 @@ import java.util.Map;
 import java.util.function.Consumer;
 
 /**
- * The whole truth for one cgroup: what is left at its default here is reset in the kernel. Memory limits are in bytes.
+ * The full desired state of one cgroup: what is left at its default here is reset in the kernel. Memory limits are in bytes.
  * Values beyond what the kernel can hold are fine; they become the nearest that it can.
  *
  * @param cpuBurstMicros unused quota that may be saved up; counts only with a quota, and only up to it

@@ -1,6 +1,6 @@
 package io.cglet.cgroupfs;
 
-/** A hint to look at a cgroup again. It may come when nothing has changed, and several may come as one. */
+/** A hint to read a cgroup again. It may come when nothing has changed, and several may come as one. */
 public enum CgroupSignal {
     /** Someone wrote to a control file; cglet's own writes count too. */
     SETTINGS_WRITTEN,

@@ -1,7 +1,7 @@
 package io.cglet.cgroupfs;
 
 /**
- * How often limits struck in a cgroup and those below it. Some kernels forget the share of a cgroup that is removed, so
+ * How often limits were hit in a cgroup and those below it. Some kernels forget the share of a cgroup that is removed, so
  * a count can fall.
  *
  * @param oomKills processes killed for lack of memory, whichever limit was reached

@@ -24,7 +24,7 @@ import java.util.function.Consumer;
 final class CgroupWatch implements Watch {
     private static final Duration FIRST_RECHECK = Duration.ofMillis(5);
     private static final Duration LAST_RECHECK = Duration.ofSeconds(5);
-    private static final Duration REST_AFTER_REFUSED_FORK = Duration.ofSeconds(1);
+    private static final Duration REFUSED_FORK_INTERVAL = Duration.ofSeconds(1);
     private static final Set<String> SETTINGS_FILES = settingsFiles();
 
     private final Tree tree;
@@ -34,7 +34,7 @@ final class CgroupWatch implements Watch {
     private final Map<Counter, Long> lastSeen = new ConcurrentHashMap<>();
     private final List<Watch> parts = new CopyOnWriteArrayList<>();
     private Watch recheck = () -> {};
-    private volatile boolean resting;
+    private volatile boolean rateLimited;
     private volatile boolean closed;
 
     private CgroupWatch(Tree tree, CgroupPath path, Consumer<CgroupSignal> listener) {
@@ -98,16 +98,16 @@ final class CgroupWatch implements Watch {
         if (file.map(oomKills.file()::equals).orElse(true)) {
             check(oomKills);
         }
-        if (!resting && file.map(Counter.PIDS_LIMIT_HITS.file()::equals).orElse(true)) {
+        if (!rateLimited && file.map(Counter.PIDS_LIMIT_HITS.file()::equals).orElse(true)) {
             followRefusedForks();
         }
     }
 
     /** A fork bomb has pids.events flagged a hundred times a second, and must not wake the listener as often. */
     private void followRefusedForks() {
-        resting = !closed && check(Counter.PIDS_LIMIT_HITS);
-        if (resting) {
-            tree.kernel().after(REST_AFTER_REFUSED_FORK, this::followRefusedForks);
+        rateLimited = !closed && check(Counter.PIDS_LIMIT_HITS);
+        if (rateLimited) {
+            tree.kernel().after(REFUSED_FORK_INTERVAL, this::followRefusedForks);
         }
     }
 
@@ -122,7 +122,7 @@ final class CgroupWatch implements Watch {
         }
     }
 
-    /** A cache that sits at its limit has memory.events flagged a hundred times a second, which is no news. */
+    /** A cache that sits at its limit has memory.events flagged a hundred times a second, with no new kill. */
     private boolean check(Counter counter) {
         try {
             Long count = counter.read(tree.of(counter.controller(), path));

@@ -70,7 +70,7 @@ final class Differences {
         return !absent.isEmpty();
     }
 
-    void lookForAbsentFiles() {
+    void rereadAbsentFiles() {
         List<ControlValue> again = List.copyOf(absent);
         absent.clear();
         again.forEach(this::compare);
@@ -179,7 +179,8 @@ final class Differences {
         ControlValue value = value(file);
         String text =
                 read(value).orElseThrow(() -> new KernelException(Errno.ENOENT, "read back " + file + " of " + path));
-        // A write counts even if another writer has undone it already, or a quick one would never be seen as a fight.
+        // A write counts even if another writer has undone it already, or a quick one would never be seen as a
+        // conflict.
         String written = mustMatch ? value.text() : text;
         if (!written.equals(found(file))) {
             pass.changed(path, value.setting(), file, found(file), written);

@@ -172,7 +172,7 @@ final class Directory {
     }
 
     /** Kills the processes of the subtree that are not yet in {@code signalled}, and says whether there were any. */
-    boolean killNewcomers(Set<Integer> signalled) throws KernelException {
+    boolean killUnsignalled(Set<Integer> signalled) throws KernelException {
         tree.requireOurs(path);
         int before = signalled.size();
         for (Directory directory : subtree()) {

@@ -92,7 +92,7 @@ public abstract sealed class KernelCgroups implements Cgroups permits V1Cgroups,
 
     @Override
     public Convergence converge(List<CgroupTarget> parentsFirst) {
-        synchronized (tree.squeezed()) {
+        synchronized (tree.reclaiming()) {
             return write(parentsFirst);
         }
     }
@@ -112,12 +112,12 @@ public abstract sealed class KernelCgroups implements Cgroups permits V1Cgroups,
         if (inUse <= limitBytes) {
             return true;
         }
-        long room = limitBytes - Math.max(0, inUse - reclaimableBytes(memory));
-        if (room < 0) {
+        long headroom = limitBytes - Math.max(0, inUse - reclaimableBytes(memory));
+        if (headroom < 0) {
             return false;
         }
         // Somewhat below the limit, or a busy cache would be over it again before the limit is written.
-        reclaim(memory, limitBytes - Math.min(limitBytes / 10, room / 2));
+        reclaim(memory, limitBytes - Math.min(limitBytes / 10, headroom / 2));
         return memoryInUse(memory) <= limitBytes;
     }
 
@@ -125,17 +125,17 @@ public abstract sealed class KernelCgroups implements Cgroups permits V1Cgroups,
      * Lowers limits that reclaim and do not kill, in the order given, and puts them back in reverse. A pass leaves them
      * alone meanwhile.
      */
-    void squeeze(Directory memory, List<String> files, long aimBytes) throws KernelException {
-        synchronized (tree.squeezed()) {
-            if (!tree.squeezed().add(memory.path())) {
+    void reclaimByLowering(Directory memory, List<String> files, long aimBytes) throws KernelException {
+        synchronized (tree.reclaiming()) {
+            if (!tree.reclaiming().add(memory.path())) {
                 return;
             }
         }
         try {
             lowerAndRestore(memory, files, aimBytes);
         } finally {
-            synchronized (tree.squeezed()) {
-                tree.squeezed().remove(memory.path());
+            synchronized (tree.reclaiming()) {
+                tree.reclaiming().remove(memory.path());
             }
         }
     }
@@ -229,7 +229,7 @@ public abstract sealed class KernelCgroups implements Cgroups permits V1Cgroups,
         for (int round = 0; more && round < MAX_KILL_ROUNDS; round++) {
             more = false;
             for (Directory directory : tree.everywhere(path)) {
-                more |= directory.killNewcomers(signalled);
+                more |= directory.killUnsignalled(signalled);
             }
         }
     }

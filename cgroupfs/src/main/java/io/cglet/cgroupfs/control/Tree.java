@@ -22,7 +22,7 @@ import java.util.stream.Stream;
  * @param squeezed cgroups whose memory limit is lowered for the moment in order to reclaim. All views of a kernel share
  *     it, and its monitor is held throughout a pass
  */
-record Tree(Kernel kernel, CgroupMounts mounts, List<CgroupPath> tops, Set<CgroupPath> squeezed) {
+record Tree(Kernel kernel, CgroupMounts mounts, List<CgroupPath> tops, Set<CgroupPath> reclaiming) {
 
     Directory primary(CgroupPath path) {
         return new Directory(this, mounts.primary(), path);
@@ -65,7 +65,7 @@ record Tree(Kernel kernel, CgroupMounts mounts, List<CgroupPath> tops, Set<Cgrou
 
     Tree confinedTo(CgroupPath top) {
         return new Tree(
-                kernel, mounts, Stream.concat(tops.stream(), Stream.of(top)).toList(), squeezed);
+                kernel, mounts, Stream.concat(tops.stream(), Stream.of(top)).toList(), reclaiming);
     }
 
     /** /proc/swaps has a heading and a line for each area, and is absent from a kernel built without swap. */

@@ -89,7 +89,7 @@ final class V1Cgroups extends KernelCgroups {
         }
     }
 
-    /** Thawing the ancestor would wake processes that are not to be killed, so the doomed move above it to die. */
+    /** Thawing the ancestor would wake processes that are not to be killed, so those to be killed are moved above it. */
     private void moveOutOfFrozenAncestor(Directory freezer) throws KernelException {
         Directory above = freezer.parent();
         while (tree.isOurs(above.path())
@@ -146,7 +146,7 @@ final class V1Cgroups extends KernelCgroups {
     /** Lowering a v1 limit reclaims, and fails where v2 would kill. */
     @Override
     void reclaim(Directory memory, long aimBytes) throws KernelException {
-        squeeze(memory, List.of(ControlFiles.V1_MEMORY_MAX, ControlFiles.V1_MEMORY_AND_SWAP_MAX), aimBytes);
+        reclaimByLowering(memory, List.of(ControlFiles.V1_MEMORY_MAX, ControlFiles.V1_MEMORY_AND_SWAP_MAX), aimBytes);
     }
 
     @Override

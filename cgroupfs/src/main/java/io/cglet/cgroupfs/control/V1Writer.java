@@ -144,7 +144,7 @@ final class V1Writer {
 
     /** The limit on memory may not exceed that on memory and swap after any write. */
     private void settleMemory(Differences files) throws KernelException {
-        if (files.has(V1_MEMORY_MAX) && tree.squeezed().contains(files.path())) {
+        if (files.has(V1_MEMORY_MAX) && tree.reclaiming().contains(files.path())) {
             files.holdBack(
                     V1_MEMORY_MAX, tree.of(Controller.MEMORY, files.path()).number(V1Cgroups.MEMORY_USAGE));
             return;

@@ -108,7 +108,7 @@ final class V2Cgroups extends KernelCgroups {
     @Override
     void reclaim(Directory memory, long aimBytes) throws KernelException {
         if (!memory.has(RECLAIM)) {
-            squeeze(memory, List.of(ControlFiles.V2_MEMORY_HIGH), aimBytes);
+            reclaimByLowering(memory, List.of(ControlFiles.V2_MEMORY_HIGH), aimBytes);
             return;
         }
         long before = Long.MAX_VALUE;

@@ -52,7 +52,7 @@ final class V2Writer {
         Differences files = new Differences(tree, target, pass);
         if (files.lacksFiles() && target.only().isEmpty()) {
             controllers.enableFor(target.path());
-            files.lookForAbsentFiles();
+            files.rereadAbsentFiles();
         }
         return files;
     }
@@ -76,13 +76,14 @@ final class V2Writer {
                 continue;
             }
             long usage = tree.primary(files.path()).number(V2Cgroups.MEMORY_CURRENT);
-            boolean squeezed = file.equals(V2_MEMORY_HIGH) && tree.squeezed().contains(files.path());
+            boolean reclaiming =
+                    file.equals(V2_MEMORY_HIGH) && tree.reclaiming().contains(files.path());
             if (files.falls(file) && usage > Differences.number(files.wanted(file))) {
                 if (!held) {
                     files.holdBack(file, usage);
                 }
                 held = true;
-            } else if (!squeezed) {
+            } else if (!reclaiming) {
                 files.settle(file);
             }
         }

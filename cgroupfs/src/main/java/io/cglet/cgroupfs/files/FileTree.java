@@ -111,12 +111,12 @@ public final class FileTree {
 
     private void walk(Path top, Optional<Long> mountOfTop) throws IOException {
         try {
-            meet(OpenFile.AT_FDCWD, Libc.cString(top.toString()), mountOfTop);
+            visitEntry(OpenFile.AT_FDCWD, Libc.cString(top.toString()), mountOfTop);
             while (!levels.isEmpty()) {
                 Level level = levels.getLast();
                 Optional<byte[]> name = level.listing.orElseThrow().next();
                 if (name.isPresent()) {
-                    meet(level.descriptor(), name.get(), Optional.of(level.id.mount()));
+                    visitEntry(level.descriptor(), name.get(), Optional.of(level.id.mount()));
                 } else {
                     leave();
                 }
@@ -126,7 +126,7 @@ public final class FileTree {
         }
     }
 
-    private void meet(int folder, byte[] name, Optional<Long> mount) throws IOException {
+    private void visitEntry(int folder, byte[] name, Optional<Long> mount) throws IOException {
         Optional<OpenFile> found = OpenFile.open(folder, name);
         if (found.isEmpty()) {
             return;

@@ -6,7 +6,7 @@ import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Lists a cgroup's children without a look at each of its dozens of files, and without native code. */
+/** Lists a cgroup's children without a stat of each of its dozens of files, and without native code. */
 public final class Subfolders {
     private Subfolders() {}
 

@@ -37,12 +37,12 @@ record HardwareFiles(Path root) {
                 .within(new Cpuset(online, IdSet.EMPTY));
     }
 
-    /** Divides the CPUs by a file in which each lists its fellows. */
+    /** Divides the CPUs by a file in which each lists its siblings. */
     private List<IdSet> groups(IdSet online, String file, IdSet ifAbsent) throws IOException {
         List<IdSet> groups = new ArrayList<>();
         for (IdSet left = online; !left.isEmpty(); left = left.minus(groups.get(groups.size() - 1))) {
-            IdSet fellows = ids(CPUS + "cpu" + left.first() + "/" + file);
-            groups.add((fellows.isEmpty() ? ifAbsent : fellows)
+            IdSet siblings = ids(CPUS + "cpu" + left.first() + "/" + file);
+            groups.add((siblings.isEmpty() ? ifAbsent : siblings)
                     .plus(IdSet.of(IntStream.of(left.first())))
                     .within(left));
         }

@@ -16,7 +16,7 @@ public interface OomEvidence {
         return List.of();
     }
 
-    /** Sets who hears of the latest kill whenever the log has news. It is called on any thread, and must not block. */
+    /** Sets who hears of the latest kill whenever the log has a new one. It is called on any thread, and must not block. */
     default void onKill(Consumer<OomReport> listener) {}
 
     /**

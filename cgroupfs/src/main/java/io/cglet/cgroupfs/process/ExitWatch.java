@@ -6,7 +6,7 @@ import io.cglet.cgroupfs.watch.Watcher;
 import java.time.Duration;
 import java.util.Optional;
 
-/** Calls back once when a process has ended: through its pidfd if there is one, otherwise by looking at /proc. */
+/** Calls back once when a process has ended: through its pidfd if there is one, otherwise by polling /proc. */
 final class ExitWatch implements Watch {
     private static final Duration POLL_INTERVAL = Duration.ofMillis(200);
 

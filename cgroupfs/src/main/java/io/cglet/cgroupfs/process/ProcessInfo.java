@@ -26,7 +26,7 @@ public record ProcessInfo(ProcessId id, int parent, int session) {
                 .map(stat -> new ProcessInfo(new ProcessId(pid, stat.startTicks()), stat.parent(), stat.session()));
     }
 
-    /** Every process that this one may look at. */
+    /** Every process that this one may read. */
     public static List<ProcessInfo> all() {
         List<ProcessInfo> all = new ArrayList<>();
         for (String name : Objects.requireNonNullElse(new File("/proc").list(), new String[0])) {

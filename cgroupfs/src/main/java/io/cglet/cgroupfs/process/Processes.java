@@ -121,7 +121,7 @@ public final class Processes {
             return;
         }
         POSIX posix = Libc.posix();
-        // Looked at again, because the first use of that library takes long enough for the process to go.
+        // Checked again, because the first use of that library takes long enough for the process to go.
         if (ProcStat.of(process).isPresent() && posix.kill(target, signal.number()) != 0) {
             int error = posix.errno();
             if (Errno.of(error) != Errno.ESRCH) {

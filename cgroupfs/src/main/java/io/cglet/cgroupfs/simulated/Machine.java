@@ -83,7 +83,7 @@ final class Machine {
 
     /**
      * A cgroup that lasts and is never listed, such as that of the shims, would keep every family that ended in it. Two
-     * looks for each newcomer outrun the arrivals, at a cost that does not grow with the cgroup.
+     * checks for each attach keep up with new ones, at a cost that does not grow with the cgroup.
      */
     private void forgetSomeEnded(Node node) {
         for (int leader : node.leaders.stream().limit(2).toList()) {

@@ -21,7 +21,7 @@ final class Node {
     final CgroupPath path;
     final @Nullable Node parent;
     final Map<String, Node> children = new HashMap<>();
-    /** The one that was looked at longest ago comes first. */
+    /** The one that was checked longest ago comes first. */
     final Set<Integer> leaders = new LinkedHashSet<>();
 
     /** On v1, the hierarchy's controllers. */

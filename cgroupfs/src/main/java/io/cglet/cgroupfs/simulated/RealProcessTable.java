@@ -22,16 +22,16 @@ import org.jspecify.annotations.Nullable;
 final class RealProcessTable implements ProcessTable {
     private static final long FRESH_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
     private static final long STALE_NANOS = TimeUnit.SECONDS.toNanos(5);
-    private static final long STRANGERS_KEPT_NANOS = TimeUnit.SECONDS.toNanos(1);
+    private static final long UNRELATED_KEPT_NANOS = TimeUnit.SECONDS.toNanos(1);
 
     private final int self = (int) ProcessHandle.current().pid();
     private final Map<Integer, Family> byLeader = new HashMap<>();
     private final Map<Integer, Family> byMember = new HashMap<>();
     /** Processes known to be in no family, which spares most of the reading when many pods stop at once. */
-    private final Set<Integer> strangers = new HashSet<>();
+    private final Set<Integer> unrelated = new HashSet<>();
 
     private long scannedAt = System.nanoTime() - FRESH_NANOS;
-    private long strangersSince = System.nanoTime();
+    private long unrelatedSince = System.nanoTime();
 
     private record Stat(int pid, int parent, int session, long startTicks, boolean alive) {}
 
@@ -59,7 +59,7 @@ final class RealProcessTable implements ProcessTable {
         Family family = new Family(stat.get(), new HashMap<>());
         byLeader.put(pid, family);
         join(family, stat.get());
-        strangers.clear();
+        unrelated.clear();
     }
 
     @Override
@@ -93,7 +93,7 @@ final class RealProcessTable implements ProcessTable {
 
     @Override
     public synchronized boolean mayBeInFamily(int pid) {
-        strangers.remove(pid); // its number may have been used again
+        unrelated.remove(pid); // its number may have been used again
         return pid == self || classify(pid) != null;
     }
 
@@ -119,9 +119,9 @@ final class RealProcessTable implements ProcessTable {
 
     private void scan() {
         scannedAt = System.nanoTime();
-        if (scannedAt - strangersSince >= STRANGERS_KEPT_NANOS) {
-            strangers.clear();
-            strangersSince = scannedAt;
+        if (scannedAt - unrelatedSince >= UNRELATED_KEPT_NANOS) {
+            unrelated.clear();
+            unrelatedSince = scannedAt;
         }
         for (String name : Objects.requireNonNullElse(new File("/proc").list(), new String[0])) {
             if (Character.isDigit(name.charAt(0)) && !byMember.containsKey(Integer.valueOf(name))) {
@@ -134,7 +134,7 @@ final class RealProcessTable implements ProcessTable {
         if (isLivingMember(pid)) {
             return byMember.get(pid);
         }
-        Stat stat = pid != self && strangers.add(pid) ? stat(pid).orElse(null) : null;
+        Stat stat = pid != self && unrelated.add(pid) ? stat(pid).orElse(null) : null;
         if (stat == null) {
             return null;
         }
@@ -162,7 +162,7 @@ final class RealProcessTable implements ProcessTable {
 
     private void join(Family family, Stat stat) {
         leave(stat.pid());
-        strangers.remove(stat.pid());
+        unrelated.remove(stat.pid());
         byMember.put(stat.pid(), family);
         family.startTicksByMember().put(stat.pid(), stat.startTicks());
     }

@@ -35,7 +35,7 @@ final class SimulatedFileSystem implements Kernel {
     private final Map<Node, List<Consumer<String>>> listeners = new ConcurrentHashMap<>();
     private final List<Fault> faults = new CopyOnWriteArrayList<>();
 
-    private record Fault(BiPredicate<CgroupPath, String> strikes, Errno errno) {}
+    private record Fault(BiPredicate<CgroupPath, String> matches, Errno errno) {}
 
     SimulatedFileSystem(Machine machine) {
         this.machine = machine;
@@ -83,15 +83,15 @@ final class SimulatedFileSystem implements Kernel {
         }
     }
 
-    Watch addFault(BiPredicate<CgroupPath, String> strikes, Errno errno) {
-        Fault fault = new Fault(strikes, errno);
+    Watch addFault(BiPredicate<CgroupPath, String> matches, Errno errno) {
+        Fault fault = new Fault(matches, errno);
         faults.add(fault);
         return () -> faults.remove(fault);
     }
 
     private void injectFaults(CgroupPath path, String what) {
         for (Fault fault : faults) {
-            Refusal.unless(!fault.strikes().test(path, what), fault.errno());
+            Refusal.unless(!fault.matches().test(path, what), fault.errno());
         }
     }
 

@@ -8,7 +8,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
 
-/** Reads /proc. A process that has ended, or that this user may not look at, is absent. All text is the process's own choice. */
+/** Reads /proc. A process that has ended, or that this user may not read, is absent. All text is the process's own choice. */
 public final class ProcessReader {
     private static final int MOST_THREADS = 2000;
 
@@ -61,7 +61,7 @@ public final class ProcessReader {
                 .findFirst();
     }
 
-    /** The processes with this name, oldest pid first. It looks at every process on the machine. */
+    /** The processes with this name, oldest pid first. It scans every process on the machine. */
     public List<Integer> named(String name) {
         return source.directories("/proc").stream()
                 .filter(entry -> entry.chars().allMatch(Character::isDigit))

@@ -35,7 +35,7 @@ abstract class AbstractSubtree implements Subtree {
 
     @Override
     public void reserve(Reservation reservation) throws IOException {
-        reservation.requireRoom(delegatedRoot.unconfined());
+        reservation.requireUsageFits(delegatedRoot.unconfined());
         hold(reservation);
     }
 

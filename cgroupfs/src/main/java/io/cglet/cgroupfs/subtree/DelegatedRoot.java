@@ -7,7 +7,7 @@ import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.time.Duration;
 
-/** The cgroup that has been handed to cglet, and the layout below it, which is the same however it was come by. */
+/** The cgroup that is delegated to cglet, and the layout below it, which is the same in every delegation mode. */
 record DelegatedRoot(Cgroups unconfined, CgroupPath top) {
     Cgroups cgroups() {
         return unconfined.confinedTo(top);
@@ -28,7 +28,7 @@ record DelegatedRoot(Cgroups unconfined, CgroupPath top) {
     }
 
     /** Kills everything in it and waits until it is empty. */
-    void vacate() throws IOException {
+    void killAll() throws IOException {
         await("the processes in " + top + " to die", () -> unconfined.kill(top));
     }
 

@@ -29,7 +29,7 @@ final class DelegationCheck {
 
     /** An earlier claim made without systemd wins over whatever this process could get now: it may hold pods. */
     DelegationCheck(Watcher watcher, EarlierOrigin earlier) {
-        delegationMode = survey(watcher, earlier);
+        delegationMode = check(watcher, earlier);
     }
 
     List<Finding> findings() {
@@ -41,7 +41,7 @@ final class DelegationCheck {
         return delegationMode.filter(found -> findings.stream().noneMatch(f -> f.level() == Finding.Level.FAILURE));
     }
 
-    private Optional<DelegationMode> survey(Watcher watcher, EarlierOrigin earlier) {
+    private Optional<DelegationMode> check(Watcher watcher, EarlierOrigin earlier) {
         try {
             CgroupMounts mounts = CgroupMounts.detect();
             findings.add(Finding.ok(describe(mounts)));

@@ -4,7 +4,7 @@ import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.mounts.CgroupMounts;
 import io.cglet.cgroupfs.systemd.Systemd;
 
-/** How this process could come by a subtree. */
+/** How this process could obtain a subtree. */
 sealed interface DelegationMode {
     CgroupMounts mounts();
 

@@ -46,12 +46,12 @@ final class Keepers {
     }
 
     /** Starts the first one through a command that makes the scope around it. */
-    void found(List<String> inNewScope) throws IOException {
+    void startFirst(List<String> inNewScope) throws IOException {
         start(inNewScope);
     }
 
     /** Watches those that exist, whoever started them, and starts those that are missing. */
-    void replenish() throws IOException {
+    void startMissing() throws IOException {
         List<Integer> present = cgroups.processes(leaf);
         present.forEach(pid -> processes.identify(pid).ifPresent(this::watch));
         for (int count = present.size(); count < WANTED; count++) {

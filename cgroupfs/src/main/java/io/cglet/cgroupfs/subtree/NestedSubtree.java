@@ -125,18 +125,18 @@ final class NestedSubtree extends AbstractSubtree {
 
     @Override
     public void release() throws IOException {
-        delegatedRoot.vacate();
+        delegatedRoot.killAll();
         delegatedRoot.remove();
         boolean last =
                 withinOrigin.children(origin.cgroup()).stream().noneMatch(child -> SubtreeName.isStem(child.name()));
         if (last && withinOrigin.exists(others)) {
             withinOrigin.disableForChildren(origin.cgroup(), EnumSet.allOf(Controller.class));
-            DelegatedRoot.await("the processes in " + others + " to move back", this::dissolveOthers);
+            DelegatedRoot.await("the processes in " + others + " to move back", this::moveOthersBack);
         }
         Files.deleteIfExists(record);
     }
 
-    private boolean dissolveOthers() throws KernelException {
+    private boolean moveOthersBack() throws KernelException {
         moveAll(others, origin.cgroup());
         return withinOrigin.removeIfVacated(others);
     }

@@ -31,7 +31,7 @@ public record Reservation(CgroupPath cgroup, Optional<CpuShares> cpuShares, Limi
     }
 
     /** A lower limit would have the kernel kill the machine's own daemons. */
-    void requireRoom(Cgroups cgroups) throws IOException {
+    void requireUsageFits(Cgroups cgroups) throws IOException {
         Usage usage = cgroups.usage(cgroup).orElseThrow(() -> new IOException("there is no cgroup " + cgroup));
         if (usage.workingSet().value() > memoryBytes.orElse(Long.MAX_VALUE)) {
             throw new IOException(cgroup + " uses " + (usage.workingSet().value() >> 20) + "Mi, more than the "

@@ -95,12 +95,13 @@ final class ScopeSubtree extends AbstractSubtree {
         if (!systemd.isActive(name.scope())) {
             // Cgroups that outlasted the scope belong to no unit, and v2 would not let systemd start one over them.
             systemd.stop(name.scope());
-            delegatedRoot.vacate();
+            delegatedRoot.killAll();
             delegatedRoot.remove();
-            keepers.found(systemd.inNewScope(name.scope(), name.slice(), concat(SCOPE_PROPERTIES, scopeProtection)));
+            keepers.startFirst(
+                    systemd.inNewScope(name.scope(), name.slice(), concat(SCOPE_PROPERTIES, scopeProtection)));
         }
         delegatedRoot.layOut();
-        keepers.replenish();
+        keepers.startMissing();
     }
 
     /** On a thread of its own, since systemd may be slow and the watcher's must not block. */
@@ -167,7 +168,7 @@ final class ScopeSubtree extends AbstractSubtree {
     @Override
     public synchronized void release() throws IOException {
         released = true;
-        delegatedRoot.vacate();
+        delegatedRoot.killAll();
         systemd.stop(name.slice());
         systemd.forgetProperties(name.slice());
         // On v1 systemd leaves the hierarchies that it does not manage.

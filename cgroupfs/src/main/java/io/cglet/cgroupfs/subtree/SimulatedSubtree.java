@@ -33,7 +33,7 @@ final class SimulatedSubtree extends AbstractSubtree {
 
     @Override
     public void release() throws IOException {
-        delegatedRoot.vacate();
+        delegatedRoot.killAll();
         delegatedRoot.unconfined().remove(delegatedRoot.top());
     }
 }

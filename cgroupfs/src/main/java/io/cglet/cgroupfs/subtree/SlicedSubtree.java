@@ -115,7 +115,7 @@ final class SlicedSubtree implements Subtree {
     @Override
     public void release() throws IOException {
         queue.settled().join();
-        new DelegatedRoot(scope.delegatedRoot.unconfined(), root).vacate();
+        new DelegatedRoot(scope.delegatedRoot.unconfined(), root).killAll();
         stopAndForget(root);
         scope.release();
     }

@@ -8,7 +8,7 @@ import io.cglet.cgroupfs.WeightCurve;
 import java.io.IOException;
 import java.util.concurrent.CompletableFuture;
 
-/** The cgroups that are cglet's by right. They and their processes outlive the agent unless it releases them. */
+/** The cgroups that are delegated to cglet. They and their processes outlive the agent unless it releases them. */
 public interface Subtree {
     /** Refuses to write or kill outside the subtree. */
     Cgroups cgroups();
@@ -16,7 +16,7 @@ public interface Subtree {
     /** The parent of all pods. It exists and holds no process of its own. */
     CgroupPath root();
 
-    /** A leaf beside {@link #root} for the processes that look after containers. Its limits are the caller's to set. */
+    /** A leaf beside {@link #root} for the shims, which supervise containers. Its limits are the caller's to set. */
     CgroupPath shims();
 
     /** Completes when systemd has been told all that was written so far, if the cgroups are its units. */

@@ -13,7 +13,7 @@ import java.util.Optional;
 import java.util.StringJoiner;
 import java.util.concurrent.Executor;
 
-/** The ways to come by a {@link Subtree}. */
+/** The ways to obtain a {@link Subtree}. */
 public final class Subtrees {
     private Subtrees() {}
 
@@ -22,15 +22,15 @@ public final class Subtrees {
      * the only agent for that folder. An ordinary user's process may be moved into that user's systemd manager; claim
      * before starting any child.
      *
-     * @param watcher looks after the subtree until it is closed
+     * @param watcher monitors the subtree until it is closed
      * @throws IOException if limits cannot be enforced here, with a message of several lines on how to change that
      */
     public static Subtree claim(Path stateDir, Watcher watcher) throws IOException {
         SubtreeName name = SubtreeName.of(stateDir);
-        DelegationCheck survey =
+        DelegationCheck check =
                 new DelegationCheck(watcher, mounts -> Origin.recorded(NestedSubtree.recordIn(stateDir), mounts, name));
         DelegationMode delegationMode =
-                survey.delegationMode().orElseThrow(() -> new IOException(refusal(survey.findings())));
+                check.delegationMode().orElseThrow(() -> new IOException(refusal(check.findings())));
         return delegationMode instanceof DelegationMode.Nest nest
                 ? NestedSubtree.claim(nest.origin(), name, stateDir, watcher)
                 : ScopeSubtree.claim((DelegationMode.Scope) delegationMode, name, watcher);

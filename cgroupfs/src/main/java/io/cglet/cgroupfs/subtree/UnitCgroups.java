@@ -56,7 +56,7 @@ final class UnitCgroups implements Cgroups {
                 continue;
             }
             boolean same = target.settings().equals(lastAsked.put(path, target.settings()));
-            if (queue.takeStirred(path) && same) {
+            if (queue.takeTouchedBySystemd(path) && same) {
                 changes.removeIf(change -> change.path().equals(path));
             }
             queue.failure(path).ifPresent(why -> failures.add(new Convergence.Failure(path, Optional.empty(), why)));

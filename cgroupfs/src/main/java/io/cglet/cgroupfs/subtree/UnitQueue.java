@@ -35,12 +35,12 @@ final class UnitQueue {
     private final Executor thread;
     private final Executor afterPause;
     private final Map<CgroupPath, Request> waiting = new LinkedHashMap<>();
-    private final Map<CgroupPath, Map<String, String>> told = new HashMap<>();
+    private final Map<CgroupPath, Map<String, String>> applied = new HashMap<>();
     private final Map<CgroupPath, Failure> failures = new HashMap<>();
     private final Set<CgroupPath> stopping = new HashSet<>();
 
-    /** Units whose files systemd may have written since they were last looked at. */
-    private final Set<CgroupPath> stirred = new HashSet<>();
+    /** Units whose files systemd may have written since they were last compared. */
+    private final Set<CgroupPath> touchedBySystemd = new HashSet<>();
 
     private CompletableFuture<Void> last = CompletableFuture.completedFuture(null);
     private boolean retryPlanned;
@@ -56,14 +56,14 @@ final class UnitQueue {
     synchronized void set(CgroupPath unit, Map<String, String> properties) {
         if (waiting.containsKey(unit)
                 || failures.containsKey(unit)
-                || !told.getOrDefault(unit, Map.of()).entrySet().containsAll(properties.entrySet())) {
+                || !applied.getOrDefault(unit, Map.of()).entrySet().containsAll(properties.entrySet())) {
             enqueue(new Request(unit, properties));
         }
     }
 
     /** For a cgroup that has been removed, with all below it. systemd removes an empty scope by itself. */
     synchronized void forget(CgroupPath path) {
-        for (Set<CgroupPath> units : List.of(waiting.keySet(), told.keySet(), failures.keySet(), stirred)) {
+        for (Set<CgroupPath> units : List.of(waiting.keySet(), applied.keySet(), failures.keySet(), touchedBySystemd)) {
             units.removeIf(unit -> unit.startsWith(path) && !stopping.contains(unit));
         }
         if (Slices.isSlice(path) && stopping.add(path)) {
@@ -73,28 +73,28 @@ final class UnitQueue {
 
     private void enqueue(Request request) {
         if (!request.equals(waiting.put(request.unit(), request))) {
-            last = CompletableFuture.runAsync(() -> carryOut(request), thread);
+            last = CompletableFuture.runAsync(() -> execute(request), thread);
         }
     }
 
-    private void carryOut(Request request) {
+    private void execute(Request request) {
         CgroupPath unit = request.unit();
         Map<String, String> before;
         synchronized (this) {
             if (!request.equals(waiting.get(unit))) {
                 return;
             }
-            before = told.getOrDefault(unit, Map.of());
+            before = applied.getOrDefault(unit, Map.of());
         }
-        List<String> news = request.properties().entrySet().stream()
+        List<String> changed = request.properties().entrySet().stream()
                 .filter(property -> !before.entrySet().contains(property))
                 .map(property -> property.getKey() + "=" + property.getValue())
                 .toList();
         try {
             if (request.properties().isEmpty()) {
                 manager.stop(unit);
-            } else if (!news.isEmpty()) {
-                manager.set(unit, news, before.isEmpty());
+            } else if (!changed.isEmpty()) {
+                manager.set(unit, changed, before.isEmpty());
             }
             finish(request, Optional.empty());
         } catch (IOException | RuntimeException e) {
@@ -111,7 +111,7 @@ final class UnitQueue {
             return;
         }
         if (!isStop) {
-            stirred.add(unit);
+            touchedBySystemd.add(unit);
         }
         if (failure.isPresent()) {
             failures.put(unit, new Failure(request, failure.get()));
@@ -122,9 +122,9 @@ final class UnitQueue {
         if (isStop) {
             stopping.remove(unit);
         } else {
-            Map<String, String> all = new HashMap<>(told.getOrDefault(unit, Map.of()));
+            Map<String, String> all = new HashMap<>(applied.getOrDefault(unit, Map.of()));
             all.putAll(request.properties());
-            told.put(unit, all);
+            applied.put(unit, all);
         }
     }
 
@@ -144,8 +144,8 @@ final class UnitQueue {
     }
 
     /** Whether a change of this unit's files since the last call may be systemd's answer to this queue. */
-    synchronized boolean takeStirred(CgroupPath unit) {
-        return stirred.remove(unit) || waiting.containsKey(unit);
+    synchronized boolean takeTouchedBySystemd(CgroupPath unit) {
+        return touchedBySystemd.remove(unit) || waiting.containsKey(unit);
     }
 
     synchronized Optional<String> failure(CgroupPath unit) {

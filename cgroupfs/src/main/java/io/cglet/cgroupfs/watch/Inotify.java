@@ -90,7 +90,7 @@ final class Inotify {
             byte[] paddedName = new byte[events.getInt()];
             events.get(paddedName);
             FileChange change = new FileChange(new String(paddedName, UTF_8).replace("\0", ""), kind);
-            for (Subscription subscription : audience(number, kind)) {
+            for (Subscription subscription : subscribers(number, kind)) {
                 calls.add(() -> subscription.deliver(change));
             }
             if (kind == Kind.GONE) {
@@ -104,7 +104,7 @@ final class Inotify {
         descriptor.close();
     }
 
-    private List<Subscription> audience(int number, Kind kind) {
+    private List<Subscription> subscribers(int number, Kind kind) {
         return kind == Kind.OVERFLOW
                 ? byWatchNumber.values().stream().flatMap(List::stream).toList()
                 : byWatchNumber.getOrDefault(number, List.of());

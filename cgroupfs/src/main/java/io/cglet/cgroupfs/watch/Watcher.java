@@ -30,7 +30,7 @@ public final class Watcher implements AutoCloseable {
     private static final Duration PAUSE_AFTER_FAILURE = Duration.ofSeconds(1);
 
     /** For a descriptor that epoll refuses, as when the user's limit on watches is reached. */
-    private static final Duration LOOK_AGAIN = Duration.ofMillis(50);
+    private static final Duration POLL_INTERVAL = Duration.ofMillis(50);
 
     private final long originNanos = System.nanoTime();
     private final Map<Integer, Reader> readers = new ConcurrentHashMap<>();
@@ -226,12 +226,12 @@ public final class Watcher implements AutoCloseable {
                         added = true;
                     }
                 } catch (KernelException refused) {
-                    after(LOOK_AGAIN, this::look);
+                    after(POLL_INTERVAL, this::poll);
                 }
             }
         }
 
-        private void look() {
+        private void poll() {
             try {
                 if (readers.containsKey(token)
                         && !Poll.readable(List.of(descriptor), Duration.ZERO).isEmpty()) {
@@ -239,7 +239,7 @@ public final class Watcher implements AutoCloseable {
                     return;
                 }
             } catch (KernelException e) {
-                // The next look may fare better.
+                // The next poll may succeed.
             }
             arm();
         }

@@ -39,7 +39,7 @@ final class EventFeed {
     /** All that there are now. */
     List<JsonNode> first() throws IOException {
         try {
-            return news(session.view(request));
+            return unseenIn(session.view(request));
         } catch (NoAgentException e) {
             if (!Files.exists(session.stateDir().events())) {
                 throw e;
@@ -54,7 +54,7 @@ final class EventFeed {
         ObjectNode asking = request.deepCopy();
         revision.ifPresent(after -> asking.put("after", after));
         try {
-            return news(session.client().ask(asking));
+            return unseenIn(session.client().ask(asking));
         } catch (IOException agentGoneOrBusy) {
             revision = OptionalLong.empty();
             Thread.sleep(RETRY.toMillis());
@@ -62,7 +62,7 @@ final class EventFeed {
         }
     }
 
-    private List<JsonNode> news(JsonNode answer) {
+    private List<JsonNode> unseenIn(JsonNode answer) {
         revision = OptionalLong.of(answer.path("revision").asLong());
         return unseen(answer.path("items").valueStream().toList());
     }

@@ -3,7 +3,7 @@ package io.cglet.cli.client;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.server.control.Operation;
 import io.cglet.agent.server.control.Wire;
-import io.cglet.cli.render.TameOutput;
+import io.cglet.cli.render.EscapingOutput;
 import io.cglet.cli.render.Terminal;
 import java.io.IOException;
 import java.time.Duration;
@@ -57,7 +57,7 @@ public final class LogsCommand extends Subcommand {
                 .put("sinceMillis", since.toMillis())
                 .put("timestamps", timestamps);
         try (Wire wire = session.client().open(request)) {
-            Relay.copy(wire, terminal.interactive() ? new TameOutput(terminal.out()) : terminal.out(), terminal);
+            Relay.copy(wire, terminal.interactive() ? new EscapingOutput(terminal.out()) : terminal.out(), terminal);
         }
         return 0;
     }

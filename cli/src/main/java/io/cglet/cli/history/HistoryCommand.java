@@ -40,7 +40,7 @@ import picocli.CommandLine.Parameters;
             "  cglet history web -o wide             each sample as well"
         })
 public final class HistoryCommand extends Subcommand {
-    private static final Duration USUAL = Duration.ofHours(1);
+    private static final Duration DEFAULT_SINCE = Duration.ofHours(1);
     private static final int KILLS_LISTED = 5;
     private static final int ROWS_BEFORE_KILL = 6;
     private static final DateTimeFormatter TIME =
@@ -106,14 +106,14 @@ public final class HistoryCommand extends Subcommand {
         if (since != null) {
             return require(history, since);
         }
-        List<History.Past> recent = read(history, Instant.now().minus(USUAL));
+        List<History.Past> recent = read(history, Instant.now().minus(DEFAULT_SINCE));
         if (!recent.isEmpty()) {
             return recent;
         }
         return read(
                 history,
                 Instant.ofEpochSecond(timesOf(require(history, History.LONGEST)).getMax())
-                        .minus(USUAL));
+                        .minus(DEFAULT_SINCE));
     }
 
     private List<History.Past> beforeKill(History history, int fromLast) throws IOException {
@@ -176,12 +176,12 @@ public final class HistoryCommand extends Subcommand {
                 terminal.out().println(TIME.format(event.last().wall()) + "  " + Text.safe(event.message()));
             }
             if (kill == null) {
-                printPrelude(history, past);
+                printMemoryBeforeKill(history, past);
             }
         }
     }
 
-    private void printPrelude(History history, History.Past past) throws IOException {
+    private void printMemoryBeforeKill(History history, History.Past past) throws IOException {
         Event event = past.kills().get(past.kills().size() - 1);
         List<Sample> samples = history.before(event).stream()
                 .filter(it -> it.id().equals(past.id()))

@@ -153,10 +153,10 @@ final class UsageChart {
                                 + (Duration.between(first, last).toMinutes() < 20 ? "HH:mm:ss" : "HH:mm"),
                         Locale.ROOT)
                 .withZone(ZoneId.systemDefault());
-        int room = format.format(first).length() + 6;
+        int tickSpacing = format.format(first).length() + 6;
         StringBuilder ticks = new StringBuilder("─".repeat(timeline.width()));
         StringBuilder labels = new StringBuilder();
-        for (int column = 0; column == 0 || column + room - 6 <= timeline.width(); column += room) {
+        for (int column = 0; column == 0 || column + tickSpacing - 6 <= timeline.width(); column += tickSpacing) {
             ticks.setCharAt(column, '┬');
             labels.append(" ".repeat(column - labels.length())).append(format.format(timeline.timeAt(column)));
         }

@@ -60,12 +60,12 @@ public final class ExplainCommand extends Subcommand {
     public Integer call() throws IOException, InterruptedException {
         ViewOptions.checkInterval(interval);
         Target target = target();
-        Explainer examination = new Explainer(target, System::nanoTime);
-        if (examination.needsTime()) {
+        Explainer explainer = new Explainer(target, System::nanoTime);
+        if (explainer.needsTime()) {
             Thread.sleep(interval.toMillis());
             target.host().inventory().refresh();
         }
-        Explanation explanation = examination.finish(Instant.now());
+        Explanation explanation = explainer.finish(Instant.now());
         Terminal terminal = session.terminal();
         if (output.isStructured()) {
             output.print(ViewJson.of(explanation, target.host()), terminal.out());

@@ -11,7 +11,7 @@ import java.util.function.ToDoubleFunction;
 /** The columns of the live list that fit a width. The name takes what is left. */
 record TopColumns(TopData data, SortKey sort, int width) {
     private static final int LEAST_NAME = 19;
-    private static final int ROOMY = 130;
+    private static final int WIDE = 130;
     private static final double ALARMING = 0.9;
     private static final double HIGH = 0.7;
 
@@ -21,7 +21,7 @@ record TopColumns(TopData data, SortKey sort, int width) {
     /**
      * One column.
      *
-     * @param rank those of a lower rank are kept when room is short
+     * @param rank those of a lower rank are kept on a narrow screen
      * @param share how near its figure is to trouble, from 0 to 1
      */
     record Column(
@@ -45,8 +45,8 @@ record TopColumns(TopData data, SortKey sort, int width) {
     }
 
     List<Column> list() {
-        int bar = width >= ROOMY ? 10 : 5;
-        boolean roomy = width >= ROOMY;
+        int bar = width >= WIDE ? 10 : 5;
+        boolean wide = width >= WIDE;
         List<Column> all = List.of(
                 new Column("CPU", 5, 0, row -> Cells.cpu(row.reading())).sortedBy(SortKey.CPU),
                 new Column("", bar, 5, row -> cpuBar(row, bar)).colouredBy(this::cpuShare),
@@ -64,20 +64,20 @@ record TopColumns(TopData data, SortKey sort, int width) {
                 new Column("PIDS", 4, 7, row -> Cells.tasks(row.reading()))
                         .sortedBy(SortKey.PIDS)
                         .colouredBy(TopColumns::pidsShare),
-                new Column("PSI", roomy ? 9 : 3, 6, row -> roomy ? Cells.pressure(row.reading()) : worstPressure(row))
+                new Column("PSI", wide ? 9 : 3, 6, row -> wide ? Cells.pressure(row.reading()) : worstPressure(row))
                         .sortedBy(SortKey.PRESSURE)
                         .colouredBy(row -> HIGH * row.worstPressure().orElse(0) / 25),
                 new Column("RST", 3, 8, Row::restartCount)
                         .sortedBy(SortKey.RESTARTS)
                         .colouredBy(row -> row.restarts().orElse(0) > 0 ? HIGH : 0));
         List<Column> kept = new ArrayList<>();
-        int room = width - 1 - LEAST_NAME;
+        int spare = width - 1 - LEAST_NAME;
         for (Column column : all.stream()
                 .sorted(Comparator.comparingInt(it -> it.key().equals(Optional.of(sort)) ? -1 : it.rank()))
                 .toList()) {
             // Sparklines come only once names have some room too.
-            room -= column.width() + 1 + (column.title().equals("CPU TREND") ? 6 : 0);
-            if (room >= 0) {
+            spare -= column.width() + 1 + (column.title().equals("CPU TREND") ? 6 : 0);
+            if (spare >= 0) {
                 kept.add(column);
             }
         }

@@ -36,7 +36,7 @@ final class TopData {
     private Host host;
     private List<CgroupIdentity> listed = List.of();
     private List<ProcessReader.Summary> processes = List.of();
-    private Optional<Explainer> examination = Optional.empty();
+    private Optional<Explainer> explainer = Optional.empty();
     private Optional<Explanation> explanation = Optional.empty();
 
     /** What the sparklines show of one reading. */
@@ -96,10 +96,10 @@ final class TopData {
                 .toList();
     }
 
-    /** Finishes the examination that is under way, if any, and starts the next. With nothing, ends them. */
-    void examine(Optional<CgroupIdentity> subject) {
-        explanation = subject.flatMap(it -> examination).map(it -> it.finish(Instant.now()));
-        examination = subject.map(it -> new Explainer(Target.of(host, it), nanoTime));
+    /** Finishes the explanation that is under way, if any, and starts the next. With nothing, ends them. */
+    void explain(Optional<CgroupIdentity> subject) {
+        explanation = subject.flatMap(it -> explainer).map(it -> it.finish(Instant.now()));
+        explainer = subject.map(it -> new Explainer(Target.of(host, it), nanoTime));
     }
 
     List<Row> listed() {

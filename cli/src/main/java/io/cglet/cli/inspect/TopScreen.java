@@ -54,15 +54,15 @@ final class TopScreen {
 
     /** Exactly as many lines as the height, none wider than the width. */
     List<AttributedString> draw() {
-        int room = Math.max(0, height - 2);
+        int maxLines = Math.max(0, height - 2);
         List<AttributedString> lines = new ArrayList<>(List.of(title()));
         lines.addAll(filled(
                 switch (state.page()) {
-                    case LIST, FILTER -> list(room);
-                    case HELP -> scrolled(HELP.lines().map(this::plain).toList(), room);
-                    case EXPLANATION -> scrolled(explanation(), room);
+                    case LIST, FILTER -> list(maxLines);
+                    case HELP -> scrolled(HELP.lines().map(this::plain).toList(), maxLines);
+                    case EXPLANATION -> scrolled(explanation(), maxLines);
                 },
-                room));
+                maxLines));
         lines.add(styled(
                 keys(), state.page() == TopState.Page.FILTER ? AttributedStyle.BOLD : AttributedStyle.DEFAULT.faint()));
         return filled(lines, height).stream()
@@ -123,14 +123,14 @@ final class TopScreen {
                 .orElse(List.of(plain("Measuring...")));
     }
 
-    private List<AttributedString> scrolled(List<AttributedString> lines, int room) {
-        return lines.subList(state.scrollWithin(lines.size() - room), lines.size());
+    private List<AttributedString> scrolled(List<AttributedString> lines, int maxLines) {
+        return lines.subList(state.scrollWithin(lines.size() - maxLines), lines.size());
     }
 
-    private List<AttributedString> list(int room) {
+    private List<AttributedString> list(int maxLines) {
         List<Row> rows = state.rows();
         boolean withDetail = height >= LEAST_HEIGHT_FOR_DETAIL;
-        int forRows = room - 1 - (withDetail ? DETAIL_LINES : 0);
+        int forRows = maxLines - 1 - (withDetail ? DETAIL_LINES : 0);
         List<AttributedString> lines = new ArrayList<>();
         if (state.open().isEmpty()) {
             lines.addAll(filled(table(rows, forRows), Math.max(0, forRows + 1)));
@@ -146,8 +146,11 @@ final class TopScreen {
                     Math.max(
                             1,
                             Math.max(
-                                    (room - lines.size()) / 2,
-                                    room - lines.size() - 3 - data.processes().size()))));
+                                    (maxLines - lines.size()) / 2,
+                                    maxLines
+                                            - lines.size()
+                                            - 3
+                                            - data.processes().size()))));
         }
         if (!data.processes().isEmpty()) {
             lines.add(AttributedString.EMPTY);
@@ -162,16 +165,16 @@ final class TopScreen {
     }
 
     /** The headings, and the page of rows that holds the cursor. */
-    private List<AttributedString> table(List<Row> rows, int room) {
+    private List<AttributedString> table(List<Row> rows, int maxLines) {
         List<TopColumns.Column> shown = columns.list();
         int nameWidth = Math.max(
                 1, width - 1 - shown.stream().mapToInt(it -> it.width() + 1).sum());
         int selected = state.selectedIndex(rows);
-        int first = selected / Math.max(1, room) * Math.max(1, room);
-        int end = Math.min(rows.size(), first + Math.max(0, room));
+        int first = selected / Math.max(1, maxLines) * Math.max(1, maxLines);
+        int end = Math.min(rows.size(), first + Math.max(0, maxLines));
 
         AttributedStringBuilder headings = new AttributedStringBuilder();
-        String range = rows.size() > room ? " " + (first + 1) + "-" + end + " of " + rows.size() : "";
+        String range = rows.size() > maxLines ? " " + (first + 1) + "-" + end + " of " + rows.size() : "";
         headings.append(styled(" " + left("NAME" + range, nameWidth), AttributedStyle.BOLD));
         shown.forEach(it -> headings.append(" ")
                 .append(styled(

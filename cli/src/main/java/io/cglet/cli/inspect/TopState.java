@@ -45,7 +45,7 @@ final class TopState {
 
     void sample() throws IOException {
         data.sample(open());
-        data.examine(explained);
+        data.explain(explained);
     }
 
     Next press(int key) {
@@ -138,7 +138,7 @@ final class TopState {
             page = Page.LIST;
             scroll = 0;
             explained = Optional.empty();
-            data.examine(explained);
+            data.explain(explained);
         }
         return Next.DRAW;
     }

@@ -58,8 +58,8 @@ public final class RunCommand extends Subcommand {
     public Integer call() throws IOException, InterruptedException {
         Terminal terminal = session.terminal();
         CompletableFuture<Void> stop = new CompletableFuture<>();
-        CompletableFuture<Void> hurry = new CompletableFuture<>();
-        Signals.onStop(() -> (stop.isDone() ? hurry : stop).complete(null));
+        CompletableFuture<Void> kill = new CompletableFuture<>();
+        Signals.onStop(() -> (stop.isDone() ? kill : stop).complete(null));
         Signals.onHangUp(() -> stop.complete(null));
         AgentOptions options = flags.options(AgentOptions.Role.FOREGROUND, paths, Optional.empty(), session);
         EventPrinter printer = new EventPrinter(terminal, false);
@@ -74,7 +74,7 @@ public final class RunCommand extends Subcommand {
             // Measured before the stop, so that the table shows what the pods were doing and not how they were ended.
             CompletableFuture<List<PodSummary>> outcome =
                     stop.thenCompose(asked -> agent.measure()).whenComplete((pods, failure) -> agent.stopPods());
-            var unused = hurry.thenRun(agent::killPods);
+            var unused = kill.thenRun(agent::killPods);
             Future<Void> running = AgentThread.start(agent, printer);
             RunProgress progress = new RunProgress(agent, printer, terminal, !options.simulated());
             while (!running.isDone()) {

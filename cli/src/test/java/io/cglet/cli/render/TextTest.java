@@ -26,7 +26,7 @@ class TextTest {
     @Test
     void logsOnATerminalKeepTheirTextAndLoseTheirControlCodes() throws IOException {
         ByteArrayOutputStream screen = new ByteArrayOutputStream();
-        TameOutput tame = new TameOutput(screen);
+        EscapingOutput tame = new EscapingOutput(screen);
         for (byte b : "£é\t\033[2J\u009b1m\rover\r\n".getBytes(UTF_8)) {
             tame.write(b);
         }

@@ -6,14 +6,14 @@ import java.io.IOException;
 import java.io.OutputStream;
 
 /** Passes UTF-8 on to a terminal with its control characters spelt out, but for line ends and tabs. */
-public final class TameOutput extends OutputStream {
+public final class EscapingOutput extends OutputStream {
     /** The first byte of U+0080 to U+00BF, of which the lower half are controls too. */
     private static final int LATIN_LEAD = 0xC2;
 
     private final OutputStream terminal;
     private int held = -1;
 
-    public TameOutput(OutputStream terminal) {
+    public EscapingOutput(OutputStream terminal) {
         this.terminal = terminal;
     }
 

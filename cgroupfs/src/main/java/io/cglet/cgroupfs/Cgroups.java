@@ -2,6 +2,7 @@ package io.cglet.cgroupfs;
 
 import io.cglet.cgroupfs.linux.Errno;
 import io.cglet.cgroupfs.linux.KernelException;
+import io.cglet.cgroupfs.stats.CgroupReader;
 import io.cglet.cgroupfs.watch.Watch;
 import java.util.List;
 import java.util.Optional;
@@ -78,9 +79,12 @@ public interface Cgroups {
         }
     }
 
-    Optional<Usage> usage(CgroupPath path) throws KernelException;
+    /** Reads usage through the same mounts, which on v1 may differ from the machine's. Keep it for repeated use. */
+    CgroupReader reader();
 
-    /** Much cheaper than {@link #usage}. */
+    /** What a memory limit has to cover. Unlike the reader's figure, it includes huge pages where they are charged. */
+    Bytes chargedWorkingSet(CgroupPath path) throws KernelException;
+
     Optional<Counters> counters(CgroupPath path) throws KernelException;
 
     /**

@@ -14,6 +14,6 @@ record Counter(Controller controller, String file, String key) {
     }
 
     long read(Directory directory) throws KernelException {
-        return directory.statistics(file).get(key);
+        return directory.statistic(file, key);
     }
 }

@@ -4,8 +4,10 @@ import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.linux.Errno;
 import io.cglet.cgroupfs.linux.KernelException;
 import io.cglet.cgroupfs.mounts.Hierarchy;
+import io.cglet.cgroupfs.stats.Fields;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
@@ -79,8 +81,10 @@ final class Directory {
         return Long.parseLong(read(file).orElse("0"));
     }
 
-    Statistics statistics(String file) throws KernelException {
-        return new Statistics(read(file).orElse(""));
+    /** The sum of these keys in a file of {@code KEY NUMBER} lines. One that this kernel does not report counts as zero. */
+    long statistic(String file, String... keys) throws KernelException {
+        String text = read(file).orElse("");
+        return Arrays.stream(keys).mapToLong(key -> Fields.keyed(text, key)).sum();
     }
 
     void write(String file, String text) throws KernelException {

@@ -16,6 +16,7 @@ import io.cglet.cgroupfs.linux.Errno;
 import io.cglet.cgroupfs.linux.KernelException;
 import io.cglet.cgroupfs.mounts.CgroupMounts;
 import io.cglet.cgroupfs.settings.Storable;
+import io.cglet.cgroupfs.stats.CgroupReader;
 import io.cglet.cgroupfs.watch.Watch;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -28,9 +29,8 @@ import java.util.function.Consumer;
 
 /** What v1 and v2 do alike. */
 public abstract sealed class KernelCgroups implements Cgroups permits V1Cgroups, V2Cgroups {
-    static final String PIDS_CURRENT = "pids.current";
+
     static final String MEMORY_STAT = "memory.stat";
-    static final String CPU_STAT = "cpu.stat";
 
     private static final int MAX_KILL_ROUNDS = 16;
 
@@ -255,6 +255,11 @@ public abstract sealed class KernelCgroups implements Cgroups permits V1Cgroups,
     void beforeRemoval(CgroupPath path) throws KernelException {}
 
     @Override
+    public CgroupReader reader() {
+        return CgroupReader.over(tree.kernel(), tree.mounts());
+    }
+
+    @Override
     public Optional<Counters> counters(CgroupPath path) throws KernelException {
         Counters counters = totals(path);
         return exists(path) ? Optional.of(counters) : Optional.empty();
@@ -303,9 +308,5 @@ public abstract sealed class KernelCgroups implements Cgroups permits V1Cgroups,
     /** The cgroup itself or, if it is not there yet, its nearest ancestor that is. */
     static Directory nearest(Directory directory) {
         return directory.exists() || directory.path().isRoot() ? directory : nearest(directory.parent());
-    }
-
-    static Optional<Bytes> bytes(Directory directory, String file) throws KernelException {
-        return directory.read(file).map(text -> new Bytes(Long.parseLong(text)));
     }
 }

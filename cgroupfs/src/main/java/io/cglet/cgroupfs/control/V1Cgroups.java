@@ -8,15 +8,12 @@ import io.cglet.cgroupfs.ControlValue;
 import io.cglet.cgroupfs.Controller;
 import io.cglet.cgroupfs.Convergence;
 import io.cglet.cgroupfs.Setting;
-import io.cglet.cgroupfs.Usage;
 import io.cglet.cgroupfs.linux.Errno;
 import io.cglet.cgroupfs.linux.KernelException;
 import io.cglet.cgroupfs.settings.ControlFiles;
 import io.cglet.cgroupfs.watch.Watch;
-import java.time.Duration;
 import java.util.EnumSet;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
 
 /** One hierarchy for each controller, or group of them, with the same tree in each. */
@@ -62,7 +59,7 @@ final class V1Cgroups extends KernelCgroups {
     boolean isPopulated(CgroupPath path) throws KernelException {
         for (Directory top : tree.everywhere(path)) {
             // Only the v2 hierarchy of a hybrid machine has this file. It also counts processes that are exiting.
-            if (top.statistics(V2Controllers.EVENTS).get("populated") != 0) {
+            if (top.statistic(V2Controllers.EVENTS, "populated") != 0) {
                 return true;
             }
             for (Directory directory : top.subtree()) {
@@ -139,8 +136,7 @@ final class V1Cgroups extends KernelCgroups {
 
     @Override
     long reclaimableBytes(Directory memory) throws KernelException {
-        Statistics stat = memory.statistics(MEMORY_STAT);
-        return stat.get("total_active_file") + stat.get("total_inactive_file");
+        return memory.statistic(MEMORY_STAT, "total_active_file", "total_inactive_file");
     }
 
     /** Lowering a v1 limit reclaims, and fails where v2 would kill. */
@@ -150,23 +146,10 @@ final class V1Cgroups extends KernelCgroups {
     }
 
     @Override
-    public Optional<Usage> usage(CgroupPath path) throws KernelException {
-        Statistics cpu = tree.of(Controller.CPU, path).statistics(CPU_STAT);
-        Statistics io = tree.of(Controller.IO, path).statistics("blkio.throttle.io_service_bytes_recursive");
+    public Bytes chargedWorkingSet(CgroupPath path) throws KernelException {
         Directory memory = tree.of(Controller.MEMORY, path);
-        long current = memory.number(MEMORY_USAGE);
-        Usage usage = new Usage(
-                Duration.ofNanos(tree.of(Controller.CPUACCT, path).number("cpuacct.usage")),
-                cpu.get("nr_periods"),
-                cpu.get("nr_throttled"),
-                Duration.ofNanos(cpu.get("throttled_time")),
-                new Bytes(current),
-                bytes(memory, "memory.max_usage_in_bytes"),
-                new Bytes(Math.max(0, current - memory.statistics(MEMORY_STAT).get("total_inactive_file"))),
-                tree.of(Controller.PIDS, path).number(PIDS_CURRENT),
-                new Bytes(io.sumOverDisks("Read")),
-                new Bytes(io.sumOverDisks("Write")));
-        return exists(path) ? Optional.of(usage) : Optional.empty();
+        return new Bytes(
+                Math.max(0, memory.number(MEMORY_USAGE) - memory.statistic(MEMORY_STAT, "total_inactive_file")));
     }
 
     @Override

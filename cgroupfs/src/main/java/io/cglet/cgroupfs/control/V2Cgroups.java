@@ -8,16 +8,12 @@ import io.cglet.cgroupfs.ControlValue;
 import io.cglet.cgroupfs.Controller;
 import io.cglet.cgroupfs.Convergence;
 import io.cglet.cgroupfs.Setting;
-import io.cglet.cgroupfs.Usage;
 import io.cglet.cgroupfs.linux.Errno;
 import io.cglet.cgroupfs.linux.KernelException;
 import io.cglet.cgroupfs.settings.ControlFiles;
 import io.cglet.cgroupfs.watch.Watch;
-import java.time.Duration;
-import java.time.temporal.ChronoUnit;
 import java.util.EnumSet;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
 
 /** The unified hierarchy. */
@@ -72,7 +68,7 @@ final class V2Cgroups extends KernelCgroups {
 
     @Override
     boolean isPopulated(CgroupPath path) throws KernelException {
-        return tree.primary(path).statistics(V2Controllers.EVENTS).get("populated") != 0;
+        return tree.primary(path).statistic(V2Controllers.EVENTS, "populated") != 0;
     }
 
     /** SIGKILL reaches a frozen process on v2, so without cgroup.kill the subtree stays frozen until it is empty. */
@@ -101,8 +97,7 @@ final class V2Cgroups extends KernelCgroups {
 
     @Override
     long reclaimableBytes(Directory memory) throws KernelException {
-        Statistics stat = memory.statistics(MEMORY_STAT);
-        return stat.get("active_file") + stat.get("inactive_file") + stat.get("slab_reclaimable");
+        return memory.statistic(MEMORY_STAT, "active_file", "inactive_file", "slab_reclaimable");
     }
 
     @Override
@@ -128,26 +123,9 @@ final class V2Cgroups extends KernelCgroups {
     }
 
     @Override
-    public Optional<Usage> usage(CgroupPath path) throws KernelException {
-        Directory directory = tree.primary(path);
-        Statistics cpu = directory.statistics(CPU_STAT);
-        Statistics memory = directory.statistics(MEMORY_STAT);
-        Statistics io = directory.statistics("io.stat");
-        // The machine's root has no memory.current.
-        Bytes current =
-                bytes(directory, MEMORY_CURRENT).orElseGet(() -> new Bytes(memory.get("anon") + memory.get("file")));
-        Usage usage = new Usage(
-                Duration.of(cpu.get("usage_usec"), ChronoUnit.MICROS),
-                cpu.get("nr_periods"),
-                cpu.get("nr_throttled"),
-                Duration.of(cpu.get("throttled_usec"), ChronoUnit.MICROS),
-                current,
-                bytes(directory, "memory.peak"),
-                new Bytes(Math.max(0, current.value() - memory.get("inactive_file"))),
-                directory.number(PIDS_CURRENT),
-                new Bytes(io.sumOverDisks("rbytes")),
-                new Bytes(io.sumOverDisks("wbytes")));
-        return directory.exists() ? Optional.of(usage) : Optional.empty();
+    public Bytes chargedWorkingSet(CgroupPath path) throws KernelException {
+        Directory memory = tree.of(Controller.MEMORY, path);
+        return new Bytes(Math.max(0, memory.number(MEMORY_CURRENT) - memory.statistic(MEMORY_STAT, "inactive_file")));
     }
 
     @Override

@@ -47,7 +47,7 @@ public final class SimulatedKernel {
 
     /** The same code that reads a real kernel's figures, over this one. */
     public CgroupReader reader() {
-        return CgroupReader.over(fileSystem, fileSystem.mounts());
+        return cgroups.reader();
     }
 
     /** Builds the kernel without a controller. Call it before {@link #cgroups}. */

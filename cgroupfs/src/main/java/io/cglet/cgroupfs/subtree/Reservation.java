@@ -10,7 +10,6 @@ import io.cglet.cgroupfs.Convergence;
 import io.cglet.cgroupfs.CpuShares;
 import io.cglet.cgroupfs.Limit;
 import io.cglet.cgroupfs.Setting;
-import io.cglet.cgroupfs.Usage;
 import io.cglet.cgroupfs.WeightCurve;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -32,9 +31,12 @@ public record Reservation(CgroupPath cgroup, Optional<CpuShares> cpuShares, Limi
 
     /** A lower limit would have the kernel kill the machine's own daemons. */
     void requireUsageFits(Cgroups cgroups) throws IOException {
-        Usage usage = cgroups.usage(cgroup).orElseThrow(() -> new IOException("there is no cgroup " + cgroup));
-        if (usage.workingSet().value() > memoryBytes.orElse(Long.MAX_VALUE)) {
-            throw new IOException(cgroup + " uses " + (usage.workingSet().value() >> 20) + "Mi, more than the "
+        if (!cgroups.exists(cgroup)) {
+            throw new IOException("there is no cgroup " + cgroup);
+        }
+        long usedBytes = cgroups.chargedWorkingSet(cgroup).value();
+        if (usedBytes > memoryBytes.orElse(Long.MAX_VALUE)) {
+            throw new IOException(cgroup + " uses " + (usedBytes >> 20) + "Mi, more than the "
                     + (memoryBytes.orElse(0) >> 20) + "Mi reserved for it; reserve more");
         }
     }

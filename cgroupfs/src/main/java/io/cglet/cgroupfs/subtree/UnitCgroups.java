@@ -12,9 +12,9 @@ import io.cglet.cgroupfs.Convergence;
 import io.cglet.cgroupfs.Counters;
 import io.cglet.cgroupfs.Cpuset;
 import io.cglet.cgroupfs.Setting;
-import io.cglet.cgroupfs.Usage;
 import io.cglet.cgroupfs.linux.Errno;
 import io.cglet.cgroupfs.linux.KernelException;
+import io.cglet.cgroupfs.stats.CgroupReader;
 import io.cglet.cgroupfs.systemd.Slices;
 import io.cglet.cgroupfs.systemd.UnitProperties;
 import io.cglet.cgroupfs.watch.Watch;
@@ -178,8 +178,13 @@ final class UnitCgroups implements Cgroups {
     }
 
     @Override
-    public Optional<Usage> usage(CgroupPath path) throws KernelException {
-        return direct.usage(path);
+    public CgroupReader reader() {
+        return direct.reader();
+    }
+
+    @Override
+    public Bytes chargedWorkingSet(CgroupPath path) throws KernelException {
+        return direct.chargedWorkingSet(path);
     }
 
     @Override

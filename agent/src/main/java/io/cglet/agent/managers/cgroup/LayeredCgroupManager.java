@@ -22,7 +22,8 @@ public final class LayeredCgroupManager implements CgroupManager {
             QosCgroupManager qos,
             List<CgroupLayer> layers,
             OomRecorder kills,
-            PidsHits pidsHits) {}
+            PidsHits pidsHits,
+            CgroupReader usage) {}
 
     private final Shared shared;
 
@@ -30,7 +31,15 @@ public final class LayeredCgroupManager implements CgroupManager {
     public LayeredCgroupManager(
             Dependencies deps, PodStore store, List<CgroupLayer> layers, OomRecorder kills, CgroupReader reader)
             throws IOException {
-        shared = new Shared(deps, store, new QosCgroupManager(deps, store), layers, kills, new PidsHits(deps, reader));
+        QosCgroupManager qos = new QosCgroupManager(deps, store);
+        shared = new Shared(
+                deps,
+                store,
+                qos,
+                layers,
+                kills,
+                new PidsHits(deps, reader),
+                deps.cgroups().reader());
     }
 
     @Override

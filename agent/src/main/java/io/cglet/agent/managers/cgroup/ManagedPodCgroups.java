@@ -290,7 +290,7 @@ public final class ManagedPodCgroups implements PodCgroups {
         if (!deps.cgroups().kill(path)) {
             return false;
         }
-        meter.sample(deps.cgroups(), path);
+        meter.sample(shared.usage(), path);
         managed.release(path);
         Moment now = deps.now();
         Moment since = busySince.orElse(now);
@@ -323,8 +323,8 @@ public final class ManagedPodCgroups implements PodCgroups {
 
     @Override
     public Optional<Consumption> measure(Duration activeFor) {
-        meter.sample(deps.cgroups(), entry.cgroup());
-        entry.runs().keySet().forEach(name -> meter.sample(deps.cgroups(), entry.cgroupOf(name)));
+        meter.sample(shared.usage(), entry.cgroup());
+        entry.runs().keySet().forEach(name -> meter.sample(shared.usage(), entry.cgroupOf(name)));
         return meter.consumption(entry.cgroup(), activeFor, oom.total());
     }
 }

@@ -2,10 +2,10 @@ package io.cglet.agent.managers.cgroup;
 
 import io.cglet.agent.report.status.Consumption;
 import io.cglet.cgroupfs.CgroupPath;
-import io.cglet.cgroupfs.Cgroups;
-import io.cglet.cgroupfs.Usage;
-import io.cglet.cgroupfs.linux.KernelException;
+import io.cglet.cgroupfs.stats.CgroupReader;
+import io.cglet.cgroupfs.stats.CpuStats;
 import io.cglet.cgroupfs.time.Moment;
+import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
@@ -17,22 +17,20 @@ public final class UsageMeter {
     /** A fork bomb is refused thousands of times a second, and one report of it is enough for a while. */
     private static final Duration PIDS_REPORT_INTERVAL = Duration.ofSeconds(10);
 
-    private final Map<CgroupPath, Usage> latest = new HashMap<>();
+    private final Map<CgroupPath, CpuStats> latest = new HashMap<>();
     private long peakBytes;
 
     private OptionalLong pidsHits = OptionalLong.empty();
     private Optional<Moment> pidsReportedAt = Optional.empty();
 
     /** Reads a cgroup. What cannot be read keeps its last figures, since nothing is decided by them. */
-    void sample(Cgroups cgroups, CgroupPath path) {
+    void sample(CgroupReader cgroups, CgroupPath path) {
         try {
-            cgroups.usage(path).ifPresent(usage -> {
-                latest.put(path, usage);
-                peakBytes = Math.max(
-                        peakBytes,
-                        usage.memoryPeak().orElse(usage.memoryCurrent()).value());
-            });
-        } catch (KernelException e) {
+            cgroups.cpu(path).ifPresent(cpu -> latest.put(path, cpu));
+            cgroups.memory(path)
+                    .map(memory -> memory.peak().orElse(memory.usage()))
+                    .ifPresent(peak -> peakBytes = Math.max(peakBytes, peak.value()));
+        } catch (UncheckedIOException e) {
             // Enforcement reads the same cgroup, and reports what is wrong with it.
         }
     }
@@ -54,15 +52,15 @@ public final class UsageMeter {
     Optional<Consumption> consumption(CgroupPath pod, Duration activeFor, long oomKills) {
         // A pod and its container may have the same quota, and then either can be the one that throttles.
         long throttledPercent = latest.values().stream()
-                .filter(usage -> usage.periods() > 0)
-                .mapToLong(usage -> 100 * usage.throttledPeriods() / usage.periods())
+                .filter(cpu -> cpu.periods() > 0)
+                .mapToLong(cpu -> 100 * cpu.throttledPeriods() / cpu.periods())
                 .max()
                 .orElse(0);
         // Even one instruction takes some time, so only a kernel that measures nothing reports none.
         return Optional.ofNullable(latest.get(pod))
-                .filter(usage -> !usage.cpuTime().isZero())
-                .map(usage -> new Consumption(
-                        usage.cpuTime().toNanos() / 1000 / Math.max(1, activeFor.toMillis()),
+                .filter(cpu -> !cpu.usage().isZero())
+                .map(cpu -> new Consumption(
+                        cpu.usage().toNanos() / 1000 / Math.max(1, activeFor.toMillis()),
                         throttledPercent,
                         peakBytes,
                         oomKills));

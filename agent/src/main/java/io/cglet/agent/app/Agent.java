@@ -1,7 +1,6 @@
 package io.cglet.agent.app;
 
 import io.cglet.agent.base.EventLoop;
-import io.cglet.agent.base.Failures;
 import io.cglet.agent.base.Futures;
 import io.cglet.agent.pods.Reconciler;
 import io.cglet.agent.report.events.Event;
@@ -9,16 +8,12 @@ import io.cglet.agent.report.events.EventLog;
 import io.cglet.agent.report.status.PodSummary;
 import io.cglet.agent.server.control.ControlServer;
 import io.cglet.agent.source.PodSource;
-import io.cglet.agent.source.apiserver.ClusterLink;
 import io.cglet.cgroupfs.systemd.Notifier;
 import io.cglet.cgroupfs.systemd.Systemd;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
 import java.time.Duration;
-import java.util.ArrayDeque;
-import java.util.Deque;
 import java.util.List;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
@@ -27,18 +22,17 @@ import java.util.stream.Stream;
 /** A running node agent. One thread calls {@link #run}; any other may tell it to reload or to stop. */
 public final class Agent implements Daemon {
     private final AgentOptions options;
-    private final Deque<AutoCloseable> opened;
+    private final Resources opened;
     private final Assembly.Parts parts;
     private final EventLoop loop;
     private final Reconciler reconciler;
     private final ServiceReports service;
     private final OptionalServers servers;
     private final Reloader reloader;
-    private final Optional<ClusterLink> cluster;
 
-    private Agent(AgentOptions options, Deque<AutoCloseable> opened, Assembly.Parts parts, OptionalServers servers) {
+    private Agent(AgentOptions options, Resources opened, Assembly.Parts parts, OptionalServers servers) {
         this.servers = servers;
-        this.cluster = servers.cluster();
+
         this.options = options;
         this.opened = opened;
         this.parts = parts;
@@ -66,17 +60,17 @@ public final class Agent implements Daemon {
     }
 
     private static Agent open(AgentOptions options, Consumer<Event> listener, boolean serves) throws IOException {
-        Deque<AutoCloseable> opened = new ArrayDeque<>();
+        Resources opened = new Resources();
         List<Consumer<Event>> listeners = new CopyOnWriteArrayList<>(List.of(listener));
         try {
             Assembly.Parts parts =
                     new Assembly(options, event -> listeners.forEach(it -> it.accept(event)), opened).assemble(!serves);
             OptionalServers servers = serves ? OptionalServers.open(parts, options, opened) : OptionalServers.NONE;
             listeners.add(servers::heard);
-            opened.push(new ControlServer(options.stateDir().socket(), new Requests(parts)));
+            opened.add(new ControlServer(options.stateDir().socket(), new Requests(parts)));
             return new Agent(options, opened, parts, servers);
         } catch (IOException e) {
-            closeAll(opened);
+            opened.close();
             throw e;
         }
     }
@@ -85,14 +79,15 @@ public final class Agent implements Daemon {
     @Override
     public String description() {
         return parts.deps().subtree().description()
-                + cluster.map(link -> "; node " + parts.identity().name() + " of " + link.server())
+                + servers.cluster()
+                        .map(link -> "; node " + parts.identity().name() + " of " + link.server())
                         .orElse("");
     }
 
     /** Runs the loop until the agent has stopped. If no pod is left then, neither is any cgroup. */
     @Override
     public void run() throws IOException, InterruptedException {
-        Stream.<PodSource>concat(Stream.of(parts.source()), cluster.stream())
+        Stream.<PodSource>concat(Stream.of(parts.source()), servers.cluster().stream())
                 .forEach(source -> source.start(snapshot -> loop.execute(() -> reconciler.offer(snapshot))));
         Housekeeping housekeeping = new Housekeeping(parts.deps().clock().now());
         loop.run(
@@ -177,16 +172,6 @@ public final class Agent implements Daemon {
 
     @Override
     public void close() throws IOException {
-        closeAll(opened);
-    }
-
-    static void closeAll(Deque<AutoCloseable> opened) throws IOException {
-        while (!opened.isEmpty()) {
-            try {
-                opened.pop().close();
-            } catch (Exception e) {
-                throw new IOException(Failures.describe(e), e);
-            }
-        }
+        opened.close();
     }
 }

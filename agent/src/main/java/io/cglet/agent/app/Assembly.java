@@ -60,7 +60,6 @@ import io.cglet.cgroupfs.time.SystemClock;
 import io.cglet.cgroupfs.watch.Watcher;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.util.Deque;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.Executor;
@@ -101,30 +100,25 @@ final class Assembly {
     }
 
     private final AgentOptions options;
-    private final Deque<AutoCloseable> opened;
+    private final Resources opened;
     private final Clock clock = new SystemClock();
     private final Machine machine;
     private final EventLog events;
     private final ExecutorService slow = Threads.pool("slow", 2);
     private final Executor workers = Threads.pool("runtime", 4);
 
-    /** What must be closed is pushed on {@code opened}, so that a failure half-way leaks nothing. */
-    Assembly(AgentOptions options, Consumer<Event> listener, Deque<AutoCloseable> opened) throws IOException {
+    /** What must be closed is added to {@code opened}, so that a failure half-way leaks nothing. */
+    Assembly(AgentOptions options, Consumer<Event> listener, Resources opened) throws IOException {
         this.options = options;
         this.opened = opened;
         this.machine = Machine.detect();
         this.events = new EventLog(clock, options.nodeName().orElse(NodePolicy.nameOf(machine)), listener);
     }
 
-    private <T extends AutoCloseable> T open(T resource) {
-        opened.push(resource);
-        return resource;
-    }
-
     Parts assemble(boolean stopsPods) throws IOException {
         StateDir stateDir = options.stateDir();
-        open(stateDir.claim());
-        Records records = open(Records.open(stateDir, events, clock));
+        opened.add(stateDir.claim());
+        Records records = opened.add(Records.open(stateDir, events, clock));
         PodCheckpoints store = openStore(stopsPods);
         List<PodCheckpoints.Stored> stored = store.load();
 
@@ -139,7 +133,7 @@ final class Assembly {
         boolean systemdDriver = AgentRecord.take(options, config, stored, clock.bootId(), events::stateWarning)
                 .systemdDriver();
         ManifestReader reader = new ManifestReader(options.runsAllAsHostPods(config));
-        Watcher watcher = open(new Watcher());
+        Watcher watcher = opened.add(new Watcher());
         LocalSource source = openSource(config, reader, watcher, strict, stopsPods);
 
         Optional<SimulatedKernel> simulated = simulatedKernel();
@@ -246,7 +240,7 @@ final class Assembly {
                 options.simulated());
         Optional<LazyCri> cri = options.simulated()
                 ? Optional.empty()
-                : Optional.of(open(new LazyCri(
+                : Optional.of(opened.add(new LazyCri(
                         new CriHost(
                                 options.stateDir(),
                                 Identity.current().isRoot(),
@@ -272,7 +266,7 @@ final class Assembly {
         ManifestReports reports = new ManifestReports(events);
         List<Path> paths =
                 options.paths().isEmpty() ? List.of(config.staticPodPath().orElse(DEFAULT_PODS)) : options.paths();
-        LocalSource source = open(new LocalSource(
+        LocalSource source = opened.add(new LocalSource(
                 paths,
                 options.standardInput(),
                 new LocalSource.Context(
@@ -295,7 +289,7 @@ final class Assembly {
     private OomEvidence evidence(Watcher watcher) throws IOException {
         return options.simulated()
                 ? OomEvidence.NONE
-                : open(new KernelOomEvidence(CgroupMounts.detect(), watcher, clock));
+                : opened.add(new KernelOomEvidence(CgroupMounts.detect(), watcher, clock));
     }
 
     static NodePolicy policy(NodeConfig config, Machine machine, Subtree subtree, StateDir stateDir, String name)

@@ -37,8 +37,6 @@ import io.cglet.cgroupfs.time.SystemClock;
 import io.cglet.cgroupfs.watch.Watcher;
 import java.io.IOException;
 import java.time.Duration;
-import java.util.ArrayDeque;
-import java.util.Deque;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -47,7 +45,7 @@ import java.util.stream.Stream;
 
 /** {@code daemon --observe}: the records and metrics of an agent, for pods that a kubelet runs. */
 public final class ObserverDaemon implements Daemon {
-    private final Deque<AutoCloseable> opened;
+    private final Resources opened;
     private final Clock clock = new SystemClock();
     private final EventLoop loop = new EventLoop(clock);
     private final Machine machine;
@@ -60,16 +58,14 @@ public final class ObserverDaemon implements Daemon {
     private final OptionalPort port = new OptionalPort(this::routes);
     private volatile Optional<AgentMetrics> metrics = Optional.empty();
 
-    private ObserverDaemon(AgentOptions options, Consumer<Event> listener, Deque<AutoCloseable> opened)
-            throws IOException {
+    private ObserverDaemon(AgentOptions options, Consumer<Event> listener, Resources opened) throws IOException {
         this.opened = opened;
         List<Consumer<Event>> listeners = new CopyOnWriteArrayList<>(List.of(listener));
         StateDir stateDir = options.stateDir();
         machine = Machine.detect();
         events = new EventLog(clock, NodePolicy.nameOf(machine), event -> listeners.forEach(it -> it.accept(event)));
-        opened.push(stateDir.claim());
-        records = Records.open(stateDir, events, clock);
-        opened.push(records);
+        opened.add(stateDir.claim());
+        records = opened.add(Records.open(stateDir, events, clock));
         configFile =
                 new ConfigFile(options.configFile(), new LastGood(stateDir.lastGood(), events::stateWarning), events);
         firstConfig = configFile.readOrRecall(NodeResources.of(machine));
@@ -79,11 +75,11 @@ public final class ObserverDaemon implements Daemon {
                 events,
                 () -> "Pods observed: " + observer.pods().size(),
                 () -> Duration.ZERO);
-        opened.push(port);
+        opened.add(port);
         port.open(firstConfig.readOnlyPort());
         listeners.add(event -> metrics.ifPresent(it -> it.count(event)));
         records.sample(CgroupReader.ofThisMachine(), loop, observer::containers);
-        opened.push(new ControlServer(stateDir.socket(), (request, wire) -> answer(request)));
+        opened.add(new ControlServer(stateDir.socket(), (request, wire) -> answer(request)));
     }
 
     /**
@@ -92,37 +88,32 @@ public final class ObserverDaemon implements Daemon {
      * @param listener hears of every event, on any thread, and must not block
      */
     public static ObserverDaemon open(AgentOptions options, Consumer<Event> listener) throws IOException {
-        Deque<AutoCloseable> opened = new ArrayDeque<>();
+        Resources opened = new Resources();
         try {
             return new ObserverDaemon(options, listener, opened);
         } catch (IOException e) {
-            Agent.closeAll(opened);
+            opened.close();
             throw e;
         }
     }
 
     private KubeletObserver openObserver(StateDir stateDir) throws IOException {
         CgroupMounts mounts = CgroupMounts.detect();
-        Watcher watcher = new Watcher();
-        opened.push(watcher);
-        KernelOomEvidence evidence = new KernelOomEvidence(mounts, watcher, clock);
-        opened.push(evidence);
-        NewCgroups arrivals = new NewCgroups(mounts, watcher);
-        opened.push(arrivals);
-        KubeletObserver made = new KubeletObserver(
-                new KubeletObserver.Dependencies(
-                        Inventory.ofThisMachine(stateDir),
-                        RealCgroups.open(mounts, watcher),
-                        evidence,
-                        arrivals::follow,
-                        BlockDevices::diskOf,
-                        stateDir,
-                        events,
-                        clock,
-                        Threads.pool("kubelet", 1),
-                        () -> loop.execute(() -> {})),
-                firstConfig.observing());
-        opened.push(made);
+        Watcher watcher = opened.add(new Watcher());
+        KernelOomEvidence evidence = opened.add(new KernelOomEvidence(mounts, watcher, clock));
+        NewCgroups arrivals = opened.add(new NewCgroups(mounts, watcher));
+        var deps = new KubeletObserver.Dependencies(
+                Inventory.ofThisMachine(stateDir),
+                RealCgroups.open(mounts, watcher),
+                evidence,
+                arrivals::follow,
+                BlockDevices::diskOf,
+                stateDir,
+                events,
+                clock,
+                Threads.pool("kubelet", 1),
+                () -> loop.execute(() -> {}));
+        KubeletObserver made = opened.add(new KubeletObserver(deps, firstConfig.observing()));
         evidence.onKill(report -> made.heardOfKill());
         return made;
     }
@@ -202,6 +193,6 @@ public final class ObserverDaemon implements Daemon {
 
     @Override
     public void close() throws IOException {
-        Agent.closeAll(opened);
+        opened.close();
     }
 }

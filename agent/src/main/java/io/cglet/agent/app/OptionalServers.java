@@ -10,7 +10,6 @@ import io.cglet.agent.source.apiserver.ClusterLink;
 import io.cglet.agent.source.apiserver.LocalNode;
 import java.io.IOException;
 import java.time.Duration;
-import java.util.Deque;
 import java.util.Optional;
 
 /** What an agent has besides its control socket, if it is asked to: metrics, the read-only port, and a cluster. */
@@ -25,14 +24,12 @@ final class OptionalServers {
 
     private OptionalServers() {}
 
-    /** What must be closed is pushed on {@code opened}. A failure leaves no cgroup, unless pods run there. */
-    static OptionalServers open(Assembly.Parts parts, AgentOptions options, Deque<AutoCloseable> opened)
-            throws IOException {
+    /** What must be closed is added to {@code opened}. A failure leaves no cgroup, unless pods run there. */
+    static OptionalServers open(Assembly.Parts parts, AgentOptions options, Resources opened) throws IOException {
         NodeConfig config = parts.reconciler().policy().config();
         OptionalServers servers = new OptionalServers();
         try {
-            OptionalPort port = new OptionalPort(() -> servers.routes(parts));
-            opened.push(port);
+            OptionalPort port = opened.add(new OptionalPort(() -> servers.routes(parts)));
             port.open(config.readOnlyPort());
             servers.readOnly = Optional.of(port);
             if (options.cluster().isEmpty()) {
@@ -40,11 +37,10 @@ final class OptionalServers {
             }
             Dependencies deps = parts.deps();
             LocalNode node = new AgentAsNode(parts, servers.routes(parts));
-            ClusterLink link = new ClusterLink(
-                    options.cluster().get(), node, config.cluster(), options.stateDir(), deps.clock(), deps.events());
-            opened.push(link);
+            ClusterLink link = opened.add(new ClusterLink(
+                    options.cluster().get(), node, config.cluster(), options.stateDir(), deps.clock(), deps.events()));
             NodeServer api = new NodeServer(config.cluster(), node, link.api(), options.stateDir(), deps.clock());
-            opened.push(api::close);
+            opened.<AutoCloseable>add(api::close);
             servers.httpsApi = Optional.of(api);
             parts.reconciler().afterEachSync(link::touch);
             if (deps.runtimes().images().isPresent() && !deps.runtimes().allHostPods()) {

@@ -31,7 +31,7 @@ import io.cglet.agent.runtime.ContainerMounts;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.runtime.Runtimes;
 import io.cglet.agent.runtime.cri.CriHost;
-import io.cglet.agent.runtime.cri.LazyCri;
+import io.cglet.agent.runtime.cri.CriRuntime;
 import io.cglet.agent.runtime.host.Host;
 import io.cglet.agent.runtime.host.HostRuntime;
 import io.cglet.agent.runtime.host.HostTools;
@@ -238,9 +238,9 @@ final class Assembly {
                 options.stateDir().containers(),
                 options.stateDir().runtimeDir(),
                 options.simulated());
-        Optional<LazyCri> cri = options.simulated()
+        Optional<CriRuntime> cri = options.simulated()
                 ? Optional.empty()
-                : Optional.of(opened.add(new LazyCri(
+                : Optional.of(opened.add(new CriRuntime(
                         new CriHost(
                                 options.stateDir(),
                                 Identity.current().isRoot(),

@@ -6,7 +6,6 @@ import com.google.protobuf.Internal;
 import com.google.protobuf.MessageLite;
 import io.grpc.CallOptions;
 import io.grpc.Channel;
-import io.grpc.ManagedChannel;
 import io.grpc.ManagedChannelBuilder;
 import io.grpc.MethodDescriptor;
 import io.grpc.StatusRuntimeException;
@@ -40,11 +39,6 @@ public record Rpc<Q extends MessageLite, A extends MessageLite>(MethodDescriptor
     }
 
     /** Without TLS or a proxy. Answers arrive on the executor. */
-    public static ManagedChannel channel(SocketAddress address, Executor executor) {
-        return builder(address, executor).build();
-    }
-
-    /** For a channel that needs more settings. */
     public static ManagedChannelBuilder<?> builder(SocketAddress address, Executor executor) {
         EventLoopGroup group = Sockets.group();
         NettyChannelBuilder builder = NettyChannelBuilder.forAddress(address);

@@ -71,9 +71,13 @@ final class Calls {
         return Cri.Int64Value.newBuilder().setValue(value).build();
     }
 
+    static Cri.ImageSpec.Builder imageSpec(String reference) {
+        return Cri.ImageSpec.newBuilder().setImage(reference);
+    }
+
     static Cri.ImageStatusRequest image(String reference) {
         return Cri.ImageStatusRequest.newBuilder()
-                .setImage(Cri.ImageSpec.newBuilder().setImage(reference))
+                .setImage(imageSpec(reference))
                 .build();
     }
 

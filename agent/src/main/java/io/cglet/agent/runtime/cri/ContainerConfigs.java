@@ -1,5 +1,6 @@
 package io.cglet.agent.runtime.cri;
 
+import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.VolumeMount;
 import io.cglet.agent.model.api.VolumeSource;
 import io.cglet.agent.model.config.ImageConfig;
@@ -17,47 +18,40 @@ import java.util.TreeMap;
 
 /** One run as CRI's description of a container. */
 record ContainerConfigs(
-        CriHost host,
-        Launch launch,
-        ContainerPreparer.Ready ready,
-        List<ContainerMount> volumes,
-        ImageConfig settings) {
+        CriHost host, Launch launch, CriPod.Ready ready, List<ContainerMount> volumes, ImageConfig settings) {
 
     Cri.ContainerConfig build(CriFiles files) throws IOException {
         ContainerId id = launch.id();
-        Cri.Image image = ready.imageOf(launch.spec());
+        Container spec = launch.spec();
+        var invocation = launch.invocation();
+        Cri.Image image = ready.imageOf(spec);
 
         SecurityContexts security = new SecurityContexts(
                 ready.context().pod(), host.stateDir(), settings, ready.placed().userRange());
+        var unified = host.unifiedSettings(ready.context().cgroup());
+        var resources = ContainerResources.of(launch.settings()).forCreation(unified);
         Cri.ContainerConfig.Builder config = Cri.ContainerConfig.newBuilder()
                 .setMetadata(Cri.ContainerMetadata.newBuilder()
                         .setName(id.container())
                         .setAttempt(id.attempt()))
-                .setImage(Cri.ImageSpec.newBuilder()
-                        .setImage(image.getId())
-                        .setAsWritten(launch.spec().image().orElse("")))
-                .addAllCommand(launch.invocation().command())
-                .addAllArgs(launch.invocation().args())
-                .setWorkingDir(launch.spec().workingDir().orElse(""))
+                .setImage(
+                        Calls.imageSpec(image.getId()).setAsWritten(spec.image().orElse("")))
+                .addAllCommand(invocation.command())
+                .addAllArgs(invocation.args())
+                .setWorkingDir(spec.workingDir().orElse(""))
                 .putAllLabels(Labels.of(ready.context(), host.stateDir()))
                 .putLabels(Labels.CONTAINER, id.container())
                 .putAnnotations("io.kubernetes.container.restartCount", Integer.toString(id.attempt()))
                 .setLogPath(id.container() + "/" + files.log().getFileName())
-                .setStdin(launch.spec().stdin())
-                .setStdinOnce(launch.spec().stdinOnce())
-                .setTty(launch.spec().tty())
-                .setStopSignal(launch.spec()
-                        .lifecycle()
-                        .stopSignal()
-                        .map(StopSignals::numberOf)
-                        .orElse(0))
+                .setStdin(spec.stdin())
+                .setStdinOnce(spec.stdinOnce())
+                .setTty(spec.tty())
+                .setStopSignal(
+                        spec.lifecycle().stopSignal().map(StopSignals::numberOf).orElse(0))
                 .setLinux(Cri.LinuxContainerConfig.newBuilder()
-                        .setResources(ContainerResources.of(launch.settings())
-                                .forCreation(
-                                        host.unifiedSettings(ready.context().cgroup()))
-                                .setOomScoreAdj(launch.oomScoreAdj()))
-                        .setSecurity(security.ofContainer(launch.spec(), image)));
-        launch.invocation()
+                        .setResources(resources.setOomScoreAdj(launch.oomScoreAdj()))
+                        .setSecurity(security.ofContainer(spec, image)));
+        invocation
                 .env()
                 .forEach((name, value) ->
                         config.addEnv(Cri.KeyValue.newBuilder().setName(name).setValue(value)));
@@ -70,8 +64,7 @@ record ContainerConfigs(
     private List<Cri.Mount.Builder> mounts(CriFiles files) {
         List<Cri.Mount.Builder> mounts = new ArrayList<>();
         volumes.forEach(volume -> mounts.add(mount(volume)));
-        Map<String, Path> own =
-                new TreeMap<>(Map.of(launch.spec().terminationMessagePath(), files.terminationMessage()));
+        Map<String, Path> own = new TreeMap<>(Map.of(launch.spec().terminationMessagePath(), files.message()));
         ready.placed().hostsFile().ifPresent(file -> own.put("/etc/hosts", file));
         mounts.forEach(mount -> own.remove(mount.getContainerPath()));
         boolean readOnlyRoot = launch.spec().securityContext().readOnlyRootFilesystem();
@@ -98,11 +91,10 @@ record ContainerConfigs(
                             case HOST_TO_CONTAINER -> Cri.MountPropagation.HOST_TO_CONTAINER;
                             case BIDIRECTIONAL -> Cri.MountPropagation.BIDIRECTIONAL;
                         });
-        return source instanceof VolumeSource.Image image
-                ? mount.setImage(Cri.ImageSpec.newBuilder()
-                                .setImage(Objects.requireNonNull(ready.images().get(image.reference()))
-                                        .getId()))
-                        .setImageSubPath(asked.subPath())
-                : mount.setHostPath(asked.hostPath().orElseThrow().toString());
+        if (source instanceof VolumeSource.Image image) {
+            Cri.Image pulled = Objects.requireNonNull(ready.images().get(image.reference()));
+            return mount.setImage(Calls.imageSpec(pulled.getId())).setImageSubPath(asked.subPath());
+        }
+        return mount.setHostPath(asked.hostPath().orElseThrow().toString());
     }
 }

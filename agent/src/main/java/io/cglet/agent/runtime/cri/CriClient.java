@@ -38,7 +38,7 @@ final class CriClient {
     CriClient(Path socket, Supplier<Duration> timeout, Executor executor) {
         this.socket = socket;
         this.timeout = timeout;
-        this.channel = Rpc.channel(UnixDomainSocketAddress.of(socket), executor);
+        this.channel = Rpc.builder(UnixDomainSocketAddress.of(socket), executor).build();
     }
 
     static boolean is(Throwable failure, Status.Code code) {

@@ -1,9 +1,9 @@
 package io.cglet.agent.runtime.cri;
 
 import io.cglet.agent.base.Folders;
-import io.cglet.agent.base.Modes;
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.base.Uids;
+import io.cglet.agent.runtime.AttemptFiles;
 import io.cglet.agent.runtime.ContainerId;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -11,16 +11,14 @@ import java.nio.file.Path;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
-import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 
 /**
  * The files of one run, in {@code <pod uid>/containers/<name>/}: the record {@code <attempt>.json}, the log
  * {@code <attempt>.log}, its rotated parts {@code <attempt>.log.<number>}, and {@code <attempt>.message}.
  */
-record CriFiles(Path folder, int attempt) {
-    private static final Pattern NAME = Pattern.compile("(\\d{1,9})\\.(.*)");
+record CriFiles(Path folder, int attempt) implements AttemptFiles {
+    private static final Pattern ROTATED = Pattern.compile("log\\.(\\d{1,18})");
 
     /** What the runtime keeps in a pod's folder, which it shares with the pod's volumes. */
     static final List<String> OWN =
@@ -48,52 +46,25 @@ record CriFiles(Path folder, int attempt) {
 
     /** The run of the highest attempt that has a record. */
     static Optional<CriFiles> latest(Path folder) throws IOException {
-        return names(folder)
+        return AttemptFiles.names(folder)
                 .filter(name -> name.group(2).equals("json"))
                 .map(name -> new CriFiles(folder, Integer.parseInt(name.group(1))))
                 .max(Comparator.comparingInt(CriFiles::attempt));
     }
 
-    private static Stream<Matcher> names(Path folder) throws IOException {
-        return Folders.list(folder).stream()
-                .map(file -> NAME.matcher(String.valueOf(file.getFileName())))
-                .filter(Matcher::matches);
-    }
-
-    Path recordFile() {
-        return folder.resolve(attempt + ".json");
-    }
-
-    Path terminationMessage() {
-        return folder.resolve(attempt + ".message");
-    }
-
     Path log() {
-        return folder.resolve(attempt + ".log");
+        return file("log");
     }
 
     Path rotated(long number) {
-        return folder.resolve(attempt + ".log." + number);
+        return file("log." + number);
     }
 
     /** Oldest first. */
     List<Long> rotations() throws IOException {
-        return names(folder)
-                .filter(name -> Integer.parseInt(name.group(1)) == attempt
-                        && name.group(2).matches("log\\.\\d{1,18}"))
-                .map(name -> Long.parseLong(name.group(2).substring("log.".length())))
+        return suffixes(ROTATED)
+                .map(name -> Long.valueOf(name.group(1)))
                 .sorted()
                 .toList();
-    }
-
-    /** Makes room for this run. Only the one before it is kept, for {@code logs --previous}. */
-    void prepare() throws IOException {
-        Files.createDirectories(folder);
-        for (Matcher name : names(folder).toList()) {
-            if (Integer.parseInt(name.group(1)) != attempt - 1) {
-                Files.deleteIfExists(folder.resolve(name.group()));
-            }
-        }
-        Modes.set(Files.createFile(terminationMessage()), 0666); // the container may be any user
     }
 }

@@ -2,6 +2,7 @@ package io.cglet.agent.runtime.cri;
 
 import io.cglet.agent.base.Failures;
 import io.cglet.agent.base.Io;
+import io.cglet.agent.base.Modes;
 import io.cglet.agent.model.config.ImageConfig;
 import io.cglet.agent.policy.lifecycle.RuntimeIds;
 import io.cglet.agent.runtime.ContainerMount;
@@ -10,8 +11,10 @@ import io.cglet.agent.runtime.NotReady;
 import io.cglet.agent.runtime.Run;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.systemd.Slices;
+import io.cglet.cgroupfs.time.Clock;
 import io.cglet.wire.Cri;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
@@ -26,7 +29,7 @@ record CriLauncher(CriHost host, CriClient client, CriRuns runs, CriPod pod, Lau
                     "env " + variable
                             + " holds bytes of a Secret that are not UTF-8, which a container runtime would replace; mount the Secret as a volume, or store the value in base64");
         });
-        ContainerPreparer.Ready ready = pod.readyToStart(name);
+        CriPod.Ready ready = pod.readyToStart(name);
         Cri.Image image = ready.imageOf(launch.spec());
         return CompletableFuture.completedFuture(ready)
                 .thenApply(this::describe)
@@ -40,10 +43,11 @@ record CriLauncher(CriHost host, CriClient client, CriRuns runs, CriPod pod, Lau
                 });
     }
 
-    private Cri.ContainerConfig describe(ContainerPreparer.Ready ready) {
+    private Cri.ContainerConfig describe(CriPod.Ready ready) {
         try {
             CriFiles files = CriFiles.of(host.stateDir(), launch.id());
             files.prepare();
+            Modes.set(Files.createFile(files.message()), 0666); // the container may be any user
             List<ContainerMount> mounts = host.mounts()
                     .open(ready.context(), launch.spec(), launch.invocation().env());
             return new ContainerConfigs(host, launch, ready, mounts, settings).build(files);
@@ -53,23 +57,17 @@ record CriLauncher(CriHost host, CriClient client, CriRuns runs, CriPod pod, Lau
     }
 
     /** Whatever an earlier run or try has left goes first: the runtime takes no name twice. */
-    private CompletableFuture<String> create(ContainerPreparer.Ready ready, Cri.ContainerConfig config) {
-        pod.tried(launch.id().container());
+    private CompletableFuture<String> create(CriPod.Ready ready, Cri.ContainerConfig config) {
+        String name = launch.id().container();
+        pod.tried(name);
         String sandbox = ready.placed().sandbox().id();
-        Cri.ListContainersRequest earlier = Cri.ListContainersRequest.newBuilder()
-                .setFilter(Cri.ContainerFilter.newBuilder()
-                        .setSandbox(sandbox)
-                        .putLabels(Labels.CONTAINER, launch.id().container()))
-                .build();
-        return client.call(Calls.LIST_CONTAINERS, earlier)
+        var filter = Cri.ContainerFilter.newBuilder().setSandbox(sandbox).putLabels(Labels.CONTAINER, name);
+        var earlier = Cri.ListContainersRequest.newBuilder().setFilter(filter);
+        var create = Cri.CreateContainerRequest.newBuilder().setSandbox(sandbox).setConfig(config);
+        create.setSandboxConfig(ready.placed().config());
+        return client.call(Calls.LIST_CONTAINERS, earlier.build())
                 .thenCompose(list -> Io.inSequence(list.getItemsList(), old -> runs.remove(old.getId())))
-                .thenCompose(cleared -> client.call(
-                        Calls.CREATE_CONTAINER,
-                        Cri.CreateContainerRequest.newBuilder()
-                                .setSandbox(sandbox)
-                                .setConfig(config)
-                                .setSandboxConfig(ready.placed().config())
-                                .build()))
+                .thenCompose(cleared -> client.call(Calls.CREATE_CONTAINER, create.build()))
                 .handle((id, failure) -> {
                     if (failure != null) {
                         throw new NotReady("CreateContainerError", Failures.describe(failure));
@@ -78,7 +76,7 @@ record CriLauncher(CriHost host, CriClient client, CriRuns runs, CriPod pod, Lau
                 });
     }
 
-    private CompletableFuture<CriRun> record(ContainerPreparer.Ready ready, String id, Cri.Image image) {
+    private CompletableFuture<CriRun> record(CriPod.Ready ready, String id, Cri.Image image) {
         CgroupPath podCgroup = ready.context().cgroup();
         boolean crio = ready.facts().name().equals("cri-o");
         String leaf = Slices.isSlice(podCgroup)
@@ -89,28 +87,21 @@ record CriLauncher(CriHost host, CriClient client, CriRuns runs, CriPod pod, Lau
                 ready.facts().name() + "://" + id,
                 image.getDigestsList().stream().findFirst().orElse(image.getId()),
                 leaf);
+        Clock clock = host.clock();
         CriRunRecord created = CriRunRecord.of(
-                        ready.context(),
-                        launch.id(),
-                        launch.revision(),
-                        ids,
-                        host.clock().bootId(),
-                        host.clock().now())
+                        ready.context(), launch.id(), launch.revision(), ids, clock.bootId(), clock.now())
                 .in(ready.placed().sandbox())
                 .withResources(ContainerResources.of(launch.settings()));
         // CRI-O has made the cgroup by now, and does not write to it again at the start.
-        CriRunRecord record = RuntimeWeight.observed(created, launch.settings().cpuShares(), host.reader());
-        return launch.placement()
-                .hold(ids)
-                .thenApplyAsync(
-                        held -> {
-                            try {
-                                return runs.begin(record);
-                            } catch (IOException e) {
-                                throw new NotReady(
-                                        "CreateContainerError", "cannot record the run: " + Failures.describe(e));
-                            }
-                        },
-                        host.workers());
+        CriRunRecord record = created.withObservedWeight(launch.settings().cpuShares(), host.reader());
+        return launch.placement().hold(ids).thenApplyAsync(held -> begin(record), host.workers());
+    }
+
+    private CriRun begin(CriRunRecord record) {
+        try {
+            return runs.begin(record);
+        } catch (IOException e) {
+            throw new NotReady("CreateContainerError", "cannot record the run: " + Failures.describe(e));
+        }
     }
 }

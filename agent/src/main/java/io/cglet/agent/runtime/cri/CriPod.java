@@ -3,6 +3,8 @@ package io.cglet.agent.runtime.cri;
 import io.cglet.agent.base.Folders;
 import io.cglet.agent.base.Io;
 import io.cglet.agent.base.SerialQueue;
+import io.cglet.agent.model.api.Container;
+import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.config.ImageConfig;
 import io.cglet.agent.runtime.NotReady;
 import io.cglet.agent.runtime.PodContext;
@@ -12,7 +14,9 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.CancellationException;
@@ -27,24 +31,31 @@ final class CriPod {
     /** A sandbox that is ready, and what it was made from. */
     record Placed(Sandbox sandbox, Cri.PodSandboxConfig config, Optional<Path> hostsFile, OptionalLong userRange) {}
 
+    /** All that a start needs. The images are by their references in the manifest. */
+    record Ready(PodContext context, Placed placed, RuntimeFacts facts, Map<String, Cri.Image> images) {
+        Cri.Image imageOf(Container container) {
+            return Objects.requireNonNull(images.get(container.image().orElse("")));
+        }
+    }
+
+    interface Puller {
+        CompletableFuture<Cri.Image> ensure(String reference, String policy);
+    }
+
     private final CriHost host;
     private final Path hostsFile;
     private final SerialQueue queue;
     private final CriSandbox sandbox;
-    private final Map<String, ContainerPreparer.Ready> ready = new ConcurrentHashMap<>();
+    private final Map<String, Ready> ready = new ConcurrentHashMap<>();
 
     /** Whether there may be a sandbox. */
     private volatile boolean used;
 
-    private CriPod(CriHost host, CriClient client, String uid) {
+    CriPod(CriHost host, CriClient client, String uid) {
         this.host = host;
         this.hostsFile = CriFiles.hosts(host.stateDir(), uid);
         this.queue = new SerialQueue(host.workers());
         this.sandbox = new CriSandbox(host, client, uid);
-    }
-
-    static CriPod fresh(CriHost host, CriClient client, String uid) {
-        return new CriPod(host, client, uid);
     }
 
     static CriPod recovered(CriHost host, CriClient client, String uid) throws IOException {
@@ -118,12 +129,29 @@ final class CriPod {
     }
 
     /** A container that was readied and has not started since keeps its images, so a start that is put off pulls nothing. */
-    CompletableFuture<Void> ready(String container, ContainerPreparer preparer) {
-        return preparer.prepare(Optional.ofNullable(ready.get(container)))
-                .thenAccept(result -> ready.put(container, result));
+    CompletableFuture<Void> ensureImages(
+            PodContext context, Container container, Placed placed, RuntimeFacts facts, Puller puller) {
+        Pod pod = context.pod();
+        Map<String, String> policies = new LinkedHashMap<>();
+        policies.put(container.image().orElse(""), container.imagePullPolicy());
+        pod.spec().volumes().stream()
+                .filter(container::mounts)
+                .flatMap(volume -> volume.image().stream())
+                .forEach(image -> policies.putIfAbsent(image.reference(), image.pullPolicy()));
+        Map<String, Cri.Image> images = new ConcurrentHashMap<>();
+        Ready before = ready.get(container.name());
+        if (before != null && before.context().pod().hasSpecOf(pod)) {
+            images.putAll(before.images());
+        }
+        policies.keySet().removeAll(images.keySet());
+        return Io.inSequence(
+                        policies.entrySet(),
+                        it -> puller.ensure(it.getKey(), it.getValue())
+                                .thenAccept(image -> images.put(it.getKey(), image)))
+                .thenRun(() -> ready.put(container.name(), new Ready(context, placed, facts, images)));
     }
 
-    ContainerPreparer.Ready readyToStart(String container) {
+    Ready readyToStart(String container) {
         return Optional.ofNullable(ready.get(container))
                 .orElseThrow(() -> NotReady.creating("SandboxChanged", "Its sandbox has been replaced"));
     }

@@ -63,32 +63,21 @@ final class CriRun implements Run {
                     if (CriClient.isSilence(failure)) {
                         return CompletableFuture.completedFuture(null);
                     }
-                    End end = new End(
-                            OptionalInt.of(Exit.START_ERROR_CODE),
-                            host.clock().now(),
-                            Failures.describe(failure),
-                            false,
-                            true);
+                    OptionalInt code = OptionalInt.of(Exit.START_ERROR_CODE);
+                    End end = new End(code, host.clock().now(), Failures.describe(failure), false, true);
                     save(it -> it.ended(end));
                     return CompletableFuture.failedFuture(failure);
                 });
     }
 
     private CompletableFuture<?> startContainer() {
-        return client.call(
-                Calls.START_CONTAINER,
-                Cri.StartContainerRequest.newBuilder()
-                        .setContainerId(record.criId())
-                        .build());
+        var request = Cri.StartContainerRequest.newBuilder().setContainerId(record.criId());
+        return client.call(Calls.START_CONTAINER, request.build());
     }
 
     private CompletableFuture<Cri.ContainerStatusResponse> status() {
-        return client.call(
-                Calls.CONTAINER_STATUS,
-                Cri.ContainerStatusRequest.newBuilder()
-                        .setContainerId(record.criId())
-                        .setVerbose(true)
-                        .build());
+        var request = Cri.ContainerStatusRequest.newBuilder().setContainerId(record.criId());
+        return client.call(Calls.CONTAINER_STATUS, request.setVerbose(true).build());
     }
 
     private void noteStart(Cri.ContainerStatusResponse status) {
@@ -99,7 +88,7 @@ final class CriRun implements Run {
 
     private CriRunRecord withWeight(CriRunRecord run) {
         return run.resources()
-                .map(told -> RuntimeWeight.observed(run, new CpuShares(told.cpuShares()), host.reader()))
+                .map(told -> run.withObservedWeight(new CpuShares(told.cpuShares()), host.reader()))
                 .orElse(run);
     }
 
@@ -221,14 +210,13 @@ final class CriRun implements Run {
     @Override
     public CompletableFuture<Void> update(CgroupSettings settings) {
         ContainerResources resources = ContainerResources.of(settings);
+        var request = Cri.UpdateContainerResourcesRequest.newBuilder().setId(record.criId());
         return Futures.submit(
                         host.workers(),
-                        () -> Cri.UpdateContainerResourcesRequest.newBuilder()
-                                .setId(record.criId())
-                                .setLinux(resources.forUpdate(
-                                        host.unifiedSettings(record.cgroup().parent())))
-                                .build())
-                .thenCompose(request -> client.call(Calls.UPDATE_RESOURCES, request, UPDATE_TIMEOUT))
+                        () -> host.unifiedSettings(record.cgroup().parent()))
+                .thenApply(possible ->
+                        request.setLinux(resources.forUpdate(possible)).build())
+                .thenCompose(update -> client.call(Calls.UPDATE_RESOURCES, update, UPDATE_TIMEOUT))
                 .thenRun(() -> save(it -> withWeight(it.withResources(resources))))
                 .whenComplete((done, failure) -> {
                     if (failure != null && pid().isPresent()) {
@@ -311,12 +299,9 @@ final class CriRun implements Run {
     }
 
     private CompletableFuture<?> stop(long timeoutSeconds) {
-        return client.callWithoutDeadline(
-                Calls.STOP_CONTAINER,
-                Cri.StopContainerRequest.newBuilder()
-                        .setId(record.criId())
-                        .setTimeoutSeconds(timeoutSeconds)
-                        .build());
+        var request =
+                Cri.StopContainerRequest.newBuilder().setId(record.criId()).setTimeoutSeconds(timeoutSeconds);
+        return client.callWithoutDeadline(Calls.STOP_CONTAINER, request.build());
     }
 
     @Override
@@ -327,18 +312,12 @@ final class CriRun implements Run {
 
     @Override
     public CompletableFuture<ExecResult> execQuietly(List<String> command) {
-        CompletableFuture<Cri.ExecSyncResponse> call = client.callWithoutDeadline(
-                Calls.EXEC_SYNC,
-                Cri.ExecSyncRequest.newBuilder()
-                        .setId(record.criId())
-                        .addAllCommand(command)
-                        .build());
+        var request = Cri.ExecSyncRequest.newBuilder().setId(record.criId()).addAllCommand(command);
+        CompletableFuture<Cri.ExecSyncResponse> call = client.callWithoutDeadline(Calls.EXEC_SYNC, request.build());
         CompletableFuture<ExecResult> result = call.thenApply(answer -> {
             ByteString output = answer.getStdout().concat(answer.getStderr());
-            return new ExecResult(
-                    answer.getExitCode(),
-                    output.substring(0, Math.min(output.size(), MAX_EXEC_OUTPUT_BYTES))
-                            .toStringUtf8());
+            ByteString kept = output.substring(0, Math.min(output.size(), MAX_EXEC_OUTPUT_BYTES));
+            return new ExecResult(answer.getExitCode(), kept.toStringUtf8());
         });
         var unused = result.whenComplete((done, failure) -> call.cancel(true));
         return result;
@@ -347,9 +326,7 @@ final class CriRun implements Run {
     @Override
     public int exec(List<String> command, Streams streams, CompletableFuture<?> hangUp) throws IOException {
         boolean tty = streams.terminal().isPresent();
-        return RemoteCommand.run(
-                StreamUrls.ofContainer(client, record.ids(), new StreamRequest(command, true, true, !tty, tty)),
-                streams,
-                hangUp);
+        StreamRequest request = new StreamRequest(command, true, true, !tty, tty);
+        return RemoteCommand.run(StreamUrls.ofContainer(client, record.ids(), request), streams, hangUp);
     }
 }

@@ -7,9 +7,14 @@ import io.cglet.agent.runtime.PodContext;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.runtime.Sandbox;
 import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.CgroupVersion;
+import io.cglet.cgroupfs.CpuShares;
+import io.cglet.cgroupfs.WeightCurve;
 import io.cglet.cgroupfs.process.ProcessId;
+import io.cglet.cgroupfs.stats.CgroupReader;
 import io.cglet.cgroupfs.time.Moment;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /**
  * What the next agent needs to take over a run. Stored as it stands, from before the container starts.
@@ -69,70 +74,45 @@ record CriRunRecord(
     /** A sandbox on the machine's network has no address of its own. */
     CriRunRecord in(Sandbox sandbox) {
         String reached = sandbox.addresses().stream().findFirst().orElse(address);
-        return new CriRunRecord(
-                id,
-                revision,
-                bootId,
-                startedAt,
-                ids,
-                podCgroup,
-                reached,
-                messageFallsBackToLog,
-                resources,
-                quadraticWeight,
-                main,
-                end);
+        return copy(startedAt, reached, resources, quadraticWeight, main, end);
     }
 
     CriRunRecord withResources(ContainerResources told) {
-        return new CriRunRecord(
-                id,
-                revision,
-                bootId,
-                startedAt,
-                ids,
-                podCgroup,
-                address,
-                messageFallsBackToLog,
-                Optional.of(told),
-                quadraticWeight,
-                main,
-                end);
+        return copy(startedAt, address, Optional.of(told), quadraticWeight, main, end);
     }
 
-    CriRunRecord withQuadraticWeight() {
-        return new CriRunRecord(
-                id,
-                revision,
-                bootId,
-                startedAt,
-                ids,
-                podCgroup,
-                address,
-                messageFallsBackToLog,
-                resources,
-                true,
-                main,
-                end);
+    /**
+     * CRI carries shares, and the OCI runtime chooses the weight for them. Only the cgroup shows which curve it took, so
+     * call this when the runtime has written these shares. Under systemd, crun has a second cgroup one level down.
+     */
+    CriRunRecord withObservedWeight(CpuShares shares, CgroupReader reader) {
+        int quadratic = WeightCurve.QUADRATIC.weight(shares);
+        boolean seen = reader.version() == CgroupVersion.V2
+                && quadratic != WeightCurve.LINEAR.weight(shares)
+                && Stream.of(cgroup().child("container"), cgroup())
+                        .filter(reader::exists)
+                        .findFirst()
+                        .filter(leaf -> reader.cpuLimits(leaf).weight().orElse(0) == quadratic)
+                        .isPresent();
+        return copy(startedAt, address, resources, quadraticWeight || seen, main, end);
     }
 
     CriRunRecord started(Moment at, Optional<ProcessId> process) {
-        return new CriRunRecord(
-                id,
-                revision,
-                bootId,
-                at,
-                ids,
-                podCgroup,
-                address,
-                messageFallsBackToLog,
-                resources,
-                quadraticWeight,
-                process,
-                end);
+        return copy(at, address, resources, quadraticWeight, process, end);
     }
 
     CriRunRecord ended(Run.End last) {
+        return copy(startedAt, address, resources, quadraticWeight, main, Optional.of(last));
+    }
+
+    /** Takes the components that change in the life of a run. */
+    private CriRunRecord copy(
+            Moment startedAt,
+            String address,
+            Optional<ContainerResources> resources,
+            boolean quadraticWeight,
+            Optional<ProcessId> main,
+            Optional<Run.End> end) {
         return new CriRunRecord(
                 id,
                 revision,
@@ -145,6 +125,6 @@ record CriRunRecord(
                 resources,
                 quadraticWeight,
                 main,
-                Optional.of(last));
+                end);
     }
 }

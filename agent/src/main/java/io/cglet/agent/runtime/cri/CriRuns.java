@@ -116,13 +116,8 @@ final class CriRuns {
 
     /** containerd refuses to remove a container that it is removing. */
     CompletableFuture<?> remove(String id) {
-        CompletableFuture<?> removal = removals.computeIfAbsent(
-                id,
-                same -> client.call(
-                        Calls.REMOVE_CONTAINER,
-                        Cri.RemoveContainerRequest.newBuilder()
-                                .setContainerId(id)
-                                .build()));
+        var request = Cri.RemoveContainerRequest.newBuilder().setContainerId(id).build();
+        var removal = removals.computeIfAbsent(id, same -> client.call(Calls.REMOVE_CONTAINER, request));
         return removal.whenComplete((done, failure) -> removals.remove(id, removal));
     }
 
@@ -131,12 +126,8 @@ final class CriRuns {
                 .filter(run ->
                         run.id().podUid().equals(podUid) && run.id().container().equals(container))
                 .findFirst()
-                .map(run -> client.call(
-                                Calls.CONTAINER_STATS,
-                                Cri.ContainerStatsRequest.newBuilder()
-                                        .setContainerId(run.criId())
-                                        .build(),
-                                STATS_TIMEOUT)
+                .map(run -> Cri.ContainerStatsRequest.newBuilder().setContainerId(run.criId()))
+                .map(request -> client.call(Calls.CONTAINER_STATS, request.build(), STATS_TIMEOUT)
                         .handle((stats, justEnded) -> stats == null
                                 ? DiskUse.NONE
                                 : Calls.diskUse(stats.getStats().getWritableLayer())))
@@ -167,21 +158,17 @@ final class CriRuns {
 
     /** It is no trouble if the container has just ended. Any failure is tried again at the next check. */
     private CompletableFuture<?> reopen(CriRunRecord run, CriFiles files, NodeConfig.ContainerLogs limits) {
-        return client.call(
-                        Calls.REOPEN_LOG,
-                        Cri.ReopenContainerLogRequest.newBuilder()
-                                .setContainerId(run.criId())
-                                .build())
-                .handle((done, failure) -> {
-                    if (failure == null && adopted.remove(run.id())) {
-                        Io.run(() -> trim(files, limits.maxBytes() * (limits.maxFiles() - 1)));
-                    } else if (failure != null
-                            && !CriClient.isSilence(failure)
-                            && run.main().filter(host.processes()::isAlive).isPresent()) {
-                        throw new CompletionException(failure);
-                    }
-                    return done;
-                });
+        var request = Cri.ReopenContainerLogRequest.newBuilder().setContainerId(run.criId());
+        return client.call(Calls.REOPEN_LOG, request.build()).handle((done, failure) -> {
+            if (failure == null && adopted.remove(run.id())) {
+                Io.run(() -> trim(files, limits.maxBytes() * (limits.maxFiles() - 1)));
+            } else if (failure != null
+                    && !CriClient.isSilence(failure)
+                    && run.main().filter(host.processes()::isAlive).isPresent()) {
+                throw new CompletionException(failure);
+            }
+            return done;
+        });
     }
 
     private static void rotate(CriFiles files, int maxFiles) throws IOException {

@@ -5,24 +5,34 @@ import io.cglet.agent.base.Failures;
 import io.cglet.agent.base.Folders;
 import io.cglet.agent.base.Futures;
 import io.cglet.agent.base.Io;
+import io.cglet.agent.base.Refusal;
 import io.cglet.agent.model.api.Container;
+import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.model.api.RuntimeStatus;
 import io.cglet.agent.model.config.ImageConfig;
 import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.policy.lifecycle.PodChanges;
 import io.cglet.agent.policy.lifecycle.RuntimeIds;
 import io.cglet.agent.runtime.ContainerId;
 import io.cglet.agent.runtime.ContainerRuntime;
+import io.cglet.agent.runtime.ImageService;
 import io.cglet.agent.runtime.Launch;
+import io.cglet.agent.runtime.LogQuery;
 import io.cglet.agent.runtime.PodContext;
 import io.cglet.agent.runtime.PodStorage;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.runtime.Sandbox;
+import io.cglet.agent.runtime.StreamRequest;
+import io.cglet.agent.runtime.StreamingServer;
+import io.cglet.agent.runtime.Support;
 import io.cglet.agent.runtime.cri.image.ImageLedger;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CpuShares;
 import io.cglet.cgroupfs.time.Moment;
-import io.cglet.wire.Cri;
+import java.io.Closeable;
 import java.io.IOException;
+import java.io.OutputStream;
+import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -31,219 +41,325 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.Consumer;
+import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
-import java.util.stream.LongStream;
 
-/** Runs images through containerd or CRI-O. It keeps records of its own, so that an agent can adopt pods while those are down. */
-final class CriRuntime {
+/**
+ * Runs images through containerd or CRI-O. It keeps records of its own, so that an agent can adopt pods while those are
+ * down. It connects on first use and names no CRI message, so a node without such pods loads neither gRPC nor those.
+ */
+public final class CriRuntime implements ContainerRuntime, ImageService, StreamingServer, Closeable {
+    private static final Traits TRAITS = new Traits(true, true, List.of());
     private static final Duration LOG_CHECK = Duration.ofSeconds(2);
     private static final Duration COLLECTION = Duration.ofMinutes(5);
     private static final Duration FIRST_COLLECTION = Duration.ofSeconds(30);
 
+    /** The parts that call the container runtime. */
+    private record Connection(
+            CriClient client, RuntimeHealth health, ImagePuller puller, ImageCollector collector, CriRuns runs) {}
+
     private final CriHost host;
-    private final Supplier<NodeConfig> config;
-    private final Supplier<Set<String>> namedImages;
-    private final CriClient client;
-    private final RuntimeHealth health;
-    private final ImagePuller puller;
-    private final ImageCollector collector;
-    private final CriRuns runs;
+    private final boolean systemdDriver;
+
+    /** Empty until there is a connection. */
     private final Map<String, CriPod> pods = new ConcurrentHashMap<>();
+
+    private volatile NodeConfig config;
+    private volatile Set<String> namedImages = Set.of();
+    private volatile Optional<Connection> connection = Optional.empty();
     private volatile boolean closed;
 
-    CriRuntime(CriHost host, boolean systemdDriver, Supplier<NodeConfig> config, Supplier<Set<String>> namedImages)
-            throws IOException {
+    /**
+     * Connects at once if an earlier agent has left pods.
+     *
+     * @param systemdDriver whether the pods' cgroups are slices
+     */
+    public CriRuntime(CriHost host, NodeConfig config, boolean systemdDriver) throws IOException {
         this.host = host;
+        this.systemdDriver = systemdDriver;
         this.config = config;
-        this.namedImages = namedImages;
-        Supplier<ImageConfig> settings = () -> config.get().images();
+        if (!CriFiles.podUids(host.stateDir()).isEmpty()) {
+            connect();
+        }
+    }
+
+    /** Connects if need be. Blocks. */
+    private synchronized Connection connected() throws IOException {
+        if (connection.isPresent()) {
+            return connection.get();
+        }
         ImageLedger ledger = new ImageLedger(host.stateDir().images(), host::warn);
-        client = new CriClient(
-                Endpoints.choose(settings.get()), () -> settings.get().requestTimeout(), host.workers());
-        health = new RuntimeHealth(host, client, systemdDriver);
-        puller = new ImagePuller(host, client, ledger, settings);
-        collector = new ImageCollector(host, client, ledger);
-        runs = new CriRuns(host, client);
+        CriClient client = new CriClient(Endpoints.choose(images()), () -> images().requestTimeout(), host.workers());
+        Connection cri = new Connection(
+                client,
+                new RuntimeHealth(host, client, systemdDriver),
+                new ImagePuller(host, client, ledger, this::images),
+                new ImageCollector(host, client, ledger),
+                new CriRuns(host, client));
         for (String uid : CriFiles.podUids(host.stateDir())) {
             pods.put(uid, CriPod.recovered(host, client, uid));
         }
-        health.start();
-        repeat(LOG_CHECK, LOG_CHECK, () -> runs.rotateLogs(config.get().containerLogs()));
-        repeat(FIRST_COLLECTION, COLLECTION, this::collect);
+        cri.health.start();
+        repeat(cri, LOG_CHECK, LOG_CHECK, () -> cri.runs.rotateLogs(config.containerLogs()));
+        repeat(cri, FIRST_COLLECTION, COLLECTION, () -> collect(cri));
+        connection = Optional.of(cri);
+        return cri;
     }
 
-    private void repeat(Duration first, Duration period, Supplier<CompletableFuture<Void>> task) {
+    private void repeat(Connection cri, Duration first, Duration period, Supplier<CompletableFuture<Void>> task) {
         if (!closed) {
             var unused = host.after(first).thenCompose(due -> task.get()).whenComplete((done, failure) -> {
-                if (failure != null && health.condition().trouble().isEmpty() && !closed) {
+                if (failure != null && isReady() && !closed) {
                     host.events().failure(host.events().node(), "Cannot tidy up logs or images: ", failure);
                 }
-                repeat(period, period, task);
+                repeat(cri, period, period, task);
             });
         }
     }
 
-    CriClient client() {
-        return client;
+    private CompletableFuture<Void> collect(Connection cri) {
+        return cri.health
+                .require()
+                .thenCompose(facts -> CriSandbox.removeOrphans(host, cri.client, pods::containsKey))
+                .thenCompose(done -> cri.collector.collect(
+                        images().collection(),
+                        namedImages,
+                        cri.health.condition().imageFolder(),
+                        false));
     }
 
-    RuntimeHealth health() {
-        return health;
+    private boolean isReady() {
+        return status().filter(it -> it.trouble().isEmpty()).isPresent();
     }
 
-    Optional<CriPod> find(String uid) {
+    private ImageConfig images() {
+        return config.images();
+    }
+
+    private Optional<CriPod> pod(String uid) {
         return Optional.ofNullable(pods.get(uid));
     }
 
-    Set<String> podUids() {
-        return Set.copyOf(pods.keySet());
+    @Override
+    public String name() {
+        return "cri";
+    }
+
+    @Override
+    public Traits traits() {
+        return TRAITS;
+    }
+
+    @Override
+    public Support support(Pod pod) {
+        String needsRoot = "spec.runtimeClassName: only an agent that is root can run images; use sudo, or set"
+                + " runtimeClassName: host to run the pod's command as a plain process";
+        return host.isRoot() ? CriSupport.of(pod, images()) : new Support(List.of(needsRoot), List.of());
+    }
+
+    @Override
+    public Optional<String> sandboxChange(Pod before, Pod after) {
+        return SandboxChanges.between(before, after);
+    }
+
+    @Override
+    public void configure(NodeConfig next, Set<String> images) {
+        config = next;
+        namedImages = images;
+    }
+
+    @Override
+    public CompletableFuture<Sandbox> prepare(PodContext context, Container container, Progress progress) {
+        CompletableFuture<Sandbox> result = new CompletableFuture<>();
+        CompletableFuture<Sandbox> work = Futures.submit(host.workers(), this::connected)
+                .thenComposeAsync(cri -> prepare(cri, context, container, progress, result), host.workers());
+        Futures.whenDone(work, Runnable::run, result::complete, result::completeExceptionally);
+        return result;
     }
 
     /** {@code wanted} is done when nobody waits for the result any more. */
-    CompletableFuture<Sandbox> prepare(
-            PodContext context, Container container, ContainerRuntime.Progress progress, CompletableFuture<?> wanted) {
-        return health.require().thenCompose(facts -> {
+    private CompletableFuture<Sandbox> prepare(
+            Connection cri, PodContext context, Container container, Progress progress, CompletableFuture<?> wanted) {
+        return cri.health.require().thenCompose(facts -> {
             FeatureChecks.require(context, facts);
-            CriPod pod = pods.computeIfAbsent(context.uid(), uid -> CriPod.fresh(host, client, uid));
+            CriPod pod = pods.computeIfAbsent(context.uid(), uid -> new CriPod(host, cri.client, uid));
             // The pod is known by now, so either its end finds work to wait for, or this finds that it has ended.
-            return pod.ensureSandbox(context, config.get().images(), () -> userRange(pod), wanted)
-                    .thenCompose(placed -> pod.ready(
-                                    container.name(),
-                                    new ContainerPreparer(puller, context, container, placed, facts, progress, wanted))
-                            .thenApply(ready -> placed.sandbox()));
+            return pod.ensureSandbox(context, images(), () -> userRange(pod), wanted)
+                    .thenCompose(placed -> {
+                        CriPod.Puller puller = (image, policy) -> cri.puller.ensure(
+                                new ImagePuller.Request(image, policy, context, placed.config(), progress, wanted));
+                        return pod.ensureImages(context, container, placed, facts, puller)
+                                .thenApply(done -> placed.sandbox());
+                    });
         });
     }
 
     /** The first of the 65,536 ids that stand for the pod's users on the machine. */
     private synchronized long userRange(CriPod pod) {
-        Set<Long> taken = pods.values().stream()
-                .flatMapToLong(other -> other.userRange().stream())
-                .boxed()
-                .collect(Collectors.toSet());
-        long first = pod.userRange()
-                .orElseGet(
-                        () -> LongStream.iterate(SecurityContexts.IDS_PER_POD, it -> it + SecurityContexts.IDS_PER_POD)
-                                .filter(it -> !taken.contains(it))
-                                .findFirst()
-                                .orElseThrow());
-        pod.takeUserRange(first);
-        return first;
+        if (pod.userRange().isEmpty()) {
+            Set<OptionalLong> taken =
+                    pods.values().stream().map(CriPod::userRange).collect(Collectors.toSet());
+            long first = SecurityContexts.IDS_PER_POD;
+            while (taken.contains(OptionalLong.of(first))) {
+                first += SecurityContexts.IDS_PER_POD;
+            }
+            pod.takeUserRange(first);
+        }
+        return pod.userRange().orElseThrow();
     }
 
-    CompletableFuture<Run> start(Launch launch) {
-        CriPod pod = find(launch.id().podUid()).orElseThrow();
-        return CompletableFuture.supplyAsync(
-                        () -> new CriLauncher(
-                                host, client, runs, pod, launch, config.get().images()),
-                        host.workers())
-                .thenCompose(CriLauncher::start);
+    @Override
+    public CompletableFuture<Run> start(Launch launch) {
+        Connection cri = connection.orElseThrow();
+        CriPod pod = pod(launch.id().podUid()).orElseThrow();
+        return CompletableFuture.supplyAsync(this::images, host.workers())
+                .thenCompose(settings -> new CriLauncher(host, cri.client, cri.runs, pod, launch, settings).start());
     }
 
-    List<Run> recover() throws IOException {
+    @Override
+    public List<Run> recover() throws IOException {
         List<Run> found = new ArrayList<>();
         for (String uid : pods.keySet()) {
-            found.addAll(runs.recover(uid));
+            found.addAll(connected().runs.recover(uid));
         }
         return found;
     }
 
-    Run restoreRun(PodContext context, ContainerId id, RuntimeIds ids, Moment startedAt, CpuShares shares)
-            throws IOException {
+    @Override
+    public CompletableFuture<Optional<Sandbox>> recoverSandbox(PodContext context, boolean running) {
+        return pod(context.uid())
+                .map(pod -> pod.sandbox().isEmpty() && running
+                        ? pod.restoreSandbox(context)
+                        : CompletableFuture.completedFuture(pod.sandbox()))
+                .orElseGet(() -> CompletableFuture.completedFuture(Optional.empty()));
+    }
+
+    @Override
+    public Optional<Run> restoreRun(
+            PodContext context, ContainerId id, RuntimeIds ids, Moment startedAt, CpuShares shares) throws IOException {
+        Connection cri = connected();
         Files.createDirectories(CriFiles.of(host.stateDir(), id).folder());
         if (!pods.containsKey(id.podUid())) {
-            pods.put(id.podUid(), CriPod.recovered(host, client, id.podUid()));
+            pods.put(id.podUid(), CriPod.recovered(host, cri.client, id.podUid()));
         }
-        String revision = context.pod()
-                .spec()
-                .container(id.container())
-                .map(spec -> PodChanges.revision(context.pod(), spec.name()))
-                .orElse("");
+        Pod pod = context.pod();
+        String revision =
+                pod.spec().container(id.container()).isEmpty() ? "" : PodChanges.revision(pod, id.container());
         CriRunRecord record =
                 CriRunRecord.of(context, id, revision, ids, host.clock().bootId(), startedAt);
-        CriRun run = new CriRun(host, client, runs, RuntimeWeight.observed(record, shares, host.reader()));
-        CriPod pod = find(id.podUid()).orElseThrow();
-        Consumer<Optional<Sandbox>> place = found -> found.ifPresent(sandbox -> run.save(it -> it.in(sandbox)));
-        place.accept(pod.sandbox());
-        if (pod.sandbox().isEmpty()) {
-            var unused = pod.restoreSandbox(context).thenAccept(place);
-        }
-        return run;
+        CriRun run = new CriRun(host, cri.client, cri.runs, record.withObservedWeight(shares, host.reader()));
+        var unused = recoverSandbox(context, true)
+                .thenAccept(found -> found.ifPresent(sandbox -> run.save(it -> it.in(sandbox))));
+        return Optional.of(run);
     }
 
-    PodStorage storage(String uid) throws IOException {
+    @Override
+    public boolean hasSandbox(String podUid) {
+        return pod(podUid).filter(CriPod::holdsAnything).isPresent();
+    }
+
+    @Override
+    public CompletableFuture<Void> stopSandbox(String podUid) {
+        return pod(podUid).map(CriPod::stop).orElseGet(() -> CompletableFuture.completedFuture(null));
+    }
+
+    @Override
+    public void copyLog(ContainerId id, LogQuery query, BooleanSupplier follow, OutputStream out) throws IOException {
+        new CriLogReader(CriFiles.of(host.stateDir(), id), query).copy(follow, out);
+    }
+
+    @Override
+    public PodStorage storage(String podUid) throws IOException {
         Map<String, Bytes> logs = new HashMap<>();
         Map<String, DiskUse> layers = new HashMap<>();
-        for (Path container : Folders.list(CriFiles.containers(host.stateDir(), uid))) {
+        for (Path container : Folders.list(CriFiles.containers(host.stateDir(), podUid))) {
             String name = String.valueOf(container.getFileName());
             logs.put(name, new Bytes(DiskUse.of(container).bytes())); // with the termination log
-            if (health.condition().trouble().isEmpty()) {
-                layers.put(name, Futures.get(runs.writableLayer(uid, name)));
+            if (isReady()) {
+                layers.put(name, Futures.get(connected().runs.writableLayer(podUid, name)));
             }
         }
-        return new PodStorage(logs, layers, DiskUse.of(CriFiles.hosts(host.stateDir(), uid)));
+        return new PodStorage(logs, layers, DiskUse.of(CriFiles.hosts(host.stateDir(), podUid)));
     }
 
-    DiskUse imageUse() throws IOException {
-        return health.condition().trouble().isPresent()
-                ? DiskUse.NONE
-                : Futures.get(client.call(
-                                Calls.IMAGE_FILE_SYSTEMS,
-                                Cri.ImageFsInfoRequest.getDefaultInstance(),
-                                CriRuns.STATS_TIMEOUT)
-                        .handle((disks, justWentDown) -> disks == null || disks.getAllCount() == 0
-                                ? DiskUse.NONE
-                                : Calls.diskUse(disks.getAll(0))));
+    @Override
+    public DiskUse imageUse() throws IOException {
+        return isReady() ? connected().collector.diskUse() : DiskUse.NONE;
+    }
+
+    @Override
+    public Set<String> podUids() {
+        return Set.copyOf(pods.keySet());
     }
 
     /** The sandbox of a pod that the agent does not know goes first, in the background. */
-    void forget(String uid) throws IOException {
+    @Override
+    public void forgetPod(String uid) throws IOException {
         CriPod pod = pods.get(uid);
         if (pod != null && pod.holdsAnything()) {
-            var unused = pod.stop().thenRun(() -> Io.run(() -> forget(uid))).exceptionally(failure -> {
+            var unused = pod.stop().thenRun(() -> Io.run(() -> forgetPod(uid))).exceptionally(failure -> {
                 host.warn("cannot remove what is left of pod " + uid + ": " + Failures.describe(failure));
                 return null;
             });
         } else if (pod != null) {
             Folders.removeFromShared(host.stateDir().sandboxes().resolve(uid), CriFiles.OWN);
             pods.remove(uid);
-            puller.forget(uid);
+            connected().puller.forget(uid);
         }
     }
 
-    private CompletableFuture<Void> collect() {
-        return health.require()
-                .thenCompose(facts -> Sandboxes.list(client, Map.of(Labels.OWNER, Labels.owner(host.stateDir()))))
-                // Their folders are gone, so nothing else would find them.
-                .thenApply(own -> own.stream()
-                        .filter(it -> !pods.containsKey(it.getMetadata().getUid()))
-                        .toList())
-                .thenCompose(strays -> Sandboxes.remove(client, strays))
-                .thenCompose(done -> collector.collect(
-                        config.get().images().collection(),
-                        namedImages.get(),
-                        health.condition().imageFolder(),
-                        false));
+    @Override
+    public void forgetContainer(String podUid, String container) throws IOException {
+        Folders.remove(CriFiles.containers(host.stateDir(), podUid).resolve(container));
     }
 
-    void freeDisk() throws IOException {
-        if (health.condition().trouble().isEmpty()) {
-            Futures.get(collector
-                    .collect(config.get().images().collection(), namedImages.get(), Optional.empty(), true)
-                    .exceptionally(failure -> {
-                        host.events().warning(host.events().node(), "ImageGCFailed", Failures.describe(failure));
-                        return null;
-                    }));
+    @Override
+    public URI streamUrl(RuntimeIds container, StreamRequest request) throws IOException {
+        return StreamUrls.ofContainer(connected().client, container, request);
+    }
+
+    @Override
+    public URI forwardUrl(String podUid, List<Integer> ports) throws IOException {
+        Sandbox sandbox = pod(podUid).flatMap(CriPod::sandbox).orElseThrow(() -> Refusal.of("the pod is not running"));
+        return StreamUrls.ofPorts(connected().client, sandbox, ports);
+    }
+
+    @Override
+    public void connect() throws IOException {
+        connected();
+    }
+
+    @Override
+    public void freeDisk() throws IOException {
+        if (Files.exists(host.stateDir().images())) {
+            connect();
+        }
+        if (isReady()) {
+            connected().collector.collectAll(images().collection(), namedImages);
         }
     }
 
-    void close() {
+    @Override
+    public Optional<RuntimeStatus> status() {
+        return connection.map(cri -> cri.health.condition());
+    }
+
+    @Override
+    public CompletableFuture<Boolean> hasAnsweredSince(Moment since) {
+        return connection.orElseThrow().health.hasAnsweredSince(since);
+    }
+
+    @Override
+    public void close() {
         closed = true;
-        health.stop();
-        client.close();
+        connection.ifPresent(cri -> {
+            cri.health.stop();
+            cri.client.close();
+        });
     }
 }

@@ -18,6 +18,7 @@ import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.IntFunction;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /** One pod's sandbox in the runtime, and its record. {@link CriPod} makes one change at a time. */
@@ -111,12 +112,8 @@ final class CriSandbox {
     }
 
     private CompletableFuture<Cri.PodSandboxStatusResponse> status(String id) {
-        return client.call(
-                Calls.SANDBOX_STATUS,
-                Cri.PodSandboxStatusRequest.newBuilder()
-                        .setPodSandboxId(id)
-                        .setVerbose(true)
-                        .build());
+        var request = Cri.PodSandboxStatusRequest.newBuilder().setPodSandboxId(id);
+        return client.call(Calls.SANDBOX_STATUS, request.setVerbose(true).build());
     }
 
     CompletableFuture<Sandbox> replace(PodContext context, IntFunction<Cri.PodSandboxConfig> config) {
@@ -124,12 +121,10 @@ final class CriSandbox {
         // The runtime may still hold the name of a sandbox that it was told to give up.
         int attempt = record.map(it -> it.attempt() + 1).orElse(0);
         save(new SandboxRecord(host.clock().bootId(), attempt, userRange, Optional.empty()));
-        return remove().thenCompose(removed -> client.call(
-                        Calls.RUN_SANDBOX,
-                        Cri.RunPodSandboxRequest.newBuilder()
-                                .setConfig(config.apply(attempt))
-                                .setHandler(context.handler())
-                                .build()))
+        var request = Cri.RunPodSandboxRequest.newBuilder().setHandler(context.handler());
+        return remove().thenApply(
+                        removed -> request.setConfig(config.apply(attempt)).build())
+                .thenCompose(run -> client.call(Calls.RUN_SANDBOX, run))
                 .thenCompose(run ->
                         status(run.getPodSandboxId()).thenApply(status -> made(run.getPodSandboxId(), status, context)))
                 .thenApply(made -> take(
@@ -172,13 +167,40 @@ final class CriSandbox {
         record = Optional.of(next);
     }
 
+    /** This agent's sandboxes that have these labels too. */
+    private static CompletableFuture<List<Cri.PodSandbox>> list(
+            CriHost host, CriClient client, Map<String, String> labels) {
+        var filter = Cri.PodSandboxFilter.newBuilder()
+                .putLabels(Labels.OWNER, Labels.owner(host.stateDir()))
+                .putAllLabels(labels);
+        var request = Cri.ListPodSandboxRequest.newBuilder().setFilter(filter).build();
+        return client.call(Calls.LIST_SANDBOXES, request).thenApply(Cri.ListPodSandboxResponse::getItemsList);
+    }
+
     private CompletableFuture<List<Cri.PodSandbox>> list() {
-        return Sandboxes.list(client, Map.of(Labels.OWNER, Labels.owner(host.stateDir()), Labels.POD_UID, uid));
+        return list(host, client, Map.of(Labels.POD_UID, uid));
+    }
+
+    /** Those of pods whose folders are gone, which nothing else would find. */
+    static CompletableFuture<Void> removeOrphans(CriHost host, CriClient client, Predicate<String> isKnownPod) {
+        return list(host, client, Map.of())
+                .thenApply(own -> own.stream()
+                        .filter(it -> !isKnownPod.test(it.getMetadata().getUid()))
+                        .toList())
+                .thenCompose(orphans -> Io.inSequence(orphans, it -> remove(client, it.getId())));
+    }
+
+    /** With its containers and its addresses. */
+    private static CompletableFuture<?> remove(CriClient client, String id) {
+        var stop = Cri.StopPodSandboxRequest.newBuilder().setPodSandboxId(id).build();
+        var remove =
+                Cri.RemovePodSandboxRequest.newBuilder().setPodSandboxId(id).build();
+        return client.call(Calls.STOP_SANDBOX, stop).thenCompose(stopped -> client.call(Calls.REMOVE_SANDBOX, remove));
     }
 
     CompletableFuture<Void> remove() {
         sandbox = Optional.empty();
-        return list().thenCompose(all -> Sandboxes.remove(client, all));
+        return list().thenCompose(all -> Io.inSequence(all, it -> remove(client, it.getId())));
     }
 
     void deleteRecord() throws IOException {

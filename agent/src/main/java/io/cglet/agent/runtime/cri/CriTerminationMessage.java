@@ -16,7 +16,7 @@ record CriTerminationMessage(String text, boolean isLog) {
     private static final int MAX_LOG_LINES = 80;
 
     static CriTerminationMessage read(CriFiles files, boolean fallsBackToLog) {
-        try (InputStream in = Files.newInputStream(files.terminationMessage())) {
+        try (InputStream in = Files.newInputStream(files.message())) {
             byte[] written = in.readNBytes(MAX_MESSAGE_BYTES);
             if (written.length > 0 || !fallsBackToLog) {
                 return new CriTerminationMessage(new String(written, UTF_8), false);

@@ -1,5 +1,8 @@
 package io.cglet.agent.runtime.cri;
 
+import io.cglet.agent.base.DiskUse;
+import io.cglet.agent.base.Failures;
+import io.cglet.agent.base.Futures;
 import io.cglet.agent.base.Io;
 import io.cglet.agent.model.config.ImageConfig;
 import io.cglet.agent.runtime.cri.image.ImageLedger;
@@ -28,6 +31,22 @@ record ImageCollector(CriHost host, CriClient client, ImageLedger ledger) {
     CompletableFuture<Void> collect(
             ImageConfig.Collection rules, Set<String> named, Optional<Path> folder, boolean all) {
         return settle().thenCompose(done -> removeUnneeded(rules, named, folder, all));
+    }
+
+    /** For a disk that is short of space. A failure is an event. Blocks. */
+    void collectAll(ImageConfig.Collection rules, Set<String> named) throws IOException {
+        Futures.get(collect(rules, named, Optional.empty(), true).exceptionally(failure -> {
+            host.events().warning(host.events().node(), "ImageGCFailed", Failures.describe(failure));
+            return null;
+        }));
+    }
+
+    /** What all images take. Blocks. */
+    DiskUse diskUse() throws IOException {
+        var request = Cri.ImageFsInfoRequest.getDefaultInstance();
+        return Futures.get(client.call(Calls.IMAGE_FILE_SYSTEMS, request, CriRuns.STATS_TIMEOUT)
+                .handle((disks, justWentDown) ->
+                        disks == null || disks.getAllCount() == 0 ? DiskUse.NONE : Calls.diskUse(disks.getAll(0))));
     }
 
     /** Tells the ledger which images there are, if it has pulls whose outcome it does not know. */
@@ -116,16 +135,11 @@ record ImageCollector(CriHost host, CriClient client, ImageLedger ledger) {
     }
 
     private CompletableFuture<?> remove(Cri.Image image) {
-        return client.call(
-                        Calls.REMOVE_IMAGE,
-                        Cri.RemoveImageRequest.newBuilder()
-                                .setImage(Cri.ImageSpec.newBuilder().setImage(image.getId()))
-                                .build())
-                .thenRun(() -> {
-                    Io.run(() -> ledger.removed(image.getId()));
-                    String name =
-                            ImagePuller.namesOf(image).stream().findFirst().orElse(image.getId());
-                    host.events().normal(host.events().node(), "ImageRemoved", "Removed the unused image " + name);
-                });
+        var request = Cri.RemoveImageRequest.newBuilder().setImage(Calls.imageSpec(image.getId()));
+        return client.call(Calls.REMOVE_IMAGE, request.build()).thenRun(() -> {
+            Io.run(() -> ledger.removed(image.getId()));
+            String name = ImagePuller.namesOf(image).stream().findFirst().orElse(image.getId());
+            host.events().normal(host.events().node(), "ImageRemoved", "Removed the unused image " + name);
+        });
     }
 }

@@ -234,8 +234,7 @@ final class ImagePuller {
 
     private CompletableFuture<Cri.Image> attempt(Request request, ImageName name, Try attempt, Set<String> foreign) {
         Cri.PullImageRequest.Builder pull = Cri.PullImageRequest.newBuilder()
-                .setImage(
-                        Cri.ImageSpec.newBuilder().setImage(request.reference()).setAsWritten(request.reference()))
+                .setImage(Calls.imageSpec(request.reference()).setAsWritten(request.reference()))
                 .setSandboxConfig(request.sandbox());
         attempt.login()
                 .ifPresent(login -> pull.setLogin(Cri.AuthConfig.newBuilder()

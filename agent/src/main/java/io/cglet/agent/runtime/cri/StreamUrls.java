@@ -8,50 +8,32 @@ import io.cglet.wire.Cri;
 import java.io.IOException;
 import java.net.URI;
 import java.util.List;
-import java.util.concurrent.CompletableFuture;
 
 /** Asks a runtime where its streaming server will take one connection. Blocks. */
 final class StreamUrls {
     private StreamUrls() {}
 
     static URI ofContainer(CriClient client, RuntimeIds container, StreamRequest request) throws IOException {
-        return url(
-                request.command().isEmpty()
-                        ? client.call(
-                                        Calls.ATTACH,
-                                        Cri.AttachRequest.newBuilder()
-                                                .setId(container.bareId())
-                                                .setStdin(request.stdin())
-                                                .setStdout(request.stdout())
-                                                .setStderr(request.stderr())
-                                                .setTty(request.tty())
-                                                .build())
-                                .thenApply(Cri.AttachResponse::getUrl)
-                        : client.call(
-                                        Calls.EXEC,
-                                        Cri.ExecRequest.newBuilder()
-                                                .setId(container.bareId())
-                                                .addAllCommand(request.command())
-                                                .setStdin(request.stdin())
-                                                .setStdout(request.stdout())
-                                                .setStderr(request.stderr())
-                                                .setTty(request.tty())
-                                                .build())
-                                .thenApply(Cri.ExecResponse::getUrl));
+        if (request.command().isEmpty()) {
+            var attach =
+                    Cri.AttachRequest.newBuilder().setId(container.bareId()).setTty(request.tty());
+            attach.setStdin(request.stdin()).setStdout(request.stdout()).setStderr(request.stderr());
+            return url(Futures.get(client.call(Calls.ATTACH, attach.build())).getUrl());
+        }
+        var exec = Cri.ExecRequest.newBuilder().setId(container.bareId()).setTty(request.tty());
+        exec.setStdin(request.stdin()).setStdout(request.stdout()).setStderr(request.stderr());
+        exec.addAllCommand(request.command());
+        return url(Futures.get(client.call(Calls.EXEC, exec.build())).getUrl());
     }
 
     static URI ofPorts(CriClient client, Sandbox sandbox, List<Integer> ports) throws IOException {
-        return url(client.call(
-                        Calls.PORT_FORWARD,
-                        Cri.PortForwardRequest.newBuilder()
-                                .setSandbox(sandbox.id())
-                                .addAllPorts(ports)
-                                .build())
-                .thenApply(Cri.PortForwardResponse::getUrl));
+        var forward =
+                Cri.PortForwardRequest.newBuilder().setSandbox(sandbox.id()).addAllPorts(ports);
+        return url(Futures.get(client.call(Calls.PORT_FORWARD, forward.build())).getUrl());
     }
 
-    private static URI url(CompletableFuture<String> answer) throws IOException {
-        URI url = URI.create(Futures.get(answer));
+    private static URI url(String answer) throws IOException {
+        URI url = URI.create(answer);
         if (!"http".equals(url.getScheme())) {
             throw new IOException(
                     "the runtime streams over TLS, which cglet does not; set enable_tls_streaming = false");

@@ -61,7 +61,7 @@ abstract class CriFixture {
     final List<Event> events = new CopyOnWriteArrayList<>();
     private Watcher watcher;
     FakeCri cri;
-    LazyCri runtime;
+    CriRuntime runtime;
     VolumeManager volumes;
     NodeConfig config;
     private int pods;
@@ -85,7 +85,7 @@ abstract class CriFixture {
         volumes = new VolumeManager(
                 new StateDir(folder), new NoMounts(), new EventLog(clock, "node", events::add), Runnable::run);
         volumes.recover();
-        runtime = new LazyCri(
+        runtime = new CriRuntime(
                 new CriHost(
                         new StateDir(folder),
                         true,

@@ -25,14 +25,11 @@ final class LedgerFiles {
         this.copy = file.resolveSibling(file.getFileName() + ".copy");
     }
 
-    private static Path setAside(Path path) {
-        return path.resolveSibling(path.getFileName() + ".damaged");
-    }
-
     Found read(Consumer<String> warnings) throws IOException {
         // Releases that kept no copy set a damaged file aside, and went on with an empty one.
-        boolean wasDamaged = Files.exists(setAside(file));
-        boolean existed = wasDamaged || Files.exists(file) || Files.exists(copy) || Files.exists(setAside(copy));
+        boolean wasDamaged = Files.exists(StoredFiles.asideOf(file));
+        boolean existed =
+                wasDamaged || Files.exists(file) || Files.exists(copy) || Files.exists(StoredFiles.asideOf(copy));
         Optional<ImageLedger.Stored> first = files.read(file);
         Optional<ImageLedger.Stored> second = files.read(copy);
         boolean isIncomplete = existed && second.isEmpty() && (first.isEmpty() || wasDamaged);
@@ -51,8 +48,8 @@ final class LedgerFiles {
             files.write(path, stored);
             StoredFiles.flush(path);
         }
-        Files.deleteIfExists(setAside(file));
-        Files.deleteIfExists(setAside(copy));
+        StoredFiles.forgetDamage(file);
+        StoredFiles.forgetDamage(copy);
     }
 
     /** For a change that may be lost. */

@@ -3,6 +3,7 @@ package io.cglet.agent.runtime.host;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.cglet.agent.base.Futures;
+import io.cglet.agent.base.Io;
 import io.cglet.agent.base.Threads;
 import io.cglet.agent.runtime.Run;
 import io.cglet.cgroupfs.CgroupPath;
@@ -122,7 +123,7 @@ final class HostExec {
             spawn(command, Map.of(0, in.readEnd(), 1, out.writeEnd(), 2, err.writeEnd()), hangUp);
             List.of(in.readEnd(), out.writeEnd(), err.writeEnd()).forEach(Descriptor::close);
             pumps.execute(() -> feed(streams.in(), in.writeEnd()));
-            Future<Long> errors = pumps.submit(() -> pump(err.readEnd(), streams.err()));
+            Future<?> errors = pumps.submit(() -> Io.run(() -> pump(err.readEnd(), streams.err())));
             pump(out.readEnd(), streams.out());
             Futures.get(errors);
             return Futures.get(exitCode);
@@ -142,14 +143,11 @@ final class HostExec {
         }
     }
 
-    private static long pump(Descriptor source, OutputStream sink) throws IOException {
+    private static void pump(Descriptor source, OutputStream sink) throws IOException {
         byte[] buffer = new byte[PIPE_BYTES];
-        long total = 0;
         for (int length = source.read(buffer); length > 0; length = source.read(buffer)) {
             sink.write(buffer, 0, length);
-            total += length;
         }
-        return total;
     }
 
     /** The command and its process group are killed if {@code abandoned} completes while it runs. */

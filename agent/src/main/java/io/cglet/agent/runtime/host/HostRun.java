@@ -23,7 +23,6 @@ import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.RejectedExecutionException;
 
 /** One run under a shim, which this agent or an earlier one started. */
 final class HostRun implements Run {
@@ -120,18 +119,9 @@ final class HostRun implements Run {
         // the log, the exit code is still read.
         CompletableFuture<Optional<ExitStatus>> exit =
                 exitOf(run.shim()).thenCombine(exitOf(run.main()), (shimStatus, ignored) -> shimStatus);
-        var unused = exit.thenComposeAsync(shimStatus -> drainLog(), this::onWorker)
-                .whenCompleteAsync((drained, failure) -> finish(end, exit.join(), MARK_ATTEMPTS), this::onWorker);
+        var unused = exit.thenComposeAsync(shimStatus -> drainLog(), host.workers())
+                .whenCompleteAsync((drained, failure) -> finish(end, exit.join(), MARK_ATTEMPTS), host.workers());
         return end;
-    }
-
-    /** With no thread to be had, holding up the caller for a moment is better than losing an exit. */
-    private void onWorker(Runnable task) {
-        try {
-            host.workers().execute(task);
-        } catch (RejectedExecutionException | OutOfMemoryError noThread) {
-            task.run();
-        }
     }
 
     private CompletableFuture<Optional<ExitStatus>> exitOf(ProcessId process) {
@@ -162,7 +152,9 @@ final class HostRun implements Run {
             // The agent may be out of descriptors or memory for a moment, and of an adopted shim it has no other word.
             if (shimStatus.isEmpty() && attemptsLeft > 1) {
                 host.watcher()
-                        .after(Duration.ofSeconds(1), () -> onWorker(() -> finish(end, shimStatus, attemptsLeft - 1)));
+                        .after(
+                                Duration.ofSeconds(1),
+                                () -> host.workers().execute(() -> finish(end, shimStatus, attemptsLeft - 1)));
                 return;
             }
             mark = Optional.empty();

@@ -79,10 +79,10 @@ public final class HostRuntime implements ContainerRuntime {
     @Override
     public Support support(Pod pod) {
         if (!takesEveryPod && !pod.spec().asksForHostRuntime()) {
-            return new Support(
-                    List.of("spec.runtimeClassName: no image runs under --simulate; to run the pod's command as a plain"
-                            + " process on this machine, set runtimeClassName: host or pass --runtime host"),
-                    List.of());
+            String refusal =
+                    "spec.runtimeClassName: no image runs under --simulate; to run the pod's command as a plain"
+                            + " process on this machine, set runtimeClassName: host or pass --runtime host";
+            return new Support(List.of(refusal), List.of());
         }
         return HostSupport.of(pod, host.agent());
     }

@@ -21,7 +21,7 @@ import java.util.Optional;
 import java.util.Set;
 
 /** The agent's side of the start of a shim; {@code shim.sh} is the other. */
-final class ShimLauncher {
+record ShimLauncher(Host host, RunRecords records, TerminationFiles messages) {
     /** What ps shows. */
     static final String NAME = "cglet-shim";
 
@@ -32,16 +32,6 @@ final class ShimLauncher {
 
     /** The machine is out of pids, memory or descriptors. */
     private static final Set<Errno> SHORTAGES = Set.of(Errno.EAGAIN, Errno.ENOMEM, Errno.EMFILE);
-
-    private final Host host;
-    private final RunRecords records;
-    private final TerminationFiles messages;
-
-    ShimLauncher(Host host, RunRecords records, TerminationFiles messages) {
-        this.host = host;
-        this.records = records;
-        this.messages = messages;
-    }
 
     /** Without its comments, since every shim and logger has it in its environment. */
     static String script(String name) throws IOException {

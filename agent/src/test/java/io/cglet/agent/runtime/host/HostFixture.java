@@ -36,7 +36,6 @@ import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.concurrent.Executor;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.io.TempDir;
@@ -55,7 +54,7 @@ abstract class HostFixture {
 
     Watcher watcher;
     final List<String> warnings = new CopyOnWriteArrayList<>();
-    volatile Executor workers = Threads.pool("test", 2);
+
     Cgroups cgroups;
     Host host;
     HostRuntime runtime;
@@ -81,7 +80,7 @@ abstract class HostFixture {
                 cgroups,
                 SHIMS,
                 new SystemClock(),
-                task -> workers.execute(task),
+                Threads.pool("test", 2),
                 folder.resolve("containers"),
                 new StateDir(folder).runtimeDir(),
                 true);

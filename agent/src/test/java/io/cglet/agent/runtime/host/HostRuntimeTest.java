@@ -141,16 +141,6 @@ class HostRuntimeTest extends HostFixture {
     }
 
     @Test
-    void reportsAnExitWhenNoThreadCanBeStarted() {
-        Run run = start("exit 42");
-        workers = task -> {
-            throw new OutOfMemoryError("unable to create native thread");
-        };
-
-        assertThat(run.watch().join().code()).hasValue(42);
-    }
-
-    @Test
     void aLaterAgentLearnsTheExitOfTheLatestRun() throws IOException {
         start("exit 1").watch().join();
         Run second = launch(1, "", Map.of(), "sh", "-c", "exit 42").join();

@@ -15,7 +15,6 @@ import io.netty.handler.codec.http.HttpResponseDecoder;
 import io.netty.handler.codec.http.HttpUtil;
 import io.netty.handler.codec.http.HttpVersion;
 import io.netty.handler.codec.http.LastHttpContent;
-import java.io.EOFException;
 import java.util.Optional;
 
 /** A probe's request and response in HTTP/1.1. */
@@ -35,7 +34,7 @@ final class Http1Get extends SimpleChannelInboundHandler<HttpObject> {
                 .setStrictLineParsing(false)
                 .setAllowDuplicateContentLengths(true)
                 .setUseRfc9112TransferEncoding(false);
-        channel.pipeline().addLast(new Decoder(lenient), new Http1Get(probe));
+        channel.pipeline().addLast(new Decoder(lenient), new Http1Get(probe), probe);
 
         // Netty's encoder would replace the bytes that are not ASCII.
         StringBuilder head = new StringBuilder("GET " + request.target() + " HTTP/1.1\r\n");
@@ -75,15 +74,5 @@ final class Http1Get extends SimpleChannelInboundHandler<HttpObject> {
                 probe.onEnd();
             }
         }
-    }
-
-    @Override
-    public void channelInactive(ChannelHandlerContext context) {
-        probe.fail(new EOFException("unexpected EOF"));
-    }
-
-    @Override
-    public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
-        probe.fail(cause);
     }
 }

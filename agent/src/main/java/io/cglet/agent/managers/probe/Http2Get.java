@@ -12,7 +12,6 @@ import io.netty.handler.codec.http2.Http2HeadersFrame;
 import io.netty.handler.codec.http2.Http2ResetFrame;
 import io.netty.handler.codec.http2.Http2Settings;
 import io.netty.util.ReferenceCountUtil;
-import java.io.EOFException;
 import java.io.IOException;
 import java.util.Locale;
 import java.util.Optional;
@@ -39,7 +38,8 @@ final class Http2Get extends Http2ChannelDuplexHandler {
                                 .validateHeaders(false)
                                 .gracefulShutdownTimeoutMillis(0)
                                 .build(),
-                        handler);
+                        handler,
+                        probe);
         Http2Headers headers = new DefaultHttp2Headers(false)
                 .authority(request.host())
                 .method("GET")
@@ -78,15 +78,5 @@ final class Http2Get extends Http2ChannelDuplexHandler {
         if (last) {
             probe.onEnd();
         }
-    }
-
-    @Override
-    public void channelInactive(ChannelHandlerContext context) {
-        probe.fail(new EOFException("unexpected EOF"));
-    }
-
-    @Override
-    public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
-        probe.fail(cause);
     }
 }

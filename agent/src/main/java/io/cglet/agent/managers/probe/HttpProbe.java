@@ -3,15 +3,18 @@ package io.cglet.agent.managers.probe;
 import io.cglet.agent.base.Failures;
 import io.cglet.agent.pods.Outcome;
 import io.netty.channel.Channel;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInboundHandlerAdapter;
+import java.io.EOFException;
 import java.io.IOException;
 import java.util.Optional;
 import java.util.Set;
 
 /**
- * Sends one request of an {@code httpGet} and judges its response as a kubelet does. Once it has a connection, it is used
- * only on the sockets' thread.
+ * Sends one request of an {@code httpGet} and judges its response as a kubelet does. Once it has a connection, it is the
+ * last handler of that channel, and is used only on the sockets' thread.
  */
-final class HttpProbe {
+final class HttpProbe extends ChannelInboundHandlerAdapter {
     /** Go takes 10 MiB, which the probes of a full node could not all hold in the heap. */
     static final int MAX_HEAD_BYTES = 256 << 10;
 
@@ -126,6 +129,16 @@ final class HttpProbe {
         } else {
             fail(new IOException("server gave HTTP response to HTTPS client"));
         }
+    }
+
+    @Override
+    public void channelInactive(ChannelHandlerContext context) {
+        fail(new EOFException("unexpected EOF"));
+    }
+
+    @Override
+    public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
+        fail(cause);
     }
 
     /** Also for the end of the connection, which after the end of the response changes nothing. */

@@ -6,6 +6,7 @@ import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.handler.ssl.NotSslRecordException;
 import io.netty.handler.ssl.SslHandler;
 import io.netty.handler.ssl.SslHandshakeCompletionEvent;
+import io.netty.handler.ssl.util.InsecureTrustManagerFactory;
 import java.nio.charset.StandardCharsets;
 import java.security.GeneralSecurityException;
 import java.util.List;
@@ -14,7 +15,6 @@ import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLEngine;
 import javax.net.ssl.SSLParameters;
 import javax.net.ssl.StandardConstants;
-import javax.net.ssl.TrustManager;
 import org.jspecify.annotations.Nullable;
 
 /** The TLS handshake before a probe's request, in which the server chooses the version of HTTP. */
@@ -36,7 +36,8 @@ final class TlsGet extends ChannelInboundHandlerAdapter {
         try {
             if (shared == null) {
                 SSLContext made = SSLContext.getInstance("TLS");
-                made.init(null, new TrustManager[] {new AnyCertificate()}, null);
+                // A probe asks whether a server answers, not who it is: Kubernetes specifies that it verifies nothing.
+                made.init(null, InsecureTrustManagerFactory.INSTANCE.getTrustManagers(), null);
                 shared = made;
             }
             return shared;

@@ -43,12 +43,14 @@ class VolumeFilesTest {
         Files.createSymbolicLink(volume.resolve("outer"), Path.of("../volume-beside"));
         Files.createSymbolicLink(volume.resolve("dangling"), outside.resolve("new"));
 
-        try (Descriptor found = SubPaths.open(volume, "inner/made")) {
+        try (Descriptor found = SubPathMounts.open(volume, "inner/made")) {
             assertThat(found.asPath().toRealPath())
                     .isEqualTo(volume.resolve("real/made").toRealPath());
         }
         for (String subPath : List.of("outer", "outer/made", "dangling", "../volume-beside", "/etc")) {
-            assertThatThrownBy(() -> SubPaths.open(volume, subPath)).as(subPath).isInstanceOf(IOException.class);
+            assertThatThrownBy(() -> SubPathMounts.open(volume, subPath))
+                    .as(subPath)
+                    .isInstanceOf(IOException.class);
         }
         assertThat(outside).isEmptyDirectory();
     }

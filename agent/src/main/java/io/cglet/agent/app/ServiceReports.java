@@ -1,5 +1,6 @@
 package io.cglet.agent.app;
 
+import io.cglet.agent.base.Io;
 import io.cglet.agent.pods.PodQueries;
 import io.cglet.agent.policy.lifecycle.Termination;
 import io.cglet.agent.report.events.EventLog;
@@ -17,10 +18,6 @@ import java.util.function.Supplier;
 final class ServiceReports {
     private static final Duration STATUS_INTERVAL = Duration.ofSeconds(2);
     private static final Duration STOP_EXTENSION = Duration.ofSeconds(60);
-
-    private interface Message {
-        void send() throws IOException;
-    }
 
     private final Notifier notifier;
     private final EventLog events;
@@ -122,9 +119,9 @@ final class ServiceReports {
         send(notifier::stopping);
     }
 
-    private void send(Message message) {
+    private void send(Io.Task message) {
         try {
-            message.send();
+            message.run();
             failing = false;
         } catch (IOException e) {
             if (!failing) {

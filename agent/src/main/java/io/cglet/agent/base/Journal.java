@@ -25,18 +25,10 @@ import java.util.zip.CRC32;
  * One versioned format of files that grow at the end. A line is the CRC-32 of its JSON, a space and the JSON, and the
  * first holds the version. A line that is torn or damaged costs only itself, so a file can be read while it is written.
  */
-public final class Journal<T> {
+public record Journal<T>(Class<T> type, int version) {
     private static final int CHECKSUM_DIGITS = 8;
 
     private record Header(int version) {}
-
-    private final Class<T> type;
-    private final int version;
-
-    public Journal(Class<T> type, int version) {
-        this.type = type;
-        this.version = version;
-    }
 
     /** Creates the file if need be, and returns its new size. {@link StoredFiles#flush} puts it on the disk. */
     public long append(Path file, List<T> entries) throws IOException {

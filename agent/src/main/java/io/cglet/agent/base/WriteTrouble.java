@@ -5,9 +5,6 @@ import java.util.function.Consumer;
 
 /** Warns once of a disk that will not take a record, and again only after it has taken one. For one thread. */
 public final class WriteTrouble {
-    public interface Write {
-        void run() throws IOException;
-    }
 
     private final String what;
     private final Consumer<String> warnings;
@@ -19,7 +16,7 @@ public final class WriteTrouble {
     }
 
     /** Says whether the write succeeded. */
-    public boolean attempt(Write write) {
+    public boolean attempt(Io.Task write) {
         try {
             write.run();
             failing = false;
@@ -30,9 +27,5 @@ public final class WriteTrouble {
             }
         }
         return !failing;
-    }
-
-    public boolean isFailing() {
-        return failing;
     }
 }

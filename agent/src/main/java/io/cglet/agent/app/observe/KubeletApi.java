@@ -9,6 +9,7 @@ import io.cglet.agent.base.Json;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.config.Observing;
 import io.cglet.agent.model.document.Documents;
+import io.cglet.agent.source.apiserver.Certificates;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -16,8 +17,6 @@ import java.net.HttpURLConnection;
 import java.net.Proxy;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
-import java.security.KeyStore;
-import java.security.cert.Certificate;
 import java.security.cert.CertificateFactory;
 import java.util.HashMap;
 import java.util.List;
@@ -26,7 +25,7 @@ import java.util.Optional;
 import javax.net.ssl.HttpsURLConnection;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLSocketFactory;
-import javax.net.ssl.TrustManagerFactory;
+import javax.net.ssl.TrustManager;
 
 /** Asks a kubelet for its pods. It blocks. */
 final class KubeletApi {
@@ -109,19 +108,12 @@ final class KubeletApi {
 
     private static SSLSocketFactory trusting(Path file) throws IOException {
         try (InputStream pem = new ByteArrayInputStream(Documents.load(file))) {
-            KeyStore store = KeyStore.getInstance(KeyStore.getDefaultType());
-            store.load(null, null);
-            for (Certificate certificate :
-                    CertificateFactory.getInstance("X.509").generateCertificates(pem)) {
-                store.setCertificateEntry("ca" + store.size(), certificate);
-            }
-            if (store.size() == 0) {
+            var authorities = CertificateFactory.getInstance("X.509").generateCertificates(pem);
+            if (authorities.isEmpty()) {
                 throw new IOException(file + " holds no certificate");
             }
-            TrustManagerFactory trust = TrustManagerFactory.getInstance(TrustManagerFactory.getDefaultAlgorithm());
-            trust.init(store);
             SSLContext tls = SSLContext.getInstance("TLS");
-            tls.init(null, trust.getTrustManagers(), null);
+            tls.init(null, new TrustManager[] {Certificates.trusting(authorities)}, null);
             return tls.getSocketFactory();
         } catch (GeneralSecurityException e) {
             throw new IOException(file + " does not hold certificates in PEM", e);

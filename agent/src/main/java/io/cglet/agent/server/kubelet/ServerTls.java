@@ -13,7 +13,6 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
-import java.security.KeyStore;
 import java.security.PrivateKey;
 import java.security.Signature;
 import java.security.cert.X509Certificate;
@@ -23,7 +22,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Supplier;
-import javax.net.ssl.TrustManagerFactory;
 import javax.net.ssl.X509TrustManager;
 
 /**
@@ -90,18 +88,8 @@ record ServerTls(Keys keys, List<X509Certificate> authorities) {
     }
 
     Optional<X509TrustManager> trust() throws IOException {
-        if (authorities.isEmpty()) {
-            return Optional.empty();
-        }
         try {
-            KeyStore store = KeyStore.getInstance(KeyStore.getDefaultType());
-            store.load(null, null);
-            for (X509Certificate authority : authorities) {
-                store.setCertificateEntry("authority-" + store.size(), authority);
-            }
-            TrustManagerFactory factory = TrustManagerFactory.getInstance(TrustManagerFactory.getDefaultAlgorithm());
-            factory.init(store);
-            return Optional.of((X509TrustManager) factory.getTrustManagers()[0]);
+            return authorities.isEmpty() ? Optional.empty() : Optional.of(Certificates.trusting(authorities));
         } catch (GeneralSecurityException e) {
             throw new IOException(e.getMessage(), e);
         }

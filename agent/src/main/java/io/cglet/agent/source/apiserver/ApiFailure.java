@@ -37,7 +37,8 @@ public final class ApiFailure extends IOException {
         return code == 0 || code == 401 || code == 429 || code >= 500;
     }
 
-    Duration retryAfter() {
-        return retryAfter;
+    /** The wait that the server asked for; zero if it did not, or if the failure is of another kind. */
+    static Duration retryAfter(Throwable failure) {
+        return in(failure).map(it -> it.retryAfter).orElse(Duration.ZERO);
     }
 }

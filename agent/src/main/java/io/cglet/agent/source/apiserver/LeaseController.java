@@ -61,9 +61,7 @@ final class LeaseController {
             context.outages().report(WHAT, e);
             version = Optional.empty();
             // No later than it is due anyway, unless the server asks for that.
-            wait = Collections.max(List.of(
-                    Collections.min(List.of(wait, retries.after(e))),
-                    ApiFailure.in(e).map(ApiFailure::retryAfter).orElse(Duration.ZERO)));
+            wait = Collections.max(List.of(Collections.min(List.of(wait, retries.after(e))), ApiFailure.retryAfter(e)));
             failing = true;
         } finally {
             context.worker().later(wait.minus(context.clock().now().since(start)), this::renewAndGoOn);

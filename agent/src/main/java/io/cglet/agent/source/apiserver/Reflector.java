@@ -213,7 +213,7 @@ final class Reflector {
     private void retry(Throwable problem, Runnable again) {
         if (!stopped) {
             context.outages().report(what(), problem);
-            if (ApiFailure.in(problem).filter(it -> !it.retryAfter().isZero()).isPresent()) {
+            if (!ApiFailure.retryAfter(problem).isZero()) {
                 context.worker().later(retries.after(problem), again);
             } else {
                 later(retries.after(problem), again);

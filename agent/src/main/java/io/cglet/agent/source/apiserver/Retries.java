@@ -17,8 +17,7 @@ final class Retries {
         Duration jittered = Duration.ofMillis(
                 (long) (next.toMillis() * (1 + ThreadLocalRandom.current().nextDouble())));
         next = Collections.min(List.of(next.multipliedBy(2), LONGEST));
-        return Collections.max(List.of(
-                jittered, ApiFailure.in(failure).map(ApiFailure::retryAfter).orElse(Duration.ZERO)));
+        return Collections.max(List.of(jittered, ApiFailure.retryAfter(failure)));
     }
 
     void reset() {

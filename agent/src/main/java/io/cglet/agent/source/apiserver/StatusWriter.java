@@ -98,8 +98,8 @@ final class StatusWriter {
                         && source.pods().objects().containsKey(key));
         if (!overtaken) {
             outages.report(what(key), failure);
-            Duration wait = Collections.max(
-                    List.of(failure.isPassing() ? AFTER_INTERNAL_ERROR : AFTER_REFUSAL, failure.retryAfter()));
+            Duration wait = Collections.max(List.of(
+                    failure.isPassing() ? AFTER_INTERNAL_ERROR : AFTER_REFUSAL, ApiFailure.retryAfter(failure)));
             refusedUntil.put(key, clock.now().plus(wait));
             worker.later(wait, () -> touch(key));
         }

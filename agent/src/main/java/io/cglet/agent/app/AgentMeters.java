@@ -49,7 +49,7 @@ final class AgentMeters {
             // Not completeOnTimeout, whose timer is a thread that cannot start while there is no free pid.
             placed = asked.get(TIMEOUT.toMillis(), TimeUnit.MILLISECONDS);
         } catch (TimeoutException | InterruptedException e) {
-            throw new IOException("the agent's loop does not answer", e);
+            throw new IOException("the agent's sync loop did not respond in time", e);
         } catch (ExecutionException e) {
             throw new IOException(Failures.describeAny(e), e);
         }

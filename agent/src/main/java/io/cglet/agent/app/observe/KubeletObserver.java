@@ -119,7 +119,7 @@ public final class KubeletObserver implements AutoCloseable {
             try {
                 look(sweeps, now);
             } catch (IOException | RuntimeException e) {
-                deps.events().failure(deps.events().node(), "Cannot look at the kubelet's pods: ", e);
+                deps.events().failure(deps.events().node(), "Cannot list the kubelet's pods: ", e);
             }
             lookedAt = deps.clock().now();
         }

@@ -78,7 +78,7 @@ record Projection(Environment environment, String volume, VolumeSource.Projected
         String token =
                 environment.objects().grantsOf(environment.podUid()).tokens().get(Grants.tokenKey(volume, path));
         if (token == null) {
-            throw new UnresolvedException("no service account token has been issued for it");
+            throw new UnresolvedException("no service account token has been issued for the pod yet");
         }
         OptionalLong user = soleUser();
         boolean hasReader = user.isPresent()

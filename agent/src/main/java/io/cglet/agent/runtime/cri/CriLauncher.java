@@ -101,7 +101,9 @@ record CriLauncher(CriHost host, CriClient client, CriRuns runs, CriPod pod, Lau
         try {
             return runs.begin(record);
         } catch (IOException e) {
-            throw new NotReady("CreateContainerError", "cannot record the run: " + Failures.describe(e));
+            throw new NotReady(
+                    "CreateContainerError",
+                    "cannot save the container's state in the state folder: " + Failures.describe(e));
         }
     }
 }

@@ -153,7 +153,8 @@ final class CriPod {
 
     Ready readyToStart(String container) {
         return Optional.ofNullable(ready.get(container))
-                .orElseThrow(() -> NotReady.creating("SandboxChanged", "Its sandbox has been replaced"));
+                .orElseThrow(() -> NotReady.creating(
+                        "SandboxChanged", "The pod sandbox was replaced before the container could start"));
     }
 
     void tried(String container) {

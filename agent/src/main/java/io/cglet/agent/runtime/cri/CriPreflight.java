@@ -30,7 +30,7 @@ public final class CriPreflight {
             return List.of(Finding.warning("no image can run: there is no container runtime at " + socket, INSTALL));
         }
         if (!Identity.current().isRoot()) {
-            return List.of(Finding.warning("no image can run: that needs root", "use sudo"));
+            return List.of(Finding.warning("no image can run: only root can use the container runtime", "use sudo"));
         }
         CriClient client = new CriClient(socket, () -> TIMEOUT, Runnable::run);
         try {

@@ -142,7 +142,7 @@ final class CriRun implements Run {
                     if (pause.equals(LONGEST_PAUSE)) { // an error that passes sooner is no news
                         report(
                                 "FailedSync",
-                                "start the container or tell its state, and is being asked again",
+                                "start the container or report its status (cglet keeps retrying)",
                                 failure);
                     }
                     return Optional.empty();
@@ -222,7 +222,7 @@ final class CriRun implements Run {
                     if (failure != null && pid().isPresent()) {
                         report(
                                 "FailedSync",
-                                "take the container's new resources, which its cgroup holds regardless",
+                                "update the container's resources (its cgroup already has the new limits)",
                                 failure);
                     }
                 });
@@ -283,7 +283,7 @@ final class CriRun implements Run {
             var unused = stop(Integer.MAX_VALUE).whenComplete((stopped, failure) -> {
                 // A runtime that fell silent has most likely sent the signal, and a second one hurries many programs.
                 if (failure != null && !CriClient.isSilence(failure) && pid().isPresent()) {
-                    report("FailedKillPod", "stop the container, which is signalled directly", failure);
+                    report("FailedKillPod", "stop the container (cglet signals its process directly instead)", failure);
                     Io.run(() -> signalDirectly(signal));
                 }
             });

@@ -76,7 +76,7 @@ final class CriRuns {
         try {
             host.mounts().close(podUid, container);
         } catch (IOException e) {
-            host.warn("cannot unmount a subPath yet: " + Failures.describe(e));
+            host.warn("cannot unmount a subPath, and will try again: " + Failures.describe(e));
         }
     }
 
@@ -96,7 +96,7 @@ final class CriRuns {
                 var unused = remove(record.criId()).whenComplete((done, failure) -> reportRemoval(record, failure));
             }
         } catch (IOException e) {
-            host.warn("cannot record a run of " + record.id().pod() + ": " + Failures.describe(e));
+            host.warn("cannot save the container state of pod " + record.id().pod() + ": " + Failures.describe(e));
         }
     }
 

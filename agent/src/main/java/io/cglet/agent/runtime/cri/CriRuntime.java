@@ -115,7 +115,11 @@ public final class CriRuntime implements ContainerRuntime, ImageService, Streami
         if (!closed) {
             var unused = host.after(first).thenCompose(due -> task.get()).whenComplete((done, failure) -> {
                 if (failure != null && isReady() && !closed) {
-                    host.events().failure(host.events().node(), "Cannot tidy up logs or images: ", failure);
+                    host.events()
+                            .failure(
+                                    host.events().node(),
+                                    "Container log rotation or image garbage collection failed: ",
+                                    failure);
                 }
                 repeat(cri, period, period, task);
             });
@@ -303,7 +307,7 @@ public final class CriRuntime implements ContainerRuntime, ImageService, Streami
         CriPod pod = pods.get(uid);
         if (pod != null && pod.holdsAnything()) {
             var unused = pod.stop().thenRun(() -> Io.run(() -> forgetPod(uid))).exceptionally(failure -> {
-                host.warn("cannot remove what is left of pod " + uid + ": " + Failures.describe(failure));
+                host.warn("cannot remove the sandbox and files of pod " + uid + ": " + Failures.describe(failure));
                 return null;
             });
         } else if (pod != null) {

@@ -129,8 +129,8 @@ final class CriSandbox {
                         status(run.getPodSandboxId()).thenApply(status -> made(run.getPodSandboxId(), status, context)))
                 .thenApply(made -> take(
                         attempt,
-                        made.orElseThrow(
-                                () -> new IllegalStateException("it has ended, or is not in " + context.cgroup()))))
+                        made.orElseThrow(() -> new IllegalStateException(
+                                "its process has exited, or is not in the pod's cgroup " + context.cgroup()))))
                 .exceptionally(failure -> {
                     throw NotReady.creating(
                             "FailedCreatePodSandBox", "Failed to create pod sandbox: " + Failures.describe(failure));

@@ -88,8 +88,7 @@ public final class CriSupport {
         }
         PodNamespaces shared = pod.spec().namespaces();
         if (!shared.hostUsers() && (shared.hostNetwork() || shared.hostPid() || shared.hostIpc())) {
-            refusals.add(
-                    "spec.hostUsers: a pod with users of its own cannot share the machine's network, processes or IPC");
+            refusals.add("spec.hostUsers: false cannot be combined with hostNetwork, hostPID or hostIPC");
         }
         PodAnnotations.BANDWIDTH.forEach(this::checkBandwidth);
         checkContext("spec.securityContext", spec.path("securityContext"));
@@ -102,7 +101,7 @@ public final class CriSupport {
             if (bits < 1000 || bits > 1_000_000_000_000_000L) {
                 refusals.add(key + ": must be from 1k to 1P bits a second");
             } else if (pod.spec().hostNetwork() && pod.metadata().annotations().containsKey(key)) {
-                refusals.add(key + ": a pod on the machine's network has no interface of its own to limit");
+                refusals.add(key + ": a pod with hostNetwork has no interface of its own to limit");
             }
         } catch (IllegalArgumentException e) {
             refusals.add(key + ": must be bits a second, such as 10M");
@@ -123,7 +122,8 @@ public final class CriSupport {
                 && !List.of("", "Memory").contains(dir.medium())) {
             refusals.add(field + ".medium: must be empty or Memory");
         } else if (!unknown.isEmpty()) {
-            refusals.add(field + ": cglet projects no " + unknown.get(0).kind());
+            refusals.add(field + ": cglet does not support the projected source "
+                    + unknown.get(0).kind());
         } else if (!volume.projections(VolumeProjection.Token.class).isEmpty() && !inCluster) {
             refusals.add(field + ": only a cluster issues a serviceAccountToken");
         }
@@ -155,7 +155,8 @@ public final class CriSupport {
         }
         String profile = context.at("/seccompProfile/localhostProfile").asText();
         if (!InnerPaths.staysWithin(profile)) {
-            refusals.add(path + ".seccompProfile.localhostProfile: must be a path within the folder of profiles");
+            refusals.add(path
+                    + ".seccompProfile.localhostProfile: must be a relative path within seccomp/ in the state folder");
         }
     }
 }

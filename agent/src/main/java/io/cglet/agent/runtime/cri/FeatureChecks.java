@@ -34,8 +34,8 @@ final class FeatureChecks {
         if (noNetwork.isPresent()) {
             throw NotReady.creating(
                     "NetworkNotReady",
-                    "The pod needs a network of its own, and the runtime has none: " + noNetwork.get()
-                            + "; see: cglet doctor");
+                    "The pod does not use hostNetwork, and the container runtime's CNI network is not ready: "
+                            + noNetwork.get() + "; see: cglet doctor");
         }
         FeatureChecks checks = new FeatureChecks(facts);
 

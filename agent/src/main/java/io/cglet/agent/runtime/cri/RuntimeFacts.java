@@ -107,11 +107,12 @@ record RuntimeFacts(
         return driverOf(handler)
                 .filter(theirs -> theirs != ours)
                 .map(theirs -> handler.isEmpty()
-                        ? name() + " uses the " + theirs + " cgroup driver, and cglet has laid out its cgroups for "
+                        ? name() + " uses the " + theirs + " cgroup driver, but cglet created its cgroups for "
                                 + ours
-                                + "; restart cglet while no pod runs, and it will take the runtime's (cglet daemon --stop-pods stops them)"
-                        : name() + "'s handler " + handler + " uses the " + theirs + " cgroup driver, and the node "
-                                + ours + "; set SystemdCgroup = " + inSlices + " for that handler");
+                                + "; stop the pods with cglet daemon --stop-pods and start cglet again, which then uses the runtime's driver"
+                        : name() + "'s handler " + handler + " uses the " + theirs
+                                + " cgroup driver, but the node uses " + ours + "; set SystemdCgroup = " + inSlices
+                                + " for that handler");
     }
 
     /** False only if the runtime shows its CNI plugins, and none has this capability. */

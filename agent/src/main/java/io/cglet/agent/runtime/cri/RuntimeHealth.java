@@ -129,7 +129,7 @@ final class RuntimeHealth {
         }
         return CriClient.is(failure, Status.Code.UNIMPLEMENTED)
                 ? "the runtime at " + socket
-                        + " does not speak CRI v1; take \"cri\" out of disabled_plugins in /etc/containerd/config.toml"
+                        + " does not implement CRI v1; remove \"cri\" from disabled_plugins in /etc/containerd/config.toml"
                 : Failures.describe(failure);
     }
 
@@ -149,7 +149,10 @@ final class RuntimeHealth {
             EventLog events = host.events();
             trouble.ifPresentOrElse(
                     why -> events.warning(
-                            events.node(), "NodeNotReady", "Pods from images are left as they are: " + why),
+                            events.node(),
+                            "NodeNotReady",
+                            "The container runtime is not ready, so pods from images are neither started nor restarted: "
+                                    + why),
                     () -> events.normal(events.node(), "NodeReady", facts.orElseThrow() + " is ready"));
         }
         condition = new RuntimeStatus(

@@ -36,7 +36,7 @@ final class StreamUrls {
         URI url = URI.create(answer);
         if (!"http".equals(url.getScheme())) {
             throw new IOException(
-                    "the runtime streams over TLS, which cglet does not; set enable_tls_streaming = false");
+                    "the runtime's streaming server uses TLS, which cglet does not support; set enable_tls_streaming = false in containerd's configuration");
         }
         return url;
     }

@@ -50,7 +50,9 @@ final class Sysctls {
             String field = "spec.securityContext.sysctls: " + name;
             if (!(network || ipc)
                     || (network ? spec.hostNetwork() : spec.namespaces().hostIpc())) {
-                refusals.add(field + " would change the whole machine");
+                refusals.add(
+                        field
+                                + " would change the whole machine, since it is not namespaced or the pod shares that namespace with the host");
             } else if (!SAFE.contains(name) && !listed) {
                 refusals.add(field + " is not safe; list it in allowedUnsafeSysctls");
             }

@@ -225,7 +225,7 @@ final class HostRun implements Run {
     @Override
     public int exec(List<String> command, Streams streams, CompletableFuture<?> hangUp) throws IOException {
         if (streams.terminal().isPresent()) {
-            throw Refusal.of("a host pod's command gets no terminal");
+            throw Refusal.of("exec in a host pod cannot allocate a terminal; run the command without one");
         }
         return newExec().attached(command, streams, hangUp);
     }

@@ -115,7 +115,7 @@ public final class HostRuntime implements ContainerRuntime {
     @Override
     public void copyLog(ContainerId id, LogQuery query, BooleanSupplier follow, OutputStream out) throws IOException {
         if (query.needsTimes()) {
-            throw Refusal.of("the log of a host pod has no times");
+            throw Refusal.of("the log of a host pod has no timestamps, so --since and --timestamps cannot be used");
         }
         LogReader.copy(RunFiles.of(host.folder(), id), query, Long.MAX_VALUE, follow, out);
     }

@@ -58,7 +58,7 @@ final class Privileges {
     private Optional<List<String>> attempt(String program, List<String> options) throws IOException {
         Optional<String> path = tools.find(program);
         if (path.isEmpty()) {
-            complaint = "there is none";
+            complaint = "it is not installed";
             return Optional.empty();
         }
         List<String> words = new ArrayList<>(List.of(path.get()));
@@ -73,6 +73,6 @@ final class Privileges {
 
     private static MissingToolException refusal(String field, String complaint) {
         return new MissingToolException("securityContext." + field + ": this machine's setpriv cannot apply it ("
-                + complaint + "); it takes that of util-linux");
+                + complaint + "); install the setpriv of util-linux");
     }
 }

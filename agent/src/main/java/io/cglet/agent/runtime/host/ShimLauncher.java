@@ -75,7 +75,7 @@ record ShimLauncher(Host host, RunRecords records, TerminationFiles messages) {
         try {
             files.prepare();
         } catch (IOException e) {
-            warnings.add("its output is not kept: " + Failures.describe(e));
+            warnings.add("the container's log cannot be written, so its output is lost: " + Failures.describe(e));
         }
         try (Descriptor.Pipe gate = Descriptor.pipe();
                 Descriptor.Pipe report = Descriptor.pipe()) {
@@ -162,7 +162,8 @@ record ShimLauncher(Host host, RunRecords records, TerminationFiles messages) {
         try {
             records.store(run, copies);
         } catch (IOException e) {
-            warnings.add("a new agent may have to restart it, as its record is not saved: " + Failures.describe(e));
+            warnings.add("cannot save the container's state, so it may be restarted when the agent restarts: "
+                    + Failures.describe(e));
         }
     }
 }

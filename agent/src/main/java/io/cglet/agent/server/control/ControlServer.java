@@ -165,7 +165,8 @@ public final class ControlServer implements Closeable {
             streamThreads.execute(() -> stream(client, request, slot));
         } catch (RejectedExecutionException | OutOfMemoryError e) {
             slot.close();
-            throw Refusal.of("the agent cannot start a thread for this, as when there is no free pid; try again");
+            throw Refusal.of(
+                    "the agent cannot start a thread for this request, probably because there is no free pid; try again");
         }
     }
 

@@ -132,7 +132,7 @@ public final class NodeServer implements Closeable {
         } catch (Refusal | IllegalArgumentException | DateTimeParseException e) {
             exchange.answer(400, Failures.describe(e));
         } catch (ApiFailure e) {
-            exchange.answer(503, "cannot check the caller's rights");
+            exchange.answer(503, "cannot authenticate or authorize the request: the call to the API server failed");
         } catch (IOException | UncheckedIOException e) {
             exchange.answer(500, Failures.describe(e));
         }

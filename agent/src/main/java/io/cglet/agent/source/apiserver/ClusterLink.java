@@ -128,7 +128,8 @@ public final class ClusterLink implements PodSource, Closeable {
                 cached = pods;
             }
         } catch (IOException e) {
-            events.stateWarning("cannot store what the cluster's pods refer to: " + Failures.describe(e));
+            events.stateWarning(
+                    "cannot cache the ConfigMaps, Secrets and tokens of the cluster's pods: " + Failures.describe(e));
         }
     }
 

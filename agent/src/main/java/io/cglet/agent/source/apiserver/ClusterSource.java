@@ -246,7 +246,7 @@ final class ClusterSource {
     }
 
     private static StatusReason waitingFor(String failure) {
-        return new StatusReason("FailedMount", "Waiting for what it refers to: " + failure);
+        return new StatusReason("FailedMount", "Waiting for objects that the pod refers to: " + failure);
     }
 
     private static <T> Map<String, T> overlay(Map<String, T> older, Map<String, T> newer) {

@@ -143,7 +143,8 @@ final class Credentials {
         events.normal(
                 events.node(),
                 "CertificateRequested",
-                "Asked for a certificate; unless the cluster approves by itself: kubectl certificate approve " + name);
+                "Requested a client certificate; if the cluster does not approve it automatically, run: kubectl certificate approve "
+                        + name);
     }
 
     private void collect(Asked request) throws IOException {
@@ -158,7 +159,7 @@ final class Credentials {
         if (status.path("conditions").findValuesAsText("type").stream()
                 .anyMatch(List.of("Denied", "Failed")::contains)) {
             throw new IOException("the request " + request.name()
-                    + " was denied; to have it made again: kubectl delete csr " + request.name());
+                    + " was denied; to make cglet send a new one, run: kubectl delete csr " + request.name());
         }
         if (status.hasNonNull("certificate")) {
             boolean first = isBootstrapping();

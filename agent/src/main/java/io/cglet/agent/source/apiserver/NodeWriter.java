@@ -63,7 +63,7 @@ final class NodeWriter {
         if (there.isMissingNode()) {
             // As with a kubelet: made anew it would be uncordoned, and get pods just before it is switched off.
             if (seen) {
-                throw new IOException("it has been deleted; restart cglet to register it again");
+                throw new IOException("the Node object has been deleted; restart cglet to register it again");
             }
             there = register(wanted, config, path);
         } else {

@@ -23,7 +23,8 @@ final class Outages {
         }
         if (ApiFailure.in(failure).filter(it -> it.code() == 0).isPresent()) {
             if (!away) {
-                events.warning(events.node(), "ApiServerAway", "Pods go on as they are: " + why);
+                events.warning(
+                        events.node(), "ApiServerAway", "The API server is unreachable, and pods keep running: " + why);
             }
             away = true;
         } else if (!why.equals(reported.put(what, why))) {

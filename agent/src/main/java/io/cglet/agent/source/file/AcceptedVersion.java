@@ -101,7 +101,8 @@ final class AcceptedVersion {
         if (location.isEmpty()) {
             return folderInUse && complete
                     ? Optional.empty()
-                    : Optional.of("the file is missing, and there is no record that this is the folder it was in");
+                    : Optional.of(
+                            "the file is missing, and cglet cannot tell whether it was deleted or its folder was replaced");
         }
         Location before = location.get();
         Optional<Location> here = locations.of(path);

@@ -103,8 +103,10 @@ final class AppliedObjects {
                     .or(() -> namedIn(file))
                     .ifPresentOrElse(
                             object -> holdIncomplete(object, "its stored copy is damaged", warnings),
-                            () -> warnings.accept("an applied object that has no pods was in "
-                                    + StoredFiles.asideOf(file) + "; apply it again, or delete it or that file"));
+                            () -> warnings.accept(
+                                    "the stored copy of an applied object without pods is damaged, and was moved to "
+                                            + StoredFiles.asideOf(file)
+                                            + "; apply it again, or delete it or that file"));
         }
     }
 
@@ -134,7 +136,7 @@ final class AppliedObjects {
         incomplete.add(object.origin());
         warnings.accept("cannot use the " + object.origin() + ", since " + why + "; "
                 + (object.contents().workloads().isEmpty()
-                        ? "no pod is stopped for that"
+                        ? "no pod is stopped because of this"
                         : "cglet keeps " + Contents.describe(List.of(object.contents())))
                 + "; apply it again, or remove it with: " + object.deleteCommand());
     }

@@ -245,7 +245,7 @@ final class ManifestFile {
                 accepted.location().flatMap(it -> locations.unmounted(it).findFirst());
         if (unmounted.isPresent() && !same && !how.isSaved()) {
             hold(
-                    unmounted.get() + " is not mounted, and this is a file that it covered",
+                    unmounted.get() + " is not mounted, and this file was hidden beneath that mount",
                     "mount it again, or take this file instead with: cglet delete manifest " + path);
             return;
         }
@@ -318,7 +318,7 @@ final class ManifestFile {
             context.reports().accept(unusable);
         }
         if (accepted.holdsAnything()) {
-            hold(why, "mend it, or delete it to remove them");
+            hold(why, "fix the file, or delete it to remove those objects");
         }
         reportedHold = why;
     }

@@ -227,7 +227,9 @@ final class ManifestTree {
         Optional<String> refusal = context.usage().refusal(Footprint.NONE, Footprint.ONE_SOURCE);
         if (refusal.isPresent() && !full) {
             report(Problem.inFile(
-                    given.toString(), refusal.get() + ", so no new file is read", "join some files, or remove some"));
+                    given.toString(),
+                    refusal.get() + ", so no new file is read",
+                    "merge some manifest files, or remove some"));
         }
         full = refusal.isPresent();
         return full ? Optional.empty() : Optional.of(track(given));

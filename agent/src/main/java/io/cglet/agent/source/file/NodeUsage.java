@@ -9,7 +9,7 @@ final class NodeUsage {
     private static final int LOADED_PERCENT_OF_HEAP = 55;
 
     /** Said of what {@link #canLoad} turns down. */
-    static final String TOO_LARGE = "it is past the node's limits and too large to load";
+    static final String TOO_LARGE = "it exceeds the node's limits and is too large to load";
 
     private final long loadableBytes;
     private Footprint total = Footprint.NONE;

@@ -94,7 +94,7 @@ class CriRuntimeTest extends CriFixture {
                 {"containerd": {"defaultRuntimeName": "runc", "runtimes": {"runc": {"runtimeType": "io.containerd.runc.v2", "options": {"SystemdCgroup": true}}}}}""").build();
 
         assertThat(refusal(ofImage("app:1", "")).getMessage())
-                .contains("containerd uses the systemd cgroup driver", "restart cglet while no pod runs");
+                .contains("containerd uses the systemd cgroup driver", "stop the pods with cglet daemon --stop-pods");
         assertThat(runtime.status().flatMap(RuntimeStatus::trouble)).isPresent();
         assertThat(events).map(Event::reason).contains("NodeNotReady");
     }

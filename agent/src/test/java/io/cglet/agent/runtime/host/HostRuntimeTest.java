@@ -137,7 +137,7 @@ class HostRuntimeTest extends HostFixture {
         Run run = start("seq 200000 && exit 5");
 
         assertThat(run.watch().join().code()).hasValue(5);
-        assertThat(run.warnings()).singleElement().asString().startsWith("its output is not kept");
+        assertThat(run.warnings()).singleElement().asString().startsWith("the container's log cannot be written");
     }
 
     @Test

@@ -80,7 +80,7 @@ class AccidentsTest {
             })
     void aFileWithoutObjectsRemovesNothingUntilItIsDeleted(String text) throws IOException {
         sources.write("all.yaml", text);
-        assertKept("all.yaml", "delete it to remove them");
+        assertKept("all.yaml", "delete it to remove those objects");
         sources.errors.clear();
         sources.rename("all.yaml", text);
         assertKept("all.yaml");

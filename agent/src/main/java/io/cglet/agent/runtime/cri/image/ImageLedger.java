@@ -74,7 +74,7 @@ public final class ImageLedger {
                 save();
             }
         } catch (IOException e) {
-            warnings.accept("cannot write " + file + ": " + Failures.describe(e));
+            warnings.accept("cannot write the record of pulled images, " + file + ": " + Failures.describe(e));
         }
     }
 

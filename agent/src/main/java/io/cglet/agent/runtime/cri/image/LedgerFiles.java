@@ -34,7 +34,8 @@ final class LedgerFiles {
         Optional<ImageLedger.Stored> second = files.read(copy);
         boolean isIncomplete = existed && second.isEmpty() && (first.isEmpty() || wasDamaged);
         if (isIncomplete) {
-            warnings.accept(file + " is damaged and has no whole copy, so any image on the node may be private, and a"
+            warnings.accept(file
+                    + " is damaged and has no intact copy, so cglet cannot tell which images are private, and a"
                     + " pod must pull one again to use it; if none is private, stop cglet and delete " + file + "*");
         } else if (first.isEmpty() && second.isPresent()) {
             warnings.accept(file + " was damaged or missing, and has been restored from its copy");

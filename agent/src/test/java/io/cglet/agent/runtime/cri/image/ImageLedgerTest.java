@@ -97,7 +97,7 @@ class ImageLedgerTest {
         assertThat(ledger.idle(NOW)).as("what may be collected").isEmpty();
         ledger.pulled("public", Optional.empty(), NOW);
         assertThat(mayUse("public")).isTrue();
-        assertThat(warnings).singleElement().asString().contains("may be private");
+        assertThat(warnings).singleElement().asString().contains("cannot tell which images are private");
     }
 
     @Test

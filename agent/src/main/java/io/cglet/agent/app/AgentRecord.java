@@ -26,7 +26,7 @@ record AgentRecord(AgentOptions.Role role, boolean simulated, boolean systemdDri
         return new StoredFiles<>(AgentRecord.class, FORMAT, warnings);
     }
 
-    /** Records this agent as the tenant, unless that would harm the pods that are there. */
+    /** Records this agent as the state folder's user, unless that would harm the pods that are there. */
     static AgentRecord take(
             AgentOptions options,
             NodeConfig config,
@@ -56,7 +56,7 @@ record AgentRecord(AgentOptions.Role role, boolean simulated, boolean systemdDri
     }
 
     /**
-     * Pods that run cannot move, so their driver stays. Otherwise the runtime's word counts, as it does for a kubelet. If
+     * Pods that run cannot move, so their driver stays. Otherwise the runtime's answer decides, as it does for a kubelet. If
      * that is not up yet, pods from images are best served by its last answer.
      */
     static boolean usesSystemdDriver(

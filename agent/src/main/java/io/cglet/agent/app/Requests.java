@@ -31,10 +31,10 @@ import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 
-/** Answers the control socket. Only the look at the state runs on the loop; encoding and copying do not. */
+/** Answers the control socket. Only reading the state runs on the loop; encoding and copying do not. */
 final class Requests implements ControlServer.Handler {
     private static final Duration LONGEST_PAUSE = Duration.ofDays(365);
-    private static final int LOOKS_AFTER_RESTART = 100;
+    private static final int POLLS_AFTER_RESTART = 100;
 
     private final Assembly.Parts parts;
     private final EventLoop loop;
@@ -159,10 +159,10 @@ final class Requests implements ControlServer.Handler {
         }
     }
 
-    /** Watches the pod for a moment, since only the passes that follow show whether it can start. */
+    /** Watches the pod for a moment, since only the syncs that follow show whether it can start. */
     private void restart(NamespacedName key, ObjectNode answer) throws IOException {
         loop.ask(() -> queries.restart(key));
-        for (int look = 0; look < LOOKS_AFTER_RESTART; look++) {
+        for (int poll = 0; poll < POLLS_AFTER_RESTART; poll++) {
             LockSupport.parkNanos(Duration.ofMillis(50).toNanos());
             Optional<StatusReason> statusReason = loop.ask(() -> queries.waitsFor(key));
             if (statusReason.isPresent()) {

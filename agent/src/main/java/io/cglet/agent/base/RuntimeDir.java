@@ -71,7 +71,7 @@ public record RuntimeDir(List<Path> candidates) {
             if (Files.exists(old)) {
                 Files.copy(old, create().resolve(CLUSTER_FILE), StandardCopyOption.REPLACE_EXISTING);
             }
-        } catch (IOException noRoomInMemory) {
+        } catch (IOException tmpfsFull) {
             // The API server has it all, and the next attempt to store it says what is wrong.
         }
         for (String suffix : List.of("", ".new", ".damaged")) {

@@ -170,7 +170,7 @@ public final class StoredFiles<T> {
         return values;
     }
 
-    /** Holds one value at a time. The smallest come first, for a caller that may not have room for all. */
+    /** Holds one value at a time. The smallest come first, for a caller that may not have memory for all. */
     public void forEach(Path folder, Consumer<T> action) throws IOException {
         List<Map.Entry<Path, Long>> smallestFirst = Folders.list(folder).stream()
                 .filter(file -> file.toString().endsWith(SUFFIX))

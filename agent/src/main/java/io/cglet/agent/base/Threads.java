@@ -3,7 +3,7 @@ package io.cglet.agent.base;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.ThreadFactory;
 
-/** The agent's threads: named, bounded in number, and no obstacle to the JVM's exit. */
+/** The agent's threads: named, bounded in number, and never blocking the JVM's exit. */
 public final class Threads {
 
     private Threads() {}

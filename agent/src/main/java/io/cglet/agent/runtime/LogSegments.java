@@ -23,7 +23,7 @@ public final class LogSegments implements Closeable {
     private static final int CHUNK_BYTES = 64 << 10;
     private static final Duration FOLLOW_INTERVAL = Duration.ofMillis(100);
 
-    /** A reader that has not looked for this long cannot know how a log ended that has been removed since. */
+    /** A reader that has not polled for this long cannot know how a log ended that has been removed since. */
     private static final Duration STALLED = Duration.ofSeconds(2);
 
     public interface Sink {

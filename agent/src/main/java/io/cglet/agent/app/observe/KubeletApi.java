@@ -29,7 +29,7 @@ import javax.net.ssl.TrustManager;
 
 /** Asks a kubelet for its pods. It blocks. */
 final class KubeletApi {
-    private static final int PATIENCE_MILLIS = 10_000;
+    private static final int TIMEOUT_MILLIS = 10_000;
     private static final int MOST_BYTES = 32 << 20;
 
     /** A pod's spec, and apart from it the status, which changes much more often. */
@@ -67,8 +67,8 @@ final class KubeletApi {
         HttpURLConnection connection =
                 (HttpURLConnection) kubelet.url().resolve("/pods").toURL().openConnection(Proxy.NO_PROXY);
         try {
-            connection.setConnectTimeout(PATIENCE_MILLIS);
-            connection.setReadTimeout(PATIENCE_MILLIS);
+            connection.setConnectTimeout(TIMEOUT_MILLIS);
+            connection.setReadTimeout(TIMEOUT_MILLIS);
             // A redirect could take the token elsewhere.
             connection.setInstanceFollowRedirects(false);
             if (connection instanceof HttpsURLConnection tls && kubelet.caFile().isPresent()) {

@@ -30,7 +30,7 @@ public final class KubeletObserver implements AutoCloseable {
     private static final Duration LEAST_GAP = Duration.ofMillis(200);
 
     /** By then the kubelet has as a rule named what was new, and the runtime has set it up. */
-    private static final Duration SECOND_LOOK = Duration.ofSeconds(2);
+    private static final Duration RELIST_DELAY = Duration.ofSeconds(2);
 
     /**
      * All that it touches.
@@ -55,13 +55,13 @@ public final class KubeletObserver implements AutoCloseable {
     private final KubeletSpecs specs;
     private final OomWatch kills;
     private final IoAnnotations io;
-    private final AtomicBoolean hasNews = new AtomicBoolean();
+    private final AtomicBoolean dirty = new AtomicBoolean();
     private final AtomicBoolean mustRecount = new AtomicBoolean();
 
     private Observing settings;
     private Optional<Observing.Kubelet> found = Optional.empty();
-    private Moment lookedAt;
-    private Moment lookAt;
+    private Moment listedAt;
+    private Moment relistAt;
     private Moment sweepAt;
     private volatile List<ObservedPod> pods = List.of();
 
@@ -69,21 +69,21 @@ public final class KubeletObserver implements AutoCloseable {
         this.deps = deps;
         this.settings = settings;
         kubeletPods = new KubeletPods(deps.inventory());
-        specs = new KubeletSpecs(deps.events(), deps.clock(), deps.background(), this::noteNews);
+        specs = new KubeletSpecs(deps.events(), deps.clock(), deps.background(), this::markDirty);
         kills = new OomWatch(
-                deps.cgroups(), deps.evidence(), deps.events(), deps.clock(), kubeletPods::formerly, this::noteNews);
+                deps.cgroups(), deps.evidence(), deps.events(), deps.clock(), kubeletPods::formerly, this::markDirty);
         io = new IoAnnotations(
                 new ManagedCgroups.Context(
-                        deps.cgroups(), deps.events(), deps.clock(), signal -> noteNews(), deps.background()),
+                        deps.cgroups(), deps.events(), deps.clock(), signal -> markDirty(), deps.background()),
                 deps.disks(),
                 deps.stateDir());
-        lookedAt = deps.clock().now();
-        lookAt = lookedAt;
-        sweepAt = lookedAt;
+        listedAt = deps.clock().now();
+        relistAt = listedAt;
+        sweepAt = listedAt;
     }
 
-    private void noteNews() {
-        if (!hasNews.getAndSet(true)) {
+    private void markDirty() {
+        if (!dirty.getAndSet(true)) {
             deps.wake().run();
         }
     }
@@ -91,7 +91,7 @@ public final class KubeletObserver implements AutoCloseable {
     /** For a kill in the kernel's log, which on v1 may come with no other notice. On any thread. */
     public void heardOfKill() {
         mustRecount.set(true);
-        noteNews();
+        markDirty();
     }
 
     /** As of the last pass. On any thread. */
@@ -112,26 +112,26 @@ public final class KubeletObserver implements AutoCloseable {
     public Moment pass() {
         Moment now = deps.clock().now();
         if (!now.isBefore(next())) {
-            boolean news = hasNews.getAndSet(false);
+            boolean changed = dirty.getAndSet(false);
             boolean sweeps = !now.isBefore(sweepAt);
             sweepAt = sweeps ? now.plus(SWEEP) : sweepAt;
-            lookAt = news ? now.plus(SECOND_LOOK) : sweepAt;
+            relistAt = changed ? now.plus(RELIST_DELAY) : sweepAt;
             try {
-                look(sweeps, now);
+                relist(sweeps, now);
             } catch (IOException | RuntimeException e) {
                 deps.events().failure(deps.events().node(), "Cannot list the kubelet's pods: ", e);
             }
-            lookedAt = deps.clock().now();
+            listedAt = deps.clock().now();
         }
         return next();
     }
 
     private Moment next() {
-        Moment planned = Moment.earlier(lookAt, sweepAt);
-        return hasNews.get() ? Moment.earlier(planned, lookedAt.plus(LEAST_GAP)) : planned;
+        Moment planned = Moment.earlier(relistAt, sweepAt);
+        return dirty.get() ? Moment.earlier(planned, listedAt.plus(LEAST_GAP)) : planned;
     }
 
-    private void look(boolean sweeps, Moment now) throws IOException {
+    private void relist(boolean sweeps, Moment now) throws IOException {
         List<ObservedPod> before = pods;
         List<ObservedPod> listed = kubeletPods.list(specs.latest());
         pods = listed;
@@ -145,7 +145,7 @@ public final class KubeletObserver implements AutoCloseable {
                                         kubeletPods.groups().stream(),
                                         listed.stream().map(ObservedPod::cgroup))
                                 .toList(),
-                        this::noteNews);
+                        this::markDirty);
         if (settings.enforceIo()) {
             io.keep(listed, now);
         }

@@ -13,7 +13,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Executor;
 
-/** What the kubelet last said of its pods. It is asked in the background, and its last answer outlasts its silence. */
+/** What the kubelet last said of its pods. It is asked in the background, and its last answer is kept while it is down. */
 final class KubeletSpecs {
     static final String REASON = "NoPodSpecs";
 
@@ -23,19 +23,19 @@ final class KubeletSpecs {
     private final EventLog events;
     private final Clock clock;
     private final Executor background;
-    private final Runnable onNews;
+    private final Runnable onChange;
 
     private volatile Map<String, KubeletApi.Reported> latest = Map.of();
     private volatile boolean asking;
     private volatile Optional<String> trouble = Optional.empty();
     private Optional<Moment> askedAt = Optional.empty();
 
-    /** {@code onNews} runs in the background. The other methods are for one thread. */
-    KubeletSpecs(EventLog events, Clock clock, Executor background, Runnable onNews) {
+    /** {@code onChange} runs in the background. The other methods are for one thread. */
+    KubeletSpecs(EventLog events, Clock clock, Executor background, Runnable onChange) {
         this.events = events;
         this.clock = clock;
         this.background = background;
-        this.onNews = onNews;
+        this.onChange = onChange;
     }
 
     Map<String, KubeletApi.Reported> latest() {
@@ -74,7 +74,7 @@ final class KubeletSpecs {
             trouble = Optional.empty();
             if (!pods.equals(latest)) {
                 latest = pods;
-                onNews.run();
+                onChange.run();
             }
         } catch (IOException e) {
             report("Cannot ask the kubelet at " + kubelet.url() + " for its pods: " + Failures.describe(e));

@@ -47,7 +47,7 @@ final class CriClient {
     }
 
     /** Whether the runtime may have done what it was asked, and not been heard. */
-    static boolean isSilence(Throwable failure) {
+    static boolean isUnanswered(Throwable failure) {
         return is(failure, Status.Code.UNAVAILABLE) || is(failure, Status.Code.DEADLINE_EXCEEDED);
     }
 

@@ -89,7 +89,7 @@ final class CriPod {
         return queue.submit(() -> sandbox.findUnrecorded(context)
                         .thenRun(() -> used = used || sandbox().isPresent()))
                 .thenApply(done -> sandbox())
-                .exceptionallyCompose(failure -> CriClient.isSilence(failure)
+                .exceptionallyCompose(failure -> CriClient.isUnanswered(failure)
                         ? host.after(Duration.ofSeconds(1)).thenCompose(due -> restoreSandbox(context))
                         : CompletableFuture.failedFuture(failure));
     }

@@ -39,7 +39,7 @@ public final class CriPreflight {
                             .thenApply(image -> Stream.concat(of(facts, socket), image.stream())
                                     .toList()))
                     .exceptionally(failure -> List.of(Finding.warning(
-                            "no image can run: " + RuntimeHealth.silence(socket, failure),
+                            "no image can run: " + RuntimeHealth.whyUnreachable(socket, failure),
                             "see: journalctl -u containerd"))));
         } finally {
             client.close();
@@ -51,7 +51,7 @@ public final class CriPreflight {
                 + facts.driverOf("")
                         .map(driver -> "; cglet takes its cgroup driver, " + driver)
                         .orElse(""))));
-        Stream.of(facts.lack("RuntimeReady"), Endpoints.rival(socket, ProcessReader.ofThisMachine()))
+        Stream.of(facts.lack("RuntimeReady"), Endpoints.kubeletConflict(socket, ProcessReader.ofThisMachine()))
                 .flatMap(Optional::stream)
                 .forEach(why ->
                         findings.add(new Finding(Finding.Level.WARNING, "no image can run: " + why, Optional.empty())));

@@ -60,7 +60,7 @@ final class CriRun implements Run {
                     return null;
                 }))
                 .exceptionallyCompose(failure -> {
-                    if (CriClient.isSilence(failure)) {
+                    if (CriClient.isUnanswered(failure)) {
                         return CompletableFuture.completedFuture(null);
                     }
                     OptionalInt code = OptionalInt.of(Exit.START_ERROR_CODE);
@@ -100,7 +100,7 @@ final class CriRun implements Run {
         }
     }
 
-    /** Once for each different error. That the runtime is down is the node's news, and not each container's. */
+    /** Once for each different error. That the runtime is down is reported for the node, and not for each container. */
     private void report(String reason, String attempt, Throwable failure) {
         String error = Failures.describe(failure);
         if (!CriClient.is(failure, Status.Code.UNAVAILABLE) && !error.equals(reported.put(attempt, error))) {
@@ -139,7 +139,7 @@ final class CriRun implements Run {
                                 host.clock().now(),
                                 "The container runtime no longer knows the container"));
                     }
-                    if (pause.equals(LONGEST_PAUSE)) { // an error that passes sooner is no news
+                    if (pause.equals(LONGEST_PAUSE)) { // an error that clears sooner is not reported
                         report(
                                 "FailedSync",
                                 "start the container or report its status (cglet keeps retrying)",
@@ -282,7 +282,7 @@ final class CriRun implements Run {
         if (!signal.equals(Signal.KILL) && client.isConnected()) {
             var unused = stop(Integer.MAX_VALUE).whenComplete((stopped, failure) -> {
                 // A runtime that fell silent has most likely sent the signal, and a second one hurries many programs.
-                if (failure != null && !CriClient.isSilence(failure) && pid().isPresent()) {
+                if (failure != null && !CriClient.isUnanswered(failure) && pid().isPresent()) {
                     report("FailedKillPod", "stop the container (cglet signals its process directly instead)", failure);
                     Io.run(() -> signalDirectly(signal));
                 }

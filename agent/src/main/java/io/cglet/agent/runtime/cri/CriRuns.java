@@ -103,7 +103,7 @@ final class CriRuns {
     /** The next start or the pod's end tries again. A removal that the pod's end has overtaken finds nothing. */
     private void reportRemoval(CriRunRecord run, @Nullable Throwable failure) {
         if (failure != null
-                && !CriClient.isSilence(failure)
+                && !CriClient.isUnanswered(failure)
                 && !CriClient.is(failure, Status.Code.NOT_FOUND)
                 && !Failures.describe(failure).contains("already in removing state")) {
             host.warn(
@@ -163,7 +163,7 @@ final class CriRuns {
             if (failure == null && adopted.remove(run.id())) {
                 Io.run(() -> trim(files, limits.maxBytes() * (limits.maxFiles() - 1)));
             } else if (failure != null
-                    && !CriClient.isSilence(failure)
+                    && !CriClient.isUnanswered(failure)
                     && run.main().filter(host.processes()::isAlive).isPresent()) {
                 throw new CompletionException(failure);
             }

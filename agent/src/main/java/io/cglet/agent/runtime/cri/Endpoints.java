@@ -21,7 +21,7 @@ final class Endpoints {
     }
 
     /** A kubelet removes every sandbox that it does not know. Looks at every process on the machine. */
-    static Optional<String> rival(Path socket, ProcessReader processes) {
+    static Optional<String> kubeletConflict(Path socket, ProcessReader processes) {
         return processes.named("kubelet").stream()
                 .filter(pid ->
                         isSame(socket, Path.of("/proc/" + pid + "/root" + endpointOf(pid, processes.arguments(pid)))))

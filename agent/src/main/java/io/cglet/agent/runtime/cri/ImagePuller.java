@@ -98,9 +98,9 @@ final class ImagePuller {
                         "InspectFailed",
                         shown + " is not the name of an image; write one such as nginx:1.27, in lower case",
                         BACK_OFF.max()));
-        List<String> complaints = new CopyOnWriteArrayList<>();
+        List<String> loginErrors = new CopyOnWriteArrayList<>();
         List<Login> logins =
-                Keyring.ofPod(request.context().pod(), request.context().objects(), name, complaints::add);
+                Keyring.ofPod(request.context().pod(), request.context().objects(), name, loginErrors::add);
         return client.call(Calls.IMAGE_STATUS, Calls.image(request.reference())).thenCompose(status -> {
             Cri.Image present = status.getImage();
             boolean usable = status.hasImage() && ledger.mayUse(present.getId(), namesOf(present), logins);
@@ -121,17 +121,17 @@ final class ImagePuller {
             }
             Key key = new Key(request.context().uid(), request.reference(), logins);
             requireBackOffOver(key);
-            return pull(request, name, logins, complaints)
+            return pull(request, name, logins, loginErrors)
                     .whenComplete((image, failure) -> failures.compute(
                             key,
                             (same, before) -> failure == null
                                     ? null
-                                    : request.wanted().isDone() ? before : next(before, failure, complaints)))
+                                    : request.wanted().isDone() ? before : next(before, failure, loginErrors)))
                     .exceptionally(failure -> {
                         throw new NotReady(
                                 "ErrImagePull",
                                 "Failed",
-                                "Failed to pull image " + shown + ": " + describe(failure, complaints),
+                                "Failed to pull image " + shown + ": " + describe(failure, loginErrors),
                                 ERROR_SHOWN);
                     });
         });
@@ -140,35 +140,37 @@ final class ImagePuller {
     private void requireBackOffOver(Key key) {
         Failed failed = failures.get(key);
         if (failed != null && host.clock().now().isBefore(failed.retryAt())) {
-            // Looking costs little, and finds an image that has been loaded by hand meanwhile.
-            Duration look =
+            // Checking again costs little, and finds an image that has been loaded by hand meanwhile.
+            Duration retryIn =
                     Collections.min(List.of(failed.retryAt().since(host.clock().now()), BACK_OFF.initial()));
             throw new NotReady(
                     "ImagePullBackOff",
                     "BackOff",
                     "Back-off pulling image \"" + key.reference() + "\": " + failed.message(),
-                    look);
+                    retryIn);
         }
     }
 
-    private Failed next(@Nullable Failed before, Throwable failure, List<String> complaints) {
+    private Failed next(@Nullable Failed before, Throwable failure, List<String> loginErrors) {
         int streak = before == null ? 1 : before.streak() + 1;
         return new Failed(
-                streak, host.clock().now().plus(new BackOff(streak, 0).delay(BACK_OFF)), describe(failure, complaints));
+                streak,
+                host.clock().now().plus(new BackOff(streak, 0).delay(BACK_OFF)),
+                describe(failure, loginErrors));
     }
 
-    private static String describe(Throwable failure, List<String> complaints) {
+    private static String describe(Throwable failure, List<String> loginErrors) {
         String said = Failures.describe(failure);
         boolean denied = said.matches("(?s).*(401|403|[Uu]nauthorized|access denied|authorization failed).*");
         return said
-                + complaints.stream().map(it -> "; " + it).collect(Collectors.joining())
-                + (denied && complaints.isEmpty()
+                + loginErrors.stream().map(it -> "; " + it).collect(Collectors.joining())
+                + (denied && loginErrors.isEmpty()
                         ? "; if the image is private, give the pod a valid login in imagePullSecrets"
                         : "");
     }
 
     private CompletableFuture<Cri.Image> pull(
-            Request request, ImageName name, List<Login> own, List<String> complaints) {
+            Request request, ImageName name, List<Login> own, List<String> loginErrors) {
         String shown = "\"" + request.reference() + "\"";
         Moment start = host.clock().now();
         request.progress().event("Pulling", "Pulling image " + shown);
@@ -186,7 +188,7 @@ final class ImagePuller {
                             settings.get()
                                     .credentialProviders()
                                     .ifPresent(config -> providers
-                                            .loginsFor(name, config, complaints::add)
+                                            .loginsFor(name, config, loginErrors::add)
                                             .forEach(login -> tries.add(new Try(Optional.of(login), false))));
                             return firstThatWorks(
                                     request,
@@ -249,7 +251,7 @@ final class ImagePuller {
         var unused = request.wanted().whenComplete((result, failure) -> call.cancel(true));
         AtomicBoolean mayHaveArrived = new AtomicBoolean();
         return call.whenComplete((reference, failure) ->
-                        mayHaveArrived.set(failure == null || call.isCancelled() || CriClient.isSilence(failure)))
+                        mayHaveArrived.set(failure == null || call.isCancelled() || CriClient.isUnanswered(failure)))
                 .thenCompose(reference -> client.call(Calls.IMAGE_STATUS, Calls.image(reference.getImageRef())))
                 .thenApply(status -> {
                     if (!foreign.contains(status.getImage().getId())) {

@@ -53,7 +53,7 @@ final class RemoteCommand {
     private final Run.Streams streams;
     private final EmbeddedChannel encoder = new EmbeddedChannel(new SpdyFrameCodec(SpdyVersion.SPDY_3_1));
     private final EmbeddedChannel decoder = new EmbeddedChannel(new SpdyFrameCodec(SpdyVersion.SPDY_3_1));
-    private final ByteArrayOutputStream verdict = new ByteArrayOutputStream();
+    private final ByteArrayOutputStream errorStream = new ByteArrayOutputStream();
     private int accepted;
 
     private RemoteCommand(Socket socket, Run.Streams streams) {
@@ -87,7 +87,7 @@ final class RemoteCommand {
             }
         } catch (SocketException e) {
             // The server resets a connection whose input the command left unread.
-            if (verdict.size() == 0) {
+            if (errorStream.size() == 0) {
                 throw e;
             }
         }
@@ -134,7 +134,7 @@ final class RemoteCommand {
             byte[] bytes = ByteBufUtil.getBytes(data.content());
             data.release();
             if (bytes.length > 0) {
-                (data.streamId() == ERROR ? verdict : data.streamId() == STDOUT ? streams.out() : streams.err())
+                (data.streamId() == ERROR ? errorStream : data.streamId() == STDOUT ? streams.out() : streams.err())
                         .write(bytes);
             }
         } else if (frame instanceof SpdySynReplyFrame && ++accepted == STREAMS) {
@@ -173,7 +173,7 @@ final class RemoteCommand {
     }
 
     private int exitCode() throws IOException {
-        JsonNode status = Json.MAPPER.readTree(verdict.toByteArray());
+        JsonNode status = Json.MAPPER.readTree(errorStream.toByteArray());
         if (status.path("status").asText().equals("Success")) {
             return 0;
         }

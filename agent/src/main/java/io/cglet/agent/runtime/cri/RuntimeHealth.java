@@ -16,13 +16,13 @@ import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
-/** Whether the container runtime can be used. Looks every 10 s, each second while it cannot, and when the connection changes. */
+/** Whether the container runtime can be used. Checked every 10 s, each second while it cannot, and when the connection changes. */
 final class RuntimeHealth {
-    private static final Duration WHILE_WELL = Duration.ofSeconds(10);
-    private static final Duration WHILE_ILL = Duration.ofSeconds(1);
+    private static final Duration HEALTHY_PERIOD = Duration.ofSeconds(10);
+    private static final Duration UNHEALTHY_PERIOD = Duration.ofSeconds(1);
     private static final Duration TIMEOUT = Duration.ofSeconds(30);
 
-    /** A start makes a new look if the last is older than this. */
+    /** A start makes a new check if the last is older than this. */
     private static final Duration FRESH_FOR = Duration.ofSeconds(3);
 
     private final CriHost host;
@@ -30,8 +30,9 @@ final class RuntimeHealth {
     private final boolean systemdDriver;
     private final ProcessReader processes;
     private RuntimeStatus condition;
-    private CompletableFuture<RuntimeFacts> look = CompletableFuture.failedFuture(new IOException("not asked yet"));
-    private Moment lookedAt;
+    private CompletableFuture<RuntimeFacts> lastCheck =
+            CompletableFuture.failedFuture(new IOException("not asked yet"));
+    private Moment checkedAt;
     private Moment lastDownAt;
     private volatile boolean stopped;
 
@@ -40,8 +41,8 @@ final class RuntimeHealth {
         this.client = client;
         this.systemdDriver = systemdDriver;
         this.processes = ProcessReader.ofThisMachine();
-        this.lookedAt = host.clock().now().plus(WHILE_WELL.negated());
-        this.lastDownAt = lookedAt;
+        this.checkedAt = host.clock().now().plus(HEALTHY_PERIOD.negated());
+        this.lastDownAt = checkedAt;
         this.condition = new RuntimeStatus(
                 Optional.empty(),
                 Optional.empty(),
@@ -59,24 +60,24 @@ final class RuntimeHealth {
         stopped = true;
     }
 
-    /** While all is well, one cheap call shows that it still is. */
+    /** While it is healthy, one cheap call shows that it still is. */
     private void poll() {
         if (stopped) {
             return;
         }
-        CompletableFuture<?> check = isWell()
+        CompletableFuture<?> polled = isHealthy()
                 ? client.call(Calls.VERSION, Cri.VersionRequest.getDefaultInstance(), TIMEOUT)
                         .<Object>thenApply(it -> it)
-                        .exceptionallyCompose(failure -> lookAgain().thenApply(it -> it))
-                : lookAgain();
-        var unused = check.handle((result, failure) -> failure == null ? WHILE_WELL : WHILE_ILL)
+                        .exceptionallyCompose(failure -> checkNow().thenApply(it -> it))
+                : checkNow();
+        var unused = polled.handle((result, failure) -> failure == null ? HEALTHY_PERIOD : UNHEALTHY_PERIOD)
                 .thenCompose(host::after)
                 .thenRun(this::poll);
     }
 
-    private synchronized boolean isWell() {
-        return look.isDone()
-                && !look.isCompletedExceptionally()
+    private synchronized boolean isHealthy() {
+        return lastCheck.isDone()
+                && !lastCheck.isCompletedExceptionally()
                 && condition.notYet().isEmpty();
     }
 
@@ -89,7 +90,7 @@ final class RuntimeHealth {
                     markDown();
                 }
                 if (wasConnected || client.isConnected()) {
-                    var unused = lookAgain();
+                    var unused = checkNow();
                 }
             }
         });
@@ -101,18 +102,18 @@ final class RuntimeHealth {
 
     /** The facts, if pods may be started. A failure is a {@link NotReady}. */
     synchronized CompletableFuture<RuntimeFacts> require() {
-        boolean fresh = host.clock().now().isBefore(lookedAt.plus(FRESH_FOR));
-        return (fresh ? look : lookAgain())
-                .exceptionallyCompose(failure -> CompletableFuture.failedFuture(
-                        new NotReady("ContainerCreating", "RuntimeNotReady", Failures.describe(failure), WHILE_ILL)));
+        boolean fresh = host.clock().now().isBefore(checkedAt.plus(FRESH_FOR));
+        return (fresh ? lastCheck : checkNow())
+                .exceptionallyCompose(failure -> CompletableFuture.failedFuture(new NotReady(
+                        "ContainerCreating", "RuntimeNotReady", Failures.describe(failure), UNHEALTHY_PERIOD)));
     }
 
-    private synchronized CompletableFuture<RuntimeFacts> lookAgain() {
-        if (look.isDone()) {
+    private synchronized CompletableFuture<RuntimeFacts> checkNow() {
+        if (lastCheck.isDone()) {
             client.reconnect();
-            look = RuntimeFacts.ask(client, TIMEOUT).handle((facts, failure) -> {
+            lastCheck = RuntimeFacts.ask(client, TIMEOUT).handle((facts, failure) -> {
                 Optional<String> trouble =
-                        failure == null ? trouble(facts) : Optional.of(silence(client.socket(), failure));
+                        failure == null ? trouble(facts) : Optional.of(whyUnreachable(client.socket(), failure));
                 note(Optional.ofNullable(facts), trouble);
                 if (trouble.isPresent()) {
                     throw new UncheckedIOException(new IOException(trouble.get()));
@@ -120,10 +121,10 @@ final class RuntimeHealth {
                 return facts;
             });
         }
-        return look;
+        return lastCheck;
     }
 
-    static String silence(Path socket, Throwable failure) {
+    static String whyUnreachable(Path socket, Throwable failure) {
         if (Files.notExists(socket)) {
             return "no container runtime listens at " + socket + "; install or start containerd (see: cglet doctor)";
         }
@@ -136,15 +137,15 @@ final class RuntimeHealth {
     private Optional<String> trouble(RuntimeFacts facts) {
         return facts.lack("RuntimeReady")
                 .or(() -> facts.driverMismatch("", systemdDriver))
-                .or(() -> Endpoints.rival(client.socket(), processes));
+                .or(() -> Endpoints.kubeletConflict(client.socket(), processes));
     }
 
     private synchronized void note(Optional<RuntimeFacts> facts, Optional<String> trouble) {
-        lookedAt = host.clock().now();
+        checkedAt = host.clock().now();
         if (facts.isEmpty()) {
-            lastDownAt = lookedAt;
+            lastDownAt = checkedAt;
         }
-        boolean turned = trouble.isPresent() != condition.trouble().isPresent();
+        boolean transitioned = trouble.isPresent() != condition.trouble().isPresent();
         if (!stopped && !trouble.equals(condition.trouble())) {
             EventLog events = host.events();
             trouble.ifPresentOrElse(
@@ -160,7 +161,7 @@ final class RuntimeHealth {
                 trouble,
                 facts.flatMap(it -> it.lack("NetworkReady"))
                         .map(why -> "the container runtime's network is not ready: " + why),
-                turned ? lookedAt : condition.since(),
+                transitioned ? checkedAt : condition.since(),
                 facts.flatMap(RuntimeFacts::imageFolder).or(condition::imageFolder));
     }
 
@@ -169,7 +170,7 @@ final class RuntimeHealth {
     }
 
     CompletableFuture<Boolean> hasAnsweredSince(Moment since) {
-        // A runtime that hangs and then goes on must not pass for one that was well.
+        // A runtime that hangs and then goes on must not count as one that was healthy.
         return client.call(Calls.VERSION, Cri.VersionRequest.getDefaultInstance(), Duration.ofSeconds(2))
                 .handle((version, failure) -> {
                     if (failure != null) {

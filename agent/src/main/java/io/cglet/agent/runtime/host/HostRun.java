@@ -149,7 +149,7 @@ final class HostRun implements Run {
         try {
             mark = records.exitMark(run.id());
         } catch (IOException | UncheckedIOException e) {
-            // The agent may be out of descriptors or memory for a moment, and of an adopted shim it has no other word.
+            // The agent may be out of descriptors or memory for a moment, and this is an adopted shim's only exit code.
             if (shimStatus.isEmpty() && attemptsLeft > 1) {
                 host.watcher()
                         .after(

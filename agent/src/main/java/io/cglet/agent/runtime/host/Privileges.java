@@ -15,7 +15,7 @@ final class Privileges {
             "--no-new-privs", "allowPrivilegeEscalation");
 
     private final HostTools tools;
-    private String complaint = "";
+    private String error = "";
 
     private Privileges(HostTools tools) {
         this.tools = tools;
@@ -35,21 +35,21 @@ final class Privileges {
             return whole.get();
         }
         // BusyBox's setpriv cannot change the user, but its nsenter can, if that is to have no further group.
-        String setprivComplaint = complaint;
+        String setprivError = error;
         List<String> words = new ArrayList<>();
         for (String option : credentials.setprivOptions()) {
             String field = FIELDS.get(option.split("=", -1)[0]);
             if (field != null) {
-                words.addAll(attempt("setpriv", List.of(option)).orElseThrow(() -> refusal(field, complaint)));
+                words.addAll(attempt("setpriv", List.of(option)).orElseThrow(() -> refusal(field, error)));
             } else if (option.startsWith("--groups=") && !credentials.hasOneGroup()) {
-                throw refusal("supplementalGroups or fsGroup", setprivComplaint);
+                throw refusal("supplementalGroups or fsGroup", setprivError);
             }
         }
         if (credentials.changesIdentity()) {
             List<String> options =
                     List.of("-F", "-S", Long.toString(credentials.uid()), "-G", Long.toString(credentials.gid()));
-            words.addAll(attempt("nsenter", options)
-                    .orElseThrow(() -> refusal("runAsUser or runAsGroup", setprivComplaint)));
+            words.addAll(
+                    attempt("nsenter", options).orElseThrow(() -> refusal("runAsUser or runAsGroup", setprivError)));
         }
         return words;
     }
@@ -58,7 +58,7 @@ final class Privileges {
     private Optional<List<String>> attempt(String program, List<String> options) throws IOException {
         Optional<String> path = tools.find(program);
         if (path.isEmpty()) {
-            complaint = "it is not installed";
+            error = "it is not installed";
             return Optional.empty();
         }
         List<String> words = new ArrayList<>(List.of(path.get()));
@@ -66,13 +66,13 @@ final class Privileges {
         List<String> trial = new ArrayList<>(words);
         trial.addAll(List.of(tools.sh(), "-c", "echo $PPID"));
         var result = HostTools.run(trial, Map.of(), "");
-        complaint = result.err().lines().findFirst().orElse("it exits with code " + result.code());
+        error = result.err().lines().findFirst().orElse("it exits with code " + result.code());
         return Optional.of(words)
                 .filter(any -> result.out().equals(ProcessHandle.current().pid() + "\n"));
     }
 
-    private static MissingToolException refusal(String field, String complaint) {
+    private static MissingToolException refusal(String field, String error) {
         return new MissingToolException("securityContext." + field + ": this machine's setpriv cannot apply it ("
-                + complaint + "); install the setpriv of util-linux");
+                + error + "); install the setpriv of util-linux");
     }
 }

@@ -40,7 +40,7 @@ final class RunRecords {
         return bases;
     }
 
-    /** Makes room for a run's copies. Empty on a machine with no tmpfs, where the disk has to do. */
+    /** Prepares the folder for a run's copies. Empty on a machine with no tmpfs, where the disk has to do. */
     Optional<RunFiles> prepareCopies(ContainerId id) {
         try {
             RunFiles copies = RunFiles.of(host.runtimeDir().create().resolve(COPIES), id);

@@ -32,7 +32,7 @@ final class ShimSearch {
         }
         for (ProcessInfo shim : processes) {
             try {
-                // Anyone can give a process the looks of a shim, and its word is taken for whom exec runs as.
+                // Anyone can make a process resemble a shim, and a shim's environment decides whom exec runs as.
                 if (shim.leadsSession()
                         && shim.isPeer()
                         && shim.arguments().contains(ShimLauncher.NAME)

@@ -29,7 +29,7 @@ import javax.net.ssl.SSLPeerUnverifiedException;
 
 /** One request, and the ways to answer it from a thread that may block. */
 final class Exchange {
-    private static final Duration WRITE_PATIENCE = Duration.ofMinutes(5);
+    private static final Duration WRITE_TIMEOUT = Duration.ofMinutes(5);
 
     private final HttpCall call;
     private final Channel channel;
@@ -146,7 +146,7 @@ final class Exchange {
 
     private void send(Object message) throws IOException {
         ChannelFuture sent = channel.writeAndFlush(message);
-        if (!sent.awaitUninterruptibly(WRITE_PATIENCE.toMillis()) || !sent.isSuccess()) {
+        if (!sent.awaitUninterruptibly(WRITE_TIMEOUT.toMillis()) || !sent.isSuccess()) {
             var unused = channel.close();
             throw new IOException("the caller has gone");
         }

@@ -77,7 +77,7 @@ record NodeRoutes(LocalNode node, Authorizer callers, StreamSlots logReaders) {
                                 ? "pod \"" + key + "\" does not exist on this node"
                                 : "the pod has no container \"" + path.get(3) + "\"");
             } else if (route.equals("containerLogs")) {
-                logsIfRoom(pod.get(), path.get(3), exchange);
+                logsIfSlotFree(pod.get(), path.get(3), exchange);
             } else {
                 exchange.relay(streamUrl(route, pod.get(), path.get(path.size() - 1), exchange));
             }
@@ -102,7 +102,7 @@ record NodeRoutes(LocalNode node, Authorizer callers, StreamSlots logReaders) {
                 .max(Comparator.comparing(PodState::source));
     }
 
-    private void logsIfRoom(PodState pod, String container, Exchange exchange) throws IOException {
+    private void logsIfSlotFree(PodState pod, String container, Exchange exchange) throws IOException {
         Optional<StreamSlots.Slot> free = exchange.takeSlot(logReaders);
         if (free.isEmpty()) {
             exchange.answer(429, "too many logs are being read from this node");

@@ -145,7 +145,7 @@ final class ApiClient implements Api {
                 .handle((response, failure) -> Io.get(() -> {
                     if (failure != null) {
                         sent.cancel(true);
-                        throw silence(failure);
+                        throw unreachable(failure);
                     }
                     if (!response.isSuccessful()) {
                         throw refusal(response, response.body());
@@ -179,7 +179,7 @@ final class ApiClient implements Api {
                     if (failure == null) {
                         ended.complete(null);
                     } else {
-                        ended.completeExceptionally(ApiFailure.in(failure).orElseGet(() -> silence(failure)));
+                        ended.completeExceptionally(ApiFailure.in(failure).orElseGet(() -> unreachable(failure)));
                     }
                 });
         return ended;
@@ -217,7 +217,7 @@ final class ApiClient implements Api {
                 Duration.ofSeconds(Long.parseLong(after)));
     }
 
-    private ApiFailure silence(Throwable failure) {
+    private ApiFailure unreachable(Throwable failure) {
         Throwable root = rootOf(failure);
         String why = root instanceof TimeoutException
                 ? "no answer in time"

@@ -33,7 +33,7 @@ public final class ApiFailure extends IOException {
     }
 
     /** Whether the same request may succeed later. */
-    boolean isPassing() {
+    boolean isTransient() {
         return code == 0 || code == 401 || code == 429 || code >= 500;
     }
 

@@ -46,7 +46,7 @@ final class ClusterSource {
     private final Reflector runtimeClasses;
     private final NamedObjects<ConfigMap> configMaps;
     private final NamedObjects<Secret> secrets;
-    private final TokenManager issuer;
+    private final TokenManager tokens;
     private final AtomicBoolean pending = new AtomicBoolean();
     private final Map<NamespacedName, BoundPod> read = new HashMap<>();
     private final Map<Optional<String>, Map<String, String>> variables = new HashMap<>();
@@ -58,7 +58,7 @@ final class ClusterSource {
     /** {@code podChanged} hears of a pod after {@code listener} has, and of an empty key after each list. */
     ClusterSource(
             Reflector.Context context,
-            Worker forIssuing,
+            Worker forTokens,
             String nodeName,
             SourceSnapshot cached,
             Consumer<SourceSnapshot> listener,
@@ -84,12 +84,12 @@ final class ClusterSource {
         runtimeClasses = new Reflector(context, "/apis/node.k8s.io/v1/runtimeclasses", "", key -> publishSoon());
         configMaps = new NamedObjects<>(context, "configmaps", ConfigMap::of, this::publishSoon);
         secrets = new NamedObjects<>(context, "secrets", Secret::of, this::publishSoon);
-        issuer = new TokenManager(context.api(), context.clock(), forIssuing, this::publishSoon);
+        tokens = new TokenManager(context.api(), context.clock(), forTokens, this::publishSoon);
     }
 
     void start() {
         List.of(pods, node, services, runtimeClasses).forEach(Reflector::start);
-        issuer.start();
+        tokens.start();
     }
 
     /** For when the API server has been out of reach, which a watch does not notice by itself. */
@@ -135,7 +135,7 @@ final class ClusterSource {
                         && !BoundPod.isFinished(
                                 Objects.requireNonNull(pods.objects().get(it.key()))))
                 .toList();
-        issuer.follow(live.stream()
+        tokens.follow(live.stream()
                 .collect(Collectors.toMap(BoundPod::uid, it -> it.pod().orElseThrow())));
         ConfigObjects objects = new ConfigObjects(
                 configMaps.follow(
@@ -204,7 +204,7 @@ final class ClusterSource {
     private Map<String, StatusReason> refusalsAmong(List<BoundPod> bound) {
         Map<String, StatusReason> refused = new HashMap<>();
         bound.forEach(pod -> pod.refusal()
-                .or(() -> issuer.of(pod.uid()).flatMap(TokenManager.Issued::refusal))
+                .or(() -> tokens.of(pod.uid()).flatMap(TokenManager.Issued::refusal))
                 .ifPresent(why -> refused.put(pod.uid(), why)));
         return refused;
     }
@@ -216,7 +216,7 @@ final class ClusterSource {
     /** Empty while a first answer is on its way, and while what an earlier agent had is better than what there is. */
     private Optional<Grants> grantsOf(BoundPod bound, ConfigObjects objects) {
         Pod pod = bound.pod().orElseThrow();
-        Optional<TokenManager.Issued> issued = issuer.of(bound.uid());
+        Optional<TokenManager.Issued> issued = tokens.of(bound.uid());
         List<Reflector> unread = Stream.of(
                         configMaps.unread(bound.configMaps(), objects.configMaps()),
                         secrets.unread(bound.secrets(), objects.secrets()),

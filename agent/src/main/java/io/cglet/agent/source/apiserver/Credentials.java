@@ -153,7 +153,7 @@ final class Credentials {
             status = api.get(REQUESTS + "/" + Api.escape(request.name())).path("status");
         } catch (ApiFailure e) {
             // One that has been deleted, or that the old certificate has expired on, is asked for anew.
-            asked = asked.filter(any -> e.isPassing() && e.code() != 401);
+            asked = asked.filter(any -> e.isTransient() && e.code() != 401);
             throw e;
         }
         if (status.path("conditions").findValuesAsText("type").stream()

@@ -23,8 +23,8 @@ final class EventPoster {
     /** The status says as much. */
     private static final Set<String> LOCAL_ONLY = Set.of("Exited", "Removed");
 
-    /** Warnings have their own, so that a flood of news cannot hide one. */
-    private record Whose(String uid, boolean warning) {}
+    /** Warnings have their own, so that a flood of normal events cannot hide one. */
+    private record RateLimitKey(String uid, boolean warning) {}
 
     private final Api api;
     private final Clock clock;
@@ -34,7 +34,7 @@ final class EventPoster {
     private final Map<Long, Event> waiting = new LinkedHashMap<>();
 
     /** When each allowance will be full again. */
-    private final Map<Whose, Moment> fullAt = new LinkedHashMap<>();
+    private final Map<RateLimitKey, Moment> fullAt = new LinkedHashMap<>();
 
     EventPoster(Reflector.Context context, String nodeName, Reflector pods) {
         this.api = context.api();
@@ -55,12 +55,12 @@ final class EventPoster {
 
     private boolean isAllowed(Event event) {
         Moment now = clock.now();
-        Whose whose = new Whose(event.subject().uid(), event.warning());
-        Moment next = Moment.later(fullAt.getOrDefault(whose, now), now).plus(REFILL);
+        RateLimitKey key = new RateLimitKey(event.subject().uid(), event.warning());
+        Moment next = Moment.later(fullAt.getOrDefault(key, now), now).plus(REFILL);
         if (next.since(now).compareTo(REFILL.multipliedBy(BURST)) > 0) {
             return false;
         }
-        fullAt.put(whose, next);
+        fullAt.put(key, next);
         if (fullAt.size() > MOST_ALLOWANCES) {
             fullAt.remove(fullAt.keySet().iterator().next());
         }
@@ -81,7 +81,7 @@ final class EventPoster {
                 post(event.get());
             } catch (ApiFailure e) {
                 // One that is refused, as in a namespace that is being deleted, would be again.
-                if (e.isPassing()) {
+                if (e.isTransient()) {
                     throw e;
                 }
             }

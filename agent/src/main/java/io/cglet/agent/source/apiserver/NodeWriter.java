@@ -71,7 +71,7 @@ final class NodeWriter {
         }
 
         boolean overwritten = there.at("/metadata/resourceVersion").asLong() > writtenVersion
-                && !verdicts(there).containsAll(verdicts(wanted));
+                && !conditionsOf(there).containsAll(conditionsOf(wanted));
         if (overwritten
                 || !written.equals(Optional.of(wanted))
                 || !clock.now().isBefore(writtenAt.plus(config.cluster().statusReport()))) {
@@ -97,7 +97,7 @@ final class NodeWriter {
                         : label.getValue().equals(there.path(label.getKey())));
     }
 
-    private static List<String> verdicts(JsonNode node) {
+    private static List<String> conditionsOf(JsonNode node) {
         return node.at("/status/conditions")
                 .valueStream()
                 .map(it -> it.path("type").asText() + "=" + it.path("status").asText())
@@ -140,13 +140,13 @@ final class NodeWriter {
         ObjectNode status = wanted.withObjectProperty("status");
         boolean contended = Arrays.stream(NodeCondition.values())
                 .filter(it -> !it.isShortage())
-                .anyMatch(it -> verdicts(wanted).contains(it + "=True"));
+                .anyMatch(it -> conditionsOf(wanted).contains(it + "=True"));
         wanted.withObject("/metadata/labels").put(CONTENDED, contended ? "true" : null);
         // As with a kubelet, only the pods that bring the network are to be scheduled until there is one.
         node.runtimes()
                 .status()
                 .flatMap(RuntimeStatus::notYet)
-                .filter(any -> verdicts(wanted).contains("Ready=True"))
+                .filter(any -> conditionsOf(wanted).contains("Ready=True"))
                 .ifPresent(why -> status.withObject("/conditions/0")
                         .put("status", "False")
                         .put("reason", "KubeletNotReady")

@@ -16,7 +16,7 @@ final class RetryingTask {
     private final AtomicBoolean pending = new AtomicBoolean();
 
     /** Whether the wait after a failure is on. A request made during the failed try may fall due within it. */
-    private boolean resting;
+    private boolean backingOff;
 
     /** {@code what} is a verb phrase, for the report of a failure. */
     RetryingTask(String what, Worker worker, Outages outages, Io.Task work) {
@@ -40,7 +40,7 @@ final class RetryingTask {
     }
 
     private void run() {
-        if (resting) {
+        if (backingOff) {
             return;
         }
         pending.set(false);
@@ -49,10 +49,10 @@ final class RetryingTask {
             retries.reset();
             outages.over(what);
         } catch (IOException | UncheckedIOException e) {
-            resting = true;
+            backingOff = true;
             pending.set(true);
             worker.later(retries.after(e), () -> {
-                resting = false;
+                backingOff = false;
                 run();
             });
             outages.report(what, e);

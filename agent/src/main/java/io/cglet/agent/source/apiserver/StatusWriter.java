@@ -84,7 +84,7 @@ final class StatusWriter {
 
     /** An internal error is also what one pod gets whose webhook is down, and that may wait for another's status. */
     private static boolean concernsEveryPod(ApiFailure failure) {
-        return failure.isPassing() && failure.code() != ApiFailure.INTERNAL_ERROR;
+        return failure.isTransient() && failure.code() != ApiFailure.INTERNAL_ERROR;
     }
 
     private static String what(NamespacedName key) {
@@ -99,7 +99,7 @@ final class StatusWriter {
         if (!overtaken) {
             outages.report(what(key), failure);
             Duration wait = Collections.max(List.of(
-                    failure.isPassing() ? AFTER_INTERNAL_ERROR : AFTER_REFUSAL, ApiFailure.retryAfter(failure)));
+                    failure.isTransient() ? AFTER_INTERNAL_ERROR : AFTER_REFUSAL, ApiFailure.retryAfter(failure)));
             refusedUntil.put(key, clock.now().plus(wait));
             worker.later(wait, () -> touch(key));
         }

@@ -75,9 +75,9 @@ final class TokenManager {
 
     /** By UID. */
     void follow(Map<String, Pod> next) {
-        boolean news = !pods.keySet().containsAll(next.keySet());
+        boolean hasNewPods = !pods.keySet().containsAll(next.keySet());
         pods = next;
-        if (news) {
+        if (hasNewPods) {
             worker.execute(this::serveAll);
         }
     }

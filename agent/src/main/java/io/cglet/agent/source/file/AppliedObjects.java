@@ -197,7 +197,7 @@ final class AppliedObjects {
         return incomplete;
     }
 
-    /** Why the node's limits have no room for these in place of their present versions. */
+    /** Why these would exceed the node's limits in place of their present versions. */
     Optional<String> refusalOf(List<Applied> objects) {
         return usage.refusal(
                 objects.stream().map(it -> footprintOf(it.origin())).reduce(Footprint.NONE, Footprint::plus),

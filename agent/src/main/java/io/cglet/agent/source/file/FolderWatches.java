@@ -169,8 +169,8 @@ final class FolderWatches implements AutoCloseable {
     }
 
     synchronized FileActivity takeActivity() {
-        Moment patienceEnds = clock.now().plus(PendingChange.Kind.OPEN.beforeRemoving.negated());
-        lastWrites.values().removeIf(at -> at.isBefore(patienceEnds));
+        Moment staleBefore = clock.now().plus(PendingChange.Kind.OPEN.beforeRemoving.negated());
+        lastWrites.values().removeIf(at -> at.isBefore(staleBefore));
         lastWrites.keySet().forEach(file -> writes.put(file, FileActivity.Write.OPEN));
         FileActivity activity = new FileActivity(Map.copyOf(writes), only);
         only = Optional.of(new HashSet<>());

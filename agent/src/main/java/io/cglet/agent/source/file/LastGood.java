@@ -108,7 +108,7 @@ public final class LastGood {
         unsaved.remove(file);
     }
 
-    /** Tries again to write the copies for which there was no room. */
+    /** Tries again to write the copies that could not be written. */
     public synchronized void retry() {
         try {
             for (Draft draft : List.copyOf(unsaved.values())) {

@@ -206,7 +206,7 @@ public final class LocalSource implements PodSource, Closeable {
                 return change.call();
             } finally {
                 publish();
-                scanSoon(); // a file may have waited for the room
+                scanSoon(); // a file may fit the node's limits now
             }
         }));
     }

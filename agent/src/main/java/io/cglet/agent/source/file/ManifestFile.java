@@ -35,7 +35,7 @@ final class ManifestFile {
     /** Empty while the change is held, which it stays until something else changes. */
     private Optional<Moment> dueAt = Optional.empty();
 
-    /** Of a version that waits for room within the node's limits. */
+    /** Of a version that waits until it fits within the node's limits. */
     private Optional<Footprint> refused = Optional.empty();
 
     private boolean folderRenamed;
@@ -214,7 +214,7 @@ final class ManifestFile {
 
     /** Reads a file that is there, if its change is due. */
     void settle(Moment now, Moment othersReadAt, Locations locations) {
-        if (isMissing() || !(isDue(now) || hasRoomNow())) {
+        if (isMissing() || !(isDue(now) || fitsLimitsNow())) {
             return;
         }
         dueAt = Optional.empty();
@@ -233,7 +233,7 @@ final class ManifestFile {
         }
     }
 
-    boolean hasRoomNow() {
+    boolean fitsLimitsNow() {
         return refused.filter(size -> accepted.refusalOf(size).isEmpty()).isPresent();
     }
 

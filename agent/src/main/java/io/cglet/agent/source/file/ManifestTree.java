@@ -100,13 +100,13 @@ final class ManifestTree {
         return plain ? Optional.of(entries) : Optional.empty();
     }
 
-    /** As {@link #scan}, but for some entries alone, so that one file's change costs no look at the others. */
+    /** As {@link #scan}, but for some entries alone, so that one file's change does not stat the others. */
     void scanOnly(Set<Path> entries, Moment now, FileActivity activity) {
         Locations locations = new Locations();
         for (Path given : entries) {
             ManifestFile known = files.get(absolute(given));
             if (ManifestFiles.isManifestName(given) && Files.isRegularFile(given)) {
-                trackIfRoom(given).ifPresent(file -> file.notePresent(now, activity, locations));
+                trackWithinLimit(given).ifPresent(file -> file.notePresent(now, activity, locations));
             } else if (known != null) {
                 known.noteMissing(now, activity);
             }
@@ -137,7 +137,7 @@ final class ManifestTree {
         }
     }
 
-    /** Acts on the changes that are due. The room that one frees goes to another before anybody sees the result. */
+    /** Acts on the changes that are due. The capacity that one frees goes to another before anybody sees the result. */
     private void settle(Moment now, Locations locations) {
         Moment readAt =
                 files.values().stream().flatMap(file -> file.readAt().stream()).reduce(now, Moment::later);
@@ -147,7 +147,7 @@ final class ManifestTree {
         if (!missing.isEmpty()) {
             dropDeleted(missing, now, readAt, locations);
         }
-        while (files.values().stream().anyMatch(ManifestFile::hasRoomNow)) {
+        while (files.values().stream().anyMatch(ManifestFile::fitsLimitsNow)) {
             files.values().forEach(file -> file.settle(now, readAt, locations));
         }
     }
@@ -220,7 +220,7 @@ final class ManifestTree {
         return files.computeIfAbsent(absolute(given), path -> new ManifestFile(given, context));
     }
 
-    private Optional<ManifestFile> trackIfRoom(Path given) {
+    private Optional<ManifestFile> trackWithinLimit(Path given) {
         if (files.containsKey(absolute(given))) {
             return Optional.of(track(given));
         }
@@ -246,7 +246,7 @@ final class ManifestTree {
                 if (!uncovered
                         || files.containsKey(absolute(given))
                         || activity.of(given).isPresent()) {
-                    trackIfRoom(given).ifPresent(listed::add);
+                    trackWithinLimit(given).ifPresent(listed::add);
                 }
             }
         }

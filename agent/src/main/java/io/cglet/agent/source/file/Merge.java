@@ -113,7 +113,7 @@ final class Merge {
         conflicts.add(Problem.inFile(origin, object + " is also in " + first, "rename or remove one of them"));
     }
 
-    /** Leaves out the objects that a quota has no room for, and says why. Those that were there before keep their place. */
+    /** Leaves out the objects that exceed a quota, and says why. Those that were there before keep their place. */
     List<Problem> holdToQuotas() {
         List<Problem> refused = new ArrayList<>(
                 holdToQuotas("ConfigMap", configMaps, before.objects().configMaps()));

@@ -5,7 +5,7 @@ import java.util.Optional;
 
 /** What all files and applied objects together take of the node's limits. */
 final class NodeUsage {
-    /** Leaves room to read one more file. */
+    /** Leaves enough heap to read one more file. */
     private static final int LOADED_PERCENT_OF_HEAP = 55;
 
     /** Said of what {@link #canLoad} turns down. */

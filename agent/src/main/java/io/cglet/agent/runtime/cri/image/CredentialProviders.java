@@ -39,10 +39,10 @@ public final class CredentialProviders {
         this.clock = clock;
     }
 
-    /** A provider that fails is complained of, and the others are still asked. */
-    public List<Login> loginsFor(ImageName image, ImageConfig.Providers settings, Consumer<String> complaints) {
+    /** A provider that fails is reported, and the others are still asked. */
+    public List<Login> loginsFor(ImageName image, ImageConfig.Providers settings, Consumer<String> loginErrors) {
         List<Login> logins = new ArrayList<>();
-        for (JsonNode provider : providers(settings.config(), complaints)) {
+        for (JsonNode provider : providers(settings.config(), loginErrors)) {
             try {
                 if (provider.path("matchImages")
                         .valueStream()
@@ -52,17 +52,17 @@ public final class CredentialProviders {
             } catch (IOException | IllegalArgumentException e) {
                 // The parser's message would quote the answer.
                 String why = e instanceof JacksonException ? "its answer is not JSON" : Failures.describe(e);
-                complaints.accept(
+                loginErrors.accept(
                         "the credential provider " + provider.path("name").asText() + " failed: " + why);
             }
         }
         return logins;
     }
 
-    private static List<JsonNode> providers(Path file, Consumer<String> complaints) {
+    private static List<JsonNode> providers(Path file, Consumer<String> loginErrors) {
         List<JsonNode> providers = new ArrayList<>();
         try {
-            List<Problem> problems = Documents.read(file.toString(), Documents.load(file), document -> {
+            List<Problem> found = Documents.read(file.toString(), Documents.load(file), document -> {
                 for (Field provider : document.get("providers").items()) {
                     if (provider.get("name").text().matches("[^/]*[^/.][^/]*")) {
                         providers.add(provider.toJson());
@@ -71,9 +71,9 @@ public final class CredentialProviders {
                     }
                 }
             });
-            problems.forEach(problem -> complaints.accept(problem.toString()));
+            found.forEach(problem -> loginErrors.accept(problem.toString()));
         } catch (IOException e) {
-            complaints.accept(Documents.unreadable(file.toString(), e).toString());
+            loginErrors.accept(Documents.unreadable(file.toString(), e).toString());
         }
         return providers;
     }

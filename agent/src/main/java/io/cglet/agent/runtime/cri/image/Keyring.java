@@ -19,13 +19,13 @@ import java.util.stream.Collectors;
 public final class Keyring {
     private Keyring() {}
 
-    /** From the Secrets that a pod names. One that is missing or holds no Docker configuration is complained of. */
-    public static List<Login> ofPod(Pod pod, ConfigObjects objects, ImageName image, Consumer<String> complaints) {
+    /** From the Secrets that a pod names. One that is missing or holds no Docker configuration is reported. */
+    public static List<Login> ofPod(Pod pod, ConfigObjects objects, ImageName image, Consumer<String> loginErrors) {
         List<Login> logins = new ArrayList<>();
         for (String name : pod.spec().imagePullSecrets()) {
             Secret secret = objects.secrets().get(new NamespacedName(pod.key().namespace(), name));
             if (secret == null) {
-                complaints.accept("the Secret \"" + name + "\" was not found");
+                loginErrors.accept("the Secret \"" + name + "\" was not found");
                 continue;
             }
             try {
@@ -35,12 +35,12 @@ public final class Keyring {
                         : Json.MAPPER.readTree(secret.data().getOrDefault(".dockercfg", ""));
                 List<Login> found = among(entries, image);
                 if (found.isEmpty()) {
-                    complaints.accept("the Secret \"" + name + "\" has no login for " + image.registry());
+                    loginErrors.accept("the Secret \"" + name + "\" has no login for " + image.registry());
                 }
                 logins.addAll(found);
             } catch (JacksonException | IllegalArgumentException e) {
                 // The parser's message would quote the Secret.
-                complaints.accept("the Secret \"" + name + "\" is not a valid Docker configuration");
+                loginErrors.accept("the Secret \"" + name + "\" is not a valid Docker configuration");
             }
         }
         return logins;

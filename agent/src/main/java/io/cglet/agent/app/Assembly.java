@@ -157,30 +157,18 @@ final class Assembly {
             NodePolicy policy = policy(
                     config, machine, subtree, stateDir, events.node().key().name());
             PolicyRecord.keep(stateDir, policy, events::stateWarning);
+            OomRecorder kills = new OomRecorder(events, evidence, subtree.root(), clock);
+            boolean evicts = options.role() == AgentOptions.Role.DAEMON && !options.simulated();
             Reconciler reconciler = new LoopAssembly(
-                            deps,
-                            volumes,
-                            volumes::emptyDirUse,
-                            new OomRecorder(events, evidence, subtree.root(), clock),
-                            sensors(cgroups),
-                            options.role() == AgentOptions.Role.DAEMON && !options.simulated())
+                            deps, volumes, volumes::emptyDirUse, kills, sensors(cgroups), evicts)
                     .build(policy);
             reconciler.offer(stopsPods ? source.current().incomplete() : source.current());
             recountOnMachineWideKills(evidence, loop, reconciler);
             if (!options.simulated()) {
                 records.sample(cgroups, loop, reconciler.queries().digest(pod -> PodReports.of(List.of(pod))));
             }
-            return new Parts(
-                    machine,
-                    cgroups,
-                    deps,
-                    loop,
-                    reconciler,
-                    source,
-                    reader,
-                    configFile,
-                    records,
-                    new PodJson.Node(policy.name(), policy.address(), options.simulated()));
+            PodJson.Node node = new PodJson.Node(policy.name(), policy.address(), options.simulated());
+            return new Parts(machine, cgroups, deps, loop, reconciler, source, reader, configFile, records, node);
         } catch (IOException e) {
             if (stored.isEmpty()) {
                 subtree.release();

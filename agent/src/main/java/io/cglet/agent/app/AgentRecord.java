@@ -2,6 +2,7 @@ package io.cglet.agent.app;
 
 import io.cglet.agent.base.Failures;
 import io.cglet.agent.base.Refusal;
+import io.cglet.agent.base.StateWarnings;
 import io.cglet.agent.base.StoredFiles;
 import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.pods.PodCheckpoints;
@@ -15,14 +16,13 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Consumer;
 import java.util.function.Supplier;
 
 /** Which kind of agent last used a state folder, so that another kind does not take its pods by accident. */
 record AgentRecord(AgentOptions.Role role, boolean simulated, boolean systemdDriver, boolean allHostPods) {
     private static final int FORMAT = 1;
 
-    static StoredFiles<AgentRecord> files(Consumer<String> warnings) {
+    static StoredFiles<AgentRecord> files(StateWarnings warnings) {
         return new StoredFiles<>(AgentRecord.class, FORMAT, warnings);
     }
 
@@ -32,7 +32,7 @@ record AgentRecord(AgentOptions.Role role, boolean simulated, boolean systemdDri
             NodeConfig config,
             List<PodCheckpoints.Stored> pods,
             String bootId,
-            Consumer<String> warnings)
+            StateWarnings warnings)
             throws IOException {
         StoredFiles<AgentRecord> files = files(warnings);
         Optional<AgentRecord> before = files.read(options.stateDir().agentRecord());
@@ -50,7 +50,7 @@ record AgentRecord(AgentOptions.Role role, boolean simulated, boolean systemdDri
                 files.write(options.stateDir().agentRecord(), now);
             }
         } catch (IOException e) {
-            warnings.accept("cannot write to the state folder: " + Failures.describe(e));
+            warnings.warn("cannot write to the state folder: " + Failures.describe(e));
         }
         return now;
     }

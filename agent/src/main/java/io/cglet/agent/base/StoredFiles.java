@@ -45,16 +45,16 @@ public final class StoredFiles<T> {
 
     private final Class<T> type;
     private final int version;
-    private final Consumer<String> warnings;
+    private final StateWarnings warnings;
     private final Map<Integer, Class<? extends Supplier<T>>> earlier;
 
-    public StoredFiles(Class<T> type, int version, Consumer<String> warnings) {
+    public StoredFiles(Class<T> type, int version, StateWarnings warnings) {
         this(type, version, Map.of(), warnings);
     }
 
     /** {@code earlier} has, for each version that differs in more than optional fields, a type that converts it. */
     public StoredFiles(
-            Class<T> type, int version, Map<Integer, Class<? extends Supplier<T>>> earlier, Consumer<String> warnings) {
+            Class<T> type, int version, Map<Integer, Class<? extends Supplier<T>>> earlier, StateWarnings warnings) {
         this.type = type;
         this.version = version;
         this.earlier = earlier;
@@ -157,7 +157,7 @@ public final class StoredFiles<T> {
 
     /** For those who do not hold the folder's lock: a damaged file gets a warning and stays where it is. */
     public List<T> peekAll(Path folder) throws IOException {
-        return readAll(folder, file -> warnings.accept("the state file " + file + " is damaged and is ignored"));
+        return readAll(folder, file -> warnings.warn("the state file " + file + " is damaged and is ignored"));
     }
 
     private List<T> readAll(Path folder, Consumer<Path> damaged) throws IOException {
@@ -183,7 +183,7 @@ public final class StoredFiles<T> {
     }
 
     private void setAside(Path file) {
-        warnings.accept("the state file " + file + " is damaged"
+        warnings.warn("the state file " + file + " is damaged"
                 + (markDamaged(file) ? "; set aside as " + asideOf(file).getFileName() : " and is ignored"));
     }
 

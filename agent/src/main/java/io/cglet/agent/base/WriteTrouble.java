@@ -1,16 +1,15 @@
 package io.cglet.agent.base;
 
 import java.io.IOException;
-import java.util.function.Consumer;
 
 /** Warns once of a disk that will not take a record, and again only after it has taken one. For one thread. */
 public final class WriteTrouble {
 
     private final String what;
-    private final Consumer<String> warnings;
+    private final StateWarnings warnings;
     private boolean failing;
 
-    public WriteTrouble(String what, Consumer<String> warnings) {
+    public WriteTrouble(String what, StateWarnings warnings) {
         this.what = what;
         this.warnings = warnings;
     }
@@ -23,7 +22,7 @@ public final class WriteTrouble {
         } catch (IOException e) {
             if (!failing) {
                 failing = true;
-                warnings.accept("cannot save " + what + ", and will keep trying: " + Failures.describe(e));
+                warnings.warn("cannot save " + what + ", and will keep trying: " + Failures.describe(e));
             }
         }
         return !failing;

@@ -5,6 +5,7 @@ import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.base.Failures;
 import io.cglet.agent.base.StateDir;
+import io.cglet.agent.base.StateWarnings;
 import io.cglet.agent.base.StoredFiles;
 import io.cglet.agent.model.api.GoDuration;
 import io.cglet.agent.model.config.BackOffTiming;
@@ -25,7 +26,6 @@ import java.time.Duration;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
-import java.util.function.Consumer;
 import java.util.stream.Collectors;
 
 /**
@@ -48,7 +48,7 @@ public record PolicyRecord(
     private static final String FILE = "policy.json";
 
     /** Call it whenever a policy comes into force. It writes only a change. */
-    public static void keep(StateDir folder, NodePolicy policy, Consumer<String> warnings) {
+    public static void keep(StateDir folder, NodePolicy policy, StateWarnings warnings) {
         PolicyRecord record = of(policy.config(), policy.capacity());
         try {
             if (!read(new Disk(Path.of("/")), folder)
@@ -58,7 +58,7 @@ public record PolicyRecord(
                         .write(folder.path().resolve(FILE), record);
             }
         } catch (IOException e) {
-            warnings.accept("cannot write to the state folder: " + Failures.describe(e));
+            warnings.warn("cannot write to the state folder: " + Failures.describe(e));
         }
     }
 

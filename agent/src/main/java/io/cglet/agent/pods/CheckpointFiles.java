@@ -3,6 +3,7 @@ package io.cglet.agent.pods;
 import io.cglet.agent.base.Failures;
 import io.cglet.agent.base.Folders;
 import io.cglet.agent.base.StateDir;
+import io.cglet.agent.base.StateWarnings;
 import io.cglet.agent.base.StoredFiles;
 import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.PodState;
@@ -14,7 +15,6 @@ import java.nio.file.StandardCopyOption;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.Executor;
-import java.util.function.Consumer;
 import java.util.stream.Collectors;
 
 /** One file for each pod, so that a change costs the same however many there are. */
@@ -25,9 +25,9 @@ public final class CheckpointFiles implements PodCheckpoints {
     private final Path folder;
     private final StoredFiles<Stored> files;
     private final Executor background;
-    private final Consumer<String> warnings;
+    private final StateWarnings warnings;
 
-    public CheckpointFiles(Path folder, Executor background, Consumer<String> warnings) {
+    public CheckpointFiles(Path folder, Executor background, StateWarnings warnings) {
         this.folder = folder;
         this.files = new StoredFiles<>(Stored.class, FORMAT, warnings);
         this.background = background;
@@ -35,7 +35,7 @@ public final class CheckpointFiles implements PodCheckpoints {
     }
 
     /** The pods as they were last saved. Needs no agent and writes nothing. */
-    public static List<Stored> peek(StateDir stateDir, Consumer<String> warnings) throws IOException {
+    public static List<Stored> peek(StateDir stateDir, StateWarnings warnings) throws IOException {
         return new StoredFiles<>(Stored.class, FORMAT, warnings).peekAll(stateDir.podStates());
     }
 
@@ -63,7 +63,7 @@ public final class CheckpointFiles implements PodCheckpoints {
                 try {
                     StoredFiles.flush(file);
                 } catch (IOException e) {
-                    warnings.accept("cannot flush " + file + ": " + Failures.describe(e));
+                    warnings.warn("cannot flush " + file + ": " + Failures.describe(e));
                 }
             });
         }

@@ -1,6 +1,7 @@
 package io.cglet.agent.app.observe;
 
 import io.cglet.agent.base.StateDir;
+import io.cglet.agent.base.StateWarnings;
 import io.cglet.agent.base.StoredFiles;
 import io.cglet.agent.base.WriteTrouble;
 import io.cglet.agent.managers.cgroup.ManagedCgroups;
@@ -26,7 +27,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
-import java.util.function.Consumer;
 import java.util.stream.Collectors;
 
 /**
@@ -60,7 +60,7 @@ final class IoAnnotations {
         this.context = context;
         this.disks = disks;
         this.events = context.events();
-        Consumer<String> warnings = events::stateWarning;
+        StateWarnings warnings = events::stateWarning;
         file = stateDir.ioLimited();
         files = new StoredFiles<>(Limited.class, FORMAT, warnings);
         trouble = new WriteTrouble("the list of pods with IO limits", warnings);

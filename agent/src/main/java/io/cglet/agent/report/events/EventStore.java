@@ -3,6 +3,7 @@ package io.cglet.agent.report.events;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.base.Journal;
 import io.cglet.agent.base.StateDir;
+import io.cglet.agent.base.StateWarnings;
 import io.cglet.agent.base.StoredFiles;
 import io.cglet.agent.base.WriteTrouble;
 import io.cglet.cgroupfs.time.Clock;
@@ -17,7 +18,6 @@ import java.util.Map;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.Consumer;
 
 /**
  * Keeps an {@link EventLog} on disk. A new event is written at once and a repeat within a minute, so a pod that fails
@@ -60,7 +60,7 @@ public final class EventStore {
         this.file = stateDir.events();
         this.clock = clock;
         this.background = background;
-        Consumer<String> warnings = log::stateWarning;
+        StateWarnings warnings = log::stateWarning;
         trouble = new WriteTrouble("events", warnings);
         writtenAt = clock.now();
         syncAt = writtenAt;
@@ -70,7 +70,7 @@ public final class EventStore {
         writtenRevision = log.revision();
         if (damaged > 0) {
             compactAtBytes = 0;
-            warnings.accept("dropped " + damaged + " damaged lines of " + file);
+            warnings.warn("dropped " + damaged + " damaged lines of " + file);
         }
     }
 

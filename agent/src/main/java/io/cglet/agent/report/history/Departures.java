@@ -2,6 +2,7 @@ package io.cglet.agent.report.history;
 
 import io.cglet.agent.base.Folders;
 import io.cglet.agent.base.StateDir;
+import io.cglet.agent.base.StateWarnings;
 import io.cglet.agent.base.StoredFiles;
 import io.cglet.agent.base.WriteTrouble;
 import java.io.IOException;
@@ -24,7 +25,7 @@ public final class Departures implements Consumer<Departure> {
     private final WriteTrouble trouble;
 
     /** {@code background} runs one task at a time. */
-    public Departures(StateDir stateDir, Executor background, Consumer<String> warnings) {
+    public Departures(StateDir stateDir, Executor background, StateWarnings warnings) {
         this.folder = stateDir.departed();
         this.files = new StoredFiles<>(Departure.class, FORMAT, warnings);
         this.background = background;
@@ -32,7 +33,7 @@ public final class Departures implements Consumer<Departure> {
     }
 
     /** The latest last. Needs no agent and writes nothing. */
-    public static List<Departure> read(StateDir stateDir, Consumer<String> warnings) throws IOException {
+    public static List<Departure> read(StateDir stateDir, StateWarnings warnings) throws IOException {
         return new StoredFiles<>(Departure.class, FORMAT, warnings).peekAll(stateDir.departed());
     }
 

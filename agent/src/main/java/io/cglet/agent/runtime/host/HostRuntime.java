@@ -4,6 +4,7 @@ import io.cglet.agent.base.DiskUse;
 import io.cglet.agent.base.Folders;
 import io.cglet.agent.base.Futures;
 import io.cglet.agent.base.Refusal;
+import io.cglet.agent.base.StateWarnings;
 import io.cglet.agent.base.Uids;
 import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.Pod;
@@ -30,7 +31,6 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BooleanSupplier;
-import java.util.function.Consumer;
 import java.util.stream.Collectors;
 
 /** Runs a container's command as a plain process under a shim. It limits resources and isolates nothing else. */
@@ -47,7 +47,7 @@ public final class HostRuntime implements ContainerRuntime {
     private final Map<Path, HostRun> latestRuns = new ConcurrentHashMap<>();
 
     /** Unless it {@code takesEveryPod}, only those with {@code runtimeClassName: host} may run. */
-    public HostRuntime(Host host, boolean takesEveryPod, Consumer<String> warnings) {
+    public HostRuntime(Host host, boolean takesEveryPod, StateWarnings warnings) {
         this.host = host;
         this.takesEveryPod = takesEveryPod;
         this.records = new RunRecords(host, warnings);

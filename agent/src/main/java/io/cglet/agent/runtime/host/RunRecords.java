@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import io.cglet.agent.base.Failures;
 import io.cglet.agent.base.Folders;
+import io.cglet.agent.base.StateWarnings;
 import io.cglet.agent.base.StoredFiles;
 import io.cglet.agent.runtime.ContainerId;
 import java.io.IOException;
@@ -14,7 +15,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
-import java.util.function.Consumer;
 
 /**
  * Keeps each run's record twice: on the disk, which outlasts a reboot, and on tmpfs, which outlasts a full disk and a
@@ -24,10 +24,10 @@ final class RunRecords {
     private static final String COPIES = "containers";
 
     private final Host host;
-    private final Consumer<String> warnings;
+    private final StateWarnings warnings;
     private final StoredFiles<RunRecord> stored;
 
-    RunRecords(Host host, Consumer<String> warnings) {
+    RunRecords(Host host, StateWarnings warnings) {
         this.host = host;
         this.warnings = warnings;
         this.stored = new StoredFiles<>(RunRecord.class, RunRecord.FORMAT, warnings);
@@ -149,7 +149,7 @@ final class RunRecords {
                 }
             }
         } catch (IOException e) {
-            warnings.accept("cannot remove the variables that an earlier release stored in " + folder + ": "
+            warnings.warn("cannot remove the variables that an earlier release stored in " + folder + ": "
                     + Failures.describe(e));
         }
     }

@@ -3,6 +3,7 @@ package io.cglet.agent.runtime.host;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 
+import io.cglet.agent.base.StateWarnings;
 import io.cglet.agent.runtime.ContainerId;
 import io.cglet.cgroupfs.linux.Errno;
 import io.cglet.cgroupfs.linux.KernelException;
@@ -21,7 +22,6 @@ import java.util.Collection;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.Consumer;
 
 /**
  * The files that hold termination messages. Where the agent can mount, each run has its own behind the default path.
@@ -42,11 +42,11 @@ final class TerminationFiles {
 
     private final Host host;
     private final Collection<HostRun> runs;
-    private final Consumer<String> warnings;
+    private final StateWarnings warnings;
     private final Map<Path, Verdict> verdicts = new ConcurrentHashMap<>();
 
     /** @param runs a live view of each container's latest run */
-    TerminationFiles(Host host, Collection<HostRun> runs, Consumer<String> warnings) {
+    TerminationFiles(Host host, Collection<HostRun> runs, StateWarnings warnings) {
         this.host = host;
         this.runs = runs;
         this.warnings = warnings;
@@ -132,7 +132,7 @@ final class TerminationFiles {
                             || uid == run.process().credentials().uid())
                     && !hasOwnFile(other)
                     && candidate.ranBetween(written, written.plus(CLOCK_SLACK))) {
-                warnings.accept("the termination message in " + file + " is not reported, since either " + name(run)
+                warnings.warn("the termination message in " + file + " is not reported, since either " + name(run)
                         + " or " + name(other) + " may have written it; give each its own terminationMessagePath");
                 return Optional.empty();
             }

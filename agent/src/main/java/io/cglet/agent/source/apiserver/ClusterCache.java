@@ -1,6 +1,7 @@
 package io.cglet.agent.source.apiserver;
 
 import io.cglet.agent.base.RuntimeDir;
+import io.cglet.agent.base.StateWarnings;
 import io.cglet.agent.base.StoredFiles;
 import io.cglet.agent.model.api.ConfigMap;
 import io.cglet.agent.model.api.ConfigObjects;
@@ -15,7 +16,6 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.Consumer;
 import java.util.stream.Collectors;
 
 /**
@@ -34,7 +34,7 @@ final class ClusterCache {
     private final RuntimeDir folder;
     private final StoredFiles<Stored> files;
 
-    ClusterCache(RuntimeDir folder, Consumer<String> warnings) {
+    ClusterCache(RuntimeDir folder, StateWarnings warnings) {
         this.folder = folder;
         this.files = new StoredFiles<>(Stored.class, FORMAT, warnings);
     }

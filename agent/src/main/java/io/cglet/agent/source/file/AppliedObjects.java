@@ -2,6 +2,7 @@ package io.cglet.agent.source.file;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.cglet.agent.base.StateWarnings;
 import io.cglet.agent.base.StoredFiles;
 import io.cglet.agent.model.api.ConfigMap;
 import io.cglet.agent.model.api.NamespacedName;
@@ -26,7 +27,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
 
@@ -82,7 +82,7 @@ final class AppliedObjects {
     /** Those of which only the name is known, and the pods that their own state tells of. */
     private final Set<String> incomplete = new HashSet<>();
 
-    AppliedObjects(Path folder, NodeUsage usage, StoredPods storedPods, Consumer<String> warnings) throws IOException {
+    AppliedObjects(Path folder, NodeUsage usage, StoredPods storedPods, StateWarnings warnings) throws IOException {
         this.folder = folder;
         this.usage = usage;
         this.files = new StoredFiles<>(Applied.class, FORMAT, Map.of(1, Version1.class), warnings);
@@ -103,7 +103,7 @@ final class AppliedObjects {
                     .or(() -> namedIn(file))
                     .ifPresentOrElse(
                             object -> holdIncomplete(object, "its stored copy is damaged", warnings),
-                            () -> warnings.accept(
+                            () -> warnings.warn(
                                     "the stored copy of an applied object without pods is damaged, and was moved to "
                                             + StoredFiles.asideOf(file)
                                             + "; apply it again, or delete it or that file"));
@@ -131,10 +131,10 @@ final class AppliedObjects {
         }
     }
 
-    private void holdIncomplete(Applied object, String why, Consumer<String> warnings) {
+    private void holdIncomplete(Applied object, String why, StateWarnings warnings) {
         hold(object);
         incomplete.add(object.origin());
-        warnings.accept("cannot use the " + object.origin() + ", since " + why + "; "
+        warnings.warn("cannot use the " + object.origin() + ", since " + why + "; "
                 + (object.contents().workloads().isEmpty()
                         ? "no pod is stopped because of this"
                         : "cglet keeps " + Contents.describe(List.of(object.contents())))

@@ -2,6 +2,7 @@ package io.cglet.agent.source.file;
 
 import io.cglet.agent.base.Failures;
 import io.cglet.agent.base.RuntimeDir;
+import io.cglet.agent.base.StateWarnings;
 import io.cglet.agent.base.StoredFiles;
 import io.cglet.cgroupfs.linux.Inode;
 import java.io.IOException;
@@ -42,7 +43,7 @@ public final class LastGood {
 
     private final Path folder;
     private final StoredFiles<Copy> copies;
-    private final Consumer<String> warnings;
+    private final StateWarnings warnings;
 
     private final Optional<RuntimeDir> runtimeDir;
 
@@ -52,11 +53,11 @@ public final class LastGood {
     private record Draft(Copy copy, boolean offDisk) {}
 
     /** For files without Secrets. */
-    public LastGood(Path folder, Consumer<String> warnings) {
+    public LastGood(Path folder, StateWarnings warnings) {
         this(folder, Optional.empty(), warnings);
     }
 
-    public LastGood(Path folder, Optional<RuntimeDir> runtimeDir, Consumer<String> warnings) {
+    public LastGood(Path folder, Optional<RuntimeDir> runtimeDir, StateWarnings warnings) {
         this.folder = folder;
         this.runtimeDir = runtimeDir;
         this.copies = new StoredFiles<>(Copy.class, FORMAT, warnings);
@@ -88,7 +89,7 @@ public final class LastGood {
         try {
             save(new Draft(copy, offDisk));
         } catch (IOException e) {
-            warnings.accept("cannot keep a copy of " + file + ": " + Failures.describe(e));
+            warnings.warn("cannot keep a copy of " + file + ": " + Failures.describe(e));
             unsaved.put(file, new Draft(copy, offDisk));
             if (old.isEmpty()) {
                 // An older copy would undo this version after the next bad edit.
@@ -128,7 +129,7 @@ public final class LastGood {
                 StoredFiles.delete(onTmpfs.get());
             }
         } catch (IOException e) {
-            warnings.accept("cannot remove the copy of " + file + ": " + Failures.describe(e));
+            warnings.warn("cannot remove the copy of " + file + ": " + Failures.describe(e));
         }
     }
 
@@ -139,7 +140,7 @@ public final class LastGood {
                     ? Optional.of(draft.copy())
                     : copies.read(copyOf(file)).map(this::withContentFromTmpfs);
         } catch (IOException e) {
-            warnings.accept("cannot read the copy of " + file + ": " + Failures.describe(e));
+            warnings.warn("cannot read the copy of " + file + ": " + Failures.describe(e));
             return Optional.empty();
         }
     }
@@ -149,7 +150,7 @@ public final class LastGood {
             Optional<Path> onTmpfs = copy.content().length == 0 ? copyOnTmpfs(copy.path()) : Optional.empty();
             return onTmpfs.isEmpty() ? copy : copies.read(onTmpfs.get()).orElse(copy);
         } catch (IOException e) {
-            warnings.accept("cannot read the copy of " + copy.path() + ": " + Failures.describe(e));
+            warnings.warn("cannot read the copy of " + copy.path() + ": " + Failures.describe(e));
             return copy;
         }
     }

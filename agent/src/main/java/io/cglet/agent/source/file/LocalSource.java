@@ -2,6 +2,7 @@ package io.cglet.agent.source.file;
 
 import io.cglet.agent.base.Futures;
 import io.cglet.agent.base.StateDir;
+import io.cglet.agent.base.StateWarnings;
 import io.cglet.agent.base.Threads;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.document.Problem;
@@ -56,7 +57,7 @@ public final class LocalSource implements PodSource, Closeable {
             Watcher watcher,
             Clock clock,
             Consumer<Manifests> reports,
-            Consumer<String> warnings) {}
+            StateWarnings warnings) {}
 
     private final ScheduledExecutorService thread = Executors.newSingleThreadScheduledExecutor(Threads.named("source"));
     private final AtomicBoolean scanPending = new AtomicBoolean();

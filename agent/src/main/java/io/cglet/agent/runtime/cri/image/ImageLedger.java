@@ -1,6 +1,7 @@
 package io.cglet.agent.runtime.cri.image;
 
 import io.cglet.agent.base.Failures;
+import io.cglet.agent.base.StateWarnings;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -12,7 +13,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
-import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -55,7 +55,7 @@ public final class ImageLedger {
     /** Those of the begun pulls that can bring no image any more. */
     private final List<String> abandoned = new ArrayList<>();
 
-    public ImageLedger(Path file, Consumer<String> warnings) throws IOException {
+    public ImageLedger(Path file, StateWarnings warnings) throws IOException {
         this.files = new LedgerFiles(file);
         LedgerFiles.Found found = files.read(warnings);
         found.stored().ifPresent(stored -> {
@@ -74,7 +74,7 @@ public final class ImageLedger {
                 save();
             }
         } catch (IOException e) {
-            warnings.accept("cannot write the record of pulled images, " + file + ": " + Failures.describe(e));
+            warnings.warn("cannot write the record of pulled images, " + file + ": " + Failures.describe(e));
         }
     }
 

@@ -1,12 +1,12 @@
 package io.cglet.agent.runtime.cri.image;
 
+import io.cglet.agent.base.StateWarnings;
 import io.cglet.agent.base.StoredFiles;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Consumer;
 
 /** Keeps the {@link ImageLedger} twice. An image that it does not name is public, so it must survive the loss of a file. */
 final class LedgerFiles {
@@ -25,7 +25,7 @@ final class LedgerFiles {
         this.copy = file.resolveSibling(file.getFileName() + ".copy");
     }
 
-    Found read(Consumer<String> warnings) throws IOException {
+    Found read(StateWarnings warnings) throws IOException {
         // Releases that kept no copy set a damaged file aside, and went on with an empty one.
         boolean wasDamaged = Files.exists(StoredFiles.asideOf(file));
         boolean existed =
@@ -34,11 +34,11 @@ final class LedgerFiles {
         Optional<ImageLedger.Stored> second = files.read(copy);
         boolean isIncomplete = existed && second.isEmpty() && (first.isEmpty() || wasDamaged);
         if (isIncomplete) {
-            warnings.accept(file
+            warnings.warn(file
                     + " is damaged and has no intact copy, so cglet cannot tell which images are private, and a"
                     + " pod must pull one again to use it; if none is private, stop cglet and delete " + file + "*");
         } else if (first.isEmpty() && second.isPresent()) {
-            warnings.accept(file + " was damaged or missing, and has been restored from its copy");
+            warnings.warn(file + " was damaged or missing, and has been restored from its copy");
         }
         return new Found(first.or(() -> second), isIncomplete, existed && (first.isEmpty() || second.isEmpty()));
     }

@@ -21,9 +21,9 @@ import io.cglet.cgroupfs.IdSet;
 import io.cglet.cgroupfs.IoLimit;
 import io.cglet.cgroupfs.Limit;
 import io.cglet.cgroupfs.Setting;
-import io.cglet.cgroupfs.Usage;
 import io.cglet.cgroupfs.linux.Errno;
 import io.cglet.cgroupfs.linux.KernelException;
+import io.cglet.cgroupfs.stats.MemoryStats;
 import io.cglet.cgroupfs.watch.Watch;
 import java.io.IOException;
 import java.util.EnumSet;
@@ -284,9 +284,9 @@ abstract class CgroupsContract {
         useKernelWithout(lacking);
         converge(DEFAULTS, memory(128));
         int pid = rig.useMemory(APP, 12, 32);
-        Usage usage = cgroups.usage(POD).orElseThrow();
-        assertThat(usage.memoryCurrent().value()).isBetween(44 * MIB, 52 * MIB);
-        assertThat(usage.workingSet().value()).isBetween(12 * MIB, 20 * MIB);
+        MemoryStats usage = cgroups.reader().memory(POD).orElseThrow();
+        assertThat(usage.usage().value()).isBetween(44 * MIB, 52 * MIB);
+        assertThat(cgroups.chargedWorkingSet(POD).value()).isBetween(12 * MIB, 20 * MIB);
 
         assertThat(cgroups.reclaimTo(APP, new Bytes(8 * MIB))).isFalse();
         Convergence held = converge(DEFAULTS, memory(24));
@@ -344,7 +344,7 @@ abstract class CgroupsContract {
 
     @Test
     void anAbsentCgroupIsNoError() throws IOException {
-        assertThat(cgroups.usage(APP)).isEmpty();
+        assertThat(cgroups.reader().stats(APP)).isEmpty();
         assertThat(cgroups.counters(APP)).isEmpty();
         assertThat(cgroups.processes(APP)).isEmpty();
         assertThat(cgroups.children(APP)).isEmpty();

@@ -8,7 +8,7 @@ import io.cglet.cgroupfs.CgroupVersion;
 import io.cglet.cgroupfs.Cgroups;
 import io.cglet.cgroupfs.IoLimit;
 import io.cglet.cgroupfs.Limit;
-import io.cglet.cgroupfs.Usage;
+import io.cglet.cgroupfs.stats.CgroupStats;
 import io.cglet.cgroupfs.watch.Watch;
 import io.cglet.testing.RealKernel;
 import java.io.IOException;
@@ -112,20 +112,21 @@ class RealContractTest extends CgroupsContract {
                 "dd if=/dev/zero of=$1 bs=1M count=2 oflag=direct; dd if=$1 of=/dev/null bs=1M iflag=direct; while :; do :; done");
         // A count of periods says little of time: when the host holds the guest up, all that pass count as throttled.
         rig.await("CPU time, throttling and IO", () -> {
-            Usage usage = cgroups.usage(APP).orElseThrow();
-            return usage.cpuTime().toMillis() >= 200
-                    && usage.throttledPeriods() > 5
-                    && usage.ioRead().value() >= 2 * MIB
-                    && usage.pidsCurrent() == 1;
+            CgroupStats usage = cgroups.reader().stats(APP).orElseThrow();
+            return usage.cpu().orElseThrow().usage().toMillis() >= 200
+                    && usage.cpu().orElseThrow().throttledPeriods() > 5
+                    && usage.totalIo().readBytes() >= 2 * MIB
+                    && usage.pids().orElseThrow().current() == 1;
         });
-        Usage usage = cgroups.usage(APP).orElseThrow();
+        CgroupStats usage = cgroups.reader().stats(APP).orElseThrow();
         Duration allCpus = Duration.ofNanos(System.nanoTime() - start)
                 .multipliedBy(Runtime.getRuntime().availableProcessors());
-        assertThat(usage.periods()).isGreaterThanOrEqualTo(usage.throttledPeriods());
-        assertThat(usage.cpuTime()).isLessThan(allCpus);
-        assertThat(usage.throttledTime()).isBetween(Duration.ofMillis(1), allCpus);
-        assertThat(usage.ioWritten().value()).isBetween(2 * MIB, 3 * MIB);
-        assertThat(usage.memoryPeak().orElseThrow().value()).isGreaterThan(MIB);
+        assertThat(usage.cpu().orElseThrow().periods())
+                .isGreaterThanOrEqualTo(usage.cpu().orElseThrow().throttledPeriods());
+        assertThat(usage.cpu().orElseThrow().usage()).isLessThan(allCpus);
+        assertThat(usage.cpu().orElseThrow().throttled()).isBetween(Duration.ofMillis(1), allCpus);
+        assertThat(usage.totalIo().writtenBytes()).isBetween(2 * MIB, 3 * MIB);
+        assertThat(usage.memory().orElseThrow().peak().orElseThrow().value()).isGreaterThan(MIB);
     }
 
     @Test

@@ -19,7 +19,7 @@ import java.util.stream.Stream;
  * A kernel's hierarchies, and the part of them that may be changed.
  *
  * @param tops a cgroup may be changed only if it lies within every one of these
- * @param squeezed cgroups whose memory limit is lowered for the moment in order to reclaim. All views of a kernel share
+ * @param reclaiming cgroups whose memory limit is lowered for the moment in order to reclaim. All views of a kernel share
  *     it, and its monitor is held throughout a pass
  */
 record Tree(Kernel kernel, CgroupMounts mounts, List<CgroupPath> tops, Set<CgroupPath> reclaiming) {

@@ -151,13 +151,11 @@ final class RealProcessTable implements ProcessTable {
     /** A session keeps its leader's number from reuse, so another process with that number means another session. */
     private @Nullable Family leading(int session) {
         Family family = byLeader.get(session);
-        return family == null
-                        || stat(session)
-                                .filter(now ->
-                                        now.startTicks() != family.leader().startTicks())
-                                .isPresent()
-                ? null
-                : family;
+        boolean reused = family != null
+                && stat(session)
+                        .filter(now -> now.startTicks() != family.leader().startTicks())
+                        .isPresent();
+        return reused ? null : family;
     }
 
     private void join(Family family, Stat stat) {

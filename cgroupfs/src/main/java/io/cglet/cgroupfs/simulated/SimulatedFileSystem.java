@@ -226,11 +226,10 @@ final class SimulatedFileSystem implements Kernel {
             change(() -> {
                 Node node = node(directory);
                 injectFaults(node.path, SimulatedKernel.RMDIR);
-                Refusal.unless(
-                        node.parent != null
-                                && node.children.isEmpty()
-                                && machine.members(node).isEmpty(),
-                        Errno.EBUSY);
+                boolean removable = node.parent != null
+                        && node.children.isEmpty()
+                        && machine.members(node).isEmpty();
+                Refusal.unless(removable, Errno.EBUSY);
                 parentOf(directory).children.remove(node.path.name());
                 listeners.remove(node);
             });

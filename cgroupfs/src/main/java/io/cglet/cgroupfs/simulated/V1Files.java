@@ -6,6 +6,8 @@ import io.cglet.cgroupfs.linux.Errno;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Predicate;
+import java.util.function.ToLongFunction;
+import java.util.stream.LongStream;
 
 /** The v1 hierarchies' files and rules, as of Linux 6.1. */
 final class V1Files extends FileTable {
@@ -69,20 +71,11 @@ final class V1Files extends FileTable {
         checkBandwidth(quota, period, burst);
         if (quota != Node.UNLIMITED) {
             long ratio = ratio(quota, period);
-            for (Node above : node.lineage()) {
-                Refusal.unless(
-                        above.equals(node)
-                                || above.cpu.quota == Node.UNLIMITED
-                                || ratio <= ratio(above.cpu.quota, above.cpu.period),
-                        Errno.EINVAL);
-            }
-            for (Node below : node.subtree()) {
-                Refusal.unless(
-                        below.equals(node)
-                                || below.cpu.quota == Node.UNLIMITED
-                                || ratio >= ratio(below.cpu.quota, below.cpu.period),
-                        Errno.EINVAL);
-            }
+            Predicate<Node> limited = other -> !other.equals(node) && other.cpu.quota != Node.UNLIMITED;
+            ToLongFunction<Node> ratioOf = other -> ratio(other.cpu.quota, other.cpu.period);
+            LongStream above = node.lineage().stream().filter(limited).mapToLong(ratioOf);
+            LongStream below = node.subtree().stream().filter(limited).mapToLong(ratioOf);
+            Refusal.unless(above.allMatch(it -> it >= ratio) && below.allMatch(it -> it <= ratio), Errno.EINVAL);
         }
         node.cpu.quota = quota;
         node.cpu.period = period;

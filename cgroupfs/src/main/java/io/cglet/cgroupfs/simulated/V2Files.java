@@ -9,6 +9,7 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.EnumSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
@@ -21,6 +22,9 @@ final class V2Files extends FileTable {
     static final String MEMORY_EVENTS = "memory.events";
 
     private static final List<String> IO_KEYS = List.of("rbps", "wbps", "riops", "wiops");
+    private static final Map<String, Controller> BY_NAME = Stream.of(Controller.values())
+            .filter(it -> it != Controller.CPUACCT && it != Controller.FREEZER)
+            .collect(Collectors.toMap(it -> it.kernelName(CgroupVersion.V2), it -> it));
     private static final List<String> OTHER_CONTROLLERS = List.of("rdma", "misc");
 
     V2Files(Machine machine) {
@@ -170,16 +174,7 @@ final class V2Files extends FileTable {
         for (String word : text.split(" +", -1)) {
             Refusal.unless(word.startsWith("+") || word.startsWith("-"), Errno.EINVAL);
             String name = word.substring(1);
-            Optional<Controller> known = Stream.of(
-                            Controller.CPU,
-                            Controller.MEMORY,
-                            Controller.PIDS,
-                            Controller.IO,
-                            Controller.HUGETLB,
-                            Controller.CPUSET)
-                    .filter(controller ->
-                            controller.kernelName(CgroupVersion.V2).equals(name))
-                    .findAny();
+            Optional<Controller> known = Optional.ofNullable(BY_NAME.get(name));
             Refusal.unless(known.isPresent() || OTHER_CONTROLLERS.contains(name), Errno.EINVAL);
             if (word.startsWith("+")) {
                 after.add(known.filter(available(node)::contains).orElseThrow(() -> new Refusal(Errno.ENOENT)));
@@ -206,12 +201,10 @@ final class V2Files extends FileTable {
         List<String> lines = new ArrayList<>();
         node.ioLimits.forEach((disk, limits) -> {
             if (Arrays.stream(limits).anyMatch(limit -> limit != Node.UNLIMITED)) {
-                lines.add(
-                        0,
-                        disk
-                                + IntStream.range(0, limits.length)
-                                        .mapToObj(i -> " " + IO_KEYS.get(i) + "=" + orMax(limits[i]))
-                                        .collect(Collectors.joining()));
+                String rates = IntStream.range(0, limits.length)
+                        .mapToObj(i -> " " + IO_KEYS.get(i) + "=" + orMax(limits[i]))
+                        .collect(Collectors.joining());
+                lines.add(0, disk + rates);
             }
         });
         return String.join("\n", lines);

@@ -1,7 +1,6 @@
 package io.cglet.cli.client;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.cglet.agent.server.control.ControlClient;
 import io.cglet.agent.server.control.Operation;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -28,10 +27,7 @@ public final class ApplyCommand extends Subcommand {
 
     @Override
     public Integer call() throws IOException {
-        ObjectNode request = Uploads.attach(
-                ControlClient.request(Operation.APPLY),
-                paths,
-                session.terminal().in());
+        ObjectNode request = Uploads.request(Operation.APPLY, paths, session.terminal());
         session.printLines(session.client().ask(request));
         return 0;
     }

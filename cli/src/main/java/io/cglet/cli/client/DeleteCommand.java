@@ -61,16 +61,12 @@ public final class DeleteCommand extends Subcommand {
         }
         ObjectNode request;
         if (words.isEmpty()) {
-            request = Uploads.attach(
-                    ControlClient.request(Operation.DELETE),
-                    paths,
-                    session.terminal().in());
+            request = Uploads.request(Operation.DELETE, paths, session.terminal());
         } else if (words.size() == 2 && words.get(0).equals(LocalSource.MANIFEST_KIND)) {
+            Path manifest = Path.of(words.get(1)).toAbsolutePath().normalize();
             request = ControlClient.request(Operation.DELETE)
                     .put("kind", LocalSource.MANIFEST_KIND)
-                    .put(
-                            "name",
-                            Path.of(words.get(1)).toAbsolutePath().normalize().toString());
+                    .put("name", manifest.toString());
         } else {
             Kind.Target target = Kind.target(words, EnumSet.complementOf(EnumSet.of(Kind.NODE, Kind.EVENT)), true);
             request = namespace

@@ -155,16 +155,12 @@ public final class EventsCommand extends Subcommand {
             row.put("NAMESPACE", object.path("namespace").asText("-"));
         }
         int count = event.path("count").asInt();
-        row.put(
-                "LAST SEEN",
-                ago(event.path("lastTimestamp"))
-                        + (count > 1 ? " (x" + count + " over " + ago(event.path("firstTimestamp")) + ")" : ""));
+        String repeats = count > 1 ? " (x" + count + " over " + ago(event.path("firstTimestamp")) + ")" : "";
+        row.put("LAST SEEN", ago(event.path("lastTimestamp")) + repeats);
         row.put("TYPE", event.path("type").asText());
         row.put("REASON", event.path("reason").asText());
-        row.put(
-                "OBJECT",
-                object.path("kind").asText().toLowerCase(Locale.ROOT) + "/"
-                        + object.path("name").asText());
+        String kind = object.path("kind").asText().toLowerCase(Locale.ROOT);
+        row.put("OBJECT", kind + "/" + object.path("name").asText());
         row.put("MESSAGE", event.path("message").asText());
         return row;
     }

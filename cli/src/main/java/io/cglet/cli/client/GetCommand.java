@@ -117,14 +117,10 @@ public final class GetCommand extends Subcommand {
                         .filter(state -> !state.startsWith("Not") || state.equals("NotReady"))
                         .collect(Collectors.joining(",")));
         columns.put("CGROUP", notes.path(NodeJson.CGROUP_ANNOTATION).asText());
-        columns.put(
-                "PODS",
-                notes.path(NodeJson.PODS_ANNOTATION).asText() + " of "
-                        + allocatable.path("pods").asText());
-        columns.put(
-                "CPU REQUESTED",
-                notes.path(NodeJson.CPU_ANNOTATION).asText() + " of "
-                        + allocatable.path("cpu").asText());
+        String pods = allocatable.path("pods").asText();
+        String cpu = allocatable.path("cpu").asText();
+        columns.put("PODS", notes.path(NodeJson.PODS_ANNOTATION).asText() + " of " + pods);
+        columns.put("CPU REQUESTED", notes.path(NodeJson.CPU_ANNOTATION).asText() + " of " + cpu);
         columns.put(
                 "MEMORY REQUESTED",
                 bytes(notes.path(NodeJson.MEMORY_ANNOTATION)) + " of " + bytes(allocatable.path("memory")));

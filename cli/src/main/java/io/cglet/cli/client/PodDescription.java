@@ -23,11 +23,8 @@ record PodDescription(PrintStream out) {
         field(0, "Start Time", pod.at("/status/startTime").asText());
         field(0, "Labels", pairs(pod.at("/metadata/labels")));
         ObjectNode annotations = pod.at("/metadata/annotations").deepCopy();
-        field(
-                0,
-                "Annotations",
-                pairs(annotations.without(
-                        List.of(PodAnnotations.SOURCE, "kubectl.kubernetes.io/last-applied-configuration"))));
+        annotations.remove(List.of(PodAnnotations.SOURCE, "kubectl.kubernetes.io/last-applied-configuration"));
+        field(0, "Annotations", pairs(annotations));
         field(0, "Phase", pod.at("/status/phase").asText());
         field(0, "Status", PodTables.status(summary));
         field(0, "Message", pod.at("/status/message").asText());
@@ -38,13 +35,9 @@ record PodDescription(PrintStream out) {
         containers("Containers", pod.at("/spec/containers"), pod.at("/status/containerStatuses"), summary);
         out.println("Conditions:");
         for (JsonNode condition : pod.at("/status/conditions")) {
-            line(
-                    1,
-                    String.format(
-                            "%-27s%-7s%s",
-                            condition.path("type").asText(),
-                            condition.path("status").asText(),
-                            reasoned(condition)));
+            String type = condition.path("type").asText();
+            String status = condition.path("status").asText();
+            line(1, String.format("%-27s%-7s%s", type, status, reasoned(condition)));
         }
         out.println("Events:" + (events.isEmpty() ? " <none>" : ""));
         if (!events.isEmpty()) {
@@ -100,12 +93,10 @@ record PodDescription(PrintStream out) {
             field(2, label, "Waiting: " + reasoned(state.path("waiting")));
         } else if (state.has("terminated")) {
             JsonNode end = state.path("terminated");
-            field(
-                    2,
-                    label,
-                    "Terminated: " + end.path("reason").asText() + ", exit code "
-                            + end.path("exitCode").asInt() + ", at "
-                            + end.path("finishedAt").asText());
+            String cause = end.path("reason").asText() + ", exit code "
+                    + end.path("exitCode").asInt();
+            String time = end.path("finishedAt").asText();
+            field(2, label, "Terminated: " + cause + ", at " + time);
             field(3, "Message", end.path("message").asText().strip());
         }
     }

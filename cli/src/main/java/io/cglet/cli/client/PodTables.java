@@ -47,17 +47,13 @@ public final class PodTables {
         for (JsonNode pod : pods) {
             Map<String, String> row = new LinkedHashMap<>();
             String namespace = pod.path("namespace").asText();
-            row.put(
-                    "POD",
-                    (namespace.equals("default") ? "" : namespace + "/")
-                            + pod.path("name").asText());
+            String name = pod.path("name").asText();
+            row.put("POD", namespace.equals("default") ? name : namespace + "/" + name);
             putResources(row, pod);
             row.put("RESTARTS", pod.path("restarts").asText());
             boolean waits = pod.has("restartInMillis") && pod.has("lastExit");
-            row.put(
-                    "STATUS",
-                    pod.path("status").asText()
-                            + (waits ? " after " + pod.path("lastExit").asText() : ""));
+            String cause = waits ? " after " + pod.path("lastExit").asText() : "";
+            row.put("STATUS", pod.path("status").asText() + cause);
             rows.add(row);
         }
         return Table.of(rows);
@@ -67,21 +63,15 @@ public final class PodTables {
         JsonNode used = pod.path("consumption");
         row.put("QOS", pod.path("qosClass").asText());
         row.put("CPU REQ/LIM", asked(pod, "cpuMillis", Text::millicores));
-        row.put(
-                "USED",
-                used.isMissingNode()
-                        ? NONE
-                        : Text.millicores(used.path("averageCpuMillis").asLong()));
-        row.put(
-                "THROTTLED",
-                used.isMissingNode() ? NONE : used.path("throttledPercent").asLong() + "%");
+        row.put("USED", figure(used, "averageCpuMillis", Text::millicores));
+        row.put("THROTTLED", figure(used, "throttledPercent", percent -> percent + "%"));
         row.put("MEM REQ/LIM", asked(pod, "memoryBytes", Text::bytes));
-        row.put(
-                "PEAK",
-                used.isMissingNode()
-                        ? NONE
-                        : Text.bytes(used.path("peakMemoryBytes").asLong()));
+        row.put("PEAK", figure(used, "peakMemoryBytes", Text::bytes));
         row.put("OOM", used.path("oomKills").asText(NONE));
+    }
+
+    private static String figure(JsonNode used, String name, LongFunction<String> format) {
+        return used.isMissingNode() ? NONE : format.apply(used.path(name).asLong());
     }
 
     private static String asked(JsonNode pod, String resource, LongFunction<String> format) {

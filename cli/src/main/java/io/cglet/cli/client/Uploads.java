@@ -6,9 +6,10 @@ import io.cglet.agent.base.Refusal;
 import io.cglet.agent.model.document.Documents;
 import io.cglet.agent.model.manifest.ManifestFiles;
 import io.cglet.agent.server.control.ControlClient;
+import io.cglet.agent.server.control.Operation;
+import io.cglet.cli.render.Terminal;
 import io.cglet.cli.render.Text;
 import java.io.IOException;
-import java.io.InputStream;
 import java.nio.file.Path;
 import java.util.List;
 
@@ -16,7 +17,8 @@ import java.util.List;
 final class Uploads {
     private Uploads() {}
 
-    static ObjectNode attach(ObjectNode request, List<Path> paths, InputStream standardInput) throws Refusal {
+    static ObjectNode request(Operation operation, List<Path> paths, Terminal terminal) throws Refusal {
+        ObjectNode request = ControlClient.request(operation);
         ArrayNode files = request.putArray("files");
         long totalBytes = 0;
         for (Path path : paths) {
@@ -26,7 +28,7 @@ final class Uploads {
                     current = file;
                     boolean stdin = ManifestFiles.isStandardInput(file);
                     String name = stdin ? ManifestFiles.STANDARD_INPUT_NAME : file.toString();
-                    byte[] content = stdin ? Documents.load(standardInput) : Documents.load(file);
+                    byte[] content = stdin ? Documents.load(terminal.in()) : Documents.load(file);
                     totalBytes += content.length;
                     if (totalBytes > ControlClient.MOST_UPLOAD_BYTES) {
                         throw Refusal.ofBadInput(Text.safe(name) + ": takes the input past the limit of "

@@ -110,10 +110,8 @@ public final class HistoryCommand extends Subcommand {
         if (!recent.isEmpty()) {
             return recent;
         }
-        return read(
-                history,
-                Instant.ofEpochSecond(timesOf(require(history, History.LONGEST)).getMax())
-                        .minus(DEFAULT_SINCE));
+        long lastSeen = timesOf(require(history, History.LONGEST)).getMax();
+        return read(history, Instant.ofEpochSecond(lastSeen).minus(DEFAULT_SINCE));
     }
 
     private List<History.Past> beforeKill(History history, int fromLast) throws IOException {
@@ -154,15 +152,13 @@ public final class HistoryCommand extends Subcommand {
 
     private void print(History history, History.Past past, Timeline timeline) throws IOException {
         Terminal terminal = session.terminal();
-        String container = past.id().container().isEmpty()
-                ? ""
-                : ", container " + past.id().container();
+        String container = past.id().container();
+        String title = past.id().pod() + (container.isEmpty() ? "" : ", container " + container);
+        long kills = past.kills().stream().mapToLong(Event::count).sum();
         long restarts = past.samples().stream().mapToLong(Sample::restarts).sum();
         terminal.out()
-                .println(terminal.paint(Terminal.Style.BOLD, Text.safe(past.id().pod() + container))
-                        + ": " + Text.age(timeline.step()) + " a column; OOM kills: "
-                        + past.kills().stream().mapToLong(Event::count).sum()
-                        + ", restarts: " + restarts);
+                .println(terminal.paint(Terminal.Style.BOLD, Text.safe(title)) + ": " + Text.age(timeline.step())
+                        + " a column; OOM kills: " + kills + ", restarts: " + restarts);
         new UsageChart(terminal, past, timeline).print();
         List<Sample> rows =
                 output.isWide() ? past.samples() : last(past.samples(), kill == null ? 0 : ROWS_BEFORE_KILL);

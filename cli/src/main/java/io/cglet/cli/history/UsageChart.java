@@ -1,5 +1,6 @@
 package io.cglet.cli.history;
 
+import io.cglet.agent.policy.resources.Amounts;
 import io.cglet.agent.report.history.History;
 import io.cglet.agent.report.history.Sample;
 import io.cglet.agent.report.history.Series;
@@ -46,32 +47,25 @@ final class UsageChart {
             terminal.out().println("It never ran long enough to be measured.");
         } else {
             Sample whole = Sample.merged(measured);
-            Series now = past.latest().orElseThrow();
-            heading(
-                    "Memory",
-                    "peak " + Text.bytes(whole.memoryBytes()),
-                    now.requests().memoryBytes(),
-                    now.limits().memoryBytes(),
-                    Text::bytes);
+
+            heading("Memory", "peak " + Text.bytes(whole.memoryBytes()), Amounts::memoryBytes, Text::bytes);
             bars(MEMORY_ROWS, Sample::memoryBytes, it -> it.series().limits().memoryBytes(), Text::bytes);
-            heading(
-                    "CPU",
-                    "mean " + whole.cpuMillis() + "m, peak " + whole.peakCpuMillis() + "m",
-                    now.requests().cpuMillis(),
-                    now.limits().cpuMillis(),
-                    Text::millicores);
+            String cpu = "mean " + whole.cpuMillis() + "m, peak " + whole.peakCpuMillis() + "m";
+            heading("CPU", cpu, Amounts::cpuMillis, Text::millicores);
             bars(CPU_ROWS, Sample::cpuMillis, it -> it.series().limits().cpuMillis(), Text::millicores);
             if (whole.throttledPeriods() > 0) {
-                row(
-                        "throttled",
-                        terminal.paint(Terminal.Style.YELLOW, sparkline(columns, Sample::throttledPercent, 100)));
+                String line = sparkline(columns, Sample::throttledPercent, 100);
+                row("throttled", terminal.paint(Terminal.Style.YELLOW, line));
             }
         }
         marks();
         axis();
     }
 
-    private void heading(String name, String use, long request, long limit, LongFunction<String> format) {
+    private void heading(String name, String use, ToLongFunction<Amounts> resource, LongFunction<String> format) {
+        Series now = past.latest().orElseThrow();
+        long request = resource.applyAsLong(now.requests());
+        long limit = resource.applyAsLong(now.limits());
         terminal.out()
                 .println(terminal.paint(Terminal.Style.BOLD, name) + "  " + use + ", request "
                         + (request > 0 ? format.apply(request) : "none") + ", limit "
@@ -80,13 +74,9 @@ final class UsageChart {
 
     private void bars(
             int rows, ToLongFunction<Sample> figure, ToLongFunction<Sample> limit, LongFunction<String> format) {
-        long peak = columns.stream()
-                .flatMap(Optional::stream)
-                .mapToLong(figure)
-                .max()
-                .orElse(0);
-        long top = columns.stream()
-                .flatMap(Optional::stream)
+        List<Sample> shown = columns.stream().flatMap(Optional::stream).toList();
+        long peak = shown.stream().mapToLong(figure).max().orElse(0);
+        long top = shown.stream()
                 .mapToLong(limit)
                 .filter(it -> it <= LIMIT_IN_VIEW * peak)
                 .reduce(Math.max(1, peak), Math::max);
@@ -119,21 +109,15 @@ final class UsageChart {
     }
 
     private void marks() {
-        mark(
-                "OOM kill",
-                'K',
-                Terminal.Style.RED,
-                past.kills().stream()
-                        .map(kill -> kill.last().wall().getEpochSecond())
-                        .toList());
-        mark(
-                "restart",
-                'R',
-                Terminal.Style.YELLOW,
-                past.samples().stream()
-                        .filter(it -> it.restarts() > 0)
-                        .map(it -> it.isMeasured() ? it.start() : it.end())
-                        .toList());
+        List<Long> kills = past.kills().stream()
+                .map(kill -> kill.last().wall().getEpochSecond())
+                .toList();
+        List<Long> restarts = past.samples().stream()
+                .filter(it -> it.restarts() > 0)
+                .map(it -> it.isMeasured() ? it.start() : it.end())
+                .toList();
+        mark("OOM kill", 'K', Terminal.Style.RED, kills);
+        mark("restart", 'R', Terminal.Style.YELLOW, restarts);
     }
 
     private void mark(String label, char sign, Terminal.Style style, List<Long> seconds) {
@@ -148,10 +132,8 @@ final class UsageChart {
         Instant first = timeline.timeAt(0);
         Instant last = timeline.timeAt(timeline.width());
         boolean today = first.isAfter(Instant.now().minus(Duration.ofHours(20)));
-        DateTimeFormatter format = DateTimeFormatter.ofPattern(
-                        (today ? "" : "MM-dd ")
-                                + (Duration.between(first, last).toMinutes() < 20 ? "HH:mm:ss" : "HH:mm"),
-                        Locale.ROOT)
+        String time = Duration.between(first, last).toMinutes() < 20 ? "HH:mm:ss" : "HH:mm";
+        DateTimeFormatter format = DateTimeFormatter.ofPattern((today ? "" : "MM-dd ") + time, Locale.ROOT)
                 .withZone(ZoneId.systemDefault());
         int tickSpacing = format.format(first).length() + 6;
         StringBuilder ticks = new StringBuilder("─".repeat(timeline.width()));

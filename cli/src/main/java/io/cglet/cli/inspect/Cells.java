@@ -43,15 +43,12 @@ final class Cells {
     }
 
     static String memory(Reading reading) {
-        return reading.workingSet().isPresent()
-                ? size(reading.workingSet().get().value())
-                : NONE;
+        return reading.workingSet().map(it -> size(it.value())).orElse(NONE);
     }
 
     static String memoryLimit(Reading reading) {
-        return reading.memoryMax().isUnlimited()
-                ? NONE
-                : size(reading.memoryMax().orElse(0));
+        Limit limit = reading.memoryMax();
+        return limit.isUnlimited() ? NONE : size(limit.orElse(0));
     }
 
     /** At most six characters: the decimal goes from 100 up. */

@@ -19,7 +19,8 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
-import java.util.stream.Collectors;
+import java.util.OptionalDouble;
+import java.util.StringJoiner;
 
 /** An explanation as lines no longer than a width, but for a word that is. */
 final class ExplanationText {
@@ -105,33 +106,29 @@ final class ExplanationText {
     }
 
     private void use(CgroupStats stats, Optional<Rates> rates) {
-        rates.ifPresent(it -> row(
-                "cpu",
-                Text.millicores(it.cpuMillis())
-                        + (it.throttled().isPresent()
-                                ? ", throttled in "
-                                        + Units.percent(it.throttled().getAsDouble()) + " of periods"
-                                : "")));
-        stats.memory()
-                .ifPresent(it -> row(
-                        "memory",
-                        "working set " + Text.bytes(it.workingSet().value()) + "; " + MemoryBreakdown.of(it)
-                                + (it.swap().value() > 0
-                                        ? ", swap " + Text.bytes(it.swap().value())
-                                        : "")));
-        rates.filter(it -> it.readBytesPerSecond() + it.writtenBytesPerSecond() > 0)
-                .ifPresent(it -> row(
-                        "IO",
-                        "reads " + Text.bytes(it.readBytesPerSecond()) + "/s, writes "
-                                + Text.bytes(it.writtenBytesPerSecond()) + "/s"));
+        rates.ifPresent(it -> {
+            OptionalDouble share = it.throttled();
+            String throttled =
+                    share.isPresent() ? ", throttled in " + Units.percent(share.getAsDouble()) + " of periods" : "";
+            row("cpu", Text.millicores(it.cpuMillis()) + throttled);
+        });
+        stats.memory().ifPresent(it -> {
+            String swap =
+                    it.swap().value() > 0 ? ", swap " + Text.bytes(it.swap().value()) : "";
+            row("memory", "working set " + Text.bytes(it.workingSet().value()) + "; " + MemoryBreakdown.of(it) + swap);
+        });
+        long read = rates.map(Rates::readBytesPerSecond).orElse(0L);
+        long written = rates.map(Rates::writtenBytesPerSecond).orElse(0L);
+        if (read + written > 0) {
+            row("IO", "reads " + Text.bytes(read) + "/s, writes " + Text.bytes(written) + "/s");
+        }
         stats.pids().ifPresent(it -> row("pids", Long.toString(it.current())));
         if (!stats.pressure().isEmpty()) {
-            row(
-                    "pressure",
-                    stats.pressure().entrySet().stream()
-                            .map(it -> it.getKey().name().toLowerCase(Locale.ROOT) + " "
-                                    + Units.percent(it.getValue().some().avg10() / 100))
-                            .collect(Collectors.joining(", ")));
+            StringJoiner stalls = new StringJoiner(", ");
+            stats.pressure()
+                    .forEach((resource, it) -> stalls.add(resource.name().toLowerCase(Locale.ROOT) + " "
+                            + Units.percent(it.some().avg10() / 100)));
+            row("pressure", stalls.toString());
         }
     }
 
@@ -140,9 +137,8 @@ final class ExplanationText {
         for (int i = 0; i < shown; i++) {
             ProcessReader.Summary it = processes.get(i);
             String text = it.pid() + " " + Text.bytes(it.resident().value()) + " " + Text.safe(it.command());
-            row(
-                    i == 0 ? "processes" : "",
-                    Text.shortened(text, wide ? LONGEST_COMMAND : Math.max(20, width - LABEL_WIDTH)));
+            int most = wide ? LONGEST_COMMAND : Math.max(20, width - LABEL_WIDTH);
+            row(i == 0 ? "processes" : "", Text.shortened(text, most));
         }
         if (shown < processes.size()) {
             row("", "and " + (processes.size() - shown) + " more");
@@ -160,19 +156,17 @@ final class ExplanationText {
                         "planned", assignment(file.file(), file.planned().get())));
             }
             if (file.written().isPresent() && !explanation.simulated()) {
+                String mark = file.differs() ? "  (differs)" : "";
                 steps.add(Map.entry(
-                        "written",
-                        assignment(file.file(), file.written().get()) + (file.differs() ? "  (differs)" : "")));
+                        "written", assignment(file.file(), file.written().get()) + mark));
             }
         }
         first.effective()
                 .ifPresent(effect -> steps.add(Map.entry(explanation.simulated() ? "would be" : "in effect", effect)));
         for (int i = 0; i < steps.size(); i++) {
-            add(
-                    padded("  " + (i == 0 ? first.label() : ""), LABEL_WIDTH)
-                            + padded(steps.get(i).getKey(), "in effect ".length()),
-                    steps.get(i).getValue(),
-                    Style.PLAIN);
+            String label = padded("  " + (i == 0 ? first.label() : ""), LABEL_WIDTH);
+            Map.Entry<String, String> step = steps.get(i);
+            add(label + padded(step.getKey(), "in effect ".length()), step.getValue(), Style.PLAIN);
         }
     }
 
@@ -196,12 +190,10 @@ final class ExplanationText {
         lines.add(Line.BLANK);
         add("", "Diagnosis", Style.BOLD);
         if (explanation.diagnoses().isEmpty()) {
-            add(
-                    "  ",
-                    explanation.simulated()
-                            ? "None: under --simulate nothing is enforced or measured."
-                            : "Nothing is wrong that cglet can see.",
-                    Style.GREEN);
+            String verdict = explanation.simulated()
+                    ? "None: under --simulate nothing is enforced or measured."
+                    : "Nothing is wrong that cglet can see.";
+            add("  ", verdict, Style.GREEN);
         }
         for (Diagnosis diagnosis : explanation.diagnoses()) {
             Style style = switch (diagnosis.code().severity()) {

@@ -45,9 +45,8 @@ record Row(Reading reading, RequestedResources demand, OptionalInt restarts) {
     }
 
     String cpuRequest() {
-        return demand.requests().cpuMillis() == 0
-                ? Cells.NONE
-                : Cells.cores(demand.requests().cpuMillis());
+        long millis = demand.requests().cpuMillis();
+        return millis == 0 ? Cells.NONE : Cells.cores(millis);
     }
 
     String restartCount() {
@@ -56,9 +55,8 @@ record Row(Reading reading, RequestedResources demand, OptionalInt restarts) {
 
     /** Whether its name, kind or path holds the text, in either case. */
     boolean matches(String filter) {
-        return (identity().fullName() + "\n" + Cells.kind(identity()) + "\n"
-                        + identity().path())
-                .toLowerCase(Locale.ROOT)
-                .contains(filter.toLowerCase(Locale.ROOT));
+        String text = identity().fullName() + "\n" + Cells.kind(identity()) + "\n"
+                + identity().path();
+        return text.toLowerCase(Locale.ROOT).contains(filter.toLowerCase(Locale.ROOT));
     }
 }

@@ -5,6 +5,7 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalDouble;
 import java.util.function.Function;
 import java.util.function.ToDoubleFunction;
 
@@ -94,9 +95,8 @@ record TopColumns(TopData data, SortKey sort, int width) {
     }
 
     private static String worstPressure(Row row) {
-        return row.worstPressure().isPresent()
-                ? Long.toString(Math.round(row.worstPressure().getAsDouble()))
-                : Cells.NONE;
+        OptionalDouble worst = row.worstPressure();
+        return worst.isPresent() ? Long.toString(Math.round(worst.getAsDouble())) : Cells.NONE;
     }
 
     static Style styleOf(double share) {
@@ -105,22 +105,15 @@ record TopColumns(TopData data, SortKey sort, int width) {
 
     /** Of its limit, or without one, of the machine. */
     double cpuShare(Row row) {
-        return (double) row.cpuMillis()
-                / (double) Math.max(
-                        1,
-                        row.reading()
-                                .cpuLimits()
-                                .millis()
-                                .orElse(data.host().machine().onlineCpus() * 1000L));
+        long ofMachine = data.host().machine().onlineCpus() * 1000L;
+        long most = row.reading().cpuLimits().millis().orElse(ofMachine);
+        return (double) row.cpuMillis() / (double) Math.max(1, most);
     }
 
     double memoryShare(Row row) {
-        return (double) row.memoryBytes()
-                / (double) Math.max(
-                        1,
-                        row.reading()
-                                .memoryMax()
-                                .orElse(data.host().machine().memory().value()));
+        long ofMachine = data.host().machine().memory().value();
+        long most = row.reading().memoryMax().orElse(ofMachine);
+        return (double) row.memoryBytes() / (double) Math.max(1, most);
     }
 
     String cpuBar(Row row, int columns) {

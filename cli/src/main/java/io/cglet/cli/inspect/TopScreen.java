@@ -85,22 +85,16 @@ final class TopScreen {
         boolean whole = data.start().path().isRoot();
         String figures = data.row(data.start())
                 .map(Row::reading)
-                .map(it -> "  cpu "
-                        + Cells.outOf(
-                                Cells.cpu(it),
-                                whole ? Integer.toString(host.machine().onlineCpus()) : Cells.cpuLimit(it))
-                        + "  memory "
-                        + Cells.outOf(
-                                Cells.memory(it),
-                                whole ? Cells.size(host.machine().memory().value()) : Cells.memoryLimit(it))
-                        + "  pids " + Cells.tasks(it) + "  pressure " + Cells.pressure(it))
+                .map(it -> {
+                    String cpus = whole ? Integer.toString(host.machine().onlineCpus()) : Cells.cpuLimit(it);
+                    String memory = whole ? Cells.size(host.machine().memory().value()) : Cells.memoryLimit(it);
+                    return "  cpu " + Cells.outOf(Cells.cpu(it), cpus) + "  memory "
+                            + Cells.outOf(Cells.memory(it), memory) + "  pids " + Cells.tasks(it) + "  pressure "
+                            + Cells.pressure(it);
+                })
                 .orElse("  is gone");
-        return styled(
-                Text.shortened(
-                                whole ? host.machine().hostName() : data.start().fullName(),
-                                Math.max(8, width - figures.length()))
-                        + figures,
-                AttributedStyle.BOLD);
+        String name = whole ? host.machine().hostName() : data.start().fullName();
+        return styled(Text.shortened(name, Math.max(8, width - figures.length())) + figures, AttributedStyle.BOLD);
     }
 
     private String keys() {
@@ -141,16 +135,9 @@ final class TopScreen {
         lines.addAll(data.row(open).map(this::detail).orElse(List.of(plain(open.fullName() + " is gone"))));
         if (!data.listed().isEmpty()) {
             lines.add(AttributedString.EMPTY);
-            lines.addAll(table(
-                    rows,
-                    Math.max(
-                            1,
-                            Math.max(
-                                    (maxLines - lines.size()) / 2,
-                                    maxLines
-                                            - lines.size()
-                                            - 3
-                                            - data.processes().size()))));
+            int spare = maxLines - lines.size();
+            int besideProcesses = spare - 3 - data.processes().size();
+            lines.addAll(table(rows, Math.max(1, Math.max(spare / 2, besideProcesses))));
         }
         if (!data.processes().isEmpty()) {
             lines.add(AttributedString.EMPTY);
@@ -176,18 +163,16 @@ final class TopScreen {
         AttributedStringBuilder headings = new AttributedStringBuilder();
         String range = rows.size() > maxLines ? " " + (first + 1) + "-" + end + " of " + rows.size() : "";
         headings.append(styled(" " + left("NAME" + range, nameWidth), AttributedStyle.BOLD));
-        shown.forEach(it -> headings.append(" ")
-                .append(styled(
-                        right(it.title(), it.width()),
-                        it.key().equals(Optional.of(state.sort()))
-                                ? AttributedStyle.BOLD.underline()
-                                : AttributedStyle.BOLD)));
+        for (TopColumns.Column column : shown) {
+            boolean sorted = column.key().equals(Optional.of(state.sort()));
+            AttributedStyle style = sorted ? AttributedStyle.BOLD.underline() : AttributedStyle.BOLD;
+            headings.append(" ").append(styled(right(column.title(), column.width()), style));
+        }
         List<AttributedString> lines = new ArrayList<>(List.of(headings.toAttributedString()));
         for (int i = first; i < end; i++) {
             Row row = rows.get(i);
-            String name = state.open().isPresent()
-                    ? row.identity().name()
-                    : row.identity().fullName();
+            CgroupIdentity identity = row.identity();
+            String name = state.open().isPresent() ? identity.name() : identity.fullName();
             AttributedStringBuilder line = new AttributedStringBuilder();
             line.append(styled(
                     (i == selected ? ">" : " ") + left(name, nameWidth),
@@ -213,18 +198,13 @@ final class TopScreen {
         String memory =
                 Cells.memory(reading) + "  request " + (memoryRequest == 0 ? Cells.NONE : Cells.size(memoryRequest))
                         + "  limit " + Cells.memoryLimit(reading);
+        String title = "━━ " + row.identity().fullName() + " (" + Cells.kind(row.identity()) + ") ";
         return List.of(
-                styled(
-                        "━━ " + row.identity().fullName() + " (" + Cells.kind(row.identity()) + ") "
-                                + "━".repeat(width),
-                        AttributedStyle.BOLD),
+                styled(title + "━".repeat(width), AttributedStyle.BOLD),
+                gauge(" cpu    ", cpu, columns.cpuBar(row, 10), columns.cpuShare(row), columns.cpuTrend(row, trend)),
                 gauge(
-                        " cpu    " + left(cpu, 35),
-                        columns.cpuBar(row, 10),
-                        columns.cpuShare(row),
-                        columns.cpuTrend(row, trend)),
-                gauge(
-                        " memory " + left(memory, 35),
+                        " memory ",
+                        memory,
                         columns.memoryBar(row, 10),
                         columns.memoryShare(row),
                         columns.memoryTrend(row, trend)),
@@ -234,9 +214,9 @@ final class TopScreen {
                         + row.restartCount()));
     }
 
-    private AttributedString gauge(String figures, String bar, double share, String trend) {
-        return AttributedString.join(
-                plain(" "), plain(figures), styled(bar, styleOf(TopColumns.styleOf(share))), plain(trend));
+    private AttributedString gauge(String label, String figures, String bar, double share, String trend) {
+        AttributedString coloured = styled(bar, styleOf(TopColumns.styleOf(share)));
+        return AttributedString.join(plain(" "), plain(label + left(figures, 35)), coloured, plain(trend));
     }
 
     /** Counts in columns, of which some characters take two. */

@@ -1,6 +1,7 @@
 package io.cglet.cli.inspect;
 
 import io.cglet.agent.inspect.CgroupIdentity;
+import io.cglet.cgroupfs.CgroupPath;
 import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -175,13 +176,8 @@ final class TopState {
 
     /** The cursor follows the row that the user chose as the order changes. Until then it stays on the first. */
     int selectedIndex(List<Row> rows) {
-        return Math.max(
-                0,
-                chosen.map(it -> rows.stream()
-                                .map(row -> row.identity().path())
-                                .toList()
-                                .indexOf(it.path()))
-                        .orElse(0));
+        List<CgroupPath> paths = rows.stream().map(row -> row.identity().path()).toList();
+        return Math.max(0, chosen.map(it -> paths.indexOf(it.path())).orElse(0));
     }
 
     Optional<Row> selected() {

@@ -131,16 +131,14 @@ public final class TreeCommand extends Subcommand {
         String[] branches = new String[readings.size()];
         BitSet continues = new BitSet();
         for (int i = readings.size() - 1; i >= 0; i--) {
-            int level = levelOf(readings.get(i)) - levelOf(readings.get(0));
+            int level = Math.max(0, levelOf(readings.get(i)) - levelOf(readings.get(0)));
             StringBuilder branch = new StringBuilder();
             for (int above = 1; above < level; above++) {
                 branch.append(continues.get(above) ? "│ " : "  ");
             }
-            branches[i] = level <= 0
-                    ? ""
-                    : branch.append(continues.get(level) ? "├ " : "└ ").toString();
-            continues.clear(Math.max(0, level), Math.max(continues.length(), Math.max(0, level)));
-            continues.set(Math.max(0, level));
+            branches[i] = level == 0 ? "" : branch + (continues.get(level) ? "├ " : "└ ");
+            continues.clear(level, Math.max(continues.length(), level));
+            continues.set(level);
         }
         return List.of(branches);
     }

@@ -129,10 +129,8 @@ final class ViewJson {
             item.put("remedy", diagnosis.remedy());
         }
         ArrayNode events = json.putArray("events");
-        explanation
-                .events()
-                .forEach(event ->
-                        events.add(event.toJson(host.machine().hostName().toLowerCase(Locale.ROOT))));
+        String node = host.machine().hostName().toLowerCase(Locale.ROOT);
+        explanation.events().forEach(event -> events.add(event.toJson(node)));
         explanation.caveats().forEach(json.putArray("caveats")::add);
         return json;
     }

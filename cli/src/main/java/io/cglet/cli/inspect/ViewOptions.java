@@ -10,6 +10,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
@@ -66,22 +67,20 @@ final class ViewOptions {
                     + "; run 'cglet tree' to list them");
         }
         if (found.size() > 1) {
-            boolean namesDiffer = found.stream()
-                            .map(it -> it.identity().fullName())
-                            .distinct()
-                            .count()
-                    == found.size();
-            throw Refusal.ofBadInput(Text.safe(name) + " could mean " + found.size()
-                    + " cgroups; give the full name or path of one:"
-                    + found.stream()
-                            .limit(MOST_CANDIDATES)
-                            .map(it -> "\n  "
-                                    + Text.safe(
-                                            namesDiffer
-                                                    ? it.identity().fullName()
-                                                    : it.identity().path().toString()))
-                            .collect(Collectors.joining())
-                    + (found.size() > MOST_CANDIDATES ? "\n  ..." : ""));
+            List<String> names =
+                    found.stream().map(it -> it.identity().fullName()).toList();
+            if (Set.copyOf(names).size() < names.size()) {
+                names = found.stream()
+                        .map(it -> it.identity().path().toString())
+                        .toList();
+            }
+            throw Refusal.ofBadInput(
+                    Text.safe(name) + " could mean " + found.size() + " cgroups; give the full name or path of one:"
+                            + names.stream()
+                                    .limit(MOST_CANDIDATES)
+                                    .map(it -> "\n  " + Text.safe(it))
+                                    .collect(Collectors.joining())
+                            + (found.size() > MOST_CANDIDATES ? "\n  ..." : ""));
         }
         return announced(session, found.get(0));
     }

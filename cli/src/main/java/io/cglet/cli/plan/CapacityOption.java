@@ -67,10 +67,8 @@ final class CapacityOption {
 
     private static void requireKnown(String pair, String name) throws Refusal {
         if (name.equals("pods") || name.contains("/")) {
-            throw invalid(
-                    pair,
-                    "belongs in the configuration, as "
-                            + (name.equals("pods") ? "maxPods" : "cglet.extendedResources"));
+            String field = name.equals("pods") ? "maxPods" : "cglet.extendedResources";
+            throw invalid(pair, "belongs in the configuration, as " + field);
         }
         if (!RESOURCES.contains(name) && !name.matches("hugepages-[1-9][0-9]{0,4}[KMG]i")) {
             List<String> known = Stream.concat(RESOURCES.stream(), Stream.of("hugepages-2Mi"))

@@ -72,14 +72,13 @@ final class PlanTree {
         Workload workload = entry.workload();
         PodPlan pod = entry.plan();
         List<String> lines = new ArrayList<>();
-        entry.statusReason()
-                .ifPresent(statusReason -> lines.add(terminal.paint(
-                        Terminal.Style.RED,
-                        Text.safe((entry.admittedReplicas() == 0
-                                        ? "not admitted"
-                                        : "only " + entry.admittedReplicas() + " of " + workload.replicas()
-                                                + " admitted")
-                                + " (" + statusReason.reason() + "): " + statusReason.message()))));
+        entry.statusReason().ifPresent(why -> {
+            int admitted = entry.admittedReplicas();
+            String verdict =
+                    admitted == 0 ? "not admitted" : "only " + admitted + " of " + workload.replicas() + " admitted";
+            lines.add(terminal.paint(
+                    Terminal.Style.RED, Text.safe(verdict + " (" + why.reason() + "): " + why.message())));
+        });
         lines.addAll(lines(values(pod.cgroup())));
         Map<String, String> roles = new HashMap<>();
         workload.template()
@@ -100,12 +99,8 @@ final class PlanTree {
             if (container.oomKillsContainer() && !plan.version().killsGroupsOnOom()) {
                 details.add("after an OOM kill, cglet kills the rest of the container");
             }
-            containers.add(new Branch(
-                    bold(container.name())
-                            + roles.getOrDefault(container.name(), "")
-                            + amounts(container.requests(), container.limits()),
-                    details,
-                    List.of()));
+            String title = bold(container.name()) + roles.getOrDefault(container.name(), "");
+            containers.add(new Branch(title + amounts(container.requests(), container.limits()), details, List.of()));
         }
         String kind = workload.kind() == Workload.Kind.POD ? "" : " " + workload.kind() + " x" + workload.replicas();
         int priority = entry.pod().spec().priority();
@@ -150,10 +145,9 @@ final class PlanTree {
         if (withReasons) {
             int width = pairs.stream().mapToInt(String::length).max().orElse(0) + 2;
             for (int i = 0; i < pairs.size(); i++) {
-                lines.add(pairs.get(i)
-                        + " ".repeat(width - pairs.get(i).length())
-                        + terminal.paint(
-                                Terminal.Style.DIM, Text.safe(values.get(i).reason())));
+                String reason = terminal.paint(
+                        Terminal.Style.DIM, Text.safe(values.get(i).reason()));
+                lines.add(pairs.get(i) + " ".repeat(width - pairs.get(i).length()) + reason);
             }
             return lines;
         }

@@ -40,7 +40,7 @@ final class OptionalServers {
             ClusterLink link = opened.add(new ClusterLink(
                     options.cluster().get(), node, config.cluster(), options.stateDir(), deps.clock(), deps.events()));
             NodeServer api = new NodeServer(config.cluster(), node, link.api(), options.stateDir(), deps.clock());
-            opened.<AutoCloseable>add(api::close);
+            opened.add(api);
             servers.httpsApi = Optional.of(api);
             parts.reconciler().afterEachSync(link::touch);
             if (deps.runtimes().images().isPresent() && !deps.runtimes().allHostPods()) {

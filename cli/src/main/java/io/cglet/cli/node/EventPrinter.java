@@ -81,7 +81,7 @@ final class EventPrinter implements Consumer<Event> {
         }
         long lost = dropped.getAndSet(0);
         if (lost > 0) {
-            terminal.warn(lost + "  events or log lines were not printed; see 'cglet events'");
+            terminal.warn(lost + " events or log lines were not printed; see 'cglet events'");
         }
         terminal.out().flush();
     }

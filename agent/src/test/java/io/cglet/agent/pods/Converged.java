@@ -3,6 +3,7 @@ package io.cglet.agent.pods;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.cglet.agent.model.api.Container;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.policy.lifecycle.Exit;
 import io.cglet.agent.policy.lifecycle.PodPhases;
@@ -18,26 +19,41 @@ import io.cglet.cgroupfs.ControlValue;
 import io.cglet.cgroupfs.linux.KernelException;
 import io.cglet.cgroupfs.subtree.Subtrees;
 import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 
 /** What must hold of a node that has been left in peace, judged from the kernel and the processes. */
 final class Converged {
     private Converged() {}
 
     static void check(TestNode node) throws KernelException {
-        assertThat(node.views())
-                .map(view -> view.state().key())
-                .containsExactlyInAnyOrderElementsOf(node.desired.pods().keySet());
+        Map<NamespacedName, Pod> expected = new HashMap<>();
+        node.desired.pods().forEach((key, pod) -> expected.put(key, pod.pod()));
+        Set<NamespacedName> finished = new HashSet<>();
+        for (SimulatedSource source : node.sources) {
+            expected.putAll(source.expected());
+            finished.addAll(source.finished());
+        }
+        assertThat(node.runtime.alive())
+                .as("runs of finished pods")
+                .noneMatch(run -> finished.contains(run.id().pod()));
+        List<PodView> views = node.views().stream()
+                .filter(view -> !finished.contains(view.state().key()))
+                .toList();
+        assertThat(views).map(view -> view.state().key()).containsExactlyInAnyOrderElementsOf(expected.keySet());
         List<CgroupPath> inUse = new ArrayList<>();
         List<PodPlan> plans = new ArrayList<>();
-        for (PodView view : node.views()) {
+        for (PodView view : views) {
             // An edit that still waited for room when the pod finished does not run it again.
             Pod pod = PodPhases.isFinished(view.state())
                             && view.state().desired().statusReason().isPresent()
                             && view.state().allocation().isPresent()
                     ? view.state().pod()
-                    : node.desired.pods().get(view.state().key()).pod();
+                    : expected.get(view.state().key());
             List<FakeRun> runs = node.runtime.alive().stream()
                     .filter(run -> run.id().pod().equals(pod.key()))
                     .toList();

@@ -4,13 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.cglet.agent.base.Refusal;
 import io.cglet.agent.model.api.NamespacedName;
-import io.cglet.agent.model.api.Policies;
 import io.cglet.agent.model.api.RestartPolicy;
 import io.cglet.agent.policy.lifecycle.DesiredPod;
 import io.cglet.agent.policy.lifecycle.Exit;
+import io.cglet.agent.policy.lifecycle.SourceKind;
 import io.cglet.agent.report.status.PodView;
 import io.cglet.agent.runtime.Launch;
-import io.cglet.agent.source.DesiredState;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.CgroupVersion;
@@ -18,8 +17,10 @@ import io.cglet.cgroupfs.linux.Errno;
 import io.cglet.cgroupfs.linux.KernelException;
 import io.cglet.cgroupfs.watch.Watch;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -42,15 +43,14 @@ final class History {
             "{cpuManagerPolicy: static, reservedSystemCPUs: '0'}",
             "{maxPods: 2, qosReserved: {memory: 50%}}",
             "{evictionHard: {memory.available: 100Mi, pid.available: '500', nodefs.available: 10%, nodefs.inodesFree: 5%}, evictionPressureTransitionPeriod: 1s}");
-    private static final DesiredPod VITAL = TestNode.desire(
-                    TestNode.pod(
-                            "vital",
-                            "priority: 9, terminationGracePeriodSeconds: 1, containers: [{name: app, command: [x], resources: {requests: {cpu: 3700m}}}]"))
-            .pods()
-            .get(TestNode.key("vital"));
-    private static final Policies QUOTA = TestNode.desire(
-                    "{apiVersion: v1, kind: ResourceQuota, metadata: {name: team}, spec: {hard: {pods: 2}}}")
-            .policies();
+
+    /** The real sources that a history has. Without files, its local pods come in ready-made snapshots. */
+    enum Sources {
+        NONE,
+        FILES,
+        API_SERVER,
+        BOTH
+    }
 
     private final Random random;
     private final Optional<FakeImages> images;
@@ -58,7 +58,13 @@ final class History {
     /** Pods that may rightly have lost files: they were removed, could finish, or may have filled the disk. */
     private final Set<String> mayLoseFiles = new HashSet<>();
 
-    private Policies policies = Policies.NONE;
+    private final Sources sources;
+    private final SimulatedSource.Local local;
+
+    /** By name, the source of each pod that is not a local one. */
+    private final Map<String, SimulatedSource> scheduled = new HashMap<>();
+
+    private boolean hasQuota;
     private final RandomPods pods;
     private final TestNode node;
     private final Map<NamespacedName, DesiredPod> wanted = new TreeMap<>();
@@ -68,19 +74,41 @@ final class History {
     /** Whether cglet's writes reach the fuse. Those of the test and of the fake runtime must not. */
     private boolean inAgent;
 
-    History(long seed, RandomPods pods) {
+    /** Only a history with files makes {@code folder}. */
+    History(long seed, RandomPods pods, Sources sources, Path folder) throws IOException {
+        this.sources = sources;
         this.random = new Random(new SplittableRandom(seed).nextLong());
         this.pods = pods;
         this.node = new TestNode(seed % 2 == 0 ? CgroupVersion.V2 : CgroupVersion.V1);
         this.images = Optional.of(new FakeImages(node)).filter(any -> seed % 4 >= 2);
         node.images = images;
         node.answers.put(RandomPods.PROBE, Outcome.PASSED);
+        local = sources == Sources.FILES || sources == Sources.BOTH
+                ? new FilePods(node, folder, pods, random, story, mayLoseFiles)
+                : new ReadyMadePods(node);
+        node.sources.add(local);
+        if (sources == Sources.API_SERVER || sources == Sources.BOTH) {
+            joinCluster();
+        }
         node.restartAgent();
         if (seed % 16 < 4) {
-            node.configure(CONFIGS.get(CONFIGS.size() - 1));
+            reload(CONFIGS.get(CONFIGS.size() - 1));
+            node.settle();
         }
         node.runtime.beforeStart = this::checkStart;
         crashBetweenWrites();
+    }
+
+    private void joinCluster() {
+        ApiServerPods cluster = new ApiServerPods(node, random, story);
+        node.sources.add(cluster);
+        (sources == Sources.BOTH ? List.of("c") : NAMES).forEach(name -> scheduled.put(name, cluster));
+
+        reload("{}");
+    }
+
+    private void reload(String config) {
+        node.reload(scheduled.isEmpty() ? config : "{cglet: {allowHostPods: true}, " + config.substring(1));
     }
 
     private void crashBetweenWrites() {
@@ -103,13 +131,22 @@ final class History {
     }
 
     void play() throws IOException {
+        if (sources != Sources.NONE) {
+            for (String name : NAMES) {
+                edit(name);
+            }
+        }
         for (int step = 0; step < STEPS; step++) {
+            for (SimulatedSource source : node.sources) {
+                source.disturb();
+            }
             disturb();
             letAgentWork();
         }
         heal();
         Converged.check(node);
         checkFilesKept();
+        node.sources.forEach(SimulatedSource::finish);
         node.reconciler.drain();
         node.advanceSeconds(60);
         assertThat(node.reconciler.hasStopped()).isTrue();
@@ -130,7 +167,8 @@ final class History {
             List<FakeRun> runs = node.runtime.runs.stream()
                     .filter(run -> run.id().pod().equals(view.state().key()))
                     .toList();
-            if (!mayLoseFiles.contains(view.state().key().name())) {
+            if (view.state().source() == SourceKind.LOCAL
+                    && !mayLoseFiles.contains(view.state().key().name())) {
                 assertThat(runs)
                         .as("runs of %s", view.state().key())
                         .allMatch(run -> run.id().podUid().equals(uid));
@@ -154,8 +192,7 @@ final class History {
     private void disturb() throws IOException {
         String name = pick(NAMES);
         switch (random.nextInt(28)) {
-            case 0, 1, 2, 3, 4 ->
-                want(name, Optional.of(pods.next(name, Optional.ofNullable(wanted.get(TestNode.key(name))), random)));
+            case 0, 1, 2, 3, 4 -> edit(name);
             case 5 -> want(name, Optional.empty());
             case 6, 7, 8 -> someRun("exits").ifPresent(run -> run.exit(random.nextInt(2)));
             case 9 ->
@@ -182,16 +219,17 @@ final class History {
             }
             case 18 -> command(name);
             case 19, 20 -> runShort();
-            case 21, 22 -> want("vital", Optional.of(VITAL).filter(any -> !wanted.containsKey(TestNode.key("vital"))));
+            case 21, 22 ->
+                want("vital", Optional.of(RandomPods.VITAL).filter(any -> !wanted.containsKey(TestNode.key("vital"))));
             case 23 -> {
-                policies = policies.equals(QUOTA) ? Policies.NONE : QUOTA;
-                story.add("quota: " + policies.equals(QUOTA));
-                offer();
+                hasQuota = !hasQuota;
+                story.add("quota: " + hasQuota);
+                local.setQuota(hasQuota);
             }
             case 24 -> {
                 String config = pick(CONFIGS);
                 story.add("reload " + config);
-                node.reload(config);
+                reload(config);
             }
             case 25 -> {
                 boolean passes = random.nextBoolean();
@@ -236,20 +274,18 @@ final class History {
         }
     }
 
-    private void want(String name, Optional<DesiredPod> pod) {
-        story.add(name + " := "
-                + pod.map(it -> it.equals(VITAL) ? "most of the node" : pods.describe(it))
-                        .orElse("nothing"));
+    private void edit(String name) throws IOException {
+        want(name, Optional.of(pods.next(name, Optional.ofNullable(wanted.get(TestNode.key(name))), random)));
+    }
+
+    private void want(String name, Optional<DesiredPod> pod) throws IOException {
+        story.add(name + " := " + pod.map(pods::describe).orElse("nothing"));
         if (pod.filter(it -> it.pod().spec().restartPolicy() == RestartPolicy.ALWAYS)
                 .isEmpty()) {
             mayLoseFiles.add(name);
         }
         wanted.compute(TestNode.key(name), (key, before) -> pod.orElse(null));
-        offer();
-    }
-
-    private void offer() {
-        node.offer(DesiredState.of(wanted.values(), policies));
+        scheduled.getOrDefault(name, local).want(name, pod);
     }
 
     private Optional<FakeRun> someRun(String what) {
@@ -338,6 +374,7 @@ final class History {
                 case 2 -> node.settle();
                 default -> node.advance(Duration.ofMillis(random.nextInt(12_000)));
             }
+            Recount.check(node.reconciler);
         } catch (Fuse.Blown crash) {
             inAgent = false;
             comeBack();
@@ -369,7 +406,7 @@ final class History {
     }
 
     /** Ends every fault, lets init containers succeed, and waits out the longest back-off. */
-    private void heal() {
+    private void heal() throws IOException {
         story.add("heal");
         node.fuse.disarm();
         faults.forEach(Watch::close);
@@ -381,10 +418,14 @@ final class History {
         node.runtime.logBytes.clear();
         node.answers.put(RandomPods.PROBE, Outcome.PASSED);
         images.ifPresent(it -> it.down = false);
-        policies = Policies.NONE;
+        local.setQuota(false);
         want("vital", Optional.empty());
-        node.reload("{}");
-        for (int round = 0; round < 4; round++) {
+        reload("{}");
+        for (SimulatedSource source : node.sources) {
+            source.heal();
+        }
+        // A real source has a back-off of its own, and orphans wait for it.
+        for (int round = 0; round < (sources == Sources.NONE ? 4 : 6); round++) {
             for (FakeRun run : node.runtime.running()) {
                 node.kernel.setMemoryUse(run.launch.cgroup(), new Bytes(0), new Bytes(0));
                 if (run.id().container().equals(RandomPods.INIT)) {

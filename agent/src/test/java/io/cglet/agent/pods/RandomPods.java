@@ -12,11 +12,22 @@ import java.util.Random;
 /** Versions of pods that differ in every way that an edit is treated differently. Three always fit on the node. */
 final class RandomPods {
     static final String INIT = "init";
+    static final String SIDECAR = "side";
     static final String PROBE = "probe";
+
+    private static final String VITAL_MANIFEST = TestNode.pod(
+            "vital",
+            "priority: 9, terminationGracePeriodSeconds: 1, containers: [{name: app, command: [x], resources: {requests: {cpu: 3700m}}}]");
+
+    /** Needs most of the node, and preempts for it. */
+    static final DesiredPod VITAL = TestNode.desire(VITAL_MANIFEST).pods().get(TestNode.key("vital"));
 
     private static final List<List<String>> CHOICES = List.of(
             List.of("Always", "Always", "OnFailure", "Never"),
-            List.of("", "{name: " + INIT + ", command: [x]},", "{name: side, restartPolicy: Always, command: [x]},"),
+            List.of(
+                    "",
+                    "{name: " + INIT + ", command: [x]},",
+                    "{name: " + SIDECAR + ", restartPolicy: Always, command: [x]},"),
             List.of("one", "two", "stubborn", "forks"),
             List.of(
                     "",
@@ -37,6 +48,7 @@ final class RandomPods {
 
     private final Map<String, DesiredPod> parsed = new HashMap<>();
     private final Map<DesiredPod, List<String>> recipes = new IdentityHashMap<>();
+    private final Map<DesiredPod, String> manifests = new IdentityHashMap<>(Map.of(VITAL, VITAL_MANIFEST));
 
     /** Mostly the pod as it was, with one thing changed. */
     synchronized DesiredPod next(String name, Optional<DesiredPod> before, Random random) {
@@ -57,10 +69,15 @@ final class RandomPods {
         DesiredPod pod =
                 parsed.computeIfAbsent(text, it -> TestNode.desire(it).pods().get(TestNode.key(name)));
         recipes.put(pod, recipe);
+        manifests.put(pod, text);
         return pod;
     }
 
+    synchronized String manifest(DesiredPod pod) {
+        return manifests.get(pod);
+    }
+
     synchronized String describe(DesiredPod pod) {
-        return String.join(" | ", recipes.get(pod));
+        return pod.equals(VITAL) ? "most of the node" : String.join(" | ", recipes.get(pod));
     }
 }

@@ -1,8 +1,13 @@
 package io.cglet.agent.pods;
 
+import io.cglet.agent.base.Io;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 
 /** Whatever happens to a node, it converges, and there is never a second copy of a container or a leak. */
 class SimulationTest {
@@ -11,17 +16,30 @@ class SimulationTest {
 
     private final RandomPods pods = new RandomPods();
 
+    @TempDir
+    Path folder;
+
     @Test
     void everyHistoryConverges() {
-        LongStream.range(FIRST_SEED, FIRST_SEED + HISTORIES).parallel().forEach(this::play);
+        playAll(HISTORIES, History.Sources.NONE);
     }
 
-    private void play(long seed) {
-        History history = new History(seed, pods);
+    @ParameterizedTest
+    @EnumSource(names = {"FILES", "API_SERVER", "BOTH"})
+    void everyHistoryWithRealSourcesConverges(History.Sources sources) {
+        playAll(Math.max(1, HISTORIES / 20), sources);
+    }
+
+    private void playAll(int histories, History.Sources sources) {
+        LongStream.range(FIRST_SEED, FIRST_SEED + histories).parallel().forEach(seed -> play(seed, sources));
+    }
+
+    private void play(long seed, History.Sources sources) {
+        History history = Io.get(() -> new History(seed, pods, sources, folder.resolve("seed-" + seed)));
         try {
             history.play();
         } catch (AssertionError | IOException | RuntimeException e) {
-            throw new AssertionError("seed " + seed + ":\n" + history.story(), e);
+            throw new AssertionError("seed " + seed + ", real sources " + sources + ":\n" + history.story(), e);
         }
     }
 }

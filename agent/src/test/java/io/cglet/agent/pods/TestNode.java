@@ -62,6 +62,7 @@ import java.util.OptionalInt;
 import java.util.OptionalLong;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 
 /** A reconciler on a simulated kernel with a manual clock, all on the test's thread. The machine outlives the agent. */
@@ -102,6 +103,9 @@ final class TestNode {
     boolean evictsByDefault;
     /** With one, the next agent gives it every pod that does not ask for the host runtime. */
     Optional<FakeImages> images = Optional.empty();
+
+    /** With any, the next agent gets its pods from these, and not from {@link #offer}. */
+    final List<SimulatedSource> sources = new ArrayList<>();
 
     Reconciler reconciler;
     Fuse fuse = new Fuse();
@@ -160,7 +164,11 @@ final class TestNode {
 
     void offer(DesiredState next) {
         desired = next;
-        loop.add(() -> reconciler.offer(next.snapshot()));
+        publish(next.snapshot());
+    }
+
+    void publish(SourceSnapshot snapshot) {
+        loop.add(() -> reconciler.offer(snapshot));
     }
 
     void configure(String yaml) {
@@ -214,7 +222,12 @@ final class TestNode {
                             sensors,
                             evictsByDefault)
                     .build(policy());
-            reconciler.offer(desired.snapshot());
+            if (sources.isEmpty()) {
+                reconciler.offer(desired.snapshot());
+            }
+            for (SimulatedSource source : sources) {
+                reconciler.offer(source.start());
+            }
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
@@ -257,10 +270,42 @@ final class TestNode {
 
     /** One turn of the loop, with none of the background's work. */
     void pass() {
+        runLoopTasks();
+        nextPass = reconciler.pass();
+    }
+
+    private void runLoopTasks() {
         while (!loop.isEmpty()) {
             loop.remove().run();
         }
-        nextPass = reconciler.pass();
+    }
+
+    /** As another thread of the agent does: its question waits behind what the loop has been told, and wakes it. */
+    List<PodView> askLoop(Predicate<NamespacedName> which) {
+        if (!loop.isEmpty()) {
+            nextPass = clock.now();
+            runLoopTasks();
+        }
+        return reconciler.queries().views(which, false);
+    }
+
+    private void runSources() {
+        for (SimulatedSource source : sources) {
+            for (int tasks = 0;
+                    source.nextDue().filter(at -> !clock.now().isBefore(at)).isPresent();
+                    tasks++) {
+                assertThat(tasks).as("tasks of a source at one instant").isLessThan(MOST_PASSES);
+                source.runNext();
+            }
+        }
+    }
+
+    private Moment nextWakeUp() {
+        return sources.stream().flatMap(source -> source.nextDue().stream()).reduce(nextPass, Moment::earlier);
+    }
+
+    private boolean hasWork() {
+        return !loop.isEmpty() || !background.isEmpty() || !clock.now().isBefore(nextWakeUp());
     }
 
     /** Runs everything that is due now. */
@@ -268,20 +313,24 @@ final class TestNode {
         int passes = 0;
         do {
             assertThat(passes++).as("passes at one instant").isLessThan(MOST_PASSES);
+            runSources();
             while (!background.isEmpty()) {
                 background.remove().run();
             }
             pass();
-        } while (!loop.isEmpty() || !background.isEmpty() || !clock.now().isBefore(nextPass));
+        } while (hasWork());
     }
 
     /** Wakes the loop only when it asked to be woken, so that a deadline which it forgets is missed. */
     void advance(Duration duration) {
         Moment until = clock.now().plus(duration);
         settle();
-        while (!until.isBefore(nextPass)) {
-            clock.advance(nextPass.since(clock.now()));
-            settle();
+        while (!until.isBefore(nextWakeUp())) {
+            clock.advance(nextWakeUp().since(clock.now()));
+            runSources();
+            if (hasWork()) {
+                settle();
+            }
         }
         clock.advance(until.since(clock.now()));
     }

@@ -11,11 +11,13 @@ import io.cglet.agent.pods.PodCheckpoints;
 import io.cglet.agent.policy.lifecycle.DesiredPod;
 import io.cglet.agent.policy.lifecycle.PodState;
 import io.cglet.agent.source.DesiredState;
+import io.cglet.cgroupfs.time.Moment;
 import io.cglet.testing.ManualClock;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.nio.file.attribute.FileTime;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -23,8 +25,8 @@ import java.util.Map;
 import java.util.Optional;
 
 /** Real files and a real state folder, scanned by hand under a manual clock. */
-final class TestSources {
-    final ManualClock clock = new ManualClock();
+public final class TestSources {
+    final ManualClock clock;
     final ManifestReader reader = new ManifestReader(true);
     final List<String> errors = new ArrayList<>();
     final Path pods;
@@ -33,14 +35,23 @@ final class TestSources {
     ManifestTree tree;
     Catalog catalog;
 
-    TestSources(Path pods, Path stateFolder) throws IOException {
+    private TestSources(Path pods, Path stateFolder, ManualClock clock) throws IOException {
+        this.clock = clock;
         this.pods = Files.createDirectories(pods);
         state = new StateDir(stateFolder);
         state.claim().close();
     }
 
+    TestSources(Path pods, Path stateFolder) throws IOException {
+        this(pods, stateFolder, new ManualClock());
+    }
+
+    public TestSources(Path root, ManualClock clock) throws IOException {
+        this(root.resolve("pods"), root.resolve("state"), clock);
+    }
+
     TestSources(Path root) throws IOException {
-        this(root.resolve("pods"), root.resolve("state"));
+        this(root, new ManualClock());
     }
 
     static NamespacedName key(String name) {
@@ -72,7 +83,7 @@ final class TestSources {
                 """.formatted(name, replicas, containers);
     }
 
-    static String deployment(String name, int replicas) {
+    public static String deployment(String name, int replicas) {
         return deployment(name, replicas, "{name: app, command: [x]}");
     }
 
@@ -83,10 +94,13 @@ final class TestSources {
 
     /** As a new agent does, with nothing but the state folder to go by. */
     DesiredState start() throws IOException {
+        return start(() -> CheckpointFiles.podsIn(state));
+    }
+
+    public DesiredState start(StoredPods storedPods) throws IOException {
         errors.clear();
         NodeUsage usage = new NodeUsage(heapBytes);
-        AppliedObjects applied =
-                new AppliedObjects(state.applied(), usage, () -> CheckpointFiles.podsIn(state), errors::add);
+        AppliedObjects applied = new AppliedObjects(state.applied(), usage, storedPods, errors::add);
         tree = new ManifestTree(
                 List.of(pods),
                 new ManifestTree.Context(
@@ -95,7 +109,7 @@ final class TestSources {
                         usage,
                         manifests ->
                                 Problem.errors(manifests.problems()).lines().forEach(errors::add)));
-        tree.open(clock.now(), () -> CheckpointFiles.podsIn(state));
+        tree.open(clock.now(), storedPods);
         catalog = new Catalog(tree, applied, Map.of(), conflict -> errors.add(conflict.toString()));
         return new DesiredState(catalog.merge());
     }
@@ -126,16 +140,34 @@ final class TestSources {
         return new DesiredState(catalog.merge());
     }
 
+    public DesiredState scan() {
+        return scan(FileActivity.NONE);
+    }
+
+    public Optional<Moment> nextDue() {
+        return tree.nextDue();
+    }
+
+    public DesiredState remove(String file) throws IOException {
+        Files.delete(pods.resolve(file));
+        return scan();
+    }
+
+    /** A new agent tells from this time whether a file may still be being written. */
+    public void setModified(String file, Moment at) throws IOException {
+        Files.setLastModifiedTime(pods.resolve(file), FileTime.fromMillis(at.epochMillis()));
+    }
+
     DesiredState notice(Path path, FileActivity.Write write) throws IOException {
         return scan(new FileActivity(Map.of(path.toRealPath(), write), Optional.empty()));
     }
 
     /** In place, as a shell's {@code >} does. */
-    DesiredState write(String file, String text) throws IOException {
+    public DesiredState write(String file, String text) throws IOException {
         return notice(Files.writeString(pods.resolve(file), text), FileActivity.Write.CLOSED);
     }
 
-    DesiredState rename(String file, String text) throws IOException {
+    public DesiredState rename(String file, String text) throws IOException {
         Path draft = Files.writeString(pods.resolve(".draft"), text);
         return notice(
                 Files.move(draft, pods.resolve(file), StandardCopyOption.ATOMIC_MOVE), FileActivity.Write.RENAMED);
@@ -151,11 +183,11 @@ final class TestSources {
         return after(Duration.ofHours(1));
     }
 
-    List<String> apply(String text) throws IOException {
+    public List<String> apply(String text) throws IOException {
         return catalog.apply(reader.read("-", text.getBytes(UTF_8)));
     }
 
-    LocalSource.Deleted delete(String kind, String name) throws IOException {
+    public LocalSource.Deleted delete(String kind, String name) throws IOException {
         return catalog.delete(List.of(catalog.requireApplied(kind, key(name))));
     }
 }

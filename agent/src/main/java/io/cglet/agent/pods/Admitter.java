@@ -9,6 +9,8 @@ import io.cglet.agent.policy.admission.PodInfo;
 import io.cglet.agent.policy.admission.Preemption;
 import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.Termination;
+import io.cglet.agent.policy.resources.PodPlan;
+import io.cglet.agent.runtime.Runtimes;
 import io.cglet.cgroupfs.time.Moment;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -26,9 +28,7 @@ record Admitter(
         managers.forEach(ResourceManager::allocate);
         List<PodEntry> waiting = store.unsettled().stream()
                 .filter(Admitter::awaitsDecision)
-                .sorted(Comparator.comparingInt((PodEntry entry) ->
-                                entry.state().desiredPod().spec().priority())
-                        .reversed())
+                .sorted(Comparator.comparingInt(Admitter::priority).reversed())
                 .toList();
         Consumer<PodEntry> edit = guarded(entry -> edits.consider(entry, now));
         waiting.stream().filter(PodEntry::holdsResources).forEach(edit);
@@ -57,6 +57,10 @@ record Admitter(
         return entry -> store.attemptOrResync(entry.subject(), () -> decision.accept(entry));
     }
 
+    private static int priority(PodEntry entry) {
+        return entry.state().desiredPod().spec().priority();
+    }
+
     private static boolean awaitsDecision(PodEntry entry) {
         return !entry.isAdmittedAsSpecified() && !PodPhases.isWindingDown(entry.state());
     }
@@ -64,10 +68,8 @@ record Admitter(
     /** A refusal can pass by itself, as when the disk that {@code cglet/io} names is mounted late. */
     void reconsiderRefusals() {
         for (PodEntry entry : store.all()) {
-            if (!entry.plan().refusals().isEmpty()
-                    || entry.candidate
-                            .filter(it -> !it.pod().plan().refusals().isEmpty())
-                            .isPresent()) {
+            PodPlan candidate = entry.candidate.map(it -> it.pod().plan()).orElse(entry.plan());
+            if (!entry.plan().refusals().isEmpty() || !candidate.refusals().isEmpty()) {
                 store.replan(entry);
             }
         }
@@ -76,12 +78,12 @@ record Admitter(
     private void consider(PodEntry entry, Round round, Moment now) {
         preferEditIfLastRunWouldWait(entry, round.node());
         Admission.Standing standing =
-                entry.state().desired().lastRun().isPresent() ? new Admission.Returning() : new Admission.NewPod();
+                entry.desired().lastRun().isPresent() ? new Admission.Returning() : new Admission.NewPod();
         Decision decision = assessor.decide(entry, entry.pod(), standing, round.node());
         if (decision instanceof Decision.Admitted admitted) {
             round.node().count(admitted.pod());
             assessor.admit(entry, admitted.pod(), now);
-            assessor.clearRefusal(entry);
+            store.setBlocked(entry, Optional.empty());
         }
         decision.refusal().ifPresent(refused -> refuse(entry, refused, round, now));
     }
@@ -93,11 +95,8 @@ record Admitter(
         boolean preempts =
                 mayFit && (!scheduled || entry.pod().spec().isCritical()) && preemptFor(entry.podInfo(), round, now);
         // A scheduler would rather place another pod elsewhere than have this one wait, unless pods are leaving.
-        boolean rejected = scheduled
-                && !preempts
-                && !(mayFit
-                        && store.unsettled().stream()
-                                .anyMatch(other -> other.holdsResources() && PodPhases.isWindingDown(other.state())));
+        boolean rejected =
+                scheduled && !preempts && !(mayFit && store.unsettled().stream().anyMatch(PodEntry::isLeaving));
         String opening = rejected
                 ? "Pod was rejected: "
                 : switch (refused.check()) {
@@ -106,23 +105,19 @@ record Admitter(
                     case FIT -> preempts ? "Pod waits for preempted pods to stop: " : "Pod waits for resources: ";
                 };
         if (rejected) {
-            assessor.clearRefusal(entry);
+            store.setBlocked(entry, Optional.empty());
             store.update(entry, state -> state.terminated(Termination.Cause.REJECTED, now, Duration.ZERO));
         }
-        assessor.refuse(
-                entry,
-                refused,
-                new StatusReason(refused.why().reason(), opening + refused.why().message()),
-                refused.why().reason());
+        StatusReason why = refused.why();
+        assessor.refuse(entry, refused, new StatusReason(why.reason(), opening + why.message()), why.reason());
     }
 
     /** An edit that was made while the pod was stopped may be just what lets it return. */
     private void preferEditIfLastRunWouldWait(PodEntry entry, NodeInfo node) {
         Pod edited = entry.state().desiredPod();
-        Optional<Pod> lastRun = entry.state()
-                .desired()
-                .lastRun()
-                .filter(it -> !it.equals(edited) && assessor.deps().runtimes().areSameFor(it, edited));
+        Runtimes runtimes = assessor.deps().runtimes();
+        Optional<Pod> lastRun =
+                entry.desired().lastRun().filter(it -> !it.equals(edited) && runtimes.areSameFor(it, edited));
         if (lastRun.isPresent()
                 && assessor.decide(entry, lastRun.get(), new Admission.Returning(), node) instanceof Decision.Refused
                 && assessor.decide(entry, edited, new Admission.NewPod(), node)

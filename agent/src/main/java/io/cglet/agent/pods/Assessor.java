@@ -8,6 +8,7 @@ import io.cglet.agent.policy.admission.NodeInfo;
 import io.cglet.agent.policy.admission.PodInfo;
 import io.cglet.agent.policy.lifecycle.PodChanges;
 import io.cglet.agent.policy.lifecycle.SourceKind;
+import io.cglet.agent.policy.resources.PodPlan;
 import io.cglet.cgroupfs.time.Moment;
 import java.util.List;
 import java.util.Map;
@@ -21,11 +22,8 @@ record Assessor(Dependencies deps, PodStore store) {
 
     Admission.Candidate candidate(PodEntry entry, Pod version) {
         if (entry.candidate.filter(known -> known.pod().pod().equals(version)).isEmpty()) {
-            PodInfo pod = new PodInfo(
-                    version,
-                    store.policy().planner().planPod(version),
-                    entry.state().desired().latest().owner(),
-                    Map.of());
+            PodPlan plan = store.policy().planner().planPod(version);
+            PodInfo pod = new PodInfo(version, plan, entry.desired().latest().owner(), Map.of());
             entry.candidate = Optional.of(new Admission.Candidate(pod, unsupported(version)));
         }
         return entry.candidate.orElseThrow();
@@ -43,12 +41,9 @@ record Assessor(Dependencies deps, PodStore store) {
 
     Decision decide(PodEntry entry, Pod version, Admission.Standing standing, NodeInfo node) {
         Decision decision = Admission.decide(candidate(entry, version), standing, store.admitHandlers(), node);
-        LOG.debug(
-                "Admission of {}: {}",
-                entry.subject(),
-                decision.refusal()
-                        .map(it -> it.check() + " " + it.why().reason())
-                        .orElse("admitted"));
+        Optional<String> refusal =
+                decision.refusal().map(it -> it.check() + " " + it.why().reason());
+        LOG.debug("Admission of {}: {}", entry.subject(), refusal.orElse("admitted"));
         return decision;
     }
 
@@ -57,19 +52,15 @@ record Assessor(Dependencies deps, PodStore store) {
                 entry, state -> PodChanges.allocate(state, admitted.pod(), now).withPins(admitted.pins()));
     }
 
-    void clearRefusal(PodEntry entry) {
-        store.update(entry, state -> state.withDesired(state.desired().blockedBy(Optional.empty())));
-    }
-
     /** The message of a refusal that may pass has figures, whose change is no news. */
     void refuse(PodEntry entry, Decision.Refused refused, StatusReason shown, String eventReason) {
-        Optional<StatusReason> before = entry.state().desired().statusReason();
+        Optional<StatusReason> before = entry.desired().statusReason();
         boolean isNews = refused.check() == Decision.Check.SUPPORT
                 ? !before.equals(Optional.of(shown))
                 : !before.map(StatusReason::reason).equals(Optional.of(shown.reason()));
         if (isNews) {
             entry.warning(eventReason, shown.message());
         }
-        store.update(entry, state -> state.withDesired(state.desired().blockedBy(Optional.of(shown))));
+        store.setBlocked(entry, Optional.of(shown));
     }
 }

@@ -27,18 +27,12 @@ record CheckpointReplay(BackOffTiming nodeTiming, Moment now) {
     static PodState withRuns(PodState stored, List<Run> runs) {
         PodState pod = stored;
         for (String name : stored.containers().keySet()) {
-            if (stored.container(name)
-                    .instance()
-                    .filter(it -> it.stage() == Instance.Stage.LAUNCHING)
-                    .isPresent()) {
-                boolean superseded = stored.container(name).restartRequested();
-                boolean began =
-                        runOf(runs, name, stored.container(name).starts() - 1).isPresent();
-                pod = pod.withContainer(
-                        name,
-                        it -> began && superseded
-                                ? it.withInstance(run -> run.at(Instance.Stage.STARTED))
-                                : it.unlaunched());
+            ContainerState container = stored.container(name);
+            if (container.instance().map(Instance::stage).equals(Optional.of(Instance.Stage.LAUNCHING))) {
+                boolean began = runOf(runs, name, container.starts() - 1).isPresent();
+                pod = began && container.restartRequested()
+                        ? pod.withContainer(name, it -> it.withInstance(run -> run.at(Instance.Stage.STARTED)))
+                        : pod.withContainer(name, ContainerState::unlaunched);
             }
         }
         for (Run run : runs) {
@@ -84,23 +78,21 @@ record CheckpointReplay(BackOffTiming nodeTiming, Moment now) {
     static PodState resumed(PodState stored) {
         PodState pod = stored;
         for (String name : stored.containers().keySet()) {
-            pod = pod.withContainer(
-                    name,
-                    container -> container.withInstance(instance -> {
-                        Instance past = instance.stage() == Instance.Stage.HOOK_RUNNING
-                                ? instance.at(Instance.Stage.HOOK_DUE)
-                                : instance;
-                        return past.stop()
-                                .filter(stop -> stop.stage() == Stop.Stage.HOOK_RUNNING)
-                                .map(stop -> past.withStop(stop.at(Stop.Stage.HOOK_DUE, stop.since())))
-                                .orElse(past);
-                    }));
+            pod = pod.withContainer(name, it -> it.withInstance(CheckpointReplay::withHooksDue));
         }
         if (!pod.isTerminating(Termination.Cause.SHUTDOWN)) {
             return pod;
         }
         PodState goingOn = pod.withTermination(Optional.empty());
         return goingOn.hasInstances() ? goingOn : Restarts.afresh(goingOn);
+    }
+
+    private static Instance withHooksDue(Instance run) {
+        Instance past = run.stage() == Instance.Stage.HOOK_RUNNING ? run.at(Instance.Stage.HOOK_DUE) : run;
+        return past.stop()
+                .filter(stop -> stop.stage() == Stop.Stage.HOOK_RUNNING)
+                .map(stop -> past.withStop(stop.at(Stop.Stage.HOOK_DUE, stop.since())))
+                .orElse(past);
     }
 
     PodState ended(PodState pod, String name, Run.End end) {
@@ -111,9 +103,8 @@ record CheckpointReplay(BackOffTiming nodeTiming, Moment now) {
     /** There are runs of this boot as well if its earlier agents could not save the pod's state. */
     PodState acrossReboot(PodState stored, List<Run> runs) {
         List<Run> before = runs.stream().filter(run -> !run.isOfThisBoot()).toList();
-        return withRuns(
-                afterReboot(withRuns(stored, before), before),
-                runs.stream().filter(Run::isOfThisBoot).toList());
+        List<Run> since = runs.stream().filter(Run::isOfThisBoot).toList();
+        return withRuns(afterReboot(withRuns(stored, before), before), since);
     }
 
     /** Nothing runs any more. What ended by itself before the machine went down keeps its result. */
@@ -128,10 +119,8 @@ record CheckpointReplay(BackOffTiming nodeTiming, Moment now) {
                 if (end.code().orElse(TERMINATED_CODE) == TERMINATED_CODE) {
                     pod = pod.withContainer(name, ContainerState::withRestartRequested);
                 }
-                pod = ended(
-                        pod,
-                        name,
-                        new Run.End(end.code(), end.at(), end.code().isEmpty() ? "The machine restarted" : ""));
+                String message = end.code().isEmpty() ? "The machine restarted" : "";
+                pod = ended(pod, name, new Run.End(end.code(), end.at(), message));
             }
         }
         if (pod.isTerminating(Termination.Cause.SHUTDOWN) || pod.comesBack()) {

@@ -7,6 +7,7 @@ import io.cglet.agent.model.config.EvictionSignal;
 import io.cglet.agent.policy.admission.PodInfo;
 import io.cglet.agent.policy.eviction.NodeCondition;
 import io.cglet.agent.policy.eviction.PodUse;
+import io.cglet.agent.policy.lifecycle.PodState;
 import io.cglet.agent.policy.lifecycle.Restarts;
 import io.cglet.agent.policy.lifecycle.Stop;
 import io.cglet.agent.policy.lifecycle.Termination;
@@ -48,13 +49,8 @@ public final class Disruptions {
         PodEntry entry = store.find(victim.pod().key()).orElseThrow();
         String message = "Preempted in order to admit pod " + newcomer.pod().key() + " of priority "
                 + newcomer.priority() + "; this one has " + victim.priority();
-        disrupt(
-                entry,
-                Termination.of(
-                                Termination.Cause.PREEMPTED,
-                                now,
-                                victim.pod().spec().terminationGracePeriod())
-                        .because(message, Optional.empty()));
+        Duration grace = victim.pod().spec().terminationGracePeriod();
+        disrupt(entry, Termination.of(Termination.Cause.PREEMPTED, now, grace).because(message, Optional.empty()));
     }
 
     /** Without a grace period it is killed before this returns. A pod that is terminating for good keeps its cause. Without a signal, the pod has passed a storage limit of its own. */
@@ -91,9 +87,8 @@ public final class Disruptions {
             entry.graceCutShort = true;
             store.update(entry, state -> state.withTermination(before.map(it -> it.by(next.deadline()))));
         }
-        entry.warning(
-                next.cause() == Termination.Cause.PREEMPTED ? "Preempting" : "Evicted",
-                next.message().orElse(""));
+        String reason = next.cause() == Termination.Cause.PREEMPTED ? "Preempting" : "Evicted";
+        entry.warning(reason, next.message().orElse(""));
     }
 
     private BackOffTiming timing(PodEntry entry) {
@@ -109,11 +104,7 @@ public final class Disruptions {
         if (firstCall) {
             firstCall = false;
             // The last agent may have ended before it removed their files.
-            store.all()
-                    .forEach(entry -> entry.losesFiles |= entry.state()
-                            .termination()
-                            .filter(Disruptions::isForDisk)
-                            .isPresent());
+            store.all().forEach(entry -> entry.losesFiles |= isStoppedForDisk(entry.state()));
         }
         readmission.forgetThoseNotWaiting();
         List<Moment> later = new ArrayList<>();
@@ -134,9 +125,9 @@ public final class Disruptions {
         return later.stream().reduce(Moment::earlier);
     }
 
-    private static boolean isForDisk(Termination termination) {
-        return termination.cause() == Termination.Cause.OVER_STORAGE_LIMIT
-                || (termination.signal().isPresent() && isDisk(termination.signal()));
+    private static boolean isStoppedForDisk(PodState pod) {
+        Optional<EvictionSignal> signal = pod.termination().flatMap(Termination::signal);
+        return pod.isTerminating(Termination.Cause.OVER_STORAGE_LIMIT) || (signal.isPresent() && isDisk(signal));
     }
 
     private static boolean isDisk(Optional<EvictionSignal> signal) {
@@ -145,7 +136,7 @@ public final class Disruptions {
 
     private Optional<Moment> bringBack(PodEntry entry, Moment now) {
         Optional<StatusReason> statusReason = readmission.statusReason(entry, now);
-        store.update(entry, state -> state.withDesired(state.desired().blockedBy(statusReason)));
+        store.setBlocked(entry, statusReason);
         if (statusReason.isPresent()) {
             return Optional.of(now.plus(WHILE_SHORT));
         }

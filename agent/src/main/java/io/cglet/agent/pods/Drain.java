@@ -28,14 +28,13 @@ final class Drain {
         this.begunAt = deps.now();
         store.draining = true;
         for (PodEntry entry : store.all()) {
-            boolean mayStay = keepsFinished && entry.state().source().runsPodsAgain();
-            if (mayStay && hasFinished(entry.state())) {
+            PodState pod = entry.state();
+            boolean mayStay = keepsFinished && pod.source().runsPodsAgain();
+            if (mayStay && hasFinished(pod)) {
                 finished.add(entry);
                 continue;
             }
-            if (mayStay
-                    && entry.state().termination().isEmpty()
-                    && entry.state().hasInstances()) {
+            if (mayStay && pod.termination().isEmpty() && pod.hasInstances()) {
                 running.add(entry);
             }
             sources.remove(entry, begunAt);

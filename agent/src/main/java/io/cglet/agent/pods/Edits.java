@@ -9,6 +9,7 @@ import io.cglet.agent.policy.lifecycle.PodChanges;
 import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.PodState;
 import io.cglet.cgroupfs.time.Moment;
+import java.util.Optional;
 
 /** Decides how much of an edit or a resize a running pod gets now. */
 record Edits(Dependencies deps, PodStore store, Assessor assessor, SourceUpdates sources, Recreation recreation) {
@@ -39,18 +40,15 @@ record Edits(Dependencies deps, PodStore store, Assessor assessor, SourceUpdates
             if (!recreation.stopFor(entry, next, now)) {
                 apply(entry, decision, now);
             }
-            assessor.clearRefusal(entry);
+            store.setBlocked(entry, Optional.empty());
         }
     }
 
     private void refuse(PodEntry entry, Decision.Refused refused, Moment now) {
         String why = refused.why().message();
         if (refused.check() == Decision.Check.SUPPORT || refused.check() == Decision.Check.RULES) {
-            assessor.refuse(
-                    entry,
-                    refused,
-                    new StatusReason("Infeasible", "The edit is not applied: " + why),
-                    "InvalidManifest");
+            StatusReason shown = new StatusReason("Infeasible", "The edit is not applied: " + why);
+            assessor.refuse(entry, refused, shown, "InvalidManifest");
             return;
         }
         // The rest of the edit need not wait for the resize.
@@ -67,11 +65,8 @@ record Edits(Dependencies deps, PodStore store, Assessor assessor, SourceUpdates
     }
 
     private Decision decide(PodEntry entry, Pod version) {
-        return assessor.decide(
-                entry,
-                version,
-                new Admission.Edit(entry.podInfo()),
-                store.totals().node());
+        Admission.Edit edit = new Admission.Edit(entry.podInfo());
+        return assessor.decide(entry, version, edit, store.totals().node());
     }
 
     private void apply(PodEntry entry, Decision decision, Moment now) {

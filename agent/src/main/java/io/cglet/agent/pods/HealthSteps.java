@@ -6,6 +6,7 @@ import io.cglet.agent.model.api.GoDuration;
 import io.cglet.agent.model.api.PodSpec;
 import io.cglet.agent.model.api.Probe;
 import io.cglet.agent.model.api.RestartPolicy;
+import io.cglet.agent.pods.PendingActions.Limit;
 import io.cglet.agent.policy.environment.Environment;
 import io.cglet.agent.policy.lifecycle.Instance;
 import io.cglet.agent.policy.lifecycle.ProbeKind;
@@ -44,21 +45,15 @@ record HealthSteps(Dependencies deps, PodStore store) {
 
     void runPreStop(PodEntry entry, Step step, Moment now) {
         String name = step.container();
-        advanceStop(store, entry, name, Stop.Stage.HOOK_RUNNING, now);
-        Optional<Action> hook = entry.state()
-                .specOfRunning(name)
-                .flatMap(spec -> spec.lifecycle().preStop());
+        store.advanceStop(entry, name, Stop.Stage.HOOK_RUNNING, now);
+        Optional<Container> spec = entry.state().specOfRunning(name);
+        Optional<Action> hook = spec.flatMap(it -> it.lifecycle().preStop());
         runHook(entry, step, hook, now, outcome -> {
             if (!outcome.passed()) {
                 warn(entry, name, "FailedPreStopHook", "PreStopHook failed: " + outcome.detail());
             }
-            advanceStop(store, entry, name, Stop.Stage.SIGNAL_DUE, deps.now());
+            store.advanceStop(entry, name, Stop.Stage.SIGNAL_DUE, deps.now());
         });
-    }
-
-    static void advanceStop(PodStore store, PodEntry entry, String name, Stop.Stage stage, Moment now) {
-        store.updateInstance(
-                entry, name, it -> it.withStop(it.stop().orElseThrow().at(stage, now)));
     }
 
     private void runHook(PodEntry entry, Step step, Optional<Action> hook, Moment now, Consumer<Outcome> then) {
@@ -84,26 +79,21 @@ record HealthSteps(Dependencies deps, PodStore store) {
     }
 
     private static void sleep(PodEntry entry, Step step, Moment until, Consumer<Outcome> then) {
-        entry.actions.add(
-                step, new CompletableFuture<>(), Optional.of(new PendingActions.Limit(until, Outcome.PASSED)), then);
+        entry.actions.add(step, new CompletableFuture<>(), Optional.of(new Limit(until, Outcome.PASSED)), then);
     }
 
     private CompletableFuture<Outcome> begin(PodEntry entry, Step step, Action action, Optional<Duration> timeout) {
         Optional<Container> spec = entry.state().specOfRunning(step.container());
         Run run = entry.runs().get(step.container());
-        return spec.isEmpty() || run == null // between two tries
-                ? CompletableFuture.completedFuture(Outcome.errored("the container's spec or run has gone"))
-                : deps.actions()
-                        .run(new ActionRequest(
-                                action, spec.get(), run, store.policy().address(), timeout));
+        if (spec.isEmpty() || run == null) { // between two tries
+            return CompletableFuture.completedFuture(Outcome.errored("the container's spec or run has gone"));
+        }
+        String nodeAddress = store.policy().address();
+        return deps.actions().run(new ActionRequest(action, spec.get(), run, nodeAddress, timeout));
     }
 
     private void await(
-            PodEntry entry,
-            Step step,
-            CompletableFuture<Outcome> work,
-            Optional<PendingActions.Limit> limit,
-            Consumer<Outcome> then) {
+            PodEntry entry, Step step, CompletableFuture<Outcome> work, Optional<Limit> limit, Consumer<Outcome> then) {
         entry.actions.add(step, work, limit, then);
         store.whenDone(entry, work, collectedBySync -> {}, cancelled -> {});
     }
@@ -145,11 +135,10 @@ record HealthSteps(Dependencies deps, PodStore store) {
     private void tryProbe(
             PodEntry entry, Step step, Action action, Duration timeout, int tries, Consumer<Outcome> then) {
         Moment start = deps.now();
-        PendingActions.Limit limit = action instanceof Action.Exec
-                ? new PendingActions.Limit(
-                        start.plus(timeout), Outcome.failed("timed out after " + GoDuration.format(timeout)))
+        Limit limit = action instanceof Action.Exec
+                ? new Limit(start.plus(timeout), Outcome.failed("timed out after " + GoDuration.format(timeout)))
                 // The runner keeps the timeout, at each of a host pod's two addresses.
-                : new PendingActions.Limit(
+                : new Limit(
                         start.plus(timeout.multipliedBy(2)).plus(RUNNER_IS_STUCK_AFTER),
                         Outcome.errored("the agent did not get to run it"));
 
@@ -169,16 +158,13 @@ record HealthSteps(Dependencies deps, PodStore store) {
     }
 
     private void report(PodEntry entry, String container, ProbeKind kind, Outcome outcome) {
+        String detail = outcome.detail();
         switch (outcome.result()) {
             case PASSED -> {}
-            case WARNING -> warn(entry, container, "ProbeWarning", kind + " probe warning: " + outcome.detail());
-            case FAILED -> warn(entry, container, "Unhealthy", kind + " probe failed: " + outcome.detail());
+            case WARNING -> warn(entry, container, "ProbeWarning", kind + " probe warning: " + detail);
+            case FAILED -> warn(entry, container, "Unhealthy", kind + " probe failed: " + detail);
             case ERRORED ->
-                warn(
-                        entry,
-                        container,
-                        "Unhealthy",
-                        kind + " probe errored and resulted in unknown state: " + outcome.detail());
+                warn(entry, container, "Unhealthy", kind + " probe errored and resulted in unknown state: " + detail);
         }
     }
 
@@ -186,11 +172,9 @@ record HealthSteps(Dependencies deps, PodStore store) {
         if (kind == ProbeKind.READINESS) {
             store.updateInstance(entry, spec.name(), it -> it.withReadiness(passed));
         } else if (!passed) {
-            stopAsUnhealthy(
-                    entry,
-                    spec,
-                    kind.of(spec).flatMap(Probe::terminationGracePeriod),
-                    "Container " + spec.name() + " failed " + kind.toString().toLowerCase(Locale.ROOT) + " probe");
+            String why =
+                    "Container " + spec.name() + " failed " + kind.toString().toLowerCase(Locale.ROOT) + " probe";
+            stopAsUnhealthy(entry, spec, kind.of(spec).flatMap(Probe::terminationGracePeriod), why);
         } else if (kind == ProbeKind.STARTUP) {
             store.updateInstance(entry, spec.name(), it -> it.at(Instance.Stage.STARTED));
         }
@@ -204,7 +188,7 @@ record HealthSteps(Dependencies deps, PodStore store) {
         Stop stop = Stop.begin(Optional.of(spec), deps.now(), ownGrace.orElse(pod.terminationGracePeriod()), true);
         store.updateInstance(entry, spec.name(), it -> it.withStop(stop));
         boolean restarts = spec.isSidecar() || pod.restartPolicy() != RestartPolicy.NEVER;
-        deps.events().normal(entry.subject(spec.name()), "Killing", why + (restarts ? ", will be restarted" : ""));
+        entry.normal(spec.name(), "Killing", why + (restarts ? ", will be restarted" : ""));
     }
 
     private void warn(PodEntry entry, String container, String reason, String message) {

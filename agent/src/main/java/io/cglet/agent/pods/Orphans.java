@@ -1,8 +1,8 @@
 package io.cglet.agent.pods;
 
-import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.policy.resources.CgroupLayout;
 import io.cglet.agent.policy.resources.QosClass;
+import io.cglet.agent.runtime.ContainerId;
 import io.cglet.agent.runtime.ContainerRuntime;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.linux.KernelException;
@@ -11,6 +11,7 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.HashSet;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
 
@@ -64,24 +65,20 @@ final class Orphans {
     }
 
     private boolean removeCgroups() throws IOException {
-        store.unclaimedRuns
-                .entrySet()
-                .removeIf(runs ->
-                        !mayBeWanted(runs.getKey(), runs.getValue().get(0).id().pod()));
+        store.unclaimedRuns.values().removeIf(runs -> !mayBeWanted(runs.get(0).id()));
         Set<CgroupPath> known =
-                store.all().stream().map(entry -> entry.cgroup()).collect(Collectors.toCollection(HashSet::new));
+                store.all().stream().map(PodEntry::cgroup).collect(Collectors.toCollection(HashSet::new));
         store.unclaimedRuns.forEach((uid, runs) -> {
             Arrays.stream(QosClass.values())
                     .forEach(qos -> known.add(store.layout().pod(qos, uid)));
             if (reported.add(uid)) {
+                String lost = "the state of pod " + runs.get(0).id().pod()
+                        + " is lost; it is left as it is until a source names it, or all can be read";
+                Optional<String> unreadable =
+                        store.sources.local().undecided().origins().stream().min(String::compareTo);
                 deps.events()
-                        .stateWarning("the state of pod " + runs.get(0).id().pod()
-                                + " is lost; it is left as it is until a source names it, or all can be read"
-                                + store.sources.local().undecided().origins().stream()
-                                        .sorted()
-                                        .findFirst()
-                                        .map(it -> " (" + it + " cannot)")
-                                        .orElse(""));
+                        .stateWarning(lost
+                                + unreadable.map(it -> " (" + it + " cannot)").orElse(""));
             }
         });
         boolean all = true;
@@ -96,10 +93,10 @@ final class Orphans {
     }
 
     /** Unknown is not gone: a source that cannot be read now may name this pod. */
-    private boolean mayBeWanted(String uid, NamespacedName pod) {
+    private boolean mayBeWanted(ContainerId id) {
         return !store.draining
-                && store.find(pod).isEmpty()
-                && store.sources.all().stream().anyMatch(source -> source.mayName(uid, pod));
+                && store.find(id.pod()).isEmpty()
+                && store.sources.all().stream().anyMatch(source -> source.mayName(id.podUid(), id.pod()));
     }
 
     private boolean remove(CgroupPath orphan) throws KernelException {

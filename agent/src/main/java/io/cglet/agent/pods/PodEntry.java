@@ -4,6 +4,7 @@ import io.cglet.agent.base.StatusReason;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.policy.admission.Admission;
 import io.cglet.agent.policy.admission.PodInfo;
+import io.cglet.agent.policy.lifecycle.DesiredSpec;
 import io.cglet.agent.policy.lifecycle.Instance;
 import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.PodState;
@@ -102,6 +103,10 @@ public final class PodEntry {
         return state.pod();
     }
 
+    DesiredSpec desired() {
+        return state.desired();
+    }
+
     public String uid() {
         return state.uid();
     }
@@ -144,6 +149,11 @@ public final class PodEntry {
         return PodPhases.holdsResources(state);
     }
 
+    /** Whether it holds resources that it is about to give up. */
+    boolean isLeaving() {
+        return holdsResources() && PodPhases.isWindingDown(state);
+    }
+
     public boolean isEvictable() {
         return holdsResources()
                 && !state.pod().spec().isCritical()
@@ -172,6 +182,10 @@ public final class PodEntry {
 
     public void normal(String reason, String message) {
         events.normal(subject(), reason, message);
+    }
+
+    void normal(String container, String reason, String message) {
+        events.normal(subject(container), reason, message);
     }
 
     public void warning(String reason, String message) {

@@ -107,7 +107,7 @@ public final class PodQueries {
     }
 
     public Optional<PodState> state(NamespacedName key) {
-        return store.find(key).map(entry -> entry.state());
+        return store.find(key).map(PodEntry::state);
     }
 
     public AdmitHandlers admitHandlers() {
@@ -166,19 +166,19 @@ public final class PodQueries {
     /** Restarts a pod's containers now and clears their back-off. A pod that has finished runs again, and one that was evicted does if the node has enough left. */
     public PodState restart(NamespacedName key) throws Refusal {
         PodEntry entry = require(key);
-        if (!entry.state().source().runsPodsAgain()
-                && (PodPhases.isWindingDown(entry.state())
-                        || entry.pod().spec().restartPolicy() != RestartPolicy.ALWAYS)) {
+        PodState pod = entry.state();
+        boolean alwaysRestarts = pod.pod().spec().restartPolicy() == RestartPolicy.ALWAYS;
+        if (!pod.source().runsPodsAgain() && (PodPhases.isWindingDown(pod) || !alwaysRestarts)) {
             throw Refusal.of("pod " + key + " is the cluster's, which allows it no other run; delete it there");
         }
-        if (entry.state().termination().isPresent()
-                && (entry.state().hasInstances()
+        if (pod.termination().isPresent()
+                && (pod.hasInstances()
                         || entry.losesFiles
-                        || entry.state().termination().get().failure().isEmpty())) {
+                        || pod.termination().get().failure().isEmpty())) {
             throw Refusal.of("pod " + key + " is terminating");
         }
-        if (entry.state().comesBack() && entry.state().desired().statusReason().isPresent()) {
-            return entry.state();
+        if (pod.comesBack() && pod.desired().statusReason().isPresent()) {
+            return pod;
         }
 
         store.update(entry, Restarts::byCommand);
@@ -190,12 +190,9 @@ public final class PodQueries {
     /** Why a pod, or a container of it, cannot start. */
     public Optional<StatusReason> waitsFor(NamespacedName key) throws Refusal {
         PodEntry entry = require(key);
-        return entry.state()
-                .desired()
-                .statusReason()
-                .filter(any -> !entry.holdsResources())
-                .or(() -> new TreeMap<>(view(entry, false).startProblems())
-                        .values().stream().findFirst());
+        Optional<StatusReason> unadmitted = entry.desired().statusReason().filter(any -> !entry.holdsResources());
+        return unadmitted.or(() -> new TreeMap<>(view(entry, false).startProblems())
+                .values().stream().findFirst());
     }
 
     /** Whether a container of it has a process, or it has already finished. */

@@ -55,19 +55,16 @@ public final class PodReports {
         SourceState local = store.sources.of(SourceKind.LOCAL);
         DesiredPod successor = local.wanted(entry.state().key()).orElse(null);
         Departure.Reason reason = Departure.Reason.DELETED;
-        String message =
-                "It was removed from " + entry.state().desired().latest().origin();
+        String message = "It was removed from " + entry.desired().latest().origin();
         if (successor != null && store.draining) {
             reason = Departure.Reason.STOPPED;
             message = "Its agent ended and stopped its pods";
         } else if (successor != null) {
             QosClass qos = QosClass.of(local.defaulted(successor));
             reason = Departure.Reason.REPLACED;
+            QosClass before = entry.plan().qosClass();
             message = "A new pod from " + successor.origin() + " took its place"
-                    + (qos == entry.plan().qosClass()
-                            ? ""
-                            : ", because its QoS class changed from "
-                                    + entry.plan().qosClass() + " to " + qos);
+                    + (qos == before ? "" : ", because its QoS class changed from " + before + " to " + qos);
         }
         return new Departure(now, reason, message, entry.cgroup().toString(), entry.state());
     }

@@ -2,6 +2,7 @@ package io.cglet.agent.pods;
 
 import io.cglet.agent.base.Futures;
 import io.cglet.agent.base.Io;
+import io.cglet.agent.base.StatusReason;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.Policies;
@@ -16,12 +17,14 @@ import io.cglet.agent.policy.lifecycle.DesiredPod;
 import io.cglet.agent.policy.lifecycle.Instance;
 import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.PodState;
+import io.cglet.agent.policy.lifecycle.Stop;
 import io.cglet.agent.policy.lifecycle.Termination;
 import io.cglet.agent.policy.resources.CgroupLayout;
 import io.cglet.agent.policy.resources.PodPlan;
 import io.cglet.agent.report.events.Subject;
 import io.cglet.agent.runtime.Run;
 import io.cglet.cgroupfs.Cpuset;
+import io.cglet.cgroupfs.time.Moment;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
@@ -119,6 +122,16 @@ public final class PodStore {
         entry.graceCutShort &= !resumes;
         admissionDue |= !AdmissionInputs.of(before).equals(AdmissionInputs.of(after));
         wake(entry);
+    }
+
+    /** Notes why the pod is not as its source wants it, or that nothing holds it back. */
+    void setBlocked(PodEntry entry, Optional<StatusReason> why) {
+        update(entry, pod -> pod.withDesired(pod.desired().blockedBy(why)));
+    }
+
+    void advanceStop(PodEntry entry, String container, Stop.Stage stage, Moment now) {
+        updateInstance(
+                entry, container, it -> it.withStop(it.stop().orElseThrow().at(stage, now)));
     }
 
     void updateContainer(PodEntry entry, String container, UnaryOperator<ContainerState> change) {

@@ -2,6 +2,7 @@ package io.cglet.agent.pods;
 
 import io.cglet.agent.base.Failures;
 import io.cglet.agent.base.Io;
+import io.cglet.agent.base.StatusReason;
 import io.cglet.agent.policy.lifecycle.Observed;
 import io.cglet.agent.policy.lifecycle.Plan;
 import io.cglet.agent.policy.lifecycle.PodPlanner;
@@ -24,6 +25,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -42,14 +44,14 @@ final class PodSync {
     private final Recreation recreation;
     private final Set<String> unsaved = new HashSet<>();
 
-    PodSync(Dependencies deps, PodStore store, Managers managers) {
+    PodSync(Dependencies deps, PodStore store, SandboxSteps sandboxes, StopSteps stops, Recreation recreation) {
         this.deps = deps;
         this.store = store;
-        this.sandboxes = new SandboxSteps(deps, store, managers);
+        this.sandboxes = sandboxes;
         this.starts = new StartSteps(deps, store, sandboxes);
-        this.stops = new StopSteps(deps, store, managers);
+        this.stops = stops;
         this.health = new HealthSteps(deps, store);
-        this.recreation = new Recreation(deps, store, sandboxes);
+        this.recreation = recreation;
     }
 
     /** Whatever goes wrong with one pod, a bug included, is that pod's trouble alone and is tried again. */
@@ -92,17 +94,12 @@ final class PodSync {
             wakeUps.add(Optional.of(now.plus(LONGEST_RETRY)));
         }
         store.reindex(entry);
-        wakeUps.addAll(List.of(
-                entry.cgroups().nextSync(),
-                entry.actions.nextLimit(),
-                entry.state().pausedUntil()));
+        wakeUps.add(entry.cgroups().nextSync());
+        wakeUps.add(entry.actions.nextLimit());
+        wakeUps.add(entry.state().pausedUntil());
         // Work that failed is still due, and would otherwise be tried again without a pause.
-        store.queue.schedule(
-                entry,
-                wakeUps.stream()
-                        .flatMap(Optional::stream)
-                        .filter(at -> done || now.isBefore(at))
-                        .reduce(Moment::earlier));
+        Stream<Moment> times = wakeUps.stream().flatMap(Optional::stream).filter(at -> done || now.isBefore(at));
+        store.queue.schedule(entry, times.reduce(Moment::earlier));
     }
 
     /** Says whether they changed the pod's state. */
@@ -134,13 +131,8 @@ final class PodSync {
                 name -> !Objects.requireNonNull(entry.preparations.get(name)).isUnderWay());
         Map<String, Moment> retryAt = new HashMap<>();
         entry.startProblems.forEach((name, problem) -> retryAt.put(name, problem.retryAt()));
-        return new Observed(
-                entry.cgroups().exists(),
-                sandboxes.needsStop(entry),
-                preparing,
-                containerCgroups,
-                retryAt,
-                entry.probes);
+        boolean hasCgroup = entry.cgroups().exists();
+        return new Observed(hasCgroup, sandboxes.needsStop(entry), preparing, containerCgroups, retryAt, entry.probes);
     }
 
     /** False if a step has to be tried again later. The others do not wait for it. */
@@ -201,9 +193,8 @@ final class PodSync {
     /** False if the disk would not take it. The pod goes on regardless. */
     boolean save(PodEntry entry, Moment now) {
         store.update(entry, state -> state.withPausedUntil(state.pausedUntil().filter(now::isBefore)));
-        store.update(
-                entry,
-                state -> PodConditions.withTransitions(state, entry.cgroups().trouble(), now));
+        Optional<StatusReason> trouble = entry.cgroups().trouble();
+        store.update(entry, state -> PodConditions.withTransitions(state, trouble, now));
         if (entry.saved.equals(Optional.of(entry.state()))) {
             return true;
         }
@@ -214,10 +205,8 @@ final class PodSync {
             return true;
         } catch (IOException e) {
             if (unsaved.isEmpty()) {
-                deps.warning(
-                        "StateNotSaved",
-                        "Cannot save the state of pods, and will keep trying; limits still hold: "
-                                + Failures.describe(e));
+                String message = "Cannot save the state of pods, and will keep trying; limits still hold: ";
+                deps.warning("StateNotSaved", message + Failures.describe(e));
             }
             unsaved.add(entry.uid());
             return false;

@@ -38,18 +38,18 @@ final class Readmission {
         Optional<String> resource =
                 entry.state().termination().flatMap(Termination::signal).map(EvictionSignal::resource);
         return store.pressure().thresholds().stream()
-                .flatMap(thresholdState -> (resource.equals(Optional.of(
-                                        thresholdState.rule().signal().resource()))
-                                ? ownShortage(entry, thresholdState, now)
-                                : otherShortage(thresholdState))
-                        .stream())
+                .flatMap(threshold -> {
+                    boolean own = resource.equals(
+                            Optional.of(threshold.rule().signal().resource()));
+                    return (own ? ownShortage(entry, threshold, now) : otherShortage(threshold)).stream();
+                })
                 .findFirst()
                 .map(message -> new StatusReason("Evicted", "Pod waits for resources: " + message));
     }
 
     /** A full disk that was not its doing would not have cost it its place had it stayed, so that does not hold it. */
-    private static Optional<String> otherShortage(ThresholdState thresholdState) {
-        return Optional.of(thresholdState)
+    private static Optional<String> otherShortage(ThresholdState threshold) {
+        return Optional.of(threshold)
                 .filter(it -> it.isDue() && it.rule().isHard() && !it.isAboutDisk())
                 .map(it -> until(it, it.margin().target()));
     }
@@ -58,29 +58,28 @@ final class Readmission {
      * One eviction may have been an accident, so its request has to be available. After a second, all
      * that it had has to be. A pod that outgrows any node never has that, and is tried again when the condition is over.
      */
-    private Optional<String> ownShortage(PodEntry entry, ThresholdState thresholdState, Moment now) {
+    private Optional<String> ownShortage(PodEntry entry, ThresholdState threshold, Moment now) {
         Optional<PodUse> had = Optional.ofNullable(atEviction.get(entry));
-        boolean first = entry.state().desired().evictions() <= 1;
+        boolean first = entry.desired().evictions() <= 1;
         long held = had.map(PodUse::held).orElse(0L);
-        Margin margin = thresholdState.margin();
+        Margin margin = threshold.margin();
         long enough = margin.target()
                 + margin.material()
                 + (first ? had.map(PodUse::requested).orElse(0L) : held);
-        if (thresholdState.isAboutDisk()
+        if (threshold.isAboutDisk()
                 && first
                 && had.map(it -> it.staying() < margin.material()).orElse(true)) {
             // Its files went with it, and others' may keep the disk past its threshold for months.
             enough = Math.min(enough, margin.material() + 2 * held);
         }
         Duration transition = store.config().eviction().transition();
-        return margin.level().available() >= enough
-                        || !(thresholdState.isDue() || thresholdState.showsPressure(transition, now))
+        return margin.level().available() >= enough || !(threshold.isDue() || threshold.showsPressure(transition, now))
                 ? Optional.empty()
-                : Optional.of(until(thresholdState, enough) + ", or the condition is over");
+                : Optional.of(until(threshold, enough) + ", or the condition is over");
     }
 
-    private static String until(ThresholdState thresholdState, long available) {
-        EvictionSignal signal = thresholdState.rule().signal();
+    private static String until(ThresholdState threshold, long available) {
+        EvictionSignal signal = threshold.rule().signal();
         return "the node has " + NodeCondition.of(signal) + ", and the pod starts once " + signal + " is "
                 + Ranking.amount(signal.resource(), available) + " or more";
     }

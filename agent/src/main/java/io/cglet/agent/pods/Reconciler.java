@@ -59,17 +59,13 @@ public final class Reconciler {
         this.disruptions = disruptions;
         this.monitors = monitors;
         sandboxes = new SandboxSteps(deps, store, managers);
-        Recovery recovery = new Recovery(deps, store, managers);
+        Recovery recovery = new Recovery(deps, store, managers, sandboxes);
         Recreation recreation = new Recreation(deps, store, sandboxes);
         sources = new SourceUpdates(deps, store, recovery, recreation);
         Assessor assessor = new Assessor(deps, store);
-        admitter = new Admitter(
-                store,
-                assessor,
-                new Edits(deps, store, assessor, sources, recreation),
-                disruptions,
-                managers.resources());
-        podSync = new PodSync(deps, store, managers);
+        Edits edits = new Edits(deps, store, assessor, sources, recreation);
+        admitter = new Admitter(store, assessor, edits, disruptions, managers.resources());
+        podSync = new PodSync(deps, store, sandboxes, new StopSteps(deps, store, managers), recreation);
         orphans = new Orphans(deps, store, managers);
         startedAt = deps.now();
         pollAt = startedAt;

@@ -22,7 +22,7 @@ import java.util.OptionalInt;
 import java.util.stream.Stream;
 
 /** Picks up where an earlier agent stopped. The runtime is right about what runs; the store knows the rest. */
-record Recovery(Dependencies deps, PodStore store, Managers managers) {
+record Recovery(Dependencies deps, PodStore store, Managers managers, SandboxSteps sandboxes) {
 
     /** Runs without a stored pod wait in the store for a source to name theirs. */
     void recover(Moment now) throws IOException {
@@ -72,12 +72,10 @@ record Recovery(Dependencies deps, PodStore store, Managers managers) {
         if (runs.isEmpty()) {
             return store.add(fresh, managers.cgroups());
         }
-        return adopt(
-                runs.stream().allMatch(Run::isOfThisBoot)
-                        ? CheckpointReplay.withRuns(fresh, runs)
-                        : catchUp(now).acrossReboot(fresh, runs),
-                runs,
-                now);
+        boolean sameBoot = runs.stream().allMatch(Run::isOfThisBoot);
+        PodState state =
+                sameBoot ? CheckpointReplay.withRuns(fresh, runs) : catchUp(now).acrossReboot(fresh, runs);
+        return adopt(state, runs, now);
     }
 
     private CheckpointReplay catchUp(Moment now) {
@@ -92,31 +90,27 @@ record Recovery(Dependencies deps, PodStore store, Managers managers) {
                 .filter(deps.cgroups()::exists)
                 .findFirst()
                 .orElse(entry.cgroup());
-        SandboxSteps sandboxes = new SandboxSteps(deps, store, managers);
+
         sandboxes.recover(entry);
-        state.containers()
-                .forEach((name, container) -> container
-                        .instance()
-                        .ifPresent(instance -> CheckpointReplay.runOf(runs, name, instance.attempt())
-                                .or(() -> restoreRun(entry, sandboxes.context(entry), name, instance))
-                                .ifPresentOrElse(
-                                        run -> resume(entry, run, sandboxes),
-                                        () -> store.update(
-                                                entry,
-                                                pod -> catchUp(now)
-                                                        .ended(
-                                                                pod,
-                                                                name,
-                                                                new Run.End(
-                                                                        OptionalInt.empty(),
-                                                                        now,
-                                                                        "The record of this run was lost"))))));
+        Run.End lost = new Run.End(OptionalInt.empty(), now, "The record of this run was lost");
+        state.containers().forEach((name, container) -> {
+            container.instance().ifPresent(instance -> {
+                Optional<Run> run = CheckpointReplay.runOf(runs, name, instance.attempt())
+                        .or(() -> restoreRun(entry, name, instance));
+                if (run.isPresent()) {
+                    resume(entry, run.get());
+                } else {
+                    store.update(entry, pod -> catchUp(now).ended(pod, name, lost));
+                }
+            });
+        });
         entry.cgroups().adopt(now);
         return entry;
     }
 
     /** What a damaged or missing record held is also in the pod's state and in the runtime. */
-    private Optional<Run> restoreRun(PodEntry entry, PodContext context, String name, Instance instance) {
+    private Optional<Run> restoreRun(PodEntry entry, String name, Instance instance) {
+        PodContext context = sandboxes.context(entry);
         Optional<RuntimeIds> ids = entry.state().container(name).latestIds();
         CpuShares shares = entry.plan()
                 .container(name)
@@ -133,7 +127,7 @@ record Recovery(Dependencies deps, PodStore store, Managers managers) {
         }
     }
 
-    private void resume(PodEntry entry, Run run, SandboxSteps sandboxes) {
+    private void resume(PodEntry entry, Run run) {
         if (run.isBeingKilled()) {
             // A hook that failed for want of its container would turn a clean exit into a failure.
             store.updateInstance(

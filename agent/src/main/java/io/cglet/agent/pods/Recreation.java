@@ -32,7 +32,8 @@ record Recreation(Dependencies deps, PodStore store, SandboxSteps sandboxes) {
 
     /** Gives a pod the cgroup of its QoS class. It is found running in another only if an agent lost its state. */
     void followQosClass(PodEntry entry, Moment now) {
-        CgroupPath due = store.layout().pod(entry.plan().qosClass(), entry.uid());
+        QosClass qos = entry.plan().qosClass();
+        CgroupPath due = store.layout().pod(qos, entry.uid());
         if (due.equals(entry.cgroup())) {
             return;
         }
@@ -40,10 +41,7 @@ record Recreation(Dependencies deps, PodStore store, SandboxSteps sandboxes) {
             entry.cgroups().forget();
             entry.cgroup = due;
         } else if (!PodPhases.isWindingDown(entry.state())) {
-            stop(
-                    entry,
-                    "Its cgroup is not that of its QoS class, " + entry.plan().qosClass(),
-                    now);
+            stop(entry, "Its cgroup is not that of its QoS class, " + qos, now);
         }
     }
 

@@ -5,6 +5,7 @@ import io.cglet.agent.policy.admission.NodeInfo;
 import io.cglet.agent.policy.admission.NodePolicy;
 import io.cglet.agent.policy.admission.PodInfo;
 import io.cglet.agent.policy.resources.Amounts;
+import io.cglet.agent.policy.resources.PodPlan;
 import io.cglet.agent.policy.resources.QosClass;
 import io.cglet.agent.policy.resources.Totals;
 import java.util.List;
@@ -39,10 +40,9 @@ public final class RequestedTotals {
         } else {
             node.release(podInfo);
         }
-        cpuMillis.add(
-                podInfo.plan().qosClass(), sign * podInfo.plan().requests().cpuMillis());
-        memoryBytes.add(
-                podInfo.plan().qosClass(), sign * podInfo.plan().requests().memoryBytes());
+        PodPlan plan = podInfo.plan();
+        cpuMillis.add(plan.qosClass(), sign * plan.requests().cpuMillis());
+        memoryBytes.add(plan.qosClass(), sign * plan.requests().memoryBytes());
         podsByPriority.merge(podInfo.priority(), sign, Integer::sum);
         podsByPriority.remove(podInfo.priority(), 0);
     }

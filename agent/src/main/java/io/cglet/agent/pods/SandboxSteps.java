@@ -43,12 +43,11 @@ record SandboxSteps(Dependencies deps, PodStore store, Managers managers) {
 
         /** What the container's status says meanwhile. */
         Optional<StatusReason> shown(Moment now) {
-            return done || waitingFor.isEmpty()
-                    ? Optional.empty()
-                    : Optional.of(new StatusReason(
-                            "ContainerCreating",
-                            waitingFor + " for "
-                                    + GoDuration.format(now.since(since).truncatedTo(ChronoUnit.SECONDS))));
+            if (done || waitingFor.isEmpty()) {
+                return Optional.empty();
+            }
+            String waited = GoDuration.format(now.since(since).truncatedTo(ChronoUnit.SECONDS));
+            return Optional.of(new StatusReason("ContainerCreating", waitingFor + " for " + waited));
         }
     }
 
@@ -86,11 +85,8 @@ record SandboxSteps(Dependencies deps, PodStore store, Managers managers) {
             }
         };
         // A runtime that starts a scope in a slice has systemd write that slice's values.
-        store.whenDone(
-                entry,
-                resources,
-                done -> store.whenSettled(entry, () -> prepareInRuntime(entry, context, spec, mine, fail)),
-                fail);
+        Runnable inRuntime = () -> prepareInRuntime(entry, context, spec, mine, fail);
+        store.whenDone(entry, resources, done -> store.whenSettled(entry, inRuntime), fail);
     }
 
     private void prepareInRuntime(
@@ -102,16 +98,13 @@ record SandboxSteps(Dependencies deps, PodStore store, Managers managers) {
         CompletableFuture<Sandbox> work = Futures.orFailed(
                 () -> deps.runtimeOf(entry).prepare(context, spec, progress(entry, spec.name(), mine)));
         mine.work = work;
-        store.whenDone(
-                entry,
-                work,
-                sandbox -> {
-                    mine.done = true;
-                    if (mine.equals(entry.preparations.get(spec.name()))) {
-                        follow(entry, sandbox);
-                    }
-                },
-                fail);
+        Consumer<Sandbox> prepared = sandbox -> {
+            mine.done = true;
+            if (mine.equals(entry.preparations.get(spec.name()))) {
+                follow(entry, sandbox);
+            }
+        };
+        store.whenDone(entry, work, prepared, fail);
     }
 
     private ContainerRuntime.Progress progress(PodEntry entry, String name, Preparation preparation) {
@@ -224,9 +217,8 @@ record SandboxSteps(Dependencies deps, PodStore store, Managers managers) {
                     },
                     failure -> {
                         entry.stoppingSandbox = false;
-                        entry.warning(
-                                "FailedKillPod",
-                                "Cannot remove its sandbox, and will keep trying: " + Failures.describe(failure));
+                        String why = Failures.describe(failure);
+                        entry.warning("FailedKillPod", "Cannot remove its sandbox, and will keep trying: " + why);
                     });
         }
         return !entry.stoppingSandbox;

@@ -16,15 +16,10 @@ final class Shutdown {
     /** Begins the next wave if the one before is over. Says whether all pods have stopped. */
     static boolean advance(PodStore store, Moment now) {
         NodeConfig.Shutdown config = store.config().shutdown();
-        boolean limited = !config.gracePeriod().isZero();
-        return stop(
-                        store,
-                        false,
-                        limited
-                                ? Optional.of(config.gracePeriod().minus(config.criticalPodsGracePeriod()))
-                                : Optional.empty(),
-                        now)
-                && stop(store, true, limited ? Optional.of(config.criticalPodsGracePeriod()) : Optional.empty(), now);
+        Optional<Duration> total = Optional.of(config.gracePeriod()).filter(it -> !it.isZero());
+        Duration forCritical = config.criticalPodsGracePeriod();
+        return stop(store, false, total.map(it -> it.minus(forCritical)), now)
+                && stop(store, true, total.map(it -> forCritical), now);
     }
 
     private static boolean stop(PodStore store, boolean critical, Optional<Duration> budget, Moment now) {

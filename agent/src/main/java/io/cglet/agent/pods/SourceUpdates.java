@@ -64,18 +64,14 @@ record SourceUpdates(Dependencies deps, PodStore store, Recovery recovery, Recre
         boolean redefaulted = policiesChanged
                 && pod.allocation().isEmpty()
                 && pod.containers().isEmpty();
-        if (wanted.isEmpty()
-                && !source.snapshot()
-                        .undecided()
-                        .covers(pod.uid(), pod.desired().latest())) {
+        SourceSnapshot.Undecided undecided = source.snapshot().undecided();
+        if (wanted.isEmpty() && !undecided.covers(pod.uid(), pod.desired().latest())) {
             remove(entry, now);
         } else if (grace != null && !PodPhases.isFinished(pod)) {
             // A pod that is being evicted keeps that as the cause of its end.
             Termination deleted = Termination.of(Termination.Cause.DELETED, now, grace);
-            store.update(
-                    entry,
-                    state -> state.withTermination(
-                            Optional.of(state.termination().orElse(deleted).by(deleted.deadline()))));
+            Termination soonest = pod.termination().orElse(deleted).by(deleted.deadline());
+            store.update(entry, state -> state.withTermination(Optional.of(soonest)));
         } else if (wanted.isPresent()
                 && (redefaulted || !wanted.get().equals(pod.desired().given()))) {
             edit(entry, source, wanted.get(), now);
@@ -89,18 +85,15 @@ record SourceUpdates(Dependencies deps, PodStore store, Recovery recovery, Recre
 
     /** A pod whose state was lost takes over its runs. */
     private void addIfMissing(NamespacedName key, SourceState source, Moment now) {
-        Optional<DesiredPod> wanted = source.wanted(key);
-        if (wanted.isEmpty() || store.find(key).isPresent()) {
+        DesiredPod wanted = source.wanted(key).orElse(null);
+        if (wanted == null || store.find(key).isPresent()) {
             return;
         }
         store.attemptOrResync(deps.events().node(), () -> {
-            String uid = wanted.get()
-                    .pod()
-                    .clusterUid()
-                    .or(() -> recovery.uidOfRuns(key))
-                    .orElseGet(deps.newUid());
+            Optional<String> clusterUid = wanted.pod().clusterUid();
+            String uid = clusterUid.or(() -> recovery.uidOfRuns(key)).orElseGet(deps.newUid());
             if (!source.snapshot().terminating().containsKey(uid)) {
-                PodState fresh = PodState.create(uid, wanted.get(), source.defaulted(wanted.get()), now);
+                PodState fresh = PodState.create(uid, wanted, source.defaulted(wanted), now);
                 boolean lostItsRun = source.snapshot().spent().contains(uid) && !store.unclaimedRuns.containsKey(uid);
                 warnOfIgnored(recovery.add(lostItsRun ? Restarts.spent(fresh, now) : fresh, now));
             }

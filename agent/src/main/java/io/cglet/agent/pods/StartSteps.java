@@ -124,30 +124,18 @@ record StartSteps(Dependencies deps, PodStore store, SandboxSteps sandboxes) {
         String message = store.sources.redact(entry.pod(), Failures.describe(failure));
         entry.startProblems.remove(name);
         entry.warning(name, "Failed", "Error: " + message);
-        record(
-                entry,
-                name,
-                new Exit(
-                        launch.id().attempt(),
-                        Exit.START_ERROR_CODE,
-                        "StartError",
-                        message,
-                        launchedAt,
-                        deps.now(),
-                        false));
+        int attempt = launch.id().attempt();
+        Exit exit = new Exit(attempt, Exit.START_ERROR_CODE, "StartError", message, launchedAt, deps.now(), false);
+        record(entry, name, exit);
     }
 
     private void postpone(PodEntry entry, String name, NotReady why) {
-        StatusReason statusReason = new StatusReason(
-                why.statusReason().reason(),
-                store.sources.redact(entry.pod(), why.statusReason().message()));
+        String message = store.sources.redact(entry.pod(), why.statusReason().message());
+        StatusReason statusReason = new StatusReason(why.statusReason().reason(), message);
         PodEntry.StartProblem before = entry.startProblems.put(
                 name, new PodEntry.StartProblem(statusReason, deps.now().plus(why.retryIn())));
         if (before == null || !before.statusReason().equals(statusReason)) {
-            entry.warning(
-                    name,
-                    why.eventReason(),
-                    (why.eventReason().equals("Failed") ? "Error: " : "") + statusReason.message());
+            entry.warning(name, why.eventReason(), (why.eventReason().equals("Failed") ? "Error: " : "") + message);
         }
     }
 
@@ -155,7 +143,7 @@ record StartSteps(Dependencies deps, PodStore store, SandboxSteps sandboxes) {
         entry.startProblems.remove(spec.name());
 
         store.updateInstance(entry, spec.name(), it -> it.launched(spec, run.startedAt()));
-        deps.events().normal(entry.subject(spec.name()), "Started", "Started container " + spec.name());
+        entry.normal(spec.name(), "Started", "Started container " + spec.name());
         run.warnings().stream()
                 .filter(entry::isFirstWarning)
                 .forEach(warning -> entry.warning(spec.name(), "Degraded", warning));
@@ -182,13 +170,11 @@ record StartSteps(Dependencies deps, PodStore store, SandboxSteps sandboxes) {
             entry.warning(name, "Failed", "Cannot tell whether it ran out of memory: " + Failures.describeAny(e));
         }
         // What a container writes as its termination message is meant for the status, and programs parse it.
-        Exit exit = exitOf(
-                entry.instance(name).orElseThrow(),
-                end,
-                end.messageIsLog() ? store.sources.redact(entry.pod(), end.message()) : end.message());
+        String lastWords = end.messageIsLog() ? store.sources.redact(entry.pod(), end.message()) : end.message();
+        Exit exit = exitOf(entry.instance(name).orElseThrow(), end, lastWords);
         String message = "Container " + name + " exited with code " + exit.code() + " (" + exit.reason() + ")";
         if (exit.code() == 0 || entry.instance(name).flatMap(Instance::stop).isPresent()) {
-            deps.events().normal(entry.subject(name), "Exited", message);
+            entry.normal(name, "Exited", message);
         } else {
             entry.warning(name, "Exited", message);
         }
@@ -215,11 +201,9 @@ record StartSteps(Dependencies deps, PodStore store, SandboxSteps sandboxes) {
         entry.probes.keySet().removeIf(key -> key.container().equals(name));
         BackOffTiming timing = entry.state().backOffTiming(store.config().backOff());
         store.updateContainer(entry, name, it -> it.exited(exit, timing));
-        PodPhases.backOffUntil(entry.state(), name, timing)
-                .ifPresent(until -> entry.warning(
-                        name,
-                        "BackOff",
-                        "CrashLoopBackOff: restarting container " + name + " in "
-                                + GoDuration.format(until.since(exit.finishedAt()))));
+        PodPhases.backOffUntil(entry.state(), name, timing).ifPresent(until -> {
+            String wait = GoDuration.format(until.since(exit.finishedAt()));
+            entry.warning(name, "BackOff", "CrashLoopBackOff: restarting container " + name + " in " + wait);
+        });
     }
 }

@@ -8,6 +8,7 @@ import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.Step;
 import io.cglet.agent.policy.lifecycle.Stop;
 import io.cglet.agent.policy.lifecycle.Termination;
+import io.cglet.agent.runtime.ContainerRuntime;
 import io.cglet.cgroupfs.process.Signal;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
@@ -22,11 +23,8 @@ record StopSteps(Dependencies deps, PodStore store, Managers managers) {
     boolean beginStop(PodEntry entry, String name, Moment now) {
         boolean restarts = !PodPhases.isWindingDown(entry.state())
                 && entry.pod().spec().container(name).isPresent();
-        if (restarts
-                && deps.runtimeOf(entry)
-                        .status()
-                        .flatMap(RuntimeStatus::trouble)
-                        .isPresent()) {
+        ContainerRuntime runtime = deps.runtimeOf(entry);
+        if (restarts && runtime.status().flatMap(RuntimeStatus::trouble).isPresent()) {
             return false;
         }
         entry.actions.cancel(step -> step.container().equals(name) && step.kind() != Step.Kind.PROBE_READINESS);
@@ -37,11 +35,7 @@ record StopSteps(Dependencies deps, PodStore store, Managers managers) {
                 .orElse(entry.pod().spec().terminationGracePeriod());
         Stop stop = Stop.begin(entry.state().specOfRunning(name), now, grace, false);
         store.updateInstance(entry, name, it -> it.withStop(stop));
-        deps.events()
-                .normal(
-                        entry.subject(name),
-                        "Killing",
-                        "Stopping container " + name + (restarts ? " to restart it" : ""));
+        entry.normal(name, "Killing", "Stopping container " + name + (restarts ? " to restart it" : ""));
         return true;
     }
 
@@ -50,7 +44,7 @@ record StopSteps(Dependencies deps, PodStore store, Managers managers) {
         if (entry.actions.cancel(new Step(Step.Kind.RUN_PRE_STOP, name)::equals)) {
             entry.warning(name, "FailedPreStopHook", "PreStopHook outlasted the grace period");
         }
-        HealthSteps.advanceStop(store, entry, name, Stop.Stage.SIGNALLED, now);
+        store.advanceStop(entry, name, Stop.Stage.SIGNALLED, now);
         Signal signal = entry.state()
                 .specOfRunning(name)
                 .flatMap(spec -> spec.lifecycle().stopSignal())
@@ -63,7 +57,7 @@ record StopSteps(Dependencies deps, PodStore store, Managers managers) {
         if (entry.instance(name).flatMap(Instance::stop).orElseThrow().stage() != Stop.Stage.KILLED) {
             entry.warning(name, "Killing", "Container " + name + " did not stop in time; sending SIGKILL");
         }
-        HealthSteps.advanceStop(store, entry, name, Stop.Stage.KILLED, now);
+        store.advanceStop(entry, name, Stop.Stage.KILLED, now);
         killNow(entry, name);
     }
 

@@ -37,11 +37,11 @@ record CheckpointReplay(BackOffTiming nodeTiming, Moment now) {
         }
         for (Run run : runs) {
             String name = run.id().container();
-            if (run.id().attempt() >= pod.container(name).starts()) {
+            int attempt = run.id().attempt();
+            if (attempt >= pod.container(name).starts()) {
                 pod = withRun(pod, run);
             }
-            if (run.ids().isPresent()
-                    && run.id().attempt() == pod.container(name).starts() - 1) {
+            if (run.ids().isPresent() && attempt == pod.container(name).starts() - 1) {
                 pod = pod.withContainer(name, it -> it.withIds(run.ids().get()));
             }
         }
@@ -69,8 +69,7 @@ record CheckpointReplay(BackOffTiming nodeTiming, Moment now) {
 
     static Optional<Run> runOf(List<Run> runs, String container, int attempt) {
         return runs.stream()
-                .filter(run ->
-                        run.id().container().equals(container) && run.id().attempt() == attempt)
+                .filter(it -> it.id().container().equals(container) && it.id().attempt() == attempt)
                 .findFirst();
     }
 

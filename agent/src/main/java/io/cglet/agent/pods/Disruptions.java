@@ -15,8 +15,10 @@ import io.cglet.agent.runtime.ContainerRuntime;
 import io.cglet.cgroupfs.time.Moment;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -32,7 +34,7 @@ public final class Disruptions {
     private final Dependencies deps;
     private final PodStore store;
     private final Managers managers;
-    private final Readmission readmission;
+    private final Map<PodEntry, PodUse> atEviction = new HashMap<>();
     private final Set<PodEntry> removingFiles = new HashSet<>();
     private Moment nextEvictedReturn;
     private boolean firstCall = true;
@@ -41,7 +43,7 @@ public final class Disruptions {
         this.deps = deps;
         this.store = store;
         this.managers = managers;
-        this.readmission = new Readmission(store);
+
         this.nextEvictedReturn = deps.now();
     }
 
@@ -66,7 +68,7 @@ public final class Disruptions {
 
     /** What a pod had when it was evicted, which decides when it may return. */
     public void noteUse(PodEntry entry, PodUse use) {
-        readmission.evicted(entry, use);
+        atEviction.put(entry, use);
     }
 
     public void kill(PodEntry entry, Moment now) {
@@ -106,7 +108,7 @@ public final class Disruptions {
             // The last agent may have ended before it removed their files.
             store.all().forEach(entry -> entry.losesFiles |= isStoppedForDisk(entry.state()));
         }
-        readmission.forgetThoseNotWaiting();
+        atEviction.keySet().removeIf(it -> !store.contains(it) || !it.state().comesBack());
         List<Moment> later = new ArrayList<>();
         for (PodEntry entry : store.unsettled()) {
             if (entry.state().termination().filter(Termination::isDisruption).isEmpty()
@@ -135,7 +137,8 @@ public final class Disruptions {
     }
 
     private Optional<Moment> bringBack(PodEntry entry, Moment now) {
-        Optional<StatusReason> statusReason = readmission.statusReason(entry, now);
+        Optional<PodUse> had = Optional.ofNullable(atEviction.get(entry));
+        Optional<StatusReason> statusReason = new Readmission(store, entry, had, now).statusReason();
         store.setBlocked(entry, statusReason);
         if (statusReason.isPresent()) {
             return Optional.of(now.plus(WHILE_SHORT));
@@ -161,17 +164,15 @@ public final class Disruptions {
         }
         ContainerRuntime runtime = deps.runtimeOf(entry);
         String uid = entry.uid();
-        deps.onLoop(
-                CompletableFuture.allOf(managers.release(uid, StopKind.FINAL), runtime.stopSandbox(uid))
-                        .thenCompose(done -> Futures.submit(deps.slow(), () -> {
-                            runtime.forgetPod(uid);
-                            return entry;
-                        })),
-                this::filesRemoved,
-                failure -> {
-                    filesRemoved(entry);
-                    entry.failure("Cannot remove its files: ", failure);
-                });
+        CompletableFuture<PodEntry> removal = managers.stop(runtime, uid, StopKind.FINAL)
+                .thenCompose(done -> Futures.submit(deps.slow(), () -> {
+                    runtime.forgetPod(uid);
+                    return entry;
+                }));
+        deps.onLoop(removal, this::filesRemoved, failure -> {
+            filesRemoved(entry);
+            entry.failure("Cannot remove its files: ", failure);
+        });
     }
 
     private void filesRemoved(PodEntry entry) {

@@ -1,5 +1,6 @@
 package io.cglet.agent.pods;
 
+import io.cglet.agent.runtime.ContainerRuntime;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
@@ -13,6 +14,11 @@ public record Managers(CgroupManager cgroups, List<ResourceManager> resources) {
     /** Calls every resource manager at once, on this thread. */
     CompletableFuture<Void> each(Function<ResourceManager, CompletableFuture<Void>> call) {
         return CompletableFuture.allOf(resources.stream().map(call).toArray(CompletableFuture<?>[]::new));
+    }
+
+    /** Releases what the pod holds and stops its sandbox. */
+    CompletableFuture<Void> stop(ContainerRuntime runtime, String podUid, StopKind kind) {
+        return CompletableFuture.allOf(release(podUid, kind), runtime.stopSandbox(podUid));
     }
 
     CompletableFuture<Void> release(String podUid, StopKind kind) {

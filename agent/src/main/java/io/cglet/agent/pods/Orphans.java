@@ -76,9 +76,8 @@ final class Orphans {
                         + " is lost; it is left as it is until a source names it, or all can be read";
                 Optional<String> unreadable =
                         store.sources.local().undecided().origins().stream().min(String::compareTo);
-                deps.events()
-                        .stateWarning(lost
-                                + unreadable.map(it -> " (" + it + " cannot)").orElse(""));
+                String hint = unreadable.map(it -> " (" + it + " cannot)").orElse("");
+                deps.events().stateWarning(lost + hint);
             }
         });
         boolean all = true;
@@ -114,10 +113,8 @@ final class Orphans {
         for (ResourceManager manager : managers.resources()) {
             for (String uid : manager.recover()) {
                 if (!known.contains(uid)) {
-                    deps.onLoop(
-                            manager.release(uid, StopKind.FINAL),
-                            nothing -> {},
-                            failure -> deps.failure("Cannot remove what is left of pod " + uid + ": ", failure));
+                    String what = "Cannot remove what is left of pod " + uid + ": ";
+                    deps.onLoop(manager.release(uid, StopKind.FINAL), nothing -> {}, e -> deps.failure(what, e));
                 }
             }
         }

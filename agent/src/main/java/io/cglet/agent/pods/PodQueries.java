@@ -15,6 +15,7 @@ import io.cglet.agent.policy.lifecycle.Instance;
 import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.PodState;
 import io.cglet.agent.policy.lifecycle.Restarts;
+import io.cglet.agent.policy.lifecycle.Termination;
 import io.cglet.agent.report.events.Subject;
 import io.cglet.agent.report.status.Consumption;
 import io.cglet.agent.report.status.PodView;
@@ -171,10 +172,8 @@ public final class PodQueries {
         if (!pod.source().runsPodsAgain() && (PodPhases.isWindingDown(pod) || !alwaysRestarts)) {
             throw Refusal.of("pod " + key + " is the cluster's, which allows it no other run; delete it there");
         }
-        if (pod.termination().isPresent()
-                && (pod.hasInstances()
-                        || entry.losesFiles
-                        || pod.termination().get().failure().isEmpty())) {
+        boolean hasFailed = pod.termination().flatMap(Termination::failure).isPresent();
+        if (pod.termination().isPresent() && (pod.hasInstances() || entry.losesFiles || !hasFailed)) {
             throw Refusal.of("pod " + key + " is terminating");
         }
         if (pod.comesBack() && pod.desired().statusReason().isPresent()) {

@@ -84,9 +84,8 @@ final class PodSync {
             return;
         }
         boolean done = kept && applied;
-        entry.retryDelay = done
-                ? Duration.ZERO
-                : Collections.min(List.of(entry.retryDelay.multipliedBy(2).plus(FIRST_RETRY), LONGEST_RETRY));
+        Duration longer = entry.retryDelay.multipliedBy(2).plus(FIRST_RETRY);
+        entry.retryDelay = done ? Duration.ZERO : Collections.min(List.of(longer, LONGEST_RETRY));
         if (!done) {
             wakeUps.add(Optional.of(now.plus(entry.retryDelay)));
         }
@@ -184,10 +183,8 @@ final class PodSync {
 
     private void fail(PodEntry entry, Termination.Cause cause, Moment now) {
         store.update(entry, state -> state.terminated(cause, now));
-        entry.state()
-                .termination()
-                .flatMap(Termination::failure)
-                .ifPresent(failure -> entry.warning(failure.reason(), failure.message()));
+        Optional<Termination> termination = entry.state().termination();
+        termination.flatMap(Termination::failure).ifPresent(why -> entry.warning(why.reason(), why.message()));
     }
 
     /** False if the disk would not take it. The pod goes on regardless. */

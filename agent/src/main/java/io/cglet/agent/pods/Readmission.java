@@ -10,41 +10,22 @@ import io.cglet.agent.policy.eviction.ThresholdState;
 import io.cglet.agent.policy.lifecycle.Termination;
 import io.cglet.cgroupfs.time.Moment;
 import java.time.Duration;
-import java.util.HashMap;
-import java.util.Map;
 import java.util.Optional;
 
-/** Says whether the node has enough left for a pod that was stopped to return. */
-final class Readmission {
-    private final PodStore store;
-    private final Map<PodEntry, PodUse> atEviction = new HashMap<>();
-
-    Readmission(PodStore store) {
-        this.store = store;
-    }
-
-    void evicted(PodEntry entry, PodUse use) {
-        atEviction.put(entry, use);
-    }
-
-    void forgetThoseNotWaiting() {
-        atEviction
-                .keySet()
-                .removeIf(entry -> !store.contains(entry) || !entry.state().comesBack());
-    }
-
+/** Says whether the node has enough left for a pod that was stopped to return, given what it had when evicted. */
+record Readmission(PodStore store, PodEntry entry, Optional<PodUse> had, Moment now) {
     /** Its text has no figure that moves, since each change is stored. */
-    Optional<StatusReason> statusReason(PodEntry entry, Moment now) {
-        Optional<String> resource =
-                entry.state().termination().flatMap(Termination::signal).map(EvictionSignal::resource);
+    Optional<StatusReason> statusReason() {
         return store.pressure().thresholds().stream()
-                .flatMap(threshold -> {
-                    boolean own = resource.equals(
-                            Optional.of(threshold.rule().signal().resource()));
-                    return (own ? ownShortage(entry, threshold, now) : otherShortage(threshold)).stream();
-                })
+                .flatMap(it -> (wasEvictedFor(it) ? ownShortage(it) : otherShortage(it)).stream())
                 .findFirst()
                 .map(message -> new StatusReason("Evicted", "Pod waits for resources: " + message));
+    }
+
+    private boolean wasEvictedFor(ThresholdState threshold) {
+        Optional<EvictionSignal> signal = entry.state().termination().flatMap(Termination::signal);
+        String resource = threshold.rule().signal().resource();
+        return signal.map(EvictionSignal::resource).equals(Optional.of(resource));
     }
 
     /** A full disk that was not its doing would not have cost it its place had it stayed, so that does not hold it. */
@@ -58,17 +39,15 @@ final class Readmission {
      * One eviction may have been an accident, so its request has to be available. After a second, all
      * that it had has to be. A pod that outgrows any node never has that, and is tried again when the condition is over.
      */
-    private Optional<String> ownShortage(PodEntry entry, ThresholdState threshold, Moment now) {
-        Optional<PodUse> had = Optional.ofNullable(atEviction.get(entry));
+    private Optional<String> ownShortage(ThresholdState threshold) {
+
         boolean first = entry.desired().evictions() <= 1;
         long held = had.map(PodUse::held).orElse(0L);
         Margin margin = threshold.margin();
-        long enough = margin.target()
-                + margin.material()
-                + (first ? had.map(PodUse::requested).orElse(0L) : held);
-        if (threshold.isAboutDisk()
-                && first
-                && had.map(it -> it.staying() < margin.material()).orElse(true)) {
+        long needed = first ? had.map(PodUse::requested).orElse(0L) : held;
+        long enough = margin.target() + margin.material() + needed;
+        boolean leftLittle = had.map(it -> it.staying() < margin.material()).orElse(true);
+        if (threshold.isAboutDisk() && first && leftLittle) {
             // Its files went with it, and others' may keep the disk past its threshold for months.
             enough = Math.min(enough, margin.material() + 2 * held);
         }

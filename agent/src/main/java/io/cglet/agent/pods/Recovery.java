@@ -1,7 +1,9 @@
 package io.cglet.agent.pods;
 
 import io.cglet.agent.model.api.NamespacedName;
+import io.cglet.agent.pods.PodCheckpoints.Stored;
 import io.cglet.agent.policy.lifecycle.Instance;
+import io.cglet.agent.policy.lifecycle.Instance.Stage;
 import io.cglet.agent.policy.lifecycle.PodState;
 import io.cglet.agent.policy.lifecycle.RuntimeIds;
 import io.cglet.agent.policy.resources.QosClass;
@@ -31,17 +33,16 @@ record Recovery(Dependencies deps, PodStore store, Managers managers, SandboxSte
         }
         for (ContainerRuntime runtime : deps.runtimes().all()) {
             for (Run run : runtime.recover()) {
+                String uid = run.id().podUid();
                 store.unclaimedRuns
-                        .computeIfAbsent(run.id().podUid(), uid -> new ArrayList<>())
+                        .computeIfAbsent(uid, any -> new ArrayList<>())
                         .add(run);
             }
         }
         store.unclaimedRuns.keySet().removeAll(deps.checkpoints().retired());
-        List<PodCheckpoints.Stored> newestFirst =
-                new ArrayList<>(deps.checkpoints().load());
-        newestFirst.sort(
-                Comparator.comparingLong(stored -> -stored.pod().createdAt().epochMillis()));
-        for (PodCheckpoints.Stored stored : newestFirst) {
+        List<Stored> newestFirst = new ArrayList<>(deps.checkpoints().load());
+        newestFirst.sort(Comparator.comparingLong(it -> -it.pod().createdAt().epochMillis()));
+        for (Stored stored : newestFirst) {
             List<Run> runs = claim(stored.pod().uid());
             if (store.find(stored.pod().key()).isPresent()) {
                 deps.checkpoints().delete(stored.pod().uid()); // a predecessor whose file could not be removed
@@ -130,10 +131,8 @@ record Recovery(Dependencies deps, PodStore store, Managers managers, SandboxSte
     private void resume(PodEntry entry, Run run) {
         if (run.isBeingKilled()) {
             // A hook that failed for want of its container would turn a clean exit into a failure.
-            store.updateInstance(
-                    entry,
-                    run.id().container(),
-                    it -> it.stage() == Instance.Stage.HOOK_DUE ? it.at(Instance.Stage.HOOK_RUNNING) : it);
+            String name = run.id().container();
+            store.updateInstance(entry, name, it -> it.stage() == Stage.HOOK_DUE ? it.at(Stage.HOOK_RUNNING) : it);
         }
         new StartSteps(deps, store, sandboxes).follow(entry, run, true);
     }

@@ -203,23 +203,19 @@ record SandboxSteps(Dependencies deps, PodStore store, Managers managers) {
     boolean stop(PodEntry entry) {
         entry.sandbox = Optional.empty();
         if (!entry.stoppingSandbox && needsStop(entry)) {
-            String uid = entry.uid();
-            CompletableFuture<Void> work = CompletableFuture.allOf(
-                    managers.release(uid, StopKind.of(entry.state())),
-                    deps.runtimeOf(entry).stopSandbox(uid));
+            CompletableFuture<Void> work =
+                    managers.stop(deps.runtimeOf(entry), entry.uid(), StopKind.of(entry.state()));
             entry.stoppingSandbox = true;
             // Only a success wakes the pod, so that a failure is tried again after a pause.
-            deps.onLoop(
-                    work,
-                    nothing -> {
-                        entry.stoppingSandbox = false;
-                        store.wake(entry);
-                    },
-                    failure -> {
-                        entry.stoppingSandbox = false;
-                        String why = Failures.describe(failure);
-                        entry.warning("FailedKillPod", "Cannot remove its sandbox, and will keep trying: " + why);
-                    });
+            Consumer<Void> stopped = nothing -> {
+                entry.stoppingSandbox = false;
+                store.wake(entry);
+            };
+            deps.onLoop(work, stopped, failure -> {
+                entry.stoppingSandbox = false;
+                String why = Failures.describe(failure);
+                entry.warning("FailedKillPod", "Cannot remove its sandbox, and will keep trying: " + why);
+            });
         }
         return !entry.stoppingSandbox;
     }

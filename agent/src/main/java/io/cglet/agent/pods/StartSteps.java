@@ -62,10 +62,9 @@ record StartSteps(Dependencies deps, PodStore store, SandboxSteps sandboxes) {
         objects.grantsOf(entry.uid()).statusReason(entry.hasSandbox()).ifPresent(lack -> {
             throw NotReady.creating(lack.reason(), lack.message());
         });
-        Optional<String> name = pod.spec().runtimeClassName();
-        if (name.isPresent()
-                && !deps.runtimes().isHostPod(pod)
-                && store.sources.runtimeClassOf(pod).isEmpty()) {
+        Optional<String> name =
+                pod.spec().runtimeClassName().filter(any -> !deps.runtimes().isHostPod(pod));
+        if (name.isPresent() && store.sources.runtimeClassOf(pod).isEmpty()) {
             throw NotReady.creating("FailedCreatePodSandBox", "RuntimeClass \"" + name.get() + "\" not found");
         }
     }
@@ -94,13 +93,11 @@ record StartSteps(Dependencies deps, PodStore store, SandboxSteps sandboxes) {
                 ids -> CompletableFuture.runAsync(() -> hold(entry, name, ids), store.mailboxOf(entry)));
         store.updateContainer(entry, name, it -> it.launching(attempt, now, spec.resources()));
         deps.attempt(entry.subject(), () -> entry.cgroups().starting(name));
-        store.whenSettled(
-                entry,
-                () -> store.whenDone(
-                        entry,
-                        Futures.orFailed(() -> deps.runtimeOf(entry).start(launch)),
-                        run -> started(entry, spec, run),
-                        failure -> failed(entry, launch, failure, now)));
+        store.whenSettled(entry, () -> {
+            CompletableFuture<Run> start =
+                    Futures.orFailed(() -> deps.runtimeOf(entry).start(launch));
+            store.whenDone(entry, start, run -> started(entry, spec, run), e -> failed(entry, launch, e, now));
+        });
     }
 
     private void hold(PodEntry entry, String name, RuntimeIds ids) {
@@ -155,12 +152,9 @@ record StartSteps(Dependencies deps, PodStore store, SandboxSteps sandboxes) {
         String name = run.id().container();
         entry.runs.put(name, run);
         deps.attempt(entry.subject(), () -> entry.cgroups().running(run, adopted, deps.now()));
-        store.whenDone(
-                entry,
-                run.watch(),
-                end -> ended(entry, name, end),
-                failure ->
-                        ended(entry, name, new Run.End(OptionalInt.empty(), deps.now(), Failures.describe(failure))));
+        store.whenDone(entry, run.watch(), end -> ended(entry, name, end), failure -> {
+            ended(entry, name, new Run.End(OptionalInt.empty(), deps.now(), Failures.describe(failure)));
+        });
     }
 
     private void ended(PodEntry entry, String name, Run.End end) {

@@ -16,6 +16,7 @@ import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
 
 /** Stops containers and removes what they and their pod leave behind. */
 record StopSteps(Dependencies deps, PodStore store, Managers managers) {
@@ -88,10 +89,8 @@ record StopSteps(Dependencies deps, PodStore store, Managers managers) {
             // A disk that has turned read-only must not keep the pod's successor from starting.
             entry.warning("StateNotSaved", "Cannot remove its files: " + Failures.describe(e));
         }
-        deps.onLoop(
-                managers.release(entry.uid(), StopKind.FINAL),
-                nothing -> {},
-                failure -> entry.failure("Cannot remove its files: ", failure));
+        CompletableFuture<Void> released = managers.release(entry.uid(), StopKind.FINAL);
+        deps.onLoop(released, nothing -> {}, failure -> entry.failure("Cannot remove its files: ", failure));
         store.remove(entry);
         deps.departures().accept(PodReports.departure(entry, store, deps.now()));
         entry.normal("Removed", "Removed the pod and its cgroup");

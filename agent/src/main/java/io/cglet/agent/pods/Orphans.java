@@ -1,5 +1,6 @@
 package io.cglet.agent.pods;
 
+import io.cglet.agent.policy.lifecycle.SourceKind;
 import io.cglet.agent.policy.resources.CgroupLayout;
 import io.cglet.agent.policy.resources.QosClass;
 import io.cglet.agent.runtime.ContainerId;
@@ -26,7 +27,7 @@ final class Orphans {
     private final Dependencies deps;
     private final PodStore store;
     private final Managers managers;
-    private final Moment givesUpAt;
+    private Moment givesUpAt;
     private Moment nextAt;
     private boolean clearedOnce;
 
@@ -47,7 +48,11 @@ final class Orphans {
 
     /** Returns when to be called again. */
     Moment collect(Moment now) {
-        if (now.isBefore(nextAt)) {
+        if (store.orphansDue) {
+            store.orphansDue = false;
+            clearedOnce = false;
+            givesUpAt = now.plus(TIMEOUT);
+        } else if (now.isBefore(nextAt)) {
             return nextAt;
         }
         try {
@@ -94,7 +99,9 @@ final class Orphans {
     /** Unknown is not gone: a source that cannot be read now may name this pod. */
     private boolean mayBeWanted(ContainerId id) {
         return !store.draining
-                && store.find(id.pod()).isEmpty()
+                && store.find(id.pod())
+                        .filter(entry -> entry.state().source() == SourceKind.LOCAL)
+                        .isEmpty()
                 && store.sources.all().stream().anyMatch(source -> source.mayName(id.podUid(), id.pod()));
     }
 

@@ -19,9 +19,7 @@ import io.cglet.agent.runtime.Sandbox;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.time.Moment;
 import java.time.Duration;
-import java.util.ArrayDeque;
 import java.util.Collections;
-import java.util.Deque;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -36,9 +34,6 @@ public final class PodEntry {
 
     /** Orders pods by their arrival. */
     final long serial;
-
-    /** Results of work done elsewhere, which the next sync takes in. */
-    final Deque<Runnable> messages = new ArrayDeque<>();
 
     final PendingActions actions = new PendingActions();
     final Map<String, Run> runs = new HashMap<>();

@@ -25,9 +25,11 @@ import io.cglet.agent.report.events.Subject;
 import io.cglet.agent.runtime.Run;
 import io.cglet.cgroupfs.Cpuset;
 import io.cglet.cgroupfs.time.Moment;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
+import java.util.Deque;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -75,8 +77,15 @@ public final class PodStore {
     /** Whether anything that admission reads has changed since its last round. */
     boolean admissionDue = true;
 
+    private record Message(PodEntry to, Runnable body) {}
+
+    private final Deque<Message> messages = new ArrayDeque<>();
+
     /** Whether a bug cut short some work that no event would bring on again, so that every pod needs a sync. */
     boolean resyncDue;
+
+    /** Whether a new pod has the name of runs whose state was lost, which must be gone before it starts. */
+    boolean orphansDue;
 
     /** Whether the agent is ending and takes every pod along. */
     boolean draining;
@@ -161,12 +170,22 @@ public final class PodStore {
     /** Runs each task in the pod's next sync, where a failure is that pod's alone. For any thread. */
     public Executor mailboxOf(PodEntry entry) {
         return message -> deps.loop().execute(() -> {
-            entry.messages.add(message);
+            messages.add(new Message(entry, message));
             wake(entry);
         });
     }
 
-    /** Hands the result of work done elsewhere, or its failure, to the pod's next sync. */
+    /** A bug in a message is its pod's failure alone. */
+    void deliverMessages() {
+        while (!messages.isEmpty()) {
+            Message message = messages.remove();
+            if (contains(message.to())) {
+                deps.attempt(message.to().subject(), message.body()::run);
+            }
+        }
+    }
+
+    /** Hands the result of work done elsewhere, or its failure, to the pod as a message. */
     public <T> void whenDone(PodEntry entry, CompletableFuture<T> work, Consumer<T> done, Consumer<Throwable> failed) {
         Futures.whenDone(work, mailboxOf(entry), done, failed);
     }

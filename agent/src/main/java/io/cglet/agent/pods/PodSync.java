@@ -6,7 +6,6 @@ import io.cglet.agent.base.StatusReason;
 import io.cglet.agent.policy.lifecycle.Observed;
 import io.cglet.agent.policy.lifecycle.Plan;
 import io.cglet.agent.policy.lifecycle.PodPlanner;
-import io.cglet.agent.policy.lifecycle.PodState;
 import io.cglet.agent.policy.lifecycle.ProbeKind;
 import io.cglet.agent.policy.lifecycle.Step;
 import io.cglet.agent.policy.lifecycle.Termination;
@@ -29,7 +28,7 @@ import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Syncs one pod: takes its messages, observes, plans, applies the steps and saves the state. */
+/** Syncs one pod: observes, plans, applies the steps and saves the state. */
 final class PodSync {
     private static final Logger LOG = LoggerFactory.getLogger(PodSync.class);
     private static final Duration FIRST_RETRY = Duration.ofMillis(10);
@@ -63,9 +62,6 @@ final class PodSync {
     }
 
     private void sync(PodEntry entry, Moment now) {
-        if (takeMessages(entry) && store.admissionDue) {
-            return; // the change has queued the pod again, for after admission
-        }
         List<Optional<Moment>> wakeUps = new ArrayList<>();
         boolean kept = deps.attempt(entry.subject(), () -> {
             entry.actions.collect(now);
@@ -99,15 +95,6 @@ final class PodSync {
         // Work that failed is still due, and would otherwise be tried again without a pause.
         Stream<Moment> times = wakeUps.stream().flatMap(Optional::stream).filter(at -> done || now.isBefore(at));
         store.queue.schedule(entry, times.reduce(Moment::earlier));
-    }
-
-    /** Says whether they changed the pod's state. */
-    boolean takeMessages(PodEntry entry) {
-        PodState before = entry.state();
-        while (!entry.messages.isEmpty()) {
-            deps.attempt(entry.subject(), entry.messages.remove()::run);
-        }
-        return !entry.state().equals(before);
     }
 
     /** False if the work failed, or said that it has to be done again. */

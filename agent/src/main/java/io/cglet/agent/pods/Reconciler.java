@@ -75,6 +75,8 @@ public final class Reconciler {
     /** Does the work that is due, and says when more will be. A part that fails holds up no other. */
     public Moment pass() {
         Moment now = deps.now();
+        // First, or a pod whose exit is already known could be preempted or evicted, and so run again.
+        store.deliverMessages();
         Moment next = orphans.collect(now);
         if (orphans.holdsBackStarts(now)) {
             return next;
@@ -230,10 +232,8 @@ public final class Reconciler {
 
     /** Saves what the last pass had not reached, for an agent that is about to end. */
     public void saveAll() {
-        store.all().forEach(entry -> {
-            podSync.takeMessages(entry);
-            podSync.save(entry, deps.now());
-        });
+        store.deliverMessages();
+        store.all().forEach(entry -> podSync.save(entry, deps.now()));
     }
 
     public Moment startedAt() {

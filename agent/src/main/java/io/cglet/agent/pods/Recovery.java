@@ -70,6 +70,9 @@ record Recovery(Dependencies deps, PodStore store, Managers managers, SandboxSte
     /** A pod whose state file was lost need not be disturbed: its runs name it, and its source has its spec. */
     PodEntry add(PodState fresh, Moment now) {
         List<Run> runs = claim(fresh.uid());
+        store.orphansDue |= store.unclaimedRuns
+                .values()
+                .removeIf(others -> others.get(0).id().pod().equals(fresh.key()));
         if (runs.isEmpty()) {
             return store.add(fresh, managers.cgroups());
         }

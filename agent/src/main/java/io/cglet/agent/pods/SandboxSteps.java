@@ -130,12 +130,15 @@ record SandboxSteps(Dependencies deps, PodStore store, Managers managers) {
     void recover(PodEntry entry) {
         CompletableFuture<Optional<Sandbox>> found = deps.runtimeOf(entry)
                 .recoverSandbox(context(entry), entry.state().hasInstances());
-        boolean atOnce = found.isDone();
+        if (found.isDone() && !found.isCompletedExceptionally()) {
+            // At once, or the pod would be reported without its address.
+            found.join().ifPresent(sandbox -> follow(entry, sandbox));
+            return;
+        }
         store.whenDone(
                 entry,
                 found,
-                sandbox -> sandbox.filter(any -> atOnce || entry.state().hasInstances())
-                        .ifPresent(it -> follow(entry, it)),
+                sandbox -> sandbox.filter(any -> entry.state().hasInstances()).ifPresent(it -> follow(entry, it)),
                 failure -> entry.failure("Cannot restore the record of its sandbox: ", failure));
     }
 

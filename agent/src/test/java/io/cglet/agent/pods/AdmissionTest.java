@@ -162,6 +162,23 @@ class AdmissionTest {
     }
 
     @Test
+    void aPodThatHasJustFinishedIsNotPreemptedAndDoesNotRunAgain() {
+        String job = cpu("job", "3", "restartPolicy: Never,");
+        node.want(job);
+
+        node.run("job/app").exit(0);
+        node.want(job, cpu("urgent", "3", "priority: 9,"));
+        node.advanceSeconds(1);
+        assertThat(node.running()).containsExactly("urgent/app");
+        node.want(job);
+        node.advanceSeconds(60);
+
+        assertThat(node.messages("Preempting")).isEmpty();
+        assertThat(node.running()).isEmpty();
+        assertThat(node.status("job", "/phase")).isEqualTo("Succeeded");
+    }
+
+    @Test
     void theRoomThatVictimsLeaveIsKeptForThePreemptor() {
         String slow = pod("slow", "containers: [{name: app, command: [stubborn], resources: {requests: {cpu: 2}}}]");
         node.want(slow, cpu("quick", "2", ""));

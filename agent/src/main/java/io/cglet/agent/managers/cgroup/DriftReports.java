@@ -20,7 +20,7 @@ final class DriftReports {
 
     private final EventLog events;
     private final Deque<Moment> repairs = new ArrayDeque<>();
-    private Optional<Moment> fightReportedAt = Optional.empty();
+    private Optional<Moment> quietUntil = Optional.empty();
     private long total;
 
     DriftReports(EventLog events) {
@@ -35,10 +35,8 @@ final class DriftReports {
         }
         if (!isFight()) {
             what.forEach(repair -> events.warning(subject, REASON, repair));
-        } else if (fightReportedAt
-                .filter(at -> now.isBefore(at.plus(REPORT_INTERVAL_IN_FIGHT)))
-                .isEmpty()) {
-            fightReportedAt = Optional.of(now);
+        } else if (quietUntil.filter(now::isBefore).isEmpty()) {
+            quietUntil = Optional.of(now.plus(REPORT_INTERVAL_IN_FIGHT));
             events.warning(
                     subject,
                     REASON,

@@ -32,14 +32,9 @@ public final class LayeredCgroupManager implements CgroupManager {
             Dependencies deps, PodStore store, List<CgroupLayer> layers, OomRecorder kills, CgroupReader reader)
             throws IOException {
         QosCgroupManager qos = new QosCgroupManager(deps, store);
+        PidsHits pidsHits = new PidsHits(deps, reader);
         shared = new Shared(
-                deps,
-                store,
-                qos,
-                layers,
-                kills,
-                new PidsHits(deps, reader),
-                deps.cgroups().reader());
+                deps, store, qos, layers, kills, pidsHits, deps.cgroups().reader());
     }
 
     @Override

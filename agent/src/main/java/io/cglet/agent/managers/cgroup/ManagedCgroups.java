@@ -31,6 +31,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
@@ -126,7 +127,7 @@ public final class ManagedCgroups {
         List<CgroupTarget> targets = new ArrayList<>();
         Set<CgroupPath> unreported = new HashSet<>();
         parentsFirst.forEach((path, planned) -> {
-            CgroupSettings next = runtimeCgroups.bounded(path, planned).settings();
+            CgroupSettings next = runtimeCgroups.bounded(path, planned.settings());
             if (!next.equals(planned.settings())) {
                 deferred.add(path);
             }
@@ -204,19 +205,20 @@ public final class ManagedCgroups {
             }
         }
         for (Convergence.Change change : result.changes()) {
+            CgroupPath path = change.path();
             // The shared CPUs change for every pod whenever one is pinned, which is no news about any of them.
-            if (result.created().contains(change.path())
-                    || unreported.contains(change.path())
-                    || (change.setting() == Setting.CPUSET && underWay.contains(change.path()))) {
+            if (result.created().contains(path)
+                    || unreported.contains(path)
+                    || (change.setting() == Setting.CPUSET && underWay.contains(path))) {
                 continue;
             }
-            String file = change.file() + " of " + label(change.path());
-            if (underWay.contains(change.path())) {
-                outcome.intended().add(file + " from " + quote(change.from()) + " to " + quote(change.to()));
+            String file = change.file() + " of " + label(path);
+            String from = quote(change.from());
+            String to = quote(change.to());
+            if (underWay.contains(path)) {
+                outcome.intended().add(file + " from " + from + " to " + to);
             } else {
-                outcome.drift()
-                        .add(file + " had been changed to " + quote(change.from()) + "; put back "
-                                + quote(change.to()));
+                outcome.drift().add(file + " had been changed to " + from + "; put back " + to);
             }
         }
         return outcome;
@@ -248,18 +250,19 @@ public final class ManagedCgroups {
                 .map(Convergence.Failure::message)
                 .findFirst();
         for (Convergence.Failure failure : result.failures()) {
-            if (runtimeCgroups.container(failure.path()).isPresent()
-                    && (result.created().contains(failure.path())
-                            || !deps.cgroups().exists(failure.path()))) {
+            CgroupPath path = failure.path();
+            if (runtimeCgroups.container(path).isPresent()
+                    && (result.created().contains(path) || !deps.cgroups().exists(path))) {
                 continue; // its container has just ended
             }
+            Map<Setting, String> reasons =
+                    planned.containsKey(path) ? planned.get(path).reasons() : Map.of();
             String field = failure.setting()
-                    .flatMap(setting -> Optional.ofNullable(planned.get(failure.path()))
-                            .map(it -> it.reasons().get(setting)))
-                    .map(reason -> " (" + reason + ")")
+                    .map(reasons::get)
+                    .map(it -> " (" + it + ")")
                     .orElse("");
-            String message = "cannot limit " + label(failure.path()) + field + ": " + failure.message();
-            if (troubles.putIfAbsent(failure.path(), message) == null && !message.equals(before.get(failure.path()))) {
+            String message = "cannot limit " + label(path) + field + ": " + failure.message();
+            if (troubles.putIfAbsent(path, message) == null && !message.equals(before.get(path))) {
                 newFailures.add(message);
             }
         }
@@ -269,11 +272,8 @@ public final class ManagedCgroups {
                             + mebibytes(held.wanted()) + "; the limit waits until that can be reclaimed or is freed";
             heldBack.add(held.path());
             troubles.putIfAbsent(held.path(), message);
-            reclaim(
-                    held,
-                    heldBefore.contains(held.path())
-                            ? () -> {}
-                            : () -> deps.events().warning(subject, "MemoryLimitWaiting", message));
+            Runnable warn = () -> deps.events().warning(subject, "MemoryLimitWaiting", message);
+            reclaim(held, heldBefore.contains(held.path()) ? () -> {} : warn);
         }
     }
 
@@ -293,11 +293,9 @@ public final class ManagedCgroups {
                 ifNotEnough.run();
             }
         };
-        Futures.whenDone(
-                Futures.submit(deps.slow(), () -> deps.cgroups().reclaimTo(held.path(), held.wanted())),
-                deps.owner(),
-                done,
-                failure -> done.accept(false));
+        CompletableFuture<Boolean> work =
+                Futures.submit(deps.slow(), () -> deps.cgroups().reclaimTo(held.path(), held.wanted()));
+        Futures.whenDone(work, deps.owner(), done, failure -> done.accept(false));
     }
 
     /** False if some cgroup has to be polled, as when the user's inotify watches have run out. */

@@ -88,10 +88,8 @@ final class OomCounter {
         Target target = target(name);
         boolean whole = killsContainer(name);
         if (count > before.kills()) {
-            OomTally.Reach reach =
-                    Objects.requireNonNull(entry.runs().get(name)).isBeingKilled()
-                            ? OomTally.Reach.MAIN_PROCESS
-                            : OomTally.Reach.WORKER;
+            Run run = Objects.requireNonNull(entry.runs().get(name));
+            OomTally.Reach reach = run.isBeingKilled() ? OomTally.Reach.MAIN_PROCESS : OomTally.Reach.WORKER;
             if (whole) {
                 reach = OomTally.Reach.CONTAINER;
                 cgroups.kill(entry.cgroupOf(name)); // v1 has no group kill of its own
@@ -127,10 +125,7 @@ final class OomCounter {
     }
 
     private boolean killsContainer(String name) {
-        return entry.plan()
-                .container(name)
-                .filter(ContainerPlan::oomKillsContainer)
-                .isPresent();
+        return entry.plan().container(name).stream().anyMatch(ContainerPlan::oomKillsContainer);
     }
 
     private Target target(String name) {
@@ -140,15 +135,10 @@ final class OomCounter {
 
     /** A power cut can take back the count of attempts, so the time of the start is part of a run's name. */
     private Target target(String name, int attempt, Moment startedAt) {
+        String run = entry.uid() + "/" + name + "/" + attempt + "/" + startedAt.epochMillis();
+        Optional<ContainerPlan> plan = entry.plan().container(name);
+        Limit limit = plan.map(it -> it.cgroup().settings().memoryMax()).orElse(Limit.UNLIMITED);
         return new Target(
-                entry.subject(name),
-                entry.uid() + "/" + name + "/" + attempt + "/" + startedAt.epochMillis(),
-                entry.cgroupOf(name),
-                entry.cgroup(),
-                Optional.of(startedAt),
-                entry.plan()
-                        .container(name)
-                        .map(it -> it.cgroup().settings().memoryMax())
-                        .orElse(Limit.UNLIMITED));
+                entry.subject(name), run, entry.cgroupOf(name), entry.cgroup(), Optional.of(startedAt), limit);
     }
 }

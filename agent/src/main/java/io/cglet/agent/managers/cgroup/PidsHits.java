@@ -9,6 +9,9 @@ import io.cglet.cgroupfs.stats.CgroupReader;
 import io.cglet.cgroupfs.stats.PidsStats;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
 import java.util.Optional;
 
 /** Reports that a pod's fork was refused, and at whose limit. */
@@ -26,17 +29,13 @@ final class PidsHits {
     }
 
     void report(PodEntry entry, UsageMeter meter, Moment now) throws IOException {
-        long hits = deps.cgroups()
-                .counters(entry.cgroup())
-                .map(Counters::pidsLimitHits)
-                .orElse(0L);
-        boolean adopted = entry.state()
-                .allocation()
-                .filter(it -> it.startedAt().isBefore(agentStartedAt))
-                .isPresent();
+        CgroupPath pod = entry.cgroup();
+        long hits = deps.cgroups().counters(pod).map(Counters::pidsLimitHits).orElse(0L);
+        boolean adopted = entry.state().allocation().stream()
+                .anyMatch(it -> it.startedAt().isBefore(agentStartedAt));
         if (meter.isNewPidsHit(hits, adopted, now)) {
-            String where = reached(entry.cgroup())
-                    .map(it -> (it.cgroup().equals(entry.cgroup())
+            String where = reached(pod)
+                    .map(it -> (it.cgroup().equals(pod)
                                     ? "the pod is at its limit of "
                                     : it.cgroup() + ", which the pod shares with others, is at its limit of ")
                             + it.limit() + " processes and threads")
@@ -47,17 +46,14 @@ final class PidsHits {
 
     /** Of the limits that have been reached, the one with least left now, and of equals the nearest. */
     private Optional<Reached> reached(CgroupPath pod) {
-
-        Optional<Reached> found = Optional.empty();
+        List<Reached> found = new ArrayList<>();
         for (CgroupPath path = pod; !path.isRoot(); path = path.parent()) {
             Limit limit = cgroups.pidsMax(path);
             Optional<PidsStats> stats = cgroups.pids(path).filter(it -> it.hasReached(limit));
-            if (stats.isPresent()
-                    && (found.isEmpty()
-                            || stats.get().leftUnder(limit) < found.get().left())) {
-                found = Optional.of(new Reached(path, limit, stats.get().leftUnder(limit)));
+            if (stats.isPresent()) {
+                found.add(new Reached(path, limit, stats.get().leftUnder(limit)));
             }
         }
-        return found;
+        return found.stream().min(Comparator.comparingLong(Reached::left));
     }
 }

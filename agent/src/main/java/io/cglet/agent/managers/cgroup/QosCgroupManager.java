@@ -11,6 +11,7 @@ import io.cglet.agent.policy.resources.CgroupLayout;
 import io.cglet.agent.policy.resources.PlannedCgroup;
 import io.cglet.agent.policy.resources.QosClass;
 import io.cglet.agent.policy.resources.TierPlan;
+import io.cglet.agent.report.events.Subject;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.CgroupSettings;
@@ -68,14 +69,11 @@ public final class QosCgroupManager {
         // Unless pids are reserved, the root's limit only repeats the machine's, and can be done without.
         boolean needsPids =
                 limitsPids || reserved.kube().pids() + reserved.system().pids() > 0;
-        CgroupSettings root = plan.root().settings();
+        CgroupSettings root =
+                needsPids ? plan.root().settings() : plan.root().settings().withPidsMax(Limit.UNLIMITED);
         CgroupLayout layout = store.layout();
         planned.put(deps.subtree().shims(), shims());
-        planned.put(
-                layout.root(),
-                new PlannedCgroup(
-                        needsPids ? root : root.withPidsMax(Limit.UNLIMITED),
-                        plan.root().reasons()));
+        planned.put(layout.root(), new PlannedCgroup(root, plan.root().reasons()));
         planned.put(layout.tier(QosClass.BURSTABLE), plan.burstable());
         planned.put(layout.tier(QosClass.BEST_EFFORT), plan.bestEffort());
     }
@@ -107,9 +105,8 @@ public final class QosCgroupManager {
             replanned = true;
         }
         if (replanned || kept.isCheckDue(now)) {
-            kept.keep(planned, deps.events().node(), false, now)
-                    .ifPresent(result ->
-                            result.reportFailures(deps.events(), deps.events().node()));
+            Subject node = deps.events().node();
+            kept.keep(planned, node, false, now).ifPresent(result -> result.reportFailures(deps.events(), node));
         }
         replanned = replanned && !protect();
         return Stream.concat(kept.nextCheck().stream(), protectAgainAt.stream()).reduce(Moment::earlier);
@@ -119,12 +116,9 @@ public final class QosCgroupManager {
     private boolean protect() {
         CgroupSettings root =
                 Objects.requireNonNull(planned.get(store.layout().root())).settings();
-        Protection wanted = new Protection(
-                root.cpuShares(),
-                root.weightCurve(),
-                root.memoryMin(),
-                root.memoryLow(),
-                store.config().reservations().outside());
+        List<Reservation> outside = store.config().reservations().outside();
+        Protection wanted =
+                new Protection(root.cpuShares(), root.weightCurve(), root.memoryMin(), root.memoryLow(), outside);
         if (protecting || protection.equals(Optional.of(wanted))) {
             return !protecting;
         }

@@ -1,7 +1,7 @@
 package io.cglet.agent.managers.cgroup;
 
-import io.cglet.agent.policy.resources.PlannedCgroup;
 import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.CgroupSettings;
 import io.cglet.cgroupfs.Limit;
 import java.util.HashMap;
 import java.util.Map;
@@ -57,11 +57,9 @@ final class RuntimeCgroups {
     }
 
     /** A memory limit waits to rise past one that the runtime has yet to write, or that write could kill. */
-    PlannedCgroup bounded(CgroupPath path, PlannedCgroup planned) {
+    CgroupSettings bounded(CgroupPath path, CgroupSettings planned) {
         Limit bound = find(path).map(Leaf::memoryMax).orElse(Limit.UNLIMITED);
-        return planned.settings().memoryMax().compareTo(bound) <= 0
-                ? planned
-                : new PlannedCgroup(planned.settings().withMemoryMax(bound), planned.reasons());
+        return planned.memoryMax().compareTo(bound) <= 0 ? planned : planned.withMemoryMax(bound);
     }
 
     private Optional<Leaf> find(CgroupPath path) {

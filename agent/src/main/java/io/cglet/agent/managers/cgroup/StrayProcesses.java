@@ -31,10 +31,7 @@ record StrayProcesses(Dependencies deps, PodEntry entry) {
 
     private boolean isAway(OptionalInt pid, CgroupPath home) throws IOException {
         return pid.isPresent()
-                && deps.cgroups()
-                        .cgroupOf(pid.getAsInt())
-                        .filter(path -> path.startsWith(home))
-                        .isEmpty();
+                && deps.cgroups().cgroupOf(pid.getAsInt()).stream().noneMatch(it -> it.startsWith(home));
     }
 
     /** Puts back a main process that someone moved out of its cgroup. */
@@ -46,10 +43,8 @@ record StrayProcesses(Dependencies deps, PodEntry entry) {
             if (isAway(pid, home) && !running.getValue().isBeingKilled()) {
                 Optional<CgroupPath> found = deps.cgroups().cgroupOf(pid.getAsInt());
                 deps.cgroups().attach(home, pid.getAsInt());
-                found.ifPresent(path -> entry.warning(
-                        running.getKey(),
-                        DriftReports.REASON,
-                        "Its main process had been moved to " + path + "; put back in " + home));
+                found.map(path -> "Its main process had been moved to " + path + "; put back in " + home)
+                        .ifPresent(message -> entry.warning(running.getKey(), DriftReports.REASON, message));
             }
         }
     }

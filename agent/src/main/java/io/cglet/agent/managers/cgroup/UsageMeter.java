@@ -21,7 +21,7 @@ public final class UsageMeter {
     private long peakBytes;
 
     private OptionalLong pidsHits = OptionalLong.empty();
-    private Optional<Moment> pidsReportedAt = Optional.empty();
+    private Optional<Moment> pidsQuietUntil = Optional.empty();
 
     /** Reads a cgroup. What cannot be read keeps its last figures, since nothing is decided by them. */
     void sample(CgroupReader cgroups, CgroupPath path) {
@@ -39,13 +39,10 @@ public final class UsageMeter {
     boolean isNewPidsHit(long hits, boolean adopted, Moment now) {
         boolean rose = hits > pidsHits.orElse(adopted ? hits : 0);
         pidsHits = OptionalLong.of(hits);
-        if (!rose
-                || pidsReportedAt
-                        .filter(at -> now.isBefore(at.plus(PIDS_REPORT_INTERVAL)))
-                        .isPresent()) {
+        if (!rose || pidsQuietUntil.filter(now::isBefore).isPresent()) {
             return false;
         }
-        pidsReportedAt = Optional.of(now);
+        pidsQuietUntil = Optional.of(now.plus(PIDS_REPORT_INTERVAL));
         return true;
     }
 

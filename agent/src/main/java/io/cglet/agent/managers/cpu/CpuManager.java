@@ -1,5 +1,6 @@
 package io.cglet.agent.managers.cpu;
 
+import io.cglet.agent.base.StatusReason;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.pods.CgroupLayer;
 import io.cglet.agent.pods.Dependencies;
@@ -88,10 +89,9 @@ public final class CpuManager implements ResourceManager, CgroupLayer {
             try {
                 pin(entry, others.cpus().assign(entry.pod(), entry.state().pins()));
             } catch (PinningException e) {
-                if (entry.isFirstWarning(e.statusReason().reason())) {
-                    String message = "It goes on sharing CPUs, under its quota: "
-                            + e.statusReason().message();
-                    entry.warning(e.statusReason().reason(), message);
+                StatusReason why = e.statusReason();
+                if (entry.isFirstWarning(why.reason())) {
+                    entry.warning(why.reason(), "It goes on sharing CPUs, under its quota: " + why.message());
                 }
             }
         }

@@ -3,11 +3,11 @@ package io.cglet.agent.managers.eviction;
 import io.cglet.agent.base.Futures;
 import io.cglet.agent.model.config.Eviction;
 import io.cglet.agent.pods.Dependencies;
-import io.cglet.agent.pods.PodStore;
 import io.cglet.agent.policy.eviction.SignalObservation;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.linux.KernelException;
+import io.cglet.cgroupfs.stats.CgroupReader;
 import io.cglet.cgroupfs.time.Moment;
 import java.time.Duration;
 import java.util.Comparator;
@@ -20,16 +20,12 @@ final class CacheReclaim {
     /** A pod that needs its cache reads it in again, so asking more often would only slow it. */
     private static final Duration INTERVAL = Duration.ofSeconds(10);
 
-    private final Dependencies deps;
-    private final PodStore store;
-    private final Sensors sensors;
+    private final EvictionContext context;
     private Moment nextAt;
 
-    CacheReclaim(Dependencies deps, PodStore store, Sensors sensors) {
-        this.sensors = sensors;
-        this.deps = deps;
-        this.store = store;
-        this.nextAt = deps.now();
+    CacheReclaim(EvictionContext context) {
+        this.context = context;
+        this.nextAt = context.deps().now();
     }
 
     /** The level to judge by, in which cache counts as free. */
@@ -38,11 +34,12 @@ final class CacheReclaim {
         long lacking = threshold - use.levelWithCache().available();
         if (lacking > 0 && use.level().available() >= threshold && !now.isBefore(nextAt)) {
             nextAt = now.plus(INTERVAL);
-            List<CgroupPath> pods = store.all().stream()
+            List<CgroupPath> pods = context.store().all().stream()
                     .filter(entry -> entry.state().hasInstances())
                     .map(entry -> entry.cgroup())
                     .toList();
             long wanted = lacking + rule.minimumReclaim().of(use.capacityBytes());
+            Dependencies deps = context.deps();
             deps.onLoop(
                     Futures.submit(deps.slow(), () -> reclaim(pods, wanted)),
                     done -> {},
@@ -53,8 +50,9 @@ final class CacheReclaim {
 
     /** From the pod that has the most. */
     private boolean reclaim(List<CgroupPath> pods, long bytes) throws KernelException {
+        CgroupReader cgroups = context.sensors().pods();
         Optional<Map.Entry<CgroupPath, MemoryUse>> richest = pods.stream()
-                .flatMap(pod -> MemoryUse.of(sensors.pods(), pod, 0).map(use -> Map.entry(pod, use)).stream())
+                .flatMap(pod -> MemoryUse.of(cgroups, pod, 0).map(use -> Map.entry(pod, use)).stream())
                 .max(Comparator.comparingLong(it -> it.getValue().activeCacheBytes()))
                 .filter(it -> it.getValue().activeCacheBytes() > 0);
         if (richest.isEmpty()) {
@@ -63,6 +61,6 @@ final class CacheReclaim {
         MemoryUse use = richest.get().getValue();
         // Never all of it: its programs are in there too.
         long aim = use.workingSetBytes() - Math.min(bytes, use.activeCacheBytes() * 3 / 4);
-        return deps.cgroups().reclaimTo(richest.get().getKey(), new Bytes(aim));
+        return context.deps().cgroups().reclaimTo(richest.get().getKey(), new Bytes(aim));
     }
 }

@@ -45,8 +45,8 @@ record CgroupSurvey(EvictionContext context, EvictionSignal signal, boolean with
         Optional<Occupancy> memory = cgroups.occupancy(entry.cgroup());
         long held = memory.map(this::bytes).orElse(0L);
         // A sandbox's tmpfs goes with it, and the machine's does not.
-        long staying = memory.filter(any ->
-                        !context.deps().runtimes().of(entry.pod()).traits().mountsVolumes())
+        long staying = memory.filter(
+                        any -> !context.deps().runtimeOf(entry).traits().mountsVolumes())
                 .map(it -> Math.min(held, it.unmappedShmem().value()))
                 .orElse(0L);
         return EvictionManager.useOf(entry, entry.plan().requests().memoryBytes(), held - staying, staying);
@@ -65,14 +65,13 @@ record CgroupSurvey(EvictionContext context, EvictionSignal signal, boolean with
     @Override
     public CompletableFuture<String> holders(UsageSample sample) {
         long ofPods = sample.total(PodUse::held);
-        String pods =
-                "Pods hold " + show(ofPods) + " of the " + show(sample.level().used()) + " in use"
-                        + sample.pods().stream()
-                                .max(Comparator.comparingLong(PodUse::held))
-                                .map(it -> " (the largest, " + it.pod() + ", " + show(it.held()) + ").")
-                                .orElse(".");
-        return Futures.submit(
-                context.deps().slow(), () -> pods + outside(sample.level().used() - ofPods));
+        long used = sample.level().used();
+        String largest = sample.pods().stream()
+                .max(Comparator.comparingLong(PodUse::held))
+                .map(it -> " (the largest, " + it.pod() + ", " + show(it.held()) + ")")
+                .orElse("");
+        String pods = "Pods hold " + show(ofPods) + " of the " + show(used) + " in use" + largest + ".";
+        return Futures.submit(context.deps().slow(), () -> pods + outside(used - ofPods));
     }
 
     private String outside(long total) {
@@ -92,7 +91,7 @@ record CgroupSurvey(EvictionContext context, EvictionSignal signal, boolean with
                 : "the kernel, huge pages and tmpfs files of processes that have ended";
         return (named.isEmpty() ? "" : " The largest cgroups outside the pods are " + named + ".")
                 + (rest > Math.max(0, total / 4)
-                        ? " No such cgroup has the other " + show(rest) + ", which covers " + kinds + "."
+                        ? " The other " + show(rest) + " is in no service or scope; it covers " + kinds + "."
                         : "");
     }
 

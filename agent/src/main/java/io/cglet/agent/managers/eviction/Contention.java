@@ -3,7 +3,6 @@ package io.cglet.agent.managers.eviction;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.stats.CgroupReader;
 import io.cglet.cgroupfs.stats.CpuStats;
-import io.cglet.cgroupfs.stats.MemoryEvents;
 import io.cglet.cgroupfs.stats.Pressure;
 import io.cglet.cgroupfs.time.Moment;
 import java.time.Duration;
@@ -95,14 +94,13 @@ public final class Contention {
     /** A pod that pages against its own memory limit waits for the disk as well. */
     private long strikes(CgroupPath pod) {
         CgroupReader cgroups = sensors.pods();
-        return cgroups.subtree(pod).stream()
-                .mapToLong(path -> {
-                    if (resource == Pressure.Resource.CPU) {
-                        return cgroups.cpu(path).map(CpuStats::throttledPeriods).orElse(0L);
-                    }
-                    MemoryEvents events = cgroups.memoryEvents(path);
-                    return events.high() + events.max();
-                })
-                .sum();
+        Stream<CgroupPath> paths = cgroups.subtree(pod).stream();
+        return resource == Pressure.Resource.CPU
+                ? paths.flatMap(path -> cgroups.cpu(path).stream())
+                        .mapToLong(CpuStats::throttledPeriods)
+                        .sum()
+                : paths.map(cgroups::memoryEvents)
+                        .mapToLong(it -> it.high() + it.max())
+                        .sum();
     }
 }

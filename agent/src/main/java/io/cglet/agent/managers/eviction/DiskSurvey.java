@@ -6,6 +6,7 @@ import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.ResourceRequirements;
 import io.cglet.agent.model.api.RuntimeStatus;
 import io.cglet.agent.model.config.EvictionSignal;
+import io.cglet.agent.pods.PodEntry;
 import io.cglet.agent.policy.eviction.Margin;
 import io.cglet.agent.policy.eviction.PodUse;
 import io.cglet.agent.policy.eviction.Ranking;
@@ -23,6 +24,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Predicate;
 
 /** Measures, off the loop, who has the bytes or the inodes of one file system. */
 final class DiskSurvey implements UsageSurvey {
@@ -62,18 +64,13 @@ final class DiskSurvey implements UsageSurvey {
         if (!folder.equals(writers.folder())) {
             writers = new DiskWriters(context.sensors(), folder, inodes);
         }
-        List<Member> members = context.store().all().stream()
-                .map(entry -> new Member(
-                        entry.pod(),
-                        entry.uid(),
-                        entry.cgroup(),
-                        EvictionManager.useOf(
-                                entry,
-                                inodes ? 0 : entry.plan().requested().getOrDefault(ResourceRequirements.STORAGE, 0L),
-                                0,
-                                0)))
-                .toList();
+        List<Member> members = context.store().all().stream().map(this::member).toList();
         return Futures.submit(context.deps().slow(), () -> measure(members, margin));
+    }
+
+    private Member member(PodEntry entry) {
+        long requested = inodes ? 0 : entry.plan().requested().getOrDefault(ResourceRequirements.STORAGE, 0L);
+        return new Member(entry.pod(), entry.uid(), entry.cgroup(), EvictionManager.useOf(entry, requested, 0, 0));
     }
 
     private UsageSample measure(List<Member> members, Margin margin) throws IOException {
@@ -98,11 +95,10 @@ final class DiskSurvey implements UsageSurvey {
     /** A runtime that is not loaded yet may have images anywhere. */
     private Contents contents() {
         Path folder = folderOf(signal, context);
+        Predicate<Path> isHere = other -> context.sensors().isSameDisk(folder, other);
         return new Contents(
-                context.sensors().isSameDisk(folder, context.sensors().stateDir()),
-                imageFolder(context)
-                        .map(it -> context.sensors().isSameDisk(folder, it))
-                        .orElse(true));
+                isHere.test(context.sensors().stateDir()),
+                imageFolder(context).map(isHere::test).orElse(true));
     }
 
     private long keptBy(Member member, Contents contents) throws IOException {

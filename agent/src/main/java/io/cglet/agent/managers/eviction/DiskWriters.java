@@ -115,9 +115,8 @@ public final class DiskWriters {
         SignalObservation level = SignalObservation.ofInodes(sensors.diskOf(folder));
         long fall = fallTo(level);
         long all = seen.values().stream().reduce(0L, Long::sum);
-        long millis = Math.min(
-                LONGEST_INTERVAL.toMillis(),
-                before.map(it -> now.since(it.at()).toMillis()).orElse(0L));
+        long elapsed = before.map(it -> now.since(it.at()).toMillis()).orElse(0L);
+        long millis = Math.min(LONGEST_INTERVAL.toMillis(), elapsed);
         seen.replaceAll((cgroup, count) -> Math.min(fall * count / all, count + count * millis / WINDOW.toMillis()));
         charge(seen, kept, fall);
         return level;
@@ -130,20 +129,16 @@ public final class DiskWriters {
     private void charge(Map<CgroupPath, Long> added, Map<CgroupPath, Long> kept, long fall) {
         long unexplained = fall;
         for (Map.Entry<CgroupPath, Long> pod : kept.entrySet()) {
-            long keptRise = Math.max(
-                    0,
-                    pod.getValue()
-                            - before.map(it -> it.kept().get(pod.getKey())).orElse(0L));
+            long keptBefore = before.map(it -> it.kept().get(pod.getKey())).orElse(0L);
+            long keptRise = Math.max(0, pod.getValue() - keptBefore);
             long elsewhere = Math.max(0, Math.min(fall, added.getOrDefault(pod.getKey(), 0L)) - keptRise);
             byPod.merge(pod.getKey(), elsewhere, Long::sum);
             unexplained -= keptRise + elsewhere;
         }
-        for (Map.Entry<CgroupPath, Long> writer : added.entrySet()) {
-            long amount = Math.min(unexplained, writer.getValue());
-            if (amount > 0
-                    && !kept.containsKey(writer.getKey())
-                    && !writer.getKey().equals(INIT)) {
-                byOutsider.merge(writer.getKey(), amount, Long::sum);
+        for (CgroupPath writer : added.keySet()) {
+            long amount = Math.min(unexplained, added.getOrDefault(writer, 0L));
+            if (amount > 0 && !kept.containsKey(writer) && !writer.equals(INIT)) {
+                byOutsider.merge(writer, amount, Long::sum);
             }
         }
     }

@@ -1,5 +1,7 @@
 package io.cglet.agent.managers.eviction;
 
+import io.cglet.agent.model.api.PodSpec;
+import io.cglet.agent.model.config.Eviction;
 import io.cglet.agent.model.config.EvictionSignal;
 import io.cglet.agent.pods.Dependencies;
 import io.cglet.agent.pods.Disruptions;
@@ -125,12 +127,12 @@ public final class EvictionManager implements NodeMonitor {
         byThreshold.keySet().retainAll(monitor.thresholds());
         monitor.thresholds().stream()
                 .filter(this::canJudge)
-                .forEach(thresholdState -> shortageOf(thresholdState).follow(thresholdState.margin(), now));
+                .forEach(state -> shortageOf(state).follow(state.margin(), now));
         monitor.stallMargin().ifPresent(margin -> stall.follow(margin, now));
         List<ThresholdState> due = monitor.due().stream().filter(this::canJudge).toList();
         if (victim.isPresent()) {
             hurry(victim.get(), due, now);
-        } else if (due.stream().noneMatch(thresholdState -> relieve(thresholdState, now))) {
+        } else if (due.stream().noneMatch(state -> relieve(state, now))) {
             monitor.stallCause().ifPresent(cause -> relieveStall(cause, now));
         }
         return victim.isPresent() || removingFiles ? Moment.earlier(next, now.plus(WHILE_WAITING)) : next;
@@ -143,14 +145,14 @@ public final class EvictionManager implements NodeMonitor {
     }
 
     /** A disk is about to have more free space while an evicted pod's files are being removed. */
-    private boolean canJudge(ThresholdState thresholdState) {
-        return !(removingFiles && thresholdState.isAboutDisk());
+    private boolean canJudge(ThresholdState state) {
+        return !(removingFiles && state.isAboutDisk());
     }
 
-    private ShortageTracker shortageOf(ThresholdState thresholdState) {
-        EvictionSignal signal = thresholdState.rule().signal();
+    private ShortageTracker shortageOf(ThresholdState state) {
+        EvictionSignal signal = state.rule().signal();
         return byThreshold.computeIfAbsent(
-                thresholdState,
+                state,
                 it -> shortage(
                         signal,
                         it.isAboutDisk() ? new DiskSurvey(context, signal) : new CgroupSurvey(context, signal, false)));
@@ -164,10 +166,11 @@ public final class EvictionManager implements NodeMonitor {
     }
 
     static PodUse useOf(PodEntry entry, long requested, long freed, long staying) {
+        PodSpec spec = entry.pod().spec();
         return new PodUse(
                 entry.state().key(),
-                entry.pod().spec().priority(),
-                entry.pod().spec().isCritical(),
+                spec.priority(),
+                spec.isCritical(),
                 entry.isEvictable(),
                 requested,
                 freed,
@@ -176,26 +179,20 @@ public final class EvictionManager implements NodeMonitor {
 
     /** A hard threshold does not wait out the grace that a soft one gave, unless it is a disk's, which can hold for months. */
     private void hurry(Victim waited, List<ThresholdState> due, Moment now) {
-        if (!waited.killed()
-                && due.stream()
-                        .anyMatch(thresholdState -> thresholdState.rule().isHard() && !thresholdState.isAboutDisk())) {
+        if (!waited.killed() && due.stream().anyMatch(it -> it.rule().isHard() && !it.isAboutDisk())) {
             disruptions.kill(waited.entry(), now);
             victim = Optional.of(new Victim(waited.entry(), true, now.plus(TIMEOUT)));
         }
     }
 
     /** Says whether a pod went. */
-    private boolean relieve(ThresholdState thresholdState, Moment now) {
-        ShortageTracker shortage = shortageOf(thresholdState);
-        shortage.choose(thresholdState.margin())
-                .ifPresent(choice -> evict(
-                        choice,
-                        thresholdState.rule().signal(),
-                        thresholdState.describe(),
-                        thresholdState.rule().isHard(),
-                        now));
+    private boolean relieve(ThresholdState state, Moment now) {
+        ShortageTracker shortage = shortageOf(state);
+        Eviction.Rule rule = state.rule();
+        shortage.choose(state.margin())
+                .ifPresent(choice -> evict(choice, rule.signal(), state.describe(), rule.isHard(), now));
         if (victim.isEmpty()) {
-            shortage.report(thresholdState.describe(), now);
+            shortage.report(state.describe(), now);
         }
         return victim.isPresent();
     }

@@ -30,13 +30,12 @@ public record KernelSensors(Machine machine, Optional<CgroupReader> whole, Cgrou
      */
     @Override
     public Optional<MemoryUse> machineMemory() {
+        long capacity = machine.memory().value();
         long unavailable = whole.flatMap(CgroupReader::machineMemoryAvailable)
-                .map(available -> machine.memory().value() - available.value())
+                .map(available -> capacity - available.value())
                 .orElse(0L);
-        return whole.flatMap(reader ->
-                        MemoryUse.of(reader, reader.top(), machine.memory().value()))
-                .map(use -> new MemoryUse(
-                        use.capacityBytes(), use.workingSetBytes(), Math.max(use.heldBytes(), unavailable)));
+        return whole.flatMap(reader -> MemoryUse.of(reader, reader.top(), capacity))
+                .map(use -> new MemoryUse(capacity, use.workingSetBytes(), Math.max(use.heldBytes(), unavailable)));
     }
 
     @Override

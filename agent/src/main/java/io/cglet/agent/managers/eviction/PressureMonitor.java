@@ -12,7 +12,6 @@ import io.cglet.agent.policy.eviction.SignalObservation;
 import io.cglet.agent.policy.eviction.ThresholdState;
 import io.cglet.agent.policy.resources.Hardware;
 import io.cglet.agent.policy.resources.NodeResources;
-import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.machine.DiskSpace;
 import io.cglet.cgroupfs.stats.Pressure;
@@ -69,7 +68,7 @@ final class PressureMonitor {
         this.deps = context.deps();
         this.store = context.store();
         this.sensors = context.sensors();
-        this.relief = new CacheReclaim(deps, store, sensors);
+        this.relief = new CacheReclaim(context);
         this.fullStall = new Contention(sensors, deps.subtree().root(), Pressure.Resource.MEMORY, Pressure::full);
         this.nextStallCheck = deps.now();
     }
@@ -113,14 +112,13 @@ final class PressureMonitor {
     Moment check(Moment now) {
         long cpus = Math.max(1, store.policy().capacity().cpuMillis().orElse(0) / 1000);
         Moment next = now.plus(IDLE_PERIOD);
-        for (ThresholdState thresholdState : thresholds.values()) {
-            NextCheck check = nextChecks.get(thresholdState);
+        for (ThresholdState state : thresholds.values()) {
+            NextCheck check = nextChecks.get(state);
             if (check == null || !now.isBefore(check.earliest())) {
-                Optional<SignalObservation> level =
-                        level(thresholdState.rule(), now).filter(it -> it.capacity() > 0);
-                thresholdState.update(level.orElse(new SignalObservation(Long.MAX_VALUE, 0)), now);
-                check = NextCheck.by(thresholdState.nextCheck(now, cpus), now);
-                nextChecks.put(thresholdState, check);
+                Optional<SignalObservation> level = level(state.rule(), now).filter(it -> it.capacity() > 0);
+                state.update(level.orElse(new SignalObservation(Long.MAX_VALUE, 0)), now);
+                check = NextCheck.by(state.nextCheck(now, cpus), now);
+                nextChecks.put(state, check);
             }
             next = Moment.earlier(next, check.latest());
         }
@@ -144,11 +142,7 @@ final class PressureMonitor {
             case ALLOCATABLE_MEMORY -> {
                 Hardware hardware = store.policy().capacity().hardware();
                 // Where huge pages count toward the root's limit, pods may claim their whole pool at any moment.
-                long pools = hardware.hugePagesCountAsMemory()
-                        ? hardware.pools().values().stream()
-                                .mapToLong(Bytes::value)
-                                .sum()
-                        : 0;
+                long pools = hardware.hugePagesCountAsMemory() ? hardware.hugePageBytes() : 0;
                 long capacity = Math.max(0, usable.memoryBytes().orElse(0) - pools);
                 // Before the first pass the root counts no memory, and holds none.
                 MemoryUse use = MemoryUse.of(sensors.pods(), root, capacity).orElse(new MemoryUse(capacity, 0, 0));
@@ -189,9 +183,8 @@ final class PressureMonitor {
                 .isPresent();
         stalledSince = stalled ? stalledSince.or(() -> Optional.of(now)) : Optional.empty();
         stallCause = config.memoryStall()
-                .filter(rule -> stalledSince
-                        .filter(at -> !now.isBefore(at.plus(rule.lasting())))
-                        .isPresent())
+                .filter(rule ->
+                        stalled && !now.isBefore(stalledSince.orElseThrow().plus(rule.lasting())))
                 .map(rule -> "All work stalled on memory for more than " + rule.percent() + "% of "
                         + GoDuration.format(rule.lasting()));
         memoryWithCache =
@@ -209,11 +202,11 @@ final class PressureMonitor {
         Set<NodeCondition> watched = EnumSet.range(NodeCondition.MEMORY_PRESSURE, NodeCondition.PID_PRESSURE);
         contention.keySet().forEach(resource -> watched.add(NodeCondition.of(resource)));
         Map<NodeCondition, String> causes = new EnumMap<>(contended);
-        thresholds.values().stream()
-                .filter(thresholdState ->
-                        thresholdState.isDue() || thresholdState.showsPressure(config.transition(), now))
-                .forEach(thresholdState -> causes.computeIfAbsent(
-                        NodeCondition.of(thresholdState.rule().signal()), it -> thresholdState.describe()));
+        for (ThresholdState state : thresholds.values()) {
+            if (state.isDue() || state.showsPressure(config.transition(), now)) {
+                causes.computeIfAbsent(NodeCondition.of(state.rule().signal()), it -> state.describe());
+            }
+        }
         stallCause.ifPresent(cause -> causes.putIfAbsent(NodeCondition.MEMORY_PRESSURE, cause));
         Set<NodeCondition> before = store.pressure().holding();
         store.setPressure(store.pressure().next(watched, causes, thresholds(), now));
@@ -230,7 +223,7 @@ final class PressureMonitor {
     /** Those that can be measured here. */
     List<ThresholdState> thresholds() {
         return thresholds.values().stream()
-                .filter(thresholdState -> thresholdState.level().capacity() > 0)
+                .filter(state -> state.level().capacity() > 0)
                 .toList();
     }
 
@@ -239,8 +232,8 @@ final class PressureMonitor {
         return thresholds().stream()
                 .filter(ThresholdState::isDue)
                 .sorted(Comparator.comparing(ThresholdState::isAboutDisk)
-                        .thenComparing(thresholdState -> !thresholdState.rule().isHard())
-                        .thenComparing(thresholdState -> thresholdState.rule().signal()))
+                        .thenComparing(state -> !state.rule().isHard())
+                        .thenComparing(state -> state.rule().signal()))
                 .toList();
     }
 

@@ -109,9 +109,8 @@ final class ShortageTracker {
     private void publish(String message) {
         if (store.pressure().holding().contains(condition)) {
             store.setPressure(store.pressure().withCause(condition, message));
-            Optional<Moment> spell = Optional.ofNullable(
-                            store.pressure().states().get(condition))
-                    .map(NodePressure.State::since);
+            NodePressure.State state = store.pressure().states().get(condition);
+            Optional<Moment> spell = Optional.ofNullable(state).map(NodePressure.State::since);
             if (!spell.equals(reportedSpell)) {
                 reportedSpell = spell;
                 deps.warning("NoPodEvicted", condition + ": " + message);

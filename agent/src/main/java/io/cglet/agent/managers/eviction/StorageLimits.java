@@ -59,7 +59,7 @@ final class StorageLimits {
                     .filter(entry ->
                             entry.isEvictable() && entry.state().termination().isEmpty())
                     .toList();
-            if (!watched.isEmpty() && store.config().eviction().limitsStorage()) {
+            if (!surveying && !watched.isEmpty() && store.config().eviction().limitsStorage()) {
                 measure(watched);
             }
         }
@@ -111,20 +111,11 @@ final class StorageLimits {
     }
 
     private void measure(List<PodEntry> pods) {
-        if (surveying) {
-            return;
-        }
         surveying = true;
         Map<PodEntry, PodState> states = new LinkedHashMap<>();
         pods.forEach(entry -> states.put(entry, entry.state()));
         deps.onLoop(
-                Futures.submit(deps.slow(), () -> {
-                    Map<PodEntry, Use> uses = new LinkedHashMap<>();
-                    for (Map.Entry<PodEntry, PodState> pod : states.entrySet()) {
-                        uses.put(pod.getKey(), use(pod.getValue()));
-                    }
-                    return uses;
-                }),
+                Futures.submit(deps.slow(), () -> uses(states)),
                 uses -> {
                     surveying = false;
                     uses.forEach(this::enforceLimits);
@@ -135,9 +126,13 @@ final class StorageLimits {
                 });
     }
 
-    private Use use(PodState pod) throws IOException {
-        return new Use(
-                deps.runtimes().of(pod.pod()).storage(pod.uid()),
-                context.emptyDirs().apply(pod.uid()));
+    private Map<PodEntry, Use> uses(Map<PodEntry, PodState> states) throws IOException {
+        Map<PodEntry, Use> uses = new LinkedHashMap<>();
+        for (Map.Entry<PodEntry, PodState> entry : states.entrySet()) {
+            PodState pod = entry.getValue();
+            PodStorage storage = deps.runtimes().of(pod.pod()).storage(pod.uid());
+            uses.put(entry.getKey(), new Use(storage, context.emptyDirs().apply(pod.uid())));
+        }
+        return uses;
     }
 }

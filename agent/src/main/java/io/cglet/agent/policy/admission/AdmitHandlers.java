@@ -92,12 +92,11 @@ public record AdmitHandlers(
                         : unmet(term.labels().stream(), labels)
                                 .or(() -> unmet(term.fields().stream(), Map.of("metadata.name", nodeName))))
                 .toList();
+        boolean affinityMet = terms.isEmpty() || terms.contains(Optional.<String>empty());
         return unmet(selector, labels)
                 .map(why -> "its nodeSelector asks for " + why)
-                .or(() -> terms.stream()
-                        .findFirst()
-                        .filter(first -> terms.stream().allMatch(Optional::isPresent))
-                        .flatMap(first -> first.map(why -> "its node affinity asks for " + why)));
+                .or(() ->
+                        affinityMet ? Optional.empty() : terms.get(0).map(why -> "its node affinity asks for " + why));
     }
 
     private static Optional<String> unmet(Stream<Requirement> requirements, Map<String, String> values) {
@@ -105,9 +104,7 @@ public record AdmitHandlers(
                 .filter(it -> !it.isMetBy(Optional.ofNullable(values.get(it.key()))))
                 .findFirst()
                 .map(it -> it + ", but the node has "
-                        + (values.containsKey(it.key())
-                                ? values.get(it.key())
-                                : "no such label; see cglet.nodeLabels"));
+                        + values.getOrDefault(it.key(), "no such label; see cglet.nodeLabels"));
     }
 
     private Optional<StatusReason> untolerated(PodSpec spec) {

@@ -117,25 +117,21 @@ public final class NodeInfo {
      * a new configuration has left overcommitted.
      */
     Decision fitEdit(PodInfo before, PodInfo after) {
+        boolean sameClass = before.plan().qosClass() == after.plan().qosClass();
         Map<String, Integer> had = allFree.due(before.pod());
         Map<String, Integer> wants = allFree.due(after.pod());
         for (Container container : after.pod().spec().allContainers()) {
             String name = container.name();
-            if (before.plan().qosClass() == after.plan().qosClass()
+            if (sameClass
                     && before.pod().spec().container(name).isPresent()
                     && !had.getOrDefault(name, 0).equals(wants.getOrDefault(name, 0))) {
-                return new Decision.Refused(
-                        Decision.Check.FIT,
-                        new StatusReason(
-                                "Infeasible",
-                                "the exclusive CPUs of container " + name
-                                        + " cannot change in place; remove the pod and add it again"),
-                        true);
+                String message = "the exclusive CPUs of container " + name
+                        + " cannot change in place; remove the pod and add it again";
+                return refusal("Infeasible", message, true);
             }
         }
         // Exclusive CPUs are given anew with another QoS class.
-        PodInfo keeping =
-                after.withPins(before.plan().qosClass() == after.plan().qosClass() ? before.pins() : Map.of());
+        PodInfo keeping = after.withPins(sameClass ? before.pins() : Map.of());
         return had.equals(wants)
                 ? shortage(keeping, before.plan().requested(), false).orElse(new Decision.Admitted(keeping))
                 : fit(keeping, before.plan().requested(), false);
@@ -154,13 +150,11 @@ public final class NodeInfo {
     private Optional<Decision> shortage(PodInfo podInfo, Map<String, Long> held, boolean full) {
         Map<String, Long> more = new LinkedHashMap<>(podInfo.plan().requested());
         more.entrySet().removeIf(it -> it.getValue() <= held.getOrDefault(it.getKey(), 0L));
-        return lack(more, true)
-                .or(() -> full
-                        ? refusal(
-                                "OutOfpods", "the node already has its " + config.maxPods() + " pods (maxPods)", false)
-                        : Optional.empty())
-                .or(() -> lack(more, false))
-                .or(() -> takenPort(podInfo.pod()));
+        Optional<Decision> tooMany = full
+                ? Optional.of(
+                        refusal("OutOfpods", "the node already has its " + config.maxPods() + " pods (maxPods)", false))
+                : Optional.empty();
+        return lack(more, true).or(() -> tooMany).or(() -> lack(more, false)).or(() -> takenPort(podInfo.pod()));
     }
 
     private Optional<Decision> lack(Map<String, Long> asked, boolean onEmptyNode) {
@@ -170,17 +164,14 @@ public final class NodeInfo {
             long taken = onEmptyNode ? 0 : used.get(resource);
             if (isKnown(resource) && request.getValue() > available - taken) {
                 String have = Amounts.format(resource, available);
-                return refusal(
-                        "OutOf" + resource,
-                        "it requests " + Amounts.format(resource, request.getValue()) + " of " + resource + ", but "
-                                + (onEmptyNode
-                                        ? "only " + have + " is allocatable"
-                                        : "other pods hold " + Amounts.format(resource, taken) + " of the allocatable "
-                                                + have)
-                                + (resource.contains("/") && !offered.containsKey(resource)
-                                        ? "; cglet runs no device plugins, so declare it in cglet.extendedResources"
-                                        : ""),
-                        onEmptyNode);
+                String wanted = "it requests " + Amounts.format(resource, request.getValue()) + " of " + resource;
+                String left = onEmptyNode
+                        ? "only " + have + " is allocatable"
+                        : "other pods hold " + Amounts.format(resource, taken) + " of the allocatable " + have;
+                String hint = resource.contains("/") && !offered.containsKey(resource)
+                        ? "; cglet runs no device plugins, so declare it in cglet.extendedResources"
+                        : "";
+                return Optional.of(refusal("OutOf" + resource, wanted + ", but " + left + hint, onEmptyNode));
             }
         }
         return Optional.empty();
@@ -197,11 +188,9 @@ public final class NodeInfo {
         for (Scheduling.HostPort port : portsOf(pod)) {
             for (PodInfo holder : withPorts) {
                 if (portsOf(holder.pod()).stream().anyMatch(port::collidesWith)) {
-                    return refusal(
-                            "NodePorts",
-                            "host port " + port + " is held by pod "
-                                    + holder.pod().key(),
-                            false);
+                    String message = "host port " + port + " is held by pod "
+                            + holder.pod().key();
+                    return Optional.of(refusal("NodePorts", message, false));
                 }
             }
         }
@@ -212,7 +201,7 @@ public final class NodeInfo {
         return pod.spec().scheduling().hostPorts();
     }
 
-    private static Optional<Decision> refusal(String reason, String message, boolean permanent) {
-        return Optional.of(new Decision.Refused(Decision.Check.FIT, new StatusReason(reason, message), permanent));
+    private static Decision refusal(String reason, String message, boolean permanent) {
+        return new Decision.Refused(Decision.Check.FIT, new StatusReason(reason, message), permanent);
     }
 }

@@ -53,12 +53,8 @@ public record NodePlan(CgroupVersion version, NodeResources capacity, TierPlan t
         }
 
         private Entry sharing(IdSet cpus) {
-            return new Entry(
-                    workload,
-                    pod,
-                    plan.onCpus(admitted.isEmpty() ? Map.of() : admitted.get(0), cpus),
-                    admitted,
-                    statusReason);
+            PodPlan placed = plan.onCpus(admitted.isEmpty() ? Map.of() : admitted.get(0), cpus);
+            return new Entry(workload, pod, placed, admitted, statusReason);
         }
     }
 
@@ -87,23 +83,16 @@ public record NodePlan(CgroupVersion version, NodeResources capacity, TierPlan t
                 .forEachOrdered(i -> {
                     Workload workload = workloads.get(i);
                     PodInfo pod = new PodInfo(pods.get(i), planner.planPod(pods.get(i)), workload.owner(), Map.of());
-                    entries.put(
-                            i,
-                            admit(
-                                    workload,
-                                    new Admission.Candidate(pod, unsupported.apply(pod.pod())),
-                                    handlers,
-                                    node));
+                    Admission.Candidate replica = new Admission.Candidate(pod, unsupported.apply(pod.pod()));
+                    entries.put(i, admit(workload, replica, handlers, node));
                 });
         List<PodPlan> active = entries.values().stream()
                 .flatMap(entry -> Collections.nCopies(entry.admittedReplicas(), entry.plan()).stream())
                 .toList();
         IdSet shared = node.sharedCpus();
-        return new NodePlan(
-                version,
-                capacity,
-                planner.planTiers(active),
-                entries.values().stream().map(entry -> entry.sharing(shared)).toList());
+        List<Entry> placed =
+                entries.values().stream().map(entry -> entry.sharing(shared)).toList();
+        return new NodePlan(version, capacity, planner.planTiers(active), placed);
     }
 
     private static Entry admit(Workload workload, Admission.Candidate replica, AdmitHandlers handlers, NodeInfo node) {

@@ -32,15 +32,13 @@ public record NodePolicy(
 
     public NodeFacts facts() {
         NodeResources allocatable = capacity.allocatable(config);
-        return new NodeFacts(
-                name,
-                address,
-                Map.of(
-                        ResourceRequirements.CPU,
+        Map<String, Quantity> amounts = Map.of(
+                ResourceRequirements.CPU,
                         Quantity.ofMillis(allocatable.cpuMillis().orElse(0)),
-                        ResourceRequirements.MEMORY,
+                ResourceRequirements.MEMORY,
                         Quantity.ofBytes(allocatable.memoryBytes().orElse(0)),
-                        ResourceRequirements.STORAGE,
-                        Quantity.ofBytes(allocatable.storageBytes().orElse(0))));
+                ResourceRequirements.STORAGE,
+                        Quantity.ofBytes(allocatable.storageBytes().orElse(0)));
+        return new NodeFacts(name, address, amounts);
     }
 }

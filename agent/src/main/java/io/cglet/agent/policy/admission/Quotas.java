@@ -141,9 +141,7 @@ public final class Quotas {
     }
 
     private Stream<Ledger> covering(Pod pod) {
-        return ledgers.stream()
-                .filter(any -> !SourceKind.of(pod).isScheduled())
-                .filter(ledger -> covers(ledger.quota, pod));
+        return ledgers.stream().filter(ledger -> !SourceKind.of(pod).isScheduled() && covers(ledger.quota, pod));
     }
 
     private static boolean covers(ResourceQuota quota, Pod pod) {

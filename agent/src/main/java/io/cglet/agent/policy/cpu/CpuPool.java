@@ -6,6 +6,8 @@ import io.cglet.agent.model.api.PodSpec;
 import io.cglet.agent.model.api.Quantity;
 import io.cglet.agent.model.api.ResourceRequirements;
 import io.cglet.agent.model.config.CpuManagerConfig;
+import io.cglet.agent.model.config.CpuManagerConfig.Alignment;
+import io.cglet.agent.model.config.CpuManagerConfig.Option;
 import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.resources.QosClass;
@@ -61,7 +63,7 @@ public final class CpuPool {
     }
 
     private boolean isStrict() {
-        return policy.has(CpuManagerConfig.Option.STRICT_CPU_RESERVATION);
+        return policy.has(Option.STRICT_CPU_RESERVATION);
     }
 
     /** How many CPUs each container that is due any gets: a whole number of them, in a Guaranteed pod. */
@@ -81,8 +83,7 @@ public final class CpuPool {
     /** Takes in a pod that has these CPUs. */
     public void count(Pod pod, Map<String, Cpuset> pins) {
         pins.values().forEach(pin -> free = free.minus(pin.cpus()));
-        anyoneShares |= pins.size()
-                < pod.spec().containers().size() + pod.spec().initContainers().size();
+        anyoneShares |= pins.size() < pod.spec().allContainers().size();
     }
 
     /** Takes in any pod that has no CPUs of its own. */
@@ -156,7 +157,7 @@ public final class CpuPool {
     /** A core with fewer threads than the others would leave another half taken, so it is never a whole one. */
     private IdSet usable(IdSet cpus) {
         int threadsPerCore = topology.threadsPerCore();
-        return policy.has(CpuManagerConfig.Option.FULL_PCPUS_ONLY)
+        return policy.has(Option.FULL_PCPUS_ONLY)
                 ? topology.cores().stream()
                         .filter(core -> core.size() == threadsPerCore && cpus.containsAll(core))
                         .reduce(IdSet.EMPTY, IdSet::plus)
@@ -164,7 +165,7 @@ public final class CpuPool {
     }
 
     private IdSet pick(String who, IdSet available, int count) throws PinningException {
-        boolean wholeCores = policy.has(CpuManagerConfig.Option.FULL_PCPUS_ONLY);
+        boolean wholeCores = policy.has(Option.FULL_PCPUS_ONLY);
         int group = wholeCores ? topology.threadsPerCore() : 1;
         if (count % group != 0) {
             throw new PinningException(
@@ -172,22 +173,21 @@ public final class CpuPool {
                     who + " requests " + count + " CPUs, and full-pcpus-only gives whole cores of " + group);
         }
         IdSet from = aligned(who, available, count);
-        return policy.has(CpuManagerConfig.Option.DISTRIBUTE_CPUS_ACROSS_NUMA)
+        return policy.has(Option.DISTRIBUTE_CPUS_ACROSS_NUMA)
                 ? CpuPicker.distributed(topology, from, count, group)
-                : CpuPicker.packed(
-                        topology, from, count, policy.has(CpuManagerConfig.Option.PREFER_ALIGN_CPUS_BY_UNCORECACHE));
+                : CpuPicker.packed(topology, from, count, policy.has(Option.PREFER_ALIGN_CPUS_BY_UNCORECACHE));
     }
 
     /** The available CPUs on the NUMA nodes that the topology policy chooses. */
     private IdSet aligned(String who, IdSet available, int count) throws PinningException {
         if (available.size() < count) {
-            boolean onlyHalves = policy.has(CpuManagerConfig.Option.FULL_PCPUS_ONLY) && free.size() >= count;
+            boolean onlyHalves = policy.has(Option.FULL_PCPUS_ONLY) && free.size() >= count;
             throw new PinningException(
                     onlyHalves ? PinningException.SMT : PinningException.SHORTAGE,
                     who + " requests " + count + " exclusive CPUs, but " + available.size() + " are free"
                             + (onlyHalves ? " in whole cores" : ""));
         }
-        if (policy.alignment() == CpuManagerConfig.Alignment.NONE) {
+        if (policy.alignment() == Alignment.NONE) {
             return available;
         }
         NumaChoice choice = NumaChoice.of(topology, available, count);
@@ -196,16 +196,13 @@ public final class CpuPool {
                     PinningException.TOPOLOGY,
                     "the " + count + " CPUs of " + who + " would span " + choice.width()
                             + " NUMA nodes, and topologyManagerPolicy allows "
-                            + (policy.alignment() == CpuManagerConfig.Alignment.RESTRICTED ? choice.leastWidth() : 1));
+                            + (policy.alignment() == Alignment.RESTRICTED ? choice.leastWidth() : 1));
         }
         return available.within(choice.cpus());
     }
 
     private Cpuset withMemory(IdSet cpus) {
-        return new Cpuset(
-                cpus,
-                policy.alignment() == CpuManagerConfig.Alignment.NONE
-                        ? IdSet.EMPTY
-                        : topology.nodesOf(cpus).within(topology.memoryNodes()));
+        boolean aligns = policy.alignment() != Alignment.NONE;
+        return new Cpuset(cpus, aligns ? topology.nodesOf(cpus).within(topology.memoryNodes()) : IdSet.EMPTY);
     }
 }

@@ -38,7 +38,9 @@ public record Environment(Pod pod, String podUid, ConfigObjects objects, NodeFac
         Map<String, String> env = new LinkedHashMap<>(objects.grantsOf(podUid).serviceVariables());
         Budget budget = new Budget();
         for (EnvFromSource source : container.envFrom()) {
-            for (Map.Entry<String, String> entry : new TreeMap<>(data(source)).entrySet()) {
+            Map<String, String> data =
+                    data(source.kind(), source.name(), source.optional()).orElse(Map.of());
+            for (Map.Entry<String, String> entry : new TreeMap<>(data).entrySet()) {
                 String name = source.prefix() + entry.getKey();
                 env.put(name, budget.take("envFrom's " + name, entry.getValue()));
             }
@@ -88,10 +90,6 @@ public record Environment(Pod pod, String podUid, ConfigObjects objects, NodeFac
             }
             return value;
         }
-    }
-
-    private Map<String, String> data(EnvFromSource source) throws UnresolvedException {
-        return data(source.kind(), source.name(), source.optional()).orElse(Map.of());
     }
 
     private Optional<Map<String, String>> data(EnvFromSource.Kind kind, String name, boolean optional)
@@ -158,12 +156,10 @@ public record Environment(Pod pod, String podUid, ConfigObjects objects, NodeFac
                 .orElseThrow(() -> new UnresolvedException("resourceFieldRef names no container: " + containerName))
                 .resources();
         String name = ref.resource().substring(ref.resource().indexOf('.') + 1);
+        Quantity ofNode = node.allocatable().getOrDefault(name, Quantity.ZERO);
         Quantity amount = ref.resource().startsWith("requests.")
                 ? resources.request(name)
-                : Stream.of(
-                                resources.limit(name),
-                                pod.spec().resources().limit(name),
-                                node.allocatable().getOrDefault(name, Quantity.ZERO))
+                : Stream.of(resources.limit(name), pod.spec().resources().limit(name), ofNode)
                         .filter(limit -> limit.signum() > 0)
                         .findFirst()
                         .orElse(Quantity.ZERO);

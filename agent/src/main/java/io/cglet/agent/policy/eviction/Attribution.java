@@ -85,13 +85,12 @@ public final class Attribution {
     private Map<NamespacedName, Double> addedLately(UsageSample before, UsageSample sample) {
         double windows = (double) sample.to().since(before.to()).toMillis() / (double) RATE_WINDOW.toMillis();
         Map<NamespacedName, PodUse> earlier = byKey(before);
-        return sample.pods().stream()
-                .collect(Collectors.toMap(
-                        PodUse::pod,
-                        pod -> Math.max(
-                                0,
-                                addedLately.getOrDefault(pod.pod(), 0.0) * Math.exp(-windows)
-                                        + (double) stayingRise(pod, earlier) / Math.max(1, windows))));
+        Map<NamespacedName, Double> added = new HashMap<>();
+        for (PodUse pod : sample.pods()) {
+            double remembered = addedLately.getOrDefault(pod.pod(), 0.0) * Math.exp(-windows);
+            added.put(pod.pod(), Math.max(0, remembered + (double) stayingRise(pod, earlier) / Math.max(1, windows)));
+        }
+        return added;
     }
 
     private static Map<NamespacedName, PodUse> byKey(UsageSample sample) {
@@ -123,14 +122,13 @@ public final class Attribution {
         List<PodUse> growers = growers(above, growth, margin);
         List<PodUse> causes = new ArrayList<>(growers);
         long unrequested = sample.total(it -> it.evictable() ? Math.max(0, it.freed() - it.requested()) : 0);
-        if (unrequested >= sample.level().used() / 2) {
+        long used = sample.level().used();
+        if (unrequested >= used / 2) {
             // Pods fill the node, so each large one is a cause. A steady one goes before a grower only by priority.
             int lowest = growers.stream().mapToInt(PodUse::priority).min().orElse(Integer.MAX_VALUE);
             largest(above, margin).stream().filter(it -> it.priority() < lowest).forEach(causes::add);
         }
-        if (causes.isEmpty()
-                && sample.total(it -> it.evictable() ? it.freed() : 0)
-                        >= sample.level().used() / 4 * 3) {
+        if (causes.isEmpty() && sample.total(it -> it.evictable() ? it.freed() : 0) >= used / 4 * 3) {
             // Too little is reserved for the system, so that even what pods request does not fit.
             growers = growers(evictable, growth, margin);
             causes.addAll(growers);
@@ -142,8 +140,7 @@ public final class Attribution {
         PodUse victim = ranking.victim().get();
         String cause = growers.contains(victim)
                 ? "This pod's use rose by " + amount(growth.getOrDefault(victim.pod(), 0L)) + " as the node ran short. "
-                : "Pods held " + amount(unrequested) + " more than they requested, of "
-                        + amount(sample.level().used()) + " in use. ";
+                : "Pods held " + amount(unrequested) + " more than they requested, of " + amount(used) + " in use. ";
         return Optional.of(new Choice(victim, cause + ranking.explain()));
     }
 
@@ -155,25 +152,17 @@ public final class Attribution {
         long enough = Math.min(margin.material(), sample.level().available() / WINDOWS_PER_HOUR);
         Map<NamespacedName, Long> growth = new HashMap<>();
         for (PodUse pod : sample.pods()) {
-            Optional<PodUse> base = Optional.ofNullable(baseline.get(pod.pod()));
             boolean filling =
                     showsNow && stayingRise(pod, before) > 0 && addedLately.getOrDefault(pod.pod(), 0.0) >= enough;
-            growth.put(
-                    pod.pod(),
-                    pod.freed()
-                            - base.map(PodUse::freed).orElse(0L)
-                            + (filling
-                                    ? pod.staying() - base.map(PodUse::staying).orElse(0L)
-                                    : 0));
+            long freedRise = pod.freed()
+                    - baseline.getOrDefault(pod.pod(), pod.with(0, 0)).freed();
+            growth.put(pod.pod(), freedRise + (filling ? stayingRise(pod, baseline) : 0));
         }
         return growth;
     }
 
     private static long stayingRise(PodUse pod, Map<NamespacedName, PodUse> before) {
-        return pod.staying()
-                - Optional.ofNullable(before.get(pod.pod()))
-                        .map(PodUse::staying)
-                        .orElse(0L);
+        return pod.staying() - before.getOrDefault(pod.pod(), pod.with(0, 0)).staying();
     }
 
     private boolean isAnyWriting() {

@@ -1,6 +1,5 @@
 package io.cglet.agent.policy.eviction;
 
-import io.cglet.agent.model.api.NamespacedName;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
@@ -12,8 +11,6 @@ import java.util.stream.Collectors;
  */
 public record Ranking(String resource, List<PodUse> candidates) {
     private static final int MOST_LISTED = 5;
-
-    public record Candidate(NamespacedName pod, int priority, long used, long requested) {}
 
     public Ranking {
         candidates = candidates.stream()
@@ -36,7 +33,7 @@ public record Ranking(String resource, List<PodUse> candidates) {
                         + ", priority " + it.priority() + ")")
                 .collect(Collectors.joining(", "));
         int more = candidates.size() - MOST_LISTED;
-        return "It went because " + why() + ". Candidates in order: " + listed
+        return "It was chosen because " + why() + ". Candidates in order: " + listed
                 + (more > 0 ? " and " + more + " more." : ".");
     }
 

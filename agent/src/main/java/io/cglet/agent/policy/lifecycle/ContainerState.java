@@ -34,14 +34,8 @@ public record ContainerState(
     /** Begins a run. The attempt is normally {@link #starts}; it is higher if the record of some runs was lost. */
     public ContainerState launching(int attempt, Moment now, ResourceRequirements resources) {
         BackOff next = restartRequested || attempt == 0 ? BackOff.CLEAR : backOff.afterRestart();
-        return new ContainerState(
-                attempt + 1,
-                Optional.of(Instance.launching(attempt, now, resources)),
-                lastExit,
-                exitBefore,
-                next,
-                false,
-                ids);
+        Instance run = Instance.launching(attempt, now, resources);
+        return new ContainerState(attempt + 1, Optional.of(run), lastExit, exitBefore, next, false, ids);
     }
 
     /** Undoes {@link #launching}, for a run that the runtime never heard of. */
@@ -69,14 +63,8 @@ public record ContainerState(
     public ContainerState withIds(RuntimeIds latest) {
         Stream<RuntimeIds> earlier =
                 ids.stream().filter(it -> it.attempt() < latest.attempt() && it.attempt() >= latest.attempt() - 2);
-        return new ContainerState(
-                starts,
-                instance,
-                lastExit,
-                exitBefore,
-                backOff,
-                restartRequested,
-                Stream.concat(earlier, Stream.of(latest)).toList());
+        List<RuntimeIds> kept = Stream.concat(earlier, Stream.of(latest)).toList();
+        return new ContainerState(starts, instance, lastExit, exitBefore, backOff, restartRequested, kept);
     }
 
     public Optional<RuntimeIds> idsOf(int attempt) {

@@ -23,13 +23,9 @@ public record DesiredSpec(
         int evictions,
         Optional<Pod> lastRun) {
     static DesiredSpec of(DesiredPod given, Pod defaulted) {
-        return new DesiredSpec(
-                new DesiredPod(defaulted, given.origin(), given.job(), given.owner()),
-                1,
-                Optional.empty(),
-                Optional.of(given.pod()).filter(pod -> !pod.equals(defaulted)),
-                0,
-                Optional.empty());
+        DesiredPod latest = new DesiredPod(defaulted, given.origin(), given.job(), given.owner());
+        Optional<Pod> written = Optional.of(given.pod()).filter(pod -> !pod.equals(defaulted));
+        return new DesiredSpec(latest, 1, Optional.empty(), written, 0, Optional.empty());
     }
 
     /** As its source gave it. */
@@ -39,14 +35,9 @@ public record DesiredSpec(
 
     public DesiredSpec edited(DesiredPod given, Pod defaulted) {
         DesiredSpec next = of(given, defaulted);
-        boolean specChanged = !latest.pod().hasSpecOf(defaulted);
-        return new DesiredSpec(
-                next.latest,
-                specChanged ? generation + 1 : generation,
-                statusReason,
-                next.written,
-                specChanged ? 0 : evictions,
-                lastRun.filter(any -> !specChanged));
+        return latest.pod().hasSpecOf(defaulted)
+                ? new DesiredSpec(next.latest, generation, statusReason, next.written, evictions, lastRun)
+                : new DesiredSpec(next.latest, generation + 1, statusReason, next.written, 0, Optional.empty());
     }
 
     public DesiredSpec blockedBy(Optional<StatusReason> next) {

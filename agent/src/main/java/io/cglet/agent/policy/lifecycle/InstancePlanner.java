@@ -24,7 +24,7 @@ final class InstancePlanner {
     InstancePlanner(PodState pod, String name, Observed observed, Plan.Draft plan) {
         this.pod = pod;
         this.name = name;
-        this.instance = pod.container(name).instance().orElseThrow();
+        this.instance = pod.instance(name).orElseThrow();
         this.observed = observed;
         this.plan = plan;
     }
@@ -105,9 +105,7 @@ final class InstancePlanner {
                 && pod.pod().spec().allContainers().stream()
                         .dropWhile(container -> !container.name().equals(name))
                         .skip(1)
-                        .anyMatch(later -> pod.container(later.name())
-                                .instance()
-                                .flatMap(Instance::stop)
-                                .isPresent());
+                        .flatMap(later -> pod.instance(later.name()).stream())
+                        .anyMatch(later -> later.stop().isPresent());
     }
 }

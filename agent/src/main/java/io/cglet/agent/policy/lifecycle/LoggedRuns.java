@@ -1,6 +1,7 @@
 package io.cglet.agent.policy.lifecycle;
 
 import io.cglet.agent.base.Refusal;
+import java.util.Optional;
 
 /** Which run of a container a request for its log means. */
 public final class LoggedRuns {
@@ -9,11 +10,11 @@ public final class LoggedRuns {
     /** The previous one is that which the status shows as {@code lastState}, and in a back-off that is the latest. */
     public static int choose(PodState pod, String name, boolean previous) throws Refusal {
         ContainerState container = pod.container(name);
-        String which = "container \"" + name + "\" in pod \"" + pod.key().name() + "\"";
+        String podName = pod.key().name();
+        String which = "container \"" + name + "\" in pod \"" + podName + "\"";
         if (!previous) {
             if (container.starts() == 0) {
-                throw Refusal.of(which + " has not started; see: cglet describe pod "
-                        + pod.key().name());
+                throw Refusal.of(which + " has not started; see: cglet describe pod " + podName);
             }
             return container.starts() - 1;
         }
@@ -26,9 +27,6 @@ public final class LoggedRuns {
 
     public static boolean stillRuns(PodState now, String uid, String name, int attempt) {
         return now.uid().equals(uid)
-                && now.container(name)
-                        .instance()
-                        .filter(instance -> instance.attempt() == attempt)
-                        .isPresent();
+                && now.instance(name).map(Instance::attempt).equals(Optional.of(attempt));
     }
 }

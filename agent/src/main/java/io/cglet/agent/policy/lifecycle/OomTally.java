@@ -29,10 +29,7 @@ public record OomTally(long kills, Optional<Moment> lastAt, Reach reach) {
         return switch (reach) {
             case CONTAINER -> true;
             case MAIN_PROCESS -> exitCode != 0;
-            case WORKER ->
-                exitCode != 0
-                        && lastAt.filter(at -> finishedAt.isBefore(at.plus(AFTERMATH)))
-                                .isPresent();
+            case WORKER -> exitCode != 0 && lastAt.stream().anyMatch(at -> finishedAt.isBefore(at.plus(AFTERMATH)));
         };
     }
 }

@@ -2,6 +2,7 @@ package io.cglet.agent.policy.lifecycle;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectWriter;
 import com.fasterxml.jackson.databind.cfg.JsonNodeFeature;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
@@ -83,11 +84,8 @@ public final class PodChanges {
         ObjectNode shape = shapes(spec).getOrDefault(container, JsonNodeFactory.instance.objectNode());
         INHERITED.forEach(field -> shape.set("pod." + field, spec.get(field)));
         try {
-            return UUID.nameUUIDFromBytes(Json.MAPPER
-                            .writer()
-                            .with(JsonNodeFeature.WRITE_PROPERTIES_SORTED)
-                            .writeValueAsBytes(shape))
-                    .toString();
+            ObjectWriter sorted = Json.MAPPER.writer().with(JsonNodeFeature.WRITE_PROPERTIES_SORTED);
+            return UUID.nameUUIDFromBytes(sorted.writeValueAsBytes(shape)).toString();
         } catch (JsonProcessingException e) {
             throw new IllegalStateException(e);
         }

@@ -1,5 +1,6 @@
 package io.cglet.agent.policy.lifecycle;
 
+import io.cglet.agent.model.api.ApiNames;
 import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.PodSpec;
 import io.cglet.agent.model.config.BackOffTiming;
@@ -10,20 +11,14 @@ import java.util.Optional;
 /** How far a pod has got, by Kubernetes' rules for restarts, init containers and phases. */
 public final class PodPhases {
     public enum Phase {
-        PENDING("Pending"),
-        RUNNING("Running"),
-        SUCCEEDED("Succeeded"),
-        FAILED("Failed");
-
-        private final String apiName;
-
-        Phase(String apiName) {
-            this.apiName = apiName;
-        }
+        PENDING,
+        RUNNING,
+        SUCCEEDED,
+        FAILED;
 
         @Override
         public String toString() {
-            return apiName;
+            return ApiNames.of(this);
         }
     }
 
@@ -40,7 +35,7 @@ public final class PodPhases {
             case ALWAYS -> failed || !isPlainInit(pod.pod().spec(), spec.name());
             case ON_FAILURE -> failed;
             // In a cluster the Job's controller would make a new pod; here the same one tries again.
-            case NEVER -> failed && pod.desired().latest().job().isPresent();
+            case NEVER -> failed && pod.job().isPresent();
         };
     }
 
@@ -49,14 +44,11 @@ public final class PodPhases {
     }
 
     static boolean isOver(PodState pod, Container spec) {
-        return pod.container(spec.name()).instance().isEmpty() && !runsAgain(pod, spec);
+        return pod.instance(spec.name()).isEmpty() && !runsAgain(pod, spec);
     }
 
     static boolean succeeded(PodState pod, Container spec) {
-        return pod.container(spec.name())
-                .lastExit()
-                .filter(exit -> exit.code() == 0)
-                .isPresent();
+        return pod.container(spec.name()).lastExit().stream().anyMatch(exit -> exit.code() == 0);
     }
 
     /** Whether nothing more will be started, because the pod was told to end or its work is over. */
@@ -97,41 +89,28 @@ public final class PodPhases {
 
     private static boolean hasRun(ContainerState state) {
         return state.lastExit().isPresent()
-                || state.instance()
-                        .filter(it -> it.stage() != Instance.Stage.LAUNCHING)
-                        .isPresent();
+                || state.instance().stream().anyMatch(it -> it.stage() != Instance.Stage.LAUNCHING);
     }
 
     /** Whether initialisation may go past this container: a plain one has to succeed, a sidecar only to have started. */
     public static boolean hasPassed(PodState pod, Container init) {
         return init.isSidecar()
-                ? pod.container(init.name())
-                        .instance()
-                        .filter(it -> it.stage() == Instance.Stage.STARTED)
-                        .isPresent()
+                ? pod.instance(init.name()).map(Instance::stage).equals(Optional.of(Instance.Stage.STARTED))
                 : isOver(pod, init) && succeeded(pod, init);
     }
 
     /** When a container that is to run again may do so, if a back-off holds it. */
     public static Optional<Moment> backOffUntil(PodState pod, String container, BackOffTiming timing) {
+        Optional<Container> spec = pod.pod().spec().container(container);
         return pod.container(container)
                 .restartAt(timing)
-                .filter(at -> !hasFailedTooOften(pod))
-                .filter(at -> pod.pod()
-                        .spec()
-                        .container(container)
-                        .filter(spec -> waitsToRun(pod, spec))
-                        .isPresent());
+                .filter(at -> !hasFailedTooOften(pod) && spec.isPresent() && waitsToRun(pod, spec.get()));
     }
 
     static boolean hasFailedTooOften(PodState pod) {
         int failures = pod.containers().values().stream()
                 .mapToInt(it -> it.backOff().failures())
                 .sum();
-        return pod.desired()
-                .latest()
-                .job()
-                .filter(rules -> failures > rules.backoffLimit())
-                .isPresent();
+        return pod.job().filter(rules -> failures > rules.backoffLimit()).isPresent();
     }
 }

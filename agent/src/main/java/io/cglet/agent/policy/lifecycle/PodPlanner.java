@@ -2,12 +2,10 @@ package io.cglet.agent.policy.lifecycle;
 
 import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.PodSpec;
-import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.model.config.BackOffTiming;
 import io.cglet.cgroupfs.time.Moment;
 import java.time.Duration;
 import java.util.Comparator;
-import java.util.Optional;
 import java.util.stream.Stream;
 
 /** Decides what a pod needs next. A pure function of its state, what was observed, and the time. */
@@ -38,7 +36,7 @@ public final class PodPlanner {
             return;
         }
         for (String name : observed.containerCgroups()) {
-            if (pod.container(name).instance().isEmpty()) {
+            if (pod.instance(name).isEmpty()) {
                 plan.add(Step.Kind.CLEAR, name);
             }
         }
@@ -60,12 +58,11 @@ public final class PodPlanner {
     }
 
     private boolean planFailure() {
-        Optional<Workload.JobLimits> job = pod.desired().latest().job();
         if (PodPhases.hasFailedTooOften(pod)) {
             plan.add(Step.Kind.FAIL_BY_BACKOFF_LIMIT);
             return true;
         }
-        Stream<Duration> jobDeadline = job.stream()
+        Stream<Duration> jobDeadline = pod.job().stream()
                 .flatMapToLong(rules -> rules.activeDeadlineSeconds().stream())
                 .mapToObj(Duration::ofSeconds);
         boolean overdue = Stream.concat(spec.activeDeadline().stream(), jobDeadline)
@@ -95,9 +92,7 @@ public final class PodPlanner {
     }
 
     private void planInitialization() {
-        boolean oldRunsRemain = pod.containers().values().stream()
-                .anyMatch(it -> it.restartRequested() && it.instance().isPresent());
-        if (oldRunsRemain) {
+        if (PodChanges.hasInstanceToReplace(pod.containers())) {
             return;
         }
         for (Container init : spec.initContainers()) {
@@ -122,14 +117,8 @@ public final class PodPlanner {
     }
 
     private boolean isBeforeEndOfFirstHook(Container app) {
-        return pod.container(app.name()).lastExit().isEmpty()
-                && stageOf(app)
-                        .filter(stage -> stage.compareTo(Instance.Stage.HOOK_RUNNING) > 0)
-                        .isEmpty();
-    }
-
-    private Optional<Instance.Stage> stageOf(Container container) {
-        return pod.container(container.name()).instance().map(Instance::stage);
+        Instance.Stage stage = pod.instance(app.name()).map(Instance::stage).orElse(Instance.Stage.LAUNCHING);
+        return pod.container(app.name()).lastExit().isEmpty() && stage.compareTo(Instance.Stage.HOOK_RUNNING) <= 0;
     }
 
     private void planStart(Container container) {
@@ -142,11 +131,8 @@ public final class PodPlanner {
                 || !PodPhases.runsAgain(pod, container)) {
             return;
         }
-        boolean due = Stream.concat(
-                        state.restartAt(timing).stream(),
-                        Stream.ofNullable(observed.retryAt().get(name)))
-                .allMatch(plan::isDue);
-        if (due) {
+        Stream<Moment> retryAt = Stream.ofNullable(observed.retryAt().get(name));
+        if (Stream.concat(state.restartAt(timing).stream(), retryAt).allMatch(plan::isDue)) {
             plan.add(Step.Kind.START, name);
         }
     }

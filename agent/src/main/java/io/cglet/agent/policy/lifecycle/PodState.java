@@ -6,6 +6,7 @@ import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.PodAnnotations;
+import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.model.config.BackOffTiming;
 import io.cglet.cgroupfs.Cpuset;
 import io.cglet.cgroupfs.time.Moment;
@@ -57,6 +58,10 @@ public record PodState(
         return desired.latest().pod();
     }
 
+    Optional<Workload.JobLimits> job() {
+        return desired.latest().job();
+    }
+
     /** Whether it has been stopped for the node's sake, and is to run again. A cluster makes a new pod instead. */
     public boolean comesBack() {
         return source().runsPodsAgain()
@@ -71,19 +76,21 @@ public record PodState(
     }
 
     public NamespacedName key() {
-        return desired.latest().pod().key();
+        return desiredPod().key();
     }
 
     /** The version in force or, without an allocation, the one that asks for it. */
     public Pod pod() {
-        return allocation
-                .map(Allocation::pod)
-                .or(desired::lastRun)
-                .orElse(desired.latest().pod());
+        return allocation.map(Allocation::pod).or(desired::lastRun).orElse(desiredPod());
     }
 
     public ContainerState container(String name) {
         return containers.getOrDefault(name, ContainerState.NEW);
+    }
+
+    /** The container's run that has not ended yet. */
+    Optional<Instance> instance(String name) {
+        return container(name).instance();
     }
 
     /** The spec that a live container was started from, which an edit may have changed or removed since. */

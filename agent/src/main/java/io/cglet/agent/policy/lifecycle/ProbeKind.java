@@ -1,20 +1,15 @@
 package io.cglet.agent.policy.lifecycle;
 
+import io.cglet.agent.model.api.ApiNames;
 import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.Probe;
 import java.util.Optional;
 
 /** The three probes of a container. */
 public enum ProbeKind {
-    STARTUP("Startup"),
-    LIVENESS("Liveness"),
-    READINESS("Readiness");
-
-    private final String title;
-
-    ProbeKind(String title) {
-        this.title = title;
-    }
+    STARTUP,
+    LIVENESS,
+    READINESS;
 
     public Optional<Probe> of(Container container) {
         return switch (this) {
@@ -26,6 +21,6 @@ public enum ProbeKind {
 
     @Override
     public String toString() {
-        return title;
+        return ApiNames.of(this);
     }
 }

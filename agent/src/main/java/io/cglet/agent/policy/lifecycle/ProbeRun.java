@@ -13,11 +13,8 @@ public record ProbeRun(Moment lastStartedAt, boolean inFlight, boolean passed, i
     public record Key(String container, ProbeKind kind) {}
 
     public static ProbeRun begun(Optional<ProbeRun> before, Moment now) {
-        return new ProbeRun(
-                now,
-                true,
-                before.map(ProbeRun::passed).orElse(false),
-                before.map(ProbeRun::streak).orElse(0));
+        return before.map(it -> new ProbeRun(now, true, it.passed, it.streak))
+                .orElse(new ProbeRun(now, true, false, 0));
     }
 
     public ProbeRun finished(boolean result) {

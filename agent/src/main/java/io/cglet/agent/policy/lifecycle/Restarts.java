@@ -1,6 +1,7 @@
 package io.cglet.agent.policy.lifecycle;
 
 import io.cglet.agent.model.api.Container;
+import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.PodSpec;
 import io.cglet.agent.model.api.RestartPolicy;
 import io.cglet.agent.model.config.BackOffTiming;
@@ -20,23 +21,14 @@ public final class Restarts {
         if (PodPhases.isFinished(pod)) {
             return fromTheTop(pod, container -> true);
         }
-        PodState next = pod.withInitialized(false);
-        for (Container container : pod.pod().spec().allContainers()) {
-            boolean keeps =
-                    PodPhases.isPlainInit(pod.pod().spec(), container.name()) && PodPhases.hasPassed(pod, container);
-            if (!keeps) {
-                next = next.withContainer(container.name(), ContainerState::withRestartRequested);
-            }
-        }
-        return next;
+        PodSpec spec = pod.pod().spec();
+        Predicate<Container> keeps = it -> PodPhases.isPlainInit(spec, it.name()) && PodPhases.hasPassed(pod, it);
+        return requestingRestart(pod.withInitialized(false), spec.allContainers(), keeps.negate());
     }
 
     /** As with the kubelet, initialisation is done again, and a pod that is never restarted fails. */
     public static PodState inNewSandbox(PodState pod, Moment now) {
-        PodSpec spec = pod.pod().spec();
-        boolean restarts = spec.restartPolicy() != RestartPolicy.NEVER
-                || pod.desired().latest().job().isPresent();
-        if (!restarts) {
+        if (pod.pod().spec().restartPolicy() == RestartPolicy.NEVER && pod.job().isEmpty()) {
             return pod.containers().isEmpty() ? pod : pod.terminated(Termination.Cause.SANDBOX_LOST, now);
         }
         return reinitializing(pod);
@@ -48,11 +40,8 @@ public final class Restarts {
     }
 
     private static PodState reinitializing(PodState pod) {
-        PodState next = interrupted(pod).withInitialized(false);
-        for (Container init : pod.pod().spec().initContainers()) {
-            next = next.withContainer(init.name(), ContainerState::withRestartRequested);
-        }
-        return next;
+        return requestingRestart(
+                interrupted(pod).withInitialized(false), pod.pod().spec().initContainers(), init -> true);
     }
 
     /** Marks what is running as interrupted rather than failed, so that its restart policy does not count the stop. */
@@ -109,11 +98,16 @@ public final class Restarts {
 
     /** Giving up the allocation makes the pod pass admission again, since its resources may have gone to another. */
     private static PodState fromTheTop(PodState pod, Predicate<Container> reruns) {
-        PodState next = pod.withDesired(pod.desired()
-                        .withLastRun(pod.allocation().map(Allocation::pod).or(pod.desired()::lastRun)))
+        Optional<Pod> lastRun = pod.allocation().map(Allocation::pod).or(pod.desired()::lastRun);
+        return requestingRestart(pod, pod.pod().spec().allContainers(), reruns)
+                .withDesired(pod.desired().withLastRun(lastRun))
                 .withAllocation(Optional.empty())
                 .withTermination(Optional.empty());
-        for (Container container : pod.pod().spec().allContainers()) {
+    }
+
+    private static PodState requestingRestart(PodState pod, List<Container> containers, Predicate<Container> reruns) {
+        PodState next = pod;
+        for (Container container : containers) {
             if (reruns.test(container)) {
                 next = next.withContainer(container.name(), ContainerState::withRestartRequested);
             }

@@ -51,15 +51,10 @@ public record Termination(
             @JsonProperty("deadline") Moment deadline,
             @JsonProperty("message") Optional<String> message,
             @JsonProperty("signal") Optional<EvictionSignal> signal) {
-        return new Termination(
-                cause,
-                at,
-                deadline,
-                message,
-                signal.or(() -> Stream.of(EvictionSignal.values())
-                        .filter(it ->
-                                message.orElse("").startsWith("The node was low on resource: " + it.resource() + "."))
-                        .findFirst()));
+        Optional<EvictionSignal> named = Stream.of(EvictionSignal.values())
+                .filter(it -> message.orElse("").startsWith("The node was low on resource: " + it.resource() + "."))
+                .findFirst();
+        return new Termination(cause, at, deadline, message, signal.or(() -> named));
     }
 
     public Termination because(String why, Optional<EvictionSignal> shortage) {
@@ -85,17 +80,18 @@ public record Termination(
     public Optional<StatusReason> failure() {
         return switch (cause) {
             case DEADLINE_EXCEEDED ->
-                Optional.of(new StatusReason(
-                        "DeadlineExceeded", "Pod was active on the node longer than the specified deadline"));
+                failed("DeadlineExceeded", "Pod was active on the node longer than the specified deadline");
             case BACKOFF_LIMIT_EXCEEDED ->
-                Optional.of(new StatusReason("BackoffLimitExceeded", "Job has reached the specified backoff limit"));
-            case EVICTED, OVER_STORAGE_LIMIT -> Optional.of(new StatusReason("Evicted", message.orElse("")));
-            case SANDBOX_LOST ->
-                Optional.of(
-                        new StatusReason("SandboxChanged", "The pod's sandbox ended, and its restartPolicy is Never"));
-            case PREEMPTED -> Optional.of(new StatusReason("Preempting", message.orElse("")));
-            case REJECTED -> Optional.of(new StatusReason("Rejected", ""));
+                failed("BackoffLimitExceeded", "Job has reached the specified backoff limit");
+            case EVICTED, OVER_STORAGE_LIMIT -> failed("Evicted", message.orElse(""));
+            case SANDBOX_LOST -> failed("SandboxChanged", "The pod's sandbox ended, and its restartPolicy is Never");
+            case PREEMPTED -> failed("Preempting", message.orElse(""));
+            case REJECTED -> failed("Rejected", "");
             case REMOVED, RECREATED, SHUTDOWN, DELETED -> Optional.empty();
         };
+    }
+
+    private static Optional<StatusReason> failed(String reason, String message) {
+        return Optional.of(new StatusReason(reason, message));
     }
 }

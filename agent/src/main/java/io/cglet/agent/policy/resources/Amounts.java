@@ -10,11 +10,9 @@ public record Amounts(long cpuMillis, long memoryBytes) {
     public static final Amounts NONE = new Amounts(0, 0);
 
     public static Amounts of(Map<String, Quantity> quantities) {
-        return new Amounts(
-                quantities.getOrDefault(ResourceRequirements.CPU, Quantity.ZERO).millis(),
-                quantities
-                        .getOrDefault(ResourceRequirements.MEMORY, Quantity.ZERO)
-                        .value());
+        Quantity cpu = quantities.getOrDefault(ResourceRequirements.CPU, Quantity.ZERO);
+        Quantity memory = quantities.getOrDefault(ResourceRequirements.MEMORY, Quantity.ZERO);
+        return new Amounts(cpu.millis(), memory.value());
     }
 
     /** Stops at the largest long, since a manifest may ask for that much. */

@@ -23,14 +23,12 @@ public record ContainerPlan(
         if (pin.isEmpty() && shared.isEmpty()) {
             return this;
         }
-        PlannedCgroup placed = pin.map(it -> cgroup.withoutQuota("it has exclusive CPUs"))
-                .orElse(cgroup)
-                .with(
-                        Setting.CPUSET,
-                        old -> old.withCpuset(pin.orElse(new Cpuset(shared, IdSet.EMPTY))),
-                        pin.isPresent()
-                                ? "exclusive: whole CPUs in a Guaranteed pod, under the static policy"
-                                : "shared: the CPUs that no container has to itself");
+        Cpuset cpus = pin.orElse(new Cpuset(shared, IdSet.EMPTY));
+        String why = pin.isPresent()
+                ? "exclusive: whole CPUs in a Guaranteed pod, under the static policy"
+                : "shared: the CPUs that no container has to itself";
+        PlannedCgroup base = pin.isPresent() ? cgroup.withoutQuota("it has exclusive CPUs") : cgroup;
+        PlannedCgroup placed = base.with(Setting.CPUSET, old -> old.withCpuset(cpus), why);
         return new ContainerPlan(name, requests, limits, placed, oomScoreAdj, oomScoreReason, oomKillsContainer);
     }
 }

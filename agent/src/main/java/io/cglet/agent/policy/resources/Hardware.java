@@ -29,6 +29,10 @@ public record Hardware(
         return hugePages.orElse(Map.of());
     }
 
+    public long hugePageBytes() {
+        return pools().values().stream().mapToLong(Bytes::value).sum();
+    }
+
     public Hardware withHugePages(Optional<Map<Bytes, Bytes>> next) {
         return new Hardware(architecture, swap, next, topology, hugePagesCountAsMemory);
     }

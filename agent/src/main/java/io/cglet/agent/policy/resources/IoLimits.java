@@ -32,11 +32,9 @@ public record IoLimits(Map<BlockDevice, IoLimit> byDisk, String reason, List<Pod
         List<PodPlan.Refusal> refusals = new ArrayList<>();
         Map<BlockDevice, IoLimit> limits =
                 resolve(own, "metadata.annotations[" + PodAnnotations.IO + "]", disks, refusals);
+        BinaryOperator<Limit> ownFirst = (stated, usual) -> stated.isUnlimited() ? usual : stated;
         resolve(byDefault, DEFAULT_FIELD, disks, refusals)
-                .forEach((disk, limit) -> limits.merge(
-                        disk,
-                        limit,
-                        (a, b) -> combine(a, b, (stated, usual) -> stated.isUnlimited() ? usual : stated)));
+                .forEach((disk, limit) -> limits.merge(disk, limit, (a, b) -> combine(a, b, ownFirst)));
         String reason = Stream.of(source(PodAnnotations.IO, own), source(DEFAULT_FIELD, byDefault))
                 .flatMap(Optional::stream)
                 .collect(Collectors.joining(", and "));

@@ -56,21 +56,11 @@ public record NodeResources(
     public NodeResources allocatable(NodeConfig config) {
         NodeResources unreserved = unreserved(config);
         Eviction eviction = config.eviction();
-        return new NodeResources(
-                unreserved.cpuMillis,
-                less(
-                        unreserved.memoryBytes,
-                        eviction.hard(EvictionSignal.MEMORY).of(memoryBytes.orElse(0)),
-                        hardware.pools().values().stream()
-                                .mapToLong(Bytes::value)
-                                .sum()),
-                unreserved.pids,
-                pageSize,
-                less(
-                        unreserved.storageBytes,
-                        eviction.hard(EvictionSignal.NODE_SPACE).of(storageBytes.orElse(0)),
-                        0),
-                hardware);
+        long memoryThreshold = eviction.hard(EvictionSignal.MEMORY).of(memoryBytes.orElse(0));
+        long storageThreshold = eviction.hard(EvictionSignal.NODE_SPACE).of(storageBytes.orElse(0));
+        OptionalLong memory = less(unreserved.memoryBytes, memoryThreshold, hardware.hugePageBytes());
+        OptionalLong storage = less(unreserved.storageBytes, storageThreshold, 0);
+        return new NodeResources(unreserved.cpuMillis, memory, unreserved.pids, pageSize, storage, hardware);
     }
 
     /** The known amounts under the names that pods request them by: cpu in millicores, and others in units. */

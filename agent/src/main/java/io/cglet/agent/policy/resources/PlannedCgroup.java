@@ -35,13 +35,10 @@ public record PlannedCgroup(CgroupSettings settings, Map<Setting, String> reason
 
     PlannedCgroup withWeight(long millis, WeightCurve curve, String source) {
         CpuShares shares = CpuShares.ofMillis(millis);
-        return with(
-                Setting.CPU_WEIGHT,
-                old -> old.withCpuShares(shares, curve),
-                millis == 0
-                        ? source + ": the least weight"
-                        : source + ": " + Amounts.cpu(millis) + " is " + shares.value() + " shares"
-                                + (curve == WeightCurve.QUADRATIC ? ", on the quadratic curve" : ""));
+        String onCurve = curve == WeightCurve.QUADRATIC ? ", on the quadratic curve" : "";
+        String weight =
+                millis == 0 ? "the least weight" : Amounts.cpu(millis) + " is " + shares.value() + " shares" + onCurve;
+        return with(Setting.CPU_WEIGHT, old -> old.withCpuShares(shares, curve), source + ": " + weight);
     }
 
     /** The same shares, for a container whose runtime takes that curve. */
@@ -97,12 +94,11 @@ public record PlannedCgroup(CgroupSettings settings, Map<Setting, String> reason
             Limit limit,
             BiFunction<CgroupSettings, Limit, CgroupSettings> change,
             long hugePageBytes) {
-        return limit.isUnlimited() || hugePageBytes == 0
-                ? this
-                : with(
-                        setting,
-                        old -> change.apply(old, Limit.of(Amounts.sum(limit.orElse(0), hugePageBytes))),
-                        reasons.get(setting) + ", plus " + Amounts.memory(hugePageBytes)
-                                + " of huge pages, which this kernel counts as memory");
+        if (limit.isUnlimited() || hugePageBytes == 0) {
+            return this;
+        }
+        Limit sum = Limit.of(Amounts.sum(limit.orElse(0), hugePageBytes));
+        String plus = ", plus " + Amounts.memory(hugePageBytes) + " of huge pages, which this kernel counts as memory";
+        return with(setting, old -> change.apply(old, sum), reasons.get(setting) + plus);
     }
 }

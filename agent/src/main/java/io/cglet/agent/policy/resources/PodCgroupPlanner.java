@@ -1,5 +1,8 @@
 package io.cglet.agent.policy.resources;
 
+import static io.cglet.agent.model.api.ResourceRequirements.CPU;
+import static io.cglet.agent.model.api.ResourceRequirements.MEMORY;
+
 import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.GoDuration;
 import io.cglet.agent.model.api.Pod;
@@ -59,34 +62,22 @@ final class PodCgroupPlanner {
         PlannedCgroup cgroup = (version.limitsIoOfDescendants() ? io : IoLimits.NONE)
                 .appliedTo(pod(Amounts.of(requests), limits))
                 .withHugePages(node.hardware().pools().keySet(), requests, "the pod's huge pages");
+        Map<String, Long> requested = PodTotals.byName(requests);
         return new PodPlan(
-                qos,
-                PodTotals.byName(requests),
-                limits,
-                withRoomForHugePages(cgroup),
-                List.copyOf(containers),
-                io.refusals());
+                qos, requested, limits, withRoomForHugePages(cgroup), List.copyOf(containers), io.refusals());
     }
 
     private PlannedCgroup pod(Amounts requests, Amounts limits) {
         long weighed = qos == QosClass.BEST_EFFORT ? 0 : requests.cpuMillis();
-        PlannedCgroup cgroup = PlannedCgroup.UNTOUCHED.withWeight(
-                weighed,
-                WeightCurve.LINEAR,
-                weighed == 0
-                        ? "no cpu request"
-                        : source(ResourceRequirements.CPU, spec.resources().requests(), "request"));
+        ResourceRequirements stated = spec.resources();
+        String why = weighed == 0 ? "no cpu request" : source(CPU, stated.requests(), "request");
+        PlannedCgroup cgroup = PlannedCgroup.UNTOUCHED.withWeight(weighed, WeightCurve.LINEAR, why);
         cgroup = limits.cpuMillis() == 0
                 ? cgroup.because(Setting.CPU_QUOTA, "not every container has a cpu limit")
-                : withQuota(
-                        withPeriod(cgroup),
-                        limits.cpuMillis(),
-                        source(ResourceRequirements.CPU, spec.resources().limits(), "limit"));
+                : withQuota(withPeriod(cgroup), limits.cpuMillis(), source(CPU, stated.limits(), "limit"));
         cgroup = limits.memoryBytes() == 0
                 ? cgroup.because(Setting.MEMORY_MAX, "not every container has a memory limit")
-                : cgroup.withMemoryMax(
-                        limits.memoryBytes(),
-                        source(ResourceRequirements.MEMORY, spec.resources().limits(), "limit"));
+                : cgroup.withMemoryMax(limits.memoryBytes(), source(MEMORY, stated.limits(), "limit"));
         if (version == CgroupVersion.V1 && statedLimits.memoryBytes() > 0) {
             // v1 limits memory and swap as a sum, so containers that share the pod's limit could pass it by swapping.
             cgroup = withoutSwap(cgroup);
@@ -122,14 +113,9 @@ final class PodCgroupPlanner {
                     old -> old.withOomGroup(killsContainer),
                     setBy + "an OOM kill takes " + (killsContainer ? "the whole container" : "one process"));
         }
+        cgroup = withRoomForHugePages(cgroup);
         return new ContainerPlan(
-                container.name(),
-                requests,
-                limits,
-                withRoomForHugePages(cgroup),
-                score.adjustment(),
-                score.reason(),
-                killsContainer);
+                container.name(), requests, limits, cgroup, score.adjustment(), score.reason(), killsContainer);
     }
 
     /**
@@ -148,7 +134,7 @@ final class PodCgroupPlanner {
         String limitSource = inherits ? "the pod's cpu limit" : "the cpu limit";
         WeightCurve curve = config.cpu().quadraticContainerWeight() ? WeightCurve.QUADRATIC : WeightCurve.LINEAR;
         // With no request at all, as opposed to one of zero, the limit stands in.
-        PlannedCgroup cgroup = limit > 0 && !container.resources().requests().containsKey(ResourceRequirements.CPU)
+        PlannedCgroup cgroup = limit > 0 && !container.resources().requests().containsKey(CPU)
                 ? PlannedCgroup.UNTOUCHED.withWeight(limit, curve, "no cpu request, so " + limitSource)
                 : PlannedCgroup.UNTOUCHED.withWeight(
                         requests.cpuMillis(), curve, requests.cpuMillis() == 0 ? "no cpu request" : "the cpu request");
@@ -159,10 +145,8 @@ final class PodCgroupPlanner {
     }
 
     private PlannedCgroup withPeriod(PlannedCgroup cgroup) {
-        return cgroup.with(
-                Setting.CPU_QUOTA,
-                old -> old.withCpuPeriodMicros(config.cpu().cfsQuotaPeriod().toNanos() / 1000),
-                "cpuCFSQuotaPeriod");
+        long micros = config.cpu().cfsQuotaPeriod().toNanos() / 1000;
+        return cgroup.with(Setting.CPU_QUOTA, old -> old.withCpuPeriodMicros(micros), "cpuCFSQuotaPeriod");
     }
 
     /** The pod gets a burst as well as its containers, or its quota would take back theirs. */
@@ -182,10 +166,8 @@ final class PodCgroupPlanner {
             return limited;
         }
         int percent = annotations.cpuBurstPercent().getAsInt();
-        return limited.with(
-                Setting.CPU_BURST,
-                old -> old.withCpuBurstMicros(Amounts.scale(quota, percent, 100)),
-                PodAnnotations.CPU_BURST + ": " + percent + "% of the quota");
+        String why = PodAnnotations.CPU_BURST + ": " + percent + "% of the quota";
+        return limited.with(Setting.CPU_BURST, old -> old.withCpuBurstMicros(Amounts.scale(quota, percent, 100)), why);
     }
 
     private PlannedCgroup withMemory(PlannedCgroup cgroup, long request, long ownLimit) {
@@ -208,12 +190,10 @@ final class PodCgroupPlanner {
                 && request != limit;
         long swap = node.hardware().swap().value();
         long share = (long) ((double) request / (double) node.memoryBytes().orElse(Long.MAX_VALUE) * (double) swap);
+        String why =
+                "LimitedSwap: the request's share of the node's memory, of its " + Amounts.memory(swap) + " of swap";
         return maySwap && share > 0
-                ? cgroup.with(
-                        Setting.SWAP_MAX,
-                        old -> old.withSwapMax(Limit.of(share)),
-                        "LimitedSwap: the request's share of the node's memory, of its " + Amounts.memory(swap)
-                                + " of swap")
+                ? cgroup.with(Setting.SWAP_MAX, old -> old.withSwapMax(Limit.of(share)), why)
                 : withoutSwap(cgroup);
     }
 
@@ -226,20 +206,16 @@ final class PodCgroupPlanner {
         if (request == limit || high <= request) {
             return cgroup;
         }
-        return cgroup.with(
-                Setting.MEMORY_HIGH,
-                old -> old.withMemoryHigh(Limit.of(high)),
-                "MemoryQoS throttles " + factor + " of the way from the request to "
-                        + (limit > 0 ? "the limit" : "the node's unreserved memory"));
+        String top = limit > 0 ? "the limit" : "the node's unreserved memory";
+        String why = "MemoryQoS throttles " + factor + " of the way from the request to " + top;
+        return cgroup.with(Setting.MEMORY_HIGH, old -> old.withMemoryHigh(Limit.of(high)), why);
     }
 
     private PlannedCgroup withoutSwap(PlannedCgroup cgroup) {
         boolean possible =
                 version == CgroupVersion.V2 || !cgroup.settings().memoryMax().isUnlimited();
-        return cgroup.with(
-                Setting.SWAP_MAX,
-                old -> old.withSwapMax(Limit.of(0)),
-                possible ? "no swap, so that a memory limit holds" : "v1 limits swap only together with memory");
+        String why = possible ? "no swap, so that a memory limit holds" : "v1 limits swap only together with memory";
+        return cgroup.with(Setting.SWAP_MAX, old -> old.withSwapMax(Limit.of(0)), why);
     }
 
     private PlannedCgroup withPids(PlannedCgroup cgroup) {

@@ -57,14 +57,10 @@ public record PodPlan(
         if (pins.isEmpty() && shared.isEmpty()) {
             return this;
         }
-        return new PodPlan(
-                qosClass,
-                requested,
-                limits,
-                pins.isEmpty() ? cgroup : cgroup.withoutQuota("a container has exclusive CPUs"),
-                containers.stream()
-                        .map(it -> it.onCpus(Optional.ofNullable(pins.get(it.name())), shared))
-                        .toList(),
-                refusals);
+        PlannedCgroup own = pins.isEmpty() ? cgroup : cgroup.withoutQuota("a container has exclusive CPUs");
+        List<ContainerPlan> placed = containers.stream()
+                .map(it -> it.onCpus(Optional.ofNullable(pins.get(it.name())), shared))
+                .toList();
+        return new PodPlan(qosClass, requested, limits, own, placed, refusals);
     }
 }

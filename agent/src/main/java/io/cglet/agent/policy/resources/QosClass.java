@@ -1,5 +1,6 @@
 package io.cglet.agent.policy.resources;
 
+import io.cglet.agent.model.api.ApiNames;
 import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.Quantity;
@@ -8,15 +9,9 @@ import java.util.List;
 
 /** A pod's quality of service, which decides its place in the cgroup tree. */
 public enum QosClass {
-    GUARANTEED("Guaranteed"),
-    BURSTABLE("Burstable"),
-    BEST_EFFORT("BestEffort");
-
-    private final String apiName;
-
-    QosClass(String apiName) {
-        this.apiName = apiName;
-    }
+    GUARANTEED,
+    BURSTABLE,
+    BEST_EFFORT;
 
     /** Only cpu and memory count, and zero counts as none. A pod that has resources of its own is judged on those alone. */
     public static QosClass of(Pod pod) {
@@ -44,6 +39,6 @@ public enum QosClass {
     /** The name in a pod's status. */
     @Override
     public String toString() {
-        return apiName;
+        return ApiNames.of(this);
     }
 }

@@ -1,5 +1,6 @@
 package io.cglet.agent.policy.workload;
 
+import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.policy.lifecycle.DesiredPod;
 import java.util.ArrayList;
@@ -12,10 +13,9 @@ public final class Workloads {
     private Workloads() {}
 
     public static List<DesiredPod> podsOf(Workload workload) {
+        Pod template = workload.template();
         return workload.podKeys().stream()
-                .map(key -> key.equals(workload.key())
-                        ? workload.template()
-                        : workload.template().withName(key.name()))
+                .map(key -> key.equals(workload.key()) ? template : template.withName(key.name()))
                 .map(pod -> new DesiredPod(pod, workload.origin(), workload.job(), workload.owner()))
                 .toList();
     }
@@ -45,14 +45,8 @@ public final class Workloads {
                 .findFirst()
                 .orElseThrow();
         String suffix = pod.pod().key().name().substring(owner.name().length());
-        return new Workload(
-                kind,
-                1,
-                suffix.isEmpty() ? 0 : Integer.parseUnsignedInt(suffix.substring(1)),
-                pod.pod().withName(owner.name()),
-                pod.job(),
-                pod.origin(),
-                0);
+        int ordinal = suffix.isEmpty() ? 0 : Integer.parseUnsignedInt(suffix.substring(1));
+        return new Workload(kind, 1, ordinal, pod.pod().withName(owner.name()), pod.job(), pod.origin(), 0);
     }
 
     private static Workload withReplicas(Workload like, int firstOrdinal, int replicas) {

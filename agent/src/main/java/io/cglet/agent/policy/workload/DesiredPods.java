@@ -21,7 +21,7 @@ public final class DesiredPods {
     private final Map<NamespacedName, DesiredPod> byName = new LinkedHashMap<>();
 
     /** A source keeps the objects that have not changed, so their pods need be neither made nor compared again. */
-    private final Map<Workload, List<DesiredPod>> byWorkload = new IdentityHashMap<>();
+    private final IdentityHashMap<Workload, List<DesiredPod>> byWorkload = new IdentityHashMap<>();
 
     private DesiredPods() {}
 

@@ -33,7 +33,12 @@ record SandboxConfigs(PodContext context, StateDir stateDir, ImageConfig setting
         pod.spec()
                 .forwardedPorts()
                 .forEach(port -> config.addPorts(Cri.PortMapping.newBuilder()
-                        .setProtocol(Cri.Protocol.valueOf(port.protocol()))
+                        .setProtocol(
+                                switch (port.protocol()) {
+                                    case "UDP" -> Cri.Protocol.UDP;
+                                    case "SCTP" -> Cri.Protocol.SCTP;
+                                    default -> Cri.Protocol.TCP;
+                                })
                         .setContainerPort(port.containerPort())
                         .setHostPort(port.hostPort())
                         .setHostIp(port.hostIp())));

@@ -12,6 +12,7 @@ import io.cglet.agent.model.api.SecurityContext.Profile;
 import io.cglet.agent.model.config.ImageConfig;
 import io.cglet.agent.runtime.NotReady;
 import io.cglet.wire.Cri;
+import io.cglet.wire.Cri.SecurityProfile.ProfileType;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -165,7 +166,12 @@ record SecurityContexts(Pod pod, StateDir stateDir, ImageConfig settings, Option
 
     private static Cri.SecurityProfile.Builder profile(Profile profile, UnaryOperator<String> locate) {
         return Cri.SecurityProfile.newBuilder()
-                .setKind(Cri.SecurityProfile.ProfileType.valueOf(profile.type().name()))
+                .setKind(
+                        switch (profile.type()) {
+                            case RUNTIME_DEFAULT -> ProfileType.RUNTIME_DEFAULT;
+                            case UNCONFINED -> ProfileType.UNCONFINED;
+                            case LOCALHOST -> ProfileType.LOCALHOST;
+                        })
                 .setName(profile.type() == Profile.Type.LOCALHOST ? locate.apply(profile.localhostProfile()) : "");
     }
 

@@ -204,7 +204,7 @@ class RecordCommandsTest {
     void whatCannotBeAnsweredSaysWhy() throws IOException {
         assertFails(1, "no history can be read", "history", "web");
         recordLeak();
-        assertFails(1, "there is of default/web -c app", "history", "nope");
+        assertFails(1, "history exists for default/web -c app", "history", "nope");
         assertFails(1, "only 1", "history", "web", "--kill", "2");
         assertFails(1, "too little data", "recommend", "web", "--since", "5m", "--patch");
         assertFails(2, "is not a duration", "history", "web", "--since", "soon");

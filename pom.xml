@@ -83,6 +83,8 @@
           <version>3.16.0</version>
           <configuration>
             <proc>none</proc>
+            <!-- The JVM keeps the names of local variables in memory, and stack traces do not need them. -->
+            <debuglevel>lines,source</debuglevel>
             <!-- Bootstrapping string concatenation through invokedynamic is a visible share of a short command. -->
             <compilerArgs>
               <arg>-XDstringConcat=inline</arg>

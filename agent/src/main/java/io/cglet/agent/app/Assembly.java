@@ -10,6 +10,7 @@ import io.cglet.agent.inspect.PolicyRecord;
 import io.cglet.agent.managers.eviction.KernelSensors;
 import io.cglet.agent.managers.eviction.Sensors;
 import io.cglet.agent.managers.probe.LiveActions;
+import io.cglet.agent.managers.volume.LinkMounter;
 import io.cglet.agent.managers.volume.VolumeManager;
 import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.model.manifest.ManifestReader;
@@ -46,6 +47,7 @@ import io.cglet.cgroupfs.machine.MachineAddress;
 import io.cglet.cgroupfs.machine.Topology;
 import io.cglet.cgroupfs.mounts.CgroupMounts;
 import io.cglet.cgroupfs.mounts.LinuxMounter;
+import io.cglet.cgroupfs.mounts.Mounter;
 import io.cglet.cgroupfs.oom.KernelOomEvidence;
 import io.cglet.cgroupfs.oom.OomEvidence;
 import io.cglet.cgroupfs.process.Processes;
@@ -142,7 +144,7 @@ final class Assembly {
         try {
             EventLoop loop = new EventLoop(clock);
             OomEvidence evidence = evidence(watcher);
-            VolumeManager volumes = new VolumeManager(stateDir, new LinuxMounter(), events, workers);
+            VolumeManager volumes = new VolumeManager(stateDir, mounter(), events, workers);
             Dependencies deps = new Dependencies(
                     subtree,
                     runtimes(config, subtree, cgroups, watcher, volumes),
@@ -175,6 +177,12 @@ final class Assembly {
             }
             throw e;
         }
+    }
+
+    private Mounter mounter() {
+        return Identity.current().isRoot() && !options.simulated()
+                ? new LinuxMounter()
+                : new LinkMounter(options.stateDir());
     }
 
     private PodCheckpoints openStore(boolean stopsPods) throws IOException {
@@ -225,6 +233,7 @@ final class Assembly {
                 workers,
                 options.stateDir().containers(),
                 options.stateDir().runtimeDir(),
+                mounts,
                 options.simulated());
         Optional<CriRuntime> cri = options.simulated()
                 ? Optional.empty()

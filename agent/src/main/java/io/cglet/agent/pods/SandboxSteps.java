@@ -62,8 +62,7 @@ record SandboxSteps(Dependencies deps, PodStore store, Managers managers) {
                 memoryBytes == 0 ? Limit.UNLIMITED : Limit.of(memoryBytes),
                 store.sources.objectsOf(entry.pod()),
                 store.policy().facts(),
-                PodChanges.hasInstanceToReplace(entry.state().containers()),
-                deps.runtimeOf(entry).traits().mountsVolumes());
+                PodChanges.hasInstanceToReplace(entry.state().containers()));
     }
 
     /** Whether the container has been prepared since it last started. It has to be again for the next start. */

@@ -24,10 +24,9 @@ public interface ContainerRuntime {
      * How runtimes differ for their callers.
      *
      * @param namesCgroups whether it names a container's cgroup, and writes and removes it too
-     * @param mountsVolumes whether containers get mounts of their own, which go with the sandbox
      * @param fixedAddresses those of every pod, if pods get none of their own
      */
-    record Traits(boolean namesCgroups, boolean mountsVolumes, List<String> fixedAddresses) {}
+    record Traits(boolean namesCgroups, List<String> fixedAddresses) {}
 
     /** Hears how a preparation is getting on, on any thread. */
     interface Progress {

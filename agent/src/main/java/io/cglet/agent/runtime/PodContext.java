@@ -12,7 +12,6 @@ import java.util.List;
  * A pod, and what its sandbox and volumes are made from.
  *
  * @param handler the runtime's handler that its RuntimeClass names; empty for the default
- * @param mountsVolumes whether its runtime does
  * @param runsEarlierVersion whether a container that an edit replaces is still there, and may use volumes that the pod
  *     no longer has
  */
@@ -24,8 +23,7 @@ public record PodContext(
         Limit memoryBytes,
         ConfigObjects objects,
         NodeFacts node,
-        boolean runsEarlierVersion,
-        boolean mountsVolumes) {
+        boolean runsEarlierVersion) {
     public Environment environment(List<String> addresses) {
         return new Environment(pod, uid, objects, node, addresses);
     }

@@ -182,7 +182,7 @@ class FakeImages implements ContainerRuntime, ImageService, StreamingServer {
 
     @Override
     public Traits traits() {
-        return new Traits(true, true, List.of());
+        return new Traits(true, List.of());
     }
 
     @Override

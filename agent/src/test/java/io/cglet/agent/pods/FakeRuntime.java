@@ -85,7 +85,7 @@ final class FakeRuntime implements ContainerRuntime {
 
     @Override
     public Traits traits() {
-        return new Traits(false, false, List.of(Run.LOOPBACK));
+        return new Traits(false, List.of(Run.LOOPBACK));
     }
 
     @Override

@@ -1,6 +1,7 @@
 package io.cglet.agent.pods;
 
 import io.cglet.agent.base.DiskUse;
+import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.runtime.NotReady;
 import io.cglet.agent.runtime.PodContext;
 import java.util.ArrayList;
@@ -12,10 +13,11 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** An emptyDir for each pod whose runtime mounts volumes. Like real ones they outlive agents, and change in the background. */
+/** An emptyDir for each pod that mounts a volume or has an image. Like real ones they outlive agents, and change in the background. */
 final class FakeVolumes implements ResourceManager {
     /** By UID, how many runs have written to the pod's emptyDir. */
     final Map<String, Integer> emptyDirs = new HashMap<>();
@@ -36,8 +38,10 @@ final class FakeVolumes implements ResourceManager {
     CompletableFuture<Void> removal = CompletableFuture.completedFuture(null);
 
     private final Executor background;
+    private final Predicate<Pod> hasImage;
 
-    FakeVolumes(Executor background) {
+    FakeVolumes(Executor background, Predicate<Pod> hasImage) {
+        this.hasImage = hasImage;
         this.background = background;
     }
 
@@ -49,6 +53,10 @@ final class FakeVolumes implements ResourceManager {
         return CompletableFuture.runAsync(() -> {}, background).thenRun(work);
     }
 
+    private boolean hasVolumes(PodContext pod) {
+        return hasImage.test(pod.pod()) || !pod.pod().mountedVolumes().isEmpty();
+    }
+
     private void failIfAsked() {
         failure.ifPresent(why -> {
             throw NotReady.creating("FailedMount", why);
@@ -57,7 +65,7 @@ final class FakeVolumes implements ResourceManager {
 
     @Override
     public CompletableFuture<Void> prepare(PodEntry entry, PodContext pod, String container) {
-        if (!pod.mountsVolumes()) {
+        if (!hasVolumes(pod)) {
             return CompletableFuture.completedFuture(null);
         }
         mounted.add(pod.uid());
@@ -69,7 +77,7 @@ final class FakeVolumes implements ResourceManager {
 
     @Override
     public CompletableFuture<Void> refresh(PodContext pod) {
-        return !pod.mountsVolumes()
+        return !hasVolumes(pod)
                 ? CompletableFuture.completedFuture(null)
                 : later(() -> {
                     refreshes.add(pod);

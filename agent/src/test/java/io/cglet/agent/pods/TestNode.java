@@ -96,7 +96,8 @@ final class TestNode {
     /** Work on the agent's other threads that has not happened yet. */
     final Deque<Runnable> background = new ArrayDeque<>();
 
-    final FakeVolumes volumes = new FakeVolumes(background::add);
+    final FakeVolumes volumes = new FakeVolumes(
+            background::add, pod -> this.images.isPresent() && !pod.spec().asksForHostRuntime());
 
     SimulatedKernel kernel;
     final FakeSensors sensors = new FakeSensors(() -> kernel);

@@ -1,6 +1,5 @@
 package io.cglet.cgroupfs.mounts;
 
-import com.sun.jna.NativeLong;
 import io.cglet.cgroupfs.Limit;
 import io.cglet.cgroupfs.linux.Errno;
 import io.cglet.cgroupfs.linux.KernelException;
@@ -14,10 +13,6 @@ import java.util.Optional;
 
 /** The real thing, for root. */
 public final class LinuxMounter implements Mounter {
-    private static final long MS_REMOUNT = 0x20;
-    private static final long MS_BIND = 0x1000;
-    private static final long MS_REC = 0x4000;
-    private static final long MS_SLAVE = 0x80000;
     private static final int MNT_DETACH = 2;
     private static final int UMOUNT_NOFOLLOW = 8;
 
@@ -25,38 +20,27 @@ public final class LinuxMounter implements Mounter {
         Libc.bind(LinuxMounter.class);
     }
 
-    private static native int mount(byte[] source, byte[] target, byte[] type, NativeLong flags, byte[] options);
-
     private static native int umount2(byte[] target, int flags);
 
     @Override
     public void tmpfs(Path folder, Limit bytes) throws IOException {
         String size = bytes.isUnlimited() ? "" : "size=" + bytes + ",";
         try {
-            call("tmpfs", folder, "tmpfs", 0, size + "noswap");
+            MountCalls.call("tmpfs", folder, "tmpfs", 0, size + "noswap");
         } catch (KernelException e) {
             e.rethrowUnless(Errno.EINVAL);
-            call("tmpfs", folder, "tmpfs", 0, size); // before Linux 6.4, or in a user namespace
+            MountCalls.call("tmpfs", folder, "tmpfs", 0, size); // before Linux 6.4, or in a user namespace
         }
     }
 
     @Override
     public void resizeTmpfs(Path folder, Limit bytes) throws IOException {
-        call("tmpfs", folder, "", MS_REMOUNT, "size=" + bytes);
+        MountCalls.call("tmpfs", folder, "", MountCalls.MS_REMOUNT, "size=" + bytes);
     }
 
     @Override
     public void bind(Path source, Path target) throws IOException {
-        call(source.toString(), target, "", MS_BIND | MS_REC, "");
-    }
-
-    private static void call(String source, Path target, String type, long flags, String options)
-            throws KernelException {
-        byte[] from = Libc.cString(source);
-        byte[] onto = Libc.cString(target.toString());
-        byte[] kind = Libc.cString(type);
-        byte[] data = Libc.cString(options);
-        Libc.call("mount " + source + " on " + target, () -> mount(from, onto, kind, new NativeLong(flags), data));
+        MountCalls.bind(source, target);
     }
 
     @Override
@@ -72,7 +56,7 @@ public final class LinuxMounter implements Mounter {
         Path real = path.toRealPath();
         for (Optional<Path> next = highest(real); next.isPresent(); next = highest(real)) {
             // A bind mount is a peer of its source, so what is unmounted below it would otherwise go there too.
-            call("none", next.get(), "", MS_SLAVE | MS_REC, "");
+            MountCalls.setPropagation(next.get(), MountCalls.MS_SLAVE | MountCalls.MS_REC);
             byte[] target = Libc.cString(next.get().toString());
             Libc.call("unmount " + next.get(), () -> umount2(target, MNT_DETACH | UMOUNT_NOFOLLOW));
         }

@@ -10,14 +10,31 @@ import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** A line of /proc/self/mountinfo; see proc_pid_mountinfo(5). */
+/**
+ * A line of /proc/self/mountinfo; see proc_pid_mountinfo(5).
+ *
+ * @param flags the options of this mount
+ * @param options those of its file system
+ */
 record Mount(
-        String id, String parentId, String root, String point, boolean readOnly, String type, List<String> options) {
+        String id,
+        String parentId,
+        String root,
+        String point,
+        boolean readOnly,
+        List<String> flags,
+        String type,
+        List<String> options) {
     private static final Pattern OCTAL_ESCAPE = Pattern.compile("\\\\([0-7]{3})");
     private static final int FIXED_FIELDS = 6;
 
     static List<Mount> ofThisProcess() throws IOException {
         return parseAll(new String(Files.readAllBytes(Path.of("/proc/self/mountinfo")), UTF_8));
+    }
+
+    /** For a thread that may have a mount namespace of its own. */
+    static List<Mount> ofThisThread() throws IOException {
+        return parseAll(new String(Files.readAllBytes(Path.of("/proc/thread-self/mountinfo")), UTF_8));
     }
 
     static List<Mount> parseAll(String mountinfo) {
@@ -37,13 +54,15 @@ record Mount(
             throw new IllegalArgumentException("not a line of mountinfo: " + line);
         }
         List<String> options = List.of(fields.get(dash + 3).split(",", -1));
-        boolean readOnly = List.of(fields.get(5).split(",", -1)).contains("ro") || options.contains("ro");
+        List<String> flags = List.of(fields.get(5).split(",", -1));
+        boolean readOnly = flags.contains("ro") || options.contains("ro");
         return new Mount(
                 fields.get(0),
                 fields.get(1),
                 unescape(fields.get(3)),
                 unescape(fields.get(4)),
                 readOnly,
+                flags,
                 fields.get(dash + 1),
                 options);
     }

@@ -12,6 +12,7 @@ import java.io.InterruptedIOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -35,6 +36,11 @@ public record Command(List<String> argv, Map<String, String> env) {
 
     /** Blocks. The input has to fit in a pipe. The program and its process group are killed when the time is up. */
     public Result run(String input, Duration timeout) throws IOException {
+        return run(input, timeout, Map.of());
+    }
+
+    /** With further descriptors, numbered from 3 up. */
+    public Result run(String input, Duration timeout, Map<Integer, Descriptor> others) throws IOException {
         List<String> resolved = new ArrayList<>(argv);
         resolved.set(0, program().toString());
         try (Descriptor.Pipe in = Descriptor.pipe();
@@ -42,8 +48,9 @@ public record Command(List<String> argv, Map<String, String> env) {
                 Descriptor.Pipe err = Descriptor.pipe()) {
             in.writeEnd().setNonBlocking();
             in.writeEnd().write(input.getBytes(UTF_8));
-            ProcessId child =
-                    Processes.start(resolved, env, Map.of(0, in.readEnd(), 1, out.writeEnd(), 2, err.writeEnd()));
+            Map<Integer, Descriptor> descriptors = new HashMap<>(others);
+            descriptors.putAll(Map.of(0, in.readEnd(), 1, out.writeEnd(), 2, err.writeEnd()));
+            ProcessId child = Processes.start(resolved, env, descriptors);
             List.of(in.writeEnd(), out.writeEnd(), err.writeEnd()).forEach(Descriptor::close);
             try {
                 return await(child, out.readEnd(), err.readEnd(), timeout);
@@ -91,7 +98,7 @@ public record Command(List<String> argv, Map<String, String> env) {
                 OsStrings.decode(errors.toByteArray()));
     }
 
-    private static void kill(ProcessId child) throws KernelException {
+    static void kill(ProcessId child) throws KernelException {
         Processes.killIfPresent(child, -child.pid(), Signal.KILL);
         long start = System.nanoTime();
         while (ProcStat.isAlive(child) && System.nanoTime() - start < KILL_TIMEOUT.toNanos()) {

@@ -1,5 +1,6 @@
 package io.cglet.cgroupfs.process;
 
+import io.cglet.cgroupfs.mounts.RootFolder;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
@@ -22,14 +23,34 @@ public final class Executables {
 
     /** Finds a program as {@code execvp} would. */
     public static Optional<Path> find(String program, String searchPath, Path workingDir) {
-        Stream<Path> candidates = program.contains("/")
+        return candidates(program, searchPath, workingDir)
+                .filter(Executables::isExecutable)
+                .findFirst();
+    }
+
+    /** Whether {@code execvp} would find it for a process that has this root folder. */
+    public static boolean exists(String program, String searchPath, Path workingDir, RootFolder root) {
+        if (root.equals(RootFolder.OWN)) {
+            return find(program, searchPath, workingDir).isPresent();
+        }
+        return candidates(program, searchPath, workingDir).anyMatch(file -> {
+            try {
+                return isExecutable(root.outside(root.realPath(file)));
+            } catch (IOException loopOfLinks) {
+                return false;
+            }
+        });
+    }
+
+    private static Stream<Path> candidates(String program, String searchPath, Path workingDir) {
+        return program.contains("/")
                 ? Stream.of(workingDir.resolve(program))
                 : Arrays.stream(searchPath.split(":", -1))
                         .map(folder -> workingDir.resolve(folder).resolve(program));
-        return candidates
-                .filter(Files::isRegularFile)
-                .filter(Files::isExecutable)
-                .findFirst();
+    }
+
+    private static boolean isExecutable(Path file) {
+        return Files.isRegularFile(file) && Files.isExecutable(file);
     }
 
     /** False as well if the process is gone or is another user's. */

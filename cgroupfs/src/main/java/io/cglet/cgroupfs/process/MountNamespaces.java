@@ -8,16 +8,19 @@ import io.cglet.cgroupfs.linux.Descriptor;
 import io.cglet.cgroupfs.linux.Errno;
 import io.cglet.cgroupfs.linux.KernelException;
 import io.cglet.cgroupfs.linux.Libc;
+import io.cglet.cgroupfs.mounts.MountLayout;
+import io.cglet.cgroupfs.mounts.MountTree;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.regex.Pattern;
 
 /**
- * Starts a process in another mount namespace than the caller's. A child inherits that of the thread that starts it, so
- * each start has a thread of its own, which ends with it. Blocks, and takes CAP_SYS_ADMIN.
+ * Makes mount namespaces, and starts processes in them. A thread can have one of its own, which its children inherit, so
+ * each call has a thread that ends with it. Blocks, and takes CAP_SYS_ADMIN.
  */
 public final class MountNamespaces {
     private static final int CLONE_FS = 0x200;
@@ -32,6 +35,10 @@ public final class MountNamespaces {
 
     public interface Start {
         ProcessId run() throws IOException;
+    }
+
+    private interface Work<T> {
+        T run() throws IOException;
     }
 
     private MountNamespaces() {}
@@ -60,6 +67,21 @@ public final class MountNamespaces {
         });
     }
 
+    /**
+     * A namespace that no process is in yet. The caller closes it.
+     *
+     * @param stage an empty folder, which stays so
+     */
+    public static MountNamespace create(MountLayout layout, Path stage) throws IOException {
+        return onOwnThread(() -> {
+            Libc.call("make a mount namespace", () -> unshare(CLONE_NEWNS));
+            try (Descriptor root = MountTree.build(layout, stage);
+                    Descriptor mounts = Descriptor.openForReading(Path.of("/proc/thread-self/ns/mnt"))) {
+                return new MountNamespace(root.duplicate(0), mounts.duplicate(0), Optional.empty());
+            }
+        });
+    }
+
     /** In the namespace of a process. */
     public static ProcessId beside(ProcessInfo process, Start start) throws IOException {
         try (Descriptor namespace = Descriptor.openForReading(process.file("ns/mnt"))) {
@@ -80,11 +102,11 @@ public final class MountNamespaces {
         Libc.call("mount on " + target, () -> mount(from, onto, Pointer.NULL, new NativeLong(flags), Pointer.NULL));
     }
 
-    private static ProcessId onOwnThread(Start start) throws IOException {
-        CompletableFuture<ProcessId> result = new CompletableFuture<>();
+    private static <T> T onOwnThread(Work<T> work) throws IOException {
+        CompletableFuture<T> result = new CompletableFuture<>();
         Runnable task = () -> {
             try {
-                result.complete(start.run());
+                result.complete(work.run());
             } catch (IOException | RuntimeException | Error e) {
                 result.completeExceptionally(e);
             }

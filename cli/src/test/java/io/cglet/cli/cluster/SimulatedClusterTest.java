@@ -195,6 +195,15 @@ class SimulatedClusterTest {
     }
 
     @Test
+    void aHostPodHasItsServiceAccount() throws Exception {
+        String script = "cd /var/run/secrets/kubernetes.io/serviceaccount && test -s token && cat namespace";
+        cluster.apply(pod("account", spec(script, "10m", "restartPolicy: Never,")));
+
+        cluster.awaitPhase("account", "Succeeded");
+        assertThat(awaitLog("account", 1)).isEqualTo("default");
+    }
+
+    @Test
     void theSchedulerPreemptsAndAResizeKeepsTheProcess() throws Exception {
         String here = "nodeSelector: {kubernetes.io/hostname: localhost},";
         cluster.kubectl("create priorityclass high --value=1000");

@@ -1,6 +1,8 @@
 package io.cglet.agent.managers.eviction;
 
 import io.cglet.agent.base.Futures;
+import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.model.api.Volume;
 import io.cglet.agent.model.config.EvictionSignal;
 import io.cglet.agent.pods.PodEntry;
 import io.cglet.agent.policy.eviction.Margin;
@@ -44,12 +46,16 @@ record CgroupSurvey(EvictionContext context, EvictionSignal signal, boolean with
         }
         Optional<Occupancy> memory = cgroups.occupancy(entry.cgroup());
         long held = memory.map(this::bytes).orElse(0L);
-        // A sandbox's tmpfs goes with it, and the machine's does not.
-        long staying = memory.filter(
-                        any -> !context.deps().runtimeOf(entry).traits().mountsVolumes())
+        long staying = memory.filter(any -> leavesSharedMemory(entry.pod()))
                 .map(it -> Math.min(held, it.unmappedShmem().value()))
                 .orElse(0L);
         return EvictionManager.useOf(entry, entry.plan().requests().memoryBytes(), held - staying, staying);
+    }
+
+    /** A sandbox's tmpfs and an emptyDir go with the pod, and the machine's tmpfs does not. */
+    private boolean leavesSharedMemory(Pod pod) {
+        return context.deps().runtimes().isHostPod(pod)
+                && pod.mountedVolumes().stream().noneMatch(it -> it.kind().equals(Volume.EMPTY_DIR) && !it.isOnDisk());
     }
 
     private long bytes(Occupancy memory) {

@@ -172,7 +172,7 @@ public final class PodVolumes {
         // The files may be from before an edit of the group. If they have it, their modes are the pod's own choice.
         OptionalLong group = context.pod().spec().securityContext().fsGroup();
         if (group.isPresent() && (isNew || hasOtherGroup(path, group))) {
-            new FsGroup((int) group.getAsLong()).give(path);
+            new FsGroup((int) group.getAsLong()).give(path.toRealPath());
         }
         return path;
     }
@@ -185,7 +185,9 @@ public final class PodVolumes {
     private boolean make(Volume volume, Limit size) throws IOException {
         Path path = pathOf(volume);
         boolean isNew = isInMemory(volume) ? !mounter.isMounted(path) : Files.notExists(path);
-        Files.createDirectories(path);
+        if (!Files.isSymbolicLink(path)) { // which LinkMounter leaves in place of a mount point
+            Files.createDirectories(path);
+        }
         if (isNew && isInMemory(volume)) {
             mounter.tmpfs(path, size);
         }

@@ -83,7 +83,7 @@ public final class VolumeManager implements ResourceManager, ContainerMounts {
     }
 
     public CompletableFuture<Void> prepare(PodContext context, String container, boolean hasSandbox) {
-        if (context.mountsVolumes() && !context.pod().mountedVolumes().isEmpty()) {
+        if (!context.pod().mountedVolumes().isEmpty()) {
             track(context.uid());
         }
         return submit(context.uid(), pod -> () -> {

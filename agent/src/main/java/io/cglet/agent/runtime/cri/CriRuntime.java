@@ -54,7 +54,7 @@ import java.util.stream.Collectors;
  * down. It connects on first use and names no CRI message, so a node without such pods loads neither gRPC nor those.
  */
 public final class CriRuntime implements ContainerRuntime, ImageService, StreamingServer, Closeable {
-    private static final Traits TRAITS = new Traits(true, true, List.of());
+    private static final Traits TRAITS = new Traits(true, List.of());
     private static final Duration LOG_CHECK = Duration.ofSeconds(2);
     private static final Duration COLLECTION = Duration.ofMinutes(5);
     private static final Duration FIRST_COLLECTION = Duration.ofSeconds(30);

@@ -7,10 +7,9 @@ import io.cglet.agent.model.api.PodAnnotations;
 import io.cglet.agent.model.api.PodNamespaces;
 import io.cglet.agent.model.api.Quantity;
 import io.cglet.agent.model.api.Volume;
-import io.cglet.agent.model.api.VolumeProjection;
-import io.cglet.agent.model.api.VolumeSource;
 import io.cglet.agent.model.config.ImageConfig;
 import io.cglet.agent.runtime.Support;
+import io.cglet.agent.runtime.VolumeSupport;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -51,7 +50,7 @@ public final class CriSupport {
         CriSupport check = new CriSupport(pod);
         check.checkPod();
         check.refusals.addAll(Sysctls.refusals(pod.spec(), config.allowedUnsafeSysctls()));
-        pod.mountedVolumes().forEach(check::checkVolume);
+        check.refusals.addAll(VolumeSupport.refusals(pod));
         for (String list : List.of("initContainers", "containers")) {
             for (int i = 0; i < check.spec.path(list).size(); i++) {
                 check.checkContainer(
@@ -108,37 +107,8 @@ public final class CriSupport {
         }
     }
 
-    private void checkVolume(Volume volume) {
-        String field = "spec.volumes[" + volume.name() + "]." + volume.kind();
-        boolean inCluster = pod.clusterUid().isPresent();
-        List<VolumeProjection.Unsupported> unknown = volume.projections(VolumeProjection.Unsupported.class);
-        if (volume.source() instanceof VolumeSource.Claim && !inCluster) {
-            refusals.add(field + ": only a cluster binds claims; use a hostPath");
-        } else if (volume.source() instanceof VolumeSource.Unsupported) {
-            refusals.add(
-                    field
-                            + ": cglet has no CSI drivers and mounts no network storage; mount it on the machine and use a hostPath");
-        } else if (volume.source() instanceof VolumeSource.EmptyDir dir
-                && !List.of("", "Memory").contains(dir.medium())) {
-            refusals.add(field + ".medium: must be empty or Memory");
-        } else if (!unknown.isEmpty()) {
-            refusals.add(field + ": cglet does not support the projected source "
-                    + unknown.get(0).kind());
-        } else if (!volume.projections(VolumeProjection.Token.class).isEmpty() && !inCluster) {
-            refusals.add(field + ": only a cluster issues a serviceAccountToken");
-        }
-    }
-
     private void checkContainer(String path, JsonNode container) {
-        if (!container.path("volumeDevices").isEmpty()) {
-            refusals.add(path + ".volumeDevices: cglet has no block volumes");
-        }
-        for (String name : container.path("volumeMounts").findValuesAsText("name")) {
-            if (pod.spec().volumes().stream().noneMatch(volume -> volume.name().equals(name))) {
-                refusals.add(path + ".volumeMounts: only a cluster makes the volume of the claim template " + name
-                        + "; use a hostPath");
-            }
-        }
+        refusals.addAll(VolumeSupport.refusals(pod, path, container));
         if (container.at("/securityContext/procMount").asText().equals("Unmasked")
                 && pod.spec().namespaces().hostUsers()) {
             refusals.add(path + ".securityContext.procMount: Unmasked needs hostUsers: false");

@@ -1,5 +1,7 @@
 package io.cglet.agent.runtime.host;
 
+import io.cglet.cgroupfs.mounts.RootFolder;
+import io.cglet.cgroupfs.process.MountNamespace;
 import io.cglet.cgroupfs.process.OsStrings;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -7,6 +9,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -26,16 +29,27 @@ record Handover(List<String> argv, Map<String, String> variables) {
     /** Names that a shell can export, less those whose values it sets itself. */
     private static final Pattern SHELL_NAME = Pattern.compile("(?!(OPTIND|LINENO|FUNCNAME|_)$)[A-Za-z_]\\w*");
 
-    /** @param helpers variables for the shell, which the command does not get */
+    /**
+     * @param namespace the one to run in, whose descriptors the shell must be given
+     * @param helpers variables for the shell, which the command does not get
+     */
     static Handover of(
             HostTools tools,
             ProcessSpec process,
+            Optional<MountNamespace> namespace,
             Map<String, String> env,
             List<String> command,
             Map<String, String> helpers)
             throws IOException {
-        process.checkRunnable(command.get(0), env.getOrDefault("PATH", ""));
-        List<String> argv = new ArrayList<>(Privileges.words(tools, process.credentials()));
+        process.checkRunnable(
+                command.get(0),
+                env.getOrDefault("PATH", ""),
+                namespace.map(MountNamespace::files).orElse(RootFolder.OWN));
+        List<String> argv = new ArrayList<>();
+        if (namespace.isPresent()) {
+            argv.addAll(namespace.get().enter(tools.require("nsenter", "util-linux"), tools.sh()));
+        }
+        argv.addAll(Privileges.words(tools, process.credentials()));
         Map<String, String> variables = carry(process.workingDir(), env, command);
         variables.putAll(helpers);
         variables.put("PATH", tools.searchPath());

@@ -1,6 +1,7 @@
 package io.cglet.agent.runtime.host;
 
 import io.cglet.agent.base.RuntimeDir;
+import io.cglet.agent.runtime.ContainerMounts;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.Cgroups;
 import io.cglet.cgroupfs.linux.Errno;
@@ -20,7 +21,7 @@ import java.util.concurrent.Executor;
  * @param workers for the short blocking steps of a start or an end
  * @param folder holds each pod's records and logs
  * @param runtimeDir holds copies of the records
- * @param simulated whether the cgroups are, in which case the agent mounts nothing either
+ * @param simulated whether the cgroups are, in which case the agent mounts only what a pod asks for
  */
 public record Host(
         HostTools tools,
@@ -33,6 +34,7 @@ public record Host(
         Executor workers,
         Path folder,
         RuntimeDir runtimeDir,
+        ContainerMounts mounts,
         boolean simulated) {
 
     boolean mayMount() {

@@ -11,6 +11,8 @@ import io.cglet.cgroupfs.linux.Descriptor;
 import io.cglet.cgroupfs.linux.Errno;
 import io.cglet.cgroupfs.linux.KernelException;
 import io.cglet.cgroupfs.process.ExitStatus;
+import io.cglet.cgroupfs.process.MountNamespace;
+import io.cglet.cgroupfs.process.MountNamespaces;
 import io.cglet.cgroupfs.process.ProcessId;
 import io.cglet.cgroupfs.process.ProcessInfo;
 import io.cglet.cgroupfs.process.Signal;
@@ -29,7 +31,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Future;
 
-/** Runs one more command in a running container: in its cgroup, as its user, with its environment. */
+/** Runs one more command in a running container: in its cgroup, with its mounts, as its user, with its environment. */
 final class HostExec {
     /** Waits on descriptor 3 until the agent has moved it into the cgroup. */
     private static final String GATE = "read -r _ <&3 && exec \"$@\" 3<&-";
@@ -153,14 +155,29 @@ final class HostExec {
     /** The command and its process group are killed if {@code abandoned} completes while it runs. */
     private void spawn(List<String> command, Map<Integer, Descriptor> stdio, CompletableFuture<?> abandoned)
             throws IOException {
-        Handover handover = Handover.of(host.tools(), run.process(), variables(), command, Map.of());
+        Optional<MountNamespace> namespace = HostMounts.of(run);
+        try {
+            spawn(command, stdio, abandoned, namespace);
+        } finally {
+            namespace.ifPresent(MountNamespace::close);
+        }
+    }
+
+    private void spawn(
+            List<String> command,
+            Map<Integer, Descriptor> stdio,
+            CompletableFuture<?> abandoned,
+            Optional<MountNamespace> namespace)
+            throws IOException {
+        Handover handover = Handover.of(host.tools(), run.process(), namespace, variables(), command, Map.of());
         List<String> argv = new ArrayList<>(List.of(host.tools().sh(), "-c", GATE, "cglet-exec"));
         argv.addAll(handover.argv());
         try (Descriptor.Pipe gate = Descriptor.pipe()) {
             Map<Integer, Descriptor> descriptors = new HashMap<>(stdio);
             descriptors.put(3, gate.readEnd());
-            ProcessId process =
-                    messages.startBeside(run, () -> host.processes().spawn(argv, handover.variables(), descriptors));
+            namespace.ifPresent(it -> descriptors.putAll(it.descriptors()));
+            MountNamespaces.Start start = () -> host.processes().spawn(argv, handover.variables(), descriptors);
+            ProcessId process = namespace.isPresent() ? start.run() : messages.startBeside(run, start);
             host.processes()
                     .onExit(
                             process,

@@ -3,8 +3,13 @@ package io.cglet.agent.runtime.host;
 import io.cglet.agent.base.Failures;
 import io.cglet.agent.base.Io;
 import io.cglet.cgroupfs.linux.Identity;
+import io.cglet.cgroupfs.mounts.MountLayout;
+import io.cglet.cgroupfs.process.Command;
+import io.cglet.cgroupfs.process.MountNamespace;
 import io.cglet.cgroupfs.subtree.Finding;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -39,13 +44,37 @@ public final class HostPreflight {
                     findings,
                     () -> start(tools, new Credentials(NOBODY, NOBODY, "/", options), "NAME"));
         }
-        return findings.isEmpty() ? List.of(Finding.ok("the host runtime has the programs that it needs")) : findings;
+        if (findings.isEmpty()) {
+            findings.add(Finding.ok("the host runtime has the programs that it needs"));
+        }
+        attempt("host pods cannot have volumes or a read-only root", findings, () -> {
+            mount(tools, agent, own);
+            findings.add(Finding.ok("host pods can have volumes" + (agent.isRoot() ? "" : ", in a user namespace")));
+        });
+        return findings;
+    }
+
+    private static void mount(HostTools tools, Identity agent, Credentials own) throws IOException {
+        Path stage = Files.createTempDirectory("cglet-doctor");
+        MountLayout layout = new MountLayout(List.of(), true, Path.of("/"));
+        try (MountNamespace namespace = Namespaces.create(tools, agent, layout, stage)) {
+            List<String> argv = new ArrayList<>(namespace.enter(tools.require("nsenter", "util-linux"), tools.sh()));
+            argv.addAll(List.of(tools.sh(), "-c", ":"));
+            var result = new Command(argv, Map.of()).run("", HostTools.TRIAL_TIMEOUT, namespace.descriptors());
+            if (result.code() != 0) {
+                throw new IOException("nsenter failed ("
+                        + result.err().lines().findFirst().orElse("") + "); install the nsenter of util-linux");
+            }
+        } finally {
+            Files.delete(stage);
+        }
     }
 
     private static void start(HostTools tools, Credentials credentials, String variable) throws IOException {
         Handover handover = Handover.of(
                 tools,
                 new ProcessSpec(credentials, "/"),
+                Optional.empty(),
                 Map.of(variable, "value"),
                 List.of(tools.sh(), "-c", ":"),
                 Map.of());

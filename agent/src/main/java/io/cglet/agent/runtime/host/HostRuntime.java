@@ -33,14 +33,15 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Collectors;
 
-/** Runs a container's command as a plain process under a shim. It limits resources and isolates nothing else. */
+/** Runs a container's command as a plain process under a shim. It limits resources, mounts volumes, and isolates nothing else. */
 public final class HostRuntime implements ContainerRuntime {
-    private static final Traits TRAITS = new Traits(false, false, List.of(Run.LOOPBACK));
+    private static final Traits TRAITS = new Traits(false, List.of(Run.LOOPBACK));
 
     private final Host host;
     private final boolean takesEveryPod;
     private final RunRecords records;
     private final TerminationFiles messages;
+    private final HostMounts mounts;
     private final ShimLauncher launcher;
 
     /** By the container's folder. */
@@ -52,7 +53,8 @@ public final class HostRuntime implements ContainerRuntime {
         this.takesEveryPod = takesEveryPod;
         this.records = new RunRecords(host, warnings);
         this.messages = new TerminationFiles(host, latestRuns.values(), warnings);
-        this.launcher = new ShimLauncher(host, records, messages);
+        this.mounts = new HostMounts(host, messages, warnings);
+        this.launcher = new ShimLauncher(host, records, messages, mounts);
     }
 
     @Override
@@ -67,7 +69,15 @@ public final class HostRuntime implements ContainerRuntime {
 
     @Override
     public CompletableFuture<Sandbox> prepare(PodContext pod, Container container, Progress progress) {
+        mounts.prepare(pod, container);
         return CompletableFuture.completedFuture(Sandbox.ofMachine());
+    }
+
+    @Override
+    public CompletableFuture<Void> stopSandbox(String podUid) {
+        return mounts.isInUse()
+                ? CompletableFuture.runAsync(() -> mounts.release(podUid), host.workers())
+                : CompletableFuture.completedFuture(null);
     }
 
     @Override

@@ -6,8 +6,8 @@ import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.PodSpec;
-import io.cglet.agent.model.api.Volume;
 import io.cglet.agent.runtime.Support;
+import io.cglet.agent.runtime.VolumeSupport;
 import io.cglet.cgroupfs.linux.Identity;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
@@ -17,7 +17,8 @@ import java.util.Set;
 
 /** Which of a pod's fields a plain process can honour. */
 final class HostSupport {
-    private static final String NO_ISOLATION = "the host runtime limits resources and isolates nothing else";
+    private static final String NO_ISOLATION =
+            "the host runtime limits resources, mounts volumes, and isolates nothing else";
 
     /** Fields that cglet acts on, or that ask for what a host process has anyway. */
     private static final Set<String> POD_FIELDS = Set.of(
@@ -42,6 +43,7 @@ final class HostSupport {
             "hostIPC",
             "hostUsers",
             "shareProcessNamespace",
+            "volumes",
             "resourceClaims");
 
     /** What a control plane acts on. */
@@ -67,6 +69,8 @@ final class HostSupport {
             "lifecycle",
             "terminationMessagePath",
             "terminationMessagePolicy",
+            "volumeMounts",
+            "volumeDevices",
             "securityContext");
 
     /** What the API server fills in unasked, and so is not worth a warning. */
@@ -91,10 +95,12 @@ final class HostSupport {
         HostSupport check = new HostSupport(pod.spec(), agent);
         JsonNode spec = pod.document().path("spec");
         check.checkPod(spec, pod.clusterUid().isPresent());
+        check.refusals.addAll(VolumeSupport.refusals(pod));
+        check.refusals.addAll(MountSupport.refusals(pod, agent));
         for (String list : List.of("initContainers", "containers")) {
             for (int i = 0; i < spec.path(list).size(); i++) {
                 check.checkContainer(
-                        "spec." + list + "[" + i + "]", spec.path(list).path(i));
+                        pod, "spec." + list + "[" + i + "]", spec.path(list).path(i));
             }
         }
         return new Support(List.copyOf(check.refusals), List.copyOf(check.ignored));
@@ -104,15 +110,8 @@ final class HostSupport {
         if (!spec.path("resourceClaims").isEmpty()) {
             refuse("spec.resourceClaims", "cglet has no dynamic resource allocation (DRA)");
         }
-
-        for (Volume volume : pod.volumes()) {
-            if (inCluster && List.of("csi", "ephemeral").contains(volume.kind())) {
-                refuse("spec.volumes: " + volume.name(), "cglet has no CSI");
-            }
-        }
         spec.properties().forEach(field -> {
-            boolean usual = isOnlyToken(field.getValue())
-                    || field.getValue().asText().equals(POD_DEFAULTS.get(field.getKey()))
+            boolean usual = field.getValue().asText().equals(POD_DEFAULTS.get(field.getKey()))
                     || (field.getKey().equals("priorityClassName") && (pod.priority() != 0 || spec.has("priority")));
             if (!POD_FIELDS.contains(field.getKey())
                     && !usual
@@ -140,24 +139,14 @@ final class HostSupport {
         }
     }
 
-    /** The volume, or the mount, that the API server adds to every pod. */
-    private boolean isOnlyToken(JsonNode list) {
-        String name = list.path(0).path("name").asText();
-        return list.size() == 1
-                && pod.volumes().stream()
-                        .anyMatch(it -> it.isApiAccess() && it.name().equals(name));
-    }
-
     private boolean extraGroups() {
         return Credentials.extraGroups(pod).stream().anyMatch(group -> group != agent.gid());
     }
 
-    private void checkContainer(String path, JsonNode json) {
+    private void checkContainer(Pod whole, String path, JsonNode json) {
         Container container = pod.container(json.path("name").asText()).orElseThrow();
         json.properties().forEach(field -> {
-            if (!CONTAINER_FIELDS.contains(field.getKey())
-                    && asksForSomething(field.getValue())
-                    && !isOnlyToken(field.getValue())) {
+            if (!CONTAINER_FIELDS.contains(field.getKey()) && asksForSomething(field.getValue())) {
                 ignored.add(path + "." + field.getKey());
             }
         });
@@ -171,15 +160,17 @@ final class HostSupport {
         }
         checkConfinement(path + ".securityContext", json.path("securityContext"));
         checkUser(path + ".securityContext", container);
+        refusals.addAll(VolumeSupport.refusals(whole, path, json));
+        refusals.addAll(MountSupport.refusals(whole, path, container));
     }
 
     private void checkConfinement(String path, JsonNode context) {
-        for (String field : List.of("readOnlyRootFilesystem", "seLinuxOptions", "sysctls")) {
+        for (String field : List.of("seLinuxOptions", "sysctls")) {
             if (asksForSomething(context.path(field))) {
                 refuse(path + "." + field, NO_ISOLATION);
             }
         }
-        for (String field : List.of("fsGroupChangePolicy", "seLinuxChangePolicy", "windowsOptions")) {
+        for (String field : List.of("seLinuxChangePolicy", "windowsOptions")) {
             if (asksForSomething(context.path(field))) {
                 ignored.add(path + "." + field);
             }

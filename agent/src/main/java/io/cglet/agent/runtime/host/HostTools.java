@@ -22,7 +22,7 @@ public final class HostTools {
     /** What container runtimes give a process whose image names no PATH. */
     static final String STANDARD_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
-    private static final Duration TRIAL_TIMEOUT = Duration.ofSeconds(60);
+    static final Duration TRIAL_TIMEOUT = Duration.ofSeconds(60);
 
     private record Verdict(List<Object> files, List<String> words) {}
 

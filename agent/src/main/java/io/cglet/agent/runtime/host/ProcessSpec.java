@@ -2,6 +2,7 @@ package io.cglet.agent.runtime.host;
 
 import io.cglet.agent.runtime.Launch;
 import io.cglet.cgroupfs.linux.Identity;
+import io.cglet.cgroupfs.mounts.RootFolder;
 import io.cglet.cgroupfs.process.Executables;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -27,11 +28,11 @@ record ProcessSpec(Credentials credentials, String workingDir) {
     }
 
     /** The commonest reasons for a failed exec, found here so that they can be told from the program's own exit. */
-    void checkRunnable(String program, String searchPath) throws IOException {
-        if (!Files.isDirectory(Path.of(workingDir))) {
+    void checkRunnable(String program, String searchPath, RootFolder root) throws IOException {
+        if (!Files.isDirectory(root.outside(root.realPath(Path.of(workingDir))))) {
             throw new IOException("workingDir " + workingDir + " is not a folder on this machine");
         }
-        if (Executables.find(program, searchPath, Path.of(workingDir)).isEmpty()) {
+        if (!Executables.exists(program, searchPath, Path.of(workingDir), root)) {
             String hint = program.contains(" ") ? "; write each argument as an item of its own" : "";
             throw new IOException("exec: \"" + program + "\": "
                     + (program.contains("/") ? "no such executable file" : "executable file not found in " + searchPath)

@@ -8,6 +8,8 @@ import io.cglet.agent.runtime.NotReady;
 import io.cglet.cgroupfs.linux.Descriptor;
 import io.cglet.cgroupfs.linux.Errno;
 import io.cglet.cgroupfs.linux.KernelException;
+import io.cglet.cgroupfs.process.MountNamespace;
+import io.cglet.cgroupfs.process.MountNamespaces;
 import io.cglet.cgroupfs.process.ProcessId;
 import java.io.IOException;
 import java.io.InputStream;
@@ -21,7 +23,7 @@ import java.util.Optional;
 import java.util.Set;
 
 /** The agent's side of the start of a shim; {@code shim.sh} is the other. */
-record ShimLauncher(Host host, RunRecords records, TerminationFiles messages) {
+record ShimLauncher(Host host, RunRecords records, TerminationFiles messages, HostMounts mounts) {
     /** What ps shows. */
     static final String NAME = "cglet-shim";
 
@@ -77,9 +79,10 @@ record ShimLauncher(Host host, RunRecords records, TerminationFiles messages) {
         } catch (IOException e) {
             warnings.add("the container's log cannot be written, so its output is lost: " + Failures.describe(e));
         }
+        Optional<MountNamespace> namespace = mounts.open(launch, process, files);
         try (Descriptor.Pipe gate = Descriptor.pipe();
                 Descriptor.Pipe report = Descriptor.pipe()) {
-            ProcessId shim = spawn(launch, process, files, copies.orElse(files), gate, report);
+            ProcessId shim = spawn(launch, process, namespace, files, copies.orElse(files), gate, report);
             try {
                 host.cgroups().attach(host.shims(), shim.pid());
                 gate.writeEnd().write("\n");
@@ -109,12 +112,15 @@ record ShimLauncher(Host host, RunRecords records, TerminationFiles messages) {
                 host.processes().onExit(shim, reaped -> {});
                 throw e;
             }
+        } finally {
+            namespace.ifPresent(MountNamespace::close);
         }
     }
 
     private ProcessId spawn(
             Launch launch,
             ProcessSpec process,
+            Optional<MountNamespace> namespace,
             RunFiles files,
             RunFiles copies,
             Descriptor.Pipe gate,
@@ -125,8 +131,14 @@ record ShimLauncher(Host host, RunRecords records, TerminationFiles messages) {
         helpers.put("CGLET_SHIM", script("shim.sh"));
         helpers.put("CGLET_COPIES", copies.prefix());
         helpers.put(PRIVILEGES, String.join(" ", process.credentials().setprivOptions()));
+        namespace.ifPresent(any -> helpers.put(HostMounts.HELD, "1"));
         Handover handover = Handover.of(
-                tools, process, process.variables(launch), launch.invocation().argv(), helpers);
+                tools,
+                process,
+                namespace,
+                process.variables(launch),
+                launch.invocation().argv(),
+                helpers);
         // The script is not an argument, which keeps it out of ps. The workload gets a session of its own, so that
         // its "kill 0" spares the shim.
         List<String> argv = new ArrayList<>(
@@ -134,12 +146,14 @@ record ShimLauncher(Host host, RunRecords records, TerminationFiles messages) {
         argv.addAll(handover.argv());
         try (Descriptor.Pipe output = Descriptor.pipe()) {
             process.credentials().own(output, host.agent());
-            Map<Integer, Descriptor> descriptors =
-                    Map.of(0, gate.readEnd(), 1, report.writeEnd(), 3, output.readEnd(), 4, output.writeEnd());
-            ProcessId shim = messages.startShim(
-                    TerminationMessage.of(launch.spec()),
-                    files,
-                    () -> host.processes().spawn(argv, handover.variables(), descriptors));
+            Map<Integer, Descriptor> descriptors = new HashMap<>(
+                    Map.of(0, gate.readEnd(), 1, report.writeEnd(), 3, output.readEnd(), 4, output.writeEnd()));
+            namespace.ifPresent(it -> descriptors.putAll(it.descriptors()));
+            MountNamespaces.Start start = () -> host.processes().spawn(argv, handover.variables(), descriptors);
+            // The shim stays outside the workload's mounts, which may hide the log's folder or make it read-only.
+            ProcessId shim = namespace.isPresent()
+                    ? start.run()
+                    : messages.startShim(TerminationMessage.of(launch.spec()), files, start);
             report.writeEnd().close();
             return shim;
         }

@@ -7,6 +7,7 @@ import io.cglet.agent.base.StateWarnings;
 import io.cglet.agent.runtime.ContainerId;
 import io.cglet.cgroupfs.linux.Errno;
 import io.cglet.cgroupfs.linux.KernelException;
+import io.cglet.cgroupfs.mounts.MountLayout;
 import io.cglet.cgroupfs.process.MountNamespaces;
 import io.cglet.cgroupfs.process.ProcessId;
 import io.cglet.cgroupfs.process.ProcessInfo;
@@ -19,13 +20,15 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Collection;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 
 /**
  * The files that hold termination messages. Where the agent can mount, each run has its own behind the default path.
- * Any other path is one of the machine, and is believed only if no other container can have written it.
+ * A run with a mount namespace has its own behind any other path too. All other paths are the machine's, and such a file
+ * is believed only if no other container can have written it.
  */
 final class TerminationFiles {
     private static final Path DEFAULT_PATH = Path.of(TerminationMessage.DEFAULT.path());
@@ -57,9 +60,7 @@ final class TerminationFiles {
         if (message.hasDefaultPath() && host.mayMount() && MountNamespaces.propagates()) {
             try {
                 makeMountPoint();
-                // As the kubelet's, since the workload may change its user. No other process has a path to it.
-                Files.setAttribute(Files.createFile(files.message()), "unix:mode", 0666);
-                return MountNamespaces.withBind(files.message(), DEFAULT_PATH, start);
+                return MountNamespaces.withBind(createOwnFile(files), DEFAULT_PATH, start);
             } catch (IOException e) {
                 // Such as a full disk, or no CAP_SYS_ADMIN. What is wrong with the start itself will show again.
                 files.message().toFile().delete();
@@ -69,6 +70,33 @@ final class TerminationFiles {
             }
         }
         return start.run();
+    }
+
+    /**
+     * The mount of its own file, for a run that has a mount namespace with these others. Only an agent that may make
+     * the default path's mount point uses that, since /dev has to stay the machine's.
+     */
+    Optional<MountLayout.Bind> bind(
+            TerminationMessage message, Path workingDir, RunFiles files, List<MountLayout.Bind> others) {
+        Path target = workingDir.resolve(message.path()).normalize();
+        if ((message.hasDefaultPath() && !host.mayMount())
+                || others.stream().anyMatch(other -> other.target().startsWith(target))) {
+            return Optional.empty();
+        }
+        try {
+            if (message.hasDefaultPath()) {
+                makeMountPoint();
+            }
+            return Optional.of(new MountLayout.Bind(
+                    createOwnFile(files), target, MountLayout.Access.READ_WRITE, MountLayout.Propagation.PRIVATE));
+        } catch (IOException e) {
+            return Optional.empty(); // such as a full disk, which keeps no container from running
+        }
+    }
+
+    private static Path createOwnFile(RunFiles files) throws IOException {
+        // As the kubelet's, since the workload may change its user. No other process has a path to it.
+        return Files.setAttribute(Files.createFile(files.message()), "unix:mode", 0666);
     }
 
     /** Starts a process that sees the same file as the run's others. */

@@ -4,6 +4,7 @@
 # Descriptors   0    a line from the agent for each step that may go ahead
 #               1    to the agent: the process ids of the logger and of the workload
 #               3, 4 the two ends of the pipe that carries the workload's output
+#               7-9  the workload's mount namespace, if it has one; the shim and the logger hold it for exec
 # Environment   CGLET_FILES   what the names of this attempt's files start with
 #               CGLET_COPIES  the same for their copies on tmpfs
 #               CGLET_LOGGER  logger.sh

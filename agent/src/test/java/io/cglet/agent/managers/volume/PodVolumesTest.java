@@ -97,8 +97,7 @@ class PodVolumesTest {
                 Limit.UNLIMITED,
                 objects,
                 new NodeFacts("node", "127.0.0.1", Map.of()),
-                runsEarlierVersion,
-                true);
+                runsEarlierVersion);
     }
 
     private static String mounting(String source, String security) {

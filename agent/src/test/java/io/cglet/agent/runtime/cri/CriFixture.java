@@ -126,8 +126,7 @@ abstract class CriFixture {
                 Limit.UNLIMITED,
                 new ConfigObjects(Map.of(), Map.of(secret.key(), secret)),
                 new NodeFacts("node", Run.LOOPBACK, Map.of()),
-                false,
-                true);
+                false);
     }
 
     PodContext ofImage(String image, String more) {

@@ -234,8 +234,7 @@ class CriRuntimeTest extends CriFixture {
                 Limit.UNLIMITED,
                 new ConfigObjects(objects, Map.of()),
                 pod.node(),
-                false,
-                true);
+                false);
     }
 
     @Test
@@ -286,8 +285,8 @@ class CriRuntimeTest extends CriFixture {
         start("");
 
         PodContext any = ofImage("app:1", "");
-        PodContext old = new PodContext(
-                uid, any.pod(), "", any.cgroup(), any.memoryBytes(), any.objects(), any.node(), false, true);
+        PodContext old =
+                new PodContext(uid, any.pod(), "", any.cgroup(), any.memoryBytes(), any.objects(), any.node(), false);
         assertThat(runtime.recoverSandbox(old, true).join().map(Sandbox::addresses))
                 .hasValue(List.of("10.0.0.2"));
         assertThat(runtime.recover().get(0).watch().join())

@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.base.Threads;
+import io.cglet.agent.managers.volume.LinkMounter;
+import io.cglet.agent.managers.volume.VolumeManager;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.model.document.Problem;
@@ -12,6 +14,7 @@ import io.cglet.agent.model.manifest.ManifestReader;
 import io.cglet.agent.model.manifest.Manifests;
 import io.cglet.agent.policy.environment.Invocation;
 import io.cglet.agent.policy.lifecycle.PodChanges;
+import io.cglet.agent.report.events.EventLog;
 import io.cglet.agent.runtime.ContainerId;
 import io.cglet.agent.runtime.Launch;
 import io.cglet.agent.runtime.LogQuery;
@@ -58,6 +61,7 @@ abstract class HostFixture {
     Cgroups cgroups;
     Host host;
     HostRuntime runtime;
+    VolumeManager volumes;
     NodeConfig.ContainerLogs logs = NodeConfig.DEFAULTS.containerLogs();
 
     @BeforeEach
@@ -72,6 +76,12 @@ abstract class HostFixture {
 
     /** Makes the runtime of a new agent. */
     void restart(HostTools tools) throws IOException {
+        StateDir stateDir = new StateDir(folder);
+        volumes = new VolumeManager(
+                stateDir,
+                new LinkMounter(stateDir),
+                new EventLog(new SystemClock(), "node", event -> {}),
+                Runnable::run);
         host = new Host(
                 tools,
                 Identity.current(),
@@ -82,7 +92,8 @@ abstract class HostFixture {
                 new SystemClock(),
                 Threads.pool("test", 2),
                 folder.resolve("containers"),
-                new StateDir(folder).runtimeDir(),
+                stateDir.runtimeDir(),
+                volumes,
                 true);
         runtime = new HostRuntime(host, false, warnings::add);
     }
@@ -120,7 +131,10 @@ abstract class HostFixture {
     }
 
     CompletableFuture<Run> launch(String uid, int attempt, String fields, Map<String, String> env, String... argv) {
-        Pod pod = pod(fields);
+        return launch(uid, attempt, pod(fields), env, argv);
+    }
+
+    CompletableFuture<Run> launch(String uid, int attempt, Pod pod, Map<String, String> env, String... argv) {
         CgroupPath cgroup = uid.equals(UID) ? CGROUP : OTHER_CGROUP;
         return runtime.start(new Launch(
                 new ContainerId(uid, pod.key(), "app", attempt),

@@ -258,7 +258,6 @@ class HostRuntimeTest extends HostFixture {
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
             0    | args: [x]                                                              | command
-            0    | command: [x], securityContext: {readOnlyRootFilesystem: true}          | securityContext.readOnlyRootFilesystem
             0    | command: [x], securityContext: {seccompProfile: {type: RuntimeDefault}} | securityContext.seccompProfile
             0    | command: [x], securityContext: {runAsNonRoot: true}                    | securityContext.runAsNonRoot
             1000 | command: [x], securityContext: {runAsUser: 0}                          | securityContext.runAsUser

@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.cglet.agent.runtime.NotReady;
 import io.cglet.agent.runtime.Run;
+import io.cglet.cgroupfs.linux.Identity;
 import io.cglet.cgroupfs.process.OsStrings;
 import io.cglet.cgroupfs.subtree.Finding;
 import java.io.IOException;
@@ -24,7 +25,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Host pods on machines with other programs than GNU's, or with none. */
 class HostToolsTest extends HostFixture {
-    private static final List<String> PROGRAMS = List.of("sh", "env", "setsid", "setpriv", "nsenter", "dd", "wc", "rm");
+    private static final List<String> PROGRAMS =
+            List.of("sh", "env", "setsid", "setpriv", "nsenter", "unshare", "dd", "wc", "rm");
 
     private Path bin() throws IOException {
         return Files.createDirectories(folder.resolve("bin"));
@@ -67,6 +69,8 @@ class HostToolsTest extends HostFixture {
         return HostPreflight.findings(host.tools(), host.agent()).stream()
                 .filter(finding -> finding.level() == Finding.Level.WARNING)
                 .map(Finding::text)
+                // That depends on the kernel too.
+                .filter(text -> !text.startsWith("host pods cannot have volumes"))
                 .toList();
     }
 
@@ -154,6 +158,19 @@ class HostToolsTest extends HostFixture {
             Files.createSymbolicLink(bin.resolve(program), installed(program));
         }
         assertThat(outputOf(start("echo up"))).isEqualTo("up\n");
+    }
+
+    @Test
+    void withoutNamespacesAContainerWaitsAndDoctorSaysWhy() throws IOException {
+        use("usual");
+        replace("unshare", "echo 'unshare: unshare failed: Operation not permitted' >&2; exit 1");
+
+        assertThat(HostPreflight.findings(host.tools(), new Identity(1000, 1000)))
+                .anyMatch(finding -> finding.text().matches("host pods cannot have volumes.*max_user_namespaces.*"));
+        Files.delete(bin().resolve("nsenter"));
+        assertThat(waits(launch(0, "securityContext: {readOnlyRootFilesystem: true}", Map.of(), "true")))
+                .hasMessage("readOnlyRootFilesystem: the host runtime needs the program nsenter; install util-linux");
+        assertThat(runtime.recover()).isEmpty();
     }
 
     @Test

@@ -1,0 +1,63 @@
+package io.cglet.agent.runtime;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.model.api.Volume;
+import io.cglet.agent.model.api.VolumeProjection;
+import io.cglet.agent.model.api.VolumeSource;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/** The volumes that cglet cannot set up, whichever runtime is to mount them. */
+public final class VolumeSupport {
+    private VolumeSupport() {}
+
+    public static String field(Volume volume) {
+        return "spec.volumes[" + volume.name() + "]." + volume.kind();
+    }
+
+    public static List<String> refusals(Pod pod) {
+        return pod.mountedVolumes().stream()
+                .flatMap(volume -> cause(volume, pod.clusterUid().isPresent()).map(it -> field(volume) + it).stream())
+                .toList();
+    }
+
+    private static Optional<String> cause(Volume volume, boolean inCluster) {
+        List<VolumeProjection.Unsupported> unknown = volume.projections(VolumeProjection.Unsupported.class);
+        if (volume.source() instanceof VolumeSource.Claim && !inCluster) {
+            return Optional.of(": only a cluster binds claims; use a hostPath");
+        }
+        if (volume.source() instanceof VolumeSource.Unsupported) {
+            return Optional.of(
+                    ": cglet has no CSI drivers and mounts no network storage; mount it on the machine and use a hostPath");
+        }
+        if (volume.source() instanceof VolumeSource.EmptyDir dir
+                && !List.of("", "Memory").contains(dir.medium())) {
+            return Optional.of(".medium: must be empty or Memory");
+        }
+        if (!unknown.isEmpty()) {
+            return Optional.of(": cglet does not support the projected source "
+                    + unknown.get(0).kind());
+        }
+        if (!volume.projections(VolumeProjection.Token.class).isEmpty() && !inCluster) {
+            return Optional.of(": only a cluster issues a serviceAccountToken");
+        }
+        return Optional.empty();
+    }
+
+    /** For the container with this path and document. */
+    public static List<String> refusals(Pod pod, String path, JsonNode container) {
+        List<String> refusals = new ArrayList<>();
+        if (!container.path("volumeDevices").isEmpty()) {
+            refusals.add(path + ".volumeDevices: cglet has no block volumes");
+        }
+        for (String name : container.path("volumeMounts").findValuesAsText("name")) {
+            if (pod.spec().volumes().stream().noneMatch(volume -> volume.name().equals(name))) {
+                refusals.add(path + ".volumeMounts: only a cluster makes the volume of the claim template " + name
+                        + "; use a hostPath");
+            }
+        }
+        return refusals;
+    }
+}

@@ -65,16 +65,18 @@ public final class FileTree {
     }
 
     private final Deque<Level> levels = new ArrayDeque<>();
+    private final Visitor beforeListing;
     private final EntryVisitor visitor;
     private Optional<String> aMountPoint = Optional.empty();
 
-    private FileTree(EntryVisitor visitor) {
+    private FileTree(Visitor beforeListing, EntryVisitor visitor) {
+ this.beforeListing = beforeListing;
         this.visitor = visitor;
     }
 
     /** Visits each folder after its content, and so the top last. The top may be a mount point, or missing. */
     public static void walk(Path top, Visitor visitor) throws IOException {
-        new FileTree((folder, name, file) -> visitor.visit(file)).walk(top, Optional.empty());
+        new FileTree(unchanged -> {}, (folder, name, file) -> visitor.visit(file)).walk(top, Optional.empty());
     }
 
     /** Fails if anything is mounted on the top or below it, after all else has been removed. */
@@ -86,7 +88,7 @@ public final class FileTree {
         }
         try (OpenFile above = parent.get()) {
             for (int pass = 0; pass < REMOVAL_PASSES && Files.exists(top, LinkOption.NOFOLLOW_LINKS); pass++) {
-                FileTree tree = new FileTree(FileTree::unlink);
+                FileTree tree = new FileTree(FileTree::unlock, FileTree::unlink);
                 tree.walk(top, Optional.of(above.id().mount()));
                 if (tree.aMountPoint.isPresent()) {
                     throw new IOException(
@@ -96,6 +98,17 @@ public final class FileTree {
         }
         if (Files.exists(top, LinkOption.NOFOLLOW_LINKS)) {
             throw new KernelException(Errno.EBUSY, "remove " + top);
+        }
+    }
+
+    /** An ordinary user cannot empty a folder of its own that is read-only, as those of Go's module cache are. */
+    private static void unlock(OpenFile folder) {
+        try {
+            if ((folder.mode() & 0700) != 0700) {
+                folder.setMode(folder.mode() | 0700);
+            }
+        } catch (KernelException anothers) {
+            // If that matters, the removal says so.
         }
     }
 
@@ -140,6 +153,7 @@ public final class FileTree {
                         levels.stream().map(it -> OpenFile.shown(it.name) + "/").collect(Collectors.joining())
                                 + OpenFile.shown(name));
             } else if (file.isFolder()) {
+ beforeListing.visit(file);
                 if (levels.size() > OPEN_LEVELS) {
                     levels.getLast().close();
                 }

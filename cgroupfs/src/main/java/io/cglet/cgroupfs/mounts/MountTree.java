@@ -21,7 +21,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
-import java.util.stream.Stream;
 
 /**
  * Gives a new mount namespace its {@link MountLayout}. The mounts are made in a copy of the machine's tree, which then
@@ -239,7 +238,7 @@ public final class MountTree {
             MountCalls.makeReadOnly(mount);
         } catch (KernelException e) {
             // What has gone, or is below a folder that is closed to this user, cannot be written to either.
-            if (Stream.of(Errno.ENOENT, Errno.EACCES).noneMatch(e.errno()::equals)) {
+            if (e.errno() != Errno.ENOENT && e.errno() != Errno.EACCES) {
                 throw e;
             }
         }

@@ -64,7 +64,7 @@ public final class MountHelper {
                 "-XX:TieredStopAtLevel=1",
                 "-XX:-UsePerfData",
                 "-cp",
-                Arrays.stream(System.getProperty("java.class.path").split(File.pathSeparator, -1))
+                Arrays.stream(System.getProperty("java.class.path", "").split(File.pathSeparator, -1))
                         .map(entry -> Path.of(entry).toAbsolutePath().toString())
                         .collect(Collectors.joining(File.pathSeparator))));
         // Where the native libraries are, or may be unpacked.

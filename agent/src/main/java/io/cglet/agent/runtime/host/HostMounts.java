@@ -93,6 +93,11 @@ final class HostMounts {
         if (pod == null) {
             throw new IOException("the pod's volumes are not set up yet");
         }
+        // A pod that an earlier release admitted, with its mounts ignored, is not admitted again.
+        List<String> refusals = HostSupport.of(pod.pod(), host.agent()).refusals();
+        if (!refusals.isEmpty()) {
+            throw new IOException(String.join("; ", refusals));
+        }
         for (ContainerMount mount :
                 host.mounts().open(pod, launch.spec(), launch.invocation().env())) {
             binds.add(bind(mount));

@@ -26,9 +26,9 @@ import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 
 /**
- * The files that hold termination messages. Where the agent can mount, each run has its own behind the default path.
- * A run with a mount namespace has its own behind any other path too. All other paths are the machine's, and such a file
- * is believed only if no other container can have written it.
+ * The files that hold termination messages. Where the agent can mount, each run has its own behind the default path,
+ * and a run with volumes behind any path. Otherwise the file is the machine's, and is believed only if no other
+ * container can have written it.
  */
 final class TerminationFiles {
     private static final Path DEFAULT_PATH = Path.of(TerminationMessage.DEFAULT.path());

@@ -3,7 +3,6 @@ package io.cglet.agent.runtime.host;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
-import static org.mockito.Mockito.mock;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
@@ -36,6 +35,14 @@ import org.junit.jupiter.api.Test;
 /** Real mount namespaces: root's own, or an ordinary user's in a user namespace. */
 class HostMountsTest extends HostFixture {
     private Map<String, String> settings = Map.of("a", "one");
+
+    private static final class Unheard implements ContainerRuntime.Progress {
+        @Override
+        public void event(String reason, String message) {}
+
+        @Override
+        public void waitingFor(String what) {}
+    }
 
     @BeforeEach
     void needNamespaces() throws IOException {
@@ -71,7 +78,7 @@ class HostMountsTest extends HostFixture {
 
     private CompletableFuture<Run> launch(PodContext pod, int attempt, String... argv) {
         volumes.prepare(pod, "app", false).join();
-        runtime.prepare(pod, pod.pod().spec().containers().get(0), mock(ContainerRuntime.Progress.class))
+        runtime.prepare(pod, pod.pod().spec().containers().get(0), new Unheard())
                 .join();
         return launch(pod.uid(), attempt, pod.pod(), Map.of("T", folder.toString()), argv);
     }
@@ -101,7 +108,7 @@ class HostMountsTest extends HostFixture {
 
         assertThat(output(pod, 0, "touch $T/ro/written; rm -f $T/scratch/*; echo kept >$T/scratch/own"))
                 .contains("Read-only file system");
-        assertThat(output(pod, 1, "cat $T/scratch/*; ls /proc/$$/fd; id -u"))
+        assertThat(output(pod, 1, "cat $T/scratch/*; ls /proc/$$/fd; id -u; chmod 0 $T/scratch"))
                 .isEqualTo("kept\n0\n1\n2\n" + host.agent().uid() + "\n");
         assertThat(Files.readString(Path.of("/proc/self/mountinfo"))).doesNotContain(folder.toString());
         remove(UID);
@@ -205,6 +212,14 @@ class HostMountsTest extends HostFixture {
 
         assertThat(NotReady.in(catchThrowable(launch(nested, 1, "true")::join)).orElseThrow())
                 .hasMessage("volumeMounts: cannot mount on /cglet-test/inner: a link leads out of /cglet-test");
+    }
+
+    @Test
+    void aPodThatAnEarlierReleaseAdmittedWaitsIfItsMountCannotBeHonoured() throws IOException {
+        PodContext pod = context(UID, "", "volumeMounts: [{name: claimed, mountPath: /cglet-test}]");
+
+        assertThat(NotReady.in(catchThrowable(launch(pod, 0, "true")::join)).orElseThrow())
+                .hasMessageContaining("claim template claimed");
     }
 
     @Test

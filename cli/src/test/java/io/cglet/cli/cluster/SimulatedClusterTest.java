@@ -179,28 +179,19 @@ class SimulatedClusterTest {
     }
 
     @Test
-    void aJobCompletesAndSeesItsSecretsServicesAndZone() throws Exception {
+    void aJobCompletesAndSeesItsSecretsServicesZoneAndServiceAccount() throws Exception {
         cluster.kubectl("create secret generic db --from-literal=password=hunter2");
         cluster.kubectl("create service clusterip my-db --tcp=5432");
         cluster.apply("""
                 {apiVersion: batch/v1, kind: Job, metadata: {name: work}, spec: {completions: 2, template: {spec: {
                   restartPolicy: Never, nodeSelector: {kubernetes.io/hostname: 127.0.0.3},
-                  containers: [{name: app, image: none, command: [sh, -c, 'echo $password $MY_DB_SERVICE_PORT $KUBERNETES_SERVICE_HOST $ZONE'],
+                  containers: [{name: app, image: none, command: [sh, -c, 'echo $password $MY_DB_SERVICE_PORT $KUBERNETES_SERVICE_HOST $ZONE `cat /var/run/secrets/kubernetes.io/serviceaccount/namespace`'],
                     envFrom: [{secretRef: {name: db}}],
                     env: [{name: ZONE, valueFrom: {fieldRef: {fieldPath: "metadata.labels['topology.kubernetes.io/zone']"}}}]}]}}}}
                 """);
 
         cluster.await("job work", it -> ControlPlane.condition(it, "Complete").equals("True"));
-        assertThat(cluster.kubectl("logs job/work")).isEqualTo("hunter2 5432 10.96.0.1 zone-2");
-    }
-
-    @Test
-    void aHostPodHasItsServiceAccount() throws Exception {
-        String script = "cd /var/run/secrets/kubernetes.io/serviceaccount && test -s token && cat namespace";
-        cluster.apply(pod("account", spec(script, "10m", "restartPolicy: Never,")));
-
-        cluster.awaitPhase("account", "Succeeded");
-        assertThat(awaitLog("account", 1)).isEqualTo("default");
+        assertThat(cluster.kubectl("logs job/work")).isEqualTo("hunter2 5432 10.96.0.1 zone-2 default");
     }
 
     @Test

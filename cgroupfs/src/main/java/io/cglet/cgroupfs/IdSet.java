@@ -8,7 +8,7 @@ import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** The numbers of some CPUs, or of some NUMA nodes. Its text is the kernel's list format, such as {@code 0-3,8}. */
+/** The numbers of some CPUs or NUMA nodes, or other small numbers. Its text is the kernel's list format, such as {@code 0-3,8}. */
 public final class IdSet {
     public static final IdSet EMPTY = new IdSet(new BitSet());
 
@@ -59,6 +59,14 @@ public final class IdSet {
     /** The lowest number, or -1 if there is none. */
     public int first() {
         return ids.nextSetBit(0);
+    }
+
+    public boolean contains(int id) {
+        return ids.get(id);
+    }
+
+    public IdSet plus(int id) {
+        return plus(of(IntStream.of(id)));
     }
 
     public boolean containsAll(IdSet other) {

@@ -7,6 +7,7 @@ import io.cglet.agent.base.Refusal;
 import io.cglet.cli.client.ApplyCommand;
 import io.cglet.cli.client.DeleteCommand;
 import io.cglet.cli.client.DescribeCommand;
+import io.cglet.cli.client.DiffCommand;
 import io.cglet.cli.client.DurationConverter;
 import io.cglet.cli.client.EventsCommand;
 import io.cglet.cli.client.ExecCommand;
@@ -14,8 +15,12 @@ import io.cglet.cli.client.GetCommand;
 import io.cglet.cli.client.LogsCommand;
 import io.cglet.cli.client.PauseCommand;
 import io.cglet.cli.client.RestartCommand;
+import io.cglet.cli.client.RolloutCommand;
 import io.cglet.cli.client.Session;
+import io.cglet.cli.client.StartCommand;
+import io.cglet.cli.client.StopCommand;
 import io.cglet.cli.client.Subcommand;
+import io.cglet.cli.client.WaitCommand;
 import io.cglet.cli.history.HistoryCommand;
 import io.cglet.cli.history.RecommendCommand;
 import io.cglet.cli.inspect.ExplainCommand;
@@ -29,10 +34,12 @@ import io.cglet.cli.render.Terminal;
 import java.io.PrintWriter;
 import java.io.UncheckedIOException;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Supplier;
 import picocli.CommandLine;
 import picocli.CommandLine.ParameterException;
@@ -40,6 +47,10 @@ import picocli.CommandLine.UnmatchedArgumentException;
 
 /** Parses the command line, runs one command and turns its outcome into an exit status. */
 public final class Main {
+    /** The options that may come before the verb with their value as a word of its own. */
+    private static final Set<String> TAKE_VALUES =
+            Set.of("-n", "--namespace", "-o", "--output", "--state-dir", "--v", "-l", "--selector");
+
     private Main() {}
 
     public static void main(String[] args) {
@@ -56,10 +67,23 @@ public final class Main {
             return Subcommand.BAD_INPUT;
         }
         try {
-            return commandLine.execute(args);
+            return commandLine.execute(withVerbFirst(args));
         } finally {
             terminal.out().flush();
         }
+    }
+
+    /** kubectl takes {@code -n shop get pods}, and scripts and aliases rely on that. */
+    private static String[] withVerbFirst(String... args) {
+        int verb = 0;
+        while (verb < args.length && args[verb].startsWith("-") && !args[verb].equals("--")) {
+            verb += TAKE_VALUES.contains(args[verb]) ? 2 : 1;
+        }
+        List<String> words = new ArrayList<>(List.of(args));
+        if (verb < args.length && !args[verb].equals("--")) {
+            words.add(0, words.remove(verb));
+        }
+        return words.toArray(String[]::new);
     }
 
     private static Map<String, Supplier<Object>> commands(Terminal terminal, RootCommand root) {
@@ -76,6 +100,11 @@ public final class Main {
         commands.put("logs", () -> new LogsCommand(session));
         commands.put("exec", () -> new ExecCommand(session));
         commands.put("apply", () -> new ApplyCommand(session));
+        commands.put("diff", () -> new DiffCommand(session));
+        commands.put("wait", () -> new WaitCommand(session));
+        commands.put("rollout", () -> new RolloutCommand(session));
+        commands.put("stop", () -> new StopCommand(session));
+        commands.put("start", () -> new StartCommand(session));
         commands.put("delete", () -> new DeleteCommand(session));
         commands.put("restart", () -> new RestartCommand(session));
         commands.put("pause", () -> new PauseCommand(session));

@@ -67,7 +67,7 @@ public final class Agent implements Daemon {
                     new Assembly(options, event -> listeners.forEach(it -> it.accept(event)), opened).assemble(!serves);
             OptionalServers servers = serves ? OptionalServers.open(parts, options, opened) : OptionalServers.NONE;
             listeners.add(servers::heard);
-            opened.add(new ControlServer(options.stateDir().socket(), new Requests(parts)));
+            opened.add(new ControlServer(options.stateDir().socket(), new Requests(parts, options.stateDir())));
             return new Agent(options, opened, parts, servers);
         } catch (IOException e) {
             opened.close();
@@ -131,6 +131,11 @@ public final class Agent implements Daemon {
                 () -> reconciler.queries().views(key -> true, measured).stream()
                         .map(PodSummary::of)
                         .toList());
+    }
+
+    /** Follows the pods' output and their end. Call it before {@link #run}. */
+    public BatchRun batch(BatchRun.Output output) {
+        return new BatchRun(parts, output);
     }
 
     /** Stops every pod gracefully, then ends. Called before {@link #run}, it lets no pod start. */

@@ -20,6 +20,8 @@ import io.cglet.agent.pods.PodCheckpoints;
 import io.cglet.agent.pods.PodQueries;
 import io.cglet.agent.pods.PodReports;
 import io.cglet.agent.pods.Reconciler;
+import io.cglet.agent.pods.WorkloadCheckpoints;
+import io.cglet.agent.pods.WorkloadFiles;
 import io.cglet.agent.policy.admission.NodePolicy;
 import io.cglet.agent.policy.resources.NodeResources;
 import io.cglet.agent.report.events.Event;
@@ -150,6 +152,7 @@ final class Assembly {
                     runtimes(config, subtree, cgroups, watcher, volumes),
                     new LiveActions(),
                     store,
+                    openWorkloadStates(strict),
                     events,
                     records.departures(),
                     clock,
@@ -191,6 +194,16 @@ final class Assembly {
             store.reinstate();
         }
         return store;
+    }
+
+    private WorkloadCheckpoints openWorkloadStates(boolean strict) throws IOException {
+        WorkloadFiles states = new WorkloadFiles(options.stateDir().workloadStates(), events::stateWarning);
+        if (strict) {
+            states.retireAll(); // they are a daemon's that had no pod left
+        } else if (options.role() == AgentOptions.Role.DAEMON) {
+            states.reinstate();
+        }
+        return states;
     }
 
     private ConfigFile openConfigFile(boolean strict) throws IOException {

@@ -6,13 +6,13 @@ import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.base.EventLoop;
 import io.cglet.agent.base.Refusal;
+import io.cglet.agent.base.StateDir;
 import io.cglet.agent.base.StatusReason;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.model.document.Problem;
 import io.cglet.agent.model.manifest.Manifests;
 import io.cglet.agent.pods.PodQueries;
-import io.cglet.agent.policy.lifecycle.Termination;
 import io.cglet.agent.report.status.PodJson;
 import io.cglet.agent.report.status.PodSummary;
 import io.cglet.agent.report.status.PodView;
@@ -29,7 +29,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
-import java.util.function.BooleanSupplier;
 
 /** Answers the control socket. Only reading the state runs on the loop; encoding and copying do not. */
 final class Requests implements ControlServer.Handler {
@@ -40,9 +39,11 @@ final class Requests implements ControlServer.Handler {
     private final EventLoop loop;
     private final PodQueries queries;
     private final ContainerStreams streams;
+    private final WorkloadRequests workloads;
     private final PodJson.Node node;
 
-    Requests(Assembly.Parts parts) {
+    Requests(Assembly.Parts parts, StateDir stateDir) {
+        this.workloads = new WorkloadRequests(parts, stateDir);
         this.parts = parts;
         this.loop = parts.loop();
         this.queries = parts.reconciler().queries();
@@ -65,6 +66,17 @@ final class Requests implements ControlServer.Handler {
             case PODS -> answer.set("items", pods(key, request));
             case NODE -> answer.set("node", parts.describeNode());
             case QUOTAS -> answer.set("items", quotas(key));
+            case WORKLOADS -> answer.set("items", workloads.list(WorkloadRequests.idIn(request, key)));
+            case CLAIMS ->
+                answer.set(
+                        "items", workloads.claims(key, request.path("measured").asBoolean()));
+            case DIFF -> workloads.diff(read(request)).forEach(answer.putArray("lines")::add);
+            case STOP, START ->
+                workloads.setStopped(
+                        WorkloadRequests.idIn(request, key),
+                        operation == Operation.STOP,
+                        request.path("wait").asBoolean());
+            case ROLLOUT_RESTART -> workloads.restart(WorkloadRequests.idIn(request, key));
             case EVENTS, FLUSH -> parts.records().answer(operation == Operation.FLUSH, request, answer);
             case LOGS -> streams.logs(key, request, wire);
             case EXEC -> answer.put("code", streams.exec(key, request, wire));
@@ -77,7 +89,7 @@ final class Requests implements ControlServer.Handler {
     }
 
     /** An empty namespace or name stands for all. */
-    private static boolean matches(NamespacedName pattern, NamespacedName key) {
+    static boolean matches(NamespacedName pattern, NamespacedName key) {
         return (pattern.namespace().isEmpty() || pattern.namespace().equals(key.namespace()))
                 && (pattern.name().isEmpty() || pattern.name().equals(key.name()));
     }
@@ -86,7 +98,9 @@ final class Requests implements ControlServer.Handler {
         List<PodView> views = loop.ask(() -> {
             List<PodView> found = queries.views(
                     key -> matches(pattern, key), request.path("measured").asBoolean());
-            if (found.isEmpty() && !pattern.name().isEmpty()) {
+            if (found.isEmpty()
+                    && !pattern.name().isEmpty()
+                    && !request.path("mayBeMissing").asBoolean()) {
                 throw queries.notFound(pattern);
             }
             return found;
@@ -140,22 +154,23 @@ final class Requests implements ControlServer.Handler {
             parts.deps()
                     .runtimes()
                     .of(workload.template())
-                    .support(workload.template())
+                    .support(workload.samplePod())
                     .refusals()
                     .forEach(refusal -> warnings.add(workload.key().name() + " cannot run as it is: " + refusal));
         }
     }
 
     private void delete(NamespacedName key, JsonNode request, ObjectNode answer) throws IOException {
-        LocalSource.Deleted deleted = request.has("files")
-                ? parts.source().delete(read(request))
-                : parts.source().delete(request.path("kind").asText(), key);
+        String kind = request.path("kind").asText();
+        LocalSource.Deleted deleted = workloads.delete(kind, key).orElse(null);
+        if (deleted == null) {
+            deleted = request.has("files")
+                    ? parts.source().delete(read(request))
+                    : parts.source().delete(kind, key);
+        }
         deleted.lines().forEach(answer.putArray("lines")::add);
-        BooleanSupplier terminating = () -> deleted.pods().stream()
-                .flatMap(pod -> queries.state(pod).stream())
-                .anyMatch(pod -> pod.isTerminating(Termination.Cause.REMOVED));
-        while (request.path("wait").asBoolean() && loop.ask(terminating::getAsBoolean)) {
-            LockSupport.parkNanos(Duration.ofMillis(50).toNanos());
+        if (request.path("wait").asBoolean()) {
+            workloads.awaitStopped(deleted.workloads());
         }
     }
 

@@ -61,6 +61,15 @@ public record StateDir(Path path) {
         return path.resolve("pod-state");
     }
 
+    public Path workloadStates() {
+        return path.resolve("workload-state");
+    }
+
+    /** The data of claims, which only {@code cglet delete pvc} removes. */
+    public Path claims() {
+        return path.resolve("volumes");
+    }
+
     public Path containers() {
         return path.resolve("containers");
     }
@@ -123,6 +132,7 @@ public record StateDir(Path path) {
             }
             for (Path folder : List.of(
                     podStates(),
+                    workloadStates(),
                     containers(),
                     sandboxes(),
                     certificates(),

@@ -29,6 +29,7 @@ public record Dependencies(
         Runtimes runtimes,
         ActionRunner actions,
         PodCheckpoints checkpoints,
+        WorkloadCheckpoints workloads,
         EventLog events,
         Consumer<Departure> departures,
         Clock clock,

@@ -43,7 +43,7 @@ final class Drain {
 
     private static boolean hasFinished(PodState pod) {
         return pod.termination()
-                .map(termination -> termination.failure().isPresent() && !termination.isDisruption())
+                .map(termination -> termination.failure().isPresent() && !pod.comesBack())
                 .orElseGet(() -> PodPhases.isWindingDown(pod));
     }
 

@@ -19,6 +19,7 @@ record Edits(Dependencies deps, PodStore store, Assessor assessor, SourceUpdates
             PodState pod = entry.state();
             if (pod.termination().isEmpty()
                     && pod.source().runsPodsAgain()
+                    && pod.desired().latest().owner().isEmpty()
                     && pod.desired().statusReason().isEmpty()
                     && !pod.desiredPod().equals(pod.pod())
                     && PodPhases.isWindingDown(pod)

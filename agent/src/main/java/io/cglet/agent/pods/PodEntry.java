@@ -47,6 +47,9 @@ public final class PodEntry {
     Optional<Sandbox> sandbox = Optional.empty();
     boolean stoppingSandbox;
 
+    /** Whether this agent has synced it yet. */
+    boolean synced;
+
     /** Those that its sandbox has, or last had. */
     List<String> addresses = List.of();
 

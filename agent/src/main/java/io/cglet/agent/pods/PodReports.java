@@ -59,6 +59,11 @@ public final class PodReports {
         if (successor != null && store.draining) {
             reason = Departure.Reason.STOPPED;
             message = "Its agent ended and stopped its pods";
+        } else if (entry.desired().latest().owner().isPresent()
+                && local.snapshot().workloads().stream()
+                        .anyMatch(it -> it.id().equals(entry.desired().latest().workload()))) {
+            reason = Departure.Reason.REPLACED;
+            message = "Its controller, " + entry.desired().latest().workload() + ", replaced it or no longer needed it";
         } else if (successor != null) {
             QosClass qos = QosClass.of(local.defaulted(successor));
             reason = Departure.Reason.REPLACED;

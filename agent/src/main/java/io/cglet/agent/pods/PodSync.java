@@ -62,6 +62,7 @@ final class PodSync {
     }
 
     private void sync(PodEntry entry, Moment now) {
+        entry.synced = true;
         List<Optional<Moment>> wakeUps = new ArrayList<>();
         boolean kept = deps.attempt(entry.subject(), () -> {
             entry.actions.collect(now);
@@ -152,7 +153,6 @@ final class PodSync {
             case DROP -> stops.dropContainer(entry, name);
             case MARK_INITIALIZED -> store.update(entry, state -> state.withInitialized(true));
             case FAIL_BY_DEADLINE -> fail(entry, Termination.Cause.DEADLINE_EXCEEDED, now);
-            case FAIL_BY_BACKOFF_LIMIT -> fail(entry, Termination.Cause.BACKOFF_LIMIT_EXCEEDED, now);
             case FORGET_POD -> stops.forgetPod(entry);
             case RECREATE -> store.update(entry, state -> state.withTermination(Optional.empty()));
             case CLEAR -> {

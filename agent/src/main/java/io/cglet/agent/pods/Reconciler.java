@@ -36,6 +36,7 @@ public final class Reconciler {
     private final List<NodeMonitor> monitors;
     private final Disruptions disruptions;
     private final SandboxSteps sandboxes;
+    private final Controllers controllers;
     private final SourceUpdates sources;
 
     private final Admitter admitter;
@@ -61,7 +62,8 @@ public final class Reconciler {
         sandboxes = new SandboxSteps(deps, store, managers);
         Recovery recovery = new Recovery(deps, store, managers, sandboxes);
         Recreation recreation = new Recreation(deps, store, sandboxes);
-        sources = new SourceUpdates(deps, store, recovery, recreation);
+        controllers = new Controllers(deps, store, sandboxes);
+        sources = new SourceUpdates(deps, store, recovery, recreation, controllers);
         Assessor assessor = new Assessor(deps, store);
         Edits edits = new Edits(deps, store, assessor, sources, recreation);
         admitter = new Admitter(store, assessor, edits, disruptions, managers.resources());
@@ -86,6 +88,9 @@ public final class Reconciler {
             deps.attempt(deps.events().node(), () -> poll(now));
         }
         List<Optional<Moment>> wakeUps = new ArrayList<>();
+        if (mode == Mode.RUNNING) {
+            sources.syncControllers(now);
+        }
         monitors.forEach(monitor -> wakeUps.add(orRetry(now, () -> Optional.of(monitor.sync(now)))));
         if (store.admissionDue || isDue(returnAt, now)) {
             returnAt = mode == Mode.RUNNING ? orRetry(now, () -> disruptions.bringBack(now)) : Optional.empty();
@@ -104,6 +109,7 @@ public final class Reconciler {
         }
         store.endPass();
         drain.ifPresent(Drain::advance);
+        wakeUps.add(controllers.nextSync(now).filter(any -> mode == Mode.RUNNING));
         wakeUps.addAll(
                 List.of(returnAt, admitAgainAt, store.admissionDue ? Optional.of(now) : store.queue.nextDue(now)));
         return wakeUps.stream().flatMap(Optional::stream).reduce(Moment.earlier(next, pollAt), Moment::earlier);
@@ -155,6 +161,7 @@ public final class Reconciler {
             resync(now);
         }
         admitter.reconsiderRefusals();
+        controllers.poll();
 
         for (PodEntry entry : store.all()) {
             entry.cgroups().poll(now);
@@ -196,8 +203,14 @@ public final class Reconciler {
         return new PodQueries(deps, store);
     }
 
+    /** The commands and views that concern workloads. */
+    public WorkloadQueries workloads() {
+        return new WorkloadQueries(deps, store, controllers);
+    }
+
     /** Stops every pod gracefully and forgets it. */
     public void drain() {
+        controllers.forgetAll();
         drain(false);
     }
 
@@ -234,6 +247,12 @@ public final class Reconciler {
     public void saveAll() {
         store.deliverMessages();
         store.all().forEach(entry -> podSync.save(entry, deps.now()));
+        deps.attempt(deps.events().node(), () -> {
+            controllers.saveAll();
+            if (mode == Mode.DRAINING) {
+                deps.workloads().retireAll();
+            }
+        });
     }
 
     public Moment startedAt() {

@@ -10,6 +10,7 @@ import io.cglet.agent.model.api.RuntimeClass;
 import io.cglet.agent.policy.lifecycle.PodChanges;
 import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.Restarts;
+import io.cglet.agent.policy.lifecycle.SourceKind;
 import io.cglet.agent.report.events.Subject;
 import io.cglet.agent.runtime.ContainerRuntime;
 import io.cglet.agent.runtime.NotReady;
@@ -52,7 +53,11 @@ record SandboxSteps(Dependencies deps, PodStore store, Managers managers) {
     }
 
     PodContext context(PodEntry entry) {
-        Pod pod = entry.pod();
+        return context(entry, entry.pod());
+    }
+
+    /** As if it were another version. */
+    PodContext context(PodEntry entry, Pod pod) {
         long memoryBytes = entry.plan().limits().memoryBytes();
         return new PodContext(
                 entry.uid(),
@@ -60,7 +65,8 @@ record SandboxSteps(Dependencies deps, PodStore store, Managers managers) {
                 store.sources.runtimeClassOf(pod).map(RuntimeClass::handler).orElse(""),
                 entry.cgroup(),
                 memoryBytes == 0 ? Limit.UNLIMITED : Limit.of(memoryBytes),
-                store.sources.objectsOf(entry.pod()),
+                store.sources.objectsOf(pod),
+                store.sources.of(SourceKind.of(pod)).storage(),
                 store.policy().facts(),
                 PodChanges.hasInstanceToReplace(entry.state().containers()));
     }

@@ -1,29 +1,38 @@
 package io.cglet.agent.pods;
 
 import io.cglet.agent.model.api.ConfigObjects;
+import io.cglet.agent.model.api.DeclaredStorage;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.Policies;
+import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.policy.lifecycle.DesiredPod;
 import io.cglet.agent.policy.lifecycle.PodState;
 import io.cglet.agent.policy.lifecycle.SourceKind;
-import io.cglet.agent.policy.workload.DesiredPods;
 import io.cglet.agent.source.SourceSnapshot;
 import java.util.Optional;
 
 /** The latest snapshot of one source, and the pods that its workloads stand for. */
-record SourceState(SourceSnapshot snapshot, DesiredPods pods) {
+record SourceState(SourceSnapshot snapshot, DesiredPods pods, DeclaredStorage storage) {
     static SourceState unread(SourceKind kind) {
-        return new SourceState(SourceSnapshot.unread(kind, ConfigObjects.NONE, Policies.NONE), DesiredPods.NONE);
+        return new SourceState(
+                SourceSnapshot.unread(kind, ConfigObjects.NONE, Policies.NONE),
+                new DesiredPods(),
+                DeclaredStorage.NONE);
     }
 
     SourceState next(SourceSnapshot latest) {
         return new SourceState(
-                latest, pods.next(latest.workloads(), latest.undecided().names()));
+                latest,
+                pods,
+                DeclaredStorage.of(
+                        latest.workloads(),
+                        latest.policies(),
+                        latest.undecided().isComplete()));
     }
 
     Optional<DesiredPod> wanted(NamespacedName key) {
-        return Optional.ofNullable(pods.byName().get(key));
+        return pods.find(key);
     }
 
     /** A pod of the same name with another UID is a successor, and no version of this one. */
@@ -43,6 +52,14 @@ record SourceState(SourceSnapshot snapshot, DesiredPods pods) {
         return !snapshot.terminating().containsKey(uid)
                 && (!undecided.isComplete()
                         || undecided.uids().contains(uid)
-                        || undecided.names().contains(key));
+                        || undecided.names().contains(key)
+                        || isLaterInOrder(key));
+    }
+
+    /** A StatefulSet names a pod only when those before it are available. */
+    private boolean isLaterInOrder(NamespacedName key) {
+        return snapshot.workloads().stream()
+                .anyMatch(it ->
+                        it.kind() == Workload.Kind.STATEFUL_SET && it.podKeys().contains(key));
     }
 }

@@ -7,6 +7,7 @@ import io.cglet.agent.policy.lifecycle.DesiredSpec;
 import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.PodState;
 import io.cglet.agent.policy.lifecycle.Restarts;
+import io.cglet.agent.policy.lifecycle.SourceKind;
 import io.cglet.agent.policy.lifecycle.Termination;
 import io.cglet.agent.runtime.ContainerRuntime;
 import io.cglet.agent.source.SourceSnapshot;
@@ -14,10 +15,10 @@ import io.cglet.cgroupfs.time.Moment;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 
 /** Brings the store in line with what the sources want: new pods, edited ones and dropped ones. */
-record SourceUpdates(Dependencies deps, PodStore store, Recovery recovery, Recreation recreation) {
+record SourceUpdates(
+        Dependencies deps, PodStore store, Recovery recovery, Recreation recreation, Controllers controllers) {
     /** Looks only at what has changed, unless this is the source's first snapshot or {@code all} is set. */
     void take(SourceSnapshot snapshot, boolean all, Moment now) {
         SourceState before = store.sources.of(snapshot.kind());
@@ -32,28 +33,50 @@ record SourceUpdates(Dependencies deps, PodStore store, Recovery recovery, Recre
                 || !snapshot.undecided().equals(before.snapshot().undecided())
                 || !snapshot.terminating().equals(before.snapshot().terminating());
         store.admissionDue |= policiesChanged;
-        Set<NamespacedName> changed = after.pods().changedSince(before.pods());
-        if (concernsAll
-                || changed.stream().anyMatch(key -> !imagesOf(key, after).equals(imagesOf(key, before)))) {
-            store.configureImages();
+        store.configureImages();
+        if (snapshot.kind().isScheduled()) {
+            after.pods().replaceAll(snapshot.workloads());
+        } else {
+            controllers.take(after, concernsAll, now);
         }
-        for (PodEntry entry : concernsAll
-                ? store.all()
-                : changed.stream().flatMap(key -> store.find(key).stream()).toList()) {
-            if (entry.state().source() == snapshot.kind() && !entry.state().isTerminating(Termination.Cause.REMOVED)) {
-                if (objectsChanged || policiesChanged) {
-                    noteNewObjects(entry);
-                }
-                store.attemptOrResync(entry.subject(), () -> follow(entry, after, policiesChanged, now));
+        if (!concernsAll) {
+            followChanged(after, now);
+            return;
+        }
+        after.pods().takeChanged();
+        for (PodEntry entry : store.all()) {
+            if (isFollowed(entry, after) && (objectsChanged || policiesChanged)) {
+                noteNewObjects(entry);
             }
+            followGuarded(entry, after, policiesChanged, now);
         }
-        (concernsAll ? after.pods().byName().keySet() : changed).forEach(key -> addIfMissing(key, after, now));
+        after.pods().names().forEach(key -> addIfMissing(key, after, now));
     }
 
-    private static List<String> imagesOf(NamespacedName key, SourceState source) {
-        return source.wanted(key).stream()
-                .flatMap(it -> it.pod().spec().images())
-                .toList();
+    /** Lets the controllers act on what has become of their pods. */
+    void syncControllers(Moment now) {
+        SourceState local = store.sources.of(SourceKind.LOCAL);
+        controllers.sync(local, now);
+        followChanged(local, now);
+    }
+
+    private void followChanged(SourceState source, Moment now) {
+        for (NamespacedName key : source.pods().takeChanged()) {
+            store.find(key)
+                    .ifPresentOrElse(
+                            entry -> followGuarded(entry, source, false, now), () -> addIfMissing(key, source, now));
+        }
+    }
+
+    private static boolean isFollowed(PodEntry entry, SourceState source) {
+        return entry.state().source() == source.snapshot().kind()
+                && !entry.state().isRemoved();
+    }
+
+    private void followGuarded(PodEntry entry, SourceState source, boolean policiesChanged, Moment now) {
+        if (isFollowed(entry, source)) {
+            store.attemptOrResync(entry.subject(), () -> follow(entry, source, policiesChanged, now));
+        }
     }
 
     private void follow(PodEntry entry, SourceState source, boolean policiesChanged, Moment now) {

@@ -1,6 +1,7 @@
 package io.cglet.agent.runtime;
 
 import io.cglet.agent.model.api.ConfigObjects;
+import io.cglet.agent.model.api.DeclaredStorage;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.policy.environment.Environment;
 import io.cglet.agent.policy.environment.NodeFacts;
@@ -22,6 +23,7 @@ public record PodContext(
         CgroupPath cgroup,
         Limit memoryBytes,
         ConfigObjects objects,
+        DeclaredStorage storage,
         NodeFacts node,
         boolean runsEarlierVersion) {
     public Environment environment(List<String> addresses) {

@@ -5,7 +5,6 @@ import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.Volume;
 import io.cglet.agent.model.api.VolumeProjection;
 import io.cglet.agent.model.api.VolumeSource;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
@@ -25,9 +24,6 @@ public final class VolumeSupport {
 
     private static Optional<String> cause(Volume volume, boolean inCluster) {
         List<VolumeProjection.Unsupported> unknown = volume.projections(VolumeProjection.Unsupported.class);
-        if (volume.source() instanceof VolumeSource.Claim && !inCluster) {
-            return Optional.of(": only a cluster binds claims; use a hostPath");
-        }
         if (volume.source() instanceof VolumeSource.Unsupported) {
             return Optional.of(
                     ": cglet has no CSI drivers and mounts no network storage; mount it on the machine and use a hostPath");
@@ -47,17 +43,9 @@ public final class VolumeSupport {
     }
 
     /** For the container with this path and document. */
-    public static List<String> refusals(Pod pod, String path, JsonNode container) {
-        List<String> refusals = new ArrayList<>();
-        if (!container.path("volumeDevices").isEmpty()) {
-            refusals.add(path + ".volumeDevices: cglet has no block volumes");
-        }
-        for (String name : container.path("volumeMounts").findValuesAsText("name")) {
-            if (pod.spec().volumes().stream().noneMatch(volume -> volume.name().equals(name))) {
-                refusals.add(path + ".volumeMounts: only a cluster makes the volume of the claim template " + name
-                        + "; use a hostPath");
-            }
-        }
-        return refusals;
+    public static List<String> refusals(String path, JsonNode container) {
+        return container.path("volumeDevices").isEmpty()
+                ? List.of()
+                : List.of(path + ".volumeDevices: cglet has no block volumes");
     }
 }

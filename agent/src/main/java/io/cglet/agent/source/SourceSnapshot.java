@@ -45,9 +45,11 @@ public record SourceSnapshot(
         }
 
         public boolean covers(String uid, DesiredPod pod) {
-            return uids.contains(uid)
-                    || names.contains(pod.pod().key())
-                    || origins.stream().anyMatch(origin -> (pod.origin() + "/").startsWith(origin + "/"));
+            return uids.contains(uid) || names.contains(pod.pod().key()) || coversOrigin(pod.origin());
+        }
+
+        public boolean coversOrigin(String file) {
+            return origins.stream().anyMatch(origin -> (file + "/").startsWith(origin + "/"));
         }
     }
 

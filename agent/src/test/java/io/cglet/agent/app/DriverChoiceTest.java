@@ -30,11 +30,7 @@ class DriverChoiceTest {
                 .get(0);
         Pod pod = workload.template();
         Moment now = new Moment(0, 0);
-        PodState waiting = PodState.create(
-                new UUID(0, 1).toString(),
-                new DesiredPod(pod, "pod.yaml", Optional.empty(), workload.owner()),
-                pod,
-                now);
+        PodState waiting = PodState.create(new UUID(0, 1).toString(), new DesiredPod(pod, "pod.yaml"), pod, now);
         PodState running = waiting.withContainer(
                 "app", it -> it.launching(0, now, pod.spec().resources()));
         return new PodCheckpoints.Stored(

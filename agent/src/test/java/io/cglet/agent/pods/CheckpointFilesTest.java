@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.agent.base.Json;
 import io.cglet.agent.policy.lifecycle.Termination;
 import java.io.IOException;
@@ -40,9 +41,12 @@ class CheckpointFilesTest {
         PodCheckpoints.Stored stored = store.load().get(0);
         store.save(stored);
 
+        JsonNode expected = Json.MAPPER.readTree(sample);
+        // The pod's copy of its Job's limits. The controller has them from the Job itself.
+        expected.withObject("/data/pod/wish/desired").remove("job");
         assertThat(stored.pod().container("crash").restartCount()).isEqualTo(2);
         assertThat(stored.pod().isTerminating(Termination.Cause.REMOVED)).isTrue();
-        assertThat(Json.MAPPER.readTree(file.toFile())).isEqualTo(Json.MAPPER.readTree(sample));
+        assertThat(Json.MAPPER.readTree(file.toFile())).isEqualTo(expected);
         assertThat(warnings).isEmpty();
     }
 

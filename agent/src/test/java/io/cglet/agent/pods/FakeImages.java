@@ -26,6 +26,7 @@ import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.net.URI;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -33,6 +34,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.function.BiConsumer;
 import java.util.function.BooleanSupplier;
 
 /**
@@ -45,6 +47,9 @@ class FakeImages implements ContainerRuntime, ImageService, StreamingServer {
     /** While it is down it makes and removes no sandbox. */
     boolean down;
 
+    /** The images that no registry has. */
+    final Set<String> missing = new HashSet<>();
+
     private final Map<String, Made> sandboxes = new TreeMap<>();
     private final FakeRuntime runs;
     private final FakeVolumes volumes;
@@ -55,6 +60,16 @@ class FakeImages implements ContainerRuntime, ImageService, StreamingServer {
         this.runs = node.runtime;
         this.volumes = node.volumes;
         this.background = node.background::add;
+    }
+
+    @Override
+    public CompletableFuture<Void> pull(PodContext pod, BiConsumer<String, String> events) {
+        return Futures.submit(background, () -> {
+            if (down || pod.pod().spec().images().anyMatch(missing::contains)) {
+                throw new NotReady("ErrImagePull", "Failed to pull image");
+            }
+            return null;
+        });
     }
 
     List<String> podsWithSandboxes() {
@@ -82,6 +97,8 @@ class FakeImages implements ContainerRuntime, ImageService, StreamingServer {
         background.execute(() -> {
             if (down) {
                 result.completeExceptionally(NotReady.creating("RuntimeNotReady", "the runtime is down"));
+            } else if (container.image().filter(missing::contains).isPresent()) {
+                result.completeExceptionally(new NotReady("ErrImagePull", "Failed to pull image"));
             } else if (!result.isDone()) {
                 result.complete(sandboxes
                         .compute(

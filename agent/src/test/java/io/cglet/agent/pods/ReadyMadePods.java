@@ -3,6 +3,7 @@ package io.cglet.agent.pods;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.Policies;
+import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.policy.lifecycle.DesiredPod;
 import io.cglet.agent.source.DesiredState;
 import io.cglet.agent.source.SourceSnapshot;
@@ -41,7 +42,12 @@ final class ReadyMadePods implements SimulatedSource.Local {
     }
 
     private SourceSnapshot snapshot() {
-        return DesiredState.of(wanted.values(), policies).snapshot();
+        return DesiredState.of(
+                        wanted.values().stream()
+                                .map(it -> Workload.of(it.pod(), it.origin()))
+                                .toList(),
+                        policies)
+                .snapshot();
     }
 
     @Override

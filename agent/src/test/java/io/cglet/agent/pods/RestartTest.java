@@ -124,16 +124,4 @@ class RestartTest {
         assertThat(node.status("web", "/containerStatuses/0/lastState/terminated/reason"))
                 .isEqualTo("StartError");
     }
-
-    @Test
-    void aJobGivesUpAfterItsBackoffLimit() {
-        node.want("""
-                {apiVersion: batch/v1, kind: Job, metadata: {name: job}, spec: {backoffLimit: 1,
-                 template: {spec: {restartPolicy: Never, containers: [{name: app, command: [x]}]}}}}""");
-        node.exit("job-0/app", 1);
-        node.exit("job-0/app", 1);
-        node.advanceSeconds(60);
-        assertThat(node.running()).isEmpty();
-        assertThat(node.status("job-0", "/reason")).isEqualTo("BackoffLimitExceeded");
-    }
 }

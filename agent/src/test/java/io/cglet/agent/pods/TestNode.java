@@ -19,6 +19,7 @@ import io.cglet.agent.model.document.Problem;
 import io.cglet.agent.model.manifest.ManifestReader;
 import io.cglet.agent.model.manifest.Manifests;
 import io.cglet.agent.policy.admission.NodePolicy;
+import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.resources.CgroupLayout;
 import io.cglet.agent.policy.resources.Hardware;
 import io.cglet.agent.policy.resources.NodeResources;
@@ -29,6 +30,7 @@ import io.cglet.agent.report.history.Departure;
 import io.cglet.agent.report.oom.OomRecorder;
 import io.cglet.agent.report.status.PodJson;
 import io.cglet.agent.report.status.PodView;
+import io.cglet.agent.report.status.WorkloadJson;
 import io.cglet.agent.runtime.ContainerRuntime;
 import io.cglet.agent.runtime.ImageService;
 import io.cglet.agent.runtime.Run;
@@ -83,6 +85,7 @@ final class TestNode {
     final ManualClock clock = new ManualClock();
     final FakeProcessTable processes = new FakeProcessTable();
     final MemoryCheckpoints store = new MemoryCheckpoints();
+    final MemoryWorkloads workloads = new MemoryWorkloads(store);
     final FakeRuntime runtime;
     final List<Event> events = new ArrayList<>();
     final List<Departure> departures = new ArrayList<>();
@@ -209,6 +212,7 @@ final class TestNode {
                             images.isEmpty()),
                     this::runAction,
                     fuse.guard(PodCheckpoints.class, store),
+                    fuse.guard(WorkloadCheckpoints.class, workloads),
                     log,
                     departures::add,
                     clock,
@@ -363,6 +367,27 @@ final class TestNode {
         List<String> lines = List.copyOf(runtime.journal);
         runtime.journal.clear();
         return lines;
+    }
+
+    /** As {@code get -o json} shows it. */
+    JsonNode workload(String kind, String name) {
+        return reconciler.workloads().views(it -> it.toString().equals(kind)).stream()
+                .filter(view -> view.workload().key().name().equals(name))
+                .map(WorkloadJson::of)
+                .findFirst()
+                .orElseThrow();
+    }
+
+    List<String> podNames() {
+        return views().stream().map(view -> view.state().key().name()).toList();
+    }
+
+    List<String> readyPods() {
+        return views().stream()
+                .map(PodView::state)
+                .filter(PodPhases::isReady)
+                .map(pod -> pod.key().name())
+                .toList();
     }
 
     List<PodView> views() {

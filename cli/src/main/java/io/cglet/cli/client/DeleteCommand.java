@@ -31,7 +31,7 @@ public final class DeleteCommand extends Subcommand {
             paramLabel = "KIND NAME",
             hideParamSyntax = true,
             description =
-                    "A pod, deployment, statefulset, daemonset, job, configmap, secret, quota, limitrange, priorityclass or runtimeclass. Or 'manifest PATH', to delete the objects that the agent still keeps from a missing or unmounted file or folder.")
+                    "A pod, a workload such as a deployment, or a pvc, pv, configmap, secret, quota, limitrange, priorityclass or runtimeclass. Or 'manifest PATH', to delete the objects that the agent still keeps from a missing or unmounted file or folder.")
     private List<String> words = List.of();
 
     @Option(
@@ -75,7 +75,7 @@ public final class DeleteCommand extends Subcommand {
         }
         // Not asked with a time limit: the answer comes when the pods' grace periods allow.
         try (Wire wire = session.client().open(request.put("wait", wait))) {
-            Relay.copy(wire, session.terminal().out(), session.terminal()).ifPresent(session::printLines);
+            session.awaitStop(wire).ifPresent(session::printLines);
         }
         return 0;
     }

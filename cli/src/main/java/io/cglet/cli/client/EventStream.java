@@ -1,11 +1,8 @@
 package io.cglet.cli.client;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.cli.render.Output;
 import io.cglet.cli.render.Table;
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.PrintStream;
 import java.util.List;
@@ -30,11 +27,7 @@ final class EventStream {
     boolean print(List<JsonNode> events) throws IOException {
         if (output.isStructured()) {
             for (JsonNode event : events) {
-                ByteArrayOutputStream document = new ByteArrayOutputStream();
-                output.print(event, new PrintStream(document, true, UTF_8));
-                String text = document.toString(UTF_8);
-                // JSON values follow each other as they are, and YAML documents need a line between them.
-                out.print(text.startsWith("{") ? text : "---\n" + text);
+                output.printNext(event, out);
             }
         } else if (!events.isEmpty()) {
             List<Map<String, String>> rows = EventsCommand.rows(events, withNamespace);

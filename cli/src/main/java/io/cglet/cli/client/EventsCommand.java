@@ -17,7 +17,6 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -48,7 +47,10 @@ public final class EventsCommand extends Subcommand {
     @Parameters(arity = "0..1", paramLabel = "POD", description = "Only this pod's events.")
     private String pod = "";
 
-    @Option(names = "--for", paramLabel = "KIND/NAME", description = "Only those of pod/NAME, or of the node.")
+    @Option(
+            names = "--for",
+            paramLabel = "KIND/NAME",
+            description = "Only those of pod/NAME, of a workload such as job/NAME, or of the node.")
     private String object = "";
 
     @Option(
@@ -96,11 +98,16 @@ public final class EventsCommand extends Subcommand {
                 ? new Kind.Target(Kind.POD, pod)
                 : Kind.target(
                         List.of(object),
-                        Set.of(Kind.POD, Kind.NODE),
-                        Kind.named(object).equals(Optional.of(Kind.POD)));
+                        Kind.controllersAnd(Kind.POD, Kind.NODE),
+                        !Kind.named(object).equals(Optional.of(Kind.NODE)) && !object.contains("/"));
         boolean ofNode = target.kind() == Kind.NODE;
         EventFeed feed = new EventFeed(session, namespaces.request(Operation.EVENTS, ofNode ? "" : target.name()));
-        Predicate<JsonNode> wanted = filter().and(event -> !ofNode || isOfNode(event, target.name()));
+        Predicate<JsonNode> wanted = filter().and(event -> ofNode
+                ? isOfNode(event, target.name())
+                : target.name().isEmpty()
+                        || event.at("/involvedObject/kind")
+                                .asText()
+                                .equalsIgnoreCase(target.kind().toString()));
         List<JsonNode> events = feed.first().stream().filter(wanted).toList();
         if (!watch) {
             print(session, output, namespaces, events);

@@ -1,6 +1,7 @@
 package io.cglet.cli.client;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import io.cglet.agent.base.Refusal;
 import io.cglet.agent.model.api.Quantity;
 import io.cglet.agent.report.status.NodeJson;
 import io.cglet.agent.server.control.ControlClient;
@@ -10,34 +11,49 @@ import io.cglet.cli.render.Table;
 import io.cglet.cli.render.Text;
 import java.io.IOException;
 import java.io.PrintStream;
-import java.util.ArrayList;
+import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 /** {@code cglet get}. */
 @Command(
         name = "get",
-        description = "List the agent's pods or quotas, or show its node or events.",
+        description = "List the agent's pods, workloads, claims or quotas, or show its node or events.",
         footer = {
-            "  cglet get pods                 status, restarts, and the countdown of a back-off",
-            "  cglet get pods -A -o wide      every namespace, with limits and use",
-            "  cglet get pod web -o json      a core/v1 Pod",
-            "  cglet get node                 what is allocatable and requested, and any pressure",
-            "  cglet get quota -A             what each namespace uses of its ResourceQuotas"
+            "  cglet get pods                  status, restarts, and the countdown of a back-off",
+            "  cglet get pods -A -o wide       every namespace, with limits and use",
+            "  cglet get pods -l app=web -w    some pods, and then each change",
+            "  cglet get deploy web -o json    an apps/v1 Deployment with its status",
+            "  cglet get pvc                   what each claim holds, against its request",
+            "  cglet get node                  what is allocatable and requested, and any pressure",
+            "  cglet get quota -A              what each namespace uses of its ResourceQuotas"
         })
 public final class GetCommand extends Subcommand {
+    private static final Duration WATCH_INTERVAL = Duration.ofMillis(500);
+
     @Parameters(
             arity = "1..2",
             paramLabel = "KIND [NAME]",
             hideParamSyntax = true,
-            description = "pods, node, quota or events.")
+            description =
+                    "pods, deployments, statefulsets, daemonsets, replicasets, rc, jobs, cronjobs, pvc, node, quota or events.")
     private List<String> words = List.of();
+
+    @Option(
+            names = {"-w", "--watch"},
+            description = "After the list, print each object again when it changes.")
+    private boolean watch;
+
+    @Mixin
+    private Selector selector = new Selector();
 
     @Mixin
     private Output output = new Output();
@@ -50,35 +66,62 @@ public final class GetCommand extends Subcommand {
     }
 
     @Override
-    public Integer call() throws IOException {
-        Kind.Target target = Kind.target(words, Set.of(Kind.POD, Kind.NODE, Kind.EVENT, Kind.RESOURCEQUOTA), false);
+    public Integer call() throws IOException, InterruptedException {
+        Kind.Target target = Kind.target(
+                words,
+                Kind.controllersAnd(Kind.POD, Kind.PERSISTENTVOLUMECLAIM, Kind.NODE, Kind.EVENT, Kind.RESOURCEQUOTA),
+                false);
+        if ((watch || selector.isSet())
+                && Set.of(Kind.NODE, Kind.EVENT, Kind.RESOURCEQUOTA).contains(target.kind())) {
+            throw Refusal.ofBadInput(
+                    "-l and -w are for pods, workloads and claims; to follow events, use: cglet events -w");
+        }
         switch (target.kind()) {
-            case POD -> pods(target.name());
             case NODE -> node();
             case RESOURCEQUOTA -> quotas(target.name());
-            default -> EventsCommand.show(session, output, namespaces, target.name());
+            case EVENT -> EventsCommand.show(session, output, namespaces, target.name());
+            default -> objects(target);
         }
         return 0;
     }
 
-    private void pods(String name) throws IOException {
-        JsonNode items = session.view(namespaces
-                        .request(Operation.PODS, name)
-                        .put("objects", output.isStructured())
-                        .put("measured", output.isWide()))
-                .path("items");
+    private void objects(Kind.Target target) throws IOException, InterruptedException {
+        Kind kind = target.kind();
+        Listing listing =
+                Listing.of(target, namespaces).measured(output.isWide() || kind == Kind.PERSISTENTVOLUMECLAIM);
+        listing.request().put("objects", output.isStructured() || selector.isSet() || watch);
+        Predicate<JsonNode> labelled = selector.filter();
+        List<JsonNode> items = listing.view(session).stream()
+                .filter(item -> labelled.test(item.path("object")))
+                .toList();
         PrintStream out = session.terminal().out();
-        if (output.isStructured()) {
-            List<JsonNode> pods = new ArrayList<>();
-            items.forEach(item -> pods.add(item.path("object")));
-            output.print(name.isEmpty() || pods.size() > 1 ? Output.list("PodList", pods) : pods.get(0), out);
+        if (watch) {
+            ObjectStream stream = new ObjectStream(out, output, item -> row(kind, item));
+            while (stream.print(items)) {
+                Thread.sleep(WATCH_INTERVAL.toMillis());
+                items = listing.poll(session).stream()
+                        .filter(item -> labelled.test(item.path("object")))
+                        .toList();
+            }
+        } else if (output.isStructured()) {
+            List<JsonNode> objects =
+                    items.stream().map(item -> item.path("object")).toList();
+            output.print(
+                    target.name().isEmpty() || objects.size() != 1
+                            ? Output.list(kind == Kind.POD ? "PodList" : "List", objects)
+                            : objects.get(0),
+                    out);
         } else if (items.isEmpty()) {
-            session.terminal().notice(namespaces.nothingFound("pods"));
+            session.terminal().notice(namespaces.nothingFound(kind + "s"));
         } else {
-            List<JsonNode> summaries = new ArrayList<>();
-            items.forEach(item -> summaries.add(item.path("summary")));
-            PodTables.listing(summaries, namespaces.isAll(), output.isWide()).print(out);
+            Table.of(items.stream().map(item -> row(kind, item)).toList()).print(out);
         }
+    }
+
+    private Map<String, String> row(Kind kind, JsonNode item) {
+        return kind == Kind.POD
+                ? PodTables.row(item.path("summary"), namespaces.isAll(), output.isWide())
+                : WorkloadRows.of(kind, item.path("object"), namespaces.isAll(), output.isWide());
     }
 
     private void quotas(String name) throws IOException {

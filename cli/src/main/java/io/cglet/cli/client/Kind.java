@@ -7,6 +7,7 @@ import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** The kinds of object that commands name, in each of kubectl's spellings. */
 enum Kind {
@@ -16,13 +17,22 @@ enum Kind {
     DEPLOYMENT("deploy"),
     STATEFULSET("sts"),
     DAEMONSET("ds"),
+    REPLICASET("rs"),
+    REPLICATIONCONTROLLER("rc"),
     JOB("job"),
+    CRONJOB("cj"),
+    PERSISTENTVOLUMECLAIM("pvc"),
+    PERSISTENTVOLUME("pv"),
     CONFIGMAP("cm"),
     SECRET("secret"),
     RESOURCEQUOTA("quota"),
     LIMITRANGE("limits"),
     PRIORITYCLASS("pc"),
     RUNTIMECLASS("runtimeclass");
+
+    /** Those whose controller makes pods. */
+    static final Set<Kind> CONTROLLERS =
+            Set.of(DEPLOYMENT, STATEFULSET, DAEMONSET, REPLICASET, REPLICATIONCONTROLLER, JOB, CRONJOB);
 
     /** A kind, and a name that may be empty. */
     record Target(Kind kind, String name) {}
@@ -33,11 +43,16 @@ enum Kind {
         this.abbreviation = abbreviation;
     }
 
+    static Set<Kind> controllersAnd(Kind... others) {
+        return Stream.concat(CONTROLLERS.stream(), Stream.of(others)).collect(Collectors.toSet());
+    }
+
+    /** The word may have its API group, as in {@code deployment.apps}. */
     static Optional<Kind> named(String word) {
         return Arrays.stream(values())
                 .filter(kind -> List.of(
                                 kind.toString(), kind + "s", kind + "es", kind.abbreviation, kind.abbreviation + "s")
-                        .contains(word.toLowerCase(Locale.ROOT)))
+                        .contains(word.toLowerCase(Locale.ROOT).replaceFirst("\\.(apps|batch)$", "")))
                 .findFirst();
     }
 

@@ -18,27 +18,23 @@ public final class PodTables {
 
     private PodTables() {}
 
-    static Table listing(List<JsonNode> pods, boolean withNamespace, boolean wide) {
-        List<Map<String, String>> rows = new ArrayList<>();
-        for (JsonNode pod : pods) {
-            Map<String, String> row = new LinkedHashMap<>();
-            if (withNamespace) {
-                row.put("NAMESPACE", pod.path("namespace").asText());
-            }
-            row.put("NAME", pod.path("name").asText());
-            row.put(
-                    "READY",
-                    pod.path("ready").asInt() + "/" + pod.path("containers").asInt());
-            row.put("STATUS", status(pod));
-            row.put("RESTARTS", restarts(pod));
-            row.put("AGE", age(pod.path("ageMillis")));
-            if (wide) {
-                putResources(row, pod);
-                row.put("SOURCE", pod.path("source").asText());
-            }
-            rows.add(row);
+    static Map<String, String> row(JsonNode pod, boolean withNamespace, boolean wide) {
+        Map<String, String> row = new LinkedHashMap<>();
+        if (withNamespace) {
+            row.put("NAMESPACE", pod.path("namespace").asText());
         }
-        return Table.of(rows);
+        row.put("NAME", pod.path("name").asText());
+        row.put(
+                "READY",
+                pod.path("ready").asInt() + "/" + pod.path("containers").asInt());
+        row.put("STATUS", status(pod));
+        row.put("RESTARTS", restarts(pod));
+        row.put("AGE", age(pod.path("ageMillis")));
+        if (wide) {
+            putResources(row, pod);
+            row.put("SOURCE", pod.path("source").asText());
+        }
+        return row;
     }
 
     /** What each pod asked for, and what it got. */

@@ -3,6 +3,7 @@ package io.cglet.cli.node;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.agent.app.Agent;
 import io.cglet.agent.app.AgentOptions;
+import io.cglet.agent.app.BatchRun;
 import io.cglet.agent.base.Futures;
 import io.cglet.agent.base.Json;
 import io.cglet.agent.report.status.PodSummary;
@@ -36,6 +37,7 @@ import picocli.CommandLine.Parameters;
         footer = {
             "  cglet run examples --for 30s",
             "  cglet run pods/ --config kubelet.yaml",
+            "  cglet run job.yaml --until-done",
             "  cglet run web.yaml --simulate          without access to cgroups"
         })
 public final class RunCommand extends Subcommand {
@@ -47,6 +49,12 @@ public final class RunCommand extends Subcommand {
     @Option(names = "--for", paramLabel = "DURATION", description = "Stop after this long, such as 30s.")
     private @Nullable Duration duration;
 
+    @Option(
+            names = "--until-done",
+            description =
+                    "Print the pods' output, and end when all pods and Jobs have finished. Exit 0 only if all succeeded.")
+    private boolean untilDone;
+
     @Mixin
     private AgentFlags flags = new AgentFlags();
 
@@ -56,7 +64,9 @@ public final class RunCommand extends Subcommand {
 
     @Override
     public Integer call() throws IOException, InterruptedException {
-        Terminal terminal = session.terminal();
+        // Standard output is then the pods' alone.
+        Terminal terminal = untilDone ? session.terminal().withErrorsOnly() : session.terminal();
+        Optional<BatchRun.Result> result = Optional.empty();
         CompletableFuture<Void> stop = new CompletableFuture<>();
         CompletableFuture<Void> kill = new CompletableFuture<>();
         Signals.onStop(() -> (stop.isDone() ? kill : stop).complete(null));
@@ -75,21 +85,32 @@ public final class RunCommand extends Subcommand {
             CompletableFuture<List<PodSummary>> outcome =
                     stop.thenCompose(asked -> agent.measure()).whenComplete((pods, failure) -> agent.stopPods());
             var unused = kill.thenRun(agent::killPods);
+            Optional<BatchRun> batch =
+                    untilDone ? Optional.of(agent.batch(new ContainerOutput(session.terminal()))) : Optional.empty();
+            batch.ifPresent(it -> it.endless()
+                    .forEach(id ->
+                            terminal.warn(id + " never finishes by itself, so only --for or a signal ends this run")));
             Future<Void> running = AgentThread.start(agent, printer);
             RunProgress progress = new RunProgress(agent, printer, terminal, !options.simulated());
             while (!running.isDone()) {
                 progress.show(outcome);
                 printer.print(TICK);
+                if (batch.isPresent() && !stop.isDone()) {
+                    result = batch.get().poll();
+                    result.ifPresent(over -> stop.complete(null));
+                }
             }
             printer.drain();
             Futures.get(running);
-            printOutcome(outcome.join(), options.simulated());
+            printOutcome(outcome.join(), options.simulated(), terminal.out());
         }
-        return 0;
+        List<String> failures = result.map(BatchRun.Result::failures)
+                .orElse(untilDone ? List.of("stopped before all pods had finished") : List.of());
+        failures.forEach(terminal::error);
+        return failures.isEmpty() ? 0 : FAILED;
     }
 
-    private void printOutcome(List<PodSummary> pods, boolean simulated) {
-        PrintStream out = session.terminal().out();
+    private static void printOutcome(List<PodSummary> pods, boolean simulated, PrintStream out) {
         if (!pods.isEmpty()) {
             out.println();
             PodTables.outcome(pods.stream()

@@ -40,7 +40,7 @@ final class RunProgress {
     /** Never waits for the agent. The outcome is complete once the pods have been told to stop. */
     void show(CompletableFuture<List<PodSummary>> outcome) {
         if (outcome.isDone()) {
-            if (!stopping && !outcome.join().isEmpty()) {
+            if (!stopping && outcome.join().stream().anyMatch(pod -> !pod.pids().isEmpty())) {
                 terminal.notice("cglet: stopping the pods; press Ctrl-C to kill them now");
             }
             stopping = true;

@@ -3,8 +3,10 @@ package io.cglet.cli.plan;
 import io.cglet.agent.app.Capacity;
 import io.cglet.agent.app.RuntimeSupport;
 import io.cglet.agent.base.Refusal;
+import io.cglet.agent.model.api.DeclaredStorage;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.Policies;
+import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.model.config.ConfigReader;
 import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.model.config.RuntimeKind;
@@ -12,6 +14,7 @@ import io.cglet.agent.model.document.Problem;
 import io.cglet.agent.model.manifest.ManifestReader;
 import io.cglet.agent.model.manifest.Manifests;
 import io.cglet.agent.policy.admission.AdmitHandlers;
+import io.cglet.agent.policy.admission.MissingReferences;
 import io.cglet.agent.policy.admission.NodePlan;
 import io.cglet.agent.policy.admission.NodePolicy;
 import io.cglet.agent.policy.resources.NodeResources;
@@ -31,6 +34,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -91,6 +95,12 @@ public final class PlanCommand extends Subcommand {
     private @Nullable String namespace;
 
     @Option(
+            names = "--strict",
+            description =
+                    "Exit 1 on a warning, a pod that would not start, or a reference to an object that is missing.")
+    private boolean strict;
+
+    @Option(
             names = {"-A", "--all-namespaces"},
             description = "Show every namespace, which is the default.")
     private boolean allNamespaces;
@@ -135,13 +145,7 @@ public final class PlanCommand extends Subcommand {
         }
 
         Function<Pod, List<String>> unsupported = pod -> RuntimeSupport.refusals(pod, config, allHostPods);
-        manifests
-                .workloads()
-                .forEach(workload -> unsupported
-                        .apply(workload.template())
-                        .forEach(refusal -> terminal.warn(workload.origin() + ":" + workload.line() + ": "
-                                + workload.key().name() + " would not start: " + refusal)));
-
+        boolean allStart = warnOfPodsThatWait(manifests, unsupported);
         AdmitHandlers admitHandlers = new AdmitHandlers(
                 config, NodePolicy.nameOf(here), here.architecture(), new Policies(manifests.policies()), Set.of());
         NodePlan plan = NodePlan.of(
@@ -156,7 +160,36 @@ public final class PlanCommand extends Subcommand {
         } else {
             new PlanTree(plan, terminal, output.isWide()).print(shown, node.allocatable(config));
         }
+        boolean clean = allStart
+                && configured.problems().isEmpty()
+                && manifests.problems().isEmpty()
+                && plan.entries().stream()
+                        .allMatch(entry -> entry.statusReason().isEmpty());
+        if (strict && !clean) {
+            terminal.out().flush();
+            terminal.error("--strict: there are warnings, or pods that would not start");
+            return FAILED;
+        }
         return 0;
+    }
+
+    /** Says whether there are none. */
+    private boolean warnOfPodsThatWait(Manifests manifests, Function<Pod, List<String>> unsupported) {
+        DeclaredStorage storage = DeclaredStorage.of(manifests.workloads(), new Policies(manifests.policies()), true);
+        boolean none = true;
+        for (Workload workload : manifests.workloads()) {
+            Pod pod = workload.samplePod();
+            String place = workload.origin() + ":" + workload.line() + ": "
+                    + workload.key().name();
+            List<String> refusals = unsupported.apply(pod);
+            // The agent may have them from elsewhere, so they are a fault only when all is to be checked.
+            List<String> missing =
+                    strict && workload.replicas() > 0 ? MissingReferences.of(pod, manifests, storage) : List.of();
+            Stream.concat(refusals.stream(), missing.stream())
+                    .forEach(why -> terminal.warn(place + " would not start: " + why));
+            none &= refusals.isEmpty() && missing.isEmpty();
+        }
+        return none;
     }
 
     private void report(List<Problem> problems) {

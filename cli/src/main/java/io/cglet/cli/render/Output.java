@@ -60,6 +60,14 @@ public final class Output {
         }
     }
 
+    /** For one of many. JSON values follow each other as they are, and YAML documents need a line between them. */
+    public void printNext(JsonNode document, PrintStream out) throws IOException {
+        if (format == Format.YAML) {
+            out.println("---");
+        }
+        print(document, out);
+    }
+
     private static ObjectWriter json() {
         DefaultPrettyPrinter printer = new DefaultPrettyPrinter(Separators.createDefaultInstance()
                         .withObjectFieldValueSpacing(Separators.Spacing.AFTER)

@@ -72,6 +72,11 @@ public record Terminal(
         return interactive && isTerminal(0);
     }
 
+    /** One whose results go to standard error too, for when standard output belongs to something else. */
+    public Terminal withErrorsOnly() {
+        return new Terminal(in, err, err, environment, false);
+    }
+
     public void notice(String message) {
         err.println(Text.safe(message));
     }

@@ -3,6 +3,7 @@ package io.cglet.agent.managers.volume;
 import io.cglet.agent.base.Folders;
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.model.api.Grants;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.VolumeSource;
 import io.cglet.agent.report.events.EventLog;
@@ -31,17 +32,43 @@ record Claims(StateDir stateDir, String podUid, EventLog events) {
     /** As with the kubelet, only the first pod to use a local volume gives it to its fsGroup, and only to write to it. */
     Path setUp(PodContext context, String volume, VolumeSource.Claim source) throws IOException {
         Path link = linkOf(volume);
-        if (Files.isSymbolicLink(link)) {
-            // A runtime would make a folder that has gone, as when its disk is unmounted.
-            return link.toRealPath();
+        // A runtime would make a folder that has gone, as when its disk is unmounted. This fails instead.
+        Optional<Path> inUse = Files.isSymbolicLink(link) ? Optional.of(link.toRealPath()) : Optional.empty();
+        if (context.pod().clusterUid().isPresent()) {
+            return inUse.isPresent()
+                    ? inUse.get()
+                    : take(
+                            context.pod(),
+                            link,
+                            source,
+                            claimOf(context, source)
+                                    .orElseThrow(() ->
+                                            new IOException("the claim \"" + source.claimName() + "\" is not bound")),
+                            false);
         }
-        Grants.Claim claim = claimOf(context, source)
-                .orElseThrow(() -> new IOException("the claim \"" + source.claimName() + "\" is not bound"));
+        ClaimStore store = new ClaimStore(stateDir, events::stateWarning);
+        ClaimStore.Bound bound =
+                store.bind(new NamespacedName(context.pod().key().namespace(), source.claimName()), context.storage());
+        Grants.Claim claim = store.dataOf(bound);
+        // An edit may have given the volume another claim.
+        if (inUse.isPresent() && Files.exists(Path.of(claim.path())) && Files.isSameFile(link, Path.of(claim.path()))) {
+            return inUse.get();
+        }
+        Files.deleteIfExists(link);
+        return take(context.pod(), link, source, claim, bound.claim().isForOnePod());
+    }
+
+    private Path take(Pod pod, Path link, VolumeSource.Claim source, Grants.Claim claim, boolean forOnePod)
+            throws IOException {
         Path path = HostPaths.checked(claim.path(), claim.type()).toRealPath();
-        OptionalLong group = context.pod().spec().securityContext().fsGroup();
+        OptionalLong group = pod.spec().securityContext().fsGroup();
         synchronized (LOCKS.computeIfAbsent(path, same -> new Object())) {
+            if (forOnePod && isUsedByAnother(path)) {
+                throw new IOException(
+                        "the claim \"" + source.claimName() + "\" is ReadWriteOncePod, and another pod uses it");
+            }
             if (claim.local() && group.isPresent()) {
-                giveToGroup(context.pod(), source, path, new FsGroup((int) group.getAsLong()));
+                giveToGroup(pod, source, path, new FsGroup((int) group.getAsLong()));
             }
             Files.createSymbolicLink(link, path);
         }

@@ -1,6 +1,8 @@
 package io.cglet.agent.model.api;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -8,6 +10,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.OptionalLong;
 import java.util.function.Function;
 
@@ -20,6 +23,25 @@ final class JsonFields {
         return node.isValueNode() && !node.isNull() && !node.asText().isEmpty()
                 ? Optional.of(node.asText())
                 : Optional.empty();
+    }
+
+    /** A copy that equals any other of the same content. A parser gives small numbers a type of their own. */
+    static JsonNode withLongs(JsonNode json) {
+        if (json.isObject()) {
+            ObjectNode copy = JsonNodeFactory.instance.objectNode();
+            json.forEachEntry((name, value) -> copy.set(name, withLongs(value)));
+            return copy;
+        }
+        if (json.isArray()) {
+            return JsonNodeFactory.instance
+                    .arrayNode()
+                    .addAll(json.valueStream().map(JsonFields::withLongs).toList());
+        }
+        return json.isInt() ? JsonNodeFactory.instance.numberNode(json.longValue()) : json;
+    }
+
+    static OptionalInt integer(JsonNode parent, String name) {
+        return parent.path(name).isNumber() ? OptionalInt.of(parent.path(name).asInt()) : OptionalInt.empty();
     }
 
     static String textOrEmpty(JsonNode parent, String name) {

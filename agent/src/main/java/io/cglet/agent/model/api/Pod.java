@@ -85,6 +85,15 @@ public final class Pod {
                 .toList();
     }
 
+    /** Those of its mounted volumes. */
+    public List<String> claimNames() {
+        return mountedVolumes().stream()
+                .map(Volume::source)
+                .filter(VolumeSource.Claim.class::isInstance)
+                .map(source -> ((VolumeSource.Claim) source).claimName())
+                .toList();
+    }
+
     /** Cheaper than comparing documents. */
     public boolean hasSpecOf(Pod other) {
         return document.path("spec").equals(other.document.path("spec"));

@@ -26,6 +26,9 @@ public record PodAnnotations(
     /** Added in views when no limit is enforced. */
     public static final String SIMULATED = "cglet/simulated";
 
+    /** Added to a workload in views while {@code cglet stop} holds it down. */
+    public static final String STOPPED = "cglet/stopped";
+
     /** Those that views add. In a manifest they mean nothing, so that a view can be read back. */
     public static final List<String> REPORTED = List.of(SOURCE, SIMULATED);
 

@@ -6,7 +6,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** The LimitRanges, ResourceQuotas, PriorityClasses and RuntimeClasses that the sources hold. */
+/** The {@link Policy} objects that the sources hold. */
 public record Policies(List<Policy> all) {
     public static final Policies NONE = new Policies(List.of());
 
@@ -16,7 +16,7 @@ public record Policies(List<Policy> all) {
                 .toList();
     }
 
-    private <T extends Policy> Stream<T> of(Class<T> kind) {
+    <T extends Policy> Stream<T> of(Class<T> kind) {
         return all.stream().filter(kind::isInstance).map(kind::cast);
     }
 

@@ -2,29 +2,29 @@ package io.cglet.agent.model.manifest;
 
 import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.model.document.Field;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 
-/** The API server's rules for the spec of a Deployment, StatefulSet, DaemonSet or Job. */
+/** The API server's rules for the spec of a controller that keeps pods running, and for any controller's pod template. */
 final class ControllerRules {
     private ControllerRules() {}
 
-    static void check(Workload.Kind kind, Field object) {
-        Field spec = object.get("spec");
+    /** {@code holder} is the object, or a CronJob's Job template. */
+    static void checkTemplate(Field holder) {
+        Field metadata = holder.get("spec", "template", "metadata");
+        MetadataRules.check(metadata);
+        MetadataRules.misplacedAnnotations(holder.get("metadata", "annotations"), metadata.get("annotations"));
+    }
+
+    static void check(Workload.Kind kind, Field spec) {
         Field template = spec.get("template");
-        if (!template.isMapping()) {
-            return;
-        }
-        MetadataRules.check(template.get("metadata"));
-        MetadataRules.misplacedAnnotations(
-                object.get("metadata", "annotations"), template.get("metadata", "annotations"));
-        MetadataRules.selector(spec.get("selector"), template.get("metadata", "labels"));
-        if (kind == Workload.Kind.JOB) {
-            job(spec);
-            return;
+        if (kind == Workload.Kind.REPLICATION_CONTROLLER) {
+            MetadataRules.matchLabels(spec.get("selector"), template.get("metadata", "labels"));
+        } else {
+            MetadataRules.selector(spec.get("selector"), template.get("metadata", "labels"));
         }
         Rules.notNegative(spec, "replicas", "minReadySeconds", "revisionHistoryLimit");
-        Rules.notNegative(spec.get("ordinals"), "start");
-        Names.DNS_LABEL.check(spec.get("serviceName"));
         Field policy = template.get("spec", "restartPolicy");
         if (policy.hasText() && !policy.is("Always")) {
             policy.error("must be Always in a " + kind, "use a Job or a Pod for work that ends");
@@ -33,19 +33,21 @@ final class ControllerRules {
                 template.get("spec", "activeDeadlineSeconds"),
                 "cannot be set in a " + kind,
                 "use a Job or a Pod for work that ends");
-        if (kind == Workload.Kind.DEPLOYMENT) {
-            deployment(spec);
+        strategy(spec.get(kind == Workload.Kind.DEPLOYMENT ? "strategy" : "updateStrategy"));
+        Field deadline = spec.get("progressDeadlineSeconds");
+        if (kind == Workload.Kind.DEPLOYMENT
+                && deadline.integer().orElse(600)
+                        <= spec.get("minReadySeconds").integer().orElse(0)) {
+            deadline.error("must be above minReadySeconds", "");
+        }
+        if (kind == Workload.Kind.STATEFUL_SET) {
+            statefulSet(spec);
         }
     }
 
-    private static void deployment(Field spec) {
-        Field deadline = spec.get("progressDeadlineSeconds");
-        if (deadline.integer().orElse(600)
-                <= spec.get("minReadySeconds").integer().orElse(0)) {
-            deadline.error("must be above minReadySeconds", "");
-        }
-        Field rolling = spec.get("strategy", "rollingUpdate");
-        if (spec.get("strategy", "type").is("Recreate")) {
+    private static void strategy(Field strategy) {
+        Field rolling = strategy.get("rollingUpdate");
+        if (strategy.get("type").is("Recreate")) {
             Rules.forbid(rolling, "cannot be set with the type Recreate", "remove it");
         }
         for (Field amount : rolling.entries()) {
@@ -61,33 +63,22 @@ final class ControllerRules {
         }
     }
 
-    private static void job(Field spec) {
-        Rules.notNegative(
-                spec,
-                "parallelism",
-                "completions",
-                "activeDeadlineSeconds",
-                "backoffLimit",
-                "backoffLimitPerIndex",
-                "maxFailedIndexes",
-                "ttlSecondsAfterFinished");
-        Field pod = spec.get("template", "spec");
-        Field policy = pod.get("restartPolicy");
-        if (pod.isMapping() && (!policy.hasText() || policy.is("Always"))) {
-            policy.error("must be OnFailure or Never in a Job", "set one of them");
-        } else if (policy.is("OnFailure") && spec.get("podFailurePolicy").isPresent()) {
-            policy.error("must be Never with a podFailurePolicy", "");
+    private static void statefulSet(Field spec) {
+        Rules.notNegative(spec.get("ordinals"), "start");
+        Names.DNS_LABEL.check(spec.get("serviceName"));
+        Map<String, Field> names = new HashMap<>();
+        List<Field> claims = spec.get("volumeClaimTemplates").items();
+        for (Field claim : claims) {
+            Field name = claim.get("metadata", "name");
+            Rules.require(name);
+            Rules.unique(name, names);
+            Names.DNS_LABEL.check(name);
+            StorageRules.checkClaim(claim.get("spec"));
         }
-        if (!spec.get("completionMode").is("Indexed")) {
-            for (String name : List.of("backoffLimitPerIndex", "maxFailedIndexes", "successPolicy")) {
-                Rules.forbid(spec.get(name), "needs completionMode: Indexed", "");
+        for (Field when : spec.get("persistentVolumeClaimRetentionPolicy").entries()) {
+            if (when.is("Delete") && !claims.isEmpty()) {
+                when.error("cglet never deletes a claim's data unasked", "set Retain, and use cglet delete pvc");
             }
-        } else if (spec.get("parallelism").isPresent()
-                && !spec.get("completions").isPresent()) {
-            spec.get("completions").error("is required with completionMode: Indexed", "");
-        }
-        if (spec.get("manualSelector").isTrue() && !spec.get("selector").isPresent()) {
-            spec.get("selector").error("is required with manualSelector", "");
         }
     }
 }

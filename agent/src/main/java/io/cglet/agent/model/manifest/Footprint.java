@@ -3,9 +3,11 @@ package io.cglet.agent.model.manifest;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.agent.base.Json;
 import io.cglet.agent.model.api.ConfigMap;
+import io.cglet.agent.model.api.CronJobSpec;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.Policy;
 import io.cglet.agent.model.api.Secret;
+import io.cglet.agent.model.api.Workload;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -61,8 +63,21 @@ public final class Footprint {
     /** Makes no replicas, so it is quick however many there are. */
     public static Footprint of(Manifests manifests) {
         return manifests.workloads().stream()
-                .map(workload -> ofPods(workload.template(), workload.replicas()))
+                .map(Footprint::ofWorkload)
                 .reduce(ofObjects(manifests.configMaps(), manifests.secrets(), manifests.policies()), Footprint::plus);
+    }
+
+    private static Footprint ofWorkload(Workload workload) {
+        Size size = new Size();
+        size.add(workload.definition());
+        long pods = workload.replicas();
+        if (workload.kind() == Workload.Kind.CRON_JOB) {
+            CronJobSpec cron = workload.cronJobSpec();
+            pods = Math.max(1, pods) * (1L + cron.successfulHistory() + cron.failedHistory());
+        }
+        return ofPods(workload.template(), pods)
+                .plus(Measure.DATA_BYTES, size.bytes)
+                .plus(Measure.HEAP_BYTES, size.heapBytes());
     }
 
     private static Footprint ofPods(Pod template, long replicas) {

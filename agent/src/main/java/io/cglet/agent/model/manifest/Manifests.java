@@ -1,7 +1,6 @@
 package io.cglet.agent.model.manifest;
 
 import io.cglet.agent.model.api.ConfigMap;
-import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Policy;
 import io.cglet.agent.model.api.Secret;
 import io.cglet.agent.model.api.Workload;
@@ -42,7 +41,7 @@ public record Manifests(
         List<Policy> policies = new ArrayList<>();
         Map<String, Integer> skipped = new TreeMap<>();
         List<Problem> problems = new ArrayList<>();
-        Map<NamespacedName, Workload> owners = new HashMap<>();
+        Map<String, Workload> owners = new HashMap<>();
         for (Manifests source : sources) {
             configMaps.addAll(source.configMaps);
             secrets.addAll(source.secrets);
@@ -62,16 +61,16 @@ public record Manifests(
                 List.copyOf(problems));
     }
 
-    private static Optional<Problem> claim(Workload workload, Map<NamespacedName, Workload> owners) {
-        for (NamespacedName key : workload.podKeys()) {
-            Workload first = owners.putIfAbsent(key, workload);
+    private static Optional<Problem> claim(Workload workload, Map<String, Workload> owners) {
+        for (String name : workload.objectNames()) {
+            Workload first = owners.putIfAbsent(name, workload);
             if (first != null) {
                 return Optional.of(new Problem(
                         Problem.Severity.ERROR,
                         workload.origin(),
                         workload.line(),
                         "metadata.name",
-                        "pod " + key + " is already defined by the " + first.kind() + " at " + first.origin() + ":"
+                        name + " is already defined by the " + first.kind() + " at " + first.origin() + ":"
                                 + first.line(),
                         "rename or remove one of them"));
             }

@@ -5,16 +5,15 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.cglet.agent.model.api.PodAnnotations;
 import io.cglet.agent.model.document.Field;
 import io.cglet.agent.model.document.Spelling;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Set;
 
 /** Labels, annotations and selectors. */
 final class MetadataRules {
     private static final int MAX_ANNOTATION_BYTES = 256 * 1024;
     private static final String PREFIX = "cglet/";
+    private static final String MISMATCH = "the selector does not match the template's labels";
 
     private MetadataRules() {}
 
@@ -74,30 +73,31 @@ final class MetadataRules {
         if (selector.size() == 1 || (wanted.isEmpty() && expressions.isEmpty() && hasOnlyKnownKeys(selector))) {
             selector.error("is empty", "list the template's labels under matchLabels");
         }
-        labels(selector.get("matchLabels"));
-        Set<String> keys = new HashSet<>();
-        labels.entries().forEach(label -> keys.add(label.name()));
-        String mismatch = "the selector does not match the template's labels";
-        for (Field label : wanted) {
-            if (!keys.contains(label.name()) || !labels.get(label.name()).is(label.text())) {
-                label.error(mismatch, "put \"" + label.name() + ": " + label.text() + "\" in " + labels.path());
-            }
-        }
+        matchLabels(selector.get("matchLabels"), labels);
         for (Field expression : expressions) {
             expression(expression);
             String key = expression.get("key").text();
-            boolean listed = keys.contains(key)
+            boolean listed = labels.get(key).exists()
                     && expression.get("values").items().stream()
                             .anyMatch(value -> value.is(labels.get(key).text()));
             boolean matches = switch (expression.get("operator").text()) {
                 case "In" -> listed;
                 case "NotIn" -> !listed;
-                case "Exists" -> keys.contains(key);
-                case "DoesNotExist" -> !keys.contains(key);
+                case "Exists" -> labels.get(key).exists();
+                case "DoesNotExist" -> !labels.get(key).exists();
                 default -> true;
             };
             if (!matches) {
-                expression.error(mismatch, "change it or " + labels.path());
+                expression.error(MISMATCH, "change it or " + labels.path());
+            }
+        }
+    }
+
+    static void matchLabels(Field wanted, Field labels) {
+        labels(wanted);
+        for (Field label : wanted.entries()) {
+            if (!labels.get(label.name()).exists() || !labels.get(label.name()).is(label.text())) {
+                label.error(MISMATCH, "put \"" + label.name() + ": " + label.text() + "\" in " + labels.path());
             }
         }
     }

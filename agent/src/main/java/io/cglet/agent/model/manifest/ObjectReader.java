@@ -1,7 +1,6 @@
 package io.cglet.agent.model.manifest;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.cglet.agent.model.api.ApiNames;
 import io.cglet.agent.model.api.ConfigMap;
 import io.cglet.agent.model.api.LimitRange;
 import io.cglet.agent.model.api.NamespacedName;
@@ -39,8 +38,16 @@ final class ObjectReader {
             Map.entry("Deployment", "apps/v1"),
             Map.entry("StatefulSet", "apps/v1"),
             Map.entry("DaemonSet", "apps/v1"),
+            Map.entry("ReplicaSet", "apps/v1"),
+            Map.entry("ReplicationController", "v1"),
+            Map.entry("PersistentVolumeClaim", "v1"),
+            Map.entry("PersistentVolume", "v1"),
+            Map.entry("CronJob", "batch/v1"),
             Map.entry("Job", "batch/v1"));
     private static final int MAX_OBJECT_SIZE = 100_000;
+
+    /** A Job's name goes into a label, and a CronJob adds a time to it. */
+    private static final Map<String, Integer> LONGEST_NAMES = Map.of("Job", 63, "CronJob", 52);
 
     private final WorkloadReader workloadReader;
     private final List<Workload> workloads = new ArrayList<>();
@@ -86,13 +93,13 @@ final class ObjectReader {
             object.get("kind").error("\"" + kind + "\" cannot be a kind", "use only ASCII letters and digits");
         } else if (group.contains(".") && (expected == null || !expected.startsWith(group + "/"))) {
             // Custom resources may share a name with a built-in kind.
-            skip(expected == null || !Names.DNS_SUBDOMAIN.allows(group) ? kind : kind + "." + group);
+            skip(expected == null || !Names.DNS_SUBDOMAIN.allows(group) ? kind : kind + "." + group, object);
         } else if (expected == null) {
             Spelling.within(kind.length() < 8 ? 1 : 2, kind, API_VERSIONS.keySet())
                     .ifPresentOrElse(
                             meant -> object.get("kind")
                                     .error("unknown kind \"" + kind + "\"", Spelling.didYouMean(meant)),
-                            () -> skip(kind));
+                            () -> skip(kind, object));
         } else if (object.size() > MAX_OBJECT_SIZE) {
             object.error(
                     "this " + kind + " exceeds the limit of " + MAX_OBJECT_SIZE + " keys and values in one object", "");
@@ -106,7 +113,8 @@ final class ObjectReader {
         }
     }
 
-    private void skip(String kind) {
+    private void skip(String kind, Field object) {
+        SkippedKinds.warn(kind, object);
         skipped.merge(kind, 1, Integer::sum);
     }
 
@@ -134,7 +142,7 @@ final class ObjectReader {
         SCHEMA.check(object, kind);
         MetadataRules.check(object.get("metadata"));
         String name = name(kind, object.get("metadata"));
-        Optional<Workload.Kind> workload = ApiNames.find(Workload.Kind.values(), kind);
+        Optional<Workload.Kind> workload = Workload.Kind.named(kind);
         if (workload.isPresent()) {
             workloadReader.read(workload.get(), object, name, errorsBefore).ifPresent(workloads::add);
             return;
@@ -151,6 +159,10 @@ final class ObjectReader {
             case "LimitRange" -> added(policies, LimitRange.of(json)).key();
             case "ResourceQuota" -> added(policies, ResourceQuota.of(json)).key();
             case "RuntimeClass" -> added(policies, RuntimeClass.of(json)).key();
+            case "PersistentVolumeClaim" ->
+                added(policies, StorageRules.claim(object, json)).key();
+            case "PersistentVolume" ->
+                added(policies, StorageRules.volume(object, json)).key();
             default -> added(policies, PriorityClass.of(json)).key();
         };
         if (!named.add(kind + " " + key)) {
@@ -170,6 +182,8 @@ final class ObjectReader {
             case "ResourceQuota" -> PolicyRules.resourceQuota(object);
             case "PriorityClass" -> PolicyRules.priorityClass(object);
             case "RuntimeClass" -> PolicyRules.runtimeClass(object);
+            case "PersistentVolumeClaim" -> StorageRules.checkClaim(object.get("spec"));
+            case "PersistentVolume" -> StorageRules.checkVolume(object.get("spec"));
             default -> {
                 boolean secret = kind.equals("Secret");
                 DataRules.size(object, secret ? "stringData" : "data", secret ? "data" : "binaryData");
@@ -189,8 +203,8 @@ final class ObjectReader {
         }
         if (name.isEmpty()) {
             field.error("is required", "");
-        } else if (kind.equals("Job") && name.length() > 63) {
-            field.error("is " + name.length() + " characters long", "use at most 63");
+        } else if (name.length() > LONGEST_NAMES.getOrDefault(kind, Integer.MAX_VALUE)) {
+            field.error("is " + name.length() + " characters long", "use at most " + LONGEST_NAMES.get(kind));
         } else {
             (kind.equals("StatefulSet") ? Names.DNS_LABEL : Names.DNS_SUBDOMAIN).check(field, name);
         }

@@ -1,5 +1,6 @@
 package io.cglet.agent.model.manifest;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.model.api.Pod;
@@ -13,7 +14,6 @@ import io.cglet.agent.model.document.Schema;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
-import java.util.OptionalLong;
 import java.util.Set;
 
 /** Checks the objects of one file that hold pods, and turns them into {@link Workload}s. */
@@ -35,11 +35,12 @@ final class WorkloadReader {
 
     /** Empty if the file's errors have risen above {@code errorsBefore}. */
     Optional<Workload> read(Workload.Kind kind, Field object, String name, int errorsBefore) {
-        Field spec = object.get("spec");
+        Field holder = kind == Workload.Kind.CRON_JOB ? object.get("spec", "jobTemplate") : object;
+        Field spec = holder.get("spec");
         Field template = kind == Workload.Kind.POD ? object : spec.get("template");
         Field podSpec = template.get("spec");
-        if (kind != Workload.Kind.POD) {
-            ControllerRules.check(kind, object);
+        if (kind != Workload.Kind.POD && template.isMapping()) {
+            checkController(kind, object, holder);
         }
         MetadataRules.podAnnotations(template.get("metadata"));
         Set<String> claimed = new LinkedHashSet<>();
@@ -52,8 +53,7 @@ final class WorkloadReader {
                 && !podSpec.get("ephemeralContainers").items().isEmpty()) {
             podSpec.get("ephemeralContainers").error("cannot be set in a manifest", "remove it");
         }
-        long replicas = replicas(kind, spec);
-        count(object, podSpec, replicas);
+        count(object, podSpec, mostPods(kind, spec));
         if (object.errorCount() > errorsBefore || pods > MAX_PODS || containers > MAX_CONTAINERS) {
             return Optional.empty();
         }
@@ -63,15 +63,31 @@ final class WorkloadReader {
             return Optional.empty();
         }
         warnOfIdleBurst(template.get("metadata", "annotations", PodAnnotations.CPU_BURST), pod.spec());
-        int firstOrdinal = (int) spec.get("ordinals", "start").integer().orElse(0);
-        return Optional.of(new Workload(
-                kind,
-                (int) replicas,
-                firstOrdinal,
-                pod,
-                kind == Workload.Kind.JOB ? Optional.of(jobLimits(spec)) : Optional.empty(),
-                file,
-                object.line()));
+        return Optional.of(new Workload(kind, pod, definition(kind, object), file, object.line()));
+    }
+
+    private static void checkController(Workload.Kind kind, Field object, Field holder) {
+        ControllerRules.checkTemplate(holder);
+        if (kind == Workload.Kind.CRON_JOB) {
+            JobRules.checkCronJob(object.get("spec"));
+        }
+        if (kind.isBatch()) {
+            JobRules.checkJob(holder.get("spec"));
+        } else {
+            ControllerRules.check(kind, holder.get("spec"));
+        }
+    }
+
+    private JsonNode definition(Workload.Kind kind, Field object) {
+        ObjectNode definition = JsonNodeFactory.instance.objectNode();
+        if (kind != Workload.Kind.POD) {
+            definition.setAll(((ObjectNode) schema.toJson(object, kind.toString())).retain("metadata", "spec"));
+            definition.withObjectProperty("metadata").retain("labels", "annotations");
+            definition
+                    .withObject(kind == Workload.Kind.CRON_JOB ? "/spec/jobTemplate/spec" : "/spec")
+                    .remove("template");
+        }
+        return definition;
     }
 
     private void count(Field object, Field podSpec, long replicas) {
@@ -88,32 +104,10 @@ final class WorkloadReader {
         }
     }
 
-    private static long replicas(Workload.Kind kind, Field spec) {
-        if (kind != Workload.Kind.JOB) {
-            return Math.min(spec.get("replicas").integer().orElse(1), Integer.MAX_VALUE);
-        }
-        long parallelism = Math.min(spec.get("parallelism").integer().orElse(1), Integer.MAX_VALUE);
-        long completions = spec.get("completions").integer().orElse(parallelism);
-        if (spec.get("suspend").isTrue()) {
-            return 0;
-        }
-        if (completions > parallelism) {
-            spec.get("completions")
-                    .warn(
-                            "cglet runs only " + parallelism + " of these pods, and starts no more when they finish",
-                            "raise parallelism to run them all");
-        }
-        return Math.min(parallelism, completions);
-    }
-
-    private static Workload.JobLimits jobLimits(Field spec) {
-        long backoffLimit = spec.get("backoffLimit")
-                .integer()
-                .orElse(spec.get("backoffLimitPerIndex").isPresent() ? Integer.MAX_VALUE : 6);
-        OptionalLong deadline = spec.get("activeDeadlineSeconds").integer();
-        return new Workload.JobLimits(
-                (int) backoffLimit,
-                deadline.isPresent() ? OptionalLong.of(Math.min(deadline.getAsLong(), Integer.MAX_VALUE)) : deadline);
+    private static long mostPods(Workload.Kind kind, Field spec) {
+        long stated =
+                spec.get(kind.isBatch() ? "parallelism" : "replicas").integer().orElse(1);
+        return Math.min(stated, spec.get("completions").integer().orElse(Integer.MAX_VALUE));
     }
 
     /** What a server adds, such as the UID and the status, is left behind. */

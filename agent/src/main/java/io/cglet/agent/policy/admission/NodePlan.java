@@ -74,7 +74,7 @@ public record NodePlan(CgroupVersion version, NodeResources capacity, TierPlan t
         ResourcePlanner planner = new ResourcePlanner(handlers.config(), capacity, version, disks);
         NodeInfo node = new NodeInfo(handlers.config(), checked, handlers.policies());
         List<Pod> pods = workloads.stream()
-                .map(workload -> handlers.policies().defaulted(workload.template()))
+                .map(workload -> handlers.policies().defaulted(workload.samplePod()))
                 .toList();
         Map<Integer, Entry> entries = new TreeMap<>();
         IntStream.range(0, pods.size())

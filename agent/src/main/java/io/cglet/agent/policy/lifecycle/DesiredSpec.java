@@ -23,14 +23,14 @@ public record DesiredSpec(
         int evictions,
         Optional<Pod> lastRun) {
     static DesiredSpec of(DesiredPod given, Pod defaulted) {
-        DesiredPod latest = new DesiredPod(defaulted, given.origin(), given.job(), given.owner());
+        DesiredPod latest = given.with(defaulted);
         Optional<Pod> written = Optional.of(given.pod()).filter(pod -> !pod.equals(defaulted));
         return new DesiredSpec(latest, 1, Optional.empty(), written, 0, Optional.empty());
     }
 
     /** As its source gave it. */
     public DesiredPod given() {
-        return new DesiredPod(written.orElse(latest.pod()), latest.origin(), latest.job(), latest.owner());
+        return written.map(latest::with).orElse(latest);
     }
 
     public DesiredSpec edited(DesiredPod given, Pod defaulted) {

@@ -1,9 +1,6 @@
 package io.cglet.agent.policy.lifecycle;
 
-import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectWriter;
-import com.fasterxml.jackson.databind.cfg.JsonNodeFeature;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.base.Json;
@@ -18,7 +15,6 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
-import java.util.UUID;
 
 /** What an edit means for a pod that is running. */
 public final class PodChanges {
@@ -83,12 +79,7 @@ public final class PodChanges {
         JsonNode spec = pod.document().path("spec");
         ObjectNode shape = shapes(spec).getOrDefault(container, JsonNodeFactory.instance.objectNode());
         INHERITED.forEach(field -> shape.set("pod." + field, spec.get(field)));
-        try {
-            ObjectWriter sorted = Json.MAPPER.writer().with(JsonNodeFeature.WRITE_PROPERTIES_SORTED);
-            return UUID.nameUUIDFromBytes(sorted.writeValueAsBytes(shape)).toString();
-        } catch (JsonProcessingException e) {
-            throw new IllegalStateException(e);
-        }
+        return Json.digest(shape);
     }
 
     /** Each container's document without the fields that change in place, and with the volumes that it mounts. */
@@ -138,6 +129,7 @@ public final class PodChanges {
                 for (JsonNode old : currentSpec.path(list)) {
                     if (old.path("name").equals(container.path("name"))) {
                         copy(old, (ObjectNode) container, "resources");
+                        copy(old, (ObjectNode) container, "resizePolicy");
                     }
                 }
             }

@@ -34,8 +34,7 @@ public final class PodPhases {
         return switch (pod.pod().spec().restartPolicy()) {
             case ALWAYS -> failed || !isPlainInit(pod.pod().spec(), spec.name());
             case ON_FAILURE -> failed;
-            // In a cluster the Job's controller would make a new pod; here the same one tries again.
-            case NEVER -> failed && pod.job().isPresent();
+            case NEVER -> false;
         };
     }
 
@@ -102,15 +101,18 @@ public final class PodPhases {
     /** When a container that is to run again may do so, if a back-off holds it. */
     public static Optional<Moment> backOffUntil(PodState pod, String container, BackOffTiming timing) {
         Optional<Container> spec = pod.pod().spec().container(container);
-        return pod.container(container)
-                .restartAt(timing)
-                .filter(at -> !hasFailedTooOften(pod) && spec.isPresent() && waitsToRun(pod, spec.get()));
+        return pod.container(container).restartAt(timing).filter(at -> spec.isPresent() && waitsToRun(pod, spec.get()));
     }
 
-    static boolean hasFailedTooOften(PodState pod) {
-        int failures = pod.containers().values().stream()
-                .mapToInt(it -> it.backOff().failures())
-                .sum();
-        return pod.job().filter(rules -> failures > rules.backoffLimit()).isPresent();
+    /** Whether it may be sent traffic. Only a cluster's controllers set the conditions that readiness gates name. */
+    public static boolean isReady(PodState pod) {
+        PodSpec spec = pod.pod().spec();
+        return !isWindingDown(pod)
+                && spec.readinessGates().isEmpty()
+                && spec.allContainers().stream()
+                        .filter(it -> !isPlainInit(spec, it.name()))
+                        .allMatch(it -> pod.instance(it.name())
+                                .filter(Instance::isReady)
+                                .isPresent());
     }
 }

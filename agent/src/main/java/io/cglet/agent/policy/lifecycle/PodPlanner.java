@@ -4,8 +4,6 @@ import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.PodSpec;
 import io.cglet.agent.model.config.BackOffTiming;
 import io.cglet.cgroupfs.time.Moment;
-import java.time.Duration;
-import java.util.Comparator;
 import java.util.stream.Stream;
 
 /** Decides what a pod needs next. A pure function of its state, what was observed, and the time. */
@@ -58,15 +56,7 @@ public final class PodPlanner {
     }
 
     private boolean planFailure() {
-        if (PodPhases.hasFailedTooOften(pod)) {
-            plan.add(Step.Kind.FAIL_BY_BACKOFF_LIMIT);
-            return true;
-        }
-        Stream<Duration> jobDeadline = pod.job().stream()
-                .flatMapToLong(rules -> rules.activeDeadlineSeconds().stream())
-                .mapToObj(Duration::ofSeconds);
-        boolean overdue = Stream.concat(spec.activeDeadline().stream(), jobDeadline)
-                .min(Comparator.naturalOrder())
+        boolean overdue = spec.activeDeadline()
                 .flatMap(allowed -> pod.allocation().map(it -> Termination.deadline(it.startedAt(), allowed)))
                 .filter(plan::isDue)
                 .isPresent();

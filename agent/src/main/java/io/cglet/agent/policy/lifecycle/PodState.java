@@ -6,7 +6,7 @@ import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.PodAnnotations;
-import io.cglet.agent.model.api.Workload;
+import io.cglet.agent.model.api.RestartPolicy;
 import io.cglet.agent.model.config.BackOffTiming;
 import io.cglet.cgroupfs.Cpuset;
 import io.cglet.cgroupfs.time.Moment;
@@ -58,14 +58,15 @@ public record PodState(
         return desired.latest().pod();
     }
 
-    Optional<Workload.JobLimits> job() {
-        return desired.latest().job();
+    /** Whether it runs again after it was stopped. If not, a cluster's controller or its Job makes a new pod. */
+    public boolean isResumable() {
+        return source().runsPodsAgain()
+                && (desired.latest().owner().isEmpty() || pod().spec().restartPolicy() != RestartPolicy.NEVER);
     }
 
-    /** Whether it has been stopped for the node's sake, and is to run again. A cluster makes a new pod instead. */
+    /** Whether it has been stopped for the node's sake, and is to run again.  */
     public boolean comesBack() {
-        return source().runsPodsAgain()
-                && termination.filter(Termination::isDisruption).isPresent();
+        return isResumable() && termination.filter(Termination::isDisruption).isPresent();
     }
 
     /** The reason that a pod which failed shows in its status. */
@@ -122,6 +123,11 @@ public record PodState(
 
     public boolean isTerminating(Termination.Cause cause) {
         return termination.filter(it -> it.cause() == cause).isPresent();
+    }
+
+    /** Whether it is forgotten once it has stopped. */
+    public boolean isRemoved() {
+        return isTerminating(Termination.Cause.REMOVED);
     }
 
     public boolean isPaused(Moment now) {

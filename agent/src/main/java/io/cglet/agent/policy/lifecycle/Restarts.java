@@ -28,7 +28,7 @@ public final class Restarts {
 
     /** As with the kubelet, initialisation is done again, and a pod that is never restarted fails. */
     public static PodState inNewSandbox(PodState pod, Moment now) {
-        if (pod.pod().spec().restartPolicy() == RestartPolicy.NEVER && pod.job().isEmpty()) {
+        if (pod.pod().spec().restartPolicy() == RestartPolicy.NEVER) {
             return pod.containers().isEmpty() ? pod : pod.terminated(Termination.Cause.SANDBOX_LOST, now);
         }
         return reinitializing(pod);
@@ -84,14 +84,14 @@ public final class Restarts {
         return fromTheTop(pod, container -> !apps.contains(container) || !PodPhases.isOver(pod, container));
     }
 
-    /** As {@link #afresh}, but a cluster's pod that is to run once only, and has begun to, is {@link #spent}. */
+    /** As {@link #afresh}, but a pod that is to run once only, and has begun to, is {@link #spent}. */
     public static PodState afterReboot(PodState pod, Moment now) {
         boolean begun = pod.containers().values().stream().anyMatch(it -> it.starts() > 0);
-        boolean runsOnce = !pod.source().runsPodsAgain() && pod.pod().spec().restartPolicy() == RestartPolicy.NEVER;
+        boolean runsOnce = !pod.isResumable() && pod.pod().spec().restartPolicy() == RestartPolicy.NEVER;
         return runsOnce && begun && !PodPhases.isFinished(pod) ? spent(pod, now) : afresh(pod);
     }
 
-    /** Fails a cluster's pod whose only run has been lost. Its Job is to count the failure, and make another. */
+    /** Fails a pod whose only run has been lost. Its Job is to count the failure, and make another. */
     public static PodState spent(PodState pod, Moment now) {
         return pod.terminated(Termination.Cause.SANDBOX_LOST, now, Duration.ZERO);
     }

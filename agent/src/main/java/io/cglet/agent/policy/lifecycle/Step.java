@@ -18,7 +18,6 @@ public record Step(Kind kind, String container) {
         DROP,
         MARK_INITIALIZED,
         FAIL_BY_DEADLINE,
-        FAIL_BY_BACKOFF_LIMIT,
         STOP_SANDBOX,
         REMOVE_POD_CGROUP,
         FORGET_POD,

@@ -2,6 +2,7 @@ package io.cglet.agent.report.events;
 
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.model.api.Workload;
 import io.cglet.cgroupfs.time.Moment;
 import java.util.Optional;
 
@@ -33,7 +34,11 @@ public record Event(
                 .put("creationTimestamp", ApiTime.format(first));
         kill.ifPresent(it -> it.annotate(event.withObjectProperty("metadata").putObject("annotations")));
         ObjectNode involved = event.putObject("involvedObject")
-                .put("apiVersion", "v1")
+                .put(
+                        "apiVersion",
+                        Workload.Kind.named(subject.kind())
+                                .map(Workload.Kind::apiVersion)
+                                .orElse("v1"))
                 .put("kind", subject.kind())
                 .put("name", subject.key().name());
         if (!subject.isNode()) {

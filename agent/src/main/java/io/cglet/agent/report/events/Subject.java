@@ -3,8 +3,9 @@ package io.cglet.agent.report.events;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.ObjectMeta;
 import io.cglet.agent.policy.lifecycle.PodState;
+import java.util.Locale;
 
-/** What an event is about: the node, a pod, or one of a pod's containers. */
+/** What an event is about: the node, a workload, a pod, or one of a pod's containers. */
 public record Subject(String kind, NamespacedName key, String uid, String container, boolean initContainer) {
     public static Subject node(String name) {
         return new Subject("Node", new NamespacedName(ObjectMeta.DEFAULT_NAMESPACE, name), "", "", false);
@@ -44,6 +45,8 @@ public record Subject(String kind, NamespacedName key, String uid, String contai
         if (isNode()) {
             return "node";
         }
-        return shortName(key) + (container.isEmpty() ? "" : "/" + container);
+        return (kind.equals("Pod") ? "" : kind.toLowerCase(Locale.ROOT) + "/")
+                + shortName(key)
+                + (container.isEmpty() ? "" : "/" + container);
     }
 }

@@ -45,6 +45,7 @@ import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BiConsumer;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
@@ -201,6 +202,17 @@ public final class CriRuntime implements ContainerRuntime, ImageService, Streami
                                 .thenApply(done -> placed.sandbox());
                     });
         });
+    }
+
+    @Override
+    public CompletableFuture<Void> pull(PodContext context, BiConsumer<String, String> events) {
+        CompletableFuture<Void> result = new CompletableFuture<>();
+        CompletableFuture<Void> work = Futures.submit(host.workers(), this::connected)
+                .thenComposeAsync(
+                        cri -> cri.health.require().thenCompose(facts -> cri.puller.ensureAll(context, events, result)),
+                        host.workers());
+        Futures.whenDone(work, Runnable::run, result::complete, result::completeExceptionally);
+        return result;
     }
 
     /** The first of the 65,536 ids that stand for the pod's users on the machine. */

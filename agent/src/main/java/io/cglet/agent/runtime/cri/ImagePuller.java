@@ -4,6 +4,7 @@ import io.cglet.agent.base.Failures;
 import io.cglet.agent.base.Io;
 import io.cglet.agent.base.Threads;
 import io.cglet.agent.model.api.GoDuration;
+import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.config.BackOffTiming;
 import io.cglet.agent.model.config.ImageConfig;
 import io.cglet.agent.policy.lifecycle.BackOff;
@@ -21,6 +22,7 @@ import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -30,6 +32,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BiConsumer;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -88,6 +91,38 @@ final class ImagePuller {
 
     void forget(String podUid) {
         failures.keySet().removeIf(key -> key.podUid().equals(podUid));
+    }
+
+    /** For a pod that has no sandbox yet. {@code wanted} is as in a {@link Request}. */
+    CompletableFuture<Void> ensureAll(
+            PodContext context, BiConsumer<String, String> events, CompletableFuture<?> wanted) {
+        Pod pod = context.pod();
+        Map<String, String> policies = new LinkedHashMap<>();
+        pod.spec().allContainers().forEach(it -> policies.putIfAbsent(it.image().orElse(""), it.imagePullPolicy()));
+        pod.mountedVolumes().stream()
+                .flatMap(volume -> volume.image().stream())
+                .forEach(it -> policies.putIfAbsent(it.reference(), it.pullPolicy()));
+        Cri.PodSandboxConfig sandbox = Cri.PodSandboxConfig.newBuilder()
+                .setMetadata(Cri.PodSandboxMetadata.newBuilder()
+                        .setName(pod.key().name())
+                        .setNamespace(pod.key().namespace())
+                        .setUid(context.uid()))
+                .build();
+        ContainerRuntime.Progress progress = new ContainerRuntime.Progress() {
+            @Override
+            public void event(String reason, String message) {
+                events.accept(reason, message);
+            }
+
+            @Override
+            public void waitingFor(String what) {
+                // No container waits, so there is no status to show it in.
+            }
+        };
+        return Io.inSequence(
+                policies.entrySet(),
+                it -> ensure(new Request(it.getKey(), it.getValue(), context, sandbox, progress, wanted))
+                        .thenRun(() -> {}));
     }
 
     CompletableFuture<Cri.Image> ensure(Request request) {

@@ -48,13 +48,13 @@ public final class HostPreflight {
             findings.add(Finding.ok("the host runtime has the programs that it needs"));
         }
         attempt("host pods cannot have volumes or a read-only root", findings, () -> {
-            mount(tools, agent, own);
+            mount(tools, agent);
             findings.add(Finding.ok("host pods can have volumes" + (agent.isRoot() ? "" : ", in a user namespace")));
         });
         return findings;
     }
 
-    private static void mount(HostTools tools, Identity agent, Credentials own) throws IOException {
+    private static void mount(HostTools tools, Identity agent) throws IOException {
         Path stage = Files.createTempDirectory("cglet-doctor");
         MountLayout layout = new MountLayout(List.of(), true, Path.of("/"));
         try (MountNamespace namespace = Namespaces.create(tools, agent, layout, stage)) {

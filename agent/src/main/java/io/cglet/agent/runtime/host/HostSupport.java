@@ -3,6 +3,7 @@ package io.cglet.agent.runtime.host;
 import static io.cglet.agent.runtime.Support.asksForSomething;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.PodSpec;
@@ -93,7 +94,14 @@ final class HostSupport {
 
     static Support of(Pod pod, Identity agent) {
         HostSupport check = new HostSupport(pod.spec(), agent);
-        JsonNode spec = pod.document().path("spec");
+        ObjectNode document = pod.document();
+        ObjectNode spec = document.withObjectProperty("spec");
+        if (document.path("metadata").has("ownerReferences")
+                && spec.path("hostname").isTextual()
+                && pod.key().name().startsWith(spec.path("hostname").asText())) {
+            // Its controller set these, to the name that HOSTNAME has anyway.
+            spec.remove(List.of("hostname", "subdomain"));
+        }
         check.checkPod(spec, pod.clusterUid().isPresent());
         check.refusals.addAll(VolumeSupport.refusals(pod));
         check.refusals.addAll(MountSupport.refusals(pod, agent));
@@ -160,7 +168,7 @@ final class HostSupport {
         }
         checkConfinement(path + ".securityContext", json.path("securityContext"));
         checkUser(path + ".securityContext", container);
-        refusals.addAll(VolumeSupport.refusals(whole, path, json));
+        refusals.addAll(VolumeSupport.refusals(path, json));
         refusals.addAll(MountSupport.refusals(whole, path, container));
     }
 

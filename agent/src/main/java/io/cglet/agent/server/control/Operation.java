@@ -5,13 +5,19 @@ public enum Operation {
     PODS,
     NODE,
     QUOTAS,
+    WORKLOADS,
+    CLAIMS,
     EVENTS,
     LOGS,
     EXEC,
     APPLY,
+    DIFF,
     DELETE,
     RESTART,
     PAUSE,
+    STOP,
+    START,
+    ROLLOUT_RESTART,
     /** Write the events and history that are still in memory, for a client that is about to read them. */
     FLUSH
 }

@@ -46,7 +46,9 @@ final class EventPoster {
 
     /** Does not block. */
     synchronized void offer(Event event) {
-        if (!LOCAL_ONLY.contains(event.reason())
+        // The cluster knows nothing of a file's Deployment or Job.
+        if ((event.subject().isNode() || event.subject().kind().equals("Pod"))
+                && !LOCAL_ONLY.contains(event.reason())
                 && (waiting.containsKey(event.serial()) || (waiting.size() < MOST_WAITING && isAllowed(event)))) {
             waiting.put(event.serial(), event);
             task.request(GATHER);

@@ -12,7 +12,6 @@ import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.model.manifest.Footprint;
 import io.cglet.agent.model.manifest.Manifests;
 import io.cglet.agent.policy.lifecycle.DesiredPod;
-import io.cglet.agent.policy.workload.Workloads;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -27,7 +26,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.function.Supplier;
 import java.util.regex.Pattern;
 
 /** What {@code cglet apply} has added. Each object is a file of its own, on the disk before the command returns. */
@@ -59,20 +57,6 @@ final class AppliedObjects {
         }
     }
 
-    /** Version 1 stored each replica of a workload as a pod. */
-    record Version1(String kind, NamespacedName key, Pods contents) implements Supplier<Applied> {
-        record Pods(List<DesiredPod> pods, List<ConfigMap> configMaps, List<Secret> secrets, List<Policy> policies) {}
-
-        @Override
-        public Applied get() {
-            return new Applied(
-                    kind,
-                    key,
-                    new Contents(
-                            Workloads.behind(contents.pods), contents.configMaps, contents.secrets, contents.policies));
-        }
-    }
-
     private final Path folder;
     private final StoredFiles<Applied> files;
     private final Map<String, Applied> byOrigin = new TreeMap<>();
@@ -85,7 +69,7 @@ final class AppliedObjects {
     AppliedObjects(Path folder, NodeUsage usage, StoredPods storedPods, StateWarnings warnings) throws IOException {
         this.folder = folder;
         this.usage = usage;
-        this.files = new StoredFiles<>(Applied.class, FORMAT, Map.of(1, Version1.class), warnings);
+        this.files = new StoredFiles<>(Applied.class, FORMAT, Map.of(1, AppliedVersion1.class), warnings);
         files.forEach(folder, stored -> {
             if (usage.canLoad(stored.footprint())) {
                 hold(stored);

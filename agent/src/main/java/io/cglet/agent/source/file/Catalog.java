@@ -3,6 +3,7 @@ package io.cglet.agent.source.file;
 import io.cglet.agent.base.Refusal;
 import io.cglet.agent.model.api.ConfigObjects;
 import io.cglet.agent.model.api.NamespacedName;
+import io.cglet.agent.model.api.PersistentVolumeClaim;
 import io.cglet.agent.model.api.Policies;
 import io.cglet.agent.model.document.Problem;
 import io.cglet.agent.model.manifest.Footprint;
@@ -115,8 +116,11 @@ final class Catalog {
         LocalSource.Deleted deleted = new LocalSource.Deleted(new ArrayList<>(), new HashSet<>());
         for (AppliedObjects.Applied object : objects) {
             applied.remove(object);
-            deleted.lines().add(object.label() + " deleted");
-            deleted.pods().addAll(object.contents().podKeys());
+            boolean isClaim = object.kind().equals(PersistentVolumeClaim.class.getSimpleName());
+            deleted.lines()
+                    .add(object.label()
+                            + (isClaim ? " keeps its data until you run: " + object.deleteCommand() : " deleted"));
+            deleted.workloads().addAll(object.contents().workloadIds());
         }
         return deleted;
     }
@@ -126,9 +130,16 @@ final class Catalog {
         LocalSource.Deleted deleted = new LocalSource.Deleted(new ArrayList<>(), new HashSet<>());
         for (ManifestFile file : tree.giveUp(path, now)) {
             deleted.lines().add("the kept version of " + file.path() + " deleted");
-            deleted.pods().addAll(file.accepted().contents().podKeys());
+            deleted.workloads().addAll(file.accepted().contents().workloadIds());
         }
         return deleted;
+    }
+
+    /** Says whether there was such an applied object. */
+    boolean deleteIfApplied(String kind, NamespacedName key) throws IOException {
+        return !delete(applied.findToDelete(kind, key).stream().toList())
+                .lines()
+                .isEmpty();
     }
 
     /** Says where the object comes from if it was not applied. */
@@ -139,7 +150,7 @@ final class Catalog {
         }
         String name = Contents.objectName(kind, key);
         for (ManifestFile file : tree.files()) {
-            if (tree.isAway(file) && file.accepted().contents().hasObject(kind, key)) {
+            if (tree.isAway(file) && file.accepted().contents().objectNames().contains(name)) {
                 throw Refusal.of(name + " is among the objects kept from " + file.path() + ", which is missing; "
                         + ManifestFile.howToGiveUp(file.path()));
             }

@@ -8,7 +8,6 @@ import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.model.manifest.Footprint;
 import io.cglet.agent.model.manifest.Manifests;
 import io.cglet.agent.policy.lifecycle.DesiredPod;
-import io.cglet.agent.policy.workload.Workloads;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -23,9 +22,13 @@ record Contents(List<Workload> workloads, List<ConfigMap> configMaps, List<Secre
 
     private static final int MOST_NAMED = 5;
 
-    /** For a source whose own record is lost. */
+    /** For a source whose own record is lost. Without their controllers, the pods stay as they are. */
     static Contents ofPods(List<DesiredPod> pods) {
-        return new Contents(Workloads.behind(pods), List.of(), List.of(), List.of());
+        return new Contents(
+                pods.stream().map(pod -> Workload.of(pod.pod(), pod.origin())).toList(),
+                List.of(),
+                List.of(),
+                List.of());
     }
 
     static Contents of(Manifests manifests, String origin) {
@@ -57,12 +60,8 @@ record Contents(List<Workload> workloads, List<ConfigMap> configMaps, List<Secre
                 .collect(Collectors.toCollection(LinkedHashSet::new));
     }
 
-    boolean hasObject(String kind, NamespacedName key) {
-        String name = objectName(kind, key);
-        return objectNames().contains(name)
-                || workloads.stream()
-                        .anyMatch(
-                                it -> objectName(it.kind().toString(), it.key()).equals(name));
+    Set<Workload.Id> workloadIds() {
+        return workloads.stream().map(Workload::id).collect(Collectors.toSet());
     }
 
     static String objectName(String kind, NamespacedName key) {
@@ -72,7 +71,7 @@ record Contents(List<Workload> workloads, List<ConfigMap> configMaps, List<Secre
     /** Names such as {@code pod default/web}, of which no two sources may share one. */
     List<String> objectNames() {
         List<String> names = new ArrayList<>();
-        podKeys().forEach(key -> names.add(objectName("Pod", key)));
+        workloads.forEach(it -> names.addAll(it.objectNames()));
         configMaps.forEach(it -> names.add(objectName("ConfigMap", it.key())));
         secrets.forEach(it -> names.add(objectName("Secret", it.key())));
         policies.forEach(it -> names.add(objectName(it.kind(), it.key())));

@@ -5,6 +5,7 @@ import io.cglet.agent.base.StateDir;
 import io.cglet.agent.base.StateWarnings;
 import io.cglet.agent.base.Threads;
 import io.cglet.agent.model.api.NamespacedName;
+import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.model.document.Problem;
 import io.cglet.agent.model.manifest.Footprint;
 import io.cglet.agent.model.manifest.ManifestFiles;
@@ -181,8 +182,13 @@ public final class LocalSource implements PodSource, Closeable {
         return change(() -> catalog.apply(manifests));
     }
 
-    /** A line for each object that was deleted, and the pods that will now stop. */
-    public record Deleted(List<String> lines, Set<NamespacedName> pods) {}
+    /** A line for each object that was deleted, and the workloads whose pods will now stop. */
+    public record Deleted(List<String> lines, Set<Workload.Id> workloads) {}
+
+    /** Says whether there was such an applied object. */
+    public boolean deleteIfApplied(String kind, NamespacedName key) throws IOException {
+        return change(() -> catalog.deleteIfApplied(kind, key));
+    }
 
     public Deleted delete(String kind, NamespacedName key) throws IOException {
         return change(() -> kind.equals(MANIFEST_KIND)

@@ -304,7 +304,8 @@ final class ManifestFile {
             return;
         }
         Contents next = Contents.of(manifests, path.toString());
-        boolean dropsPods = !next.podKeys().containsAll(accepted.contents().podKeys());
+        boolean dropsPods = !next.podKeys().containsAll(accepted.contents().podKeys())
+                || !next.workloadIds().containsAll(accepted.contents().workloadIds());
         if ((shrinks || dropsPods) && waitsToRemove(now, othersReadAt)) {
             return;
         }

@@ -19,6 +19,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
 
 /** Joins what the sources hold into one snapshot, and notes what two of them name. */
 final class Merge {
@@ -46,6 +47,9 @@ final class Merge {
                     conflict(Contents.objectName("Pod", key), origin, first);
                     contested.add(key);
                 }
+            }
+            if (workload.owner().isPresent()) {
+                claim(Contents.objectName(workload.kind().toString(), workload.key()), origin);
             }
         }
         contents.configMaps()
@@ -95,7 +99,8 @@ final class Merge {
 
     /** For a file that has vanished or been emptied. It yields to the others, so that moving an object is no conflict. */
     void addYielding(Contents contents) {
-        workloads.addAll(contents.workloads());
+        Set<Workload.Id> taken = workloads.stream().map(Workload::id).collect(Collectors.toSet());
+        contents.workloads().stream().filter(it -> !taken.contains(it.id())).forEach(workloads::add);
         contents.configMaps().forEach(it -> configMaps.putIfAbsent(it.key(), it));
         contents.secrets().forEach(it -> secrets.putIfAbsent(it.key(), it));
         contents.policies().forEach(it -> policies.putIfAbsent(nameOf(it), it));

@@ -12,6 +12,7 @@ import io.cglet.agent.base.Modes;
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.model.api.ConfigMap;
 import io.cglet.agent.model.api.ConfigObjects;
+import io.cglet.agent.model.api.DeclaredStorage;
 import io.cglet.agent.model.api.Grants;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.Secret;
@@ -96,6 +97,7 @@ class PodVolumesTest {
                 CgroupPath.of("/pod"),
                 Limit.UNLIMITED,
                 objects,
+                DeclaredStorage.NONE,
                 new NodeFacts("node", "127.0.0.1", Map.of()),
                 runsEarlierVersion);
     }

@@ -4,18 +4,18 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.cglet.agent.base.Json;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.Secret;
 import io.cglet.agent.model.document.Documents;
 import io.cglet.agent.model.document.Problem;
-import io.cglet.agent.policy.lifecycle.DesiredPod;
-import io.cglet.agent.policy.workload.Workloads;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -143,9 +143,8 @@ class ManifestReaderTest {
                 """.formatted(version, kind, policy, extra));
 
         assertThat(manifests.problems()).isEmpty();
-        assertThat(Workloads.podsOf(manifests.workloads().get(0)).stream()
-                        .map(DesiredPod::pod)
-                        .map(pod -> pod.key().name())
+        assertThat(manifests.workloads().get(0).podKeys().stream()
+                        .map(NamespacedName::name)
                         .collect(Collectors.joining(" ")))
                 .isEqualTo(names);
     }
@@ -155,8 +154,40 @@ class ManifestReaderTest {
         Manifests manifests = read("apiVersion: v1\nkind: Service\n---\n".repeat(2)
                 + "apiVersion: batch.volcano.sh/v1alpha1\nkind: Job\n");
 
-        assertThat(manifests.problems()).isEmpty();
+        assertThat(manifests.problems())
+                .hasSize(2)
+                .noneMatch(Problem::isError)
+                .allMatch(it -> it.message().contains("its name will not resolve"));
         assertThat(manifests.skippedNotice().orElseThrow()).endsWith("Job.batch.volcano.sh, Service (2)");
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            networking.k8s.io/v1 | NetworkPolicy | {podSelector: {}}                      | no traffic of the pods
+            argoproj.io/v1alpha1 | Rollout       | {template: {spec: {containers: [{}]}}} | its containers will not run
+            """)
+    void warnsOfWhatASkippedKindWouldHaveDone(String version, String kind, String spec, String warning) {
+        Manifests manifests = read("{apiVersion: %s, kind: %s, spec: %s}".formatted(version, kind, spec));
+
+        assertThat(manifests.problems()).singleElement().asString().contains("in.yaml:1: kind: ", warning);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            schedule: '61 * * * *'                     | | spec.schedule: is not a cron schedule
+            schedule: 'TZ=UTC 0 * * * *'               | | set timeZone instead
+            schedule: '@daily', timeZone: Mars/Olympus | | spec.timeZone:
+            schedule: '@daily' | managedBy: example.com/queue,                    | spec.jobTemplate.spec.managedBy:
+            schedule: '@daily' | podFailurePolicy: {rules: [{action: FailJob}]},  | needs either onExitCodes
+            schedule: '@daily' | completionMode: Indexed, successPolicy: {rules: [{succeededIndexes: '3'}]}, | below completions
+            """)
+    void checksACronJobAndItsJob(String cron, String job, String error) {
+        Manifests manifests = read("""
+                {apiVersion: batch/v1, kind: CronJob, metadata: {name: c}, spec: {%s, jobTemplate: {spec: {%s
+                  template: {spec: {restartPolicy: Never, containers: [{name: a, image: b}]}}}}}}
+                """.formatted(cron, Objects.toString(job, "")));
+
+        assertThat(Problem.errors(manifests.problems())).contains(error).hasLineCount(1);
     }
 
     @Test

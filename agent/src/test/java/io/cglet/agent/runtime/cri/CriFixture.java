@@ -8,6 +8,7 @@ import io.cglet.agent.base.StateDir;
 import io.cglet.agent.base.Threads;
 import io.cglet.agent.managers.volume.VolumeManager;
 import io.cglet.agent.model.api.ConfigObjects;
+import io.cglet.agent.model.api.DeclaredStorage;
 import io.cglet.agent.model.api.Secret;
 import io.cglet.agent.model.config.ConfigReader;
 import io.cglet.agent.model.config.NodeConfig;
@@ -125,6 +126,7 @@ abstract class CriFixture {
                 CgroupPath.of("/pod" + uid),
                 Limit.UNLIMITED,
                 new ConfigObjects(Map.of(), Map.of(secret.key(), secret)),
+                DeclaredStorage.NONE,
                 new NodeFacts("node", Run.LOOPBACK, Map.of()),
                 false);
     }

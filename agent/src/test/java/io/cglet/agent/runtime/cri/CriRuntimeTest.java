@@ -10,6 +10,7 @@ import io.cglet.agent.base.Modes;
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.model.api.ConfigMap;
 import io.cglet.agent.model.api.ConfigObjects;
+import io.cglet.agent.model.api.DeclaredStorage;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.RuntimeStatus;
 import io.cglet.agent.report.events.Event;
@@ -233,6 +234,7 @@ class CriRuntimeTest extends CriFixture {
                 pod.cgroup(),
                 Limit.UNLIMITED,
                 new ConfigObjects(objects, Map.of()),
+                DeclaredStorage.NONE,
                 pod.node(),
                 false);
     }
@@ -285,8 +287,16 @@ class CriRuntimeTest extends CriFixture {
         start("");
 
         PodContext any = ofImage("app:1", "");
-        PodContext old =
-                new PodContext(uid, any.pod(), "", any.cgroup(), any.memoryBytes(), any.objects(), any.node(), false);
+        PodContext old = new PodContext(
+                uid,
+                any.pod(),
+                "",
+                any.cgroup(),
+                any.memoryBytes(),
+                any.objects(),
+                DeclaredStorage.NONE,
+                any.node(),
+                false);
         assertThat(runtime.recoverSandbox(old, true).join().map(Sandbox::addresses))
                 .hasValue(List.of("10.0.0.2"));
         assertThat(runtime.recover().get(0).watch().join())

@@ -9,6 +9,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
 import io.cglet.agent.model.api.ConfigMap;
 import io.cglet.agent.model.api.ConfigObjects;
+import io.cglet.agent.model.api.DeclaredStorage;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.pods.StopKind;
@@ -68,6 +69,7 @@ class HostMountsTest extends HostFixture {
                 CGROUP,
                 Limit.UNLIMITED,
                 new ConfigObjects(Map.of(key, ConfigMap.of(map)), Map.of()),
+                DeclaredStorage.NONE,
                 new NodeFacts("node", Run.LOOPBACK, Map.of()),
                 false);
     }

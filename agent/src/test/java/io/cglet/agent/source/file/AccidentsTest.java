@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.cglet.agent.base.Folders;
+import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.source.DesiredState;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -305,8 +306,8 @@ class AccidentsTest {
         assertKept("no such file or folder", "cglet delete manifest " + sources.pods);
         assertThatThrownBy(() -> sources.delete("pod", "web")).hasMessageContaining("cglet delete manifest " + file);
 
-        assertThat(sources.catalog.giveUp(sources.pods, sources.clock.now()).pods())
-                .containsExactly(key("web"));
+        assertThat(sources.catalog.giveUp(sources.pods, sources.clock.now()).workloads())
+                .containsExactly(new Workload.Id(Workload.Kind.POD, key("web")));
         assertAllRemoved(sources.settle());
         assertAllRemoved(sources.start());
     }

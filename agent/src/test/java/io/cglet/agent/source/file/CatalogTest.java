@@ -8,6 +8,7 @@ import io.cglet.agent.base.StateDir;
 import io.cglet.agent.base.StoredFiles;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Policy;
+import io.cglet.agent.model.api.ReplicaSpec;
 import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.policy.lifecycle.DesiredPod;
 import io.cglet.agent.source.DesiredState;
@@ -15,9 +16,10 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import java.util.OptionalLong;
+import java.util.Optional;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -146,8 +148,8 @@ class CatalogTest {
         assertThat(sources.apply(pod("web", "two"))).containsExactly("pod/web unchanged");
         assertThat(sources.catalog
                         .delete(List.of(sources.catalog.requireApplied("pod", WEB)))
-                        .pods())
-                .containsExactly(WEB);
+                        .workloads())
+                .containsExactly(new Workload.Id(Workload.Kind.POD, WEB));
         assertThat(sources.start().pods()).isEmpty();
     }
 
@@ -183,14 +185,25 @@ class CatalogTest {
     @Test
     void opensTheStoredSamples() throws IOException {
         try (InputStream applied = getClass().getResourceAsStream("applied-1.json");
+                InputStream second = getClass().getResourceAsStream("applied-2.json");
                 InputStream copy = getClass().getResourceAsStream("last-good-1.json")) {
             Files.copy(applied, state.applied().resolve("sample.json"));
+            Files.copy(second, state.applied().resolve("second.json"));
             Files.copy(copy, state.lastGood().resolve(StoredFiles.nameFor("config/etc/cglet/config.yaml")));
         }
         DesiredState desired = sources.start();
 
-        assertThat(desired.pods().get(new NamespacedName("team", "sum-0")).job())
-                .hasValue(new Workload.JobLimits(2, OptionalLong.of(60)));
+        assertThat(desired.pods())
+                .containsKeys(new NamespacedName("team", "sum-0"), new NamespacedName("team", "web-1"));
+        assertThat(desired.snapshot().workloads())
+                .filteredOn(it -> it.kind() == Workload.Kind.JOB)
+                .map(Workload::jobSpec)
+                .map(job -> List.of(job.indexes(), job.backoffLimit(), job.activeDeadline()))
+                .containsExactly(List.of(1, 2, Optional.of(Duration.ofMinutes(1))));
+        assertThat(desired.snapshot().workloads())
+                .filteredOn(it -> it.kind() == Workload.Kind.DEPLOYMENT)
+                .map(it -> it.replicaSpec().strategy())
+                .containsExactly(ReplicaSpec.Strategy.RECREATE);
         assertThat(desired.objects()
                         .configMaps()
                         .get(new NamespacedName("team", "settings"))

@@ -7,6 +7,8 @@ import static io.cglet.agent.source.file.TestSources.pod;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.cglet.agent.base.Folders;
+import io.cglet.agent.model.api.Workload;
+import io.cglet.agent.policy.lifecycle.DesiredPod;
 import io.cglet.agent.source.DesiredState;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -49,11 +51,16 @@ class DamagedStoreTest {
     void thePodsOfAnAppliedObjectStayAcrossRestartsUntilItIsDeleted(int length) throws IOException {
         DesiredState before = damageApplied(deployment("web", 2), length);
         for (int restarts = 0; restarts < 3; restarts++) {
-            assertThat(sources.start().pods()).isEqualTo(before.pods());
+            assertThat(sources.start().pods().values())
+                    .map(DesiredPod::pod)
+                    .containsExactlyInAnyOrderElementsOf(
+                            before.pods().values().stream().map(DesiredPod::pod).toList());
             assertThat(sources.errors).anyMatch(it -> it.endsWith("cglet delete deployment web -n default"));
         }
 
-        assertThat(sources.delete("deployment", "web").pods()).containsOnly(key("web-0"), key("web-1"));
+        assertThat(sources.delete("deployment", "web").workloads())
+                .map(Workload.Id::key)
+                .containsOnly(key("web-0"), key("web-1"));
         assertThat(before.pods().values()).allMatch(new DesiredState(sources.catalog.merge())::hasDropped);
         assertThat(before.pods().values()).allMatch(sources.start()::hasDropped);
         assertThat(sources.errors).isEmpty();
@@ -96,7 +103,10 @@ class DamagedStoreTest {
         DesiredState before = damageCopy();
         Path file = Files.writeString(sources.pods.resolve("web.yaml"), bad);
         for (int restarts = 0; restarts < 3; restarts++) {
-            assertThat(sources.start().pods()).isEqualTo(before.pods());
+            assertThat(sources.start().pods().values())
+                    .map(DesiredPod::pod)
+                    .containsExactlyInAnyOrderElementsOf(
+                            before.pods().values().stream().map(DesiredPod::pod).toList());
             assertThat(sources.errors).anyMatch(it -> it.contains("keeps pod default/web"));
         }
 
@@ -111,7 +121,10 @@ class DamagedStoreTest {
         Path file = sources.pods.resolve("web.yaml");
         Files.delete(file);
         for (int restarts = 0; restarts < 3; restarts++) {
-            assertThat(sources.start().pods()).isEqualTo(before.pods());
+            assertThat(sources.start().pods().values())
+                    .map(DesiredPod::pod)
+                    .containsExactlyInAnyOrderElementsOf(
+                            before.pods().values().stream().map(DesiredPod::pod).toList());
         }
 
         sources.catalog.giveUp(file, sources.clock.now());

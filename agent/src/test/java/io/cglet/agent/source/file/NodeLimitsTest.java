@@ -9,10 +9,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.cglet.agent.base.StoredFiles;
+import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.model.document.Problem;
 import io.cglet.agent.model.manifest.Manifests;
 import io.cglet.agent.policy.lifecycle.DesiredPod;
-import io.cglet.agent.policy.workload.Workloads;
 import io.cglet.agent.source.DesiredState;
 import java.io.IOException;
 import java.io.InputStream;
@@ -20,6 +20,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.IntFunction;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -164,14 +165,20 @@ class NodeLimitsTest {
 
     /** As a release without limits stored it. */
     private void storeUnchecked(String applied, String file) throws IOException {
-        StoredFiles<AppliedObjects.Version1> files =
-                new StoredFiles<>(AppliedObjects.Version1.class, 1, sources.errors::add);
+        StoredFiles<AppliedVersion1> files = new StoredFiles<>(AppliedVersion1.class, 1, sources.errors::add);
         for (AppliedObjects.Applied object : AppliedObjects.split(sources.reader.read("-", applied.getBytes(UTF_8)))) {
-            var pods = new AppliedObjects.Version1.Pods(
-                    Workloads.podsOf(object.contents().workloads().get(0)), List.of(), List.of(), List.of());
+            Workload workload = object.contents().workloads().get(0);
+            var pods = new AppliedVersion1.Stored(
+                    workload.podKeys().stream()
+                            .map(key -> new AppliedVersion1.Replica(
+                                    workload.podNamed(key), workload.origin(), Optional.empty()))
+                            .toList(),
+                    List.of(),
+                    List.of(),
+                    List.of());
             files.write(
                     sources.state.applied().resolve(StoredFiles.nameFor(object.origin())),
-                    new AppliedObjects.Version1(object.kind(), object.key(), pods));
+                    new AppliedVersion1(object.kind(), object.key(), pods));
         }
         Files.writeString(sources.pods.resolve("old.yaml"), file);
         sources.storeCopy("old.yaml", file);

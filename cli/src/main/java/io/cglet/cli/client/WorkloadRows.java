@@ -1,0 +1,105 @@
+package io.cglet.cli.client;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.cglet.agent.model.api.PodAnnotations;
+import io.cglet.agent.report.status.ClaimJson;
+import io.cglet.cli.render.Text;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.LinkedHashMap;
+import java.util.Map;
+
+/** The rows of {@code get} for workloads and claims, with kubectl's columns. */
+final class WorkloadRows {
+    private static final String NONE = "-";
+
+    private WorkloadRows() {}
+
+    static Map<String, String> of(Kind kind, JsonNode object, boolean withNamespace, boolean wide) {
+        Map<String, String> row = new LinkedHashMap<>();
+        JsonNode metadata = object.path("metadata");
+        if (withNamespace) {
+            row.put("NAMESPACE", metadata.path("namespace").asText());
+        }
+        row.put("NAME", metadata.path("name").asText());
+        JsonNode annotations = metadata.path("annotations");
+        switch (kind) {
+            case PERSISTENTVOLUMECLAIM -> putClaim(row, object, annotations);
+            case JOB -> putJob(row, object.path("spec"), object.path("status"));
+            case CRONJOB -> putCronJob(row, object.path("spec"), object.path("status"));
+            default -> putReplicas(row, kind, object.at("/spec/replicas").asText(), object.path("status"));
+        }
+        row.put(
+                "AGE",
+                since(metadata.path("creationTimestamp"), Instant.now())
+                        + (annotations.has(PodAnnotations.STOPPED) ? " (stopped)" : ""));
+        if (wide && kind == Kind.PERSISTENTVOLUMECLAIM) {
+            row.put("PATH", annotations.path(ClaimJson.PATH).asText(NONE));
+        } else if (wide) {
+            row.put("IMAGES", String.join(",", object.findPath("containers").findValuesAsText("image")));
+            row.put("SOURCE", annotations.path(PodAnnotations.SOURCE).asText());
+        }
+        return row;
+    }
+
+    private static void putReplicas(Map<String, String> row, Kind kind, String replicas, JsonNode status) {
+        boolean daemonSet = kind == Kind.DAEMONSET;
+        row.put(
+                "READY",
+                daemonSet
+                        ? status.path("numberReady").asText() + "/1"
+                        : status.path("readyReplicas").asText() + "/" + replicas);
+        if (kind != Kind.REPLICASET && kind != Kind.REPLICATIONCONTROLLER) {
+            row.put(
+                    "UP-TO-DATE",
+                    status.path(daemonSet ? "updatedNumberScheduled" : "updatedReplicas")
+                            .asText());
+        }
+        row.put(
+                "AVAILABLE",
+                status.path(daemonSet ? "numberAvailable" : "availableReplicas").asText());
+    }
+
+    private static void putJob(Map<String, String> row, JsonNode spec, JsonNode status) {
+        JsonNode last = status.path("conditions").path(status.path("conditions").size() - 1);
+        row.put("STATUS", last.path("type").asText("Running"));
+        row.put(
+                "COMPLETIONS",
+                status.path("succeeded").asInt() + "/"
+                        + spec.path("completions")
+                                .asText("1 of " + spec.path("parallelism").asText()));
+        row.put(
+                "DURATION",
+                since(
+                        status.path("startTime"),
+                        last.isMissingNode()
+                                ? Instant.now()
+                                : Instant.parse(last.path("lastTransitionTime").asText())));
+    }
+
+    private static void putCronJob(Map<String, String> row, JsonNode spec, JsonNode status) {
+        row.put("SCHEDULE", spec.path("schedule").asText());
+        row.put("TIMEZONE", spec.path("timeZone").asText(NONE));
+        row.put("SUSPEND", spec.path("suspend").asBoolean() ? "True" : "False");
+        row.put("ACTIVE", Integer.toString(status.path("active").size()));
+        row.put("LAST SCHEDULE", since(status.path("lastScheduleTime"), Instant.now()));
+    }
+
+    private static void putClaim(Map<String, String> row, JsonNode claim, JsonNode annotations) {
+        row.put("STATUS", claim.at("/status/phase").asText());
+        row.put("VOLUME", claim.at("/spec/volumeName").asText(NONE));
+        row.put(
+                "USED",
+                annotations.has(ClaimJson.USED_BYTES)
+                        ? Text.bytes(annotations.path(ClaimJson.USED_BYTES).asLong())
+                        : NONE);
+        row.put("REQUEST", claim.at("/spec/resources/requests/storage").asText());
+        row.put("ENFORCED", annotations.path(ClaimJson.ENFORCED).asBoolean() ? "yes" : "no");
+        String users = annotations.path(ClaimJson.USERS).asText();
+        row.put("USED BY", users.isEmpty() ? NONE : users);
+    }
+
+    private static String since(JsonNode time, Instant until) {
+        return time.isMissingNode() ? NONE : Text.age(Duration.between(Instant.parse(time.asText()), until));
+    }
+}

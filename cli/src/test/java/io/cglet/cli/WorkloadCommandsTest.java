@@ -1,0 +1,132 @@
+package io.cglet.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.cglet.cli.SimulatedNode.Result;
+import java.io.IOException;
+import java.nio.file.Path;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** The commands that scripts rely on, against real processes on a simulated kernel. */
+class WorkloadCommandsTest {
+    private static final String WEB = """
+            {apiVersion: apps/v1, kind: Deployment, metadata: {name: web, namespace: shop}, spec: {replicas: 2,
+             selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {runtimeClassName: host,
+              containers: [{name: app, command: [sh, -c, 'echo %s; exec sleep 600']}]}}}}
+            """;
+
+    private static final String JOB = """
+            {apiVersion: batch/v1, kind: Job, metadata: {name: shards}, spec: {completionMode: Indexed, completions: 3,
+             parallelism: 2, backoffLimitPerIndex: 0, ttlSecondsAfterFinished: 0, template: {spec: {runtimeClassName: host,
+              restartPolicy: Never, containers: [{name: app, command: [sh, -c, 'echo shard $0; test $0 != %s', $(JOB_COMPLETION_INDEX)]}]}}}}
+            """;
+
+    @TempDir
+    Path folder;
+
+    @AutoClose
+    private SimulatedNode node;
+
+    @BeforeEach
+    void makeNode() throws IOException {
+        node = new SimulatedNode(folder);
+    }
+
+    private String succeeds(String words) {
+        Result result = node.cglet(words.split(" ", -1));
+        assertThat(result.status()).as(words + ": " + result.err()).isZero();
+        return result.out();
+    }
+
+    @Test
+    void aScriptDeploysUpdatesAndStopsAWorkload() throws IOException {
+        Process agent = node.start("daemon");
+        assertThat(node.withInput(WEB.formatted("v1"), "apply", "-f", "-").out())
+                .isEqualTo("deployment/web created\n");
+        succeeds("-n shop wait --for=condition=Available deployment/web --timeout=60s");
+        assertThat(node.withInput(WEB.formatted("v1"), "diff", "-f", "-")).isEqualTo(new Result(0, "", ""));
+
+        Result diff = node.withInput(WEB.formatted("v2"), "diff", "-f", "-");
+        assertThat(diff.status()).isOne();
+        assertThat(diff.out())
+                .contains(
+                        "+ spec.template.spec.containers[0].command[2]: \"echo v2",
+                        "replaces pods by RollingUpdate: web-0, web-1");
+        node.withInput(WEB.formatted("v2"), "apply", "-f", "-");
+        assertThat(succeeds("rollout status deploy web -n shop --timeout 60s")).endsWith("successfully rolled out\n");
+        assertThat(succeeds("get pods -A -l app=web,!other").lines().skip(1))
+                .map(line -> line.split(" +", -1)[1])
+                .containsExactly("web-0", "web-1");
+        assertThat(succeeds("get pods -A -l app!=web")).isEmpty();
+        assertThat(succeeds("describe deploy/web -n shop")).contains("NewReplicaSetAvailable", "RolloutComplete");
+
+        succeeds("stop deployment web -n shop");
+        agent.destroyForcibly().onExit().join();
+        node.start("daemon");
+        assertThat(succeeds("get deploy -n shop")).containsPattern("web +0/2 .*stopped");
+        assertThat(node.withInput(WEB.formatted("v2"), "apply", "-f", "-").out())
+                .endsWith("unchanged\n");
+        succeeds("start deployment web -n shop");
+        succeeds("wait -n shop --for=jsonpath={.status.readyReplicas}=2 deploy/web --timeout=60s");
+
+        Result late = node.cglet("wait", "--for=delete", "pod/web-0", "-n", "shop", "--timeout=0s");
+        assertThat(late.status()).isOne();
+        assertThat(late.err()).contains("timed out", "pod/web-0");
+        assertThat(node.cglet("stop", "pod", "web-0", "-n", "shop").err()).contains("belongs to deployment/web");
+    }
+
+    @ParameterizedTest
+    @CsvSource({"9, 0", "1, 1"})
+    void runUntilDonePrintsAllOutputAndExitsAsTheWorkDid(int failingShard, int status) throws IOException {
+        node.write("job", JOB.formatted(failingShard));
+
+        assertThat(node.launch("run", "--until-done", "--for", "2m")
+                        .onExit()
+                        .join()
+                        .exitValue())
+                .as(node.output())
+                .isEqualTo(status);
+
+        assertThat(node.output())
+                .contains("[shards-0/app] shard 0", "[shards-1/app] shard 1", "[shards-2/app] shard 2");
+    }
+
+    @Test
+    void runUntilDoneDoesNotWaitForAPodThatCannotStart() throws IOException {
+        node.write(
+                "big", SimulatedNode.pod("big", "true", "restartPolicy: Never", "resources: {requests: {cpu: 9999}}"));
+
+        assertThat(node.launch("run", "--until-done", "--for", "2m")
+                        .onExit()
+                        .join()
+                        .exitValue())
+                .isOne();
+
+        assertThat(node.output()).contains("error: pod/big cannot start", "OutOfcpu");
+    }
+
+    @Test
+    void planStrictFailsForWhatWouldOnlyWait() {
+        String pod = SimulatedNode.pod(
+                "web",
+                "true",
+                "",
+                "envFrom: [{secretRef: {name: typo}}, {configMapRef: {name: extra, optional: true}}]");
+        String secret = "---\n{apiVersion: v1, kind: Secret, metadata: {name: typo}}";
+
+        assertThat(node.withInput(pod, "plan", "-", "--cgroup", "v2").status()).isZero();
+        assertThat(node.withInput(pod + secret, "plan", "-", "--cgroup", "v2", "--strict")
+                        .status())
+                .isZero();
+        Result strict = node.withInput(pod, "plan", "-", "--cgroup", "v2", "--strict");
+        assertThat(strict.status()).isOne();
+        assertThat(strict.err())
+                .contains("secret \"typo\" is in none of these manifests")
+                .doesNotContain("extra");
+    }
+}

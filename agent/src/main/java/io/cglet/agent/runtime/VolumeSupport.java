@@ -5,6 +5,7 @@ import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.Volume;
 import io.cglet.agent.model.api.VolumeProjection;
 import io.cglet.agent.model.api.VolumeSource;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
@@ -43,9 +44,18 @@ public final class VolumeSupport {
     }
 
     /** For the container with this path and document. */
-    public static List<String> refusals(String path, JsonNode container) {
-        return container.path("volumeDevices").isEmpty()
-                ? List.of()
-                : List.of(path + ".volumeDevices: cglet has no block volumes");
+    public static List<String> refusals(Pod pod, String path, JsonNode container) {
+        List<String> refusals = new ArrayList<>();
+        if (!container.path("volumeDevices").isEmpty()) {
+            refusals.add(path + ".volumeDevices: cglet has no block volumes");
+        }
+        // The first release made a StatefulSet's pods without their claims.
+        for (String name : container.path("volumeMounts").findValuesAsText("name")) {
+            if (pod.spec().volumes().stream().noneMatch(volume -> volume.name().equals(name))) {
+                refusals.add(path + ".volumeMounts: the pod has no volume for the claim template " + name
+                        + "; replace it with cglet rollout restart");
+            }
+        }
+        return refusals;
     }
 }

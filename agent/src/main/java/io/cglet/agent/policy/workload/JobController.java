@@ -27,6 +27,7 @@ final class JobController {
             new BackOffTiming(Duration.ofSeconds(10), Duration.ofMinutes(10), Duration.ZERO);
     private static final String BACKOFF_LIMIT = "BackoffLimitExceeded";
     private static final String DEADLINE = "DeadlineExceeded";
+    private static final String FAILURE_POLICY = "PodFailurePolicy";
 
     private final PodTemplate template;
     private final JobSpec spec;
@@ -134,7 +135,7 @@ final class JobController {
         if (pod.isTerminating(Termination.Cause.BACKOFF_LIMIT_EXCEEDED)) {
             failAtBackoffLimit();
         } else if (rule.action() == JobSpec.FailureAction.FAIL_JOB) {
-            decide(false, "PodFailurePolicy", rule.message());
+            decide(false, FAILURE_POLICY, rule.message());
         } else if (rule.action() == JobSpec.FailureAction.FAIL_INDEX
                 || job.retryOf(attempt.index()).failures()
                         > spec.backoffLimitPerIndex().orElse(Integer.MAX_VALUE)) {
@@ -197,7 +198,10 @@ final class JobController {
             if (verdict.succeeded()) {
                 plan.normal("Completed", "Job " + name + " completed");
             } else {
-                plan.warning(verdict.reason(), "Job " + name + " failed: " + verdict.message());
+                // The pod's own event has just told how it ended.
+                String why =
+                        verdict.reason().equals(FAILURE_POLICY) ? "a pod matches a FailJob rule" : verdict.message();
+                plan.warning(verdict.reason(), "Job " + name + " failed: " + why);
             }
         }
     }

@@ -108,7 +108,7 @@ public final class CriSupport {
     }
 
     private void checkContainer(String path, JsonNode container) {
-        refusals.addAll(VolumeSupport.refusals(path, container));
+        refusals.addAll(VolumeSupport.refusals(pod, path, container));
         if (container.at("/securityContext/procMount").asText().equals("Unmasked")
                 && pod.spec().namespaces().hostUsers()) {
             refusals.add(path + ".securityContext.procMount: Unmasked needs hostUsers: false");

@@ -168,7 +168,7 @@ final class HostSupport {
         }
         checkConfinement(path + ".securityContext", json.path("securityContext"));
         checkUser(path + ".securityContext", container);
-        refusals.addAll(VolumeSupport.refusals(path, json));
+        refusals.addAll(VolumeSupport.refusals(whole, path, json));
         refusals.addAll(MountSupport.refusals(whole, path, container));
     }
 

@@ -28,7 +28,14 @@ class NetworkKernelTest {
     void anAgentWithoutPidsOrDescriptorsRestartsNoHealthyContainer() throws Exception {
         agent.start("systemd-run", "-q", "--scope", "--unit=short");
         String pid = Guest.sh("pgrep -f \"^[^ ]*java .*$1\"", agent.stateDir());
-        agent.run(TestPod.onHost("exec").running(TestPod.IDLE).container(PROBE.formatted("exec: {command: ['true']}")));
+        // A host pod also with --images, since only there does the agent itself fork for a probe.
+        agent.write(
+                "exec",
+                TestPod.onHost("exec")
+                        .running(TestPod.IDLE)
+                        .container(PROBE.formatted("exec: {command: ['true']}"))
+                        .json());
+        agent.awaitOutput("exec/app +Started");
         agent.run(TestPod.onHost("http")
                 .running(TestPod.IDLE)
                 .container(PROBE.formatted("httpGet: {port: 18255, path: /healthz}")));

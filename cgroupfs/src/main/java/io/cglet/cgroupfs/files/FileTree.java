@@ -70,7 +70,7 @@ public final class FileTree {
     private Optional<String> aMountPoint = Optional.empty();
 
     private FileTree(Visitor beforeListing, EntryVisitor visitor) {
- this.beforeListing = beforeListing;
+        this.beforeListing = beforeListing;
         this.visitor = visitor;
     }
 
@@ -153,7 +153,7 @@ public final class FileTree {
                         levels.stream().map(it -> OpenFile.shown(it.name) + "/").collect(Collectors.joining())
                                 + OpenFile.shown(name));
             } else if (file.isFolder()) {
- beforeListing.visit(file);
+                beforeListing.visit(file);
                 if (levels.size() > OPEN_LEVELS) {
                     levels.getLast().close();
                 }

@@ -5,6 +5,7 @@ import io.cglet.agent.model.api.DeclaredStorage;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.policy.lifecycle.Allocation;
+import io.cglet.agent.policy.lifecycle.PodChanges;
 import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.SourceKind;
 import io.cglet.agent.policy.lifecycle.Termination;
@@ -149,7 +150,11 @@ public final class WorkloadQueries {
                                 .exists(store.find(pod.key()).orElseThrow().cgroup()))
                 .filter(pod -> Stream.concat(
                                 Stream.of(pod.pod(), pod.desiredPod()),
-                                pod.allocation().flatMap(Allocation::superseded).stream())
+                                pod
+                                        .allocation()
+                                        .flatMap(Allocation::superseded)
+                                        .filter(old -> PodChanges.hasInstanceToReplace(pod.containers()))
+                                        .stream())
                         .anyMatch(it -> it.claimNames().contains(claim.name())))
                 .map(pod -> pod.key().name())
                 .sorted()

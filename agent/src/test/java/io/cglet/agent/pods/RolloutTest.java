@@ -318,6 +318,22 @@ class RolloutTest {
     }
 
     @Test
+    void aClaimIsInUseUntilTheContainerThatMountedItHasEnded() {
+        UnaryOperator<String> using = claim -> TestNode.pod(
+                "web",
+                "volumes: [{name: v, persistentVolumeClaim: {claimName: " + claim
+                        + "}}], containers: [{name: app, command: [stubborn], volumeMounts: [{name: v, mountPath: /v}]}]");
+        node.want(using.apply("old"));
+
+        node.want(using.apply("new"));
+        assertThat(node.reconciler.workloads().usersOf(TestNode.key("old"))).containsExactly("web");
+        node.exit("web/app", 0);
+
+        assertThat(node.reconciler.workloads().usersOf(TestNode.key("old"))).isEmpty();
+        assertThat(node.reconciler.workloads().usersOf(TestNode.key("new"))).containsExactly("web");
+    }
+
+    @Test
     void aSurgePodDoesNotTakeTheNameOfAnotherWorkload() {
         String other = TestNode.pod("web-1", "containers: [{name: app, command: [other]}]");
         settle(deployment("", "v1"), other);

@@ -39,7 +39,7 @@ class HostVolumesKernelTest extends SharedAgentTest {
 
         assertThat(agent.exec("user", "cat /etc/pod-name /run/pod-facts/all/name; touch own; stat -c ' %u:%g' own"))
                 .isEqualTo("useruser 1000:2000");
-        assertThat(agent.exec("user", "head -c 2M /dev/zero 2>&1 >big; touch /var/tmp/no 2>&1; true"))
+        assertThat(agent.exec("user", "head -c 2M /dev/zero 2>&1 >big || touch /var/tmp/no 2>&1 || true"))
                 .contains("No space left", "Read-only file system");
         assertThat(agent.exec("user", "echo last >/dev/termination-log; cat /dev/termination-log"))
                 .isEqualTo("last");

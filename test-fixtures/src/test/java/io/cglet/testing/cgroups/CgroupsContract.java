@@ -64,8 +64,8 @@ abstract class CgroupsContract {
             V2|cpu.max.burst|6000|6000
             V2|cpu.max|5000|EINVAL
             V2|io.max|DISK rbps=0|ERANGE
-            V2|io.max|DISK rbps=1|EINVAL
             V2|io.max|DISK wiops=7|DISK rbps=max wbps=max riops=max wiops=7
+            V2|io.max|DISK rbps=1|EINVAL|DISK rbps=1 wbps=max riops=max wiops=7
             V2|cgroup.kill|0|ERANGE
             V2|cgroup.subtree_control|memory|EINVAL
             V2|cgroup.subtree_control|+hugetlb|ENOENT
@@ -153,7 +153,8 @@ abstract class CgroupsContract {
                 } catch (KernelException e) {
                     outcome = e.errno().name();
                 }
-                assertThat(outcome).as(rule).isEqualTo(row[3]);
+                // Where kernels differ, a row has the answer of each.
+                assertThat(outcome).as(rule).isIn(List.of(row).subList(3, row.length));
             }
         }
     }

@@ -72,7 +72,8 @@ class RealContractTest extends CgroupsContract {
 
     @Test
     void aForkBombIsSignalledOnceASecond() throws IOException {
-        converge(DEFAULTS.withPidsMax(Limit.of(4)).withCpuQuotaMicros(Limit.of(50_000)), DEFAULTS);
+        // Newer kernels signal only the cgroup whose limit was reached, and those above it.
+        converge(DEFAULTS.withCpuQuotaMicros(Limit.of(50_000)), DEFAULTS.withPidsMax(Limit.of(4)));
         List<Long> signalNanos = new CopyOnWriteArrayList<>();
         try (Watch watch = cgroups.watch(APP, signal -> signalNanos.add(System.nanoTime()))) {
             real.run(APP, "exec perl -e 'fork while 1'");

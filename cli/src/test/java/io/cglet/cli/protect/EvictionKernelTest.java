@@ -50,7 +50,7 @@ class EvictionKernelTest {
                 evictionHard: {memory.available: 100Mi, nodefs.available: 20%%, nodefs.inodesFree: 20%%, pid.available: '%d'}
                 evictionPressureTransitionPeriod: 1s
                 """.formatted(Machine.detect().pidLimit() - tasks - SPARE_TASKS));
-        Guest.sh("mkfs.ext4 -qF -N 2000 /dev/vdb 64M; mount /dev/vdb \"$1\"", agent.stateDir());
+        Guest.sh("mkfs.ext4 -qF -N 2000 /dev/vdb 64M; mount -t ext4 /dev/vdb \"$1\"", agent.stateDir());
         agent.start();
         agent.run(onHost("bystander").running(TestPod.IDLE).limit("cpu", "100m").limit("memory", "32Mi"));
         bystander = agent.pid("bystander", "app");

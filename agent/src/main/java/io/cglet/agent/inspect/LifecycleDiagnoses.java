@@ -126,9 +126,8 @@ final class LifecycleDiagnoses {
         evidence.add("restarted " + Units.count(state.restartCount(), "time"));
         String logs = "See why with: cglet logs " + pod.key() + " -c " + spec.name()
                 + (state.instance().isPresent() ? " --previous" : "");
-        boolean stoppedOnPurpose = state.restartRequested()
-                || pod.isTerminating(Termination.Cause.REMOVED)
-                || pod.isTerminating(Termination.Cause.SHUTDOWN);
+        boolean stoppedOnPurpose =
+                state.restartRequested() || pod.isRemoved() || pod.isTerminating(Termination.Cause.SHUTDOWN);
 
         List<Diagnosis> found = new ArrayList<>();
         BackOffTiming timing = pod.backOffTiming(node);

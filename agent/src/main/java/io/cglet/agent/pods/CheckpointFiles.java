@@ -7,7 +7,6 @@ import io.cglet.agent.base.StateWarnings;
 import io.cglet.agent.base.StoredFiles;
 import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.PodState;
-import io.cglet.agent.policy.lifecycle.Termination;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -58,7 +57,7 @@ public final class CheckpointFiles implements PodCheckpoints {
         Path file = fileOf(stored.pod().uid());
         files.write(file, stored);
         // That a pod has finished is the one fact that matters after a power cut. The loop never waits for a disk.
-        if (PodPhases.isFinished(stored.pod()) && !stored.pod().isTerminating(Termination.Cause.REMOVED)) {
+        if (PodPhases.isFinished(stored.pod()) && !stored.pod().isRemoved()) {
             background.execute(() -> {
                 try {
                     StoredFiles.flush(file);

@@ -3,7 +3,6 @@ package io.cglet.agent.pods;
 import io.cglet.agent.model.api.Container;
 import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.PodState;
-import io.cglet.agent.policy.lifecycle.Termination;
 import io.cglet.cgroupfs.time.Moment;
 import java.util.HashSet;
 import java.util.List;
@@ -55,7 +54,7 @@ final class Drain {
                 keepIfItEndedByItself(entry);
             }
         }
-        finished.removeIf(entry -> entry.state().isTerminating(Termination.Cause.REMOVED)); // edited as it finished
+        finished.removeIf(entry -> entry.state().isRemoved()); // edited as it finished
         for (PodEntry entry : List.copyOf(finished)) {
             if (!sandboxes.isSetUp(entry) && !store.queue.isDue(entry)) {
                 finished.remove(entry);

@@ -74,7 +74,7 @@ public final class PodPlanner {
             plan.add(Step.Kind.STOP_SANDBOX);
         } else if (observed.hasCgroup()) {
             plan.add(Step.Kind.REMOVE_POD_CGROUP);
-        } else if (pod.isTerminating(Termination.Cause.REMOVED)) {
+        } else if (pod.isRemoved()) {
             plan.add(Step.Kind.FORGET_POD);
         } else if (pod.isTerminating(Termination.Cause.RECREATED)) {
             plan.add(Step.Kind.RECREATE);

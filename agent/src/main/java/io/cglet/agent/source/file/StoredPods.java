@@ -3,7 +3,6 @@ package io.cglet.agent.source.file;
 import io.cglet.agent.policy.lifecycle.DesiredPod;
 import io.cglet.agent.policy.lifecycle.PodState;
 import io.cglet.agent.policy.lifecycle.SourceKind;
-import io.cglet.agent.policy.lifecycle.Termination;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -15,7 +14,7 @@ public interface StoredPods {
 
     default Map<String, List<DesiredPod>> byOrigin() throws IOException {
         return read().stream()
-                .filter(pod -> pod.source() == SourceKind.LOCAL && !pod.isTerminating(Termination.Cause.REMOVED))
+                .filter(pod -> pod.source() == SourceKind.LOCAL && !pod.isRemoved())
                 .collect(Collectors.toMap(PodState::key, pod -> pod.desired().given(), (one, other) -> one))
                 .values()
                 .stream()

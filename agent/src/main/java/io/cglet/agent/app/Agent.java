@@ -106,6 +106,7 @@ public final class Agent implements Daemon {
         reconciler.saveAll();
         if (reconciler.queries().views(key -> true, false).isEmpty()) {
             parts.source().close();
+            reconciler.services().release();
             parts.deps().subtree().release();
             options.stateDir().runtimeDir().remove();
             if (options.role() == AgentOptions.Role.FOREGROUND) {

@@ -10,6 +10,7 @@ import io.cglet.agent.inspect.PolicyRecord;
 import io.cglet.agent.managers.eviction.KernelSensors;
 import io.cglet.agent.managers.eviction.Sensors;
 import io.cglet.agent.managers.probe.LiveActions;
+import io.cglet.agent.managers.service.MachineProxy;
 import io.cglet.agent.managers.volume.LinkMounter;
 import io.cglet.agent.managers.volume.VolumeManager;
 import io.cglet.agent.model.config.NodeConfig;
@@ -164,8 +165,9 @@ final class Assembly {
             PolicyRecord.keep(stateDir, policy, events::stateWarning);
             OomRecorder kills = new OomRecorder(events, evidence, subtree.root(), clock);
             boolean evicts = options.role() == AgentOptions.Role.DAEMON && !options.simulated();
+            MachineProxy proxy = new MachineProxy(stateDir, subtree, watcher, whyNoServices(), events::stateWarning);
             Reconciler reconciler = new LoopAssembly(
-                            deps, volumes, volumes::emptyDirUse, kills, sensors(cgroups), evicts)
+                            deps, volumes, volumes::emptyDirUse, proxy, kills, sensors(cgroups), evicts)
                     .build(policy);
             reconciler.offer(stopsPods ? source.current().incomplete() : source.current());
             recountOnMachineWideKills(evidence, loop, reconciler);
@@ -180,6 +182,17 @@ final class Assembly {
             }
             throw e;
         }
+    }
+
+    private Optional<String> whyNoServices() {
+        if (options.cluster().isPresent()) {
+            return Optional.of("a Node leaves Services to kube-proxy; create this one in the cluster");
+        }
+        if (options.simulated()) {
+            return Optional.of("under --simulate no traffic is forwarded, and no name resolves");
+        }
+        return Optional.of("only an agent that is root can forward traffic; use sudo")
+                .filter(any -> !Identity.current().isRoot());
     }
 
     private Mounter mounter() {

@@ -6,6 +6,8 @@ import io.cglet.agent.managers.cpu.CpuManager;
 import io.cglet.agent.managers.eviction.EvictionContext;
 import io.cglet.agent.managers.eviction.EvictionManager;
 import io.cglet.agent.managers.eviction.Sensors;
+import io.cglet.agent.managers.service.Proxy;
+import io.cglet.agent.managers.service.ServiceManager;
 import io.cglet.agent.pods.Dependencies;
 import io.cglet.agent.pods.Disruptions;
 import io.cglet.agent.pods.Managers;
@@ -29,17 +31,21 @@ public record LoopAssembly(
         Dependencies deps,
         ResourceManager volumes,
         Function<String, Map<String, DiskUse>> emptyDirs,
+        Proxy proxy,
         OomRecorder kills,
         Sensors sensors,
         boolean evictsByDefault) {
     public Reconciler build(NodePolicy policy) throws IOException {
         PodStore store = new PodStore(deps, policy);
         CpuManager cpus = new CpuManager(deps, store);
+        ServiceManager services = new ServiceManager(deps, store, proxy);
         Managers managers = new Managers(
-                new LayeredCgroupManager(deps, store, List.of(cpus), kills, sensors.pods()), List.of(cpus, volumes));
+                new LayeredCgroupManager(deps, store, List.of(cpus), kills, sensors.pods()),
+                List.of(cpus, volumes),
+                services);
         Disruptions disruptions = new Disruptions(deps, store, managers);
         NodeMonitor eviction =
                 new EvictionManager(new EvictionContext(deps, store, disruptions, sensors, emptyDirs, evictsByDefault));
-        return new Reconciler(deps, store, managers, disruptions, List.of(eviction));
+        return new Reconciler(deps, store, managers, disruptions, List.of(eviction, services));
     }
 }

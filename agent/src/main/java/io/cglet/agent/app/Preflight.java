@@ -1,6 +1,7 @@
 package io.cglet.agent.app;
 
 import io.cglet.agent.base.StateDir;
+import io.cglet.agent.managers.service.MachineProxy;
 import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.runtime.cri.CriPreflight;
 import io.cglet.agent.runtime.host.HostPreflight;
@@ -23,6 +24,7 @@ public final class Preflight {
         findings.addAll(HostPreflight.findings(HostTools.ofThisMachine(), Identity.current()));
         findings.add(stateFolder(stateDir.path()));
         findings.addAll(CriPreflight.findings(config.images()));
+        findings.addAll(MachineProxy.findings(Identity.current().isRoot()));
         return findings;
     }
 

@@ -16,6 +16,8 @@ import io.cglet.agent.pods.PodQueries;
 import io.cglet.agent.report.status.PodJson;
 import io.cglet.agent.report.status.PodSummary;
 import io.cglet.agent.report.status.PodView;
+import io.cglet.agent.report.status.ServiceJson;
+import io.cglet.agent.report.status.ServiceView;
 import io.cglet.agent.server.control.ControlServer;
 import io.cglet.agent.server.control.Operation;
 import io.cglet.agent.server.control.Wire;
@@ -70,6 +72,7 @@ final class Requests implements ControlServer.Handler {
             case CLAIMS ->
                 answer.set(
                         "items", workloads.claims(key, request.path("measured").asBoolean()));
+            case SERVICES -> answer.set("items", services(key));
             case DIFF -> workloads.diff(read(request)).forEach(answer.putArray("lines")::add);
             case STOP, START ->
                 workloads.setStopped(
@@ -110,6 +113,16 @@ final class Requests implements ControlServer.Handler {
             ObjectNode item = items.addObject().putPOJO("summary", PodSummary.of(view));
             if (request.path("objects").asBoolean()) {
                 item.set("object", PodJson.of(view, node));
+            }
+        }
+        return items;
+    }
+
+    private ArrayNode services(NamespacedName pattern) throws IOException {
+        ArrayNode items = JsonNodeFactory.instance.arrayNode();
+        for (ServiceView view : loop.ask(parts.reconciler().services()::views)) {
+            if (matches(pattern, view.service().key())) {
+                items.addObject().set("object", ServiceJson.of(view, node.address()));
             }
         }
         return items;

@@ -35,6 +35,11 @@ public record RuntimeDir(List<Path> candidates) {
                 Path.of(uid == 0 ? "/run" : "/run/user/" + user, name), Path.of("/dev/shm", name + "." + user)));
     }
 
+    /** It tells this agent's folder from those of the machine's other agents. */
+    public String name() {
+        return String.valueOf(candidates.get(0).getFileName());
+    }
+
     /** Makes the folder if need be. It is on tmpfs, this user's, and closed to all others. */
     public Path create() throws IOException {
         Optional<Path> folder = find();

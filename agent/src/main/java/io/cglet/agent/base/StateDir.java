@@ -70,6 +70,11 @@ public record StateDir(Path path) {
         return path.resolve("volumes");
     }
 
+    /** The addresses and node ports of Services. */
+    public Path services() {
+        return path.resolve("services.json");
+    }
+
     public Path containers() {
         return path.resolve("containers");
     }

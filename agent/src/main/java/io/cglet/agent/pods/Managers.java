@@ -6,7 +6,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 
 /** The managers that the loop drives, each list in the order in which it is called. */
-public record Managers(CgroupManager cgroups, List<ResourceManager> resources) {
+public record Managers(CgroupManager cgroups, List<ResourceManager> resources, Services services) {
     boolean hold(String podUid) {
         return resources.stream().anyMatch(manager -> manager.holds(podUid));
     }

@@ -56,6 +56,9 @@ public final class PodEntry {
     /** Whether its spec, or an object that it refers to, may have changed since the managers last heard. */
     boolean needsRefresh = true;
 
+    /** Whether the names of Services may have changed since its runtime last heard. */
+    boolean needsNames;
+
     /** The version that admission last looked at, which it may be asked about many times. */
     Optional<Admission.Candidate> candidate = Optional.empty();
 
@@ -137,6 +140,11 @@ public final class PodEntry {
 
     public boolean hasSandbox() {
         return sandbox.isPresent();
+    }
+
+    /** Those of its sandbox, while it has one. */
+    public Optional<List<String>> addresses() {
+        return sandbox.map(Sandbox::addresses);
     }
 
     public PodInfo podInfo() {

@@ -37,7 +37,7 @@ public final class PodIndex<T> {
         stale.add(entry);
     }
 
-    void refresh() {
+    public void refresh() {
         for (PodEntry entry : stale) {
             Optional<T> next;
             try {

@@ -17,12 +17,15 @@ import io.cglet.agent.policy.lifecycle.DesiredPod;
 import io.cglet.agent.policy.lifecycle.Instance;
 import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.PodState;
+import io.cglet.agent.policy.lifecycle.SourceKind;
 import io.cglet.agent.policy.lifecycle.Stop;
 import io.cglet.agent.policy.lifecycle.Termination;
 import io.cglet.agent.policy.resources.CgroupLayout;
 import io.cglet.agent.policy.resources.PodPlan;
+import io.cglet.agent.policy.service.ServiceNames;
 import io.cglet.agent.report.events.Subject;
 import io.cglet.agent.runtime.Run;
+import io.cglet.agent.source.SourceSnapshot;
 import io.cglet.cgroupfs.Cpuset;
 import io.cglet.cgroupfs.time.Moment;
 import java.util.ArrayDeque;
@@ -99,6 +102,7 @@ public final class PodStore {
     private final RequestedTotals totals;
     private NodePolicy policy;
     private NodePressure pressure = NodePressure.NONE;
+    private ServiceNames serviceNames = ServiceNames.NONE;
     private boolean imagesChanged;
     private long serials;
 
@@ -122,6 +126,7 @@ public final class PodStore {
         boolean sameVersion = after.pod().equals(before.pod());
         entry.set(after, sameVersion ? entry.plan() : policy.planner().planPod(after.pod()));
         entry.needsRefresh |= !sameVersion;
+        entry.needsNames |= !after.pod().spec().dns().equals(before.pod().spec().dns());
         boolean resumes =
                 before.termination().isPresent() && after.termination().isEmpty();
         if (resumes || !after.desired().latest().equals(before.desired().latest())) {
@@ -248,7 +253,7 @@ public final class PodStore {
         return index(entry -> Optional.of(entry).filter(which), (entry, sign) -> {});
     }
 
-    <T> PodIndex<T> index(Function<PodEntry, Optional<T>> work, ObjIntConsumer<T> totals) {
+    public <T> PodIndex<T> index(Function<PodEntry, Optional<T>> work, ObjIntConsumer<T> totals) {
         PodIndex<T> index = new PodIndex<>(
                 entry -> contains(entry) ? work.apply(entry) : Optional.empty(), totals, (entry, bug) -> {
                     entry.failure("", bug);
@@ -304,6 +309,27 @@ public final class PodStore {
     public void setPressure(NodePressure next) {
         admissionDue |= !next.holding().equals(pressure.holding());
         pressure = next;
+    }
+
+    /** What the files and the applied objects hold now. */
+    public SourceSnapshot localSource() {
+        return sources.local();
+    }
+
+    /** A cluster's pods have their cluster's Services. */
+    ServiceNames serviceNamesOf(Pod pod) {
+        return SourceKind.of(pod) == SourceKind.LOCAL ? serviceNames : ServiceNames.NONE;
+    }
+
+    /** Running pods get the names too. */
+    public void setServiceNames(ServiceNames next) {
+        serviceNames = next;
+        for (PodEntry entry : pods.values()) {
+            if (entry.hasSandbox() && entry.state().source() == SourceKind.LOCAL) {
+                entry.needsNames = true;
+                wake(entry);
+            }
+        }
     }
 
     public CgroupLayout layout() {

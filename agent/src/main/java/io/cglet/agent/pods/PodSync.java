@@ -3,6 +3,7 @@ package io.cglet.agent.pods;
 import io.cglet.agent.base.Failures;
 import io.cglet.agent.base.Io;
 import io.cglet.agent.base.StatusReason;
+import io.cglet.agent.policy.lifecycle.Instance;
 import io.cglet.agent.policy.lifecycle.Observed;
 import io.cglet.agent.policy.lifecycle.Plan;
 import io.cglet.agent.policy.lifecycle.PodPlanner;
@@ -36,6 +37,7 @@ final class PodSync {
 
     private final Dependencies deps;
     private final PodStore store;
+    private final Services services;
     private final SandboxSteps sandboxes;
     private final StartSteps starts;
     private final StopSteps stops;
@@ -43,9 +45,16 @@ final class PodSync {
     private final Recreation recreation;
     private final Set<String> unsaved = new HashSet<>();
 
-    PodSync(Dependencies deps, PodStore store, SandboxSteps sandboxes, StopSteps stops, Recreation recreation) {
+    PodSync(
+            Dependencies deps,
+            PodStore store,
+            Services services,
+            SandboxSteps sandboxes,
+            StopSteps stops,
+            Recreation recreation) {
         this.deps = deps;
         this.store = store;
+        this.services = services;
         this.sandboxes = sandboxes;
         this.starts = new StartSteps(deps, store, sandboxes);
         this.stops = stops;
@@ -126,13 +135,29 @@ final class PodSync {
     private boolean applyAll(PodEntry entry, List<Step> steps, Moment now) {
         boolean all = true;
         for (Step step : steps) {
-            if (attempt(entry, () -> apply(entry, step, now))) {
+            if (!waitsForServices(entry, step, now) && attempt(entry, () -> apply(entry, step, now))) {
                 store.wake(entry);
             } else {
                 all = false;
             }
         }
         return all;
+    }
+
+    /** No stop waits beyond its grace period, and an eviction does not wait at all. */
+    private boolean waitsForServices(PodEntry entry, Step step, Moment now) {
+        return switch (step.kind()) {
+            case START -> services.holdsBackStart(entry);
+            case RUN_PRE_STOP, SIGNAL ->
+                !entry.state().isTerminating(Termination.Cause.EVICTED)
+                        && !entry.graceCutShort
+                        && entry.instance(step.container())
+                                .flatMap(Instance::stop)
+                                .filter(stop -> now.isBefore(stop.deadline()))
+                                .isPresent()
+                        && services.holdsBackStop(entry);
+            default -> false;
+        };
     }
 
     private boolean apply(PodEntry entry, Step step, Moment now) throws IOException {

@@ -67,7 +67,8 @@ public final class Reconciler {
         Assessor assessor = new Assessor(deps, store);
         Edits edits = new Edits(deps, store, assessor, sources, recreation);
         admitter = new Admitter(store, assessor, edits, disruptions, managers.resources());
-        podSync = new PodSync(deps, store, sandboxes, new StopSteps(deps, store, managers), recreation);
+        podSync = new PodSync(
+                deps, store, managers.services(), sandboxes, new StopSteps(deps, store, managers), recreation);
         orphans = new Orphans(deps, store, managers);
         startedAt = deps.now();
         pollAt = startedAt;
@@ -165,7 +166,7 @@ public final class Reconciler {
 
         for (PodEntry entry : store.all()) {
             entry.cgroups().poll(now);
-            if (entry.needsRefresh && entry.sandbox.isPresent()) {
+            if ((entry.needsRefresh || entry.needsNames) && entry.sandbox.isPresent()) {
                 store.wake(entry); // the last refresh failed
             }
         }
@@ -206,6 +207,10 @@ public final class Reconciler {
     /** The commands and views that concern workloads. */
     public WorkloadQueries workloads() {
         return new WorkloadQueries(deps, store, controllers);
+    }
+
+    public Services services() {
+        return managers.services();
     }
 
     /** Stops every pod gracefully and forgets it. */

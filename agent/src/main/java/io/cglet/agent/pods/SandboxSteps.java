@@ -11,6 +11,7 @@ import io.cglet.agent.policy.lifecycle.PodChanges;
 import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.Restarts;
 import io.cglet.agent.policy.lifecycle.SourceKind;
+import io.cglet.agent.policy.service.ServiceNames;
 import io.cglet.agent.report.events.Subject;
 import io.cglet.agent.runtime.ContainerRuntime;
 import io.cglet.agent.runtime.NotReady;
@@ -67,6 +68,8 @@ record SandboxSteps(Dependencies deps, PodStore store, Managers managers) {
                 memoryBytes == 0 ? Limit.UNLIMITED : Limit.of(memoryBytes),
                 store.sources.objectsOf(pod),
                 store.sources.of(SourceKind.of(pod)).storage(),
+                store.serviceNamesOf(pod),
+                store.config().images().dns(),
                 store.policy().facts(),
                 PodChanges.hasInstanceToReplace(entry.state().containers()));
     }
@@ -105,6 +108,7 @@ record SandboxSteps(Dependencies deps, PodStore store, Managers managers) {
         mine.work = work;
         Consumer<Sandbox> prepared = sandbox -> {
             mine.done = true;
+            entry.needsNames |= !context.services().equals(store.serviceNamesOf(entry.pod()));
             if (mine.equals(entry.preparations.get(spec.name()))) {
                 follow(entry, sandbox);
             }
@@ -143,7 +147,10 @@ record SandboxSteps(Dependencies deps, PodStore store, Managers managers) {
         store.whenDone(
                 entry,
                 found,
-                sandbox -> sandbox.filter(any -> entry.state().hasInstances()).ifPresent(it -> follow(entry, it)),
+                sandbox -> sandbox.filter(any -> entry.state().hasInstances()).ifPresent(it -> {
+                    follow(entry, it);
+                    entry.needsNames = !store.serviceNamesOf(entry.pod()).equals(ServiceNames.NONE);
+                }),
                 failure -> entry.failure("Cannot restore the record of its sandbox: ", failure));
     }
 
@@ -169,9 +176,19 @@ record SandboxSteps(Dependencies deps, PodStore store, Managers managers) {
         }
     }
 
-    /** Passes on changes of the spec, and of the objects that it refers to. */
+    /** Passes on changes of the spec, of the objects that it refers to, and of the names of Services. */
     void sync(PodEntry entry) {
         dropOvertaken(entry);
+        if (entry.needsNames && entry.hasSandbox()) {
+            entry.needsNames = false;
+            deps.onLoop(deps.runtimeOf(entry).refreshNames(context(entry)), nothing -> {}, failure -> {
+                entry.needsNames = true;
+                String message = "Cannot give it the names of Services: " + Failures.describe(failure);
+                if (entry.isFirstWarning(message)) {
+                    entry.warning("FailedToUpdateNames", message);
+                }
+            });
+        }
         if (entry.needsRefresh && entry.hasSandbox() && !PodPhases.isWindingDown(entry.state())) {
             // A volume that only the old containers use is removed once they have ended.
             entry.needsRefresh = PodChanges.hasInstanceToReplace(entry.state().containers());

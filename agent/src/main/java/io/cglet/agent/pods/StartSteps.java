@@ -22,6 +22,7 @@ import io.cglet.agent.policy.resources.ContainerPlan;
 import io.cglet.agent.runtime.ContainerId;
 import io.cglet.agent.runtime.Launch;
 import io.cglet.agent.runtime.NotReady;
+import io.cglet.agent.runtime.PodContext;
 import io.cglet.agent.runtime.Run;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
@@ -37,8 +38,9 @@ record StartSteps(Dependencies deps, PodStore store, SandboxSteps sandboxes) {
         try {
             requireReferences(entry);
             if (sandboxes.takeReady(entry, name)) {
-                Invocation invocation =
-                        sandboxes.context(entry).environment(entry.addresses).resolve(spec);
+                PodContext context = sandboxes.context(entry);
+                Invocation invocation = context.environment(entry.addresses)
+                        .resolve(spec, context.services().variablesFor(entry.pod()));
                 requireLimits(entry, Optional.of(name), now);
                 launch(entry, spec, invocation, now);
             } else {

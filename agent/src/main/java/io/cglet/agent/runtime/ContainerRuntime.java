@@ -50,6 +50,11 @@ public interface ContainerRuntime {
     /** The workload is in its cgroup before its first instruction, or else it never runs. */
     CompletableFuture<Run> start(Launch launch);
 
+    /** Gives a pod's running containers the names of Services as they are now. Calls take effect in their order. */
+    default CompletableFuture<Void> refreshNames(PodContext pod) {
+        return CompletableFuture.completedFuture(null);
+    }
+
     /** Whether there is anything for {@link #stopSandbox} to do. */
     default boolean hasSandbox(String podUid) {
         return false;

@@ -3,8 +3,10 @@ package io.cglet.agent.runtime;
 import io.cglet.agent.model.api.ConfigObjects;
 import io.cglet.agent.model.api.DeclaredStorage;
 import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.model.config.ImageConfig;
 import io.cglet.agent.policy.environment.Environment;
 import io.cglet.agent.policy.environment.NodeFacts;
+import io.cglet.agent.policy.service.ServiceNames;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.Limit;
 import java.util.List;
@@ -24,6 +26,8 @@ public record PodContext(
         Limit memoryBytes,
         ConfigObjects objects,
         DeclaredStorage storage,
+        ServiceNames services,
+        ImageConfig.Dns dns,
         NodeFacts node,
         boolean runsEarlierVersion) {
     public Environment environment(List<String> addresses) {

@@ -102,6 +102,7 @@ final class TestNode {
     final FakeVolumes volumes = new FakeVolumes(
             background::add, pod -> this.images.isPresent() && !pod.spec().asksForHostRuntime());
 
+    final FakeProxy proxy = new FakeProxy(background::add);
     SimulatedKernel kernel;
     final FakeSensors sensors = new FakeSensors(() -> kernel);
     boolean evictsByDefault;
@@ -223,6 +224,7 @@ final class TestNode {
                             deps,
                             fuse.guard(ResourceManager.class, volumes),
                             volumes::emptyDirUse,
+                            proxy,
                             new OomRecorder(log, OomEvidence.NONE, subtree.root(), clock),
                             sensors,
                             evictsByDefault)

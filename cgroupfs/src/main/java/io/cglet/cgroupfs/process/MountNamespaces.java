@@ -25,6 +25,11 @@ import java.util.regex.Pattern;
 public final class MountNamespaces {
     private static final int CLONE_FS = 0x200;
     private static final int CLONE_NEWNS = 0x20000;
+    private static final int OPEN_TREE = 428;
+    private static final int MOVE_MOUNT = 429;
+    private static final int OPEN_TREE_CLONE = 1;
+    private static final int MOVE_MOUNT_F_EMPTY_PATH = 4;
+    private static final int AT_FDCWD = -100;
     private static final long MS_BIND = 0x1000;
     private static final long MS_SLAVE = 0x80000;
     private static final Pattern SHARED_ROOT = Pattern.compile("(?m)^(\\S+ ){4}/ \\S+ shared:");
@@ -46,6 +51,9 @@ public final class MountNamespaces {
     private static native int unshare(int flags);
 
     private static native int setns(int fd, int type);
+
+    /** For open_tree and move_mount, which the C library has had only since glibc 2.36. */
+    private static native int syscall(int number, int folder, byte[] path, int flagsOrFolder, byte[] target, int flags);
 
     private static native int mount(byte[] source, byte[] target, Pointer type, NativeLong flags, Pointer options);
 
@@ -93,6 +101,49 @@ public final class MountNamespaces {
                 Libc.call("enter a mount namespace", () -> setns(namespace.number(), CLONE_NEWNS));
                 return start.run();
             });
+        }
+    }
+
+    /**
+     * Covers a file of a namespace that is in use with one of this namespace, which that one need not see. Its mounts beside
+     * that file no longer propagate to the machine. Needs Linux 5.2.
+     */
+    public static void cover(MountNamespace namespace, Path source, Path target) throws IOException {
+        byte[] from = Libc.cString(source.toString());
+        byte[] onto = Libc.cString(target.toString());
+        String attempt = "mount on " + target;
+        try (Descriptor tree = Descriptor.adopt(
+                Libc.call(
+                        attempt,
+                        () -> syscall(
+                                OPEN_TREE, AT_FDCWD, from, OPEN_TREE_CLONE | Descriptor.CLOSE_ON_EXEC, new byte[1], 0)),
+                source.toString())) {
+            onOwnThread(() -> {
+                Libc.call("enter a mount namespace", () -> unshare(CLONE_FS));
+                Libc.call(
+                        "enter a mount namespace",
+                        () -> setns(namespace.mounts().number(), CLONE_NEWNS));
+                makeSlave(
+                        Files.isSymbolicLink(target)
+                                ? target.resolveSibling(".").toRealPath()
+                                : target.toRealPath());
+                return Libc.call(
+                        attempt,
+                        () -> syscall(MOVE_MOUNT, tree.number(), new byte[1], AT_FDCWD, onto, MOVE_MOUNT_F_EMPTY_PATH));
+            });
+        }
+    }
+
+    /** The mount that has this path. Otherwise what is mounted there would propagate to the machine. */
+    private static void makeSlave(Path path) throws KernelException {
+        try {
+            mount(path, path, MS_SLAVE);
+        } catch (KernelException e) {
+            Path parent = path.getParent();
+            if (e.errno() != Errno.EINVAL || parent == null) {
+                throw e;
+            }
+            makeSlave(parent);
         }
     }
 

@@ -26,12 +26,13 @@ import picocli.CommandLine.Parameters;
 /** {@code cglet get}. */
 @Command(
         name = "get",
-        description = "List the agent's pods, workloads, claims or quotas, or show its node or events.",
+        description = "List the agent's pods, workloads, Services, claims or quotas, or show its node or events.",
         footer = {
             "  cglet get pods                  status, restarts, and the countdown of a back-off",
             "  cglet get pods -A -o wide       every namespace, with limits and use",
             "  cglet get pods -l app=web -w    some pods, and then each change",
             "  cglet get deploy web -o json    an apps/v1 Deployment with its status",
+            "  cglet get svc                   the address, ports and endpoints of each Service",
             "  cglet get pvc                   what each claim holds, against its request",
             "  cglet get node                  what is allocatable and requested, and any pressure",
             "  cglet get quota -A              what each namespace uses of its ResourceQuotas"
@@ -44,7 +45,7 @@ public final class GetCommand extends Subcommand {
             paramLabel = "KIND [NAME]",
             hideParamSyntax = true,
             description =
-                    "pods, deployments, statefulsets, daemonsets, replicasets, rc, jobs, cronjobs, pvc, node, quota or events.")
+                    "pods, deployments, statefulsets, daemonsets, replicasets, rc, jobs, cronjobs, services, pvc, node, quota or events.")
     private List<String> words = List.of();
 
     @Option(
@@ -69,12 +70,13 @@ public final class GetCommand extends Subcommand {
     public Integer call() throws IOException, InterruptedException {
         Kind.Target target = Kind.target(
                 words,
-                Kind.controllersAnd(Kind.POD, Kind.PERSISTENTVOLUMECLAIM, Kind.NODE, Kind.EVENT, Kind.RESOURCEQUOTA),
+                Kind.controllersAnd(
+                        Kind.POD, Kind.SERVICE, Kind.PERSISTENTVOLUMECLAIM, Kind.NODE, Kind.EVENT, Kind.RESOURCEQUOTA),
                 false);
         if ((watch || selector.isSet())
                 && Set.of(Kind.NODE, Kind.EVENT, Kind.RESOURCEQUOTA).contains(target.kind())) {
             throw Refusal.ofBadInput(
-                    "-l and -w are for pods, workloads and claims; to follow events, use: cglet events -w");
+                    "-l and -w are for pods, workloads, Services and claims; to follow events, use: cglet events -w");
         }
         switch (target.kind()) {
             case NODE -> node();

@@ -21,6 +21,7 @@ enum Kind {
     REPLICATIONCONTROLLER("rc"),
     JOB("job"),
     CRONJOB("cj"),
+    SERVICE("svc"),
     PERSISTENTVOLUMECLAIM("pvc"),
     PERSISTENTVOLUME("pv"),
     CONFIGMAP("cm"),

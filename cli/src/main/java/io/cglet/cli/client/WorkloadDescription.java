@@ -4,7 +4,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import java.util.List;
 import java.util.stream.Collectors;
 
-/** A workload or a claim in the layout of {@code kubectl describe}. */
+/** A workload, a Service or a claim in the layout of {@code kubectl describe}. */
 record WorkloadDescription(Description out) {
     void print(JsonNode item, List<JsonNode> events) {
         JsonNode object = item.path("object");

@@ -3,15 +3,20 @@ package io.cglet.cli.client;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.agent.model.api.PodAnnotations;
 import io.cglet.agent.report.status.ClaimJson;
+import io.cglet.agent.report.status.ServiceJson;
 import io.cglet.cli.render.Text;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
-/** The rows of {@code get} for workloads and claims, with kubectl's columns. */
+/** The rows of {@code get} for workloads, Services and claims, with kubectl's columns. */
 final class WorkloadRows {
     private static final String NONE = "-";
+    private static final int MOST_ENDPOINTS = 2;
 
     private WorkloadRows() {}
 
@@ -25,6 +30,7 @@ final class WorkloadRows {
         JsonNode annotations = metadata.path("annotations");
         switch (kind) {
             case PERSISTENTVOLUMECLAIM -> putClaim(row, object, annotations);
+            case SERVICE -> putService(row, object, annotations);
             case JOB -> putJob(row, object.path("spec"), object.path("status"));
             case CRONJOB -> putCronJob(row, object.path("spec"), object.path("status"));
             default -> putReplicas(row, kind, object.at("/spec/replicas").asText(), object.path("status"));
@@ -35,6 +41,8 @@ final class WorkloadRows {
                         + (annotations.has(PodAnnotations.STOPPED) ? " (stopped)" : ""));
         if (wide && kind == Kind.PERSISTENTVOLUMECLAIM) {
             row.put("PATH", annotations.path(ClaimJson.PATH).asText(NONE));
+        } else if (wide && kind == Kind.SERVICE) {
+            row.put("SELECTOR", Description.pairs(object.at("/spec/selector")).replace(" ", ""));
         } else if (wide) {
             row.put("IMAGES", String.join(",", object.findPath("containers").findValuesAsText("image")));
             row.put("SOURCE", annotations.path(PodAnnotations.SOURCE).asText());
@@ -83,6 +91,40 @@ final class WorkloadRows {
         row.put("SUSPEND", spec.path("suspend").asBoolean() ? "True" : "False");
         row.put("ACTIVE", Integer.toString(status.path("active").size()));
         row.put("LAST SCHEDULE", since(status.path("lastScheduleTime"), Instant.now()));
+    }
+
+    private static void putService(Map<String, String> row, JsonNode service, JsonNode annotations) {
+        JsonNode spec = service.path("spec");
+        row.put("TYPE", spec.path("type").asText());
+        row.put("CLUSTER-IP", spec.path("clusterIP").asText(NONE));
+        row.put(
+                "EXTERNAL-IP",
+                list(Stream.concat(
+                                service.path("status").findValues("ip").stream(),
+                                spec.path("externalIPs").valueStream())
+                        .map(JsonNode::asText)));
+        row.put(
+                "PORT(S)",
+                list(spec.path("ports")
+                        .valueStream()
+                        .map(port -> port.path("port").asText()
+                                + (port.has("nodePort")
+                                        ? ":" + port.path("nodePort").asText()
+                                        : "") + "/" + port.path("protocol").asText())));
+        row.put("STATUS", service.at("/status/conditions/0/reason").asText("Ready"));
+        List<String> endpoints =
+                List.of(annotations.path(ServiceJson.ENDPOINTS).asText().split(",", -1));
+        row.put(
+                "ENDPOINTS",
+                list(endpoints.stream().limit(MOST_ENDPOINTS))
+                        + (endpoints.size() > MOST_ENDPOINTS
+                                ? " + " + (endpoints.size() - MOST_ENDPOINTS) + " more"
+                                : ""));
+    }
+
+    private static String list(Stream<String> items) {
+        String text = items.collect(Collectors.joining(","));
+        return text.isEmpty() ? NONE : text;
     }
 
     private static void putClaim(Map<String, String> row, JsonNode claim, JsonNode annotations) {

@@ -14,7 +14,11 @@ public record PodDns(
         Config config,
         List<HostAlias> hostAliases) {
     /** An option that takes no value has an empty one. */
-    public record Config(List<String> nameservers, List<String> searches, Map<String, String> options) {}
+    public record Config(List<String> nameservers, List<String> searches, Map<String, String> options) {
+        public boolean isEmpty() {
+            return nameservers.isEmpty() && searches.isEmpty() && options.isEmpty();
+        }
+    }
 
     public record HostAlias(String ip, List<String> hostnames) {}
 

@@ -98,6 +98,12 @@ public record PodSpec(
         return namespaces.hostNetwork();
     }
 
+    /** Whether its {@code dnsPolicy} lets it look up Services. */
+    public boolean usesClusterNames() {
+        return dns.policy().equals("ClusterFirstWithHostNet")
+                || (dns.policy().equals("ClusterFirst") && !hostNetwork());
+    }
+
     public boolean isPrivileged() {
         return allContainers().stream().anyMatch(it -> it.securityContext().privileged());
     }

@@ -26,6 +26,10 @@ public record Policies(List<Policy> all) {
                 .toList();
     }
 
+    public List<Service> services() {
+        return of(Service.class).toList();
+    }
+
     public List<ResourceQuota> quotas() {
         return of(ResourceQuota.class).toList();
     }

@@ -11,10 +11,17 @@ import com.fasterxml.jackson.annotation.JsonTypeInfo;
     @JsonSubTypes.Type(PriorityClass.class),
     @JsonSubTypes.Type(RuntimeClass.class),
     @JsonSubTypes.Type(PersistentVolumeClaim.class),
-    @JsonSubTypes.Type(PersistentVolume.class)
+    @JsonSubTypes.Type(PersistentVolume.class),
+    @JsonSubTypes.Type(Service.class)
 })
 public sealed interface Policy
-        permits LimitRange, ResourceQuota, PriorityClass, RuntimeClass, PersistentVolumeClaim, PersistentVolume {
+        permits LimitRange,
+                ResourceQuota,
+                PriorityClass,
+                RuntimeClass,
+                PersistentVolumeClaim,
+                PersistentVolume,
+                Service {
     NamespacedName key();
 
     /** As a manifest names it. */

@@ -125,7 +125,8 @@ public final class ConfigReader {
                 Optional.of(own.get("nodeIP"))
                         .filter(Field::hasText)
                         .flatMap(NetworkFields::address)
-                        .map(InetAddress::getHostAddress));
+                        .map(InetAddress::getHostAddress),
+                NetworkFields.serviceCidr(own.get("serviceCIDR")));
     }
 
     /** Call it after {@link #config}: a field counts as ignored if that did not read it. */

@@ -35,7 +35,13 @@ public record ImageConfig(
     private static final Duration LONGEST = Duration.ofDays(3650);
 
     /** {@code clusterDNS}, {@code clusterDomain} and {@code resolvConf}. */
-    public record Dns(List<String> clusterServers, String clusterDomain, Optional<Path> resolvConf) {}
+    public record Dns(List<String> clusterServers, String clusterDomain, Optional<Path> resolvConf) {
+        /** The domain of the Services that cglet itself serves. */
+        public String ownDomain() {
+            String domain = clusterDomain.replaceFirst("\\.$", "");
+            return domain.isEmpty() ? "cluster.local" : domain;
+        }
+    }
 
     /** When images are removed. A maximum age of zero means none. */
     public record Collection(int highPercent, int lowPercent, Duration minimumAge, Duration maximumAge) {}
@@ -58,7 +64,7 @@ public record ImageConfig(
                                 .filter(server -> NetworkFields.address(server).isPresent())
                                 .map(Field::text)
                                 .toList(),
-                        root.get("clusterDomain").text(),
+                        NetworkFields.domain(root.get("clusterDomain")),
                         // To a kubelet the empty text means that pods inherit nothing.
                         ConfigReader.path(resolvConf, sourceName)
                                 .or(() -> Optional.of(Path.of("/dev/null")).filter(none -> resolvConf.isPresent()))),

@@ -1,5 +1,6 @@
 package io.cglet.agent.model.config;
 
+import io.cglet.agent.model.api.Cidr;
 import io.cglet.agent.model.document.Field;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -39,6 +40,25 @@ final class NetworkFields {
         }
         field.error("\"" + text + "\" is not an IP address", "write for example 127.0.0.1, or 0.0.0.0 for all");
         return Optional.empty();
+    }
+
+    static Cidr serviceCidr(Field field) {
+        Cidr range = Optional.of(field)
+                .filter(Field::hasText)
+                .flatMap(it -> it.parse(Cidr::parse))
+                .orElse(NodeConfig.DEFAULTS.serviceCidr());
+        if (range.prefixBits() < 12 || range.prefixBits() > 24 || Cidr.isLoopback(range.address(0))) {
+            field.error("must be a range from /12 to /24, outside loopback", "write for example 10.86.0.0/16");
+        }
+        return range;
+    }
+
+    /** It goes into pods' /etc/hosts and resolv.conf as it is. */
+    static String domain(Field field) {
+        if (!field.text().matches("[-.\\w]{0,253}")) {
+            field.error("is not a domain name", "write for example cluster.local");
+        }
+        return field.text();
     }
 
     static Observing observing(Field own, String sourceName) {

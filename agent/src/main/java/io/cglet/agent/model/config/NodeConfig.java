@@ -1,5 +1,6 @@
 package io.cglet.agent.model.config;
 
+import io.cglet.agent.model.api.Cidr;
 import io.cglet.agent.model.api.PodAnnotations;
 import io.cglet.cgroupfs.subtree.Reservation;
 import java.net.InetSocketAddress;
@@ -36,7 +37,8 @@ public record NodeConfig(
         List<PodAnnotations.IoRule> defaultIo,
         ImageConfig images,
         ClusterConfig cluster,
-        Optional<String> nodeAddress) {
+        Optional<String> nodeAddress,
+        Cidr serviceCidr) {
 
     public static final NodeConfig DEFAULTS = new NodeConfig(
             new Reservations(Reserved.NONE, Reserved.NONE, true, List.of(), OptionalInt.empty()),
@@ -57,7 +59,9 @@ public record NodeConfig(
             List.of(),
             ImageConfig.DEFAULTS,
             ClusterConfig.DEFAULTS,
-            Optional.empty());
+            Optional.empty(),
+            // Outside the 10.96.0.0/12 of a usual cluster, which a kubelet on the same machine may serve.
+            Cidr.parse("10.86.0.0/16"));
 
     /** With other values of the fields that are read only when the agent starts. */
     public NodeConfig withStartUpFields(
@@ -95,7 +99,8 @@ public record NodeConfig(
                 defaultIo,
                 forImages,
                 asNode,
-                address);
+                address,
+                serviceCidr);
     }
 
     /**

@@ -87,7 +87,7 @@ public record Manifests(
         return problems.stream().anyMatch(Problem::isError);
     }
 
-    /** The one notice about other kinds, such as {@code skipped kinds that cglet does not read: Service (2)}. */
+    /** The one notice about other kinds, such as {@code skipped kinds that cglet does not read: Ingress (2)}. */
     public Optional<String> skippedNotice() {
         StringJoiner kinds = new StringJoiner(", ", "skipped kinds that cglet does not read: ", "");
         skippedKinds.forEach((kind, count) -> kinds.add(count == 1 ? kind : kind + " (" + count + ")"));

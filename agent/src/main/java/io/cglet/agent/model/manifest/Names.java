@@ -9,6 +9,10 @@ enum Names {
             63,
             "[a-z0-9]([-a-z0-9]*[a-z0-9])?",
             "lower-case letters, digits and '-', with a letter or digit at each end"),
+    DNS_1035_LABEL(
+            63,
+            "[a-z]([-a-z0-9]*[a-z0-9])?",
+            "lower-case letters, digits and '-', with a letter first and a letter or digit last"),
     DNS_SUBDOMAIN(253, Names.SUBDOMAIN, "lower-case letters, digits, '-' and '.', with a letter or digit at each end"),
     LABEL_VALUE(63, Names.WORD, "letters, digits, '-', '_' and '.', with a letter or digit at each end"),
     QUALIFIED(

@@ -30,6 +30,7 @@ final class ObjectReader {
             Map.entry("Pod", "v1"),
             Map.entry("ConfigMap", "v1"),
             Map.entry("Secret", "v1"),
+            Map.entry("Service", "v1"),
             Map.entry("List", "v1"),
             Map.entry("LimitRange", "v1"),
             Map.entry("ResourceQuota", "v1"),
@@ -48,6 +49,10 @@ final class ObjectReader {
 
     /** A Job's name goes into a label, and a CronJob adds a time to it. */
     private static final Map<String, Integer> LONGEST_NAMES = Map.of("Job", 63, "CronJob", 52);
+
+    /** These names go into host names. */
+    private static final Map<String, Names> NAME_RULES =
+            Map.of("StatefulSet", Names.DNS_LABEL, "Service", Names.DNS_1035_LABEL);
 
     private final WorkloadReader workloadReader;
     private final List<Workload> workloads = new ArrayList<>();
@@ -158,6 +163,8 @@ final class ObjectReader {
             case "ConfigMap" -> added(configMaps, ConfigMap.of(json)).key();
             case "LimitRange" -> added(policies, LimitRange.of(json)).key();
             case "ResourceQuota" -> added(policies, ResourceQuota.of(json)).key();
+            case "Service" ->
+                added(policies, ServiceRules.service(object, json)).key();
             case "RuntimeClass" -> added(policies, RuntimeClass.of(json)).key();
             case "PersistentVolumeClaim" ->
                 added(policies, StorageRules.claim(object, json)).key();
@@ -182,6 +189,7 @@ final class ObjectReader {
             case "ResourceQuota" -> PolicyRules.resourceQuota(object);
             case "PriorityClass" -> PolicyRules.priorityClass(object);
             case "RuntimeClass" -> PolicyRules.runtimeClass(object);
+            case "Service" -> ServiceRules.check(object);
             case "PersistentVolumeClaim" -> StorageRules.checkClaim(object.get("spec"));
             case "PersistentVolume" -> StorageRules.checkVolume(object.get("spec"));
             default -> {
@@ -206,7 +214,7 @@ final class ObjectReader {
         } else if (name.length() > LONGEST_NAMES.getOrDefault(kind, Integer.MAX_VALUE)) {
             field.error("is " + name.length() + " characters long", "use at most " + LONGEST_NAMES.get(kind));
         } else {
-            (kind.equals("StatefulSet") ? Names.DNS_LABEL : Names.DNS_SUBDOMAIN).check(field, name);
+            NAME_RULES.getOrDefault(kind, Names.DNS_SUBDOMAIN).check(field, name);
         }
         return name;
     }

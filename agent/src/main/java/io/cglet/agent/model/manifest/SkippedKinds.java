@@ -8,11 +8,18 @@ import java.util.stream.Stream;
 /** Says what will not happen because cglet skips an object, where that is more than a cluster's bookkeeping. */
 final class SkippedKinds {
     private static final Map<String, String> CONSEQUENCES = Map.of(
-            "NetworkPolicy", "no traffic of the pods that it selects is restricted",
-            "Service", "its name will not resolve and its ports will not listen",
-            "Ingress", "no traffic is routed by its rules",
-            "HorizontalPodAutoscaler", "its workload keeps the replicas in its manifest",
-            "VerticalPodAutoscaler", "its workload keeps the resources in its manifest");
+            "NetworkPolicy",
+            "no traffic of the pods that it selects is restricted",
+            "Endpoints",
+            "no Service sends traffic to its addresses",
+            "EndpointSlice",
+            "no Service sends traffic to its addresses",
+            "Ingress",
+            "no traffic is routed by its rules",
+            "HorizontalPodAutoscaler",
+            "its workload keeps the replicas in its manifest",
+            "VerticalPodAutoscaler",
+            "its workload keeps the resources in its manifest");
 
     private static final int SEARCH_DEPTH = 6;
 

@@ -34,8 +34,10 @@ public record Environment(Pod pod, String podUid, ConfigObjects objects, NodeFac
     /** Linux gives arguments and environment a quarter of the stack, which is usually 8 MiB. */
     private static final int MAX_TOTAL_CHARS = 2 << 20;
 
-    public Invocation resolve(Container container) throws UnresolvedException {
+    /** {@code links} are the variables of the Services that cglet itself serves. */
+    public Invocation resolve(Container container, Map<String, String> links) throws UnresolvedException {
         Map<String, String> env = new LinkedHashMap<>(objects.grantsOf(podUid).serviceVariables());
+        env.putAll(links);
         Budget budget = new Budget();
         for (EnvFromSource source : container.envFrom()) {
             Map<String, String> data =

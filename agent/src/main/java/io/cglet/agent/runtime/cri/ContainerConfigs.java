@@ -65,14 +65,14 @@ record ContainerConfigs(
         List<Cri.Mount.Builder> mounts = new ArrayList<>();
         volumes.forEach(volume -> mounts.add(mount(volume)));
         Map<String, Path> own = new TreeMap<>(Map.of(launch.spec().terminationMessagePath(), files.message()));
-        ready.placed().hostsFile().ifPresent(file -> own.put("/etc/hosts", file));
+        ready.placed().nameFiles().forEach((inside, file) -> own.put(inside.toString(), file));
         mounts.forEach(mount -> own.remove(mount.getContainerPath()));
         boolean readOnlyRoot = launch.spec().securityContext().readOnlyRootFilesystem();
         own.forEach((inside, file) -> mounts.add(Cri.Mount.newBuilder()
                 .setContainerPath(inside)
                 .setHostPath(file.toString())
                 .setRelabel(true)
-                .setReadOnly(readOnlyRoot && inside.equals("/etc/hosts"))));
+                .setReadOnly(readOnlyRoot && !file.equals(files.message()))));
         return mounts;
     }
 

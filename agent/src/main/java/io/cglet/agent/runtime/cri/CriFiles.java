@@ -22,7 +22,7 @@ record CriFiles(Path folder, int attempt) implements AttemptFiles {
 
     /** What the runtime keeps in a pod's folder, which it shares with the pod's volumes. */
     static final List<String> OWN =
-            List.of("containers", "hosts", "sandbox.json", "sandbox.json.new", "sandbox.json.damaged");
+            List.of("containers", "hosts", "resolv.conf", "sandbox.json", "sandbox.json.new", "sandbox.json.damaged");
 
     static List<String> podUids(StateDir stateDir) throws IOException {
         return Folders.list(stateDir.sandboxes()).stream()
@@ -34,6 +34,10 @@ record CriFiles(Path folder, int attempt) implements AttemptFiles {
 
     static Path hosts(StateDir stateDir, String podUid) {
         return stateDir.sandboxes().resolve(podUid).resolve("hosts");
+    }
+
+    static Path resolvConf(StateDir stateDir, String podUid) {
+        return stateDir.sandboxes().resolve(podUid).resolve("resolv.conf");
     }
 
     static Path containers(StateDir stateDir, String podUid) {

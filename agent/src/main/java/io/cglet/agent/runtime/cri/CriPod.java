@@ -29,7 +29,7 @@ import java.util.stream.Stream;
 /** One pod's sandbox and the images that are ready for it. What changes them is done in the order in which it was asked. */
 final class CriPod {
     /** A sandbox that is ready, and what it was made from. */
-    record Placed(Sandbox sandbox, Cri.PodSandboxConfig config, Optional<Path> hostsFile, OptionalLong userRange) {}
+    record Placed(Sandbox sandbox, Cri.PodSandboxConfig config, Map<Path, Path> nameFiles, OptionalLong userRange) {}
 
     /** All that a start needs. The images are by their references in the manifest. */
     record Ready(PodContext context, Placed placed, RuntimeFacts facts, Map<String, Cri.Image> images) {
@@ -43,7 +43,7 @@ final class CriPod {
     }
 
     private final CriHost host;
-    private final Path hostsFile;
+    private final String uid;
     private final SerialQueue queue;
     private final CriSandbox sandbox;
     private final Map<String, Ready> ready = new ConcurrentHashMap<>();
@@ -53,7 +53,7 @@ final class CriPod {
 
     CriPod(CriHost host, CriClient client, String uid) {
         this.host = host;
-        this.hostsFile = CriFiles.hosts(host.stateDir(), uid);
+        this.uid = uid;
         this.queue = new SerialQueue(host.workers());
         this.sandbox = new CriSandbox(host, client, uid);
     }
@@ -123,8 +123,7 @@ final class CriPod {
                 .thenApply(made -> new Placed(
                         made,
                         config.apply(sandbox.attempt()),
-                        Io.get(() ->
-                                new PodNames(context.pod(), settings.dns()).writeHosts(hostsFile, made.addresses())),
+                        Io.get(() -> new PodNames(context).write(host.stateDir(), made.addresses())),
                         users));
     }
 
@@ -151,6 +150,15 @@ final class CriPod {
                 .thenRun(() -> ready.put(container.name(), new Ready(context, placed, facts, images)));
     }
 
+    CompletableFuture<Void> refreshNames(PodContext context) {
+        return queue.submit(() -> {
+            sandbox()
+                    .ifPresent(
+                            current -> Io.run(() -> new PodNames(context).write(host.stateDir(), current.addresses())));
+            return CompletableFuture.<Void>completedFuture(null);
+        });
+    }
+
     Ready readyToStart(String container) {
         return Optional.ofNullable(ready.get(container))
                 .orElseThrow(() -> NotReady.creating(
@@ -167,7 +175,8 @@ final class CriPod {
             ready.clear();
             return (used ? sandbox.remove() : CompletableFuture.<Void>completedFuture(null))
                     .thenRun(() -> Io.run(() -> {
-                        Folders.remove(hostsFile);
+                        Folders.remove(CriFiles.hosts(host.stateDir(), uid));
+                        Folders.remove(CriFiles.resolvConf(host.stateDir(), uid));
                         sandbox.deleteRecord();
                         used = false;
                     }));

@@ -275,6 +275,13 @@ public final class CriRuntime implements ContainerRuntime, ImageService, Streami
     }
 
     @Override
+    public CompletableFuture<Void> refreshNames(PodContext context) {
+        return pod(context.uid())
+                .map(pod -> pod.refreshNames(context))
+                .orElseGet(() -> CompletableFuture.completedFuture(null));
+    }
+
+    @Override
     public boolean hasSandbox(String podUid) {
         return pod(podUid).filter(CriPod::holdsAnything).isPresent();
     }

@@ -2,145 +2,129 @@ package io.cglet.agent.runtime.cri;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import io.cglet.agent.base.Modes;
+import io.cglet.agent.base.StateDir;
 import io.cglet.agent.model.api.Pod;
-import io.cglet.agent.model.api.PodDns;
-import io.cglet.agent.model.config.ImageConfig;
+import io.cglet.agent.policy.lifecycle.SourceKind;
+import io.cglet.agent.runtime.NameFiles;
+import io.cglet.agent.runtime.PodContext;
+import io.cglet.agent.runtime.ResolvConf;
 import io.cglet.wire.Cri;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
-import java.util.LinkedHashMap;
-import java.util.LinkedHashSet;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
 /** A pod's host name, resolver and /etc/hosts, as the kubelet makes them. */
-record PodNames(Pod pod, ImageConfig.Dns dns) {
-    private static final Path RESOLV_CONF = Path.of("/etc/resolv.conf");
-
-    /** Lists the real servers, where /etc/resolv.conf has only systemd's stub on the machine's own loopback. */
-    private static final Path BEHIND_STUB = Path.of("/run/systemd/resolve/resolv.conf");
-
+record PodNames(PodContext context) {
     private static final int MAX_LABEL = 63;
     private static final int MAX_HOST_NAME = 64;
-    private static final int MAX_SERVERS = 3;
 
-    private PodDns spec() {
-        return pod.spec().dns();
+    private Pod pod() {
+        return context.pod();
     }
 
     private String shortName() {
-        String name = spec().hostname().orElse(pod.key().name());
+        String name = pod().spec().dns().hostname().orElse(pod().key().name());
         return name.substring(0, Math.min(name.length(), MAX_LABEL)).replaceFirst("[-.]+$", "");
     }
 
     private Optional<String> fullName() {
-        return spec().subdomain()
+        String domain = isLocal() ? context.dns().ownDomain() : context.dns().clusterDomain();
+        return pod().spec()
+                .dns()
+                .subdomain()
                 .map(subdomain -> String.join(
-                                ".", shortName(), subdomain, pod.key().namespace(), "svc", dns.clusterDomain())
+                                ".", shortName(), subdomain, pod().key().namespace(), "svc", domain)
                         .replaceFirst("\\.$", ""));
+    }
+
+    private boolean isLocal() {
+        return SourceKind.of(pod()) == SourceKind.LOCAL;
     }
 
     /** Empty for the machine's. */
     String hostName() throws IOException {
-        String name = fullName().filter(any -> spec().setHostnameAsFqdn()).orElse(shortName());
+        String name =
+                fullName().filter(any -> pod().spec().dns().setHostnameAsFqdn()).orElse(shortName());
         if (name.length() > MAX_HOST_NAME) {
             throw new IOException("setHostnameAsFQDN: " + name + " is longer than the 64 characters of a host name");
         }
-        return pod.spec().hostNetwork() ? "" : name;
+        return pod().spec().hostNetwork() ? "" : name;
     }
 
     Cri.DNSConfig resolver() throws IOException {
-        String policy = spec().policy();
-        boolean cluster = !dns.clusterServers().isEmpty()
-                && (policy.equals("ClusterFirstWithHostNet")
-                        || (policy.equals("ClusterFirst") && !pod.spec().hostNetwork()));
-        List<String> lines = policy.equals("None") ? List.of() : machineLines();
-        Set<String> servers = new LinkedHashSet<>(cluster ? dns.clusterServers() : words(lines, "nameserver"));
-        Set<String> searches = new LinkedHashSet<>();
-        if (cluster && !dns.clusterDomain().isEmpty()) {
-            searches.addAll(List.of(
-                    pod.key().namespace() + ".svc." + dns.clusterDomain(),
-                    "svc." + dns.clusterDomain(),
-                    dns.clusterDomain()));
-        }
-        // Each such line replaces the one before; see resolv.conf(5).
-        linesOf(lines, "search").reduce((earlier, later) -> later).orElse(List.of()).stream()
-                .map(it -> it.replaceFirst("\\.$", ""))
-                .filter(it -> !it.isEmpty())
-                .forEach(searches::add);
-        Map<String, String> options = new LinkedHashMap<>();
-        (cluster ? List.of("ndots:5") : words(lines, "options"))
-                .forEach(option -> options.put(option.split(":", 2)[0], option));
-
-        PodDns.Config own = spec().config();
-        servers.addAll(own.nameservers());
-        searches.addAll(own.searches());
-        own.options().forEach((name, value) -> options.put(name, value.isEmpty() ? name : name + ":" + value));
+        ResolvConf resolver = ResolvConf.of(context, pod().spec().hostNetwork());
         return Cri.DNSConfig.newBuilder()
-                .addAllServers(servers.stream().limit(MAX_SERVERS).toList())
-                .addAllSearches(searches)
-                .addAllOptions(options.values())
+                .addAllServers(resolver.servers())
+                .addAllSearches(resolver.searches())
+                .addAllOptions(resolver.options())
                 .build();
     }
 
-    private List<String> machineLines() throws IOException {
-        if (dns.resolvConf().isPresent()) {
-            return Files.readAllLines(dns.resolvConf().get(), ISO_8859_1);
+    /**
+     * Writes the files that its containers mount, and returns them by their paths there. The runtime's resolv.conf cannot
+     * change, so a pod that may come to need cglet's DNS server has one of cglet's.
+     */
+    Map<Path, Path> write(StateDir stateDir, List<String> addresses) throws IOException {
+        Map<Path, Path> files = new HashMap<>();
+        if (!addresses.isEmpty() || pod().spec().hostNetwork()) {
+            Path hosts = CriFiles.hosts(stateDir, context.uid());
+            createHosts(hosts, addresses);
+            NameFiles.putServices(
+                    hosts, NameFiles.services(context, pod().spec().hostNetwork()));
+            files.put(NameFiles.HOSTS, hosts);
         }
-        List<String> lines = Files.exists(RESOLV_CONF) ? Files.readAllLines(RESOLV_CONF, ISO_8859_1) : List.of();
-        boolean unreachable =
-                !pod.spec().hostNetwork() && words(lines, "nameserver").equals(List.of("127.0.0.53"));
-        return unreachable && Files.exists(BEHIND_STUB) ? Files.readAllLines(BEHIND_STUB, ISO_8859_1) : lines;
-    }
-
-    private static List<String> words(List<String> lines, String keyword) {
-        return linesOf(lines, keyword).flatMap(List::stream).toList();
-    }
-
-    /** The words after the keyword, of each line that begins with it. */
-    private static Stream<List<String>> linesOf(List<String> lines, String keyword) {
-        return lines.stream()
-                .map(line -> List.of(line.replaceFirst("[#;].*", "").strip().split("\\s+", -1)))
-                .filter(words -> words.get(0).equals(keyword))
-                .map(words -> words.subList(1, words.size()));
-    }
-
-    /** Written once for a sandbox, since its containers have the file mounted and may add to it. */
-    Optional<Path> writeHosts(Path file, List<String> addresses) throws IOException {
-        if (addresses.isEmpty() && !pod.spec().hostNetwork()) {
-            return Optional.empty();
+        if (isLocal() && pod().spec().usesClusterNames()) {
+            Path resolver = CriFiles.resolvConf(stateDir, context.uid());
+            writeResolver(resolver);
+            files.put(ResolvConf.PATH, resolver);
         }
+        return files;
+    }
+
+    /** Only when the server changes, since a container may have edited the file. */
+    private void writeResolver(Path file) throws IOException {
+        String heading = "# Made by cglet for "
+                + context.services()
+                        .nameserver()
+                        .map(it -> it + " in " + context.services().domain())
+                        .orElse("the configured servers")
+                + ".\n";
+        if (!startsWith(file, heading)) {
+            NameFiles.write(
+                    file,
+                    heading + ResolvConf.of(context, pod().spec().hostNetwork()).text());
+        }
+    }
+
+    /** Once for a sandbox, since its containers may add to it. */
+    private void createHosts(Path file, List<String> addresses) throws IOException {
         String heading = "# Made by cglet for "
                 + (addresses.isEmpty() ? "the machine's network" : String.join(", ", addresses)) + ".\n";
-        if (Files.exists(file) && startsWith(file, heading)) {
-            return Optional.of(file);
+        if (startsWith(file, heading)) {
+            return;
         }
         StringBuilder text = new StringBuilder(heading);
-        if (pod.spec().hostNetwork()) {
-            text.append(Files.readString(Path.of("/etc/hosts"), ISO_8859_1)).append('\n');
+        if (pod().spec().hostNetwork()) {
+            text.append(Files.readString(NameFiles.HOSTS, ISO_8859_1)).append('\n');
         } else {
             text.append("127.0.0.1\tlocalhost\n::1\tlocalhost ip6-localhost ip6-loopback\n");
             addresses.forEach(address ->
                     text.append(address + "\t" + fullName().map(it -> it + "\t").orElse("") + shortName() + "\n"));
         }
-        for (PodDns.HostAlias alias : spec().hostAliases()) {
-            Stream<String> words = Stream.concat(Stream.of(alias.ip()), alias.hostnames().stream());
-            text.append(words.map(word -> word.replaceAll("[^!-~]", "")).collect(Collectors.joining("\t", "", "\n")));
-        }
-        Modes.set(Files.writeString(file, text, ISO_8859_1), 0644);
-        return Optional.of(file);
+        NameFiles.write(file, text + NameFiles.aliases(pod()));
     }
 
     private static boolean startsWith(Path file, String heading) throws IOException {
         try (InputStream in = Files.newInputStream(file)) {
             return new String(in.readNBytes(heading.length()), ISO_8859_1).equals(heading);
+        } catch (NoSuchFileException e) {
+            return false;
         }
     }
 }

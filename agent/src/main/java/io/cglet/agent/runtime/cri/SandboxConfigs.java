@@ -13,7 +13,7 @@ record SandboxConfigs(PodContext context, StateDir stateDir, ImageConfig setting
     Cri.PodSandboxConfig of(int attempt) throws IOException {
         Pod pod = context.pod();
 
-        PodNames names = new PodNames(pod, settings.dns());
+        PodNames names = new PodNames(context);
         Cri.PodSandboxConfig.Builder config = Cri.PodSandboxConfig.newBuilder()
                 .setMetadata(Cri.PodSandboxMetadata.newBuilder()
                         .setName(pod.key().name())

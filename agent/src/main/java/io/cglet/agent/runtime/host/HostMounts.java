@@ -27,13 +27,14 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 
-/** Gives each run of a container that has mounts, or a read-only root, a mount namespace with them. */
+/** Gives each run of a container that has volumes, names of its own or a read-only root a mount namespace with them. */
 final class HostMounts {
     /** Set for a shim that holds its workload's namespace. */
     static final String HELD = "CGLET_MOUNTS";
 
     private final Host host;
     private final TerminationFiles messages;
+    private final HostNames names;
     private final StateWarnings warnings;
     private final Path stage;
     private final MountPlaceholders placeholders;
@@ -41,9 +42,10 @@ final class HostMounts {
     /** By pod UID, what its containers were last prepared with. */
     private final Map<String, PodContext> prepared = new ConcurrentHashMap<>();
 
-    HostMounts(Host host, TerminationFiles messages, StateWarnings warnings) {
+    HostMounts(Host host, TerminationFiles messages, HostNames names, StateWarnings warnings) {
         this.host = host;
         this.messages = messages;
+        this.names = names;
         this.warnings = warnings;
         Path folder = host.folder().resolveSibling("host-mounts");
         this.stage = folder.resolve("stage");
@@ -62,11 +64,10 @@ final class HostMounts {
      */
     Optional<MountNamespace> open(Launch launch, ProcessSpec process, RunFiles files) {
         boolean readOnlyRoot = launch.spec().securityContext().readOnlyRootFilesystem();
-        if (launch.spec().volumeMounts().isEmpty() && !readOnlyRoot) {
-            return Optional.empty();
-        }
+        boolean hasVolumes = !launch.spec().volumeMounts().isEmpty();
         try {
             List<Bind> binds = volumes(launch);
+            binds.addAll(names.binds(launch.id().podUid(), launch.id().container()));
             if (binds.isEmpty() && !readOnlyRoot) {
                 return Optional.empty();
             }
@@ -77,10 +78,12 @@ final class HostMounts {
             MountLayout layout = new MountLayout(binds, readOnlyRoot, workingDir);
             return Optional.of(Namespaces.create(host.tools(), host.agent(), layout, Files.createDirectories(stage)));
         } catch (IOException e) {
-            String field = launch.spec().volumeMounts().isEmpty() ? "readOnlyRootFilesystem" : "volumeMounts";
-            throw NotReady.creating("FailedMount", field + ": " + Failures.describe(e));
+            String other = readOnlyRoot ? "readOnlyRootFilesystem" : "its own /etc/hosts or resolv.conf";
+            throw NotReady.creating("FailedMount", (hasVolumes ? "volumeMounts" : other) + ": " + Failures.describe(e));
         } finally {
-            releaseSubPaths(launch.id());
+            if (hasVolumes) {
+                releaseSubPaths(launch.id());
+            }
         }
     }
 

@@ -41,6 +41,7 @@ public final class HostRuntime implements ContainerRuntime {
     private final boolean takesEveryPod;
     private final RunRecords records;
     private final TerminationFiles messages;
+    private final HostNames names;
     private final HostMounts mounts;
     private final ShimLauncher launcher;
 
@@ -53,7 +54,8 @@ public final class HostRuntime implements ContainerRuntime {
         this.takesEveryPod = takesEveryPod;
         this.records = new RunRecords(host, warnings);
         this.messages = new TerminationFiles(host, latestRuns.values(), warnings);
-        this.mounts = new HostMounts(host, messages, warnings);
+        this.names = new HostNames(host, messages, latestRuns.values(), warnings);
+        this.mounts = new HostMounts(host, messages, names, warnings);
         this.launcher = new ShimLauncher(host, records, messages, mounts);
     }
 
@@ -70,7 +72,12 @@ public final class HostRuntime implements ContainerRuntime {
     @Override
     public CompletableFuture<Sandbox> prepare(PodContext pod, Container container, Progress progress) {
         mounts.prepare(pod, container);
-        return CompletableFuture.completedFuture(Sandbox.ofMachine());
+        return names.prepare(pod).thenApply(written -> Sandbox.ofMachine());
+    }
+
+    @Override
+    public CompletableFuture<Void> refreshNames(PodContext pod) {
+        return names.refresh(pod);
     }
 
     @Override
@@ -107,7 +114,9 @@ public final class HostRuntime implements ContainerRuntime {
         return Futures.submit(host.workers(), () -> {
             List<String> warnings = new ArrayList<>();
             RunRecord run = launcher.launch(launch, warnings);
-            return track(run, warnings);
+            Run started = track(run, warnings);
+            names.renew(launch.id().podUid());
+            return started;
         });
     }
 
@@ -150,6 +159,7 @@ public final class HostRuntime implements ContainerRuntime {
 
     @Override
     public void forgetPod(String podUid) throws IOException {
+        names.forget(podUid);
         forget(Path.of(podUid));
     }
 

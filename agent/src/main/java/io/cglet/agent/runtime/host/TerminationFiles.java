@@ -8,6 +8,7 @@ import io.cglet.agent.runtime.ContainerId;
 import io.cglet.cgroupfs.linux.Errno;
 import io.cglet.cgroupfs.linux.KernelException;
 import io.cglet.cgroupfs.mounts.MountLayout;
+import io.cglet.cgroupfs.process.MountNamespace;
 import io.cglet.cgroupfs.process.MountNamespaces;
 import io.cglet.cgroupfs.process.ProcessId;
 import io.cglet.cgroupfs.process.ProcessInfo;
@@ -103,6 +104,12 @@ final class TerminationFiles {
     ProcessId startBeside(RunRecord run, MountNamespaces.Start start) throws IOException {
         Optional<ProcessInfo> shim = ProcessInfo.of(run.shim()).filter(any -> hasOwnFile(run));
         return shim.isPresent() ? MountNamespaces.beside(shim.get(), start) : start.run();
+    }
+
+    /** The namespace that {@link #startShim} gave a run, if it gave one. The caller closes it. */
+    Optional<MountNamespace> namespaceOf(RunRecord run) throws IOException {
+        Optional<ProcessInfo> shim = ProcessInfo.of(run.shim()).filter(any -> hasOwnFile(run));
+        return shim.isPresent() ? MountNamespace.of(shim.get()) : Optional.empty();
     }
 
     private static void makeMountPoint() throws IOException {

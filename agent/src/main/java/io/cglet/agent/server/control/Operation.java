@@ -7,6 +7,7 @@ public enum Operation {
     QUOTAS,
     WORKLOADS,
     CLAIMS,
+    SERVICES,
     EVENTS,
     LOGS,
     EXEC,

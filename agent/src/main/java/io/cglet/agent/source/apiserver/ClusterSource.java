@@ -12,6 +12,7 @@ import io.cglet.agent.model.api.RuntimeClass;
 import io.cglet.agent.model.api.Secret;
 import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.policy.lifecycle.SourceKind;
+import io.cglet.agent.policy.service.ServiceVariables;
 import io.cglet.agent.source.SourceSnapshot;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -240,7 +241,7 @@ final class ClusterSource {
         return Optional.of(new Grants(
                 overlay(old.orElse(Grants.NONE).tokens(), issued.get().tokens()),
                 overlay(old.orElse(Grants.NONE).claims(), issued.get().claims()),
-                variables.computeIfAbsent(linked, it -> ServiceVariables.of(services.objects(), it)),
+                variables.computeIfAbsent(linked, it -> ServiceVariables.inCluster(services.objects(), it)),
                 lacks,
                 issued.get().failure().filter(any -> !isComplete).map(ClusterSource::waitingFor)));
     }

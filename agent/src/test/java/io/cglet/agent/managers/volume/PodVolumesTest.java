@@ -16,8 +16,10 @@ import io.cglet.agent.model.api.DeclaredStorage;
 import io.cglet.agent.model.api.Grants;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.Secret;
+import io.cglet.agent.model.config.ImageConfig;
 import io.cglet.agent.pods.StopKind;
 import io.cglet.agent.policy.environment.NodeFacts;
+import io.cglet.agent.policy.service.ServiceNames;
 import io.cglet.agent.report.events.Event;
 import io.cglet.agent.report.events.EventLog;
 import io.cglet.agent.runtime.PodContext;
@@ -98,6 +100,8 @@ class PodVolumesTest {
                 Limit.UNLIMITED,
                 objects,
                 DeclaredStorage.NONE,
+                ServiceNames.NONE,
+                ImageConfig.DEFAULTS.dns(),
                 new NodeFacts("node", "127.0.0.1", Map.of()),
                 runsEarlierVersion);
     }

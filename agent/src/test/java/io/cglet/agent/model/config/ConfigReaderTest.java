@@ -82,7 +82,8 @@ class ConfigReaderTest {
                         List.of(),
                         ImageConfig.DEFAULTS,
                         ClusterConfig.DEFAULTS,
-                        Optional.empty()));
+                        Optional.empty(),
+                        NodeConfig.DEFAULTS.serviceCidr()));
     }
 
     @Test

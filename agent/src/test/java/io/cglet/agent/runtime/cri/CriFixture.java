@@ -16,6 +16,7 @@ import io.cglet.agent.model.manifest.ManifestReader;
 import io.cglet.agent.model.manifest.Manifests;
 import io.cglet.agent.policy.environment.Invocation;
 import io.cglet.agent.policy.environment.NodeFacts;
+import io.cglet.agent.policy.service.ServiceNames;
 import io.cglet.agent.report.events.Event;
 import io.cglet.agent.report.events.EventLog;
 import io.cglet.agent.runtime.ContainerId;
@@ -127,6 +128,8 @@ abstract class CriFixture {
                 Limit.UNLIMITED,
                 new ConfigObjects(Map.of(), Map.of(secret.key(), secret)),
                 DeclaredStorage.NONE,
+                ServiceNames.NONE,
+                config.images().dns(),
                 new NodeFacts("node", Run.LOOPBACK, Map.of()),
                 false);
     }

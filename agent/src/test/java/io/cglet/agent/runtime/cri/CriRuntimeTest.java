@@ -13,6 +13,7 @@ import io.cglet.agent.model.api.ConfigObjects;
 import io.cglet.agent.model.api.DeclaredStorage;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.RuntimeStatus;
+import io.cglet.agent.policy.service.ServiceNames;
 import io.cglet.agent.report.events.Event;
 import io.cglet.agent.runtime.NotReady;
 import io.cglet.agent.runtime.PodContext;
@@ -235,6 +236,8 @@ class CriRuntimeTest extends CriFixture {
                 Limit.UNLIMITED,
                 new ConfigObjects(objects, Map.of()),
                 DeclaredStorage.NONE,
+                ServiceNames.NONE,
+                pod.dns(),
                 pod.node(),
                 false);
     }
@@ -295,6 +298,8 @@ class CriRuntimeTest extends CriFixture {
                 any.memoryBytes(),
                 any.objects(),
                 DeclaredStorage.NONE,
+                ServiceNames.NONE,
+                any.dns(),
                 any.node(),
                 false);
         assertThat(runtime.recoverSandbox(old, true).join().map(Sandbox::addresses))

@@ -12,8 +12,10 @@ import io.cglet.agent.model.api.ConfigObjects;
 import io.cglet.agent.model.api.DeclaredStorage;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.model.config.ImageConfig;
 import io.cglet.agent.pods.StopKind;
 import io.cglet.agent.policy.environment.NodeFacts;
+import io.cglet.agent.policy.service.ServiceNames;
 import io.cglet.agent.runtime.ContainerRuntime;
 import io.cglet.agent.runtime.NotReady;
 import io.cglet.agent.runtime.PodContext;
@@ -70,6 +72,8 @@ class HostMountsTest extends HostFixture {
                 Limit.UNLIMITED,
                 new ConfigObjects(Map.of(key, ConfigMap.of(map)), Map.of()),
                 DeclaredStorage.NONE,
+                ServiceNames.NONE,
+                ImageConfig.DEFAULTS.dns(),
                 new NodeFacts("node", Run.LOOPBACK, Map.of()),
                 false);
     }

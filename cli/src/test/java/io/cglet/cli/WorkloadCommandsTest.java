@@ -3,6 +3,7 @@ package io.cglet.cli;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.cglet.cli.SimulatedNode.Result;
+import io.cglet.testing.Await;
 import java.io.IOException;
 import java.nio.file.Path;
 import org.junit.jupiter.api.AutoClose;
@@ -78,6 +79,24 @@ class WorkloadCommandsTest {
         assertThat(late.status()).isOne();
         assertThat(late.err()).contains("timed out", "pod/web-0");
         assertThat(node.cglet("stop", "pod", "web-0", "-n", "shop").err()).contains("belongs to deployment/web");
+    }
+
+    @Test
+    void aServiceIsShownWithItsEndpointsAndSaysThatASimulationDoesNotServeIt() throws IOException {
+        node.start("daemon");
+        String service =
+                "---\n{apiVersion: v1, kind: Service, metadata: {name: web, namespace: shop}, spec: {type: NodePort, selector: {app: web}, ports: [{port: 80, nodePort: 30080}]}}";
+        assertThat(node.withInput(WEB.formatted("v1") + service, "apply", "-f", "-")
+                        .out())
+                .startsWith("service/web created\n");
+
+        Await.until(() -> assertThat(succeeds("get svc -A -o wide"))
+                .containsPattern(
+                        "shop +web +NodePort +10\\.86\\.\\S+ +- +80:30080/TCP +NotServed +127.0.0.1:80 .* app=web"));
+        assertThat(succeeds("describe service web -n shop"))
+                .contains("Warning", "under --simulate no traffic is forwarded");
+        assertThat(succeeds("delete svc web -n shop")).isEqualTo("service/web deleted\n");
+        assertThat(node.cglet("get", "svc", "web", "-n", "shop").err()).contains("not found");
     }
 
     @ParameterizedTest

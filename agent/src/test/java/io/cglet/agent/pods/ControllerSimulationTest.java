@@ -18,6 +18,8 @@ import org.junit.jupiter.api.Test;
 class ControllerSimulationTest {
     private static final long FIRST_SEED = Long.getLong("cglet.firstSeed", 0);
     private static final int HISTORIES = Math.max(1, Integer.getInteger("cglet.histories", 1000) / 10);
+    private static final String SERVICE = ServicesTest.service("web", "ports: [{port: 80}]");
+    private static final String NO_SERVICE = "{apiVersion: v1, kind: ConfigMap, metadata: {name: web}}";
     private static final int STEPS = 60;
     private static final Duration READY_AFTER = Duration.ofSeconds(3);
 
@@ -57,8 +59,11 @@ class ControllerSimulationTest {
             String bounds = stateful
                     ? ""
                     : "strategy: {rollingUpdate: {maxSurge: %d, maxUnavailable: %d}},".formatted(surge, unavailable);
-            Consumer<String> want = version -> node.want(Workloads.replicas(
-                    stateful ? "StatefulSet" : "Deployment", "replicas: " + replicas + ", " + bounds, version));
+            boolean served = random.nextBoolean();
+            Consumer<String> want = version -> node.want(
+                    Workloads.replicas(
+                            stateful ? "StatefulSet" : "Deployment", "replicas: " + replicas + ", " + bounds, version),
+                    served ? SERVICE : NO_SERVICE);
             want.accept("v0");
             node.advanceSeconds(30);
             Runnable check = () -> {
@@ -68,6 +73,15 @@ class ControllerSimulationTest {
                                 .count())
                         .as("available pods")
                         .isGreaterThanOrEqualTo(replicas - unavailable);
+                if (served) {
+                    List<String> running = node.runtime.running().stream()
+                            .map(run -> run.id().pod().name())
+                            .toList();
+                    assertThat(node.proxy.serving())
+                            .as("endpoints")
+                            .isSubsetOf(running)
+                            .hasSizeGreaterThanOrEqualTo(replicas - unavailable);
+                }
             };
             node.runtime.beforeStart = launch -> check.run();
 

@@ -17,6 +17,7 @@ import io.cglet.agent.pods.StopKind;
 import io.cglet.agent.policy.environment.NodeFacts;
 import io.cglet.agent.policy.service.ServiceNames;
 import io.cglet.agent.runtime.ContainerRuntime;
+import io.cglet.agent.runtime.NameFiles;
 import io.cglet.agent.runtime.NotReady;
 import io.cglet.agent.runtime.PodContext;
 import io.cglet.agent.runtime.Run;
@@ -100,6 +101,34 @@ class HostMountsTest extends HostFixture {
     private void remove(String uid) {
         volumes.release(uid, StopKind.FINAL).join();
         runtime.stopSandbox(uid).join();
+    }
+
+    @Test
+    void aPodGetsItsAliasesAndItsResolverAndTheMachineKeepsItsOwn() throws IOException {
+        PodContext plain = context(UID, "", "");
+        ObjectNode document = plain.pod().document();
+        document.withObject("/spec")
+                .setAll(
+                        (ObjectNode)
+                                yaml(
+                                        "{hostAliases: [{ip: 192.0.2.7, hostnames: [alias]}], dnsPolicy: None, dnsConfig: {nameservers: [192.0.2.53]}}"));
+        PodContext pod = new PodContext(
+                UID,
+                Pod.of(document),
+                "",
+                CGROUP,
+                Limit.UNLIMITED,
+                plain.objects(),
+                plain.storage(),
+                plain.services(),
+                plain.dns(),
+                plain.node(),
+                false);
+
+        assertThat(output(pod, 0, "cat /etc/resolv.conf /etc/hosts"))
+                .isEqualTo("nameserver 192.0.2.53\n" + Files.readString(NameFiles.HOSTS) + "\n192.0.2.7\talias\n");
+        runtime.forgetPod(UID);
+        assertThat(host.runtimeDir().create().resolve("names")).isEmptyDirectory();
     }
 
     @Test

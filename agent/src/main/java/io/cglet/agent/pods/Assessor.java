@@ -2,13 +2,13 @@ package io.cglet.agent.pods;
 
 import io.cglet.agent.base.StatusReason;
 import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.policy.admission.Admission;
 import io.cglet.agent.policy.admission.Decision;
 import io.cglet.agent.policy.admission.NodeInfo;
 import io.cglet.agent.policy.admission.PodInfo;
 import io.cglet.agent.policy.lifecycle.PodChanges;
 import io.cglet.agent.policy.lifecycle.SourceKind;
-import io.cglet.agent.policy.resources.PodPlan;
 import io.cglet.cgroupfs.time.Moment;
 import java.util.List;
 import java.util.Map;
@@ -22,11 +22,27 @@ record Assessor(Dependencies deps, PodStore store) {
 
     Admission.Candidate candidate(PodEntry entry, Pod version) {
         if (entry.candidate.filter(known -> known.pod().pod().equals(version)).isEmpty()) {
-            PodPlan plan = store.policy().planner().planPod(version);
-            PodInfo pod = new PodInfo(version, plan, entry.desired().latest().owner(), Map.of());
-            entry.candidate = Optional.of(new Admission.Candidate(pod, unsupported(version)));
+            entry.candidate =
+                    Optional.of(candidate(version, entry.desired().latest().owner()));
         }
         return entry.candidate.orElseThrow();
+    }
+
+    private Admission.Candidate candidate(Pod pod, Optional<Workload.Owner> owner) {
+        return new Admission.Candidate(
+                new PodInfo(pod, store.policy().planner().planPod(pod), owner, Map.of()), unsupported(pod));
+    }
+
+    /** Why the node would refuse a template even if it ran nothing else. */
+    Optional<String> permanentRefusal(Pod template) {
+        return Admission.decide(
+                        candidate(template, Optional.empty()),
+                        new Admission.Returning(),
+                        store.admitHandlers(),
+                        store.emptyNode())
+                .refusal()
+                .filter(Decision.Refused::permanent)
+                .map(refused -> refused.why().message());
     }
 
     private List<String> unsupported(Pod pod) {

@@ -4,16 +4,12 @@ import io.cglet.agent.base.Failures;
 import io.cglet.agent.base.Futures;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.Workload;
-import io.cglet.agent.policy.admission.Admission;
-import io.cglet.agent.policy.admission.Decision;
-import io.cglet.agent.policy.admission.PodInfo;
 import io.cglet.agent.report.events.Subject;
 import io.cglet.agent.runtime.ImageService;
 import io.cglet.agent.runtime.NotReady;
 import io.cglet.agent.runtime.PodContext;
 import io.cglet.cgroupfs.time.Moment;
 import java.time.Duration;
-import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
@@ -55,8 +51,9 @@ final class TemplateCheck {
         retryAt = Optional.empty();
         Pod pod = next.pod();
         // An edit of a Pod goes through admission by itself.
-        Optional<String> refusal =
-                subject.kind().equals(Workload.Kind.POD.toString()) ? Optional.empty() : refusal(pod);
+        Optional<String> refusal = subject.kind().equals(Workload.Kind.POD.toString())
+                ? Optional.empty()
+                : new Assessor(deps, store).permanentRefusal(pod);
         Optional<ImageService> images =
                 deps.runtimes().images().filter(any -> !deps.runtimes().isHostPod(pod));
         if (refusal.isPresent()) {
@@ -66,16 +63,6 @@ final class TemplateCheck {
         } else {
             pull(images.get(), next, subject);
         }
-    }
-
-    private Optional<String> refusal(Pod pod) {
-        PodInfo info = new PodInfo(pod, store.policy().planner().planPod(pod), Optional.empty(), Map.of());
-        Admission.Candidate candidate = new Admission.Candidate(
-                info, deps.runtimes().of(pod).support(pod).refusals());
-        return Admission.decide(candidate, new Admission.Returning(), store.admitHandlers(), store.emptyNode())
-                .refusal()
-                .filter(Decision.Refused::permanent)
-                .map(refused -> refused.why().message());
     }
 
     private void pull(ImageService images, PodContext next, Subject subject) {

@@ -59,11 +59,11 @@ class BrokenMachineKernelTest {
                 .doesNotContain("Exception");
         assertThat(Cgroup.of(pid)).isEqualTo(web);
 
-        // The disk has to be unmounted for its repair, and the pod's shim keeps it busy.
+        // The disk has to be unmounted for its repair, and the pod's shim keeps it in use until it has ended.
         Guest.sh("""
                 kill -KILL "$2"
                 timeout 60 sh -c 'until umount "$0"; do sleep 1; done' "$1"
-                e2fsck -fy /dev/vdb || [ $? = 1 ]
+                timeout 60 sh -c 'until e2fsck -fy /dev/vdb || [ $? = 1 ]; do sleep 1; done'
                 mount /dev/vdb "$1"
                 """, agent.stateDir(), pid);
         agent.launch(List.of(), "daemon", "--stop-pods");

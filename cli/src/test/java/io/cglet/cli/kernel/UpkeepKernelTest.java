@@ -136,10 +136,13 @@ class UpkeepKernelTest extends SharedAgentTest {
         for (int size : List.of(64, 16)) {
             agent.write(limited("web", IDLE, size).limit("cpu", size * 10 + "m"));
             awaitMemoryLimit("web", size);
+            // A runtime may still be writing the resize before, which cglet then puts right.
             for (Cgroup cgroup : List.of(web, web.parent())) {
-                assertThat(memoryLimit(cgroup)).isEqualTo(size * MIB);
-                assertThat(cgroup.read(Guest.isV2() ? "cpu.max" : "cpu.cfs_quota_us"))
-                        .matches(size + "000( 100000)?");
+                Await.until(() -> {
+                    assertThat(memoryLimit(cgroup)).isEqualTo(size * MIB);
+                    assertThat(cgroup.read(Guest.isV2() ? "cpu.max" : "cpu.cfs_quota_us"))
+                            .matches(size + "000( 100000)?");
+                });
             }
         }
         assertUndisturbed("web", pid);

@@ -114,7 +114,7 @@ class ServicesKernelTest {
 
     /** The distinct answers to that many requests, where "failed" stands for none. */
     private static String asking(String url, int times) {
-        return "for i in $(seq " + times + "); do busybox wget -T 20 -qO- http://" + url
+        return "for i in $(seq " + times + "); do timeout 30 busybox wget -qO- http://" + url
                 + " 2>/dev/null || echo failed; done | sort -u | xargs";
     }
 

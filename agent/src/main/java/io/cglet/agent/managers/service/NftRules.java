@@ -119,6 +119,12 @@ final class NftRules {
                     + (Cidr.isLoopback(endpoint.address())
                             ? " redirect to :" + endpoint.port()
                             : " dnat to " + endpoint);
+            if (Cidr.isLoopback(endpoint.address()) && frontend.protocol().equals("udp")) {
+                // A server on all addresses answers a client on the machine from that client's own address.
+                add(
+                        "postrouting",
+                        "udp dport " + endpoint.port() + " ip daddr 127.0.0.1 ct status dnat snat to 127.0.0.1");
+            }
             if (service.affinitySeconds().isPresent()) {
                 int seconds = service.affinitySeconds().getAsInt();
                 String clients = chain + "/" + endpoint.address() + "/" + endpoint.port() + "/" + seconds;

@@ -275,7 +275,7 @@ final class ManifestFile {
         }
     }
 
-    /** As when a workload has been taken out and its Service left. An API server's error in its place is no such edit. */
+    /** As when a workload has been taken out and its Ingress left. An API server's error in its place is no such edit. */
     private boolean hasOnlyItsOtherKinds(Manifests now, Optional<byte[]> before) {
         Set<String> kinds = now.skippedKinds().keySet();
         return !kinds.isEmpty()

@@ -151,14 +151,14 @@ class ManifestReaderTest {
 
     @Test
     void skipsOtherKindsWithOneNotice() {
-        Manifests manifests = read("apiVersion: v1\nkind: Service\n---\n".repeat(2)
+        Manifests manifests = read("apiVersion: v1\nkind: Endpoints\n---\n".repeat(2)
                 + "apiVersion: batch.volcano.sh/v1alpha1\nkind: Job\n");
 
         assertThat(manifests.problems())
                 .hasSize(2)
                 .noneMatch(Problem::isError)
-                .allMatch(it -> it.message().contains("its name will not resolve"));
-        assertThat(manifests.skippedNotice().orElseThrow()).endsWith("Job.batch.volcano.sh, Service (2)");
+                .allMatch(it -> it.message().contains("no Service sends traffic"));
+        assertThat(manifests.skippedNotice().orElseThrow()).endsWith("Endpoints (2), Job.batch.volcano.sh");
     }
 
     @ParameterizedTest

@@ -91,8 +91,8 @@ class AccidentsTest {
     }
 
     @Test
-    void aWorkloadCanBeTakenOutOfAFileThatKeepsItsService() throws IOException {
-        String service = "{apiVersion: v1, kind: Service, metadata: {name: web}}\n";
+    void aWorkloadCanBeTakenOutOfAFileThatKeepsItsServiceAccount() throws IOException {
+        String service = "{apiVersion: v1, kind: ServiceAccount, metadata: {name: web}}\n";
         sources.rename("all.yaml", service + "---\n" + ALL);
 
         sources.rename("all.yaml", service);
@@ -116,7 +116,7 @@ class AccidentsTest {
     @Test
     void aFileThatNeverHadObjectsIsNoFault() throws IOException {
         sources.write("notes.yaml", "# nothing yet\n");
-        sources.write("service.yaml", "{apiVersion: v1, kind: Service, metadata: {name: web}}");
+        sources.write("service.yaml", "{apiVersion: v1, kind: ServiceAccount, metadata: {name: web}}");
         assertThat(sources.settle().unknownOrigins()).noneMatch(origin -> origin.endsWith("service.yaml"));
         assertThat(sources.errors).isEmpty();
     }

@@ -77,7 +77,7 @@ class NodeLimitsTest {
     void aFilePlanAndApplyAllRefuseAnExcessAndKeepWhatWasInForce(String words, String manifest) throws IOException {
         sources.rename("a.yaml", pod("web", "one"));
         DesiredState before =
-                sources.rename("b.yaml", data("Secret", "login", "x").replace("Secret", "Service"));
+                sources.rename("b.yaml", data("Secret", "login", "x").replace("Secret", "ServiceAccount"));
 
         assertThat(sources.rename("b.yaml", manifest)).isEqualTo(before);
         assertThat(sources.errors).singleElement().asString().contains(words).isEqualTo(planErrors());

@@ -7,7 +7,7 @@ import io.cglet.agent.report.events.Event;
 import io.cglet.agent.report.events.EventLog;
 import io.cglet.agent.report.status.PodSummary;
 import io.cglet.agent.server.control.ControlServer;
-import io.cglet.agent.source.PodSource;
+import io.cglet.agent.source.SourceSnapshot;
 import io.cglet.cgroupfs.systemd.Notifier;
 import io.cglet.cgroupfs.systemd.Systemd;
 import io.cglet.cgroupfs.time.Moment;
@@ -17,7 +17,6 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
-import java.util.stream.Stream;
 
 /** A running node agent. One thread calls {@link #run}; any other may tell it to reload or to stop. */
 public final class Agent implements Daemon {
@@ -67,7 +66,7 @@ public final class Agent implements Daemon {
                     new Assembly(options, event -> listeners.forEach(it -> it.accept(event)), opened).assemble(!serves);
             OptionalServers servers = serves ? OptionalServers.open(parts, options, opened) : OptionalServers.NONE;
             listeners.add(servers::heard);
-            opened.add(new ControlServer(options.stateDir().socket(), new Requests(parts, options.stateDir())));
+            opened.add(new ControlServer(options.stateDir().socket(), new Requests(parts)));
             return new Agent(options, opened, parts, servers);
         } catch (IOException e) {
             opened.close();
@@ -87,8 +86,12 @@ public final class Agent implements Daemon {
     /** Runs the loop until the agent has stopped. If no pod is left then, neither is any cgroup. */
     @Override
     public void run() throws IOException, InterruptedException {
-        Stream.<PodSource>concat(Stream.of(parts.source()), servers.cluster().stream())
-                .forEach(source -> source.start(snapshot -> loop.execute(() -> reconciler.offer(snapshot))));
+        Consumer<SourceSnapshot> offer = snapshot -> loop.execute(() -> reconciler.offer(snapshot));
+        parts.source().start(snapshot -> {
+            parts.claims().follow(snapshot.storage());
+            offer.accept(snapshot);
+        });
+        servers.cluster().ifPresent(cluster -> cluster.start(offer));
         Housekeeping housekeeping = new Housekeeping(parts.deps().clock().now());
         loop.run(
                 () -> {

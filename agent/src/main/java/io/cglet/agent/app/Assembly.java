@@ -11,6 +11,7 @@ import io.cglet.agent.managers.eviction.KernelSensors;
 import io.cglet.agent.managers.eviction.Sensors;
 import io.cglet.agent.managers.probe.LiveActions;
 import io.cglet.agent.managers.service.MachineProxy;
+import io.cglet.agent.managers.volume.ClaimManager;
 import io.cglet.agent.managers.volume.LinkMounter;
 import io.cglet.agent.managers.volume.VolumeManager;
 import io.cglet.agent.model.config.NodeConfig;
@@ -54,6 +55,7 @@ import io.cglet.cgroupfs.mounts.Mounter;
 import io.cglet.cgroupfs.oom.KernelOomEvidence;
 import io.cglet.cgroupfs.oom.OomEvidence;
 import io.cglet.cgroupfs.process.Processes;
+import io.cglet.cgroupfs.quota.ProjectQuotas;
 import io.cglet.cgroupfs.simulated.ProcessTable;
 import io.cglet.cgroupfs.simulated.SimulatedKernel;
 import io.cglet.cgroupfs.stats.CgroupReader;
@@ -83,6 +85,7 @@ final class Assembly {
             EventLoop loop,
             Reconciler reconciler,
             LocalSource source,
+            ClaimManager claims,
             ManifestReader reader,
             ConfigFile configFile,
             Records records,
@@ -139,7 +142,9 @@ final class Assembly {
                 .systemdDriver();
         ManifestReader reader = new ManifestReader(options.runsAllAsHostPods(config));
         Watcher watcher = opened.add(new Watcher());
-        LocalSource source = openSource(config, reader, watcher, strict, stopsPods);
+        ClaimManager claims =
+                new ClaimManager(stateDir, isRealRoot() ? ProjectQuotas.KERNEL : ProjectQuotas.NONE, events, workers);
+        LocalSource source = openSource(config, reader, claims, watcher, strict, stopsPods);
 
         Optional<SimulatedKernel> simulated = simulatedKernel();
         CgroupReader cgroups = simulated.isPresent() ? simulated.get().reader() : CgroupReader.ofThisMachine();
@@ -147,7 +152,7 @@ final class Assembly {
         try {
             EventLoop loop = new EventLoop(clock);
             OomEvidence evidence = evidence(watcher);
-            VolumeManager volumes = new VolumeManager(stateDir, mounter(), events, workers);
+            VolumeManager volumes = new VolumeManager(stateDir, mounter(), claims, events, workers);
             Dependencies deps = new Dependencies(
                     subtree,
                     runtimes(config, subtree, cgroups, watcher, volumes),
@@ -175,7 +180,8 @@ final class Assembly {
                 records.sample(cgroups, loop, reconciler.queries().digest(pod -> PodReports.of(List.of(pod))));
             }
             PodJson.Node node = new PodJson.Node(policy.name(), policy.address(), options.simulated());
-            return new Parts(machine, cgroups, deps, loop, reconciler, source, reader, configFile, records, node);
+            return new Parts(
+                    machine, cgroups, deps, loop, reconciler, source, claims, reader, configFile, records, node);
         } catch (IOException e) {
             if (stored.isEmpty()) {
                 subtree.release();
@@ -195,10 +201,12 @@ final class Assembly {
                 .filter(any -> !Identity.current().isRoot());
     }
 
+    private boolean isRealRoot() {
+        return Identity.current().isRoot() && !options.simulated();
+    }
+
     private Mounter mounter() {
-        return Identity.current().isRoot() && !options.simulated()
-                ? new LinuxMounter()
-                : new LinkMounter(options.stateDir());
+        return isRealRoot() ? new LinuxMounter() : new LinkMounter(options.stateDir());
     }
 
     private PodCheckpoints openStore(boolean stopsPods) throws IOException {
@@ -284,7 +292,12 @@ final class Assembly {
     }
 
     private LocalSource openSource(
-            NodeConfig config, ManifestReader reader, Watcher watcher, boolean strict, boolean stopsPods)
+            NodeConfig config,
+            ManifestReader reader,
+            ClaimManager claims,
+            Watcher watcher,
+            boolean strict,
+            boolean stopsPods)
             throws IOException {
         ManifestReports reports = new ManifestReports(events);
         List<Path> paths =
@@ -295,6 +308,7 @@ final class Assembly {
                 new LocalSource.Context(
                         options.stateDir(),
                         () -> CheckpointFiles.podsIn(options.stateDir()),
+                        claims::bound,
                         reader,
                         watcher,
                         clock,

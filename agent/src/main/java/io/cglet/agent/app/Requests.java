@@ -6,7 +6,6 @@ import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.base.EventLoop;
 import io.cglet.agent.base.Refusal;
-import io.cglet.agent.base.StateDir;
 import io.cglet.agent.base.StatusReason;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Workload;
@@ -44,8 +43,8 @@ final class Requests implements ControlServer.Handler {
     private final WorkloadRequests workloads;
     private final PodJson.Node node;
 
-    Requests(Assembly.Parts parts, StateDir stateDir) {
-        this.workloads = new WorkloadRequests(parts, stateDir);
+    Requests(Assembly.Parts parts) {
+        this.workloads = new WorkloadRequests(parts);
         this.parts = parts;
         this.loop = parts.loop();
         this.queries = parts.reconciler().queries();
@@ -130,7 +129,7 @@ final class Requests implements ControlServer.Handler {
 
     private ArrayNode quotas(NamespacedName pattern) throws IOException {
         ArrayNode items = JsonNodeFactory.instance.arrayNode();
-        loop.ask(queries::quotas).forEach((key, quota) -> {
+        loop.ask(() -> queries.quotas(parts.claims().bound())).forEach((key, quota) -> {
             if (matches(pattern, key)) {
                 items.add(quota);
             }

@@ -4,12 +4,10 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.cglet.agent.base.DiskUse;
 import io.cglet.agent.base.EventLoop;
 import io.cglet.agent.base.Futures;
 import io.cglet.agent.base.Refusal;
-import io.cglet.agent.base.StateDir;
-import io.cglet.agent.managers.volume.ClaimStore;
+import io.cglet.agent.managers.volume.ClaimManager;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.PersistentVolumeClaim;
 import io.cglet.agent.model.api.Workload;
@@ -24,15 +22,10 @@ import io.cglet.agent.runtime.Runtimes;
 import io.cglet.agent.source.SourceSnapshot;
 import io.cglet.agent.source.file.LocalSource;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.time.Duration;
-import java.time.Instant;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.OptionalLong;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.locks.LockSupport;
@@ -45,13 +38,13 @@ final class WorkloadRequests {
     private final Assembly.Parts parts;
     private final EventLoop loop;
     private final WorkloadQueries queries;
-    private final ClaimStore claims;
+    private final ClaimManager claims;
 
-    WorkloadRequests(Assembly.Parts parts, StateDir stateDir) {
+    WorkloadRequests(Assembly.Parts parts) {
         this.parts = parts;
         this.loop = parts.loop();
         this.queries = parts.reconciler().workloads();
-        this.claims = new ClaimStore(stateDir, parts.deps().events()::stateWarning);
+        this.claims = parts.claims();
     }
 
     static Workload.Id idIn(JsonNode request, NamespacedName key) throws Refusal {
@@ -111,7 +104,7 @@ final class WorkloadRequests {
     private LocalSource.Deleted deleteClaim(NamespacedName key) throws IOException {
         // In one step of the loop, so that no pod can begin to use it in between.
         boolean hadData = loop.ask(() -> {
-            List<String> users = queries.usersOf(key);
+            List<String> users = queries.claimUsers().getOrDefault(key, List.of());
             if (!users.isEmpty()) {
                 throw Refusal.of("claim " + key + " is in use by " + String.join(", ", users)
                         + "; stop or delete their workloads first");
@@ -119,7 +112,7 @@ final class WorkloadRequests {
             return claims.delete(key);
         });
         boolean wasApplied = parts.source().deleteIfApplied(CLAIM_KIND, key);
-        claims.removeDeleted();
+        claims.removeDeleted(key);
         if (!hadData && !wasApplied) {
             throw Refusal.of("claim " + key + " has no data, and is not among the applied objects");
         }
@@ -128,33 +121,22 @@ final class WorkloadRequests {
 
     /** Those that a manifest has, and those that have outlived theirs. */
     ArrayNode claims(NamespacedName pattern, boolean measured) throws IOException {
-        Map<NamespacedName, PersistentVolumeClaim> all =
-                new TreeMap<>(loop.ask(queries::storage).claims());
-        Map<NamespacedName, ClaimStore.Bound> bound = new HashMap<>();
-        for (ClaimStore.Bound it : claims.all()) {
-            all.putIfAbsent(it.claim().key(), it.claim());
-            bound.put(it.claim().key(), it);
-        }
+        Map<NamespacedName, PersistentVolumeClaim> all = new TreeMap<>();
+        Stream.concat(loop.ask(queries::storage).admitted(), claims.bound().stream())
+                .filter(claim -> Requests.matches(pattern, claim.key()))
+                .forEach(claim -> all.putIfAbsent(claim.key(), claim));
+        Map<NamespacedName, List<String>> users = loop.ask(queries::claimUsers);
         ArrayNode items = JsonNodeFactory.instance.arrayNode();
         for (PersistentVolumeClaim claim : all.values()) {
-            if (Requests.matches(pattern, claim.key())) {
-                ClaimStore.Bound known = bound.get(claim.key());
-                Optional<ClaimJson.Binding> binding =
-                        known == null ? Optional.empty() : Optional.of(bindingOf(known, measured));
-                items.addObject()
-                        .set("object", ClaimJson.of(claim, binding, loop.ask(() -> queries.usersOf(claim.key()))));
-            }
+            items.addObject()
+                    .set(
+                            "object",
+                            ClaimJson.of(
+                                    claim,
+                                    claims.bindingOf(claim, measured),
+                                    users.getOrDefault(claim.key(), List.of())));
         }
         return items;
-    }
-
-    private ClaimJson.Binding bindingOf(ClaimStore.Bound bound, boolean measured) throws IOException {
-        Path data = Path.of(claims.dataOf(bound).path());
-        OptionalLong used = measured && Files.exists(data)
-                ? OptionalLong.of(DiskUse.of(data.toRealPath()).bytes())
-                : OptionalLong.empty();
-        return new ClaimJson.Binding(
-                bound.volume(), data.toString(), used, Instant.ofEpochMilli(bound.createdEpochMillis()));
     }
 
     List<String> diff(Manifests manifests) throws IOException {

@@ -5,6 +5,7 @@ import io.cglet.agent.base.Refusal;
 import io.cglet.agent.base.StatusReason;
 import io.cglet.agent.model.api.GoDuration;
 import io.cglet.agent.model.api.NamespacedName;
+import io.cglet.agent.model.api.PersistentVolumeClaim;
 import io.cglet.agent.model.api.RestartPolicy;
 import io.cglet.agent.policy.admission.AdmitHandlers;
 import io.cglet.agent.policy.eviction.NodePressure;
@@ -16,11 +17,13 @@ import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.PodState;
 import io.cglet.agent.policy.lifecycle.Restarts;
 import io.cglet.agent.policy.lifecycle.Termination;
+import io.cglet.agent.policy.storage.ClaimUsage;
 import io.cglet.agent.report.events.Subject;
 import io.cglet.agent.report.status.Consumption;
 import io.cglet.agent.report.status.PodView;
 import io.cglet.agent.report.status.QuotaJson;
 import io.cglet.agent.runtime.Run;
+import io.cglet.agent.source.SourceSnapshot;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.time.Moment;
 import java.time.Duration;
@@ -119,10 +122,11 @@ public final class PodQueries {
         return store.pressure();
     }
 
-    /** Each as a core/v1 ResourceQuota. */
-    public Map<NamespacedName, ObjectNode> quotas() {
+    /** Each as a core/v1 ResourceQuota. Takes the claims that have been used, which may have outlived their manifests. */
+    public Map<NamespacedName, ObjectNode> quotas(List<PersistentVolumeClaim> bound) {
+        SourceSnapshot local = store.sources.local();
         return QuotaJson.of(
-                store.totals().node().quotas().used(), store.sources.local().objects());
+                store.totals().node().quotas().used(), local.objects(), ClaimUsage.of(local.storage(), bound));
     }
 
     public Optional<Run> run(NamespacedName key, String container) {

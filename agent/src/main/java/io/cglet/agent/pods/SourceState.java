@@ -1,7 +1,6 @@
 package io.cglet.agent.pods;
 
 import io.cglet.agent.model.api.ConfigObjects;
-import io.cglet.agent.model.api.DeclaredStorage;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.Policies;
@@ -13,22 +12,13 @@ import io.cglet.agent.source.SourceSnapshot;
 import java.util.Optional;
 
 /** The latest snapshot of one source, and the pods that its workloads stand for. */
-record SourceState(SourceSnapshot snapshot, DesiredPods pods, DeclaredStorage storage) {
+record SourceState(SourceSnapshot snapshot, DesiredPods pods) {
     static SourceState unread(SourceKind kind) {
-        return new SourceState(
-                SourceSnapshot.unread(kind, ConfigObjects.NONE, Policies.NONE),
-                new DesiredPods(),
-                DeclaredStorage.NONE);
+        return new SourceState(SourceSnapshot.unread(kind, ConfigObjects.NONE, Policies.NONE), new DesiredPods());
     }
 
     SourceState next(SourceSnapshot latest) {
-        return new SourceState(
-                latest,
-                pods,
-                DeclaredStorage.of(
-                        latest.workloads(),
-                        latest.policies(),
-                        latest.undecided().isComplete()));
+        return new SourceState(latest, pods);
     }
 
     Optional<DesiredPod> wanted(NamespacedName key) {

@@ -3,16 +3,22 @@ package io.cglet.agent.pods;
 import io.cglet.agent.base.Refusal;
 import io.cglet.agent.model.api.DeclaredStorage;
 import io.cglet.agent.model.api.NamespacedName;
+import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.policy.lifecycle.Allocation;
 import io.cglet.agent.policy.lifecycle.PodChanges;
 import io.cglet.agent.policy.lifecycle.PodPhases;
+import io.cglet.agent.policy.lifecycle.PodState;
 import io.cglet.agent.policy.lifecycle.SourceKind;
 import io.cglet.agent.policy.lifecycle.Termination;
 import io.cglet.agent.report.status.WorkloadView;
 import io.cglet.agent.source.SourceSnapshot;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Predicate;
@@ -36,7 +42,7 @@ public final class WorkloadQueries {
     }
 
     public DeclaredStorage storage() {
-        return store.sources.of(SourceKind.LOCAL).storage();
+        return store.sources.local().storage();
     }
 
     /** Sorted by namespace and name. A CronJob is followed by its Jobs. */
@@ -138,27 +144,34 @@ public final class WorkloadQueries {
         return owner.map(entry -> entry.workload.id());
     }
 
-    /** The pods that have this claim as a volume, and have not finished for good. */
-    public List<String> usersOf(NamespacedName claim) {
-        return store.all().stream()
-                .map(PodEntry::state)
-                .filter(pod -> pod.source() == SourceKind.LOCAL
-                        && pod.key().namespace().equals(claim.namespace()))
-                .filter(pod -> !PodPhases.isFinished(pod)
-                        || pod.comesBack()
-                        || deps.cgroups()
-                                .exists(store.find(pod.key()).orElseThrow().cgroup()))
-                .filter(pod -> Stream.concat(
-                                Stream.of(pod.pod(), pod.desiredPod()),
-                                pod
-                                        .allocation()
-                                        .flatMap(Allocation::superseded)
-                                        .filter(old -> PodChanges.hasInstanceToReplace(pod.containers()))
-                                        .stream())
-                        .anyMatch(it -> it.claimNames().contains(claim.name())))
-                .map(pod -> pod.key().name())
-                .sorted()
-                .toList();
+    /** By claim, the sorted names of the pods that have it as a volume, and have not finished for good. */
+    public Map<NamespacedName, List<String>> claimUsers() {
+        Map<NamespacedName, List<String>> users = new HashMap<>();
+        for (PodEntry entry : store.all()) {
+            NamespacedName pod = entry.state().key();
+            claimsHeldBy(entry)
+                    .forEach(name -> users.computeIfAbsent(
+                                    new NamespacedName(pod.namespace(), name), same -> new ArrayList<>())
+                            .add(pod.name()));
+        }
+        users.values().forEach(Collections::sort);
+        return users;
+    }
+
+    private Stream<String> claimsHeldBy(PodEntry entry) {
+        PodState pod = entry.state();
+        if (pod.source() != SourceKind.LOCAL
+                || (PodPhases.isFinished(pod)
+                        && !pod.comesBack()
+                        && !deps.cgroups().exists(entry.cgroup()))) {
+            return Stream.empty();
+        }
+        Optional<Pod> stillRunning = pod.allocation()
+                .flatMap(Allocation::superseded)
+                .filter(old -> PodChanges.hasInstanceToReplace(pod.containers()));
+        return Stream.concat(Stream.of(pod.pod(), pod.desiredPod()), stillRunning.stream())
+                .flatMap(version -> version.claimNames().stream())
+                .distinct();
     }
 
     /** Lets no Job forget a finished pod until there are very many, for a caller that has yet to read their logs. */

@@ -1,6 +1,7 @@
 package io.cglet.agent.source;
 
 import io.cglet.agent.model.api.ConfigObjects;
+import io.cglet.agent.model.api.DeclaredStorage;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Policies;
 import io.cglet.agent.model.api.Workload;
@@ -26,7 +27,8 @@ public record SourceSnapshot(
         Map<String, Duration> terminating,
         Set<String> spent,
         ConfigObjects objects,
-        Policies policies) {
+        Policies policies,
+        DeclaredStorage storage) {
     /** The origin of every pod from an API server. */
     public static final String CLUSTER = "the cluster";
 
@@ -56,14 +58,22 @@ public record SourceSnapshot(
     /** From a source whose pods get their UIDs on the node. */
     public static SourceSnapshot local(
             List<Workload> workloads, Undecided undecided, ConfigObjects objects, Policies policies) {
-        return new SourceSnapshot(SourceKind.LOCAL, workloads, undecided, Map.of(), Set.of(), objects, policies);
+        return new SourceSnapshot(
+                SourceKind.LOCAL,
+                workloads,
+                undecided,
+                Map.of(),
+                Set.of(),
+                objects,
+                policies,
+                DeclaredStorage.of(workloads, policies, undecided.isComplete()));
     }
 
     /** From a source that has read no pod yet, and so drops none. */
     public static SourceSnapshot unread(SourceKind kind, ConfigObjects objects, Policies policies) {
         // Every file is in the root folder, whose name without its slash is empty.
         Undecided all = new Undecided(Set.of(kind == SourceKind.LOCAL ? "" : CLUSTER), Set.of(), Set.of());
-        return new SourceSnapshot(kind, List.of(), all, Map.of(), Set.of(), objects, policies);
+        return new SourceSnapshot(kind, List.of(), all, Map.of(), Set.of(), objects, policies, DeclaredStorage.NONE);
     }
 
     /** For an agent that has not been told which files its pods come from. */
@@ -77,6 +87,7 @@ public record SourceSnapshot(
                 terminating,
                 spent,
                 objects,
-                policies);
+                policies,
+                storage.incomplete());
     }
 }

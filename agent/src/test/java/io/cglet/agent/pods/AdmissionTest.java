@@ -4,6 +4,7 @@ import static io.cglet.agent.pods.TestNode.pod;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.cglet.cgroupfs.linux.KernelException;
+import java.util.List;
 import java.util.Locale;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -249,7 +250,11 @@ class AdmissionTest {
         node.want(quota, cpu("a", "400m", ""), cpu("b", "600m", ""));
         node.want(quota, cpu("a", "500m", ""), cpu("b", "600m", ""));
         assertThat(node.condition("a", "PodResizePending")).isEqualTo("True Deferred");
-        assertThat(node.reconciler.queries().quotas().get(TestNode.key("team")).at("/status/used"))
+        assertThat(node.reconciler
+                        .queries()
+                        .quotas(List.of())
+                        .get(TestNode.key("team"))
+                        .at("/status/used"))
                 .hasToString("{\"pods\":\"2\",\"requests.cpu\":\"1\"}");
 
         node.want(object("ResourceQuota", "hard: {pods: 0}"), cpu("a", "500m", ""), cpu("b", "600m", ""));

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.model.api.ConfigObjects;
+import io.cglet.agent.model.api.DeclaredStorage;
 import io.cglet.agent.model.api.Grants;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.Policies;
@@ -53,7 +54,8 @@ class ClusterPodsTest {
                 over,
                 spent,
                 new ConfigObjects(Map.of(), Map.of(), grants),
-                Policies.NONE));
+                Policies.NONE,
+                DeclaredStorage.NONE));
         node.settle();
     }
 

@@ -11,6 +11,7 @@ import static org.mockito.Mockito.verify;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.base.StatusReason;
 import io.cglet.agent.model.api.ConfigObjects;
+import io.cglet.agent.model.api.DeclaredStorage;
 import io.cglet.agent.model.api.Grants;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.Policies;
@@ -50,7 +51,8 @@ class MissingTokenTest {
                 Map.of(),
                 Set.of(),
                 new ConfigObjects(Map.of(), Map.of(), Map.of(UID, grants)),
-                Policies.NONE));
+                Policies.NONE,
+                DeclaredStorage.NONE));
         node.settle();
     }
 

@@ -326,11 +326,13 @@ class RolloutTest {
         node.want(using.apply("old"));
 
         node.want(using.apply("new"));
-        assertThat(node.reconciler.workloads().usersOf(TestNode.key("old"))).containsExactly("web");
+        assertThat(node.reconciler.workloads().claimUsers().get(TestNode.key("old")))
+                .containsExactly("web");
         node.exit("web/app", 0);
 
-        assertThat(node.reconciler.workloads().usersOf(TestNode.key("old"))).isEmpty();
-        assertThat(node.reconciler.workloads().usersOf(TestNode.key("new"))).containsExactly("web");
+        assertThat(node.reconciler.workloads().claimUsers()).containsOnlyKeys(TestNode.key("new"));
+        assertThat(node.reconciler.workloads().claimUsers().get(TestNode.key("new")))
+                .containsExactly("web");
     }
 
     @Test

@@ -79,6 +79,16 @@ public final class FileTree {
         new FileTree(unchanged -> {}, (folder, name, file) -> visitor.visit(file)).walk(top, Optional.empty());
     }
 
+    /** As {@link #walk}, but visits each folder before it is listed, and so the top first. */
+    public static void walkDown(Path top, Visitor visitor) throws IOException {
+        EntryVisitor unlessFolder = (folder, name, file) -> {
+            if (!file.isFolder()) {
+                visitor.visit(file);
+            }
+        };
+        new FileTree(visitor, unlessFolder).walk(top, Optional.empty());
+    }
+
     /** Fails if anything is mounted on the top or below it, after all else has been removed. */
     public static void remove(Path top) throws IOException {
         Optional<OpenFile> parent = OpenFile.open(

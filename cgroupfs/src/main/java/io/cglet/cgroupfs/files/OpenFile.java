@@ -110,6 +110,15 @@ public final class OpenFile implements AutoCloseable {
         return (status.getShort(28) & KIND_BITS) == 0040000;
     }
 
+    public boolean isRegularFile() {
+        return (status.getShort(28) & KIND_BITS) == 0100000;
+    }
+
+    /** For a call that needs the file to be open. Only for a folder or a regular file. */
+    public Descriptor openForReading() throws KernelException {
+        return Descriptor.openForReading(descriptor.asPath());
+    }
+
     public boolean isSymbolicLink() {
         return (status.getShort(28) & KIND_BITS) == 0120000;
     }

@@ -136,7 +136,10 @@ final class WorkloadRows {
                         ? Text.bytes(annotations.path(ClaimJson.USED_BYTES).asLong())
                         : NONE);
         row.put("REQUEST", claim.at("/spec/resources/requests/storage").asText());
-        row.put("ENFORCED", annotations.path(ClaimJson.ENFORCED).asBoolean() ? "yes" : "no");
+        String exempt = annotations.has(ClaimJson.EXEMPT)
+                ? ", except " + annotations.path(ClaimJson.EXEMPT).asText()
+                : "";
+        row.put("ENFORCED", annotations.path(ClaimJson.ENFORCED).asBoolean() ? "yes" + exempt : "no");
         String users = annotations.path(ClaimJson.USERS).asText();
         row.put("USED BY", users.isEmpty() ? NONE : users);
     }

@@ -4,6 +4,7 @@ import io.cglet.agent.app.Capacity;
 import io.cglet.agent.app.RuntimeSupport;
 import io.cglet.agent.base.Refusal;
 import io.cglet.agent.model.api.DeclaredStorage;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.Policies;
 import io.cglet.agent.model.api.Workload;
@@ -18,6 +19,7 @@ import io.cglet.agent.policy.admission.MissingReferences;
 import io.cglet.agent.policy.admission.NodePlan;
 import io.cglet.agent.policy.admission.NodePolicy;
 import io.cglet.agent.policy.resources.NodeResources;
+import io.cglet.agent.policy.storage.ClaimAdmission;
 import io.cglet.cgroupfs.CgroupVersion;
 import io.cglet.cgroupfs.linux.KernelException;
 import io.cglet.cgroupfs.machine.BlockDevices;
@@ -31,6 +33,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
@@ -175,8 +178,13 @@ public final class PlanCommand extends Subcommand {
 
     /** Says whether there are none. */
     private boolean warnOfPodsThatWait(Manifests manifests, Function<Pod, List<String>> unsupported) {
-        DeclaredStorage storage = DeclaredStorage.of(manifests.workloads(), new Policies(manifests.policies()), true);
-        boolean none = true;
+        Policies policies = new Policies(manifests.policies());
+        DeclaredStorage storage = DeclaredStorage.of(manifests.workloads(), policies, true);
+        Map<NamespacedName, String> forbidden = ClaimAdmission.of(storage, policies, DeclaredStorage.NONE, List.of())
+                .refusals();
+        forbidden.forEach(
+                (claim, why) -> terminal.warn("persistentvolumeclaim " + claim + " would be forbidden: " + why));
+        boolean none = forbidden.isEmpty();
         for (Workload workload : manifests.workloads()) {
             Pod pod = workload.samplePod();
             String place = workload.origin() + ":" + workload.line() + ": "

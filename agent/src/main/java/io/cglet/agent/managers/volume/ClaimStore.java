@@ -17,15 +17,16 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
-import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** The claims of local pods that have been used, in {@code volumes/NAMESPACE/NAME}. Calls block. */
-public final class ClaimStore {
+/** The claims of local pods that have been used, in {@code volumes/NAMESPACE/NAME}. Calls that change one block. */
+final class ClaimStore {
     private static final int FORMAT = 1;
     private static final String RECORD = "claim.json";
     private static final String DATA = "data";
@@ -33,18 +34,25 @@ public final class ClaimStore {
     /** No namespace begins with a dot. */
     private static final String DELETED = ".deleted";
 
-    /** Two claims must not take one volume. */
-    private static final Object BINDING = new Object();
-
-    /** A claim as it was first used, and its volume. Without one, its data is beside the record. */
-    public record Bound(PersistentVolumeClaim claim, Optional<PersistentVolume> volume, long createdEpochMillis) {}
+    /** A claim as it was first used but with its latest request, and its volume. Without one, its data is beside the record. */
+    record Bound(PersistentVolumeClaim claim, Optional<PersistentVolume> volume, long createdEpochMillis) {}
 
     private final Path folder;
     private final StoredFiles<Bound> files;
+    private final Map<NamespacedName, Bound> records = new ConcurrentSkipListMap<>();
 
-    public ClaimStore(StateDir stateDir, StateWarnings warnings) {
+    /** Two claims must not take one volume, and a resize must not write over the record of a claim's successor. */
+    private final Object writing = new Object();
+
+    ClaimStore(StateDir stateDir, StateWarnings warnings) throws IOException {
         this.folder = stateDir.claims();
         this.files = new StoredFiles<>(Bound.class, FORMAT, warnings);
+        for (Path namespace : Folders.list(folder)) {
+            for (Path claim : namespace.endsWith(DELETED) ? List.<Path>of() : Folders.list(namespace)) {
+                files.read(claim.resolve(RECORD))
+                        .ifPresent(bound -> records.put(bound.claim().key(), bound));
+            }
+        }
     }
 
     private Path folderOf(NamespacedName claim) throws Refusal {
@@ -58,9 +66,10 @@ public final class ClaimStore {
     /** Binds it at its first use. */
     Bound bind(NamespacedName key, DeclaredStorage declared) throws IOException {
         Path own = folderOf(key);
-        synchronized (BINDING) {
+        synchronized (writing) {
             Optional<Bound> known = files.read(own.resolve(RECORD));
             if (known.isPresent()) {
+                records.put(key, known.get());
                 return known.get();
             }
             if (StoredFiles.isDamaged(own.resolve(RECORD)) && Files.notExists(own.resolve(DATA))) {
@@ -71,6 +80,7 @@ public final class ClaimStore {
             PersistentVolumeClaim claim = Optional.ofNullable(declared.claims().get(key))
                     .orElseThrow(() -> new IOException("persistentvolumeclaim \"" + key.name() + "\" not found"));
             Set<String> taken = all().stream()
+                    .filter(it -> !it.claim().key().equals(key))
                     .flatMap(it -> it.volume().stream())
                     .map(it -> it.key().name())
                     .collect(Collectors.toSet());
@@ -84,30 +94,42 @@ public final class ClaimStore {
             }
             Bound bound = new Bound(claim, volume, System.currentTimeMillis());
             files.writeDurably(own.resolve(RECORD), bound);
+            records.put(key, bound);
             return bound;
         }
     }
 
+    /** The request is stored, so that it still holds when the manifest has gone or its next edit is refused. */
+    void setRequest(NamespacedName key, String request) throws IOException {
+        synchronized (writing) {
+            Bound before = records.get(key);
+            if (before != null && !before.claim().request().equals(request)) {
+                Bound after =
+                        new Bound(before.claim().withRequest(request), before.volume(), before.createdEpochMillis());
+                files.writeDurably(folderOf(key).resolve(RECORD), after);
+                records.replace(key, after);
+            }
+        }
+    }
+
     /** Where its data is. */
-    public Grants.Claim dataOf(Bound bound) throws Refusal {
+    Grants.Claim dataOf(Bound bound) throws Refusal {
         return bound.volume().isPresent()
                 ? bound.volume().get().folder()
                 : new Grants.Claim(folderOf(bound.claim().key()).resolve(DATA).toString(), "Directory", true);
     }
 
     /** Sorted by namespace and name. */
-    public List<Bound> all() throws IOException {
-        List<Bound> all = new ArrayList<>();
-        for (Path namespace : Folders.list(folder)) {
-            for (Path claim : namespace.endsWith(DELETED) ? List.<Path>of() : Folders.list(namespace)) {
-                files.read(claim.resolve(RECORD)).ifPresent(all::add);
-            }
-        }
-        return all;
+    List<Bound> all() {
+        return List.copyOf(records.values());
     }
 
-    /** Makes the claim unknown in one quick step, and says whether it was known. {@link #removeDeleted} frees the disk. */
-    public boolean delete(NamespacedName key) throws IOException {
+    Optional<Bound> find(NamespacedName key) {
+        return Optional.ofNullable(records.get(key));
+    }
+
+    /** Moves the claim among the {@link #deleted} in one quick step, and says whether it was known. */
+    boolean delete(NamespacedName key) throws IOException {
         Path own = folderOf(key);
         boolean known = Files.exists(own);
         if (known) {
@@ -116,13 +138,16 @@ public final class ClaimStore {
                     Files.createDirectories(folder.resolve(DELETED)).resolve(Uids.next()),
                     StandardCopyOption.ATOMIC_MOVE);
         }
+        records.remove(key);
         return known;
     }
 
-    /** The files of a PersistentVolume are elsewhere, and stay. */
-    public void removeDeleted() throws IOException {
-        for (Path claim : Folders.list(folder.resolve(DELETED))) {
-            Folders.remove(claim);
-        }
+    /** The folders of deleted claims that are still to be removed. */
+    List<Path> deleted() throws IOException {
+        return Folders.list(folder.resolve(DELETED));
+    }
+
+    static Path dataIn(Path deletedClaim) {
+        return deletedClaim.resolve(DATA);
     }
 }

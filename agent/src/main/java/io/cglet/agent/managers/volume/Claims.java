@@ -23,7 +23,7 @@ import java.util.concurrent.ConcurrentHashMap;
  * One pod's persistent volumes. Each that is in use has a link on tmpfs, {@code claims/<pod uid>.<volume>}, which
  * the next agent finds and a reboot removes.
  */
-record Claims(StateDir stateDir, String podUid, EventLog events) {
+record Claims(StateDir stateDir, ClaimManager manager, String podUid, EventLog events) {
     private static final String FOLDER = "claims";
 
     /** A pod waits while another gives the same volume to its group. */
@@ -46,16 +46,15 @@ record Claims(StateDir stateDir, String podUid, EventLog events) {
                                             new IOException("the claim \"" + source.claimName() + "\" is not bound")),
                             false);
         }
-        ClaimStore store = new ClaimStore(stateDir, events::stateWarning);
-        ClaimStore.Bound bound =
-                store.bind(new NamespacedName(context.pod().key().namespace(), source.claimName()), context.storage());
-        Grants.Claim claim = store.dataOf(bound);
+        ClaimManager.Mountable bound = manager.bind(
+                new NamespacedName(context.pod().key().namespace(), source.claimName()), context.storage());
+        Grants.Claim claim = bound.folder();
         // An edit may have given the volume another claim.
         if (inUse.isPresent() && Files.exists(Path.of(claim.path())) && Files.isSameFile(link, Path.of(claim.path()))) {
             return inUse.get();
         }
         Files.deleteIfExists(link);
-        return take(context.pod(), link, source, claim, bound.claim().isForOnePod());
+        return take(context.pod(), link, source, claim, bound.isForOnePod());
     }
 
     private Path take(Pod pod, Path link, VolumeSource.Claim source, Grants.Claim claim, boolean forOnePod)

@@ -46,11 +46,11 @@ public final class PodVolumes {
     private Map<String, DiskUse> lastUse = Map.of();
     private long measureAtNanos = System.nanoTime();
 
-    PodVolumes(StateDir stateDir, String podUid, Mounter mounter, EventLog events) {
+    PodVolumes(StateDir stateDir, String podUid, Mounter mounter, ClaimManager manager, EventLog events) {
         this.podFolder = stateDir.sandboxes().resolve(podUid);
         this.folder = podFolder.resolve(FOLDER);
         this.mounter = mounter;
-        this.claims = new Claims(stateDir, podUid, events);
+        this.claims = new Claims(stateDir, manager, podUid, events);
     }
 
     private static List<Volume> onNode(Pod pod) {

@@ -40,20 +40,23 @@ public final class VolumeManager implements ResourceManager, ContainerMounts {
 
     private final StateDir stateDir;
     private final Mounter mounter;
+    private final ClaimManager claims;
     private final EventLog events;
     private final Executor workers;
     private final Map<String, Tracked> pods = new ConcurrentHashMap<>();
 
-    public VolumeManager(StateDir stateDir, Mounter mounter, EventLog events, Executor workers) {
+    public VolumeManager(StateDir stateDir, Mounter mounter, ClaimManager claims, EventLog events, Executor workers) {
         this.stateDir = stateDir;
         this.mounter = mounter;
+        this.claims = claims;
         this.events = events;
         this.workers = workers;
     }
 
     private Tracked track(String uid) {
         return pods.computeIfAbsent(
-                uid, same -> new Tracked(new PodVolumes(stateDir, uid, mounter, events), new SerialQueue(workers)));
+                uid,
+                same -> new Tracked(new PodVolumes(stateDir, uid, mounter, claims, events), new SerialQueue(workers)));
     }
 
     /** Does nothing for a pod that has no volumes. */

@@ -4,10 +4,18 @@ import com.fasterxml.jackson.databind.JsonNode;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 
-/** Defaults and bounds for the pods of a namespace. */
-public record LimitRange(NamespacedName key, List<Item> items) implements Policy {
+/**
+ * Defaults and bounds for the pods of a namespace, and bounds for its claims.
+ *
+ * @param minStorage the least that a claim may request
+ * @param maxStorage the most that a claim may request
+ */
+public record LimitRange(
+        NamespacedName key, List<Item> items, Optional<Quantity> minStorage, Optional<Quantity> maxStorage)
+        implements Policy {
     /** For each container or, if {@code ofPod}, for a pod's totals. All maps are by resource. */
     public record Item(
             boolean ofPod,
@@ -17,9 +25,11 @@ public record LimitRange(NamespacedName key, List<Item> items) implements Policy
             Map<String, Quantity> defaultRequests,
             Map<String, Quantity> maxRatio) {}
 
-    /** With the API server's defaults. Items about volume claims are dropped, since there are none. */
+    /** With the API server's defaults.  */
     public static LimitRange of(JsonNode json) {
         List<Item> items = new ArrayList<>();
+        Optional<Quantity> minStorage = Optional.empty();
+        Optional<Quantity> maxStorage = Optional.empty();
         for (JsonNode item : json.at("/spec/limits")) {
             String type = JsonFields.textOrEmpty(item, "type");
             Map<String, Quantity> min = JsonFields.map(item, "min", Quantity::parse);
@@ -34,8 +44,23 @@ public record LimitRange(NamespacedName key, List<Item> items) implements Policy
                 requests.putAll(limits);
                 requests.putAll(JsonFields.map(item, "defaultRequest", Quantity::parse));
                 items.add(new Item(false, min, max, limits, requests, ratio));
+            } else if (type.equals("PersistentVolumeClaim")) {
+                minStorage = Optional.ofNullable(min.get("storage"));
+                maxStorage = Optional.ofNullable(max.get("storage"));
             }
         }
-        return new LimitRange(ObjectMeta.of(json.path("metadata")).key(), List.copyOf(items));
+        return new LimitRange(ObjectMeta.of(json.path("metadata")).key(), List.copyOf(items), minStorage, maxStorage);
+    }
+
+    /** The bound that a claim breaks. */
+    public Optional<String> violationBy(PersistentVolumeClaim claim) {
+        return minStorage
+                .filter(min -> claim.size().compareTo(min) < 0)
+                .map(min -> "the minimum storage is " + min)
+                .or(() -> maxStorage
+                        .filter(max -> claim.size().compareTo(max) > 0)
+                        .map(max -> "the maximum storage is " + max))
+                .map(bound ->
+                        bound + ", but the claim requests " + claim.request() + " (LimitRange " + key.name() + ")");
     }
 }

@@ -43,6 +43,14 @@ public record PersistentVolumeClaim(
                 own, labels, request, accessModes, storageClass, volumeName, selector, refusal);
     }
 
+    public PersistentVolumeClaim withRequest(String next) {
+        return new PersistentVolumeClaim(key, labels, next, accessModes, storageClass, volumeName, selector, refusal);
+    }
+
+    public Quantity size() {
+        return Quantity.parse(request);
+    }
+
     public boolean isForOnePod() {
         return accessModes.contains("ReadWriteOncePod");
     }

@@ -176,10 +176,13 @@ public record Workload(Kind kind, Pod template, JsonNode definition, String orig
                 .toList();
     }
 
-    /** Those that a StatefulSet's claim templates give its pods. */
+    /** Those that a StatefulSet's claim templates give its pods, pod by pod. */
     public List<PersistentVolumeClaim> claims() {
-        return claimTemplates().stream()
-                .flatMap(claim -> podKeys().stream().map(claim::forPod))
-                .toList();
+        List<PersistentVolumeClaim> templates = claimTemplates();
+        return templates.isEmpty()
+                ? List.of()
+                : podKeys().stream()
+                        .flatMap(pod -> templates.stream().map(claim -> claim.forPod(pod)))
+                        .toList();
     }
 }

@@ -59,6 +59,11 @@ final class PolicyRules {
                 ResourceRules.warnOfLikelyTypos(item.get("default"), true);
                 ResourceRules.warnOfLikelyTypos(item.get("defaultRequest"), false);
             }
+            if (type.is("PersistentVolumeClaim")
+                    && !item.get("min", "storage").isPresent()
+                    && !item.get("max", "storage").isPresent()) {
+                item.warn("bounds nothing", "give it a min or a max for storage");
+            }
             bounds(item);
         }
     }

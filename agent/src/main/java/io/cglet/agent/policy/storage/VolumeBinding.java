@@ -25,6 +25,9 @@ public final class VolumeBinding {
             PersistentVolumeClaim claim, DeclaredStorage declared, Set<String> taken) throws Refusal {
         List<PersistentVolume> volumes = declared.volumes();
         String name = "the claim \"" + claim.key().name() + "\"";
+        if (declared.forbidden().containsKey(claim.key())) {
+            throw Refusal.of(name + " is forbidden: " + declared.forbidden().get(claim.key()));
+        }
         if (claim.refusal().isPresent()) {
             throw Refusal.of(name + " has " + claim.refusal().get());
         }
@@ -68,6 +71,6 @@ public final class VolumeBinding {
                         || (claim.storageClass().orElse("").equals(volume.storageClass())
                                 && claim.selector().stream().allMatch(it -> it.matches(volume.labels()))))
                 && volume.accessModes().containsAll(claim.accessModes())
-                && Quantity.parse(volume.capacity()).compareTo(Quantity.parse(claim.request())) >= 0;
+                && Quantity.parse(volume.capacity()).compareTo(claim.size()) >= 0;
     }
 }

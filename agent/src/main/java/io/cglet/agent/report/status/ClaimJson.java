@@ -5,6 +5,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.model.api.PersistentVolume;
 import io.cglet.agent.model.api.PersistentVolumeClaim;
 import io.cglet.agent.report.events.ApiTime;
+import io.cglet.cgroupfs.quota.Enforcement;
 import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
@@ -15,10 +16,16 @@ public final class ClaimJson {
     public static final String PATH = "cglet/path";
     public static final String USED_BYTES = "cglet/used-bytes";
     public static final String ENFORCED = "cglet/size-enforced";
+    public static final String EXEMPT = "cglet/size-exempt";
     public static final String USERS = "cglet/used-by";
 
     /** Of a claim that has been used. Without a volume it has a folder of its own. */
-    public record Binding(Optional<PersistentVolume> volume, String path, OptionalLong usedBytes, Instant since) {}
+    public record Binding(
+            Optional<PersistentVolume> volume,
+            String path,
+            OptionalLong usedBytes,
+            Enforcement enforcement,
+            Instant since) {}
 
     private ClaimJson() {}
 
@@ -39,6 +46,10 @@ public final class ClaimJson {
         binding.ifPresent(bound -> {
             metadata.put("creationTimestamp", ApiTime.format(bound.since()));
             annotations.put(PATH, bound.path());
+            annotations.put(ENFORCED, Boolean.toString(bound.enforcement() != Enforcement.NONE));
+            if (bound.enforcement() == Enforcement.EXCEPT_CAP_SYS_RESOURCE) {
+                annotations.put(EXEMPT, "CAP_SYS_RESOURCE");
+            }
             bound.usedBytes().ifPresent(bytes -> annotations.put(USED_BYTES, Long.toString(bytes)));
             bound.volume()
                     .ifPresent(volume -> spec.put("volumeName", volume.key().name()));

@@ -8,6 +8,7 @@ import io.cglet.agent.model.api.Quantity;
 import io.cglet.agent.model.api.Requirement;
 import io.cglet.agent.model.api.ResourceQuota;
 import io.cglet.agent.policy.admission.ObjectCounts;
+import io.cglet.agent.policy.storage.ClaimUsage;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -19,7 +20,7 @@ public final class QuotaJson {
 
     /** Takes what pods use of each; the other objects are counted here. */
     public static Map<NamespacedName, ObjectNode> of(
-            Map<ResourceQuota, Map<String, Quantity>> usedByPods, ConfigObjects objects) {
+            Map<ResourceQuota, Map<String, Quantity>> usedByPods, ConfigObjects objects, ClaimUsage claims) {
         Map<String, Collection<NamespacedName>> counted = Map.of(
                 "ConfigMap", objects.configMaps().keySet(),
                 "Secret", objects.secrets().keySet(),
@@ -34,6 +35,7 @@ public final class QuotaJson {
                         .count();
                 ObjectCounts.namesFor(kind).forEach(name -> used.replace(name, Quantity.ofMillis(count * 1000)));
             });
+            claims.of(quota).forEach(used::replace);
             all.put(quota.key(), of(quota, used));
         });
         return all;

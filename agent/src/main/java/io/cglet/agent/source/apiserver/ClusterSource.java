@@ -3,6 +3,7 @@ package io.cglet.agent.source.apiserver;
 import io.cglet.agent.base.StatusReason;
 import io.cglet.agent.model.api.ConfigMap;
 import io.cglet.agent.model.api.ConfigObjects;
+import io.cglet.agent.model.api.DeclaredStorage;
 import io.cglet.agent.model.api.Grants;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Pod;
@@ -170,7 +171,8 @@ final class ClusterSource {
                         ? new Policies(runtimeClasses.objects().values().stream()
                                 .<Policy>map(RuntimeClass::of)
                                 .toList())
-                        : published.policies());
+                        : published.policies(),
+                DeclaredStorage.NONE);
         if (!next.equals(published)) {
             published = next;
             listener.accept(next);

@@ -23,20 +23,28 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 
 /** Every local source of pods together: followed files, input that was read once, and applied objects. */
 final class Catalog {
     private final ManifestTree tree;
     private final AppliedObjects applied;
     private final Map<String, Contents> readOnce;
+    private final Supplier<List<PersistentVolumeClaim>> boundClaims;
     private final Consumer<Problem> conflicts;
     private Set<Problem> knownConflicts = Set.of();
     private SourceSnapshot desired = SourceSnapshot.unread(SourceKind.LOCAL, ConfigObjects.NONE, Policies.NONE);
 
-    Catalog(ManifestTree tree, AppliedObjects applied, Map<String, Contents> readOnce, Consumer<Problem> conflicts) {
+    Catalog(
+            ManifestTree tree,
+            AppliedObjects applied,
+            Map<String, Contents> readOnce,
+            Supplier<List<PersistentVolumeClaim>> boundClaims,
+            Consumer<Problem> conflicts) {
         this.tree = tree;
         this.applied = applied;
         this.readOnce = readOnce;
+        this.boundClaims = boundClaims;
         this.conflicts = conflicts;
     }
 
@@ -58,7 +66,7 @@ final class Catalog {
                 .filter(ManifestFile::yields)
                 .map(file -> file.accepted().contents())
                 .forEach(merge::addYielding);
-        merge.holdToQuotas();
+        merge.holdToQuotas(boundClaims.get());
         merge.conflicts().stream()
                 .filter(conflict -> !knownConflicts.contains(conflict))
                 .forEach(conflicts);
@@ -105,8 +113,9 @@ final class Catalog {
         objects.forEach(object -> sources.put(object.origin(), object.contents()));
         Merge trial = new Merge(desired);
         sources.forEach(trial::add);
-        for (Problem excess : trial.holdToQuotas()) {
-            if (objects.stream().anyMatch(object -> object.origin().equals(excess.file()))) {
+        for (Problem excess : trial.holdToQuotas(boundClaims.get())) {
+            if (excess.isError()
+                    && objects.stream().anyMatch(object -> object.origin().equals(excess.file()))) {
                 throw Refusal.of(excess.message());
             }
         }

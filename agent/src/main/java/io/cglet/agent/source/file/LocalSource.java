@@ -5,6 +5,7 @@ import io.cglet.agent.base.StateDir;
 import io.cglet.agent.base.StateWarnings;
 import io.cglet.agent.base.Threads;
 import io.cglet.agent.model.api.NamespacedName;
+import io.cglet.agent.model.api.PersistentVolumeClaim;
 import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.model.document.Problem;
 import io.cglet.agent.model.manifest.Footprint;
@@ -35,6 +36,7 @@ import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 
 /** The pods of a machine that is on its own. Reads on a thread of its own, and hands over each new snapshot. */
 public final class LocalSource implements PodSource, Closeable {
@@ -54,6 +56,7 @@ public final class LocalSource implements PodSource, Closeable {
     public record Context(
             StateDir stateDir,
             StoredPods storedPods,
+            Supplier<List<PersistentVolumeClaim>> boundClaims,
             ManifestReader reader,
             Watcher watcher,
             Clock clock,
@@ -103,7 +106,11 @@ public final class LocalSource implements PodSource, Closeable {
         tree = new ManifestTree(roots, new ManifestTree.Context(context.reader(), lastGood, usage, context.reports()));
         tree.open(clock.now(), storedPods);
         catalog = new Catalog(
-                tree, applied, readOnce, conflict -> context.reports().accept(Manifests.unreadable(conflict)));
+                tree,
+                applied,
+                readOnce,
+                context.boundClaims(),
+                conflict -> context.reports().accept(Manifests.unreadable(conflict)));
         watches = new FolderWatches(context.watcher(), clock, this::scanSoon);
         published = catalog.merge();
         sweepAt = clock.now();

@@ -2,13 +2,17 @@ package io.cglet.agent.source.file;
 
 import io.cglet.agent.model.api.ConfigMap;
 import io.cglet.agent.model.api.ConfigObjects;
+import io.cglet.agent.model.api.DeclaredStorage;
 import io.cglet.agent.model.api.NamespacedName;
+import io.cglet.agent.model.api.PersistentVolumeClaim;
 import io.cglet.agent.model.api.Policies;
 import io.cglet.agent.model.api.Policy;
 import io.cglet.agent.model.api.Secret;
 import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.model.document.Problem;
 import io.cglet.agent.policy.admission.ObjectCounts;
+import io.cglet.agent.policy.lifecycle.SourceKind;
+import io.cglet.agent.policy.storage.ClaimAdmission;
 import io.cglet.agent.source.SourceSnapshot;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -33,6 +37,7 @@ final class Merge {
 
     private final Map<String, String> origins = new HashMap<>();
     private final Set<Problem> conflicts = new LinkedHashSet<>();
+    private DeclaredStorage storage = DeclaredStorage.NONE;
 
     Merge(SourceSnapshot before) {
         this.before = before;
@@ -119,10 +124,15 @@ final class Merge {
     }
 
     /** Leaves out the objects that exceed a quota, and says why. Those that were there before keep their place. */
-    List<Problem> holdToQuotas() {
+    List<Problem> holdToQuotas(List<PersistentVolumeClaim> bound) {
         List<Problem> refused = new ArrayList<>(
                 holdToQuotas("ConfigMap", configMaps, before.objects().configMaps()));
         refused.addAll(holdToQuotas("Secret", secrets, before.objects().secrets()));
+        Policies all = new Policies(List.copyOf(policies.values()));
+        ClaimAdmission claims =
+                ClaimAdmission.of(DeclaredStorage.of(workloads, all, true), all, before.storage(), bound);
+        storage = claims.storage();
+        refused.addAll(new ClaimProblems(claims, origins).in(workloads));
         conflicts.addAll(refused);
         return refused;
     }
@@ -151,10 +161,14 @@ final class Merge {
     }
 
     SourceSnapshot result(Set<String> unknownOrigins) {
-        return SourceSnapshot.local(
+        return new SourceSnapshot(
+                SourceKind.LOCAL,
                 List.copyOf(workloads),
                 new SourceSnapshot.Undecided(Set.copyOf(unknownOrigins), Set.copyOf(contested), Set.of()),
+                Map.of(),
+                Set.of(),
                 new ConfigObjects(Map.copyOf(configMaps), Map.copyOf(secrets)),
-                new Policies(List.copyOf(policies.values())));
+                new Policies(List.copyOf(policies.values())),
+                unknownOrigins.isEmpty() ? storage : storage.incomplete());
     }
 }

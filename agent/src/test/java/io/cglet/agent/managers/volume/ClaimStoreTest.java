@@ -11,12 +11,16 @@ import io.cglet.agent.model.api.Policies;
 import io.cglet.agent.model.document.Problem;
 import io.cglet.agent.model.manifest.ManifestReader;
 import io.cglet.agent.model.manifest.Manifests;
+import io.cglet.agent.report.events.EventLog;
+import io.cglet.cgroupfs.quota.ProjectQuotas;
+import io.cglet.testing.ManualClock;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -31,7 +35,7 @@ class ClaimStoreTest {
     @TempDir
     Path folder;
 
-    private ClaimStore store() {
+    private ClaimStore store() throws IOException {
         return new ClaimStore(new StateDir(folder), warnings::add);
     }
 
@@ -67,8 +71,13 @@ class ClaimStoreTest {
                         .resolve("rows"))
                 .hasContent("1");
 
-        assertThat(store().delete(DATA)).isTrue();
-        store().removeDeleted();
+        ClaimManager claims = new ClaimManager(
+                new StateDir(folder),
+                ProjectQuotas.NONE,
+                new EventLog(new ManualClock(), "node", event -> {}),
+                Runnable::run);
+        assertThat(claims.delete(DATA)).isTrue();
+        claims.removeDeleted(DATA);
         assertThat(store().all()).isEmpty();
         try (Stream<Path> left = Files.walk(folder)) {
             assertThat(left).allMatch(Files::isDirectory);
@@ -110,7 +119,7 @@ class ClaimStoreTest {
     void aClaimIsNotBoundOnAGuess() throws IOException {
         DeclaredStorage declared =
                 declared(claim("data", "storageClassName: fast,"), volume("fast", "9Gi", "storageClassName: fast,"));
-        assertThatThrownBy(() -> dataOf(DATA, new DeclaredStorage(declared.claims(), List.of(), false)))
+        assertThatThrownBy(() -> dataOf(DATA, new DeclaredStorage(declared.claims(), Map.of(), List.of(), false)))
                 .hasMessageContaining("cannot be read");
 
         dataOf(DATA, declared);

@@ -8,6 +8,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
 import io.cglet.agent.base.DiskUse;
 import io.cglet.agent.base.Folders;
+import io.cglet.agent.base.Io;
 import io.cglet.agent.base.Modes;
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.model.api.ConfigMap;
@@ -27,6 +28,7 @@ import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.Limit;
 import io.cglet.cgroupfs.linux.Identity;
 import io.cglet.cgroupfs.mounts.Mounter;
+import io.cglet.cgroupfs.quota.ProjectQuotas;
 import io.cglet.testing.ManualClock;
 import java.io.IOException;
 import java.io.RandomAccessFile;
@@ -113,8 +115,10 @@ class PodVolumesTest {
     }
 
     private PodVolumes volumes(String uid) {
-        return new PodVolumes(
-                new StateDir(folder), uid, new FakeMounter(), new EventLog(new ManualClock(), "node", events::add));
+        StateDir stateDir = new StateDir(folder);
+        EventLog log = new EventLog(new ManualClock(), "node", events::add);
+        ClaimManager claims = Io.get(() -> new ClaimManager(stateDir, ProjectQuotas.NONE, log, Runnable::run));
+        return new PodVolumes(stateDir, uid, new FakeMounter(), claims, log);
     }
 
     private Path start(String uid, String source, String security) throws IOException {

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.base.Threads;
+import io.cglet.agent.managers.volume.ClaimManager;
 import io.cglet.agent.managers.volume.VolumeManager;
 import io.cglet.agent.model.api.ConfigObjects;
 import io.cglet.agent.model.api.DeclaredStorage;
@@ -33,6 +34,7 @@ import io.cglet.cgroupfs.Cgroups;
 import io.cglet.cgroupfs.Limit;
 import io.cglet.cgroupfs.mounts.Mounter;
 import io.cglet.cgroupfs.process.Processes;
+import io.cglet.cgroupfs.quota.ProjectQuotas;
 import io.cglet.cgroupfs.simulated.ProcessTable;
 import io.cglet.cgroupfs.simulated.SimulatedKernel;
 import io.cglet.cgroupfs.watch.Watcher;
@@ -84,8 +86,9 @@ abstract class CriFixture {
                         ("containerRuntimeEndpoint: unix://" + folder + "/cri.sock\n" + settings).getBytes(UTF_8))
                 .config()
                 .orElseThrow();
-        volumes = new VolumeManager(
-                new StateDir(folder), new NoMounts(), new EventLog(clock, "node", events::add), Runnable::run);
+        EventLog log = new EventLog(clock, "node", events::add);
+        ClaimManager claims = new ClaimManager(new StateDir(folder), ProjectQuotas.NONE, log, Runnable::run);
+        volumes = new VolumeManager(new StateDir(folder), new NoMounts(), claims, log, Runnable::run);
         volumes.recover();
         runtime = new CriRuntime(
                 new CriHost(

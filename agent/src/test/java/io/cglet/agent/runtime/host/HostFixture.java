@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.base.Threads;
+import io.cglet.agent.managers.volume.ClaimManager;
 import io.cglet.agent.managers.volume.LinkMounter;
 import io.cglet.agent.managers.volume.VolumeManager;
 import io.cglet.agent.model.api.Pod;
@@ -25,6 +26,7 @@ import io.cglet.cgroupfs.CgroupVersion;
 import io.cglet.cgroupfs.Cgroups;
 import io.cglet.cgroupfs.linux.Identity;
 import io.cglet.cgroupfs.process.Processes;
+import io.cglet.cgroupfs.quota.ProjectQuotas;
 import io.cglet.cgroupfs.simulated.ProcessTable;
 import io.cglet.cgroupfs.simulated.SimulatedKernel;
 import io.cglet.cgroupfs.time.SystemClock;
@@ -77,11 +79,9 @@ abstract class HostFixture {
     /** Makes the runtime of a new agent. */
     void restart(HostTools tools) throws IOException {
         StateDir stateDir = new StateDir(folder);
-        volumes = new VolumeManager(
-                stateDir,
-                new LinkMounter(stateDir),
-                new EventLog(new SystemClock(), "node", event -> {}),
-                Runnable::run);
+        EventLog log = new EventLog(new SystemClock(), "node", event -> {});
+        ClaimManager claims = new ClaimManager(stateDir, ProjectQuotas.NONE, log, Runnable::run);
+        volumes = new VolumeManager(stateDir, new LinkMounter(stateDir), claims, log, Runnable::run);
         host = new Host(
                 tools,
                 Identity.current(),

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.model.api.NamespacedName;
+import io.cglet.agent.model.api.PersistentVolumeClaim;
 import io.cglet.agent.model.document.Problem;
 import io.cglet.agent.model.manifest.ManifestReader;
 import io.cglet.agent.pods.CheckpointFiles;
@@ -29,6 +30,7 @@ public final class TestSources {
     final ManualClock clock;
     final ManifestReader reader = new ManifestReader(true);
     final List<String> errors = new ArrayList<>();
+    final List<PersistentVolumeClaim> boundClaims = new ArrayList<>();
     final Path pods;
     final StateDir state;
     long heapBytes = 256 << 20;
@@ -110,7 +112,8 @@ public final class TestSources {
                         manifests ->
                                 Problem.errors(manifests.problems()).lines().forEach(errors::add)));
         tree.open(clock.now(), storedPods);
-        catalog = new Catalog(tree, applied, Map.of(), conflict -> errors.add(conflict.toString()));
+        catalog = new Catalog(
+                tree, applied, Map.of(), () -> List.copyOf(boundClaims), conflict -> errors.add(conflict.toString()));
         return new DesiredState(catalog.merge());
     }
 

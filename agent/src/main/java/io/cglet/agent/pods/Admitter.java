@@ -22,6 +22,8 @@ import java.util.function.Consumer;
 /** Admits waiting pods, the most important first, and preempts others for them where their priority allows. */
 record Admitter(
         PodStore store, Assessor assessor, Edits edits, Disruptions disruptions, List<ResourceManager> managers) {
+    private static final String PREEMPTING = "Pod waits for preempted pods to stop: ";
+
     /** The edits of running pods go first, then new pods by priority and arrival. */
     void admit(Moment now) {
         edits.rerunEditedAtTheirEnd(now);
@@ -90,7 +92,8 @@ record Admitter(
 
     private void refuse(PodEntry entry, Decision.Refused refused, Round round, Moment now) {
         boolean scheduled = entry.state().source().isScheduled();
-        boolean mayFit = refused.check() == Decision.Check.FIT && !refused.permanent();
+        boolean mayFit = (refused.check() == Decision.Check.FIT || refused.check() == Decision.Check.TOPOLOGY)
+                && !refused.permanent();
         // Among a cluster's pods it is the scheduler that preempts, as with a kubelet.
         boolean preempts =
                 mayFit && (!scheduled || entry.pod().spec().isCritical()) && preemptFor(entry.podInfo(), round, now);
@@ -102,7 +105,8 @@ record Admitter(
                 : switch (refused.check()) {
                     case SUPPORT -> "";
                     case RULES, QUOTA -> "Pod waits: ";
-                    case FIT -> preempts ? "Pod waits for preempted pods to stop: " : "Pod waits for resources: ";
+                    case TOPOLOGY -> preempts ? PREEMPTING : "Pod waits: ";
+                    case FIT -> preempts ? PREEMPTING : "Pod waits for resources: ";
                 };
         if (rejected) {
             store.setBlocked(entry, Optional.empty());

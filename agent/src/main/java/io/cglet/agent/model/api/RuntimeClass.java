@@ -29,7 +29,16 @@ public record RuntimeClass(
                     (name, amount) -> spec.withObjectProperty("overhead").put(name, amount));
         }
         nodeSelector.forEach(
-                (name, value) -> spec.withObjectProperty("nodeSelector").put(name, value));
+                (name, value) -> spec.withObjectProperty("nodeSelector").putIfAbsent(name, TextNode.valueOf(value)));
         tolerations.forEach(toleration -> spec.withArrayProperty("tolerations").add(toleration));
+    }
+
+    /** Where the pod's own {@code nodeSelector} has another value, for which the API server rejects it. */
+    public Optional<String> conflictWith(Pod pod) {
+        Map<String, String> own = JsonFields.textMap(pod.document().path("spec"), "nodeSelector");
+        return nodeSelector.entrySet().stream()
+                .filter(it -> !own.getOrDefault(it.getKey(), it.getValue()).equals(it.getValue()))
+                .findFirst()
+                .map(it -> "its nodeSelector conflicts with " + it + " of the RuntimeClass \"" + key.name() + "\"");
     }
 }

@@ -2,25 +2,51 @@ package io.cglet.agent.model.api;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import java.util.List;
-import java.util.Map;
 import java.util.stream.Stream;
 
 /**
  * What a pod asks of its node, besides resources.
  *
- * @param nodeTerms the required node affinity, of which one term must hold; empty for none
+ * @param gates the names of its scheduling gates
+ * @param nodeAffinity like the affinities to pods, only what is required: a preference needs nodes to choose from
+ * @param spread the constraints that say {@code DoNotSchedule}
  * @param preempts whether it may push out pods of a lower priority
  * @param crossesNamespaces whether its affinity to other pods looks beyond its own namespace
  */
 public record Scheduling(
-        Map<String, String> nodeSelector,
-        List<NodeTerm> nodeTerms,
+        Optional<String> nodeName,
+        List<String> gates,
+        Optional<NodeSelector> nodeSelector,
+        Optional<NodeSelector> nodeAffinity,
+        List<PodAffinityTerm> podAffinity,
+        List<PodAffinityTerm> podAntiAffinity,
+        List<SpreadConstraint> spread,
         List<Toleration> tolerations,
         List<HostPort> hostPorts,
         boolean preempts,
         boolean crossesNamespaces) {
-    /** Requirements of a node's labels and of its fields, which must all hold. */
-    public record NodeTerm(List<Requirement> labels, List<Requirement> fields) {}
+    /** The reason of a pod that waits for its gates. */
+    public static final String GATED = "SchedulingGated";
+
+    private static final String REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution";
+
+    /** Pods to be with, or away from, on the nodes that share a value of the label {@code topologyKey}. */
+    public record PodAffinityTerm(String topologyKey, PodSelector pods) {
+        private static PodAffinityTerm of(JsonNode json) {
+            return new PodAffinityTerm(JsonFields.textOrEmpty(json, "topologyKey"), PodSelector.of(json));
+        }
+    }
+
+    /** Pods to spread over the values of the label {@code topologyKey}. */
+    public record SpreadConstraint(String topologyKey, PodSelector pods, int maxSkew, int minDomains) {
+        private static SpreadConstraint of(JsonNode json) {
+            return new SpreadConstraint(
+                    JsonFields.textOrEmpty(json, "topologyKey"),
+                    PodSelector.of(json),
+                    json.path("maxSkew").asInt(),
+                    json.path("minDomains").asInt(1));
+        }
+    }
 
     /** An empty key or effect stands for any. */
     public record Toleration(String key, boolean anyValue, String value, String effect) {
@@ -52,13 +78,19 @@ public record Scheduling(
     static Scheduling of(JsonNode spec, List<Container> inits, List<Container> apps) {
         JsonNode affinity = spec.path("affinity");
         return new Scheduling(
-                JsonFields.textMap(spec, "nodeSelector"),
-                JsonFields.list(
-                        affinity.path("nodeAffinity").path("requiredDuringSchedulingIgnoredDuringExecution"),
-                        "nodeSelectorTerms",
-                        term -> new NodeTerm(
-                                JsonFields.list(term, "matchExpressions", it -> Requirement.of(it, "key")),
-                                JsonFields.list(term, "matchFields", it -> Requirement.of(it, "key")))),
+                JsonFields.text(spec, "nodeName"),
+                JsonFields.list(spec, "schedulingGates", gate -> JsonFields.textOrEmpty(gate, "name")),
+                Optional.of(JsonFields.textMap(spec, "nodeSelector"))
+                        .filter(labels -> !labels.isEmpty())
+                        .map(NodeSelector::ofLabels),
+                JsonFields.object(affinity.path("nodeAffinity"), REQUIRED, NodeSelector::of),
+                JsonFields.list(affinity.path("podAffinity"), REQUIRED, PodAffinityTerm::of),
+                JsonFields.list(affinity.path("podAntiAffinity"), REQUIRED, PodAffinityTerm::of),
+                spec.path("topologySpreadConstraints")
+                        .valueStream()
+                        .filter(it -> !it.path("whenUnsatisfiable").asText().equals("ScheduleAnyway"))
+                        .map(SpreadConstraint::of)
+                        .toList(),
                 JsonFields.list(
                         spec,
                         "tolerations",

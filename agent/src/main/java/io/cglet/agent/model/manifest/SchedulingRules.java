@@ -2,7 +2,7 @@ package io.cglet.agent.model.manifest;
 
 import io.cglet.agent.model.document.Field;
 
-/** Fields for the scheduler. cglet acts on few of them, but a manifest that it accepts should suit a cluster too. */
+/** Fields for the scheduler. Preferences mean nothing on one node, but a manifest that cglet accepts should suit a cluster too. */
 final class SchedulingRules {
     private static final String REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution";
     private static final String PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution";

@@ -51,7 +51,8 @@ final class WorkloadReader {
         // A pod that was read back from a cluster may have been debugged there.
         if (!object.get("metadata", "uid").isPresent()
                 && !podSpec.get("ephemeralContainers").items().isEmpty()) {
-            podSpec.get("ephemeralContainers").error("cannot be set in a manifest", "remove it");
+            podSpec.get("ephemeralContainers")
+                    .error("cannot be set in a manifest", "remove it, and debug with cglet exec");
         }
         count(object, podSpec, mostPods(kind, spec));
         if (object.errorCount() > errorsBefore || pods > MAX_PODS || containers > MAX_CONTAINERS) {
@@ -120,6 +121,10 @@ final class WorkloadReader {
             }
         }
         document.set("spec", schema.toJson(template.get("spec"), "PodSpec"));
+        if (template.get("metadata", "uid").isPresent()) {
+            // In a pod that was read back from a cluster, this is where the scheduler once put it.
+            document.withObjectProperty("spec").remove("nodeName");
+        }
         return Pod.of(document);
     }
 

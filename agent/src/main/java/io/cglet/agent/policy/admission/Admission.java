@@ -56,7 +56,9 @@ public final class Admission {
 
     private static Optional<StatusReason> brokenRule(PodInfo pod, Standing standing, AdmitHandlers handlers) {
         if (standing instanceof Edit edit) {
-            return pod.pod().hasSpecOf(edit.running().pod()) ? Optional.empty() : handlers.violation(pod.pod());
+            return pod.pod().hasSpecOf(edit.running().pod())
+                    ? Optional.empty()
+                    : handlers.violation(pod.pod()).or(() -> handlers.withheld(pod.pod()));
         }
         return standing instanceof Returning ? handlers.againstReturn(pod) : handlers.againstNewPod(pod);
     }

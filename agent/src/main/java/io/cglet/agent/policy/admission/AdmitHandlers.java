@@ -5,7 +5,6 @@ import io.cglet.agent.model.api.LimitRanges;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.PodSpec;
 import io.cglet.agent.model.api.Policies;
-import io.cglet.agent.model.api.Requirement;
 import io.cglet.agent.model.api.Scheduling;
 import io.cglet.agent.model.api.Taint;
 import io.cglet.agent.model.config.NodeConfig;
@@ -16,7 +15,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.TreeMap;
 import java.util.stream.Stream;
 
 /**
@@ -29,10 +27,7 @@ public record AdmitHandlers(
     private static final Taint MEMORY_PRESSURE = new Taint("node.kubernetes.io/memory-pressure", "", Taint.NO_SCHEDULE);
 
     public Map<String, String> labels() {
-        Map<String, String> labels = new TreeMap<>(Map.of(
-                "kubernetes.io/hostname", nodeName, "kubernetes.io/os", "linux", "kubernetes.io/arch", architecture));
-        labels.putAll(config.admission().labels());
-        return labels;
+        return NodeLabels.of(config, nodeName, architecture);
     }
 
     /** Those of the configuration, and those that stand for contention. */
@@ -56,8 +51,9 @@ public record AdmitHandlers(
         if (SourceKind.of(podInfo.pod()).isScheduled()) {
             return pressure(podInfo); // its scheduler knows the node's labels and taints better
         }
-        return mismatch(podInfo.pod().spec().scheduling())
-                .map(message -> new StatusReason("NodeAffinity", message))
+        return withheld(podInfo.pod())
+                .or(() -> mismatch(podInfo.pod().spec().scheduling())
+                        .map(message -> new StatusReason("NodeAffinity", message)))
                 .or(() -> untolerated(podInfo.pod().spec()));
     }
 
@@ -76,35 +72,35 @@ public record AdmitHandlers(
                                 && policies.runtimeClassOf(pod).isEmpty())
                         .map(name ->
                                 "there is no RuntimeClass \"" + name + "\"; add one that names the runtime's handler"))
+                .or(() -> policies.runtimeClassOf(pod).flatMap(it -> it.conflictWith(pod)))
                 .map(message -> new StatusReason("Forbidden", message));
     }
 
-    private Optional<String> mismatch(Scheduling scheduling) {
-        if (scheduling.nodeSelector().isEmpty() && scheduling.nodeTerms().isEmpty()) {
+    /** Whether the pod is not to run yet, or not here. */
+    Optional<StatusReason> withheld(Pod pod) {
+        Scheduling scheduling = pod.spec().scheduling();
+        if (SourceKind.of(pod).isScheduled()) {
             return Optional.empty();
         }
-        Map<String, String> labels = labels();
-        Stream<Requirement> selector = scheduling.nodeSelector().entrySet().stream()
-                .map(it -> new Requirement(it.getKey(), Requirement.Operator.IN, List.of(it.getValue())));
-        List<Optional<String>> terms = scheduling.nodeTerms().stream()
-                .map(term -> term.labels().isEmpty() && term.fields().isEmpty()
-                        ? Optional.of("an empty term, which no node meets")
-                        : unmet(term.labels().stream(), labels)
-                                .or(() -> unmet(term.fields().stream(), Map.of("metadata.name", nodeName))))
-                .toList();
-        boolean affinityMet = terms.isEmpty() || terms.contains(Optional.<String>empty());
-        return unmet(selector, labels)
-                .map(why -> "its nodeSelector asks for " + why)
-                .or(() ->
-                        affinityMet ? Optional.empty() : terms.get(0).map(why -> "its node affinity asks for " + why));
+        if (!scheduling.gates().isEmpty()) {
+            return Optional.of(new StatusReason(
+                    Scheduling.GATED,
+                    "it has the schedulingGates " + scheduling.gates() + "; remove them to start it"));
+        }
+        return scheduling
+                .nodeName()
+                .filter(name -> !name.equals(nodeName))
+                .map(name ->
+                        new StatusReason("NodeName", "its nodeName is " + name + ", but this node is " + nodeName));
     }
 
-    private static Optional<String> unmet(Stream<Requirement> requirements, Map<String, String> values) {
-        return requirements
-                .filter(it -> !it.isMetBy(Optional.ofNullable(values.get(it.key()))))
-                .findFirst()
-                .map(it -> it + ", but the node has "
-                        + values.getOrDefault(it.key(), "no such label; see cglet.nodeLabels"));
+    private Optional<String> mismatch(Scheduling scheduling) {
+        Function<NodeSelector, Optional<String>> unmet = selector -> selector.unmetBy(nodeName, labels());
+        return scheduling
+                .nodeSelector()
+                .flatMap(unmet)
+                .map(why -> "its nodeSelector asks for " + why)
+                .or(() -> scheduling.nodeAffinity().flatMap(unmet).map(why -> "its node affinity asks for " + why));
     }
 
     private Optional<StatusReason> untolerated(PodSpec spec) {

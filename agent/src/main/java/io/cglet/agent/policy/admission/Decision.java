@@ -5,13 +5,15 @@ import java.util.Optional;
 
 /** The answer of {@link Admission}. */
 public sealed interface Decision {
-    /** The checks, in the order in which they are made. */
+    /** The checks, in the order in which they are made. Of the last two, a refusal that is permanent comes first. */
     enum Check {
         /** The runtime or the kernel cannot honour a field. */
         SUPPORT,
         /** A rule of the namespace or the node: see {@link AdmitHandlers}. */
         RULES,
         QUOTA,
+        /** The pods or labels of the node do not suit its affinity to other pods, or its spread constraints. */
+        TOPOLOGY,
         /** The node has too little left of a resource, a host port or exclusive CPUs. */
         FIT
     }

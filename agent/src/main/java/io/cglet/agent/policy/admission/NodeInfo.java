@@ -20,7 +20,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** What the pods on a node hold of it and of their quotas, and whether one more fits: by count, requests, host ports and exclusive CPUs. */
+/** What the pods on a node hold of it and of their quotas, and whether one more fits: by count, requests, host ports,
+ * exclusive CPUs and affinity to other pods. */
 public final class NodeInfo {
     private final NodeConfig config;
     private final NodeResources allocatable;
@@ -30,12 +31,14 @@ public final class NodeInfo {
     private final List<PodInfo> withPins = new ArrayList<>();
     private final CpuPool allFree;
     private final Quotas quotas;
+    private final PodTopology topology;
     private int pods;
 
     /** An empty node of this capacity. */
     public NodeInfo(NodeConfig config, NodeResources capacity, Policies policies) {
         this.config = config;
         this.quotas = new Quotas(policies);
+        this.topology = new PodTopology(config);
         this.allocatable = capacity.allocatable(config);
         this.offered = allocatable.byName(config);
         this.used = new Totals<>();
@@ -45,6 +48,7 @@ public final class NodeInfo {
     private NodeInfo(NodeInfo other) {
         config = other.config;
         quotas = other.quotas.copy();
+        topology = other.topology.copy();
         allocatable = other.allocatable;
         offered = other.offered;
         used = other.used.copy();
@@ -71,6 +75,7 @@ public final class NodeInfo {
             withPins.add(podInfo);
         }
         quotas.count(podInfo);
+        topology.count(podInfo.pod());
         pods++;
     }
 
@@ -80,6 +85,7 @@ public final class NodeInfo {
         withPorts.remove(podInfo);
         withPins.remove(podInfo);
         quotas.release(podInfo);
+        topology.release(podInfo.pod());
         pods--;
     }
 
@@ -109,7 +115,11 @@ public final class NodeInfo {
     }
 
     Decision fit(PodInfo newcomer) {
-        return fit(newcomer, Map.of(), pods >= config.maxPods());
+        Decision fit = fit(newcomer, Map.of(), pods >= config.maxPods());
+        // What an empty node would refuse too is the better reason.
+        return fit.refusal().filter(Decision.Refused::permanent).isPresent()
+                ? fit
+                : topology.refusal(newcomer.pod()).orElse(fit);
     }
 
     /**

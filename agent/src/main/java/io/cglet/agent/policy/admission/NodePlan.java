@@ -52,6 +52,13 @@ public record NodePlan(CgroupVersion version, NodeResources capacity, TierPlan t
                     .toList();
         }
 
+        private boolean awaitsOtherPod() {
+            return admitted.isEmpty()
+                    && statusReason
+                            .filter(why -> why.reason().equals(PodTopology.AFFINITY))
+                            .isPresent();
+        }
+
         private Entry sharing(IdSet cpus) {
             PodPlan placed = plan.onCpus(admitted.isEmpty() ? Map.of() : admitted.get(0), cpus);
             return new Entry(workload, pod, placed, admitted, statusReason);
@@ -77,15 +84,23 @@ public record NodePlan(CgroupVersion version, NodeResources capacity, TierPlan t
                 .map(workload -> handlers.policies().defaulted(workload.samplePod()))
                 .toList();
         Map<Integer, Entry> entries = new TreeMap<>();
-        IntStream.range(0, pods.size())
+        List<Integer> queue = IntStream.range(0, pods.size())
                 .boxed()
                 .sorted(Comparator.comparingLong(i -> -(long) pods.get(i).spec().priority()))
-                .forEachOrdered(i -> {
-                    Workload workload = workloads.get(i);
-                    PodInfo pod = new PodInfo(pods.get(i), planner.planPod(pods.get(i)), workload.owner(), Map.of());
-                    Admission.Candidate replica = new Admission.Candidate(pod, unsupported.apply(pod.pod()));
-                    entries.put(i, admit(workload, replica, handlers, node));
-                });
+                .toList();
+        // A pod may come before the one that its affinity asks for, so it is tried again for as long as others get in.
+        while (!queue.isEmpty()) {
+            for (int i : queue) {
+                Workload workload = workloads.get(i);
+                PodInfo pod = new PodInfo(pods.get(i), planner.planPod(pods.get(i)), workload.owner(), Map.of());
+                Admission.Candidate replica = new Admission.Candidate(pod, unsupported.apply(pod.pod()));
+                entries.put(i, admit(workload, replica, handlers, node));
+            }
+            List<Integer> waiting = queue.stream()
+                    .filter(i -> Objects.requireNonNull(entries.get(i)).awaitsOtherPod())
+                    .toList();
+            queue = waiting.size() < queue.size() ? waiting : List.of();
+        }
         List<PodPlan> active = entries.values().stream()
                 .flatMap(entry -> Collections.nCopies(entry.admittedReplicas(), entry.plan()).stream())
                 .toList();

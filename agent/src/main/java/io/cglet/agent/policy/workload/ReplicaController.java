@@ -44,13 +44,17 @@ final class ReplicaController {
         stateful = latest.workload().kind() == Workload.Kind.STATEFUL_SET;
         replicas = state.stopped() ? 0 : spec.replicas();
         end = (long) spec.firstOrdinal() + replicas;
-        // A surge pod could never get the port, so Kubernetes' default bounds would stall every rollout.
+        Pod template = latest.workload().template();
+        all = Replica.all(latest, plan.seen.pods(), plan.seen.at());
+        // A surge pod could never start beside the others, so Kubernetes' default bounds would stall every rollout.
         boolean cannotSurge = state.stopped()
                 || (!spec.statesBounds()
-                        && usesPortsOfNode(latest.workload().template().spec()));
+                        && (usesPortsOfNode(template.spec())
+                                || all.stream()
+                                        .anyMatch(it -> !it.updated()
+                                                && isKeptApart(it.pod().desiredPod()))));
         maxSurge = cannotSurge ? 0 : spec.maxSurge();
         maxUnavailable = Math.max(cannotSurge ? 1 : 0, spec.maxUnavailable());
-        all = Replica.all(latest, plan.seen.pods(), plan.seen.at());
         all.stream().filter(Replica::isLive).forEach(replica -> staying.put(replica.ordinal(), replica));
         settled = state.progress().rollout().flatMap(RolloutState::settled).map(latest::asOf);
     }
@@ -62,6 +66,23 @@ final class ReplicaController {
                                 .flatMap(Optional::stream)
                                 .anyMatch(probe -> !(probe.action() instanceof Action.Exec)));
         return !pod.scheduling().hostPorts().isEmpty() || (listens && (plan.seen.hostPods() || pod.hostNetwork()));
+    }
+
+    /** Whether anti-affinity allows no pod of the latest revision on the node of this one. */
+    private boolean isKeptApart(Pod replica) {
+        Pod template = latest.workload().template();
+        if (Stream.of(replica, template)
+                .allMatch(it -> it.spec().scheduling().podAntiAffinity().isEmpty())) {
+            return false;
+        }
+        Pod surge = latest.newReplica(end).pod();
+        return repels(replica, surge) || repels(surge, replica);
+    }
+
+    private static boolean repels(Pod pod, Pod other) {
+        return pod.spec().scheduling().podAntiAffinity().stream()
+                .anyMatch(term -> term.topologyKey().equals(NodeLabels.HOSTNAME)
+                        && term.pods().selects(pod.metadata(), other.metadata()));
     }
 
     WorkloadState.Progress sync() {

@@ -60,7 +60,7 @@ public final class PodConditions {
                 initialized(pod),
                 ready(pod, containersReady),
                 containersReady,
-                Condition.holds("PodScheduled")));
+                scheduled(pod)));
         if (pod.isTerminating(Termination.Cause.EVICTED) || pod.isTerminating(Termination.Cause.PREEMPTED)) {
             String message = pod.termination().flatMap(Termination::message).orElse("");
             conditions.add(new Condition("DisruptionTarget", true, "TerminationByKubelet", message));
@@ -75,6 +75,14 @@ public final class PodConditions {
             conditions.add(new Condition(RESIZE_IN_PROGRESS, true, why.reason(), why.message()));
         }
         return conditions;
+    }
+
+    private static Condition scheduled(PodState pod) {
+        return pod.desired()
+                .statusReason()
+                .filter(why -> why.reason().equals(Scheduling.GATED))
+                .map(why -> new Condition("PodScheduled", false, why.reason(), why.message()))
+                .orElse(Condition.holds("PodScheduled"));
     }
 
     private static Condition initialized(PodState pod) {

@@ -9,7 +9,6 @@ import io.cglet.agent.policy.lifecycle.PodState;
 import io.cglet.agent.policy.lifecycle.Restarts;
 import io.cglet.agent.policy.lifecycle.SourceKind;
 import io.cglet.agent.policy.lifecycle.Termination;
-import io.cglet.agent.runtime.ContainerRuntime;
 import io.cglet.agent.source.SourceSnapshot;
 import io.cglet.cgroupfs.time.Moment;
 import java.time.Duration;
@@ -118,7 +117,7 @@ record SourceUpdates(
             if (!source.snapshot().terminating().containsKey(uid)) {
                 PodState fresh = PodState.create(uid, wanted, source.defaulted(wanted), now);
                 boolean lostItsRun = source.snapshot().spent().contains(uid) && !store.unclaimedRuns.containsKey(uid);
-                warnOfIgnored(recovery.add(lostItsRun ? Restarts.spent(fresh, now) : fresh, now));
+                warnOfIdleFields(recovery.add(lostItsRun ? Restarts.spent(fresh, now) : fresh, now));
             }
         });
     }
@@ -139,7 +138,7 @@ record SourceUpdates(
             recreation.stopFor(entry, next, now);
         }
         store.update(entry, state -> state.withDesired(after));
-        warnOfIgnored(entry);
+        warnOfIdleFields(entry);
     }
 
     /** Whether it would not run again by itself. */
@@ -160,12 +159,11 @@ record SourceUpdates(
         store.update(entry, state -> state.terminated(Termination.Cause.REMOVED, now));
     }
 
-    private void warnOfIgnored(PodEntry entry) {
+    private void warnOfIdleFields(PodEntry entry) {
         Pod pod = entry.state().desiredPod();
-        ContainerRuntime runtime = deps.runtimes().of(pod);
-        List<String> ignored = runtime.support(pod).ignored();
-        String message = "The " + runtime.name() + " runtime ignores " + String.join(", ", ignored);
-        if (!ignored.isEmpty() && entry.isFirstWarning(message)) {
+        List<String> notices = deps.runtimes().of(pod).support(pod).notices();
+        String message = "These fields have no effect here: " + String.join(", ", notices);
+        if (!notices.isEmpty() && entry.isFirstWarning(message)) {
             entry.warning("FieldsIgnored", message);
         }
     }

@@ -5,12 +5,12 @@ import java.util.List;
 import java.util.Set;
 
 /**
- * What a runtime cannot do of what a pod asks.
+ * What a runtime cannot do of what a pod asks. docs/fields.md sorts every field.
  *
- * @param refusals limits and confinement that it cannot apply, each naming field and cause; the pod must not start
- * @param ignored the paths of other fields that will have no effect
+ * @param refusals what it cannot honour, each naming field and cause; the pod must not start
+ * @param notices fields that have no effect here though their author may expect one, each with the cause
  */
-public record Support(List<String> refusals, List<String> ignored) {
+public record Support(List<String> refusals, List<String> notices) {
     /** False for a field that is absent, empty or switched off. */
     public static boolean asksForSomething(JsonNode value) {
         return value.isContainerNode()

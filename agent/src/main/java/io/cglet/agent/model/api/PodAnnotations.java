@@ -36,6 +36,9 @@ public record PodAnnotations(
     public static final List<String> BANDWIDTH =
             List.of("kubernetes.io/ingress-bandwidth", "kubernetes.io/egress-bandwidth");
 
+    /** Kubernetes' older form of {@code appArmorProfile}. The container's name follows. */
+    public static final String APPARMOR = "container.apparmor.security.beta.kubernetes.io/";
+
     public static final List<String> KEYS = List.of(PIDS, IO, CPU_BURST, BACKOFF, OOM_KILL);
 
     /** The annotation that asks for a setting, if one does. */

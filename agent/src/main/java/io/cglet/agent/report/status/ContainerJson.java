@@ -71,6 +71,23 @@ record ContainerJson(PodView view) {
         return json;
     }
 
+    /** kubectl debug shows the message, where it would otherwise wait in silence. */
+    static ObjectNode ofEphemeral(JsonNode spec) {
+        ObjectNode json = JsonNodeFactory.instance
+                .objectNode()
+                .put("name", spec.path("name").asText())
+                .put("image", spec.path("image").asText())
+                .put("imageID", "")
+                .put("restartCount", 0)
+                .put("ready", false);
+        json.putObject("lastState");
+        json.putObject("state")
+                .putObject("waiting")
+                .put("reason", "CannotEnforce")
+                .put("message", "spec.ephemeralContainers: cglet starts none; use exec");
+        return json;
+    }
+
     private StatusReason waiting(Container spec, ContainerState container) {
         PodState pod = view.state();
         if (view.backOffUntil(spec.name()).isPresent()) {

@@ -47,7 +47,11 @@ public final class PodJson {
                                                 .since(termination.at())
                                                 .toSeconds())));
         json.withObjectProperty("spec").put("nodeName", node.name());
-        json.set("status", status(view, node));
+        ObjectNode status = status(view, node);
+        json.at("/spec/ephemeralContainers")
+                .forEach(it ->
+                        status.withArrayProperty("ephemeralContainerStatuses").add(ContainerJson.ofEphemeral(it)));
+        json.set("status", status);
         return json;
     }
 
@@ -85,6 +89,7 @@ public final class PodJson {
                 .spec()
                 .containers()
                 .forEach(app -> status.withArrayProperty("containerStatuses").add(containers.of(app)));
+
         return status;
     }
 

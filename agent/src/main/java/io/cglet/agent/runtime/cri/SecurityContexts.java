@@ -42,7 +42,6 @@ record SecurityContexts(Pod pod, StateDir stateDir, ImageConfig settings, Option
     private static final Path CPUS = Path.of("/sys/devices/system/cpu");
     private static final List<String> READ_ONLY =
             List.of("/proc/bus", "/proc/fs", "/proc/irq", "/proc/sys", "/proc/sysrq-trigger");
-    private static final String APPARMOR_ANNOTATION = "container.apparmor.security.beta.kubernetes.io/";
 
     /** Their counters would let a container watch the load of others. Only some processors have them. */
     static List<String> thermalThrottles(Path cpus) {
@@ -176,7 +175,7 @@ record SecurityContexts(Pod pod, StateDir stateDir, ImageConfig settings, Option
     }
 
     private Optional<Profile> annotatedAppArmor(String container) {
-        return Optional.ofNullable(pod.metadata().annotations().get(APPARMOR_ANNOTATION + container))
+        return Optional.ofNullable(pod.metadata().annotations().get(PodAnnotations.APPARMOR + container))
                 .map(text -> text.startsWith("localhost/")
                         ? new Profile(Profile.Type.LOCALHOST, text.substring("localhost/".length()))
                         : new Profile(

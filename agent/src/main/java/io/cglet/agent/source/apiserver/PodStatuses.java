@@ -30,7 +30,8 @@ final class PodStatuses {
             "podIPs",
             "startTime",
             "initContainerStatuses",
-            "containerStatuses");
+            "containerStatuses",
+            "ephemeralContainerStatuses");
     private static final List<String> CONDITIONS = List.of(
             "PodReadyToStartContainers",
             "Initialized",

@@ -16,7 +16,7 @@ import java.util.Map;
  * @param data the decoded values as UTF-8 text, with {@code stringData} laid over them
  * @param binary those values that text cannot hold, in base64
  */
-public record Secret(NamespacedName key, Map<String, String> data, Map<String, String> binary) {
+public record Secret(NamespacedName key, Map<String, String> data, Map<String, String> binary, boolean immutable) {
     /** Reads a document that was validated before. */
     public static Secret of(JsonNode document) {
         Map<String, String> data = new LinkedHashMap<>();
@@ -34,7 +34,8 @@ public record Secret(NamespacedName key, Map<String, String> data, Map<String, S
         return new Secret(
                 ObjectMeta.of(document.path("metadata")).key(),
                 Collections.unmodifiableMap(data),
-                Collections.unmodifiableMap(binary));
+                Collections.unmodifiableMap(binary),
+                document.path("immutable").asBoolean());
     }
 
     /** The values for a process's environment, byte for byte, in the form of {@link OsStrings}. */

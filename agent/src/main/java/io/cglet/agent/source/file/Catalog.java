@@ -92,6 +92,12 @@ final class Catalog {
                     throw heldElsewhere(name, holder, "edit");
                 }
             }
+            Optional<String> immutable =
+                    applied.find(object.origin()).flatMap(old -> old.contents().refusalOfEdit(object.contents()));
+            if (immutable.isPresent()) {
+                throw Refusal.of("nothing was applied: " + immutable.get()
+                        + "; give the new version another name, or first run: " + object.deleteCommand());
+            }
         }
         requireQuota(objects);
         List<String> lines = new ArrayList<>();

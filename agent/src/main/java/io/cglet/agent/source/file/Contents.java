@@ -43,6 +43,20 @@ record Contents(List<Workload> workloads, List<ConfigMap> configMaps, List<Secre
         return Footprint.of(new Manifests(workloads, configMaps, secrets, policies, Map.of(), List.of()));
     }
 
+    /** Why this cannot be edited into {@code next}: that changes an immutable ConfigMap or Secret. */
+    Optional<String> refusalOfEdit(Contents next) {
+        Stream<String> maps = configMaps.stream()
+                .filter(ConfigMap::immutable)
+                .filter(old ->
+                        next.configMaps.stream().anyMatch(it -> it.key().equals(old.key()) && !old.hasContentOf(it)))
+                .map(old -> objectName("ConfigMap", old.key()));
+        Stream<String> hidden = secrets.stream()
+                .filter(Secret::immutable)
+                .filter(old -> next.secrets.stream().anyMatch(it -> it.key().equals(old.key()) && !old.equals(it)))
+                .map(old -> objectName("Secret", old.key()));
+        return Stream.concat(maps, hidden).findFirst().map(name -> name + " is immutable");
+    }
+
     /** For a message about what stays in force. */
     static String describe(List<Contents> kept) {
         List<String> names =

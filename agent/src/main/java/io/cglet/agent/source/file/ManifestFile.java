@@ -304,6 +304,11 @@ final class ManifestFile {
             return;
         }
         Contents next = Contents.of(manifests, path.toString());
+        Optional<String> immutable = accepted.contents().refusalOfEdit(next);
+        if (immutable.isPresent()) {
+            hold(immutable.get(), "give the new version another name, or take the old one out of the file first");
+            return;
+        }
         boolean dropsPods = !next.podKeys().containsAll(accepted.contents().podKeys())
                 || !next.workloadIds().containsAll(accepted.contents().workloadIds());
         if ((shrinks || dropsPods) && waitsToRemove(now, othersReadAt)) {

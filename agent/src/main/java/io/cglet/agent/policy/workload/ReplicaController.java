@@ -1,9 +1,11 @@
 package io.cglet.agent.policy.workload;
 
 import io.cglet.agent.model.api.Action;
+import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.PodSpec;
 import io.cglet.agent.model.api.ReplicaSpec;
 import io.cglet.agent.model.api.Workload;
+import io.cglet.agent.policy.admission.NodeLabels;
 import java.util.Comparator;
 import java.util.List;
 import java.util.NavigableMap;
@@ -68,7 +70,7 @@ final class ReplicaController {
         return !pod.scheduling().hostPorts().isEmpty() || (listens && (plan.seen.hostPods() || pod.hostNetwork()));
     }
 
-    /** Whether anti-affinity allows no pod of the latest revision on the node of this one. */
+    /** Whether anti-affinity allows no surge pod beside this replica, or beside its successor. */
     private boolean isKeptApart(Pod replica) {
         Pod template = latest.workload().template();
         if (Stream.of(replica, template)
@@ -76,7 +78,7 @@ final class ReplicaController {
             return false;
         }
         Pod surge = latest.newReplica(end).pod();
-        return repels(replica, surge) || repels(surge, replica);
+        return repels(surge, surge) || repels(replica, surge) || repels(surge, replica);
     }
 
     private static boolean repels(Pod pod, Pod other) {

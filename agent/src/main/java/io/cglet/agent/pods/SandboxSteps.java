@@ -67,7 +67,11 @@ record SandboxSteps(Dependencies deps, PodStore store, Managers managers) {
                 entry.cgroup(),
                 memoryBytes == 0 ? Limit.UNLIMITED : Limit.of(memoryBytes),
                 store.sources.objectsOf(pod),
-                store.sources.of(SourceKind.of(pod)).snapshot().storage(),
+                store.sources
+                        .of(SourceKind.of(pod))
+                        .snapshot()
+                        .storage()
+                        .onNode(store.policy().name(), store.admitHandlers().labels()),
                 store.serviceNamesOf(pod),
                 store.config().images().dns(),
                 store.policy().facts(),

@@ -1,5 +1,16 @@
 package io.cglet.agent.runtime;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.model.api.PodSelector;
+import io.cglet.agent.model.api.Scheduling;
+import io.cglet.agent.model.api.Volume;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.function.BiConsumer;
+
 /** What cglet cannot do for a pod, whichever runtime it gets. Each runtime's check adds its own findings to these. */
 public final class PodSupport {
     private static final String NO_DRA = "cglet has no dynamic resource allocation (DRA)";

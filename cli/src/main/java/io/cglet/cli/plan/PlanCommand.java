@@ -148,9 +148,10 @@ public final class PlanCommand extends Subcommand {
         }
 
         Function<Pod, List<String>> unsupported = pod -> RuntimeSupport.refusals(pod, config, allHostPods);
-        boolean allStart = warnOfPodsThatWait(manifests, unsupported);
+
         AdmitHandlers admitHandlers = new AdmitHandlers(
                 config, NodePolicy.nameOf(here), here.architecture(), new Policies(manifests.policies()), Set.of());
+        boolean allStart = warnOfPodsThatWait(manifests, admitHandlers, unsupported);
         NodePlan plan = NodePlan.of(
                 manifests.workloads(), admitHandlers, node, checked, version(), BlockDevices::diskOf, unsupported);
         List<NodePlan.Entry> shown = plan.entries().stream()
@@ -177,7 +178,8 @@ public final class PlanCommand extends Subcommand {
     }
 
     /** Says whether there are none. */
-    private boolean warnOfPodsThatWait(Manifests manifests, Function<Pod, List<String>> unsupported) {
+    private boolean warnOfPodsThatWait(
+            Manifests manifests, AdmitHandlers node, Function<Pod, List<String>> unsupported) {
         Policies policies = new Policies(manifests.policies());
         DeclaredStorage storage = DeclaredStorage.of(manifests.workloads(), policies, true);
         Map<NamespacedName, String> forbidden = ClaimAdmission.of(storage, policies, DeclaredStorage.NONE, List.of())
@@ -191,8 +193,9 @@ public final class PlanCommand extends Subcommand {
                     + workload.key().name();
             List<String> refusals = unsupported.apply(pod);
             // The agent may have them from elsewhere, so they are a fault only when all is to be checked.
-            List<String> missing =
-                    strict && workload.replicas() > 0 ? MissingReferences.of(pod, manifests, storage) : List.of();
+            List<String> missing = strict && workload.replicas() > 0
+                    ? MissingReferences.of(pod, manifests, storage.onNode(node.nodeName(), node.labels()))
+                    : List.of();
             Stream.concat(refusals.stream(), missing.stream())
                     .forEach(why -> terminal.warn(place + " would not start: " + why));
             none &= refusals.isEmpty() && missing.isEmpty();

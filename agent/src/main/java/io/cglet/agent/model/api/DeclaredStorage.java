@@ -46,4 +46,13 @@ public record DeclaredStorage(
     public DeclaredStorage incomplete() {
         return new DeclaredStorage(claims, forbidden, volumes, false);
     }
+
+    /** As this node may use it. */
+    public DeclaredStorage onNode(String nodeName, Map<String, String> labels) {
+        return new DeclaredStorage(
+                claims,
+                forbidden,
+                volumes.stream().map(it -> it.onNode(nodeName, labels)).toList(),
+                complete);
+    }
 }

@@ -1,5 +1,10 @@
 package io.cglet.agent.model.api;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
 /** Terms of which a node has to meet one. */
 public record NodeSelector(List<Term> terms) {
     /** Requirements of a node's labels and of its fields, which must all hold. */

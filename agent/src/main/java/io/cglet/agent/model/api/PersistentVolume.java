@@ -9,6 +9,7 @@ import java.util.Optional;
  * A folder of the machine that a claim can bind to. It is in no namespace, and its key is in the default one.
  *
  * @param reservedFor the only claim that may bind to it
+ * @param nodeAffinity the nodes that have the folder
  * @param refusal as for a {@link PersistentVolumeClaim}
  */
 public record PersistentVolume(
@@ -19,8 +20,11 @@ public record PersistentVolume(
         String storageClass,
         Optional<NamespacedName> reservedFor,
         Grants.Claim folder,
+        Optional<NodeSelector> nodeAffinity,
         Optional<String> refusal)
         implements Policy {
+    /** The older form of {@code storageClassName}, which Kubernetes still reads first. */
+    static final String CLASS_ANNOTATION = "volume.beta.kubernetes.io/storage-class";
 
     public static PersistentVolume of(JsonNode json) {
         JsonNode spec = json.path("spec");
@@ -45,11 +49,37 @@ public record PersistentVolume(
                 metadata.labels(),
                 spec.at("/capacity/storage").asText("0"),
                 JsonFields.texts(spec, "accessModes"),
-                JsonFields.textOrEmpty(spec, "storageClassName"),
+                metadata.annotations().getOrDefault(CLASS_ANNOTATION, JsonFields.textOrEmpty(spec, "storageClassName")),
                 JsonFields.object(
                         spec, "claimRef", claim -> ObjectMeta.of(claim).key()),
                 folder,
-                remote.or(() -> refusalIn(spec, List.of("mountOptions", "volumeAttributesClassName"))));
+                JsonFields.object(spec.path("nodeAffinity"), "required", NodeSelector::of),
+                remote.or(() -> refusalIn(spec, List.of("mountOptions", "volumeAttributesClassName")))
+                        .or(() -> recycling(spec)));
+    }
+
+    /** The next claim would see the files that were to be erased. */
+    private static Optional<String> recycling(JsonNode spec) {
+        return JsonFields.text(spec, "persistentVolumeReclaimPolicy")
+                .filter("Recycle"::equals)
+                .map(any -> "spec.persistentVolumeReclaimPolicy: cglet never erases a volume's files; set Retain");
+    }
+
+    /** With a refusal if the folder is another node's. */
+    PersistentVolume onNode(String nodeName, Map<String, String> nodeLabels) {
+        Optional<String> elsewhere = nodeAffinity
+                .flatMap(it -> it.unmetBy(nodeName, nodeLabels))
+                .map(why -> "spec.nodeAffinity: it asks for " + why);
+        return new PersistentVolume(
+                key,
+                labels,
+                capacity,
+                accessModes,
+                storageClass,
+                reservedFor,
+                folder,
+                nodeAffinity,
+                refusal.or(() -> elsewhere));
     }
 
     static Optional<String> refusalIn(JsonNode spec, List<String> needDrivers) {

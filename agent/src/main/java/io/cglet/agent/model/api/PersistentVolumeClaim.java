@@ -30,7 +30,9 @@ public record PersistentVolumeClaim(
                 metadata.labels(),
                 spec.at("/resources/requests/storage").asText("0"),
                 JsonFields.texts(spec, "accessModes"),
-                Optional.ofNullable(spec.get("storageClassName")).map(JsonNode::asText),
+                Optional.ofNullable(metadata.annotations().get(PersistentVolume.CLASS_ANNOTATION))
+                        .or(() -> Optional.ofNullable(spec.get("storageClassName"))
+                                .map(JsonNode::asText)),
                 JsonFields.text(spec, "volumeName"),
                 JsonFields.object(spec, "selector", LabelSelector::of),
                 PersistentVolume.refusalIn(spec, List.of("dataSource", "dataSourceRef", "volumeAttributesClassName")));

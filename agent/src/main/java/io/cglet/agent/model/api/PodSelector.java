@@ -1,5 +1,12 @@
 package io.cglet.agent.model.api;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.function.Predicate;
+
 /**
  * The pods that an affinity term or a topology spread constraint is about.
  *

@@ -2,8 +2,10 @@ package io.cglet.agent.model.api;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.fasterxml.jackson.databind.node.TextNode;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /** A name for one of the container runtime's handlers. It holds in every namespace, and its key is in the default one. */
 public record RuntimeClass(

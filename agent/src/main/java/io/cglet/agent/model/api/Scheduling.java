@@ -2,6 +2,7 @@ package io.cglet.agent.model.api;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 
 /**

@@ -43,6 +43,15 @@ public record Workload(Kind kind, Pod template, JsonNode definition, String orig
             return apiVersion;
         }
 
+        /** The names under which a quota may count it, such as {@code count/cronjobs.batch}. */
+        public List<String> quotaNames() {
+            String plural = toString().toLowerCase(Locale.ROOT) + "s";
+            int slash = apiVersion.indexOf('/');
+            return slash < 0
+                    ? List.of(plural, "count/" + plural)
+                    : List.of("count/" + plural + "." + apiVersion.substring(0, slash));
+        }
+
         /** Whether its pods are meant to finish. */
         public boolean isBatch() {
             return this == JOB || this == CRON_JOB;

@@ -2,6 +2,7 @@ package io.cglet.agent.policy.admission;
 
 import io.cglet.agent.base.StatusReason;
 import io.cglet.agent.model.api.LimitRanges;
+import io.cglet.agent.model.api.NodeSelector;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.PodSpec;
 import io.cglet.agent.model.api.Policies;
@@ -15,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.stream.Stream;
 
 /**

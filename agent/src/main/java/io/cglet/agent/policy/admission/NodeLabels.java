@@ -1,5 +1,10 @@
 package io.cglet.agent.policy.admission;
 
+import io.cglet.agent.model.config.NodeConfig;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+
 /** The labels of this node. */
 public final class NodeLabels {
     public static final String HOSTNAME = "kubernetes.io/hostname";

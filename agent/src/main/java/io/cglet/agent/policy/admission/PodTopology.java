@@ -1,5 +1,17 @@
 package io.cglet.agent.policy.admission;
 
+import io.cglet.agent.base.StatusReason;
+import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.model.api.Scheduling;
+import io.cglet.agent.model.config.NodeConfig;
+import io.cglet.agent.policy.lifecycle.SourceKind;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Predicate;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
 /**
  * The scheduler's filters InterPodAffinity and PodTopologySpread, for a cluster of this one node. The node is the only
  * domain of each label that it has, and is in no domain of any other.

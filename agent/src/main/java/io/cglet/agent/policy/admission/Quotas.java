@@ -12,7 +12,6 @@ import io.cglet.agent.policy.resources.QosClass;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
@@ -46,8 +45,7 @@ public final class Quotas {
         Map<String, Quantity> charge(PodInfo podInfo) {
             Map<String, Quantity> charge = usage(podInfo.pod().spec());
             podInfo.owner().filter(owner -> !podsByOwner.containsKey(owner)).ifPresent(owner -> {
-                String group = owner.kind().equals("Job") ? "batch" : "apps";
-                charge.put("count/" + owner.kind().toLowerCase(Locale.ROOT) + "s." + group, ONE);
+                Workload.Kind.named(owner.kind()).orElseThrow().quotaNames().forEach(name -> charge.put(name, ONE));
             });
             return charge;
         }

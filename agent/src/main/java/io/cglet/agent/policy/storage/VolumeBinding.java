@@ -35,6 +35,7 @@ public final class VolumeBinding {
                 .filter(volume -> !taken.contains(volume.key().name()) && fits(claim, volume))
                 .min(Comparator.comparing((PersistentVolume volume) ->
                                 volume.reservedFor().isEmpty())
+                        .thenComparing(volume -> volume.refusal().isPresent())
                         .thenComparing(volume -> Quantity.parse(volume.capacity())));
         Optional<String> refusal = chosen.flatMap(volume ->
                 volume.refusal().map(why -> "the volume \"" + volume.key().name() + "\" has " + why));

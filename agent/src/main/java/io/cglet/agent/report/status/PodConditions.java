@@ -3,6 +3,7 @@ package io.cglet.agent.report.status;
 import io.cglet.agent.base.StatusReason;
 import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.PodSpec;
+import io.cglet.agent.model.api.Scheduling;
 import io.cglet.agent.policy.lifecycle.Instance;
 import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.PodState;

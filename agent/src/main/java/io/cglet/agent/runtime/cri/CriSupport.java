@@ -7,6 +7,7 @@ import io.cglet.agent.model.api.PodAnnotations;
 import io.cglet.agent.model.api.PodNamespaces;
 import io.cglet.agent.model.api.Quantity;
 import io.cglet.agent.model.config.ImageConfig;
+import io.cglet.agent.runtime.PodSupport;
 import io.cglet.agent.runtime.Support;
 
 /** Which of a pod's fields cglet passes to a container runtime. What depends on that runtime is in {@link FeatureChecks}. */

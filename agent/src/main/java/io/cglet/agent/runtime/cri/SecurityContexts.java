@@ -5,6 +5,7 @@ import io.cglet.agent.base.Io;
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.model.api.PodAnnotations;
 import io.cglet.agent.model.api.PodNamespaces;
 import io.cglet.agent.model.api.PodSecurityContext;
 import io.cglet.agent.model.api.SecurityContext;

@@ -13,8 +13,10 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** What one file, or one applied object, adds to the node. */
 record Contents(List<Workload> workloads, List<ConfigMap> configMaps, List<Secret> secrets, List<Policy> policies) {

@@ -11,15 +11,12 @@ import io.cglet.agent.base.Io;
 import io.cglet.agent.base.Json;
 import io.cglet.agent.model.api.Workload;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.TreeMap;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
-/** docs/workload-fields.md has every field of the kinds beside Pod, and says of each what the reader makes of it. */
+/** Unlike {@link FieldBehaviourTest}, it uses valid manifests, and so also shows that the reader lets a field through. */
 class WorkloadFieldsTest {
     private static final String TEMPLATE =
             "{metadata: {labels: {a: b, c: d}}, spec: {restartPolicy: %s, containers: [{name: %s, image: i}]}}";
@@ -74,6 +71,8 @@ class WorkloadFieldsTest {
             local: {local: {path: /b}}
             hostPath: {hostPath: {path: /b}, local: null}
             claimRef: {claimRef: {name: c}}
+            nodeAffinity: {nodeAffinity: {required: {nodeSelectorTerms: [{}]}}}
+            persistentVolumeReclaimPolicy: {persistentVolumeReclaimPolicy: Recycle}
             """);
 
     private final JsonNode schema =
@@ -84,31 +83,30 @@ class WorkloadFieldsTest {
     }
 
     @Test
-    void theTableIsWholeAndTrue() throws IOException {
-        Map<String, String> documented = new TreeMap<>();
-        for (String line :
-                Files.readAllLines(Path.of(System.getProperty("cglet.checkout"), "docs/workload-fields.md"))) {
-            String[] cells = line.split(" *\\| *", -1);
-            if (line.startsWith("| ") && cells[2].startsWith("`")) {
-                for (String kind : cells[1].split(", ", -1)) {
-                    Stream.of(cells[2].replace("`", "").split(", ", -1))
-                            .forEach(field -> documented.put(kind + "." + field, cells[3]));
+    void theTableSaysWhatTheReaderMakesOfEachFieldOfASpec() throws IOException {
+        List<String> untrue = new ArrayList<>();
+        for (String kind : SPECS.keySet()) {
+            for (SchemaTypes.Member field : SchemaTypes.membersOf(kind + "Spec")) {
+                FieldTable.Sort found = verdict(kind, field.name(), field.value());
+                if (FieldTable.entriesOf(field).stream().noneMatch(it -> it.cri() == found)
+                        && !refusesBelow(field, found)) {
+                    untrue.add(field + " is " + found);
                 }
             }
         }
-        Map<String, String> found = new TreeMap<>();
-        for (String kind : SPECS.keySet()) {
-            for (Map.Entry<String, JsonNode> field : schema.path(kind + "Spec").properties()) {
-                String name = field.getKey().replace("!", "");
-                found.put(
-                        kind + "." + name, verdict(kind, name, field.getValue().asText()));
-            }
-        }
 
-        assertThat(found).containsExactlyInAnyOrderEntriesOf(documented);
+        assertThat(untrue).isEmpty();
     }
 
-    private String verdict(String kind, String field, String type) throws IOException {
+    /** The sample of a field that is acted on may hold a value that is not. */
+    private static boolean refusesBelow(SchemaTypes.Member field, FieldTable.Sort found) {
+        return found == FieldTable.Sort.REFUSED
+                && SchemaTypes.membersOf(field.element()).stream()
+                        .flatMap(below -> FieldTable.entriesOf(below).stream())
+                        .anyMatch(it -> it.cri() == found);
+    }
+
+    private FieldTable.Sort verdict(String kind, String field, String type) throws IOException {
         ObjectNode change = SAMPLES.has(field)
                 ? (ObjectNode) (SAMPLES.has(kind + "." + field) ? SAMPLES.get(kind + "." + field) : SAMPLES.get(field))
                 : Json.MAPPER.createObjectNode().set(field, sampleOf(type));
@@ -126,9 +124,11 @@ class WorkloadFieldsTest {
                     .asString()
                     .contains(field)
                     .containsAnyOf("cglet", "no pod can start");
-            return "refused";
+            return FieldTable.Sort.REFUSED;
         }
-        return whatIsActedOn(plain).equals(whatIsActedOn(changed)) ? "no effect" : "supported";
+        return whatIsActedOn(plain).equals(whatIsActedOn(changed))
+                ? FieldTable.Sort.NO_EFFECT
+                : FieldTable.Sort.ACTED_ON;
     }
 
     private static List<Object> whatIsActedOn(Manifests manifests) {

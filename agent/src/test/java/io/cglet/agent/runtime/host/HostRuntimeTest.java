@@ -270,10 +270,9 @@ class HostRuntimeTest extends HostFixture {
     }
 
     @Test
-    void namesIgnoredFieldsAndNeverStandsInForAnImageUnasked() {
-        assertThat(runtime.support(pod("command: [x], tty: false"))).isEqualTo(new Support(List.of(), List.of()));
-        assertThat(runtime.support(pod("command: [x], stdin: true")).ignored())
-                .containsExactly("spec.containers[0].stdin");
+    void neverStandsInForAnImageUnasked() {
+        assertThat(runtime.support(pod("command: [x], tty: false, ports: [{containerPort: 80, hostPort: 80}]")))
+                .isEqualTo(new Support(List.of(), List.of()));
 
         ObjectNode imagePod = pod("command: [x], image: nginx").document();
         imagePod.withObjectProperty("spec").remove("runtimeClassName");

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.base.StoredFiles;
+import io.cglet.agent.model.api.ConfigObjects;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Policy;
 import io.cglet.agent.model.api.ReplicaSpec;
@@ -20,6 +21,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.UnaryOperator;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -180,6 +182,29 @@ class CatalogTest {
         assertThatThrownBy(() -> sources.catalog.apply(
                         sources.reader.read("in", map.formatted("third").getBytes(UTF_8))))
                 .hasMessageContaining("configmap default/third exceeded quota");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"ConfigMap", "Secret"})
+    void anImmutableObjectChangesOnlyByBeingRemovedEvenAcrossARestart(String kind) throws IOException {
+        UnaryOperator<String> fixed = value -> TestSources.data(kind, "settings", value) + "immutable: true\n";
+        ConfigObjects first = sources.startWith("a.yaml", fixed.apply("one")).objects();
+
+        assertThat(sources.rename("a.yaml", fixed.apply("two")).objects()).isEqualTo(first);
+        assertThat(errors).singleElement().asString().contains("default/settings is immutable");
+        sources.start();
+        assertThat(sources.settle().objects()).isEqualTo(first);
+        assertThat(sources.rename("a.yaml", TestSources.data(kind, "settings", "one"))
+                        .objects())
+                .isEqualTo(first);
+
+        sources.remove("a.yaml");
+        sources.settle();
+        sources.apply(fixed.apply("two"));
+        sources.start();
+        assertThat(sources.apply(fixed.apply("two").replace("{name:", "{labels: {a: b}, name:")))
+                .hasSize(1);
+        assertThatThrownBy(() -> sources.apply(fixed.apply("three"))).hasMessageContaining("is immutable");
     }
 
     @Test

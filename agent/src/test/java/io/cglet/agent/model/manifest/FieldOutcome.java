@@ -4,8 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.cglet.agent.model.api.PersistentVolume;
-import io.cglet.agent.model.api.PersistentVolumeClaim;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.model.config.ImageConfig;
@@ -29,8 +27,8 @@ record FieldOutcome(Object typed, List<String> hostRefusals, List<String> criRef
     static FieldOutcome of(String kind, ObjectNode document) {
         Optional<Workload> workload = Workload.Kind.named(kind).map(it -> workload(it, document));
         Object typed = workload.map(FieldOutcome::viewsOf).orElseGet(() -> recordOf(kind, document));
-        List<String> common = Stream.concat(readerRefusals(kind, document), storageRefusal(typed).stream())
-                .toList();
+        List<String> common =
+                Stream.concat(readerRefusals(kind, document), ownRefusal(typed)).toList();
         Function<Function<Pod, Support>, List<String>> refusals = runtime -> Stream.concat(
                         common.stream(),
                         workload.stream().flatMap(it -> runtime.apply(it.template()).refusals().stream()))
@@ -69,10 +67,11 @@ record FieldOutcome(Object typed, List<String> hostRefusals, List<String> criRef
         }
     }
 
-    private static Optional<String> storageRefusal(Object typed) {
-        return typed instanceof PersistentVolume volume
-                ? volume.refusal()
-                : typed instanceof PersistentVolumeClaim claim ? claim.refusal() : Optional.empty();
+    /** A kind that is accepted with a warning, and then not used, has the cause in a component of this name. */
+    private static Stream<String> ownRefusal(Object typed) {
+        return ReflectionSupport.findMethod(typed.getClass(), "refusal").stream()
+                .flatMap(method -> ((Optional<?>) ReflectionSupport.invokeMethod(method, typed)).stream())
+                .map(String::valueOf);
     }
 
     /** An error that names cglet is its own. The others are the API server's. */

@@ -24,6 +24,7 @@ final class FieldSamples {
             SELinuxOptions: {level: s0}
             StatefulSetSpec: {volumeClaimTemplates: [{metadata: {name: claim}}]}
             DeploymentSpec: {replicas: 9}
+            ServiceSpec: {sessionAffinity: ClientIP}
             """);
 
     /** Values for the fields whose type does not tell which are possible. */
@@ -72,7 +73,7 @@ final class FieldSamples {
         }
         return switch (type) {
             case "boolean" -> Stream.of(MAKE.booleanNode(true), MAKE.booleanNode(false));
-            case "int32", "int64", "IntOrString", "Quantity" -> Stream.of(MAKE.numberNode(5), MAKE.numberNode(0));
+            case "int32", "int64", "IntOrString", "Quantity" -> Stream.of(MAKE.numberNode(5), MAKE.numberNode(7));
             default ->
                 Stream.of((type.contains("|") ? type : "a|b").split("\\|", -1)).map(MAKE::textNode);
         };

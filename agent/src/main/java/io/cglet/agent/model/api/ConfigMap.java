@@ -1,11 +1,15 @@
 package io.cglet.agent.model.api;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.databind.JsonNode;
 import java.util.Map;
 
 /** A core/v1 ConfigMap. Environment variables come from {@code data} alone; {@code binaryData} stays in base64. */
 public record ConfigMap(
-        ObjectMeta metadata, Map<String, String> data, Map<String, String> binaryData, boolean immutable) {
+        ObjectMeta metadata,
+        Map<String, String> data,
+        Map<String, String> binaryData,
+        @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean immutable) {
     /** Reads a document that was validated before. */
     public static ConfigMap of(JsonNode document) {
         return new ConfigMap(

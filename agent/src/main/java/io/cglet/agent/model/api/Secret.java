@@ -2,6 +2,7 @@ package io.cglet.agent.model.api;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.cgroupfs.process.OsStrings;
 import java.util.Arrays;
@@ -16,7 +17,11 @@ import java.util.Map;
  * @param data the decoded values as UTF-8 text, with {@code stringData} laid over them
  * @param binary those values that text cannot hold, in base64
  */
-public record Secret(NamespacedName key, Map<String, String> data, Map<String, String> binary, boolean immutable) {
+public record Secret(
+        NamespacedName key,
+        Map<String, String> data,
+        Map<String, String> binary,
+        @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean immutable) {
     /** Reads a document that was validated before. */
     public static Secret of(JsonNode document) {
         Map<String, String> data = new LinkedHashMap<>();

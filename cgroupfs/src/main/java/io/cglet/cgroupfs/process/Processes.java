@@ -1,5 +1,6 @@
 package io.cglet.cgroupfs.process;
 
+import com.sun.jna.NativeLong;
 import io.cglet.cgroupfs.linux.Descriptor;
 import io.cglet.cgroupfs.linux.Errno;
 import io.cglet.cgroupfs.linux.KernelException;
@@ -20,6 +21,7 @@ import jnr.posix.POSIX;
 /** Starts, signals and watches processes. Thread-safe. */
 public final class Processes {
     private static final int WNOHANG = 1;
+    private static final int CPU_MASK_BYTES = 1024;
 
     // Children belong to the JVM, not to one instance.
     private static final Set<ProcessId> UNREAPED = ConcurrentHashMap.newKeySet();
@@ -36,6 +38,19 @@ public final class Processes {
 
     // Not jnr-posix's: loading that library at the first exit would hold up the watcher's thread, and so every event.
     private static native int waitpid(int pid, int[] status, int options);
+
+    private static native int sched_setaffinity(int pid, NativeLong bytes, byte[] mask);
+
+    /**
+     * Lets a child run on every CPU of its cpuset. It has inherited the agent's affinity, such as systemd's CPUAffinity=,
+     * and since Linux 6.2 would keep to that within any cpuset.
+     */
+    public void resetAffinity(ProcessId child) {
+        byte[] all = new byte[CPU_MASK_BYTES];
+        Arrays.fill(all, (byte) -1);
+        // It fails only if the child has ended, or under a seccomp profile, which then has the last word.
+        sched_setaffinity(child.pid(), new NativeLong(all.length), all);
+    }
 
     /**
      * Starts a program in a new session, in the folder {@code /}, with every signal unblocked and at its default. It

@@ -185,6 +185,7 @@ final class HostExec {
                                     status.map(ExitStatus::code).orElse(255)));
             var unused = abandoned.whenComplete((result, failure) -> kill(process));
             host.cgroups().attach(cgroup(), process.pid());
+            host.processes().resetAffinity(process);
             host.trySetOomScoreAdj(process, run.oomScoreAdj());
             gate.writeEnd().write("\n");
         }

@@ -89,6 +89,7 @@ record ShimLauncher(Host host, RunRecords records, TerminationFiles messages, Ho
                 List<ProcessId> children = readChildren(report.readEnd());
                 ProcessId main = children.get(1);
                 host.cgroups().attach(launch.cgroup(), main.pid());
+                host.processes().resetAffinity(main);
                 if (!host.trySetOomScoreAdj(main, launch.oomScoreAdj())) {
                     warnings.add("oom_score_adj stays above " + launch.oomScoreAdj()
                             + ": lowering it takes CAP_SYS_RESOURCE");

@@ -91,11 +91,18 @@ final class Assembly {
             Records records,
             PodJson.Node identity) {
 
+        /** With the address that it has now. Waits for the loop. */
+        PodJson.Node currentIdentity() throws IOException {
+            return new PodJson.Node(
+                    identity.name(), loop.ask(() -> reconciler.policy().address()), identity.simulated());
+        }
+
         /** As a core/v1 Node. Waits for the loop. */
         ObjectNode describeNode() throws IOException {
             PodQueries queries = reconciler.queries();
+            PodJson.Node node = currentIdentity();
             return loop.ask(() -> NodeJson.of(
-                    identity,
+                    node,
                     machine,
                     queries.admitHandlers(),
                     queries.pressure(),
@@ -178,6 +185,12 @@ final class Assembly {
             recountOnMachineWideKills(evidence, loop, reconciler);
             if (!options.simulated()) {
                 records.sample(cgroups, loop, reconciler.queries().digest(pod -> PodReports.of(List.of(pod))));
+            }
+            // A Node's address is in its certificate.
+            if (options.cluster().isEmpty()
+                    && !options.simulated()
+                    && fixedAddress(config, policy.name()).isEmpty()) {
+                opened.add(AddressWatch.open(watcher, loop, reconciler));
             }
             PodJson.Node node = new PodJson.Node(policy.name(), policy.address(), options.simulated());
             return new Parts(
@@ -338,13 +351,14 @@ final class Assembly {
                 subtree.cgroups().version(),
                 BlockDevices::diskOf,
                 name,
-                config.nodeAddress().or(() -> addressIn(name)).orElseGet(MachineAddress::detect));
+                fixedAddress(config, name).orElseGet(MachineAddress::detect));
     }
 
     /** A cluster reaches a node by its name, so a name that is an address is the node's address. */
-    private static Optional<String> addressIn(String name) {
-        return Optional.of(name.equals("localhost") ? Run.LOOPBACK : name)
-                .filter(it -> it.matches("[0-9]{1,3}(\\.[0-9]{1,3}){3}"));
+    private static Optional<String> fixedAddress(NodeConfig config, String name) {
+        return config.nodeAddress()
+                .or(() -> Optional.of(name.equals("localhost") ? Run.LOOPBACK : name)
+                        .filter(it -> it.matches("[0-9]{1,3}(\\.[0-9]{1,3}){3}")));
     }
 
     private Optional<SimulatedKernel> simulatedKernel() throws IOException {

@@ -48,7 +48,10 @@ final class Reloader {
             NodePolicy checked = policy(wanted); // a file that is refused must move no port
             NodeConfig inForce = servers.reload(wanted, report);
             noteReservationsLeft(inForce, report);
-            NodePolicy policy = inForce.equals(wanted) ? checked : policy(inForce);
+            NodePolicy fresh = inForce.equals(wanted) ? checked : policy(inForce);
+            NodePolicy policy = options.cluster().isPresent()
+                    ? fresh.withAddress(parts.identity().address())
+                    : fresh;
             PolicyRecord.keep(options.stateDir(), policy, events::stateWarning);
             parts.loop().execute(() -> {
                 parts.reconciler().reconfigure(policy);

@@ -41,7 +41,6 @@ final class Requests implements ControlServer.Handler {
     private final PodQueries queries;
     private final ContainerStreams streams;
     private final WorkloadRequests workloads;
-    private final PodJson.Node node;
 
     Requests(Assembly.Parts parts) {
         this.workloads = new WorkloadRequests(parts);
@@ -49,7 +48,6 @@ final class Requests implements ControlServer.Handler {
         this.loop = parts.loop();
         this.queries = parts.reconciler().queries();
         this.streams = new ContainerStreams(loop, queries, parts.deps().runtimes());
-        this.node = parts.identity();
     }
 
     @Override
@@ -62,7 +60,9 @@ final class Requests implements ControlServer.Handler {
                         () -> Refusal.ofBadInput("this agent does not know the request; it may be an older release"));
         NamespacedName key = new NamespacedName(
                 request.path("namespace").asText(), request.path("name").asText());
-        ObjectNode answer = JsonNodeFactory.instance.objectNode().put("simulated", node.simulated());
+        ObjectNode answer = JsonNodeFactory.instance
+                .objectNode()
+                .put("simulated", parts.identity().simulated());
         switch (operation) {
             case PODS -> answer.set("items", pods(key, request));
             case NODE -> answer.set("node", parts.describeNode());
@@ -107,6 +107,7 @@ final class Requests implements ControlServer.Handler {
             }
             return found;
         });
+        PodJson.Node node = parts.currentIdentity();
         ArrayNode items = JsonNodeFactory.instance.arrayNode();
         for (PodView view : views) {
             ObjectNode item = items.addObject().putPOJO("summary", PodSummary.of(view));
@@ -118,6 +119,7 @@ final class Requests implements ControlServer.Handler {
     }
 
     private ArrayNode services(NamespacedName pattern) throws IOException {
+        PodJson.Node node = parts.currentIdentity();
         ArrayNode items = JsonNodeFactory.instance.arrayNode();
         for (ServiceView view : loop.ask(parts.reconciler().services()::views)) {
             if (matches(pattern, view.service().key())) {
@@ -129,11 +131,13 @@ final class Requests implements ControlServer.Handler {
 
     private ArrayNode quotas(NamespacedName pattern) throws IOException {
         ArrayNode items = JsonNodeFactory.instance.arrayNode();
-        loop.ask(() -> queries.quotas(parts.claims().bound())).forEach((key, quota) -> {
-            if (matches(pattern, key)) {
-                items.add(quota);
-            }
-        });
+        loop.ask(() -> queries.quotas(
+                        parts.claims().bound(), parts.reconciler().services().views()))
+                .forEach((key, quota) -> {
+                    if (matches(pattern, key)) {
+                        items.add(quota);
+                    }
+                });
         if (items.isEmpty() && !pattern.name().isEmpty()) {
             throw Refusal.of("quota \"" + pattern.name() + "\" not found");
         }

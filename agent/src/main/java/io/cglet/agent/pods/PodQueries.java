@@ -17,11 +17,13 @@ import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.PodState;
 import io.cglet.agent.policy.lifecycle.Restarts;
 import io.cglet.agent.policy.lifecycle.Termination;
+import io.cglet.agent.policy.service.ServiceEndpoints;
 import io.cglet.agent.policy.storage.ClaimUsage;
 import io.cglet.agent.report.events.Subject;
 import io.cglet.agent.report.status.Consumption;
 import io.cglet.agent.report.status.PodView;
 import io.cglet.agent.report.status.QuotaJson;
+import io.cglet.agent.report.status.ServiceView;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.source.SourceSnapshot;
 import io.cglet.cgroupfs.CgroupPath;
@@ -123,10 +125,16 @@ public final class PodQueries {
     }
 
     /** Each as a core/v1 ResourceQuota. Takes the claims that have been used, which may have outlived their manifests. */
-    public Map<NamespacedName, ObjectNode> quotas(List<PersistentVolumeClaim> bound) {
+    public Map<NamespacedName, ObjectNode> quotas(List<PersistentVolumeClaim> bound, List<ServiceView> services) {
         SourceSnapshot local = store.sources.local();
         return QuotaJson.of(
-                store.totals().node().quotas().used(), local.objects(), ClaimUsage.of(local.storage(), bound));
+                store.totals().node().quotas().used(),
+                local.objects(),
+                ClaimUsage.of(local.storage(), bound),
+                services.stream()
+                        .flatMap(it -> it.served().stream())
+                        .map(ServiceEndpoints::service)
+                        .toList());
     }
 
     public Optional<Run> run(NamespacedName key, String container) {

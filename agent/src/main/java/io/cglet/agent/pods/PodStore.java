@@ -296,7 +296,11 @@ public final class PodStore {
     }
 
     void setPolicy(NodePolicy next) {
+        boolean moved = !next.address().equals(policy.address());
         policy = next;
+        if (moved && !serviceNames.equals(ServiceNames.NONE)) {
+            setServiceNames(serviceNames); // host pods are listed under the node's address
+        }
         admissionDue = true;
         pods.values().forEach(this::replan);
         configureImages();

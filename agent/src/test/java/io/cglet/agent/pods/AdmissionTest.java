@@ -252,7 +252,7 @@ class AdmissionTest {
         assertThat(node.condition("a", "PodResizePending")).isEqualTo("True Deferred");
         assertThat(node.reconciler
                         .queries()
-                        .quotas(List.of())
+                        .quotas(List.of(), List.of())
                         .get(TestNode.key("team"))
                         .at("/status/used"))
                 .hasToString("{\"pods\":\"2\",\"requests.cpu\":\"1\"}");

@@ -104,7 +104,7 @@ class RunningTotalsTest {
                     pod.state().desired().statusReason(),
                     pod.state().pins()));
         }
-        all.add(node.reconciler.queries().quotas(List.of()));
+        all.add(node.reconciler.queries().quotas(List.of(), List.of()));
         CgroupLayout layout = new CgroupLayout(Subtrees.simulated(node.kernel).root());
         for (QosClass qos : QosClass.values()) {
             CgroupPath tier = layout.tier(qos);

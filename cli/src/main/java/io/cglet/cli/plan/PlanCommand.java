@@ -19,6 +19,7 @@ import io.cglet.agent.policy.admission.MissingReferences;
 import io.cglet.agent.policy.admission.NodePlan;
 import io.cglet.agent.policy.admission.NodePolicy;
 import io.cglet.agent.policy.resources.NodeResources;
+import io.cglet.agent.policy.service.ServiceAllocator;
 import io.cglet.agent.policy.storage.ClaimAdmission;
 import io.cglet.cgroupfs.CgroupVersion;
 import io.cglet.cgroupfs.linux.KernelException;
@@ -152,6 +153,7 @@ public final class PlanCommand extends Subcommand {
         AdmitHandlers admitHandlers = new AdmitHandlers(
                 config, NodePolicy.nameOf(here), here.architecture(), new Policies(manifests.policies()), Set.of());
         boolean allStart = warnOfPodsThatWait(manifests, admitHandlers, unsupported);
+        boolean allServed = warnOfServices(admitHandlers.policies(), config);
         NodePlan plan = NodePlan.of(
                 manifests.workloads(), admitHandlers, node, checked, version(), BlockDevices::diskOf, unsupported);
         List<NodePlan.Entry> shown = plan.entries().stream()
@@ -165,6 +167,7 @@ public final class PlanCommand extends Subcommand {
             new PlanTree(plan, terminal, output.isWide()).print(shown, node.allocatable(config));
         }
         boolean clean = allStart
+                && allServed
                 && configured.problems().isEmpty()
                 && manifests.problems().isEmpty()
                 && plan.entries().stream()
@@ -201,6 +204,13 @@ public final class PlanCommand extends Subcommand {
             none &= refusals.isEmpty() && missing.isEmpty();
         }
         return none;
+    }
+
+    /** Says whether all would be served. */
+    private boolean warnOfServices(Policies policies, NodeConfig config) {
+        Map<NamespacedName, String> refusals = ServiceAllocator.refusals(policies, config.serviceCidr());
+        refusals.forEach((service, why) -> terminal.warn("service " + service + " would not be served: " + why));
+        return refusals.isEmpty();
     }
 
     private void report(List<Problem> problems) {

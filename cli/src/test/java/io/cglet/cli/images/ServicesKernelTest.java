@@ -2,6 +2,7 @@ package io.cglet.cli.images;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatCode;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
@@ -239,6 +240,51 @@ class ServicesKernelTest {
         Await.until(() -> assertThat(agent.exec(
                         "client", "nslookup -type=a db-0.peers.shop.svc.cluster.local; " + asking("db.shop", 1)))
                 .matches("(?s).*Address: 10.87.*db-."));
+        assertThat(Guest.sh("stat -c %U /dev/null")).isEqualTo("root");
+    }
+
+    @Test
+    @Order(4)
+    void aUdpClientOutlivesAFirewallsReload() throws Exception {
+        InetAddress address =
+                InetAddress.getByName(service("echo").at("/spec/clusterIP").asText());
+        try (DatagramSocket client = new DatagramSocket()) {
+            client.setSoTimeout(2000);
+            agent.signal("STOP");
+            try {
+                Guest.sh("""
+                        nft "delete table ip $(nft list tables | grep -o 'cglet_.*'); table ip wall { chain in { type filter hook input priority 0; ct state invalid drop; }; }"
+                        """);
+                client.send(new DatagramPacket(new byte[3], 3, address, 53));
+            } finally {
+                agent.signal("CONT");
+            }
+            Await.until(() -> assertThatCode(() -> {
+                        client.send(new DatagramPacket(new byte[3], 3, address, 53));
+                        client.receive(new DatagramPacket(new byte[3], 3));
+                    })
+                    .doesNotThrowAnyException());
+        } finally {
+            Guest.sh("nft delete table ip wall");
+        }
+    }
+
+    @Test
+    @Order(4)
+    void aNewDefaultRouteMovesTheNodesAddressAndAnOverlapStopsNothing() throws Exception {
+        Guest.sh("ip route prepend default via $1 dev lan; ip address add 10.86.200.1/24 dev lan", NEIGHBOUR);
+        try {
+            Await.until(() -> assertThat(service("open")
+                            .at("/status/loadBalancer/ingress/0/ip")
+                            .asText())
+                    .isEqualTo(MACHINE));
+            String address = serve("shop", "late", 2, TO_DB.formatted(""));
+
+            agent.awaitOutput("ServicesDegraded.*overlaps 10.86.200.1");
+            assertThat(Guest.sh(asking(address, 1))).matches("db-.");
+        } finally {
+            Guest.sh("ip route delete default via $1 dev lan; ip address delete 10.86.200.1/24 dev lan", NEIGHBOUR);
+        }
     }
 
     @Test

@@ -89,9 +89,7 @@ final class DnsServer {
                 "--bind-interfaces",
                 "--listen-address=" + ServiceAllocator.machineAddress(plan.range()),
                 "--port=" + NftRules.DNS_PORT,
-                "--local-ttl=5",
-                // It would log every change of the names.
-                "--log-facility=/dev/null"));
+                "--local-ttl=5"));
         if (dns.clusterServers().isEmpty()) {
             words.add("--local=/" + dns.ownDomain() + "/");
             dns.resolvConf().ifPresent(file -> words.add("--resolv-file=" + file.toAbsolutePath()));

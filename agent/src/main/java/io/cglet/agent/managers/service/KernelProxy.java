@@ -9,7 +9,7 @@ import io.cglet.agent.policy.service.Frontends;
 import io.cglet.agent.policy.service.ProxyPlan;
 import io.cglet.agent.policy.service.ServiceAllocator;
 import io.cglet.cgroupfs.network.LocalPorts;
-import io.cglet.cgroupfs.network.RulesetChanges;
+import io.cglet.cgroupfs.network.NetworkChanges;
 import io.cglet.cgroupfs.process.Processes;
 import io.cglet.cgroupfs.subtree.Subtree;
 import io.cglet.cgroupfs.watch.Watch;
@@ -44,24 +44,27 @@ final class KernelProxy {
 
     Proxy.Result apply(ProxyPlan plan, Runnable disturbed) throws IOException {
         NetworkTool.NFT.require();
-        Set<String> machineAddresses = address.converge(plan.range());
-        if (rulesetChanges.isEmpty()) {
-            rulesetChanges = Optional.of(RulesetChanges.watch(watcher, disturbed));
-        }
         List<String> warnings = new ArrayList<>();
+        Set<String> machineAddresses = address.converge(plan.range(), warnings);
+        if (rulesetChanges.isEmpty()) {
+            rulesetChanges = Optional.of(NetworkChanges.ofRuleset(watcher, disturbed));
+        }
         boolean servesDns = NetworkTool.DNSMASQ.isInstalled()
                 && attempt(
                         () -> dns.converge(plan, disturbed), "The names of Services are only in /etc/hosts", warnings);
         Frontends frontends = Frontends.of(plan.services(), usedPorts(plan), machineAddresses);
         NftRules rules = new NftRules(plan, frontends.open(), servesDns, LocalPorts.ephemeral());
         boolean repaired = table.converge(rules, runtimeDir.create().resolve("services.nft"));
+        if (repaired) {
+            flows.rulesWereLost();
+        }
         attempt(
                 () -> flows.clearStale(frontends.open(), machineAddresses),
                 "A UDP client that keeps its port may go on sending to a pod that has left",
                 warnings);
         return new Proxy.Result(
                 Optional.of(ServiceAllocator.machineAddress(plan.range())).filter(any -> servesDns),
-                frontends.closed(),
+                frontends.problems(),
                 warnings,
                 repaired);
     }

@@ -19,7 +19,9 @@ final class NftRules {
     /** Not 53, which a DNS server of the user's may want on every address. Only root can take it from dnsmasq. */
     static final int DNS_PORT = 553;
 
-    private final ProxyPlan plan;
+    /** Part of a rule that is always there, as nft lists it. */
+    static final String IN_EVERY_TABLE = "jump external";
+
     private final String machine;
     private final Map<String, List<String>> chains = new LinkedHashMap<>();
     private final Map<String, String> sets = new TreeMap<>();
@@ -30,7 +32,6 @@ final class NftRules {
      * @param isEphemeral whether the kernel may choose this port for a client
      */
     NftRules(ProxyPlan plan, List<Frontend> frontends, boolean servesDns, IntPredicate isEphemeral) {
-        this.plan = plan;
         this.machine = ServiceAllocator.machineAddress(plan.range());
         hook("prerouting", "nat", "prerouting", -110);
         hook("output", "nat", "output", -110);
@@ -57,7 +58,7 @@ final class NftRules {
             // On one bridge, the answer would otherwise go straight to the client and never be translated back.
             add("postrouting", "ct status dnat ip saddr " + pods + " ip daddr " + pods + " masquerade");
         }
-        add("prerouting", "jump external");
+        add("prerouting", IN_EVERY_TABLE);
         add("output", "jump cluster");
         add("output", "jump external");
         add("postrouting", "ip saddr " + machine + " oif != lo masquerade");

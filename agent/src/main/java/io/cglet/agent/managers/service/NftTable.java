@@ -29,7 +29,8 @@ final class NftTable {
     boolean converge(NftRules rules, Path script) throws IOException {
         String now = list();
         String body = rules.body();
-        boolean drifted = !loaded.isEmpty() && !now.equals(listed);
+        // A flush may have come between the last load and its listing.
+        boolean drifted = !loaded.isEmpty() && !(now.equals(listed) && now.contains(NftRules.IN_EVERY_TABLE));
         if (drifted || !body.equals(loaded)) {
             String table = "ip " + name;
             // Deleting the table would lose the sets that hold each client to its pod.

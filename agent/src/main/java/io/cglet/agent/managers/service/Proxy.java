@@ -1,5 +1,6 @@
 package io.cglet.agent.managers.service;
 
+import io.cglet.agent.base.StatusReason;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.policy.service.AllocatedService;
 import io.cglet.agent.policy.service.ProxyPlan;
@@ -14,12 +15,15 @@ public interface Proxy {
     /**
      * What came of a plan that is in force.
      *
-     * @param closed see {@link Frontends}
+     * @param problems see {@link Frontends}
      * @param warnings what the Services have to do without
      * @param repaired whether something else had changed the rules
      */
     record Result(
-            Optional<String> nameserver, Map<NamespacedName, String> closed, List<String> warnings, boolean repaired) {
+            Optional<String> nameserver,
+            Map<NamespacedName, StatusReason> problems,
+            List<String> warnings,
+            boolean repaired) {
         public static final Result PLAIN = new Result(Optional.empty(), Map.of(), List.of(), false);
     }
 

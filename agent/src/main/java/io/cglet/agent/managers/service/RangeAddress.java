@@ -33,16 +33,23 @@ record RangeAddress(String label) {
                 .toList();
     }
 
-    /** Returns the machine's other addresses. */
-    Set<String> converge(Cidr range) throws IOException {
+    /**
+     * Returns the machine's other addresses. A range that overlaps one of their networks is not taken. One that is in use
+     * already is kept, with a warning, since a VPN that comes up later must not stop the Services.
+     */
+    Set<String> converge(Cidr range, List<String> warnings) throws IOException {
         Address wanted = new Address(ServiceAllocator.machineAddress(range), "/" + range.prefixBits(), label);
         List<Address> all = all();
         List<Address> others =
                 all.stream().filter(it -> !it.label().equals(label)).toList();
         for (Address other : others) {
             if (Cidr.parse(other.toString()).overlaps(range)) {
-                throw new IOException("the range for Services, " + range + ", overlaps " + other + " of "
-                        + other.label() + "; set cglet.serviceCIDR to a free one");
+                String overlap = range + ", the range for Services, overlaps " + other + " of " + other.label()
+                        + "; set cglet.serviceCIDR to a free one";
+                if (!all.contains(wanted)) {
+                    throw new IOException(overlap);
+                }
+                warnings.add("Part of another network cannot be reached: " + overlap);
             }
         }
         remove(all.stream().filter(it -> !it.equals(wanted)).toList());

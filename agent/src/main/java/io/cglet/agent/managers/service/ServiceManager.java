@@ -148,7 +148,12 @@ public final class ServiceManager implements Services {
         active |= !wanted.isEmpty();
         if (active) {
             allocated = ServiceAllocator.allocate(
-                    wanted, allocated.services(), store.config().serviceCidr(), deps.newUid(), now);
+                    wanted,
+                    allocated.services(),
+                    store.config().serviceCidr(),
+                    source.policies().quotas(),
+                    deps.newUid(),
+                    now.epochMillis());
             problems.allocated(allocated);
         }
         return true;

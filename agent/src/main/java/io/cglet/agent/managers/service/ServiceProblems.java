@@ -63,8 +63,7 @@ final class ServiceProblems {
         for (AllocatedService service : allocated.services()) {
             uids.put(service.key(), service.uid());
             failure.map(why -> new StatusReason(ServiceView.NOT_SERVED, why))
-                    .or(() -> Optional.ofNullable(applied.closed().get(service.key()))
-                            .map(why -> new StatusReason(ServiceView.PORT_IN_USE, why)))
+                    .or(() -> Optional.ofNullable(applied.problems().get(service.key())))
                     .ifPresent(problem -> next.put(service.key(), problem));
         }
         allocated

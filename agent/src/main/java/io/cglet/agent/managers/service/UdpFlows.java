@@ -28,6 +28,12 @@ final class UdpFlows {
     private record Flow(String destination, ServiceEndpoints.Endpoint leadsTo) {}
 
     private Map<Destination, List<ServiceEndpoints.Endpoint>> last = Map.of();
+    private boolean checksAll;
+
+    /** Without the rules, flows began that nothing translated. The next {@link #clearStale} looks at every port. */
+    void rulesWereLost() {
+        checksAll = true;
+    }
 
     /** Call it after the rules have changed. */
     void clearStale(List<Frontend> frontends, Set<String> machineAddresses) throws IOException {
@@ -38,11 +44,12 @@ final class UdpFlows {
         for (Destination destination : Stream.concat(last.keySet().stream(), next.keySet().stream())
                 .distinct()
                 .toList()) {
-            if (!Objects.equals(last.get(destination), next.get(destination))) {
+            if (checksAll || !Objects.equals(last.get(destination), next.get(destination))) {
                 clear(destination, next.getOrDefault(destination, List.of()), machineAddresses);
             }
         }
         last = next;
+        checksAll = false;
     }
 
     private static void clear(

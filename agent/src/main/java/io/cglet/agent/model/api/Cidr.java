@@ -17,7 +17,7 @@ public record Cidr(long base, int prefixBits) {
         return address.startsWith("127.");
     }
 
-    /** @throws IllegalArgumentException if the text is no such range */
+    /** Throws {@link IllegalArgumentException} if the text is no such range. */
     public static Cidr parse(String text) {
         String[] parts = text.strip().split("/", -1);
         if (parts.length != 2 || !isAddress(parts[0]) || !parts[1].matches("3[0-2]|[12]?[0-9]")) {

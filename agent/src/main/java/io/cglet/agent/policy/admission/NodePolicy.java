@@ -41,4 +41,8 @@ public record NodePolicy(
                         Quantity.ofBytes(allocatable.storageBytes().orElse(0)));
         return new NodeFacts(name, address, amounts);
     }
+
+    public NodePolicy withAddress(String next) {
+        return new NodePolicy(config, capacity, planner, name, next);
+    }
 }

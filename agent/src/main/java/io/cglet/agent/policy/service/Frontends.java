@@ -1,5 +1,6 @@
 package io.cglet.agent.policy.service;
 
+import io.cglet.agent.base.StatusReason;
 import io.cglet.agent.model.api.NamespacedName;
 import java.util.ArrayList;
 import java.util.List;
@@ -12,9 +13,9 @@ import java.util.TreeMap;
  * The ways into the Services that can be opened. A rule would take a port from whatever has it, such as the machine's SSH
  * server, so such a port stays closed.
  *
- * @param closed by Service, which ports are not opened and why
+ * @param problems by Service, why some of its clients cannot reach it
  */
-public record Frontends(List<Frontend> open, Map<NamespacedName, String> closed) {
+public record Frontends(List<Frontend> open, Map<NamespacedName, StatusReason> problems) {
     /**
      * A port of the machine that a process listens on, or that is forwarded to a pod.
      *
@@ -46,7 +47,19 @@ public record Frontends(List<Frontend> open, Map<NamespacedName, String> closed)
             }
         }
         open.addAll(external);
-        return new Frontends(open, closed);
+        Map<NamespacedName, StatusReason> problems = new TreeMap<>();
+        // Its rules are written all the same, for whoever routes that address here or adds it later.
+        external.stream()
+                .filter(it -> it.kind() == Frontend.Kind.LOAD_BALANCER && !isOnMachine(it, machineAddresses))
+                .forEach(
+                        it -> problems.put(
+                                it.owner().service().key(),
+                                new StatusReason(
+                                        "AddressNotOnMachine",
+                                        "spec.loadBalancerIP: " + it.address().orElseThrow()
+                                                + " is not an address of this machine, so other machines do not find it; add it with `ip address add`, or remove the field")));
+        closed.forEach((key, why) -> problems.put(key, new StatusReason("PortInUse", why)));
+        return new Frontends(open, problems);
     }
 
     private static Optional<String> serviceAt(Frontend frontend, List<Frontend> others, Set<String> machineAddresses) {

@@ -5,8 +5,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.cglet.agent.base.Refusal;
 import io.cglet.agent.model.api.Cidr;
 import io.cglet.agent.model.api.NamespacedName;
+import io.cglet.agent.model.api.Policies;
+import io.cglet.agent.model.api.ResourceQuota;
 import io.cglet.agent.model.api.Service;
-import io.cglet.cgroupfs.time.Moment;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -43,11 +44,13 @@ public final class ServiceAllocator {
     }
 
     private final Cidr range;
+    private final List<ResourceQuota> quotas;
     private final Map<NamespacedName, AllocatedService> held = new HashMap<>();
     private final Map<String, NamespacedName> addressHolders = new HashMap<>();
     private final Map<Integer, NamespacedName> portHolders = new HashMap<>();
 
-    private ServiceAllocator(Cidr range) {
+    private ServiceAllocator(Cidr range, List<ResourceQuota> quotas) {
+        this.quotas = quotas;
         this.range = range;
     }
 
@@ -57,8 +60,13 @@ public final class ServiceAllocator {
     }
 
     public static Result allocate(
-            List<Service> wanted, List<AllocatedService> before, Cidr range, Supplier<String> newUid, Moment now) {
-        ServiceAllocator allocator = new ServiceAllocator(range);
+            List<Service> wanted,
+            List<AllocatedService> before,
+            Cidr range,
+            List<ResourceQuota> quotas,
+            Supplier<String> newUid,
+            long nowEpochMillis) {
+        ServiceAllocator allocator = new ServiceAllocator(range, quotas);
         Set<NamespacedName> keys = wanted.stream().map(Service::key).collect(Collectors.toSet());
         before.stream().filter(it -> keys.contains(it.key())).forEach(allocator::hold);
         // Those that name an address or a port go first, so that no other is given it by chance.
@@ -72,7 +80,7 @@ public final class ServiceAllocator {
             refusals.clear();
             for (Service service : waiting) {
                 try {
-                    allocator.hold(allocator.grant(service, newUid, now));
+                    allocator.hold(allocator.grant(service, newUid, nowEpochMillis));
                 } catch (Refusal e) {
                     refusals.put(service.key(), String.valueOf(e.getMessage()));
                 }
@@ -90,6 +98,15 @@ public final class ServiceAllocator {
                 refusals);
     }
 
+    /** Why a node that has no Services yet would not serve some of these. */
+    public static Map<NamespacedName, String> refusals(Policies policies, Cidr range) {
+        List<Service> wanted = policies.services().stream()
+                .sorted(Comparator.comparing(Service::key))
+                .toList();
+        return allocate(wanted, List.of(), range, policies.quotas(), () -> "", 0)
+                .refusals();
+    }
+
     private static boolean namesNothing(Service service) {
         return service.clusterIp().isEmpty()
                 && service.ports().stream().allMatch(it -> it.nodePort().isEmpty());
@@ -105,10 +122,11 @@ public final class ServiceAllocator {
         next.nodePorts().values().forEach(port -> portHolders.put(port, next.key()));
     }
 
-    private AllocatedService grant(Service service, Supplier<String> newUid, Moment now) throws Refusal {
+    private AllocatedService grant(Service service, Supplier<String> newUid, long nowEpochMillis) throws Refusal {
         if (service.refusal().isPresent()) {
             throw Refusal.of(service.refusal().get());
         }
+        requireQuota(service);
         Optional<AllocatedService> last = Optional.ofNullable(held.get(service.key()));
         Optional<String> address = service.isHeadless() ? Optional.empty() : Optional.of(address(service, last));
         Map<String, Integer> nodePorts =
@@ -116,9 +134,18 @@ public final class ServiceAllocator {
         return new AllocatedService(
                 service,
                 last.map(AllocatedService::uid).orElseGet(newUid),
-                last.map(AllocatedService::createdEpochMillis).orElse(now.epochMillis()),
+                last.map(AllocatedService::createdEpochMillis).orElse(nowEpochMillis),
                 address,
                 nodePorts);
+    }
+
+    private void requireQuota(Service service) throws Refusal {
+        for (ResourceQuota quota : quotas) {
+            Optional<String> excess = ServiceUsage.excess(service, held, quota);
+            if (excess.isPresent()) {
+                throw Refusal.of(excess.get());
+            }
+        }
     }
 
     private boolean isUsable(String address) {

@@ -51,9 +51,6 @@ public record ServiceEndpoints(AllocatedService allocated, List<ServicePod> sele
     /** Its members come before the Service itself, since a reverse lookup takes the first name of an address. */
     Stream<ServiceNames.Name> names() {
         NamespacedName key = service().key();
-        if (allocated.clusterIp().isPresent()) {
-            return Stream.of(new ServiceNames.Name(key, allocated.clusterIp().get()));
-        }
         // Peers that find each other before they are ready also need each other while they leave.
         List<ServicePod> members = service().publishNotReadyAddresses() ? selected : serving();
         return Stream.concat(
@@ -64,8 +61,11 @@ public record ServiceEndpoints(AllocatedService allocated, List<ServicePod> sele
                                 new NamespacedName(
                                         key.namespace(), pod.hostname().orElseThrow() + "." + key.name()),
                                 pod.address())),
-                members.stream()
-                        .map(pod -> new ServiceNames.Name(key, pod.address()))
-                        .distinct());
+                allocated
+                        .clusterIp()
+                        .map(Stream::of)
+                        .orElseGet(
+                                () -> members.stream().map(ServicePod::address).distinct())
+                        .map(address -> new ServiceNames.Name(key, address)));
     }
 }

@@ -8,6 +8,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.stream.Collectors;
@@ -34,9 +35,12 @@ public record ServiceNames(
                                 .computeIfAbsent(it.key().namespace(), any -> new TreeMap<>())
                                 .putAll(ServiceVariables.of(it.service(), address))));
         // The addresses that never change come first, so that a change of the others does not move them in a file.
+        Set<String> clusterIps = services.stream()
+                .flatMap(it -> it.allocated().clusterIp().stream())
+                .collect(Collectors.toSet());
         List<Name> names = services.stream()
-                .sorted(Comparator.comparing(it -> it.service().isHeadless()))
                 .flatMap(ServiceEndpoints::names)
+                .sorted(Comparator.comparing(it -> !clusterIps.contains(it.address())))
                 .toList();
         return new ServiceNames(domain, names, nameserver, variables);
     }

@@ -7,10 +7,13 @@ import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Quantity;
 import io.cglet.agent.model.api.Requirement;
 import io.cglet.agent.model.api.ResourceQuota;
+import io.cglet.agent.model.api.Service;
 import io.cglet.agent.policy.admission.ObjectCounts;
+import io.cglet.agent.policy.service.ServiceUsage;
 import io.cglet.agent.policy.storage.ClaimUsage;
 import java.util.Collection;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 
@@ -20,7 +23,10 @@ public final class QuotaJson {
 
     /** Takes what pods use of each; the other objects are counted here. */
     public static Map<NamespacedName, ObjectNode> of(
-            Map<ResourceQuota, Map<String, Quantity>> usedByPods, ConfigObjects objects, ClaimUsage claims) {
+            Map<ResourceQuota, Map<String, Quantity>> usedByPods,
+            ConfigObjects objects,
+            ClaimUsage claims,
+            List<Service> services) {
         Map<String, Collection<NamespacedName>> counted = Map.of(
                 "ConfigMap", objects.configMaps().keySet(),
                 "Secret", objects.secrets().keySet(),
@@ -36,6 +42,7 @@ public final class QuotaJson {
                 ObjectCounts.namesFor(kind).forEach(name -> used.replace(name, Quantity.ofMillis(count * 1000)));
             });
             claims.of(quota).forEach(used::replace);
+            ServiceUsage.of(quota, services).forEach(used::replace);
             all.put(quota.key(), of(quota, used));
         });
         return all;

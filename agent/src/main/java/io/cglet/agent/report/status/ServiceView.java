@@ -14,7 +14,4 @@ import java.util.Optional;
 public record ServiceView(Service service, Optional<ServiceEndpoints> served, Optional<StatusReason> problem) {
     /** The reason for a Service that has no traffic forwarded at all. */
     public static final String NOT_SERVED = "NotServed";
-
-    /** The reason for one of whose ports on the machine something else has one. */
-    public static final String PORT_IN_USE = "PortInUse";
 }

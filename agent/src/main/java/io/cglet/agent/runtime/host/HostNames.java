@@ -20,9 +20,11 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 
@@ -31,7 +33,6 @@ import java.util.concurrent.ConcurrentHashMap;
  * tmpfs, and their mounts outlive the agent. Blocks, except where a method returns a future.
  */
 final class HostNames {
-    private static final Path ETC = Path.of("/etc");
     private static final List<Path> TARGETS = List.of(NameFiles.HOSTS, ResolvConf.PATH);
     private static final String FOLDER = "names";
 
@@ -44,7 +45,7 @@ final class HostNames {
     /** By UID, the pods that have such files. */
     private final Map<String, PodContext> pods = new ConcurrentHashMap<>();
 
-    private boolean watching;
+    private final Set<Path> watched = new HashSet<>();
 
     /** @param runs a live view of each container's latest run */
     HostNames(Host host, TerminationFiles messages, Collection<HostRun> runs, StateWarnings warnings) {
@@ -125,14 +126,24 @@ final class HostNames {
 
     /** The machine's files are the start of each pod's. Replacing one also takes away every mount on it. */
     private void watchMachine() throws IOException {
-        if (!watching) {
-            host.watcher().onChange(ETC, change -> {
+        for (Path target : TARGETS) {
+            watch(target);
+            // A resolv.conf is usually a link to a file that a network manager replaces.
+            if (Files.exists(target)) {
+                watch(target.toRealPath());
+            }
+        }
+    }
+
+    private void watch(Path file) throws IOException {
+        if (!watched.contains(file)) {
+            host.watcher().onChange(file.resolveSibling("."), change -> {
                 if (change.kind() != FileChange.Kind.MODIFIED
-                        && List.of("hosts", "resolv.conf", "").contains(change.name())) {
+                        && List.of(file.getFileName().toString(), "").contains(change.name())) {
                     pods.keySet().forEach(this::renew);
                 }
             });
-            watching = true;
+            watched.add(file);
         }
     }
 

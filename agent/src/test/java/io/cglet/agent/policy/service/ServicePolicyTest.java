@@ -1,11 +1,14 @@
 package io.cglet.agent.policy.service;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.cglet.agent.model.api.Cidr;
 import io.cglet.agent.model.api.NamespacedName;
+import io.cglet.agent.model.api.Policies;
 import io.cglet.agent.model.api.Service;
 import io.cglet.agent.model.document.Problem;
+import io.cglet.agent.model.manifest.ManifestReader;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -13,6 +16,7 @@ import java.util.Random;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -78,6 +82,43 @@ class ServicePolicyTest {
     }
 
     @Test
+    void aServiceWithAClusterIpHasItsMembersNamesToo() {
+        ProxyPlan plan = TestServices.plan(
+                List.of(TestServices.pod("db-0", "10.87.0.2", true)),
+                TestServices.of("peers", "clusterIP: 10.86.0.5, ports: [{port: 1}]"));
+
+        assertThat(plan.names(Optional.empty()).zone("192.0.2.1")).isEqualTo("""
+                10.86.0.5\tpeers.default.svc.cluster.local
+                10.87.0.2\tdb-0.peers.default.svc.cluster.local
+                """);
+    }
+
+    @Test
+    void aQuotaKeepsOutNewServicesAndTakesNoneAway() {
+        Policies policies = new Policies(
+                new ManifestReader(true).read("quota.yaml", """
+                {apiVersion: v1, kind: ResourceQuota, metadata: {name: few}, spec: {hard: {services: 3, services.nodeports: 1}}}
+                """.getBytes(UTF_8)).policies());
+        Service wide = TestServices.of("wide", "type: NodePort, ports: [{name: a, port: 1}, {name: b, port: 2}]");
+        List<Service> wanted = Stream.concat(
+                        Stream.of(TestServices.of("open", "type: NodePort, ports: [{port: 1}]"), wide),
+                        Stream.of("x", "y", "z").map(name -> TestServices.of(name, "ports: [{port: 1}]")))
+                .toList();
+        List<AllocatedService> before =
+                TestServices.allocate(List.of(wide), List.of(), SMALL).services();
+
+        ServiceAllocator.Result result =
+                ServiceAllocator.allocate(wanted, before, SMALL, policies.quotas(), () -> "uid", 0);
+
+        assertThat(result.services()).map(it -> it.key().name()).containsExactly("wide", "x", "y");
+        assertThat(result.refusals())
+                .hasSize(2)
+                .containsEntry(
+                        new NamespacedName("default", "z"),
+                        "exceeded quota: few, requested: services=1, used: services=3, limited: services=3");
+    }
+
+    @Test
     void aPortOfTheMachineIsNotTakenFromWhatHasIt() {
         String spec = "type: LoadBalancer, allocateLoadBalancerNodePorts: false, ports: [{port: %d, targetPort: %d}]";
         ProxyPlan plan = TestServices.plan(
@@ -87,6 +128,7 @@ class ServicePolicyTest {
                 TestServices.of("local", spec.formatted(25, 2525)),
                 TestServices.of("a", spec.formatted(80, 8080)),
                 TestServices.of("b", spec.formatted(80, 8081)),
+                TestServices.of("metal", "loadBalancerIP: 192.0.2.240, " + spec.formatted(80, 8082)),
                 TestServices.of("elsewhere", "externalIPs: [198.51.100.7], ports: [{port: 22}]"));
         List<Frontends.UsedPort> used = List.of(
                 new Frontends.UsedPort("TCP", Optional.empty(), 22),
@@ -96,16 +138,21 @@ class ServicePolicyTest {
 
         Frontends frontends = Frontends.of(plan.services(), used, Set.of("127.0.0.1", "192.0.2.1"));
 
-        assertThat(frontends.closed())
-                .isEqualTo(Map.of(
-                        new NamespacedName("default", "ssh"),
-                                "port 22/TCP is not opened, since something else on this machine uses it",
-                        new NamespacedName("default", "b"),
-                                "port 80/TCP is not opened, since the Service default/a uses it"));
+        assertThat(frontends.problems().entrySet())
+                .map(it -> it.getKey().name() + ": " + it.getValue().message())
+                .satisfiesExactly(
+                        it -> assertThat(it)
+                                .isEqualTo("b: port 80/TCP is not opened, since the Service default/a uses it"),
+                        it -> assertThat(it)
+                                .startsWith(
+                                        "metal: spec.loadBalancerIP: 192.0.2.240 is not an address of this machine"),
+                        it -> assertThat(it)
+                                .isEqualTo(
+                                        "ssh: port 22/TCP is not opened, since something else on this machine uses it"));
         assertThat(frontends.open())
                 .filteredOn(it -> it.kind() != Frontend.Kind.CLUSTER_IP)
                 .map(it -> it.owner().service().key().name())
-                .containsExactly("a", "elsewhere", "local", "own");
+                .containsExactly("a", "elsewhere", "local", "metal", "own");
     }
 
     @Test

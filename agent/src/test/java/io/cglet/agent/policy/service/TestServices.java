@@ -10,7 +10,6 @@ import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.model.document.Problem;
 import io.cglet.agent.model.manifest.ManifestReader;
 import io.cglet.agent.model.manifest.Manifests;
-import io.cglet.testing.ManualClock;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -35,7 +34,7 @@ public final class TestServices {
     }
 
     static ServiceAllocator.Result allocate(List<Service> wanted, List<AllocatedService> before, Cidr range) {
-        return ServiceAllocator.allocate(wanted, before, range, () -> "uid", new ManualClock().now());
+        return ServiceAllocator.allocate(wanted, before, range, List.of(), () -> "uid", 0);
     }
 
     /** With these pods, in the default range. */

@@ -190,7 +190,8 @@ class ClaimAdmissionTest {
         assertThat(QuotaJson.of(
                                 Map.of(quota, Map.of("persistentvolumeclaims", Quantity.ZERO)),
                                 ConfigObjects.NONE,
-                                ClaimUsage.of(storage(), sources.boundClaims))
+                                ClaimUsage.of(storage(), sources.boundClaims),
+                                List.of())
                         .get(quota.key())
                         .at("/status/used"))
                 .hasToString("{\"persistentvolumeclaims\":\"6\"}");

@@ -47,6 +47,12 @@ public interface Cgroups {
      */
     boolean reclaimTo(CgroupPath path, Bytes limit) throws KernelException;
 
+    /**
+     * Has the kernel free up to this much of the memory that was used longest ago, through swap where that is allowed.
+     * Blocks. False if the kernel has no way to ask for that, which came with Linux 5.19 and is only in v2.
+     */
+    boolean reclaimCold(CgroupPath path, Bytes amount) throws KernelException;
+
     /** Moves a process, with all its threads. */
     void attach(CgroupPath path, int pid) throws KernelException;
 

@@ -7,6 +7,8 @@ import io.cglet.agent.base.StateDir;
 import io.cglet.agent.base.Threads;
 import io.cglet.agent.base.Uids;
 import io.cglet.agent.inspect.PolicyRecord;
+import io.cglet.agent.managers.adjust.KernelMeter;
+import io.cglet.agent.managers.adjust.Meter;
 import io.cglet.agent.managers.eviction.KernelSensors;
 import io.cglet.agent.managers.eviction.Sensors;
 import io.cglet.agent.managers.probe.LiveActions;
@@ -43,6 +45,7 @@ import io.cglet.agent.runtime.host.HostTools;
 import io.cglet.agent.source.file.LastGood;
 import io.cglet.agent.source.file.LocalSource;
 import io.cglet.cgroupfs.CgroupVersion;
+import io.cglet.cgroupfs.Failsafe;
 import io.cglet.cgroupfs.linux.Identity;
 import io.cglet.cgroupfs.linux.KernelException;
 import io.cglet.cgroupfs.machine.BlockDevices;
@@ -59,6 +62,7 @@ import io.cglet.cgroupfs.quota.ProjectQuotas;
 import io.cglet.cgroupfs.simulated.ProcessTable;
 import io.cglet.cgroupfs.simulated.SimulatedKernel;
 import io.cglet.cgroupfs.stats.CgroupReader;
+import io.cglet.cgroupfs.subtree.ShellFailsafe;
 import io.cglet.cgroupfs.subtree.Subtree;
 import io.cglet.cgroupfs.subtree.Subtrees;
 import io.cglet.cgroupfs.systemd.Slices;
@@ -178,8 +182,20 @@ final class Assembly {
             OomRecorder kills = new OomRecorder(events, evidence, subtree.root(), clock);
             boolean evicts = options.role() == AgentOptions.Role.DAEMON && !options.simulated();
             MachineProxy proxy = new MachineProxy(stateDir, subtree, watcher, whyNoServices(), events::stateWarning);
+            Meter meter = new KernelMeter(cgroups, subtree.root(), stateDir, clock, options.simulated());
+            Failsafe failsafe = options.simulated()
+                    ? Failsafe.NONE
+                    : new ShellFailsafe(subtree, new Processes(watcher), stateDir.runtimeDir()::create);
             Reconciler reconciler = new LoopAssembly(
-                            deps, volumes, volumes::emptyDirUse, proxy, kills, sensors(cgroups), evicts)
+                            deps,
+                            volumes,
+                            volumes::emptyDirUse,
+                            proxy,
+                            meter,
+                            failsafe,
+                            kills,
+                            sensors(cgroups),
+                            evicts)
                     .build(policy);
             reconciler.offer(stopsPods ? source.current().incomplete() : source.current());
             recountOnMachineWideKills(evidence, loop, reconciler);

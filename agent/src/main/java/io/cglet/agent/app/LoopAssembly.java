@@ -1,6 +1,8 @@
 package io.cglet.agent.app;
 
 import io.cglet.agent.base.DiskUse;
+import io.cglet.agent.managers.adjust.AdjustmentManager;
+import io.cglet.agent.managers.adjust.Meter;
 import io.cglet.agent.managers.cgroup.LayeredCgroupManager;
 import io.cglet.agent.managers.cpu.CpuManager;
 import io.cglet.agent.managers.eviction.EvictionContext;
@@ -17,6 +19,7 @@ import io.cglet.agent.pods.Reconciler;
 import io.cglet.agent.pods.ResourceManager;
 import io.cglet.agent.policy.admission.NodePolicy;
 import io.cglet.agent.report.oom.OomRecorder;
+import io.cglet.cgroupfs.Failsafe;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -32,20 +35,23 @@ public record LoopAssembly(
         ResourceManager volumes,
         Function<String, Map<String, DiskUse>> emptyDirs,
         Proxy proxy,
+        Meter meter,
+        Failsafe failsafe,
         OomRecorder kills,
         Sensors sensors,
         boolean evictsByDefault) {
     public Reconciler build(NodePolicy policy) throws IOException {
         PodStore store = new PodStore(deps, policy);
         CpuManager cpus = new CpuManager(deps, store);
+        AdjustmentManager adjustments = new AdjustmentManager(deps, store, meter, failsafe);
         ServiceManager services = new ServiceManager(deps, store, proxy);
         Managers managers = new Managers(
-                new LayeredCgroupManager(deps, store, List.of(cpus), kills, sensors.pods()),
-                List.of(cpus, volumes),
+                new LayeredCgroupManager(deps, store, List.of(cpus, adjustments), kills, sensors.pods()),
+                List.of(cpus, volumes, adjustments),
                 services);
         Disruptions disruptions = new Disruptions(deps, store, managers);
         NodeMonitor eviction =
                 new EvictionManager(new EvictionContext(deps, store, disruptions, sensors, emptyDirs, evictsByDefault));
-        return new Reconciler(deps, store, managers, disruptions, List.of(eviction, services));
+        return new Reconciler(deps, store, managers, disruptions, List.of(eviction, adjustments, services));
     }
 }

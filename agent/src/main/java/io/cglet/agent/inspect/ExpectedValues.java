@@ -4,6 +4,7 @@ import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.PodAnnotations;
 import io.cglet.agent.model.api.Quantity;
 import io.cglet.agent.model.api.ResourceRequirements;
+import io.cglet.agent.policy.lifecycle.PodState;
 import io.cglet.agent.policy.resources.ContainerPlan;
 import io.cglet.agent.policy.resources.PlannedCgroup;
 import io.cglet.agent.policy.resources.PodPlan;
@@ -13,8 +14,6 @@ import io.cglet.cgroupfs.CgroupSettings;
 import io.cglet.cgroupfs.CgroupVersion;
 import io.cglet.cgroupfs.ControlValue;
 import io.cglet.cgroupfs.CpuShares;
-import io.cglet.cgroupfs.Cpuset;
-import io.cglet.cgroupfs.IdSet;
 import io.cglet.cgroupfs.Setting;
 import io.cglet.cgroupfs.WeightCurve;
 import java.util.EnumSet;
@@ -38,8 +37,9 @@ record ExpectedValues(PlannedCgroup plan, String source, Optional<Pod> pod, Set<
 
     /** From the spec of the pod that the cgroup is, or is a container of. */
     static Optional<ExpectedValues> ofSpec(
-            CgroupIdentity identity, SpecSource source, ResourcePlanner planner, Map<String, Cpuset> pins) {
-        PodPlan plan = planner.planPod(source.pod()).onCpus(pins, IdSet.EMPTY);
+            CgroupIdentity identity, SpecSource source, ResourcePlanner planner, Optional<PodState> state) {
+        PodPlan plan = state.map(it -> it.layered(planner.planPod(it.resizedPod())))
+                .orElseGet(() -> planner.planPod(source.pod()));
         boolean ours = identity.manager() == CgroupIdentity.Manager.CGLET;
         Optional<PlannedCgroup> cgroup = switch (identity.kind()) {
             case POD -> Optional.of(plan.cgroup());

@@ -12,6 +12,7 @@ import io.cglet.agent.pods.PodCheckpoints;
 import io.cglet.agent.policy.eviction.NodeCondition;
 import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.PodState;
+import io.cglet.agent.policy.resources.Adjustment;
 import io.cglet.agent.report.events.ApiTime;
 import io.cglet.agent.report.events.Event;
 import io.cglet.agent.report.events.EventStore;
@@ -121,8 +122,16 @@ public final class Explainer {
                 spec.map(SpecSource::origin),
                 host.simulated(),
                 sections,
+                state.stream()
+                        .flatMap(it -> it.adjustments().stream())
+                        .map(Adjustment::describe)
+                        .toList(),
                 distinct(found).stream()
                         .map(it -> withPressure(withLastKill(it, warnings), events))
+                        .map(it -> state.map(pod -> new Suggestions(
+                                                pod.pod(), host.cgroups().version())
+                                        .addedTo(it))
+                                .orElse(it))
                         .toList(),
                 warnings.subList(Math.max(0, warnings.size() - MOST_EVENTS), warnings.size()),
                 caveats);

@@ -22,6 +22,7 @@ public record Explanation(
         Optional<String> origin,
         boolean simulated,
         List<Section> sections,
+        List<String> adjustments,
         List<Diagnosis> diagnoses,
         List<Event> events,
         List<String> caveats) {

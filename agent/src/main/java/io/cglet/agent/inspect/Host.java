@@ -15,7 +15,6 @@ import io.cglet.agent.policy.resources.TierPlan;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.CgroupTarget;
 import io.cglet.cgroupfs.CgroupVersion;
-import io.cglet.cgroupfs.IdSet;
 import io.cglet.cgroupfs.machine.Machine;
 import io.cglet.cgroupfs.machine.Topology;
 import io.cglet.cgroupfs.simulated.ProcessTable;
@@ -70,7 +69,7 @@ public record Host(Inventory inventory, Machine machine, boolean simulated) {
                 .map(PodCheckpoints.Stored::pod)
                 .filter(PodPhases::holdsResources)
                 .toList()) {
-            PodPlan plan = planner.planPod(pod.pod()).onCpus(pod.pins(), IdSet.EMPTY);
+            PodPlan plan = pod.layered(planner.planPod(pod.resizedPod()));
             CgroupPath path = new CgroupLayout(SIMULATED_ROOT).pod(plan.qosClass(), pod.uid());
             plans.add(plan);
             targets.add(target(path, plan.cgroup()));

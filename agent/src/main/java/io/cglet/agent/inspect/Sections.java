@@ -11,14 +11,12 @@ import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.CgroupVersion;
 import io.cglet.cgroupfs.ControlValue;
-import io.cglet.cgroupfs.Cpuset;
 import io.cglet.cgroupfs.Setting;
 import io.cglet.cgroupfs.machine.BlockDevices;
 import io.cglet.cgroupfs.stats.ProcessReader;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
 
@@ -49,16 +47,16 @@ record Sections(Host host, StateDir folder, Optional<SpecSource> spec, Optional<
     }
 
     private Optional<ExpectedValues> expected(CgroupIdentity part) {
-        Map<String, Cpuset> pins = state.map(PodState::pins).orElse(Map.of());
+
         CgroupVersion version = host.cgroups().version();
         if (part.manager() == Manager.CGLET) {
             return spec.flatMap(
-                    it -> ExpectedValues.ofSpec(part, it, host.policy(folder).planner(version), pins));
+                    it -> ExpectedValues.ofSpec(part, it, host.policy(folder).planner(version), state));
         }
         if (part.manager() != Manager.KUBELET) {
             return Optional.empty();
         }
-        return spec.flatMap(it -> ExpectedValues.ofSpec(part, it, kubeletPlanner(version), pins))
+        return spec.flatMap(it -> ExpectedValues.ofSpec(part, it, kubeletPlanner(version), Optional.empty()))
                 .or(() -> part.containerId()
                         .filter(id -> part.kind() == Kind.CONTAINER)
                         .flatMap(host.inventory().runtimes()::criResources)

@@ -10,6 +10,7 @@ import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.PodState;
 import io.cglet.agent.policy.lifecycle.ProbeRun;
 import io.cglet.agent.policy.lifecycle.Termination;
+import io.cglet.agent.policy.resources.Amounts;
 import io.cglet.agent.policy.resources.CgroupLayout;
 import io.cglet.agent.policy.resources.PodPlan;
 import io.cglet.agent.report.events.EventLog;
@@ -78,20 +79,23 @@ public final class PodEntry {
     private final PodCgroups cgroups;
     private final EventLog events;
     private PodState state;
+    private Pod resized;
     private PodPlan plan;
 
     PodEntry(long serial, PodState state, PodPlan plan, CgroupPath cgroup, CgroupManager manager, EventLog events) {
         this.events = events;
         this.serial = serial;
         this.state = state;
+        this.resized = state.resizedPod();
         this.plan = plan;
         this.cgroup = cgroup;
         this.cgroups = manager.forPod(this);
     }
 
     /** For {@link PodStore} alone. */
-    void set(PodState nextState, PodPlan nextPlan) {
+    void set(PodState nextState, Pod nextResized, PodPlan nextPlan) {
         state = nextState;
+        resized = nextResized;
         plan = nextPlan;
     }
 
@@ -104,6 +108,11 @@ public final class PodEntry {
         return state.pod();
     }
 
+    /** See {@link PodState#resizedPod}. */
+    Pod resized() {
+        return resized;
+    }
+
     DesiredSpec desired() {
         return state.desired();
     }
@@ -112,7 +121,7 @@ public final class PodEntry {
         return state.uid();
     }
 
-    /** The values that {@link #pod} asks for, without any layer. */
+    /** The values that {@link #resized} asks for, without any layer. */
     public PodPlan plan() {
         return plan;
     }
@@ -148,7 +157,8 @@ public final class PodEntry {
     }
 
     public PodInfo podInfo() {
-        return new PodInfo(state.pod(), plan, state.desired().latest().owner(), state.pins());
+        Amounts raised = state.adjustments().stream().map(it -> it.raises(plan)).reduce(Amounts.NONE, Amounts::plus);
+        return new PodInfo(resized, plan, state.desired().latest().owner(), state.pins(), raised);
     }
 
     public boolean holdsResources() {
@@ -190,7 +200,7 @@ public final class PodEntry {
         events.normal(subject(), reason, message);
     }
 
-    void normal(String container, String reason, String message) {
+    public void normal(String container, String reason, String message) {
         events.normal(subject(container), reason, message);
     }
 

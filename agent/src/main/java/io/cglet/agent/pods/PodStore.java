@@ -20,6 +20,7 @@ import io.cglet.agent.policy.lifecycle.PodState;
 import io.cglet.agent.policy.lifecycle.SourceKind;
 import io.cglet.agent.policy.lifecycle.Stop;
 import io.cglet.agent.policy.lifecycle.Termination;
+import io.cglet.agent.policy.resources.Adjustment;
 import io.cglet.agent.policy.resources.CgroupLayout;
 import io.cglet.agent.policy.resources.PodPlan;
 import io.cglet.agent.policy.service.ServiceNames;
@@ -56,6 +57,7 @@ public final class PodStore {
             DesiredPod latest,
             Pod inForce,
             Map<String, Cpuset> pins,
+            List<Adjustment> adjustments,
             Optional<Termination.Cause> termination,
             boolean windingDown,
             boolean holdsResources) {
@@ -64,6 +66,7 @@ public final class PodStore {
                     pod.desired().latest(),
                     pod.pod(),
                     pod.pins(),
+                    pod.withoutThrottles().adjustments(),
                     pod.termination().map(Termination::cause),
                     PodPhases.isWindingDown(pod),
                     PodPhases.holdsResources(pod));
@@ -124,7 +127,14 @@ public final class PodStore {
             return;
         }
         boolean sameVersion = after.pod().equals(before.pod());
-        entry.set(after, sameVersion ? entry.plan() : policy.planner().planPod(after.pod()));
+        Pod resized =
+                sameVersion && after.adjustments().equals(before.adjustments()) ? entry.resized() : after.resizedPod();
+        entry.set(
+                after,
+                resized,
+                resized.equals(entry.resized())
+                        ? entry.plan()
+                        : policy.planner().planPod(resized));
         entry.needsRefresh |= !sameVersion;
         entry.needsNames |= !after.pod().spec().dns().equals(before.pod().spec().dns());
         boolean resumes =
@@ -158,7 +168,7 @@ public final class PodStore {
 
     /** For a change of the node that may give the same pod other values. */
     void replan(PodEntry entry) {
-        entry.set(entry.state(), policy.planner().planPod(entry.pod()));
+        entry.set(entry.state(), entry.resized(), policy.planner().planPod(entry.resized()));
         entry.candidate = Optional.empty();
         admissionDue = true;
         wake(entry);
@@ -206,7 +216,7 @@ public final class PodStore {
     }
 
     PodEntry add(PodState state, CgroupManager cgroups) {
-        PodPlan plan = policy.planner().planPod(state.pod());
+        PodPlan plan = policy.planner().planPod(state.resizedPod());
         PodEntry entry = new PodEntry(
                 serials++, state, plan, layout().pod(plan.qosClass(), state.uid()), cgroups, deps.events());
         pods.put(state.key(), entry);
@@ -352,7 +362,7 @@ public final class PodStore {
         return new NodeInfo(policy.config(), policy.capacity(), Policies.NONE);
     }
 
-    AdmitHandlers admitHandlers() {
+    public AdmitHandlers admitHandlers() {
         String architecture = policy.capacity().hardware().architecture();
         return new AdmitHandlers(
                 policy.config(), policy.name(), architecture, sources.local().policies(), pressure.holding());

@@ -87,7 +87,7 @@ record Recovery(Dependencies deps, PodStore store, Managers managers, SandboxSte
     }
 
     private PodEntry adopt(PodState state, List<Run> runs, Moment now) {
-        PodEntry entry = store.add(state, managers.cgroups());
+        PodEntry entry = store.add(state.withoutThrottles(), managers.cgroups());
         // The state may be from before an edit of the QoS class, or the edit from after the state was lost.
         entry.cgroup = Stream.concat(Stream.of(entry.plan().qosClass()), Arrays.stream(QosClass.values()))
                 .map(qos -> store.layout().pod(qos, state.uid()))

@@ -40,7 +40,10 @@ import io.cglet.agent.source.SourceSnapshot;
 import io.cglet.cgroupfs.BlockDevice;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.CgroupTarget;
 import io.cglet.cgroupfs.CgroupVersion;
+import io.cglet.cgroupfs.Failsafe;
+import io.cglet.cgroupfs.Setting;
 import io.cglet.cgroupfs.linux.KernelException;
 import io.cglet.cgroupfs.machine.Topology;
 import io.cglet.cgroupfs.oom.OomEvidence;
@@ -56,12 +59,14 @@ import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
+import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.OptionalLong;
+import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Predicate;
@@ -103,6 +108,12 @@ final class TestNode {
             background::add, pod -> this.images.isPresent() && !pod.spec().asksForHostRuntime());
 
     final FakeProxy proxy = new FakeProxy(background::add);
+    final FakeMeter meter = new FakeMeter(this);
+
+    /** What is undone when the agent dies. */
+    List<Failsafe.Undo> undos = List.of();
+
+    boolean failsafeWorks = true;
     SimulatedKernel kernel;
     final FakeSensors sensors = new FakeSensors(() -> kernel);
     boolean evictsByDefault;
@@ -225,6 +236,8 @@ final class TestNode {
                             fuse.guard(ResourceManager.class, volumes),
                             volumes::emptyDirUse,
                             proxy,
+                            meter,
+                            this::arm,
                             new OomRecorder(log, OomEvidence.NONE, subtree.root(), clock),
                             sensors,
                             evictsByDefault)
@@ -240,6 +253,13 @@ final class TestNode {
         }
     }
 
+    private void arm(List<Failsafe.Undo> next, Runnable lost) throws IOException {
+        if (!failsafeWorks && !next.isEmpty()) {
+            throw new IOException("no pid is free");
+        }
+        undos = next;
+    }
+
     private CompletableFuture<Outcome> runAction(ActionRequest request) {
 
         String word = ((Action.Exec) request.action()).command().get(0);
@@ -253,6 +273,12 @@ final class TestNode {
     void killAgent() {
         fuse.blowAfter(0);
         fuse.closeWatches();
+        Optional<Set<Setting>> existing = Optional.of(EnumSet.complementOf(EnumSet.of(Setting.CPUSET)));
+        kernel.cgroups()
+                .converge(undos.stream()
+                        .map(undo -> new CgroupTarget(undo.path(), undo.safe(), existing))
+                        .toList());
+        undos = List.of();
         background.clear();
     }
 

@@ -56,6 +56,11 @@ final class V1Cgroups extends KernelCgroups {
     }
 
     @Override
+    public boolean reclaimCold(CgroupPath path, Bytes amount) {
+        return false;
+    }
+
+    @Override
     boolean isPopulated(CgroupPath path) throws KernelException {
         for (Directory top : tree.everywhere(path)) {
             // Only the v2 hierarchy of a hybrid machine has this file. It also counts processes that are exiting.

@@ -113,12 +113,18 @@ final class V2Cgroups extends KernelCgroups {
                 return;
             }
             before = inUse;
-            try {
-                memory.writeIfPresent(RECLAIM, Long.toString(inUse - aimBytes));
-            } catch (KernelException e) {
-                // EAGAIN: it freed less than was asked.
-                e.rethrowUnless(Errno.EAGAIN);
-            }
+            reclaimCold(memory.path(), new Bytes(inUse - aimBytes));
+        }
+    }
+
+    @Override
+    public boolean reclaimCold(CgroupPath path, Bytes amount) throws KernelException {
+        try {
+            return tree.primary(path).writeIfPresent(RECLAIM, Long.toString(amount.value()));
+        } catch (KernelException e) {
+            // EAGAIN: it freed less than was asked.
+            e.rethrowUnless(Errno.EAGAIN);
+            return true;
         }
     }
 

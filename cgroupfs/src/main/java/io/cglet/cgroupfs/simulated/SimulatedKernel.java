@@ -123,6 +123,11 @@ public final class SimulatedKernel {
         change(Controller.MEMORY, path, machine::countOomKill);
     }
 
+    /** Tells of a cgroup that has reached its {@code memory.high} or {@code memory.max}. */
+    public void recordShortage(CgroupPath path) {
+        change(Controller.MEMORY, path, node -> machine.flag(node, V2Files.LOCAL_MEMORY_EVENTS));
+    }
+
     /** Counts a refused fork in the cgroup that tried it. */
     public void recordPidsLimitHit(CgroupPath path) {
         change(Controller.PIDS, path, node -> {

@@ -20,6 +20,7 @@ import java.util.stream.Stream;
 /** The unified hierarchy's files and rules, as of Linux 6.1. */
 final class V2Files extends FileTable {
     static final String MEMORY_EVENTS = "memory.events";
+    static final String LOCAL_MEMORY_EVENTS = "memory.events.local";
 
     private static final List<String> IO_KEYS = List.of("rbps", "wbps", "riops", "wiops");
     private static final Map<String, Controller> BY_NAME = Stream.of(Controller.values())
@@ -114,6 +115,7 @@ final class V2Files extends FileTable {
                 V2Files::writeOnly,
                 (node, text) -> Refusal.unless(node.reclaimTo(node.usedBytes() - size(text, "")), Errno.EAGAIN));
         add("memory.current", memory, Node::usedBytes);
+        add(LOCAL_MEMORY_EVENTS, memory, node -> "high 0\nmax 0");
         add("memory.peak", memory, node -> node.memory.peak);
         add(
                 "memory.stat",

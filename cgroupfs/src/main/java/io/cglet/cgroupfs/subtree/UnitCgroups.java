@@ -163,6 +163,11 @@ final class UnitCgroups implements Cgroups {
     }
 
     @Override
+    public boolean reclaimCold(CgroupPath path, Bytes amount) throws KernelException {
+        return direct.reclaimCold(path, amount);
+    }
+
+    @Override
     public void attach(CgroupPath path, int pid) throws KernelException {
         direct.attach(path, pid);
     }

@@ -60,7 +60,7 @@ public final class RecommendCommand extends Subcommand {
             paramLabel = "DURATION",
             converter = AgeConverter.class,
             description = "The least history that a container needs for a recommendation. Default: 30m.")
-    private Duration least = Duration.ofMinutes(30);
+    private Duration least = Recommendation.USUAL_LEAST;
 
     @Option(names = "--patch", description = "Print only the strategic merge patch, for one workload.")
     private boolean patchOnly;

@@ -65,6 +65,7 @@ final class ExplanationText {
         explanation.status().ifPresent(facts::add);
         add("", subject.fullName() + ": " + String.join(", ", facts), Style.BOLD);
         explanation.origin().ifPresent(origin -> row("spec", origin));
+        explanation.adjustments().forEach(adjustment -> row("adjusted", adjustment));
         explanation.caveats().forEach(caveat -> row("note", caveat));
     }
 

@@ -131,6 +131,7 @@ final class ViewJson {
         ArrayNode events = json.putArray("events");
         String node = host.machine().hostName().toLowerCase(Locale.ROOT);
         explanation.events().forEach(event -> events.add(event.toJson(node)));
+        explanation.adjustments().forEach(json.putArray("adjustments")::add);
         explanation.caveats().forEach(json.putArray("caveats")::add);
         return json;
     }

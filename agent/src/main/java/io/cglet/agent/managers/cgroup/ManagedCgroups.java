@@ -356,6 +356,11 @@ public final class ManagedCgroups {
         return asked.containsKey(path);
     }
 
+    /** Whether every value that was asked for has been written. */
+    boolean isSettled() {
+        return underWay.isEmpty() && deferred.isEmpty();
+    }
+
     boolean isDeferred(CgroupPath path) {
         return deferred.contains(path);
     }

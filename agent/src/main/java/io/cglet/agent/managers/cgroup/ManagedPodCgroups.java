@@ -10,6 +10,7 @@ import io.cglet.agent.pods.PodCgroups;
 import io.cglet.agent.pods.PodEntry;
 import io.cglet.agent.pods.PodStore;
 import io.cglet.agent.policy.lifecycle.Instance;
+import io.cglet.agent.policy.resources.Adjustment;
 import io.cglet.agent.policy.resources.ContainerPlan;
 import io.cglet.agent.policy.resources.PlannedCgroup;
 import io.cglet.agent.policy.resources.PodPlan;
@@ -44,6 +45,7 @@ public final class ManagedPodCgroups implements PodCgroups {
     private final UsageMeter meter = new UsageMeter();
     private Optional<Moment> updateRetryAt = Optional.empty();
     private Optional<Moment> busySince = Optional.empty();
+    private List<Adjustment> adjustmentsInForce = List.of();
     private boolean wasPaused;
 
     ManagedPodCgroups(LayeredCgroupManager.Shared shared, PodEntry entry) {
@@ -191,7 +193,12 @@ public final class ManagedPodCgroups implements PodCgroups {
         result.ifPresent(it -> it.reportFailures(deps.events(), entry.subject()));
         boolean resized = noteActualResources();
         List<String> written = result.map(ManagedCgroups.Result::intended).orElse(List.of());
-        if (!written.isEmpty() && entry.state().hasInstances()) {
+        // An adjustment has its own event.
+        boolean adjusted = !resized && !entry.state().adjustments().equals(adjustmentsInForce);
+        if (result.isPresent() && managed.isSettled()) {
+            adjustmentsInForce = entry.state().adjustments();
+        }
+        if (!written.isEmpty() && entry.state().hasInstances() && !adjusted) {
             entry.normal("Resized", "Changed " + String.join(", ", written));
         } else if (resized) {
             entry.normal("Resized", "Changed requests; no cgroup value depends on them");

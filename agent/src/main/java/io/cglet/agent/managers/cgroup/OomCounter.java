@@ -136,7 +136,7 @@ final class OomCounter {
     /** A power cut can take back the count of attempts, so the time of the start is part of a run's name. */
     private Target target(String name, int attempt, Moment startedAt) {
         String run = entry.uid() + "/" + name + "/" + attempt + "/" + startedAt.epochMillis();
-        Optional<ContainerPlan> plan = entry.plan().container(name);
+        Optional<ContainerPlan> plan = entry.cgroups().plan().container(name);
         Limit limit = plan.map(it -> it.cgroup().settings().memoryMax()).orElse(Limit.UNLIMITED);
         return new Target(
                 entry.subject(name), run, entry.cgroupOf(name), entry.cgroup(), Optional.of(startedAt), limit);

@@ -1,5 +1,6 @@
 package io.cglet.agent.managers.cgroup;
 
+import io.cglet.agent.policy.resources.Adjustment;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.CgroupSettings;
 import io.cglet.cgroupfs.Limit;
@@ -59,7 +60,14 @@ final class RuntimeCgroups {
     /** A memory limit waits to rise past one that the runtime has yet to write, or that write could kill. */
     CgroupSettings bounded(CgroupPath path, CgroupSettings planned) {
         Limit bound = find(path).map(Leaf::memoryMax).orElse(Limit.UNLIMITED);
-        return planned.memoryMax().compareTo(bound) <= 0 ? planned : planned.withMemoryMax(bound);
+        if (planned.memoryMax().compareTo(bound) <= 0) {
+            return planned;
+        }
+        // A throttle stays below the limit, or nothing would slow a process down on its way there.
+        Limit high = planned.memoryHigh().isUnlimited()
+                ? Limit.UNLIMITED
+                : planned.memoryHigh().min(Limit.of(Adjustment.MemoryHigh.below(bound.orElse(0))));
+        return planned.withMemoryMax(bound).withMemoryHigh(high);
     }
 
     private Optional<Leaf> find(CgroupPath path) {

@@ -55,7 +55,7 @@ public final class AnnotationSyntax {
         return new PodAnnotations.BackOff(initial, max, duration(pairs, "reset"));
     }
 
-    private static Optional<Duration> duration(Map<String, String> pairs, String key) {
+    static Optional<Duration> duration(Map<String, String> pairs, String key) {
         Optional<Duration> duration = Optional.ofNullable(pairs.get(key)).map(GoDuration::parse);
         if (duration.isPresent()
                 && (duration.get().toMillis() < 1 || duration.get().compareTo(Duration.ofDays(365)) > 0)) {
@@ -109,11 +109,11 @@ public final class AnnotationSyntax {
         return OptionalLong.of(rate.value());
     }
 
-    private static List<String> words(String text) {
+    static List<String> words(String text) {
         return text.isBlank() ? List.of() : List.of(text.strip().split("\\s+"));
     }
 
-    private static Map<String, String> pairs(List<String> words, List<String> keys, String example) {
+    static Map<String, String> pairs(List<String> words, List<String> keys, String example) {
         String expected = "one of " + String.join("=, ", keys) + "=, as in " + example;
         if (words.isEmpty()) {
             throw new IllegalArgumentException("sets nothing; give at least " + expected);
@@ -131,7 +131,7 @@ public final class AnnotationSyntax {
         return pairs;
     }
 
-    private static IllegalArgumentException invalid(String text, String expected) {
+    static IllegalArgumentException invalid(String text, String expected) {
         return new IllegalArgumentException("\"" + text + "\" is not " + expected);
     }
 }

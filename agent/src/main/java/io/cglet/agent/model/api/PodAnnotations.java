@@ -7,6 +7,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.OptionalLong;
+import java.util.stream.Stream;
 
 /**
  * A pod's {@code cglet/} annotations.
@@ -14,7 +15,12 @@ import java.util.OptionalLong;
  * @param cpuBurstPercent each container's burst, as a share of its quota
  */
 public record PodAnnotations(
-        OptionalLong pids, List<IoRule> io, OptionalInt cpuBurstPercent, BackOff backOff, Optional<OomKill> oomKill) {
+        OptionalLong pids,
+        List<IoRule> io,
+        OptionalInt cpuBurstPercent,
+        BackOff backOff,
+        Optional<OomKill> oomKill,
+        AdjustmentAnnotations adjustments) {
     public static final String PIDS = "cglet/pids";
     public static final String IO = "cglet/io";
     public static final String CPU_BURST = "cglet/cpu-burst";
@@ -39,7 +45,9 @@ public record PodAnnotations(
     /** Kubernetes' older form of {@code appArmorProfile}. The container's name follows. */
     public static final String APPARMOR = "container.apparmor.security.beta.kubernetes.io/";
 
-    public static final List<String> KEYS = List.of(PIDS, IO, CPU_BURST, BACKOFF, OOM_KILL);
+    public static final List<String> KEYS = Stream.concat(
+                    Stream.of(PIDS, IO, CPU_BURST, BACKOFF, OOM_KILL), AdjustmentAnnotations.KEYS.stream())
+            .toList();
 
     /** The annotation that asks for a setting, if one does. */
     public static Optional<String> keyOf(Setting setting) {
@@ -107,6 +115,7 @@ public record PodAnnotations(
                 io == null ? List.of() : AnnotationSyntax.io(io),
                 burst == null ? OptionalInt.empty() : OptionalInt.of(AnnotationSyntax.percent(burst.strip())),
                 backOff == null ? BackOff.NONE : AnnotationSyntax.backOff(backOff),
-                oomKill == null ? Optional.empty() : Optional.of(AnnotationSyntax.oomKill(oomKill.strip())));
+                oomKill == null ? Optional.empty() : Optional.of(AnnotationSyntax.oomKill(oomKill.strip())),
+                AdjustmentAnnotations.of(annotations));
     }
 }

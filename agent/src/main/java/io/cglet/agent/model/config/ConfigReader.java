@@ -126,7 +126,8 @@ public final class ConfigReader {
                         .filter(Field::hasText)
                         .flatMap(NetworkFields::address)
                         .map(InetAddress::getHostAddress),
-                NetworkFields.serviceCidr(own.get("serviceCIDR")));
+                NetworkFields.serviceCidr(own.get("serviceCIDR")),
+                own.get("adjustments").is("report"));
     }
 
     /** Call it after {@link #config}: a field counts as ignored if that did not read it. */

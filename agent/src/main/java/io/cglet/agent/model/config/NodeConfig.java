@@ -38,7 +38,8 @@ public record NodeConfig(
         ImageConfig images,
         ClusterConfig cluster,
         Optional<String> nodeAddress,
-        Cidr serviceCidr) {
+        Cidr serviceCidr,
+        boolean onlyReportsAdjustments) {
 
     public static final NodeConfig DEFAULTS = new NodeConfig(
             new Reservations(Reserved.NONE, Reserved.NONE, true, List.of(), OptionalInt.empty()),
@@ -61,7 +62,8 @@ public record NodeConfig(
             ClusterConfig.DEFAULTS,
             Optional.empty(),
             // Outside the 10.96.0.0/12 of a usual cluster, which a kubelet on the same machine may serve.
-            Cidr.parse("10.86.0.0/16"));
+            Cidr.parse("10.86.0.0/16"),
+            false);
 
     /** With other values of the fields that are read only when the agent starts. */
     public NodeConfig withStartUpFields(
@@ -100,7 +102,8 @@ public record NodeConfig(
                 forImages,
                 asNode,
                 address,
-                serviceCidr);
+                serviceCidr,
+                onlyReportsAdjustments);
     }
 
     /**

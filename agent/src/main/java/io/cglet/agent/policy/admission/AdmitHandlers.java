@@ -60,7 +60,7 @@ public record AdmitHandlers(
     }
 
     /** What the namespace or the configuration forbids in this version of a pod. */
-    Optional<StatusReason> violation(Pod pod) {
+    public Optional<StatusReason> violation(Pod pod) {
         if (SourceKind.of(pod).isScheduled()) {
             return Optional.empty();
         }

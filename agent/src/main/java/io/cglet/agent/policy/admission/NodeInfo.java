@@ -33,6 +33,7 @@ public final class NodeInfo {
     private final Quotas quotas;
     private final PodTopology topology;
     private int pods;
+    private long raisedMemoryBytes;
 
     /** An empty node of this capacity. */
     public NodeInfo(NodeConfig config, NodeResources capacity, Policies policies) {
@@ -56,6 +57,7 @@ public final class NodeInfo {
         withPins.addAll(other.withPins);
         allFree = other.allFree;
         pods = other.pods;
+        raisedMemoryBytes = other.raisedMemoryBytes;
     }
 
     /** A copy, with these pods as well. */
@@ -68,6 +70,7 @@ public final class NodeInfo {
     /** Takes in a pod, whether or not it fits. */
     public void count(PodInfo podInfo) {
         podInfo.plan().requested().forEach(used::add);
+        raisedMemoryBytes += podInfo.raisedLimits().memoryBytes();
         if (!portsOf(podInfo.pod()).isEmpty()) {
             withPorts.add(podInfo);
         }
@@ -82,6 +85,7 @@ public final class NodeInfo {
     /** Undoes {@link #count}. */
     public void release(PodInfo podInfo) {
         podInfo.plan().requested().forEach((resource, amount) -> used.add(resource, -amount));
+        raisedMemoryBytes -= podInfo.raisedLimits().memoryBytes();
         withPorts.remove(podInfo);
         withPins.remove(podInfo);
         quotas.release(podInfo);
@@ -93,6 +97,13 @@ public final class NodeInfo {
         NodeInfo node = new NodeInfo(this);
         node.release(podInfo);
         return node;
+    }
+
+    /** The allocatable memory that no pod has requested, or has had its limit raised into. */
+    public long spareMemoryBytes() {
+        return offered.getOrDefault(ResourceRequirements.MEMORY, Long.MAX_VALUE)
+                - used.get(ResourceRequirements.MEMORY)
+                - raisedMemoryBytes;
     }
 
     public Quotas quotas() {

@@ -6,6 +6,7 @@ import io.cglet.agent.model.api.PodSpec;
 import io.cglet.agent.model.api.Policies;
 import io.cglet.agent.model.api.Quantity;
 import io.cglet.agent.model.api.ResourceQuota;
+import io.cglet.agent.model.api.ResourceRequirements;
 import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.policy.lifecycle.SourceKind;
 import io.cglet.agent.policy.resources.QosClass;
@@ -44,6 +45,15 @@ public final class Quotas {
         /** A workload is counted with the first of its pods. */
         Map<String, Quantity> charge(PodInfo podInfo) {
             Map<String, Quantity> charge = usage(podInfo.pod().spec());
+            charge.computeIfPresent(
+                    "limits.cpu",
+                    (name, own) ->
+                            own.plus(Quantity.ofMillis(podInfo.raisedLimits().cpuMillis())));
+            charge.computeIfPresent(
+                    "limits.memory",
+                    (name, own) -> podInfo.raisedLimits().memoryBytes() == 0
+                            ? own
+                            : own.plus(Quantity.ofBytes(podInfo.raisedLimits().memoryBytes())));
             podInfo.owner().filter(owner -> !podsByOwner.containsKey(owner)).ifPresent(owner -> {
                 Workload.Kind.named(owner.kind()).orElseThrow().quotaNames().forEach(name -> charge.put(name, ONE));
             });
@@ -111,6 +121,17 @@ public final class Quotas {
             }
         }
         return Optional.empty();
+    }
+
+    /** How much more of a resource the limits of a pod that is counted may have, in millicores or bytes. */
+    public long leftForLimits(Pod pod, String resource) {
+        String name = "limits." + resource;
+        return covering(pod)
+                .flatMap(ledger ->
+                        Stream.ofNullable(ledger.quota.hard().get(name)).map(hard -> hard.minus(ledger.used(name))))
+                .mapToLong(left -> resource.equals(ResourceRequirements.CPU) ? left.millis() : left.value())
+                .min()
+                .orElse(Long.MAX_VALUE);
     }
 
     /** By quota, what pods use of each thing that it limits. */

@@ -1,8 +1,11 @@
 package io.cglet.agent.policy.lifecycle;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.policy.resources.Adjustment;
 import io.cglet.cgroupfs.Cpuset;
 import io.cglet.cgroupfs.time.Moment;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
@@ -14,12 +17,27 @@ import java.util.Optional;
  * @param pins the CPUs that its containers have to themselves, by name
  */
 public record Allocation(
-        Pod pod, Optional<Pod> superseded, Moment startedAt, boolean initialized, Map<String, Cpuset> pins) {
+        Pod pod,
+        Optional<Pod> superseded,
+        Moment startedAt,
+        boolean initialized,
+        Map<String, Cpuset> pins,
+        @JsonInclude(JsonInclude.Include.NON_ABSENT) Optional<List<Adjustment>> adjustments) {
     public Allocation withInitialized(boolean next) {
-        return new Allocation(pod, superseded, startedAt, next, pins);
+        return new Allocation(pod, superseded, startedAt, next, pins, adjustments);
     }
 
     Allocation withPins(Map<String, Cpuset> next) {
-        return new Allocation(pod, superseded, startedAt, initialized, Map.copyOf(next));
+        return new Allocation(pod, superseded, startedAt, initialized, Map.copyOf(next), adjustments);
+    }
+
+    Allocation withAdjustments(List<Adjustment> next) {
+        return new Allocation(
+                pod,
+                superseded,
+                startedAt,
+                initialized,
+                pins,
+                Optional.of(List.copyOf(next)).filter(it -> !it.isEmpty()));
     }
 }

@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.base.Json;
+import io.cglet.agent.model.api.AdjustmentAnnotations;
 import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.ResourceRequirements;
@@ -31,7 +32,8 @@ public final class PodChanges {
     public static PodState allocate(PodState state, Pod next, Moment now) {
         if (state.allocation().isEmpty()) {
             return state.withDesired(state.desired().withLastRun(Optional.empty()))
-                    .withAllocation(Optional.of(new Allocation(next, Optional.empty(), now, false, Map.of())));
+                    .withAllocation(Optional.of(
+                            new Allocation(next, Optional.empty(), now, false, Map.of(), Optional.empty())));
         }
         Allocation before = state.allocation().get();
         Set<String> touched = needingRestart(before.pod(), next);
@@ -43,13 +45,21 @@ public final class PodChanges {
                 containers.put(name, resized(before.pod(), next, name) ? container.withBackOffCleared() : container);
             }
         });
+        // Otherwise the pod was admitted with its manifest's values, and what it still asks for is adjusted again.
+        boolean adjustmentsHold = before.pod().hasSpecOf(next)
+                && AdjustmentAnnotations.of(before.pod()).equals(AdjustmentAnnotations.of(next));
         Optional<Pod> superseded = before.superseded()
                 .filter(old -> hasInstanceToReplace(state.containers()))
                 .or(() -> Optional.of(before.pod()))
                 .filter(old -> hasInstanceToReplace(containers));
         return state.withContainers(containers)
-                .withAllocation(Optional.of(
-                        new Allocation(next, superseded, before.startedAt(), before.initialized(), before.pins())));
+                .withAllocation(Optional.of(new Allocation(
+                        next,
+                        superseded,
+                        before.startedAt(),
+                        before.initialized(),
+                        before.pins(),
+                        before.adjustments().filter(any -> adjustmentsHold))));
     }
 
     /** Whether a container still runs that was started from an earlier version. */

@@ -8,11 +8,15 @@ import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.PodAnnotations;
 import io.cglet.agent.model.api.RestartPolicy;
 import io.cglet.agent.model.config.BackOffTiming;
+import io.cglet.agent.policy.resources.Adjustment;
+import io.cglet.agent.policy.resources.PodPlan;
 import io.cglet.cgroupfs.Cpuset;
+import io.cglet.cgroupfs.IdSet;
 import io.cglet.cgroupfs.time.Moment;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
@@ -115,6 +119,33 @@ public record PodState(
     /** The CPUs that its containers have to themselves, by name. */
     public Map<String, Cpuset> pins() {
         return allocation.map(Allocation::pins).orElse(Map.of());
+    }
+
+    public List<Adjustment> adjustments() {
+        return allocation.flatMap(Allocation::adjustments).orElse(List.of());
+    }
+
+    public PodState withAdjustments(List<Adjustment> next) {
+        return withAllocation(allocation.map(it -> it.withAdjustments(next)));
+    }
+
+    /** {@link #pod} with the requests and limits that count for it now. */
+    public Pod resizedPod() {
+        return adjustments().isEmpty() ? pod() : Adjustment.resized(pod(), adjustments());
+    }
+
+    /** As a pod is when no agent runs. */
+    public PodState withoutThrottles() {
+        return adjustments().isEmpty()
+                ? this
+                : withAdjustments(adjustments().stream()
+                        .filter(it -> !(it instanceof Adjustment.Throttle))
+                        .toList());
+    }
+
+    /** Its plan with every layer, given the one for {@link #resizedPod}. For those who cannot ask the agent. */
+    public PodPlan layered(PodPlan plan) {
+        return Adjustment.applyAll(adjustments(), plan.onCpus(pins(), IdSet.EMPTY));
     }
 
     public PodState withPins(Map<String, Cpuset> next) {

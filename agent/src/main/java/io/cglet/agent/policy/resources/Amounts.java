@@ -41,6 +41,18 @@ public record Amounts(long cpuMillis, long memoryBytes) {
         return resource.contains("/") ? Long.toString(amount) : memory(amount);
     }
 
+    /** Such as {@code cpu=100m memory=64Mi}, without what is zero. */
+    String describe() {
+        return ((cpuMillis > 0 ? "cpu=" + cpu(cpuMillis) : "")
+                        + (memoryBytes > 0 ? " memory=" + memory(memoryBytes) : ""))
+                .strip();
+    }
+
+    /** That of cpu or of memory. */
+    public long of(String resource) {
+        return resource.equals(ResourceRequirements.CPU) ? cpuMillis : memoryBytes;
+    }
+
     static String cpu(long millis) {
         return Quantity.ofMillis(millis).toString();
     }

@@ -28,7 +28,10 @@ public record ContainerPlan(
                 ? "exclusive: whole CPUs in a Guaranteed pod, under the static policy"
                 : "shared: the CPUs that no container has to itself";
         PlannedCgroup base = pin.isPresent() ? cgroup.withoutQuota("it has exclusive CPUs") : cgroup;
-        PlannedCgroup placed = base.with(Setting.CPUSET, old -> old.withCpuset(cpus), why);
-        return new ContainerPlan(name, requests, limits, placed, oomScoreAdj, oomScoreReason, oomKillsContainer);
+        return with(base.with(Setting.CPUSET, old -> old.withCpuset(cpus), why));
+    }
+
+    ContainerPlan with(PlannedCgroup next) {
+        return new ContainerPlan(name, requests, limits, next, oomScoreAdj, oomScoreReason, oomKillsContainer);
     }
 }

@@ -51,6 +51,26 @@ public record PlannedCgroup(CgroupSettings settings, Map<Setting, String> reason
                 Setting.MEMORY_MAX, old -> old.withMemoryMax(Limit.of(bytes)), source + ": " + Amounts.memory(bytes));
     }
 
+    /** No limit stays none. */
+    PlannedCgroup withQuotaRaised(long millis, String reason) {
+        Limit quota = Limit.of(Amounts.sum(
+                settings.cpuQuotaMicros().orElse(0), Amounts.scale(millis, settings.cpuPeriodMicros(), 1000)));
+        return settings.cpuQuotaMicros().isUnlimited()
+                ? this
+                : with(Setting.CPU_QUOTA, old -> old.withCpuQuotaMicros(quota), reason);
+    }
+
+    /** Likewise. MemoryQoS would go on throttling it below the old limit. */
+    PlannedCgroup withMemoryRaised(long bytes, String reason) {
+        Limit max = Limit.of(Amounts.sum(settings.memoryMax().orElse(0), bytes));
+        PlannedCgroup unthrottled = settings.memoryHigh().isUnlimited()
+                ? this
+                : with(Setting.MEMORY_HIGH, old -> old.withMemoryHigh(Limit.UNLIMITED), reason);
+        return settings.memoryMax().isUnlimited()
+                ? this
+                : unthrottled.with(Setting.MEMORY_MAX, old -> old.withMemoryMax(max), reason);
+    }
+
     PlannedCgroup withoutQuota(String reason) {
         return with(Setting.CPU_QUOTA, old -> old.withCpuQuotaMicros(Limit.UNLIMITED), reason);
     }

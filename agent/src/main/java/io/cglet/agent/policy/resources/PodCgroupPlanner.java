@@ -3,6 +3,7 @@ package io.cglet.agent.policy.resources;
 import static io.cglet.agent.model.api.ResourceRequirements.CPU;
 import static io.cglet.agent.model.api.ResourceRequirements.MEMORY;
 
+import io.cglet.agent.model.api.AdjustmentAnnotations;
 import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.GoDuration;
 import io.cglet.agent.model.api.Pod;
@@ -20,6 +21,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
+import java.util.stream.Stream;
 
 /** Plans one pod and its containers, after the kubelet's ResourceConfigForPod and generateLinuxContainerResources. */
 final class PodCgroupPlanner {
@@ -63,8 +65,13 @@ final class PodCgroupPlanner {
                 .appliedTo(pod(Amounts.of(requests), limits))
                 .withHugePages(node.hardware().pools().keySet(), requests, "the pod's huge pages");
         Map<String, Long> requested = PodTotals.byName(requests);
-        return new PodPlan(
-                qos, requested, limits, withRoomForHugePages(cgroup), List.copyOf(containers), io.refusals());
+        List<PodPlan.Refusal> refusals = annotations.adjustments().equals(AdjustmentAnnotations.NONE)
+                ? io.refusals()
+                : Stream.concat(
+                                io.refusals().stream(),
+                                new AdjustmentSupport(spec, qos, version).refusals(annotations.adjustments()).stream())
+                        .toList();
+        return new PodPlan(qos, requested, limits, withRoomForHugePages(cgroup), List.copyOf(containers), refusals);
     }
 
     private PlannedCgroup pod(Amounts requests, Amounts limits) {

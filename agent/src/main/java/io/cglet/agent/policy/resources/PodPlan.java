@@ -6,6 +6,7 @@ import io.cglet.cgroupfs.IdSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 
 /**
@@ -41,6 +42,22 @@ public record PodPlan(
         return new Amounts(
                 requested.getOrDefault(ResourceRequirements.CPU, 0L),
                 requested.getOrDefault(ResourceRequirements.MEMORY, 0L));
+    }
+
+    PodPlan withCgroup(UnaryOperator<PlannedCgroup> change) {
+        return new PodPlan(qosClass, requested, limits, change.apply(cgroup), containers, refusals);
+    }
+
+    PodPlan withContainer(String name, UnaryOperator<PlannedCgroup> change) {
+        return new PodPlan(
+                qosClass,
+                requested,
+                limits,
+                cgroup,
+                containers.stream()
+                        .map(it -> it.name().equals(name) ? it.with(change.apply(it.cgroup())) : it)
+                        .toList(),
+                refusals);
     }
 
     public boolean limitsIo() {

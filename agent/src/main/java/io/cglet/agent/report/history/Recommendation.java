@@ -2,8 +2,10 @@ package io.cglet.agent.report.history;
 
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.Quantity;
 import io.cglet.agent.model.api.ResourceRequirements;
+import io.cglet.agent.model.api.Workload.Owner;
 import io.cglet.agent.policy.resources.Amounts;
 import java.time.Duration;
 import java.util.Comparator;
@@ -15,6 +17,9 @@ import java.util.stream.Collectors;
 
 /** Requests and limits for a pod, or for the template that its replicas share. */
 public record Recommendation(String namespace, String kind, String name, List<Advice> containers) {
+    /** The history that a container needs, unless a user says otherwise. */
+    public static final Duration USUAL_LEAST = Duration.ofMinutes(30);
+
     /** Zero means none. */
     public record Sizes(Amounts requests, Amounts limits) {}
 
@@ -59,6 +64,14 @@ public record Recommendation(String namespace, String kind, String name, List<Ad
         return series.owner()
                 .map(owner -> new Workload(namespace, owner.kind(), owner.name()))
                 .orElse(new Workload(namespace, "Pod", series.pod().name()));
+    }
+
+    /** Whether it is for this pod, whose owner is the controller that made it on this node. */
+    public boolean isFor(Pod pod, Optional<Owner> owner) {
+        return namespace.equals(pod.key().namespace())
+                && owner.or(() -> Watched.controllerOf(pod))
+                        .map(it -> it.kind().equals(kind) && it.name().equals(name))
+                        .orElse(kind.equals("Pod") && name.equals(pod.key().name()));
     }
 
     private static List<Advice> advise(List<History.Past> pasts, Duration least) {

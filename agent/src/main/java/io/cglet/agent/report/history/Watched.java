@@ -32,11 +32,12 @@ public record Watched(
 
     /** The object whose template the pod was made from. */
     Optional<Workload.Owner> workload() {
-        return owner.or(() -> spec.flatMap(it -> controllerOf(it.document().path("metadata"))));
+        return owner.or(() -> spec.flatMap(Watched::controllerOf));
     }
 
     /** A Deployment names its ReplicaSets after itself and the hash of the template. */
-    private static Optional<Workload.Owner> controllerOf(JsonNode metadata) {
+    static Optional<Workload.Owner> controllerOf(Pod pod) {
+        JsonNode metadata = pod.document().path("metadata");
         String hash = "-" + metadata.path("labels").path("pod-template-hash").asText();
         for (JsonNode reference : metadata.path("ownerReferences")) {
             String kind = reference.path("kind").asText();

@@ -36,7 +36,8 @@ class PodAnnotationsTest {
                                 Optional.of(Duration.ofSeconds(1)),
                                 Optional.empty(),
                                 Optional.of(Duration.ofMinutes(2))),
-                        Optional.of(PodAnnotations.OomKill.PROCESS)));
+                        Optional.of(PodAnnotations.OomKill.PROCESS),
+                        AdjustmentAnnotations.NONE));
     }
 
     @ParameterizedTest

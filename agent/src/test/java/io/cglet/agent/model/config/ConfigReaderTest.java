@@ -83,7 +83,8 @@ class ConfigReaderTest {
                         ImageConfig.DEFAULTS,
                         ClusterConfig.DEFAULTS,
                         Optional.empty(),
-                        NodeConfig.DEFAULTS.serviceCidr()));
+                        NodeConfig.DEFAULTS.serviceCidr(),
+                        false));
     }
 
     @Test

@@ -1,0 +1,153 @@
+package io.cglet.agent.managers.adjust;
+
+import io.cglet.agent.base.Failures;
+import io.cglet.agent.base.Futures;
+import io.cglet.agent.model.api.AdjustmentAnnotations;
+import io.cglet.agent.pods.Dependencies;
+import io.cglet.agent.pods.PodEntry;
+import io.cglet.agent.policy.adjust.Activity;
+import io.cglet.agent.policy.adjust.ReclaimPace;
+import io.cglet.agent.policy.resources.Adjustment;
+import io.cglet.agent.policy.resources.ContainerPlan;
+import io.cglet.cgroupfs.Bytes;
+import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.time.Moment;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.LongConsumer;
+
+/** {@code cglet/reclaim}. It sets no limit, so with no agent there is nothing to undo. */
+final class ColdMemory implements Adjuster {
+    private static final long WORTH_AN_EVENT_BYTES = 2 << 20;
+
+    private record Key(PodEntry pod, String container, int attempt) {}
+
+    /** One run, and its present series of steps. */
+    private static final class Series {
+        final ReclaimPace pace;
+        Moment dueAt;
+        Optional<Activity> reading = Optional.empty();
+        Moment readAt;
+        boolean busy;
+        boolean lastFreed = true;
+        long freedBytes;
+
+        Series(Moment startedAt) {
+            pace = new ReclaimPace(startedAt);
+            dueAt = pace.nextAt();
+            readAt = startedAt;
+        }
+    }
+
+    private final Adjustments adjustments;
+    private final Map<Key, Series> runs = new HashMap<>();
+
+    ColdMemory(Adjustments adjustments) {
+        this.adjustments = adjustments;
+    }
+
+    @Override
+    public Optional<Moment> sync(Map<PodEntry, AdjustmentAnnotations> pods, Moment now) {
+        Set<Key> running = new HashSet<>();
+        pods.forEach((pod, asked) -> {
+            for (ContainerPlan plan : asked.reclaim() ? pod.plan().containers() : List.<ContainerPlan>of()) {
+                if (adjustments.store.policy().capacity().hardware().swap().value() > 0) {
+                    adjustments.put(pod, new Adjustment.Swap(plan.name()), Optional.of(""));
+                }
+                pod.instance(plan.name())
+                        .ifPresentOrElse(
+                                run -> {
+                                    Key key = new Key(pod, plan.name(), run.attempt());
+                                    running.add(key);
+                                    advance(key, runs.computeIfAbsent(key, any -> new Series(run.startedAt())), now);
+                                },
+                                () -> adjustments.drop(pod, Adjustment.Reclaimed.class, plan.name(), Optional.empty()));
+            }
+        });
+        runs.keySet().retainAll(running);
+        return runs.values().stream().filter(it -> !it.busy).map(it -> it.dueAt).reduce(Moment::earlier);
+    }
+
+    private void advance(Key key, Series series, Moment now) {
+        if (series.busy || now.isBefore(series.dueAt)) {
+            return;
+        }
+        CgroupPath cgroup = key.pod().cgroupOf(key.container());
+        Optional<Activity> before = series.reading;
+        Duration elapsed = now.since(series.readAt);
+        series.dueAt = now.plus(ReclaimPace.INTERVAL);
+        series.reading = adjustments.meter.activity(cgroup, List.of());
+        series.readAt = now;
+        if (before.isEmpty() || series.reading.isEmpty()) {
+            return;
+        }
+        long bytes = series.pace.step(series.reading.get().minus(before.get(), elapsed), series.lastFreed, now);
+        series.dueAt = series.pace.nextAt();
+        series.lastFreed = !adjustments.onlyReports() || bytes == 0;
+        if (bytes == 0) {
+            end(key, series);
+        } else if (!adjustments.onlyReports()) {
+            take(key, series, cgroup, bytes);
+        } else if (key.pod().isFirstWarning(AdjustmentAnnotations.RECLAIM + key.container())) {
+            key.pod()
+                    .normal(
+                            "Adjusted",
+                            "Reported only: " + AdjustmentAnnotations.RECLAIM + " takes memory from " + key.container()
+                                    + " until that stalls it");
+        }
+    }
+
+    private void take(Key key, Series series, CgroupPath cgroup, long bytes) {
+        Dependencies deps = adjustments.deps;
+        series.busy = true;
+        CompletableFuture<Long> work = Futures.submit(deps.slow(), () -> {
+            long before = usedBytes(cgroup);
+            deps.cgroups().reclaimCold(cgroup, new Bytes(bytes));
+            return Math.max(0, Math.min(bytes, before - usedBytes(cgroup)));
+        });
+        LongConsumer done = freed -> {
+            series.busy = false;
+            series.freedBytes += freed;
+            series.lastFreed = freed >= bytes / 4;
+        };
+        deps.onLoop(work, done::accept, failure -> {
+            done.accept(0);
+            adjustments.refuse(
+                    key.pod(),
+                    Adjustment.Reclaimed.class,
+                    key.container(),
+                    AdjustmentAnnotations.RECLAIM + " cannot reclaim: " + Failures.describeAny(failure));
+        });
+    }
+
+    private long usedBytes(CgroupPath cgroup) {
+        return adjustments
+                .meter
+                .activity(cgroup, List.of())
+                .map(it -> it.heldBytes() + it.cacheBytes())
+                .orElse(0L);
+    }
+
+    /** A single step is a trial, which the container takes back if it needed that memory. */
+    private void end(Key key, Series series) {
+        long usedBytes =
+                series.reading.map(it -> it.heldBytes() + it.cacheBytes()).orElse(0L);
+        if (series.freedBytes >= Math.max(WORTH_AN_EVENT_BYTES, usedBytes / 20)) {
+            long earlier = Adjustments.find(key.pod(), Adjustment.Reclaimed.class, key.container())
+                    .map(Adjustment.Reclaimed::bytes)
+                    .orElse(0L);
+            adjustments.put(
+                    key.pod(),
+                    new Adjustment.Reclaimed(key.container(), earlier + series.freedBytes),
+                    Optional.of(", which now uses " + (usedBytes >> 20) + "Mi"));
+        }
+        series.freedBytes = 0;
+        series.reading = Optional.empty();
+    }
+}

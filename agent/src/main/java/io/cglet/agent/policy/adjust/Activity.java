@@ -1,0 +1,91 @@
+package io.cglet.agent.policy.adjust;
+
+import io.cglet.cgroupfs.BlockDevice;
+import io.cglet.cgroupfs.stats.Pressure;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
+
+/**
+ * What a cgroup has done in a span of time or, with no span, since it was made. The memory is as at the end.
+ *
+ * @param throttled by its own CPU limits
+ * @param heldBytes the memory that is not page cache
+ * @param refaults pages that had to be read back, from files or swap
+ * @param memoryLimitHits of its own {@code memory.high} and {@code memory.max}
+ */
+public record Activity(
+        Duration span,
+        Map<Pressure.Resource, Duration> stalls,
+        Duration cpu,
+        Duration throttled,
+        Map<BlockDevice, Io> io,
+        long heldBytes,
+        long cacheBytes,
+        long grownBytes,
+        long refaults,
+        long memoryLimitHits) {
+
+    /** Read and written. */
+    public record Io(long bytes, long operations) {
+        static final Io NONE = new Io(0, 0);
+    }
+
+    /** What it did after that earlier reading, or what it did that a part of it did not. */
+    public Activity minus(Activity other, Duration elapsed) {
+        Map<Pressure.Resource, Duration> stalled = new HashMap<>(stalls);
+        stalled.replaceAll((resource, total) -> less(total, other.stall(resource)));
+        Map<BlockDevice, Io> done = new HashMap<>(io);
+        done.replaceAll((disk, total) -> new Io(
+                Math.max(0, total.bytes - other.io(disk).bytes),
+                Math.max(0, total.operations - other.io(disk).operations)));
+        return new Activity(
+                elapsed,
+                stalled,
+                less(cpu, other.cpu),
+                less(throttled, other.throttled),
+                done,
+                heldBytes,
+                cacheBytes,
+                span.isZero() ? heldBytes - other.heldBytes : grownBytes - other.grownBytes,
+                Math.max(0, refaults - other.refaults),
+                Math.max(0, memoryLimitHits - other.memoryLimitHits));
+    }
+
+    private static Duration less(Duration all, Duration part) {
+        return part.compareTo(all) > 0 ? Duration.ZERO : all.minus(part);
+    }
+
+    Duration stall(Pressure.Resource resource) {
+        return stalls.getOrDefault(resource, Duration.ZERO);
+    }
+
+    Io io(BlockDevice disk) {
+        return io.getOrDefault(disk, Io.NONE);
+    }
+
+    /** What it did not bring on itself: the kernel also counts as a stall the time that its own limits cost it. */
+    Duration stallByOthers(Pressure.Resource resource) {
+        return switch (resource) {
+            case CPU -> less(stall(resource), throttled);
+            case MEMORY -> memoryLimitHits > 0 ? Duration.ZERO : stall(resource);
+            case IO -> stall(resource);
+        };
+    }
+
+    long operations() {
+        return io.values().stream().mapToLong(Io::operations).sum();
+    }
+
+    double share(Duration time) {
+        return (double) time.toNanos() / (double) Math.max(1, span.toNanos());
+    }
+
+    long perSecond(long amount) {
+        return Math.round((double) amount * 1000 / (double) Math.max(1, span.toMillis()));
+    }
+
+    long cpuMillis() {
+        return Math.round(1000 * share(cpu));
+    }
+}

@@ -4,7 +4,7 @@ import io.cglet.agent.inspect.CgroupIdentity.Kind;
 import io.cglet.agent.inspect.CgroupIdentity.Manager;
 import io.cglet.agent.inspect.CgroupIdentity.PodRef;
 import io.cglet.agent.model.api.NamespacedName;
-import io.cglet.agent.policy.resources.CgroupLayout;
+import io.cglet.agent.policy.lifecycle.CgroupLayout;
 import io.cglet.agent.policy.resources.QosClass;
 import io.cglet.cgroupfs.CgroupPath;
 import java.util.Optional;

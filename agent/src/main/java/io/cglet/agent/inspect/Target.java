@@ -2,8 +2,8 @@ package io.cglet.agent.inspect;
 
 import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.NamespacedName;
+import io.cglet.agent.policy.lifecycle.CgroupLayout;
 import io.cglet.agent.policy.lifecycle.PodState;
-import io.cglet.agent.policy.resources.CgroupLayout;
 import io.cglet.agent.policy.resources.QosClass;
 import io.cglet.agent.report.history.Departure;
 import io.cglet.agent.report.history.Departures;

@@ -1,7 +1,7 @@
 package io.cglet.agent.pods;
 
+import io.cglet.agent.policy.lifecycle.CgroupLayout;
 import io.cglet.agent.policy.lifecycle.SourceKind;
-import io.cglet.agent.policy.resources.CgroupLayout;
 import io.cglet.agent.policy.resources.QosClass;
 import io.cglet.agent.runtime.ContainerId;
 import io.cglet.agent.runtime.ContainerRuntime;

@@ -1,11 +1,11 @@
 package io.cglet.agent.pods;
 
+import io.cglet.agent.policy.lifecycle.CgroupLayout;
 import io.cglet.agent.policy.lifecycle.ContainerState;
 import io.cglet.agent.policy.lifecycle.DesiredPod;
 import io.cglet.agent.policy.lifecycle.Instance;
 import io.cglet.agent.policy.lifecycle.PodState;
 import io.cglet.agent.policy.lifecycle.SourceKind;
-import io.cglet.agent.policy.resources.CgroupLayout;
 import io.cglet.agent.policy.resources.ContainerPlan;
 import io.cglet.agent.policy.resources.QosClass;
 import io.cglet.agent.report.events.Subject;

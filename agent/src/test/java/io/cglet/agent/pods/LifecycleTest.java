@@ -3,7 +3,7 @@ package io.cglet.agent.pods;
 import static io.cglet.agent.pods.TestNode.pod;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.cglet.agent.policy.resources.CgroupLayout;
+import io.cglet.agent.policy.lifecycle.CgroupLayout;
 import io.cglet.cgroupfs.linux.Errno;
 import io.cglet.cgroupfs.watch.Watch;
 import java.util.OptionalInt;

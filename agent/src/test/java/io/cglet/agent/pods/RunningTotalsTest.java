@@ -3,7 +3,7 @@ package io.cglet.agent.pods;
 import static io.cglet.agent.pods.TestNode.pod;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.cglet.agent.policy.resources.CgroupLayout;
+import io.cglet.agent.policy.lifecycle.CgroupLayout;
 import io.cglet.agent.policy.resources.QosClass;
 import io.cglet.agent.report.status.PodSummary;
 import io.cglet.agent.report.status.PodView;

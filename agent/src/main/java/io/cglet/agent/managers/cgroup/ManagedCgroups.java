@@ -4,7 +4,7 @@ import io.cglet.agent.base.Futures;
 import io.cglet.agent.base.StatusReason;
 import io.cglet.agent.managers.cgroup.RuntimeCgroups.Phase;
 import io.cglet.agent.pods.Dependencies;
-import io.cglet.agent.policy.resources.CgroupLayout;
+import io.cglet.agent.policy.lifecycle.CgroupLayout;
 import io.cglet.agent.policy.resources.PlannedCgroup;
 import io.cglet.agent.report.events.EventLog;
 import io.cglet.agent.report.events.Subject;

@@ -1,7 +1,7 @@
-package io.cglet.agent.policy.resources;
+package io.cglet.agent.policy.lifecycle;
 
 import io.cglet.agent.base.Uids;
-import io.cglet.agent.policy.lifecycle.PodState;
+import io.cglet.agent.policy.resources.QosClass;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.systemd.Slices;
 

@@ -28,6 +28,7 @@ import io.cglet.cli.inspect.TopCommand;
 import io.cglet.cli.inspect.TreeCommand;
 import io.cglet.cli.node.DaemonCommand;
 import io.cglet.cli.node.DoctorCommand;
+import io.cglet.cli.node.LimitCommand;
 import io.cglet.cli.node.RunCommand;
 import io.cglet.cli.plan.PlanCommand;
 import io.cglet.cli.render.Terminal;
@@ -91,6 +92,7 @@ public final class Main {
         Session session = new Session(terminal, () -> Optional.ofNullable(root.stateDir));
         commands.put("plan", () -> new PlanCommand(session));
         commands.put("run", () -> new RunCommand(session));
+        commands.put("limit", () -> new LimitCommand(session));
         commands.put("daemon", () -> new DaemonCommand(session));
         commands.put("get", () -> new GetCommand(session));
         commands.put("describe", () -> new DescribeCommand(session));
@@ -143,7 +145,7 @@ public final class Main {
             terminal.error(String.valueOf(problem.getMessage()));
             UnmatchedArgumentException.printSuggestions(problem, terminal.err());
             terminal.notice("See '" + problem.getCommandLine().getCommandSpec().qualifiedName() + " --help'.");
-            return Subcommand.BAD_INPUT;
+            return problem.getCommandLine().getCommandSpec().exitCodeOnInvalidInput();
         }
 
         @Override

@@ -1,6 +1,7 @@
 package io.cglet.agent.inspect;
 
 import io.cglet.agent.policy.resources.QosClass;
+import io.cglet.cgroupfs.subtree.CommandCgroup;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Optional;
@@ -20,7 +21,7 @@ final class CgroupNames {
     static boolean isCgletTop(String name) {
         return name.equals("cglet")
                 || name.equals("cglet-pods.scope")
-                || (name.startsWith("cglet_") && !name.endsWith(SLICE));
+                || (name.startsWith("cglet_") && !name.endsWith(SLICE) && !name.startsWith(CommandCgroup.PREFIX));
     }
 
     /** What holds an agent's pods under the systemd driver. */

@@ -51,7 +51,7 @@ public final class Units {
     }
 
     /** Such as {@code 1 time} or {@code 3 times}. */
-    static String count(long amount, String noun) {
+    public static String count(long amount, String noun) {
         return amount + " " + noun + (amount == 1 ? "" : noun.endsWith("s") ? "es" : "s");
     }
 }

@@ -28,6 +28,7 @@ public final class Descriptor implements AutoCloseable {
     private static final int F_GETFL = 3;
     private static final int F_SETFL = 4;
     private static final int F_DUPFD_CLOEXEC = 1030;
+    private static final int LOCK_EX = 2;
     private static final int CLOSED = -1;
     private static final int MAX_LINE_BYTES = 64 * 1024;
 
@@ -66,6 +67,8 @@ public final class Descriptor implements AutoCloseable {
     private static native int fcntl(int fd, int command, NativeLong argument);
 
     private static native int fchown(int fd, int uid, int gid);
+
+    private static native int flock(int fd, int operation);
 
     private static native int close(int fd);
 
@@ -194,6 +197,11 @@ public final class Descriptor implements AutoCloseable {
 
     public void chown(int uid, int gid) throws KernelException {
         Libc.call("give " + name + " to user " + Integer.toUnsignedString(uid), () -> fchown(number(), uid, gid));
+    }
+
+    /** Waits for the exclusive lock on the file or folder, which lasts until this is closed. */
+    public void lock() throws KernelException {
+        Libc.call("lock " + name, () -> flock(number(), LOCK_EX));
     }
 
     public void setNonBlocking() throws KernelException {

@@ -3,17 +3,14 @@ package io.cglet.cgroupfs.process;
 import io.cglet.cgroupfs.linux.Descriptor;
 import io.cglet.cgroupfs.mounts.MountLayout;
 import io.cglet.cgroupfs.mounts.MountTree;
-import java.io.File;
 import java.io.IOException;
 import java.nio.file.FileSystemException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.stream.Collectors;
 
 /**
  * Makes a mount namespace for an ordinary user. That takes a user namespace, which the kernel gives to no process that
@@ -37,7 +34,7 @@ public final class MountHelper {
     /** As {@link MountNamespaces#create}. Blocks for as long as a JVM takes to start. */
     public static MountNamespace create(MountLayout layout, Path stage, String unshare) throws IOException {
         List<String> argv = new ArrayList<>(unshareWords(unshare));
-        argv.addAll(java());
+        argv.addAll(HelperJvm.running(MountHelper.class));
         argv.addAll(words(layout, stage));
         try (Descriptor.Pipe hold = Descriptor.pipe();
                 Descriptor.Pipe report = Descriptor.pipe()) {
@@ -54,25 +51,6 @@ public final class MountHelper {
                 Command.kill(helper);
             }
         }
-    }
-
-    private static List<String> java() {
-        List<String> words = new ArrayList<>(List.of(
-                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                "-Xmx32m",
-                "-XX:+UseSerialGC",
-                "-XX:TieredStopAtLevel=1",
-                "-XX:-UsePerfData",
-                "-cp",
-                Arrays.stream(System.getProperty("java.class.path", "").split(File.pathSeparator, -1))
-                        .map(entry -> Path.of(entry).toAbsolutePath().toString())
-                        .collect(Collectors.joining(File.pathSeparator))));
-        // Where the native libraries are, or may be unpacked.
-        System.getProperties().stringPropertyNames().stream()
-                .filter(name -> name.matches("jna\\.(boot\\.library\\.path|tmpdir)|cglet\\..*|java\\.io\\.tmpdir"))
-                .forEach(name -> words.add("-D" + name + "=" + System.getProperty(name)));
-        words.add(MountHelper.class.getName());
-        return words;
     }
 
     /** Other lines are the JVM's warnings, or why it did not start. */

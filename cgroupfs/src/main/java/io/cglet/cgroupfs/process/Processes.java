@@ -20,7 +20,7 @@ import jnr.posix.POSIX;
 
 /** Starts, signals and watches processes. Thread-safe. */
 public final class Processes {
-    private static final int WNOHANG = 1;
+    static final int WNOHANG = 1;
     private static final int CPU_MASK_BYTES = 1024;
 
     // Children belong to the JVM, not to one instance.
@@ -37,7 +37,7 @@ public final class Processes {
     }
 
     // Not jnr-posix's: loading that library at the first exit would hold up the watcher's thread, and so every event.
-    private static native int waitpid(int pid, int[] status, int options);
+    static native int waitpid(int pid, int[] status, int options);
 
     private static native int sched_setaffinity(int pid, NativeLong bytes, byte[] mask);
 
@@ -168,11 +168,7 @@ public final class Processes {
         if (!UNREAPED.remove(child) || waitpid(child.pid(), status, WNOHANG) != child.pid()) {
             return Optional.empty();
         }
-        int signal = status[0] & 0x7f;
-        return Optional.of(
-                signal == 0
-                        ? new ExitStatus.Exited((status[0] >> 8) & 0xff)
-                        : new ExitStatus.Signaled(new Signal(signal)));
+        return Optional.of(ExitStatus.ofWaitStatus(status[0]));
     }
 
     /** Fails with EACCES when the value is below the process's floor and we lack CAP_SYS_RESOURCE. */

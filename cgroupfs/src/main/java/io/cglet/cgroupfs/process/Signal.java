@@ -7,6 +7,11 @@ import java.util.Optional;
 public record Signal(int number) {
     public static final Signal KILL = new Signal(9);
     public static final Signal TERM = new Signal(15);
+    static final Signal PIPE = new Signal(13);
+    static final Signal CHLD = new Signal(17);
+    static final Signal CONT = new Signal(18);
+    static final Signal TSTP = new Signal(20);
+    static final Signal XFSZ = new Signal(25);
 
     private static final List<String> STANDARD = List.of(
             ("HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP TSTP TTIN"

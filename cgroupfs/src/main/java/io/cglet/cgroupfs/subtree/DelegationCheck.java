@@ -41,6 +41,11 @@ final class DelegationCheck {
         return delegationMode.filter(found -> findings.stream().noneMatch(f -> f.level() == Finding.Level.FAILURE));
     }
 
+    /** For a caller that needs only some controllers, and finds out for itself whether it has them. */
+    Optional<DelegationMode> delegationModeWithAnyControllers() {
+        return delegationMode;
+    }
+
     private Optional<DelegationMode> check(Watcher watcher, EarlierOrigin earlier) {
         try {
             CgroupMounts mounts = CgroupMounts.detect();

@@ -82,7 +82,7 @@ final class Keepers {
                             idle.writeEnd()));
             output.writeEnd().close();
             try {
-                awaitStart(output.readEnd());
+                awaitLine(STARTED, output.readEnd(), leaf.parent().name());
                 cgroups.create(leaf);
                 cgroups.attach(leaf, keeper.pid());
                 input.writeEnd().write("\n");
@@ -95,13 +95,13 @@ final class Keepers {
         }
     }
 
-    private void awaitStart(Descriptor output) throws IOException {
+    /** Any other line is why {@code what} did not start. */
+    static void awaitLine(String expected, Descriptor output, String what) throws IOException {
         StringJoiner complaints = new StringJoiner(" ");
         while (true) {
             String line = output.readLine(START_TIMEOUT)
-                    .orElseThrow(() ->
-                            new IOException("cannot start " + leaf.parent().name() + ": " + complaints));
-            if (line.equals(STARTED)) {
+                    .orElseThrow(() -> new IOException("cannot start " + what + ": " + complaints));
+            if (line.equals(expected)) {
                 return;
             }
             complaints.add(line);

@@ -77,7 +77,7 @@ final class ScopeSubtree extends AbstractSubtree {
      * Moving a process takes write access to the common ancestor of where it is and where it goes. Between a login
      * session and the user's manager that is root's, so the agent's children have to be born inside the manager.
      */
-    private static void enterManager(DelegationMode.Scope delegationMode, Cgroups cgroups) throws IOException {
+    static void enterManager(DelegationMode.Scope delegationMode, Cgroups cgroups) throws IOException {
         int pid = (int) ProcessHandle.current().pid();
         String scope = "cglet-agent-" + pid + ".scope";
         delegationMode.manager().moveIntoNewScope(scope, "cglet agent", pid);

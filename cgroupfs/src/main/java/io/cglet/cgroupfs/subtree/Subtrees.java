@@ -64,6 +64,10 @@ public final class Subtrees {
     }
 
     static String refusal(List<Finding> findings) {
+        return refusal(findings, "pods");
+    }
+
+    static String refusal(List<Finding> findings, String workload) {
         StringJoiner lines = new StringJoiner("\n").add("cannot enforce limits here:");
         for (Finding finding : findings) {
             if (finding.level() == Finding.Level.FAILURE) {
@@ -71,7 +75,7 @@ public final class Subtrees {
                 finding.remedy().ifPresent(remedy -> lines.add("    fix: " + remedy));
             }
         }
-        return lines.add("To try pods without enforcing any limit, add --simulate.")
+        return lines.add("To try " + workload + " without enforcing any limit, add --simulate.")
                 .toString();
     }
 }

@@ -67,7 +67,7 @@ public record IoLimits(Map<BlockDevice, IoLimit> byDisk, String reason, List<Pod
         return limits;
     }
 
-    private static IoLimit combine(IoLimit a, IoLimit b, BinaryOperator<Limit> pick) {
+    static IoLimit combine(IoLimit a, IoLimit b, BinaryOperator<Limit> pick) {
         return new IoLimit(
                 pick.apply(a.rbps(), b.rbps()),
                 pick.apply(a.wbps(), b.wbps()),

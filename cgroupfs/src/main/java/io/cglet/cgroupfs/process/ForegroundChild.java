@@ -95,7 +95,8 @@ public final class ForegroundChild {
         }
         // A command such as timeout makes a group of its own, which under env would have been the job's.
         boolean hasItAlready = witness.saw(signal) && getpgid(pid) == getpgid(0);
-        if (!hasItAlready) {
+        // What the command sends to its parent, or to all that match a pattern, is not meant for itself.
+        if (!hasItAlready && received.senderPid() != pid) {
             Children.kill(pid, signal);
         }
     }

@@ -39,9 +39,9 @@ final class NestedSubtree extends AbstractSubtree {
         Path draft = Files.createDirectories(stateDir).resolve("cgroup-origin.new");
         Files.move(Files.writeString(draft, origin.procCgroup()), subtree.record, StandardCopyOption.ATOMIC_MOVE);
         try {
-            delegatedRoot.layOut();
             new Nesting(origin, subtree.withinOrigin)
                     .add(delegatedRoot.top(), Set.of(Controller.CPU, Controller.MEMORY));
+            delegatedRoot.layOut();
         } catch (IOException e) {
             if (fresh) {
                 subtree.releaseAfter(e);

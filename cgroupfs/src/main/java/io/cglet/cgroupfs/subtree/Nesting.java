@@ -35,8 +35,9 @@ record Nesting(Origin origin, Cgroups cgroups) {
     void add(CgroupPath child, Set<Controller> needed) throws IOException {
         try (Descriptor folder = Descriptor.openForReading(origin.folder())) {
             folder.lock();
+            boolean fresh = !cgroups.exists(child);
             cgroups.create(child);
-            if (origin.mounts().version() == CgroupVersion.V2 && !hasEnabled(needed)) {
+            if (origin.mounts().version() == CgroupVersion.V2 && (fresh || !hasEnabled(needed))) {
                 enable(child, needed);
             }
         }

@@ -81,13 +81,17 @@ class LimitKernelTest {
 
     @Test
     void aNestedCommandStaysUnderTheOuterLimitsAndSeveralRunAtOnce() throws Exception {
-        String output = run(
-                0,
-                "exec cglet limit --memory 190Mi -- sh -c 'cglet limit --memory 16Mi -- " + FILL
-                        + " & cglet limit --pids 5 -- " + SHOW + "; wait $!; echo inner $?; " + SHOW + "'");
+        String own = Guest.isV2()
+                ? "/sys/fs/cgroup$(cut -d: -f3 /proc/self/cgroup)"
+                : "/sys/fs/cgroup/memory$(grep :memory: /proc/self/cgroup | cut -d: -f3)";
+        String output = run(0, """
+                exec cglet limit --memory 190Mi -- sh -c 'own=%s
+                  mkdir $own/cglet_limit_1_99999999  # as if a run had been killed together with its keeper
+                  cglet limit --memory 16Mi -- %s & cglet limit --pids 5 -- %s
+                  wait $!; echo inner $?; %3$s; echo below: $(find $own -mindepth 1 -type d)'""".formatted(own, FILL, SHOW));
         assertThat(output)
                 .containsPattern("/cglet_limit_\\w+/cglet_limit_\\w+\n")
-                .contains("inner 137", "hit the memory limit of 16Mi: the kernel killed")
+                .contains("inner 137", "below:\n", "hit the memory limit of 16Mi: the kernel killed")
                 .doesNotContain("limit of 190Mi: the kernel killed", "/cglet-others\n", "error", "warning");
     }
 
@@ -113,6 +117,19 @@ class LimitKernelTest {
             assertThat(folder.resolve("ran")).doesNotExist();
         } finally {
             Guest.sh("systemctl stop user@1000");
+        }
+    }
+
+    @Test
+    void insideAPodItIsRefused() throws Exception {
+        try {
+            assertThat(
+                            run(
+                                    125,
+                                    "systemd-run -q --scope --slice=cglet_test-pods-pod0123abcd_4567.slice cglet limit --cpu 1 -- true"))
+                    .contains("belongs to a pod");
+        } finally {
+            Guest.sh("systemctl stop cglet_test.slice");
         }
     }
 

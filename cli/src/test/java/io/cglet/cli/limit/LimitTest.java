@@ -209,6 +209,15 @@ class LimitTest {
     }
 
     @Test
+    void aSignalToItsParentDoesNotComeBackToTheCommand() throws Exception {
+        try (Job job = start("exec " + LIMIT + " -- sh -c 'kill -USR1 $PPID; echo sent; exec sleep 1000'")) {
+            job.await("sent");
+            Job.kill("TERM", job.pid());
+            assertThat(job.awaitExit()).isEqualTo(143);
+        }
+    }
+
+    @Test
     void aSignalThatComesWhileCgletStartsKeepsTheCommandFromRunning() throws Exception {
         try (Job job = start("exec " + LIMIT + " -- touch ran")) {
             // Java's start takes many times as long as this takes to notice.

@@ -55,8 +55,8 @@ final class GatedStart {
             try {
                 beforeExec.prepare(pid);
                 // For reading too, so that it does not wait for a child that has been killed.
-                try (FileChannel unused =
-                        FileChannel.open(gate.asPath(), StandardOpenOption.READ, StandardOpenOption.WRITE)) {
+                FileChannel writer = FileChannel.open(gate.asPath(), StandardOpenOption.READ, StandardOpenOption.WRITE);
+                try (writer) {
                     awaitExec(pid, exec);
                 }
             } catch (IOException | RuntimeException e) {

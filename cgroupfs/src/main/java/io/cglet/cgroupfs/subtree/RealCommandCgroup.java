@@ -95,7 +95,9 @@ final class RealCommandCgroup implements CommandCgroup {
             keeper = CommandKeeper.start(processes, List.of(), Map.of(), CommandReaper.words(name));
         }
         // Should a step from here on fail, the keeper cleans up when this process ends.
-        Origin origin = Origin.of(Files.readString(Path.of("/proc/" + keeper.pid() + "/cgroup")), mode.mounts());
+        // The mode's mounts may be anchored already, and on v1 they cannot be anchored twice.
+        Origin origin =
+                Origin.of(Files.readString(Path.of("/proc/" + keeper.pid() + "/cgroup")), CgroupMounts.detect());
         RealCommandCgroup cgroup = new RealCommandCgroup(watcher, keeper, scope, origin, name);
         cgroup.create();
         return cgroup;

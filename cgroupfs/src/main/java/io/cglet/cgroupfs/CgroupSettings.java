@@ -1,6 +1,7 @@
 package io.cglet.cgroupfs;
 
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Consumer;
 
 /**
@@ -114,6 +115,30 @@ public record CgroupSettings(
 
     public CgroupSettings withCpuset(Cpuset next) {
         return edited(draft -> draft.cpuset = next);
+    }
+
+    /** These settings, with the chosen ones as {@code other} has them. */
+    public CgroupSettings taking(Set<Setting> chosen, CgroupSettings other) {
+        CgroupSettings result = this;
+        for (Setting setting : chosen) {
+            result = switch (setting) {
+                case CPU_WEIGHT -> result.withCpuShares(other.cpuShares, other.weightCurve);
+                case CPU_QUOTA ->
+                    result.withCpuQuotaMicros(other.cpuQuotaMicros).withCpuPeriodMicros(other.cpuPeriodMicros);
+                case CPU_BURST -> result.withCpuBurstMicros(other.cpuBurstMicros);
+                case MEMORY_MAX -> result.withMemoryMax(other.memoryMax);
+                case MEMORY_MIN -> result.withMemoryMin(other.memoryMin);
+                case MEMORY_LOW -> result.withMemoryLow(other.memoryLow);
+                case MEMORY_HIGH -> result.withMemoryHigh(other.memoryHigh);
+                case SWAP_MAX -> result.withSwapMax(other.swapMax);
+                case OOM_GROUP -> result.withOomGroup(other.oomGroup);
+                case PIDS_MAX -> result.withPidsMax(other.pidsMax);
+                case IO_MAX -> result.withIoLimits(other.ioLimits);
+                case HUGE_PAGES_MAX -> result.withHugePagesMax(other.hugePagesMax);
+                case CPUSET -> result.withCpuset(other.cpuset);
+            };
+        }
+        return result;
     }
 
     private CgroupSettings edited(Consumer<Draft> edit) {

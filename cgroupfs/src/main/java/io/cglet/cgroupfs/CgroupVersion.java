@@ -1,7 +1,9 @@
 package io.cglet.cgroupfs;
 
 import io.cglet.cgroupfs.settings.ControlFiles;
+import io.cglet.cgroupfs.settings.FileTexts;
 import java.util.List;
+import java.util.Map;
 
 /** The kernel's two cgroup interfaces. A hybrid machine has its controllers on v1. */
 public enum CgroupVersion {
@@ -34,5 +36,10 @@ public enum CgroupVersion {
      */
     public List<ControlValue> render(CgroupSettings settings, Bytes pageSize) {
         return ControlFiles.render(this, settings, pageSize);
+    }
+
+    /** The settings that {@link #render} as these texts, by file. A file that is left out has its default. */
+    public CgroupSettings parse(Map<String, String> files, Bytes pageSize) {
+        return FileTexts.parse(this, files, pageSize);
     }
 }

@@ -21,4 +21,10 @@ public enum WeightCurve {
         double log2 = whole + StrictMath.log(Math.scalb((double) shares.value(), -whole)) / StrictMath.log(2);
         return (int) Math.ceil(StrictMath.pow(10, (log2 * log2 + 125 * log2 - 126) / 612));
     }
+
+    /** The fewest shares that have this weight on the linear curve. */
+    public static CpuShares linearSharesOf(long weight) {
+        long span = CpuShares.MAX.value() - CpuShares.MIN.value();
+        return new CpuShares(CpuShares.MIN.value() - Math.floorDiv(-(weight - 1) * span, MAX_WEIGHT - 1));
+    }
 }

@@ -2,6 +2,8 @@ package io.cglet.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import io.cglet.agent.base.Json;
 import io.cglet.cli.SimulatedNode.Result;
 import io.cglet.testing.Await;
 import java.io.IOException;
@@ -97,6 +99,27 @@ class WorkloadCommandsTest {
                 .contains("Warning", "under --simulate no traffic is forwarded");
         assertThat(succeeds("delete svc web -n shop")).isEqualTo("service/web deleted\n");
         assertThat(node.cglet("get", "svc", "web", "-n", "shop").err()).contains("not found");
+    }
+
+    @Test
+    void aPolicyIsPlannedAppliedShownAndDeletedAndTouchesNothingUnderSimulation() throws IOException {
+        String examples = System.getProperty("cglet.checkout") + "/examples/policies";
+        assertThat(succeeds("plan --strict --cgroup v2 " + examples))
+                .contains(
+                        "default/database  ResourcePolicy  unit postgresql*.service", "cpu.weight=20", "pids.max=200");
+        JsonNode planned = Json.MAPPER
+                .readTree(succeeds("plan --cgroup v1 -o json " + examples))
+                .at("/policies/0");
+        assertThat(planned.at("/target/container").asText()).isEqualTo("ci-*");
+        assertThat(planned.at("/files/cpu.cfs_burst_us").asText()).isEqualTo("50000");
+
+        node.start("daemon");
+        assertThat(succeeds("apply -f " + examples)).contains("resourcepolicy/ci created");
+        assertThat(succeeds("get policies")).containsPattern("web +pods in shop with app In \\[web] +Simulated +0/0");
+        assertThat(succeeds("describe resourcepolicy database"))
+                .contains("cpu=2, memory=2Gi", "Warning", "under --simulate");
+        assertThat(succeeds("delete policy ci")).isEqualTo("resourcepolicy/ci deleted\n");
+        assertThat(node.cglet("get", "policy", "ci").err()).contains("not found");
     }
 
     @ParameterizedTest

@@ -28,6 +28,7 @@ public final class Agent implements Daemon {
     private final ServiceReports service;
     private final OptionalServers servers;
     private final Reloader reloader;
+    private volatile boolean endsForGood;
 
     private Agent(AgentOptions options, Resources opened, Assembly.Parts parts, OptionalServers servers) {
         this.servers = servers;
@@ -90,6 +91,9 @@ public final class Agent implements Daemon {
         parts.source().start(snapshot -> {
             parts.claims().follow(snapshot.storage());
             offer.accept(snapshot);
+            if (!endsForGood) {
+                parts.policies().offer(snapshot);
+            }
         });
         servers.cluster().ifPresent(cluster -> cluster.start(offer));
         Housekeeping housekeeping = new Housekeeping(parts.deps().clock().now());
@@ -115,6 +119,9 @@ public final class Agent implements Daemon {
             if (options.role() == AgentOptions.Role.FOREGROUND) {
                 parts.configFile().lastGood().clear();
             }
+        }
+        if (endsForGood) {
+            parts.policies().releaseAll();
         }
     }
 
@@ -142,8 +149,9 @@ public final class Agent implements Daemon {
         return new BatchRun(parts, output);
     }
 
-    /** Stops every pod gracefully, then ends. Called before {@link #run}, it lets no pod start. */
+    /** Stops every pod gracefully, restores the targets of policies, then ends. Called before {@link #run}, it lets no pod start. */
     public void stopPods() {
+        endsForGood = true;
         loop.execute(() -> {
             service.stopping();
             if (options.role() == AgentOptions.Role.DAEMON) {

@@ -33,6 +33,7 @@ final class AgentMeters {
         PodJson.Node node = parts.identity();
         this.routes = new Routes(new MeteredNode(
                 node.name(), parts.machine(), parts.cgroups(), parts.deps().clock(), node.simulated(), this::pods));
+        routes.metrics().followPolicies(parts.policies()::views);
     }
 
     Routes routes() {

@@ -26,6 +26,12 @@ public record AgentOptions(
         Optional<String> nodeName,
         Optional<JoinOptions> cluster) {
 
+    private static final Path DEFAULT_PODS = Path.of("/etc/cglet/pods");
+
+    List<Path> manifestPaths(NodeConfig config) {
+        return paths.isEmpty() ? List.of(config.staticPodPath().orElse(DEFAULT_PODS)) : paths;
+    }
+
     boolean runsAllAsHostPods(NodeConfig config) {
         return runtime.or(config::runtime).equals(Optional.of(RuntimeKind.HOST));
     }

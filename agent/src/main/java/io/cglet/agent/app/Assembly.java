@@ -1,6 +1,7 @@
 package io.cglet.agent.app;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.app.policies.PolicyService;
 import io.cglet.agent.base.EventLoop;
 import io.cglet.agent.base.Refusal;
 import io.cglet.agent.base.StateDir;
@@ -79,7 +80,6 @@ import java.util.function.Consumer;
 
 /** Builds an agent from real parts. Input is checked before any cgroup is touched. */
 final class Assembly {
-    private static final Path DEFAULT_PODS = Path.of("/etc/cglet/pods");
 
     /** The parts that an {@link Agent} drives. */
     record Parts(
@@ -93,6 +93,7 @@ final class Assembly {
             ManifestReader reader,
             ConfigFile configFile,
             Records records,
+            PolicyService policies,
             PodJson.Node identity) {
 
         /** With the address that it has now. Waits for the loop. */
@@ -209,8 +210,12 @@ final class Assembly {
                 opened.add(AddressWatch.open(watcher, loop, reconciler));
             }
             PodJson.Node node = new PodJson.Node(policy.name(), policy.address(), options.simulated());
+            PolicyService policies = opened.add(new PolicyService(
+                    new PolicyService.Setup(
+                            stateDir, machine, watcher, events, clock, options.simulated(), Optional.empty()),
+                    config));
             return new Parts(
-                    machine, cgroups, deps, loop, reconciler, source, claims, reader, configFile, records, node);
+                    machine, cgroups, deps, loop, reconciler, source, claims, reader, configFile, records, policies, node);
         } catch (IOException e) {
             if (stored.isEmpty()) {
                 subtree.release();
@@ -329,8 +334,7 @@ final class Assembly {
             boolean stopsPods)
             throws IOException {
         ManifestReports reports = new ManifestReports(events);
-        List<Path> paths =
-                options.paths().isEmpty() ? List.of(config.staticPodPath().orElse(DEFAULT_PODS)) : options.paths();
+        List<Path> paths = options.manifestPaths(config);
         LocalSource source = opened.add(new LocalSource(
                 paths,
                 options.standardInput(),

@@ -6,13 +6,14 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.app.observe.KubeletObserver;
 import io.cglet.agent.app.observe.NewCgroups;
 import io.cglet.agent.app.observe.ObservedPod;
+import io.cglet.agent.app.policies.PolicyService;
 import io.cglet.agent.base.EventLoop;
-import io.cglet.agent.base.Refusal;
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.base.Threads;
 import io.cglet.agent.inspect.Inventory;
-import io.cglet.agent.model.api.PodAnnotations;
 import io.cglet.agent.model.config.NodeConfig;
+import io.cglet.agent.model.manifest.ManifestReader;
+import io.cglet.agent.pods.CheckpointFiles;
 import io.cglet.agent.policy.admission.NodePolicy;
 import io.cglet.agent.policy.resources.NodeResources;
 import io.cglet.agent.report.events.Event;
@@ -23,9 +24,10 @@ import io.cglet.agent.report.metrics.MeteredNode;
 import io.cglet.agent.report.metrics.Routes;
 import io.cglet.agent.server.control.ControlServer;
 import io.cglet.agent.server.control.Operation;
+import io.cglet.agent.source.SourceSnapshot;
 import io.cglet.agent.source.file.LastGood;
+import io.cglet.agent.source.file.LocalSource;
 import io.cglet.cgroupfs.RealCgroups;
-import io.cglet.cgroupfs.machine.BlockDevices;
 import io.cglet.cgroupfs.machine.Machine;
 import io.cglet.cgroupfs.mounts.CgroupMounts;
 import io.cglet.cgroupfs.oom.KernelOomEvidence;
@@ -41,9 +43,10 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** {@code daemon --observe}: the records and metrics of an agent, for pods that a kubelet runs. */
+/** {@code daemon --observe}: the records and metrics of an agent, for pods that a kubelet runs, and its ResourcePolicies. */
 public final class ObserverDaemon implements Daemon {
     private final Resources opened;
     private final Clock clock = new SystemClock();
@@ -54,6 +57,9 @@ public final class ObserverDaemon implements Daemon {
     private final ConfigFile configFile;
     private final NodeConfig firstConfig;
     private final KubeletObserver observer;
+    private final LocalSource source;
+    private final PolicyService policies;
+    private final PolicyRequests policyRequests;
     private final ServiceReports service;
     private final OptionalPort port = new OptionalPort(this::routes);
     private volatile Optional<AgentMetrics> metrics = Optional.empty();
@@ -69,7 +75,26 @@ public final class ObserverDaemon implements Daemon {
         configFile =
                 new ConfigFile(options.configFile(), new LastGood(stateDir.lastGood(), events::stateWarning), events);
         firstConfig = configFile.readOrRecall(NodeResources.of(machine));
-        observer = openObserver(stateDir);
+        Watcher watcher = opened.add(new Watcher());
+        observer = openObserver(stateDir, watcher);
+        policies = opened.add(new PolicyService(
+                new PolicyService.Setup(stateDir, machine, watcher, events, clock, false, Optional.of(observer::pods)),
+                firstConfig));
+        ManifestReader reader = new ManifestReader(false);
+        ManifestReports reports = new ManifestReports(events);
+        source = opened.add(new LocalSource(
+                options.manifestPaths(firstConfig),
+                options.standardInput(),
+                new LocalSource.Context(
+                        stateDir,
+                        () -> CheckpointFiles.podsIn(stateDir),
+                        reader,
+                        watcher,
+                        clock,
+                        reports,
+                        events::stateWarning)));
+        reports.release();
+        policyRequests = new PolicyRequests(policies, source, reader);
         service = new ServiceReports(
                 Notifier.fromEnvironment(),
                 events,
@@ -97,18 +122,17 @@ public final class ObserverDaemon implements Daemon {
         }
     }
 
-    private KubeletObserver openObserver(StateDir stateDir) throws IOException {
+    private KubeletObserver openObserver(StateDir stateDir, Watcher watcher) throws IOException {
         CgroupMounts mounts = CgroupMounts.detect();
-        Watcher watcher = opened.add(new Watcher());
         KernelOomEvidence evidence = opened.add(new KernelOomEvidence(mounts, watcher, clock));
         NewCgroups arrivals = opened.add(new NewCgroups(mounts, watcher));
         var deps = new KubeletObserver.Dependencies(
-                Inventory.ofThisMachine(stateDir),
+                new Inventory(
+                        CgroupReader.ofThisMachine(), firstConfig.observing().hostRoot(), stateDir),
                 RealCgroups.open(mounts, watcher),
                 evidence,
                 arrivals::follow,
-                BlockDevices::diskOf,
-                stateDir,
+                this::podsListed,
                 events,
                 clock,
                 Threads.pool("kubelet", 1),
@@ -116,6 +140,21 @@ public final class ObserverDaemon implements Daemon {
         KubeletObserver made = opened.add(new KubeletObserver(deps, firstConfig.observing()));
         evidence.onKill(report -> made.heardOfKill());
         return made;
+    }
+
+    private void podsListed() {
+        policies.notePods();
+    }
+
+    private void offer(SourceSnapshot snapshot) {
+        if (!snapshot.workloads().isEmpty()) {
+            events.warning(
+                    events.node(),
+                    "KindSkipped",
+                    "An observer runs no pod, and takes only the ResourcePolicies from "
+                            + snapshot.workloads().get(0).origin());
+        }
+        policies.offer(snapshot);
     }
 
     private Routes routes() throws IOException {
@@ -126,32 +165,37 @@ public final class ObserverDaemon implements Daemon {
                 clock,
                 false,
                 () -> observer.pods().stream().map(ObservedPod::metered).toList()));
+        routes.metrics().followPolicies(policies::views);
         metrics = Optional.of(routes.metrics());
         return routes;
     }
 
     private JsonNode answer(JsonNode request) throws IOException {
-        Operation operation = Stream.of(Operation.EVENTS, Operation.FLUSH)
+        Operation operation = Stream.of(Operation.values())
                 .filter(known -> known.name().equals(request.path("operation").asText()))
                 .findFirst()
-                .orElseThrow(
-                        () -> Refusal.of(
-                                "this agent only observes a kubelet's pods: use kubectl, or cglet's events, history, recommend, top or explain"));
+                .orElseThrow(PolicyRequests::onlyObserves);
         ObjectNode answer = JsonNodeFactory.instance.objectNode();
-        records.answer(operation == Operation.FLUSH, request, answer);
+        if (operation == Operation.EVENTS || operation == Operation.FLUSH) {
+            records.answer(operation == Operation.FLUSH, request, answer);
+        } else {
+            policyRequests.answer(operation, request, answer);
+        }
         return answer;
     }
 
     @Override
     public String description() {
-        return "observing a kubelet's pods; "
-                + (firstConfig.observing().enforceIo()
-                        ? "only the IO limits of those annotated " + PodAnnotations.IO + " are written"
-                        : "no cgroup is written");
+        return "observing a kubelet's pods; cgroups are written only for ResourcePolicies"
+                + firstConfig.observing().enforcedAnnotations(true).stream()
+                        .sorted()
+                        .map(key -> ", " + key)
+                        .collect(Collectors.joining());
     }
 
     @Override
     public void run() throws InterruptedException {
+        source.start(this::offer);
         Housekeeping housekeeping = new Housekeeping(clock.now());
         loop.run(
                 () -> {
@@ -172,6 +216,11 @@ public final class ObserverDaemon implements Daemon {
             NodeConfig config = configFile.read(NodeResources.of(machine));
             ReloadReport report = new ReloadReport();
             port.reload(config.readOnlyPort(), report);
+            report.untilRestart(
+                    "cglet.hostRoot",
+                    firstConfig.observing().hostRoot(),
+                    config.observing().hostRoot());
+            policies.reconfigure(config);
             loop.execute(() -> {
                 observer.reconfigure(config.observing());
                 report.publish(events);

@@ -53,6 +53,11 @@ final class Reloader {
                     ? fresh.withAddress(parts.identity().address())
                     : fresh;
             PolicyRecord.keep(options.stateDir(), policy, events::stateWarning);
+            report.untilRestart(
+                    "cglet.hostRoot",
+                    atStart.observing().hostRoot(),
+                    inForce.observing().hostRoot());
+            parts.policies().reconfigure(inForce);
             parts.loop().execute(() -> {
                 parts.reconciler().reconfigure(policy);
                 report.publish(events);

@@ -9,7 +9,6 @@ import io.cglet.agent.base.Refusal;
 import io.cglet.agent.base.StatusReason;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Workload;
-import io.cglet.agent.model.document.Problem;
 import io.cglet.agent.model.manifest.Manifests;
 import io.cglet.agent.pods.PodQueries;
 import io.cglet.agent.report.status.PodJson;
@@ -23,11 +22,8 @@ import io.cglet.agent.server.control.Wire;
 import io.cglet.agent.source.file.LocalSource;
 import java.io.IOException;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
 
@@ -71,6 +67,7 @@ final class Requests implements ControlServer.Handler {
             case CLAIMS ->
                 answer.set(
                         "items", workloads.claims(key, request.path("measured").asBoolean()));
+            case POLICIES -> answer.set("items", PolicyRequests.list(parts.policies(), key));
             case SERVICES -> answer.set("items", services(key));
             case DIFF -> workloads.diff(read(request)).forEach(answer.putArray("lines")::add);
             case STOP, START ->
@@ -145,20 +142,7 @@ final class Requests implements ControlServer.Handler {
     }
 
     private Manifests read(JsonNode request) throws IOException {
-        List<Map.Entry<String, byte[]>> files = new ArrayList<>();
-        for (JsonNode file : request.path("files")) {
-            byte[] content = Objects.requireNonNullElse(file.path("content").binaryValue(), new byte[0]);
-            files.add(Map.entry(file.path("name").asText(), content));
-        }
-        Manifests manifests = parts.reader().readUploads(files);
-        if (manifests.hasErrors()) {
-            throw Refusal.ofBadInput(Problem.errors(manifests.problems()));
-        }
-        if (manifests.isEmpty()) {
-            throw Refusal.ofBadInput("no objects that cglet reads"
-                    + manifests.skippedNotice().map(it -> "; " + it).orElse(""));
-        }
-        return manifests;
+        return UploadedManifests.read(parts.reader(), request);
     }
 
     private void apply(Manifests manifests, ObjectNode answer) throws IOException {
@@ -187,6 +171,7 @@ final class Requests implements ControlServer.Handler {
         deleted.lines().forEach(answer.putArray("lines")::add);
         if (request.path("wait").asBoolean()) {
             workloads.awaitStopped(deleted.workloads());
+            PolicyRequests.awaitRestored(parts.policies(), deleted);
         }
     }
 

@@ -116,6 +116,12 @@ public record StateDir(Path path) {
         return path.resolve("history");
     }
 
+    /** What policies and annotations have changed in other owners' cgroups, and what was there before. */
+    public Path targets() {
+        return path.resolve("targets");
+    }
+
+    /** Earlier releases listed here the kubelet's pods that they had given an IO limit. */
     public Path ioLimited() {
         return path.resolve("io-limited.json");
     }

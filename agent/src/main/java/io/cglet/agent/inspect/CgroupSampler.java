@@ -115,7 +115,8 @@ final class CgroupSampler {
                 now.stats(),
                 Duration.ofNanos(now.atNanos() - before.atNanos()),
                 now.cpuWait().minus(before.cpuWait()),
-                neighbours);
+                neighbours,
+                host.inventory().held().sourcesOf(path));
     }
 
     /** Goes down while one child accounts for a good part of the use, and stops at a pod or container. */

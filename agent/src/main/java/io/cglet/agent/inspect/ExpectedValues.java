@@ -3,12 +3,14 @@ package io.cglet.agent.inspect;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.PodAnnotations;
 import io.cglet.agent.model.api.Quantity;
+import io.cglet.agent.model.api.ResourcePolicy;
 import io.cglet.agent.model.api.ResourceRequirements;
 import io.cglet.agent.policy.lifecycle.PodState;
 import io.cglet.agent.policy.resources.ContainerPlan;
 import io.cglet.agent.policy.resources.PlannedCgroup;
 import io.cglet.agent.policy.resources.PodPlan;
 import io.cglet.agent.policy.resources.ResourcePlanner;
+import io.cglet.agent.report.targets.TargetRecord;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupSettings;
 import io.cglet.cgroupfs.CgroupVersion;
@@ -17,6 +19,8 @@ import io.cglet.cgroupfs.CpuShares;
 import io.cglet.cgroupfs.Setting;
 import io.cglet.cgroupfs.WeightCurve;
 import java.util.EnumSet;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -30,8 +34,15 @@ import java.util.stream.Collectors;
  * @param source for people
  * @param checked the settings that the source decides. A kubelet leaves the others to the runtime, or to nobody
  * @param anyCurve whether the runtime chooses how shares become a weight
+ * @param setBy the policy or the annotation, for the settings that cglet holds in another owner's cgroup
  */
-record ExpectedValues(PlannedCgroup plan, String source, Optional<Pod> pod, Set<Setting> checked, boolean anyCurve) {
+record ExpectedValues(
+        PlannedCgroup plan,
+        String source,
+        Optional<Pod> pod,
+        Set<Setting> checked,
+        boolean anyCurve,
+        Map<Setting, String> setBy) {
     private static final Set<Setting> FROM_RESOURCES =
             Set.of(Setting.CPU_WEIGHT, Setting.CPU_QUOTA, Setting.MEMORY_MAX);
 
@@ -52,7 +63,8 @@ record ExpectedValues(PlannedCgroup plan, String source, Optional<Pod> pod, Set<
                 Optional.of(source.pod()),
                 ours ? EnumSet.allOf(Setting.class) : FROM_RESOURCES,
                 identity.kind() == CgroupIdentity.Kind.CONTAINER
-                        && !(ours && source.pod().spec().asksForHostRuntime())));
+                        && !(ours && source.pod().spec().asksForHostRuntime()),
+                Map.of()));
     }
 
     static ExpectedValues ofRuntime(RuntimeResources asked) {
@@ -66,7 +78,46 @@ record ExpectedValues(PlannedCgroup plan, String source, Optional<Pod> pod, Set<
                 Setting.CPU_QUOTA, said + (asked.quotaMicros() > 0 ? "a limit of " + cpuLimit : "no limit"),
                 Setting.MEMORY_MAX, said + (asked.memoryBytes() > 0 ? "a limit of " + memoryLimit : "no limit"));
         return new ExpectedValues(
-                new PlannedCgroup(settings, reasons), "the runtime's record", Optional.empty(), FROM_RESOURCES, true);
+                new PlannedCgroup(settings, reasons),
+                "the runtime's record",
+                Optional.empty(),
+                FROM_RESOURCES,
+                true,
+                Map.of());
+    }
+
+    /** What cglet holds in another owner's cgroup, on top of what that owner wants there. */
+    static ExpectedValues ofRecord(
+            TargetRecord record, Optional<ExpectedValues> owners, CgroupVersion version, Bytes pageSize) {
+        Map<Setting, String> reasons =
+                new HashMap<>(owners.map(it -> it.plan().reasons()).orElse(Map.of()));
+        Map<Setting, String> setBy = new HashMap<>();
+        Set<Setting> checked = new HashSet<>(owners.map(ExpectedValues::checked).orElse(Set.of()));
+        record.settings().forEach((setting, held) -> {
+            reasons.put(setting, held.reason() + before(held));
+            setBy.put(setting, held.setBy());
+            checked.add(setting);
+        });
+        CgroupSettings settings = owners.map(it -> it.plan().settings())
+                .orElse(CgroupSettings.DEFAULTS)
+                .taking(setBy.keySet(), version.parse(record.plannedFiles(), pageSize));
+        String source = record.policy()
+                .map(ResourcePolicy::describe)
+                .or(() -> owners.map(ExpectedValues::source))
+                .orElse("its pod's annotations");
+        return new ExpectedValues(
+                new PlannedCgroup(settings, reasons),
+                source,
+                owners.flatMap(ExpectedValues::pod),
+                checked,
+                owners.filter(ExpectedValues::anyCurve).isPresent(),
+                setBy);
+    }
+
+    private static String before(TargetRecord.Held held) {
+        return held.original().isEmpty()
+                ? ""
+                : "; it was " + String.join(", ", held.original().values()).replace("\n", ", ");
     }
 
     /** Of the curves that the runtime may have used, the one that gives what is written. */
@@ -77,13 +128,14 @@ record ExpectedValues(PlannedCgroup plan, String source, Optional<Pod> pod, Set<
                         .filter(value -> value.setting() == Setting.CPU_WEIGHT)
                         .anyMatch(written::contains);
         return fits
-                ? new ExpectedValues(new PlannedCgroup(quadratic, plan.reasons()), source, pod, checked, true)
+                ? new ExpectedValues(new PlannedCgroup(quadratic, plan.reasons()), source, pod, checked, true, setBy)
                 : this;
     }
 
     Optional<String> formula(Setting setting, CgroupVersion version) {
         CgroupSettings settings = plan.settings();
         String arithmetic = setting != Setting.CPU_WEIGHT
+                        || setBy.containsKey(setting)
                         || version == CgroupVersion.V1
                         || settings.cpuShares().equals(CpuShares.MIN)
                 ? ""
@@ -95,6 +147,9 @@ record ExpectedValues(PlannedCgroup plan, String source, Optional<Pod> pod, Set<
 
     /** The manifest's field with its value, such as {@code resources.limits.cpu: 500m}. */
     Optional<String> field(Setting setting, CgroupIdentity identity) {
+        if (setBy.containsKey(setting)) {
+            return Optional.of(setBy.get(setting));
+        }
         return pod.flatMap(spec -> switch (setting) {
             case CPU_WEIGHT -> resource(spec, identity, "requests", ResourceRequirements.CPU);
             case CPU_QUOTA -> resource(spec, identity, "limits", ResourceRequirements.CPU);

@@ -32,6 +32,7 @@ public final class Inventory {
     private final Map<String, CgroupIdentity> known = new HashMap<>();
     private @Nullable KubeletLogs logs;
     private @Nullable StaticPods staticPods;
+    private @Nullable HeldValues held;
 
     /** Looks for other programs' files below {@code root}, and for cglet's pods in {@code stateDir} first. */
     public Inventory(CgroupReader cgroups, Path root, StateDir stateDir) {
@@ -57,6 +58,7 @@ public final class Inventory {
         records.forget();
         runtimes.forget();
         logs = null;
+        held = null;
         staticPods = null;
     }
 
@@ -209,6 +211,13 @@ public final class Inventory {
 
     StateDir stateDir() {
         return stateDir;
+    }
+
+    HeldValues held() {
+        if (held == null) {
+            held = new HeldValues(stateDir);
+        }
+        return held;
     }
 
     KubeletLogs logs() {

@@ -8,6 +8,7 @@ import io.cglet.cgroupfs.stats.MemoryStats;
 import io.cglet.cgroupfs.stats.Pressure;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.function.Function;
@@ -18,6 +19,7 @@ import java.util.function.ToLongFunction;
  *
  * @param cpuWait how much of that time it was ready to run without a CPU
  * @param neighbours its siblings that have tasks
+ * @param setBy the policy or the annotation, for the settings that cglet holds in another owner's cgroup
  */
 record Observation(
         CgroupIdentity identity,
@@ -27,7 +29,8 @@ record Observation(
         CgroupStats after,
         Duration elapsed,
         Duration cpuWait,
-        List<Neighbour> neighbours) {
+        List<Neighbour> neighbours,
+        Map<Setting, String> setBy) {
 
     /** A sibling, what it used in the same time, and the workload in it that used most. */
     record Neighbour(CgroupIdentity identity, OptionalLong weight, long cpuMillis, CgroupIdentity busiest) {}
@@ -38,7 +41,9 @@ record Observation(
 
     /** Where a user changes this setting, to end a sentence that starts "raise". */
     String source(Setting setting) {
-        return SettingSources.of(setting, identity);
+        return setBy.containsKey(setting)
+                ? "the " + setting.label() + " in " + setBy.get(setting)
+                : SettingSources.of(setting, identity);
     }
 
     /** A diagnosis whose cause lies in this cgroup. */

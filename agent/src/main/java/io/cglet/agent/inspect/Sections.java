@@ -29,7 +29,13 @@ record Sections(Host host, StateDir folder, Optional<SpecSource> spec, Optional<
     private static final int MOST_PROCESSES = 500;
 
     Values valuesOf(CgroupIdentity part, Optional<Snapshot> snapshot) {
-        Optional<ExpectedValues> expected = expected(part);
+        Optional<ExpectedValues> owners = expected(part);
+        Optional<ExpectedValues> expected = host.inventory()
+                .held()
+                .of(part.path())
+                .map(record -> ExpectedValues.ofRecord(
+                        record, owners, host.cgroups().version(), host.machine().pageSize()))
+                .or(() -> owners);
         return new Values(
                 part, host.cgroups().version(), host.machine().pageSize(), expected, written(part, expected), snapshot);
     }

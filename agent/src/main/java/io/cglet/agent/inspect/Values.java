@@ -77,7 +77,12 @@ record Values(
                 .map(it -> it.file() + " is \"" + it.written().orElse("") + "\", and should be \""
                         + it.planned().orElse("") + "\"")
                 .toList();
-        String remedy = identity.manager() == CgroupIdentity.Manager.CGLET
+        boolean isKept = identity.manager() == CgroupIdentity.Manager.CGLET
+                || values.stream()
+                        .anyMatch(value -> value.differs()
+                                && expected.filter(it -> it.setBy().containsKey(value.setting()))
+                                        .isPresent());
+        String remedy = isKept
                 ? "Check that the agent is running and repair is not paused. A lowered memory limit is applied only once usage falls below it."
                 : "The kubelet does not repair a pod's cgroup values. Find what changed them, and recreate the pod. The static CPU manager policy also removes the CPU limit.";
         return expected.filter(it -> !evidence.isEmpty())

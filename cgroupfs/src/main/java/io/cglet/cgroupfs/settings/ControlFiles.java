@@ -28,10 +28,10 @@ public final class ControlFiles {
     public static final String V2_BURST = "cpu.max.burst";
     public static final String V2_MEMORY_MAX = "memory.max";
     public static final String V2_MEMORY_MIN = "memory.min";
-    private static final String V2_MEMORY_LOW = "memory.low";
+    static final String V2_MEMORY_LOW = "memory.low";
     public static final String V2_MEMORY_HIGH = "memory.high";
     public static final String V2_SWAP_MAX = "memory.swap.max";
-    private static final String V2_OOM_GROUP = "memory.oom.group";
+    static final String V2_OOM_GROUP = "memory.oom.group";
     public static final String V2_IO_MAX = "io.max";
 
     public static final String V1_SHARES = "cpu.shares";

@@ -10,32 +10,53 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** One of systemd's managers, the machine's or a user's, reached through systemd's own commands. Calls block. */
-public final class Systemd {
+public final class Systemd implements UnitManager {
     private static final Duration TIMEOUT = Duration.ofSeconds(60);
     private static final String SEARCH_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
     private final String flag;
     private final Path runtimeDirectory;
 
-    private Systemd(String manager, Path runtimeDirectory) {
+    /** The words before each command. */
+    private final List<String> wrapper;
+
+    private Systemd(String manager, Path runtimeDirectory, List<String> wrapper) {
+        this.wrapper = wrapper;
         this.flag = "--" + manager;
         this.runtimeDirectory = runtimeDirectory;
     }
 
     public static Systemd system() {
-        return new Systemd("system", Path.of("/run"));
+        return new Systemd("system", Path.of("/run"), List.of());
+    }
+
+    /** For an agent in a container, which runs the machine's own systemctl from the machine's files. */
+    public static Systemd systemBelow(Path root) {
+        return root.getNameCount() == 0
+                ? system()
+                : new Systemd(
+                        "system",
+                        root.resolve("run"),
+                        List.of("chroot", root.toString(), "env", "SYSTEMD_IGNORE_CHROOT=1"));
     }
 
     /** Goes by the user and not by XDG_RUNTIME_DIR, which su and cron leave unset or pointing at someone else's. */
     public static Systemd user(int uid) {
-        return new Systemd("user", Path.of("/run/user", Integer.toUnsignedString(uid)));
+        return new Systemd("user", Path.of("/run/user", Integer.toUnsignedString(uid)), List.of());
     }
 
     /** Whether systemd is this machine's init, by the test that sd_booted(3) makes. */
     public static boolean isBooted() {
-        return Files.isDirectory(Path.of("/run/systemd/system"));
+        return isBootedBelow(Path.of("/"));
+    }
+
+    public static boolean isBootedBelow(Path root) {
+        return Files.isDirectory(root.resolve("run/systemd/system"));
     }
 
     /** Whether the machine is on its way down. False without systemd, or if it does not answer. */
@@ -77,7 +98,12 @@ public final class Systemd {
         }
     }
 
-    /** Takes assignments such as {@code CPUWeight=39}. They last across reloads, until the next boot. */
+    @Override
+    public void reload() throws IOException {
+        run(List.of("systemctl", flag, "daemon-reload"));
+    }
+
+    @Override
     public void setProperties(String unit, List<String> assignments) throws IOException {
         List<String> command = new ArrayList<>(List.of("systemctl", flag, "set-property", "--runtime", unit));
         command.addAll(assignments);
@@ -148,22 +174,28 @@ public final class Systemd {
                 runtimeDirectory.toString());
     }
 
-    /** Of the manager itself if the unit is empty. */
     private String property(String unit, String name) throws IOException {
-        List<String> command = new ArrayList<>(List.of("systemctl", flag, "show", "--property=" + name));
+        return Optional.ofNullable(show(unit, List.of(name)).get(name))
+                .orElseThrow(() -> new IOException("`systemctl show " + unit + "` gave no " + name));
+    }
+
+    @Override
+    public Map<String, String> show(String unit, List<String> properties) throws IOException {
+        List<String> command =
+                new ArrayList<>(List.of("systemctl", flag, "show", "--property=" + String.join(",", properties)));
         if (!unit.isEmpty()) {
             command.add(unit);
         }
         return run(command)
                 .lines()
-                .filter(line -> line.startsWith(name + "="))
-                .map(line -> line.substring(name.length() + 1))
-                .findFirst()
-                .orElseThrow(() -> new IOException("`" + String.join(" ", command) + "` gave no answer"));
+                .map(line -> line.split("=", 2))
+                .filter(pair -> pair.length == 2)
+                .collect(Collectors.toMap(pair -> pair[0], pair -> pair[1], (first, later) -> first));
     }
 
     private String run(List<String> command) throws IOException {
-        Command.Result result = new Command(command, environment()).run("", TIMEOUT);
+        Command.Result result =
+                new Command(Stream.concat(wrapper.stream(), command.stream()).toList(), environment()).run("", TIMEOUT);
         if (result.code() != 0) {
             throw new IOException("`" + String.join(" ", command) + "` failed: "
                     + (result.err() + result.out()).strip().replace('\n', ' '));

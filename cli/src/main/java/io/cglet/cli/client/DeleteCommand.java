@@ -31,7 +31,7 @@ public final class DeleteCommand extends Subcommand {
             paramLabel = "KIND NAME",
             hideParamSyntax = true,
             description =
-                    "A pod, a workload such as a deployment, or a service, pvc, pv, configmap, secret, quota, limitrange, priorityclass or runtimeclass. Or 'manifest PATH', to delete the objects that the agent still keeps from a missing or unmounted file or folder.")
+                    "A pod, a workload such as a deployment, or a service, policy, pvc, pv, configmap, secret, quota, limitrange, priorityclass or runtimeclass. Or 'manifest PATH', to delete the objects that the agent still keeps from a missing or unmounted file or folder.")
     private List<String> words = List.of();
 
     @Option(

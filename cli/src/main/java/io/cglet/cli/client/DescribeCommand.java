@@ -15,14 +15,14 @@ import picocli.CommandLine.Parameters;
 /** {@code cglet describe}. */
 @Command(
         name = "describe",
-        description = "Show one pod, workload, Service or claim in full, with its conditions and events.",
+        description = "Show one pod, workload, Service, policy or claim in full, with its conditions and events.",
         footer = {"  cglet describe pod web", "  cglet describe pod/db -n team"})
 public final class DescribeCommand extends Subcommand {
     @Parameters(
             arity = "1..2",
             paramLabel = "KIND NAME",
             hideParamSyntax = true,
-            description = "A pod, a workload such as a deployment, a service or a pvc.")
+            description = "A pod, a workload such as a deployment, a service, a policy or a pvc.")
     private List<String> words = List.of();
 
     @Mixin
@@ -34,8 +34,10 @@ public final class DescribeCommand extends Subcommand {
 
     @Override
     public Integer call() throws IOException {
-        Kind.Target target =
-                Kind.target(words, Kind.controllersAnd(Kind.POD, Kind.SERVICE, Kind.PERSISTENTVOLUMECLAIM), true);
+        Kind.Target target = Kind.target(
+                words,
+                Kind.controllersAnd(Kind.POD, Kind.SERVICE, Kind.RESOURCEPOLICY, Kind.PERSISTENTVOLUMECLAIM),
+                true);
         JsonNode item =
                 Listing.of(target, namespace).measured(true).view(session).get(0);
         JsonNode metadata = item.at("/object/metadata");
@@ -56,6 +58,8 @@ public final class DescribeCommand extends Subcommand {
         Description out = new Description(session.terminal().out());
         if (target.kind() == Kind.POD) {
             new PodDescription(out).print(item.path("object"), item.path("summary"), events);
+        } else if (target.kind() == Kind.RESOURCEPOLICY) {
+            PolicyTables.describe(item, events, out);
         } else {
             new WorkloadDescription(out).print(item, events);
         }

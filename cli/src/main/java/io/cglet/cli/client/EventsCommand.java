@@ -98,7 +98,7 @@ public final class EventsCommand extends Subcommand {
                 ? new Kind.Target(Kind.POD, pod)
                 : Kind.target(
                         List.of(object),
-                        Kind.controllersAnd(Kind.POD, Kind.NODE),
+                        Kind.controllersAnd(Kind.POD, Kind.RESOURCEPOLICY, Kind.NODE),
                         !Kind.named(object).equals(Optional.of(Kind.NODE)) && !object.contains("/"));
         boolean ofNode = target.kind() == Kind.NODE;
         EventFeed feed = new EventFeed(session, namespaces.request(Operation.EVENTS, ofNode ? "" : target.name()));

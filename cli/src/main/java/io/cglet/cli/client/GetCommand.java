@@ -26,13 +26,15 @@ import picocli.CommandLine.Parameters;
 /** {@code cglet get}. */
 @Command(
         name = "get",
-        description = "List the agent's pods, workloads, Services, claims or quotas, or show its node or events.",
+        description =
+                "List the agent's pods, workloads, Services, policies, claims or quotas, or show its node or events.",
         footer = {
             "  cglet get pods                  status, restarts, and the countdown of a back-off",
             "  cglet get pods -A -o wide       every namespace, with limits and use",
             "  cglet get pods -l app=web -w    some pods, and then each change",
             "  cglet get deploy web -o json    an apps/v1 Deployment with its status",
             "  cglet get svc                   the address, ports and endpoints of each Service",
+            "  cglet get policies              what each ResourcePolicy selects, and whether it is in force",
             "  cglet get pvc                   what each claim holds, against its request",
             "  cglet get node                  what is allocatable and requested, and any pressure",
             "  cglet get quota -A              what each namespace uses of its ResourceQuotas"
@@ -45,7 +47,7 @@ public final class GetCommand extends Subcommand {
             paramLabel = "KIND [NAME]",
             hideParamSyntax = true,
             description =
-                    "pods, deployments, statefulsets, daemonsets, replicasets, rc, jobs, cronjobs, services, pvc, node, quota or events.")
+                    "pods, deployments, statefulsets, daemonsets, replicasets, rc, jobs, cronjobs, services, policies, pvc, node, quota or events.")
     private List<String> words = List.of();
 
     @Option(
@@ -71,12 +73,18 @@ public final class GetCommand extends Subcommand {
         Kind.Target target = Kind.target(
                 words,
                 Kind.controllersAnd(
-                        Kind.POD, Kind.SERVICE, Kind.PERSISTENTVOLUMECLAIM, Kind.NODE, Kind.EVENT, Kind.RESOURCEQUOTA),
+                        Kind.POD,
+                        Kind.SERVICE,
+                        Kind.RESOURCEPOLICY,
+                        Kind.PERSISTENTVOLUMECLAIM,
+                        Kind.NODE,
+                        Kind.EVENT,
+                        Kind.RESOURCEQUOTA),
                 false);
         if ((watch || selector.isSet())
                 && Set.of(Kind.NODE, Kind.EVENT, Kind.RESOURCEQUOTA).contains(target.kind())) {
             throw Refusal.ofBadInput(
-                    "-l and -w are for pods, workloads, Services and claims; to follow events, use: cglet events -w");
+                    "-l and -w are for pods, workloads, Services, policies and claims; to follow events, use: cglet events -w");
         }
         switch (target.kind()) {
             case NODE -> node();
@@ -114,13 +122,16 @@ public final class GetCommand extends Subcommand {
                             : objects.get(0),
                     out);
         } else if (items.isEmpty()) {
-            session.terminal().notice(namespaces.nothingFound(kind + "s"));
+            session.terminal().notice(namespaces.nothingFound(kind.plural()));
         } else {
             Table.of(items.stream().map(item -> row(kind, item)).toList()).print(out);
         }
     }
 
     private Map<String, String> row(Kind kind, JsonNode item) {
+        if (kind == Kind.RESOURCEPOLICY) {
+            return PolicyTables.row(item, namespaces.isAll(), output.isWide());
+        }
         return kind == Kind.POD
                 ? PodTables.row(item.path("summary"), namespaces.isAll(), output.isWide())
                 : WorkloadRows.of(kind, item.path("object"), namespaces.isAll(), output.isWide());

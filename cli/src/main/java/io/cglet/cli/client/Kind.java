@@ -22,6 +22,7 @@ enum Kind {
     JOB("job"),
     CRONJOB("cj"),
     SERVICE("svc"),
+    RESOURCEPOLICY("policy"),
     PERSISTENTVOLUMECLAIM("pvc"),
     PERSISTENTVOLUME("pv"),
     CONFIGMAP("cm"),
@@ -52,9 +53,22 @@ enum Kind {
     static Optional<Kind> named(String word) {
         return Arrays.stream(values())
                 .filter(kind -> List.of(
-                                kind.toString(), kind + "s", kind + "es", kind.abbreviation, kind.abbreviation + "s")
-                        .contains(word.toLowerCase(Locale.ROOT).replaceFirst("\\.(apps|batch)$", "")))
+                                kind.toString(),
+                                kind + "s",
+                                kind.plural(),
+                                kind + "es",
+                                kind.abbreviation,
+                                pluralOf(kind.abbreviation))
+                        .contains(word.toLowerCase(Locale.ROOT).replaceFirst("\\.(apps|batch|cglet)$", "")))
                 .findFirst();
+    }
+
+    String plural() {
+        return pluralOf(toString());
+    }
+
+    private static String pluralOf(String word) {
+        return word.endsWith("policy") ? word.replace("policy", "policies") : word + "s";
     }
 
     /** Reads {@code KIND [NAME]} or {@code KIND/NAME}. */

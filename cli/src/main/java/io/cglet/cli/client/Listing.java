@@ -7,13 +7,14 @@ import io.cglet.agent.server.control.Operation;
 import java.io.IOException;
 import java.util.List;
 
-/** A request for the pods, the Services, the claims or the workloads of one kind. Each item of the answer has its {@code object}. */
+/** A request for the pods, the Services, the policies, the claims or the workloads of one kind. Each item of the answer has its {@code object}. */
 record Listing(Kind kind, ObjectNode request) {
     static Listing of(Kind.Target target, Namespace namespace) {
         Operation operation = switch (target.kind()) {
             case POD -> Operation.PODS;
             case PERSISTENTVOLUMECLAIM -> Operation.CLAIMS;
             case SERVICE -> Operation.SERVICES;
+            case RESOURCEPOLICY -> Operation.POLICIES;
             default -> Operation.WORKLOADS;
         };
         return new Listing(

@@ -19,7 +19,8 @@ import picocli.CommandLine.Parameters;
 /** {@code cglet wait}. */
 @Command(
         name = "wait",
-        description = "Wait until pods, workloads, Services or claims meet a condition. Exits 1 if the time runs out.",
+        description =
+                "Wait until pods, workloads, Services, policies or claims meet a condition. Exits 1 if the time runs out.",
         footer = {
             "  cglet wait --for=condition=Ready pod/web",
             "  cglet wait --for=condition=Complete job/migrate --timeout=10m",
@@ -79,7 +80,7 @@ public final class WaitCommand extends Subcommand {
             }
             if (objects.isEmpty() && !forDeletion) {
                 throw target.name().isEmpty()
-                        ? Refusal.of("no matching " + target.kind() + "s found")
+                        ? Refusal.of("no matching " + target.kind().plural() + " found")
                         : listing.notFound();
             }
             for (JsonNode object : objects) {
@@ -121,7 +122,7 @@ public final class WaitCommand extends Subcommand {
     }
 
     private List<Kind.Target> targets() throws Refusal {
-        Set<Kind> kinds = Kind.controllersAnd(Kind.POD, Kind.SERVICE, Kind.PERSISTENTVOLUMECLAIM);
+        Set<Kind> kinds = Kind.controllersAnd(Kind.POD, Kind.SERVICE, Kind.RESOURCEPOLICY, Kind.PERSISTENTVOLUMECLAIM);
         boolean kindFirst = words.size() > 1 && !words.get(0).contains("/");
         List<Kind.Target> targets = new ArrayList<>();
         for (String word : words.subList(kindFirst ? 1 : 0, words.size())) {

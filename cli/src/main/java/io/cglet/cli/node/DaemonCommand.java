@@ -48,12 +48,16 @@ public final class DaemonCommand extends Subcommand {
             description = "Files or folders of manifests. Default: staticPodPath, else /etc/cglet/pods.")
     private List<Path> paths = List.of();
 
-    @Option(names = "--stop-pods", description = "Stop the running pods gracefully, remove their cgroups, and exit.")
+    @Option(
+            names = "--stop-pods",
+            description =
+                    "Stop the running pods gracefully, remove their cgroups, restore the targets of policies, and exit.")
     private boolean stopPods;
 
     @Option(
             names = "--observe",
-            description = "Run no pods. Keep OOM records, history and metrics for the pods of this machine's kubelet.")
+            description =
+                    "Run no pods. Keep OOM records, history and metrics for the pods of this machine's kubelet, and apply ResourcePolicies.")
     private boolean observe;
 
     @Option(
@@ -87,14 +91,9 @@ public final class DaemonCommand extends Subcommand {
                         Optional.of(DEFAULT_CONFIG).filter(Files::exists),
                         session)
                 .asNode(name(), membership());
-        if (observe
-                && (stopPods
-                        || options.simulated()
-                        || options.runtime().isPresent()
-                        || !paths.isEmpty()
-                        || kubeconfig != null)) {
+        if (observe && (stopPods || options.simulated() || options.runtime().isPresent() || kubeconfig != null)) {
             throw Refusal.ofBadInput(
-                    "--observe runs no pod, so it takes no PATH, --runtime, --simulate, --kubeconfig or --stop-pods");
+                    "--observe runs no pod, so it takes no --runtime, --simulate, --kubeconfig or --stop-pods");
         }
         CompletableFuture<Daemon> opened = new CompletableFuture<>();
         // A signal that comes during start-up waits for it, so that no half-made subtree is left.

@@ -7,6 +7,7 @@ import io.cglet.agent.model.api.DeclaredStorage;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.Policies;
+import io.cglet.agent.model.api.ResourcePolicy;
 import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.model.config.ConfigReader;
 import io.cglet.agent.model.config.NodeConfig;
@@ -19,6 +20,7 @@ import io.cglet.agent.policy.admission.MissingReferences;
 import io.cglet.agent.policy.admission.NodePlan;
 import io.cglet.agent.policy.admission.NodePolicy;
 import io.cglet.agent.policy.resources.NodeResources;
+import io.cglet.agent.policy.resources.TargetPlanner;
 import io.cglet.agent.policy.service.ServiceAllocator;
 import io.cglet.agent.policy.storage.ClaimAdmission;
 import io.cglet.cgroupfs.CgroupVersion;
@@ -144,7 +146,8 @@ public final class PlanCommand extends Subcommand {
             return BAD_INPUT;
         }
         manifests.skippedNotice().ifPresent(terminal::notice);
-        if (manifests.workloads().isEmpty()) {
+        List<ResourcePolicy> resourcePolicies = new Policies(manifests.policies()).resourcePolicies();
+        if (manifests.workloads().isEmpty() && resourcePolicies.isEmpty()) {
             terminal.notice("found no pods; in a folder, only .yaml, .yml and .json files are read, and no subfolders");
         }
 
@@ -161,13 +164,28 @@ public final class PlanCommand extends Subcommand {
                         || allNamespaces
                         || entry.workload().key().namespace().equals(namespace))
                 .toList();
+        PolicyPlans policies = PolicyPlans.of(
+                resourcePolicies,
+                new TargetPlanner.Context(config, node, plan.version(), BlockDevices::diskOf, Set.of()),
+                session.stateDir());
+        policies.warnings().forEach(terminal::warn);
+        List<PolicyPlans.Entry> shownPolicies = policies.entries().stream()
+                .filter(entry -> namespace == null
+                        || allNamespaces
+                        || entry.policy().key().namespace().equals(namespace))
+                .toList();
         if (output.isStructured()) {
-            output.print(PlanDocument.of(plan, shown), terminal.out());
+            output.print(PlanDocument.of(plan, shown, shownPolicies), terminal.out());
         } else {
-            new PlanTree(plan, terminal, output.isWide()).print(shown, node.allocatable(config));
+            PlanTree tree = new PlanTree(plan, terminal, output.isWide());
+            if (resourcePolicies.isEmpty() || !manifests.workloads().isEmpty()) {
+                tree.print(shown, node.allocatable(config));
+            }
+            shownPolicies.forEach(tree::print);
         }
         boolean clean = allStart
                 && allServed
+                && policies.warnings().isEmpty()
                 && configured.problems().isEmpty()
                 && manifests.problems().isEmpty()
                 && plan.entries().stream()

@@ -4,10 +4,12 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.model.api.Quantity;
+import io.cglet.agent.model.api.ResourcePolicy;
 import io.cglet.agent.model.api.ResourceRequirements;
 import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.policy.admission.NodePlan;
 import io.cglet.agent.policy.resources.ContainerPlan;
+import io.cglet.agent.report.targets.PolicyJson;
 import io.cglet.cgroupfs.ControlValue;
 import java.util.HashMap;
 import java.util.List;
@@ -20,7 +22,7 @@ import java.util.TreeMap;
 final class PlanDocument {
     private PlanDocument() {}
 
-    static ObjectNode of(NodePlan plan, List<NodePlan.Entry> shown) {
+    static ObjectNode of(NodePlan plan, List<NodePlan.Entry> shown, List<PolicyPlans.Entry> policies) {
         ObjectNode document = JsonNodeFactory.instance.objectNode();
         document.put("cgroup", plan.version().name().toLowerCase(Locale.ROOT));
         ObjectNode tiers = document.putObject("tiers");
@@ -31,7 +33,19 @@ final class PlanDocument {
         for (NodePlan.Entry entry : shown) {
             pod(pods.addObject(), entry, plan);
         }
+        policies.forEach(entry -> policy(document.withArrayProperty("policies").addObject(), entry, plan));
         return document;
+    }
+
+    private static void policy(ObjectNode json, PolicyPlans.Entry entry, NodePlan plan) {
+        json.put("namespace", entry.policy().key().namespace())
+                .put("name", entry.policy().key().name())
+                .set("target", PolicyJson.target(entry.policy().target()));
+        files(json, PolicyPlans.files(entry, plan));
+        if (entry.policy().target().kind() != ResourcePolicy.TargetKind.POD) {
+            entry.matches().forEach(json.putArray("matches")::add);
+            entry.skipped().forEach(json.putObject("skipped")::put);
+        }
     }
 
     private static void pod(ObjectNode json, NodePlan.Entry entry, NodePlan plan) {

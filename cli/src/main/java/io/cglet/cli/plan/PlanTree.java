@@ -1,5 +1,7 @@
 package io.cglet.cli.plan;
 
+import io.cglet.agent.model.api.PodAnnotations;
+import io.cglet.agent.model.api.ResourcePolicy;
 import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.policy.admission.NodePlan;
 import io.cglet.agent.policy.resources.Amounts;
@@ -48,6 +50,34 @@ final class PlanTree {
                 + ", allocatable cpu " + Text.millicores(allocatable.cpuMillis().orElse(0))
                 + ", memory " + Text.bytes(allocatable.memoryBytes().orElse(0));
         print(new Branch(title, lines(values(plan.tiers().root())), children), "", "");
+    }
+
+    void print(PolicyPlans.Entry entry) {
+        List<String> lines = lines(PolicyPlans.files(entry, plan).stream()
+                .flatMap(value -> value.text()
+                        .lines()
+                        .map(line -> new Value(
+                                value.file(), line, entry.values().reasons().getOrDefault(value.setting(), ""))))
+                .toList());
+        ResourcePolicy policy = entry.policy();
+        if (policy.target().kind() != ResourcePolicy.TargetKind.POD) {
+            lines.add(
+                    entry.matches().isEmpty()
+                            ? "applies to nothing that runs here now"
+                            : Text.safe("applies to " + String.join(", ", entry.matches())));
+        } else if (policy.annotations().containsKey(PodAnnotations.CPU_BURST)) {
+            lines.add("a burst for each CPU limit of the pods: "
+                    + Text.safe(policy.annotations().get(PodAnnotations.CPU_BURST)));
+        }
+        entry.skipped().forEach((name, why) -> lines.add(Text.safe("skips " + name + ": " + why)));
+        print(
+                new Branch(
+                        bold(policy.key().toString()) + "  " + policy.kind() + "  "
+                                + Text.safe(policy.target().toString()),
+                        lines,
+                        List.of()),
+                "",
+                "");
     }
 
     private void print(Branch branch, String lead, String indent) {

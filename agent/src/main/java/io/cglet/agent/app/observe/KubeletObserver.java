@@ -1,10 +1,7 @@
 package io.cglet.agent.app.observe;
 
-import io.cglet.agent.base.StateDir;
 import io.cglet.agent.inspect.Inventory;
-import io.cglet.agent.managers.cgroup.ManagedCgroups;
 import io.cglet.agent.model.config.Observing;
-import io.cglet.agent.policy.resources.DiskResolver;
 import io.cglet.agent.report.events.EventLog;
 import io.cglet.agent.report.history.Watched;
 import io.cglet.agent.report.oom.OomWatch;
@@ -16,13 +13,11 @@ import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
-import java.util.Optional;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BiConsumer;
-import java.util.stream.Stream;
 
-/** The work of {@code daemon --observe}: it follows a kubelet's pods, records their kills and keeps their IO limits. */
+/** The work of {@code daemon --observe}: it follows a kubelet's pods, and records their kills. */
 public final class KubeletObserver implements AutoCloseable {
     private static final Duration SWEEP = Duration.ofSeconds(10);
 
@@ -36,6 +31,7 @@ public final class KubeletObserver implements AutoCloseable {
      * All that it touches.
      *
      * @param arrivals is given the cgroups whose new children matter, and what to call when there is one
+     * @param onListed is called whenever {@link #pods} may have changed
      * @param wake makes the loop call {@link #pass}
      */
     public record Dependencies(
@@ -43,40 +39,33 @@ public final class KubeletObserver implements AutoCloseable {
             Cgroups cgroups,
             OomEvidence evidence,
             BiConsumer<List<CgroupPath>, Runnable> arrivals,
-            DiskResolver disks,
-            StateDir stateDir,
+            Runnable onListed,
             EventLog events,
             Clock clock,
             Executor background,
             Runnable wake) {}
 
     private final Dependencies deps;
-    private final KubeletPods kubeletPods;
-    private final KubeletSpecs specs;
+    private final KubeletPodList kubeletPods;
     private final OomWatch kills;
-    private final IoAnnotations io;
+
     private final AtomicBoolean dirty = new AtomicBoolean();
     private final AtomicBoolean mustRecount = new AtomicBoolean();
 
     private Observing settings;
-    private Optional<Observing.Kubelet> found = Optional.empty();
+
     private Moment listedAt;
     private Moment relistAt;
     private Moment sweepAt;
     private volatile List<ObservedPod> pods = List.of();
 
-    public KubeletObserver(Dependencies deps, Observing settings) throws IOException {
+    public KubeletObserver(Dependencies deps, Observing settings) {
         this.deps = deps;
         this.settings = settings;
-        kubeletPods = new KubeletPods(deps.inventory());
-        specs = new KubeletSpecs(deps.events(), deps.clock(), deps.background(), this::markDirty);
+        kubeletPods =
+                new KubeletPodList(deps.inventory(), deps.events(), deps.clock(), deps.background(), this::markDirty);
         kills = new OomWatch(
                 deps.cgroups(), deps.evidence(), deps.events(), deps.clock(), kubeletPods::formerly, this::markDirty);
-        io = new IoAnnotations(
-                new ManagedCgroups.Context(
-                        deps.cgroups(), deps.events(), deps.clock(), signal -> markDirty(), deps.background()),
-                deps.disks(),
-                deps.stateDir());
         listedAt = deps.clock().now();
         relistAt = listedAt;
         sweepAt = listedAt;
@@ -117,7 +106,7 @@ public final class KubeletObserver implements AutoCloseable {
             sweepAt = sweeps ? now.plus(SWEEP) : sweepAt;
             relistAt = changed ? now.plus(RELIST_DELAY) : sweepAt;
             try {
-                relist(sweeps, now);
+                relist(sweeps);
             } catch (IOException | RuntimeException e) {
                 deps.events().failure(deps.events().node(), "Cannot list the kubelet's pods: ", e);
             }
@@ -131,39 +120,15 @@ public final class KubeletObserver implements AutoCloseable {
         return dirty.get() ? Moment.earlier(planned, listedAt.plus(LEAST_GAP)) : planned;
     }
 
-    private void relist(boolean sweeps, Moment now) throws IOException {
-        List<ObservedPod> before = pods;
-        List<ObservedPod> listed = kubeletPods.list(specs.latest());
+    private void relist(boolean sweeps) throws IOException {
+        List<ObservedPod> listed = kubeletPods.list(settings, sweeps);
         pods = listed;
+        deps.onListed().run();
         if (mustRecount.getAndSet(false) || sweeps) {
             kills.sweep();
         }
         kills.look(listed.stream().map(ObservedPod::toWatch).toList());
-        deps.arrivals()
-                .accept(
-                        Stream.concat(
-                                        kubeletPods.groups().stream(),
-                                        listed.stream().map(ObservedPod::cgroup))
-                                .toList(),
-                        this::markDirty);
-        if (settings.enforceIo()) {
-            io.keep(listed, now);
-        }
-        if (sweeps && settings.kubelet().isEmpty()) {
-            found = deps.inventory()
-                    .kubeletConfig()
-                    .map(KubeletSpecs::readOnlyPortOf)
-                    .orElse(found);
-        }
-        if (sweeps || !cgroupsOf(before).equals(cgroupsOf(listed))) {
-            specs.ask(settings.kubelet().or(() -> found));
-        }
-    }
-
-    private static List<CgroupPath> cgroupsOf(List<ObservedPod> pods) {
-        return pods.stream()
-                .flatMap(pod -> Stream.concat(Stream.of(pod.cgroup()), pod.children().stream()))
-                .toList();
+        deps.arrivals().accept(kubeletPods.parents(listed), this::markDirty);
     }
 
     @Override

@@ -5,7 +5,6 @@ import io.cglet.cgroupfs.Controller;
 import io.cglet.cgroupfs.linux.KernelException;
 import io.cglet.cgroupfs.mounts.CgroupMounts;
 import io.cglet.cgroupfs.mounts.Hierarchy;
-import io.cglet.cgroupfs.watch.FileChange;
 import io.cglet.cgroupfs.watch.Watch;
 import io.cglet.cgroupfs.watch.Watcher;
 import java.nio.file.Path;
@@ -14,7 +13,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import java.util.stream.Collectors;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 
 /** Tells when a cgroup is made directly below one of a changing set. For one thread. */
@@ -22,6 +22,9 @@ public final class NewCgroups implements AutoCloseable {
     private final Watcher watcher;
     private final List<Hierarchy> hierarchies;
     private final Map<Path, Watch> watches = new HashMap<>();
+
+    /** A cgroup that is made again at the same path needs a new watch. */
+    private final Set<Path> removed = ConcurrentHashMap.newKeySet();
 
     public NewCgroups(CgroupMounts mounts, Watcher watcher) {
         this.watcher = watcher;
@@ -34,26 +37,39 @@ public final class NewCgroups implements AutoCloseable {
 
     /** {@code onArrival} runs on the watcher's thread, and once now if a watch is new, since one may have been missed. */
     public void follow(List<CgroupPath> parents, Runnable onArrival) {
-        Set<Path> wanted = parents.stream()
-                .flatMap(path -> hierarchies.stream().flatMap(it -> it.directory(path).stream()))
-                .collect(Collectors.toSet());
+        follow(parents, created -> onArrival.run(), () -> {}, onArrival);
+    }
+
+    /** The same, with the new cgroup's path, and with removals too. */
+    public void follow(
+            List<CgroupPath> parents, Consumer<CgroupPath> onCreated, Runnable onRemoved, Runnable onMissed) {
+        Map<Path, CgroupPath> wanted = new HashMap<>();
+        parents.forEach(path ->
+                hierarchies.forEach(it -> it.directory(path).ifPresent(folder -> wanted.put(folder, path))));
         for (Path folder : List.copyOf(watches.keySet())) {
-            if (!wanted.remove(folder)) {
+            if (removed.remove(folder) || wanted.remove(folder) == null) {
                 Objects.requireNonNull(watches.remove(folder)).close();
             }
         }
-        for (Path folder : wanted) {
+        removed.retainAll(watches.keySet());
+        wanted.forEach((folder, parent) -> {
             try {
                 watches.put(folder, watcher.onChange(folder, change -> {
-                    if (change.kind() == FileChange.Kind.CREATED || change.kind() == FileChange.Kind.OVERFLOW) {
-                        onArrival.run();
+                    switch (change.kind()) {
+                        case CREATED -> onCreated.accept(parent.child(change.name()));
+                        case OVERFLOW -> onMissed.run();
+                        case REMOVED -> {
+                            removed.add(folder.resolve(change.name()));
+                            onRemoved.run();
+                        }
+                        default -> {}
                     }
                 }));
-                onArrival.run();
+                onMissed.run();
             } catch (KernelException goneOrOutOfWatches) {
                 // It is tried again at the next list, which comes within seconds anyway.
             }
-        }
+        });
     }
 
     @Override

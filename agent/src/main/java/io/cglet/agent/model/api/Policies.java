@@ -30,6 +30,10 @@ public record Policies(List<Policy> all) {
         return of(Service.class).toList();
     }
 
+    public List<ResourcePolicy> resourcePolicies() {
+        return of(ResourcePolicy.class).toList();
+    }
+
     public List<ResourceQuota> quotas() {
         return of(ResourceQuota.class).toList();
     }

@@ -12,6 +12,7 @@ import com.fasterxml.jackson.annotation.JsonTypeInfo;
     @JsonSubTypes.Type(RuntimeClass.class),
     @JsonSubTypes.Type(PersistentVolumeClaim.class),
     @JsonSubTypes.Type(PersistentVolume.class),
+    @JsonSubTypes.Type(ResourcePolicy.class),
     @JsonSubTypes.Type(Service.class)
 })
 public sealed interface Policy
@@ -21,6 +22,7 @@ public sealed interface Policy
                 RuntimeClass,
                 PersistentVolumeClaim,
                 PersistentVolume,
+                ResourcePolicy,
                 Service {
     NamespacedName key();
 

@@ -62,10 +62,16 @@ final class NetworkFields {
     }
 
     static Observing observing(Field own, String sourceName) {
-        Field kubelet = own.get("kubelet");
-        Field enforceIo = own.get("enforceIo");
+        return new Observing(
+                own.get("enforceIo").isTrue(),
+                own.get("enforceAnnotations").isTrue(),
+                kubelet(own.get("kubelet"), sourceName),
+                ConfigReader.path(own.get("hostRoot"), sourceName).orElse(Observing.DEFAULTS.hostRoot()));
+    }
+
+    private static Optional<Observing.Kubelet> kubelet(Field kubelet, String sourceName) {
         if (!kubelet.isPresent()) {
-            return new Observing(enforceIo.isTrue(), Optional.empty());
+            return Optional.empty();
         }
         Optional<URI> url = url(kubelet.get("url"));
         for (String name : List.of("tokenFile", "caFile")) {
@@ -76,7 +82,7 @@ final class NetworkFields {
         }
         Optional<Path> token = ConfigReader.path(kubelet.get("tokenFile"), sourceName);
         Optional<Path> ca = ConfigReader.path(kubelet.get("caFile"), sourceName);
-        return new Observing(enforceIo.isTrue(), url.map(it -> new Observing.Kubelet(it, token, ca)));
+        return url.map(it -> new Observing.Kubelet(it, token, ca));
     }
 
     private static Optional<URI> url(Field field) {

@@ -6,6 +6,7 @@ import io.cglet.agent.model.api.LimitRange;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Policy;
 import io.cglet.agent.model.api.PriorityClass;
+import io.cglet.agent.model.api.ResourcePolicy;
 import io.cglet.agent.model.api.ResourceQuota;
 import io.cglet.agent.model.api.RuntimeClass;
 import io.cglet.agent.model.api.Secret;
@@ -32,6 +33,7 @@ final class ObjectReader {
             Map.entry("Secret", "v1"),
             Map.entry("Service", "v1"),
             Map.entry("List", "v1"),
+            Map.entry(ResourcePolicy.KIND, ResourcePolicy.API_VERSION),
             Map.entry("LimitRange", "v1"),
             Map.entry("ResourceQuota", "v1"),
             Map.entry("PriorityClass", "scheduling.k8s.io/v1"),
@@ -111,8 +113,9 @@ final class ObjectReader {
         } else {
             int errorsBefore = object.errorCount();
             if (!version.equals(expected)) {
+                String owner = kind.equals(ResourcePolicy.KIND) ? "cglet" : "Kubernetes 1.33";
                 object.get("apiVersion")
-                        .error("Kubernetes 1.33 has no " + kind + " in \"" + version + "\"", "use " + expected);
+                        .error(owner + " has no " + kind + " in \"" + version + "\"", "use " + expected);
             }
             read(kind, object, errorsBefore);
         }
@@ -165,6 +168,7 @@ final class ObjectReader {
             case "ResourceQuota" -> added(policies, ResourceQuota.of(json)).key();
             case "Service" ->
                 added(policies, ServiceRules.service(object, json)).key();
+            case ResourcePolicy.KIND -> added(policies, ResourcePolicy.of(json)).key();
             case "RuntimeClass" -> added(policies, RuntimeClass.of(json)).key();
             case "PersistentVolumeClaim" ->
                 added(policies, StorageRules.claim(object, json)).key();
@@ -190,6 +194,7 @@ final class ObjectReader {
             case "PriorityClass" -> PolicyRules.priorityClass(object);
             case "RuntimeClass" -> PolicyRules.runtimeClass(object);
             case "Service" -> ServiceRules.check(object);
+            case ResourcePolicy.KIND -> ResourcePolicyRules.check(object);
             case "PersistentVolumeClaim" -> StorageRules.checkClaim(object.get("spec"));
             case "PersistentVolume" -> StorageRules.checkVolume(object.get("spec"));
             default -> {

@@ -2,6 +2,7 @@ package io.cglet.agent.report.events;
 
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.model.api.ResourcePolicy;
 import io.cglet.agent.model.api.Workload;
 import io.cglet.cgroupfs.time.Moment;
 import java.util.Optional;
@@ -38,7 +39,7 @@ public record Event(
                         "apiVersion",
                         Workload.Kind.named(subject.kind())
                                 .map(Workload.Kind::apiVersion)
-                                .orElse("v1"))
+                                .orElse(subject.kind().equals(ResourcePolicy.KIND) ? ResourcePolicy.API_VERSION : "v1"))
                 .put("kind", subject.kind())
                 .put("name", subject.key().name());
         if (!subject.isNode()) {

@@ -3,6 +3,7 @@ package io.cglet.agent.report.metrics;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.agent.policy.lifecycle.Exit;
 import io.cglet.agent.report.events.Event;
+import io.cglet.agent.report.targets.PolicyView;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupVersion;
 import io.cglet.cgroupfs.time.Moment;
@@ -16,6 +17,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 
 /** {@code /metrics}: how the agent itself is doing, and what has happened to its pods. Thread-safe. */
@@ -54,6 +56,7 @@ public final class AgentMetrics {
     private final MeteredNode node;
     private final Moment startedAt;
     private volatile Moment lastPass;
+    private volatile Supplier<List<PolicyView>> policies = List::of;
 
     AgentMetrics(MeteredNode node) {
         this.node = node;
@@ -70,6 +73,11 @@ public final class AgentMetrics {
                 .classicUpperBounds(bounds)
                 .withoutExemplars()
                 .build();
+    }
+
+    /** {@code views} must not block. */
+    public void followPolicies(Supplier<List<PolicyView>> views) {
+        policies = views;
     }
 
     public void passTook(Duration duration) {
@@ -127,8 +135,29 @@ public final class AgentMetrics {
                 (kind, count) -> plain.with("reason", kind.reason(), "type", kind.warning() ? "Warning" : "Normal")
                         .add("cglet_events_total", count, "Events since the agent started."));
         addProcess(plain);
+        policies.get().forEach(view -> addPolicy(plain, view));
         pods.ifPresent(list -> addPods(plain, list));
         return families;
+    }
+
+    private static void addPolicy(Families.Series plain, PolicyView view) {
+        Families.Series series = plain.with(
+                "namespace",
+                view.policy().key().namespace(),
+                "policy",
+                view.policy().key().name());
+        series.add(
+                "cglet_policy_ready",
+                view.unready().isEmpty() ? 1 : 0,
+                "1 if the ResourcePolicy has targets, and is in force on all.");
+        series.add(
+                "cglet_policy_drift_repairs_total",
+                view.driftRepairs(),
+                "Values of its targets put back after another writer changed them.");
+        for (PolicyView.State state : PolicyView.State.values()) {
+            series.with("state", state.toString())
+                    .add("cglet_policy_targets", view.count(state), "The targets that it selects.");
+        }
     }
 
     private void addProcess(Families.Series series) throws IOException {

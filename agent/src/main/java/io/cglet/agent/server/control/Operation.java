@@ -8,6 +8,7 @@ public enum Operation {
     WORKLOADS,
     CLAIMS,
     SERVICES,
+    POLICIES,
     EVENTS,
     LOGS,
     EXEC,

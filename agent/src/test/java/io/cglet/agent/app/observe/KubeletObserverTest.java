@@ -4,13 +4,17 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.net.httpserver.HttpServer;
+import io.cglet.agent.app.policies.MachineTargets;
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.inspect.Inventory;
+import io.cglet.agent.inspect.TargetSearch;
+import io.cglet.agent.managers.cgroup.ManagedCgroups;
+import io.cglet.agent.managers.cgroup.PolicyManager;
 import io.cglet.agent.model.config.ConfigReader;
 import io.cglet.agent.model.config.NodeConfig;
-import io.cglet.agent.model.config.Observing;
 import io.cglet.agent.policy.resources.Amounts;
 import io.cglet.agent.policy.resources.DiskResolver;
+import io.cglet.agent.policy.resources.NodeResources;
 import io.cglet.agent.report.events.Event;
 import io.cglet.agent.report.events.EventLog;
 import io.cglet.agent.report.metrics.MeteredPod;
@@ -24,6 +28,7 @@ import io.cglet.cgroupfs.IoLimit;
 import io.cglet.cgroupfs.Limit;
 import io.cglet.cgroupfs.Setting;
 import io.cglet.cgroupfs.linux.Errno;
+import io.cglet.cgroupfs.machine.Machine;
 import io.cglet.cgroupfs.simulated.SimulatedKernel;
 import io.cglet.cgroupfs.time.Moment;
 import io.cglet.testing.FakeProcessTable;
@@ -39,6 +44,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.Set;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -66,6 +72,7 @@ class KubeletObserverTest {
     private SimulatedKernel kernel;
     private HttpServer kubelet;
     private KubeletObserver observer;
+    private PolicyManager policies;
     private Runnable arrival;
     private volatile String answer = podList("");
 
@@ -98,9 +105,13 @@ class KubeletObserverTest {
         kubelet.stop(0);
     }
 
-    private Observing settings(boolean enforceIo) {
+    private NodeConfig settings(boolean enforceIo) {
         URI url = URI.create("http://127.0.0.1:" + kubelet.getAddress().getPort());
-        return new Observing(enforceIo, Optional.of(new Observing.Kubelet(url, Optional.empty(), Optional.empty())));
+        return config("{cglet: {enforceIo: " + enforceIo + ", kubelet: {url: '" + url + "'}}}");
+    }
+
+    private static NodeConfig config(String yaml) {
+        return ConfigReader.read("c.yaml", yaml.getBytes(UTF_8)).config().orElseThrow();
     }
 
     private void boot(CgroupVersion version) throws IOException {
@@ -135,7 +146,7 @@ class KubeletObserverTest {
         Files.createFile(root.resolve("var/log/containers/web-5d9-x_shop_app-" + id + ".log"));
     }
 
-    private void start(Observing settings) throws IOException {
+    private void start(NodeConfig settings) throws IOException {
         if (observer != null) {
             observer.close();
         }
@@ -152,13 +163,26 @@ class KubeletObserverTest {
                         kernel.cgroups(),
                         evidence,
                         (parents, listener) -> arrival = listener,
-                        disks,
-                        stateDir,
+                        () -> policies.noteChange(),
                         events,
                         clock,
                         Runnable::run,
                         () -> {}),
+                settings.observing());
+        policies = new PolicyManager(
+                new PolicyManager.Dependencies(
+                        new ManagedCgroups.Context(kernel.cgroups(), events, clock, Runnable::run, Runnable::run),
+                        Optional.empty(),
+                        new MachineTargets(
+                                new TargetSearch(new Inventory(kernel.reader(), root, stateDir), OptionalInt.empty()),
+                                any -> new MachineTargets.KubeletPods(observer.pods(), List.of()),
+                                parents -> {}),
+                        stateDir,
+                        NodeResources.of(Machine.detect()),
+                        disks,
+                        true),
                 settings);
+        policies.offer(List.of(), true);
         advance(Duration.ofSeconds(1));
     }
 
@@ -166,10 +190,15 @@ class KubeletObserverTest {
         kernel.failWrites((path, file) -> !writes.add(file), Errno.EIO);
     }
 
+    private Moment pass() {
+        Moment next = observer.pass();
+        return Moment.earlier(next, policies.pass().orElse(next));
+    }
+
     /** Makes a pass only when one is asked for. */
     private void advance(Duration duration) {
         Moment until = clock.now().plus(duration);
-        for (Moment next = observer.pass(); !until.isBefore(next); next = observer.pass()) {
+        for (Moment next = pass(); !until.isBefore(next); next = pass()) {
             clock.advance(Moment.later(next, clock.now()).since(clock.now()));
         }
         clock.advance(until.since(clock.now()));
@@ -221,7 +250,7 @@ class KubeletObserverTest {
         boot(CgroupVersion.V2);
         Files.createFile(root.resolve("var/log/pods/shop_web-5d9-x_" + UID + "/app/3.log"));
         kernel.write(POD.child(FIRST), "memory.max", "67108864");
-        start(Observing.DEFAULTS);
+        start(NodeConfig.DEFAULTS);
         kernel.cgroups().remove(POD.child(FIRST));
         advance(Duration.ofMinutes(1));
 
@@ -358,5 +387,16 @@ class KubeletObserverTest {
                 "{\"version\":1,\"data\":{\"uids\":[\"" + UID + "\"]}}");
         start(settings(true));
         assertThat(limitOf(FIRST)).isEmpty();
+    }
+
+    @Test
+    void aLimitStaysWhenEnforcementIsTurnedOff() throws IOException {
+        boot(CgroupVersion.V2);
+        start(settings(true));
+        report(LIMIT + ", \"cglet/pids\": \"9\"");
+        assertThat(kernel.read(POD, "pids.max")).as("enforceIo is for IO alone").isEqualTo("max");
+        start(settings(false));
+        report("");
+        assertThat(limitOf(FIRST)).contains("wbps=2097152");
     }
 }

@@ -111,10 +111,12 @@ class ConfigReaderTest {
         assertThat(result.config().orElseThrow().observing())
                 .isEqualTo(new Observing(
                         true,
+                        false,
                         Optional.of(new Observing.Kubelet(
                                 URI.create("https://node:10250"),
                                 Optional.of(Path.of("/etc/cglet/token")),
-                                Optional.empty()))));
+                                Optional.empty())),
+                        Path.of("/")));
     }
 
     @ParameterizedTest

@@ -1,0 +1,416 @@
+package io.cglet.agent.managers.cgroup;
+
+import io.cglet.agent.base.Failures;
+import io.cglet.agent.base.Io;
+import io.cglet.agent.model.api.NamespacedName;
+import io.cglet.agent.model.api.PodAnnotations;
+import io.cglet.agent.model.api.Quantity;
+import io.cglet.agent.model.api.ResourcePolicy;
+import io.cglet.agent.policy.resources.PlannedCgroup;
+import io.cglet.agent.policy.resources.TargetPlan;
+import io.cglet.agent.report.events.Subject;
+import io.cglet.agent.report.targets.TargetRecord;
+import io.cglet.agent.report.targets.TargetRecords;
+import io.cglet.cgroupfs.Bytes;
+import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.CgroupSettings;
+import io.cglet.cgroupfs.CgroupTarget;
+import io.cglet.cgroupfs.CgroupVersion;
+import io.cglet.cgroupfs.Cgroups;
+import io.cglet.cgroupfs.Convergence;
+import io.cglet.cgroupfs.Limit;
+import io.cglet.cgroupfs.Setting;
+import io.cglet.cgroupfs.systemd.Unit;
+import io.cglet.cgroupfs.systemd.UnitOverrides;
+import io.cglet.cgroupfs.systemd.UnitProperties;
+import io.cglet.cgroupfs.time.Moment;
+import java.io.IOException;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.stream.Collectors;
+
+/**
+ * Some settings of a cgroup that has another owner. They are written directly, which is quick and holds back a memory
+ * limit that would kill. If the cgroup is a unit's, systemd is then told the same, or its next reload would undo them.
+ */
+final class ForeignCgroup {
+    /** @param units empty on a machine without systemd */
+    record Context(
+            ManagedCgroups.Context kernel,
+            Optional<UnitOverrides> units,
+            TargetRecords records,
+            Bytes pageSize,
+            Bytes machineMemory) {}
+
+    /** Hears what was written, as words for an event. */
+    interface Listener {
+        void applied(TargetRecord record, List<String> changes);
+
+        void repaired(TargetRecord record, int values);
+
+        /** The record is as it was before. */
+        void restored(TargetRecord record, Set<Setting> settings);
+    }
+
+    private record Kept(ManagedCgroups cgroups, PlannedCgroup planned, Subject subject) {}
+
+    private final Context context;
+    private final Cgroups cgroups;
+    private final CgroupVersion version;
+    private final CgroupPath path;
+    private final Optional<UnitOverrides> units;
+    private final Listener listener;
+
+    private TargetRecord record;
+    private Optional<Kept> kept = Optional.empty();
+    private Optional<Map<String, List<String>>> told = Optional.empty();
+    private Optional<String> failure = Optional.empty();
+    private Optional<String> restoreWaits = Optional.empty();
+
+    /** A record without settings is not stored. */
+    ForeignCgroup(Context context, TargetRecord record, Listener listener) {
+        this.context = context;
+        this.cgroups = context.kernel().cgroups();
+        this.version = cgroups.version();
+        this.path = record.path();
+        this.units = context.units().filter(any -> Unit.mayOwn(record.path()));
+        this.record = record;
+        this.listener = listener;
+    }
+
+    TargetRecord record() {
+        return record;
+    }
+
+    boolean exists() {
+        return cgroups.exists(path);
+    }
+
+    /** What the cgroup would hold without cglet, as far as its files tell. */
+    CgroupSettings ownersValues() {
+        Map<String, String> files = currentFiles();
+        files.keySet().removeAll(record.plannedFiles().keySet());
+        files.putAll(record.originalFiles());
+        return parse(files);
+    }
+
+    /** Gives back the settings that the plan no longer has, and takes and keeps those that it has. */
+    void follow(TargetPlan plan, Optional<NamespacedName> policy, Subject subject) {
+        attempt(() -> {
+            PlannedCgroup planned =
+                    withUnchanged(Objects.requireNonNull(plan.cgroups().get(path)), plan.unchanged());
+            release(without(record.settings().keySet(), planned.reasons().keySet()), plan.kubelets());
+            take(planned, plan.setBy(), policy);
+            if (kept.filter(it -> it.planned()
+                            .reasons()
+                            .keySet()
+                            .equals(planned.reasons().keySet()))
+                    .isEmpty()) {
+                stopKeeping();
+            }
+            if (!planned.reasons().isEmpty()) {
+                ManagedCgroups managed = kept.map(Kept::cgroups)
+                        .orElseGet(() -> new ManagedCgroups(
+                                context.kernel(), Optional.of(planned.reasons().keySet())));
+                kept = Optional.of(new Kept(managed, planned, subject));
+                write(kept.get());
+            }
+        });
+    }
+
+    /** Whether a unit that has stopped would start with just these values. */
+    boolean holds(TargetPlan plan) {
+        PlannedCgroup planned =
+                withUnchanged(Objects.requireNonNull(plan.cgroups().get(path)), plan.unchanged());
+        return filesOf(planned.settings(), planned.reasons().keySet()).equals(record.plannedFiles());
+    }
+
+    /** Repairs drift, and tries again what has to wait. After a failure, the next {@link #follow} does. */
+    void check(Moment now) {
+        kept.filter(it -> it.cgroups().isCheckDue(now)).ifPresent(it -> {
+            if (failure.isEmpty()) {
+                attempt(() -> write(it));
+            } else {
+                converge(it);
+            }
+        });
+    }
+
+    Optional<Moment> nextCheck() {
+        return kept.flatMap(it -> it.cgroups().nextCheck());
+    }
+
+    /** The watches of a cgroup end with it, and what its successor holds at first is no drift. */
+    void noteRecreated() {
+        kept.ifPresent(it -> it.cgroups().release(path));
+    }
+
+    /** Leaves the values as they are. */
+    void stopKeeping() {
+        kept.ifPresent(it -> it.cgroups().releaseAll());
+        kept = Optional.empty();
+    }
+
+    /** The record keeps what cannot be given back yet. */
+    void releaseAll() {
+        stopKeeping();
+        attempt(() -> release(record.settings().keySet(), new PlannedCgroup(CgroupSettings.DEFAULTS, Map.of())));
+    }
+
+    /** Takes it that the IO limits there are cglet's, and that there were none before. */
+    void adoptIoLimits() throws IOException {
+        Map<String, String> files = filesOf(parse(currentFiles()), Set.of(Setting.IO_MAX));
+        store(record.withSettings(
+                Map.of(Setting.IO_MAX, new TargetRecord.Held(Map.of(), files, PodAnnotations.IO, PodAnnotations.IO))));
+    }
+
+    Optional<String> failure() {
+        return failure.or(() -> kept.flatMap(it -> it.cgroups().failureOf(path)));
+    }
+
+    Optional<String> restoreWait() {
+        return restoreWaits;
+    }
+
+    /** Why a memory limit is not written yet, be it the planned or the original one. */
+    Optional<String> memoryWait() {
+        return restoreWaits.or(
+                () -> kept.map(Kept::cgroups).filter(it -> it.isHeldBack(path)).flatMap(it -> it.trouble(path)));
+    }
+
+    private void attempt(Io.Task work) {
+        try {
+            work.run();
+            failure = Optional.empty();
+        } catch (IOException | RuntimeException e) {
+            failure = Optional.of(Failures.describeAny(e));
+        }
+    }
+
+    private PlannedCgroup withUnchanged(PlannedCgroup planned, Set<Setting> unchanged) {
+        Map<Setting, String> reasons = new TreeMap<>(planned.reasons());
+        record.settings().forEach((setting, held) -> {
+            if (unchanged.contains(setting)) {
+                reasons.put(setting, held.reason());
+            }
+        });
+        if (reasons.equals(planned.reasons())) {
+            return planned;
+        }
+        Set<Setting> taken = new TreeSet<>(unchanged);
+        if (unchanged.contains(Setting.CPU_BURST) && !reasons.containsKey(Setting.CPU_QUOTA)) {
+            taken.add(Setting.CPU_QUOTA); // a burst counts only with one
+        }
+        Map<String, String> files = currentFiles();
+        files.putAll(record.plannedFiles());
+        return new PlannedCgroup(planned.settings().taking(taken, parse(files)), reasons);
+    }
+
+    /** Nothing is written unless what it replaces is on record. */
+    private void take(PlannedCgroup planned, Map<Setting, String> setBy, Optional<NamespacedName> policy)
+            throws IOException {
+        Map<Setting, TargetRecord.Held> next = new TreeMap<>(record.settings());
+        planned.reasons().forEach((setting, reason) -> {
+            Map<String, String> files = filesOf(planned.settings(), Set.of(setting));
+            Map<String, String> original = Optional.ofNullable(next.get(setting))
+                    .map(TargetRecord.Held::original)
+                    .orElseGet(() -> {
+                        Map<String, String> found = currentFiles();
+                        found.keySet().retainAll(files.keySet());
+                        return found;
+                    });
+            next.put(setting, new TargetRecord.Held(original, files, setBy.getOrDefault(setting, reason), reason));
+        });
+        if (!planned.reasons().isEmpty()) {
+            store(record.withSettings(next).withPolicy(policy));
+        }
+    }
+
+    private void store(TargetRecord next) throws IOException {
+        if (next.equals(record)) {
+            return;
+        }
+        if (next.settings().isEmpty()) {
+            context.records().delete(path);
+        } else {
+            context.records().save(next);
+        }
+        record = next;
+    }
+
+    private void write(Kept it) throws IOException {
+        if (converge(it)) {
+            told = Optional.empty(); // the other writer may have gone through systemd
+        }
+        if (units.isEmpty()) {
+            return;
+        }
+        Map<String, List<String>> properties = propertiesOf(record.settings().keySet());
+        if (properties.isEmpty() || told.equals(Optional.of(properties))) {
+            return;
+        }
+        Unit unit = units.get().describe(path.name());
+        if (unit.cgroup().equals(Optional.of(path))) {
+            store(record.withOutlivesCgroup(!unit.isTransient() && record.kind() == ResourcePolicy.TargetKind.UNIT));
+            units.get().set(unit, properties, Set.of());
+            // systemd has enabled the controllers that were missing, and written every file in its own way.
+            it.cgroups().release(path);
+            converge(it);
+        }
+        told = Optional.of(properties);
+    }
+
+    /** Says whether anything had to be written. */
+    private boolean converge(Kept it) {
+        Optional<ManagedCgroups.Result> result = it.cgroups()
+                .keep(
+                        Map.of(path, it.planned()),
+                        it.subject(),
+                        false,
+                        context.kernel().clock().now());
+        result.filter(done -> !done.intended().isEmpty()).ifPresent(done -> listener.applied(record, done.intended()));
+        result.ifPresent(done -> listener.repaired(record, done.drift().size()));
+        return result.filter(done -> !done.intended().isEmpty() || !done.drift().isEmpty())
+                .isPresent();
+    }
+
+    /** systemd writes a memory limit whatever the usage, so it is told only the one that the file already has. */
+    private Map<String, List<String>> propertiesOf(Set<Setting> settings) {
+        Map<String, String> files = record.plannedFiles();
+        cgroups.reader().controlValues(path, context.pageSize()).stream()
+                .filter(value -> value.setting() == Setting.MEMORY_MAX)
+                .forEach(value -> files.put(value.file(), value.text()));
+        Map<String, List<String>> properties = UnitProperties.assignments(parse(files), settings, version);
+        if (version == CgroupVersion.V1
+                && settings.contains(Setting.IO_MAX)
+                && record.kind() == ResourcePolicy.TargetKind.UNIT) {
+            properties.put(UnitProperties.V1_IO_ACCOUNTING, List.of("yes"));
+        }
+        return properties;
+    }
+
+    private void release(Set<Setting> surplus, PlannedCgroup kubelets) throws IOException {
+        restoreWaits = Optional.empty();
+        if (surplus.isEmpty()) {
+            return;
+        }
+        Set<Setting> going = EnumSet.copyOf(surplus);
+        if (going.contains(Setting.CPU_QUOTA) && record.settings().containsKey(Setting.CPU_BURST)) {
+            going.add(Setting.CPU_BURST); // the kernel would refuse the owner's quota if it is below the burst
+        }
+        Optional<Unit> unit = owningUnit();
+        CgroupSettings back = restoredValues(unit, kubelets);
+        Convergence first = restore(back, directly(going, unit));
+        if (!first.heldBack().isEmpty()) {
+            Convergence.HeldBack held = first.heldBack().get(0);
+            if (!cgroups.reclaimTo(path, held.wanted())
+                    || !restore(back, directly(going, unit)).heldBack().isEmpty()) {
+                restoreWaits = Optional.of(path + " uses more than its own memory limit of "
+                        + Quantity.ofBytes(held.wanted().value()) + ", which is restored once that is enough");
+                going.removeAll(Set.of(Setting.MEMORY_MAX, Setting.SWAP_MAX));
+            }
+        }
+        if (!going.isEmpty()) {
+            stopKeeping();
+            finishRelease(going, unit, back);
+        }
+    }
+
+    private void finishRelease(Set<Setting> going, Optional<Unit> unit, CgroupSettings back) throws IOException {
+        told = Optional.empty();
+        Set<Setting> staying = without(record.settings().keySet(), going);
+        Set<String> released = propertiesOf(going).keySet();
+        if (units.isPresent() && unit.isEmpty()) {
+            units.get().erase(path.name());
+        } else if (units.isPresent() && !released.isEmpty()) {
+            units.get().set(unit.get(), propertiesOf(staying), released);
+        }
+        // Again, since systemd has written its defaults over what the owner had written past it.
+        List<Convergence.Failure> failures =
+                restore(back, directly(going, unit)).failures();
+        if (!failures.isEmpty() && exists()) {
+            throw new IOException(failures.get(0).message());
+        }
+        TargetRecord before = record;
+        Map<Setting, TargetRecord.Held> rest = new TreeMap<>(record.settings());
+        rest.keySet().retainAll(staying);
+        store(record.withSettings(rest));
+        if (exists() || before.outlivesCgroup()) {
+            listener.restored(before, going);
+        }
+    }
+
+    /** Empty if systemd has forgotten the unit, or never had this cgroup. */
+    private Optional<Unit> owningUnit() throws IOException {
+        boolean exists = exists();
+        if (units.isEmpty() || (!exists && record.kind() != ResourcePolicy.TargetKind.UNIT)) {
+            return Optional.empty();
+        }
+        Unit unit = units.get().describe(path.name());
+        boolean owns =
+                unit.cgroup().map(path::equals).orElse(!exists && (record.outlivesCgroup() || unit.isTransient()));
+        return Optional.of(unit).filter(it -> it.isLoaded() && owns);
+    }
+
+    /** A unit's memory limit is as its files have it now, and a resized pod's as its spec has. */
+    private CgroupSettings restoredValues(Optional<Unit> unit, PlannedCgroup kubelets) {
+        CgroupSettings values = ownersValues().taking(kubelets.reasons().keySet(), kubelets.settings());
+        Limit unstated = record.kind() == ResourcePolicy.TargetKind.UNIT ? Limit.UNLIMITED : values.memoryMax();
+        return unit.map(it -> values.withMemoryMax(
+                        it.memoryMax(context.machineMemory()).orElse(unstated)))
+                .orElse(values);
+    }
+
+    /** Those that systemd will not put back, and the memory limit, which it would lower at any cost. */
+    private Set<Setting> directly(Set<Setting> settings, Optional<Unit> unit) {
+        return settings.stream()
+                .filter(setting -> {
+                    List<String> properties = UnitProperties.namesOf(setting, version);
+                    if (unit.isEmpty() || properties.isEmpty() || setting == Setting.MEMORY_MAX) {
+                        return true;
+                    }
+                    // A runtime writes some values past systemd, and systemd leaves alone the disks that it was not
+                    // told of.
+                    boolean mayBypass = record.kind() != ResourcePolicy.TargetKind.UNIT || setting == Setting.IO_MAX;
+                    return mayBypass
+                            && properties.stream()
+                                    .allMatch(name -> unit.get().valuesOf(name).isEmpty());
+                })
+                .collect(Collectors.toSet());
+    }
+
+    private Convergence restore(CgroupSettings values, Set<Setting> settings) {
+        return cgroups.converge(List.of(new CgroupTarget(path, values, Optional.of(settings))));
+    }
+
+    private Map<String, String> currentFiles() {
+        Map<String, String> files = new TreeMap<>();
+        // A file reads as empty if the cgroup is removed just then.
+        cgroups.reader().controlValues(path, context.pageSize()).stream()
+                .filter(value -> !value.text().isEmpty())
+                .forEach(value -> files.put(value.file(), value.text()));
+        return files;
+    }
+
+    private Map<String, String> filesOf(CgroupSettings values, Set<Setting> settings) {
+        Map<String, String> files = new TreeMap<>();
+        version.render(values, context.pageSize()).stream()
+                .filter(value -> settings.contains(value.setting()))
+                .forEach(value -> files.put(value.file(), value.text()));
+        return files;
+    }
+
+    private CgroupSettings parse(Map<String, String> files) {
+        return version.parse(files, context.pageSize());
+    }
+
+    private static Set<Setting> without(Set<Setting> settings, Set<Setting> others) {
+        return settings.stream().filter(setting -> !others.contains(setting)).collect(Collectors.toSet());
+    }
+}

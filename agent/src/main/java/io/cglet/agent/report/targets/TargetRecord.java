@@ -1,0 +1,61 @@
+package io.cglet.agent.report.targets;
+
+import io.cglet.agent.model.api.NamespacedName;
+import io.cglet.agent.model.api.ResourcePolicy;
+import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.Setting;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+
+/**
+ * What cglet holds in one cgroup of another owner. It is stored before the first write, and means nothing after a reboot.
+ *
+ * @param target its name
+ * @param policy empty if only a pod's own annotations apply
+ * @param outlivesCgroup whether it is a unit that systemd starts again with the same values
+ */
+public record TargetRecord(
+        String bootId,
+        String cgroup,
+        ResourcePolicy.TargetKind kind,
+        String target,
+        Optional<NamespacedName> policy,
+        boolean outlivesCgroup,
+        Map<Setting, Held> settings) {
+    /**
+     * One setting, with the texts of its files by name.
+     *
+     * @param original empty if the cgroup had no such files
+     * @param setBy the policy or the annotation
+     */
+    public record Held(Map<String, String> original, Map<String, String> planned, String setBy, String reason) {}
+
+    public CgroupPath path() {
+        return CgroupPath.of(cgroup);
+    }
+
+    public Map<String, String> plannedFiles() {
+        Map<String, String> files = new TreeMap<>();
+        settings.values().forEach(held -> files.putAll(held.planned()));
+        return files;
+    }
+
+    public Map<String, String> originalFiles() {
+        Map<String, String> files = new TreeMap<>();
+        settings.values().forEach(held -> files.putAll(held.original()));
+        return files;
+    }
+
+    public TargetRecord withSettings(Map<Setting, Held> next) {
+        return new TargetRecord(bootId, cgroup, kind, target, policy, outlivesCgroup, next);
+    }
+
+    public TargetRecord withPolicy(Optional<NamespacedName> next) {
+        return new TargetRecord(bootId, cgroup, kind, target, next, outlivesCgroup, settings);
+    }
+
+    public TargetRecord withOutlivesCgroup(boolean next) {
+        return new TargetRecord(bootId, cgroup, kind, target, policy, next, settings);
+    }
+}

@@ -25,6 +25,7 @@ import io.cglet.cgroupfs.systemd.UnitOverrides;
 import io.cglet.cgroupfs.systemd.UnitProperties;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
@@ -245,39 +246,68 @@ final class ForeignCgroup {
     }
 
     private void write(Kept it) throws IOException {
-        if (converge(it)) {
+        Map<String, String> before = currentFiles();
+        Optional<ManagedCgroups.Result> result = converge(it);
+        boolean drifted = result.filter(done -> !done.drift().isEmpty()).isPresent();
+        if (drifted || result.filter(done -> !done.intended().isEmpty()).isPresent()) {
             told = Optional.empty(); // the other writer may have gone through systemd
         }
-        if (units.isEmpty()) {
-            return;
+        try {
+            if (tellSystemd()) {
+                // It has enabled the controllers that were missing, and written every file in its own way.
+                it.cgroups().release(path);
+                converge(it);
+            }
+        } finally {
+            if (result.isPresent() && !drifted) {
+                reportChangesSince(before);
+            }
         }
-        Map<String, List<String>> properties = propertiesOf(record.settings().keySet());
-        if (properties.isEmpty() || told.equals(Optional.of(properties))) {
-            return;
-        }
-        Unit unit = units.get().describe(path.name());
-        if (unit.cgroup().equals(Optional.of(path))) {
-            store(record.withOutlivesCgroup(!unit.isTransient() && record.kind() == ResourcePolicy.TargetKind.UNIT));
-            units.get().set(unit, properties, Set.of());
-            // systemd has enabled the controllers that were missing, and written every file in its own way.
-            it.cgroups().release(path);
-            converge(it);
-        }
-        told = Optional.of(properties);
     }
 
-    /** Says whether anything had to be written. */
-    private boolean converge(Kept it) {
+    private Optional<ManagedCgroups.Result> converge(Kept it) {
         Optional<ManagedCgroups.Result> result = it.cgroups()
                 .keep(
                         Map.of(path, it.planned()),
                         it.subject(),
                         false,
                         context.kernel().clock().now());
-        result.filter(done -> !done.intended().isEmpty()).ifPresent(done -> listener.applied(record, done.intended()));
         result.ifPresent(done -> listener.repaired(record, done.drift().size()));
-        return result.filter(done -> !done.intended().isEmpty() || !done.drift().isEmpty())
-                .isPresent();
+        return result;
+    }
+
+    /** Says whether systemd had to be told. */
+    private boolean tellSystemd() throws IOException {
+        Map<String, List<String>> properties =
+                units.isEmpty() ? Map.of() : propertiesOf(record.settings().keySet());
+        if (properties.isEmpty() || told.equals(Optional.of(properties))) {
+            return false;
+        }
+        Unit unit = units.orElseThrow().describe(path.name());
+        boolean owns = unit.cgroup().equals(Optional.of(path));
+        if (owns) {
+            store(record.withOutlivesCgroup(!unit.isTransient() && record.kind() == ResourcePolicy.TargetKind.UNIT));
+            units.orElseThrow().set(unit, properties, Set.of());
+        }
+        told = Optional.of(properties);
+        return owns;
+    }
+
+    /** From the files, since systemd is the first to write those of a controller that it has just enabled. */
+    private void reportChangesSince(Map<String, String> before) {
+        Map<String, String> after = currentFiles();
+        Map<String, String> usual =
+                filesOf(CgroupSettings.DEFAULTS, record.settings().keySet());
+        List<String> changes = new ArrayList<>();
+        record.plannedFiles().forEach((file, planned) -> {
+            String was = before.getOrDefault(file, usual.get(file));
+            if (planned.equals(after.get(file)) && !planned.equals(was)) {
+                changes.add((file + " from \"" + was + "\" to \"" + planned + "\"").replace("\n", "; "));
+            }
+        });
+        if (!changes.isEmpty()) {
+            listener.applied(record, changes);
+        }
     }
 
     /** systemd writes a memory limit whatever the usage, so it is told only the one that the file already has. */

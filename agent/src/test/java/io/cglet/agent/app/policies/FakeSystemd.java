@@ -227,6 +227,7 @@ final class FakeSystemd implements UnitManager {
         put(path, "memory.low", amount(unit.get("MemoryLow", "0")));
         put(path, "memory.swap.max", amount(unit.get("MemorySwapMax", "infinity")));
         for (String disk : unit.disks) {
+            put(path.parent(), "cgroup.subtree_control", "+io");
             put(
                     path,
                     "io.max",

@@ -150,6 +150,17 @@ class UnitPoliciesTest {
     }
 
     @Test
+    void systemdEnablesAControllerThatIsMissing() throws IOException {
+        node.service("db.service");
+        node.kernel.write(SYSTEM, "cgroup.subtree_control", "-io");
+        node.want(policy("db", "cglet/io: /dev/vdb riops=9", "unit: db", ""));
+        assertThat(node.status("db")).isEqualTo("Ready");
+        assertThat(node.messages("PolicyApplied"))
+                .containsExactly(
+                        "For unit db.service, changed io.max from \"\" to \"254:16 rbps=max wbps=max riops=9 wiops=max\"");
+    }
+
+    @Test
     void aUnitThatIsStoppedAtTheRemovalStartsWithItsOwnValues() throws IOException {
         CgroupPath db = node.service("db.service", "MemoryMax=512M");
         Map<String, String> before = node.files(db);

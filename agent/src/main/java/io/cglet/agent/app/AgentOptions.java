@@ -5,6 +5,7 @@ import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.model.config.RuntimeKind;
 import io.cglet.agent.source.JoinOptions;
 import java.io.InputStream;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
@@ -30,6 +31,13 @@ public record AgentOptions(
 
     List<Path> manifestPaths(NodeConfig config) {
         return paths.isEmpty() ? List.of(config.staticPodPath().orElse(DEFAULT_PODS)) : paths;
+    }
+
+    /** An observer often runs where no package has made the default folder, which is then no mistake. */
+    List<Path> policyPaths(NodeConfig config) {
+        return manifestPaths(config).stream()
+                .filter(path -> !paths.isEmpty() || Files.exists(path))
+                .toList();
     }
 
     boolean runsAllAsHostPods(NodeConfig config) {

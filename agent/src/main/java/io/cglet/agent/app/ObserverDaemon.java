@@ -83,7 +83,7 @@ public final class ObserverDaemon implements Daemon {
         ManifestReader reader = new ManifestReader(false);
         ManifestReports reports = new ManifestReports(events);
         source = opened.add(new LocalSource(
-                options.manifestPaths(firstConfig),
+                options.policyPaths(firstConfig),
                 options.standardInput(),
                 new LocalSource.Context(
                         stateDir,
@@ -148,7 +148,7 @@ public final class ObserverDaemon implements Daemon {
 
     private void offer(SourceSnapshot snapshot) {
         if (!snapshot.workloads().isEmpty()) {
-            events.warning(
+            events.normal(
                     events.node(),
                     "KindSkipped",
                     "An observer runs no pod, and takes only the ResourcePolicies from "

@@ -23,7 +23,12 @@ import java.util.function.Function;
 public record TargetSearch(Inventory inventory, OptionalInt ownPid) {
     private static final Set<String> RUNTIMES = Set.of("runc", "crun");
 
-    /** @param parents the cgroups below which another may appear */
+    /**
+     * What was found.
+     *
+     * @param parents the cgroups below which another may appear
+     * @param refusal why any cgroup, such as a pod's, may not be touched
+     */
     public record Result(
             List<Target> targets, List<CgroupPath> parents, Function<CgroupPath, Optional<String>> refusal) {}
 

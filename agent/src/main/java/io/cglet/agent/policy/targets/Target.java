@@ -23,10 +23,18 @@ public record Target(
         List<Inner> inner,
         Optional<KubeletPod> pod,
         Optional<String> refusal) {
-    /** @param container its name in a pod, which the sandbox lacks */
+    /**
+     * A cgroup within the target.
+     *
+     * @param container its name in a pod, which the sandbox lacks
+     */
     public record Inner(CgroupPath cgroup, Optional<String> container) {}
 
-    /** @param spec empty while neither the kubelet nor a manifest has told it */
+    /**
+     * The pod that the target is.
+     *
+     * @param spec empty while neither the kubelet nor a manifest has told it
+     */
     public record KubeletPod(NamespacedName key, String uid, Optional<Pod> spec) {}
 
     public static Target unit(CgroupPath cgroup, Optional<String> refusal) {

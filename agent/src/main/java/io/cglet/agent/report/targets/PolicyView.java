@@ -52,7 +52,11 @@ public record PolicyView(
         }
     }
 
-    /** @param files the planned texts of its outermost cgroup */
+    /**
+     * One target that the policy selects.
+     *
+     * @param files the planned texts of its outermost cgroup
+     */
     public record TargetView(String name, CgroupPath cgroup, State state, String message, Map<String, String> files) {}
 
     /** Kubernetes gives an object its UID, so here it follows from the name. */

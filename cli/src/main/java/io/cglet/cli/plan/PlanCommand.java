@@ -159,30 +159,12 @@ public final class PlanCommand extends Subcommand {
         boolean allServed = warnOfServices(admitHandlers.policies(), config);
         NodePlan plan = NodePlan.of(
                 manifests.workloads(), admitHandlers, node, checked, version(), BlockDevices::diskOf, unsupported);
-        List<NodePlan.Entry> shown = plan.entries().stream()
-                .filter(entry -> namespace == null
-                        || allNamespaces
-                        || entry.workload().key().namespace().equals(namespace))
-                .toList();
         PolicyPlans policies = PolicyPlans.of(
                 resourcePolicies,
                 new TargetPlanner.Context(config, node, plan.version(), BlockDevices::diskOf, Set.of()),
                 session.stateDir());
         policies.warnings().forEach(terminal::warn);
-        List<PolicyPlans.Entry> shownPolicies = policies.entries().stream()
-                .filter(entry -> namespace == null
-                        || allNamespaces
-                        || entry.policy().key().namespace().equals(namespace))
-                .toList();
-        if (output.isStructured()) {
-            output.print(PlanDocument.of(plan, shown, shownPolicies), terminal.out());
-        } else {
-            PlanTree tree = new PlanTree(plan, terminal, output.isWide());
-            if (resourcePolicies.isEmpty() || !manifests.workloads().isEmpty()) {
-                tree.print(shown, node.allocatable(config));
-            }
-            shownPolicies.forEach(tree::print);
-        }
+        print(plan, policies, node.allocatable(config));
         boolean clean = allStart
                 && allServed
                 && policies.warnings().isEmpty()
@@ -196,6 +178,28 @@ public final class PlanCommand extends Subcommand {
             return FAILED;
         }
         return 0;
+    }
+
+    private void print(NodePlan plan, PolicyPlans policies, NodeResources allocatable) throws IOException {
+        List<NodePlan.Entry> shown = plan.entries().stream()
+                .filter(entry -> isShown(entry.workload().key()))
+                .toList();
+        List<PolicyPlans.Entry> shownPolicies = policies.entries().stream()
+                .filter(entry -> isShown(entry.policy().key()))
+                .toList();
+        if (output.isStructured()) {
+            output.print(PlanDocument.of(plan, shown, shownPolicies), terminal.out());
+            return;
+        }
+        PlanTree tree = new PlanTree(plan, terminal, output.isWide());
+        if (policies.entries().isEmpty() || !plan.entries().isEmpty()) {
+            tree.print(shown, allocatable);
+        }
+        shownPolicies.forEach(tree::print);
+    }
+
+    private boolean isShown(NamespacedName key) {
+        return namespace == null || allNamespaces || key.namespace().equals(namespace);
     }
 
     /** Says whether there are none. */

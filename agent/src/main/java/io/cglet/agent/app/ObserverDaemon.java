@@ -88,6 +88,7 @@ public final class ObserverDaemon implements Daemon {
                 new LocalSource.Context(
                         stateDir,
                         () -> CheckpointFiles.podsIn(stateDir),
+                        List::of,
                         reader,
                         watcher,
                         clock,

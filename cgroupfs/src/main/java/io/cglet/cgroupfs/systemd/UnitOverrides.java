@@ -126,6 +126,25 @@ public final class UnitOverrides {
                 && (unit.cgroup().isPresent() || !unit.name().contains("@"));
     }
 
+    /**
+     * Differs once anybody has set a property of the unit, or edited it. Its cgroup need not show that, since the kernel
+     * may have refused systemd's write.
+     */
+    public List<String> revisionOf(String name) throws IOException {
+        List<String> revision = new ArrayList<>();
+        for (Path folder : List.of(
+                dropIns(name, false),
+                dropIns(name, true),
+                root.resolve("etc/systemd/system.control/" + name + ".d"),
+                root.resolve("etc/systemd/system/" + name + ".d"))) {
+            list(folder).stream()
+                    .sorted()
+                    .map(Path::toFile)
+                    .forEach(file -> revision.add(file + " " + file.length() + " " + file.lastModified()));
+        }
+        return revision;
+    }
+
     /** For a unit that systemd does not have any more. */
     public void erase(String name) throws IOException {
         for (boolean isTransient : List.of(false, true)) {

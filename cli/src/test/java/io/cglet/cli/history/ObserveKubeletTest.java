@@ -52,8 +52,9 @@ class ObserveKubeletTest {
                 .request("memory", "20Mi")
                 .limit("memory", "48Mi")
                 .annotation("cglet/io", "/dev/vdb wbps=2Mi"));
+        // Its limit is on record only if it lives until the next sample.
         kubelet.write(TestPod.ofImage("brief", Kubelet.IMAGE)
-                .running("exec " + TestPod.FILL)
+                .running("sleep 12; exec " + TestPod.FILL)
                 .limit("memory", "32Mi")
                 .neverRestarted());
         String web = Kubelet.nameOf("web");

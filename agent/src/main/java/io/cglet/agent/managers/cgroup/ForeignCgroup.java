@@ -61,6 +61,9 @@ final class ForeignCgroup {
 
     private record Kept(ManagedCgroups cgroups, PlannedCgroup planned, Subject subject) {}
 
+    /** What systemd was last told, and the unit's drop-ins just after. */
+    private record Told(Map<String, List<String>> properties, List<String> revision) {}
+
     private final Context context;
     private final Cgroups cgroups;
     private final CgroupVersion version;
@@ -70,7 +73,7 @@ final class ForeignCgroup {
 
     private TargetRecord record;
     private Optional<Kept> kept = Optional.empty();
-    private Optional<Map<String, List<String>>> told = Optional.empty();
+    private Optional<Told> told = Optional.empty();
     private Optional<String> failure = Optional.empty();
     private Optional<String> restoreWaits = Optional.empty();
 
@@ -280,7 +283,9 @@ final class ForeignCgroup {
     private boolean tellSystemd() throws IOException {
         Map<String, List<String>> properties =
                 units.isEmpty() ? Map.of() : propertiesOf(record.settings().keySet());
-        if (properties.isEmpty() || told.equals(Optional.of(properties))) {
+        if (properties.isEmpty()
+                || told.equals(
+                        Optional.of(new Told(properties, units.orElseThrow().revisionOf(path.name()))))) {
             return false;
         }
         Unit unit = units.orElseThrow().describe(path.name());
@@ -289,7 +294,7 @@ final class ForeignCgroup {
             store(record.withOutlivesCgroup(!unit.isTransient() && record.kind() == ResourcePolicy.TargetKind.UNIT));
             units.orElseThrow().set(unit, properties, Set.of());
         }
-        told = Optional.of(properties);
+        told = Optional.of(new Told(properties, units.orElseThrow().revisionOf(path.name())));
         return owns;
     }
 

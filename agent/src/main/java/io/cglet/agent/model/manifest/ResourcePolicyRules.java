@@ -1,5 +1,6 @@
 package io.cglet.agent.model.manifest;
 
+import io.cglet.agent.model.api.AdjustmentAnnotations;
 import io.cglet.agent.model.api.PodAnnotations;
 import io.cglet.agent.model.api.ResourceRequirements;
 import io.cglet.agent.model.document.Field;
@@ -11,8 +12,6 @@ import java.util.stream.Stream;
 final class ResourcePolicyRules {
     private static final List<String> ANNOTATIONS =
             List.of(PodAnnotations.PIDS, PodAnnotations.IO, PodAnnotations.CPU_BURST, PodAnnotations.OOM_KILL);
-    private static final List<String> ADJUSTMENTS =
-            List.of("cglet/startup-cpu", "cglet/memory-ceiling", "cglet/autosize", "cglet/protect", "cglet/reclaim");
     private static final List<String> RESOURCES = List.of(ResourceRequirements.CPU, ResourceRequirements.MEMORY);
     private static final List<String> UNITS_WITHOUT_PROCESSES =
             List.of(".timer", ".target", ".path", ".device", ".automount");
@@ -90,7 +89,7 @@ final class ResourcePolicyRules {
     }
 
     private static void checkAnnotations(Field object, Field annotations, Field target) {
-        for (String key : ADJUSTMENTS) {
+        for (String key : AdjustmentAnnotations.KEYS) {
             Rules.forbid(annotations.get(key), "cglet adjusts only its own pods, and no policy's targets", "remove it");
         }
         Rules.forbid(annotations.get(PodAnnotations.BACKOFF), "cglet does not restart a policy's targets", "remove it");

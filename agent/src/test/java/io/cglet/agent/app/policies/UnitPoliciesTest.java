@@ -161,6 +161,21 @@ class UnitPoliciesTest {
     }
 
     @Test
+    void aPropertyThatTheKernelRefusedToSystemdIsOverriddenToo() throws IOException {
+        node = new PolicyNode(root, CgroupVersion.V1);
+        CgroupPath db = node.service("db.service");
+        node.want(MEMORY);
+        // It is above the limit on memory and swap together, so no file changes.
+        node.systemd.setProperty(db.name(), false, List.of("MemoryMax=300M"));
+        node.advanceSeconds(10);
+        node.systemd.stop(db.name());
+        node.systemd.start(db.name());
+        assertThat(node.read(db, "memory.limit_in_bytes"))
+                .as("before the agent can act")
+                .isEqualTo("67108864");
+    }
+
+    @Test
     void aUnitThatIsStoppedAtTheRemovalStartsWithItsOwnValues() throws IOException {
         CgroupPath db = node.service("db.service", "MemoryMax=512M");
         Map<String, String> before = node.files(db);

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.model.api.ResourcePolicy;
 import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.model.config.ImageConfig;
 import io.cglet.agent.model.document.Problem;
@@ -80,7 +81,9 @@ record FieldOutcome(Object typed, List<String> hostRefusals, List<String> criRef
                 .put("kind", kind)
                 .put(
                         "apiVersion",
-                        Workload.Kind.named(kind).map(Workload.Kind::apiVersion).orElse("v1"));
+                        Workload.Kind.named(kind)
+                                .map(Workload.Kind::apiVersion)
+                                .orElse(kind.equals(ResourcePolicy.KIND) ? ResourcePolicy.API_VERSION : "v1"));
         return new ManifestReader(false)
                 .read("-", whole.toString().getBytes(UTF_8)).problems().stream()
                         .filter(Problem::isError)

@@ -35,6 +35,8 @@ final class FieldSamples {
             EmptyDirVolumeSource.medium: [Memory]
             LimitRangeItem.type: [Container, Pod]
             PodAffinityTerm.namespaceSelector: [{}]
+            ResourcePolicyResources.limits: [{cpu: 2}]
+            ResourcePolicyResources.requests: [{cpu: 1}]
             SuccessPolicyRule.succeededIndexes: ['1']
             Sysctl.name: [net.ipv4.tcp_syncookies, kernel.shm_rmid_forced]
             """);

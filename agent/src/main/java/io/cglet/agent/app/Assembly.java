@@ -215,7 +215,18 @@ final class Assembly {
                             stateDir, machine, watcher, events, clock, options.simulated(), Optional.empty()),
                     config));
             return new Parts(
-                    machine, cgroups, deps, loop, reconciler, source, claims, reader, configFile, records, policies, node);
+                    machine,
+                    cgroups,
+                    deps,
+                    loop,
+                    reconciler,
+                    source,
+                    claims,
+                    reader,
+                    configFile,
+                    records,
+                    policies,
+                    node);
         } catch (IOException e) {
             if (stored.isEmpty()) {
                 subtree.release();

@@ -109,7 +109,7 @@ final class ForeignCgroup {
         attempt(() -> {
             PlannedCgroup planned =
                     withUnchanged(Objects.requireNonNull(plan.cgroups().get(path)), plan.unchanged());
-            release(without(record.settings().keySet(), planned.reasons().keySet()), plan.kubelets());
+            release(record.settingsExcept(planned.reasons().keySet()), plan.kubelets());
             take(planned, plan.setBy(), policy);
             if (kept.filter(it -> it.planned()
                             .reasons()
@@ -359,7 +359,7 @@ final class ForeignCgroup {
 
     private void finishRelease(Set<Setting> going, Optional<Unit> unit, CgroupSettings back) throws IOException {
         told = Optional.empty();
-        Set<Setting> staying = without(record.settings().keySet(), going);
+        Set<Setting> staying = record.settingsExcept(going);
         Set<String> released = propertiesOf(going).keySet();
         if (units.isPresent() && unit.isEmpty()) {
             units.get().erase(path.name());
@@ -443,9 +443,5 @@ final class ForeignCgroup {
 
     private CgroupSettings parse(Map<String, String> files) {
         return version.parse(files, context.pageSize());
-    }
-
-    private static Set<Setting> without(Set<Setting> settings, Set<Setting> others) {
-        return settings.stream().filter(setting -> !others.contains(setting)).collect(Collectors.toSet());
     }
 }

@@ -6,7 +6,9 @@ import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.Setting;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
+import java.util.stream.Collectors;
 
 /**
  * What cglet holds in one cgroup of another owner. It is stored before the first write, and means nothing after a reboot.
@@ -33,6 +35,12 @@ public record TargetRecord(
 
     public CgroupPath path() {
         return CgroupPath.of(cgroup);
+    }
+
+    public Set<Setting> settingsExcept(Set<Setting> others) {
+        return settings.keySet().stream()
+                .filter(setting -> !others.contains(setting))
+                .collect(Collectors.toSet());
     }
 
     public Map<String, String> plannedFiles() {

@@ -1,6 +1,7 @@
 package io.cglet.agent.app;
 
 import io.cglet.agent.base.DiskUse;
+import io.cglet.agent.managers.adjust.AdjustablePods;
 import io.cglet.agent.managers.adjust.AdjustmentManager;
 import io.cglet.agent.managers.adjust.Meter;
 import io.cglet.agent.managers.cgroup.LayeredCgroupManager;
@@ -43,11 +44,22 @@ public record LoopAssembly(
     public Reconciler build(NodePolicy policy) throws IOException {
         PodStore store = new PodStore(deps, policy);
         CpuManager cpus = new CpuManager(deps, store);
-        AdjustmentManager adjustments = new AdjustmentManager(deps, store, meter, failsafe);
+        AdjustablePods adjustable = new AdjustablePods(deps, store);
+        AdjustmentManager adjustments = new AdjustmentManager(
+                new AdjustmentManager.Context(
+                        deps.clock(),
+                        deps.loop(),
+                        deps.slow(),
+                        deps.events(),
+                        meter,
+                        failsafe,
+                        store::config,
+                        () -> store.policy().capacity()),
+                List.of(adjustable));
         ServiceManager services = new ServiceManager(deps, store, proxy);
         Managers managers = new Managers(
-                new LayeredCgroupManager(deps, store, List.of(cpus, adjustments), kills, sensors.pods()),
-                List.of(cpus, volumes, adjustments),
+                new LayeredCgroupManager(deps, store, List.of(cpus, adjustable), kills, sensors.pods()),
+                List.of(cpus, volumes, adjustable.preparedBy(adjustments)),
                 services);
         Disruptions disruptions = new Disruptions(deps, store, managers);
         NodeMonitor eviction =

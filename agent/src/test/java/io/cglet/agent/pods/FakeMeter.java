@@ -44,6 +44,11 @@ final class FakeMeter implements Meter {
     }
 
     @Override
+    public boolean canReclaim() {
+        return true;
+    }
+
+    @Override
     public boolean reportsStalls() {
         return reportsStalls;
     }

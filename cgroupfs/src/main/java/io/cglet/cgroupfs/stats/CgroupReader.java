@@ -256,6 +256,11 @@ public abstract sealed class CgroupReader permits V1Reader, V2Reader {
         return text.isEmpty() ? Optional.empty() : Optional.of(Pressure.parse(text));
     }
 
+    /** Whether it has {@code memory.reclaim}, which came with Linux 5.19. */
+    public final boolean canReclaim(CgroupPath path) {
+        return unified(path).has("memory.reclaim");
+    }
+
     /**
      * How long it has been ready to run without a CPU. Without pressure figures this is the most that any one living
      * thread of its processes has waited, so only its rise over a short time means anything.

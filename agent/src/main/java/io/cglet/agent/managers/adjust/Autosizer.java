@@ -1,24 +1,17 @@
 package io.cglet.agent.managers.adjust;
 
-import io.cglet.agent.base.Futures;
 import io.cglet.agent.model.api.AdjustmentAnnotations;
 import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.GoDuration;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Pod;
-import io.cglet.agent.pods.Dependencies;
-import io.cglet.agent.pods.PodEntry;
-import io.cglet.agent.pods.PodStore;
 import io.cglet.agent.policy.adjust.Autosize;
-import io.cglet.agent.policy.admission.Admission;
-import io.cglet.agent.policy.admission.PodInfo;
 import io.cglet.agent.policy.resources.Adjustment;
 import io.cglet.agent.report.history.Recommendation;
 import io.cglet.cgroupfs.time.Moment;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -34,8 +27,8 @@ final class Autosizer implements Adjuster {
 
     private final Adjustments adjustments;
 
-    /** The versions that the last round was for. An edit drops a pod's sizes. */
-    private Map<PodEntry, Pod> sized = Map.of();
+    /** The versions that the last round was for. An edit drops a workload's sizes. */
+    private Map<Adjustable, Pod> sized = Map.of();
 
     private Optional<Moment> lastRound = Optional.empty();
     private boolean busy;
@@ -45,110 +38,88 @@ final class Autosizer implements Adjuster {
     }
 
     @Override
-    public Optional<Moment> sync(Map<PodEntry, AdjustmentAnnotations> pods, Moment now) {
-        Map<PodEntry, Pod> asking = new LinkedHashMap<>();
-        pods.forEach((pod, asked) -> {
+    public Optional<Moment> sync(Map<Adjustable, AdjustmentAnnotations> asking, Moment now) {
+        Map<Adjustable, Pod> versions = new LinkedHashMap<>();
+        asking.forEach((workload, asked) -> {
             if (!asked.autosize().isEmpty()) {
-                asking.put(pod, pod.pod());
+                versions.put(workload, workload.spec());
             }
         });
-        if (asking.isEmpty() || busy) {
+        if (versions.isEmpty() || busy) {
             return Optional.empty();
         }
-        Duration interval = sized.entrySet().containsAll(asking.entrySet()) ? INTERVAL : LEAST_INTERVAL;
+        Duration interval = sized.entrySet().containsAll(versions.entrySet()) ? INTERVAL : LEAST_INTERVAL;
         Optional<Moment> dueAt = lastRound.map(at -> at.plus(interval)).filter(now::isBefore);
         if (dueAt.isEmpty()) {
-            begin(asking, now);
+            begin(versions, now);
         }
         return dueAt;
     }
 
-    private void begin(Map<PodEntry, Pod> asking, Moment now) {
-        Dependencies deps = adjustments.deps;
+    private void begin(Map<Adjustable, Pod> versions, Moment now) {
         busy = true;
-        sized = asking;
+        sized = versions;
         lastRound = Optional.of(now);
-        Set<NamespacedName> names = asking.values().stream().map(Pod::key).collect(Collectors.toSet());
-        deps.onLoop(
-                Futures.submit(deps.slow(), () -> adjustments.meter.recommendations(names)),
+        Set<NamespacedName> names =
+                versions.keySet().stream().map(Adjustable::historyKey).collect(Collectors.toSet());
+        adjustments.inBackground(
+                () -> adjustments.meter.recommendations(names),
                 all -> {
                     busy = false;
-                    asking.forEach((pod, version) -> all.stream()
-                            .filter(it -> adjustments.store.contains(pod)
-                                    && pod.holdsResources()
-                                    && pod.pod().equals(version)
-                                    && it.isFor(version, pod.podInfo().owner()))
+                    versions.forEach((workload, version) -> all.stream()
+                            .filter(it ->
+                                    workload.isPresent() && workload.spec().equals(version) && workload.isSubjectOf(it))
                             .flatMap(it -> it.containers().stream())
-                            .forEach(advice -> follow(pod, advice)));
+                            .forEach(advice -> follow(workload, advice)));
                 },
                 failure -> {
                     busy = false;
-                    deps.failure("Cannot read the history for " + AdjustmentAnnotations.AUTOSIZE + ": ", failure);
+                    adjustments.failure(
+                            "Cannot read the history for " + AdjustmentAnnotations.AUTOSIZE + ": ", failure);
                 });
     }
 
-    private void follow(PodEntry pod, Recommendation.Advice advice) {
+    private void follow(Adjustable workload, Recommendation.Advice advice) {
         String name = advice.container();
-        Optional<Container> container = pod.pod().spec().container(name);
+        Optional<Container> container = workload.spec().spec().container(name);
         if (advice.proposed().isEmpty() || container.isEmpty()) {
             return;
         }
         Recommendation.Sizes sizes = advice.proposed().get();
         Optional<Adjustment.Resize> next = Autosize.of(
-                pod.pod(),
+                workload.spec(),
                 container.get(),
                 sizes.requests(),
                 sizes.limits(),
                 advice.measured(),
-                pod.state().pins().containsKey(name));
-        if (next.equals(Adjustments.find(pod, Adjustment.Resize.class, name))) {
+                workload.hasExclusiveCpus(name));
+        if (next.equals(Adjustments.find(workload, Adjustment.Resize.class, name))) {
             return;
         }
-        Optional<String> refusal = refusal(pod, name, next);
-        if (refusal.isPresent()) {
+        Optional<String> objection = workload.objectionTo(Stream.<Adjustment>concat(
+                        Adjustments.all(workload, Adjustment.Resize.class)
+                                .filter(it -> !it.about().equals(name)),
+                        next.stream())
+                .toList());
+        if (objection.isPresent()) {
             adjustments.refuse(
-                    pod,
+                    workload,
                     Adjustment.Resize.class,
                     name,
-                    AdjustmentAnnotations.AUTOSIZE + " cannot resize " + name + ": " + refusal.get());
+                    AdjustmentAnnotations.AUTOSIZE + " cannot resize " + name + ": " + objection.get());
         } else if (next.isPresent()) {
             adjustments.put(
-                    pod,
+                    workload,
                     next.get(),
                     Optional.of(", from " + GoDuration.format(advice.measured().truncatedTo(ChronoUnit.MINUTES))
                             + " of history"));
         } else {
             adjustments.drop(
-                    pod,
+                    workload,
                     Adjustment.Resize.class,
                     name,
                     Optional.of(
                             AdjustmentAnnotations.AUTOSIZE + " gives " + name + " its own requests and limits again"));
         }
-    }
-
-    /** It is admitted as an edit would be. */
-    private Optional<String> refusal(PodEntry pod, String container, Optional<Adjustment.Resize> next) {
-        PodStore store = adjustments.store;
-        PodInfo running = pod.podInfo();
-        Pod resized = Adjustment.resized(
-                pod.pod(),
-                Stream.<Adjustment>concat(
-                                Adjustments.all(pod, Adjustment.Resize.class)
-                                        .filter(it -> !it.about().equals(container)),
-                                next.stream())
-                        .toList());
-        PodInfo wanted = new PodInfo(
-                resized, store.policy().planner().planPod(resized), running.owner(), Map.of(), running.raisedLimits());
-        if (wanted.plan().qosClass() != running.plan().qosClass()) {
-            return Optional.of("it would change the pod's QoS class");
-        }
-        return Admission.decide(
-                        new Admission.Candidate(wanted, List.of()),
-                        new Admission.Edit(running),
-                        store.admitHandlers(),
-                        store.totals().node())
-                .refusal()
-                .map(it -> it.why().message());
     }
 }

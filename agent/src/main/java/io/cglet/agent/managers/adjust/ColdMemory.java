@@ -1,14 +1,10 @@
 package io.cglet.agent.managers.adjust;
 
 import io.cglet.agent.base.Failures;
-import io.cglet.agent.base.Futures;
 import io.cglet.agent.model.api.AdjustmentAnnotations;
-import io.cglet.agent.pods.Dependencies;
-import io.cglet.agent.pods.PodEntry;
 import io.cglet.agent.policy.adjust.Activity;
 import io.cglet.agent.policy.adjust.ReclaimPace;
 import io.cglet.agent.policy.resources.Adjustment;
-import io.cglet.agent.policy.resources.ContainerPlan;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.time.Moment;
@@ -19,14 +15,14 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Callable;
 import java.util.function.LongConsumer;
 
 /** {@code cglet/reclaim}. It sets no limit, so with no agent there is nothing to undo. */
 final class ColdMemory implements Adjuster {
     private static final long WORTH_AN_EVENT_BYTES = 2 << 20;
 
-    private record Key(PodEntry pod, String container, int attempt) {}
+    private record Key(Adjustable workload, String part, int attempt, CgroupPath cgroup) {}
 
     /** One run, and its present series of steps. */
     private static final class Series {
@@ -53,21 +49,22 @@ final class ColdMemory implements Adjuster {
     }
 
     @Override
-    public Optional<Moment> sync(Map<PodEntry, AdjustmentAnnotations> pods, Moment now) {
+    public Optional<Moment> sync(Map<Adjustable, AdjustmentAnnotations> asking, Moment now) {
         Set<Key> running = new HashSet<>();
-        pods.forEach((pod, asked) -> {
-            for (ContainerPlan plan : asked.reclaim() ? pod.plan().containers() : List.<ContainerPlan>of()) {
-                if (adjustments.store.policy().capacity().hardware().swap().value() > 0) {
-                    adjustments.put(pod, new Adjustment.Swap(plan.name()), Optional.of(""));
+        asking.forEach((workload, asked) -> {
+            for (Adjustable.Part part : asked.reclaim() ? workload.parts() : List.<Adjustable.Part>of()) {
+                if (adjustments.context.capacity().get().hardware().swap().value() > 0 && workload.isSwapOurs()) {
+                    adjustments.put(workload, new Adjustment.Swap(part.name()), Optional.of(""));
                 }
-                pod.instance(plan.name())
+                part.run()
                         .ifPresentOrElse(
                                 run -> {
-                                    Key key = new Key(pod, plan.name(), run.attempt());
+                                    Key key = new Key(workload, part.name(), run.attempt(), part.cgroup());
                                     running.add(key);
                                     advance(key, runs.computeIfAbsent(key, any -> new Series(run.startedAt())), now);
                                 },
-                                () -> adjustments.drop(pod, Adjustment.Reclaimed.class, plan.name(), Optional.empty()));
+                                () -> adjustments.drop(
+                                        workload, Adjustment.Reclaimed.class, part.name(), Optional.empty()));
             }
         });
         runs.keySet().retainAll(running);
@@ -78,7 +75,7 @@ final class ColdMemory implements Adjuster {
         if (series.busy || now.isBefore(series.dueAt)) {
             return;
         }
-        CgroupPath cgroup = key.pod().cgroupOf(key.container());
+        CgroupPath cgroup = key.cgroup();
         Optional<Activity> before = series.reading;
         Duration elapsed = now.since(series.readAt);
         series.dueAt = now.plus(ReclaimPace.INTERVAL);
@@ -94,34 +91,33 @@ final class ColdMemory implements Adjuster {
             end(key, series);
         } else if (!adjustments.onlyReports()) {
             take(key, series, cgroup, bytes);
-        } else if (key.pod().isFirstWarning(AdjustmentAnnotations.RECLAIM + key.container())) {
-            key.pod()
-                    .normal(
-                            "Adjusted",
-                            "Reported only: " + AdjustmentAnnotations.RECLAIM + " takes memory from " + key.container()
-                                    + " until that stalls it");
+        } else {
+            adjustments.report(
+                    key.workload(),
+                    Adjustment.Reclaimed.class,
+                    key.part(),
+                    AdjustmentAnnotations.RECLAIM + " takes memory from " + key.part() + " until that stalls it");
         }
     }
 
     private void take(Key key, Series series, CgroupPath cgroup, long bytes) {
-        Dependencies deps = adjustments.deps;
         series.busy = true;
-        CompletableFuture<Long> work = Futures.submit(deps.slow(), () -> {
+        Callable<Long> work = () -> {
             long before = usedBytes(cgroup);
-            deps.cgroups().reclaimCold(cgroup, new Bytes(bytes));
+            key.workload().cgroups().reclaimCold(cgroup, new Bytes(bytes));
             return Math.max(0, Math.min(bytes, before - usedBytes(cgroup)));
-        });
+        };
         LongConsumer done = freed -> {
             series.busy = false;
             series.freedBytes += freed;
             series.lastFreed = freed >= bytes / 4;
         };
-        deps.onLoop(work, done::accept, failure -> {
+        adjustments.inBackground(work, done::accept, failure -> {
             done.accept(0);
             adjustments.refuse(
-                    key.pod(),
+                    key.workload(),
                     Adjustment.Reclaimed.class,
-                    key.container(),
+                    key.part(),
                     AdjustmentAnnotations.RECLAIM + " cannot reclaim: " + Failures.describeAny(failure));
         });
     }
@@ -139,12 +135,12 @@ final class ColdMemory implements Adjuster {
         long usedBytes =
                 series.reading.map(it -> it.heldBytes() + it.cacheBytes()).orElse(0L);
         if (series.freedBytes >= Math.max(WORTH_AN_EVENT_BYTES, usedBytes / 20)) {
-            long earlier = Adjustments.find(key.pod(), Adjustment.Reclaimed.class, key.container())
+            long earlier = Adjustments.find(key.workload(), Adjustment.Reclaimed.class, key.part())
                     .map(Adjustment.Reclaimed::bytes)
                     .orElse(0L);
             adjustments.put(
-                    key.pod(),
-                    new Adjustment.Reclaimed(key.container(), earlier + series.freedBytes),
+                    key.workload(),
+                    new Adjustment.Reclaimed(key.part(), earlier + series.freedBytes),
                     Optional.of(", which now uses " + (usedBytes >> 20) + "Mi"));
         }
         series.freedBytes = 0;

@@ -31,6 +31,11 @@ public record KernelMeter(CgroupReader cgroups, CgroupPath root, StateDir stateD
     }
 
     @Override
+    public boolean canReclaim() {
+        return simulated || cgroups.canReclaim(root);
+    }
+
+    @Override
     public Optional<Activity> activity(CgroupPath cgroup, List<CgroupPath> below) {
         return cgroups.memory(cgroup).map(memory -> {
             Map<Pressure.Resource, Duration> stalls = new HashMap<>();

@@ -14,6 +14,9 @@ public interface Meter {
     /** Whether the kernel has pressure stall information. */
     boolean reportsStalls();
 
+    /** Whether the kernel has {@code memory.reclaim}. */
+    boolean canReclaim();
+
     /** Since it was made, and empty if it is gone. Its throttling includes that of the cgroups {@code below}. */
     Optional<Activity> activity(CgroupPath cgroup, List<CgroupPath> below);
 

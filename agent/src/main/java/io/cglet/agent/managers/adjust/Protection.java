@@ -1,7 +1,6 @@
 package io.cglet.agent.managers.adjust;
 
 import io.cglet.agent.model.api.AdjustmentAnnotations;
-import io.cglet.agent.pods.PodEntry;
 import io.cglet.agent.policy.adjust.Activity;
 import io.cglet.agent.policy.adjust.Hogs;
 import io.cglet.agent.policy.adjust.Hold;
@@ -24,13 +23,13 @@ import java.util.Set;
 final class Protection implements Adjuster {
     private static final Duration INTERVAL = Duration.ofMillis(500);
 
-    private record Key(PodEntry pod, Pressure.Resource resource) {
+    private record Key(Adjustable workload, Pressure.Resource resource) {
         String name() {
-            return pod.state().key().toString();
+            return workload.name();
         }
     }
 
-    private record Guard(Hold hold, Map<PodEntry, Hogs.Hog> hogs) {}
+    private record Guard(Hold hold, Map<Adjustable, Hogs.Hog> hogs) {}
 
     private final Adjustments adjustments;
     private final Map<Key, Guard> guards = new HashMap<>();
@@ -43,15 +42,15 @@ final class Protection implements Adjuster {
 
     Protection(Adjustments adjustments) {
         this.adjustments = adjustments;
-        this.readAt = adjustments.deps.now();
+        this.readAt = adjustments.context.clock().now();
     }
 
     @Override
-    public Optional<Moment> sync(Map<PodEntry, AdjustmentAnnotations> pods, Moment now) {
+    public Optional<Moment> sync(Map<Adjustable, AdjustmentAnnotations> asking, Moment now) {
         Set<Key> wanted = new LinkedHashSet<>();
-        pods.forEach((pod, asked) -> asked.protect().stream()
-                .filter(any -> pod.state().hasInstances())
-                .forEach(resource -> wanted.add(new Key(pod, resource))));
+        asking.forEach((workload, asked) -> asked.protect().stream()
+                .filter(any -> workload.isRunning())
+                .forEach(resource -> wanted.add(new Key(workload, resource))));
         for (Key gone :
                 guards.keySet().stream().filter(key -> !wanted.contains(key)).toList()) {
             release(gone, Objects.requireNonNull(guards.remove(gone)), "has stopped, or no longer asks for it");
@@ -68,15 +67,20 @@ final class Protection implements Adjuster {
             for (Key key : wanted) {
                 Guard guard = guards.computeIfAbsent(
                         key, any -> new Guard(new Hold(key.resource(), now), new LinkedHashMap<>()));
-                activityOf(key.pod()).ifPresent(own -> check(key, guard, own, now));
+                activityOf(key.workload()).ifPresent(own -> check(key, guard, own, now));
             }
         }
         return Optional.of(readAt.plus(INTERVAL));
     }
 
-    private Optional<Activity> activityOf(PodEntry pod) {
+    private Optional<Activity> activityOf(Adjustable workload) {
         return activity(
-                pod.cgroup(), pod.runs().keySet().stream().map(pod::cgroupOf).toList());
+                workload.cgroup(),
+                workload.parts().stream()
+                        .filter(it -> it.run().isPresent())
+                        .map(Adjustable.Part::cgroup)
+                        .filter(it -> !it.equals(workload.cgroup()))
+                        .toList());
     }
 
     private Optional<Activity> activity(CgroupPath cgroup, List<CgroupPath> below) {
@@ -88,7 +92,6 @@ final class Protection implements Adjuster {
     private void check(Key key, Guard guard, Activity own, Moment now) {
         Hold hold = guard.hold();
         boolean stalled = hold.isStalled(own, now);
-        // One that is to stop needs its time for that.
         guard.hogs().keySet().stream()
                 .filter(hog -> !mayHold(hog, key))
                 .toList()
@@ -98,7 +101,7 @@ final class Protection implements Adjuster {
                 });
         if (hold.halvings() > 0) {
             boolean presses = false;
-            for (Map.Entry<PodEntry, Hogs.Hog> hog : guard.hogs().entrySet()) {
+            for (Map.Entry<Adjustable, Hogs.Hog> hog : guard.hogs().entrySet()) {
                 Optional<Activity> activity = activityOf(hog.getKey());
                 presses |= activity.filter(it ->
                                 Hogs.presses(it, hog.getValue().held(key.resource(), hold.halvings(), key.name())))
@@ -112,39 +115,51 @@ final class Protection implements Adjuster {
                 return;
             }
         }
-        // The sum spares a reading of every pod while none of them is busy, as when this one only waits for its own IO.
-        Optional<Activity> others =
-                activity(adjustments.deps.subtree().root(), List.of()).map(all -> all.minus(own, elapsed));
-        if (stalled && others.filter(it -> Hogs.isHog(key.resource(), it, own)).isPresent()) {
-            for (PodEntry pod : adjustments.store.all()) {
-                if (!guard.hogs().containsKey(pod) && mayHold(pod, key)) {
-                    activityOf(pod)
+        if (stalled) {
+            adjustments.kinds.stream()
+                    .filter(kind -> mayHaveHog(kind, key, own))
+                    .flatMap(Adjustables::all)
+                    .filter(other -> !guard.hogs().containsKey(other) && mayHold(other, key))
+                    .toList()
+                    .forEach(other -> activityOf(other)
                             .filter(it -> Hogs.isHog(key.resource(), it, own))
-                            .ifPresent(it -> guard.hogs().put(pod, Hogs.Hog.of(it, own)));
-                }
-            }
+                            .ifPresent(it -> guard.hogs().put(other, Hogs.Hog.of(it, own))));
+        } else {
+            // So that they have a rate by the time of a stall.
+            adjustments.kinds.forEach(kind -> kind.commonCgroup().ifPresent(it -> activity(it, List.of())));
         }
         if (hold.halvings() == 0 && !guard.hogs().isEmpty()) {
             hold.begin(own, now);
         }
         guard.hogs()
-                .forEach((pod, hog) ->
-                        adjustments.put(pod, hog.held(key.resource(), hold.halvings(), key.name()), Optional.of("")));
+                .forEach((workload, hog) -> adjustments.put(
+                        workload, hog.held(key.resource(), hold.halvings(), key.name()), Optional.of("")));
     }
 
-    private boolean mayHold(PodEntry pod, Key key) {
-        return adjustments.store.contains(pod)
-                && pod.state().hasInstances()
-                && pod.state().termination().isEmpty()
-                && Hogs.yields(pod.podInfo(), key.pod().podInfo());
+    /** The sum spares a reading of every pod while none of them is busy, as when this one only waits for its own IO. */
+    private boolean mayHaveHog(Adjustables kind, Key key, Activity own) {
+        return kind.commonCgroup().stream()
+                .allMatch(common -> activity(common, List.of())
+                        .map(all -> key.workload().cgroup().startsWith(common) ? all.minus(own, elapsed) : all)
+                        .filter(others -> Hogs.isHog(key.resource(), others, own))
+                        .isPresent());
+    }
+
+    /** To hold back a slice would be to hold back the units in it. */
+    private static boolean mayHold(Adjustable other, Key key) {
+        CgroupPath guarded = key.workload().cgroup();
+        return other.mayBeHeld(key.resource())
+                && other.rank().yieldsTo(key.workload().rank())
+                && !guarded.startsWith(other.cgroup())
+                && !other.cgroup().startsWith(guarded);
     }
 
     private void release(Key key, Guard guard, String why) {
-        guard.hogs().keySet().forEach(pod -> letGo(pod, key, why));
+        guard.hogs().keySet().forEach(hog -> letGo(hog, key, why));
         guard.hogs().clear();
     }
 
-    private void letGo(PodEntry pod, Key key, String why) {
+    private void letGo(Adjustable workload, Key key, String why) {
         String resource = key.resource().name().toLowerCase(Locale.ROOT);
         Class<? extends Adjustment.Held> kind = switch (key.resource()) {
             case CPU -> Adjustment.HeldCpu.class;
@@ -152,7 +167,7 @@ final class Protection implements Adjuster {
             case IO -> Adjustment.HeldIo.class;
         };
         adjustments.drop(
-                pod,
+                workload,
                 kind,
                 key.name(),
                 Optional.of(AdjustmentAnnotations.PROTECT + " no longer holds back its " + resource + ", since "

@@ -1,7 +1,7 @@
 package io.cglet.agent.policy.adjust;
 
-import io.cglet.agent.policy.admission.PodInfo;
 import io.cglet.agent.policy.resources.Adjustment;
+import io.cglet.agent.policy.resources.QosClass;
 import io.cglet.cgroupfs.BlockDevice;
 import io.cglet.cgroupfs.stats.Pressure;
 import java.util.List;
@@ -22,12 +22,13 @@ public final class Hogs {
 
     private Hogs() {}
 
-    /** A higher priority counts before a higher class, and a critical pod is never held back. */
-    public static boolean yields(PodInfo pod, PodInfo to) {
-        return !pod.pod().spec().isCritical()
-                && (pod.priority() < to.priority()
-                        || (pod.priority() == to.priority()
-                                && pod.plan().qosClass().compareTo(to.plan().qosClass()) > 0));
+    /** How much a workload matters. */
+    public record Rank(long priority, QosClass qos, boolean critical) {
+        /** A higher priority counts before a higher class, and a critical pod is never held back. */
+        public boolean yieldsTo(Rank other) {
+            return !critical
+                    && (priority < other.priority || (priority == other.priority && qos.compareTo(other.qos) > 0));
+        }
     }
 
     public static boolean isHog(Pressure.Resource resource, Activity pod, Activity stalled) {

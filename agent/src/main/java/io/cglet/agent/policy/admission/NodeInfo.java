@@ -99,11 +99,9 @@ public final class NodeInfo {
         return node;
     }
 
-    /** The allocatable memory that no pod has requested, or has had its limit raised into. */
-    public long spareMemoryBytes() {
-        return offered.getOrDefault(ResourceRequirements.MEMORY, Long.MAX_VALUE)
-                - used.get(ResourceRequirements.MEMORY)
-                - raisedMemoryBytes;
+    /** What pods have requested, and what adjustments have added to their limits. */
+    public long takenMemoryBytes() {
+        return used.get(ResourceRequirements.MEMORY) + raisedMemoryBytes;
     }
 
     public Quotas quotas() {

@@ -8,6 +8,7 @@ import io.cglet.agent.base.StateDir;
 import io.cglet.agent.base.Threads;
 import io.cglet.agent.base.Uids;
 import io.cglet.agent.inspect.PolicyRecord;
+import io.cglet.agent.managers.adjust.AdjustableTargets;
 import io.cglet.agent.managers.adjust.KernelMeter;
 import io.cglet.agent.managers.adjust.Meter;
 import io.cglet.agent.managers.eviction.KernelSensors;
@@ -32,6 +33,7 @@ import io.cglet.agent.policy.resources.NodeResources;
 import io.cglet.agent.report.events.Event;
 import io.cglet.agent.report.events.EventLog;
 import io.cglet.agent.report.history.Records;
+import io.cglet.agent.report.history.Watched;
 import io.cglet.agent.report.oom.OomRecorder;
 import io.cglet.agent.report.status.NodeJson;
 import io.cglet.agent.report.status.PodJson;
@@ -77,6 +79,7 @@ import java.util.Optional;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 
 /** Builds an agent from real parts. Input is checked before any cgroup is touched. */
 final class Assembly {
@@ -186,7 +189,8 @@ final class Assembly {
             Meter meter = new KernelMeter(cgroups, subtree.root(), stateDir, clock, options.simulated());
             Failsafe failsafe = options.simulated()
                     ? Failsafe.NONE
-                    : new ShellFailsafe(subtree, new Processes(watcher), stateDir.runtimeDir()::create);
+                    : new ShellFailsafe(Optional.of(subtree), new Processes(watcher), stateDir.runtimeDir()::create);
+            AdjustableTargets targets = new AdjustableTargets();
             Reconciler reconciler = new LoopAssembly(
                             deps,
                             volumes,
@@ -194,6 +198,7 @@ final class Assembly {
                             proxy,
                             meter,
                             failsafe,
+                            targets,
                             kills,
                             sensors(cgroups),
                             evicts)
@@ -201,7 +206,8 @@ final class Assembly {
             reconciler.offer(stopsPods ? source.current().incomplete() : source.current());
             recountOnMachineWideKills(evidence, loop, reconciler);
             if (!options.simulated()) {
-                records.sample(cgroups, loop, reconciler.queries().digest(pod -> PodReports.of(List.of(pod))));
+                Supplier<List<Watched>> containers = reconciler.queries().digest(pod -> PodReports.of(List.of(pod)));
+                records.sample(cgroups, loop, () -> targets.watchedBeside(containers.get()));
             }
             // A Node's address is in its certificate.
             if (options.cluster().isEmpty()
@@ -212,7 +218,16 @@ final class Assembly {
             PodJson.Node node = new PodJson.Node(policy.name(), policy.address(), options.simulated());
             PolicyService policies = opened.add(new PolicyService(
                     new PolicyService.Setup(
-                            stateDir, machine, watcher, events, clock, options.simulated(), Optional.empty()),
+                            stateDir,
+                            machine,
+                            watcher,
+                            events,
+                            clock,
+                            options.simulated(),
+                            Optional.empty(),
+                            loop,
+                            targets,
+                            failsafe),
                     config));
             return new Parts(
                     machine,

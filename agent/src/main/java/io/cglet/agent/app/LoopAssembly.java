@@ -2,6 +2,7 @@ package io.cglet.agent.app;
 
 import io.cglet.agent.base.DiskUse;
 import io.cglet.agent.managers.adjust.AdjustablePods;
+import io.cglet.agent.managers.adjust.AdjustableTargets;
 import io.cglet.agent.managers.adjust.AdjustmentManager;
 import io.cglet.agent.managers.adjust.Meter;
 import io.cglet.agent.managers.cgroup.LayeredCgroupManager;
@@ -38,6 +39,7 @@ public record LoopAssembly(
         Proxy proxy,
         Meter meter,
         Failsafe failsafe,
+        AdjustableTargets targets,
         OomRecorder kills,
         Sensors sensors,
         boolean evictsByDefault) {
@@ -55,7 +57,7 @@ public record LoopAssembly(
                         failsafe,
                         store::config,
                         () -> store.policy().capacity()),
-                List.of(adjustable));
+                List.of(adjustable, targets));
         ServiceManager services = new ServiceManager(deps, store, proxy);
         Managers managers = new Managers(
                 new LayeredCgroupManager(deps, store, List.of(cpus, adjustable), kills, sensors.pods()),

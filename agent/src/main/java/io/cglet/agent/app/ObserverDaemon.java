@@ -11,6 +11,10 @@ import io.cglet.agent.base.EventLoop;
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.base.Threads;
 import io.cglet.agent.inspect.Inventory;
+import io.cglet.agent.managers.adjust.AdjustableTargets;
+import io.cglet.agent.managers.adjust.AdjustmentManager;
+import io.cglet.agent.managers.adjust.KernelMeter;
+import io.cglet.agent.managers.adjust.Meter;
 import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.model.manifest.ManifestReader;
 import io.cglet.agent.pods.CheckpointFiles;
@@ -27,11 +31,15 @@ import io.cglet.agent.server.control.Operation;
 import io.cglet.agent.source.SourceSnapshot;
 import io.cglet.agent.source.file.LastGood;
 import io.cglet.agent.source.file.LocalSource;
+import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.Failsafe;
 import io.cglet.cgroupfs.RealCgroups;
 import io.cglet.cgroupfs.machine.Machine;
 import io.cglet.cgroupfs.mounts.CgroupMounts;
 import io.cglet.cgroupfs.oom.KernelOomEvidence;
+import io.cglet.cgroupfs.process.Processes;
 import io.cglet.cgroupfs.stats.CgroupReader;
+import io.cglet.cgroupfs.subtree.ShellFailsafe;
 import io.cglet.cgroupfs.systemd.Notifier;
 import io.cglet.cgroupfs.time.Clock;
 import io.cglet.cgroupfs.time.Moment;
@@ -59,9 +67,11 @@ public final class ObserverDaemon implements Daemon {
     private final KubeletObserver observer;
     private final LocalSource source;
     private final PolicyService policies;
+    private final AdjustmentManager adjustments;
     private final PolicyRequests policyRequests;
     private final ServiceReports service;
     private final OptionalPort port = new OptionalPort(this::routes);
+    private NodeConfig config;
     private volatile Optional<AgentMetrics> metrics = Optional.empty();
 
     private ObserverDaemon(AgentOptions options, Consumer<Event> listener, Resources opened) throws IOException {
@@ -77,8 +87,27 @@ public final class ObserverDaemon implements Daemon {
         firstConfig = configFile.readOrRecall(NodeResources.of(machine));
         Watcher watcher = opened.add(new Watcher());
         observer = openObserver(stateDir, watcher);
+        config = firstConfig;
+        AdjustableTargets targets = new AdjustableTargets();
+        Failsafe failsafe = new ShellFailsafe(Optional.empty(), new Processes(watcher), stateDir.runtimeDir()::create);
+        NodeResources capacity = Capacity.ofMachine(machine, firstConfig, stateDir.path());
+        Meter meter = new KernelMeter(CgroupReader.ofThisMachine(), CgroupPath.ROOT, stateDir, clock, false);
+        adjustments = new AdjustmentManager(
+                new AdjustmentManager.Context(
+                        clock, loop, Threads.pool("slow", 1), events, meter, failsafe, () -> config, () -> capacity),
+                List.of(targets));
         policies = opened.add(new PolicyService(
-                new PolicyService.Setup(stateDir, machine, watcher, events, clock, false, Optional.of(observer::pods)),
+                new PolicyService.Setup(
+                        stateDir,
+                        machine,
+                        watcher,
+                        events,
+                        clock,
+                        false,
+                        Optional.of(observer::pods),
+                        loop,
+                        targets,
+                        failsafe),
                 firstConfig));
         ManifestReader reader = new ManifestReader(false);
         ManifestReports reports = new ManifestReports(events);
@@ -104,7 +133,7 @@ public final class ObserverDaemon implements Daemon {
         opened.add(port);
         port.open(firstConfig.readOnlyPort());
         listeners.add(event -> metrics.ifPresent(it -> it.count(event)));
-        records.sample(CgroupReader.ofThisMachine(), loop, observer::containers);
+        records.sample(CgroupReader.ofThisMachine(), loop, () -> targets.watchedBeside(observer.containers()));
         opened.add(new ControlServer(stateDir.socket(), (request, wire) -> answer(request)));
     }
 
@@ -201,7 +230,7 @@ public final class ObserverDaemon implements Daemon {
         loop.run(
                 () -> {
                     Moment start = clock.now();
-                    Moment next = observer.pass();
+                    Moment next = Moment.earlier(observer.pass(), adjustments.sync(start));
                     Moment now = clock.now();
                     metrics.ifPresent(it -> it.passTook(now.since(start)));
                     housekeeping.afterPass(now);
@@ -214,16 +243,18 @@ public final class ObserverDaemon implements Daemon {
     public synchronized void reload() {
         loop.execute(service::reloading);
         try {
-            NodeConfig config = configFile.read(NodeResources.of(machine));
+            NodeConfig next = configFile.read(NodeResources.of(machine));
             ReloadReport report = new ReloadReport();
-            port.reload(config.readOnlyPort(), report);
+            port.reload(next.readOnlyPort(), report);
             report.untilRestart(
                     "cglet.hostRoot",
                     firstConfig.observing().hostRoot(),
-                    config.observing().hostRoot());
-            policies.reconfigure(config);
+                    next.observing().hostRoot());
+            policies.reconfigure(next);
             loop.execute(() -> {
-                observer.reconfigure(config.observing());
+                observer.reconfigure(next.observing());
+                config = next;
+                adjustments.reconfigure();
                 report.publish(events);
             });
         } catch (IOException e) {

@@ -18,6 +18,7 @@ import io.cglet.agent.report.events.Event;
 import io.cglet.agent.report.events.EventStore;
 import io.cglet.agent.report.events.Subject;
 import io.cglet.agent.report.history.Departure;
+import io.cglet.agent.report.targets.TargetRecord;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.stats.CgroupStats;
 import java.io.IOException;
@@ -114,6 +115,14 @@ public final class Explainer {
         }
         List<Event> warnings =
                 events.stream().filter(this::isWarningAboutSubject).toList();
+        Optional<TargetRecord> held = inventory.held().of(subject.path());
+        Optional<Suggestions> suggestions = state.map(
+                        it -> Suggestions.forPod(it.pod(), host.cgroups().version()))
+                .or(() -> Optional.ofNullable(snapshots.get(subject.path()))
+                        .flatMap(it -> Suggestions.forOthers(
+                                subject,
+                                it.subject().memoryMax().orElse(0),
+                                host.cgroups().version())));
         return new Explanation(
                 subject,
                 target.departed()
@@ -122,16 +131,16 @@ public final class Explainer {
                 spec.map(SpecSource::origin),
                 host.simulated(),
                 sections,
-                state.stream()
-                        .flatMap(it -> it.adjustments().stream())
+                state
+                        .map(PodState::adjustments)
+                        .or(() -> held.flatMap(TargetRecord::adjusted).map(TargetRecord.Adjusted::adjustments))
+                        .orElse(List.of())
+                        .stream()
                         .map(Adjustment::describe)
                         .toList(),
                 distinct(found).stream()
                         .map(it -> withPressure(withLastKill(it, warnings), events))
-                        .map(it -> state.map(pod -> new Suggestions(
-                                                pod.pod(), host.cgroups().version())
-                                        .addedTo(it))
-                                .orElse(it))
+                        .map(it -> suggestions.map(cures -> cures.addedTo(it)).orElse(it))
                         .toList(),
                 warnings.subList(Math.max(0, warnings.size() - MOST_EVENTS), warnings.size()),
                 caveats);

@@ -7,33 +7,49 @@ import io.cglet.agent.model.api.ResourceRequirements;
 import io.cglet.agent.policy.resources.Amounts;
 import io.cglet.cgroupfs.CgroupVersion;
 import java.util.Optional;
+import java.util.Set;
 
-/** The annotation that would cure a diagnosis of one of cglet's pods. */
-record Suggestions(Pod pod, CgroupVersion version) {
+/** The annotation that would cure a diagnosis of a workload. */
+record Suggestions(String workload, Set<String> present, long limitBytes, CgroupVersion version, String lead) {
     private record Cure(String annotation, String example, String effect, boolean needsV2) {}
 
-    Diagnosis addedTo(Diagnosis diagnosis) {
-        return cureOf(diagnosis.code())
-                .filter(cure -> !pod.metadata().annotations().containsKey(cure.annotation())
-                        && (version == CgroupVersion.V2 || !cure.needsV2()))
-                .filter(any -> (diagnosis.subject() + "/").startsWith(pod.key() + "/"))
-                .map(cure -> new Diagnosis(
-                        diagnosis.code(),
-                        diagnosis.subject(),
-                        diagnosis.summary(),
-                        diagnosis.evidence(),
-                        diagnosis.remedy() + " The annotation " + cure.annotation() + ": \"" + cure.example() + "\" "
-                                + cure.effect() + "."))
-                .orElse(diagnosis);
-    }
-
-    private Optional<Cure> cureOf(Diagnosis.Code code) {
+    static Suggestions forPod(Pod pod, CgroupVersion version) {
         long limitBytes = pod.spec().allContainers().stream()
                 .mapToLong(
                         it -> it.resources().limit(ResourceRequirements.MEMORY).value())
                 .max()
                 .orElse(0);
-        String holdsBack = "holds back pods of a lower class or priority while it waits";
+        return new Suggestions(
+                pod.key().toString(), pod.metadata().annotations().keySet(), limitBytes, version, "The annotation");
+    }
+
+    /** For a unit or a container, which a policy can select. */
+    static Optional<Suggestions> forOthers(CgroupIdentity subject, long limitBytes, CgroupVersion version) {
+        boolean selectable = subject.pod().isEmpty()
+                && (subject.kind() == CgroupIdentity.Kind.UNIT
+                        || subject.container().isPresent());
+        return Optional.of(new Suggestions(
+                        subject.fullName(), Set.of(), limitBytes, version, "In a ResourcePolicy, the annotation"))
+                .filter(any -> selectable);
+    }
+
+    Diagnosis addedTo(Diagnosis diagnosis) {
+        return cureOf(diagnosis.code())
+                .filter(cure ->
+                        !present.contains(cure.annotation()) && (version == CgroupVersion.V2 || !cure.needsV2()))
+                .filter(any -> (diagnosis.subject() + "/").startsWith(workload + "/"))
+                .map(cure -> new Diagnosis(
+                        diagnosis.code(),
+                        diagnosis.subject(),
+                        diagnosis.summary(),
+                        diagnosis.evidence(),
+                        diagnosis.remedy() + " " + lead + " " + cure.annotation() + ": \"" + cure.example() + "\" "
+                                + cure.effect() + "."))
+                .orElse(diagnosis);
+    }
+
+    private Optional<Cure> cureOf(Diagnosis.Code code) {
+        String holdsBack = "holds back workloads of a lower class or priority while it waits";
         return Optional.ofNullable(
                 switch (code) {
                     case CPU_LIMIT_REACHED ->

@@ -6,7 +6,9 @@ import io.cglet.agent.policy.targets.Target;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.stats.CgroupReader;
 import io.cglet.cgroupfs.systemd.Unit;
+import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -108,5 +110,13 @@ public record TargetSearch(Inventory inventory, OptionalInt ownPid) {
                 .allMatch(pid -> cgroups.processReader().arguments(pid).stream()
                         .limit(1)
                         .anyMatch(word -> RUNTIMES.contains(word.substring(word.lastIndexOf('/') + 1))));
+    }
+
+    public Optional<Duration> oldestStart(CgroupPath cgroup) {
+        CgroupReader cgroups = inventory.cgroups();
+        return cgroups.subtree(cgroup).stream()
+                .flatMap(path -> cgroups.processes(path).stream())
+                .flatMap(pid -> cgroups.processReader().startAfterBoot(pid).stream())
+                .min(Comparator.naturalOrder());
     }
 }

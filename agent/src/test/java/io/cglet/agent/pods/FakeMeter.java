@@ -6,7 +6,9 @@ import io.cglet.agent.policy.adjust.Activity;
 import io.cglet.agent.report.history.Recommendation;
 import io.cglet.cgroupfs.BlockDevice;
 import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.simulated.SimulatedKernel;
 import io.cglet.cgroupfs.stats.Pressure;
+import io.cglet.cgroupfs.time.Clock;
 import io.cglet.cgroupfs.time.Moment;
 import java.time.Duration;
 import java.util.HashMap;
@@ -19,28 +21,30 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** Reads memory from the simulated kernel. Time, IO and history are what a test says they are. */
-final class FakeMeter implements Meter {
+public final class FakeMeter implements Meter {
     /** What a cgroup does in each second, given its name. */
-    record Load(Map<Pressure.Resource, Double> stalls, double cpus, long iops) {
-        static final Load IDLE = new Load(Map.of(), 0, 0);
+    public record Load(Map<Pressure.Resource, Double> stalls, double cpus, long iops) {
+        public static final Load IDLE = new Load(Map.of(), 0, 0);
     }
 
     static final BlockDevice DISK = new BlockDevice(8, 0);
 
     /** It is asked again for each reading, so a load can depend on the limits of the moment. */
-    final Map<CgroupPath, Supplier<Load>> loads = new HashMap<>();
+    public final Map<CgroupPath, Supplier<Load>> loads = new HashMap<>();
 
     boolean reportsStalls = true;
     int readings;
-    Supplier<List<Recommendation>> recommendations = List::of;
+    public Supplier<List<Recommendation>> recommendations = List::of;
 
-    private final TestNode node;
+    private final Clock clock;
+    private final Supplier<SimulatedKernel> kernel;
     private final Map<CgroupPath, Map<Object, Double>> totals = new HashMap<>();
     private Moment countedUntil;
 
-    FakeMeter(TestNode node) {
-        this.node = node;
-        this.countedUntil = node.clock.now();
+    public FakeMeter(Clock clock, Supplier<SimulatedKernel> kernel) {
+        this.clock = clock;
+        this.kernel = kernel;
+        this.countedUntil = clock.now();
     }
 
     @Override
@@ -54,8 +58,8 @@ final class FakeMeter implements Meter {
     }
 
     private void count() {
-        double seconds = (double) node.clock.now().since(countedUntil).toMillis() / 1000;
-        countedUntil = node.clock.now();
+        double seconds = (double) clock.now().since(countedUntil).toMillis() / 1000;
+        countedUntil = clock.now();
         loads.forEach((cgroup, source) -> {
             Load load = source.get();
             Map<Object, Double> rates = new HashMap<>(load.stalls());
@@ -81,7 +85,7 @@ final class FakeMeter implements Meter {
         readings++;
         count();
         long operations = Math.round(total(cgroup, "io"));
-        return node.kernel
+        return kernel.get()
                 .reader()
                 .memory(cgroup)
                 .map(memory -> new Activity(

@@ -6,6 +6,7 @@ import static org.mockito.Mockito.spy;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.agent.app.LoopAssembly;
+import io.cglet.agent.managers.adjust.AdjustableTargets;
 import io.cglet.agent.model.api.Action;
 import io.cglet.agent.model.api.ConfigMap;
 import io.cglet.agent.model.api.ConfigObjects;
@@ -108,7 +109,7 @@ final class TestNode {
             background::add, pod -> this.images.isPresent() && !pod.spec().asksForHostRuntime());
 
     final FakeProxy proxy = new FakeProxy(background::add);
-    final FakeMeter meter = new FakeMeter(this);
+    final FakeMeter meter = new FakeMeter(clock, () -> this.kernel);
 
     /** What is undone when the agent dies. */
     List<Failsafe.Undo> undos = List.of();
@@ -238,6 +239,7 @@ final class TestNode {
                             proxy,
                             meter,
                             this::arm,
+                            new AdjustableTargets(),
                             new OomRecorder(log, OomEvidence.NONE, subtree.root(), clock),
                             sensors,
                             evictsByDefault)

@@ -25,10 +25,6 @@ record Folder(Source source, String path) {
         return path.isEmpty() ? "" : source.read(path.concat(file));
     }
 
-    boolean has(String file) {
-        return !path.isEmpty() && source.exists(path.concat(file));
-    }
-
     OptionalLong number(String file) {
         String text = read(file);
         return text.isEmpty() ? OptionalLong.empty() : OptionalLong.of(Fields.number(text));

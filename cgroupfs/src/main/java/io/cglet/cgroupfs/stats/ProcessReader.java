@@ -76,6 +76,15 @@ public final class ProcessReader {
         return Fields.bytes(read(pid, "io"), "write_bytes:");
     }
 
+    /** From the 22nd field of its stat, in hundredths of a second. The second is its name, which may hold anything. */
+    public Optional<Duration> startAfterBoot(int pid) {
+        String stat = read(pid, "stat");
+        return Arrays.stream(stat.substring(stat.lastIndexOf(')') + 1).split(" ", -1))
+                .skip(20)
+                .findFirst()
+                .map(ticks -> Duration.ofMillis(10 * Fields.number(ticks)));
+    }
+
     /** The real user. */
     public OptionalLong userOf(int pid) {
         String status = read(pid, "status").replace('\t', ' ');

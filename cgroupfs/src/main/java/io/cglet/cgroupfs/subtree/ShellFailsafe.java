@@ -23,12 +23,12 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
- * A shell beside the shims, which waits on a pipe that only this process can write to. The pipe ends with the process, and
+ * A shell that waits on a pipe that only this process can write to. The pipe ends with the process, and
  * the shell then makes the writes that a file lists. It runs only while there is something to undo. For one thread.
  */
 public final class ShellFailsafe implements Failsafe {
     private static final String SCRIPT =
-            "read -r _; while read -r file value; do echo \"$value\" >\"$file\"; done <\"$1\"";
+            "trap '' TERM HUP; read -r _; while read -r file value; do echo \"$value\" >\"$file\"; done <\"$1\"";
 
     /** Finds the folder for the list, which need not exist before that is needed. */
     public interface Folder {
@@ -37,12 +37,13 @@ public final class ShellFailsafe implements Failsafe {
 
     private record Shell(ProcessId process, Descriptor pipe, Hierarchy hierarchy) {}
 
-    private final Subtree subtree;
+    private final Optional<Subtree> subtree;
     private final Processes processes;
     private final Folder folder;
     private Optional<Shell> shell = Optional.empty();
 
-    public ShellFailsafe(Subtree subtree, Processes processes, Folder folder) {
+    /** Without a subtree the shell stays in this process's unit, and is done before systemd goes on from SIGTERM to SIGKILL. */
+    public ShellFailsafe(Optional<Subtree> subtree, Processes processes, Folder folder) {
         this.subtree = subtree;
         this.processes = processes;
         this.folder = folder;
@@ -77,7 +78,9 @@ public final class ShellFailsafe implements Failsafe {
                     Map.of(),
                     Map.of(0, pipe.readEnd()));
             processes.onExit(process, status -> lost.run());
-            subtree.cgroups().attach(subtree.shims(), process.pid());
+            if (subtree.isPresent()) {
+                subtree.get().cgroups().attach(subtree.get().shims(), process.pid());
+            }
             return new Shell(process, pipe.writeEnd().duplicate(0), hierarchy);
         }
     }

@@ -6,18 +6,22 @@ import static io.cglet.cli.policies.TestPolicies.files;
 import static io.cglet.cli.policies.TestPolicies.policy;
 import static io.cglet.cli.policies.TestPolicies.send;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.server.control.ControlClient;
 import io.cglet.agent.server.control.Operation;
+import io.cglet.cli.Views;
 import io.cglet.cli.kernel.Cgroup;
 import io.cglet.cli.kernel.TestAgent;
+import io.cglet.cli.kernel.TestPod;
 import io.cglet.testing.Await;
 import io.cglet.testing.Guest;
 import io.cglet.testing.RealKernel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -256,6 +260,60 @@ class PoliciesKernelTest {
                     .isEmpty();
         } finally {
             Guest.sh("podman rm -f -t 0 -i ci-1 other");
+        }
+    }
+
+    @Test
+    void unitsAreAdjustedAndNoThrottleOutlivesTheAgent() throws Exception {
+        assumeTrue(Guest.isV2());
+        Path go = agent.folder().resolve("go");
+        Path grow = Files.writeString(agent.folder().resolve("grow.py"), """
+            import mmap, os, sys, time
+            while not os.path.exists(sys.argv[1]): time.sleep(0.5)
+            held = [mmap.mmap(-1, 2 << 20, flags=mmap.MAP_PRIVATE | mmap.MAP_POPULATE) for _ in range(50)]
+            os.remove(sys.argv[1])
+            time.sleep(9999)
+            """);
+        agent.write(
+                "adjusted",
+                String.join(
+                        "---\n",
+                        policy(
+                                "grow",
+                                "cglet/memory-ceiling: 256Mi, cglet/startup-cpu: 900m for=1h",
+                                "unit: lab-grow",
+                                "limits: {cpu: 100m, memory: 48Mi}"),
+                        policy("server", "cglet/protect: cpu", "unit: lab-server", "requests: {cpu: 100m}"),
+                        policy("hog", "cglet/pids: '50'", "unit: lab-hog", "")));
+        Cgroup growing = new Cgroup(Path.of("/system.slice/lab-grow.service"));
+        Cgroup hog = new Cgroup(Path.of("/system.slice/lab-hog.service"));
+        Guest.sh("systemd-run --unit lab-grow python3 -S $1 $2", grow, go);
+        awaitFiles(growing, Map.of("memory.high", Integer.toString(42 << 20), "cpu.max", "90000 100000"));
+        awaitStatus(client, "grow", "Ready");
+
+        Files.createFile(go);
+        Await.condition("it to have grown", () -> Files.notExists(go));
+        Guest.sh("systemctl daemon-reload; systemctl is-active lab-grow");
+        assertThat(Views.of(agent.stateDir()).text("explain", "lab-grow.service"))
+                .contains("cglet/memory-ceiling sets");
+
+        Guest.sh("for unit in server hog; do systemd-run --unit lab-$unit sh -c \"$1\"; done", TestPod.BUSY);
+        Await.value(
+                "a hold",
+                Await.PATIENCE,
+                Duration.ofMillis(200),
+                () -> files(hog).get("cpu.max"),
+                it -> !it.startsWith("max"));
+        agent.signal("KILL");
+        agent.awaitExit();
+        try {
+            awaitFiles(hog, Map.of("cpu.max", "max 100000", "cpu.weight", "100"));
+            Guest.sh("systemctl daemon-reload; systemctl is-active lab-grow");
+            assertThat(List.of(hog.read("cpu.max"), growing.read("memory.high")))
+                    .containsExactly("max 100000", "max");
+        } finally {
+            Guest.sh("systemctl stop lab-server lab-hog");
+            launch();
         }
     }
 }

@@ -9,6 +9,7 @@ import io.cglet.agent.model.config.Observing;
 import io.cglet.agent.policy.targets.Target;
 import io.cglet.agent.report.events.Subject;
 import io.cglet.cgroupfs.CgroupPath;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -72,5 +73,10 @@ public final class MachineTargets implements TargetFinder {
     @Override
     public boolean isStarting(CgroupPath cgroup) {
         return search.isStarting(cgroup);
+    }
+
+    @Override
+    public Optional<Duration> oldestStart(CgroupPath cgroup) {
+        return search.oldestStart(cgroup);
     }
 }

@@ -4,12 +4,14 @@ import io.cglet.agent.app.observe.ObservedPod;
 import io.cglet.agent.base.Failures;
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.base.StatusReason;
+import io.cglet.agent.managers.adjust.AdjustableTargets;
 import io.cglet.agent.model.api.ResourcePolicy;
 import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.report.events.EventLog;
 import io.cglet.agent.report.targets.PolicyView;
 import io.cglet.agent.report.targets.TargetRecords;
 import io.cglet.agent.source.SourceSnapshot;
+import io.cglet.cgroupfs.Failsafe;
 import io.cglet.cgroupfs.linux.Identity;
 import io.cglet.cgroupfs.machine.Machine;
 import io.cglet.cgroupfs.time.Clock;
@@ -19,6 +21,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.Executor;
 import java.util.function.Supplier;
 
 /** An agent's ResourcePolicies. Until there is something to keep or to restore, it loads and starts nothing. Thread-safe. */
@@ -27,6 +30,7 @@ public final class PolicyService implements AutoCloseable {
      * What it needs of its agent.
      *
      * @param observed the pods of {@code daemon --observe}; another agent lists a kubelet's pods only when it needs them
+     * @param loop the thread that decides the adjustments
      */
     public record Setup(
             StateDir stateDir,
@@ -35,7 +39,10 @@ public final class PolicyService implements AutoCloseable {
             EventLog events,
             Clock clock,
             boolean simulated,
-            Optional<Supplier<List<ObservedPod>>> observed) {}
+            Optional<Supplier<List<ObservedPod>>> observed,
+            Executor loop,
+            AdjustableTargets adjustable,
+            Failsafe failsafe) {}
 
     private final Setup setup;
     private NodeConfig config;
@@ -155,6 +162,8 @@ public final class PolicyService implements AutoCloseable {
         }
         if (last.isPresent()) {
             last.get().releaseAll();
+            // It would put the policies' values back.
+            setup.failsafe().arm(List.of(), () -> {});
         }
     }
 

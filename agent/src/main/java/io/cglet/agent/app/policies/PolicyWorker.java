@@ -12,9 +12,11 @@ import io.cglet.agent.managers.cgroup.PolicyManager;
 import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.model.config.Observing;
 import io.cglet.agent.policy.resources.Hardware;
+import io.cglet.agent.policy.resources.HeldTarget;
 import io.cglet.agent.policy.resources.NodeResources;
 import io.cglet.agent.report.targets.PolicyView;
 import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.Cgroups;
 import io.cglet.cgroupfs.RealCgroups;
 import io.cglet.cgroupfs.machine.Machine;
 import io.cglet.cgroupfs.machine.Topology;
@@ -46,10 +48,12 @@ final class PolicyWorker {
 
     private final NewCgroups arrivals;
     private final KubeletPodList ownList;
+    private final Cgroups cgroups;
     private final PolicyManager manager;
 
     private Watch timer = () -> {};
     private boolean passQueued;
+    private List<HeldTarget> adjustable = List.of();
     private Moment askKubeletAt;
     private volatile boolean closed;
     private volatile List<PolicyView> views = List.of();
@@ -64,14 +68,11 @@ final class PolicyWorker {
         ownList = new KubeletPodList(inventory, setup.events(), setup.clock(), background, this::noteChange);
         askKubeletAt = setup.clock().now();
         Machine machine = setup.machine();
+        cgroups = RealCgroups.open(mounts, setup.watcher());
         manager = new PolicyManager(
                 new PolicyManager.Dependencies(
                         new ManagedCgroups.Context(
-                                RealCgroups.open(mounts, setup.watcher()),
-                                setup.events(),
-                                setup.clock(),
-                                task -> tell(any -> task.run()),
-                                background),
+                                cgroups, setup.events(), setup.clock(), task -> tell(any -> task.run()), background),
                         Optional.of(new UnitOverrides(Systemd.systemBelow(root), root))
                                 .filter(any -> Systemd.isBootedBelow(root)),
                         new MachineTargets(
@@ -139,6 +140,13 @@ final class PolicyWorker {
         passQueued = false;
         Optional<Moment> next = manager.pass();
         views = manager.views();
+        List<HeldTarget> latest = manager.adjustable();
+        if (!latest.equals(adjustable)) {
+            adjustable = latest;
+            setup.loop()
+                    .execute(() ->
+                            setup.adjustable().offer(latest, cgroups, (id, all) -> tell(it -> it.adjust(id, all))));
+        }
         timer.close();
         next.ifPresent(
                 at -> timer = setup.watcher().after(at.since(setup.clock().now()), () -> tell(any -> {})));

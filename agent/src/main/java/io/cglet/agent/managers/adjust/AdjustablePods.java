@@ -13,6 +13,7 @@ import io.cglet.agent.policy.resources.PodPlan;
 import io.cglet.agent.runtime.NotReady;
 import io.cglet.agent.runtime.PodContext;
 import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.Cgroups;
 import io.cglet.cgroupfs.Failsafe;
 import io.cglet.cgroupfs.systemd.Slices;
 import java.time.Duration;
@@ -26,6 +27,7 @@ import java.util.stream.Stream;
 public final class AdjustablePods extends Adjustables implements CgroupLayer {
     private final Dependencies deps;
     private final PodStore store;
+    private final Cgroups cgroups;
     private final PodIndex<Adjustable> asking;
     private final PodIndex<List<Failsafe.Undo>> undos;
     private boolean undosChanged;
@@ -33,6 +35,7 @@ public final class AdjustablePods extends Adjustables implements CgroupLayer {
     public AdjustablePods(Dependencies deps, PodStore store) {
         this.deps = deps;
         this.store = store;
+        this.cgroups = deps.cgroups();
         asking = store.index(
                 entry -> Optional.of(of(entry))
                         .filter(it -> !it.asked().equals(AdjustmentAnnotations.NONE)
@@ -45,7 +48,7 @@ public final class AdjustablePods extends Adjustables implements CgroupLayer {
     }
 
     private Adjustable of(PodEntry entry) {
-        return new AdjustablePod(entry, store, deps.cgroups());
+        return new AdjustablePod(entry, store, cgroups);
     }
 
     /** Has the manager look at each container before it starts. */

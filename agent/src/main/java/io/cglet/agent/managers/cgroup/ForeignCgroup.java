@@ -17,6 +17,7 @@ import io.cglet.cgroupfs.CgroupSettings;
 import io.cglet.cgroupfs.CgroupTarget;
 import io.cglet.cgroupfs.CgroupVersion;
 import io.cglet.cgroupfs.Cgroups;
+import io.cglet.cgroupfs.ControlValue;
 import io.cglet.cgroupfs.Convergence;
 import io.cglet.cgroupfs.Limit;
 import io.cglet.cgroupfs.Setting;
@@ -34,6 +35,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 
 /**
@@ -59,6 +61,18 @@ final class ForeignCgroup {
         void restored(TargetRecord record, Set<Setting> settings);
     }
 
+    /**
+     * What adjustments add to a plan, beyond the limits that they have raised in it.
+     *
+     * @param throttle puts on the plan what must not outlive the agent
+     * @param memoryCeilingBytes systemd is told this in place of each step on the way, since it takes the throttles off
+     *     whenever it is told anything. Its reloads then kill nothing. Zero for none
+     */
+    record Adjusting(
+            Optional<TargetRecord.Adjusted> all, UnaryOperator<PlannedCgroup> throttle, long memoryCeilingBytes) {
+        static final Adjusting NONE = new Adjusting(Optional.empty(), UnaryOperator.identity(), 0);
+    }
+
     private record Kept(ManagedCgroups cgroups, PlannedCgroup planned, Subject subject) {}
 
     /** What systemd was last told, and the unit's drop-ins just after. */
@@ -72,6 +86,7 @@ final class ForeignCgroup {
     private final Listener listener;
 
     private TargetRecord record;
+    private long memoryCeilingBytes;
     private Optional<Kept> kept = Optional.empty();
     private Optional<Told> told = Optional.empty();
     private Optional<String> failure = Optional.empty();
@@ -98,19 +113,46 @@ final class ForeignCgroup {
 
     /** What the cgroup would hold without cglet, as far as its files tell. */
     CgroupSettings ownersValues() {
+        return parse(ownersFiles());
+    }
+
+    private Map<String, String> ownersFiles() {
         Map<String, String> files = currentFiles();
         files.keySet().removeAll(record.plannedFiles().keySet());
         files.putAll(record.originalFiles());
-        return parse(files);
+        return files;
+    }
+
+    /** The settings that it has files for. */
+    Set<Setting> available() {
+        return cgroups.reader().controlValues(path, context.pageSize()).stream()
+                .map(ControlValue::setting)
+                .collect(Collectors.toSet());
     }
 
     /** Gives back the settings that the plan no longer has, and takes and keeps those that it has. */
-    void follow(TargetPlan plan, Optional<NamespacedName> policy, Subject subject) {
+    void follow(TargetPlan plan, Optional<NamespacedName> policy, Subject subject, Adjusting adjusting) {
+        memoryCeilingBytes = adjusting.memoryCeilingBytes();
         attempt(() -> {
-            PlannedCgroup planned =
+            boolean isAdjustment = !adjusting.all().equals(record.adjusted());
+            PlannedCgroup lasting =
                     withUnchanged(Objects.requireNonNull(plan.cgroups().get(path)), plan.unchanged());
-            release(record.settingsExcept(planned.reasons().keySet()), plan.kubelets());
-            take(planned, plan.setBy(), policy);
+            PlannedCgroup planned = adjusting.throttle().apply(lasting);
+            Set<Setting> throttled = planned.reasons().keySet().stream()
+                    .filter(it -> !Objects.equals(
+                            planned.reasons().get(it), lasting.reasons().get(it)))
+                    .collect(Collectors.toSet());
+            boolean losesSettings = !lasting.reasons()
+                    .keySet()
+                    .containsAll(record.lasting().settings().keySet());
+            unthrottle(record.throttled().stream()
+                    .filter(it -> losesSettings || !throttled.contains(it))
+                    .collect(Collectors.toSet()));
+            release(record.lasting().settingsExcept(lasting.reasons().keySet()), plan.kubelets());
+            Map<Setting, TargetRecord.Held> taken = take(planned, plan.setBy(), lasting, throttled);
+            if (!planned.reasons().isEmpty()) {
+                store(record.withSettings(taken).withPolicy(policy).withAdjusted(adjusting.all()));
+            }
             if (kept.filter(it -> it.planned()
                             .reasons()
                             .keySet()
@@ -123,7 +165,7 @@ final class ForeignCgroup {
                         .orElseGet(() -> new ManagedCgroups(
                                 context.kernel(), Optional.of(planned.reasons().keySet())));
                 kept = Optional.of(new Kept(managed, planned, subject));
-                write(kept.get());
+                write(kept.get(), isAdjustment);
             }
         });
     }
@@ -132,14 +174,15 @@ final class ForeignCgroup {
     boolean holds(TargetPlan plan) {
         PlannedCgroup planned =
                 withUnchanged(Objects.requireNonNull(plan.cgroups().get(path)), plan.unchanged());
-        return filesOf(planned.settings(), planned.reasons().keySet()).equals(record.plannedFiles());
+        return filesOf(planned.settings(), planned.reasons().keySet())
+                .equals(record.lasting().plannedFiles());
     }
 
     /** Repairs drift, and tries again what has to wait. After a failure, the next {@link #follow} does. */
     void check(Moment now) {
         kept.filter(it -> it.cgroups().isCheckDue(now)).ifPresent(it -> {
             if (failure.isEmpty()) {
-                attempt(() -> write(it));
+                attempt(() -> write(it, false));
             } else {
                 converge(it);
             }
@@ -155,23 +198,48 @@ final class ForeignCgroup {
         kept.ifPresent(it -> it.cgroups().release(path));
     }
 
-    /** Leaves the values as they are. */
-    void stopKeeping() {
+    private void stopKeeping() {
         kept.ifPresent(it -> it.cgroups().releaseAll());
         kept = Optional.empty();
     }
 
+    /** Leaves the values as they are, except for throttles, which nothing would take off later. */
+    void leave() {
+        stopKeeping();
+        if (!record.throttled().isEmpty()) {
+            attempt(() -> unthrottle(record.throttled()));
+        }
+    }
+
+    /** systemd never knew of them. */
+    private void unthrottle(Set<Setting> going) throws IOException {
+        if (going.isEmpty()) {
+            return;
+        }
+        stopKeeping();
+        TargetRecord next = record.unthrottling(going);
+        Map<String, String> files = ownersFiles();
+        files.putAll(next.plannedFiles());
+        List<Convergence.Failure> failures =
+                exists() ? restore(parse(files), going).failures() : List.of();
+        if (!failures.isEmpty() && exists()) {
+            throw new IOException(failures.get(0).message());
+        }
+        store(next);
+    }
+
     /** The record keeps what cannot be given back yet. */
     void releaseAll() {
-        stopKeeping();
+        leave();
         attempt(() -> release(record.settings().keySet(), new PlannedCgroup(CgroupSettings.DEFAULTS, Map.of())));
     }
 
     /** Takes it that the IO limits there are cglet's, and that there were none before. */
     void adoptIoLimits() throws IOException {
         Map<String, String> files = filesOf(parse(currentFiles()), Set.of(Setting.IO_MAX));
-        store(record.withSettings(
-                Map.of(Setting.IO_MAX, new TargetRecord.Held(Map.of(), files, PodAnnotations.IO, PodAnnotations.IO))));
+        store(record.withSettings(Map.of(
+                Setting.IO_MAX,
+                new TargetRecord.Held(Map.of(), files, PodAnnotations.IO, PodAnnotations.IO, Optional.empty()))));
     }
 
     Optional<String> failure() {
@@ -212,13 +280,13 @@ final class ForeignCgroup {
             taken.add(Setting.CPU_QUOTA); // a burst counts only with one
         }
         Map<String, String> files = currentFiles();
-        files.putAll(record.plannedFiles());
+        files.putAll(record.lasting().plannedFiles());
         return new PlannedCgroup(planned.settings().taking(taken, parse(files)), reasons);
     }
 
     /** Nothing is written unless what it replaces is on record. */
-    private void take(PlannedCgroup planned, Map<Setting, String> setBy, Optional<NamespacedName> policy)
-            throws IOException {
+    private Map<Setting, TargetRecord.Held> take(
+            PlannedCgroup planned, Map<Setting, String> setBy, PlannedCgroup lasting, Set<Setting> throttled) {
         Map<Setting, TargetRecord.Held> next = new TreeMap<>(record.settings());
         planned.reasons().forEach((setting, reason) -> {
             Map<String, String> files = filesOf(planned.settings(), Set.of(setting));
@@ -229,11 +297,14 @@ final class ForeignCgroup {
                         found.keySet().retainAll(files.keySet());
                         return found;
                     });
-            next.put(setting, new TargetRecord.Held(original, files, setBy.getOrDefault(setting, reason), reason));
+            Optional<Map<String, String>> unthrottled = Optional.of(setting)
+                    .filter(throttled::contains)
+                    .map(it -> lasting.reasons().containsKey(it) ? filesOf(lasting.settings(), Set.of(it)) : Map.of());
+            next.put(
+                    setting,
+                    new TargetRecord.Held(original, files, setBy.getOrDefault(setting, reason), reason, unthrottled));
         });
-        if (!planned.reasons().isEmpty()) {
-            store(record.withSettings(next).withPolicy(policy));
-        }
+        return next;
     }
 
     private void store(TargetRecord next) throws IOException {
@@ -248,11 +319,13 @@ final class ForeignCgroup {
         record = next;
     }
 
-    private void write(Kept it) throws IOException {
+    private void write(Kept it, boolean isAdjustment) throws IOException {
         Map<String, String> before = currentFiles();
         Optional<ManagedCgroups.Result> result = converge(it);
         boolean drifted = result.filter(done -> !done.drift().isEmpty()).isPresent();
-        if (drifted || result.filter(done -> !done.intended().isEmpty()).isPresent()) {
+        if (drifted
+                || result.filter(done -> !isAdjustment && !done.intended().isEmpty())
+                        .isPresent()) {
             told = Optional.empty(); // the other writer may have gone through systemd
         }
         try {
@@ -262,7 +335,7 @@ final class ForeignCgroup {
                 converge(it);
             }
         } finally {
-            if (result.isPresent() && !drifted) {
+            if (result.isPresent() && !drifted && !isAdjustment) {
                 reportChangesSince(before);
             }
         }
@@ -281,8 +354,9 @@ final class ForeignCgroup {
 
     /** Says whether systemd had to be told. */
     private boolean tellSystemd() throws IOException {
-        Map<String, List<String>> properties =
-                units.isEmpty() ? Map.of() : propertiesOf(record.settings().keySet());
+        Map<String, List<String>> properties = units.isEmpty()
+                ? Map.of()
+                : propertiesOf(record.lasting().settings().keySet());
         if (properties.isEmpty()
                 || told.equals(
                         Optional.of(new Told(properties, units.orElseThrow().revisionOf(path.name()))))) {
@@ -304,7 +378,7 @@ final class ForeignCgroup {
         Map<String, String> usual =
                 filesOf(CgroupSettings.DEFAULTS, record.settings().keySet());
         List<String> changes = new ArrayList<>();
-        record.plannedFiles().forEach((file, planned) -> {
+        record.lasting().plannedFiles().forEach((file, planned) -> {
             String was = before.getOrDefault(file, usual.get(file));
             if (planned.equals(after.get(file)) && !planned.equals(was)) {
                 changes.add((file + " from \"" + was + "\" to \"" + planned + "\"").replace("\n", "; "));
@@ -317,11 +391,15 @@ final class ForeignCgroup {
 
     /** systemd writes a memory limit whatever the usage, so it is told only the one that the file already has. */
     private Map<String, List<String>> propertiesOf(Set<Setting> settings) {
-        Map<String, String> files = record.plannedFiles();
+        Map<String, String> files = record.lasting().plannedFiles();
         cgroups.reader().controlValues(path, context.pageSize()).stream()
                 .filter(value -> value.setting() == Setting.MEMORY_MAX)
                 .forEach(value -> files.put(value.file(), value.text()));
-        Map<String, List<String>> properties = UnitProperties.assignments(parse(files), settings, version);
+        CgroupSettings values = parse(files);
+        if (values.memoryMax().orElse(Long.MAX_VALUE) < memoryCeilingBytes) {
+            values = values.withMemoryMax(Limit.of(memoryCeilingBytes));
+        }
+        Map<String, List<String>> properties = UnitProperties.assignments(values, settings, version);
         if (version == CgroupVersion.V1
                 && settings.contains(Setting.IO_MAX)
                 && record.kind() == ResourcePolicy.TargetKind.UNIT) {

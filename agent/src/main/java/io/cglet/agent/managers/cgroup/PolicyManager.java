@@ -4,8 +4,11 @@ import io.cglet.agent.base.StateDir;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.ResourcePolicy;
 import io.cglet.agent.model.config.NodeConfig;
+import io.cglet.agent.policy.resources.Adjustment;
 import io.cglet.agent.policy.resources.DiskResolver;
+import io.cglet.agent.policy.resources.HeldTarget;
 import io.cglet.agent.policy.resources.NodeResources;
+import io.cglet.agent.policy.resources.TargetLayers;
 import io.cglet.agent.policy.resources.TargetPlan;
 import io.cglet.agent.policy.resources.TargetPlanner;
 import io.cglet.agent.policy.targets.Target;
@@ -16,6 +19,7 @@ import io.cglet.agent.report.targets.TargetRecord;
 import io.cglet.agent.report.targets.TargetRecords;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.CgroupSettings;
 import io.cglet.cgroupfs.Setting;
 import io.cglet.cgroupfs.systemd.UnitOverrides;
 import io.cglet.cgroupfs.time.Clock;
@@ -23,6 +27,7 @@ import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -31,6 +36,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -67,13 +73,19 @@ public final class PolicyManager {
             boolean observes) {}
 
     /** A target as of the last scan. */
-    private record Scanned(TargetMatch match, TargetPlan plan, boolean stopped) {}
+    private record Scanned(
+            TargetMatch match,
+            TargetPlan plan,
+            boolean stopped,
+            Optional<TargetRuns.Run> run,
+            Optional<HeldTarget> adjustable) {}
 
     private final Dependencies deps;
     private final Clock clock;
     private final ForeignCgroup.Context context;
     private final TargetEvents events;
     private final EarlierIoLimits earlierIoLimits;
+    private final TargetRuns runs;
     private final Map<CgroupPath, ForeignCgroup> held = new TreeMap<>();
     private final Map<CgroupPath, Moment> startingSince = new HashMap<>();
 
@@ -103,8 +115,12 @@ public final class PolicyManager {
                 new Bytes(deps.node().memoryBytes().orElse(0)));
         events = new TargetEvents(log);
         earlierIoLimits = new EarlierIoLimits(deps.stateDir(), log::stateWarning);
+        runs = new TargetRuns(deps.finder());
         for (TargetRecord record : records.load(clock.bootId())) {
-            held.put(record.path(), new ForeignCgroup(context, record, events));
+            ForeignCgroup cgroup = new ForeignCgroup(context, record, events);
+            cgroup.leave();
+            held.put(record.path(), cgroup);
+            runs.noteRecovered(record.path());
             record.policy().ifPresent(recovered::add);
         }
         scannedAt = clock.now();
@@ -136,6 +152,7 @@ public final class PolicyManager {
                 it.noteRecreated();
             }
         });
+        runs.end(path -> path.startsWith(cgroup));
         noteChange();
     }
 
@@ -167,6 +184,17 @@ public final class PolicyManager {
     /** As of the last pass, by namespace and name. */
     public List<PolicyView> views() {
         return views;
+    }
+
+    /** The targets that run under a policy, as of the last pass. */
+    public List<HeldTarget> adjustable() {
+        return scanned.stream().flatMap(it -> it.adjustable().stream()).toList();
+    }
+
+    /** Replaces the adjustments of one of those. */
+    public void adjust(long id, List<Adjustment> adjustments) {
+        runs.adjust(id, adjustments);
+        scanAt = clock.now();
     }
 
     /** For an agent that ends for good. What cannot be restored yet stays on record for the next one. */
@@ -215,13 +243,18 @@ public final class PolicyManager {
                 }
             }
         }
+        Set<CgroupPath> governed = next.stream()
+                .filter(it -> it.run().isPresent())
+                .map(it -> it.match().target().cgroup())
+                .collect(Collectors.toSet());
+        runs.end(path -> !governed.contains(path));
         next.addAll(keepStopped(unwanted, planner));
         scanned = next.stream()
                 .filter(it -> it.match().winner().isPresent()
                         || !it.match().skipped().isEmpty()
                         || it.match().target().pod().isPresent())
                 .toList();
-        unwanted.values().forEach(ForeignCgroup::stopKeeping);
+        unwanted.values().forEach(ForeignCgroup::leave);
         release(unwanted.values().stream()
                 .filter(it -> !it.exists() || !isUndecided(it.record()))
                 .toList());
@@ -229,11 +262,43 @@ public final class PolicyManager {
 
     private Scanned plan(Target target, TargetPlanner.Context planner, boolean stopped) {
         TargetMatch match = TargetMatch.of(target, policies);
+        Function<CgroupPath, CgroupSettings> owners =
+                path -> cgroupOf(target, path).ownersValues();
+        if (match.winner().isEmpty()) {
+            return new Scanned(
+                    match, planner.plan(target, match.winner(), owners), stopped, Optional.empty(), Optional.empty());
+        }
+        ResourcePolicy policy = match.winner().get();
+        Optional<TargetRecord> record =
+                Optional.ofNullable(held.get(target.cgroup())).map(ForeignCgroup::record);
+        Optional<TargetRuns.Run> run =
+                stopped ? Optional.empty() : Optional.of(runs.of(target.cgroup(), policy, record, clock.now()));
+        TargetLayers layers = run.map(TargetRuns.Run::layers).orElseGet(() -> TargetRuns.recorded(policy, record));
+        ResourcePolicy resized = layers.resized(policy);
+        TargetPlan plan = planner.plan(target, Optional.of(resized), owners);
         return new Scanned(
                 match,
-                planner.plan(
-                        target, match.winner(), path -> cgroupOf(target, path).ownersValues()),
-                stopped);
+                plan.withEachCgroup(it -> layers.raised(it, resized)),
+                stopped,
+                run,
+                run.map(it -> adjustable(target, it, plan)));
+    }
+
+    private HeldTarget adjustable(Target target, TargetRuns.Run run, TargetPlan plan) {
+        ForeignCgroup outer = cgroupOf(target, target.cgroup());
+        Set<Setting> offLimits = EnumSet.allOf(Setting.class);
+        offLimits.removeAll(outer.available());
+        offLimits.addAll(plan.kubelets().reasons().keySet());
+        return new HeldTarget(
+                run.id(),
+                target,
+                run.policy(),
+                run.startedAt(),
+                Objects.requireNonNull(plan.cgroups().get(target.cgroup())),
+                outer.ownersValues(),
+                offLimits,
+                plan.adjustmentsOf(run.policy()),
+                run.inherited());
     }
 
     private boolean isDecided(Scanned it, CgroupPath path) {
@@ -279,7 +344,11 @@ public final class PolicyManager {
     private void follow(Scanned it, CgroupPath path) {
         Target target = it.match().target();
         Optional<NamespacedName> policy = it.match().winner().map(ResourcePolicy::key);
+        ForeignCgroup.Adjusting adjusting = it.run()
+                .flatMap(run -> it.adjustable().map(seen -> run.adjusting(seen, path)))
+                .orElse(ForeignCgroup.Adjusting.NONE);
         if (held.containsKey(path)
+                || (adjusting.all().isPresent() && path.equals(target.cgroup()))
                 || !Objects.requireNonNull(it.plan().cgroups().get(path))
                         .reasons()
                         .isEmpty()) {
@@ -289,7 +358,8 @@ public final class PolicyManager {
                             policy,
                             TargetEvents.subjectOf(target)
                                     .or(() -> policy.map(PolicyView::subjectOf))
-                                    .orElseThrow());
+                                    .orElseThrow(),
+                            adjusting);
         }
     }
 
@@ -301,7 +371,7 @@ public final class PolicyManager {
             if (cgroup.record().outlivesCgroup() && !cgroup.exists() && stopped.size() < MOST_STOPPED) {
                 Scanned it = plan(Target.unit(path, Optional.empty()), planner, true);
                 if (hasLostItsSource(cgroup.record()) || (it.match().winner().isPresent() && cgroup.holds(it.plan()))) {
-                    cgroup.stopKeeping();
+                    cgroup.leave();
                     unwanted.remove(path);
                     stopped.add(it);
                 }
@@ -344,7 +414,8 @@ public final class PolicyManager {
                                 target.name(),
                                 Optional.empty(),
                                 false,
-                                Map.of()),
+                                Map.of(),
+                                Optional.empty()),
                         events));
     }
 

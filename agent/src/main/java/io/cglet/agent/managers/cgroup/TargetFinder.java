@@ -4,7 +4,9 @@ import io.cglet.agent.model.api.ResourcePolicy;
 import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.policy.targets.Target;
 import io.cglet.cgroupfs.CgroupPath;
+import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 
 /** Finds what a policy may select. */
@@ -14,4 +16,7 @@ public interface TargetFinder {
 
     /** Whether a container runtime is still at work in the cgroup, and so may not have written its limits yet. */
     boolean isStarting(CgroupPath cgroup);
+
+    /** How long after the boot its oldest process started. */
+    Optional<Duration> oldestStart(CgroupPath cgroup);
 }

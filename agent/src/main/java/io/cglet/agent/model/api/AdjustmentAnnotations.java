@@ -51,8 +51,8 @@ public record AdjustmentAnnotations(
         return of(pod.metadata().annotations());
     }
 
-    /** @throws IllegalArgumentException if one is invalid; the message says what to write instead */
-    static AdjustmentAnnotations of(Map<String, String> all) {
+    /** Throws {@link IllegalArgumentException} if one is invalid. Its message says what to write instead. */
+    public static AdjustmentAnnotations of(Map<String, String> all) {
         if (KEYS.stream().noneMatch(all::containsKey)) {
             return NONE;
         }

@@ -86,4 +86,8 @@ public record ResourcePolicy(
     public static String describe(NamespacedName key) {
         return KIND + " " + key;
     }
+
+    public AdjustmentAnnotations adjustments() {
+        return AdjustmentAnnotations.of(annotations);
+    }
 }

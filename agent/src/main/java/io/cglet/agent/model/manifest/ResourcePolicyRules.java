@@ -10,8 +10,6 @@ import java.util.stream.Stream;
 
 /** A ResourcePolicy is cglet's own kind, so what cglet cannot honour in one is an error. */
 final class ResourcePolicyRules {
-    private static final List<String> ANNOTATIONS =
-            List.of(PodAnnotations.PIDS, PodAnnotations.IO, PodAnnotations.CPU_BURST, PodAnnotations.OOM_KILL);
     private static final List<String> RESOURCES = List.of(ResourceRequirements.CPU, ResourceRequirements.MEMORY);
     private static final List<String> UNITS_WITHOUT_PROCESSES =
             List.of(".timer", ".target", ".path", ".device", ".automount");
@@ -44,7 +42,7 @@ final class ResourcePolicyRules {
                     "is a share of the policy's CPU limit, and it has none",
                     "set spec.resources.limits.cpu");
         }
-        if (ANNOTATIONS.stream().noneMatch(key -> annotations.get(key).exists())
+        if (PodAnnotations.KEYS.stream().noneMatch(key -> annotations.get(key).exists())
                 && Stream.of("requests", "limits")
                         .flatMap(side -> resources.get(side).entries().stream())
                         .noneMatch(amount -> amount.quantityOrZero().signum() != 0)) {
@@ -89,9 +87,8 @@ final class ResourcePolicyRules {
     }
 
     private static void checkAnnotations(Field object, Field annotations, Field target) {
-        for (String key : AdjustmentAnnotations.KEYS) {
-            Rules.forbid(annotations.get(key), "cglet adjusts only its own pods, and no policy's targets", "remove it");
-        }
+        requireLimit(object, AdjustmentAnnotations.STARTUP_CPU, ResourceRequirements.CPU);
+        requireLimit(object, AdjustmentAnnotations.MEMORY_CEILING, ResourceRequirements.MEMORY);
         Rules.forbid(annotations.get(PodAnnotations.BACKOFF), "cglet does not restart a policy's targets", "remove it");
         if (!target.get("container").isPresent()) {
             Rules.forbid(
@@ -102,5 +99,14 @@ final class ResourcePolicyRules {
                             : "set singleProcessOOMKill for the kubelet");
         }
         MetadataRules.podAnnotations(object.get("metadata"));
+    }
+
+    private static void requireLimit(Field object, String annotation, String resource) {
+        if (object.get("spec", "resources", "limits", resource).quantityOrZero().signum() <= 0) {
+            Rules.forbid(
+                    object.get("metadata", "annotations", annotation),
+                    "raises the policy's " + resource + " limit, and it has none",
+                    "set spec.resources.limits." + resource);
+        }
     }
 }

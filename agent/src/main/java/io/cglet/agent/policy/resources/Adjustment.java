@@ -19,7 +19,7 @@ import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** One change that cglet has made to a pod's values for what it measured. These are stored with the pod, as they stand. */
+/** One change that cglet has made to a workload's values for what it measured. These are stored with it, as they stand. */
 @JsonTypeInfo(use = JsonTypeInfo.Id.SIMPLE_NAME, property = "kind")
 @JsonSubTypes({
     @JsonSubTypes.Type(Adjustment.Resize.class),
@@ -39,13 +39,25 @@ public sealed interface Adjustment {
     /** A sentence for events, {@code explain} and the value's reason. It begins with the annotation. */
     String describe();
 
-    default PodPlan applyTo(PodPlan plan) {
-        return plan;
+    /** One cgroup with this on top. {@code limits} are those of what it is about, without it. */
+    default PlannedCgroup applyTo(PlannedCgroup cgroup, Amounts limits) {
+        return cgroup;
     }
 
-    /** How far it takes the limits beyond those of this plan. */
-    default Amounts raises(PodPlan plan) {
+    /** A hold is on the pod's cgroup, and the others are on a container's. A raised limit needs room in the pod's too. */
+    default PodPlan applyTo(PodPlan plan) {
+        UnaryOperator<PlannedCgroup> change = it -> applyTo(it, limitsOf(about(), plan));
+        PodPlan inner = this instanceof Held ? plan : plan.withContainer(about(), change);
+        return this instanceof Held || !raises(plan).equals(Amounts.NONE) ? inner.withCgroup(change) : inner;
+    }
+
+    /** How far it takes the limits beyond these. */
+    default Amounts raises(Amounts limits) {
         return Amounts.NONE;
+    }
+
+    default Amounts raises(PodPlan plan) {
+        return raises(limitsOf(about(), plan));
     }
 
     /** One that slows a workload down. It must not outlast the agent, and no later agent takes it over. */
@@ -116,15 +128,13 @@ public sealed interface Adjustment {
         }
 
         @Override
-        public Amounts raises(PodPlan plan) {
-            return new Amounts(Math.max(0, millis - limitsOf(about, plan).cpuMillis()), 0);
+        public Amounts raises(Amounts limits) {
+            return new Amounts(Math.max(0, millis - limits.cpuMillis()), 0);
         }
 
         @Override
-        public PodPlan applyTo(PodPlan plan) {
-            UnaryOperator<PlannedCgroup> raise =
-                    it -> it.withQuotaRaised(raises(plan).cpuMillis(), describe());
-            return plan.withContainer(about, raise).withCgroup(raise);
+        public PlannedCgroup applyTo(PlannedCgroup cgroup, Amounts limits) {
+            return cgroup.withQuotaRaised(raises(limits).cpuMillis(), describe());
         }
     }
 
@@ -136,15 +146,13 @@ public sealed interface Adjustment {
         }
 
         @Override
-        public Amounts raises(PodPlan plan) {
-            return new Amounts(0, Math.max(0, bytes - limitsOf(about, plan).memoryBytes()));
+        public Amounts raises(Amounts limits) {
+            return new Amounts(0, Math.max(0, bytes - limits.memoryBytes()));
         }
 
         @Override
-        public PodPlan applyTo(PodPlan plan) {
-            UnaryOperator<PlannedCgroup> raise =
-                    it -> it.withMemoryRaised(raises(plan).memoryBytes(), describe());
-            return plan.withContainer(about, raise).withCgroup(raise);
+        public PlannedCgroup applyTo(PlannedCgroup cgroup, Amounts limits) {
+            return cgroup.withMemoryRaised(raises(limits).memoryBytes(), describe());
         }
     }
 
@@ -161,14 +169,11 @@ public sealed interface Adjustment {
         }
 
         @Override
-        public PodPlan applyTo(PodPlan plan) {
-            return plan.withContainer(
-                    about,
-                    it -> it.with(
-                            Setting.MEMORY_HIGH,
-                            old -> old.withMemoryHigh(
-                                    Limit.of(below(old.memoryMax().orElse(Long.MAX_VALUE)))),
-                            describe()));
+        public PlannedCgroup applyTo(PlannedCgroup cgroup, Amounts limits) {
+            return cgroup.with(
+                    Setting.MEMORY_HIGH,
+                    old -> old.withMemoryHigh(Limit.of(below(old.memoryMax().orElse(Long.MAX_VALUE)))),
+                    describe());
         }
     }
 
@@ -180,9 +185,8 @@ public sealed interface Adjustment {
         }
 
         @Override
-        public PodPlan applyTo(PodPlan plan) {
-            return plan.withContainer(
-                    about, it -> it.with(Setting.SWAP_MAX, old -> old.withSwapMax(old.memoryMax()), describe()));
+        public PlannedCgroup applyTo(PlannedCgroup cgroup, Amounts limits) {
+            return cgroup.with(Setting.SWAP_MAX, old -> old.withSwapMax(old.memoryMax()), describe());
         }
     }
 
@@ -202,13 +206,13 @@ public sealed interface Adjustment {
         }
 
         @Override
-        public PodPlan applyTo(PodPlan plan) {
-            return plan.withCgroup(it -> it.withWeight(0, WeightCurve.LINEAR, describe())
+        public PlannedCgroup applyTo(PlannedCgroup cgroup, Amounts limits) {
+            return cgroup.withWeight(0, WeightCurve.LINEAR, describe())
                     .with(
                             Setting.CPU_QUOTA,
                             old -> old.withCpuQuotaMicros(
                                     old.cpuQuotaMicros().min(Limit.of(millis * old.cpuPeriodMicros() / 1000))),
-                            describe()));
+                            describe());
         }
     }
 
@@ -226,14 +230,13 @@ public sealed interface Adjustment {
         }
 
         @Override
-        public PodPlan applyTo(PodPlan plan) {
-            Map<BlockDevice, IoLimit> limits =
-                    new HashMap<>(plan.cgroup().settings().ioLimits());
+        public PlannedCgroup applyTo(PlannedCgroup cgroup, Amounts limits) {
+            Map<BlockDevice, IoLimit> held = new HashMap<>(cgroup.settings().ioLimits());
             for (DiskRate rate : disks) {
-                IoLimit own = limits.getOrDefault(rate.disk(), IoLimit.UNLIMITED);
+                IoLimit own = held.getOrDefault(rate.disk(), IoLimit.UNLIMITED);
                 Limit bytes = Limit.of(rate.bytesPerSecond());
                 Limit iops = Limit.of(rate.iops());
-                limits.put(
+                held.put(
                         rate.disk(),
                         new IoLimit(
                                 own.rbps().min(bytes),
@@ -241,7 +244,7 @@ public sealed interface Adjustment {
                                 own.riops().min(iops),
                                 own.wiops().min(iops)));
             }
-            return plan.withCgroup(it -> it.with(Setting.IO_MAX, old -> old.withIoLimits(limits), describe()));
+            return cgroup.with(Setting.IO_MAX, old -> old.withIoLimits(held), describe());
         }
     }
 
@@ -252,11 +255,11 @@ public sealed interface Adjustment {
         }
 
         @Override
-        public PodPlan applyTo(PodPlan plan) {
-            return plan.withCgroup(it -> it.with(
+        public PlannedCgroup applyTo(PlannedCgroup cgroup, Amounts limits) {
+            return cgroup.with(
                     Setting.MEMORY_HIGH,
                     old -> old.withMemoryHigh(old.memoryHigh().min(Limit.of(bytes))),
-                    describe()));
+                    describe());
         }
     }
 }

@@ -1,5 +1,6 @@
 package io.cglet.agent.policy.resources;
 
+import io.cglet.agent.model.api.AdjustmentAnnotations;
 import io.cglet.agent.model.api.GoDuration;
 import io.cglet.agent.model.api.PodAnnotations;
 import io.cglet.agent.model.api.PodSpec;
@@ -24,6 +25,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.Function;
 
@@ -110,6 +112,7 @@ public final class TargetPlanner {
                         .keySet()
                         .forEach(setting -> setBy.putIfAbsent(setting, ResourcePolicy.describe(it.key())))));
         refuseOtherAnnotations();
+        policy.ifPresent(it -> refuseAdjustments(it.adjustments()));
         return new TargetPlan(cgroups, setBy, unchanged, kubelets, refusals);
     }
 
@@ -315,6 +318,27 @@ public final class TargetPlanner {
                     .filter(key -> key.startsWith("cglet/") && !enforced.contains(key))
                     .forEach(key -> refuse(key, "beside a kubelet, cglet acts only on " + String.join(", ", enforced)));
         }
+    }
+
+    private void refuseAdjustments(AdjustmentAnnotations asked) {
+        boolean inContainer = context.config().observing().hostRoot().getNameCount() > 0;
+        Map<String, Boolean> throttles = new TreeMap<>();
+        asked.memoryCeilingBytes().ifPresent(any -> throttles.put(AdjustmentAnnotations.MEMORY_CEILING, true));
+        if (!asked.protect().isEmpty()) {
+            throttles.put(AdjustmentAnnotations.PROTECT, true);
+        }
+        if (asked.reclaim()) {
+            throttles.put(AdjustmentAnnotations.RECLAIM, false);
+        }
+        throttles.forEach((key, throttling) -> {
+            if (version != CgroupVersion.V2) {
+                refuse(key, "it needs cgroup v2");
+            } else if (throttling && inContainer) {
+                refuse(
+                        key,
+                        "nothing could take its throttles off if this agent's container ended; run the agent as a service");
+            }
+        });
     }
 
     private void refuse(String annotation, String cause) {

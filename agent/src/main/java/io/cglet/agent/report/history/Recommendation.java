@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.Quantity;
+import io.cglet.agent.model.api.ResourcePolicy;
 import io.cglet.agent.model.api.ResourceRequirements;
 import io.cglet.agent.model.api.Workload.Owner;
 import io.cglet.agent.policy.resources.Amounts;
@@ -95,6 +96,9 @@ public record Recommendation(String namespace, String kind, String name, List<Ad
 
     /** A strategic merge patch that holds what is to change; empty if nothing is. */
     public Optional<ObjectNode> patch() {
+        if (kind.equals(ResourcePolicy.KIND)) {
+            return Optional.empty(); // it has one set of resources for all its targets, and sizes each by itself
+        }
         ObjectNode patch = JsonNodeFactory.instance.objectNode();
         for (Advice advice : containers) {
             advice.proposed().filter(sizes -> !sizes.equals(advice.current())).ifPresent(sizes -> {

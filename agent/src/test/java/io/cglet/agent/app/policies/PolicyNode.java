@@ -7,6 +7,8 @@ import io.cglet.agent.app.observe.ObservedPod;
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.inspect.Inventory;
 import io.cglet.agent.inspect.TargetSearch;
+import io.cglet.agent.managers.adjust.AdjustableTargets;
+import io.cglet.agent.managers.adjust.AdjustmentManager;
 import io.cglet.agent.managers.cgroup.ManagedCgroups;
 import io.cglet.agent.managers.cgroup.PolicyManager;
 import io.cglet.agent.model.api.Policies;
@@ -16,10 +18,12 @@ import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.model.document.Problem;
 import io.cglet.agent.model.manifest.ManifestReader;
 import io.cglet.agent.model.manifest.Manifests;
+import io.cglet.agent.pods.FakeMeter;
 import io.cglet.agent.policy.resources.DiskResolver;
 import io.cglet.agent.policy.resources.NodeResources;
 import io.cglet.agent.report.events.Event;
 import io.cglet.agent.report.events.EventLog;
+import io.cglet.agent.report.history.Watched;
 import io.cglet.cgroupfs.BlockDevice;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupPath;
@@ -27,6 +31,7 @@ import io.cglet.cgroupfs.CgroupSettings;
 import io.cglet.cgroupfs.CgroupTarget;
 import io.cglet.cgroupfs.CgroupVersion;
 import io.cglet.cgroupfs.ControlValue;
+import io.cglet.cgroupfs.Failsafe;
 import io.cglet.cgroupfs.Limit;
 import io.cglet.cgroupfs.simulated.SimulatedKernel;
 import io.cglet.cgroupfs.systemd.UnitOverrides;
@@ -52,6 +57,8 @@ final class PolicyNode {
     static final long MI = 1 << 20;
     static final CgroupPath SYSTEM = CgroupPath.of("/system.slice");
     private static final Bytes PAGE = new Bytes(4096);
+    private static final NodeResources CAPACITY =
+            new NodeResources(OptionalLong.of(4000), OptionalLong.of(4096 * MI), OptionalLong.of(30_000), PAGE);
 
     final ManualClock clock = new ManualClock();
     final FakeProcessTable processes = new FakeProcessTable();
@@ -62,9 +69,16 @@ final class PolicyNode {
     final StateDir stateDir;
     final SimulatedKernel kernel;
     final FakeSystemd systemd;
+    final FakeMeter meter;
+
+    /** What the failsafe would undo if the agent died now. */
+    List<Failsafe.Undo> undos = List.of();
+
     PolicyManager manager;
     boolean complete = true;
 
+    private AdjustableTargets targets;
+    private AdjustmentManager adjustments;
     private NodeConfig config = NodeConfig.DEFAULTS;
     private List<ResourcePolicy> policies = List.of();
     private Deque<Runnable> tasks = new ArrayDeque<>();
@@ -75,6 +89,7 @@ final class PolicyNode {
         stateDir = new StateDir(Files.createDirectories(root.resolve("state")));
         kernel = new SimulatedKernel(version, processes);
         systemd = new FakeSystemd(root, kernel);
+        meter = new FakeMeter(clock, () -> kernel);
         startAgent();
     }
 
@@ -110,12 +125,27 @@ final class PolicyNode {
                                 any -> new MachineTargets.KubeletPods(List.copyOf(pods), List.of()),
                                 parents -> {}),
                         stateDir,
-                        new NodeResources(
-                                OptionalLong.of(4000), OptionalLong.of(4096 * MI), OptionalLong.of(30_000), PAGE),
+                        CAPACITY,
                         disks,
                         true),
                 config);
         manager.offer(policies, complete);
+        targets = new AdjustableTargets();
+        adjustments = new AdjustmentManager(
+                new AdjustmentManager.Context(
+                        clock,
+                        tasks::add,
+                        tasks::add,
+                        events,
+                        meter,
+                        (all, lost) -> undos = all,
+                        () -> config,
+                        () -> CAPACITY),
+                List.of(targets));
+    }
+
+    List<Watched> watched() {
+        return targets.watchedBeside(List.of());
     }
 
     Inventory inventory() {
@@ -185,6 +215,10 @@ final class PolicyNode {
                 tasks.remove().run();
             }
             nextPass = manager.pass();
+            targets.offer(
+                    manager.adjustable(), kernel.cgroups(), (id, all) -> tasks.add(() -> manager.adjust(id, all)));
+            Moment adjustAt = adjustments.sync(clock.now());
+            nextPass = nextPass.map(at -> Moment.earlier(at, adjustAt));
         } while (!tasks.isEmpty()
                 || nextPass.filter(at -> !clock.now().isBefore(at)).isPresent());
     }

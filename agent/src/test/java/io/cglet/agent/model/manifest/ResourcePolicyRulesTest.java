@@ -38,7 +38,7 @@ class ResourcePolicyRulesTest {
         cglet/pids: '1'          | target: {container: 'ci-[12]'}            | the wildcards are * and ?
         cglet/pids: '1'          | target: {pods: {labels: {a: b}}}          | spec.target.pods.labels: unknown field
         cglet/pids: '0'          | target: {unit: a}                         | p.yaml:3: metadata.annotations[cglet/pids]
-        cglet/autosize: a        | target: {unit: a}                         | [cglet/autosize]: cglet adjusts only its own pods
+        cglet/startup-cpu: '2'   | target: {unit: a}                         | [cglet/startup-cpu]: raises the policy's cpu limit, and it has none
         cglet/backoff: max=1s    | target: {unit: a}                         | does not restart
         cglet/oom-kill: process  | target: {unit: a}                         | OOMPolicy=
         cglet/cpu-burst: 5%      | target: {container: a}                    | set spec.resources.limits.cpu

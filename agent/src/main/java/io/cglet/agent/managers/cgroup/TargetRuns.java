@@ -1,0 +1,101 @@
+package io.cglet.agent.managers.cgroup;
+
+import io.cglet.agent.model.api.AdjustmentAnnotations;
+import io.cglet.agent.model.api.ResourcePolicy;
+import io.cglet.agent.policy.resources.Adjustment;
+import io.cglet.agent.policy.resources.HeldTarget;
+import io.cglet.agent.policy.resources.TargetLayers;
+import io.cglet.agent.report.targets.TargetRecord;
+import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.time.Moment;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Predicate;
+
+/** The present run of each policy's target, with the adjustments that have been made to it. */
+final class TargetRuns {
+    /** An edit of the policy makes a new one, as it drops a pod's adjustments. */
+    record Run(long id, ResourcePolicy policy, Moment startedAt, List<Adjustment> inherited, TargetLayers layers) {
+        /** For one of its cgroups. A throttle on the outermost covers the others. */
+        ForeignCgroup.Adjusting adjusting(HeldTarget target, CgroupPath cgroup) {
+            if (layers.adjustments().isEmpty()) {
+                return ForeignCgroup.Adjusting.NONE;
+            }
+            boolean throttles =
+                    layers.hasThrottles() && cgroup.equals(target.target().cgroup());
+            return new ForeignCgroup.Adjusting(
+                    Optional.of(new TargetRecord.Adjusted(versionOf(policy), layers.adjustments())),
+                    planned -> throttles ? layers.throttled(planned, target.owners(), target.offLimits()) : planned,
+                    target.asked().memoryCeilingBytes().orElse(0));
+        }
+    }
+
+    private final TargetFinder finder;
+    private final Map<CgroupPath, Run> runs = new HashMap<>();
+
+    /** Those whose records an earlier agent wrote, and whose runs may still go on. */
+    private final Set<CgroupPath> recovered = new HashSet<>();
+
+    private long lastId;
+
+    TargetRuns(TargetFinder finder) {
+        this.finder = finder;
+    }
+
+    void noteRecovered(CgroupPath cgroup) {
+        recovered.add(cgroup);
+    }
+
+    /** A new run keeps only the sizes of the one before. */
+    Run of(CgroupPath cgroup, ResourcePolicy policy, Optional<TargetRecord> record, Moment now) {
+        Run known = runs.get(cgroup);
+        if (known != null && known.policy().equals(policy)) {
+            return known;
+        }
+        boolean goesOn = recovered.remove(cgroup) || known != null;
+        List<Adjustment> inherited = recorded(policy, record).adjustments().stream()
+                .filter(it -> goesOn || it instanceof Adjustment.Resize)
+                .toList();
+        // Only a boost needs to know, and it takes a reading of each process.
+        Moment startedAt = policy.adjustments()
+                .startupCpu()
+                .flatMap(any -> finder.oldestStart(cgroup))
+                .map(afterBoot -> now.plus(afterBoot.minusMillis(now.bootMillis())))
+                .orElse(now);
+        Run run = new Run(++lastId, policy, startedAt, inherited, new TargetLayers(inherited));
+        runs.put(cgroup, run);
+        return run;
+    }
+
+    /** What still holds of a record under this version of the policy. */
+    static TargetLayers recorded(ResourcePolicy policy, Optional<TargetRecord> record) {
+        return new TargetLayers(record.flatMap(TargetRecord::adjusted).stream()
+                .filter(it -> it.madeUnder().equals(versionOf(policy)))
+                .flatMap(it -> it.adjustments().stream())
+                .filter(it -> !(it instanceof Adjustment.Throttle))
+                .toList());
+    }
+
+    private static String versionOf(ResourcePolicy policy) {
+        Map<String, String> asked = new TreeMap<>(policy.annotations());
+        asked.keySet().retainAll(AdjustmentAnnotations.KEYS);
+        return asked + " " + new TreeMap<>(policy.resources().requests()) + " "
+                + new TreeMap<>(policy.resources().limits());
+    }
+
+    /** Those for a run that has ended are dropped. */
+    void adjust(long id, List<Adjustment> adjustments) {
+        runs.replaceAll((cgroup, run) -> run.id() == id
+                ? new Run(id, run.policy(), run.startedAt(), run.inherited(), new TargetLayers(adjustments))
+                : run);
+    }
+
+    void end(Predicate<CgroupPath> hasEnded) {
+        runs.keySet().removeIf(hasEnded);
+    }
+}

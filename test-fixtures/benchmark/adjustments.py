@@ -127,7 +127,7 @@ def p99_millis(server):
 
 def protect(kind):
     def server(annotations):
-        return Pod(["serve", kind, DISK, SERVE_SECONDS], {"limits": {"cpu": "300m", "memory": "192Mi"}}, annotations)
+        return Pod(["serve", kind, DISK, SERVE_SECONDS], {"limits": {"cpu": "250m", "memory": "192Mi"}}, annotations)
 
     with server({}) as pod:
         pod.notes("warm")
@@ -136,7 +136,7 @@ def protect(kind):
     for annotations in ({}, {"cglet/protect": "cpu,io,memory"}):
         with server(annotations) as pod:
             pod.notes("warm")
-            with Pod(HOGS[kind], {"requests": {"cpu": "700m"}}) as hog:
+            with Pod(HOGS[kind], {"requests": {"cpu": "750m"}}) as hog:
                 cgroup = cgroup_of_hog()
                 before = progress(cgroup, kind)
                 figures += [p99_millis(pod), progress(cgroup, kind) - before]
@@ -154,7 +154,7 @@ def protect(kind):
 def reclaim():
     runs = []
     for annotations in ({}, {"cglet/reclaim": "true"}):
-        with Pod(["half_cold", DISK, 90], {"limits": {"memory": "512Mi"}}, annotations) as pod:
+        with Pod(["half_cold", DISK, 90], {"limits": {"memory": "384Mi"}}, annotations) as pod:
             runs += pod.notes("after")
     plain, run = runs
     print(f"reclaim: {run['before'] // MI}Mi became {run['after'] // MI}Mi, {1 - run['after'] / run['before']:.0%} less, for {1 - run['rate'] / plain['rate']:.1%} of the throughput")

@@ -64,7 +64,10 @@ def read_through(path, times):
 
 
 def serve(kind, disk, seconds):
-    """Takes a request every 20 ms. Its latency counts from when it was due. After the time is up it stays idle."""
+    """Takes a request every 10 to 30 ms, so as not to keep step with a throttle.
+
+    Its latency counts from when it was due. After the time is up it stays idle.
+    """
     data = os.open(disk, os.O_RDONLY | (os.O_DIRECT if kind == "io" else 0))
     page = mmap.mmap(-1, PAGE)
     cached = 128 * MI
@@ -78,9 +81,9 @@ def serve(kind, disk, seconds):
     latencies, began = [], time.monotonic()
     due = began
     while due < began + float(seconds):
-        due = max(due + 0.02, time.monotonic())
+        due = max(due + random.uniform(0.01, 0.03), time.monotonic())
         time.sleep(max(0, due - time.monotonic()))
-        compute(0.002 if kind == "cpu" else 0)
+        compute(0.003 if kind == "cpu" else 0)
         for _ in range({"cpu": 0, "io": 1, "memory": 40}[kind]):
             os.preadv(data, [page], random.randrange(cached // PAGE) * PAGE)
         latencies.append((due - began, time.monotonic() - due))

@@ -77,6 +77,9 @@ public record PolicyRecord(
         if (config.cpu().quadraticContainerWeight()) {
             fields.putObject("cglet").put("cpuWeight", "quadratic");
         }
+        if (config.onlyReportsAdjustments()) {
+            fields.withObjectProperty("cglet").put("adjustments", "report");
+        }
         fields.withObjectProperty("cglet")
                 .put("memoryLow", config.memory().low())
                 .put(

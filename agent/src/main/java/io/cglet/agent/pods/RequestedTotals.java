@@ -7,6 +7,7 @@ import io.cglet.agent.policy.admission.PodInfo;
 import io.cglet.agent.policy.resources.Amounts;
 import io.cglet.agent.policy.resources.PodPlan;
 import io.cglet.agent.policy.resources.QosClass;
+import io.cglet.agent.policy.resources.TierPlan;
 import io.cglet.agent.policy.resources.Totals;
 import java.util.List;
 import java.util.NavigableMap;
@@ -19,6 +20,7 @@ public final class RequestedTotals {
     private final PodIndex<PodInfo> podInfos;
     private final Totals<QosClass> cpuMillis = new Totals<>();
     private final Totals<QosClass> memoryBytes = new Totals<>();
+    private final Totals<QosClass> memoryLowBytes = new Totals<>();
     private final NavigableMap<Integer, Integer> podsByPriority = new TreeMap<>();
     private Rules rules;
     private NodeInfo node;
@@ -43,6 +45,7 @@ public final class RequestedTotals {
         PodPlan plan = podInfo.plan();
         cpuMillis.add(plan.qosClass(), sign * plan.requests().cpuMillis());
         memoryBytes.add(plan.qosClass(), sign * plan.requests().memoryBytes());
+        memoryLowBytes.add(plan.qosClass(), sign * TierPlan.Demand.of(plan).memoryLowBytes());
         podsByPriority.merge(podInfo.priority(), sign, Integer::sum);
         podsByPriority.remove(podInfo.priority(), 0);
     }
@@ -66,6 +69,11 @@ public final class RequestedTotals {
     public Amounts requests(QosClass qos) {
         refresh();
         return new Amounts(cpuMillis.get(qos), memoryBytes.get(qos));
+    }
+
+    public TierPlan.Demand demand(QosClass qos) {
+        Amounts requests = requests(qos);
+        return new TierPlan.Demand(requests, memoryLowBytes.get(qos));
     }
 
     int lowestPriority() {

@@ -1,8 +1,11 @@
 package io.cglet.agent.pods;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.cglet.agent.base.Io;
+import io.cglet.agent.model.document.Problem;
+import io.cglet.agent.model.manifest.ManifestReader;
 import io.cglet.agent.policy.resources.Amounts;
 import io.cglet.agent.report.events.Event;
 import io.cglet.agent.report.history.Recommendation;
@@ -233,10 +236,25 @@ class AdjustmentsTest {
     }
 
     @Test
+    void protectedMemoryIsProtectedAtEveryLevel() {
+        String other = pod("other", "", "requests: {memory: 32Mi}", "");
+        node.want(pod("db", "cglet/protect: memory", "requests: {memory: 64Mi}", ""), other);
+        CgroupPath tier = cgroup("db").parent().parent();
+        assertThat(both("db", "memory.low")).containsOnly(mebibytes(64));
+        assertThat(List.of(read(tier, "memory.low"), read(tier.parent(), "memory.low")))
+                .containsOnly(mebibytes(64));
+        assertThat(both("other", "memory.low")).containsOnly("0");
+
+        node.want(other);
+
+        assertThat(read(tier, "memory.low")).isEqualTo("0");
+    }
+
+    @Test
     void aHogSettlesAtWhatTheProtectedPodCanSpareAndIsFreeOnceThatIsIdle() {
         AtomicBoolean busy = contendForDisk(true);
         node.advanceSeconds(2);
-        assertThat(List.of(iopsLimit("hog"), iopsLimit("peer"))).containsExactly(100L, Long.MAX_VALUE);
+        assertThat(List.of(iopsLimit("hog"), iopsLimit("peer"))).containsExactly(50L, Long.MAX_VALUE);
 
         node.advanceSeconds(3600);
         assertThat(iopsLimit("hog")).isEqualTo(400);
@@ -379,5 +397,24 @@ class AdjustmentsTest {
         node.want(pod("web", "", "limits: {memory: 64Mi}", ""));
         node.advanceSeconds(600);
         assertThat(node.meter.readings).isZero();
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            cglet/startup-cpu    | fast              | an amount of CPU
+            cglet/startup-cpu    | 2 until=5m        | 2 for=5m
+            cglet/memory-ceiling | 100m              | at least 1Mi
+            cglet/autosize       | cpu=2..100m       | a least and a most
+            cglet/autosize       | disk=1..2         | cpu=100m..2 memory=64Mi..1Gi
+            cglet/protect        | cpu io            | separate several with commas
+            cglet/reclaim        | always            | "true" or "false"
+            """)
+    void aMistakeInAnAnnotationIsAnErrorWithItsFix(String key, String value, String fix) {
+        byte[] manifest = pod("web", key + ": '" + value + "'", "limits: {cpu: 1, memory: 64Mi}", "")
+                .getBytes(UTF_8);
+
+        assertThat(Problem.errors(
+                        new ManifestReader(true).read("web.yaml", manifest).problems()))
+                .contains("web.yaml:", key, fix);
     }
 }

@@ -7,7 +7,6 @@ import io.cglet.agent.pods.Dependencies;
 import io.cglet.agent.pods.PodStore;
 import io.cglet.agent.policy.admission.NodePolicy;
 import io.cglet.agent.policy.lifecycle.CgroupLayout;
-import io.cglet.agent.policy.resources.Amounts;
 import io.cglet.agent.policy.resources.PlannedCgroup;
 import io.cglet.agent.policy.resources.QosClass;
 import io.cglet.agent.policy.resources.TierPlan;
@@ -42,7 +41,7 @@ public final class QosCgroupManager {
             CpuShares shares, WeightCurve curve, Bytes memoryMin, Bytes memoryLow, List<Reservation> outside) {}
 
     /** What the plan follows from. */
-    private record Inputs(NodePolicy policy, Amounts burstable, Amounts guaranteed) {}
+    private record Inputs(NodePolicy policy, TierPlan.Demand burstable, TierPlan.Demand guaranteed) {}
 
     private final Dependencies deps;
     private final PodStore store;
@@ -93,8 +92,8 @@ public final class QosCgroupManager {
     Optional<Moment> keep(Moment now) {
         Inputs next = new Inputs(
                 store.policy(),
-                store.totals().requests(QosClass.BURSTABLE),
-                store.totals().requests(QosClass.GUARANTEED));
+                store.totals().demand(QosClass.BURSTABLE),
+                store.totals().demand(QosClass.GUARANTEED));
         if (!inputs.equals(Optional.of(next))) {
             replan(next);
             inputs = Optional.of(next);

@@ -16,12 +16,9 @@ import java.util.OptionalDouble;
  * step that fails makes the next wait longer, so the hold settles.
  */
 public final class Hold {
-    public static final int MOST_HALVINGS = 5;
-
     private static final double STALLED_SHARE = 0.02;
     private static final double STALLED_PER_CPU_TIME = 0.1;
     private static final double IDLE_SHARE = 0.002;
-    private static final double TOLERANCE = 1.1;
     private static final double HELPED = 0.8;
 
     /** For the IO that a hog had queued. */
@@ -86,7 +83,7 @@ public final class Hold {
         costBefore = cost(seconds(pod.stallByOthers(resource)), workOf(pod));
         bestCost = OptionalDouble.empty();
         neededAt = now;
-        change(MOST_HALVINGS, now);
+        change(mostHalvings(), now);
     }
 
     /** While it holds. {@code hogsPress} is whether any of them would take more. */
@@ -117,10 +114,10 @@ public final class Hold {
             return;
         }
         pause = FIRST_PAUSE;
-        if (halvings == MOST_HALVINGS) {
+        if (halvings == mostHalvings()) {
             bestCost = OptionalDouble.of(cost);
         }
-        if (cost > TOLERANCE * bestCost.orElseThrow() + noise()) {
+        if (cost > tolerance() * bestCost.orElseThrow() + noise()) {
             stepWait = longer(Collections.max(List.of(stepWait, FIRST_PAUSE)), LONGEST_WAIT);
             change(halvings + 1, now);
         } else if (!now.isBefore(changedAt.plus(stepWait))) {
@@ -149,6 +146,16 @@ public final class Hold {
         watched = Duration.ZERO;
     }
 
+    /** The kernel lets a tenth of a second's IO through in one burst, and a request that meets that waits for all of it. */
+    private int mostHalvings() {
+        return resource == Pressure.Resource.IO ? 6 : 5;
+    }
+
+    /** For the same reason, a slight rise of IO's mean cost is a steep one of its tail. */
+    private double tolerance() {
+        return resource == Pressure.Resource.IO ? 1.03 : 1.1;
+    }
+
     /** Operations for IO, and otherwise seconds of CPU time. */
     private double workOf(Activity pod) {
         return resource == Pressure.Resource.IO ? (double) pod.operations() : seconds(pod.cpu());
@@ -156,7 +163,7 @@ public final class Hold {
 
     /** A rise of the cost that nobody would notice. */
     private double noise() {
-        return resource == Pressure.Resource.IO ? 50e-6 : 0.02;
+        return resource == Pressure.Resource.IO ? 30e-6 : 0.02;
     }
 
     private static double cost(double stallSeconds, double work) {

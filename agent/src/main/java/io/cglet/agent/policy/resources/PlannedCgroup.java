@@ -90,6 +90,16 @@ public record PlannedCgroup(CgroupSettings settings, Map<Setting, String> reason
                 : firm;
     }
 
+    /** The kernel then takes this much from it only when nothing else can be reclaimed. More protection stays. */
+    PlannedCgroup withMemoryLow(long bytes, String reason) {
+        return bytes <= settings.memoryLow().value()
+                ? this
+                : with(
+                        Setting.MEMORY_LOW,
+                        old -> old.withMemoryLow(new Bytes(bytes)),
+                        reason + ": " + Amounts.memory(bytes));
+    }
+
     /** As under the kubelet, a size that the machine has and that is not asked for gets 0. */
     PlannedCgroup withHugePages(Set<Bytes> ofMachine, Map<String, Quantity> asked, String reason) {
         Map<Bytes, Bytes> limits = new HashMap<>();

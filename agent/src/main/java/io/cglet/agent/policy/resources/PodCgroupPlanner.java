@@ -16,6 +16,7 @@ import io.cglet.cgroupfs.CgroupVersion;
 import io.cglet.cgroupfs.Limit;
 import io.cglet.cgroupfs.Setting;
 import io.cglet.cgroupfs.WeightCurve;
+import io.cglet.cgroupfs.stats.Pressure;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -89,7 +90,7 @@ final class PodCgroupPlanner {
             // v1 limits memory and swap as a sum, so containers that share the pod's limit could pass it by swapping.
             cgroup = withoutSwap(cgroup);
         }
-        return withPids(cgroup.withProtection(config.memory(), version, requests.memoryBytes(), "the pod's request"));
+        return withPids(withProtection(cgroup, requests.memoryBytes(), "the pod's request"));
     }
 
     private String source(String resource, Map<String, Quantity> stated, String side) {
@@ -182,8 +183,7 @@ final class PodCgroupPlanner {
         PlannedCgroup limited = limit == 0
                 ? cgroup.because(Setting.MEMORY_MAX, "no memory limit")
                 : cgroup.withMemoryMax(limit, ownLimit > 0 ? "the memory limit" : "the pod's memory limit");
-        PlannedCgroup planned =
-                withSwap(limited, request, ownLimit).withProtection(config.memory(), version, request, "the request");
+        PlannedCgroup planned = withProtection(withSwap(limited, request, ownLimit), request, "the request");
         return memoryQos ? withMemoryHigh(planned, request, ownLimit) : planned;
     }
 
@@ -239,5 +239,16 @@ final class PodCgroupPlanner {
                     : "podPidsLimit, which caps the " + asked + " of " + PodAnnotations.PIDS;
         }
         return cgroup.with(Setting.PIDS_MAX, old -> old.withPidsMax(asked.min(ofNode)), reason);
+    }
+
+    /** A hold comes too late for the page cache that a hog takes in its first second. */
+    private PlannedCgroup withProtection(PlannedCgroup cgroup, long requestBytes, String source) {
+        PlannedCgroup configured = cgroup.withProtection(config.memory(), version, requestBytes, source);
+        boolean asks = annotations.adjustments().protect().contains(Pressure.Resource.MEMORY)
+                && version.protectsMemory()
+                && !config.onlyReportsAdjustments();
+        return asks
+                ? configured.withMemoryLow(requestBytes, AdjustmentAnnotations.PROTECT + " protects " + source)
+                : configured;
     }
 }

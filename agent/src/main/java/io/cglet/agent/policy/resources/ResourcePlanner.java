@@ -1,5 +1,6 @@
 package io.cglet.agent.policy.resources;
 
+import io.cglet.agent.model.api.AdjustmentAnnotations;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.cgroupfs.CgroupVersion;
@@ -30,28 +31,33 @@ public final class ResourcePlanner {
 
     /** The tiers for these pods, one entry for each replica. */
     public TierPlan planTiers(Collection<PodPlan> active) {
-        return planTiers(requests(active, QosClass.BURSTABLE), requests(active, QosClass.GUARANTEED));
+        return planTiers(demand(active, QosClass.BURSTABLE), demand(active, QosClass.GUARANTEED));
     }
 
     /** For active pods that request this much in each class. */
-    public TierPlan planTiers(Amounts burstable, Amounts guaranteed) {
+    public TierPlan planTiers(TierPlan.Demand ofBurstable, TierPlan.Demand ofGuaranteed) {
+        Amounts burstable = ofBurstable.requests();
+        Amounts guaranteed = ofGuaranteed.requests();
+        String protects = AdjustmentAnnotations.PROTECT + " protects the requests of some pods";
         long both = burstable.plus(guaranteed).memoryBytes();
         String weighed =
                 burstable.cpuMillis() == 0 ? "no Burstable pod requests cpu" : "the cpu requests of Burstable pods";
         return new TierPlan(
-                root().withProtection(config.memory(), version, both, "the requests of Guaranteed and Burstable pods"),
+                root().withProtection(config.memory(), version, both, "the requests of Guaranteed and Burstable pods")
+                        .withMemoryLow(ofBurstable.plus(ofGuaranteed).memoryLowBytes(), protects),
                 leaving(guaranteed.memoryBytes())
                         .withWeight(burstable.cpuMillis(), WeightCurve.LINEAR, weighed)
                         .withProtection(
-                                config.memory(), version, burstable.memoryBytes(), "the requests of Burstable pods"),
+                                config.memory(), version, burstable.memoryBytes(), "the requests of Burstable pods")
+                        .withMemoryLow(ofBurstable.memoryLowBytes(), protects),
                 leaving(both).withWeight(0, WeightCurve.LINEAR, "BestEffort"));
     }
 
-    private static Amounts requests(Collection<PodPlan> pods, QosClass qos) {
+    private static TierPlan.Demand demand(Collection<PodPlan> pods, QosClass qos) {
         return pods.stream()
                 .filter(pod -> pod.qosClass() == qos)
-                .map(PodPlan::requests)
-                .reduce(Amounts.NONE, Amounts::plus);
+                .map(TierPlan.Demand::of)
+                .reduce(TierPlan.Demand.NONE, TierPlan.Demand::plus);
     }
 
     /** A tier that {@code qosReserved} keeps from what the classes above it request. */

@@ -4,22 +4,31 @@ import static io.cglet.agent.app.policies.PolicyNode.MI;
 import static io.cglet.agent.app.policies.PolicyNode.policy;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.annotation.JsonSubTypes;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import io.cglet.agent.base.StoredFiles;
 import io.cglet.agent.pods.FakeMeter;
+import io.cglet.agent.policy.resources.Adjustment;
 import io.cglet.agent.policy.resources.Amounts;
 import io.cglet.agent.report.events.Event;
 import io.cglet.agent.report.history.Recommendation;
 import io.cglet.agent.report.history.Watched;
+import io.cglet.agent.report.targets.TargetRecord;
+import io.cglet.agent.report.targets.TargetRecords;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.CgroupVersion;
 import io.cglet.cgroupfs.stats.Pressure;
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import org.junit.jupiter.api.Assertions;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -199,5 +208,23 @@ class AdjustedTargetsTest {
 
         assertThat(node.status("db")).contains("cglet/memory-ceiling is not in force: it needs cgroup v2");
         assertThat(node.undos).isEmpty();
+    }
+
+    @Test
+    void everyStoredAdjustmentIsReadAndWrittenAsItWas() throws IOException {
+        Path file = Files.createDirectories(node.stateDir.targets()).resolve(StoredFiles.nameFor(db.toString()));
+        try (InputStream sample = getClass().getResourceAsStream("target-adjusted-1.json")) {
+            Files.copy(sample, file);
+        }
+        JsonNode stored = new ObjectMapper().readTree(file.toFile());
+        TargetRecords records = new TargetRecords(node.stateDir, Assertions::fail);
+
+        TargetRecord record = records.load("boot-1").get(0);
+        records.save(record);
+
+        assertThat(new ObjectMapper().readTree(file.toFile())).isEqualTo(stored);
+        assertThat(record.adjusted().orElseThrow().adjustments())
+                .hasSize(Adjustment.class.getAnnotation(JsonSubTypes.class).value().length);
+        assertThat(record.lasting().settings()).isEmpty();
     }
 }

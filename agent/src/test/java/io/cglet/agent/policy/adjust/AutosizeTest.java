@@ -2,7 +2,6 @@ package io.cglet.agent.policy.adjust;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.withinPercentage;
 
 import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.Pod;
@@ -15,6 +14,7 @@ import io.cglet.agent.report.history.Sample;
 import io.cglet.agent.report.history.Series;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.Optional;
 import java.util.Random;
 import java.util.function.ToLongFunction;
@@ -95,10 +95,17 @@ class AutosizeTest {
             size = next;
         }
 
-        assertThat(size.requests().cpuMillis())
-                .isCloseTo(percentile(samples, 90, Sample::cpuMillis), withinPercentage(25));
-        assertThat(size.requests().memoryBytes())
-                .isCloseTo(percentile(samples, 95, Sample::memoryBytes), withinPercentage(25));
+        double cpu = (double) size.requests().cpuMillis() / (double) percentile(samples, 90, Sample::cpuMillis);
+        double memory = (double) size.requests().memoryBytes() / (double) percentile(samples, 95, Sample::memoryBytes);
+        // For the benchmark, which prints these lines.
+        System.out.printf(
+                Locale.ROOT,
+                "autosize, %s from %s CPUs: the requests settled at %.2fx the need of cpu and %.2fx that of memory%n",
+                shape.name().toLowerCase(Locale.ROOT),
+                startingCpus,
+                cpu,
+                memory);
+        assertThat(List.of(cpu, memory)).allSatisfy(it -> assertThat(it).isBetween(0.75, 1.25));
         assertThat(lateChanges).isZero();
     }
 

@@ -166,7 +166,6 @@ final class Assembly {
         Subtree subtree = simulated.isPresent() ? Subtrees.simulated(simulated.get()) : claim(systemdDriver, watcher);
         try {
             EventLoop loop = new EventLoop(clock);
-            OomEvidence evidence = evidence(watcher);
             VolumeManager volumes = new VolumeManager(stateDir, mounter(), claims, events, workers);
             Dependencies deps = new Dependencies(
                     subtree,
@@ -180,74 +179,107 @@ final class Assembly {
                     loop,
                     slow,
                     Uids::next);
-            NodePolicy policy = policy(
-                    config, machine, subtree, stateDir, events.node().key().name());
-            PolicyRecord.keep(stateDir, policy, events::stateWarning);
-            OomRecorder kills = new OomRecorder(events, evidence, subtree.root(), clock);
-            boolean evicts = options.role() == AgentOptions.Role.DAEMON && !options.simulated();
-            MachineProxy proxy = new MachineProxy(stateDir, subtree, watcher, whyNoServices(), events::stateWarning);
-            Meter meter = new KernelMeter(cgroups, subtree.root(), stateDir, clock, options.simulated());
-            Failsafe failsafe = options.simulated()
-                    ? Failsafe.NONE
-                    : new ShellFailsafe(Optional.of(subtree), new Processes(watcher), stateDir.runtimeDir()::create);
-            AdjustableTargets targets = new AdjustableTargets();
-            Reconciler reconciler = new LoopAssembly(
-                            deps,
-                            volumes,
-                            volumes::emptyDirUse,
-                            proxy,
-                            meter,
-                            failsafe,
-                            targets,
-                            kills,
-                            sensors(cgroups),
-                            evicts)
-                    .build(policy);
-            reconciler.offer(stopsPods ? source.current().incomplete() : source.current());
-            recountOnMachineWideKills(evidence, loop, reconciler);
-            if (!options.simulated()) {
-                Supplier<List<Watched>> containers = reconciler.queries().digest(pod -> PodReports.of(List.of(pod)));
-                records.sample(cgroups, loop, () -> targets.watchedBeside(containers.get()));
-            }
-            // A Node's address is in its certificate.
-            if (options.cluster().isEmpty()
-                    && !options.simulated()
-                    && fixedAddress(config, policy.name()).isEmpty()) {
-                opened.add(AddressWatch.open(watcher, loop, reconciler));
-            }
-            PodJson.Node node = new PodJson.Node(policy.name(), policy.address(), options.simulated());
-            PolicyService policies = opened.add(new PolicyService(
-                    new PolicyService.Setup(
-                            stateDir,
-                            machine,
-                            watcher,
-                            events,
-                            clock,
-                            options.simulated(),
-                            Optional.empty(),
-                            loop,
-                            targets,
-                            failsafe),
-                    config));
-            return new Parts(
-                    machine,
-                    cgroups,
+            return connect(
+                    new Inputs(config, configFile, source, reader, claims, records, stopsPods),
                     deps,
                     loop,
-                    reconciler,
-                    source,
-                    claims,
-                    reader,
-                    configFile,
-                    records,
-                    policies,
-                    node);
+                    cgroups,
+                    watcher,
+                    volumes);
         } catch (IOException e) {
             if (stored.isEmpty()) {
                 subtree.release();
             }
             throw e;
         }
+    }
+
+    /** What has been opened before the cgroups are claimed. */
+    private record Inputs(
+            NodeConfig config,
+            ConfigFile configFile,
+            LocalSource source,
+            ManifestReader reader,
+            ClaimManager claims,
+            Records records,
+            boolean stopsPods) {}
+
+    private Parts connect(
+            Inputs inputs,
+            Dependencies deps,
+            EventLoop loop,
+            CgroupReader cgroups,
+            Watcher watcher,
+            VolumeManager volumes)
+            throws IOException {
+        StateDir stateDir = options.stateDir();
+        Subtree subtree = deps.subtree();
+        OomEvidence evidence = evidence(watcher);
+        NodePolicy policy = policy(
+                inputs.config(), machine, subtree, stateDir, events.node().key().name());
+        PolicyRecord.keep(stateDir, policy, events::stateWarning);
+        OomRecorder kills = new OomRecorder(events, evidence, subtree.root(), clock);
+        boolean evicts = options.role() == AgentOptions.Role.DAEMON && !options.simulated();
+        MachineProxy proxy = new MachineProxy(stateDir, subtree, watcher, whyNoServices(), events::stateWarning);
+        Meter meter = new KernelMeter(cgroups, subtree.root(), stateDir, clock, options.simulated());
+        Failsafe failsafe = options.simulated()
+                ? Failsafe.NONE
+                : new ShellFailsafe(Optional.of(subtree), new Processes(watcher), stateDir.runtimeDir()::create);
+        AdjustableTargets targets = new AdjustableTargets();
+        Reconciler reconciler = new LoopAssembly(
+                        deps,
+                        volumes,
+                        volumes::emptyDirUse,
+                        proxy,
+                        meter,
+                        failsafe,
+                        targets,
+                        kills,
+                        sensors(cgroups),
+                        evicts)
+                .build(policy);
+        reconciler.offer(
+                inputs.stopsPods()
+                        ? inputs.source().current().incomplete()
+                        : inputs.source().current());
+        recountOnMachineWideKills(evidence, loop, reconciler);
+        if (!options.simulated()) {
+            Supplier<List<Watched>> containers = reconciler.queries().digest(pod -> PodReports.of(List.of(pod)));
+            inputs.records().sample(cgroups, loop, () -> targets.watchedBeside(containers.get()));
+        }
+        // A Node's address is in its certificate.
+        if (options.cluster().isEmpty()
+                && !options.simulated()
+                && fixedAddress(inputs.config(), policy.name()).isEmpty()) {
+            opened.add(AddressWatch.open(watcher, loop, reconciler));
+        }
+        PodJson.Node node = new PodJson.Node(policy.name(), policy.address(), options.simulated());
+        PolicyService policies = opened.add(new PolicyService(
+                new PolicyService.Setup(
+                        stateDir,
+                        machine,
+                        watcher,
+                        events,
+                        clock,
+                        options.simulated(),
+                        Optional.empty(),
+                        loop,
+                        targets,
+                        failsafe),
+                inputs.config()));
+        return new Parts(
+                machine,
+                cgroups,
+                deps,
+                loop,
+                reconciler,
+                inputs.source(),
+                inputs.claims(),
+                inputs.reader(),
+                inputs.configFile(),
+                inputs.records(),
+                policies,
+                node);
     }
 
     private Optional<String> whyNoServices() {

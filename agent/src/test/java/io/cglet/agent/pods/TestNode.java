@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.mockito.Mockito.spy;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.agent.app.LoopAssembly;
 import io.cglet.agent.managers.adjust.AdjustableTargets;
 import io.cglet.agent.model.api.Action;
@@ -21,7 +20,6 @@ import io.cglet.agent.model.manifest.ManifestReader;
 import io.cglet.agent.model.manifest.Manifests;
 import io.cglet.agent.policy.admission.NodePolicy;
 import io.cglet.agent.policy.lifecycle.CgroupLayout;
-import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.resources.Hardware;
 import io.cglet.agent.policy.resources.NodeResources;
 import io.cglet.agent.policy.resources.QosClass;
@@ -29,9 +27,7 @@ import io.cglet.agent.report.events.Event;
 import io.cglet.agent.report.events.EventLog;
 import io.cglet.agent.report.history.Departure;
 import io.cglet.agent.report.oom.OomRecorder;
-import io.cglet.agent.report.status.PodJson;
 import io.cglet.agent.report.status.PodView;
-import io.cglet.agent.report.status.WorkloadJson;
 import io.cglet.agent.runtime.ContainerRuntime;
 import io.cglet.agent.runtime.ImageService;
 import io.cglet.agent.runtime.Run;
@@ -74,7 +70,7 @@ import java.util.function.Predicate;
 import java.util.stream.Collectors;
 
 /** A reconciler on a simulated kernel with a manual clock, all on the test's thread. The machine outlives the agent. */
-final class TestNode {
+final class TestNode implements NodeViews {
     static final long MI = 1 << 20;
     static final NodeResources CAPACITY = new NodeResources(
             OptionalLong.of(4000),
@@ -208,6 +204,11 @@ final class TestNode {
 
     NodePolicy policy() {
         return NodePolicy.of(config, capacity, version, path -> new BlockDevice(8, 0), "node", Run.LOOPBACK);
+    }
+
+    @Override
+    public Reconciler reconciler() {
+        return reconciler;
     }
 
     void startAgent() {
@@ -399,55 +400,8 @@ final class TestNode {
         return lines;
     }
 
-    /** As {@code get -o json} shows it. */
-    JsonNode workload(String kind, String name) {
-        return reconciler.workloads().views(it -> it.toString().equals(kind)).stream()
-                .filter(view -> view.workload().key().name().equals(name))
-                .map(WorkloadJson::of)
-                .findFirst()
-                .orElseThrow();
-    }
-
-    List<String> podNames() {
-        return views().stream().map(view -> view.state().key().name()).toList();
-    }
-
-    List<String> readyPods() {
-        return views().stream()
-                .map(PodView::state)
-                .filter(PodPhases::isReady)
-                .map(pod -> pod.key().name())
-                .toList();
-    }
-
-    List<PodView> views() {
-        return reconciler.queries().views(key -> true, false);
-    }
-
     static NamespacedName key(String pod) {
         return new NamespacedName(ObjectMeta.DEFAULT_NAMESPACE, pod);
-    }
-
-    /** The pod as {@code get pods -o json} shows it. */
-    JsonNode get(String pod) {
-        PodView view = reconciler.queries().views(key(pod)::equals, false).get(0);
-        return PodJson.of(view, new PodJson.Node("node", Run.LOOPBACK, true));
-    }
-
-    String status(String pod, String pointer) {
-        return get(pod).path("status").at(pointer).asText();
-    }
-
-    /** Such as {@code True} or {@code True Deferred}; empty if the pod does not have it. */
-    String condition(String pod, String type) {
-        for (JsonNode condition : get(pod).at("/status/conditions")) {
-            if (condition.path("type").asText().equals(type)) {
-                return (condition.path("status").asText() + " "
-                                + condition.path("reason").asText())
-                        .strip();
-            }
-        }
-        return "";
     }
 
     List<String> messages(String reason) {

@@ -14,16 +14,12 @@ import io.cglet.agent.report.targets.TargetRecords;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.CgroupSettings;
-import io.cglet.cgroupfs.CgroupTarget;
-import io.cglet.cgroupfs.CgroupVersion;
 import io.cglet.cgroupfs.Cgroups;
-import io.cglet.cgroupfs.ControlValue;
 import io.cglet.cgroupfs.Convergence;
 import io.cglet.cgroupfs.Limit;
 import io.cglet.cgroupfs.Setting;
 import io.cglet.cgroupfs.systemd.Unit;
 import io.cglet.cgroupfs.systemd.UnitOverrides;
-import io.cglet.cgroupfs.systemd.UnitProperties;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -75,20 +71,15 @@ final class ForeignCgroup {
 
     private record Kept(ManagedCgroups cgroups, PlannedCgroup planned, Subject subject) {}
 
-    /** What systemd was last told, and the unit's drop-ins just after. */
-    private record Told(Map<String, List<String>> properties, List<String> revision) {}
-
     private final Context context;
     private final Cgroups cgroups;
-    private final CgroupVersion version;
     private final CgroupPath path;
-    private final Optional<UnitOverrides> units;
+    private final ForeignFiles files;
+    private final OwningUnit owner;
     private final Listener listener;
 
     private TargetRecord record;
-    private long memoryCeilingBytes;
     private Optional<Kept> kept = Optional.empty();
-    private Optional<Told> told = Optional.empty();
     private Optional<String> failure = Optional.empty();
     private Optional<String> restoreWaits = Optional.empty();
 
@@ -96,9 +87,9 @@ final class ForeignCgroup {
     ForeignCgroup(Context context, TargetRecord record, Listener listener) {
         this.context = context;
         this.cgroups = context.kernel().cgroups();
-        this.version = cgroups.version();
         this.path = record.path();
-        this.units = context.units().filter(any -> Unit.mayOwn(record.path()));
+        this.files = new ForeignFiles(cgroups, path, context.pageSize());
+        this.owner = new OwningUnit(context.units(), files);
         this.record = record;
         this.listener = listener;
     }
@@ -107,32 +98,29 @@ final class ForeignCgroup {
         return record;
     }
 
+    Set<Setting> available() {
+        return files.available();
+    }
+
     boolean exists() {
         return cgroups.exists(path);
     }
 
     /** What the cgroup would hold without cglet, as far as its files tell. */
     CgroupSettings ownersValues() {
-        return parse(ownersFiles());
+        return files.parse(ownersFiles());
     }
 
     private Map<String, String> ownersFiles() {
-        Map<String, String> files = currentFiles();
-        files.keySet().removeAll(record.plannedFiles().keySet());
-        files.putAll(record.originalFiles());
-        return files;
-    }
-
-    /** The settings that it has files for. */
-    Set<Setting> available() {
-        return cgroups.reader().controlValues(path, context.pageSize()).stream()
-                .map(ControlValue::setting)
-                .collect(Collectors.toSet());
+        Map<String, String> texts = files.current();
+        texts.keySet().removeAll(record.plannedFiles().keySet());
+        texts.putAll(record.originalFiles());
+        return texts;
     }
 
     /** Gives back the settings that the plan no longer has, and takes and keeps those that it has. */
     void follow(TargetPlan plan, Optional<NamespacedName> policy, Subject subject, Adjusting adjusting) {
-        memoryCeilingBytes = adjusting.memoryCeilingBytes();
+        owner.setMemoryCeiling(adjusting.memoryCeilingBytes());
         attempt(() -> {
             boolean isAdjustment = !adjusting.all().equals(record.adjusted());
             PlannedCgroup lasting =
@@ -174,7 +162,7 @@ final class ForeignCgroup {
     boolean holds(TargetPlan plan) {
         PlannedCgroup planned =
                 withUnchanged(Objects.requireNonNull(plan.cgroups().get(path)), plan.unchanged());
-        return filesOf(planned.settings(), planned.reasons().keySet())
+        return files.render(planned.settings(), planned.reasons().keySet())
                 .equals(record.lasting().plannedFiles());
     }
 
@@ -218,10 +206,10 @@ final class ForeignCgroup {
         }
         stopKeeping();
         TargetRecord next = record.unthrottling(going);
-        Map<String, String> files = ownersFiles();
-        files.putAll(next.plannedFiles());
+        Map<String, String> texts = ownersFiles();
+        texts.putAll(next.plannedFiles());
         List<Convergence.Failure> failures =
-                exists() ? restore(parse(files), going).failures() : List.of();
+                exists() ? files.restore(files.parse(texts), going).failures() : List.of();
         if (!failures.isEmpty() && exists()) {
             throw new IOException(failures.get(0).message());
         }
@@ -236,10 +224,10 @@ final class ForeignCgroup {
 
     /** Takes it that the IO limits there are cglet's, and that there were none before. */
     void adoptIoLimits() throws IOException {
-        Map<String, String> files = filesOf(parse(currentFiles()), Set.of(Setting.IO_MAX));
+        Map<String, String> texts = files.render(files.parse(files.current()), Set.of(Setting.IO_MAX));
         store(record.withSettings(Map.of(
                 Setting.IO_MAX,
-                new TargetRecord.Held(Map.of(), files, PodAnnotations.IO, PodAnnotations.IO, Optional.empty()))));
+                new TargetRecord.Held(Map.of(), texts, PodAnnotations.IO, PodAnnotations.IO, Optional.empty()))));
     }
 
     Optional<String> failure() {
@@ -279,9 +267,9 @@ final class ForeignCgroup {
         if (unchanged.contains(Setting.CPU_BURST) && !reasons.containsKey(Setting.CPU_QUOTA)) {
             taken.add(Setting.CPU_QUOTA); // a burst counts only with one
         }
-        Map<String, String> files = currentFiles();
-        files.putAll(record.lasting().plannedFiles());
-        return new PlannedCgroup(planned.settings().taking(taken, parse(files)), reasons);
+        Map<String, String> texts = files.current();
+        texts.putAll(record.lasting().plannedFiles());
+        return new PlannedCgroup(planned.settings().taking(taken, files.parse(texts)), reasons);
     }
 
     /** Nothing is written unless what it replaces is on record. */
@@ -289,20 +277,22 @@ final class ForeignCgroup {
             PlannedCgroup planned, Map<Setting, String> setBy, PlannedCgroup lasting, Set<Setting> throttled) {
         Map<Setting, TargetRecord.Held> next = new TreeMap<>(record.settings());
         planned.reasons().forEach((setting, reason) -> {
-            Map<String, String> files = filesOf(planned.settings(), Set.of(setting));
+            Map<String, String> texts = files.render(planned.settings(), Set.of(setting));
             Map<String, String> original = Optional.ofNullable(next.get(setting))
                     .map(TargetRecord.Held::original)
                     .orElseGet(() -> {
-                        Map<String, String> found = currentFiles();
-                        found.keySet().retainAll(files.keySet());
+                        Map<String, String> found = files.current();
+                        found.keySet().retainAll(texts.keySet());
                         return found;
                     });
             Optional<Map<String, String>> unthrottled = Optional.of(setting)
                     .filter(throttled::contains)
-                    .map(it -> lasting.reasons().containsKey(it) ? filesOf(lasting.settings(), Set.of(it)) : Map.of());
+                    .map(it -> lasting.reasons().containsKey(it)
+                            ? files.render(lasting.settings(), Set.of(it))
+                            : Map.of());
             next.put(
                     setting,
-                    new TargetRecord.Held(original, files, setBy.getOrDefault(setting, reason), reason, unthrottled));
+                    new TargetRecord.Held(original, texts, setBy.getOrDefault(setting, reason), reason, unthrottled));
         });
         return next;
     }
@@ -320,16 +310,16 @@ final class ForeignCgroup {
     }
 
     private void write(Kept it, boolean isAdjustment) throws IOException {
-        Map<String, String> before = currentFiles();
+        Map<String, String> before = files.current();
         Optional<ManagedCgroups.Result> result = converge(it);
         boolean drifted = result.filter(done -> !done.drift().isEmpty()).isPresent();
         if (drifted
                 || result.filter(done -> !isAdjustment && !done.intended().isEmpty())
                         .isPresent()) {
-            told = Optional.empty(); // the other writer may have gone through systemd
+            owner.forgetTold(); // the other writer may have gone through systemd
         }
         try {
-            if (tellSystemd()) {
+            if (owner.tell(record, this::store)) {
                 // It has enabled the controllers that were missing, and written every file in its own way.
                 it.cgroups().release(path);
                 converge(it);
@@ -352,31 +342,11 @@ final class ForeignCgroup {
         return result;
     }
 
-    /** Says whether systemd had to be told. */
-    private boolean tellSystemd() throws IOException {
-        Map<String, List<String>> properties = units.isEmpty()
-                ? Map.of()
-                : propertiesOf(record.lasting().settings().keySet());
-        if (properties.isEmpty()
-                || told.equals(
-                        Optional.of(new Told(properties, units.orElseThrow().revisionOf(path.name()))))) {
-            return false;
-        }
-        Unit unit = units.orElseThrow().describe(path.name());
-        boolean owns = unit.cgroup().equals(Optional.of(path));
-        if (owns) {
-            store(record.withOutlivesCgroup(!unit.isTransient() && record.kind() == ResourcePolicy.TargetKind.UNIT));
-            units.orElseThrow().set(unit, properties, Set.of());
-        }
-        told = Optional.of(new Told(properties, units.orElseThrow().revisionOf(path.name())));
-        return owns;
-    }
-
     /** From the files, since systemd is the first to write those of a controller that it has just enabled. */
     private void reportChangesSince(Map<String, String> before) {
-        Map<String, String> after = currentFiles();
+        Map<String, String> after = files.current();
         Map<String, String> usual =
-                filesOf(CgroupSettings.DEFAULTS, record.settings().keySet());
+                files.render(CgroupSettings.DEFAULTS, record.settings().keySet());
         List<String> changes = new ArrayList<>();
         record.lasting().plannedFiles().forEach((file, planned) -> {
             String was = before.getOrDefault(file, usual.get(file));
@@ -389,25 +359,6 @@ final class ForeignCgroup {
         }
     }
 
-    /** systemd writes a memory limit whatever the usage, so it is told only the one that the file already has. */
-    private Map<String, List<String>> propertiesOf(Set<Setting> settings) {
-        Map<String, String> files = record.lasting().plannedFiles();
-        cgroups.reader().controlValues(path, context.pageSize()).stream()
-                .filter(value -> value.setting() == Setting.MEMORY_MAX)
-                .forEach(value -> files.put(value.file(), value.text()));
-        CgroupSettings values = parse(files);
-        if (values.memoryMax().orElse(Long.MAX_VALUE) < memoryCeilingBytes) {
-            values = values.withMemoryMax(Limit.of(memoryCeilingBytes));
-        }
-        Map<String, List<String>> properties = UnitProperties.assignments(values, settings, version);
-        if (version == CgroupVersion.V1
-                && settings.contains(Setting.IO_MAX)
-                && record.kind() == ResourcePolicy.TargetKind.UNIT) {
-            properties.put(UnitProperties.V1_IO_ACCOUNTING, List.of("yes"));
-        }
-        return properties;
-    }
-
     private void release(Set<Setting> surplus, PlannedCgroup kubelets) throws IOException {
         restoreWaits = Optional.empty();
         if (surplus.isEmpty()) {
@@ -417,13 +368,15 @@ final class ForeignCgroup {
         if (going.contains(Setting.CPU_QUOTA) && record.settings().containsKey(Setting.CPU_BURST)) {
             going.add(Setting.CPU_BURST); // the kernel would refuse the owner's quota if it is below the burst
         }
-        Optional<Unit> unit = owningUnit();
+        Optional<Unit> unit = owner.find(record);
         CgroupSettings back = restoredValues(unit, kubelets);
-        Convergence first = restore(back, directly(going, unit));
+        Convergence first = files.restore(back, owner.directly(record, going, unit));
         if (!first.heldBack().isEmpty()) {
             Convergence.HeldBack held = first.heldBack().get(0);
             if (!cgroups.reclaimTo(path, held.wanted())
-                    || !restore(back, directly(going, unit)).heldBack().isEmpty()) {
+                    || !files.restore(back, owner.directly(record, going, unit))
+                            .heldBack()
+                            .isEmpty()) {
                 restoreWaits = Optional.of(path + " uses more than its own memory limit of "
                         + Quantity.ofBytes(held.wanted().value()) + ", which is restored once that is enough");
                 going.removeAll(Set.of(Setting.MEMORY_MAX, Setting.SWAP_MAX));
@@ -436,39 +389,20 @@ final class ForeignCgroup {
     }
 
     private void finishRelease(Set<Setting> going, Optional<Unit> unit, CgroupSettings back) throws IOException {
-        told = Optional.empty();
-        Set<Setting> staying = record.settingsExcept(going);
-        Set<String> released = propertiesOf(going).keySet();
-        if (units.isPresent() && unit.isEmpty()) {
-            units.get().erase(path.name());
-        } else if (units.isPresent() && !released.isEmpty()) {
-            units.get().set(unit.get(), propertiesOf(staying), released);
-        }
+        owner.release(record, going, unit);
         // Again, since systemd has written its defaults over what the owner had written past it.
         List<Convergence.Failure> failures =
-                restore(back, directly(going, unit)).failures();
+                files.restore(back, owner.directly(record, going, unit)).failures();
         if (!failures.isEmpty() && exists()) {
             throw new IOException(failures.get(0).message());
         }
         TargetRecord before = record;
         Map<Setting, TargetRecord.Held> rest = new TreeMap<>(record.settings());
-        rest.keySet().retainAll(staying);
+        rest.keySet().removeAll(going);
         store(record.withSettings(rest));
         if (exists() || before.outlivesCgroup()) {
             listener.restored(before, going);
         }
-    }
-
-    /** Empty if systemd has forgotten the unit, or never had this cgroup. */
-    private Optional<Unit> owningUnit() throws IOException {
-        boolean exists = exists();
-        if (units.isEmpty() || (!exists && record.kind() != ResourcePolicy.TargetKind.UNIT)) {
-            return Optional.empty();
-        }
-        Unit unit = units.get().describe(path.name());
-        boolean owns =
-                unit.cgroup().map(path::equals).orElse(!exists && (record.outlivesCgroup() || unit.isTransient()));
-        return Optional.of(unit).filter(it -> it.isLoaded() && owns);
     }
 
     /** A unit's memory limit is as its files have it now, and a resized pod's as its spec has. */
@@ -478,48 +412,5 @@ final class ForeignCgroup {
         return unit.map(it -> values.withMemoryMax(
                         it.memoryMax(context.machineMemory()).orElse(unstated)))
                 .orElse(values);
-    }
-
-    /** Those that systemd will not put back, and the memory limit, which it would lower at any cost. */
-    private Set<Setting> directly(Set<Setting> settings, Optional<Unit> unit) {
-        return settings.stream()
-                .filter(setting -> {
-                    List<String> properties = UnitProperties.namesOf(setting, version);
-                    if (unit.isEmpty() || properties.isEmpty() || setting == Setting.MEMORY_MAX) {
-                        return true;
-                    }
-                    // A runtime writes some values past systemd, and systemd leaves alone the disks that it was not
-                    // told of.
-                    boolean mayBypass = record.kind() != ResourcePolicy.TargetKind.UNIT || setting == Setting.IO_MAX;
-                    return mayBypass
-                            && properties.stream()
-                                    .allMatch(name -> unit.get().valuesOf(name).isEmpty());
-                })
-                .collect(Collectors.toSet());
-    }
-
-    private Convergence restore(CgroupSettings values, Set<Setting> settings) {
-        return cgroups.converge(List.of(new CgroupTarget(path, values, Optional.of(settings))));
-    }
-
-    private Map<String, String> currentFiles() {
-        Map<String, String> files = new TreeMap<>();
-        // A file reads as empty if the cgroup is removed just then.
-        cgroups.reader().controlValues(path, context.pageSize()).stream()
-                .filter(value -> !value.text().isEmpty())
-                .forEach(value -> files.put(value.file(), value.text()));
-        return files;
-    }
-
-    private Map<String, String> filesOf(CgroupSettings values, Set<Setting> settings) {
-        Map<String, String> files = new TreeMap<>();
-        version.render(values, context.pageSize()).stream()
-                .filter(value -> settings.contains(value.setting()))
-                .forEach(value -> files.put(value.file(), value.text()));
-        return files;
-    }
-
-    private CgroupSettings parse(Map<String, String> files) {
-        return version.parse(files, context.pageSize());
     }
 }

@@ -27,7 +27,6 @@ import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -281,24 +280,7 @@ public final class PolicyManager {
                 plan.withEachCgroup(it -> layers.raised(it, resized)),
                 stopped,
                 run,
-                run.map(it -> adjustable(target, it, plan)));
-    }
-
-    private HeldTarget adjustable(Target target, TargetRuns.Run run, TargetPlan plan) {
-        ForeignCgroup outer = cgroupOf(target, target.cgroup());
-        Set<Setting> offLimits = EnumSet.allOf(Setting.class);
-        offLimits.removeAll(outer.available());
-        offLimits.addAll(plan.kubelets().reasons().keySet());
-        return new HeldTarget(
-                run.id(),
-                target,
-                run.policy(),
-                run.startedAt(),
-                Objects.requireNonNull(plan.cgroups().get(target.cgroup())),
-                outer.ownersValues(),
-                offLimits,
-                plan.adjustmentsOf(run.policy()),
-                run.inherited());
+                run.map(it -> it.held(target, plan, cgroupOf(target, target.cgroup()))));
     }
 
     private boolean isDecided(Scanned it, CgroupPath path) {

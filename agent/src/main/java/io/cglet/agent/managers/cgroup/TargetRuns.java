@@ -5,13 +5,18 @@ import io.cglet.agent.model.api.ResourcePolicy;
 import io.cglet.agent.policy.resources.Adjustment;
 import io.cglet.agent.policy.resources.HeldTarget;
 import io.cglet.agent.policy.resources.TargetLayers;
+import io.cglet.agent.policy.resources.TargetPlan;
+import io.cglet.agent.policy.targets.Target;
 import io.cglet.agent.report.targets.TargetRecord;
 import io.cglet.cgroupfs.CgroupPath;
+import io.cglet.cgroupfs.Setting;
 import io.cglet.cgroupfs.time.Moment;
+import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
@@ -21,6 +26,22 @@ import java.util.function.Predicate;
 final class TargetRuns {
     /** An edit of the policy makes a new one, as it drops a pod's adjustments. */
     record Run(long id, ResourcePolicy policy, Moment startedAt, List<Adjustment> inherited, TargetLayers layers) {
+        HeldTarget held(Target target, TargetPlan plan, ForeignCgroup outer) {
+            Set<Setting> offLimits = EnumSet.allOf(Setting.class);
+            offLimits.removeAll(outer.available());
+            offLimits.addAll(plan.kubelets().reasons().keySet());
+            return new HeldTarget(
+                    id,
+                    target,
+                    policy,
+                    startedAt,
+                    Objects.requireNonNull(plan.cgroups().get(target.cgroup())),
+                    outer.ownersValues(),
+                    offLimits,
+                    plan.adjustmentsOf(policy),
+                    inherited);
+        }
+
         /** For one of its cgroups. A throttle on the outermost covers the others. */
         ForeignCgroup.Adjusting adjusting(HeldTarget target, CgroupPath cgroup) {
             if (layers.adjustments().isEmpty()) {

@@ -38,7 +38,6 @@ import io.cglet.agent.report.oom.OomRecorder;
 import io.cglet.agent.report.status.NodeJson;
 import io.cglet.agent.report.status.PodJson;
 import io.cglet.agent.runtime.ContainerMounts;
-import io.cglet.agent.runtime.Run;
 import io.cglet.agent.runtime.Runtimes;
 import io.cglet.agent.runtime.cri.CriHost;
 import io.cglet.agent.runtime.cri.CriRuntime;
@@ -224,8 +223,8 @@ final class Assembly {
         Meter meter = new KernelMeter(cgroups, subtree.root(), stateDir, clock, options.simulated());
         Failsafe failsafe = options.simulated()
                 ? Failsafe.NONE
-                : new ShellFailsafe(Optional.of(subtree), new Processes(watcher), stateDir.runtimeDir()::create);
-        AdjustableTargets targets = new AdjustableTargets();
+                : ShellFailsafe.in(subtree, new Processes(watcher), stateDir.runtimeDir()::create);
+        AdjustableTargets targets = new AdjustableTargets(() -> 0);
         Reconciler reconciler = new LoopAssembly(
                         deps,
                         volumes,
@@ -247,12 +246,7 @@ final class Assembly {
             Supplier<List<Watched>> containers = reconciler.queries().digest(pod -> PodReports.of(List.of(pod)));
             inputs.records().sample(cgroups, loop, () -> targets.watchedBeside(containers.get()));
         }
-        // A Node's address is in its certificate.
-        if (options.cluster().isEmpty()
-                && !options.simulated()
-                && fixedAddress(inputs.config(), policy.name()).isEmpty()) {
-            opened.add(AddressWatch.open(watcher, loop, reconciler));
-        }
+        AddressWatch.open(options, policy, watcher, loop, reconciler).ifPresent(opened::add);
         PodJson.Node node = new PodJson.Node(policy.name(), policy.address(), options.simulated());
         PolicyService policies = opened.add(new PolicyService(
                 new PolicyService.Setup(
@@ -429,14 +423,7 @@ final class Assembly {
                 subtree.cgroups().version(),
                 BlockDevices::diskOf,
                 name,
-                fixedAddress(config, name).orElseGet(MachineAddress::detect));
-    }
-
-    /** A cluster reaches a node by its name, so a name that is an address is the node's address. */
-    private static Optional<String> fixedAddress(NodeConfig config, String name) {
-        return config.nodeAddress()
-                .or(() -> Optional.of(name.equals("localhost") ? Run.LOOPBACK : name)
-                        .filter(it -> it.matches("[0-9]{1,3}(\\.[0-9]{1,3}){3}")));
+                AddressWatch.fixedAddress(config, name).orElseGet(MachineAddress::detect));
     }
 
     private Optional<SimulatedKernel> simulatedKernel() throws IOException {

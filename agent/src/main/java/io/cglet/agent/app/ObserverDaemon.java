@@ -88,8 +88,11 @@ public final class ObserverDaemon implements Daemon {
         Watcher watcher = opened.add(new Watcher());
         observer = openObserver(stateDir, watcher);
         config = firstConfig;
-        AdjustableTargets targets = new AdjustableTargets();
-        Failsafe failsafe = new ShellFailsafe(Optional.empty(), new Processes(watcher), stateDir.runtimeDir()::create);
+        AdjustableTargets targets = new AdjustableTargets(this::requestedMemoryBytes);
+        Failsafe failsafe = ShellFailsafe.inRootCgroup(
+                RealCgroups.open(CgroupMounts.detect(), watcher),
+                new Processes(watcher),
+                stateDir.runtimeDir()::create);
         NodeResources capacity = Capacity.ofMachine(machine, firstConfig, stateDir.path());
         Meter meter = new KernelMeter(CgroupReader.ofThisMachine(), CgroupPath.ROOT, stateDir, clock, false);
         adjustments = new AdjustmentManager(
@@ -170,6 +173,13 @@ public final class ObserverDaemon implements Daemon {
         KubeletObserver made = opened.add(new KubeletObserver(deps, firstConfig.observing()));
         evidence.onKill(report -> made.heardOfKill());
         return made;
+    }
+
+    private long requestedMemoryBytes() {
+        return observer.containers().stream()
+                .filter(it -> it.running().isPresent())
+                .mapToLong(it -> it.requests().memoryBytes())
+                .sum();
     }
 
     private void podsListed() {

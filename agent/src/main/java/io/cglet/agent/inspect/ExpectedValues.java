@@ -1,5 +1,6 @@
 package io.cglet.agent.inspect;
 
+import io.cglet.agent.model.api.AdjustmentAnnotations;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.PodAnnotations;
 import io.cglet.agent.model.api.Quantity;
@@ -154,8 +155,10 @@ record ExpectedValues(
             case CPU_WEIGHT -> resource(spec, identity, "requests", ResourceRequirements.CPU);
             case CPU_QUOTA -> resource(spec, identity, "limits", ResourceRequirements.CPU);
             case MEMORY_MAX -> resource(spec, identity, "limits", ResourceRequirements.MEMORY);
-            case MEMORY_MIN, MEMORY_LOW, MEMORY_HIGH ->
-                resource(spec, identity, "requests", ResourceRequirements.MEMORY);
+            case MEMORY_HIGH ->
+                annotation(spec, AdjustmentAnnotations.MEMORY_CEILING)
+                        .or(() -> resource(spec, identity, "requests", ResourceRequirements.MEMORY));
+            case MEMORY_MIN, MEMORY_LOW -> resource(spec, identity, "requests", ResourceRequirements.MEMORY);
             default -> PodAnnotations.keyOf(setting).flatMap(key -> annotation(spec, key));
         });
     }

@@ -417,4 +417,52 @@ class AdjustmentsTest {
                         new ManifestReader(true).read("web.yaml", manifest).problems()))
                 .contains("web.yaml:", key, fix);
     }
+
+    @Test
+    void anEditKeepsARaisedLimitWithinTheNewBounds() {
+        node.want(pod("web", "cglet/memory-ceiling: 200Mi", "limits: {memory: 64Mi}", ""));
+        use("web", 56, 0);
+        use("web", 60, 0);
+        node.want(pod("web", "cglet/memory-ceiling: 300Mi", "limits: {memory: 64Mi}", ""));
+        assertThat(List.of(read(cgroup("web"), "memory.max"), read(cgroup("web"), "memory.high")))
+                .containsExactly(mebibytes(96), mebibytes(84));
+
+        node.want(pod("web", "cglet/memory-ceiling: 80Mi", "limits: {memory: 64Mi}", ""));
+        assertThat(both("web", "memory.max")).containsOnly(mebibytes(80));
+
+        node.want(pod("web", "cglet/memory-ceiling: 32Mi", "limits: {memory: 64Mi}", ""));
+        assertThat(List.of(read(cgroup("web"), "memory.max"), read(cgroup("web"), "memory.high")))
+                .containsExactly(mebibytes(64), "max");
+        assertThat(node.messages("AdjustmentRefused"))
+                .containsExactly(
+                        "cglet/memory-ceiling does nothing, since there is no memory limit below 32Mi to raise");
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"IO", "MEMORY"})
+    void aStallThatNoHogCausesHoldsNobodyForLong(Pressure.Resource resource) {
+        node.want(pod("db", "cglet/protect: 'io,memory'", "limits: {cpu: 1, memory: 1Gi}", ""), pod("hog", "", "", ""));
+        node.kernel.setMemoryUse(cgroup("hog"), new Bytes(TestNode.MI), new Bytes(500 * TestNode.MI));
+        node.meter.loads.put(cgroup("hog"), () -> new FakeMeter.Load(Map.of(), 1, 3200));
+        node.meter.loads.put(cgroup("db"), () -> new FakeMeter.Load(Map.of(resource, 0.5), 0.1, 0));
+        node.meter.hitsMemoryLimit = cgroup("hog").parent()::equals;
+
+        node.advanceSeconds(20);
+
+        assertThat(node.messages("Adjusted")).hasSize(2).last().asString().endsWith("stalls as much without it");
+    }
+
+    @Test
+    void aPodThatWaitsForItsOwnIoLimitHoldsNobodyBack() {
+        node.want(
+                pod("db", "cglet/protect: io, cglet/io: /data riops=50", "limits: {cpu: 1, memory: 1Gi}", ""),
+                pod("hog", "", "", ""));
+        node.meter.loads.put(cgroup("hog"), () -> new FakeMeter.Load(Map.of(), 0, 3200));
+        node.meter.loads.put(cgroup("db"), () -> new FakeMeter.Load(Map.of(Pressure.Resource.IO, 0.9), 0, 50));
+
+        node.advanceSeconds(20);
+
+        assertThat(node.running()).hasSize(2);
+        assertThat(node.messages("Adjusted")).isEmpty();
+    }
 }

@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -33,6 +34,7 @@ public final class FakeMeter implements Meter {
     public final Map<CgroupPath, Supplier<Load>> loads = new HashMap<>();
 
     boolean reportsStalls = true;
+    Predicate<CgroupPath> hitsMemoryLimit = any -> false;
     int readings;
     public Supplier<List<Recommendation>> recommendations = List::of;
 
@@ -99,7 +101,7 @@ public final class FakeMeter implements Meter {
                         memory.file().value(),
                         0,
                         0,
-                        0));
+                        hitsMemoryLimit.test(cgroup) ? readings : 0));
     }
 
     @Override

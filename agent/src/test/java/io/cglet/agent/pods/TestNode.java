@@ -240,7 +240,7 @@ final class TestNode implements NodeViews {
                             proxy,
                             meter,
                             this::arm,
-                            new AdjustableTargets(),
+                            new AdjustableTargets(() -> 0),
                             new OomRecorder(log, OomEvidence.NONE, subtree.root(), clock),
                             sensors,
                             evictsByDefault)

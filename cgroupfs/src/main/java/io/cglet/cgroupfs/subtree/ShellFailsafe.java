@@ -1,7 +1,9 @@
 package io.cglet.cgroupfs.subtree;
 
 import io.cglet.cgroupfs.Bytes;
+import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.CgroupVersion;
+import io.cglet.cgroupfs.Cgroups;
 import io.cglet.cgroupfs.ControlValue;
 import io.cglet.cgroupfs.Failsafe;
 import io.cglet.cgroupfs.Setting;
@@ -12,6 +14,8 @@ import io.cglet.cgroupfs.process.ProcessId;
 import io.cglet.cgroupfs.process.Processes;
 import io.cglet.cgroupfs.process.Signal;
 import io.cglet.cgroupfs.settings.ControlFiles;
+import io.cglet.cgroupfs.systemd.Unit;
+import io.cglet.cgroupfs.systemd.UnitProperties;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -28,7 +32,7 @@ import java.util.stream.Stream;
  */
 public final class ShellFailsafe implements Failsafe {
     private static final String SCRIPT =
-            "trap '' TERM HUP; read -r _; while read -r file value; do echo \"$value\" >\"$file\"; done <\"$1\"";
+            "read -r _; while read -r file value; do case $file in /*) echo \"$value\" >\"$file\";; *) systemctl set-property --runtime -- \"$file\" $value </dev/null;; esac; done <\"$1\"";
 
     /** Finds the folder for the list, which need not exist before that is needed. */
     public interface Folder {
@@ -37,14 +41,28 @@ public final class ShellFailsafe implements Failsafe {
 
     private record Shell(ProcessId process, Descriptor pipe, Hierarchy hierarchy) {}
 
-    private final Optional<Subtree> subtree;
+    private final Cgroups cgroups;
+    private final CgroupPath home;
+    private final Optional<CgroupPath> ownTree;
     private final Processes processes;
     private final Folder folder;
     private Optional<Shell> shell = Optional.empty();
 
-    /** Without a subtree the shell stays in this process's unit, and is done before systemd goes on from SIGTERM to SIGKILL. */
-    public ShellFailsafe(Optional<Subtree> subtree, Processes processes, Folder folder) {
-        this.subtree = subtree;
+    /** The shell waits beside the shims. */
+    public static Failsafe in(Subtree subtree, Processes processes, Folder folder) {
+        return new ShellFailsafe(subtree.cgroups(), subtree.shims(), Optional.of(subtree.root()), processes, folder);
+    }
+
+    /** For an agent that has no cgroup of its own. In its unit, systemd would kill the shell along with the agent. */
+    public static Failsafe inRootCgroup(Cgroups cgroups, Processes processes, Folder folder) {
+        return new ShellFailsafe(cgroups, CgroupPath.ROOT, Optional.empty(), processes, folder);
+    }
+
+    private ShellFailsafe(
+            Cgroups cgroups, CgroupPath home, Optional<CgroupPath> ownTree, Processes processes, Folder folder) {
+        this.cgroups = cgroups;
+        this.home = home;
+        this.ownTree = ownTree;
         this.processes = processes;
         this.folder = folder;
     }
@@ -55,8 +73,15 @@ public final class ShellFailsafe implements Failsafe {
         Hierarchy hierarchy = shell.isPresent()
                 ? shell.get().hierarchy()
                 : CgroupMounts.detect().primary();
-        String lines = undos.stream()
-                .flatMap(undo -> writes(undo, hierarchy.directory(undo.path()).orElseThrow()))
+        // The files come first, since systemd may take long.
+        String lines = Stream.concat(
+                        undos.stream()
+                                .flatMap(undo -> writes(
+                                        undo, hierarchy.directory(undo.path()).orElseThrow())),
+                        undos.stream()
+                                .filter(it ->
+                                        ownTree.filter(it.path()::startsWith).isPresent())
+                                .flatMap(ShellFailsafe::properties))
                 .collect(Collectors.joining());
         Files.move(Files.writeString(list.resolveSibling("failsafe.new"), lines), list, StandardCopyOption.ATOMIC_MOVE);
         if (shell.filter(it -> undos.isEmpty() || !processes.isAlive(it.process()))
@@ -75,12 +100,10 @@ public final class ShellFailsafe implements Failsafe {
         try (Descriptor.Pipe pipe = Descriptor.pipe()) {
             ProcessId process = processes.spawn(
                     List.of("/bin/sh", "-c", SCRIPT, "cglet-failsafe", list.toString()),
-                    Map.of(),
+                    Map.of("PATH", "/usr/bin:/bin"),
                     Map.of(0, pipe.readEnd()));
             processes.onExit(process, status -> lost.run());
-            if (subtree.isPresent()) {
-                subtree.get().cgroups().attach(subtree.get().shims(), process.pid());
-            }
+            cgroups.attach(home, process.pid());
             return new Shell(process, pipe.writeEnd().duplicate(0), hierarchy);
         }
     }
@@ -99,5 +122,17 @@ public final class ShellFailsafe implements Failsafe {
                     return Stream.concat(freed, value.text().lines())
                             .map(line -> directory.resolve(value.file()) + " " + line + "\n");
                 });
+    }
+
+    /** Under the systemd driver a pod's unit has been told the throttle, and would get it back at the next reload. */
+    static Stream<String> properties(Undo undo) {
+        Map<String, String> throttled = UnitProperties.of(undo.throttled(), CgroupVersion.V2);
+        String changed = UnitProperties.of(undo.safe(), CgroupVersion.V2).entrySet().stream()
+                .filter(it -> !it.getValue().equals(throttled.get(it.getKey())))
+                .map(it -> it.getKey() + "=" + it.getValue())
+                .collect(Collectors.joining(" "));
+        return changed.isEmpty() || !Unit.mayOwn(undo.path())
+                ? Stream.of()
+                : Stream.of(undo.path().name() + " " + changed + "\n");
     }
 }

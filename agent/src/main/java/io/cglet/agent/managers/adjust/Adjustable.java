@@ -8,11 +8,14 @@ import io.cglet.agent.policy.resources.Adjustment;
 import io.cglet.agent.policy.resources.Amounts;
 import io.cglet.agent.report.events.Subject;
 import io.cglet.agent.report.history.Recommendation;
+import io.cglet.cgroupfs.BlockDevice;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.Cgroups;
+import io.cglet.cgroupfs.IoLimit;
 import io.cglet.cgroupfs.stats.Pressure;
 import io.cglet.cgroupfs.time.Moment;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 
 /** A workload whose values can be adjusted: one of cglet's pods, or a policy's target. Equal ones are the same workload. */
@@ -79,6 +82,9 @@ interface Adjustable {
     /** One that is to stop needs its time for that. */
     boolean mayBeHeld(Pressure.Resource resource);
 
+    /** Its own, without any hold. */
+    Map<BlockDevice, IoLimit> ioLimits();
+
     List<Adjustment> adjustments();
 
     void setAdjustments(List<Adjustment> next);
@@ -96,6 +102,6 @@ interface Adjustable {
 
     boolean hasExclusiveCpus(String part);
 
-    /** Why it cannot have these sizes in place of its own. */
-    Optional<String> objectionTo(List<Adjustment> sizes);
+    /** Why it cannot have these sizes in place of its own. {@code spare} has all the node's CPU, and the memory that is left. */
+    Optional<String> objectionTo(List<Adjustment> sizes, Amounts spare);
 }

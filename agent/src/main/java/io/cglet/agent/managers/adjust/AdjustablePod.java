@@ -13,8 +13,10 @@ import io.cglet.agent.policy.resources.Adjustment;
 import io.cglet.agent.policy.resources.Amounts;
 import io.cglet.agent.report.events.Subject;
 import io.cglet.agent.report.history.Recommendation;
+import io.cglet.cgroupfs.BlockDevice;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.Cgroups;
+import io.cglet.cgroupfs.IoLimit;
 import io.cglet.cgroupfs.stats.Pressure;
 import java.util.List;
 import java.util.Map;
@@ -98,6 +100,11 @@ record AdjustablePod(PodEntry entry, PodStore store, Cgroups cgroups) implements
     }
 
     @Override
+    public Map<BlockDevice, IoLimit> ioLimits() {
+        return entry.plan().cgroup().settings().ioLimits();
+    }
+
+    @Override
     public List<Adjustment> adjustments() {
         return entry.state().adjustments();
     }
@@ -141,7 +148,7 @@ record AdjustablePod(PodEntry entry, PodStore store, Cgroups cgroups) implements
 
     /** It is admitted as an edit would be. */
     @Override
-    public Optional<String> objectionTo(List<Adjustment> sizes) {
+    public Optional<String> objectionTo(List<Adjustment> sizes, Amounts spare) {
         PodInfo running = entry.podInfo();
         Pod resized = Adjustment.resized(spec(), sizes);
         PodInfo wanted = new PodInfo(

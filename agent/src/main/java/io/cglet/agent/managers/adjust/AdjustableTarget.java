@@ -17,14 +17,18 @@ import io.cglet.agent.report.events.Subject;
 import io.cglet.agent.report.history.Recommendation;
 import io.cglet.agent.report.history.Watched;
 import io.cglet.agent.report.targets.PolicyView;
+import io.cglet.cgroupfs.BlockDevice;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.Cgroups;
 import io.cglet.cgroupfs.Failsafe;
+import io.cglet.cgroupfs.IoLimit;
 import io.cglet.cgroupfs.Setting;
 import io.cglet.cgroupfs.stats.Pressure;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 
 /** One run of a policy's target. It is adjusted as a pod of one container would be. */
 final class AdjustableTarget implements Adjustable {
@@ -40,7 +44,7 @@ final class AdjustableTarget implements Adjustable {
         this.cgroups = cgroups;
         this.spec = held.asPod();
         this.changed = () -> onChange.accept(this);
-        this.adjustments = held.inherited();
+        this.adjustments = held.adjustments();
     }
 
     long id() {
@@ -138,7 +142,12 @@ final class AdjustableTarget implements Adjustable {
             case MEMORY -> Setting.MEMORY_HIGH;
             case IO -> Setting.IO_MAX;
         };
-        return present && !held.offLimits().contains(needed);
+        return present && !held.target().isStopping() && !held.offLimits().contains(needed);
+    }
+
+    @Override
+    public Map<BlockDevice, IoLimit> ioLimits() {
+        return (writes(Setting.IO_MAX) ? held.planned().settings() : held.owners()).ioLimits();
     }
 
     @Override
@@ -196,18 +205,27 @@ final class AdjustableTarget implements Adjustable {
     }
 
     @Override
-    public Optional<String> objectionTo(List<Adjustment> sizes) {
-        return Optional.empty();
+    public Optional<String> objectionTo(List<Adjustment> sizes, Amounts spare) {
+        Amounts wanted = Amounts.of(
+                new TargetLayers(sizes).resized(held.policy()).resources().requests());
+        long moreBytes = wanted.memoryBytes()
+                - resized().resources().request(ResourceRequirements.MEMORY).value();
+        return Optional.of("the node does not have that much")
+                .filter(any -> wanted.cpuMillis() > spare.cpuMillis() || moreBytes > Math.max(0, spare.memoryBytes()));
     }
 
-    long raisedMemoryBytes() {
-        return adjustments.stream()
-                .mapToLong(it -> it.raises(limits()).memoryBytes())
-                .sum();
+    long takenMemoryBytes() {
+        return resized().resources().request(ResourceRequirements.MEMORY).value()
+                + adjustments.stream()
+                        .mapToLong(it -> it.raises(limits()).memoryBytes())
+                        .sum();
     }
 
+    /** Also for the throttles that the other thread has not taken off yet. */
     Optional<Failsafe.Undo> undo() {
-        TargetLayers layers = new TargetLayers(adjustments);
+        TargetLayers layers = new TargetLayers(Stream.concat(
+                        adjustments.stream(), held.adjustments().stream().filter(Adjustment.Throttle.class::isInstance))
+                .toList());
         if (!layers.hasThrottles()) {
             return Optional.empty();
         }

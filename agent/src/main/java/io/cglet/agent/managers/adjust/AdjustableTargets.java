@@ -14,6 +14,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.LongSupplier;
 import java.util.stream.Stream;
 
 /** The targets of policies. Another thread finds them and writes their values, since it may have to wait for systemd. */
@@ -23,10 +24,16 @@ public final class AdjustableTargets extends Adjustables {
         void adjust(long id, List<Adjustment> adjustments);
     }
 
+    private final LongSupplier requestedMemoryBytes;
     private final Set<AdjustableTarget> unwritten = new LinkedHashSet<>();
     private Map<Long, AdjustableTarget> targets = Map.of();
     private Writer writer = (id, adjustments) -> {};
     private List<Failsafe.Undo> armed = List.of();
+
+    /** Takes what the pods of a kubelet on this machine request. */
+    public AdjustableTargets(LongSupplier requestedMemoryBytes) {
+        this.requestedMemoryBytes = requestedMemoryBytes;
+    }
 
     /** Replaces the targets. Call it on the loop. */
     public void offer(List<HeldTarget> latest, Cgroups cgroups, Writer theirWriter) {
@@ -36,6 +43,10 @@ public final class AdjustableTargets extends Adjustables {
             AdjustableTarget target = Objects.requireNonNullElseGet(
                     targets.get(held.id()), () -> new AdjustableTarget(held, cgroups, unwritten::add));
             target.update(held);
+            if (!targets.containsKey(held.id())
+                    && held.asked().memoryCeilingBytes().isPresent()) {
+                unwritten.add(target); // it has its ceiling until the first answer
+            }
             next.put(held.id(), target);
         }
         targets.values().stream().filter(it -> !next.containsKey(it.id())).forEach(AdjustableTarget::end);
@@ -70,9 +81,10 @@ public final class AdjustableTargets extends Adjustables {
 
     @Override
     long takenMemoryBytes() {
-        return targets.values().stream()
-                .mapToLong(AdjustableTarget::raisedMemoryBytes)
-                .sum();
+        return requestedMemoryBytes.getAsLong()
+                + targets.values().stream()
+                        .mapToLong(AdjustableTarget::takenMemoryBytes)
+                        .sum();
     }
 
     @Override

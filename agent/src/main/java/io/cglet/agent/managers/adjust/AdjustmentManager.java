@@ -17,6 +17,8 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
 import java.util.concurrent.Executor;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
@@ -56,25 +58,44 @@ public final class AdjustmentManager implements NodeMonitor {
         this.adjustments = new Adjustments(context, kinds);
     }
 
-    /** What a plan cannot know. The kernel is asked once for each kind of request. */
-    private Optional<String> lackOfKernel(AdjustmentAnnotations asked) {
-        return lacks.computeIfAbsent(
-                asked.reclaim()
-                        ? AdjustmentAnnotations.RECLAIM
-                        : asked.protect().isEmpty() ? "" : AdjustmentAnnotations.PROTECT,
-                key -> {
-                    if (!key.isEmpty() && !context.meter().reportsStalls()) {
-                        return Optional.of(key + ": this kernel reports no stalls; boot it with psi=1");
-                    }
-                    boolean cannot = asked.reclaim() && !context.meter().canReclaim();
-                    return Optional.of(key + ": it needs Linux 5.19 or later").filter(any -> cannot);
-                });
+    /** What a plan cannot know, by annotation. The kernel is asked once for each. */
+    private Map<String, String> lacksOfKernel(AdjustmentAnnotations asked) {
+        Map<String, String> found = new TreeMap<>();
+        for (String key : List.of(AdjustmentAnnotations.PROTECT, AdjustmentAnnotations.RECLAIM)) {
+            boolean reclaim = key.equals(AdjustmentAnnotations.RECLAIM);
+            if (reclaim ? asked.reclaim() : !asked.protect().isEmpty()) {
+                lacks.computeIfAbsent(key, any -> lackOfKernel(reclaim))
+                        .ifPresent(why -> found.put(key, key + ": " + why));
+            }
+        }
+        return found;
+    }
+
+    private Optional<String> lackOfKernel(boolean reclaim) {
+        if (!context.meter().reportsStalls()) {
+            return Optional.of("this kernel reports no stalls; boot it with psi=1");
+        }
+        return Optional.of("it needs Linux 5.19 or later")
+                .filter(any -> reclaim && !context.meter().canReclaim());
+    }
+
+    /** What it asks for, without what the kernel cannot do. */
+    private AdjustmentAnnotations honoured(Adjustable workload) {
+        AdjustmentAnnotations asked = workload.asked();
+        Map<String, String> refused = lacksOfKernel(asked);
+        refused.forEach((key, why) -> adjustments.refuse(workload, Adjustment.class, key, why));
+        return new AdjustmentAnnotations(
+                asked.startupCpu(),
+                asked.memoryCeilingBytes(),
+                asked.autosize(),
+                refused.containsKey(AdjustmentAnnotations.PROTECT) ? Set.of() : asked.protect(),
+                asked.reclaim() && !refused.containsKey(AdjustmentAnnotations.RECLAIM));
     }
 
     /** Call it before each start of a container. Says why that must not start, if it must not. */
     Optional<String> prepare(Adjustable pod, String container) {
         AdjustmentAnnotations asked = pod.asked();
-        Optional<String> lack = lackOfKernel(asked);
+        Optional<String> lack = lacksOfKernel(asked).values().stream().findFirst();
         if (lack.isEmpty() && asked.startupCpu().isPresent()) {
             pod.part(container)
                     .ifPresent(part -> StartupBoost.begin(
@@ -90,18 +111,12 @@ public final class AdjustmentManager implements NodeMonitor {
     @Override
     public Moment sync(Moment now) {
         Map<Adjustable, AdjustmentAnnotations> asking = new LinkedHashMap<>();
-        kinds.forEach(kind -> kind.asking().forEach(workload -> {
-            AdjustmentAnnotations asked = workload.asked();
-            lackOfKernel(asked)
-                    .ifPresentOrElse(
-                            why -> adjustments.refuse(workload, Adjustment.class, "", why),
-                            () -> asking.put(workload, asked));
-        }));
+        kinds.forEach(kind -> kind.asking().forEach(workload -> asking.put(workload, honoured(workload))));
         if (adjusters.isEmpty() && asking.isEmpty()) {
             return now.plus(IDLE);
         }
+        reconfigure(); // an earlier agent may have left adjustments, and its targets are found later than its pods
         if (adjusters.isEmpty()) {
-            reconfigure();
             adjusters = List.of(
                     new StartupBoost(adjustments),
                     new MemoryGrowth(adjustments),

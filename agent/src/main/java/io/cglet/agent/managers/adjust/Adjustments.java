@@ -2,6 +2,7 @@ package io.cglet.agent.managers.adjust;
 
 import io.cglet.agent.base.Futures;
 import io.cglet.agent.policy.resources.Adjustment;
+import io.cglet.agent.policy.resources.Amounts;
 import io.cglet.agent.policy.resources.NodeResources;
 import java.util.HashMap;
 import java.util.List;
@@ -115,6 +116,20 @@ final class Adjustments {
     void refuse(Adjustable workload, Class<? extends Adjustment> kind, String about, String message) {
         if (isNews(new Slot(workload, kind, about), message)) {
             context.events().warning(workload.subject(), "AdjustmentRefused", workload.eventPrefix() + message);
+        }
+    }
+
+    /** Says so if an annotation that raises limits has none to raise. */
+    void requireLimitBelow(Adjustable workload, String annotation, String resource, long most) {
+        if (workload.parts().stream()
+                .mapToLong(it -> it.limits().of(resource))
+                .noneMatch(limit -> limit > 0 && limit < most)) {
+            refuse(
+                    workload,
+                    Adjustment.class,
+                    annotation,
+                    annotation + " does nothing, since there is no " + resource + " limit below "
+                            + Amounts.format(resource, most) + " to raise");
         }
     }
 

@@ -7,6 +7,7 @@ import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.policy.adjust.Autosize;
 import io.cglet.agent.policy.resources.Adjustment;
+import io.cglet.agent.policy.resources.Amounts;
 import io.cglet.agent.report.history.Recommendation;
 import io.cglet.cgroupfs.time.Moment;
 import java.time.Duration;
@@ -96,11 +97,15 @@ final class Autosizer implements Adjuster {
         if (next.equals(Adjustments.find(workload, Adjustment.Resize.class, name))) {
             return;
         }
-        Optional<String> objection = workload.objectionTo(Stream.<Adjustment>concat(
-                        Adjustments.all(workload, Adjustment.Resize.class)
-                                .filter(it -> !it.about().equals(name)),
-                        next.stream())
-                .toList());
+        Optional<String> objection = workload.objectionTo(
+                Stream.<Adjustment>concat(
+                                Adjustments.all(workload, Adjustment.Resize.class)
+                                        .filter(it -> !it.about().equals(name)),
+                                next.stream())
+                        .toList(),
+                new Amounts(
+                        adjustments.allocatable().cpuMillis().orElse(Long.MAX_VALUE),
+                        adjustments.spareMemory().amount()));
         if (objection.isPresent()) {
             adjustments.refuse(
                     workload,

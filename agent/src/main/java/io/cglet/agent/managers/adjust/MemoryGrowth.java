@@ -35,6 +35,10 @@ final class MemoryGrowth implements Adjuster {
         final AtomicBoolean reported = new AtomicBoolean(true);
         final MemoryCeiling ceiling;
         Watch watch = () -> {};
+
+        /** Its own limit and its ceiling, as last checked. */
+        List<Long> bounds = List.of();
+
         Moment restUntil;
         Optional<Moment> pollAt = Optional.empty();
 
@@ -62,8 +66,14 @@ final class MemoryGrowth implements Adjuster {
             for (Adjustable.Part part : workload.parts()) {
                 if (part.limits().memoryBytes() > 0 && part.limits().memoryBytes() < mostBytes) {
                     follow(workload, part, mostBytes, now).ifPresent(running::add);
+                } else {
+                    // An edit or a resize may have taken its limit to the ceiling.
+                    adjustments.drop(workload, Adjustment.MemoryLimit.class, part.name(), Optional.empty());
+                    adjustments.drop(workload, Adjustment.MemoryHigh.class, part.name(), Optional.empty());
                 }
             }
+            adjustments.requireLimitBelow(
+                    workload, AdjustmentAnnotations.MEMORY_CEILING, ResourceRequirements.MEMORY, mostBytes);
         }));
         runs.keySet().stream()
                 .filter(key -> !running.contains(key))
@@ -87,11 +97,14 @@ final class MemoryGrowth implements Adjuster {
             return Optional.empty();
         }
         Watched run = runs.computeIfAbsent(key.get(), any -> watch(workload.cgroups(), part.cgroup(), now));
-        // An edit drops its adjustments.
+        List<Long> bounds = List.of(part.limits().memoryBytes(), mostBytes);
         boolean bare = raised.isEmpty()
                 && Adjustments.find(workload, Adjustment.MemoryHigh.class, name).isEmpty()
                 && run.pollAt.isEmpty();
-        if (bare || run.dueAt().filter(at -> !now.isBefore(at)).isPresent()) {
+        if (bare
+                || !bounds.equals(run.bounds)
+                || run.dueAt().filter(at -> !now.isBefore(at)).isPresent()) {
+            run.bounds = bounds;
             run.reported.set(false);
             run.restUntil = now.plus(LEAST_INTERVAL);
             adjustments
@@ -122,7 +135,7 @@ final class MemoryGrowth implements Adjuster {
         Adjustable workload = key.workload();
         String name = key.part();
         long limitBytes = Adjustments.find(workload, Adjustment.MemoryLimit.class, name)
-                .map(Adjustment.MemoryLimit::bytes)
+                .map(it -> Math.max(ownBytes, Math.min(mostBytes, it.bytes())))
                 .orElse(ownBytes);
         long wanted = run.ceiling.next(limitBytes, heldBytes, ownBytes, mostBytes, now);
         long nextBytes = wanted > limitBytes ? granted(workload, name, limitBytes, wanted) : wanted;

@@ -91,7 +91,9 @@ final class Protection implements Adjuster {
 
     private void check(Key key, Guard guard, Activity own, Moment now) {
         Hold hold = guard.hold();
-        boolean stalled = hold.isStalled(own, now);
+        boolean stalled = hold.isStalled(own, now)
+                && !(key.resource() == Pressure.Resource.IO
+                        && own.isAtIoLimit(key.workload().ioLimits()));
         guard.hogs().keySet().stream()
                 .filter(hog -> !mayHold(hog, key))
                 .toList()
@@ -101,12 +103,13 @@ final class Protection implements Adjuster {
                 });
         if (hold.halvings() > 0) {
             boolean presses = false;
+            boolean mayGrow = hold.letsHeapsGrow(stalled, now);
             for (Map.Entry<Adjustable, Hogs.Hog> hog : guard.hogs().entrySet()) {
                 Optional<Activity> activity = activityOf(hog.getKey());
                 presses |= activity.filter(it ->
                                 Hogs.presses(it, hog.getValue().held(key.resource(), hold.halvings(), key.name())))
                         .isPresent();
-                activity.filter(any -> !stalled)
+                activity.filter(any -> mayGrow)
                         .ifPresent(it -> hog.setValue(hog.getValue().following(it)));
             }
             hold.update(own, presses, now);

@@ -53,9 +53,12 @@ record StartupBoost(Adjustments adjustments) implements Adjuster {
     @Override
     public Optional<Moment> sync(Map<Adjustable, AdjustmentAnnotations> asking, Moment now) {
         List<Moment> ends = new ArrayList<>();
-        asking.forEach((workload, asked) -> asked.startupCpu()
-                .ifPresent(startup -> workload.parts()
-                        .forEach(part -> follow(workload, part, startup, now).ifPresent(ends::add))));
+        asking.forEach((workload, asked) -> asked.startupCpu().ifPresent(startup -> {
+            adjustments.requireLimitBelow(
+                    workload, AdjustmentAnnotations.STARTUP_CPU, ResourceRequirements.CPU, startup.millis());
+            workload.parts()
+                    .forEach(part -> follow(workload, part, startup, now).ifPresent(ends::add));
+        }));
         return ends.stream().reduce(Moment::earlier);
     }
 

@@ -122,6 +122,7 @@ final class ForeignCgroup {
     void follow(TargetPlan plan, Optional<NamespacedName> policy, Subject subject, Adjusting adjusting) {
         owner.setMemoryCeiling(adjusting.memoryCeilingBytes());
         attempt(() -> {
+            noteOwnersWrites();
             boolean isAdjustment = !adjusting.all().equals(record.adjusted());
             PlannedCgroup lasting =
                     withUnchanged(Objects.requireNonNull(plan.cgroups().get(path)), plan.unchanged());
@@ -170,7 +171,10 @@ final class ForeignCgroup {
     void check(Moment now) {
         kept.filter(it -> it.cgroups().isCheckDue(now)).ifPresent(it -> {
             if (failure.isEmpty()) {
-                attempt(() -> write(it, false));
+                attempt(() -> {
+                    noteOwnersWrites();
+                    write(it, false);
+                });
             } else {
                 converge(it);
             }
@@ -197,6 +201,24 @@ final class ForeignCgroup {
         if (!record.throttled().isEmpty()) {
             attempt(() -> unthrottle(record.throttled()));
         }
+    }
+
+    /** Where only a throttle has made a setting cglet's, what the owner writes meanwhile is what it is to get back. */
+    private void noteOwnersWrites() throws IOException {
+        Set<Setting> borrowed =
+                record.settingsExcept(record.lasting().settings().keySet());
+        if (borrowed.isEmpty() || kept.filter(it -> it.cgroups().isSettled()).isEmpty()) {
+            return;
+        }
+        Map<Setting, TargetRecord.Held> next = new TreeMap<>(record.settings());
+        next.replaceAll((setting, held) -> {
+            Map<String, String> now = files.current();
+            now.keySet().retainAll(held.planned().keySet());
+            return borrowed.contains(setting) && !now.equals(held.planned()) && exists()
+                    ? new TargetRecord.Held(now, held.planned(), held.setBy(), held.reason(), held.unthrottled())
+                    : held;
+        });
+        store(record.withSettings(next));
     }
 
     /** systemd never knew of them. */

@@ -275,9 +275,12 @@ public final class PolicyManager {
         TargetLayers layers = run.map(TargetRuns.Run::layers).orElseGet(() -> TargetRuns.recorded(policy, record));
         ResourcePolicy resized = layers.resized(policy);
         TargetPlan plan = planner.plan(target, Optional.of(resized), owners);
+        TargetLayers raising = run.filter(any -> !config.onlyReportsAdjustments())
+                .map(it -> it.raising(target, plan.adjustmentsOf(policy)))
+                .orElse(layers);
         return new Scanned(
                 match,
-                plan.withEachCgroup(it -> layers.raised(it, resized)),
+                plan.withEachCgroup(it -> raising.raised(it, resized)),
                 stopped,
                 run,
                 run.map(it -> it.held(target, plan, cgroupOf(target, target.cgroup()))));

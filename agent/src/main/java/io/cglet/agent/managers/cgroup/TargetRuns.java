@@ -11,6 +11,7 @@ import io.cglet.agent.report.targets.TargetRecord;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.Setting;
 import io.cglet.cgroupfs.time.Moment;
+import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -24,8 +25,22 @@ import java.util.function.Predicate;
 
 /** The present run of each policy's target, with the adjustments that have been made to it. */
 final class TargetRuns {
-    /** An edit of the policy makes a new one, as it drops a pod's adjustments. */
-    record Run(long id, ResourcePolicy policy, Moment startedAt, List<Adjustment> inherited, TargetLayers layers) {
+    /**
+     * An edit of the policy makes a new one.
+     *
+     * @param answered whether the loop has looked at it yet
+     */
+    record Run(long id, ResourcePolicy policy, Moment startedAt, TargetLayers layers, boolean answered) {
+        /** Until it has its {@code memory.high}, nothing would hold it while its limit is raised. So it has its ceiling. */
+        TargetLayers raising(Target target, AdjustmentAnnotations asked) {
+            List<Adjustment> all = new ArrayList<>(layers.adjustments());
+            if (!answered && all.stream().noneMatch(Adjustment.MemoryLimit.class::isInstance)) {
+                asked.memoryCeilingBytes()
+                        .ifPresent(most -> all.add(new Adjustment.MemoryLimit(target.name(), 0, most)));
+            }
+            return new TargetLayers(all);
+        }
+
         HeldTarget held(Target target, TargetPlan plan, ForeignCgroup outer) {
             Set<Setting> offLimits = EnumSet.allOf(Setting.class);
             offLimits.removeAll(outer.available());
@@ -39,7 +54,7 @@ final class TargetRuns {
                     outer.ownersValues(),
                     offLimits,
                     plan.adjustmentsOf(policy),
-                    inherited);
+                    layers.adjustments());
         }
 
         /** For one of its cgroups. A throttle on the outermost covers the others. */
@@ -88,7 +103,7 @@ final class TargetRuns {
                 .flatMap(any -> finder.oldestStart(cgroup))
                 .map(afterBoot -> now.plus(afterBoot.minusMillis(now.bootMillis())))
                 .orElse(now);
-        Run run = new Run(++lastId, policy, startedAt, inherited, new TargetLayers(inherited));
+        Run run = new Run(++lastId, policy, startedAt, new TargetLayers(inherited), false);
         runs.put(cgroup, run);
         return run;
     }
@@ -96,8 +111,10 @@ final class TargetRuns {
     /** What still holds of a record under this version of the policy. */
     static TargetLayers recorded(ResourcePolicy policy, Optional<TargetRecord> record) {
         return new TargetLayers(record.flatMap(TargetRecord::adjusted).stream()
-                .filter(it -> it.madeUnder().equals(versionOf(policy)))
-                .flatMap(it -> it.adjustments().stream())
+                .flatMap(it -> (it.madeUnder().equals(versionOf(policy))
+                                ? it.adjustments()
+                                : Adjustment.afterEdit(it.adjustments(), policy.adjustments()))
+                        .stream())
                 .filter(it -> !(it instanceof Adjustment.Throttle))
                 .toList());
     }
@@ -111,9 +128,8 @@ final class TargetRuns {
 
     /** Those for a run that has ended are dropped. */
     void adjust(long id, List<Adjustment> adjustments) {
-        runs.replaceAll((cgroup, run) -> run.id() == id
-                ? new Run(id, run.policy(), run.startedAt(), run.inherited(), new TargetLayers(adjustments))
-                : run);
+        runs.replaceAll((cgroup, run) ->
+                run.id() == id ? new Run(id, run.policy(), run.startedAt(), new TargetLayers(adjustments), true) : run);
     }
 
     void end(Predicate<CgroupPath> hasEnded) {

@@ -1,6 +1,8 @@
 package io.cglet.agent.policy.adjust;
 
 import io.cglet.cgroupfs.BlockDevice;
+import io.cglet.cgroupfs.IoLimit;
+import io.cglet.cgroupfs.Limit;
 import io.cglet.cgroupfs.stats.Pressure;
 import java.time.Duration;
 import java.util.HashMap;
@@ -87,5 +89,20 @@ public record Activity(
 
     long cpuMillis() {
         return Math.round(1000 * share(cpu));
+    }
+
+    /** Whether it came near one of these, which the kernel does not count. Reads and writes are not told apart. */
+    public boolean isAtIoLimit(Map<BlockDevice, IoLimit> limits) {
+        return limits.entrySet().stream()
+                .anyMatch(it -> isNear(
+                                io(it.getKey()).bytes(),
+                                it.getValue().rbps().min(it.getValue().wbps()))
+                        || isNear(
+                                io(it.getKey()).operations(),
+                                it.getValue().riops().min(it.getValue().wiops())));
+    }
+
+    private boolean isNear(long amount, Limit perSecond) {
+        return perSecond(amount) >= 0.7 * (double) perSecond.orElse(Long.MAX_VALUE);
     }
 }

@@ -64,7 +64,7 @@ public final class Hogs {
             return new Hog(pod, contendedDisks(pod, stalled), pod.heldBytes());
         }
 
-        /** Its heap may grow, in steps, for as long as that stalls nobody. */
+        /** Its heap may grow, in steps. */
         public Hog following(Activity pod) {
             return pod.heldBytes() > heldBytes + cacheBytes() / 2 ? new Hog(free, disks, pod.heldBytes()) : this;
         }

@@ -25,6 +25,10 @@ public final class Hold {
     private static final Duration SETTLE = Duration.ofSeconds(1);
 
     private static final Duration WINDOW = Duration.ofSeconds(2);
+
+    /** A workload goes on stalling while it reads back what it has lost. */
+    private static final Duration MEMORY_WINDOW = Duration.ofSeconds(10);
+
     private static final Duration FIRST_WAIT = Duration.ofSeconds(2);
     private static final Duration FIRST_PAUSE = Duration.ofSeconds(30);
     private static final Duration SOON = Duration.ofMinutes(1);
@@ -33,6 +37,11 @@ public final class Hold {
     private final Pressure.Resource resource;
     private int halvings;
     private double costBefore;
+
+    /** Time stands in for work that the kernel does not count, such as IO over NFS. */
+    private boolean countsTime;
+
+    private Moment grownAt;
     private OptionalDouble bestCost = OptionalDouble.empty();
 
     // Since the last change or verdict.
@@ -53,6 +62,7 @@ public final class Hold {
         this.resource = resource;
         changedAt = now;
         neededAt = now;
+        grownAt = now;
         pausedUntil = now;
     }
 
@@ -80,9 +90,13 @@ public final class Hold {
         boolean again = releasedAt.filter(at -> now.isBefore(at.plus(SOON))).isPresent();
         stepWait = again ? longer(stepWait, LONGEST_WAIT) : FIRST_WAIT;
         idleWait = again ? longer(idleWait, SOON) : FIRST_WAIT;
+        countsTime = resource == Pressure.Resource.IO
+                ? pod.operations() == 0
+                : pod.cpu().isZero();
         costBefore = cost(seconds(pod.stallByOthers(resource)), workOf(pod));
         bestCost = OptionalDouble.empty();
         neededAt = now;
+        grownAt = now;
         change(mostHalvings(), now);
     }
 
@@ -93,16 +107,21 @@ public final class Hold {
         neededAt = busy && hogsPress ? now : neededAt;
         if (!now.isBefore(neededAt.plus(idleWait))) {
             release(busy ? "no longer competes with it" : "has become idle", now);
-        } else if (resource != Pressure.Resource.MEMORY
-                && changedAt.plus(SETTLE).isBefore(now)) {
-            // A step that fails would cost the pod its cache, so memory is not given back on trial.
+        } else if (changedAt.plus(SETTLE).isBefore(now)) {
             stallSeconds += seconds(pod.stallByOthers(resource));
             work += workOf(pod);
             watched = watched.plus(pod.span());
-            if (watched.compareTo(WINDOW) >= 0 && work > 0) {
+            if (watched.compareTo(resource == Pressure.Resource.MEMORY ? MEMORY_WINDOW : WINDOW) >= 0) {
                 judge(cost(stallSeconds, work), now);
             }
         }
+    }
+
+    /** A heap that may not grow stands still, so it gets a step now and then even while the stall lasts. */
+    public boolean letsHeapsGrow(boolean stalled, Moment now) {
+        boolean lets = !stalled || !now.isBefore(grownAt.plus(MEMORY_WINDOW));
+        grownAt = lets ? now : grownAt;
+        return lets;
     }
 
     private void judge(double cost, Moment now) {
@@ -114,6 +133,9 @@ public final class Hold {
             return;
         }
         pause = FIRST_PAUSE;
+        if (resource == Pressure.Resource.MEMORY) {
+            return; // a step that fails would cost the pod its cache, so memory is not given back on trial
+        }
         if (halvings == mostHalvings()) {
             bestCost = OptionalDouble.of(cost);
         }
@@ -158,16 +180,19 @@ public final class Hold {
 
     /** Operations for IO, and otherwise seconds of CPU time. */
     private double workOf(Activity pod) {
+        if (countsTime) {
+            return seconds(pod.span());
+        }
         return resource == Pressure.Resource.IO ? (double) pod.operations() : seconds(pod.cpu());
     }
 
     /** A rise of the cost that nobody would notice. */
     private double noise() {
-        return resource == Pressure.Resource.IO ? 30e-6 : 0.02;
+        return resource == Pressure.Resource.IO && !countsTime ? 30e-6 : 0.02;
     }
 
     private static double cost(double stallSeconds, double work) {
-        return work > 0 ? stallSeconds / work : Double.MAX_VALUE;
+        return stallSeconds == 0 ? 0 : work > 0 ? stallSeconds / work : Double.MAX_VALUE;
     }
 
     private static double seconds(Duration time) {

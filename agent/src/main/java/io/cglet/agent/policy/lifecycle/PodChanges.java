@@ -8,6 +8,7 @@ import io.cglet.agent.model.api.AdjustmentAnnotations;
 import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.ResourceRequirements;
+import io.cglet.agent.policy.resources.Adjustment;
 import io.cglet.cgroupfs.time.Moment;
 import java.util.HashMap;
 import java.util.List;
@@ -59,7 +60,11 @@ public final class PodChanges {
                         before.startedAt(),
                         before.initialized(),
                         before.pins(),
-                        before.adjustments().filter(any -> adjustmentsHold))));
+                        before.adjustments()
+                                .map(all -> adjustmentsHold
+                                        ? all
+                                        : Adjustment.afterEdit(all, AdjustmentAnnotations.of(next)))
+                                .filter(all -> !all.isEmpty()))));
     }
 
     /** Whether a container still runs that was started from an earlier version. */

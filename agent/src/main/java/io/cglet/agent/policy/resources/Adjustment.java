@@ -77,6 +77,14 @@ public sealed interface Adjustment {
         return adjusted;
     }
 
+    /** Those that stay through an edit. A memory limit that fell back to the manifest's could kill before it is raised again. */
+    static List<Adjustment> afterEdit(List<Adjustment> all, AdjustmentAnnotations asked) {
+        return all.stream()
+                .filter(it -> asked.memoryCeilingBytes().isPresent()
+                        && (it instanceof MemoryLimit || it instanceof MemoryHigh))
+                .toList();
+    }
+
     /** The pod with the requests and limits that {@link Resize} gives it. */
     static Pod resized(Pod pod, List<Adjustment> all) {
         List<Resize> resizes = all.stream()

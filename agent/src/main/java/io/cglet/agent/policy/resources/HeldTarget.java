@@ -20,7 +20,7 @@ import java.util.Set;
  * @param owners what that cgroup would hold without cglet
  * @param offLimits the settings that are a kubelet's, or whose controller the cgroup lacks
  * @param asked the policy's annotations, or none if they cannot be honoured
- * @param inherited the adjustments that it had when it was first seen
+ * @param adjustments those that have been written
  */
 public record HeldTarget(
         long id,
@@ -31,7 +31,7 @@ public record HeldTarget(
         CgroupSettings owners,
         Set<Setting> offLimits,
         AdjustmentAnnotations asked,
-        List<Adjustment> inherited) {
+        List<Adjustment> adjustments) {
     /** A pod of one container, named after the target, that has the policy's resources and annotations. */
     public Pod asPod() {
         ObjectNode document = JsonNodeFactory.instance.objectNode();

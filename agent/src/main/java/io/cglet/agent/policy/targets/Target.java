@@ -51,6 +51,12 @@ public record Target(
         return pod.flatMap(KubeletPod::spec);
     }
 
+    /** Only of a kubelet's pod is that known. */
+    public boolean isStopping() {
+        return spec().filter(it -> it.document().path("metadata").has("deletionTimestamp"))
+                .isPresent();
+    }
+
     @Override
     public String toString() {
         return kind + " " + name;

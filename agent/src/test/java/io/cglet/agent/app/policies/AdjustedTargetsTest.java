@@ -25,6 +25,7 @@ import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -226,5 +227,30 @@ class AdjustedTargetsTest {
         assertThat(record.adjusted().orElseThrow().adjustments())
                 .hasSize(Adjustment.class.getAnnotation(JsonSubTypes.class).value().length);
         assertThat(record.lasting().settings()).isEmpty();
+    }
+
+    @Test
+    void whatTheOwnerSetsDuringAHoldIsWhatItGetsBack() throws IOException {
+        CgroupPath backup = busyBackupBesideAStalledDatabase("");
+        node.systemd.setProperty("backup.service", true, List.of("CPUQuota=200%"));
+        node.advanceSeconds(1);
+        assertThat(node.read(backup, "cpu.max")).isEqualTo("10000 100000");
+
+        node.meter.loads.put(db, () -> FakeMeter.Load.IDLE);
+        node.advanceSeconds(4);
+
+        assertThat(node.read(backup, "cpu.max")).isEqualTo("200000 100000");
+    }
+
+    @Test
+    void aNewRunNeverHasItsLowLimitWithoutItsMemoryHigh() throws IOException {
+        List<String> seen = new ArrayList<>();
+        node.systemd.aroundCall = () ->
+                seen.add(node.files(db).get("memory.max") + " " + node.files(db).get("memory.high"));
+
+        node.want(GROWS);
+
+        assertThat(seen).isNotEmpty().doesNotContain(64 * MI + " max");
+        assertThat(mebibytes("memory.max")).isEqualTo(64);
     }
 }

@@ -130,7 +130,7 @@ final class PolicyNode {
                         true),
                 config);
         manager.offer(policies, complete);
-        targets = new AdjustableTargets();
+        targets = new AdjustableTargets(() -> 0);
         adjustments = new AdjustmentManager(
                 new AdjustmentManager.Context(
                         clock,

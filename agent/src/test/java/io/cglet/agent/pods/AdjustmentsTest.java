@@ -3,14 +3,11 @@ package io.cglet.agent.pods;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.cglet.agent.base.Io;
 import io.cglet.agent.model.document.Problem;
 import io.cglet.agent.model.manifest.ManifestReader;
 import io.cglet.agent.policy.resources.Amounts;
-import io.cglet.agent.report.events.Event;
 import io.cglet.agent.report.history.Recommendation;
 import io.cglet.cgroupfs.Bytes;
-import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.CgroupVersion;
 import io.cglet.cgroupfs.stats.Pressure;
 import java.time.Duration;
@@ -18,58 +15,22 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.LongSupplier;
-import java.util.function.Supplier;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
-class AdjustmentsTest {
+class AdjustmentsTest extends AdjustedNodeTest {
     private static final String READY_WHEN_CHECKED = ", readinessProbe: {exec: {command: [check]}, periodSeconds: 1}";
     private static final String QUOTA =
             "{apiVersion: v1, kind: ResourceQuota, metadata: {name: q}, spec: {hard: {%s}}}";
-
-    private TestNode node = new TestNode();
-
-    private static String pod(String name, String annotations, String resources, String more) {
-        return TestNode.pod(
-                name,
-                annotations,
-                "containers: [{name: app, command: [x], resources: {%s}%s}]".formatted(resources, more));
-    }
-
-    private CgroupPath cgroup(String pod) {
-        return node.run(pod + "/app").launch.cgroup();
-    }
-
-    private String read(CgroupPath cgroup, String file) {
-        return Io.get(() -> node.read(cgroup, file));
-    }
-
-    /** Of the container and of its pod. */
-    private List<String> both(String pod, String file) {
-        return List.of(read(cgroup(pod), file), read(cgroup(pod).parent(), file));
-    }
-
-    private static String mebibytes(long count) {
-        return Long.toString(count * TestNode.MI);
-    }
 
     private void use(String pod, long heldMi, long cacheMi) {
         node.kernel.setMemoryUse(cgroup(pod), new Bytes(heldMi * TestNode.MI), new Bytes(cacheMi * TestNode.MI));
         node.kernel.recordShortage(cgroup(pod));
         node.advance(Duration.ofMillis(100));
-    }
-
-    @AfterEach
-    void noAdjustmentPassedForAnythingElse() {
-        assertThat(node.events).map(Event::reason).doesNotContain("DriftRepaired", "Resized", "FailedSync");
     }
 
     @ParameterizedTest
@@ -207,101 +168,6 @@ class AdjustmentsTest {
         assertThat(read(cgroup("web"), "memory.high")).isEqualTo(mebibytes(56));
     }
 
-    private long iopsLimit(String pod) {
-        Matcher limit = Pattern.compile("riops=(\\d+)").matcher(read(cgroup(pod).parent(), "io.max"));
-        return limit.find() ? Long.parseLong(limit.group(1)) : Long.MAX_VALUE;
-    }
-
-    /** The hog wants 3200 IOPS, and each one above 400 slows the database's. */
-    private AtomicBoolean contendForDisk(boolean hogMatters) {
-        node.want(
-                pod("db", "cglet/protect: io", "limits: {cpu: 1, memory: 1Gi}", ""),
-                pod("hog", "", "", ""),
-                pod("peer", "", "limits: {cpu: 1, memory: 1Gi}", ""));
-        AtomicBoolean busy = new AtomicBoolean(true);
-        LongSupplier hogIops = () -> Math.min(3200, iopsLimit("hog"));
-        node.meter.loads.put(cgroup("hog"), () -> new FakeMeter.Load(Map.of(), 0, hogIops.getAsLong()));
-        node.meter.loads.put(cgroup("peer"), () -> new FakeMeter.Load(Map.of(), 0, 500));
-        node.meter.loads.put(
-                cgroup("db"),
-                () -> !busy.get()
-                        ? FakeMeter.Load.IDLE
-                        : new FakeMeter.Load(
-                                Map.of(
-                                        Pressure.Resource.IO,
-                                        0.05 + (hogMatters ? Math.max(0, hogIops.getAsLong() - 400) / 4000.0 : 0)),
-                                0,
-                                50));
-        return busy;
-    }
-
-    @Test
-    void protectedMemoryIsProtectedAtEveryLevel() {
-        String other = pod("other", "", "requests: {memory: 32Mi}", "");
-        node.want(pod("db", "cglet/protect: memory", "requests: {memory: 64Mi}", ""), other);
-        CgroupPath tier = cgroup("db").parent().parent();
-        assertThat(both("db", "memory.low")).containsOnly(mebibytes(64));
-        assertThat(List.of(read(tier, "memory.low"), read(tier.parent(), "memory.low")))
-                .containsOnly(mebibytes(64));
-        assertThat(both("other", "memory.low")).containsOnly("0");
-
-        node.want(other);
-
-        assertThat(read(tier, "memory.low")).isEqualTo("0");
-    }
-
-    @Test
-    void aHogSettlesAtWhatTheProtectedPodCanSpareAndIsFreeOnceThatIsIdle() {
-        AtomicBoolean busy = contendForDisk(true);
-        node.advanceSeconds(2);
-        assertThat(List.of(iopsLimit("hog"), iopsLimit("peer"))).containsExactly(50L, Long.MAX_VALUE);
-
-        node.advanceSeconds(3600);
-        assertThat(iopsLimit("hog")).isEqualTo(400);
-        assertThat(node.messages("Adjusted")).as("in an hour").hasSizeLessThan(25);
-
-        busy.set(false);
-        node.advanceSeconds(3);
-        assertThat(read(cgroup("hog").parent(), "io.max")).isEmpty();
-        assertThat(node.messages("Adjusted")).last().asString().endsWith("default/db has become idle");
-    }
-
-    @Test
-    void aHoldThatDoesNotHelpIsGivenUpAndTriedEverMoreRarely() {
-        contendForDisk(false);
-        int heldSeconds = 0;
-        for (int second = 0; second < 3600; second++) {
-            node.advanceSeconds(1);
-            heldSeconds += iopsLimit("hog") < Long.MAX_VALUE ? 1 : 0;
-        }
-        assertThat(heldSeconds).isBetween(1, 40);
-    }
-
-    @Test
-    void aCpuHogIsFreeWhenTheAgentDiesOrTheProtectedPodGoes() {
-        String hog = pod("hog", "", "requests: {cpu: 1}", "");
-        node.want(pod("db", "cglet/protect: cpu", "limits: {cpu: 1, memory: 1Gi}", ""), hog);
-        List<String> free = List.of(
-                read(cgroup("hog").parent(), "cpu.max"), read(cgroup("hog").parent(), "cpu.weight"));
-        Supplier<List<String>> now = () -> List.of(
-                read(cgroup("hog").parent(), "cpu.max"), read(cgroup("hog").parent(), "cpu.weight"));
-        node.meter.loads.put(cgroup("hog"), () -> new FakeMeter.Load(Map.of(), 1.6, 0));
-        node.meter.loads.put(
-                cgroup("db"),
-                () -> new FakeMeter.Load(Map.of(Pressure.Resource.CPU, now.get().equals(free) ? 0.2 : 0), 0.3, 0));
-        node.advanceSeconds(2);
-        assertThat(now.get()).containsExactly("5000 100000", "1");
-
-        node.killAgent();
-        assertThat(now.get()).isEqualTo(free);
-        node.restartAgent();
-        node.advanceSeconds(2);
-        assertThat(now.get()).isNotEqualTo(free);
-        node.want(hog);
-        assertThat(now.get()).isEqualTo(free);
-        assertThat(node.undos).isEmpty();
-    }
-
     @Test
     void coldMemoryIsTakenUntilThePodStalls() {
         node.want(pod("web", "cglet/reclaim: 'true'", "", ""));
@@ -436,33 +302,5 @@ class AdjustmentsTest {
         assertThat(node.messages("AdjustmentRefused"))
                 .containsExactly(
                         "cglet/memory-ceiling does nothing, since there is no memory limit below 32Mi to raise");
-    }
-
-    @ParameterizedTest
-    @EnumSource(names = {"IO", "MEMORY"})
-    void aStallThatNoHogCausesHoldsNobodyForLong(Pressure.Resource resource) {
-        node.want(pod("db", "cglet/protect: 'io,memory'", "limits: {cpu: 1, memory: 1Gi}", ""), pod("hog", "", "", ""));
-        node.kernel.setMemoryUse(cgroup("hog"), new Bytes(TestNode.MI), new Bytes(500 * TestNode.MI));
-        node.meter.loads.put(cgroup("hog"), () -> new FakeMeter.Load(Map.of(), 1, 3200));
-        node.meter.loads.put(cgroup("db"), () -> new FakeMeter.Load(Map.of(resource, 0.5), 0.1, 0));
-        node.meter.hitsMemoryLimit = cgroup("hog").parent()::equals;
-
-        node.advanceSeconds(20);
-
-        assertThat(node.messages("Adjusted")).hasSize(2).last().asString().endsWith("stalls as much without it");
-    }
-
-    @Test
-    void aPodThatWaitsForItsOwnIoLimitHoldsNobodyBack() {
-        node.want(
-                pod("db", "cglet/protect: io, cglet/io: /data riops=50", "limits: {cpu: 1, memory: 1Gi}", ""),
-                pod("hog", "", "", ""));
-        node.meter.loads.put(cgroup("hog"), () -> new FakeMeter.Load(Map.of(), 0, 3200));
-        node.meter.loads.put(cgroup("db"), () -> new FakeMeter.Load(Map.of(Pressure.Resource.IO, 0.9), 0, 50));
-
-        node.advanceSeconds(20);
-
-        assertThat(node.running()).hasSize(2);
-        assertThat(node.messages("Adjusted")).isEmpty();
     }
 }

@@ -153,8 +153,8 @@ def protect(kind):
 
 def reclaim():
     runs = []
-    for annotations in ({}, {"cglet/reclaim": "true"}):
-        with Pod(["half_cold", DISK, 90], {"limits": {"memory": "384Mi"}}, annotations) as pod:
+    for seconds, annotations in ((30, {}), (150, {"cglet/reclaim": "true"})):
+        with Pod(["half_cold", DISK, seconds], {"limits": {"memory": "384Mi"}}, annotations) as pod:
             runs += pod.notes("after")
     plain, run = runs
     print(f"reclaim: {run['before'] // MI}Mi became {run['after'] // MI}Mi, {1 - run['after'] / run['before']:.0%} less, for {1 - run['rate'] / plain['rate']:.1%} of the throughput")

@@ -179,7 +179,7 @@ class AdjustmentsTest extends AdjustedNodeTest {
 
         node.advanceSeconds(600);
 
-        assertThat(usedMi.getAsLong()).isBetween(195L, 200L);
+        assertThat(usedMi.getAsLong()).isBetween(190L, 200L);
         assertThat(node.messages("Adjusted"))
                 .singleElement()
                 .asString()

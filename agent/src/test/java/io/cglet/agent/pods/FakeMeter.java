@@ -100,7 +100,6 @@ public final class FakeMeter implements Meter {
                         memory.anon().value(),
                         memory.file().value(),
                         0,
-                        0,
                         hitsMemoryLimit.test(cgroup) ? readings : 0));
     }
 

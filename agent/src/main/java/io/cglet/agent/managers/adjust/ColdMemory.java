@@ -84,13 +84,16 @@ final class ColdMemory implements Adjuster {
         if (before.isEmpty() || series.reading.isEmpty()) {
             return;
         }
-        long bytes = series.pace.step(series.reading.get().minus(before.get(), elapsed), series.lastFreed, now);
+        ReclaimPace.Step step =
+                series.pace.step(series.reading.get().minus(before.get(), elapsed), series.lastFreed, now);
         series.dueAt = series.pace.nextAt();
-        series.lastFreed = !adjustments.onlyReports() || bytes == 0;
-        if (bytes == 0) {
-            end(key, series);
+        series.lastFreed = !adjustments.onlyReports() || step.endsRound();
+        if (step.endsRound()) {
+            end(key, series, Math.min(series.freedBytes, step.bytes()));
         } else if (!adjustments.onlyReports()) {
-            take(key, series, cgroup, bytes);
+            if (step.bytes() > 0) {
+                take(key, series, cgroup, step.bytes());
+            }
         } else {
             adjustments.report(
                     key.workload(),
@@ -130,17 +133,16 @@ final class ColdMemory implements Adjuster {
                 .orElse(0L);
     }
 
-    /** A single step is a trial, which the container takes back if it needed that memory. */
-    private void end(Key key, Series series) {
+    private void end(Key key, Series series, long gainedBytes) {
         long usedBytes =
                 series.reading.map(it -> it.heldBytes() + it.cacheBytes()).orElse(0L);
-        if (series.freedBytes >= Math.max(WORTH_AN_EVENT_BYTES, usedBytes / 20)) {
+        if (gainedBytes >= Math.max(WORTH_AN_EVENT_BYTES, usedBytes / 20)) {
             long earlier = Adjustments.find(key.workload(), Adjustment.Reclaimed.class, key.part())
                     .map(Adjustment.Reclaimed::bytes)
                     .orElse(0L);
             adjustments.put(
                     key.workload(),
-                    new Adjustment.Reclaimed(key.part(), earlier + series.freedBytes),
+                    new Adjustment.Reclaimed(key.part(), earlier + gainedBytes),
                     Optional.of(", which now uses " + (usedBytes >> 20) + "Mi"));
         }
         series.freedBytes = 0;

@@ -60,7 +60,6 @@ public record KernelMeter(CgroupReader cgroups, CgroupPath root, StateDir stateD
                     Math.max(0, memory.usage().value() - cacheBytes),
                     cacheBytes,
                     0,
-                    memory.refaults() + memory.majorFaults(),
                     memory.events().high() + memory.events().max());
         });
     }

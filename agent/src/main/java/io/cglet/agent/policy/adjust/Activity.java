@@ -13,7 +13,6 @@ import java.util.Map;
  *
  * @param throttled by its own CPU limits
  * @param heldBytes the memory that is not page cache
- * @param refaults pages that had to be read back, from files or swap
  * @param memoryLimitHits of its own {@code memory.high} and {@code memory.max}
  */
 public record Activity(
@@ -25,7 +24,6 @@ public record Activity(
         long heldBytes,
         long cacheBytes,
         long grownBytes,
-        long refaults,
         long memoryLimitHits) {
 
     /** Read and written. */
@@ -50,7 +48,6 @@ public record Activity(
                 heldBytes,
                 cacheBytes,
                 span.isZero() ? heldBytes - other.heldBytes : grownBytes - other.grownBytes,
-                Math.max(0, refaults - other.refaults),
                 Math.max(0, memoryLimitHits - other.memoryLimitHits));
     }
 

@@ -5,60 +5,94 @@ import io.cglet.cgroupfs.time.Moment;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
+import java.util.OptionalLong;
 
 /**
- * Decides how much memory to take from one container. The kernel frees what was used longest ago first, so the first
- * stall shows that the cold memory has gone. After that it tries again ever more rarely.
+ * Decides how much memory to take from one container, within a budget of stall.
+ *
+ * <p>A page that comes straight back is no sign that nothing is cold: the kernel takes pages in the order in which they
+ * became active, however often they are read since. So a round goes on until all the memory has had its turn for no gain.
  */
 public final class ReclaimPace {
     public static final Duration INTERVAL = Duration.ofSeconds(2);
 
-    private static final double STEP_SHARE = 0.02;
+    private static final double STEP_SHARE = 0.04;
     private static final long LEAST_STEP_BYTES = 1 << 20;
+    private static final long MOST_STEP_BYTES = 64 << 20;
     private static final long LEAST_LEFT_BYTES = 8 << 20;
-    private static final double STALLED_SHARE = 0.001;
-    private static final long PAGE_BYTES = 4096;
+
+    /** Of the time. After a step that costs more, the next waits until the average is back at this. */
+    private static final double STALL_BUDGET = 0.005;
+
+    private static final double MOST_DEBT_SECONDS = 0.25;
+    private static final Duration WARM_UP = Duration.ofSeconds(10);
     private static final Duration FIRST_PAUSE = Duration.ofSeconds(30);
     private static final Duration LONGEST_PAUSE = Duration.ofMinutes(30);
 
-    /** A workload may take a while to miss what was taken, so only this many good steps show that it had cold memory. */
-    private static final int CONVINCING_STEPS = 5;
+    /** A pause is at least this many times as long as the steps before it that gained nothing. */
+    private static final int PAUSE_PER_FUTILE_TIME = 10;
 
     private Duration pause = FIRST_PAUSE;
-    private int goodSteps;
     private Moment nextAt;
+
+    // Of the present round.
+    private OptionalLong startBytes = OptionalLong.empty();
+    private long lowestBytes;
+    private long takenSinceLowestBytes;
+    private Moment lowestAt;
+    private double debtSeconds;
+
+    /** What to do now: take some bytes, which may be none, or end the round, in which it has shrunk by that many. */
+    public record Step(long bytes, boolean endsRound) {}
 
     /** A container that has just started has nothing cold. */
     public ReclaimPace(Moment startedAt) {
-        nextAt = startedAt.plus(INTERVAL.multipliedBy(CONVINCING_STEPS));
+        nextAt = startedAt.plus(WARM_UP);
+        lowestAt = startedAt;
     }
 
-    /** When to take the reading that the next step is judged from. */
+    /** When to take the next reading. */
     public Moment nextAt() {
         return nextAt;
     }
 
     /**
-     * The bytes to reclaim now. After zero there is a pause.
+     * Decides the next step.
      *
-     * @param since what it did after the last step
-     * @param lastFreed whether that step freed anything, or there was none
+     * @param since what it did after the last one
+     * @param lastFreed whether that freed anything, or there was none
      */
-    public long step(Activity since, boolean lastFreed, Moment now) {
+    public Step step(Activity since, boolean lastFreed, Moment now) {
         long usedBytes = since.heldBytes() + since.cacheBytes();
-        long bytes = Math.max(LEAST_STEP_BYTES, (long) (STEP_SHARE * (double) usedBytes));
-        boolean stalls = since.share(since.stall(Pressure.Resource.MEMORY)) > STALLED_SHARE
-                || since.refaults() * PAGE_BYTES > bytes / 10;
-        if (stalls || !lastFreed || usedBytes - bytes < LEAST_LEFT_BYTES) {
-            pause = goodSteps >= CONVINCING_STEPS
-                    ? FIRST_PAUSE
-                    : Collections.min(List.of(pause.multipliedBy(2), LONGEST_PAUSE));
-            goodSteps = 0;
-            nextAt = now.plus(pause);
-            return 0;
+        long bytes = Math.min(MOST_STEP_BYTES, Math.max(LEAST_STEP_BYTES, (long) (STEP_SHARE * (double) usedBytes)));
+        if (startBytes.isEmpty() || usedBytes < lowestBytes - bytes / 2) {
+            startBytes = OptionalLong.of(startBytes.orElse(usedBytes));
+            lowestBytes = usedBytes;
+            lowestAt = now;
+            takenSinceLowestBytes = 0;
         }
-        goodSteps++;
+        double overBudget = since.share(since.stall(Pressure.Resource.MEMORY)) - STALL_BUDGET;
+        debtSeconds =
+                Math.max(0, debtSeconds + overBudget * (double) since.span().toMillis() / 1000);
+        if (!lastFreed
+                || debtSeconds > MOST_DEBT_SECONDS
+                || takenSinceLowestBytes > usedBytes
+                || usedBytes - bytes < LEAST_LEFT_BYTES) {
+            return endRound(Math.max(0, startBytes.getAsLong() - usedBytes), bytes, now);
+        }
         nextAt = now.plus(INTERVAL);
-        return bytes;
+        long taken = debtSeconds > 0 ? 0 : bytes;
+        takenSinceLowestBytes += taken;
+        return new Step(taken, false);
+    }
+
+    private Step endRound(long gainedBytes, long stepBytes, Moment now) {
+        pause = gainedBytes > 2 * stepBytes
+                ? FIRST_PAUSE
+                : Collections.min(List.of(pause.multipliedBy(2), LONGEST_PAUSE));
+        nextAt = now.plus(Collections.max(List.of(pause, now.since(lowestAt).multipliedBy(PAUSE_PER_FUTILE_TIME))));
+        startBytes = OptionalLong.empty();
+        debtSeconds = 0;
+        return new Step(gainedBytes, true);
     }
 }

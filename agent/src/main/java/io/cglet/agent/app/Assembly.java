@@ -360,6 +360,7 @@ final class Assembly {
                 : Optional.of(opened.add(new CriRuntime(
                         new CriHost(
                                 options.stateDir(),
+                                Path.of("/var/log"),
                                 Identity.current().isRoot(),
                                 processes,
                                 watcher,

@@ -122,6 +122,7 @@ final class Reloader {
                                 "containerRuntimeEndpoint", atStart.images().endpoint(), images.endpoint()),
                         report.untilRestart("cgroupDriver", atStart.images().systemdDriver(), images.systemdDriver()),
                         images.requestTimeout(),
+                        images.podLogsDir(),
                         images.dns(),
                         images.collection(),
                         images.allowedUnsafeSysctls(),

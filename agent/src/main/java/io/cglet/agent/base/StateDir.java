@@ -18,6 +18,9 @@ import java.util.Set;
 
 /** The folder that holds all that one agent keeps, and through which clients find that agent. */
 public record StateDir(Path path) {
+    /** The name of a file in a pod's log folder that holds the path of its agent's state folder. */
+    public static final String POINTER = ".cglet-state-dir";
+
     private static final Path SYSTEM_DEFAULT = Path.of("/var/lib/cglet");
 
     public StateDir {

@@ -1,5 +1,7 @@
 package io.cglet.agent.inspect;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.agent.base.Json;
@@ -70,14 +72,16 @@ final class PodRecords {
                 .findFirst();
     }
 
-    /** The runtime is told where a sandbox's logs go: FOLDER/sandboxes/UID/containers. */
+    /** The runtime is told where a sandbox's logs go: to a folder that names FOLDER, or to FOLDER/sandboxes/UID/containers. */
     private Optional<String> folderOfSandbox(CgroupPath pod) {
         if (!searched.add(pod.toString())) {
             return Optional.empty();
         }
         return cgroups.children(pod).stream()
                 .flatMap(child -> CgroupNames.containerId(child.name()).flatMap(runtimes::logFolder).stream())
-                .map(logs -> logs.replaceFirst("/sandboxes/[^/]+/containers$", ""))
+                .map(logs -> disk.bytes(disk.file(logs + "/" + StateDir.POINTER))
+                        .map(path -> new String(path, UTF_8))
+                        .orElse(logs.replaceFirst("/sandboxes/[^/]+/containers$", "")))
                 .findFirst();
     }
 

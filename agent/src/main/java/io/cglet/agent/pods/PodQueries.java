@@ -161,6 +161,7 @@ public final class PodQueries {
                 pids,
                 measured ? measure(entry) : Optional.empty(),
                 !deps.runtimeOf(entry).equals(deps.runtimes().host()),
+                entry.hasSandbox(),
                 fixedAddresses.isEmpty() ? entry.addresses : fixedAddresses,
                 deps.now());
     }

@@ -203,7 +203,7 @@ final class PodSync {
     boolean save(PodEntry entry, Moment now) {
         store.update(entry, state -> state.withPausedUntil(state.pausedUntil().filter(now::isBefore)));
         Optional<StatusReason> trouble = entry.cgroups().trouble();
-        store.update(entry, state -> PodConditions.withTransitions(state, trouble, now));
+        store.update(entry, state -> PodConditions.withTransitions(state, entry.hasSandbox(), trouble, now));
         if (entry.saved.equals(Optional.of(entry.state()))) {
             return true;
         }

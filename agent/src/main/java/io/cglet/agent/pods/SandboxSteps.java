@@ -129,6 +129,24 @@ record SandboxSteps(Dependencies deps, PodStore store, Managers managers) {
             }
 
             @Override
+            public void sandboxReady(Sandbox sandbox) {
+                store.mailboxOf(entry).execute(() -> {
+                    if (preparation.equals(entry.preparations.get(name))) {
+                        follow(entry, sandbox);
+                    }
+                });
+            }
+
+            @Override
+            public void ignores(String field) {
+                store.mailboxOf(entry).execute(() -> {
+                    if (entry.isFirstWarning(field)) {
+                        entry.warning("FieldsIgnored", "The container runtime ignores " + field);
+                    }
+                });
+            }
+
+            @Override
             public void waitingFor(String what) {
                 store.mailboxOf(entry).execute(() -> {
                     preparation.waitingFor = what;

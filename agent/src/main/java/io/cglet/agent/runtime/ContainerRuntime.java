@@ -35,6 +35,12 @@ public interface ContainerRuntime {
 
         /** For the container's status, until the next call. */
         void waitingFor(String what);
+
+        /** The pod has this sandbox, whatever becomes of the container's image. */
+        default void sandboxReady(Sandbox sandbox) {}
+
+        /** A field that the pod runs without, as it would under a kubelet, with the cause. */
+        default void ignores(String field) {}
     }
 
     /** The scheme of its container ids. */

@@ -103,7 +103,7 @@ final class DiskSurvey implements UsageSurvey {
 
     private long keptBy(Member member, Contents contents) throws IOException {
         PodStorage storage = context.deps().runtimes().of(member.pod()).storage(member.uid());
-        DiskUse inState = storage.inStateFolder()
+        DiskUse inState = storage.onStateDisk()
                 .plus(DiskUse.sum(context.emptyDirs().apply(member.uid()).values()));
         return (contents.state() ? amount(inState) : 0)
                 + (contents.images() ? amount(DiskUse.sum(storage.layers().values())) : 0);

@@ -29,7 +29,7 @@ final class StorageLimits {
 
     private record Use(PodStorage runtime, Map<String, DiskUse> emptyDirs) {
         long keptBytes() {
-            return runtime.inStateFolder()
+            return runtime.outsideLayers()
                     .plus(DiskUse.sum(runtime.layers().values()))
                     .plus(DiskUse.sum(emptyDirs.values()))
                     .bytes();

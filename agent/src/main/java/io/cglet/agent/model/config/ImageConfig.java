@@ -11,11 +11,13 @@ import java.util.Optional;
  *
  * @param endpoint the runtime's socket; empty to look in the usual places
  * @param systemdDriver whether {@code cgroupDriver} is {@code systemd}, which counts where the runtime names no driver
+ * @param podLogsDir empty for {@code /var/log/pods}
  */
 public record ImageConfig(
         Optional<Path> endpoint,
         boolean systemdDriver,
         Duration requestTimeout,
+        Optional<Path> podLogsDir,
         Dns dns,
         Collection collection,
         List<String> allowedUnsafeSysctls,
@@ -26,6 +28,7 @@ public record ImageConfig(
             Optional.empty(),
             false,
             Duration.ofMinutes(2),
+            Optional.empty(),
             new Dns(List.of(), "", Optional.empty()),
             new Collection(85, 80, Duration.ofMinutes(2), Duration.ZERO),
             List.of(),
@@ -59,6 +62,8 @@ public record ImageConfig(
                 endpoint(root.get("containerRuntimeEndpoint")),
                 driver.is("systemd"),
                 ConfigReader.durationOr(root.get("runtimeRequestTimeout"), LONGEST, DEFAULTS.requestTimeout),
+                ConfigReader.path(root.get("podLogsDir"), sourceName)
+                        .map(it -> it.toAbsolutePath().normalize()),
                 new Dns(
                         root.get("clusterDNS").items().stream()
                                 .filter(server -> NetworkFields.address(server).isPresent())

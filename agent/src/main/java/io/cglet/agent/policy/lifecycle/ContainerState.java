@@ -27,8 +27,11 @@ public record ContainerState(
     public static final ContainerState NEW = new ContainerState(
             0, Optional.empty(), Optional.empty(), Optional.empty(), BackOff.CLEAR, false, List.of());
 
+    /** A run counts once the runtime has answered, so that the count never falls, nor runs ahead of the pod's readiness. */
     public int restartCount() {
-        return Math.max(0, starts - 1);
+        boolean launching =
+                instance.filter(it -> it.stage() == Instance.Stage.LAUNCHING).isPresent();
+        return Math.max(0, starts - (launching ? 2 : 1));
     }
 
     /** Begins a run. The attempt is normally {@link #starts}; it is higher if the record of some runs was lost. */

@@ -33,9 +33,10 @@ public final class PodConditions {
     private PodConditions() {}
 
     /** Notes the time of each condition that has just changed. */
-    public static PodState withTransitions(PodState pod, Optional<StatusReason> trouble, Moment now) {
+    public static PodState withTransitions(
+            PodState pod, boolean hasSandbox, Optional<StatusReason> trouble, Moment now) {
         Map<String, PodState.Transition> transitions = new HashMap<>();
-        for (Condition condition : of(pod, trouble)) {
+        for (Condition condition : of(pod, hasSandbox, trouble)) {
             PodState.Transition before = pod.conditions().get(condition.type());
             boolean same = before != null && before.status() == condition.status();
             transitions.put(
@@ -54,10 +55,10 @@ public final class PodConditions {
                         .isPresent());
     }
 
-    static List<Condition> of(PodState pod, Optional<StatusReason> trouble) {
+    static List<Condition> of(PodState pod, boolean hasSandbox, Optional<StatusReason> trouble) {
         Condition containersReady = containersReady(pod);
         List<Condition> conditions = new ArrayList<>(List.of(
-                new Condition("PodReadyToStartContainers", PodPhases.holdsResources(pod), "", ""),
+                new Condition("PodReadyToStartContainers", hasSandbox && PodPhases.holdsResources(pod), "", ""),
                 initialized(pod),
                 ready(pod, containersReady),
                 containersReady,

@@ -68,7 +68,8 @@ public final class PodJson {
                         .filter(statusReason -> pod.allocation().isEmpty()))
                 .ifPresent(why -> status.put("reason", why.reason()).put("message", why.message()));
         ArrayNode conditions = status.putArray("conditions");
-        PodConditions.of(pod, view.trouble()).forEach(condition -> conditions.add(condition(condition, view)));
+        PodConditions.of(pod, view.hasSandbox(), view.trouble())
+                .forEach(condition -> conditions.add(condition(condition, view)));
         pod.allocation().ifPresent(allocation -> {
             status.put("startTime", ApiTime.format(allocation.startedAt()));
             putAddresses(status, "hostIP", List.of(node.address()));

@@ -29,6 +29,7 @@ public record PodView(
         Map<String, Integer> pids,
         Optional<Consumption> consumption,
         boolean fromImages,
+        boolean hasSandbox,
         List<String> addresses,
         Moment at) {
 

@@ -20,7 +20,7 @@ import java.util.TreeMap;
 record ContainerConfigs(
         CriHost host, Launch launch, CriPod.Ready ready, List<ContainerMount> volumes, ImageConfig settings) {
 
-    Cri.ContainerConfig build(CriFiles files) throws IOException {
+    Cri.ContainerConfig build(CriFiles files, RunLog log) throws IOException {
         ContainerId id = launch.id();
         Container spec = launch.spec();
         var invocation = launch.invocation();
@@ -42,7 +42,7 @@ record ContainerConfigs(
                 .putAllLabels(Labels.of(ready.context(), host.stateDir()))
                 .putLabels(Labels.CONTAINER, id.container())
                 .putAnnotations("io.kubernetes.container.restartCount", Integer.toString(id.attempt()))
-                .setLogPath(id.container() + "/" + files.log().getFileName())
+                .setLogPath(id.container() + "/" + log.current().getFileName())
                 .setStdin(spec.stdin())
                 .setStdinOnce(spec.stdinOnce())
                 .setTty(spec.tty())

@@ -11,18 +11,21 @@ import java.nio.file.Path;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
-import java.util.regex.Pattern;
 
 /**
- * The files of one run, in {@code <pod uid>/containers/<name>/}: the record {@code <attempt>.json}, the log
- * {@code <attempt>.log}, its rotated parts {@code <attempt>.log.<number>}, and {@code <attempt>.message}.
+ * The files of one run, in {@code <pod uid>/containers/<name>/}: the record {@code <attempt>.json} and the
+ * termination message {@code <attempt>.message}. {@link PodLogs} knows where its log is.
  */
 record CriFiles(Path folder, int attempt) implements AttemptFiles {
-    private static final Pattern ROTATED = Pattern.compile("log\\.(\\d{1,18})");
-
     /** What the runtime keeps in a pod's folder, which it shares with the pod's volumes. */
-    static final List<String> OWN =
-            List.of("containers", "hosts", "resolv.conf", "sandbox.json", "sandbox.json.new", "sandbox.json.damaged");
+    static final List<String> OWN = List.of(
+            "containers",
+            PodLogs.RECORD,
+            "hosts",
+            "resolv.conf",
+            "sandbox.json",
+            "sandbox.json.new",
+            "sandbox.json.damaged");
 
     static List<String> podUids(StateDir stateDir) throws IOException {
         return Folders.list(stateDir.sandboxes()).stream()
@@ -54,21 +57,5 @@ record CriFiles(Path folder, int attempt) implements AttemptFiles {
                 .filter(name -> name.group(2).equals("json"))
                 .map(name -> new CriFiles(folder, Integer.parseInt(name.group(1))))
                 .max(Comparator.comparingInt(CriFiles::attempt));
-    }
-
-    Path log() {
-        return file("log");
-    }
-
-    Path rotated(long number) {
-        return file("log." + number);
-    }
-
-    /** Oldest first. */
-    List<Long> rotations() throws IOException {
-        return suffixes(ROTATED)
-                .map(name -> Long.valueOf(name.group(1)))
-                .sorted()
-                .toList();
     }
 }

@@ -2,6 +2,7 @@ package io.cglet.agent.runtime.cri;
 
 import io.cglet.agent.base.Json;
 import io.cglet.agent.base.StateDir;
+import io.cglet.agent.model.config.ImageConfig;
 import io.cglet.agent.report.events.EventLog;
 import io.cglet.agent.report.events.Subject;
 import io.cglet.agent.runtime.ContainerId;
@@ -16,6 +17,7 @@ import io.cglet.cgroupfs.stats.CgroupReader;
 import io.cglet.cgroupfs.time.Clock;
 import io.cglet.cgroupfs.watch.Watcher;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
@@ -26,10 +28,12 @@ import java.util.concurrent.Executor;
 /**
  * What the runtime for images works with.
  *
+ * @param varLog the machine's {@code /var/log}
  * @param workers for the short blocking steps between calls to the container runtime
  */
 public record CriHost(
         StateDir stateDir,
+        Path varLog,
         boolean isRoot,
         Processes processes,
         Watcher watcher,
@@ -39,6 +43,14 @@ public record CriHost(
         Clock clock,
         Executor workers,
         EventLog events) {
+
+    PodLogs logsOf(String podUid) {
+        return new PodLogs(stateDir, varLog.resolve("containers"), podUid);
+    }
+
+    Path podLogsDir(ImageConfig settings) {
+        return settings.podLogsDir().orElse(varLog.resolve("pods"));
+    }
 
     void warn(String message) {
         events.stateWarning(message);

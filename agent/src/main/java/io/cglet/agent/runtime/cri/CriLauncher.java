@@ -47,10 +47,11 @@ record CriLauncher(CriHost host, CriClient client, CriRuns runs, CriPod pod, Lau
         try {
             CriFiles files = CriFiles.of(host.stateDir(), launch.id());
             files.prepare();
+            logs().prepare(launch.id());
             Modes.set(Files.createFile(files.message()), 0666); // the container may be any user
             List<ContainerMount> mounts = host.mounts()
                     .open(ready.context(), launch.spec(), launch.invocation().env());
-            return new ContainerConfigs(host, launch, ready, mounts, settings).build(files);
+            return new ContainerConfigs(host, launch, ready, mounts, settings).build(files, logs().of(launch.id()));
         } catch (IOException e) {
             throw new NotReady("CreateContainerConfigError", Failures.describe(e));
         }
@@ -97,7 +98,24 @@ record CriLauncher(CriHost host, CriClient client, CriRuns runs, CriPod pod, Lau
         return launch.placement().hold(ids).thenApplyAsync(held -> begin(record), host.workers());
     }
 
+    private PodLogs logs() {
+        return host.logsOf(launch.id().podUid());
+    }
+
+    /** Before the start, so that no crash of the agent leaves a container running without it. */
+    private void linkLog(CriRunRecord record) {
+        try {
+            logs().link(record.id(), record.criId());
+        } catch (IOException e) {
+            host.warn(
+                    record.id(),
+                    "Degraded",
+                    "Log shippers may miss its log, which cannot be linked: " + Failures.describe(e));
+        }
+    }
+
     private CriRun begin(CriRunRecord record) {
+        linkLog(record);
         try {
             return runs.begin(record);
         } catch (IOException e) {

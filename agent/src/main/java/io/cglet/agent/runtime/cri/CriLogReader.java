@@ -34,12 +34,12 @@ final class CriLogReader {
         void take(String time, boolean endsLine, String text) throws IOException;
     }
 
-    private final CriFiles files;
+    private final RunLog files;
     private final LogQuery query;
     private long linesToSkip;
     private boolean withinLine;
 
-    CriLogReader(CriFiles files, LogQuery query) {
+    CriLogReader(RunLog files, LogQuery query) {
         this.files = files;
         this.query = query;
     }
@@ -60,8 +60,8 @@ final class CriLogReader {
     private SortedMap<Long, Path> segments() throws IOException {
         SortedMap<Long, Path> segments = new TreeMap<>();
         files.rotations().forEach(number -> segments.put(number, files.rotated(number)));
-        if (Files.exists(files.log())) {
-            segments.put(segments.isEmpty() ? 1 : segments.lastKey() + 1, files.log());
+        if (Files.exists(files.current())) {
+            segments.put(segments.isEmpty() ? 1 : segments.lastKey() + 1, files.current());
         }
         return segments;
     }

@@ -111,14 +111,19 @@ final class CriPod {
         OptionalLong users = !context.pod().spec().namespaces().hostUsers()
                 ? OptionalLong.of(freeUserRange.getAsLong())
                 : OptionalLong.empty();
-        IntFunction<Cri.PodSandboxConfig> config =
-                attempt -> Io.get(() -> new SandboxConfigs(context, host.stateDir(), settings, users).of(attempt));
+        PodLogs logs = host.logsOf(uid);
+        IntFunction<Cri.PodSandboxConfig> config = attempt ->
+                Io.get(() -> new SandboxConfigs(context, host.stateDir(), settings, logs.folder(), users).of(attempt));
         return sandbox()
                 .filter(it -> !it.lost().isDone())
                 .map(CompletableFuture::completedFuture)
                 .orElseGet(() -> {
                     ready.clear();
-                    return sandbox.replace(context, config);
+                    return sandbox.replace(context, attempt -> {
+                        Io.run(() -> logs.placeIn(
+                                host.podLogsDir(settings), context.pod().key()));
+                        return config.apply(attempt);
+                    });
                 })
                 .thenApply(made -> new Placed(
                         made,

@@ -184,8 +184,7 @@ final class CriRun implements Run {
     private End exitOf(Cri.ContainerStatus status) {
         CriTerminationMessage message = status.getMessage().isEmpty()
                 ? CriTerminationMessage.read(
-                        CriFiles.of(host.stateDir(), record.id()),
-                        status.getExitCode() != 0 && record.messageFallsBackToLog())
+                        host, record.id(), status.getExitCode() != 0 && record.messageFallsBackToLog())
                 : new CriTerminationMessage(status.getMessage(), true);
         return new End(
                 status.getReason().equals("Unknown") || status.getExitCode() < 0
@@ -276,10 +275,15 @@ final class CriRun implements Run {
         return List.of();
     }
 
-    /** The loop keeps the grace period, so the runtime is given one that never ends. Only it knows the image's own signal. */
+    /**
+     * The loop keeps the grace period, so the runtime is given one that never ends. Only it knows the image's own signal.
+     * The manifest's is sent directly, since an older runtime would send the image's in its place.
+     */
     @Override
     public void signal(Signal signal) throws IOException {
-        if (!signal.equals(Signal.KILL) && client.isConnected()) {
+        boolean direct = signal.equals(Signal.KILL)
+                || (record.hasStopSignal() && record.main().isPresent());
+        if (!direct && client.isConnected()) {
             var unused = stop(Integer.MAX_VALUE).whenComplete((stopped, failure) -> {
                 // A runtime that fell silent has most likely sent the signal, and a second one hurries many programs.
                 if (failure != null && !CriClient.isUnanswered(failure) && pid().isPresent()) {

@@ -19,6 +19,7 @@ import java.util.stream.Stream;
 /**
  * What the next agent needs to take over a run. Stored as it stands, from before the container starts.
  *
+ * @param hasStopSignal whether the manifest names the signal that stops it
  * @param resources what the runtime was last told, if that is known
  * @param quadraticWeight whether the runtime has been seen to turn shares into a weight by the quadratic curve
  * @param main known once it has started
@@ -33,6 +34,7 @@ record CriRunRecord(
         String podCgroup,
         String address,
         boolean messageFallsBackToLog,
+        boolean hasStopSignal,
         Optional<ContainerResources> resources,
         boolean quadraticWeight,
         Optional<ProcessId> main,
@@ -42,10 +44,8 @@ record CriRunRecord(
     /** With nothing of what only the runtime can tell. */
     static CriRunRecord of(
             PodContext pod, ContainerId id, String revision, RuntimeIds ids, String bootId, Moment startedAt) {
-        boolean fallsBack = pod.pod()
-                .spec()
-                .container(id.container())
-                .filter(it ->
+        Optional<Container> spec = pod.pod().spec().container(id.container());
+        boolean fallsBack = spec.filter(it ->
                         it.terminationMessagePolicy() == Container.TerminationMessagePolicy.FALLBACK_TO_LOGS_ON_ERROR)
                 .isPresent();
         return new CriRunRecord(
@@ -57,6 +57,7 @@ record CriRunRecord(
                 pod.cgroup().toString(),
                 pod.node().address(),
                 fallsBack,
+                spec.flatMap(it -> it.lifecycle().stopSignal()).isPresent(),
                 Optional.empty(),
                 false,
                 Optional.empty(),
@@ -122,6 +123,7 @@ record CriRunRecord(
                 podCgroup,
                 address,
                 messageFallsBackToLog,
+                hasStopSignal,
                 resources,
                 quadraticWeight,
                 main,

@@ -138,26 +138,30 @@ final class CriRuns {
     CompletableFuture<Void> rotateLogs(NodeConfig.ContainerLogs limits) {
         List<CompletableFuture<?>> reopened = new ArrayList<>();
         for (CriRunRecord run : live.values()) {
-            CriFiles files = CriFiles.of(host.stateDir(), run.id());
-            File log = files.log().toFile();
-            if (log.length() >= limits.maxBytes()) {
-                try {
-                    rotate(files, limits.maxFiles());
-                } catch (IOException e) {
-                    reopened.add(CompletableFuture.failedFuture(e)); // the other logs go on
-                }
-            }
-            if (log.exists()) {
-                adopted.remove(run.id());
-            } else {
-                reopened.add(reopen(run, files, limits));
+            try {
+                reopened.add(rotateLog(run, limits));
+            } catch (IOException e) {
+                reopened.add(CompletableFuture.failedFuture(e)); // the other logs go on
             }
         }
         return CompletableFuture.allOf(reopened.toArray(CompletableFuture<?>[]::new));
     }
 
+    private CompletableFuture<?> rotateLog(CriRunRecord run, NodeConfig.ContainerLogs limits) throws IOException {
+        RunLog files = host.logsOf(run.id().podUid()).of(run.id());
+        File log = files.current().toFile();
+        if (log.length() >= limits.maxBytes()) {
+            rotate(files, limits.maxFiles());
+        }
+        if (!log.exists()) {
+            return reopen(run, files, limits);
+        }
+        adopted.remove(run.id());
+        return CompletableFuture.completedFuture(null);
+    }
+
     /** It is no trouble if the container has just ended. Any failure is tried again at the next check. */
-    private CompletableFuture<?> reopen(CriRunRecord run, CriFiles files, NodeConfig.ContainerLogs limits) {
+    private CompletableFuture<?> reopen(CriRunRecord run, RunLog files, NodeConfig.ContainerLogs limits) {
         var request = Cri.ReopenContainerLogRequest.newBuilder().setContainerId(run.criId());
         return client.call(Calls.REOPEN_LOG, request.build()).handle((done, failure) -> {
             if (failure == null && adopted.remove(run.id())) {
@@ -171,16 +175,16 @@ final class CriRuns {
         });
     }
 
-    private static void rotate(CriFiles files, int maxFiles) throws IOException {
+    private static void rotate(RunLog files, int maxFiles) throws IOException {
         List<Long> older = files.rotations();
-        Files.move(files.log(), files.rotated(older.isEmpty() ? 1 : older.get(older.size() - 1) + 1));
+        Files.move(files.current(), files.rotated(older.isEmpty() ? 1 : older.get(older.size() - 1) + 1));
         for (long number : older.subList(0, Math.max(0, older.size() - (maxFiles - 2)))) {
             Files.deleteIfExists(files.rotated(number));
         }
     }
 
     /** If the newest rotated part is too large by itself, leaves only the whole lines at its end. Needs no free space. */
-    private static void trim(CriFiles files, long keptBytes) throws IOException {
+    private static void trim(RunLog files, long keptBytes) throws IOException {
         List<Long> parts = files.rotations();
         if (parts.isEmpty() || Files.size(files.rotated(parts.get(parts.size() - 1))) <= keptBytes) {
             return;

@@ -34,6 +34,7 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.net.URI;
 import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -130,7 +131,8 @@ public final class CriRuntime implements ContainerRuntime, ImageService, Streami
     private CompletableFuture<Void> collect(Connection cri) {
         return cri.health
                 .require()
-                .thenCompose(facts -> CriSandbox.removeOrphans(host, cri.client, pods::containsKey))
+                .thenCompose(facts ->
+                        CriSandbox.removeOrphans(host, cri.client, host.podLogsDir(images()), pods::containsKey))
                 .thenCompose(done -> cri.collector.collect(
                         images().collection(),
                         namedImages,
@@ -191,11 +193,12 @@ public final class CriRuntime implements ContainerRuntime, ImageService, Streami
     private CompletableFuture<Sandbox> prepare(
             Connection cri, PodContext context, Container container, Progress progress, CompletableFuture<?> wanted) {
         return cri.health.require().thenCompose(facts -> {
-            FeatureChecks.require(context, facts);
+            FeatureChecks.require(context, facts).forEach(progress::ignores);
             CriPod pod = pods.computeIfAbsent(context.uid(), uid -> new CriPod(host, cri.client, uid));
             // The pod is known by now, so either its end finds work to wait for, or this finds that it has ended.
             return pod.ensureSandbox(context, images(), () -> userRange(pod), wanted)
                     .thenCompose(placed -> {
+                        progress.sandboxReady(placed.sandbox());
                         CriPod.Puller puller = (image, policy) -> cri.puller.ensure(
                                 new ImagePuller.Request(image, policy, context, placed.config(), progress, wanted));
                         return pod.ensureImages(context, container, placed, facts, puller)
@@ -293,21 +296,36 @@ public final class CriRuntime implements ContainerRuntime, ImageService, Streami
 
     @Override
     public void copyLog(ContainerId id, LogQuery query, BooleanSupplier follow, OutputStream out) throws IOException {
-        new CriLogReader(CriFiles.of(host.stateDir(), id), query).copy(follow, out);
+        new CriLogReader(host.logsOf(id.podUid()).of(id), query).copy(follow, out);
     }
 
     @Override
     public PodStorage storage(String podUid) throws IOException {
         Map<String, Bytes> logs = new HashMap<>();
         Map<String, DiskUse> layers = new HashMap<>();
+        PodLogs podLogs = host.logsOf(podUid);
+        long elsewhere = 0;
         for (Path container : Folders.list(CriFiles.containers(host.stateDir(), podUid))) {
             String name = String.valueOf(container.getFileName());
-            logs.put(name, new Bytes(DiskUse.of(container).bytes())); // with the termination log
+            Path logFolder = podLogs.folder().resolve(name);
+            long logBytes =
+                    podLogs.isInStateFolder() ? 0 : DiskUse.of(logFolder).bytes();
+            logs.put(name, new Bytes(logBytes + DiskUse.of(container).bytes())); // with the termination log
+            elsewhere += logBytes == 0 || isOnStateDisk(logFolder) ? 0 : logBytes;
             if (isReady()) {
                 layers.put(name, Futures.get(connected().runs.writableLayer(podUid, name)));
             }
         }
-        return new PodStorage(logs, layers, DiskUse.of(CriFiles.hosts(host.stateDir(), podUid)));
+        return new PodStorage(logs, layers, DiskUse.of(CriFiles.hosts(host.stateDir(), podUid)), new Bytes(elsewhere));
+    }
+
+    private boolean isOnStateDisk(Path folder) throws IOException {
+        try {
+            return Files.getAttribute(folder, "unix:dev")
+                    .equals(Files.getAttribute(host.stateDir().path(), "unix:dev"));
+        } catch (NoSuchFileException justRemoved) {
+            return false;
+        }
     }
 
     @Override
@@ -330,6 +348,7 @@ public final class CriRuntime implements ContainerRuntime, ImageService, Streami
                 return null;
             });
         } else if (pod != null) {
+            host.logsOf(uid).remove();
             Folders.removeFromShared(host.stateDir().sandboxes().resolve(uid), CriFiles.OWN);
             pods.remove(uid);
             connected().puller.forget(uid);
@@ -338,6 +357,7 @@ public final class CriRuntime implements ContainerRuntime, ImageService, Streami
 
     @Override
     public void forgetContainer(String podUid, String container) throws IOException {
+        host.logsOf(podUid).removeContainer(container);
         Folders.remove(CriFiles.containers(host.stateDir(), podUid).resolve(container));
     }
 

@@ -3,6 +3,7 @@ package io.cglet.agent.runtime.cri;
 import io.cglet.agent.base.Failures;
 import io.cglet.agent.base.Io;
 import io.cglet.agent.base.StoredFiles;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.runtime.NotReady;
 import io.cglet.agent.runtime.PodContext;
 import io.cglet.agent.runtime.Sandbox;
@@ -116,6 +117,7 @@ final class CriSandbox {
         return client.call(Calls.SANDBOX_STATUS, request.setVerbose(true).build());
     }
 
+    /** Asks for the configuration once the old sandbox and its containers are gone. */
     CompletableFuture<Sandbox> replace(PodContext context, IntFunction<Cri.PodSandboxConfig> config) {
         sandbox = Optional.empty();
         // The runtime may still hold the name of a sandbox that it was told to give up.
@@ -181,13 +183,22 @@ final class CriSandbox {
         return list(host, client, Map.of(Labels.POD_UID, uid));
     }
 
-    /** Those of pods whose folders are gone, which nothing else would find. */
-    static CompletableFuture<Void> removeOrphans(CriHost host, CriClient client, Predicate<String> isKnownPod) {
+    /** Those of pods whose folders are gone, which nothing else would find, and their logs. */
+    static CompletableFuture<Void> removeOrphans(
+            CriHost host, CriClient client, Path podLogsDir, Predicate<String> isKnownPod) {
         return list(host, client, Map.of())
                 .thenApply(own -> own.stream()
                         .filter(it -> !isKnownPod.test(it.getMetadata().getUid()))
                         .toList())
-                .thenCompose(orphans -> Io.inSequence(orphans, it -> remove(client, it.getId())));
+                .thenCompose(orphans -> Io.inSequence(
+                        orphans,
+                        it -> remove(client, it.getId())
+                                .thenRun(() -> removeLogs(host, podLogsDir, it.getMetadata()))));
+    }
+
+    private static void removeLogs(CriHost host, Path podLogsDir, Cri.PodSandboxMetadata pod) {
+        NamespacedName key = new NamespacedName(pod.getNamespace(), pod.getName());
+        Io.run(() -> host.logsOf(pod.getUid()).removeUnrecorded(podLogsDir, key));
     }
 
     /** With its containers and its addresses. */

@@ -44,7 +44,7 @@ public final class CriSupport {
             if (bits < 1000 || bits > 1_000_000_000_000_000L) {
                 findings.refuse(key, "must be from 1k to 1P bits a second");
             } else if (pod.spec().hostNetwork() && pod.metadata().annotations().containsKey(key)) {
-                findings.refuse(key, "a pod with hostNetwork has no interface of its own to limit");
+                findings.notice(key, "a pod with hostNetwork has no interface of its own to limit");
             }
         } catch (IllegalArgumentException e) {
             findings.refuse(key, "must be bits a second, such as 10M");

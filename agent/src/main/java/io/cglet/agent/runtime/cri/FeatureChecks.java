@@ -22,12 +22,14 @@ import java.util.stream.Stream;
 final class FeatureChecks {
     private final RuntimeFacts facts;
     private final List<String> lacks = new ArrayList<>();
+    private final List<String> ignored = new ArrayList<>();
 
     private FeatureChecks(RuntimeFacts facts) {
         this.facts = facts;
     }
 
-    static void require(PodContext context, RuntimeFacts facts) {
+    /** Returns the fields that the pod can start without, each with the cause. */
+    static List<String> require(PodContext context, RuntimeFacts facts) {
         Pod pod = context.pod();
         Optional<String> noNetwork =
                 facts.lack("NetworkReady").filter(any -> !pod.spec().hostNetwork());
@@ -47,6 +49,7 @@ final class FeatureChecks {
             throw new NotReady(
                     "CannotEnforce", "CannotEnforce", String.join("; ", checks.lacks), Duration.ofSeconds(30));
         }
+        return checks.ignored;
     }
 
     private void versions(PodContext context) {
@@ -78,26 +81,31 @@ final class FeatureChecks {
         if (part && !facts.isAtLeast("2.2", "1.33")) {
             lack("a subPath of an image volume", "containerd 2.2 or CRI-O 1.33");
         }
-        if (spec.allContainers().stream()
-                        .anyMatch(it -> it.lifecycle().stopSignal().isPresent())
-                && !facts.isAtLeast("2.3", "1.33")) {
-            lack("lifecycle.stopSignal", "containerd 2.3 or CRI-O 1.33");
-        }
     }
 
     private void lack(String feature, String versions) {
         lacks.add(feature + " needs " + versions + ", and this is " + facts);
     }
 
+    /** A cluster's network, such as Cilium, may read these from the API server, and then has no such plugin. */
+    private void lackPlugin(Pod pod, String field, String plugin) {
+        if (pod.clusterUid().isPresent()) {
+            ignored.add(field + " (it has no CNI plugin " + plugin + "; the cluster's network may act on it instead)");
+        } else {
+            lacks.add(field + " needs the CNI plugin " + plugin);
+        }
+    }
+
     private void machine(Pod pod) {
         if (!pod.spec().hostNetwork()
                 && !pod.spec().scheduling().hostPorts().isEmpty()
                 && !facts.mayOffer("portMappings")) {
-            lacks.add("hostPort needs the CNI plugin portmap, with the capability portMappings");
+            lackPlugin(pod, "hostPort", "portmap, with the capability portMappings");
         }
-        if (PodAnnotations.BANDWIDTH.stream().anyMatch(pod.metadata().annotations()::containsKey)
+        if (!pod.spec().hostNetwork()
+                && PodAnnotations.BANDWIDTH.stream().anyMatch(pod.metadata().annotations()::containsKey)
                 && !facts.mayOffer("bandwidth")) {
-            lacks.add("a bandwidth annotation needs the CNI plugin bandwidth, with the capability of that name");
+            lackPlugin(pod, "a bandwidth annotation", "bandwidth, with the capability of that name");
         }
         // The type spc_t asks for no confinement, which is what a machine without SELinux gives.
         boolean labelled = Stream.concat(
@@ -109,7 +117,7 @@ final class FeatureChecks {
                 && !facts.detail("config")
                         .path("enableSelinux")
                         .asBoolean(Files.exists(Path.of("/sys/fs/selinux/enforce")))) {
-            lacks.add("seLinuxOptions needs SELinux, which " + facts.name() + " does not use here");
+            ignored.add("seLinuxOptions (" + facts.name() + " does not use SELinux here)");
         }
     }
 }

@@ -23,6 +23,14 @@ import java.util.Optional;
 record PodNames(PodContext context) {
     private static final int MAX_LABEL = 63;
     private static final int MAX_HOST_NAME = 64;
+    private static final String LOCAL_NAMES = """
+            127.0.0.1\tlocalhost
+            ::1\tlocalhost ip6-localhost ip6-loopback
+            fe00::0\tip6-localnet
+            fe00::0\tip6-mcastprefix
+            fe00::1\tip6-allnodes
+            fe00::2\tip6-allrouters
+            """;
 
     private Pod pod() {
         return context.pod();
@@ -104,20 +112,25 @@ record PodNames(PodContext context) {
 
     /** Once for a sandbox, since its containers may add to it. */
     private void createHosts(Path file, List<String> addresses) throws IOException {
+        // Images and Kubernetes' own tests tell by the kubelet's line that the file is the pod's. The first release had
+        // none.
+        String kubelets =
+                "# Kubernetes-managed hosts file" + (pod().spec().hostNetwork() ? " (host network)" : "") + ".\n";
         String heading = "# Made by cglet for "
                 + (addresses.isEmpty() ? "the machine's network" : String.join(", ", addresses)) + ".\n";
-        if (startsWith(file, heading)) {
+        if (startsWith(file, kubelets + heading) || startsWith(file, heading)) {
             return;
         }
-        StringBuilder text = new StringBuilder(heading);
+        StringBuilder text = new StringBuilder(kubelets + heading);
         if (pod().spec().hostNetwork()) {
             text.append(Files.readString(NameFiles.HOSTS, ISO_8859_1)).append('\n');
         } else {
-            text.append("127.0.0.1\tlocalhost\n::1\tlocalhost ip6-localhost ip6-loopback\n");
+            text.append(LOCAL_NAMES);
             addresses.forEach(address ->
                     text.append(address + "\t" + fullName().map(it -> it + "\t").orElse("") + shortName() + "\n"));
         }
-        NameFiles.write(file, text + NameFiles.aliases(pod()));
+        String aliases = NameFiles.aliases(pod());
+        NameFiles.write(file, text + (aliases.isEmpty() ? "" : "\n# Entries added by HostAliases.\n" + aliases));
     }
 
     private static boolean startsWith(Path file, String heading) throws IOException {

@@ -6,10 +6,12 @@ import io.cglet.agent.model.config.ImageConfig;
 import io.cglet.agent.runtime.PodContext;
 import io.cglet.wire.Cri;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.OptionalLong;
 
 /** A pod as CRI's description of a sandbox. */
-record SandboxConfigs(PodContext context, StateDir stateDir, ImageConfig settings, OptionalLong userRange) {
+record SandboxConfigs(
+        PodContext context, StateDir stateDir, ImageConfig settings, Path logFolder, OptionalLong userRange) {
     Cri.PodSandboxConfig of(int attempt) throws IOException {
         Pod pod = context.pod();
 
@@ -22,7 +24,7 @@ record SandboxConfigs(PodContext context, StateDir stateDir, ImageConfig setting
                         .setAttempt(attempt))
                 .setHostname(names.hostName())
                 .setDns(names.resolver())
-                .setLogFolder(CriFiles.containers(stateDir, context.uid()).toString())
+                .setLogFolder(logFolder.toString())
                 .putAllLabels(pod.metadata().labels())
                 .putAllLabels(Labels.of(context, stateDir))
                 .putAllAnnotations(pod.metadata().annotations())

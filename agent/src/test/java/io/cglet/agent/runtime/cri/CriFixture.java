@@ -93,6 +93,7 @@ abstract class CriFixture {
         runtime = new CriRuntime(
                 new CriHost(
                         new StateDir(folder),
+                        folder.resolve("var/log"),
                         true,
                         new Processes(watcher),
                         watcher,

@@ -30,7 +30,7 @@ class CriLogReaderTest {
 
     private String read(LogQuery query, BooleanSupplier follow) throws IOException {
         ByteArrayOutputStream out = new ByteArrayOutputStream();
-        new CriLogReader(new CriFiles(folder, 0), query).copy(follow, out);
+        new CriLogReader(new RunLog(folder, 0), query).copy(follow, out);
         return out.toString(UTF_8);
     }
 

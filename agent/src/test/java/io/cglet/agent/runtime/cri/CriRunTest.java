@@ -185,12 +185,14 @@ class CriRunTest extends CriFixture {
 
     @Test
     void aLogThatGrewWhileTheAgentWasAwayIsCutToItsNewestLines() throws Exception {
-        CriFiles files = files(run(ofImage("app:1", "")).id());
+        PodContext pod = ofImage("app:1", "");
+        run(pod);
+        RunLog files = new RunLog(folder.resolve("var/log/pods/default_web_" + pod.uid() + "/app"), 0);
         List<String> lines = IntStream.range(0, 20_000)
                 .mapToObj(n -> "2026-01-01T00:00:00Z stdout F " + n)
                 .toList();
         start("containerLogMaxSize: 16Ki");
-        Files.write(files.log(), lines);
+        Files.write(files.current(), lines);
 
         var unused = runtime.recover().get(0).watch();
 

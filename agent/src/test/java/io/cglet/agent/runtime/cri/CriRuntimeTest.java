@@ -85,7 +85,6 @@ class CriRuntimeTest extends CriFixture {
                         "Strict needs containerd 2.0",
                         "Enabled needs containerd 2.0",
                         "image volume needs containerd 2.1",
-                        "stopSignal needs containerd 2.3",
                         "this is containerd 1.6.20~ds1");
         assertThat(cri.sandboxes).isEmpty();
     }
@@ -217,10 +216,10 @@ class CriRuntimeTest extends CriFixture {
         byte[] megabyte = new byte[1 << 20];
         new Random(1).nextBytes(megabyte);
         Files.write(CriFiles.hosts(new StateDir(folder), pod.uid()), megabyte);
-        assertThat(runtime.storage(pod.uid()).inStateFolder().bytes()).isBetween(1L << 20, 1100L << 10);
+        assertThat(runtime.storage(pod.uid()).outsideLayers().bytes()).isBetween(1L << 20, 1100L << 10);
 
         runtime.stopSandbox(pod.uid()).join();
-        assertThat(runtime.storage(pod.uid()).inStateFolder().bytes()).isZero();
+        assertThat(runtime.storage(pod.uid()).outsideLayers().bytes()).isZero();
     }
 
     private static PodContext withValues(PodContext pod, String value, String... configMaps) {

@@ -359,13 +359,22 @@ public final class PodStore {
     }
 
     public NodeInfo emptyNode() {
-        return new NodeInfo(policy.config(), policy.capacity(), Policies.NONE);
+        return new NodeInfo(
+                policy.config(),
+                policy.capacity(),
+                Policies.NONE,
+                sources.clusterNode().extendedResources());
     }
 
     public AdmitHandlers admitHandlers() {
         String architecture = policy.capacity().hardware().architecture();
         return new AdmitHandlers(
-                policy.config(), policy.name(), architecture, sources.local().policies(), pressure.holding());
+                policy.config(),
+                policy.name(),
+                architecture,
+                sources.local().policies(),
+                pressure.holding(),
+                sources.clusterNode());
     }
 
     /** Tells the runtime its settings, and which images to keep. */

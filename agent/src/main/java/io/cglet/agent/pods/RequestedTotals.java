@@ -10,6 +10,7 @@ import io.cglet.agent.policy.resources.QosClass;
 import io.cglet.agent.policy.resources.TierPlan;
 import io.cglet.agent.policy.resources.Totals;
 import java.util.List;
+import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.TreeMap;
@@ -26,12 +27,23 @@ public final class RequestedTotals {
     private NodeInfo node;
 
     /** What the pods were counted under. */
-    private record Rules(NodePolicy node, Policies namespaces) {}
+    private record Rules(NodePolicy node, Policies namespaces, Map<String, Long> announced) {
+        static Rules of(PodStore store) {
+            return new Rules(
+                    store.policy(),
+                    store.sources.local().policies(),
+                    store.sources.clusterNode().extendedResources());
+        }
+
+        NodeInfo emptyNode() {
+            return new NodeInfo(node.config(), node.capacity(), namespaces, announced);
+        }
+    }
 
     RequestedTotals(PodStore store) {
         this.store = store;
-        rules = new Rules(store.policy(), store.sources.local().policies());
-        node = new NodeInfo(rules.node().config(), rules.node().capacity(), rules.namespaces());
+        rules = Rules.of(store);
+        node = rules.emptyNode();
         podInfos = store.index(
                 entry -> entry.holdsResources() ? Optional.of(entry.podInfo()) : Optional.empty(), this::count);
     }
@@ -52,11 +64,10 @@ public final class RequestedTotals {
 
     private void refresh() {
         podInfos.refresh();
-        Rules inForce = new Rules(store.policy(), store.sources.local().policies());
+        Rules inForce = Rules.of(store);
         if (!inForce.equals(rules)) {
             rules = inForce;
-            node = new NodeInfo(rules.node().config(), rules.node().capacity(), rules.namespaces())
-                    .with(podInfos.values());
+            node = rules.emptyNode().with(podInfos.values());
         }
     }
 

@@ -31,7 +31,8 @@ record SourceUpdates(
                 || policiesChanged
                 || !snapshot.undecided().equals(before.snapshot().undecided())
                 || !snapshot.terminating().equals(before.snapshot().terminating());
-        store.admissionDue |= policiesChanged;
+        store.admissionDue |=
+                policiesChanged || !snapshot.node().equals(before.snapshot().node());
         store.configureImages();
         if (snapshot.kind().isScheduled()) {
             after.pods().replaceAll(snapshot.workloads());

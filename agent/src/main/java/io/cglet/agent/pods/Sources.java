@@ -1,5 +1,6 @@
 package io.cglet.agent.pods;
 
+import io.cglet.agent.model.api.ClusterNode;
 import io.cglet.agent.model.api.ConfigObjects;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.RuntimeClass;
@@ -32,6 +33,11 @@ final class Sources {
     /** Its policies are the ones that the node enforces. An API server enforces its own. */
     SourceSnapshot local() {
         return of(SourceKind.LOCAL).snapshot();
+    }
+
+    ClusterNode clusterNode() {
+        SourceState cluster = heardFrom.get(SourceKind.API_SERVER);
+        return cluster == null ? ClusterNode.NONE : cluster.snapshot().node();
     }
 
     ConfigObjects objectsOf(Pod pod) {

@@ -29,6 +29,9 @@ public final class VolumeSupport {
             return Optional.of(
                     ": cglet has no CSI drivers and mounts no network storage; mount it on the machine and use a hostPath");
         }
+        if (volume.source() instanceof VolumeSource.Ephemeral && !inCluster) {
+            return Optional.of(": only a cluster makes its claim; use an emptyDir or a persistentVolumeClaim");
+        }
         if (volume.source() instanceof VolumeSource.EmptyDir dir
                 && !List.of("", "Memory").contains(dir.medium())) {
             return Optional.of(".medium: must be empty or Memory");

@@ -1,5 +1,6 @@
 package io.cglet.agent.source;
 
+import io.cglet.agent.model.api.ClusterNode;
 import io.cglet.agent.model.api.ConfigObjects;
 import io.cglet.agent.model.api.DeclaredStorage;
 import io.cglet.agent.model.api.NamespacedName;
@@ -28,9 +29,23 @@ public record SourceSnapshot(
         Set<String> spent,
         ConfigObjects objects,
         Policies policies,
-        DeclaredStorage storage) {
+        DeclaredStorage storage,
+        ClusterNode node) {
     /** The origin of every pod from an API server. */
     public static final String CLUSTER = "the cluster";
+
+    /** From a source that knows no Node object. */
+    public SourceSnapshot(
+            SourceKind kind,
+            List<Workload> workloads,
+            Undecided undecided,
+            Map<String, Duration> terminating,
+            Set<String> spent,
+            ConfigObjects objects,
+            Policies policies,
+            DeclaredStorage storage) {
+        this(kind, workloads, undecided, terminating, spent, objects, policies, storage, ClusterNode.NONE);
+    }
 
     /**
      * The pods that are left as they are if no workload names them.
@@ -88,6 +103,7 @@ public record SourceSnapshot(
                 spent,
                 objects,
                 policies,
-                storage.incomplete());
+                storage.incomplete(),
+                node);
     }
 }

@@ -100,8 +100,9 @@ public final class PodVolumes {
         if (source instanceof VolumeSource.HostPath hostPath) {
             return HostPaths.checked(hostPath.path(), hostPath.type());
         }
-        if (source instanceof VolumeSource.Claim claim) {
-            return claims.setUp(context, volume.name(), claim);
+        Optional<VolumeSource.Claim> claim = volume.claim(context.pod().key());
+        if (claim.isPresent()) {
+            return claims.setUp(context, volume.name(), claim.get());
         }
         if (source instanceof VolumeSource.EmptyDir) {
             return emptyDir(context, volume);

@@ -1,7 +1,9 @@
 package io.cglet.agent.model.api;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import io.cglet.agent.base.StatusReason;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 
@@ -119,5 +121,24 @@ public record Scheduling(
 
     public boolean tolerates(Taint taint) {
         return tolerations.stream().anyMatch(toleration -> toleration.covers(taint));
+    }
+
+    /** What its nodeSelector or its required node affinity asks of a node in vain. */
+    public Optional<StatusReason> mismatch(String node, Map<String, String> labels) {
+        return nodeSelector
+                .flatMap(it -> it.unmetBy(node, labels))
+                .map(why -> "its nodeSelector asks for " + why)
+                .or(() -> nodeAffinity
+                        .flatMap(it -> it.unmetBy(node, labels))
+                        .map(why -> "its node affinity asks for " + why))
+                .map(message -> new StatusReason("NodeAffinity", message));
+    }
+
+    /** The first of a node's taints that keeps it off. */
+    public Optional<StatusReason> untolerated(List<Taint> taints) {
+        return taints.stream()
+                .filter(taint -> taint.bars() && !tolerates(taint))
+                .findFirst()
+                .map(taint -> new StatusReason("TaintToleration", "it does not tolerate the node's taint " + taint));
     }
 }

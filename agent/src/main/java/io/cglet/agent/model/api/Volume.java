@@ -36,6 +36,14 @@ public record Volume(String name, String kind, VolumeSource source, JsonNode def
         return kind.equals("projected") && name.startsWith("kube-api-access-");
     }
 
+    /** The claim behind it, in the pod of this name. */
+    public Optional<VolumeSource.Claim> claim(NamespacedName pod) {
+        if (source instanceof VolumeSource.Ephemeral) {
+            return Optional.of(new VolumeSource.Claim(pod.name() + "-" + name, false));
+        }
+        return source instanceof VolumeSource.Claim claim ? Optional.of(claim) : Optional.empty();
+    }
+
     public Optional<VolumeSource.Image> image() {
         return source instanceof VolumeSource.Image image ? Optional.of(image) : Optional.empty();
     }

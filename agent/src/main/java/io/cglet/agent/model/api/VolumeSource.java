@@ -13,6 +13,9 @@ public sealed interface VolumeSource {
 
     record Claim(String claimName, boolean readOnly) implements VolumeSource {}
 
+    /** A claim that a cluster's controller makes for the pod, and deletes with it. */
+    record Ephemeral() implements VolumeSource {}
+
     record Image(String reference, String pullPolicy) implements VolumeSource {}
 
     /** A projected volume, or a configMap, secret or downwardAPI one, each of which is a single projection. */
@@ -33,6 +36,7 @@ public sealed interface VolumeSource {
                 new Claim(
                         JsonFields.textOrEmpty(json, "claimName"),
                         json.path("readOnly").asBoolean());
+            case "ephemeral" -> new Ephemeral();
             case "image" ->
                 new Image(
                         JsonFields.textOrEmpty(json, "reference"),

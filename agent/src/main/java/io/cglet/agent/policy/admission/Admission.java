@@ -1,17 +1,25 @@
 package io.cglet.agent.policy.admission;
 
 import io.cglet.agent.base.StatusReason;
+import io.cglet.agent.policy.lifecycle.SourceKind;
 import io.cglet.agent.policy.resources.PodPlan;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 
 /** Decides whether a node takes a pod, or a new version of one. The agent and {@code cglet plan} both ask here. */
 public final class Admission {
+    /** The fields for which a kubelet rejects a pod too, with its reasons, which controllers and alerts know. */
+    private static final Map<String, String> KUBELET_REASONS = Map.of(
+            "spec.os.name", "PodOSNotSupported",
+            "spec.securityContext.sysctls", "SysctlForbidden",
+            "spec.securityContext.supplementalGroupsPolicy", "SupplementalGroupsPolicyNotSupported");
+
     /**
      * One version of a pod.
      *
-     * @param unsupported the fields that its runtime cannot honour, each with the cause
+     * @param unsupported what its runtime cannot honour, each as {@code FIELD: CAUSE}
      */
     public record Candidate(PodInfo pod, List<String> unsupported) {
         /** With those that no cgroup can. */
@@ -19,6 +27,14 @@ public final class Admission {
             return Stream.concat(
                             unsupported.stream(), pod.plan().refusals().stream().map(PodPlan.Refusal::toString))
                     .reduce((a, b) -> a + "; " + b);
+        }
+
+        private String reason() {
+            return unsupported.stream()
+                    .filter(any -> SourceKind.of(pod.pod()).isScheduled())
+                    .flatMap(refusal -> Stream.ofNullable(KUBELET_REASONS.get(refusal.split(":", 2)[0])))
+                    .findFirst()
+                    .orElse("CannotEnforce");
         }
     }
 
@@ -44,7 +60,7 @@ public final class Admission {
                 .unenforceable()
                 .filter(any -> running.filter(it -> it.pod().equals(pod.pod())).isEmpty())
                 .<Decision>map(why ->
-                        new Decision.Refused(Decision.Check.SUPPORT, new StatusReason("CannotEnforce", why), true))
+                        new Decision.Refused(Decision.Check.SUPPORT, new StatusReason(candidate.reason(), why), true))
                 .or(() -> brokenRule(pod, standing, handlers)
                         .map(why -> new Decision.Refused(Decision.Check.RULES, why, true)))
                 .or(() -> others.quotas()

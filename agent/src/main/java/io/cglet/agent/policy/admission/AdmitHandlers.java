@@ -1,8 +1,8 @@
 package io.cglet.agent.policy.admission;
 
 import io.cglet.agent.base.StatusReason;
+import io.cglet.agent.model.api.ClusterNode;
 import io.cglet.agent.model.api.LimitRanges;
-import io.cglet.agent.model.api.NodeSelector;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.PodSpec;
 import io.cglet.agent.model.api.Policies;
@@ -16,7 +16,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Function;
 import java.util.stream.Stream;
 
 /**
@@ -25,8 +24,19 @@ import java.util.stream.Stream;
  * @param conditions the pressure that the node is under
  */
 public record AdmitHandlers(
-        NodeConfig config, String nodeName, String architecture, Policies policies, Set<NodeCondition> conditions) {
+        NodeConfig config,
+        String nodeName,
+        String architecture,
+        Policies policies,
+        Set<NodeCondition> conditions,
+        ClusterNode inCluster) {
     private static final Taint MEMORY_PRESSURE = new Taint("node.kubernetes.io/memory-pressure", "", Taint.NO_SCHEDULE);
+
+    /** For a node that is in no cluster. */
+    public AdmitHandlers(
+            NodeConfig config, String nodeName, String architecture, Policies policies, Set<NodeCondition> conditions) {
+        this(config, nodeName, architecture, policies, conditions, ClusterNode.NONE);
+    }
 
     public Map<String, String> labels() {
         return NodeLabels.of(config, nodeName, architecture);
@@ -42,6 +52,9 @@ public record AdmitHandlers(
 
     /** For a pod that is not running yet. */
     Optional<StatusReason> againstNewPod(PodInfo podInfo) {
+        if (SourceKind.of(podInfo.pod()).isScheduled()) {
+            return pressure(podInfo).or(() -> inCluster.withOwnLabels(labels()).rejection(podInfo.pod(), nodeName));
+        }
         return violation(podInfo.pod()).or(() -> againstReturn(podInfo)).or(() -> pressure(podInfo));
     }
 
@@ -51,12 +64,12 @@ public record AdmitHandlers(
      */
     Optional<StatusReason> againstReturn(PodInfo podInfo) {
         if (SourceKind.of(podInfo.pod()).isScheduled()) {
-            return pressure(podInfo); // its scheduler knows the node's labels and taints better
+            return pressure(podInfo); // labels and taints that have changed since are its cluster's to act on
         }
+        Scheduling scheduling = podInfo.pod().spec().scheduling();
         return withheld(podInfo.pod())
-                .or(() -> mismatch(podInfo.pod().spec().scheduling())
-                        .map(message -> new StatusReason("NodeAffinity", message)))
-                .or(() -> untolerated(podInfo.pod().spec()));
+                .or(() -> scheduling.mismatch(nodeName, labels()))
+                .or(() -> scheduling.untolerated(taints()));
     }
 
     /** What the namespace or the configuration forbids in this version of a pod. */
@@ -94,22 +107,6 @@ public record AdmitHandlers(
                 .filter(name -> !name.equals(nodeName))
                 .map(name ->
                         new StatusReason("NodeName", "its nodeName is " + name + ", but this node is " + nodeName));
-    }
-
-    private Optional<String> mismatch(Scheduling scheduling) {
-        Function<NodeSelector, Optional<String>> unmet = selector -> selector.unmetBy(nodeName, labels());
-        return scheduling
-                .nodeSelector()
-                .flatMap(unmet)
-                .map(why -> "its nodeSelector asks for " + why)
-                .or(() -> scheduling.nodeAffinity().flatMap(unmet).map(why -> "its node affinity asks for " + why));
-    }
-
-    private Optional<StatusReason> untolerated(PodSpec spec) {
-        return taints().stream()
-                .filter(taint -> taint.bars() && !spec.scheduling().tolerates(taint))
-                .findFirst()
-                .map(taint -> new StatusReason("TaintToleration", "it does not tolerate the node's taint " + taint));
     }
 
     /** As in the kubelet, a shortage of memory alone keeps off only the pods that request none. */

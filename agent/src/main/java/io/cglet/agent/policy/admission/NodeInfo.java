@@ -1,6 +1,7 @@
 package io.cglet.agent.policy.admission;
 
 import io.cglet.agent.base.StatusReason;
+import io.cglet.agent.model.api.ClusterNode;
 import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.Policies;
@@ -9,12 +10,14 @@ import io.cglet.agent.model.api.Scheduling;
 import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.policy.cpu.CpuPool;
 import io.cglet.agent.policy.cpu.PinningException;
+import io.cglet.agent.policy.lifecycle.SourceKind;
 import io.cglet.agent.policy.resources.Amounts;
 import io.cglet.agent.policy.resources.NodeResources;
 import io.cglet.agent.policy.resources.Totals;
 import io.cglet.cgroupfs.IdSet;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -37,11 +40,17 @@ public final class NodeInfo {
 
     /** An empty node of this capacity. */
     public NodeInfo(NodeConfig config, NodeResources capacity, Policies policies) {
+        this(config, capacity, policies, Map.of());
+    }
+
+    /** With the extended resources that its Node object has. For one that the configuration declares, that counts. */
+    public NodeInfo(NodeConfig config, NodeResources capacity, Policies policies, Map<String, Long> announced) {
         this.config = config;
         this.quotas = new Quotas(policies);
         this.topology = new PodTopology(config);
         this.allocatable = capacity.allocatable(config);
-        this.offered = allocatable.byName(config);
+        this.offered = new HashMap<>(announced);
+        this.offered.putAll(allocatable.byName(config));
         this.used = new Totals<>();
         this.allFree = new CpuPool(config, capacity.hardware().topology());
     }
@@ -169,6 +178,10 @@ public final class NodeInfo {
     private Optional<Decision> shortage(PodInfo podInfo, Map<String, Long> held, boolean full) {
         Map<String, Long> more = new LinkedHashMap<>(podInfo.plan().requested());
         more.entrySet().removeIf(it -> it.getValue() <= held.getOrDefault(it.getKey(), 0L));
+        if (SourceKind.of(podInfo.pod()).isScheduled()) {
+            // As to a kubelet, one that the Node does not have is the cluster's, and its scheduler's to count.
+            more.keySet().removeIf(it -> ClusterNode.isExtended(it) && !offered.containsKey(it));
+        }
         Optional<Decision> tooMany = full
                 ? Optional.of(
                         refusal("OutOfpods", "the node already has its " + config.maxPods() + " pods (maxPods)", false))

@@ -166,7 +166,9 @@ public final class CriRuntime implements ContainerRuntime, ImageService, Streami
     public Support support(Pod pod) {
         String needsRoot = "spec.runtimeClassName: only an agent that is root can run images; use sudo, or set"
                 + " runtimeClassName: host to run the pod's command as a plain process";
-        return host.isRoot() ? CriSupport.of(pod, images()) : new Support(List.of(needsRoot), List.of());
+        return host.isRoot()
+                ? CriSupport.of(pod, images(), connection.flatMap(cri -> cri.health.known()))
+                : new Support(List.of(needsRoot), List.of());
     }
 
     @Override

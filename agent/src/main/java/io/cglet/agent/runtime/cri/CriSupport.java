@@ -9,6 +9,7 @@ import io.cglet.agent.model.api.Quantity;
 import io.cglet.agent.model.config.ImageConfig;
 import io.cglet.agent.runtime.PodSupport;
 import io.cglet.agent.runtime.Support;
+import java.util.Optional;
 
 /** Which of a pod's fields cglet passes to a container runtime. What depends on that runtime is in {@link FeatureChecks}. */
 public final class CriSupport {
@@ -21,7 +22,16 @@ public final class CriSupport {
     }
 
     public static Support of(Pod pod, ImageConfig config) {
+        return of(pod, config, Optional.empty());
+    }
+
+    static Support of(Pod pod, ImageConfig config, Optional<RuntimeFacts> runtime) {
         CriSupport check = new CriSupport(pod);
+        // A kubelet rejects such a pod, so that its controller tries elsewhere. One from a file waits for a newer
+        // runtime.
+        runtime.filter(any -> pod.clusterUid().isPresent())
+                .flatMap(facts -> FeatureChecks.lackOfStrictGroups(pod.spec(), facts))
+                .ifPresent(lack -> check.findings.refuse("spec.securityContext.supplementalGroupsPolicy", lack));
         check.checkPod();
         check.findings.refuseAll(Sysctls.refusals(pod.spec(), config.allowedUnsafeSysctls()));
         check.findings.forEachContainer(check::checkContainer);

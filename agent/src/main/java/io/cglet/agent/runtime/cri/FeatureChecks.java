@@ -65,10 +65,7 @@ final class FeatureChecks {
         if (!spec.namespaces().hostUsers() && !features.getUserNamespaces()) {
             lack("spec.hostUsers: false", "containerd 2.0 or CRI-O 1.30, with runc 1.2 or crun 1.9");
         }
-        if (spec.securityContext().strictGroups()
-                && !facts.status().getFeatures().getSupplementalGroupsPolicy()) {
-            lack("supplementalGroupsPolicy: Strict", "containerd 2.0 or CRI-O 1.31");
-        }
+        lackOfStrictGroups(spec, facts).ifPresent(lack -> lacks.add("supplementalGroupsPolicy: " + lack));
         if (mounts.stream().anyMatch(it -> it.recursiveReadOnly() == VolumeMount.RecursiveReadOnly.ENABLED)
                 && !features.getRecursiveReadOnly()) {
             lack("recursiveReadOnly: Enabled", "containerd 2.0 or CRI-O 1.30, on Linux 5.12");
@@ -81,6 +78,13 @@ final class FeatureChecks {
         if (part && !facts.isAtLeast("2.2", "1.33")) {
             lack("a subPath of an image volume", "containerd 2.2 or CRI-O 1.33");
         }
+    }
+
+    static Optional<String> lackOfStrictGroups(PodSpec spec, RuntimeFacts facts) {
+        return spec.securityContext().strictGroups()
+                        && !facts.status().getFeatures().getSupplementalGroupsPolicy()
+                ? Optional.of("Strict needs containerd 2.0 or CRI-O 1.31, and this is " + facts)
+                : Optional.empty();
     }
 
     private void lack(String feature, String versions) {

@@ -165,6 +165,13 @@ final class RuntimeHealth {
                 facts.flatMap(RuntimeFacts::imageFolder).or(condition::imageFolder));
     }
 
+    /** Empty while the runtime is down, or is being asked. */
+    synchronized Optional<RuntimeFacts> known() {
+        return lastCheck.isDone() && !lastCheck.isCompletedExceptionally()
+                ? Optional.of(lastCheck.join())
+                : Optional.empty();
+    }
+
     synchronized RuntimeStatus condition() {
         return condition;
     }

@@ -44,6 +44,7 @@ final class ClusterSource {
     private final Consumer<NamespacedName> podChanged;
     private final Reflector pods;
     private final Reflector node;
+    private final LatestNode latestNode;
     private final Reflector services;
     private final Reflector runtimeClasses;
     private final NamedObjects<ConfigMap> configMaps;
@@ -79,6 +80,7 @@ final class ClusterSource {
             nodeChanged.run();
             publishSoon();
         });
+        latestNode = new LatestNode(context, node, nodeName, this::publishSoon);
         services = new Reflector(context, "/api/v1/services", "", key -> {
             variables.clear();
             publishSoon();
@@ -153,7 +155,9 @@ final class ClusterSource {
             Optional<Grants> granted = grantsOf(pod, objects);
             // One that runs, and whose edit is refused, still needs these.
             granted.ifPresent(it -> grants.put(pod.uid(), it));
-            if (granted.isPresent() && !refused.containsKey(pod.uid())) {
+            if (granted.isPresent()
+                    && !refused.containsKey(pod.uid())
+                    && latestNode.isSettledFor(pod.uid(), pod.pod().orElseThrow())) {
                 wanted.add(Workload.of(pod.pod().orElseThrow(), SourceSnapshot.CLUSTER));
             }
         }
@@ -172,7 +176,9 @@ final class ClusterSource {
                                 .<Policy>map(RuntimeClass::of)
                                 .toList())
                         : published.policies(),
-                DeclaredStorage.NONE);
+                DeclaredStorage.NONE,
+                latestNode.get());
+        latestNode.retain(next.undecided().uids());
         if (!next.equals(published)) {
             published = next;
             listener.accept(next);

@@ -71,7 +71,8 @@ final class NodeWriter {
         }
 
         boolean overwritten = there.at("/metadata/resourceVersion").asLong() > writtenVersion
-                && !conditionsOf(there).containsAll(conditionsOf(wanted));
+                && (!conditionsOf(there).containsAll(conditionsOf(wanted))
+                        || new SharedStatus(wanted, there).isStale());
         if (overwritten
                 || !written.equals(Optional.of(wanted))
                 || !clock.now().isBefore(writtenAt.plus(config.cluster().statusReport()))) {
@@ -165,15 +166,7 @@ final class NodeWriter {
         ObjectNode patch = JsonNodeFactory.instance.objectNode();
         ObjectNode status = patch.putObject("status")
                 .setAll(wanted.withObjectProperty("status").deepCopy());
-        status.withArrayProperty("addresses").addObject().put("$patch", "replace");
-        // A resource that is not in the configuration cannot be given to a pod, whoever announced it.
-        for (String amounts : List.of("capacity", "allocatable")) {
-            there.path("status")
-                    .path(amounts)
-                    .fieldNames()
-                    .forEachRemaining(
-                            name -> status.withObjectProperty(amounts).putIfAbsent(name, NullNode.getInstance()));
-        }
+        new SharedStatus(wanted, there).mergeInto(patch);
         String now = ApiTime.format(clock.now());
         for (JsonNode condition : status.path("conditions")) {
             Optional<JsonNode> same = there.at("/status/conditions")

@@ -116,10 +116,9 @@ final class TokenManager {
                         held.tokens.put(key, token(pod, desired));
                     }
                 }
-                if (volume.source() instanceof VolumeSource.Claim claim
-                        && !held.claims.containsKey(claim.claimName())
-                        && held.refusal.isEmpty()) {
-                    bind(pod.key().namespace(), claim.claimName(), held);
+                Optional<String> claim = volume.claim(pod.key()).map(VolumeSource.Claim::claimName);
+                if (claim.isPresent() && !held.claims.containsKey(claim.get()) && held.refusal.isEmpty()) {
+                    bind(pod, volume.source(), claim.get(), held);
                 }
             }
             held.complete = true;
@@ -155,8 +154,16 @@ final class TokenManager {
                 clock.now().plus(Collections.min(List.of(life.dividedBy(5).multipliedBy(4), LONGEST_USE))));
     }
 
-    private void bind(String namespace, String name, PodCredentials held) throws IOException {
-        JsonNode claim = api.get(Api.path("persistentvolumeclaims", namespace, name));
+    private void bind(Pod pod, VolumeSource source, String name, PodCredentials held) throws IOException {
+        JsonNode claim = api.get(Api.path("persistentvolumeclaims", pod.key().namespace(), name));
+        // Another pod and volume can add up to the same name.
+        boolean isPods = claim.at("/metadata/ownerReferences")
+                .valueStream()
+                .anyMatch(it -> it.path("controller").asBoolean()
+                        && pod.clusterUid().equals(Optional.of(it.path("uid").asText())));
+        if (source instanceof VolumeSource.Ephemeral && !isPods) {
+            throw new IOException("the claim \"" + name + "\" was not created for this pod");
+        }
         if (!claim.at("/status/phase").asText().equals("Bound")) {
             throw new IOException("the claim \"" + name + "\" is not bound");
         }

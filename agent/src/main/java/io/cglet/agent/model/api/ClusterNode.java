@@ -1,0 +1,75 @@
+package io.cglet.agent.model.api;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.cglet.agent.base.StatusReason;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Collectors;
+
+/**
+ * What admission reads of this node's Node object, which others write to as well.
+ *
+ * @param noExecute the only taints that bind a pod which names its node
+ * @param extendedResources the capacity of each, whoever announced it
+ */
+public record ClusterNode(Map<String, String> labels, List<Taint> noExecute, Map<String, Long> extendedResources) {
+    /** Outside a cluster, and until the Node has been read. */
+    public static final ClusterNode NONE = new ClusterNode(Map.of(), List.of(), Map.of());
+
+    private static final String OS_LABEL = "kubernetes.io/os";
+
+    public static ClusterNode of(JsonNode node) {
+        return new ClusterNode(
+                node.at("/metadata/labels")
+                        .propertyStream()
+                        .collect(Collectors.toMap(
+                                Map.Entry::getKey, it -> it.getValue().asText())),
+                node.at("/spec/taints")
+                        .valueStream()
+                        .map(it -> new Taint(
+                                it.path("key").asText(),
+                                it.path("value").asText(),
+                                it.path("effect").asText()))
+                        .filter(it -> it.effect().equals("NoExecute"))
+                        .toList(),
+                node.at("/status/capacity")
+                        .propertyStream()
+                        .filter(it -> isExtended(it.getKey()))
+                        .collect(Collectors.toMap(
+                                Map.Entry::getKey, it -> amount(it.getValue().asText()))));
+    }
+
+    public static boolean isExtended(String resource) {
+        return resource.contains("/");
+    }
+
+    /** The API server takes amounts that no long holds. */
+    private static long amount(String quantity) {
+        try {
+            return Quantity.parse(quantity).value();
+        } catch (IllegalArgumentException | ArithmeticException tooLarge) {
+            return Long.MAX_VALUE;
+        }
+    }
+
+    /** With the labels that the node gives itself, which may not have reached the API server yet. */
+    public ClusterNode withOwnLabels(Map<String, String> own) {
+        Map<String, String> all = new HashMap<>(labels);
+        all.putAll(own);
+        return new ClusterNode(all, noExecute, extendedResources);
+    }
+
+    /** The kubelet's checks of a new pod, which may have passed no scheduler (pkg/kubelet/lifecycle/predicate.go). */
+    public Optional<StatusReason> rejection(Pod pod, String nodeName) {
+        Scheduling scheduling = pod.spec().scheduling();
+        return Optional.ofNullable(pod.metadata().labels().get(OS_LABEL))
+                .filter(os -> !os.equals("linux"))
+                .map(os -> new StatusReason(
+                        "PodOSSelectorNodeLabelDoesNotMatch",
+                        "its label " + OS_LABEL + " is " + os + ", but the node's is linux"))
+                .or(() -> scheduling.mismatch(nodeName, labels))
+                .or(() -> scheduling.untolerated(noExecute));
+    }
+}

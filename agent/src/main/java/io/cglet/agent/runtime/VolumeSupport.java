@@ -19,11 +19,12 @@ public final class VolumeSupport {
 
     public static List<String> refusals(Pod pod) {
         return pod.mountedVolumes().stream()
-                .flatMap(volume -> cause(volume, pod.clusterUid().isPresent()).map(it -> field(volume) + it).stream())
+                .flatMap(volume -> cause(volume, pod).map(it -> field(volume) + it).stream())
                 .toList();
     }
 
-    private static Optional<String> cause(Volume volume, boolean inCluster) {
+    private static Optional<String> cause(Volume volume, Pod pod) {
+        boolean inCluster = pod.clusterUid().isPresent();
         List<VolumeProjection.Unsupported> unknown = volume.projections(VolumeProjection.Unsupported.class);
         if (volume.source() instanceof VolumeSource.Unsupported) {
             return Optional.of(
@@ -32,9 +33,15 @@ public final class VolumeSupport {
         if (volume.source() instanceof VolumeSource.Ephemeral && !inCluster) {
             return Optional.of(": only a cluster makes its claim; use an emptyDir or a persistentVolumeClaim");
         }
+        if (volume.source() instanceof VolumeSource.EmptyDir dir && dir.isHugePages()) {
+            return dir.hugePageBytes(pod.spec()).isPresent()
+                    ? Optional.empty()
+                    : Optional.of(
+                            ".medium: request huge pages of one size, or name a size that is requested, as in HugePages-2Mi");
+        }
         if (volume.source() instanceof VolumeSource.EmptyDir dir
                 && !List.of("", "Memory").contains(dir.medium())) {
-            return Optional.of(".medium: must be empty or Memory");
+            return Optional.of(".medium: must be empty, Memory or HugePages");
         }
         if (!unknown.isEmpty()) {
             return Optional.of(": cglet does not support the projected source "

@@ -4,6 +4,7 @@ import static io.cglet.agent.inspect.TestHost.MI;
 import static io.cglet.agent.inspect.TestHost.only;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.cglet.agent.base.StateDir;
 import io.cglet.agent.inspect.Diagnosis.Code;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.CgroupVersion;
@@ -87,6 +88,19 @@ class InventoryTest {
 
         host.files().write(BUNDLES + PAUSE + "/config.json", """
                 {"annotations": {"io.kubernetes.cri.sandbox-log-directory": "/srv/other/sandboxes/0f1e-2d3c/containers"}}""");
+        assertThat(host.find("web")).containsExactly("default/web");
+    }
+
+    @Test
+    void aLogFolderInPodLogsDirNamesItsAgentsStateFolder() throws IOException {
+        host = new TestHost(folder, CgroupVersion.V2);
+        host.cgroup("/cglet_1a.slice/cglet_1a-pods.scope/pods/burstable/pod0f1e-2d3c/" + PAUSE);
+        host.files().write("/srv/other/pod-state/" + UID + ".json", """
+                {"data": {"pod": {"wish": {"desired": {"pod": {"metadata": {"name": "web"}}}}}}}""");
+        host.files().write(BUNDLES + PAUSE + "/config.json", """
+                {"annotations": {"io.kubernetes.cri.sandbox-log-directory": "/logs/web"}}""");
+        host.files().write("/logs/web/" + StateDir.POINTER, "/srv/other");
+
         assertThat(host.find("web")).containsExactly("default/web");
     }
 

@@ -97,10 +97,8 @@ class FakeImages implements ContainerRuntime, ImageService, StreamingServer {
         background.execute(() -> {
             if (down) {
                 result.completeExceptionally(NotReady.creating("RuntimeNotReady", "the runtime is down"));
-            } else if (container.image().filter(missing::contains).isPresent()) {
-                result.completeExceptionally(new NotReady("ErrImagePull", "Failed to pull image"));
             } else if (!result.isDone()) {
-                result.complete(sandboxes
+                Sandbox sandbox = sandboxes
                         .compute(
                                 pod.uid(),
                                 (uid, made) ->
@@ -109,7 +107,13 @@ class FakeImages implements ContainerRuntime, ImageService, StreamingServer {
                                                         new Sandbox("s" + ids++, List.of(), new CompletableFuture<>()),
                                                         pod.cgroup())
                                                 : made)
-                        .sandbox());
+                        .sandbox();
+                progress.sandboxReady(sandbox);
+                if (container.image().filter(missing::contains).isPresent()) {
+                    result.completeExceptionally(new NotReady("ErrImagePull", "Failed to pull image"));
+                } else {
+                    result.complete(sandbox);
+                }
             }
         });
         return result;

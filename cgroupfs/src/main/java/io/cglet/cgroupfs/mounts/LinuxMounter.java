@@ -1,5 +1,6 @@
 package io.cglet.cgroupfs.mounts;
 
+import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.Limit;
 import io.cglet.cgroupfs.linux.Errno;
 import io.cglet.cgroupfs.linux.KernelException;
@@ -41,6 +42,21 @@ public final class LinuxMounter implements Mounter {
     @Override
     public void bind(Path source, Path target) throws IOException {
         MountCalls.bind(source, target);
+    }
+
+    @Override
+    public void hugetlbfs(Path folder, Bytes page) throws IOException {
+        MountCalls.call("hugetlbfs", folder, "hugetlbfs", 0, "pagesize=" + page.value());
+    }
+
+    @Override
+    public void mount(Path source, Path folder, String type, List<String> options) throws IOException {
+        Disks.mount(source, folder, type, options);
+    }
+
+    @Override
+    public void formatIfBlank(Path device, String type) throws IOException {
+        Disks.formatIfBlank(device, type);
     }
 
     @Override

@@ -203,8 +203,9 @@ class ImagePodsKernelTest extends SharedImageAgentTest {
 
         assertThat(log.lines().limit(3000).map(Integer::valueOf))
                 .isEqualTo(IntStream.rangeClosed(1, 3000).boxed().toList());
-        assertThat(Guest.sh("ls \"$1\"/sandboxes/*/containers/app", agent.stateDir()))
-                .contains("0.log.1");
+        assertThat(Guest.sh("ls /var/log/pods/default_talker_*/app")).contains("0.log.1");
+        assertThat(Guest.sh("readlink /var/log/containers/talker_default_app-*.log"))
+                .matches("/var/log/pods/default_talker_[-0-9a-f]+/app/0.log");
         assertThat(Guest.sh(
                         "echo typed | \"$1\" exec --state-dir \"$2\" -i talker -- sh -c 'cat; exit 3' || echo $?",
                         Guest.cglet(),

@@ -30,21 +30,26 @@ record Claims(StateDir stateDir, ClaimManager manager, String podUid, EventLog e
     private static final Map<Path, Object> LOCKS = new ConcurrentHashMap<>();
 
     /** As with the kubelet, only the first pod to use a local volume gives it to its fsGroup, and only to write to it. */
-    Path setUp(PodContext context, String volume, VolumeSource.Claim source) throws IOException {
+    Path setUp(PodContext context, String volume, VolumeSource.Claim source, ClaimMount mount) throws IOException {
         Path link = linkOf(volume);
         // A runtime would make a folder that has gone, as when its disk is unmounted. This fails instead.
         Optional<Path> inUse = Files.isSymbolicLink(link) ? Optional.of(link.toRealPath()) : Optional.empty();
         if (context.pod().clusterUid().isPresent()) {
-            return inUse.isPresent()
-                    ? inUse.get()
-                    : take(
-                            context.pod(),
-                            link,
-                            source,
-                            claimOf(context, source)
-                                    .orElseThrow(() ->
-                                            new IOException("the claim \"" + source.claimName() + "\" is not bound")),
-                            false);
+            Optional<Grants.Claim> claim = claimOf(context, source);
+            if (inUse.isPresent() && mount.exists()) {
+                return mount.point();
+            }
+            if (inUse.isPresent() && (claim.isEmpty() || !ClaimMount.isNeededFor(claim.get()))) {
+                return inUse.get();
+            }
+            Files.deleteIfExists(link);
+            return take(
+                    context.pod(),
+                    link,
+                    source,
+                    claim.orElseThrow(() -> new IOException("the claim \"" + source.claimName() + "\" is not bound")),
+                    mount,
+                    false);
         }
         ClaimManager.Mountable bound = manager.bind(
                 new NamespacedName(context.pod().key().namespace(), source.claimName()), context.storage());
@@ -54,24 +59,28 @@ record Claims(StateDir stateDir, ClaimManager manager, String podUid, EventLog e
             return inUse.get();
         }
         Files.deleteIfExists(link);
-        return take(context.pod(), link, source, claim, bound.isForOnePod());
+        return take(context.pod(), link, source, claim, mount, bound.isForOnePod());
     }
 
-    private Path take(Pod pod, Path link, VolumeSource.Claim source, Grants.Claim claim, boolean forOnePod)
+    private Path take(
+            Pod pod, Path link, VolumeSource.Claim source, Grants.Claim claim, ClaimMount mount, boolean forOnePod)
             throws IOException {
-        Path path = HostPaths.checked(claim.path(), claim.type()).toRealPath();
+        Path path = ClaimMount.sourceOf(claim);
         OptionalLong group = pod.spec().securityContext().fsGroup();
         synchronized (LOCKS.computeIfAbsent(path, same -> new Object())) {
             if (forOnePod && isUsedByAnother(path)) {
                 throw new IOException(
                         "the claim \"" + source.claimName() + "\" is ReadWriteOncePod, and another pod uses it");
             }
+            Path files = ClaimMount.isNeededFor(claim)
+                    ? mount.make(path, claim.mounting().orElseThrow(), source.readOnly())
+                    : path;
             if (claim.local() && group.isPresent()) {
-                giveToGroup(pod, source, path, new FsGroup((int) group.getAsLong()));
+                giveToGroup(pod, source, files, isUsedByAnother(path), new FsGroup((int) group.getAsLong()));
             }
             Files.createSymbolicLink(link, path);
+            return files;
         }
-        return path;
     }
 
     /** For a pod that runs already, since not every release has made the links. */
@@ -91,9 +100,10 @@ record Claims(StateDir stateDir, ClaimManager manager, String podUid, EventLog e
         }
     }
 
-    private void giveToGroup(Pod pod, VolumeSource.Claim source, Path path, FsGroup group) throws IOException {
+    private void giveToGroup(Pod pod, VolumeSource.Claim source, Path path, boolean isShared, FsGroup group)
+            throws IOException {
         boolean onlyOnMismatch = pod.spec().securityContext().fsGroupOnRootMismatch();
-        if (isUsedByAnother(path)) {
+        if (isShared) {
             int present = (Integer) Files.getAttribute(path, "unix:gid");
             if (present != group.gid()) {
                 events.warning(

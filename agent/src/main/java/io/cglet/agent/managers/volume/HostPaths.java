@@ -14,6 +14,14 @@ final class HostPaths {
 
     private HostPaths() {}
 
+    static boolean isBlockDevice(Path path) throws IOException {
+        return is(path, "BlockDevice");
+    }
+
+    private static boolean is(Path path, String kind) throws IOException {
+        return Files.exists(path) && (Modes.of(path) & KIND_BITS) == KINDS.getOrDefault(kind, 0);
+    }
+
     static Path checked(String text, String type) throws IOException {
         if (!text.startsWith("/") || text.indexOf('\0') >= 0) {
             throw new IOException("the hostPath \"" + text + "\" is not an absolute path");
@@ -25,7 +33,7 @@ final class HostPaths {
             Modes.set(Files.createFile(path), 0644);
         }
         String kind = type.replace("OrCreate", "");
-        if (!type.isEmpty() && (Files.notExists(path) || (Modes.of(path) & KIND_BITS) != KINDS.getOrDefault(kind, 0))) {
+        if (!type.isEmpty() && !is(path, kind)) {
             throw new IOException("hostPath type check failed: " + path + " is not a " + kind);
         }
         return path;

@@ -2,6 +2,7 @@ package io.cglet.agent.managers.volume;
 
 import io.cglet.agent.base.Folders;
 import io.cglet.agent.base.StateDir;
+import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.Limit;
 import io.cglet.cgroupfs.mounts.Mounter;
 import java.io.IOException;
@@ -28,6 +29,22 @@ public record LinkMounter(StateDir stateDir) implements Mounter {
     @Override
     public void bind(Path source, Path target) throws IOException {
         link(target, source.toRealPath());
+    }
+
+    /** Only a simulation gets here, since an agent that is not root refuses the volume. */
+    @Override
+    public void hugetlbfs(Path folder, Bytes page) throws IOException {
+        tmpfs(folder, Limit.UNLIMITED);
+    }
+
+    @Override
+    public void mount(Path source, Path folder, String type, List<String> options) throws IOException {
+        throw new IOException("only an agent that is root, and does not simulate, can mount " + source);
+    }
+
+    @Override
+    public void formatIfBlank(Path device, String type) throws IOException {
+        throw new IOException("only an agent that is root, and does not simulate, can use the device " + device);
     }
 
     private static void link(Path point, Path content) throws IOException {

@@ -16,6 +16,7 @@ import io.cglet.agent.policy.environment.UnresolvedException;
 import io.cglet.agent.report.events.EventLog;
 import io.cglet.agent.runtime.ContainerMount;
 import io.cglet.agent.runtime.PodContext;
+import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.Limit;
 import io.cglet.cgroupfs.mounts.Mounter;
 import java.io.IOException;
@@ -102,7 +103,10 @@ public final class PodVolumes {
         }
         Optional<VolumeSource.Claim> claim = volume.claim(context.pod().key());
         if (claim.isPresent()) {
-            return claims.setUp(context, volume.name(), claim.get());
+            return claims.setUp(context, volume.name(), claim.get(), new ClaimMount(mounter, pathOf(volume)));
+        }
+        if (source instanceof VolumeSource.EmptyDir dir && dir.isHugePages()) {
+            return hugePages(context.pod(), volume, dir);
         }
         if (source instanceof VolumeSource.EmptyDir) {
             return emptyDir(context, volume);
@@ -137,11 +141,16 @@ public final class PodVolumes {
 
     /** Only a ConfigMap's files and an emptyDir's may be on disk. */
     private static boolean isInMemory(Volume volume) {
-        return !volume.isOnDisk() && !volume.kind().equals("configMap");
+        return volume.source() instanceof VolumeSource.Projected
+                ? !volume.kind().equals("configMap")
+                : volume.source() instanceof VolumeSource.EmptyDir && !volume.isOnDisk();
     }
 
+    /** Each medium has a folder of its own, so that an edit of it makes a new volume. */
     private Path pathOf(Volume volume) {
-        return folder.resolve(volume.kind() + (isInMemory(volume) ? "~memory" : ""))
+        String medium =
+                volume.source() instanceof VolumeSource.EmptyDir dir && dir.isHugePages() ? dir.medium() : "memory";
+        return folder.resolve(volume.kind() + (isInMemory(volume) ? "~" + medium : ""))
                 .resolve(volume.name());
     }
 
@@ -174,6 +183,19 @@ public final class PodVolumes {
         OptionalLong group = context.pod().spec().securityContext().fsGroup();
         if (group.isPresent() && (isNew || hasOtherGroup(path, group))) {
             new FsGroup((int) group.getAsLong()).give(path.toRealPath());
+        }
+        return path;
+    }
+
+    /** The pod's cgroup limits its size. */
+    private Path hugePages(Pod pod, Volume volume, VolumeSource.EmptyDir dir) throws IOException {
+        Path path = pathOf(volume);
+        if (!mounter.isMounted(path)) {
+            long page =
+                    dir.hugePageBytes(pod.spec()).orElseThrow(() -> new IOException("the pod requests no such pages"));
+            mounter.hugetlbfs(Files.isSymbolicLink(path) ? path : Files.createDirectories(path), new Bytes(page));
+            OptionalLong group = pod.spec().securityContext().fsGroup();
+            Modes.set(path, 0777 | (group.isPresent() ? Modes.SETGID : 0), group);
         }
         return path;
     }

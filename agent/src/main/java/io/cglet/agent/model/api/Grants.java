@@ -1,6 +1,7 @@
 package io.cglet.agent.model.api;
 
 import io.cglet.agent.base.StatusReason;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
@@ -22,7 +23,14 @@ public record Grants(
     public static final Grants NONE = new Grants(Map.of(), Map.of(), Map.of(), Optional.empty(), Optional.empty());
 
     /** The type is a hostPath's. Only a local volume is given to the pod's fsGroup. */
-    public record Claim(String path, String type, boolean local) {}
+    public record Claim(String path, String type, boolean local, Optional<Mounting> mounting) {
+        public Claim(String path, String type, boolean local) {
+            this(path, type, local, Optional.empty());
+        }
+    }
+
+    /** How a cluster's local volume is mounted. The file system counts if its path is a block device. */
+    public record Mounting(String fsType, List<String> options) {}
 
     /** What keeps a container from starting. */
     public Optional<StatusReason> statusReason(boolean hasVolumes) {

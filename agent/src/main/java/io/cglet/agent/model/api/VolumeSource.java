@@ -3,11 +3,41 @@ package io.cglet.agent.model.api;
 import com.fasterxml.jackson.databind.JsonNode;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** What a volume is made from. */
 public sealed interface VolumeSource {
     /** The medium is empty for the node's disk. */
-    record EmptyDir(String medium, Optional<Quantity> sizeLimit) implements VolumeSource {}
+    record EmptyDir(String medium, Optional<Quantity> sizeLimit) implements VolumeSource {
+        private static final String HUGE_PAGES = "HugePages";
+
+        public boolean isHugePages() {
+            return medium.equals(HUGE_PAGES) || medium.startsWith(HUGE_PAGES + "-");
+        }
+
+        /** The size that the medium names, if the pod requests it. Where it names none, the one size that the pod requests. */
+        public Optional<Long> hugePageBytes(PodSpec pod) {
+            Set<Long> requested = Stream.concat(
+                            Stream.of(pod.resources()),
+                            pod.allContainers().stream().map(Container::resources))
+                    .flatMap(it -> it.requests().keySet().stream())
+                    .flatMap(name -> ResourceRequirements.hugePageBytes(name).stream())
+                    .collect(Collectors.toSet());
+            return requested.stream()
+                    .filter(page -> medium.equals(HUGE_PAGES) ? requested.size() == 1 : names(page))
+                    .findFirst();
+        }
+
+        private boolean names(long pageBytes) {
+            try {
+                return Quantity.parse(medium.substring(HUGE_PAGES.length() + 1)).value() == pageBytes;
+            } catch (IllegalArgumentException noSize) {
+                return false;
+            }
+        }
+    }
 
     record HostPath(String path, String type) implements VolumeSource {}
 

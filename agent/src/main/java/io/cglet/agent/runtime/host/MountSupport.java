@@ -25,6 +25,8 @@ final class MountSupport {
         for (Volume volume : pod.mountedVolumes()) {
             if (volume.image().isPresent()) {
                 refusals.add(VolumeSupport.field(volume) + ": the host runtime pulls no images; use a hostPath");
+            } else if (!agent.isRoot() && volume.source() instanceof VolumeSource.EmptyDir dir && dir.isHugePages()) {
+                refusals.add(VolumeSupport.field(volume) + ".medium: only an agent that is root can mount huge pages");
             } else if (!agent.isRoot()
                     && !volume.isOnDisk()
                     && volume.sizeLimit().isPresent()) {

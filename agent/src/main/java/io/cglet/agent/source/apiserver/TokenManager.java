@@ -173,7 +173,15 @@ final class TokenManager {
         if (!spec.at("/claimRef/uid").equals(claim.at("/metadata/uid"))) {
             throw new IOException("the volume " + volume + " is bound to another claim than \"" + name + "\"");
         } else if (spec.has("local")) {
-            held.claims.put(name, new Grants.Claim(spec.at("/local/path").asText(), "Directory", true));
+            String fsType = spec.at("/local/fsType").asText();
+            Grants.Mounting mounting = new Grants.Mounting(
+                    fsType.isEmpty() ? "ext4" : fsType,
+                    spec.path("mountOptions")
+                            .valueStream()
+                            .map(JsonNode::asText)
+                            .toList());
+            held.claims.put(
+                    name, new Grants.Claim(spec.at("/local/path").asText(), "Directory", true, Optional.of(mounting)));
         } else if (spec.has("hostPath")) {
             held.claims.put(
                     name,

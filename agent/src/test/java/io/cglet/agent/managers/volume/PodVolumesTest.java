@@ -24,6 +24,8 @@ import io.cglet.agent.policy.service.ServiceNames;
 import io.cglet.agent.report.events.Event;
 import io.cglet.agent.report.events.EventLog;
 import io.cglet.agent.runtime.PodContext;
+import io.cglet.agent.runtime.VolumeSupport;
+import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.Limit;
 import io.cglet.cgroupfs.linux.Identity;
@@ -59,6 +61,7 @@ class PodVolumesTest {
     Path folder;
 
     private final Set<Path> mounted = new HashSet<>();
+    private final List<String> mounts = new ArrayList<>();
     private final List<Event> events = new ArrayList<>();
     private ConfigObjects objects;
     private Path disk;
@@ -352,6 +355,61 @@ class PodVolumesTest {
         assertThat(use.get("v").bytes()).isBetween(1L << 20, 1100L << 10);
     }
 
+    private void grant(String claimName, Grants.Claim claim) {
+        Grants grants = new Grants(Map.of(), Map.of(claimName, claim), Map.of(), Optional.empty(), Optional.empty());
+        objects = new ConfigObjects(Map.of(), Map.of(), Map.of("a", grants));
+    }
+
+    @Test
+    void anEphemeralVolumeIsTheClaimThatIsNamedAfterItsPod() throws IOException {
+        grant("a-v", new Grants.Claim(disk.toString(), "Directory", true));
+
+        assertThat(start("a", "ephemeral: {volumeClaimTemplate: {}}", "")).isEqualTo(disk.toRealPath());
+    }
+
+    @Test
+    void aLocalVolumeWithMountOptionsIsMountedOnceAndKeepsItsFiles() throws IOException {
+        grant(
+                "data",
+                new Grants.Claim(
+                        disk.toString(),
+                        "Directory",
+                        true,
+                        Optional.of(new Grants.Mounting("ext4", List.of("noexec")))));
+
+        Path point = start("a", CLAIM, "");
+        assertThat(start("a", CLAIM, "")).isEqualTo(point);
+        assertThat(mounted).containsExactly(point);
+        assertThat(mounts).containsExactly(disk.toRealPath() + " [bind, noexec]");
+
+        volumes("a").tearDown(StopKind.FINAL);
+        assertThat(mounted).isEmpty();
+        assertThat(disk.resolve("key")).exists();
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "HugePages, 'hugepages-2Mi: 4Mi', 2097152",
+        "HugePages-1Gi, 'hugepages-2Mi: 4Mi, hugepages-1Gi: 1Gi', 1073741824",
+        "HugePages, 'hugepages-2Mi: 4Mi, hugepages-1Gi: 1Gi',",
+        "HugePages-1Gi, 'hugepages-2Mi: 4Mi',",
+        "HugePages-x, 'hugepages-2Mi: 4Mi',",
+        "HugePages, '',"
+    })
+    void anEmptyDirOfHugePagesHasTheSizeThatThePodRequests(String medium, String requests, Long page)
+            throws IOException {
+        String spec = mounting("emptyDir: {medium: " + medium + "}", "")
+                .replace("name: app,", "name: app, resources: {requests: {" + requests + "}},");
+        PodContext pod = pod("a", spec, false);
+
+        assertThat(VolumeSupport.refusals(pod.pod())).hasSize(page == null ? 1 : 0);
+        if (page != null) {
+            hostPaths(pod, "app");
+            assertThat(Modes.of(hostPaths(pod, "app").get(0)) & 07777).isEqualTo(0777);
+            assertThat(mounts).containsExactly("hugetlbfs " + page);
+        }
+    }
+
     /** A tmpfs loses its files when it is unmounted. */
     private final class FakeMounter implements Mounter {
         @Override
@@ -366,6 +424,23 @@ class PodVolumesTest {
         @Override
         public void bind(Path source, Path target) {
             throw new AssertionError(target);
+        }
+
+        @Override
+        public void hugetlbfs(Path point, Bytes page) {
+            mounts.add("hugetlbfs " + page.value());
+            mounted.add(point);
+        }
+
+        @Override
+        public void mount(Path source, Path point, String type, List<String> options) {
+            mounts.add(source + " " + options);
+            mounted.add(point);
+        }
+
+        @Override
+        public void formatIfBlank(Path device, String type) {
+            throw new AssertionError(device);
         }
 
         @Override

@@ -4,12 +4,14 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.base.Threads;
 import io.cglet.agent.managers.volume.ClaimManager;
 import io.cglet.agent.managers.volume.VolumeManager;
 import io.cglet.agent.model.api.ConfigObjects;
 import io.cglet.agent.model.api.DeclaredStorage;
+import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.Secret;
 import io.cglet.agent.model.config.ConfigReader;
 import io.cglet.agent.model.config.NodeConfig;
@@ -27,6 +29,7 @@ import io.cglet.agent.runtime.NotReady;
 import io.cglet.agent.runtime.PodContext;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.runtime.Sandbox;
+import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.CgroupSettings;
 import io.cglet.cgroupfs.CgroupVersion;
@@ -41,6 +44,7 @@ import io.cglet.cgroupfs.watch.Watcher;
 import io.cglet.testing.ManualClock;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
@@ -63,6 +67,8 @@ abstract class CriFixture {
     final SimulatedKernel kernel = new SimulatedKernel(CgroupVersion.V2, ProcessTable.ofThisMachine());
     final Cgroups cgroups = kernel.cgroups();
     final List<Event> events = new CopyOnWriteArrayList<>();
+    final List<String> ignored = new ArrayList<>();
+    final List<Sandbox> readySandboxes = new ArrayList<>();
     private Watcher watcher;
     FakeCri cri;
     CriRuntime runtime;
@@ -142,6 +148,24 @@ abstract class CriFixture {
         return pod(more + "containers: [{name: app, image: '" + image + "'}]");
     }
 
+    /** As an API server would hand it over. */
+    static PodContext inCluster(PodContext pod) {
+        ObjectNode document = pod.pod().document();
+        document.withObjectProperty("metadata").put("uid", pod.uid());
+        return new PodContext(
+                pod.uid(),
+                Pod.of(document),
+                "",
+                pod.cgroup(),
+                pod.memoryBytes(),
+                pod.objects(),
+                pod.storage(),
+                pod.services(),
+                pod.dns(),
+                pod.node(),
+                false);
+    }
+
     Sandbox prepare(PodContext pod) {
         volumes.prepare(pod, pod.pod().spec().containers().get(0).name(), false).join();
         return runtime.prepare(pod, pod.pod().spec().containers().get(0), new ContainerRuntime.Progress() {
@@ -150,6 +174,16 @@ abstract class CriFixture {
 
                     @Override
                     public void waitingFor(String what) {}
+
+                    @Override
+                    public void ignores(String field) {
+                        ignored.add(field);
+                    }
+
+                    @Override
+                    public void sandboxReady(Sandbox sandbox) {
+                        readySandboxes.add(sandbox);
+                    }
                 })
                 .join();
     }
@@ -163,9 +197,13 @@ abstract class CriFixture {
     }
 
     Run run(PodContext pod, CgroupSettings settings, Map<String, String> env) {
+        return run(pod, 0, settings, env);
+    }
+
+    Run run(PodContext pod, int attempt, CgroupSettings settings, Map<String, String> env) {
         prepare(pod);
         return runtime.start(new Launch(
-                        new ContainerId(pod.uid(), pod.pod().key(), "app", 0),
+                        new ContainerId(pod.uid(), pod.pod().key(), "app", attempt),
                         "revision",
                         pod.pod().spec(),
                         pod.pod().spec().containers().get(0),
@@ -191,6 +229,21 @@ abstract class CriFixture {
         @Override
         public void bind(Path source, Path target) {
             throw new AssertionError(target);
+        }
+
+        @Override
+        public void hugetlbfs(Path folder, Bytes page) {
+            throw new AssertionError(folder);
+        }
+
+        @Override
+        public void mount(Path source, Path folder, String type, List<String> options) {
+            throw new AssertionError(folder);
+        }
+
+        @Override
+        public void formatIfBlank(Path device, String type) {
+            throw new AssertionError(device);
         }
 
         @Override

@@ -41,6 +41,7 @@ final class FakeCri implements AutoCloseable {
     /** By their full names. */
     final Map<String, Cri.Image> images = new ConcurrentHashMap<>();
 
+    volatile Cri.PodSandboxConfig sandboxOfLastContainer = Cri.PodSandboxConfig.getDefaultInstance();
     volatile String version = "v2.3.0";
     volatile Cri.StatusResponse status = Cri.StatusResponse.newBuilder()
             .addHandlers(Cri.RuntimeHandler.newBuilder()
@@ -207,6 +208,7 @@ final class FakeCri implements AutoCloseable {
         on(Calls.REOPEN_LOG, any -> Cri.ReopenContainerLogResponse.getDefaultInstance());
         on(Calls.CREATE_CONTAINER, request -> {
             containers.add(request.getConfig());
+            sandboxOfLastContainer = request.getSandboxConfig();
             String id = "container" + containers.size();
             leaves.put(
                     id,

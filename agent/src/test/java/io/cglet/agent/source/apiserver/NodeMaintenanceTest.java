@@ -71,6 +71,37 @@ class NodeMaintenanceTest {
     }
 
     @Test
+    void anEphemeralVolumeWaitsForAClaimThatIsThePodsOwn() {
+        TokenManager issuer = new TokenManager(api, api.clock, api, () -> {});
+        String claim =
+                "{metadata: {uid: c, ownerReferences: [{uid: %s, controller: true}]}, spec: {volumeName: pv}, status: {phase: Bound}}";
+        api.answers.addAll(List.of(
+                claim.formatted("other"), claim.formatted("u"), "{spec: {claimRef: {uid: c}, local: {path: /srv}}}"));
+        issuer.follow(Map.of("u", pod("ephemeral: {volumeClaimTemplate: {}}")));
+
+        api.advanceSeconds(0);
+        assertThat(issuer.of("u").orElseThrow().failure()).hasValue("the claim \"web-v\" was not created for this pod");
+        api.advanceSeconds(5);
+        assertThat(issuer.of("u").orElseThrow().claims().get("web-v").path()).isEqualTo("/srv");
+    }
+
+    @Test
+    void aPodThatTheWatchedNodeDoesNotSuitWaitsForOneReadOfIt() {
+        LatestNode node = new LatestNode(api.context, nothing, "node", () -> {});
+        Pod picky = Pod.of((ObjectNode)
+                FakeApi.json("{metadata: {name: web}, spec: {nodeSelector: {disk: ssd}, containers: []}}"));
+        api.answers.add("{metadata: {resourceVersion: '2', labels: {disk: ssd}}}");
+
+        assertThat(node.isSettledFor("plain", pod("emptyDir: {}"))).isTrue();
+        assertThat(node.isSettledFor("picky", picky)).isFalse();
+        api.advanceSeconds(0);
+
+        assertThat(node.isSettledFor("picky", picky)).isTrue();
+        assertThat(node.get().rejection(picky, "node")).isEmpty();
+        assertThat(api.requests).containsExactly("GET /api/v1/nodes/node");
+    }
+
+    @Test
     void repeatsRaiseACountAndAFloodIsCutWithoutHidingAWarning() {
         EventPoster poster = new EventPoster(api.context, "node", nothing);
         EventLog log = new EventLog(api.clock, "node", poster::offer);

@@ -128,7 +128,12 @@ class FakeImages implements ContainerRuntime, ImageService, StreamingServer {
                 .isEqualTo(launch.cgroup().parent());
         assertThat(volumes.mounted).as("the volumes of %s", launch.id()).contains(uid);
         String id = "c" + ids++;
-        RuntimeIds named = new RuntimeIds(launch.id().attempt(), "fake://" + id, "image", id);
+        RuntimeIds named = new RuntimeIds(
+                launch.id().attempt(),
+                "fake://" + id,
+                "image",
+                id,
+                launch.spec().image());
         Launch placed = new Launch(
                 launch.id(),
                 launch.revision(),

@@ -51,7 +51,7 @@ class RuntimeUpdateTest {
     }
 
     private CompletableFuture<Run> start(Launch launch) throws IOException {
-        RuntimeIds ids = new RuntimeIds(0, "containerd://c1", "app", "c1");
+        RuntimeIds ids = new RuntimeIds(0, "containerd://c1", "app", "c1", Optional.empty());
         leaf = launch.cgroup().parent().child("c1");
         int pid = node.processes.spawn();
         when(run.id()).thenReturn(launch.id());

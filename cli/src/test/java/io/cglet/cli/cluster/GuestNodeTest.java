@@ -178,6 +178,21 @@ class GuestNodeTest {
     }
 
     @Test
+    void aBlankDeviceIsFormattedOnce() throws Exception {
+        cluster.apply(localClaim("device").replace("/srv/device", "/dev/vdb"));
+
+        runWithClaim("formats", "fsGroup: 2000", "claimName: device");
+        cluster.kubectl("exec formats -- touch /d/kept");
+        cluster.kubectl("delete pod formats");
+        runWithClaim("finds", "", "claimName: device");
+
+        assertThat(cluster.kubectl("exec finds -- stat -c %g /d/kept")).isEqualTo("2000");
+        assertThat(cluster.kubectl("exec finds -- grep /dev/vdb /proc/mounts")).contains(" /d ext4 ");
+        cluster.kubectl("delete pod finds");
+        ControlPlane.await("the unmount", () -> inGuest("cat /proc/mounts"), it -> !it.contains("/dev/vdb"));
+    }
+
+    @Test
     void aTokenIsOnlyOnTmpfs() throws Exception {
         String token = cluster.kubectl("exec web -- cat /var/run/secrets/kubernetes.io/serviceaccount/token");
 

@@ -291,6 +291,38 @@ class SimulatedClusterTest {
         }
     }
 
+    private void patchStatus(String node, String json) throws IOException {
+        cluster.succeed(
+                "", "patch", "node", node, "--subresource=status", "--type=json", "-p", json.replace('\'', '"'));
+    }
+
+    @Test
+    void whatOthersPutInANodesStatusStaysAndAPodThatNamesTheNodeIsHeldToIt() throws Exception {
+        patchStatus("localhost", """
+                [{'op': 'add', 'path': '/status/capacity/example.com~1dongle', 'value': '1'},
+                 {'op': 'add', 'path': '/status/addresses/-', 'value': {'type': 'ExternalIP', 'address': '127.0.0.9'}}]""");
+        // It takes a status write to make the resource allocatable.
+        JsonNode node = cluster.await(
+                "node localhost", it -> it.at("/status/allocatable").has("example.com/dongle"));
+        assertThat(node.at("/status/addresses").findValuesAsText("address")).contains("127.0.0.1", "127.0.0.9");
+
+        String dongle = spec(IDLE, "10m", "nodeName: localhost,")
+                .replace("resources: {", "resources: {limits: {example.com/dongle: 1}, ");
+        cluster.apply(pod("first", dongle));
+        cluster.awaitPhase("first", "Running");
+        cluster.apply(pod("second", dongle));
+        cluster.apply(pod("picky", spec(IDLE, "10m", "nodeName: localhost, nodeSelector: {disk: ssd},")));
+        assertThat(cluster.awaitPhase("second", "Failed").at("/status/reason").asText())
+                .isEqualTo("OutOfexample.com/dongle");
+        assertThat(cluster.awaitPhase("picky", "Failed").at("/status/reason").asText())
+                .isEqualTo("NodeAffinity");
+
+        patchStatus("localhost", """
+                [{'op': 'remove', 'path': '/status/capacity/example.com~1dongle'},
+                 {'op': 'remove', 'path': '/status/addresses/%d'}]""".formatted(node.at("/status/addresses").size() - 1));
+        cluster.await("node localhost", it -> !it.at("/status/allocatable").has("example.com/dongle"));
+    }
+
     @Test
     void aFilesPodIsMirroredWithoutItsSecretsAndCounted() throws Exception {
         Path file = nodes.get("localhost")

@@ -134,9 +134,10 @@ public final class PodVolumes {
         }
     }
 
+    /** In the kubelet's words, which people and alerts search events for. */
     private static IOException failure(Volume volume, Exception cause) {
         return new IOException(
-                "cannot set up the volume \"" + volume.name() + "\": " + Failures.describe(cause), cause);
+                "MountVolume.SetUp failed for volume \"" + volume.name() + "\" : " + Failures.describe(cause), cause);
     }
 
     /** Only a ConfigMap's files and an emptyDir's may be on disk. */

@@ -38,6 +38,7 @@ public final class PodChanges {
         }
         Allocation before = state.allocation().get();
         Set<String> touched = needingRestart(before.pod(), next);
+        touched.removeIf(name -> keepsItsRun(state, next, name));
         Map<String, ContainerState> containers = new HashMap<>();
         state.containers().forEach((name, container) -> {
             if (touched.contains(name)) {
@@ -65,6 +66,16 @@ public final class PodChanges {
                                         ? all
                                         : Adjustment.afterEdit(all, AdjustmentAnnotations.of(next)))
                                 .filter(all -> !all.isEmpty()))));
+    }
+
+    /** As under a kubelet, a new image neither interrupts nor repeats the work of an init container in a cluster. */
+    private static boolean keepsItsRun(PodState state, Pod next, String name) {
+        return state.source().isScheduled()
+                && PodPhases.isPlainInit(next.spec(), name)
+                && !resizeNeedsRestart(state.pod(), next, name)
+                && (state.instance(name).isPresent()
+                        || PodPhases.hasPassed(
+                                state, next.spec().container(name).orElseThrow()));
     }
 
     /** Whether a container still runs that was started from an earlier version. */

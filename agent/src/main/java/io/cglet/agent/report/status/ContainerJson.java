@@ -58,6 +58,9 @@ record ContainerJson(PodView view) {
             state.set("terminated", terminated(spec, last.get()));
             last = container.exitBefore();
         }
+        if (!state.has("waiting")) { // an edit may have given it another image since
+            container.latestIds().flatMap(RuntimeIds::imageName).ifPresent(image -> json.put("image", image));
+        }
         ObjectNode lastState = json.putObject("lastState");
         last.ifPresent(exit -> lastState.set("terminated", terminated(spec, exit)));
         if (pod.allocation().isPresent()) {

@@ -1,5 +1,6 @@
 package io.cglet.agent.report.status;
 
+import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.model.api.PodAnnotations;
@@ -104,7 +105,19 @@ public final class NodeJson {
                 .put(
                         "containerRuntimeVersion",
                         runtime.flatMap(RuntimeStatus::version).orElse("host://"));
+        runtime.ifPresent(it -> putFeatures(status, it.features()));
         return json;
+    }
+
+    private static void putFeatures(ObjectNode status, RuntimeStatus.Features features) {
+        status.putObject("features").put("supplementalGroupsPolicy", features.supplementalGroupsPolicy());
+        ArrayNode handlers = status.putArray("runtimeHandlers");
+        features.handlers()
+                .forEach(it -> handlers.addObject()
+                        .put("name", it.name())
+                        .putObject("features")
+                        .put("recursiveReadOnlyMounts", it.recursiveReadOnlyMounts())
+                        .put("userNamespaces", it.userNamespaces()));
     }
 
     private static void putResources(ObjectNode json, NodeResources resources, NodeConfig config) {

@@ -87,7 +87,8 @@ record CriLauncher(CriHost host, CriClient client, CriRuns runs, CriPod pod, Lau
                 launch.id().attempt(),
                 ready.facts().name() + "://" + id,
                 image.getDigestsList().stream().findFirst().orElse(image.getId()),
-                leaf);
+                leaf,
+                launch.spec().image());
         Clock clock = host.clock();
         CriRunRecord created = CriRunRecord.of(
                         ready.context(), launch.id(), launch.revision(), ids, clock.bootId(), clock.now())

@@ -60,7 +60,8 @@ record PodNames(PodContext context) {
         String name =
                 fullName().filter(any -> pod().spec().dns().setHostnameAsFqdn()).orElse(shortName());
         if (name.length() > MAX_HOST_NAME) {
-            throw new IOException("setHostnameAsFQDN: " + name + " is longer than the 64 characters of a host name");
+            throw new IOException("failed to construct FQDN from pod hostname and cluster domain, FQDN " + name
+                    + " is longer than the 64 characters of a host name; shorten it, or remove setHostnameAsFQDN");
         }
         return pod().spec().hostNetwork() ? "" : name;
     }

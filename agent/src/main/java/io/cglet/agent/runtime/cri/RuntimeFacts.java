@@ -4,11 +4,13 @@ import com.fasterxml.jackson.core.JacksonException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.MissingNode;
 import io.cglet.agent.base.Json;
+import io.cglet.agent.model.api.RuntimeStatus;
 import io.cglet.wire.Cri;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.Comparator;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -87,6 +89,19 @@ record RuntimeFacts(
                 .filter(condition -> condition.getType().equals(type) && !condition.getHolds())
                 .map(Cri.RuntimeCondition::getMessage)
                 .findFirst();
+    }
+
+    /** The handlers are sorted, since a runtime lists them in any order, and the Node would be written for each. */
+    RuntimeStatus.Features features() {
+        return new RuntimeStatus.Features(
+                status.getFeatures().getSupplementalGroupsPolicy(),
+                status.getHandlersList().stream()
+                        .map(it -> new RuntimeStatus.Handler(
+                                it.getName(),
+                                it.getFeatures().getRecursiveReadOnly(),
+                                it.getFeatures().getUserNamespaces()))
+                        .sorted(Comparator.comparing(RuntimeStatus.Handler::name))
+                        .toList());
     }
 
     Cri.RuntimeHandlerFeatures featuresOf(String handler) {

@@ -48,7 +48,8 @@ final class RuntimeHealth {
                 Optional.empty(),
                 Optional.of("the container runtime has not answered yet"),
                 host.clock().now(),
-                Optional.empty());
+                Optional.empty(),
+                RuntimeStatus.Features.NONE);
     }
 
     void start() {
@@ -162,7 +163,8 @@ final class RuntimeHealth {
                 facts.flatMap(it -> it.lack("NetworkReady"))
                         .map(why -> "the container runtime's network is not ready: " + why),
                 transitioned ? checkedAt : condition.since(),
-                facts.flatMap(RuntimeFacts::imageFolder).or(condition::imageFolder));
+                facts.flatMap(RuntimeFacts::imageFolder).or(condition::imageFolder),
+                facts.map(RuntimeFacts::features).orElse(condition.features()));
     }
 
     /** Empty while the runtime is down, or is being asked. */

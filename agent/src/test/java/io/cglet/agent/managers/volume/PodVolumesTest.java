@@ -159,7 +159,8 @@ class PodVolumesTest {
         deleteObjects();
 
         assertThat(start("a", source, "").resolve("key")).hasContent("value");
-        assertThatThrownBy(() -> start("b", source, "")).hasMessageContaining("cannot set up the volume \"v\"");
+        assertThatThrownBy(() -> start("b", source, ""))
+                .hasMessageContaining("MountVolume.SetUp failed for volume \"v\"");
     }
 
     @Test

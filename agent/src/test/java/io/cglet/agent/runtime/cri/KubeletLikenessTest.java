@@ -3,6 +3,8 @@ package io.cglet.agent.runtime.cri;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.cglet.agent.base.StateDir;
+import io.cglet.agent.model.api.RuntimeStatus;
+import io.cglet.agent.runtime.NotReady;
 import io.cglet.agent.runtime.PodContext;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.runtime.Sandbox;
@@ -12,6 +14,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -106,5 +109,50 @@ class KubeletLikenessTest extends CriFixture {
         prepare(pod);
 
         assertThat(hosts).hasContent(old);
+    }
+
+    @Test
+    void theRuntimesFeaturesAreKnownForTheNodesStatus() {
+        prepare(ofImage("app:1", ""));
+
+        assertThat(runtime.status().map(RuntimeStatus::features))
+                .hasValue(new RuntimeStatus.Features(true, List.of(new RuntimeStatus.Handler("", true, true))));
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "'', web, web",
+        "'setHostnameAsFQDN: true,', web, web",
+        "'subdomain: t,', web, web.t.default.svc.cluster.local",
+        "'subdomain: t, setHostnameAsFQDN: true,', web.t.default.svc.cluster.local, web.t.default.svc.cluster.local"
+    })
+    void aSubdomainGivesAFullNameWhichIsTheHostNameOnRequest(String spec, String hostName, String fullName)
+            throws IOException {
+        PodContext pod = ofImage("app:1", spec);
+        prepare(pod);
+
+        assertThat(cri.sandboxes.get(0).getConfig().getHostname()).isEqualTo(hostName);
+        assertThat(CriFiles.hosts(new StateDir(folder), pod.uid())).content().contains("10.0.0.2\t" + fullName);
+    }
+
+    @Test
+    void aFullNameThatIsTooLongForAHostNameFailsTheSandbox() {
+        NotReady refusal = refusal(ofImage("app:1", "setHostnameAsFQDN: true, subdomain: " + "t".repeat(50) + ","));
+
+        assertThat(refusal.eventReason()).isEqualTo("FailedCreatePodSandBox");
+        assertThat(refusal)
+                .hasMessageStartingWith("Failed to create pod sandbox: failed to construct FQDN from pod hostname");
+    }
+
+    @Test
+    void aSysctlMayBeWrittenWithSlashesAndProcIsMaskedByDefault() {
+        run(ofImage("app:1", "securityContext: {sysctls: [{name: kernel/shm_rmid_forced, value: '1'}]},"));
+
+        assertThat(cri.sandboxes.get(0).getConfig().getLinux().getSysctlsMap())
+                .isEqualTo(Map.of("kernel.shm_rmid_forced", "1"));
+        assertThat(cri.containers.get(0).getLinux().getSecurity().getMaskedPathsList())
+                .contains("/proc/kcore");
+        assertThat(cri.containers.get(0).getLinux().getSecurity().getReadOnlyPathsList())
+                .contains("/proc/sys");
     }
 }

@@ -7,7 +7,6 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
 import io.cglet.agent.base.DiskUse;
-import io.cglet.agent.base.Folders;
 import io.cglet.agent.base.Io;
 import io.cglet.agent.base.Modes;
 import io.cglet.agent.base.StateDir;
@@ -25,11 +24,9 @@ import io.cglet.agent.report.events.Event;
 import io.cglet.agent.report.events.EventLog;
 import io.cglet.agent.runtime.PodContext;
 import io.cglet.agent.runtime.VolumeSupport;
-import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.Limit;
 import io.cglet.cgroupfs.linux.Identity;
-import io.cglet.cgroupfs.mounts.Mounter;
 import io.cglet.cgroupfs.quota.ProjectQuotas;
 import io.cglet.testing.ManualClock;
 import java.io.IOException;
@@ -121,7 +118,7 @@ class PodVolumesTest {
         StateDir stateDir = new StateDir(folder);
         EventLog log = new EventLog(new ManualClock(), "node", events::add);
         ClaimManager claims = Io.get(() -> new ClaimManager(stateDir, ProjectQuotas.NONE, log, Runnable::run));
-        return new PodVolumes(stateDir, uid, new FakeMounter(), claims, log);
+        return new PodVolumes(stateDir, uid, new FakeMounter(mounted, mounts), claims, log);
     }
 
     private Path start(String uid, String source, String security) throws IOException {
@@ -408,55 +405,6 @@ class PodVolumesTest {
             hostPaths(pod, "app");
             assertThat(Modes.of(hostPaths(pod, "app").get(0)) & 07777).isEqualTo(0777);
             assertThat(mounts).containsExactly("hugetlbfs " + page);
-        }
-    }
-
-    /** A tmpfs loses its files when it is unmounted. */
-    private final class FakeMounter implements Mounter {
-        @Override
-        public void tmpfs(Path point, Limit bytes) throws IOException {
-            assertThat(Folders.list(point)).as("written before the mount").isEmpty();
-            mounted.add(point);
-        }
-
-        @Override
-        public void resizeTmpfs(Path point, Limit bytes) {}
-
-        @Override
-        public void bind(Path source, Path target) {
-            throw new AssertionError(target);
-        }
-
-        @Override
-        public void hugetlbfs(Path point, Bytes page) {
-            mounts.add("hugetlbfs " + page.value());
-            mounted.add(point);
-        }
-
-        @Override
-        public void mount(Path source, Path point, String type, List<String> options) {
-            mounts.add(source + " " + options);
-            mounted.add(point);
-        }
-
-        @Override
-        public void formatIfBlank(Path device, String type) {
-            throw new AssertionError(device);
-        }
-
-        @Override
-        public boolean isMounted(Path path) {
-            return mounted.contains(path);
-        }
-
-        @Override
-        public void unmountAll(Path path) throws IOException {
-            for (Path point : List.copyOf(mounted)) {
-                if (point.startsWith(path) && mounted.remove(point)) {
-                    Folders.remove(point);
-                    Files.createDirectory(point);
-                }
-            }
         }
     }
 }

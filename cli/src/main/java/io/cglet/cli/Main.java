@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.cglet.agent.base.Failures;
 import io.cglet.agent.base.Refusal;
 import io.cglet.cli.client.ApplyCommand;
+import io.cglet.cli.client.DebugCommand;
 import io.cglet.cli.client.DeleteCommand;
 import io.cglet.cli.client.DescribeCommand;
 import io.cglet.cli.client.DiffCommand;
@@ -101,6 +102,7 @@ public final class Main {
         commands.put("recommend", () -> new RecommendCommand(session));
         commands.put("logs", () -> new LogsCommand(session));
         commands.put("exec", () -> new ExecCommand(session));
+        commands.put("debug", () -> new DebugCommand(session));
         commands.put("apply", () -> new ApplyCommand(session));
         commands.put("diff", () -> new DiffCommand(session));
         commands.put("wait", () -> new WaitCommand(session));

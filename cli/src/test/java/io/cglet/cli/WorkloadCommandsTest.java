@@ -171,4 +171,26 @@ class WorkloadCommandsTest {
                 .contains("secret \"typo\" is in none of these manifests")
                 .doesNotContain("extra");
     }
+
+    @Test
+    void debugRunsACommandBesideAPodAndExitsAsItDoes() throws IOException {
+        node.start("daemon");
+        node.withInput(WEB.formatted("v1"), "apply", "-f", "-");
+        succeeds("-n shop wait --for=condition=Available deployment/web --timeout=60s");
+
+        Result debugged = node.cglet(
+                "debug", "-n", "shop", "web-0", "-c", "look", "--", "sh", "-c", "echo $HOSTNAME $(echo '$$'); exit 3");
+
+        assertThat(debugged).isEqualTo(new Result(3, "web-0 $$\n", ""));
+        assertThat(succeeds("logs -n shop web-0 -c look")).isEqualTo("web-0 $$\n");
+        assertThat(node.cglet("debug", "-n", "shop", "web-0", "-c", "typed", "-i", "--", "sh")
+                        .err())
+                .contains("ephemeralContainers[1].stdin");
+        assertThat(node.cglet("debug", "-n", "shop", "web-0", "--target", "db", "--", "sh")
+                        .err())
+                .contains("no container \"db\" to target; it has app");
+        assertThat(succeeds("describe pod web-0 -n shop"))
+                .contains("Ephemeral Containers:", "look:")
+                .doesNotContain("typed:");
+    }
 }

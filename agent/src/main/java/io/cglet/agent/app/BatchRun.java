@@ -4,7 +4,6 @@ import io.cglet.agent.base.Failures;
 import io.cglet.agent.base.Futures;
 import io.cglet.agent.base.Threads;
 import io.cglet.agent.model.api.Container;
-import io.cglet.agent.model.api.RestartPolicy;
 import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.pods.PodQueries;
 import io.cglet.agent.pods.WorkloadQueries;
@@ -61,7 +60,7 @@ public final class BatchRun {
     public List<Workload.Id> endless() {
         return workloads.snapshot().workloads().stream()
                 .filter(it -> it.kind() == Workload.Kind.CRON_JOB
-                        || it.template().spec().restartPolicy() == RestartPolicy.ALWAYS)
+                        || it.template().spec().runsForever())
                 .map(Workload::id)
                 .toList();
     }

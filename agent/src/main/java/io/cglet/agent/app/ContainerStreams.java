@@ -118,7 +118,7 @@ record ContainerStreams(EventLoop loop, PodQueries queries, Runtimes runtimes) {
     }
 
     /** Copies the client's input, which an empty frame ends, and takes its terminal's sizes. The result completes when the connection does. */
-    private static CompletableFuture<Void> readInput(Wire wire, OutputStream sink, Window window) {
+    static CompletableFuture<Void> readInput(Wire wire, OutputStream sink, Window window) {
         CompletableFuture<Void> hangUp = new CompletableFuture<>();
         Runnable read = () -> {
             try {
@@ -148,7 +148,7 @@ record ContainerStreams(EventLoop loop, PodQueries queries, Runtimes runtimes) {
         }
     }
 
-    private static OutputStream lane(Wire wire, Wire.Lane lane) {
+    static OutputStream lane(Wire wire, Wire.Lane lane) {
         return new OutputStream() {
             @Override
             public void write(int b) throws IOException {

@@ -104,6 +104,7 @@ final class OptionalServers {
                 wanted.webhooks(),
                 report.untilRestart("rotateCertificates", inForce.rotatesCertificate(), wanted.rotatesCertificate()),
                 wanted.allowsHostPods(),
+                wanted.ignoredPodFields(),
                 report.untilRestart("nodeLeaseDurationSeconds", inForce.lease(), wanted.lease()),
                 wanted.statusReport(),
                 inForce.providerId());

@@ -79,6 +79,8 @@ final class Requests implements ControlServer.Handler {
             case EVENTS, FLUSH -> parts.records().answer(operation == Operation.FLUSH, request, answer);
             case LOGS -> streams.logs(key, request, wire);
             case EXEC -> answer.put("code", streams.exec(key, request, wire));
+            case DEBUG ->
+                answer.put("code", new DebugSession(loop, queries, parts.deps().runtimes(), key).serve(request, wire));
             case APPLY -> apply(read(request), answer);
             case DELETE -> delete(key, request, answer);
             case RESTART -> restart(key, answer);

@@ -7,9 +7,11 @@ import io.cglet.agent.policy.admission.Admission;
 import io.cglet.agent.policy.admission.Decision;
 import io.cglet.agent.policy.admission.NodeInfo;
 import io.cglet.agent.policy.admission.PodInfo;
+import io.cglet.agent.policy.lifecycle.Allocation;
 import io.cglet.agent.policy.lifecycle.PodChanges;
 import io.cglet.agent.policy.lifecycle.SourceKind;
 import io.cglet.cgroupfs.time.Moment;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -22,21 +24,25 @@ record Assessor(Dependencies deps, PodStore store) {
 
     Admission.Candidate candidate(PodEntry entry, Pod version) {
         if (entry.candidate.filter(known -> known.pod().pod().equals(version)).isEmpty()) {
-            entry.candidate =
-                    Optional.of(candidate(version, entry.desired().latest().owner()));
+            entry.candidate = Optional.of(candidate(
+                    version,
+                    entry.desired().latest().owner(),
+                    entry.state().allocation().map(Allocation::pod)));
         }
         return entry.candidate.orElseThrow();
     }
 
-    private Admission.Candidate candidate(Pod pod, Optional<Workload.Owner> owner) {
+    private Admission.Candidate candidate(Pod pod, Optional<Workload.Owner> owner, Optional<Pod> running) {
+        List<String> refusals = new ArrayList<>(unsupported(pod));
+        refusals.addAll(new UnknownFields(store).refusals(pod, running));
         return new Admission.Candidate(
-                new PodInfo(pod, store.policy().planner().planPod(pod), owner, Map.of()), unsupported(pod));
+                new PodInfo(pod, store.policy().planner().planPod(pod), owner, Map.of()), refusals);
     }
 
     /** Why the node would refuse a template even if it ran nothing else. */
     Optional<String> permanentRefusal(Pod template) {
         return Admission.decide(
-                        candidate(template, Optional.empty()),
+                        candidate(template, Optional.empty(), Optional.empty()),
                         new Admission.Returning(),
                         store.admitHandlers(),
                         store.emptyNode())

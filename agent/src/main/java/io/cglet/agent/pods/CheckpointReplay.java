@@ -96,7 +96,7 @@ record CheckpointReplay(BackOffTiming nodeTiming, Moment now) {
 
     PodState ended(PodState pod, String name, Run.End end) {
         Exit exit = StartSteps.exitOf(pod.container(name).instance().orElseThrow(), end, end.message());
-        return pod.withContainer(name, it -> it.exited(exit, pod.backOffTiming(nodeTiming)));
+        return Restarts.afterExit(pod, name, exit, pod.backOffTiming(nodeTiming), now);
     }
 
     /** There are runs of this boot as well if its earlier agents could not save the pod's state. */

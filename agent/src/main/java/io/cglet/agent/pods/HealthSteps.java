@@ -187,7 +187,7 @@ record HealthSteps(Dependencies deps, PodStore store) {
         PodSpec pod = entry.pod().spec();
         Stop stop = Stop.begin(Optional.of(spec), deps.now(), ownGrace.orElse(pod.terminationGracePeriod()), true);
         store.updateInstance(entry, spec.name(), it -> it.withStop(stop));
-        boolean restarts = spec.isSidecar() || pod.restartPolicy() != RestartPolicy.NEVER;
+        boolean restarts = pod.restartPolicyOf(spec) != RestartPolicy.NEVER;
         entry.normal(spec.name(), "Killing", why + (restarts ? ", will be restarted" : ""));
     }
 

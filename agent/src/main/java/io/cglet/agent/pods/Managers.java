@@ -1,7 +1,10 @@
 package io.cglet.agent.pods;
 
+import io.cglet.agent.model.api.EnvVar;
 import io.cglet.agent.runtime.ContainerRuntime;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 
@@ -9,6 +12,12 @@ import java.util.function.Function;
 public record Managers(CgroupManager cgroups, List<ResourceManager> resources, Services services) {
     boolean hold(String podUid) {
         return resources.stream().anyMatch(manager -> manager.holds(podUid));
+    }
+
+    Map<EnvVar.FileKeyRef, String> takeFileVariables(String podUid, String container) {
+        Map<EnvVar.FileKeyRef, String> values = new HashMap<>();
+        resources.forEach(manager -> values.putAll(manager.takeFileVariables(podUid, container)));
+        return values;
     }
 
     /** Calls every resource manager at once, on this thread. */

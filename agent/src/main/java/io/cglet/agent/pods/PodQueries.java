@@ -180,7 +180,8 @@ public final class PodQueries {
     public PodState restart(NamespacedName key) throws Refusal {
         PodEntry entry = require(key);
         PodState pod = entry.state();
-        boolean alwaysRestarts = pod.pod().spec().restartPolicy() == RestartPolicy.ALWAYS;
+        boolean alwaysRestarts = pod.pod().spec().containers().stream()
+                .allMatch(app -> pod.pod().spec().restartPolicyOf(app) == RestartPolicy.ALWAYS);
         if (!pod.source().runsPodsAgain() && (PodPhases.isWindingDown(pod) || !alwaysRestarts)) {
             throw Refusal.of("pod " + key + " is the cluster's, which allows it no other run; delete it there");
         }
@@ -228,7 +229,11 @@ public final class PodQueries {
         return entry.state();
     }
 
-    private PodEntry require(NamespacedName key) throws Refusal {
+    public DebugContainers debugContainers() {
+        return new DebugContainers(deps, store, this);
+    }
+
+    PodEntry require(NamespacedName key) throws Refusal {
         return store.find(key).orElseThrow(() -> notFound(key));
     }
 

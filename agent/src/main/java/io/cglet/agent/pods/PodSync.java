@@ -120,7 +120,7 @@ final class PodSync {
     private Observed observe(PodEntry entry) throws IOException {
         List<CgroupPath> children = deps.cgroups().children(entry.cgroup());
         Set<String> containerCgroups = new TreeSet<>(entry.state().containers().keySet());
-        entry.pod().spec().allContainers().forEach(spec -> containerCgroups.add(spec.name()));
+        entry.pod().spec().withEphemeral().forEach(spec -> containerCgroups.add(spec.name()));
         containerCgroups.removeIf(name -> !children.contains(entry.cgroupOf(name)));
         Set<String> preparing = new HashSet<>(entry.preparations.keySet());
         preparing.removeIf(

@@ -1,7 +1,9 @@
 package io.cglet.agent.pods;
 
+import io.cglet.agent.model.api.EnvVar;
 import io.cglet.agent.runtime.PodContext;
 import java.io.IOException;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 
@@ -12,6 +14,11 @@ public interface ResourceManager {
 
     /** Before each start of a container, and before the runtime prepares it. A failure is a {@link NotReady}. */
     CompletableFuture<Void> prepare(PodEntry entry, PodContext pod, String container);
+
+    /** The values of the container's {@code fileKeyRef} variables that {@link #prepare} has read. */
+    default Map<EnvVar.FileKeyRef, String> takeFileVariables(String podUid, String container) {
+        return Map.of();
+    }
 
     /** For a pod with a sandbox, after its spec or an object that it refers to has changed. */
     default CompletableFuture<Void> refresh(PodContext pod) {

@@ -12,6 +12,7 @@ import io.cglet.agent.policy.lifecycle.Termination;
 import io.cglet.agent.source.SourceSnapshot;
 import io.cglet.cgroupfs.time.Moment;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
@@ -46,6 +47,9 @@ record SourceUpdates(
         for (PodEntry entry : store.all()) {
             if (isFollowed(entry, after) && (objectsChanged || policiesChanged)) {
                 noteNewObjects(entry);
+            }
+            if (first && snapshot.kind().isScheduled() && isFollowed(entry, after)) {
+                warnOfIdleFields(entry); // an earlier release may have started it without a field that it did not know
             }
             followGuarded(entry, after, policiesChanged, now);
         }
@@ -126,7 +130,9 @@ record SourceUpdates(
         PodState pod = entry.state();
         DesiredSpec before = pod.desired();
         boolean waits = pod.allocation().isEmpty();
-        Pod next = wanted.pod().equals(before.given().pod()) && !waits ? pod.desiredPod() : source.defaulted(wanted);
+        Pod next = wanted.pod().equals(before.given().pod()) && !waits
+                ? pod.desiredPod()
+                : DebugContainers.carriedOver(pod, source.defaulted(wanted));
         DesiredSpec after = before.edited(wanted, next);
         if (pod.source().runsPodsAgain()
                 && ((isOver(pod) && after.generation() > before.generation())
@@ -161,7 +167,9 @@ record SourceUpdates(
 
     private void warnOfIdleFields(PodEntry entry) {
         Pod pod = entry.state().desiredPod();
-        List<String> notices = deps.runtimes().of(pod).support(pod).notices();
+        List<String> notices =
+                new ArrayList<>(deps.runtimes().of(pod).support(pod).notices());
+        notices.addAll(new UnknownFields(store).notices(entry.state()));
         String message = "These fields have no effect here: " + String.join(", ", notices);
         if (!notices.isEmpty() && entry.isFirstWarning(message)) {
             entry.warning("FieldsIgnored", message);

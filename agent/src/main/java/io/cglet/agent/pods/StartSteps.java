@@ -15,6 +15,7 @@ import io.cglet.agent.policy.lifecycle.Exit;
 import io.cglet.agent.policy.lifecycle.Instance;
 import io.cglet.agent.policy.lifecycle.PodChanges;
 import io.cglet.agent.policy.lifecycle.PodPhases;
+import io.cglet.agent.policy.lifecycle.Restarts;
 import io.cglet.agent.policy.lifecycle.RuntimeIds;
 import io.cglet.agent.policy.lifecycle.SourceKind;
 import io.cglet.agent.policy.lifecycle.Stop;
@@ -24,8 +25,12 @@ import io.cglet.agent.runtime.Launch;
 import io.cglet.agent.runtime.NotReady;
 import io.cglet.agent.runtime.PodContext;
 import io.cglet.agent.runtime.Run;
+import io.cglet.agent.runtime.VolumeSupport;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.concurrent.CompletableFuture;
@@ -37,10 +42,16 @@ record StartSteps(Dependencies deps, PodStore store, SandboxSteps sandboxes) {
         Container spec = entry.pod().spec().container(name).orElseThrow();
         try {
             requireReferences(entry);
+            if (spec.isEphemeral()) {
+                requireSupport(entry, spec);
+            }
             if (sandboxes.takeReady(entry, name)) {
                 PodContext context = sandboxes.context(entry);
                 Invocation invocation = context.environment(entry.addresses)
-                        .resolve(spec, context.services().variablesFor(entry.pod()));
+                        .resolve(
+                                spec,
+                                context.services().variablesFor(entry.pod()),
+                                sandboxes.managers().takeFileVariables(entry.uid(), name));
                 requireLimits(entry, Optional.of(name), now);
                 launch(entry, spec, invocation, now);
             } else {
@@ -71,6 +82,24 @@ record StartSteps(Dependencies deps, PodStore store, SandboxSteps sandboxes) {
         }
     }
 
+    /** It has not been through admission, since the pod must go on whatever becomes of it. */
+    private void requireSupport(PodEntry entry, Container ephemeral) {
+        Pod alone = entry.pod().withOnly(ephemeral);
+        List<String> refusals =
+                new ArrayList<>(deps.runtimeOf(entry).support(alone).refusals());
+        refusals.addAll(new UnknownFields(store).refusals(alone, Optional.of(entry.pod())));
+        alone.mountedVolumes().stream()
+                .filter(volume -> !entry.pod().mountedVolumes().contains(volume))
+                .forEach(volume -> refusals.add(
+                        VolumeSupport.field(volume) + ": cglet sets it up only if another container mounts it too"));
+        if (!refusals.isEmpty()) {
+            String own = "spec.ephemeralContainers["
+                    + entry.pod().spec().ephemeralContainers().indexOf(ephemeral) + "]";
+            String message = String.join("; ", refusals).replace("spec.containers[0]", own);
+            throw new NotReady("CannotEnforce", "CannotEnforce", message, Duration.ofMinutes(5));
+        }
+    }
+
     private static void requireLimits(PodEntry entry, Optional<String> container, Moment now) {
         entry.cgroups().prepare(container, now).ifPresent(unenforced -> {
             throw new NotReady("CreateContainerError", unenforced);
@@ -92,6 +121,7 @@ record StartSteps(Dependencies deps, PodStore store, SandboxSteps sandboxes) {
                 plan.oomScoreAdj(),
                 store.config().containerLogs(),
                 plan.cgroup().settings(),
+                spec.targetContainer().flatMap(target -> idsOfTarget(entry, target)),
                 ids -> CompletableFuture.runAsync(() -> hold(entry, name, ids), store.mailboxOf(entry)));
         store.updateContainer(entry, name, it -> it.launching(attempt, now, spec.resources()));
         deps.attempt(entry.subject(), () -> entry.cgroups().starting(name));
@@ -100,6 +130,15 @@ record StartSteps(Dependencies deps, PodStore store, SandboxSteps sandboxes) {
                     Futures.orFailed(() -> deps.runtimeOf(entry).start(launch));
             store.whenDone(entry, start, run -> started(entry, spec, run), e -> failed(entry, launch, e, now));
         });
+    }
+
+    /** Empty for a host pod, whose containers see all processes. */
+    private static Optional<RuntimeIds> idsOfTarget(PodEntry entry, String target) {
+        Run run = entry.runs().get(target);
+        if (run == null) {
+            throw new NotReady("CreateContainerError", "the target container " + target + " is not running");
+        }
+        return run.ids();
     }
 
     private void hold(PodEntry entry, String name, RuntimeIds ids) {
@@ -196,7 +235,13 @@ record StartSteps(Dependencies deps, PodStore store, SandboxSteps sandboxes) {
         entry.actions.cancel(step -> step.container().equals(name));
         entry.probes.keySet().removeIf(key -> key.container().equals(name));
         BackOffTiming timing = entry.state().backOffTiming(store.config().backOff());
-        store.updateContainer(entry, name, it -> it.exited(exit, timing));
+        boolean wasRestartingAll = PodPhases.isRestartingAll(entry.state());
+        store.update(entry, state -> Restarts.afterExit(state, name, exit, timing, deps.now()));
+        if (!wasRestartingAll && PodPhases.isRestartingAll(entry.state())) {
+            entry.normal(
+                    "Killing",
+                    "Restarting all containers, by a rule of container " + name + " for exit code " + exit.code());
+        }
         PodPhases.backOffUntil(entry.state(), name, timing).ifPresent(until -> {
             String wait = GoDuration.format(until.since(exit.finishedAt()));
             entry.warning(name, "BackOff", "CrashLoopBackOff: restarting container " + name + " in " + wait);

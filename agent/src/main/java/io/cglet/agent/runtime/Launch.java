@@ -7,6 +7,7 @@ import io.cglet.agent.policy.environment.Invocation;
 import io.cglet.agent.policy.lifecycle.RuntimeIds;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.CgroupSettings;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
 /**
@@ -14,6 +15,7 @@ import java.util.concurrent.CompletableFuture;
  *
  * @param revision stands for the spec; the runtime keeps it with the run
  * @param cgroup the container's, which exists and holds its limits; unused by a runtime that names its own
+ * @param target the run whose PID namespace an ephemeral container joins
  * @param placement for such a runtime
  */
 public record Launch(
@@ -26,6 +28,7 @@ public record Launch(
         int oomScoreAdj,
         NodeConfig.ContainerLogs logs,
         CgroupSettings settings,
+        Optional<RuntimeIds> target,
         Placement placement) {
 
     public interface Placement {

@@ -69,10 +69,6 @@ public final class PodSupport {
         if (spec.at("/os/name").asText().equals("windows")) {
             refuse("spec.os.name", "this is a Linux machine");
         }
-        // They are added to a pod that runs, which must not stop for them. Each is refused in its own status.
-        if (!spec.path("ephemeralContainers").isEmpty()) {
-            notice("spec.ephemeralContainers", "cglet starts none");
-        }
     }
 
     private void checkContainer(String path, JsonNode container) {
@@ -85,6 +81,9 @@ public final class PodSupport {
     private void checkWithoutControlPlane() {
         checkNamespaceSelectors("podAffinity", pod.spec().scheduling().podAffinity());
         checkNamespaceSelectors("podAntiAffinity", pod.spec().scheduling().podAntiAffinity());
+        if (spec.has("schedulingGroup")) {
+            refuse("spec.schedulingGroup", "cglet reads no PodGroups, so it cannot start a group's pods all or none");
+        }
         if (!spec.path("schedulerName").asText().equals("default-scheduler")) {
             notice("spec.schedulerName", "there is one node to choose from");
         }

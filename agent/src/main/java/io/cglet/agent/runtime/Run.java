@@ -1,5 +1,6 @@
 package io.cglet.agent.runtime;
 
+import io.cglet.agent.base.Refusal;
 import io.cglet.agent.policy.lifecycle.RuntimeIds;
 import io.cglet.cgroupfs.CgroupSettings;
 import io.cglet.cgroupfs.process.Signal;
@@ -92,6 +93,11 @@ public interface Run {
 
     /** Runs a short command in the container, holding no thread. Cancelling the result kills the command. */
     CompletableFuture<ExecResult> execQuietly(List<String> command);
+
+    /** Joins the streams to those of a main process that was started with {@code stdin}, until it ends or {@code hangUp} completes. Blocks. */
+    default void attach(Streams streams, CompletableFuture<?> hangUp) throws IOException {
+        throw Refusal.of("a host container has no standard input to attach to");
+    }
 
     /** Runs a command in the container and returns its exit code. Blocks. Completing {@code hangUp} kills it. */
     int exec(List<String> command, Streams streams, CompletableFuture<?> hangUp) throws IOException;

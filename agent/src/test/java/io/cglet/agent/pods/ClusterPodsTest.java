@@ -3,6 +3,8 @@ package io.cglet.agent.pods;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
+import io.cglet.agent.base.Io;
 import io.cglet.agent.model.api.ConfigObjects;
 import io.cglet.agent.model.api.DeclaredStorage;
 import io.cglet.agent.model.api.Grants;
@@ -11,14 +13,20 @@ import io.cglet.agent.model.api.Policies;
 import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.policy.lifecycle.SourceKind;
 import io.cglet.agent.source.SourceSnapshot;
+import io.cglet.cgroupfs.CgroupPath;
+import java.io.IOException;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.assertj.core.api.InstanceOfAssertFactories;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** How a cluster's pods differ from a file's in the loop. */
 class ClusterPodsTest {
@@ -149,5 +157,112 @@ class ClusterPodsTest {
 
         assertThat(node.running()).isEmpty();
         assertThat(node.status("web", "/reason")).isEqualTo("Preempting");
+    }
+
+    private static Pod with(Pod pod, String pointer, String yaml) {
+        ObjectNode document = pod.document();
+        ((ObjectNode) document.at(pointer))
+                .setAll((ObjectNode) Io.get(() -> new YAMLMapper().readTree("{" + yaml + "}")));
+        return Pod.of(document);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            /spec              | hostClock: false                | spec.hostClock: cglet does not know this field
+            /spec/containers/0 | ulimits: [{name: nofile}]       | add spec.containers.ulimits to cglet.ignoredPodFields
+            /spec              | dnsPolicy: Mesh                 | spec.dnsPolicy: cglet does not know the value Mesh
+            /spec/containers/0 | securityContext: {landlock: on} | spec.containers[0].securityContext.landlock
+            """)
+    void aFieldFromALaterKubernetesIsRefusedByName(String where, String field, String message) {
+        offer(Map.of(), with(pod(UID, "command: [a]"), where, field));
+
+        assertThat(node.running()).isEmpty();
+        assertThat(node.status("web", "/reason")).isEqualTo("CannotEnforce");
+        assertThat(node.status("web", "/message")).contains(message);
+    }
+
+    @Test
+    void oneThatIsTheSchedulersOrIsConfiguredToBeIgnoredIsAnEvent() {
+        node.configure("cglet: {allowHostPods: true, ignoredPodFields: [spec.containers.ulimits]}");
+        Pod pod = with(
+                pod(UID, "command: [a]"),
+                "/spec",
+                "tolerations: [{key: a, operator: Gt}], struct: {}, volumes: [{name: idle, tape: {id: 1}}]");
+
+        offer(Map.of(), with(pod, "/spec/containers/0", "ulimits: [{name: nofile}]"));
+
+        assertThat(node.running()).containsExactly("web/app");
+        assertThat(node.messages("FieldsIgnored"))
+                .singleElement(InstanceOfAssertFactories.STRING)
+                .contains("spec.tolerations[0].operator", "spec.containers[0].ulimits")
+                .doesNotContain("struct", "tape");
+    }
+
+    @Test
+    void aPodThatAlreadyRunsWithoutOneIsToldAndCanStillBeEdited() {
+        node.configure("cglet: {allowHostPods: true, ignoredPodFields: [spec.hostClock]}");
+        Pod pod = with(pod(UID, "command: [a]"), "/spec", "hostClock: false");
+        offer(Map.of(), pod);
+        node.configure("cglet: {allowHostPods: true}");
+        node.events.clear();
+
+        node.restartAgent();
+        offer(Map.of(), pod);
+        assertThat(node.messages("FieldsIgnored"))
+                .singleElement(InstanceOfAssertFactories.STRING)
+                .contains("spec.hostClock");
+        offer(Map.of(), with(pod, "/spec", "ephemeralContainers: [{name: debugger, command: [sh]}]"));
+
+        assertThat(node.done()).containsExactly("start web/app", "start web/debugger");
+    }
+
+    @Test
+    void anEphemeralContainerThatCannotRunHoldsBackOnlyItself() {
+        Pod pod = with(pod(UID, "command: [a]"), "/spec", "volumes: [{name: nfs, nfs: {path: /, server: a}}]");
+        offer(Map.of(), pod);
+
+        offer(Map.of(), with(pod, "/spec", """
+                ephemeralContainers: [{name: later, command: [sh], ulimits: [{name: nofile}]},
+                 {name: mounting, command: [sh], volumeMounts: [{name: nfs, mountPath: /n}]},
+                 {name: fine, command: [sh], targetContainerName: app}]"""));
+
+        assertThat(node.running()).containsExactly("web/app", "web/fine");
+        assertThat(node.status("web", "/ephemeralContainerStatuses/0/state/waiting/message"))
+                .startsWith("spec.ephemeralContainers[0].ulimits");
+        assertThat(node.status("web", "/ephemeralContainerStatuses/1/state/waiting/message"))
+                .contains("spec.volumes[nfs]");
+        assertThat(node.condition("web", "Ready")).isEqualTo("True");
+    }
+
+    @Test
+    void aResizeOfThePodReachesTheContainersThatInheritItsLimit() throws IOException {
+        Pod pod = with(pod(UID, "command: [a]"), "/spec", """
+                containers: [{name: app, command: [a]},
+                 {name: jvm, command: [a], resizePolicy: [{resourceName: memory, restartPolicy: RestartContainer}]}]""");
+        offer(Map.of(), with(pod, "/spec", "resources: {limits: {memory: 64Mi}}"));
+        node.done();
+
+        offer(Map.of(), with(pod, "/spec", "resources: {limits: {memory: 128Mi}}"));
+
+        CgroupPath app = node.run("web/app").launch.cgroup();
+        assertThat(List.of(node.read(app, "memory.max"), node.read(app.parent(), "memory.max")))
+                .allMatch(it -> it.strip().equals("134217728"));
+        assertThat(node.done()).containsExactly("SIGTERM web/jvm", "start web/jvm");
+        assertThat(node.status("web", "/resources/limits/memory")).isEqualTo("128Mi");
+        assertThat(node.status("web", "/allocatedResources/memory")).isEqualTo("128Mi");
+    }
+
+    @Test
+    void anInitContainerIsResizedWhileItRuns() throws IOException {
+        String init = "initContainers: [{name: init, command: [a], resources: {limits: {memory: %s}}}]";
+        offer(Map.of(), with(pod(UID, "command: [a]"), "/spec", init.formatted("64Mi")));
+
+        offer(Map.of(), with(pod(UID, "command: [a]"), "/spec", init.formatted("128Mi")));
+
+        assertThat(node.done()).containsExactly("start web/init");
+        assertThat(node.read(node.run("web/init").launch.cgroup(), "memory.max").strip())
+                .isEqualTo("134217728");
+        assertThat(node.status("web", "/initContainerStatuses/0/resources/limits/memory"))
+                .isEqualTo("128Mi");
     }
 }

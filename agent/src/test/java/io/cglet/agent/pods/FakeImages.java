@@ -135,6 +135,7 @@ class FakeImages implements ContainerRuntime, ImageService, StreamingServer {
                 launch.oomScoreAdj(),
                 launch.logs(),
                 launch.settings(),
+                launch.target(),
                 launch.placement());
         return launch.placement()
                 .hold(named)

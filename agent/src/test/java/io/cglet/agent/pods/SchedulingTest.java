@@ -169,12 +169,11 @@ class SchedulingTest {
     }
 
     @Test
-    void anEphemeralContainerIsRefusedInItsOwnStatusAndThePodRuns() {
+    void theEphemeralContainersOfASavedPodAreLeftOut() {
         node.want(pod("web", "uid: 0b7e5c1a", "ephemeralContainers: [{name: debugger, image: busybox}],"));
 
         assertThat(node.running()).containsExactly("web/app");
-        assertThat(node.status("web", "/ephemeralContainerStatuses/0/state/waiting/reason"))
-                .isEqualTo("CannotEnforce");
+        assertThat(node.get("web").toString()).doesNotContain("debugger");
     }
 
     @Test

@@ -33,6 +33,11 @@ record PodDescription(Description out) {
         out.field(0, "Cgroup", summary.path("cgroup").asText());
         containers("Init Containers", pod.at("/spec/initContainers"), pod.at("/status/initContainerStatuses"), summary);
         containers("Containers", pod.at("/spec/containers"), pod.at("/status/containerStatuses"), summary);
+        containers(
+                "Ephemeral Containers",
+                pod.at("/spec/ephemeralContainers"),
+                pod.at("/status/ephemeralContainerStatuses"),
+                summary);
         out.conditions(pod.at("/status/conditions"));
         out.events(events);
     }

@@ -3,6 +3,7 @@ package io.cglet.agent.managers.probe;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import io.cglet.agent.model.api.Action;
+import io.cglet.agent.model.api.KubernetesVersion;
 import java.util.ArrayList;
 import java.util.Base64;
 import java.util.List;
@@ -21,7 +22,6 @@ import java.util.regex.Pattern;
  * @param referer the URL that redirected here
  */
 record GetRequest(ProbeUrl url, SortedMap<String, List<String>> headers, Optional<String> referer, int redirects) {
-    static final String KUBELET_VERSION = "1.33";
 
     private static final Pattern WORD_START = Pattern.compile("(^|-)[a-z]");
     private static final Pattern CONTROL = Pattern.compile("[\\p{Cntrl}&&[^\t]]");
@@ -37,7 +37,8 @@ record GetRequest(ProbeUrl url, SortedMap<String, List<String>> headers, Optiona
                     .replaceAll(start -> start.group().toUpperCase(Locale.ROOT));
             headers.computeIfAbsent(name, any -> new ArrayList<>()).add(ProbeUrl.bytesOf(header.value()));
         }
-        headers.putIfAbsent("User-Agent", List.of((isHook ? "kube-lifecycle/" : "kube-probe/") + KUBELET_VERSION));
+        headers.putIfAbsent(
+                "User-Agent", List.of((isHook ? "kube-lifecycle/" : "kube-probe/") + KubernetesVersion.SHORT));
         headers.putIfAbsent("Accept", List.of("*/*"));
         headers.computeIfPresent("Accept", (name, values) -> values.get(0).isEmpty() ? null : values);
         return new GetRequest(ProbeUrl.of(action, host, port), headers, Optional.empty(), 0);

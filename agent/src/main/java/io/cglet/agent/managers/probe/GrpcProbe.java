@@ -4,6 +4,7 @@ import io.cglet.agent.base.Failures;
 import io.cglet.agent.base.net.Rpc;
 import io.cglet.agent.base.net.Sockets;
 import io.cglet.agent.model.api.Action;
+import io.cglet.agent.model.api.KubernetesVersion;
 import io.cglet.agent.pods.Outcome;
 import io.cglet.wire.Health;
 import io.grpc.CallOptions;
@@ -30,7 +31,7 @@ final class GrpcProbe {
     static void check(String host, Action.Grpc action, Attempt attempt) throws IOException {
         ManagedChannel channel = Rpc.builder(
                         new InetSocketAddress(InetAddress.getByName(host), action.port()), Runnable::run)
-                .userAgent("kube-probe/" + GetRequest.KUBELET_VERSION)
+                .userAgent("kube-probe/" + KubernetesVersion.SHORT)
                 .build();
         attempt.onEnd(channel::shutdownNow);
         Health.HealthCheckRequest question = Health.HealthCheckRequest.newBuilder()

@@ -7,6 +7,7 @@ import io.cglet.agent.base.Modes;
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.base.Uids;
 import io.cglet.agent.model.api.Container;
+import io.cglet.agent.model.api.EnvVar;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.ResourceRequirements;
 import io.cglet.agent.model.api.Volume;
@@ -24,6 +25,7 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
@@ -43,6 +45,7 @@ public final class PodVolumes {
     private final Mounter mounter;
     private final Claims claims;
     private final Map<String, Path> paths = new ConcurrentHashMap<>();
+    private final Map<String, Map<EnvVar.FileKeyRef, String>> fileVariables = new ConcurrentHashMap<>();
     private Map<String, DiskUse> lastUse = Map.of();
     private long measureAtNanos = System.nanoTime();
 
@@ -78,13 +81,25 @@ public final class PodVolumes {
         Container spec = context.pod().spec().container(container).orElseThrow();
         for (Volume volume : onNode(context.pod())) {
             try {
-                if (!hasSandbox || spec.mounts(volume)) {
+                if (!hasSandbox || spec.uses(volume)) {
                     paths.put(volume.name(), setUp(context, volume));
                 }
             } catch (IOException | UnresolvedException e) {
                 throw failure(volume, e);
             }
         }
+    }
+
+    /** For a container whose volumes are set up. A failure is a {@link NotReady}. */
+    void readEnvFiles(Container container) {
+        if (!container.fileKeyRefs().isEmpty()) {
+            fileVariables.put(container.name(), new EnvFiles(paths).read(container));
+        }
+    }
+
+    /** Does not block. */
+    Map<EnvVar.FileKeyRef, String> takeFileVariables(String container) {
+        return Objects.requireNonNullElse(fileVariables.remove(container), Map.of());
     }
 
     /** For a container whose volumes are set up. Its subPaths stay bound until they are released. */

@@ -6,6 +6,7 @@ import io.cglet.agent.base.Io;
 import io.cglet.agent.base.SerialQueue;
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.model.api.Container;
+import io.cglet.agent.model.api.EnvVar;
 import io.cglet.agent.pods.PodEntry;
 import io.cglet.agent.pods.ResourceManager;
 import io.cglet.agent.pods.StopKind;
@@ -93,10 +94,19 @@ public final class VolumeManager implements ResourceManager, ContainerMounts {
                     pods.putIfAbsent(context.uid(), pod); // a release may have been ahead of this in the queue
                     pod.inUse = true;
                     pod.volumes.setUp(context, container, hasSandbox);
+                    pod.volumes.readEnvFiles(
+                            context.pod().spec().container(container).orElseThrow());
                 })
                 .exceptionally(failure -> {
-                    throw NotReady.creating("FailedMount", Failures.describe(failure));
+                    throw NotReady.in(failure)
+                            .orElseGet(() -> NotReady.creating("FailedMount", Failures.describe(failure)));
                 });
+    }
+
+    @Override
+    public Map<EnvVar.FileKeyRef, String> takeFileVariables(String podUid, String container) {
+        Tracked pod = pods.get(podUid);
+        return pod == null ? Map.of() : pod.volumes.takeFileVariables(container);
     }
 
     @Override

@@ -10,9 +10,11 @@ import java.util.Optional;
  * The fields of a container that cglet acts on.
  *
  * @param resizePolicy by resource name; one that is not listed needs no restart
- * @param restartPolicy set only on a sidecar
+ * @param restartPolicy replaces the pod's
+ * @param targetContainer the one whose processes an ephemeral container is to see
  */
 public record Container(
+        Role role,
         String name,
         Optional<String> image,
         String imagePullPolicy,
@@ -25,6 +27,7 @@ public record Container(
         ResourceRequirements resources,
         Map<String, ResizePolicy> resizePolicy,
         Optional<RestartPolicy> restartPolicy,
+        List<RestartRule> restartRules,
         Optional<Probe> startupProbe,
         Optional<Probe> livenessProbe,
         Optional<Probe> readinessProbe,
@@ -35,7 +38,14 @@ public record Container(
         List<VolumeMount> volumeMounts,
         boolean stdin,
         boolean stdinOnce,
-        boolean tty) {
+        boolean tty,
+        Optional<String> targetContainer) {
+    /** The list of the pod's spec that it is in. */
+    public enum Role {
+        INIT,
+        APP,
+        EPHEMERAL
+    }
 
     /** A port that the container says it listens on. The host port is 0 if none is to be forwarded. */
     public record Port(Optional<String> name, int containerPort, String protocol, String hostIp, int hostPort) {}
@@ -52,7 +62,7 @@ public record Container(
         FALLBACK_TO_LOGS_ON_ERROR
     }
 
-    static Container of(JsonNode json) {
+    static Container of(Role role, JsonNode json) {
         Map<String, ResizePolicy> resizePolicy = new HashMap<>();
         for (JsonNode policy : json.path("resizePolicy")) {
             resizePolicy.put(
@@ -60,6 +70,7 @@ public record Container(
                     JsonFields.constant(policy, "restartPolicy", ResizePolicy.NOT_REQUIRED));
         }
         return new Container(
+                role,
                 JsonFields.textOrEmpty(json, "name"),
                 JsonFields.text(json, "image"),
                 JsonFields.textOrEmpty(json, "imagePullPolicy"),
@@ -80,6 +91,7 @@ public record Container(
                 ResourceRequirements.of(json.path("resources")),
                 Map.copyOf(resizePolicy),
                 JsonFields.text(json, "restartPolicy").map(RestartPolicy::of),
+                JsonFields.list(json, "restartPolicyRules", RestartRule::of),
                 JsonFields.object(json, "startupProbe", Probe::of),
                 JsonFields.object(json, "livenessProbe", Probe::of),
                 JsonFields.object(json, "readinessProbe", Probe::of),
@@ -90,7 +102,8 @@ public record Container(
                 JsonFields.list(json, "volumeMounts", VolumeMount::of),
                 json.path("stdin").asBoolean(),
                 json.path("stdinOnce").asBoolean(),
-                json.path("tty").asBoolean());
+                json.path("tty").asBoolean(),
+                JsonFields.text(json, "targetContainerName"));
     }
 
     public boolean mounts(Volume volume) {
@@ -99,6 +112,32 @@ public record Container(
 
     /** Whether this is an init container that keeps running beside the app containers. */
     public boolean isSidecar() {
-        return restartPolicy.equals(Optional.of(RestartPolicy.ALWAYS));
+        return role == Role.INIT && restartPolicy.equals(Optional.of(RestartPolicy.ALWAYS));
+    }
+
+    public boolean isEphemeral() {
+        return role == Role.EPHEMERAL;
+    }
+
+    /** Whether it mounts the volume, or takes a variable from a file in it. */
+    public boolean uses(Volume volume) {
+        return mounts(volume)
+                || fileKeyRefs().stream().anyMatch(it -> it.volumeName().equals(volume.name()));
+    }
+
+    public List<EnvVar.FileKeyRef> fileKeyRefs() {
+        return env.stream()
+                .flatMap(it -> it.valueFrom().stream())
+                .filter(EnvVar.FileKeyRef.class::isInstance)
+                .map(EnvVar.FileKeyRef.class::cast)
+                .toList();
+    }
+
+    /** That of the first restart rule that matches. */
+    public Optional<RestartRule.Action> actionAfter(int exitCode) {
+        return restartRules.stream()
+                .filter(it -> it.matches(exitCode))
+                .findFirst()
+                .map(RestartRule::action);
     }
 }

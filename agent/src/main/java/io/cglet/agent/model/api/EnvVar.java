@@ -22,6 +22,9 @@ public record EnvVar(String name, String value, Optional<Source> valueFrom) {
     /** One key of a Secret in the pod's namespace. */
     public record SecretKeyRef(String name, String key, boolean optional) implements Source {}
 
+    /** One key of a file in an emptyDir of the pod, which an earlier container has written. */
+    public record FileKeyRef(String volumeName, String path, String key, boolean optional) implements Source {}
+
     static EnvVar of(JsonNode json) {
         return new EnvVar(
                 JsonFields.textOrEmpty(json, "name"),
@@ -47,6 +50,13 @@ public record EnvVar(String name, String value, Optional<Source> valueFrom) {
         if (json.get("secretKeyRef") instanceof ObjectNode ref) {
             return new SecretKeyRef(
                     JsonFields.textOrEmpty(ref, "name"),
+                    JsonFields.textOrEmpty(ref, "key"),
+                    ref.path("optional").asBoolean());
+        }
+        if (json.get("fileKeyRef") instanceof ObjectNode ref) {
+            return new FileKeyRef(
+                    JsonFields.textOrEmpty(ref, "volumeName"),
+                    JsonFields.textOrEmpty(ref, "path"),
                     JsonFields.textOrEmpty(ref, "key"),
                     ref.path("optional").asBoolean());
         }

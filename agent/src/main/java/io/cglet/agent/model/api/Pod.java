@@ -2,6 +2,7 @@ package io.cglet.agent.model.api;
 
 import com.fasterxml.jackson.annotation.JsonCreator;
 import com.fasterxml.jackson.annotation.JsonValue;
+import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.model.api.Interner.Interned;
 import java.util.List;
@@ -81,7 +82,8 @@ public final class Pod {
     public List<Volume> mountedVolumes() {
         return spec().volumes().stream()
                 .filter(volume -> clusterUid().isPresent() || !volume.isApiAccess())
-                .filter(volume -> spec().allContainers().stream().anyMatch(it -> it.mounts(volume)))
+                .filter(volume -> spec().withEphemeral()
+                        .anyMatch(it -> it.uses(volume) && (!it.isEphemeral() || volume.canJoinRunningPod())))
                 .toList();
     }
 
@@ -92,6 +94,36 @@ public final class Pod {
                 .filter(VolumeSource.Claim.class::isInstance)
                 .map(source -> ((VolumeSource.Claim) source).claimName())
                 .toList();
+    }
+
+    /** The documents of its ephemeral containers. */
+    public List<JsonNode> ephemeralContainers() {
+        return document.at("/spec/ephemeralContainers")
+                .valueStream()
+                .<JsonNode>map(JsonNode::deepCopy)
+                .toList();
+    }
+
+    /** With these in place of the ephemeral containers that it has. */
+    public Pod withEphemeralContainers(List<JsonNode> containers) {
+        if (containers.isEmpty() && spec().ephemeralContainers().isEmpty()) {
+            return this;
+        }
+        ObjectNode next = document();
+        ObjectNode spec = next.withObjectProperty("spec").without("ephemeralContainers");
+        containers.forEach(it -> spec.withArrayProperty("ephemeralContainers").add(it));
+        return of(next);
+    }
+
+    /** A pod whose only container is this ephemeral one, so that it can be judged apart from those that run. */
+    public Pod withOnly(Container ephemeral) {
+        ObjectNode next = document();
+        ObjectNode spec = next.withObjectProperty("spec");
+        JsonNode own = spec.remove("ephemeralContainers")
+                .path(spec().ephemeralContainers().indexOf(ephemeral));
+        spec.remove("initContainers");
+        spec.putArray("containers").add(((ObjectNode) own).<ObjectNode>without("targetContainerName"));
+        return of(next);
     }
 
     /** Cheaper than comparing documents. */

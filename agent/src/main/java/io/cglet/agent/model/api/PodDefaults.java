@@ -29,7 +29,7 @@ final class PodDefaults {
             spec.put("terminationGracePeriodSeconds", grace < 0 ? 1 : 30);
         }
         roundUp(spec.path("overhead"));
-        for (String list : List.of("initContainers", "containers")) {
+        for (String list : List.of("initContainers", "containers", "ephemeralContainers")) {
             for (JsonNode container : spec.path(list)) {
                 if (container instanceof ObjectNode object) {
                     container(object);

@@ -9,6 +9,7 @@ import java.util.Optional;
 public record PodDns(
         Optional<String> hostname,
         Optional<String> subdomain,
+        Optional<String> hostnameOverride,
         boolean setHostnameAsFqdn,
         String policy,
         Config config,
@@ -27,6 +28,7 @@ public record PodDns(
         return new PodDns(
                 JsonFields.text(spec, "hostname"),
                 JsonFields.text(spec, "subdomain"),
+                JsonFields.text(spec, "hostnameOverride"),
                 spec.path("setHostnameAsFQDN").asBoolean(),
                 JsonFields.textOrEmpty(spec, "dnsPolicy"),
                 new Config(

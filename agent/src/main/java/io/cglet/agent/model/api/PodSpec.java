@@ -20,6 +20,7 @@ import java.util.stream.Stream;
 public record PodSpec(
         List<Container> initContainers,
         List<Container> containers,
+        List<Container> ephemeralContainers,
         RestartPolicy restartPolicy,
         Duration terminationGracePeriod,
         Optional<Duration> activeDeadline,
@@ -50,11 +51,12 @@ public record PodSpec(
             case "system-cluster-critical" -> CRITICAL_PRIORITY;
             default -> 0;
         };
-        List<Container> inits = JsonFields.list(json, "initContainers", Container::of);
-        List<Container> apps = JsonFields.list(json, "containers", Container::of);
+        List<Container> inits = JsonFields.list(json, "initContainers", it -> Container.of(Container.Role.INIT, it));
+        List<Container> apps = JsonFields.list(json, "containers", it -> Container.of(Container.Role.APP, it));
         return new PodSpec(
                 inits,
                 apps,
+                JsonFields.list(json, "ephemeralContainers", it -> Container.of(Container.Role.EPHEMERAL, it)),
                 RestartPolicy.of(JsonFields.textOrEmpty(json, "restartPolicy")),
                 JsonFields.seconds(json, "terminationGracePeriodSeconds").orElse(Duration.ZERO),
                 JsonFields.seconds(json, "activeDeadlineSeconds"),
@@ -74,15 +76,30 @@ public record PodSpec(
                 json.path("enableServiceLinks").asBoolean(true));
     }
 
-    /** Init containers and sidecars in their order, then the app containers. */
+    /** Init containers and sidecars in their order, then the app containers. Ephemeral ones are no part of the workload. */
     public List<Container> allContainers() {
         List<Container> all = new ArrayList<>(initContainers);
         all.addAll(containers);
         return List.copyOf(all);
     }
 
+    /** {@link #allContainers}, then the ephemeral ones. */
+    public Stream<Container> withEphemeral() {
+        return Stream.of(initContainers, containers, ephemeralContainers).flatMap(List::stream);
+    }
+
+    /** The container's own, or else the pod's. */
+    public RestartPolicy restartPolicyOf(Container container) {
+        return container.restartPolicy().orElse(restartPolicy);
+    }
+
+    /** Whether an app container is restarted however it exits, so that the pod never finishes. */
+    public boolean runsForever() {
+        return containers.stream().anyMatch(app -> restartPolicyOf(app) == RestartPolicy.ALWAYS);
+    }
+
     public Optional<Container> container(String name) {
-        return allContainers().stream()
+        return withEphemeral()
                 .filter(container -> container.name().equals(name))
                 .findFirst();
     }

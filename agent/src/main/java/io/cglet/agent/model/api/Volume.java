@@ -36,6 +36,16 @@ public record Volume(String name, String kind, VolumeSource source, JsonNode def
         return kind.equals("projected") && name.startsWith("kube-api-access-");
     }
 
+    /** Whether the node can set it up for an ephemeral container alone. The others are granted or checked at admission. */
+    boolean canJoinRunningPod() {
+        return source instanceof VolumeSource.HostPath
+                || (source instanceof VolumeSource.EmptyDir dir
+                        && List.of("", "Memory").contains(dir.medium()))
+                || (source instanceof VolumeSource.Projected
+                        && projections(VolumeProjection.Token.class).isEmpty()
+                        && projections(VolumeProjection.Unsupported.class).isEmpty());
+    }
+
     public Optional<VolumeSource.Image> image() {
         return source instanceof VolumeSource.Image image ? Optional.of(image) : Optional.empty();
     }

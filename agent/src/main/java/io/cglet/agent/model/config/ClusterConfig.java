@@ -3,6 +3,7 @@ package io.cglet.agent.model.config;
 import io.cglet.agent.model.document.Field;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
 
 /**
@@ -20,6 +21,7 @@ public record ClusterConfig(
         Webhooks webhooks,
         boolean rotatesCertificate,
         boolean allowsHostPods,
+        List<String> ignoredPodFields,
         Duration lease,
         Duration statusReport,
         Optional<String> providerId) {
@@ -32,6 +34,7 @@ public record ClusterConfig(
             Webhooks.DEFAULTS,
             false,
             false,
+            List.of(),
             Duration.ofSeconds(40),
             Duration.ofMinutes(5),
             Optional.empty());
@@ -93,9 +96,20 @@ public record ClusterConfig(
                 Webhooks.read(root.get("authentication", "webhook"), root.get("authorization", "webhook")),
                 root.get("rotateCertificates").isTrue(),
                 root.get("cglet", "allowHostPods").isTrue(),
+                podFields(root.get("cglet", "ignoredPodFields")),
                 leaseSeconds == 0 ? DEFAULTS.lease : Duration.ofSeconds(leaseSeconds),
                 ConfigReader.durationOr(
                         root.get("nodeStatusReportFrequency"), Duration.ofDays(1), DEFAULTS.statusReport),
                 Optional.of(root.get("providerID").text()).filter(text -> !text.isEmpty()));
+    }
+
+    private static List<String> podFields(Field list) {
+        for (Field name : list.items()) {
+            if (!name.text().matches("spec(\\.\\w+)+")) {
+                name.error(
+                        "is not the name of a pod's field", "write it without indexes, as in spec.containers.ulimits");
+            }
+        }
+        return list.items().stream().map(Field::text).toList();
     }
 }

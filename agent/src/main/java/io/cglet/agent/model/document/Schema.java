@@ -18,6 +18,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -96,6 +97,32 @@ public final class Schema {
             return type.startsWith("int") ? JsonNodeFactory.instance.numberNode(0) : TextNode.valueOf("");
         }
         return field.toJson();
+    }
+
+    /**
+     * For JSON that an API server has validated by a later schema: hands over the path of each field that this one lacks,
+     * and of each value outside a closed set, with that value. An empty object or list is how Go writes some absent ones.
+     */
+    public void findUnknown(JsonNode json, String type, String path, BiConsumer<String, Optional<String>> found) {
+        Map<String, String> fields = fieldTypes.get(type);
+        if (fields != null) {
+            json.forEachEntry((name, value) -> {
+                String inner = fields.get(name);
+                if (inner != null) {
+                    findUnknown(value, inner, path + "." + name, found);
+                } else if (!value.isNull() && !(value.isContainerNode() && value.isEmpty())) {
+                    found.accept(path + "." + name, Optional.empty());
+                }
+            });
+        } else if (type.startsWith("list<")) {
+            for (int i = 0; i < json.size(); i++) {
+                findUnknown(json.path(i), elementOf(type), path + "[" + i + "]", found);
+            }
+        } else if (type.contains("|")
+                && !json.asText().isEmpty()
+                && !List.of(type.split("\\|", -1)).contains(json.asText())) {
+            found.accept(path, Optional.of(json.asText()));
+        }
     }
 
     private void check(Field field, String type, @Nullable Level outer) {

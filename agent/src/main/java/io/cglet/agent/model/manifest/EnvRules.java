@@ -8,6 +8,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -37,7 +38,7 @@ final class EnvRules {
 
     private EnvRules() {}
 
-    static void check(Field container) {
+    static void check(Field container, Field volumes) {
         Map<String, Field> seen = new HashMap<>();
         for (Field variable : container.get("env").items()) {
             Field name = variable.get("name");
@@ -52,6 +53,7 @@ final class EnvRules {
                     source.error("cannot be set together with value", "keep one of them");
                 }
                 source(source);
+                file(source.get("fileKeyRef"), volumes);
             }
         }
         for (Field source : container.get("envFrom").items()) {
@@ -63,7 +65,7 @@ final class EnvRules {
     }
 
     private static void source(Field source) {
-        Rules.exactlyOne(source, "fieldRef", "resourceFieldRef", "configMapKeyRef", "secretKeyRef");
+        Rules.exactlyOne(source, "fieldRef", "resourceFieldRef", "configMapKeyRef", "secretKeyRef", "fileKeyRef");
         for (String kind : List.of("configMapKeyRef", "secretKeyRef")) {
             reference(source.get(kind));
             Names.DATA_KEY.check(source.get(kind, "key"));
@@ -83,6 +85,27 @@ final class EnvRules {
             path.error("\"" + path.text() + "\" cannot be put in a variable", Spelling.suggest(path.text(), known));
         }
         resource(source.get("resourceFieldRef"));
+    }
+
+    private static void file(Field reference, Field volumes) {
+        Names.VARIABLE.check(reference.get("key"));
+        Rules.noParentSteps(reference.get("path"));
+        Field name = reference.get("volumeName");
+        Optional<Field> volume = volumes.items().stream()
+                .filter(it -> it.get("name").is(name.text()))
+                .findFirst();
+        if (name.hasText() && volume.isEmpty()) {
+            name.error(
+                    "there is no volume \"" + name.text() + "\"", "add an emptyDir of that name to the pod's volumes");
+        } else if (volume.filter(it -> !isEmptyDir(it)).isPresent()) {
+            name.error("the volume \"" + name.text() + "\" is not an emptyDir", "");
+        }
+    }
+
+    /** So is a volume that names no source. */
+    private static boolean isEmptyDir(Field volume) {
+        return volume.entries().stream()
+                .noneMatch(it -> it.isMapping() && !it.name().equals("emptyDir"));
     }
 
     private static void resource(Field reference) {

@@ -26,7 +26,7 @@ import java.util.TreeMap;
 
 /** Sorts the objects of one file by kind, and gathers those that are valid. */
 final class ObjectReader {
-    private static final Schema SCHEMA = Schema.of(ObjectReader.class);
+    static final Schema SCHEMA = Schema.of(ObjectReader.class);
     private static final Map<String, String> API_VERSIONS = Map.ofEntries(
             Map.entry("Pod", "v1"),
             Map.entry("ConfigMap", "v1"),
@@ -113,7 +113,7 @@ final class ObjectReader {
         } else {
             int errorsBefore = object.errorCount();
             if (!version.equals(expected)) {
-                String owner = kind.equals(ResourcePolicy.KIND) ? "cglet" : "Kubernetes 1.33";
+                String owner = kind.equals(ResourcePolicy.KIND) ? "cglet" : "Kubernetes";
                 object.get("apiVersion")
                         .error(owner + " has no " + kind + " in \"" + version + "\"", "use " + expected);
             }

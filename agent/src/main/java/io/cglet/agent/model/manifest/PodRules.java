@@ -9,6 +9,10 @@ import java.util.Set;
 
 /** The API server's rules for a pod's spec, beyond what the schema says. */
 final class PodRules {
+    private static final int MAX_HOST_NAME = 64;
+    private static final int MAX_RESTART_RULES = 20;
+    private static final int MAX_EXIT_CODES = 255;
+
     private final Field spec;
     private final boolean imageOptional;
     private final VolumeRules volumes;
@@ -40,10 +44,6 @@ final class PodRules {
         Map<String, Field> hostPorts = new HashMap<>();
         for (Field container : containers.items()) {
             container(container, hostPorts);
-            Rules.forbid(
-                    container.get("restartPolicy"),
-                    "only an init container may have its own restartPolicy",
-                    "set it on the pod");
         }
     }
 
@@ -54,6 +54,8 @@ final class PodRules {
         }
         Names.DNS_LABEL.check(spec.get("hostname"));
         Names.DNS_LABEL.check(spec.get("subdomain"));
+        hostnameOverride(spec.get("hostnameOverride"));
+        Names.DNS_SUBDOMAIN.check(spec.get("schedulingGroup", "podGroupName"));
         for (Field gate : spec.get("readinessGates").items()) {
             Names.QUALIFIED.check(gate.get("conditionType"));
         }
@@ -74,6 +76,37 @@ final class PodRules {
         SchedulingRules.check(spec);
     }
 
+    private void hostnameOverride(Field name) {
+        if (name.isPresent() && name.text().length() > MAX_HOST_NAME) {
+            name.error("is " + name.text().length() + " characters long", "use at most " + MAX_HOST_NAME);
+        } else if (name.isPresent()) {
+            Names.DNS_SUBDOMAIN.check(name, name.text());
+        }
+        for (String other : List.of("setHostnameAsFQDN", "hostNetwork")) {
+            if (spec.get(other).isTrue()) {
+                Rules.forbid(name, "cannot be set together with " + other, "keep one of them");
+            }
+        }
+    }
+
+    private static void restartRules(Field container) {
+        Field rules = container.get("restartPolicyRules");
+        if (!rules.items().isEmpty() && !container.get("restartPolicy").hasText()) {
+            container
+                    .get("restartPolicy")
+                    .error("is required with restartPolicyRules", "it decides when no rule matches");
+        }
+        if (rules.items().size() > MAX_RESTART_RULES) {
+            rules.error("may list at most " + MAX_RESTART_RULES + " rules", "");
+        }
+        for (Field rule : rules.items()) {
+            Field codes = rule.get("exitCodes", "values");
+            if (codes.items().size() > MAX_EXIT_CODES) {
+                codes.error("may list at most " + MAX_EXIT_CODES + " codes", "");
+            }
+        }
+    }
+
     private void container(Field container, Map<String, Field> hostPorts) {
         Names.DNS_LABEL.check(container.get("name"));
         Rules.unique(container.get("name"), containerNames);
@@ -89,18 +122,15 @@ final class PodRules {
         resizePolicy(container.get("resizePolicy"));
         securityContext(container.get("securityContext"));
         volumes.mounts(container);
-        EnvRules.check(container);
+        EnvRules.check(container, spec.get("volumes"));
+        restartRules(container);
         ResourceRules.container(container.get("resources"));
         long grace = spec.get("terminationGracePeriodSeconds").integer().orElse(30);
         HandlerRules.check(container, grace < 0 ? 1 : grace);
     }
 
     private static void initContainer(Field init) {
-        Field policy = init.get("restartPolicy");
-        if (policy.isPresent()) {
-            if (!policy.is("Always")) {
-                policy.error("must be Always, which makes this a sidecar", "or leave it out");
-            }
+        if (init.get("restartPolicy").is("Always")) {
             return;
         }
         for (String name : List.of("lifecycle", "startupProbe", "livenessProbe", "readinessProbe")) {

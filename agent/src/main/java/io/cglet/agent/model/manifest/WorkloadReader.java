@@ -49,10 +49,12 @@ final class WorkloadReader {
         }
         PodRules.check(podSpec, allHostPods, claimed);
         // A pod that was read back from a cluster may have been debugged there.
-        if (!object.get("metadata", "uid").isPresent()
-                && !podSpec.get("ephemeralContainers").items().isEmpty()) {
-            podSpec.get("ephemeralContainers")
-                    .error("cannot be set in a manifest", "remove it, and debug with cglet exec");
+        Field ephemeral = podSpec.get("ephemeralContainers");
+        if (!ephemeral.items().isEmpty() && object.get("metadata", "uid").isPresent()) {
+            ephemeral.warn("are left out, since they were added to the pod that this was saved from", "remove them");
+        } else if (!ephemeral.items().isEmpty()) {
+            ephemeral.error(
+                    "cannot be set in a manifest", "remove it, and add one to the running pod with cglet debug");
         }
         count(object, podSpec, mostPods(kind, spec));
         if (object.errorCount() > errorsBefore || pods > MAX_PODS || containers > MAX_CONTAINERS) {
@@ -125,7 +127,7 @@ final class WorkloadReader {
             // In a pod that was read back from a cluster, this is where the scheduler once put it.
             document.withObjectProperty("spec").remove("nodeName");
         }
-        return Pod.of(document);
+        return Pod.of(document).withEphemeralContainers(List.of());
     }
 
     private static void warnOfIdleBurst(Field annotation, PodSpec spec) {

@@ -83,7 +83,7 @@ public final class CpuPool {
     /** Takes in a pod that has these CPUs. */
     public void count(Pod pod, Map<String, Cpuset> pins) {
         pins.values().forEach(pin -> free = free.minus(pin.cpus()));
-        anyoneShares |= pins.size() < pod.spec().allContainers().size();
+        anyoneShares |= pins.size() < pod.spec().withEphemeral().count();
     }
 
     /** Takes in any pod that has no CPUs of its own. */

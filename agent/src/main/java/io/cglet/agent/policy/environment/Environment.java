@@ -34,8 +34,9 @@ public record Environment(Pod pod, String podUid, ConfigObjects objects, NodeFac
     /** Linux gives arguments and environment a quarter of the stack, which is usually 8 MiB. */
     private static final int MAX_TOTAL_CHARS = 2 << 20;
 
-    /** {@code links} are the variables of the Services that cglet itself serves. */
-    public Invocation resolve(Container container, Map<String, String> links) throws UnresolvedException {
+    /** {@code links} are the variables of the Services that cglet itself serves, and {@code files} has what was found in env files. */
+    public Invocation resolve(Container container, Map<String, String> links, Map<EnvVar.FileKeyRef, String> files)
+            throws UnresolvedException {
         Map<String, String> env = new LinkedHashMap<>(objects.grantsOf(podUid).serviceVariables());
         env.putAll(links);
         Budget budget = new Budget();
@@ -49,7 +50,7 @@ public record Environment(Pod pod, String podUid, ConfigObjects objects, NodeFac
         }
         for (EnvVar variable : container.env()) {
             Optional<String> value = variable.valueFrom().isPresent()
-                    ? valueOf(variable.valueFrom().get(), container)
+                    ? valueOf(variable.valueFrom().get(), container, files)
                     : Optional.of(Expansion.expand(variable.value(), env));
             if (value.isPresent()) {
                 env.put(variable.name(), budget.take("env " + variable.name(), value.get()));
@@ -107,7 +108,11 @@ public record Environment(Pod pod, String podUid, ConfigObjects objects, NodeFac
         return data;
     }
 
-    private Optional<String> valueOf(EnvVar.Source source, Container container) throws UnresolvedException {
+    private Optional<String> valueOf(EnvVar.Source source, Container container, Map<EnvVar.FileKeyRef, String> files)
+            throws UnresolvedException {
+        if (source instanceof EnvVar.FileKeyRef ref) {
+            return Optional.ofNullable(files.get(ref));
+        }
         if (source instanceof EnvVar.ConfigMapKeyRef ref) {
             return entry(EnvFromSource.Kind.CONFIG_MAP, ref.name(), ref.key(), ref.optional());
         }

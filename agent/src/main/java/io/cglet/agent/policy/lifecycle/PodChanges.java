@@ -7,7 +7,7 @@ import io.cglet.agent.base.Json;
 import io.cglet.agent.model.api.AdjustmentAnnotations;
 import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.Pod;
-import io.cglet.agent.model.api.ResourceRequirements;
+import io.cglet.agent.model.api.Quantity;
 import io.cglet.agent.policy.resources.Adjustment;
 import io.cglet.cgroupfs.time.Moment;
 import java.util.HashMap;
@@ -20,7 +20,7 @@ import java.util.TreeSet;
 
 /** What an edit means for a pod that is running. */
 public final class PodChanges {
-    private static final List<String> CONTAINER_LISTS = List.of("initContainers", "containers");
+    private static final List<String> CONTAINER_LISTS = List.of("initContainers", "containers", "ephemeralContainers");
 
     /** The pod's fields that shape each of its processes. */
     private static final List<String> INHERITED = List.of("securityContext", "runtimeClassName");
@@ -47,8 +47,9 @@ public final class PodChanges {
             }
         });
         // Otherwise the pod was admitted with its manifest's values, and what it still asks for is adjusted again.
-        boolean adjustmentsHold = before.pod().hasSpecOf(next)
-                && AdjustmentAnnotations.of(before.pod()).equals(AdjustmentAnnotations.of(next));
+        boolean adjustmentsHold =
+                before.pod().withEphemeralContainers(List.of()).hasSpecOf(next.withEphemeralContainers(List.of()))
+                        && AdjustmentAnnotations.of(before.pod()).equals(AdjustmentAnnotations.of(next));
         Optional<Pod> superseded = before.superseded()
                 .filter(old -> hasInstanceToReplace(state.containers()))
                 .or(() -> Optional.of(before.pod()))
@@ -116,14 +117,21 @@ public final class PodChanges {
     }
 
     private static boolean resizeNeedsRestart(Pod before, Pod after, String name) {
-        ResourceRequirements old = before.spec().container(name).orElseThrow().resources();
+        Container old = before.spec().container(name).orElseThrow();
         Container next = after.spec().container(name).orElseThrow();
         return next.resizePolicy().entrySet().stream()
                 .filter(policy -> policy.getValue() == Container.ResizePolicy.RESTART_CONTAINER)
                 .map(Map.Entry::getKey)
-                .anyMatch(resource ->
-                        !old.request(resource).equals(next.resources().request(resource))
-                                || !old.limit(resource).equals(next.resources().limit(resource)));
+                .anyMatch(resource -> !old.resources()
+                                .request(resource)
+                                .equals(next.resources().request(resource))
+                        || !limitOf(before, old, resource).equals(limitOf(after, next, resource)));
+    }
+
+    /** A container without a limit has the pod's, so a resize of the pod is one of that container too. */
+    private static Quantity limitOf(Pod pod, Container container, String resource) {
+        Quantity own = container.resources().limit(resource);
+        return own.signum() > 0 ? own : pod.spec().resources().limit(resource);
     }
 
     private static boolean resized(Pod before, Pod after, String name) {

@@ -3,6 +3,7 @@ package io.cglet.agent.policy.lifecycle;
 import io.cglet.agent.model.api.ApiNames;
 import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.PodSpec;
+import io.cglet.agent.model.api.RestartRule;
 import io.cglet.agent.model.config.BackOffTiming;
 import io.cglet.cgroupfs.time.Moment;
 import java.util.List;
@@ -27,15 +28,38 @@ public final class PodPhases {
     /** Whether a container that is not running has another run ahead of it, unless the pod winds down first. */
     public static boolean runsAgain(PodState pod, Container spec) {
         ContainerState state = pod.container(spec.name());
-        if (state.restartRequested() || state.lastExit().isEmpty() || spec.isSidecar()) {
+        if (spec.isEphemeral()) {
+            return state.lastExit().isEmpty();
+        }
+        if (state.restartRequested() || state.lastExit().isEmpty() || spec.isSidecar() || restartsAll(pod, spec)) {
             return true;
         }
-        boolean failed = state.lastExit().get().failed();
-        return switch (pod.pod().spec().restartPolicy()) {
-            case ALWAYS -> failed || !isPlainInit(pod.pod().spec(), spec.name());
-            case ON_FAILURE -> failed;
-            case NEVER -> false;
-        };
+        Exit exit = state.lastExit().get();
+        if (spec.role() == Container.Role.INIT && !exit.failed()) {
+            return false;
+        }
+        return spec.actionAfter(exit.code()).isPresent()
+                || switch (pod.pod().spec().restartPolicyOf(spec)) {
+                    case ALWAYS -> true;
+                    case ON_FAILURE -> exit.failed();
+                    case NEVER -> false;
+                };
+    }
+
+    /** Whether the container has exited by itself in a way that, by its rules, restarts the whole pod. */
+    static boolean restartsAll(PodState pod, Container spec) {
+        ContainerState state = pod.container(spec.name());
+        return state.instance().isEmpty()
+                && !state.restartRequested()
+                && state.lastExit()
+                        .flatMap(exit -> spec.actionAfter(exit.code()))
+                        .equals(Optional.of(RestartRule.Action.RESTART_ALL_CONTAINERS));
+    }
+
+    /** Whether containers are being stopped because a rule restarts them all. */
+    public static boolean isRestartingAll(PodState pod) {
+        return PodChanges.hasInstanceToReplace(pod.containers())
+                && pod.pod().spec().allContainers().stream().anyMatch(it -> restartsAll(pod, it));
     }
 
     public static boolean isPlainInit(PodSpec spec, String name) {
@@ -83,7 +107,7 @@ public final class PodPhases {
             return failed ? Phase.FAILED : Phase.SUCCEEDED;
         }
         boolean allHaveRun = apps.stream().map(app -> pod.container(app.name())).allMatch(PodPhases::hasRun);
-        return pod.isInitialized() && allHaveRun ? Phase.RUNNING : Phase.PENDING;
+        return (pod.isInitialized() || isRestartingAll(pod)) && allHaveRun ? Phase.RUNNING : Phase.PENDING;
     }
 
     private static boolean hasRun(ContainerState state) {

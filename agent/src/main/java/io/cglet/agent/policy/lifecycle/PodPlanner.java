@@ -46,6 +46,9 @@ public final class PodPlanner {
                 plan.add(Step.Kind.DROP, name);
             }
         });
+        if (!windingDown && pod.allocation().isPresent()) {
+            pod.ephemeralContainers().forEach(this::planStart);
+        }
         if (windingDown) {
             planRemoval();
         } else if (pod.isInitialized()) {

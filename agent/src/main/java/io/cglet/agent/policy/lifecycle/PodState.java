@@ -93,6 +93,20 @@ public record PodState(
         return containers.getOrDefault(name, ContainerState.NEW);
     }
 
+    /** Those that it is to run. A pod that an earlier release read from a saved manifest may name others. */
+    public List<Container> ephemeralContainers() {
+        List<Container> all = pod().spec().ephemeralContainers();
+        return all.isEmpty() || source() == SourceKind.API_SERVER
+                ? all
+                : all.stream()
+                        .filter(it -> !desired.given()
+                                .pod()
+                                .spec()
+                                .ephemeralContainers()
+                                .contains(it))
+                        .toList();
+    }
+
     /** The container's run that has not ended yet. */
     Optional<Instance> instance(String name) {
         return container(name).instance();

@@ -26,6 +26,31 @@ public final class Restarts {
         return requestingRestart(pod.withInitialized(false), spec.allContainers(), keeps.negate());
     }
 
+    /**
+     * Records an exit. If a rule of the container says {@code RestartAllContainers}, the others get the stop signal with
+     * no hook and no grace period, and the pod starts over in its sandbox. Unlike under a kubelet the container keeps its
+     * back-off, so that one which always fails cannot spin the whole pod.
+     */
+    public static PodState afterExit(PodState before, String name, Exit exit, BackOffTiming timing, Moment now) {
+        PodState pod = before.withContainer(name, it -> it.exited(exit, timing));
+        PodSpec spec = pod.pod().spec();
+        if (PodPhases.isWindingDown(before)
+                || spec.container(name)
+                        .filter(it -> PodPhases.restartsAll(pod, it))
+                        .isEmpty()) {
+            return pod;
+        }
+        Predicate<Container> reruns = it -> pod.instance(it.name()).isPresent() || !PodPhases.runsAgain(pod, it);
+        PodState next = requestingRestart(pod.withInitialized(false), spec.allContainers(), reruns);
+        for (Container other : spec.allContainers()) {
+            if (pod.instance(other.name()).isPresent()) {
+                next = next.withContainer(
+                        other.name(), it -> it.withInstance(run -> run.withStop(Stop.atOnce(run.stop(), now))));
+            }
+        }
+        return next;
+    }
+
     /** As with the kubelet, initialisation is done again, and a pod that is never restarted fails. */
     public static PodState inNewSandbox(PodState pod, Moment now) {
         if (pod.pod().spec().restartPolicy() == RestartPolicy.NEVER) {

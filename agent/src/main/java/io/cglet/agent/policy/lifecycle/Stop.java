@@ -26,6 +26,13 @@ public record Stop(Stage stage, Moment since, Moment deadline, boolean unhealthy
         return new Stop(hasHook ? Stage.HOOK_DUE : Stage.SIGNAL_DUE, now, Termination.deadline(now, grace), unhealthy);
     }
 
+    /** With no hook and no grace period. One that is under way keeps its stage. */
+    static Stop atOnce(Optional<Stop> begun, Moment now) {
+        return begun.filter(it -> it.stage != Stage.HOOK_DUE)
+                .map(it -> new Stop(it.stage, it.since, now, it.unhealthy))
+                .orElse(new Stop(Stage.SIGNAL_DUE, now, now, false));
+    }
+
     public Stop at(Stage next, Moment now) {
         return new Stop(next, now, deadline, unhealthy);
     }

@@ -54,7 +54,7 @@ final class PodCgroupPlanner {
         IoLimits io = IoLimits.of(annotations.io(), config.defaultIo(), disks);
         Function<Container, OomScore> scores = OomScore.within(spec, qos, node.memoryBytes());
         List<ContainerPlan> containers = new ArrayList<>();
-        for (List<Container> list : List.of(spec.containers(), spec.initContainers())) {
+        for (List<Container> list : List.of(spec.containers(), spec.initContainers(), spec.ephemeralContainers())) {
             for (Container container : list) {
                 containers.add(container(
                         container, scores.apply(container), version.limitsIoOfDescendants() ? IoLimits.NONE : io));

@@ -14,7 +14,7 @@ import java.util.stream.Stream;
  *
  * @param requested the pod's totals above zero, with overhead, by resource: cpu in millicores, and others in units
  * @param limits those of the pod's cgroup
- * @param containers app containers first, then init containers and sidecars
+ * @param containers app containers first, then init containers and sidecars, then ephemeral containers
  * @param refusals what cannot be enforced; a pod with any must not start
  */
 public record PodPlan(

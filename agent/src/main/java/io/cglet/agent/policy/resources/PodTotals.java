@@ -12,7 +12,7 @@ import java.util.Map;
 import java.util.TreeMap;
 
 /** A pod's requests and limits as a whole, overhead included (k8s.io/component-helpers, resource/helpers.go). */
-final class PodTotals {
+public final class PodTotals {
     /** Of several shortages, one of these is named. */
     private static final List<String> FIRST = List.of(ResourceRequirements.CPU, ResourceRequirements.MEMORY);
 
@@ -34,14 +34,18 @@ final class PodTotals {
         return Collections.unmodifiableMap(totals);
     }
 
-    /** A resource has a limit only if the pod states one, or every container is limited. */
     static Amounts limits(PodSpec spec) {
+        return Amounts.of(limitsByName(spec));
+    }
+
+    /** A resource has a limit only if the pod states one, or every container is limited. */
+    public static Map<String, Quantity> limitsByName(PodSpec spec) {
         Map<String, Quantity> totals = new HashMap<>(spec.containerLimits());
         totals.keySet().removeIf(name -> !everyContainerIsLimited(spec, name));
         totals.putAll(spec.resources().limits());
         totals.replaceAll((name, limit) ->
                 limit.signum() == 0 ? limit : limit.plus(spec.overhead().getOrDefault(name, Quantity.ZERO)));
-        return Amounts.of(totals);
+        return totals;
     }
 
     /** The kubelet judges an init container together with the sidecars before it, so one limited sidecar covers the rest. */

@@ -6,6 +6,9 @@ import io.cglet.agent.model.api.PodSpec;
 import io.cglet.agent.model.api.ReplicaSpec;
 import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.policy.admission.NodeLabels;
+import io.cglet.agent.policy.lifecycle.PodPhases;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.Comparator;
 import java.util.List;
 import java.util.NavigableMap;
@@ -23,6 +26,8 @@ import java.util.stream.Stream;
  * that follow, and go when the rollout no longer needs them.
  */
 final class ReplicaController {
+    private static final Duration FINISHED_STAYS = Duration.ofSeconds(10);
+
     private final PodTemplate latest;
     private final WorkloadState state;
     private final WorkloadPlan.Draft plan;
@@ -92,6 +97,7 @@ final class ReplicaController {
                 .filter(it -> !it.isAvailable())
                 .flatMap(it -> it.untilAvailable().stream())
                 .forEach(left -> plan.wakeAt(plan.seen.at().wall().plus(left)));
+        replaceFinished();
         scaleDown();
         if (!spec.paused() && spec.strategy() != ReplicaSpec.Strategy.ON_DELETE) {
             if (spec.strategy() == ReplicaSpec.Strategy.RECREATE) {
@@ -110,6 +116,26 @@ final class ReplicaController {
         }
         createMissing();
         return WorkloadState.Progress.of(RolloutProgress.next(latest, state, all, replicas - maxUnavailable, plan));
+    }
+
+    /** A replica can finish if its containers have restart policies of their own. The wait keeps one that ends at once from spinning. */
+    private void replaceFinished() {
+        for (Replica replica : staying(it -> it.pod().termination().isEmpty() && PodPhases.isFinished(it.pod()))) {
+            Instant due = replica.pod().containers().values().stream()
+                    .flatMap(it -> it.lastExit().stream())
+                    .map(exit -> exit.finishedAt().wall())
+                    .max(Comparator.naturalOrder())
+                    .orElseThrow()
+                    .plus(FINISHED_STAYS);
+            if (due.isAfter(plan.seen.at().wall())) {
+                plan.wakeAt(due);
+            } else {
+                staying.remove(replica.ordinal());
+                plan.normal(
+                        "SuccessfulDelete",
+                        "Replacing pod " + replica.pod().key().name() + ", which has finished");
+            }
+        }
     }
 
     private boolean isInRange(long ordinal) {

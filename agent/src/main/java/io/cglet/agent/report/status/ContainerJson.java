@@ -1,6 +1,5 @@
 package io.cglet.agent.report.status;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.base.StatusReason;
@@ -36,7 +35,7 @@ record ContainerJson(PodView view) {
                         "ready",
                         plainInit
                                 ? PodPhases.hasPassed(pod, spec)
-                                : running.filter(Instance::isReady).isPresent())
+                                : running.filter(Instance::isReady).isPresent() && !spec.isEphemeral())
                 .put(
                         "started",
                         running.filter(it -> it.stage() == Instance.Stage.STARTED)
@@ -60,7 +59,7 @@ record ContainerJson(PodView view) {
         }
         ObjectNode lastState = json.putObject("lastState");
         last.ifPresent(exit -> lastState.set("terminated", terminated(spec, exit)));
-        if (pod.allocation().isPresent()) {
+        if (pod.allocation().isPresent() && !spec.isEphemeral()) {
             putQuantities(json, "allocatedResources", spec.resources().requests());
             ResourceRequirements actual =
                     container.instance().map(Instance::actual).orElse(spec.resources());
@@ -69,23 +68,6 @@ record ContainerJson(PodView view) {
             putQuantities(resources, "limits", actual.limits());
         }
         spec.lifecycle().stopSignal().ifPresent(signal -> json.put("stopSignal", signal));
-        return json;
-    }
-
-    /** kubectl debug shows the message, where it would otherwise wait in silence. */
-    static ObjectNode ofEphemeral(JsonNode spec) {
-        ObjectNode json = JsonNodeFactory.instance
-                .objectNode()
-                .put("name", spec.path("name").asText())
-                .put("image", spec.path("image").asText())
-                .put("imageID", "")
-                .put("restartCount", 0)
-                .put("ready", false);
-        json.putObject("lastState");
-        json.putObject("state")
-                .putObject("waiting")
-                .put("reason", "CannotEnforce")
-                .put("message", "spec.ephemeralContainers: cglet starts none; use exec");
         return json;
     }
 
@@ -99,7 +81,7 @@ record ContainerJson(PodView view) {
                             + pod.key().name() + "_" + pod.key().namespace() + "(" + pod.uid() + ")");
         }
         boolean initializing =
-                !pod.isInitialized() && !pod.pod().spec().initContainers().isEmpty();
+                !pod.isInitialized() && !pod.pod().spec().initContainers().isEmpty() && !spec.isEphemeral();
         return Optional.ofNullable(view.startProblems().get(spec.name()))
                 .or(() -> pod.desired()
                         .statusReason()
@@ -129,7 +111,7 @@ record ContainerJson(PodView view) {
                 : "host://" + view.state().uid() + "-" + spec.name() + "-" + attempt;
     }
 
-    private static void putQuantities(ObjectNode parent, String field, Map<String, Quantity> quantities) {
+    static void putQuantities(ObjectNode parent, String field, Map<String, Quantity> quantities) {
         new TreeMap<>(quantities)
                 .forEach((name, amount) -> parent.withObjectProperty(field).put(name, amount.toString()));
     }

@@ -3,6 +3,7 @@ package io.cglet.agent.report.status;
 import io.cglet.agent.base.StatusReason;
 import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.PodSpec;
+import io.cglet.agent.model.api.RestartRule;
 import io.cglet.agent.model.api.Scheduling;
 import io.cglet.agent.policy.lifecycle.Instance;
 import io.cglet.agent.policy.lifecycle.PodPhases;
@@ -66,6 +67,7 @@ public final class PodConditions {
             String message = pod.termination().flatMap(Termination::message).orElse("");
             conditions.add(new Condition("DisruptionTarget", true, "TerminationByKubelet", message));
         }
+        allContainersRestarting(pod).ifPresent(conditions::add);
         if (PodPhases.holdsResources(pod)) {
             pod.desired()
                     .statusReason()
@@ -76,6 +78,19 @@ public final class PodConditions {
             conditions.add(new Condition(RESIZE_IN_PROGRESS, true, why.reason(), why.message()));
         }
         return conditions;
+    }
+
+    /** Only a pod with such a rule has it. */
+    private static Optional<Condition> allContainersRestarting(PodState pod) {
+        String type = "AllContainersRestarting";
+        return pod.pod().spec().allContainers().stream()
+                .flatMap(it -> it.restartRules().stream())
+                .filter(rule -> rule.action() == RestartRule.Action.RESTART_ALL_CONTAINERS)
+                .findFirst()
+                .map(any -> PodPhases.isRestartingAll(pod)
+                        ? new Condition(
+                                type, true, "RestartAllContainersStarted", "container exited with restart policy rule")
+                        : new Condition(type, false, "", ""));
     }
 
     private static Condition scheduled(PodState pod) {

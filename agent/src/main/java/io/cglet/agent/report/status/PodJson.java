@@ -4,12 +4,16 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.model.api.PodAnnotations;
+import io.cglet.agent.model.api.PodSpec;
+import io.cglet.agent.model.api.Quantity;
 import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.PodState;
 import io.cglet.agent.policy.lifecycle.Termination;
+import io.cglet.agent.policy.resources.PodTotals;
 import io.cglet.agent.report.events.ApiTime;
 import io.cglet.cgroupfs.time.Moment;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 
 /** A pod as a core/v1 Pod with its status. */
@@ -47,11 +51,7 @@ public final class PodJson {
                                                 .since(termination.at())
                                                 .toSeconds())));
         json.withObjectProperty("spec").put("nodeName", node.name());
-        ObjectNode status = status(view, node);
-        json.at("/spec/ephemeralContainers")
-                .forEach(it ->
-                        status.withArrayProperty("ephemeralContainerStatuses").add(ContainerJson.ofEphemeral(it)));
-        json.set("status", status);
+        json.set("status", status(view, node));
         return json;
     }
 
@@ -89,8 +89,26 @@ public final class PodJson {
                 .spec()
                 .containers()
                 .forEach(app -> status.withArrayProperty("containerStatuses").add(containers.of(app)));
+        pod.ephemeralContainers()
+                .forEach(it ->
+                        status.withArrayProperty("ephemeralContainerStatuses").add(containers.of(it)));
+        if (pod.allocation().isPresent()) {
+            putResources(status, view);
+        }
 
         return status;
+    }
+
+    /** What is in force is left out while the kernel does not hold all of it. */
+    private static void putResources(ObjectNode status, PodView view) {
+        PodSpec spec = view.state().pod().spec();
+        Map<String, Quantity> requests = spec.totalRequests();
+        ContainerJson.putQuantities(status, "allocatedResources", requests);
+        if (view.trouble().isEmpty() && !PodConditions.isResizing(view.state())) {
+            ObjectNode resources = status.putObject("resources");
+            ContainerJson.putQuantities(resources, "requests", requests);
+            ContainerJson.putQuantities(resources, "limits", PodTotals.limitsByName(spec));
+        }
     }
 
     private static void putAddresses(ObjectNode status, String field, List<String> addresses) {

@@ -50,7 +50,7 @@ record ContainerConfigs(
                         spec.lifecycle().stopSignal().map(StopSignals::numberOf).orElse(0))
                 .setLinux(Cri.LinuxContainerConfig.newBuilder()
                         .setResources(resources.setOomScoreAdj(launch.oomScoreAdj()))
-                        .setSecurity(security.ofContainer(spec, image)));
+                        .setSecurity(security.ofContainer(spec, image, launch.target())));
         invocation
                 .env()
                 .forEach((name, value) ->

@@ -329,4 +329,10 @@ final class CriRun implements Run {
         StreamRequest request = new StreamRequest(command, true, true, !tty, tty);
         return RemoteCommand.run(StreamUrls.ofContainer(client, record.ids(), request), streams, hangUp);
     }
+
+    /** To the streaming server, no command means the main process. */
+    @Override
+    public void attach(Streams streams, CompletableFuture<?> hangUp) throws IOException {
+        exec(List.of(), streams, hangUp);
+    }
 }

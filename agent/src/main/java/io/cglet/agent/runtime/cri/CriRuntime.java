@@ -191,7 +191,7 @@ public final class CriRuntime implements ContainerRuntime, ImageService, Streami
     private CompletableFuture<Sandbox> prepare(
             Connection cri, PodContext context, Container container, Progress progress, CompletableFuture<?> wanted) {
         return cri.health.require().thenCompose(facts -> {
-            FeatureChecks.require(context, facts);
+            FeatureChecks.require(context, container, facts);
             CriPod pod = pods.computeIfAbsent(context.uid(), uid -> new CriPod(host, cri.client, uid));
             // The pod is known by now, so either its end finds work to wait for, or this finds that it has ended.
             return pod.ensureSandbox(context, images(), () -> userRange(pod), wanted)

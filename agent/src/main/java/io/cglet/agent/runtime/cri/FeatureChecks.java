@@ -27,8 +27,9 @@ final class FeatureChecks {
         this.facts = facts;
     }
 
-    static void require(PodContext context, RuntimeFacts facts) {
-        Pod pod = context.pod();
+    /** What an ephemeral container asks for holds back only that one. */
+    static void require(PodContext context, Container starting, RuntimeFacts facts) {
+        Pod pod = starting.isEphemeral() ? context.pod().withOnly(starting) : context.pod();
         Optional<String> noNetwork =
                 facts.lack("NetworkReady").filter(any -> !pod.spec().hostNetwork());
         if (noNetwork.isPresent()) {
@@ -39,7 +40,7 @@ final class FeatureChecks {
         }
         FeatureChecks checks = new FeatureChecks(facts);
 
-        checks.versions(context);
+        checks.versions(pod, context.handler());
         checks.machine(pod);
         facts.driverMismatch(context.handler(), Slices.isSlice(context.cgroup()))
                 .ifPresent(checks.lacks::add);
@@ -49,13 +50,13 @@ final class FeatureChecks {
         }
     }
 
-    private void versions(PodContext context) {
-        PodSpec spec = context.pod().spec();
-        Cri.RuntimeHandlerFeatures features = facts.featuresOf(context.handler());
+    private void versions(Pod pod, String handler) {
+        PodSpec spec = pod.spec();
+        Cri.RuntimeHandlerFeatures features = facts.featuresOf(handler);
         List<VolumeMount> mounts = spec.allContainers().stream()
                 .flatMap(it -> it.volumeMounts().stream())
                 .toList();
-        List<String> images = context.pod().mountedVolumes().stream()
+        List<String> images = pod.mountedVolumes().stream()
                 .filter(it -> it.image().isPresent())
                 .map(Volume::name)
                 .toList();

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.model.api.PodDns;
 import io.cglet.agent.policy.lifecycle.SourceKind;
 import io.cglet.agent.runtime.NameFiles;
 import io.cglet.agent.runtime.PodContext;
@@ -29,7 +30,9 @@ record PodNames(PodContext context) {
     }
 
     private String shortName() {
-        String name = pod().spec().dns().hostname().orElse(pod().key().name());
+        PodDns dns = pod().spec().dns();
+        String name =
+                dns.hostnameOverride().or(dns::hostname).orElse(pod().key().name());
         return name.substring(0, Math.min(name.length(), MAX_LABEL)).replaceFirst("[-.]+$", "");
     }
 
@@ -38,6 +41,7 @@ record PodNames(PodContext context) {
         return pod().spec()
                 .dns()
                 .subdomain()
+                .filter(any -> pod().spec().dns().hostnameOverride().isEmpty())
                 .map(subdomain -> String.join(
                                 ".", shortName(), subdomain, pod().key().namespace(), "svc", domain)
                         .replaceFirst("\\.$", ""));

@@ -20,6 +20,7 @@ final class SandboxChanges {
             Map.entry("hostUsers", spec -> spec.namespaces().hostUsers()),
             Map.entry("shareProcessNamespace", spec -> spec.namespaces().shareProcessNamespace()),
             Map.entry("hostname", spec -> spec.dns().hostname()),
+            Map.entry("hostnameOverride", spec -> spec.dns().hostnameOverride()),
             Map.entry("subdomain", spec -> spec.dns().subdomain()),
             Map.entry("setHostnameAsFQDN", spec -> spec.dns().setHostnameAsFqdn()),
             Map.entry("dnsPolicy", spec -> spec.dns().policy()),

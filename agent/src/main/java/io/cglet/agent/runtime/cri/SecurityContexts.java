@@ -11,6 +11,7 @@ import io.cglet.agent.model.api.PodSecurityContext;
 import io.cglet.agent.model.api.SecurityContext;
 import io.cglet.agent.model.api.SecurityContext.Profile;
 import io.cglet.agent.model.config.ImageConfig;
+import io.cglet.agent.policy.lifecycle.RuntimeIds;
 import io.cglet.agent.runtime.NotReady;
 import io.cglet.wire.Cri;
 import io.cglet.wire.Cri.SecurityProfile.ProfileType;
@@ -77,6 +78,17 @@ record SecurityContexts(Pod pod, StateDir stateDir, ImageConfig settings, Option
                 .build();
     }
 
+    /** A pod that shares one PID namespace, its own or the machine's, shows the target's processes as it is. */
+    private Cri.NamespaceOption namespacesWith(RuntimeIds target) {
+        Cri.NamespaceOption usual = namespaces();
+        return usual.getPid() == Cri.NamespaceMode.CONTAINER
+                ? usual.toBuilder()
+                        .setPid(Cri.NamespaceMode.TARGET)
+                        .setTarget(target.bareId())
+                        .build()
+                : usual;
+    }
+
     private static Cri.NamespaceMode mode(boolean ofHost) {
         return ofHost ? Cri.NamespaceMode.NODE : Cri.NamespaceMode.POD;
     }
@@ -91,7 +103,11 @@ record SecurityContexts(Pod pod, StateDir stateDir, ImageConfig settings, Option
         SecurityContext context = pod.spec().securityContext().defaults();
         var security = Cri.LinuxSandboxSecurityContext.newBuilder()
                 .setNamespaces(namespaces())
-                .setPrivileged(pod.spec().isPrivileged())
+                // The runtime checks a privileged container against the description that comes with it, so an ephemeral
+                // one counts.
+                .setPrivileged(pod.spec()
+                        .withEphemeral()
+                        .anyMatch(it -> it.securityContext().privileged()))
                 .setSeccomp(profile(new Profile(Profile.Type.RUNTIME_DEFAULT, ""), it -> it))
                 .addAllGroups(groups())
                 .setStrictGroups(pod.spec().securityContext().strictGroups());
@@ -104,13 +120,13 @@ record SecurityContexts(Pod pod, StateDir stateDir, ImageConfig settings, Option
         return security.build();
     }
 
-    Cri.LinuxContainerSecurityContext ofContainer(Container container, Cri.Image image) {
+    Cri.LinuxContainerSecurityContext ofContainer(Container container, Cri.Image image, Optional<RuntimeIds> target) {
         SecurityContext context = pod.spec().securityContext().effectiveFor(container);
         Profile seccomp = context.seccompProfile()
                 .orElse(new Profile(
                         settings.seccompDefault() ? Profile.Type.RUNTIME_DEFAULT : Profile.Type.UNCONFINED, ""));
         var security = Cri.LinuxContainerSecurityContext.newBuilder()
-                .setNamespaces(namespaces())
+                .setNamespaces(target.map(this::namespacesWith).orElseGet(this::namespaces))
                 .setPrivileged(context.privileged())
                 .setReadOnlyRoot(context.readOnlyRootFilesystem())
                 .setNoNewPrivileges(!context.allowPrivilegeEscalation())

@@ -69,6 +69,9 @@ final class HostSupport {
                         .isPresent()) {
             findings.notice("spec.hostname", cause);
         }
+        if (dns.hostnameOverride().isPresent()) {
+            findings.notice("spec.hostnameOverride", cause);
+        }
         if (dns.setHostnameAsFqdn()) {
             findings.notice("spec.setHostnameAsFQDN", cause);
         }

@@ -12,6 +12,7 @@ public enum Operation {
     EVENTS,
     LOGS,
     EXEC,
+    DEBUG,
     APPLY,
     DIFF,
     DELETE,

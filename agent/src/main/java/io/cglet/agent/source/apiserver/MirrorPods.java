@@ -60,6 +60,13 @@ public final class MirrorPods {
             for (JsonNode container : own.path(list)) {
                 ObjectNode copy =
                         container.<ObjectNode>deepCopy().retain("name", "image", "resources", "ports", "restartPolicy");
+                // Older API servers take a policy only from a sidecar, and none lets a container of a Never pod run
+                // twice.
+                boolean isSidecar = list.equals("initContainers")
+                        && copy.path("restartPolicy").asText().equals("Always");
+                if ((!isSidecar && copy.remove("restartPolicy") != null) || container.has("restartPolicyRules")) {
+                    spec.put("restartPolicy", "Always");
+                }
                 copy.putIfAbsent("image", TextNode.valueOf(PodSpec.HOST_RUNTIME_CLASS));
                 spec.withArrayProperty(list).add(copy);
             }

@@ -24,15 +24,12 @@ final class NodeWriter {
 
     private static final String NODES = "/api/v1/nodes";
 
-    /** The release of Kubernetes whose kubelet cglet stands in for. */
-    private static final String KUBELET_VERSION = "v1.33.0";
-
     private final Api api;
     private final LocalNode node;
     private final Reflector known;
     private final Clock clock;
     private final EventLog events;
-    private final String release;
+    private final NodeVersion version;
     private final MachineIds ids = MachineIds.detect();
     private Optional<ObjectNode> written = Optional.empty();
     private boolean seen;
@@ -45,7 +42,7 @@ final class NodeWriter {
         this.known = known;
         this.clock = clock;
         this.events = events;
-        this.release = release;
+        this.version = new NodeVersion(api, release);
         this.writtenAt = clock.now();
     }
 
@@ -154,10 +151,10 @@ final class NodeWriter {
         status.withObject("/daemonEndpoints/kubeletEndpoint")
                 .put("Port", config.cluster().port());
         status.withObjectProperty("nodeInfo")
-                .put("kubeletVersion", KUBELET_VERSION + "+cglet." + release)
                 .put("machineID", ids.machineId())
                 .put("systemUUID", ids.systemUuid())
                 .put("bootID", ids.bootId());
+        version.putInto(status);
         return wanted;
     }
 

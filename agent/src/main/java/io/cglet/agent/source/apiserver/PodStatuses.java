@@ -7,6 +7,7 @@ import com.fasterxml.jackson.databind.node.MissingNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.base.StatusReason;
 import io.cglet.agent.policy.lifecycle.PodPhases;
+import io.cglet.agent.policy.lifecycle.PodState;
 import io.cglet.agent.report.events.ApiTime;
 import io.cglet.agent.report.status.PodJson;
 import io.cglet.agent.report.status.PodView;
@@ -29,6 +30,9 @@ final class PodStatuses {
             "podIP",
             "podIPs",
             "startTime",
+            "observedGeneration",
+            "allocatedResources",
+            "resources",
             "initContainerStatuses",
             "containerStatuses",
             "ephemeralContainerStatuses");
@@ -38,7 +42,9 @@ final class PodStatuses {
             "Ready",
             "ContainersReady",
             "PodResizePending",
-            "PodResizeInProgress");
+            "PodResizeInProgress",
+            "AllContainersRestarting");
+    private static final String GENERATION = "observedGeneration";
     private static final String DISRUPTION = "DisruptionTarget";
 
     private PodStatuses() {}
@@ -60,7 +66,7 @@ final class PodStatuses {
                         type,
                         condition
                                 .<ObjectNode>deepCopy()
-                                .retain("type", "status", "reason", "message", "lastTransitionTime"));
+                                .retain("type", "status", "reason", "message", "lastTransitionTime", GENERATION));
             }
         }
         return owned;
@@ -78,7 +84,41 @@ final class PodStatuses {
                 && conditions.at("/ContainersReady/status").asText().equals("True")) {
             conditions.set("Ready", gatedReady(gates, known, view.at()));
         }
+        if (!status.has("resources") && known.path("status").has("resources")) {
+            status.set("resources", known.at("/status/resources")); // a resize is under way
+        }
+        if (MirrorPods.isMirror(known)) {
+            status.remove("ephemeralContainerStatuses");
+        }
+        putGeneration(
+                status, known.at(hasObserved(view.state(), known) ? "/metadata/generation" : "/status/" + GENERATION));
         return status;
+    }
+
+    /** The loop may not have this version yet, or may have been kept from it by an edit that cglet cannot read. */
+    private static boolean hasObserved(PodState pod, JsonNode known) {
+        if (MirrorPods.isMirror(known)) {
+            return true;
+        }
+        return known.path("metadata").has("deletionTimestamp")
+                ? PodPhases.isWindingDown(pod)
+                : BoundPod.of((ObjectNode) known, Map.of())
+                        .pod()
+                        .filter(pod.desiredPod()::hasSpecOf)
+                        .isPresent();
+    }
+
+    /** The API server's generation, in place of the node's own count. */
+    private static void putGeneration(ObjectNode status, JsonNode generation) {
+        for (JsonNode holder : Stream.concat(
+                        Stream.of(status), status.path("conditions").valueStream())
+                .toList()) {
+            if (generation.isNumber()) {
+                ((ObjectNode) holder).set(GENERATION, generation);
+            } else {
+                ((ObjectNode) holder).remove(GENERATION);
+            }
+        }
     }
 
     private static ObjectNode gatedReady(List<String> gates, JsonNode known, Moment now) {
@@ -125,6 +165,7 @@ final class PodStatuses {
     static ObjectNode failed(JsonNode known, Optional<StatusReason> why) {
         ObjectNode status = owned(known.path("status")).put("phase", "Failed");
         why.ifPresent(it -> status.put("reason", it.reason()).put("message", "Pod was rejected: " + it.message()));
+        putGeneration(status, known.at("/metadata/generation"));
         return status;
     }
 

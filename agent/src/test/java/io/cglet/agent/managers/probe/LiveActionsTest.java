@@ -75,7 +75,7 @@ class LiveActionsTest {
                     .isEqualTo(Outcome.PASSED);
             assertThat(Handlers.hook("httpGet: {port: " + plain.port() + "}").join())
                     .isEqualTo(Outcome.PASSED);
-            assertThat(tls.requests.get(1)).startsWith("GET /safe ").contains("User-Agent: kube-lifecycle/1.33");
+            assertThat(tls.requests.get(1)).startsWith("GET /safe ").contains("User-Agent: kube-lifecycle/1.34");
         }
     }
 

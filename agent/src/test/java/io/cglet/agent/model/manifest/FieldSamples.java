@@ -29,7 +29,6 @@ final class FieldSamples {
 
     /** Values for the fields whose type does not tell which are possible. */
     private static final JsonNode VALUES = yaml("""
-            Container.restartPolicy: [Always]
             ContainerPort.hostPort: [8080]
             CronJobSpec.timeZone: [Asia/Tokyo]
             EmptyDirVolumeSource.medium: [Memory]

@@ -42,7 +42,7 @@ class BinarySecretTest {
 
         Invocation resolved = new Environment(
                         pod, "uid", objects, new NodeFacts("edge", "127.0.0.1", Map.of()), List.of())
-                .resolve(pod.spec().containers().get(0), Map.of());
+                .resolve(pod.spec().containers().get(0), Map.of(), Map.of());
 
         assertThat(Stream.concat(
                                 resolved.env().values().stream(),

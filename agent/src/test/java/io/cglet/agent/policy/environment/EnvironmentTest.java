@@ -51,7 +51,7 @@ class EnvironmentTest {
         NodeFacts node = new NodeFacts(
                 "edge", "127.0.0.1", Map.of("cpu", Quantity.parse("3500m"), "memory", Quantity.parse("1Gi")));
         return new Environment(pod, "the-uid", objects, node, List.of())
-                .resolve(pod.spec().containers().get(0), Map.of());
+                .resolve(pod.spec().containers().get(0), Map.of(), Map.of());
     }
 
     @ParameterizedTest

@@ -43,6 +43,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -173,6 +174,7 @@ abstract class CriFixture {
                         1000,
                         config.containerLogs(),
                         settings,
+                        Optional.empty(),
                         ids -> CompletableFuture.completedFuture(null)))
                 .join();
     }

@@ -313,4 +313,11 @@ class CriRuntimeTest extends CriFixture {
                 .isEqualTo("ErrImagePull");
         assertThat(events).map(Event::reason).doesNotContain("StateWarning");
     }
+
+    @Test
+    void hostnameOverrideReplacesTheHostNameAndTheSubdomain() {
+        prepare(ofImage("app:1", "hostname: a, subdomain: b, hostnameOverride: c.example,"));
+
+        assertThat(cri.sandboxes.get(0).getConfig().getHostname()).isEqualTo("c.example");
+    }
 }

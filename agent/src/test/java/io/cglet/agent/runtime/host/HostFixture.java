@@ -146,6 +146,7 @@ abstract class HostFixture {
                 1000,
                 logs,
                 CgroupSettings.DEFAULTS,
+                Optional.empty(),
                 ids -> CompletableFuture.failedFuture(new AssertionError("it has its cgroup"))));
     }
 

@@ -6,6 +6,8 @@ import static org.mockito.ArgumentMatchers.any;
 import static org.mockito.Mockito.mock;
 import static org.mockito.Mockito.when;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.model.api.ConfigObjects;
 import io.cglet.agent.model.api.NamespacedName;
@@ -43,6 +45,7 @@ class WritersTest {
 
     @BeforeEach
     void describeTheNode() throws IOException {
+        api.failing.put("GET /version", FakeApi.failure(403, 0));
         when(node.identity()).thenReturn(new PodJson.Node("node", Run.LOOPBACK, true));
         when(node.config()).thenReturn(NodeConfig.DEFAULTS);
         when(node.runtimes()).thenReturn(new Runtimes(mock(ContainerRuntime.class), Optional.empty(), true));
@@ -129,6 +132,27 @@ class WritersTest {
                             .asText())
                     .isEqualTo("False");
         });
+    }
+
+    @ParameterizedTest
+    @CsvSource({"33, v1.33.0+cglet.7", "33+, v1.33.0+cglet.7", "36, v1.34.0+cglet.7", "'', v1.34.0+cglet.7"})
+    void aNodeIsNeverNewerThanItsServerAndDeclaresItsFeatures(String minor, String stated) throws IOException {
+        api.failing.clear();
+        api.answers.add("{major: '1', minor: '%s'}".formatted(minor));
+        NodeVersion version = new NodeVersion(api, "7");
+        ObjectNode status = JsonNodeFactory.instance.objectNode();
+
+        version.putInto(status);
+        version.putInto(status);
+
+        assertThat(api.requests).containsExactly("GET /version");
+        assertThat(status.at("/nodeInfo/kubeletVersion").asText()).isEqualTo(stated);
+        assertThat(status.path("declaredFeatures")
+                        .valueStream()
+                        .map(JsonNode::asText)
+                        .toList())
+                .contains("RestartAllContainersOnContainerExits")
+                .isSorted();
     }
 
     @Test

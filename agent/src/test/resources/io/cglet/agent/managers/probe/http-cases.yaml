@@ -11,7 +11,7 @@
 
 # The request
 - name: default headers
-  sent: "GET / HTTP/1.1|Host: 127.0.0.1:PORT|User-Agent: kube-probe/1.33|Accept: */*|Connection: close||"
+  sent: "GET / HTTP/1.1|Host: 127.0.0.1:PORT|User-Agent: kube-probe/1.34|Accept: */*|Connection: close||"
 - name: headers are spelt, sorted and trimmed as by Go, and may repeat
   get: {httpHeaders: [{name: x-b, value: " 1 "}, {name: X-A, value: "☕"}, {name: X-B, value: "2"}, {name: user-agent, value: me}]}
   sent: "GET / HTTP/1.1|Host: 127.0.0.1:PORT|User-Agent: me|Accept: */*|X-A: ☕|X-B: 1|X-B: 2|Connection: close||"
@@ -20,16 +20,16 @@
   sent: "GET / HTTP/1.1|Host: 127.0.0.1:PORT|Connection: close||"
 - name: a virtual host
   get: {httpHeaders: [{name: host, value: shop.example}, {name: Accept, value: text/plain}]}
-  sent: "GET / HTTP/1.1|Host: shop.example|User-Agent: kube-probe/1.33|Accept: text/plain|Connection: close||"
+  sent: "GET / HTTP/1.1|Host: shop.example|User-Agent: kube-probe/1.34|Accept: text/plain|Connection: close||"
 - name: an invalid Host
   get: {httpHeaders: [{name: Host, value: "a b"}]}
-  sent: "GET / HTTP/1.1|Host: |User-Agent: kube-probe/1.33|Accept: */*|Connection: close||"
+  sent: "GET / HTTP/1.1|Host: |User-Agent: kube-probe/1.34|Accept: */*|Connection: close||"
 - name: headers that frame a body are dropped
   get: {httpHeaders: [{name: Content-Length, value: "5"}, {name: Transfer-Encoding, value: chunked}, {name: Expect, value: x}]}
-  sent: "GET / HTTP/1.1|Host: 127.0.0.1:PORT|User-Agent: kube-probe/1.33|Accept: */*|Expect: x|Connection: close||"
+  sent: "GET / HTTP/1.1|Host: 127.0.0.1:PORT|User-Agent: kube-probe/1.34|Accept: */*|Expect: x|Connection: close||"
 - name: an upgrade
   get: {httpHeaders: [{name: Upgrade, value: websocket}, {name: Connection, value: Upgrade}]}
-  sent: "GET / HTTP/1.1|Host: 127.0.0.1:PORT|User-Agent: kube-probe/1.33|Accept: */*|Connection: Upgrade|Upgrade: websocket||"
+  sent: "GET / HTTP/1.1|Host: 127.0.0.1:PORT|User-Agent: kube-probe/1.34|Accept: */*|Connection: Upgrade|Upgrade: websocket||"
 - name: a value with a line break
   get: {httpHeaders: [{name: X-A, value: "a\r\nX-B: b"}]}
   probe: failed
@@ -41,7 +41,7 @@
 - {name: a whole URL, get: {path: "https://elsewhere.invalid:1/ok?a"}, sent: "GET /ok?a HTTP/1.1|Host: 127.0.0.1:PORT|"}
 - name: a whole URL with a password
   get: {path: "http://me:p%40ss@localhost/ok"}
-  sent: "GET /ok HTTP/1.1|Host: 127.0.0.1:PORT|User-Agent: kube-probe/1.33|Accept: */*|Authorization: Basic bWU6cEBzcw==|"
+  sent: "GET /ok HTTP/1.1|Host: 127.0.0.1:PORT|User-Agent: kube-probe/1.34|Accept: */*|Authorization: Basic bWU6cEBzcw==|"
 - {name: two slashes begin a host, get: {path: "//a/b"}, sent: "GET /b "}
 - {name: escapes stay as written, get: {path: "/a%2fb/[c](d)*/../e"}, sent: "GET /a%2fb/[c](d)*/../e "}
 - {name: other bytes are escaped, get: {path: "/a b/é%2f(c)"}, sent: "GET /a%20b/%C3%A9/%28c%29 "}
@@ -100,7 +100,7 @@
 - name: a redirect keeps the headers and adds Referer
   get: {path: /a/b/c, httpHeaders: [{name: Host, value: shop.example}, {name: Authorization, value: x}]}
   answers: ["HTTP/1.1 302 X\r\nLocation: ../d e?f=|\r\n\r\n", "HTTP/1.1 200 OK\r\n\r\n"]
-  sent: "GET /a/d%20e?f=| HTTP/1.1|Host: shop.example|User-Agent: kube-probe/1.33|Accept: */*|Authorization: x|Referer: http://127.0.0.1:PORT/a/b/c|"
+  sent: "GET /a/d%20e?f=| HTTP/1.1|Host: shop.example|User-Agent: kube-probe/1.34|Accept: */*|Authorization: x|Referer: http://127.0.0.1:PORT/a/b/c|"
 - name: a redirect to a whole URL drops Host
   get: {httpHeaders: [{name: Host, value: shop.example}]}
   answers: ["HTTP/1.1 308 X\r\nLocation: HTTP://127.0.0.1:PORT\r\n\r\n", "HTTP/1.1 200 OK\r\n\r\n"]

@@ -2,11 +2,9 @@ package io.cglet.agent.app;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.cglet.agent.inspect.PolicyRecord;
 import io.cglet.agent.model.api.NamespacedName;
-import io.cglet.agent.model.api.Quantity;
+import io.cglet.agent.model.config.ConfigDocument;
 import io.cglet.agent.model.config.NodeConfig;
-import io.cglet.agent.policy.admission.NodePolicy;
 import io.cglet.agent.report.metrics.Routes;
 import io.cglet.agent.report.status.PodJson;
 import io.cglet.agent.report.status.PodView;
@@ -46,19 +44,8 @@ record AgentAsNode(Assembly.Parts parts, Routes routes) implements LocalNode {
 
     @Override
     public JsonNode settings() throws IOException {
-        NodePolicy policy = parts.loop().ask(parts.reconciler()::policy);
-        NodeConfig config = policy.config();
-        ObjectNode fields =
-                PolicyRecord.of(config, policy.capacity()).configuration().deepCopy();
-        config.images().dns().clusterServers().forEach(fields.putArray("clusterDNS")::add);
-        return fields.put("maxPods", config.maxPods())
-                .put("port", config.cluster().port())
-                .put("cgroupDriver", Slices.isSlice(parts.deps().subtree().root()) ? "systemd" : "cgroupfs")
-                .put("clusterDomain", config.images().dns().clusterDomain())
-                .put("cpuManagerPolicy", config.cpuManager().pins() ? "static" : "none")
-                .put(
-                        "containerLogMaxSize",
-                        Quantity.ofBytes(config.containerLogs().maxBytes()).toString())
-                .put("containerLogMaxFiles", config.containerLogs().maxFiles());
+        // The runtime's driver beats the configured one.
+        return ConfigDocument.of(config())
+                .put("cgroupDriver", Slices.isSlice(parts.deps().subtree().root()) ? "systemd" : "cgroupfs");
     }
 }

@@ -2,10 +2,20 @@ package io.cglet.agent.app;
 
 import io.cglet.agent.base.Failures;
 import io.cglet.agent.base.Futures;
+import io.cglet.agent.base.Io;
+import io.cglet.agent.model.api.NamespacedName;
+import io.cglet.agent.model.api.Volume;
+import io.cglet.agent.model.api.VolumeSource;
+import io.cglet.agent.model.config.EvictionSignal;
 import io.cglet.agent.pods.PodQueries;
+import io.cglet.agent.policy.lifecycle.PodPhases;
+import io.cglet.agent.policy.lifecycle.PodState;
 import io.cglet.agent.report.events.Event;
+import io.cglet.agent.report.measure.Measure;
+import io.cglet.agent.report.measure.Measurements;
 import io.cglet.agent.report.metrics.MeteredNode;
 import io.cglet.agent.report.metrics.MeteredPod;
+import io.cglet.agent.report.metrics.MeteredVolume;
 import io.cglet.agent.report.metrics.Routes;
 import io.cglet.agent.report.status.PodJson;
 import java.io.IOException;
@@ -31,8 +41,20 @@ final class AgentMeters {
         this.parts = parts;
         this.queries = parts.reconciler().queries();
         PodJson.Node node = parts.identity();
-        this.routes = new Routes(new MeteredNode(
-                node.name(), parts.machine(), parts.cgroups(), parts.deps().clock(), node.simulated(), this::pods));
+        Measurements measurements = parts.deps().events().measurements();
+        measurements.startKeeping();
+        for (EvictionSignal signal : EvictionSignal.values()) {
+            measurements.startAtZero(Measure.EVICTIONS, signal.toString());
+        }
+        this.routes = new Routes(
+                new MeteredNode(
+                        node.name(),
+                        parts.machine(),
+                        parts.cgroups(),
+                        parts.deps().clock(),
+                        node.simulated(),
+                        this::pods),
+                measurements);
         routes.metrics().followPolicies(parts.policies()::views);
     }
 
@@ -59,8 +81,28 @@ final class AgentMeters {
                         PodJson.of(pod.view(), parts.identity()),
                         Optional.of(pod.cgroup()),
                         pod.running(),
-                        OptionalLong.of(pod.driftRepairs())))
+                        OptionalLong.of(pod.driftRepairs()),
+                        volumesOf(pod.view().state())))
                 .toList();
+    }
+
+    /** A pod's first container starts only once all of its volumes are set up. */
+    private List<MeteredVolume> volumesOf(PodState pod) {
+        if (!PodPhases.holdsResources(pod)) {
+            return List.of();
+        }
+        boolean setUp = pod.containers().values().stream().anyMatch(it -> it.starts() > 0);
+        return pod.pod().mountedVolumes().stream()
+                .map(volume -> new MeteredVolume(volume.plugin(), setUp, claimOf(pod, volume)))
+                .toList();
+    }
+
+    private Optional<MeteredVolume.Claim> claimOf(PodState pod, Volume volume) {
+        return volume.source() instanceof VolumeSource.Claim claim
+                ? Io.get(() -> parts.claims().folderInUse(pod.uid(), volume.name()))
+                        .map(folder -> new MeteredVolume.Claim(
+                                new NamespacedName(pod.key().namespace(), claim.claimName()), folder))
+                : Optional.empty();
     }
 
     void passTook(Duration duration) {

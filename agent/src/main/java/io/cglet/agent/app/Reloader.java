@@ -89,7 +89,7 @@ final class Reloader {
 
     private static Set<String> reserved(NodeConfig config) {
         Set<String> values = new HashSet<>();
-        for (Reservation each : config.reservations().outside()) {
+        for (Reservation each : config.reservations().ofOutside()) {
             Map.of(
                             "CPU weight", each.cpuShares().isPresent(),
                             "memory limit", !each.memoryBytes().equals(Limit.UNLIMITED),

@@ -5,6 +5,7 @@ import io.cglet.agent.base.Io;
 import io.cglet.agent.report.events.EventLog;
 import io.cglet.agent.report.events.Subject;
 import io.cglet.agent.report.history.Departure;
+import io.cglet.agent.report.measure.Measurements;
 import io.cglet.agent.runtime.ContainerRuntime;
 import io.cglet.agent.runtime.Runtimes;
 import io.cglet.cgroupfs.Cgroups;
@@ -38,6 +39,10 @@ public record Dependencies(
         Supplier<String> newUid) {
     public Cgroups cgroups() {
         return subtree.cgroups();
+    }
+
+    public Measurements measurements() {
+        return events.measurements();
     }
 
     public Moment now() {

@@ -11,6 +11,7 @@ import io.cglet.agent.policy.lifecycle.PodState;
 import io.cglet.agent.policy.lifecycle.Restarts;
 import io.cglet.agent.policy.lifecycle.Stop;
 import io.cglet.agent.policy.lifecycle.Termination;
+import io.cglet.agent.report.measure.Measure;
 import io.cglet.agent.runtime.ContainerRuntime;
 import io.cglet.cgroupfs.time.Moment;
 import java.time.Duration;
@@ -59,6 +60,7 @@ public final class Disruptions {
     public void evict(
             PodEntry entry, Optional<EvictionSignal> signal, String message, Optional<Duration> grace, Moment now) {
         entry.losesFiles |= isDisk(signal);
+        signal.ifPresent(it -> deps.measurements().count(Measure.EVICTIONS, it.toString()));
         if (grace.isEmpty()) {
             kill(entry, now);
         }

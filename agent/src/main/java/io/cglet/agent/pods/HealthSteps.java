@@ -3,6 +3,7 @@ package io.cglet.agent.pods;
 import io.cglet.agent.model.api.Action;
 import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.GoDuration;
+import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.PodSpec;
 import io.cglet.agent.model.api.Probe;
 import io.cglet.agent.model.api.RestartPolicy;
@@ -13,6 +14,7 @@ import io.cglet.agent.policy.lifecycle.ProbeKind;
 import io.cglet.agent.policy.lifecycle.ProbeRun;
 import io.cglet.agent.policy.lifecycle.Step;
 import io.cglet.agent.policy.lifecycle.Stop;
+import io.cglet.agent.report.measure.Measure;
 import io.cglet.agent.runtime.Run;
 import io.cglet.cgroupfs.time.Moment;
 import java.time.Duration;
@@ -109,7 +111,9 @@ record HealthSteps(Dependencies deps, PodStore store) {
                 ? new Action.Exec(Environment.expandStatic(exec.command(), spec))
                 : probe.action();
         boolean mayFail = before.isEmpty() && isFirstEarly(kind, probe, spec);
+        long start = System.nanoTime();
         tryProbe(entry, step, action, probe.timeout(), PROBE_TRIES, outcome -> {
+            measure(entry, key, outcome, start);
             report(entry, spec.name(), kind, outcome);
             if (outcome.result() == Outcome.Result.ERRORED || (mayFail && !outcome.passed())) {
                 entry.probes.put(key, begun.uncounted());
@@ -155,6 +159,23 @@ record HealthSteps(Dependencies deps, PodStore store) {
                 then.accept(outcome);
             }
         });
+    }
+
+    private void measure(PodEntry entry, ProbeRun.Key probe, Outcome outcome, long startNanos) {
+        NamespacedName pod = entry.state().key();
+        String type = probe.kind().toString();
+        String result = switch (outcome.result()) {
+            case PASSED, WARNING -> "successful";
+            case FAILED -> "failed";
+            case ERRORED -> "unknown";
+        };
+        deps.measurements()
+                .count(Measure.PROBES, pod.namespace(), pod.name(), probe.container(), type, entry.uid(), result);
+        if (outcome.result() != Outcome.Result.FAILED) {
+            deps.measurements()
+                    .observeSince(
+                            Measure.PROBE_DURATION, startNanos, pod.namespace(), pod.name(), probe.container(), type);
+        }
     }
 
     private void report(PodEntry entry, String container, ProbeKind kind, Outcome outcome) {

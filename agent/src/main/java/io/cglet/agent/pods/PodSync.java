@@ -10,6 +10,7 @@ import io.cglet.agent.policy.lifecycle.PodPlanner;
 import io.cglet.agent.policy.lifecycle.ProbeKind;
 import io.cglet.agent.policy.lifecycle.Step;
 import io.cglet.agent.policy.lifecycle.Termination;
+import io.cglet.agent.report.measure.Measure;
 import io.cglet.agent.report.status.PodConditions;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.time.Moment;
@@ -64,10 +65,13 @@ final class PodSync {
 
     /** Whatever goes wrong with one pod, a bug included, is that pod's trouble alone and is tried again. */
     void syncPod(PodEntry entry) {
+        long start = System.nanoTime();
+        String operation = entry.synced ? "sync" : "create";
         Moment now = deps.now();
         if (!deps.attempt(entry.subject(), () -> sync(entry, now)) && store.contains(entry)) {
             store.queue.schedule(entry, Optional.of(now.plus(LONGEST_RETRY)));
         }
+        deps.measurements().observeSince(Measure.POD_SYNC, start, operation);
     }
 
     private void sync(PodEntry entry, Moment now) {

@@ -15,11 +15,13 @@ import io.cglet.agent.policy.lifecycle.Exit;
 import io.cglet.agent.policy.lifecycle.Instance;
 import io.cglet.agent.policy.lifecycle.PodChanges;
 import io.cglet.agent.policy.lifecycle.PodPhases;
+import io.cglet.agent.policy.lifecycle.PodState;
 import io.cglet.agent.policy.lifecycle.Restarts;
 import io.cglet.agent.policy.lifecycle.RuntimeIds;
 import io.cglet.agent.policy.lifecycle.SourceKind;
 import io.cglet.agent.policy.lifecycle.Stop;
 import io.cglet.agent.policy.resources.ContainerPlan;
+import io.cglet.agent.report.measure.Measure;
 import io.cglet.agent.runtime.ContainerId;
 import io.cglet.agent.runtime.Launch;
 import io.cglet.agent.runtime.NotReady;
@@ -181,11 +183,25 @@ record StartSteps(Dependencies deps, PodStore store, SandboxSteps sandboxes) {
         entry.startProblems.remove(spec.name());
 
         store.updateInstance(entry, spec.name(), it -> it.launched(spec, run.startedAt()));
+        if (isLastFirstStart(entry.state(), spec)) {
+            deps.measurements()
+                    .observe(
+                            Measure.POD_START,
+                            Duration.between(
+                                    entry.state().createdAt().wall(), deps.now().wall()));
+        }
         entry.normal(spec.name(), "Started", "Started container " + spec.name());
         run.warnings().stream()
                 .filter(entry::isFirstWarning)
                 .forEach(warning -> entry.warning(spec.name(), "Degraded", warning));
         follow(entry, run, false);
+    }
+
+    /** Whether this start has made the pod Running for the first time. */
+    private static boolean isLastFirstStart(PodState pod, Container started) {
+        return started.role() == Container.Role.APP
+                && pod.container(started.name()).starts() == 1
+                && PodPhases.phase(pod) == PodPhases.Phase.RUNNING;
     }
 
     /** Takes charge of a run that the pod's state already has as an instance. */

@@ -16,6 +16,7 @@ import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
 /** Stops containers and removes what they and their pod leave behind. */
@@ -77,6 +78,7 @@ record StopSteps(Dependencies deps, PodStore store, Managers managers) {
         deps.runtimeOf(entry).forgetContainer(entry.uid(), name);
         Map<String, ContainerState> rest = new HashMap<>(entry.state().containers());
         rest.remove(name);
+        deps.measurements().forget(entry.state().key(), Optional.of(name));
         store.update(entry, state -> state.withContainers(rest));
     }
 
@@ -92,6 +94,7 @@ record StopSteps(Dependencies deps, PodStore store, Managers managers) {
         CompletableFuture<Void> released = managers.release(entry.uid(), StopKind.FINAL);
         deps.onLoop(released, nothing -> {}, failure -> entry.failure("Cannot remove its files: ", failure));
         store.remove(entry);
+        deps.measurements().forget(entry.state().key(), Optional.empty());
         deps.departures().accept(PodReports.departure(entry, store, deps.now()));
         entry.normal("Removed", "Removed the pod and its cgroup");
     }

@@ -112,6 +112,11 @@ final class FakeSensors implements Sensors {
 
     @Override
     public DiskSpace diskOf(Path folder) {
-        return new DiskSpace(new Bytes(DISK_BYTES), new Bytes(freeDiskBytes), INODES, freeInodes);
+        return new DiskSpace(
+                new Bytes(DISK_BYTES),
+                new Bytes(freeDiskBytes),
+                new Bytes(DISK_BYTES - freeDiskBytes),
+                INODES,
+                freeInodes);
     }
 }

@@ -9,7 +9,7 @@ import io.cglet.cgroupfs.linux.Libc;
 import java.nio.file.Path;
 
 /** What a file system has, and what of it an ordinary user may still take. One without a fixed number of inodes has 0. */
-public record DiskSpace(Bytes capacity, Bytes available, long inodes, long freeInodes) {
+public record DiskSpace(Bytes capacity, Bytes available, Bytes used, long inodes, long freeInodes) {
     private static final int STRUCTURE_BYTES = 256;
 
     /** Of the file system that holds the path. Loads native code, since Java cannot count inodes. */
@@ -23,7 +23,11 @@ public record DiskSpace(Bytes capacity, Bytes available, long inodes, long freeI
             long blockBytes = result.getNativeLong(Native.LONG_SIZE).longValue();
             long[] counts = result.getLongArray(2L * Native.LONG_SIZE, 5);
             return new DiskSpace(
-                    new Bytes(counts[0] * blockBytes), new Bytes(counts[2] * blockBytes), counts[3], counts[4]);
+                    new Bytes(counts[0] * blockBytes),
+                    new Bytes(counts[2] * blockBytes),
+                    new Bytes((counts[0] - counts[1]) * blockBytes),
+                    counts[3],
+                    counts[4]);
         }
     }
 }

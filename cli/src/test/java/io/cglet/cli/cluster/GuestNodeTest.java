@@ -127,6 +127,57 @@ class GuestNodeTest {
     }
 
     @Test
+    void kubectlDebugSeesItsTargetsProcessesAndMayBePrivileged() throws Exception {
+        Programs.Result typed = cluster.attempt(
+                "ps; ip link set lo mtu 9000 && echo changed; exit\n",
+                "debug",
+                "-i",
+                "web",
+                "--image=localhost/busybox:lab",
+                "--target=app",
+                "--profile=sysadmin",
+                "--",
+                "sh");
+
+        assertThat(typed.out()).as(typed.err()).contains("httpd -p 80", "changed");
+        JsonNode pod = cluster.await(
+                "pod web",
+                it -> it.at("/status/ephemeralContainerStatuses/0/state").has("terminated"));
+        assertThat(pod.at("/status/containerStatuses/0/restartCount").asInt()).isZero();
+    }
+
+    @Test
+    void cgletDebugAttachesToAPodFromAFile() throws Exception {
+        String output = inGuest("""
+                PATH=/opt/node/cli/target/cglet/bin:$PATH
+                cglet apply -f - >&2 <<'END'
+                {apiVersion: v1, kind: Pod, metadata: {name: own}, spec: {hostnameOverride: own.example, terminationGracePeriodSeconds: 0,
+                 containers: [{name: app, image: "localhost/busybox:lab", command: [sleep, "777"]}]}}
+                END
+                cglet wait --for=condition=Ready pod/own --timeout=200s >&2
+                echo 'ps; hostname; exit 4' | cglet debug -i own --image localhost/busybox:lab --target app -- sh
+                echo "exit code $?"
+                cglet delete pod own >&2
+                """);
+
+        assertThat(output).contains("sleep 777", "own.example", "exit code 4");
+    }
+
+    @Test
+    void theMetricsHaveTheNetworkTheClaimsAndTheRuntimesCalls() throws Exception {
+        String admin = "Authorization: Bearer " + cluster.token("admin");
+
+        assertThat(curl("https://127.0.0.1:10250/metrics/cadvisor", "-H", admin).lines())
+                .filteredOn(line -> line.startsWith("container_network_transmit_bytes_total"))
+                .anyMatch(line -> line.matches(".*interface=\"eth0\".*pod=\"web\"} [1-9].*"))
+                .noneMatch(line -> line.contains("pod=\"net-"));
+        assertThat(curl("https://127.0.0.1:10250/metrics", "-H", admin))
+                .contains("kubelet_runtime_operations_total{operation_type=\"run_podsandbox\"}")
+                .containsPattern(
+                        "kubelet_volume_stats_used_bytes\\{namespace=\"default\",persistentvolumeclaim=\"disk\"} [1-9]");
+    }
+
+    @Test
     void aPodHasAWorkingTokenAndFollowsItsConfigMap() throws Exception {
         String token = cluster.kubectl("exec web -- cat /var/run/secrets/kubernetes.io/serviceaccount/token");
         assertThat(cluster.kubectl("auth whoami --token " + token))

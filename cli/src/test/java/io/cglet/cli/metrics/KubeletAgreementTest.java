@@ -55,7 +55,7 @@ class KubeletAgreementTest {
 
     private static final Pattern SETTINGS = Pattern.compile("container_spec_.*|container_threads_max|machine_.*");
 
-    /** What docs/metrics.md says is left out. */
+    /** What docs/metrics.md says is left out, or is left out for pods on the machine's network. */
     private static final Pattern LEFT_OUT = Pattern.compile(String.join(
             "|",
             "container_network_.*",
@@ -201,6 +201,8 @@ class KubeletAgreementTest {
         Scrape theirs = Scrape.parse(theirs(kubelet, route));
 
         ours.samples().keySet().removeIf(series -> UNFILLED.contains(series.name()));
+        // cAdvisor has these under the sandbox's cgroup, and cglet under the pod's.
+        ours.samples().keySet().removeIf(series -> series.name().startsWith("container_network_"));
         ours.types().keySet().removeIf(name -> UNFILLED.contains(name) || name.equals(UNTYPED));
 
         softly.assertThat(theirs.types()).as("types in %s", route).containsAllEntriesOf(ours.types());

@@ -14,6 +14,7 @@ import io.cglet.agent.policy.resources.Adjustment;
 import io.cglet.agent.policy.resources.ContainerPlan;
 import io.cglet.agent.policy.resources.PlannedCgroup;
 import io.cglet.agent.policy.resources.PodPlan;
+import io.cglet.agent.report.measure.Measure;
 import io.cglet.agent.report.status.Consumption;
 import io.cglet.agent.report.status.PodConditions;
 import io.cglet.agent.runtime.Run;
@@ -188,11 +189,16 @@ public final class ManagedPodCgroups implements PodCgroups {
 
     /** Says whether the kernel's values were checked. */
     private boolean converge(Optional<String> starting, Moment now) {
+        long start = System.nanoTime();
+        boolean isNew = !managed.keeps(entry.cgroup()) && !entry.state().hasInstances();
         Optional<ManagedCgroups.Result> result =
                 managed.keep(planned(starting), entry.subject(), entry.state().isPaused(now), now);
         result.ifPresent(it -> it.reportFailures(deps.events(), entry.subject()));
         boolean resized = noteActualResources();
         List<String> written = result.map(ManagedCgroups.Result::intended).orElse(List.of());
+        if (isNew || !written.isEmpty()) {
+            deps.measurements().observeSince(Measure.CGROUP_OPERATION, start, isNew ? "create" : "update");
+        }
         // An adjustment has its own event.
         boolean adjusted = !resized && !entry.state().adjustments().equals(adjustmentsInForce);
         if (result.isPresent() && managed.isSettled()) {
@@ -294,6 +300,7 @@ public final class ManagedPodCgroups implements PodCgroups {
 
     @Override
     public boolean remove(CgroupPath path) throws IOException {
+        long start = System.nanoTime();
         if (!deps.cgroups().kill(path)) {
             return false;
         }
@@ -310,6 +317,9 @@ public final class ManagedPodCgroups implements PodCgroups {
             deps.cgroups().remove(path);
         }
         busySince = Optional.empty();
+        if (path.equals(entry.cgroup())) {
+            deps.measurements().observeSince(Measure.CGROUP_OPERATION, start, "destroy");
+        }
         return true;
     }
 

@@ -115,7 +115,7 @@ public final class QosCgroupManager {
     private boolean protect() {
         CgroupSettings root =
                 Objects.requireNonNull(planned.get(store.layout().root())).settings();
-        List<Reservation> outside = store.config().reservations().outside();
+        List<Reservation> outside = store.config().reservations().ofOutside();
         Protection wanted =
                 new Protection(root.cpuShares(), root.weightCurve(), root.memoryMin(), root.memoryLow(), outside);
         if (protecting || protection.equals(Optional.of(wanted))) {

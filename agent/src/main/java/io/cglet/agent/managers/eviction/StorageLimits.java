@@ -14,6 +14,7 @@ import io.cglet.agent.pods.PodStore;
 import io.cglet.agent.policy.eviction.Ranking;
 import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.PodState;
+import io.cglet.agent.report.measure.Measure;
 import io.cglet.agent.runtime.PodStorage;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
@@ -77,34 +78,43 @@ final class StorageLimits {
         if (!store.contains(entry) || PodPhases.isWindingDown(entry.state())) {
             return;
         }
-        excess(entry.pod().spec(), use)
-                .ifPresent(message ->
-                        context.disruptions().evict(entry, Optional.empty(), message, Optional.empty(), deps.now()));
+        excess(entry.pod().spec(), use).ifPresent(excess -> {
+            deps.measurements().count(Measure.EVICTIONS, excess.signal());
+            context.disruptions().evict(entry, Optional.empty(), excess.message(), Optional.empty(), deps.now());
+        });
     }
 
+    /** The signal is the kubelet's name for this kind of limit in its metrics. */
+    private record Excess(String signal, String message) {}
+
     /** In the kubelet's order and words. */
-    private static Optional<String> excess(PodSpec spec, Use use) {
+    private static Optional<Excess> excess(PodSpec spec, Use use) {
         for (Volume volume : spec.volumes()) {
             long used =
                     use.emptyDirs().getOrDefault(volume.name(), DiskUse.NONE).bytes();
             if (volume.sizeLimit().filter(limit -> used > limit.value()).isPresent()) {
-                return Optional.of("Usage of EmptyDir volume \"" + volume.name() + "\" exceeds the limit \""
-                        + volume.sizeLimit().get() + "\".");
+                return Optional.of(new Excess(
+                        "emptydirfs.limit",
+                        "Usage of EmptyDir volume \"" + volume.name() + "\" exceeds the limit \""
+                                + volume.sizeLimit().get() + "\"."));
             }
         }
         Quantity total = spec.containerLimits().getOrDefault(ResourceRequirements.STORAGE, Quantity.ZERO);
         String took = " Its files took " + Ranking.amount(ResourceRequirements.STORAGE, use.keptBytes())
                 + ", and are removed.";
         if (total.signum() > 0 && use.keptBytes() > total.value()) {
-            return Optional.of(
-                    "Pod ephemeral local storage usage exceeds the total limit of containers " + total + "." + took);
+            return Optional.of(new Excess(
+                    "ephemeralpodfs.limit",
+                    "Pod ephemeral local storage usage exceeds the total limit of containers " + total + "." + took));
         }
         for (Container container : spec.allContainers()) {
             Quantity limit = container.resources().limit(ResourceRequirements.STORAGE);
             long kept = use.runtime().bytesOf(container.name());
             if (limit.signum() > 0 && kept > limit.value()) {
-                return Optional.of("Container " + container.name() + " exceeded its local ephemeral storage limit \""
-                        + limit + "\".");
+                return Optional.of(new Excess(
+                        "ephemeralcontainerfs.limit",
+                        "Container " + container.name() + " exceeded its local ephemeral storage limit \"" + limit
+                                + "\"."));
             }
         }
         return Optional.empty();

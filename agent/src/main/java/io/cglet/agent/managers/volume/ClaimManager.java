@@ -32,6 +32,7 @@ public final class ClaimManager {
     /** What a pod mounts. */
     record Mountable(Grants.Claim folder, boolean isForOnePod) {}
 
+    private final StateDir stateDir;
     private final ClaimStore store;
     private final ClaimProjects projects;
     private final EventLog events;
@@ -46,6 +47,7 @@ public final class ClaimManager {
     private volatile DeclaredStorage latest = DeclaredStorage.NONE;
 
     public ClaimManager(StateDir stateDir, ProjectQuotas quotas, EventLog events, Executor workers) throws IOException {
+        this.stateDir = stateDir;
         this.store = new ClaimStore(stateDir, events::stateWarning);
         this.projects = new ClaimProjects(quotas, events::stateWarning);
         this.events = events;
@@ -55,6 +57,11 @@ public final class ClaimManager {
     /** The claims that have been used, whether or not a manifest still has them. Does not block. */
     public List<PersistentVolumeClaim> bound() {
         return store.all().stream().map(ClaimStore.Bound::claim).toList();
+    }
+
+    /** A link to the folder that a pod has for this volume, be its claim a cluster's or a manifest's. */
+    public Optional<Path> folderInUse(String podUid, String volume) throws IOException {
+        return new Claims(stateDir, this, podUid, events).findLink(volume);
     }
 
     /** Takes what the manifests hold now, and resizes in the background. */

@@ -131,6 +131,13 @@ record Claims(StateDir stateDir, ClaimManager manager, String podUid, EventLog e
                 .resolve(podUid + "." + volume);
     }
 
+    Optional<Path> findLink(String volume) throws IOException {
+        return stateDir.runtimeDir()
+                .find()
+                .map(it -> it.resolve(FOLDER).resolve(podUid + "." + volume))
+                .filter(Files::isSymbolicLink);
+    }
+
     private List<Path> links() throws IOException {
         Optional<Path> folder = stateDir.runtimeDir().find();
         return folder.isEmpty() ? List.of() : Folders.list(folder.get().resolve(FOLDER));

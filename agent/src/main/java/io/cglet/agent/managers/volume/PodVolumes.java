@@ -15,6 +15,7 @@ import io.cglet.agent.model.api.VolumeSource;
 import io.cglet.agent.pods.StopKind;
 import io.cglet.agent.policy.environment.UnresolvedException;
 import io.cglet.agent.report.events.EventLog;
+import io.cglet.agent.report.measure.Measure;
 import io.cglet.agent.runtime.ContainerMount;
 import io.cglet.agent.runtime.PodContext;
 import io.cglet.cgroupfs.Limit;
@@ -82,7 +83,7 @@ public final class PodVolumes {
         for (Volume volume : onNode(context.pod())) {
             try {
                 if (!hasSandbox || spec.uses(volume)) {
-                    paths.put(volume.name(), setUp(context, volume));
+                    paths.put(volume.name(), setUpTimed(context, volume));
                 }
             } catch (IOException | UnresolvedException e) {
                 throw failure(volume, e);
@@ -105,6 +106,20 @@ public final class PodVolumes {
     /** For a container whose volumes are set up. Its subPaths stay bound until they are released. */
     List<ContainerMount> mounts(Pod pod, Container container, Map<String, String> env) throws IOException {
         return new MountResolver(paths, subPaths(), container, env).resolve(pod);
+    }
+
+    private Path setUpTimed(PodContext context, Volume volume) throws IOException, UnresolvedException {
+        long start = System.nanoTime();
+        String status = "fail-unknown";
+        try {
+            Path path = setUp(context, volume);
+            status = "success";
+            return path;
+        } finally {
+            claims.events()
+                    .measurements()
+                    .observeSince(Measure.STORAGE_OPERATION, start, "volume_mount", volume.plugin(), status);
+        }
     }
 
     private Path setUp(PodContext context, Volume volume) throws IOException, UnresolvedException {

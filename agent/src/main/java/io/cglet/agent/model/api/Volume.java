@@ -3,6 +3,7 @@ package io.cglet.agent.model.api;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 
@@ -57,6 +58,18 @@ public record Volume(String name, String kind, VolumeSource source, JsonNode def
                         .map(type::cast)
                         .toList()
                 : List.of();
+    }
+
+    /** The kubelet's plugin for this kind, by which metrics name it. */
+    public String plugin() {
+        return "kubernetes.io/"
+                + switch (kind) {
+                    case EMPTY_DIR -> "empty-dir";
+                    case "hostPath" -> "host-path";
+                    case "downwardAPI" -> "downward-api";
+                    case "persistentVolumeClaim" -> "local-volume";
+                    default -> kind.toLowerCase(Locale.ROOT);
+                };
     }
 
     public Optional<Quantity> sizeLimit() {

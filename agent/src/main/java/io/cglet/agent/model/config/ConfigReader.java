@@ -23,8 +23,8 @@ import java.util.Set;
 /** Reads a KubeletConfiguration. Bad input gives problems, never an exception. */
 public final class ConfigReader {
     private static final Schema SCHEMA = Schema.of(ConfigReader.class);
-    private static final String API_VERSION = "kubelet.config.k8s.io/v1beta1";
-    private static final String KIND = "KubeletConfiguration";
+    static final String API_VERSION = "kubelet.config.k8s.io/v1beta1";
+    static final String KIND = "KubeletConfiguration";
     private static final String MEMORY_QOS = "MemoryQoS";
     private static final String FAST_BACK_OFF = "ReduceDefaultCrashLoopBackOffDecay";
     /** Gates of fields that work here without them. */

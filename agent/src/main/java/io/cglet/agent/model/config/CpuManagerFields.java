@@ -75,7 +75,7 @@ final class CpuManagerFields {
         return Arrays.stream(values).filter(it -> nameOf(it).equals(name)).findFirst();
     }
 
-    private static String nameOf(Enum<?> value) {
+    static String nameOf(Enum<?> value) {
         return value.name().toLowerCase(Locale.ROOT).replace('_', '-');
     }
 }

@@ -114,11 +114,14 @@ public record NodeConfig(
      * @param qosMemoryPercent how much of a class's memory requests the classes below it may not use
      */
     public record Reservations(
-            Reserved kube,
-            Reserved system,
-            boolean enforced,
-            List<Reservation> outside,
-            OptionalInt qosMemoryPercent) {}
+            Reserved kube, Reserved system, boolean enforced, List<Enforced> outside, OptionalInt qosMemoryPercent) {
+        public List<Reservation> ofOutside() {
+            return outside.stream().map(Enforced::reservation).toList();
+        }
+    }
+
+    /** An entry of {@code enforceNodeAllocatable}, such as {@code system-reserved}, and what it holds that cgroup to. */
+    public record Enforced(String level, Reservation reservation) {}
 
     /** {@code kubeReserved} or {@code systemReserved}. */
     public record Reserved(long cpuMillis, long memoryBytes, long pids, long storageBytes) {

@@ -32,12 +32,12 @@ final class ReservationFields {
                 cpus.isEmpty() ? OptionalLong.empty() : OptionalLong.of(cpus.size() * 1000L));
         Field kubeCgroup = root.get("kubeReservedCgroup");
         Field systemCgroup = root.get("systemReservedCgroup");
-        List<Reservation> outside = new ArrayList<>();
+        List<NodeConfig.Enforced> outside = new ArrayList<>();
         for (Field level : enforce.items()) {
             if (level.text().contains("reserved")) {
                 boolean ofKube = level.text().startsWith("kube");
                 outside(level, ofKube ? kubeCgroup : systemCgroup, ofKube ? kube : system)
-                        .ifPresent(outside::add);
+                        .ifPresent(it -> outside.add(new NodeConfig.Enforced(level.text(), it)));
             }
         }
         Field qos = root.get("qosReserved", "memory");

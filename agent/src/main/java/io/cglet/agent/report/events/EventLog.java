@@ -2,6 +2,7 @@ package io.cglet.agent.report.events;
 
 import io.cglet.agent.base.Failures;
 import io.cglet.agent.policy.lifecycle.Exit;
+import io.cglet.agent.report.measure.Measurements;
 import io.cglet.cgroupfs.time.Clock;
 import io.cglet.cgroupfs.time.Moment;
 import java.time.Duration;
@@ -18,6 +19,7 @@ public final class EventLog {
     private static final int MAX_MESSAGE_CHARS = 1024;
 
     private final Retention kept = new Retention();
+    private final Measurements measurements = new Measurements();
     private final Clock clock;
     private final Subject node;
     private Consumer<Event> listener;
@@ -35,6 +37,11 @@ public final class EventLog {
 
     public Subject node() {
         return node;
+    }
+
+    /** For what happens too often to be an event. */
+    public Measurements measurements() {
+        return measurements;
     }
 
     public void normal(Subject subject, String reason, String message) {

@@ -1,8 +1,10 @@
 package io.cglet.agent.report.metrics;
 
 import io.cglet.cgroupfs.BlockDevice;
+import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.CgroupVersion;
 import io.cglet.cgroupfs.machine.MachineIds;
+import io.cglet.cgroupfs.process.NetworkInterfaceStats;
 import io.cglet.cgroupfs.stats.CgroupLimits;
 import io.cglet.cgroupfs.stats.CgroupStats;
 import io.cglet.cgroupfs.stats.CpuLimits;
@@ -14,6 +16,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.stream.Stream;
 
 /** {@code /metrics/cadvisor}, under the names and labels of cAdvisor's metrics/prometheus.go inside a kubelet. */
 final class CadvisorMetrics {
@@ -54,6 +57,7 @@ final class CadvisorMetrics {
         reading.startedAt()
                 .ifPresent(at -> series.add("container_start_time_seconds", at.getEpochSecond(), "When it started."));
         limits(series, reading);
+        reading.pod().filter(any -> reading.isPod()).ifPresent(pod -> network(series, pod));
         stats.cpu().ifPresent(cpu -> cpu(series, cpu, reading.limits().cpu()));
         stats.memory().ifPresent(memory -> memory(series, memory));
         stats.io().forEach((disk, io) -> io(series, disk, io));
@@ -63,6 +67,34 @@ final class CadvisorMetrics {
                 "container_processes",
                 node.cgroups().processes(reading.path()).size(),
                 "Processes in this cgroup itself.");
+    }
+
+    /** A pod that is on the machine's network has no traffic of its own to count. */
+    private void network(Families.Series series, MeteredPod pod) {
+        boolean ownNamespace = !pod.object().at("/spec/hostNetwork").asBoolean()
+                && pod.containerStatuses().stream()
+                        .noneMatch(it -> it.path("containerID").asText().startsWith("host://"));
+        Stream<CgroupPath> containers = ownNamespace ? pod.running().values().stream() : Stream.empty();
+        // Under systemd, crun keeps a container's processes one level down.
+        List<NetworkInterfaceStats> interfaces = containers
+                .flatMap(path -> Stream.of(path, path.child("container")))
+                .flatMap(path -> node.cgroups().processes(path).stream().limit(1))
+                .map(NetworkInterfaceStats::of)
+                .filter(found -> !found.isEmpty())
+                .findFirst()
+                .orElse(List.of());
+        for (NetworkInterfaceStats each : interfaces) {
+            traffic(series.with("interface", each.name()), "receive", each.received());
+            traffic(series.with("interface", each.name()), "transmit", each.transmitted());
+        }
+    }
+
+    private static void traffic(Families.Series series, String direction, NetworkInterfaceStats.Direction counts) {
+        String prefix = "container_network_" + direction;
+        series.add(prefix + "_bytes_total", counts.bytes(), "Bytes.");
+        series.add(prefix + "_packets_total", counts.packets(), "Packets.");
+        series.add(prefix + "_errors_total", counts.errors(), "Errors.");
+        series.add(prefix + "_packets_dropped_total", counts.dropped(), "Packets dropped.");
     }
 
     private void limits(Families.Series series, Reading reading) {

@@ -4,10 +4,12 @@ import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.time.Moment;
 import io.prometheus.metrics.config.EscapingScheme;
 import io.prometheus.metrics.expositionformats.PrometheusTextFormatWriter;
+import io.prometheus.metrics.model.snapshots.ClassicHistogramBuckets;
 import io.prometheus.metrics.model.snapshots.CounterSnapshot;
 import io.prometheus.metrics.model.snapshots.CounterSnapshot.CounterDataPointSnapshot;
 import io.prometheus.metrics.model.snapshots.GaugeSnapshot;
 import io.prometheus.metrics.model.snapshots.GaugeSnapshot.GaugeDataPointSnapshot;
+import io.prometheus.metrics.model.snapshots.HistogramSnapshot;
 import io.prometheus.metrics.model.snapshots.Labels;
 import io.prometheus.metrics.model.snapshots.MetricSnapshot;
 import io.prometheus.metrics.model.snapshots.MetricSnapshots;
@@ -22,6 +24,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.DoubleStream;
 
 /** Gathers the samples of one answer by metric, and writes them in Prometheus's text format. */
 final class Families {
@@ -32,6 +35,7 @@ final class Families {
     private final Map<String, CounterSnapshot.Builder> counters = new HashMap<>();
     private final Map<String, GaugeSnapshot.Builder> gauges = new HashMap<>();
     private final Map<String, UnknownSnapshot.Builder> untyped = new HashMap<>();
+    private final Map<String, HistogramSnapshot.Builder> histograms = new HashMap<>();
     private final List<MetricSnapshot> whole = new ArrayList<>();
     private final Set<Map.Entry<String, Labels>> seen = new HashSet<>();
 
@@ -88,6 +92,21 @@ final class Families {
             }
         }
 
+        /** There is one more count than bounds, and each is of its own bucket alone. */
+        void addHistogram(String name, double[] bounds, List<Long> counts, double sum, String help) {
+            List<Double> all = DoubleStream.concat(DoubleStream.of(bounds), DoubleStream.of(Double.POSITIVE_INFINITY))
+                    .boxed()
+                    .toList();
+            histograms
+                    .computeIfAbsent(
+                            name, key -> HistogramSnapshot.builder().name(key).help(help))
+                    .dataPoint(HistogramSnapshot.HistogramDataPointSnapshot.builder()
+                            .labels(labels)
+                            .classicHistogramBuckets(ClassicHistogramBuckets.of(all, counts))
+                            .sum(sum)
+                            .build());
+        }
+
         /** While a pod is replaced two have one name, and a repeated series would spoil the whole answer. */
         private boolean isRepeat(String name) {
             return !seen.add(Map.entry(name, labels));
@@ -115,6 +134,7 @@ final class Families {
         counters.values().forEach(builder -> all.add(builder.build()));
         gauges.values().forEach(builder -> all.add(builder.build()));
         untyped.values().forEach(builder -> all.add(builder.build()));
+        histograms.values().forEach(builder -> all.add(builder.build()));
         ByteArrayOutputStream text = new ByteArrayOutputStream();
         PrometheusTextFormatWriter.create().write(text, new MetricSnapshots(all), EscapingScheme.UNDERSCORE_ESCAPING);
         return text.toByteArray();

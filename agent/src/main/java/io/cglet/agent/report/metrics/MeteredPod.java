@@ -20,7 +20,19 @@ import java.util.OptionalLong;
  * @param driftRepairs empty if its cgroups are not cglet's to repair
  */
 public record MeteredPod(
-        ObjectNode object, Optional<CgroupPath> cgroup, Map<String, CgroupPath> running, OptionalLong driftRepairs) {
+        ObjectNode object,
+        Optional<CgroupPath> cgroup,
+        Map<String, CgroupPath> running,
+        OptionalLong driftRepairs,
+        List<MeteredVolume> volumes) {
+    /** One whose volumes are not cglet's. */
+    public MeteredPod(
+            ObjectNode object,
+            Optional<CgroupPath> cgroup,
+            Map<String, CgroupPath> running,
+            OptionalLong driftRepairs) {
+        this(object, cgroup, running, driftRepairs, List.of());
+    }
 
     public NamespacedName key() {
         return new NamespacedName(
@@ -37,6 +49,7 @@ public record MeteredPod(
         List<JsonNode> statuses = new ArrayList<>();
         object.at("/status/initContainerStatuses").forEach(statuses::add);
         object.at("/status/containerStatuses").forEach(statuses::add);
+        object.at("/status/ephemeralContainerStatuses").forEach(statuses::add);
         return statuses;
     }
 

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.agent.base.Failures;
 import io.cglet.agent.base.Json;
+import io.cglet.agent.report.measure.Measurements;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.time.Duration;
@@ -35,11 +36,16 @@ public final class Routes {
 
     private final AgentMetrics own;
 
+    /** For an agent that only observes. */
     public Routes(MeteredNode node) {
-        this(node, new AgentMetrics(node), duration -> LockSupport.parkNanos(duration.toNanos()));
+        this(node, new Measurements());
     }
 
-    Routes(MeteredNode node, AgentMetrics own, Consumer<Duration> sleep) {
+    public Routes(MeteredNode node, Measurements measurements) {
+        this(node, new AgentMetrics(node), measurements, duration -> LockSupport.parkNanos(duration.toNanos()));
+    }
+
+    Routes(MeteredNode node, AgentMetrics own, Measurements measurements, Consumer<Duration> sleep) {
         this.own = own;
         this.pods = new Recent<>(node.clock(), () -> {
             List<MeteredPod> list = node.pods().list();
@@ -47,14 +53,24 @@ public final class Routes {
             return list;
         });
         Summary summary = new Summary(node, sleep);
+        HealthChecks health = new HealthChecks(own::isLoopStuck);
         Map<String, Recent.Source<Answer>> sources = Map.of(
                 "/healthz",
-                        () -> own.isLoopStuck() ? Answer.text(500, "the sync loop is stuck\n") : Answer.text(200, "ok"),
-                "/pods", () -> Answer.json(PodList.of(pods.get())),
-                "/stats/summary", () -> Answer.json(summary.of(pods.get())),
-                "/metrics", () -> metrics(own.families(podsIfAnswered())),
-                "/metrics/resource", () -> metrics(ResourceMetrics.of(node, Reading.ofAll(node, pods.get()))),
-                "/metrics/cadvisor", () -> metrics(CadvisorMetrics.of(node, Reading.ofAll(node, pods.get()))));
+                health::check,
+                "/metrics/slis",
+                () -> metrics(health.families()),
+                "/metrics/probes",
+                () -> metrics(MeasuredMetrics.addTo(new Families(), measurements, true)),
+                "/pods",
+                () -> Answer.json(PodList.of(pods.get())),
+                "/stats/summary",
+                () -> Answer.json(summary.of(pods.get())),
+                "/metrics",
+                () -> metrics(ofAgent(measurements)),
+                "/metrics/resource",
+                () -> metrics(ResourceMetrics.of(node, Reading.ofAll(node, pods.get()))),
+                "/metrics/cadvisor",
+                () -> metrics(CadvisorMetrics.of(node, Reading.ofAll(node, pods.get()))));
         sources.forEach((path, source) -> routes.put(path, new Recent<>(node.clock(), source)));
     }
 
@@ -73,6 +89,13 @@ public final class Routes {
         } catch (IOException | UncheckedIOException e) {
             return Answer.text(503, Failures.describe(e) + "\n");
         }
+    }
+
+    private Families ofAgent(Measurements measurements) throws IOException {
+        Optional<List<MeteredPod>> answered = podsIfAnswered();
+        Families families = own.families(answered);
+        answered.ifPresent(list -> VolumeMetrics.addTo(families, list));
+        return MeasuredMetrics.addTo(families, measurements, false);
     }
 
     private Optional<List<MeteredPod>> podsIfAnswered() {

@@ -2,6 +2,8 @@ package io.cglet.agent.runtime.cri;
 
 import com.google.protobuf.MessageLite;
 import io.cglet.agent.base.net.Rpc;
+import io.cglet.agent.report.measure.Measure;
+import io.cglet.agent.report.measure.Measurements;
 import io.grpc.CallOptions;
 import io.grpc.ConnectivityState;
 import io.grpc.ManagedChannel;
@@ -10,12 +12,14 @@ import java.io.IOException;
 import java.net.UnixDomainSocketAddress;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Locale;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
+import java.util.regex.Pattern;
 
 /** The connection to a container runtime. It is made again by itself. A call's failure is a {@link Failure}. */
 final class CriClient {
@@ -31,11 +35,15 @@ final class CriClient {
         }
     }
 
+    private static final Pattern WORD_START = Pattern.compile("(?<=.)(?=[A-Z])");
+
     private final Path socket;
     private final Supplier<Duration> timeout;
     private final ManagedChannel channel;
+    private final Measurements measurements;
 
-    CriClient(Path socket, Supplier<Duration> timeout, Executor executor) {
+    CriClient(Path socket, Supplier<Duration> timeout, Executor executor, Measurements measurements) {
+        this.measurements = measurements;
         this.socket = socket;
         this.timeout = timeout;
         this.channel = Rpc.builder(UnixDomainSocketAddress.of(socket), executor).build();
@@ -71,11 +79,28 @@ final class CriClient {
 
     private <Q extends MessageLite, A extends MessageLite> CompletableFuture<A> call(
             Rpc<Q, A> rpc, Q question, CallOptions options) {
+        long start = System.nanoTime();
         CompletableFuture<A> call = rpc.call(channel, options, question);
         CompletableFuture<A> answer = call.exceptionallyCompose(
                 failure -> CompletableFuture.failedFuture(worded(rpc, Status.fromThrowable(failure))));
-        var unused = answer.whenComplete((result, failure) -> call.cancel(true));
+        var unused = answer.whenComplete((result, failure) -> {
+            call.cancel(true);
+            String operation = operationOf(rpc);
+            measurements.count(Measure.RUNTIME_OPERATIONS, operation);
+            measurements.observeSince(Measure.RUNTIME_DURATION, start, operation);
+            if (failure != null && !answer.isCancelled()) {
+                measurements.count(Measure.RUNTIME_ERRORS, operation);
+            }
+        });
         return answer;
+    }
+
+    /** As the kubelet's metrics spell it, such as {@code run_podsandbox}. */
+    private static String operationOf(Rpc<?, ?> rpc) {
+        String method = String.valueOf(rpc.method().getBareMethodName())
+                .replace("PodSandbox", "Podsandbox")
+                .replace("ContainerResources", "Container");
+        return WORD_START.matcher(method).replaceAll("_").toLowerCase(Locale.ROOT);
     }
 
     private Failure worded(Rpc<?, ?> rpc, Status status) {

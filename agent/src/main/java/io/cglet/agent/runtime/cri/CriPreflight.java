@@ -3,6 +3,7 @@ package io.cglet.agent.runtime.cri;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.agent.base.Futures;
 import io.cglet.agent.model.config.ImageConfig;
+import io.cglet.agent.report.measure.Measurements;
 import io.cglet.cgroupfs.linux.Identity;
 import io.cglet.cgroupfs.stats.ProcessReader;
 import io.cglet.cgroupfs.subtree.Finding;
@@ -32,7 +33,7 @@ public final class CriPreflight {
         if (!Identity.current().isRoot()) {
             return List.of(Finding.warning("no image can run: only root can use the container runtime", "use sudo"));
         }
-        CriClient client = new CriClient(socket, () -> TIMEOUT, Runnable::run);
+        CriClient client = new CriClient(socket, () -> TIMEOUT, Runnable::run, new Measurements());
         try {
             return Futures.get(RuntimeFacts.ask(client, TIMEOUT)
                     .thenCompose(facts -> sandboxImage(client, facts)

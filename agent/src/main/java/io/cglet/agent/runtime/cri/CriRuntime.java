@@ -95,7 +95,11 @@ public final class CriRuntime implements ContainerRuntime, ImageService, Streami
             return connection.get();
         }
         ImageLedger ledger = new ImageLedger(host.stateDir().images(), host::warn);
-        CriClient client = new CriClient(Endpoints.choose(images()), () -> images().requestTimeout(), host.workers());
+        CriClient client = new CriClient(
+                Endpoints.choose(images()),
+                () -> images().requestTimeout(),
+                host.workers(),
+                host.events().measurements());
         Connection cri = new Connection(
                 client,
                 new RuntimeHealth(host, client, systemdDriver),

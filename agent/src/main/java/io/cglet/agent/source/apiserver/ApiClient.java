@@ -9,6 +9,8 @@ import io.cglet.agent.base.Json;
 import io.cglet.agent.base.Refusal;
 import io.cglet.agent.base.Threads;
 import io.cglet.agent.model.document.Documents;
+import io.cglet.agent.report.measure.Measure;
+import io.cglet.agent.report.measure.Measurements;
 import io.fabric8.kubernetes.api.model.NamedAuthInfo;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClientException;
@@ -45,8 +47,10 @@ final class ApiClient implements Api {
 
     private volatile HttpClient http;
     private final String server;
+    private final Measurements measurements;
 
-    ApiClient(Config config) throws IOException {
+    ApiClient(Config config, Measurements measurements) throws IOException {
+        this.measurements = measurements;
         server = config.getMasterUrl().replaceFirst("/$", "");
         http = connect(config);
     }
@@ -138,11 +142,14 @@ final class ApiClient implements Api {
         HttpRequest.Builder request = request(path).timeout(timeout.toMillis(), TimeUnit.MILLISECONDS);
         String type = method.equals("PATCH") ? "application/strategic-merge-patch+json" : "application/json";
         body.ifPresent(json -> request.method(method, type, json.toString()));
+        long start = System.nanoTime();
         CompletableFuture<HttpResponse<byte[]>> sent = http.sendAsync(request.build(), byte[].class);
         // The client's own limit ends with the headers.
         return sent.copy()
                 .orTimeout(timeout.toMillis(), TimeUnit.MILLISECONDS)
                 .handle((response, failure) -> Io.get(() -> {
+                    count(method, failure == null ? Optional.of(response) : Optional.empty());
+                    measurements.observeSince(Measure.API_DURATION, start, method, host());
                     if (failure != null) {
                         sent.cancel(true);
                         throw unreachable(failure);
@@ -152,6 +159,18 @@ final class ApiClient implements Api {
                     }
                     return Json.MAPPER.readTree(response.body());
                 }));
+    }
+
+    private void count(String method, Optional<? extends HttpResponse<?>> response) {
+        measurements.count(
+                Measure.API_REQUESTS,
+                response.map(it -> Integer.toString(it.code())).orElse("<error>"),
+                method,
+                host());
+    }
+
+    private String host() {
+        return URI.create(server).getRawAuthority().replaceFirst(".*@", "");
     }
 
     private HttpRequest.Builder request(String path) {
@@ -166,6 +185,7 @@ final class ApiClient implements Api {
                     buffers.forEach(buffer -> Io.run(() -> split(buffer, line, events)));
                     body.consume();
                 })
+                .whenComplete((response, failure) -> count("GET", Optional.ofNullable(response)))
                 .thenCompose(response -> {
                     var unusedToo = ended.whenComplete(
                             (done, failure) -> response.body().cancel());

@@ -6,6 +6,7 @@ import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.config.ClusterConfig;
 import io.cglet.agent.report.events.Event;
 import io.cglet.agent.report.events.EventLog;
+import io.cglet.agent.report.measure.Measure;
 import io.cglet.agent.source.JoinOptions;
 import io.cglet.agent.source.PodSource;
 import io.cglet.agent.source.SourceSnapshot;
@@ -26,6 +27,7 @@ public final class ClusterLink implements PodSource, Closeable {
 
     private final EventLog events;
     private final Credentials credentials;
+    private final CertificateMeter clientMeter;
     private final ClusterCache cache;
     private final ClusterSource source;
     private final StatusWriter statuses;
@@ -52,6 +54,8 @@ public final class ClusterLink implements PodSource, Closeable {
         Outages outages = new Outages(events);
         credentials = new Credentials(membership, name, stateDir, config.rotatesCertificate(), clock, events);
         Api api = credentials.api();
+        clientMeter = new CertificateMeter(
+                events.measurements(), Measure.CLIENT_CERTIFICATE_TTL, Measure.CLIENT_CERTIFICATE_ERRORS, clock);
         cache = new ClusterCache(stateDir.runtimeDir(), events::stateWarning);
         cached = cache.load();
 
@@ -113,7 +117,7 @@ public final class ClusterLink implements PodSource, Closeable {
             nodeStatus.repeat(NODE_CHECK);
         }
         boolean bootstrapping = !joined;
-        if (credentials.keepValid()) {
+        if (clientMeter.around(credentials::keepValid, credentials::rotated)) {
             certificate.request(WHILE_APPROVING);
         } else if (bootstrapping) {
             certificate.request(Duration.ZERO);

@@ -51,11 +51,16 @@ final class Credentials {
         this.clock = clock;
         this.events = events;
         this.config = choose();
-        this.api = new ApiClient(config);
+        this.api = new ApiClient(config, events.measurements());
     }
 
     ApiClient api() {
         return api;
+    }
+
+    /** The client certificate, if cglet is the one to renew it. */
+    Optional<X509Certificate> rotated() throws IOException {
+        return rotates ? certificateOf(config) : Optional.empty();
     }
 
     private boolean hasOwn() throws IOException {

@@ -2,6 +2,8 @@ package io.cglet.agent.source.apiserver;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.model.api.KubernetesVersion;
+import io.cglet.agent.report.measure.Measure;
+import io.cglet.agent.report.measure.Measurements;
 import java.io.IOException;
 import java.util.List;
 import java.util.OptionalInt;
@@ -19,9 +21,11 @@ final class NodeVersion {
 
     private final Api api;
     private final String release;
+    private final Measurements measurements;
     private OptionalInt serverMinor = OptionalInt.empty();
 
-    NodeVersion(Api api, String release) {
+    NodeVersion(Api api, String release, Measurements measurements) {
+        this.measurements = measurements;
         this.api = api;
         this.release = release;
     }
@@ -35,7 +39,9 @@ final class NodeVersion {
             serverMinor = OptionalInt.of(askServer());
         }
         int minor = Math.min(KubernetesVersion.MINOR, serverMinor.getAsInt());
-        status.withObjectProperty("nodeInfo").put("kubeletVersion", KubernetesVersion.full(minor, release));
+        String version = KubernetesVersion.full(minor, release);
+        status.withObjectProperty("nodeInfo").put("kubeletVersion", version);
+        measurements.gauge(Measure.BUILD_INFO, () -> 1, "1", Integer.toString(minor), version);
         FEATURES.forEach(status.putArray("declaredFeatures")::add);
     }
 

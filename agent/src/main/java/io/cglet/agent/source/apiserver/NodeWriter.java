@@ -42,7 +42,7 @@ final class NodeWriter {
         this.known = known;
         this.clock = clock;
         this.events = events;
-        this.version = new NodeVersion(api, release);
+        this.version = new NodeVersion(api, release, events.measurements());
         this.writtenAt = clock.now();
     }
 

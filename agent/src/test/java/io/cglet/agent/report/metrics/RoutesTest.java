@@ -9,10 +9,13 @@ import io.cglet.agent.base.Json;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.report.events.EventLog;
 import io.cglet.agent.report.events.Subject;
+import io.cglet.agent.report.measure.Measure;
+import io.cglet.agent.report.measure.Measurements;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -23,13 +26,14 @@ class RoutesTest {
     private static final Subject VICTIM = new Subject("Pod", new NamespacedName("shop", "web"), "u1", "app", false);
 
     private final SampleNode sample;
+    private final Measurements measurements = new Measurements();
     private final AgentMetrics own;
     private final Routes routes;
 
     RoutesTest(@TempDir Path root) throws IOException {
         sample = new SampleNode(root);
         own = new AgentMetrics(sample.node);
-        routes = new Routes(sample.node, own, pause -> {
+        routes = new Routes(sample.node, own, measurements, pause -> {
             sample.clock.advance(pause);
             sample.useCpu(SampleNode.APP, 2_250_000);
         });
@@ -196,5 +200,43 @@ class RoutesTest {
         assertThat(get("/metrics")).doesNotContain(series);
         sample.pods.add(gone);
         assertThat(get("/metrics")).contains(series + "0.0");
+    }
+
+    @Test
+    void nothingIsMeasuredUntilItIsServedAndAPodsProbesGoWithIt() {
+        measurements.count(Measure.EVICTIONS, "memory.available");
+        measurements.startKeeping();
+        measurements.count(Measure.EVICTIONS, "memory.available");
+        measurements.observe(Measure.POD_START, Duration.ofSeconds(2));
+        measurements.observe(Measure.POD_START, Duration.ofHours(2));
+        measurements.count(Measure.PROBES, "shop", "web", "app", "Liveness", "u1", "failed");
+
+        assertThat(get("/metrics").lines())
+                .contains(
+                        "kubelet_evictions{eviction_signal=\"memory.available\"} 1.0",
+                        "kubelet_pod_start_duration_seconds_bucket{le=\"1.0\"} 0",
+                        "kubelet_pod_start_duration_seconds_bucket{le=\"2.0\"} 1",
+                        "kubelet_pod_start_duration_seconds_bucket{le=\"+Inf\"} 2",
+                        "kubelet_pod_start_duration_seconds_sum 7202.0")
+                .noneMatch(line -> line.contains("prober_"));
+        assertThat(get("/metrics/probes"))
+                .contains(
+                        "prober_probe_total{container=\"app\",namespace=\"shop\",pod=\"web\",pod_uid=\"u1\",probe_type=\"Liveness\",result=\"failed\"} 1.0");
+
+        measurements.forget(new NamespacedName("shop", "web"), Optional.empty());
+        assertThat(get("/metrics/probes")).isEmpty();
+    }
+
+    @Test
+    void theSlisFollowTheHealthCheck() {
+        get("/healthz");
+        sample.clock.advance(Duration.ofMinutes(1));
+        assertThat(routes.get("/healthz").status()).isEqualTo(500);
+
+        assertThat(get("/metrics/slis").lines())
+                .contains(
+                        "kubernetes_healthcheck{name=\"syncloop\",type=\"healthz\"} 0.0",
+                        "kubernetes_healthchecks_total{name=\"syncloop\",status=\"error\",type=\"healthz\"} 1.0",
+                        "kubernetes_healthchecks_total{name=\"ping\",status=\"success\",type=\"healthz\"} 2.0");
     }
 }

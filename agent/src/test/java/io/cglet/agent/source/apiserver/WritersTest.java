@@ -19,6 +19,7 @@ import io.cglet.agent.policy.lifecycle.PodState;
 import io.cglet.agent.policy.lifecycle.SourceKind;
 import io.cglet.agent.policy.lifecycle.Termination;
 import io.cglet.agent.report.events.EventLog;
+import io.cglet.agent.report.measure.Measurements;
 import io.cglet.agent.report.status.PodJson;
 import io.cglet.agent.report.status.PodView;
 import io.cglet.agent.runtime.ContainerRuntime;
@@ -139,7 +140,7 @@ class WritersTest {
     void aNodeIsNeverNewerThanItsServerAndDeclaresItsFeatures(String minor, String stated) throws IOException {
         api.failing.clear();
         api.answers.add("{major: '1', minor: '%s'}".formatted(minor));
-        NodeVersion version = new NodeVersion(api, "7");
+        NodeVersion version = new NodeVersion(api, "7", new Measurements());
         ObjectNode status = JsonNodeFactory.instance.objectNode();
 
         version.putInto(status);

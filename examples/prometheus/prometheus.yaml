@@ -10,6 +10,8 @@ scrape_configs:
     static_configs:
       - {targets: ["127.0.0.1:10255"], labels: {__metrics_path__: /metrics}}
       - {targets: ["127.0.0.1:10255"], labels: {__metrics_path__: /metrics/cadvisor}}
+      - {targets: ["127.0.0.1:10255"], labels: {__metrics_path__: /metrics/probes}}
+      - {targets: ["127.0.0.1:10255"], labels: {__metrics_path__: /metrics/slis}}
     relabel_configs:
       - {source_labels: [__metrics_path__], target_label: metrics_path}
 

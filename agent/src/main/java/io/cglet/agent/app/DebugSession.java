@@ -53,14 +53,12 @@ record DebugSession(EventLoop loop, PodQueries queries, Runtimes runtimes, Names
             OutputStream out = ContainerStreams.lane(wire, Wire.Lane.STDOUT);
             OutputStream err = ContainerStreams.lane(wire, Wire.Lane.STDERR);
             Optional<Run> run = awaitStart(id, hangUp);
-            if (run.isPresent() && container.path("stdin").asBoolean()) {
-                Optional<Window> terminal =
-                        Optional.of(window).filter(any -> container.path("tty").asBoolean());
-                if (terminal.isPresent()) {
-                    err.write("If you see no prompt, press Enter.\r\n".getBytes(UTF_8));
-                }
-                run.get().attach(new Run.Streams(in, out, err, terminal), hangUp);
-            } else {
+            Optional<Window> terminal =
+                    Optional.of(window).filter(any -> container.path("tty").asBoolean());
+            boolean attached = run.isPresent()
+                    && container.path("stdin").asBoolean()
+                    && attach(run.get(), new Run.Streams(in, out, err, terminal), hangUp);
+            if (!attached) {
                 LogQuery all = new LogQuery(OptionalLong.empty(), Optional.empty(), false, Optional.of(err));
                 runtimes.of(pod.pod())
                         .copyLog(
@@ -71,6 +69,22 @@ record DebugSession(EventLoop loop, PodQueries queries, Runtimes runtimes, Names
                                 out);
             }
             return awaitExit(id, hangUp);
+        }
+    }
+
+    /** False if the container ended first, so that only its log has its output. */
+    private static boolean attach(Run run, Run.Streams streams, CompletableFuture<?> hangUp) throws IOException {
+        if (streams.terminal().isPresent()) {
+            streams.err().write("If you see no prompt, press Enter.\r\n".getBytes(UTF_8));
+        }
+        try {
+            run.attach(streams, hangUp);
+            return true;
+        } catch (IOException e) {
+            if (run.pid().isPresent()) {
+                throw e;
+            }
+            return false;
         }
     }
 

@@ -97,7 +97,9 @@ final class PodStatuses {
 
     /** The loop may not have this version yet, or may have been kept from it by an edit that cglet cannot read. */
     private static boolean hasObserved(PodState pod, JsonNode known) {
-        if (MirrorPods.isMirror(known)) {
+        long generation = known.at("/metadata/generation").asLong();
+        if (MirrorPods.isMirror(known)
+                || generation <= Math.max(1, known.at("/status/" + GENERATION).asLong())) {
             return true;
         }
         return known.path("metadata").has("deletionTimestamp")

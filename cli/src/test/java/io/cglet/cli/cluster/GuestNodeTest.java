@@ -157,10 +157,12 @@ class GuestNodeTest {
                 cglet wait --for=condition=Ready pod/own --timeout=200s >&2
                 echo 'ps; hostname; exit 4' | cglet debug -i own --image localhost/busybox:lab --target app -- sh
                 echo "exit code $?"
+                while echo; do sleep 1; done | timeout 200 script -qec "cglet debug -it own --image localhost/busybox:lab -- sh -c 'read line; tty; exit 5'" /dev/null
+                echo "exit code $?"
                 cglet delete pod own >&2
                 """);
 
-        assertThat(output).contains("sleep 777", "own.example", "exit code 4");
+        assertThat(output).contains("sleep 777", "own.example", "exit code 4", "/dev/pts/0", "exit code 5");
     }
 
     @Test

@@ -48,7 +48,7 @@ public record TargetSearch(Inventory inventory, OptionalInt ownPid) {
                 .map(Map.Entry::getValue)
                 .findFirst()
                 .or(() -> Optional.of("enforceNodeAllocatable sets its values")
-                        .filter(any -> config.reservations().outside().stream()
+                        .filter(any -> config.reservations().ofOutside().stream()
                                 .anyMatch(it -> it.cgroup().equals(path))));
         Result result = new Result(new ArrayList<>(), new ArrayList<>(), refusal);
         if (kinds.contains(ResourcePolicy.TargetKind.UNIT) || kinds.contains(ResourcePolicy.TargetKind.CONTAINER)) {

@@ -2,6 +2,7 @@ package io.cglet.agent.managers.adjust;
 
 import io.cglet.agent.base.StatusReason;
 import io.cglet.agent.model.api.AdjustmentAnnotations;
+import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.pods.PodEntry;
@@ -51,7 +52,13 @@ record AdjustablePod(PodEntry entry, PodStore store, Cgroups cgroups) implements
 
     @Override
     public List<Part> parts() {
+        // An ephemeral container can have no resources of its own.
         return entry.plan().containers().stream()
+                .filter(it -> entry.pod()
+                        .spec()
+                        .container(it.name())
+                        .filter(Container::isEphemeral)
+                        .isEmpty())
                 .map(it -> new Part(
                         it.name(),
                         it.limits(),

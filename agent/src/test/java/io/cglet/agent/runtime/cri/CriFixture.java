@@ -9,6 +9,7 @@ import io.cglet.agent.base.Threads;
 import io.cglet.agent.managers.volume.ClaimManager;
 import io.cglet.agent.managers.volume.VolumeManager;
 import io.cglet.agent.model.api.ConfigObjects;
+import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.DeclaredStorage;
 import io.cglet.agent.model.api.Secret;
 import io.cglet.agent.model.config.ConfigReader;
@@ -17,6 +18,7 @@ import io.cglet.agent.model.manifest.ManifestReader;
 import io.cglet.agent.model.manifest.Manifests;
 import io.cglet.agent.policy.environment.Invocation;
 import io.cglet.agent.policy.environment.NodeFacts;
+import io.cglet.agent.policy.lifecycle.RuntimeIds;
 import io.cglet.agent.policy.service.ServiceNames;
 import io.cglet.agent.report.events.Event;
 import io.cglet.agent.report.events.EventLog;
@@ -143,8 +145,12 @@ abstract class CriFixture {
     }
 
     Sandbox prepare(PodContext pod) {
-        volumes.prepare(pod, pod.pod().spec().containers().get(0).name(), false).join();
-        return runtime.prepare(pod, pod.pod().spec().containers().get(0), new ContainerRuntime.Progress() {
+        return prepare(pod, pod.pod().spec().containers().get(0));
+    }
+
+    private Sandbox prepare(PodContext pod, Container container) {
+        volumes.prepare(pod, container.name(), false).join();
+        return runtime.prepare(pod, container, new ContainerRuntime.Progress() {
                     @Override
                     public void event(String reason, String message) {}
 
@@ -163,18 +169,27 @@ abstract class CriFixture {
     }
 
     Run run(PodContext pod, CgroupSettings settings, Map<String, String> env) {
-        prepare(pod);
+        return run(pod, pod.pod().spec().containers().get(0), settings, env, Optional.empty());
+    }
+
+    Run run(
+            PodContext pod,
+            Container container,
+            CgroupSettings settings,
+            Map<String, String> env,
+            Optional<RuntimeIds> target) {
+        prepare(pod, container);
         return runtime.start(new Launch(
-                        new ContainerId(pod.uid(), pod.pod().key(), "app", 0),
+                        new ContainerId(pod.uid(), pod.pod().key(), container.name(), 0),
                         "revision",
                         pod.pod().spec(),
-                        pod.pod().spec().containers().get(0),
+                        container,
                         new Invocation(List.of(), List.of(), env),
                         pod.cgroup(),
                         1000,
                         config.containerLogs(),
                         settings,
-                        Optional.empty(),
+                        target,
                         ids -> CompletableFuture.completedFuture(null)))
                 .join();
     }

@@ -13,6 +13,7 @@ import io.cglet.agent.model.api.ConfigObjects;
 import io.cglet.agent.model.api.DeclaredStorage;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.RuntimeStatus;
+import io.cglet.agent.policy.lifecycle.RuntimeIds;
 import io.cglet.agent.policy.service.ServiceNames;
 import io.cglet.agent.report.events.Event;
 import io.cglet.agent.runtime.NotReady;
@@ -31,6 +32,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Random;
 import java.util.Set;
@@ -39,6 +41,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** What the guest's containerd 1.6 cannot show, or only slowly. */
 class CriRuntimeTest extends CriFixture {
@@ -319,5 +323,40 @@ class CriRuntimeTest extends CriFixture {
         prepare(ofImage("app:1", "hostname: a, subdomain: b, hostnameOverride: c.example,"));
 
         assertThat(cri.sandboxes.get(0).getConfig().getHostname()).isEqualTo("c.example");
+    }
+
+    @ParameterizedTest
+    @CsvSource({"'', TARGET", "'shareProcessNamespace: true,', POD", "'hostPID: true,', NODE"})
+    void anEphemeralContainerJoinsItsTargetUnlessThePodSharesItsProcesses(String sharing, Cri.NamespaceMode mode)
+            throws IOException {
+        PodContext pod = ofImage("app:1", sharing);
+        RuntimeIds app = run(pod).ids().orElseThrow();
+        PodContext debugged = new PodContext(
+                pod.uid(),
+                pod.pod()
+                        .withEphemeralContainers(
+                                List.of(Json.MAPPER.readTree("{\"name\": \"debugger\", \"image\": \"tools:1\"}"))),
+                pod.handler(),
+                pod.cgroup(),
+                pod.memoryBytes(),
+                pod.objects(),
+                pod.storage(),
+                pod.services(),
+                pod.dns(),
+                pod.node(),
+                false);
+
+        run(
+                debugged,
+                debugged.pod().spec().ephemeralContainers().get(0),
+                CgroupSettings.DEFAULTS,
+                Map.of(),
+                Optional.of(app));
+
+        Cri.NamespaceOption namespaces =
+                cri.containers.get(1).getLinux().getSecurity().getNamespaces();
+        assertThat(cri.sandboxes).hasSize(1);
+        assertThat(namespaces.getPid()).isEqualTo(mode);
+        assertThat(namespaces.getTarget()).isEqualTo(sharing.isEmpty() ? app.bareId() : "");
     }
 }

@@ -88,7 +88,8 @@ final class CriClient {
             String operation = operationOf(rpc);
             measurements.count(Measure.RUNTIME_OPERATIONS, operation);
             measurements.observeSince(Measure.RUNTIME_DURATION, start, operation);
-            if (failure != null && !answer.isCancelled()) {
+            // An older runtime lacks RuntimeConfig, which is asked for with each check of its health.
+            if (failure != null && !answer.isCancelled() && !is(failure, Status.Code.UNIMPLEMENTED)) {
                 measurements.count(Measure.RUNTIME_ERRORS, operation);
             }
         });

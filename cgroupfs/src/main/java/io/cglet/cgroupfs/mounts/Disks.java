@@ -2,8 +2,11 @@ package io.cglet.cgroupfs.mounts;
 
 import io.cglet.cgroupfs.process.Command;
 import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 
@@ -25,6 +28,7 @@ final class Disks {
         Command.Result probe = new Command(List.of("blkid", "-p", device.toString()), ENVIRONMENT).run("", TIMEOUT);
         // It has that code for a device that it cannot read too, and then says so.
         if (probe.code() == NOTHING_FOUND && probe.err().isBlank()) {
+            requireZeros(device);
             // As with a kubelet, no blocks are kept back for root.
             require(
                     type.startsWith("ext")
@@ -52,6 +56,18 @@ final class Disks {
         Command.Result result = new Command(command, ENVIRONMENT).run("", TIMEOUT);
         if (result.code() != 0) {
             throw new IOException(command.get(0) + " failed: " + result.err().strip());
+        }
+    }
+
+    /** Raw data and some encryption have no signature. A kubelet would format over them. */
+    private static void requireZeros(Path device) throws IOException {
+        try (InputStream in = Files.newInputStream(device)) {
+            byte[] start = in.readNBytes(1 << 20);
+            if (!Arrays.equals(start, new byte[start.length])) {
+                throw new IOException(
+                        device
+                                + " has no file system but is not blank, so cglet does not format it; if its data may go, run mkfs on it");
+            }
         }
     }
 }

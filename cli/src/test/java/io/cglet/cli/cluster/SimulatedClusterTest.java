@@ -1,5 +1,9 @@
 package io.cglet.cli.cluster;
 
+import static io.cglet.cli.cluster.ClusterManifests.IDLE;
+import static io.cglet.cli.cluster.ClusterManifests.deployment;
+import static io.cglet.cli.cluster.ClusterManifests.pod;
+import static io.cglet.cli.cluster.ClusterManifests.spec;
 import static io.cglet.cli.cluster.SimulatedNodes.NAMES;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -29,8 +33,7 @@ import org.junit.jupiter.api.io.TempDir;
 /** Simulated nodes under the real scheduler and controllers. */
 @Tag("cluster")
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
-class SimulatedClusterTest {
-    private static final String IDLE = "echo $$$$; exec sleep 9999";
+class SimulatedClusterTest implements NewerKubernetesTests {
 
     private SimulatedNodes nodes;
     private ControlPlane cluster;
@@ -68,6 +71,11 @@ class SimulatedClusterTest {
                 it -> ControlPlane.condition(it, "PodScheduled").equals("False"));
     }
 
+    @Override
+    public ControlPlane cluster() {
+        return cluster;
+    }
+
     @AfterEach
     void clear() throws Exception {
         cluster.kubectl("delete deployments,jobs,pods --all --wait=false");
@@ -87,21 +95,6 @@ class SimulatedClusterTest {
         }
         Files.writeString(ControlPlane.CHECKOUT.resolve("target/simulated-nodes.log"), output);
         assertThat(output).doesNotContain("Exception", "internal error", "answered 422", "answered 400");
-    }
-
-    /** The inside of a pod's spec. */
-    private static String spec(String script, String cpu, String more) {
-        return "terminationGracePeriodSeconds: 2, %s containers: [{name: app, image: none, command: [sh, -c, '%s'], resources: {requests: {cpu: %s}}}]"
-                .formatted(more, script, cpu);
-    }
-
-    private static String pod(String name, String spec) {
-        return "{apiVersion: v1, kind: Pod, metadata: {name: %s}, spec: {%s}}\n".formatted(name, spec);
-    }
-
-    private static String deployment(String name, int replicas, String spec) {
-        return "{apiVersion: apps/v1, kind: Deployment, metadata: {name: %1$s}, spec: {replicas: %2$d, selector: {matchLabels: {app: %1$s}}, template: {metadata: {labels: {app: %1$s}}, spec: {%3$s}}}}"
-                .formatted(name, replicas, spec);
     }
 
     private List<String> awaitPlaces(String app, int running) throws Exception {

@@ -7,6 +7,7 @@ import io.cglet.agent.base.Modes;
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.base.Uids;
 import io.cglet.agent.model.api.Container;
+import io.cglet.agent.model.api.EnvVar;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.ResourceRequirements;
 import io.cglet.agent.model.api.Volume;
@@ -14,6 +15,7 @@ import io.cglet.agent.model.api.VolumeSource;
 import io.cglet.agent.pods.StopKind;
 import io.cglet.agent.policy.environment.UnresolvedException;
 import io.cglet.agent.report.events.EventLog;
+import io.cglet.agent.report.measure.Measure;
 import io.cglet.agent.runtime.ContainerMount;
 import io.cglet.agent.runtime.PodContext;
 import io.cglet.cgroupfs.Bytes;
@@ -25,6 +27,7 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
@@ -44,6 +47,7 @@ public final class PodVolumes {
     private final Mounter mounter;
     private final Claims claims;
     private final Map<String, Path> paths = new ConcurrentHashMap<>();
+    private final Map<String, Map<EnvVar.FileKeyRef, String>> fileVariables = new ConcurrentHashMap<>();
     private Map<String, DiskUse> lastUse = Map.of();
     private long measureAtNanos = System.nanoTime();
 
@@ -79,8 +83,8 @@ public final class PodVolumes {
         Container spec = context.pod().spec().container(container).orElseThrow();
         for (Volume volume : onNode(context.pod())) {
             try {
-                if (!hasSandbox || spec.mounts(volume)) {
-                    paths.put(volume.name(), setUp(context, volume));
+                if (!hasSandbox || spec.uses(volume)) {
+                    paths.put(volume.name(), setUpTimed(context, volume));
                 }
             } catch (IOException | UnresolvedException e) {
                 throw failure(volume, e);
@@ -88,9 +92,35 @@ public final class PodVolumes {
         }
     }
 
+    /** For a container whose volumes are set up. A failure is a {@link NotReady}. */
+    void readEnvFiles(Container container) {
+        if (!container.fileKeyRefs().isEmpty()) {
+            fileVariables.put(container.name(), new EnvFiles(paths).read(container));
+        }
+    }
+
+    /** Does not block. */
+    Map<EnvVar.FileKeyRef, String> takeFileVariables(String container) {
+        return Objects.requireNonNullElse(fileVariables.remove(container), Map.of());
+    }
+
     /** For a container whose volumes are set up. Its subPaths stay bound until they are released. */
     List<ContainerMount> mounts(Pod pod, Container container, Map<String, String> env) throws IOException {
         return new MountResolver(paths, subPaths(), container, env).resolve(pod);
+    }
+
+    private Path setUpTimed(PodContext context, Volume volume) throws IOException, UnresolvedException {
+        long start = System.nanoTime();
+        String status = "fail-unknown";
+        try {
+            Path path = setUp(context, volume);
+            status = "success";
+            return path;
+        } finally {
+            claims.events()
+                    .measurements()
+                    .observeSince(Measure.STORAGE_OPERATION, start, "volume_mount", volume.plugin(), status);
+        }
     }
 
     private Path setUp(PodContext context, Volume volume) throws IOException, UnresolvedException {

@@ -3,6 +3,7 @@ package io.cglet.agent.model.api;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 
@@ -44,6 +45,16 @@ public record Volume(String name, String kind, VolumeSource source, JsonNode def
         return source instanceof VolumeSource.Claim claim ? Optional.of(claim) : Optional.empty();
     }
 
+    /** Whether the node can set it up for an ephemeral container alone. The others are granted or checked at admission. */
+    boolean canJoinRunningPod() {
+        return source instanceof VolumeSource.HostPath
+                || (source instanceof VolumeSource.EmptyDir dir
+                        && List.of("", "Memory").contains(dir.medium()))
+                || (source instanceof VolumeSource.Projected
+                        && projections(VolumeProjection.Token.class).isEmpty()
+                        && projections(VolumeProjection.Unsupported.class).isEmpty());
+    }
+
     public Optional<VolumeSource.Image> image() {
         return source instanceof VolumeSource.Image image ? Optional.of(image) : Optional.empty();
     }
@@ -55,6 +66,18 @@ public record Volume(String name, String kind, VolumeSource source, JsonNode def
                         .map(type::cast)
                         .toList()
                 : List.of();
+    }
+
+    /** The kubelet's plugin for this kind, by which metrics name it. */
+    public String plugin() {
+        return "kubernetes.io/"
+                + switch (kind) {
+                    case EMPTY_DIR -> "empty-dir";
+                    case "hostPath" -> "host-path";
+                    case "downwardAPI" -> "downward-api";
+                    case "persistentVolumeClaim" -> "local-volume";
+                    default -> kind.toLowerCase(Locale.ROOT);
+                };
     }
 
     public Optional<Quantity> sizeLimit() {

@@ -96,7 +96,11 @@ public final class CriRuntime implements ContainerRuntime, ImageService, Streami
             return connection.get();
         }
         ImageLedger ledger = new ImageLedger(host.stateDir().images(), host::warn);
-        CriClient client = new CriClient(Endpoints.choose(images()), () -> images().requestTimeout(), host.workers());
+        CriClient client = new CriClient(
+                Endpoints.choose(images()),
+                () -> images().requestTimeout(),
+                host.workers(),
+                host.events().measurements());
         Connection cri = new Connection(
                 client,
                 new RuntimeHealth(host, client, systemdDriver),
@@ -195,7 +199,7 @@ public final class CriRuntime implements ContainerRuntime, ImageService, Streami
     private CompletableFuture<Sandbox> prepare(
             Connection cri, PodContext context, Container container, Progress progress, CompletableFuture<?> wanted) {
         return cri.health.require().thenCompose(facts -> {
-            FeatureChecks.require(context, facts).forEach(progress::ignores);
+            FeatureChecks.require(context, container, facts).forEach(progress::ignores);
             CriPod pod = pods.computeIfAbsent(context.uid(), uid -> new CriPod(host, cri.client, uid));
             // The pod is known by now, so either its end finds work to wait for, or this finds that it has ended.
             return pod.ensureSandbox(context, images(), () -> userRange(pod), wanted)

@@ -10,6 +10,7 @@ import io.cglet.agent.base.Threads;
 import io.cglet.agent.managers.volume.ClaimManager;
 import io.cglet.agent.managers.volume.VolumeManager;
 import io.cglet.agent.model.api.ConfigObjects;
+import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.DeclaredStorage;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.Secret;
@@ -19,6 +20,7 @@ import io.cglet.agent.model.manifest.ManifestReader;
 import io.cglet.agent.model.manifest.Manifests;
 import io.cglet.agent.policy.environment.Invocation;
 import io.cglet.agent.policy.environment.NodeFacts;
+import io.cglet.agent.policy.lifecycle.RuntimeIds;
 import io.cglet.agent.policy.service.ServiceNames;
 import io.cglet.agent.report.events.Event;
 import io.cglet.agent.report.events.EventLog;
@@ -47,6 +49,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -167,8 +170,12 @@ abstract class CriFixture {
     }
 
     Sandbox prepare(PodContext pod) {
-        volumes.prepare(pod, pod.pod().spec().containers().get(0).name(), false).join();
-        return runtime.prepare(pod, pod.pod().spec().containers().get(0), new ContainerRuntime.Progress() {
+        return prepare(pod, pod.pod().spec().containers().get(0));
+    }
+
+    private Sandbox prepare(PodContext pod, Container container) {
+        volumes.prepare(pod, container.name(), false).join();
+        return runtime.prepare(pod, container, new ContainerRuntime.Progress() {
                     @Override
                     public void event(String reason, String message) {}
 
@@ -201,17 +208,37 @@ abstract class CriFixture {
     }
 
     Run run(PodContext pod, int attempt, CgroupSettings settings, Map<String, String> env) {
-        prepare(pod);
+        return run(pod, pod.pod().spec().containers().get(0), attempt, settings, env, Optional.empty());
+    }
+
+    Run run(
+            PodContext pod,
+            Container container,
+            CgroupSettings settings,
+            Map<String, String> env,
+            Optional<RuntimeIds> target) {
+        return run(pod, container, 0, settings, env, target);
+    }
+
+    private Run run(
+            PodContext pod,
+            Container container,
+            int attempt,
+            CgroupSettings settings,
+            Map<String, String> env,
+            Optional<RuntimeIds> target) {
+        prepare(pod, container);
         return runtime.start(new Launch(
-                        new ContainerId(pod.uid(), pod.pod().key(), "app", attempt),
+                        new ContainerId(pod.uid(), pod.pod().key(), container.name(), attempt),
                         "revision",
                         pod.pod().spec(),
-                        pod.pod().spec().containers().get(0),
+                        container,
                         new Invocation(List.of(), List.of(), env),
                         pod.cgroup(),
                         1000,
                         config.containerLogs(),
                         settings,
+                        target,
                         ids -> CompletableFuture.completedFuture(null)))
                 .join();
     }

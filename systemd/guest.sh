@@ -22,7 +22,7 @@ await() {
   local deadline=$((SECONDS + 600))
   until guest "$1" >/dev/null 2>&1; do
     if ((SECONDS > deadline)); then
-      guest "journalctl -u cglet -n 50" >&2
+      guest "journalctl -u cglet -u kubelet -n 50" >&2
       echo "${0##*/}: still not so: $1" >&2
       exit 1
     fi

@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Makes the .deb and the tarball from cli/target/cglet. Run by "mvn package". -->
+<!-- Makes the two .debs and the tarball from cli/target/cglet. Run by "mvn package". -->
 <project name="packages" default="all">
   <taskdef name="deb" classname="org.vafer.jdeb.ant.DebAntTask"/>
   <!-- Ant's own gzip has no level, and Debian's policy asks for the highest. -->
@@ -10,7 +10,7 @@
   <property name="doc" location="${share}/doc/cglet"/>
   <property name="deb" location="target/stage/deb"/>
 
-  <target name="all" depends="tarball, deb"/>
+  <target name="all" depends="tarball, deb, kubelet-deb"/>
 
   <!-- What both packages hold besides the program. -->
   <target name="share">
@@ -43,6 +43,8 @@
       <tarfileset dir="${share}" prefix="${top}/share"/>
       <tarfileset dir="target/stage/tarball" prefix="${top}/share/cglet"/>
       <tarfileset dir="src/etc" prefix="${top}/share/cglet"/>
+      <tarfileset dir="src/slice" prefix="${top}/share/cglet/cglet.slice.d"/>
+      <tarfileset dir="src/slice" prefix="${top}/share/cglet/cglet-.slice.d"/>
     </tar>
   </target>
 
@@ -66,6 +68,9 @@
       <tarfileset dir="${deb}/private" includes="etc/cglet/pods" dirmode="700"/>
       <tarfileset dir="${deb}/public" includes="var/cache/cglet"/>
       <tarfileset dir="src/unit" prefix="lib/systemd/system"/>
+      <tarfileset dir="src/slice" prefix="lib/systemd/system/cglet.slice.d"/>
+      <!-- This name stands for every slice within it. -->
+      <tarfileset dir="src/slice" prefix="lib/systemd/system/cglet-.slice.d"/>
       <tarfileset dir="${dist}" includes="bin/*" prefix="usr/lib/cglet" filemode="755"/>
       <tarfileset dir="${dist}" includes="lib/**" excludes="lib/built" prefix="usr/lib/cglet"/>
       <tarfileset dir="${share}" prefix="usr/share"/>
@@ -75,5 +80,30 @@
       <link name="usr/lib/cglet/cache" target="/var/cache/cglet"/>
     </deb>
     <delete file="target/cglet_${version}_all.changes"/>
+  </target>
+
+  <!-- The kubelet's command and unit. The unit is cglet's own under that name. -->
+  <target name="kubelet-deb" depends="deb">
+    <property name="kubelet" location="target/stage/kubelet"/>
+    <copy todir="${kubelet}" encoding="UTF-8">
+      <fileset dir="src/kubelet" includes="control/* unit/**"/>
+      <filterset><filter token="version" value="${version}"/></filterset>
+    </copy>
+    <copy file="src/unit/cglet.service" tofile="${kubelet}/unit/kubelet.service">
+      <filterchain>
+        <replacestring from="/usr/bin/cglet daemon" to="/usr/bin/kubelet"/>
+        <replacestring from="systemctl edit cglet" to="systemctl edit kubelet"/>
+        <replacestring from="cglet node agent" to="cglet node agent, in the kubelet's place"/>
+      </filterchain>
+    </copy>
+    <mkdir dir="${kubelet}/private/etc/kubernetes/manifests"/>
+    <deb destfile="target/cglet-kubelet_${version}_all.deb" control="${kubelet}/control">
+      <tarfileset dir="${kubelet}/private" includes="etc/kubernetes/manifests" dirmode="700"/>
+      <tarfileset dir="${kubelet}/unit" prefix="lib/systemd/system"/>
+      <tarfileset dir="src/kubelet/bin" prefix="usr/bin" filemode="755"/>
+      <tarfileset dir="src/deb/doc" includes="copyright" prefix="usr/share/doc/cglet-kubelet"/>
+      <tarfileset dir="${deb}/doc" includes="changelog.gz" prefix="usr/share/doc/cglet-kubelet"/>
+    </deb>
+    <delete file="target/cglet-kubelet_${version}_all.changes"/>
   </target>
 </project>

@@ -1,6 +1,7 @@
 package io.cglet.agent.app;
 
 import io.cglet.agent.base.EventLoop;
+import io.cglet.agent.model.api.IpAddresses;
 import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.pods.Reconciler;
 import io.cglet.agent.policy.admission.NodePolicy;
@@ -41,7 +42,13 @@ final class AddressWatch {
 
     /** A cluster reaches a node by its name, so a name that is an address is the node's address. */
     static Optional<String> fixedAddress(NodeConfig config, String name) {
-        return config.nodeAddress()
+        return config.network().statedAddresses().stream()
+                .findFirst()
+                .or(() -> Optional.of(config.network().addresses())
+                        .filter(it -> it.contains(IpAddresses.ANY_V6))
+                        .map(any -> MachineAddress.detectV6()
+                                .map(IpAddresses::format)
+                                .orElse("::1")))
                 .or(() -> Optional.of(name.equals("localhost") ? Run.LOOPBACK : name)
                         .filter(it -> it.matches("[0-9]{1,3}(\\.[0-9]{1,3}){3}")));
     }

@@ -29,6 +29,7 @@ public final class Agent implements Daemon {
     private final OptionalServers servers;
     private final Reloader reloader;
     private volatile boolean endsForGood;
+    private boolean ending;
 
     private Agent(AgentOptions options, Resources opened, Assembly.Parts parts, OptionalServers servers) {
         this.servers = servers;
@@ -104,7 +105,7 @@ public final class Agent implements Daemon {
                     servers.passTook(Duration.ofNanos(System.nanoTime() - startNanos));
                     Moment now = parts.deps().clock().now();
                     if (reconciler.hasStopped()) {
-                        loop.stop();
+                        endOnceReported();
                     }
                     housekeeping.afterPass(now);
                     return Moment.earlier(next, service.afterPass(now));
@@ -122,6 +123,16 @@ public final class Agent implements Daemon {
         }
         if (endsForGood) {
             parts.policies().releaseAll();
+        }
+    }
+
+    /** The last statuses are read from the loop, so it has to outlast their writing. */
+    private void endOnceReported() {
+        if (servers.cluster().isEmpty()) {
+            loop.stop();
+        } else if (!ending) {
+            ending = true;
+            servers.cluster().get().flush(() -> loop.execute(loop::stop));
         }
     }
 
@@ -175,6 +186,9 @@ public final class Agent implements Daemon {
             service.stopping();
             if (machineStops) {
                 reconciler.shutDown();
+                servers.cluster()
+                        .ifPresent(link -> link.shutDown(
+                                reconciler.policy().config().shutdown().isGraceful()));
             } else {
                 loop.stop();
             }

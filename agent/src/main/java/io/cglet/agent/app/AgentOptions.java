@@ -1,6 +1,7 @@
 package io.cglet.agent.app;
 
 import io.cglet.agent.base.StateDir;
+import io.cglet.agent.model.config.ConfigSources;
 import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.model.config.RuntimeKind;
 import io.cglet.agent.source.JoinOptions;
@@ -21,7 +22,7 @@ public record AgentOptions(
         StateDir stateDir,
         List<Path> paths,
         InputStream standardInput,
-        Optional<Path> configFile,
+        ConfigSources config,
         Optional<RuntimeKind> runtime,
         boolean simulated,
         Optional<String> nodeName,
@@ -45,7 +46,7 @@ public record AgentOptions(
     }
 
     public AgentOptions asNode(Optional<String> name, Optional<JoinOptions> membership) {
-        return new AgentOptions(role, stateDir, paths, standardInput, configFile, runtime, simulated, name, membership);
+        return new AgentOptions(role, stateDir, paths, standardInput, config, runtime, simulated, name, membership);
     }
 
     public enum Role {

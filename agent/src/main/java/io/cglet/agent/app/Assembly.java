@@ -101,7 +101,10 @@ final class Assembly {
         /** With the address that it has now. Waits for the loop. */
         PodJson.Node currentIdentity() throws IOException {
             return new PodJson.Node(
-                    identity.name(), loop.ask(() -> reconciler.policy().address()), identity.simulated());
+                    identity.name(),
+                    loop.ask(() -> reconciler.policy().address()),
+                    identity.secondAddress(),
+                    identity.simulated());
         }
 
         /** As a core/v1 Node. Waits for the loop. */
@@ -158,10 +161,20 @@ final class Assembly {
         Watcher watcher = opened.add(new Watcher());
         ClaimManager claims =
                 new ClaimManager(stateDir, isRealRoot() ? ProjectQuotas.KERNEL : ProjectQuotas.NONE, events, workers);
-        LocalSource source = openSource(config, reader, claims, watcher, strict, stopsPods);
+        LocalSource source = openSource(
+                config,
+                config.staticPods() ? reader.forStaticPodsOf(events.node().key().name()) : reader,
+                claims,
+                watcher,
+                strict,
+                stopsPods);
 
         Optional<SimulatedKernel> simulated = simulatedKernel();
         CgroupReader cgroups = simulated.isPresent() ? simulated.get().reader() : CgroupReader.ofThisMachine();
+        if (config.failsOnCgroupV1() && !stopsPods && cgroups.version() == CgroupVersion.V1) {
+            throw Refusal.ofBadInput(
+                    "this machine has cgroup v1, and failCgroupV1 is true; boot it with cgroup v2, or set the field to false");
+        }
         Subtree subtree = simulated.isPresent() ? Subtrees.simulated(simulated.get()) : claim(systemdDriver, watcher);
         try {
             EventLoop loop = new EventLoop(clock);
@@ -247,7 +260,8 @@ final class Assembly {
             inputs.records().sample(cgroups, loop, () -> targets.watchedBeside(containers.get()));
         }
         AddressWatch.open(options, policy, watcher, loop, reconciler).ifPresent(opened::add);
-        PodJson.Node node = new PodJson.Node(policy.name(), policy.address(), options.simulated());
+        PodJson.Node node = new PodJson.Node(
+                policy.name(), policy.address(), policy.config().network().secondAddress(), options.simulated());
         PolicyService policies = opened.add(new PolicyService(
                 new PolicyService.Setup(
                         stateDir,
@@ -318,7 +332,7 @@ final class Assembly {
         if (strict) {
             lastGood.clear(); // with no pod to keep, a run goes by its input alone
         }
-        return new ConfigFile(options.configFile(), lastGood, events);
+        return new ConfigFile(options.config(), lastGood, events);
     }
 
     private static void recountOnMachineWideKills(OomEvidence evidence, EventLoop loop, Reconciler reconciler) {

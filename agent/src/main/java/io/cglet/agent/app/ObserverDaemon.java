@@ -82,8 +82,7 @@ public final class ObserverDaemon implements Daemon {
         events = new EventLog(clock, NodePolicy.nameOf(machine), event -> listeners.forEach(it -> it.accept(event)));
         opened.add(stateDir.claim());
         records = opened.add(Records.open(stateDir, events, clock));
-        configFile =
-                new ConfigFile(options.configFile(), new LastGood(stateDir.lastGood(), events::stateWarning), events);
+        configFile = new ConfigFile(options.config(), new LastGood(stateDir.lastGood(), events::stateWarning), events);
         firstConfig = configFile.readOrRecall(NodeResources.of(machine));
         Watcher watcher = opened.add(new Watcher());
         observer = openObserver(stateDir, watcher);

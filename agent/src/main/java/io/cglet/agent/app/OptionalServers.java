@@ -1,13 +1,18 @@
 package io.cglet.agent.app;
 
+import io.cglet.agent.base.Failures;
+import io.cglet.agent.base.Refusal;
 import io.cglet.agent.model.config.ClusterConfig;
 import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.pods.Dependencies;
 import io.cglet.agent.report.events.Event;
+import io.cglet.agent.report.events.EventLog;
 import io.cglet.agent.report.metrics.Routes;
 import io.cglet.agent.server.kubelet.NodeServer;
+import io.cglet.agent.server.kubelet.TlsFiles;
 import io.cglet.agent.source.apiserver.ClusterLink;
 import io.cglet.agent.source.apiserver.LocalNode;
+import io.cglet.agent.source.apiserver.ServingCertificate;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Optional;
@@ -18,6 +23,8 @@ final class OptionalServers {
 
     private volatile Optional<AgentMeters> meters = Optional.empty();
     private Optional<OptionalPort> readOnly = Optional.empty();
+    private Optional<OptionalPort> healthz = Optional.empty();
+    private Optional<TlsFiles> tlsFiles = Optional.empty();
     private Optional<ClusterLink> cluster = Optional.empty();
     private Optional<NodeServer> httpsApi = Optional.empty();
     private ClusterConfig inForce = ClusterConfig.DEFAULTS;
@@ -32,6 +39,7 @@ final class OptionalServers {
             OptionalPort port = opened.add(new OptionalPort(() -> servers.routes(parts)));
             port.open(config.readOnlyPort());
             servers.readOnly = Optional.of(port);
+            servers.openHealthz(parts, opened);
             if (options.cluster().isEmpty()) {
                 return servers;
             }
@@ -42,6 +50,15 @@ final class OptionalServers {
             NodeServer api = new NodeServer(config.cluster(), node, link.api(), options.stateDir(), deps.clock());
             opened.add(api);
             servers.httpsApi = Optional.of(api);
+            TlsFiles tls = new TlsFiles(
+                    api,
+                    config.cluster(),
+                    Optional.of(ServingCertificate.fileIn(options.stateDir()))
+                            .filter(any -> config.cluster().requestsServingCertificate()),
+                    deps.events());
+            tls.refresh();
+            link.onCertificateCheck(tls::refresh);
+            servers.tlsFiles = Optional.of(tls);
             parts.reconciler().afterEachSync(link::touch);
             if (deps.runtimes().images().isPresent() && !deps.runtimes().allHostPods()) {
                 deps.runtimes().images().get().connect();
@@ -58,6 +75,18 @@ final class OptionalServers {
         }
     }
 
+    /** As with the kubelet, the pods are run even if this port cannot be had. */
+    private void openHealthz(Assembly.Parts parts, Resources opened) {
+        OptionalPort port = opened.add(OptionalPort.forHealth(() -> routes(parts)));
+        healthz = Optional.of(port);
+        try {
+            port.open(parts.reconciler().policy().config().network().healthzPort());
+        } catch (Refusal e) {
+            EventLog events = parts.deps().events();
+            events.warning(events.node(), "ConfigWarning", Failures.describe(e));
+        }
+    }
+
     private Routes routes(Assembly.Parts parts) {
         if (meters.isEmpty()) {
             meters = Optional.of(new AgentMeters(parts));
@@ -69,14 +98,15 @@ final class OptionalServers {
         return cluster;
     }
 
-    /** Returns the configuration with what is in force on the two ports and in the cluster. Blocks briefly. */
+    /** Returns the configuration with what is in force on the ports and in the cluster. Blocks briefly. */
     NodeConfig reload(NodeConfig wanted, ReloadReport report) {
         if (readOnly.isEmpty()) {
             return wanted;
         }
         var address = readOnly.get().reload(wanted.readOnlyPort(), report);
         inForce = httpsApi.isPresent() ? reload(httpsApi.get(), wanted.cluster(), report) : wanted.cluster();
-        return wanted.withPorts(address, inForce);
+        return wanted.withPorts(
+                address, healthz.orElseThrow().reload(wanted.network().healthzPort(), report), inForce);
     }
 
     private ClusterConfig reload(NodeServer api, ClusterConfig wanted, ReloadReport report) {
@@ -85,12 +115,12 @@ final class OptionalServers {
                 "tlsCertFile, with tlsPrivateKeyFile,",
                 inForce.servingCertificate(),
                 wanted.servingCertificate(),
-                () -> api.useCertificate(wanted.servingCertificate()));
+                () -> tlsFiles.orElseThrow().useCertificate(wanted.servingCertificate()));
         var authority = report.attempt(
                 "authentication.x509.clientCAFile",
                 inForce.clientAuthority(),
                 wanted.clientAuthority(),
-                () -> api.useClientAuthority(wanted.clientAuthority()));
+                () -> tlsFiles.orElseThrow().useClientAuthority(wanted.clientAuthority()));
         ClusterConfig listening = report.attempt(
                 "port, with its address,", inForce, wanted, () -> api.listen(wanted.address(), wanted.port()));
         if (!wanted.providerId().equals(inForce.providerId())) {
@@ -107,7 +137,13 @@ final class OptionalServers {
                 wanted.ignoredPodFields(),
                 report.untilRestart("nodeLeaseDurationSeconds", inForce.lease(), wanted.lease()),
                 wanted.statusReport(),
-                inForce.providerId());
+                inForce.providerId(),
+                report.untilRestart(
+                        "serverTLSBootstrap",
+                        inForce.requestsServingCertificate(),
+                        wanted.requestsServingCertificate()),
+                report.untilRestart(
+                        "cglet.cloudProvider", inForce.externalCloudProvider(), wanted.externalCloudProvider()));
     }
 
     void passTook(Duration duration) {

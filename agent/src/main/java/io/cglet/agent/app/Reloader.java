@@ -127,7 +127,12 @@ final class Reloader {
                         images.collection(),
                         images.allowedUnsafeSysctls(),
                         images.seccompDefault(),
-                        images.credentialProviders()),
-                report.untilRestart("cglet.nodeIP", atStart.nodeAddress(), file.nodeAddress()));
+                        images.credentialProviders(),
+                        images.verification()),
+                report.untilRestart(
+                        "cglet.nodeIP",
+                        atStart.network().addresses(),
+                        file.network().addresses()),
+                report.untilRestart("cglet.staticPods", atStart.staticPods(), file.staticPods()));
     }
 }

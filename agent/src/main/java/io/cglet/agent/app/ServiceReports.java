@@ -9,6 +9,8 @@ import io.cglet.cgroupfs.systemd.Notifier;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
 import java.util.Optional;
 import java.util.SortedMap;
 import java.util.StringJoiner;
@@ -22,7 +24,7 @@ final class ServiceReports {
     private final Notifier notifier;
     private final EventLog events;
     private final Supplier<String> statusLine;
-    private final Supplier<Duration> longestGrace;
+    private final Supplier<Duration> timeToStop;
     private final Duration interval;
     private Optional<Moment> nextAt = Optional.empty();
     private Optional<Moment> pingAt = Optional.empty();
@@ -32,14 +34,14 @@ final class ServiceReports {
     private Optional<Moment> stopDueBy = Optional.empty();
 
     ServiceReports(Notifier notifier, EventLog events, PodQueries queries, boolean simulated) {
-        this(notifier, events, status(queries.tally(PodSummary::statusOf), simulated), () -> longestGrace(queries));
+        this(notifier, events, status(queries.tally(PodSummary::statusOf), simulated), () -> timeToStop(queries));
     }
 
-    ServiceReports(Notifier notifier, EventLog events, Supplier<String> statusLine, Supplier<Duration> longestGrace) {
+    ServiceReports(Notifier notifier, EventLog events, Supplier<String> statusLine, Supplier<Duration> timeToStop) {
         this.notifier = notifier;
         this.events = events;
         this.statusLine = statusLine;
-        this.longestGrace = longestGrace;
+        this.timeToStop = timeToStop;
         this.interval = notifier.watchdogInterval()
                 .map(it -> it.dividedBy(3))
                 .filter(it -> it.compareTo(STATUS_INTERVAL) < 0)
@@ -79,20 +81,22 @@ final class ServiceReports {
     /** Keeps TimeoutStopSec from cutting grace periods short, but not for a pod that cannot be killed. */
     private void askForTime(Moment now) {
         if (stopDueBy.isEmpty()) {
-            Duration longest = longestGrace.get();
-            // Twice, because critical pods begin when the others have ended.
-            stopDueBy = Optional.of(Termination.deadline(Termination.deadline(now, longest), longest));
+            stopDueBy = Optional.of(Termination.deadline(now, timeToStop.get()));
         }
         if (now.isBefore(stopDueBy.get())) {
             send(() -> notifier.extendTimeout(STOP_EXTENSION));
         }
     }
 
-    private static Duration longestGrace(PodQueries queries) {
-        return queries.views(key -> true, false).stream()
+    /** Each stage of a shutdown begins when the one before has ended. */
+    private static Duration timeToStop(PodQueries queries) {
+        Duration longest = queries.views(key -> true, false).stream()
                 .map(pod -> pod.state().pod().spec().terminationGracePeriod())
                 .max(Duration::compareTo)
                 .orElse(Duration.ZERO);
+        return Collections.min(List.of(longest, Duration.ofDays(365)))
+                .multipliedBy(
+                        queries.admitHandlers().config().shutdown().stages().size());
     }
 
     /** Such as {@code 3 pods: 1 CrashLoopBackOff, 2 Running}. */

@@ -71,6 +71,10 @@ public record PolicyRecord(
                 .put("memoryThrottlingFactor", config.memory().throttlingFactor())
                 .put("singleProcessOOMKill", config.memory().singleProcessOomKill());
         fields.putObject("featureGates").put("MemoryQoS", config.memory().qos());
+        if (config.memory().reservation() != NodeConfig.MemoryReservation.HARD) {
+            boolean tiered = config.memory().reservation() == NodeConfig.MemoryReservation.TIERED;
+            fields.put("memoryReservationPolicy", tiered ? "TieredReservation" : "None");
+        }
         fields.putArray("enforceNodeAllocatable").add(config.reservations().enforced() ? "pods" : "none");
         reserve(fields.putObject("kubeReserved"), config.reservations().kube());
         reserve(fields.putObject("systemReserved"), config.reservations().system());

@@ -172,7 +172,7 @@ public final class PodEntry {
 
     public boolean isEvictable() {
         return holdsResources()
-                && !state.pod().spec().isCritical()
+                && !state.pod().isCritical()
                 && !state.isTerminating(Termination.Cause.EVICTED)
                 && !graceCutShort;
     }

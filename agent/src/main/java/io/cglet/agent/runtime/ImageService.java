@@ -23,6 +23,12 @@ public interface ImageService {
     /** Begins to follow the runtime's status, though no pod needs it yet. Blocks. */
     void connect() throws IOException;
 
+    /** Gives the runtime the Node's ranges of pod addresses, with a comma between them, in place of the configuration's. Blocks. */
+    void usePodCidr(String ranges) throws IOException;
+
+    /** For the credential providers that take a token. */
+    void useServiceAccounts(ServiceAccounts accounts);
+
     /** None while the runtime is down or not in use. Blocks. */
     DiskUse imageUse() throws IOException;
 

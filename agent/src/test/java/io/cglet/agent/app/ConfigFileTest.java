@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.cglet.agent.base.Folders;
+import io.cglet.agent.model.config.ConfigSources;
 import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.policy.resources.NodeResources;
 import io.cglet.agent.report.events.EventLog;
@@ -30,6 +31,7 @@ class ConfigFileTest {
 
     private Path file;
     private Path copies;
+    private Optional<Path> dropIns = Optional.empty();
     private NodeResources capacity;
 
     @BeforeEach
@@ -42,7 +44,7 @@ class ConfigFileTest {
 
     private ConfigFile config() {
         return new ConfigFile(
-                Optional.of(file),
+                ConfigSources.of(Optional.of(file), dropIns),
                 new LastGood(copies, warning -> {}),
                 new EventLog(new ManualClock(), "node", event -> {}));
     }
@@ -76,5 +78,22 @@ class ConfigFileTest {
 
         new LastGood(copies, warning -> {}).clear();
         assertThat(config().read(capacity)).isEqualTo(NodeConfig.DEFAULTS);
+    }
+
+    @Test
+    void theDropInsThatWereInForceOutlastABadOneAndADeletedOneIsForgotten() throws IOException {
+        Path folder = Files.createDirectory(root.resolve("conf.d"));
+        dropIns = Optional.of(folder);
+        Path good = Files.writeString(folder.resolve("10.conf"), "maxPods: 60\n");
+        assertThat(config().read(capacity).maxPods()).isEqualTo(60);
+
+        Path bad = Files.writeString(folder.resolve("20.conf"), "maxPods: -1\n");
+        assertThat(config().readOrRecall(capacity).maxPods()).isEqualTo(60);
+
+        Files.delete(good);
+        Files.delete(bad);
+        assertThat(config().read(capacity).maxPods()).isEqualTo(50);
+        Files.writeString(bad, "maxPods: -1\n");
+        assertThat(config().readOrRecall(capacity).maxPods()).isEqualTo(50);
     }
 }

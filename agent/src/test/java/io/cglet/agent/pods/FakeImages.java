@@ -18,6 +18,7 @@ import io.cglet.agent.runtime.PodContext;
 import io.cglet.agent.runtime.PodStorage;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.runtime.Sandbox;
+import io.cglet.agent.runtime.ServiceAccounts;
 import io.cglet.agent.runtime.StreamRequest;
 import io.cglet.agent.runtime.StreamingServer;
 import io.cglet.agent.runtime.Support;
@@ -260,4 +261,10 @@ class FakeImages implements ContainerRuntime, ImageService, StreamingServer {
     public URI forwardUrl(String podUid, List<Integer> ports) {
         throw new UnsupportedOperationException("the reconciler never calls this");
     }
+
+    @Override
+    public void usePodCidr(String ranges) {}
+
+    @Override
+    public void useServiceAccounts(ServiceAccounts accounts) {}
 }

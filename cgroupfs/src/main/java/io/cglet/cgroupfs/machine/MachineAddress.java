@@ -13,6 +13,25 @@ import java.util.Optional;
 public final class MachineAddress {
     private MachineAddress() {}
 
+    /** A global or unique local IPv6 address of the interface with that family's default route. */
+    public static Optional<InetAddress> detectV6() {
+        try {
+            // The columns are destination and prefix, source and prefix, next hop, metric, two counts, flags and
+            // interface.
+            Optional<String> name = Files.readAllLines(Path.of("/proc/net/ipv6_route")).stream()
+                    .map(line -> line.split("\\s+", -1))
+                    .filter(route -> route.length > 9 && route[1].equals("00") && !route[9].equals("lo"))
+                    .min(Comparator.comparing(route -> route[5]))
+                    .map(route -> route[9]);
+            return Optional.ofNullable(name.isEmpty() ? null : NetworkInterface.getByName(name.get())).stream()
+                    .flatMap(NetworkInterface::inetAddresses)
+                    .filter(address -> !(address instanceof Inet4Address) && !address.isLinkLocalAddress())
+                    .findFirst();
+        } catch (IOException noNetwork) {
+            return Optional.empty();
+        }
+    }
+
     /** The IPv4 address of the interface with the default route; without one, loopback's. */
     public static String detect() {
         try {

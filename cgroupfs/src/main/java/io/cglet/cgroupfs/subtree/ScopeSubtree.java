@@ -30,7 +30,8 @@ final class ScopeSubtree extends AbstractSubtree {
             // The default would cap all pods together at 15% of the machine's tasks.
             "TasksMax=infinity",
             // Units stop in reverse order, so at shutdown the agent gets to stop its pods before systemd does.
-            "Before=cglet.service");
+            // The second name is the agent's in a kubelet's place.
+            "Before=cglet.service kubelet.service");
 
     private final Systemd systemd;
     private final SubtreeName name;

@@ -1,6 +1,7 @@
 package io.cglet.cli.node;
 
 import io.cglet.agent.app.AgentOptions;
+import io.cglet.agent.model.config.ConfigSources;
 import io.cglet.agent.model.config.RuntimeKind;
 import io.cglet.cli.client.Session;
 import java.io.IOException;
@@ -12,8 +13,6 @@ import picocli.CommandLine.Option;
 
 /** The options that {@code run} and {@code daemon} share. */
 final class AgentFlags {
-    @Option(names = "--config", paramLabel = "FILE", description = "A KubeletConfiguration.")
-    private @Nullable Path config;
 
     @Option(
             names = "--runtime",
@@ -39,14 +38,14 @@ final class AgentFlags {
         return new AgentLog(Math.max(verbose.length, verbosity), printer);
     }
 
-    AgentOptions options(AgentOptions.Role role, List<Path> paths, Optional<Path> defaultConfig, Session session)
+    AgentOptions options(AgentOptions.Role role, List<Path> paths, ConfigSources config, Session session)
             throws IOException {
         return new AgentOptions(
                 role,
                 session.stateDir(),
                 paths,
                 session.terminal().in(),
-                Optional.ofNullable(config).or(() -> defaultConfig),
+                config,
                 Optional.ofNullable(runtime),
                 simulate,
                 Optional.empty(),

@@ -6,6 +6,7 @@ import io.cglet.agent.app.Daemon;
 import io.cglet.agent.app.ObserverDaemon;
 import io.cglet.agent.base.Futures;
 import io.cglet.agent.base.Refusal;
+import io.cglet.agent.model.api.KubernetesVersion;
 import io.cglet.agent.source.JoinOptions;
 import io.cglet.cli.Release;
 import io.cglet.cli.client.Session;
@@ -16,6 +17,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -23,8 +25,10 @@ import java.util.concurrent.Future;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
+import picocli.CommandLine.Spec;
 
 /** {@code cglet daemon}. */
 @Command(
@@ -72,24 +76,46 @@ public final class DaemonCommand extends Subcommand {
             description = "Used to request the node's certificate and write --kubeconfig, if that is missing.")
     private @Nullable Path bootstrapKubeconfig;
 
-    @Option(names = "--node-name", paramLabel = "NAME", description = "Default: the host name, in lower case.")
+    @Option(
+            names = {"--node-name", "--hostname-override"},
+            paramLabel = "NAME",
+            description = "Default: the host name, in lower case.")
     private @Nullable String nodeName;
+
+    @Option(names = "--version", description = "Print the version as a kubelet does, and exit.")
+    private boolean version;
+
+    @Mixin
+    private ConfigOptions configFiles = new ConfigOptions();
 
     @Mixin
     private AgentFlags flags = new AgentFlags();
+
+    @Mixin
+    private KubeletFlags kubelet = new KubeletFlags();
 
     public DaemonCommand(Session session) {
         super(session);
     }
 
+    /** A kubelet's unit joins several lists of flags, of which the last one wins. */
+    @Spec
+    void allowRepeats(CommandSpec spec) {
+        spec.parser().overwrittenOptionsAllowed(true);
+    }
+
     @Override
     public Integer call() throws IOException, InterruptedException {
         Terminal terminal = session.terminal();
+        if (version) {
+            terminal.out().println("Kubernetes " + KubernetesVersion.full(KubernetesVersion.MINOR, Release.version()));
+            return 0;
+        }
+        Optional<Path> defaultConfig =
+                Optional.of(DEFAULT_CONFIG).filter(it -> !kubelet.asKubelet() && Files.exists(it));
+        kubelet.warnings().forEach(terminal::warn);
         AgentOptions options = flags.options(
-                        AgentOptions.Role.DAEMON,
-                        paths,
-                        Optional.of(DEFAULT_CONFIG).filter(Files::exists),
-                        session)
+                        AgentOptions.Role.DAEMON, paths, kubelet.over(configFiles.sources(defaultConfig)), session)
                 .asNode(name(), membership());
         if (observe && (stopPods || options.simulated() || options.runtime().isPresent() || kubeconfig != null)) {
             throw Refusal.ofBadInput(
@@ -115,11 +141,17 @@ public final class DaemonCommand extends Subcommand {
         return 0;
     }
 
+    /** As with the kubelet, the case does not matter, and an empty name is none. */
     private Optional<String> name() throws Refusal {
-        if (nodeName != null && (nodeName.length() > 253 || !nodeName.matches("[a-z0-9]([-a-z0-9.]*[a-z0-9])?"))) {
-            throw Refusal.ofBadInput("--node-name takes lower-case letters, digits, dashes and dots, such as edge-1");
+        Optional<String> name = Optional.ofNullable(nodeName)
+                .map(it -> it.strip().toLowerCase(Locale.ROOT))
+                .filter(it -> !it.isEmpty());
+        if (name.filter(it -> it.length() > 253 || !it.matches("[a-z0-9]([-a-z0-9.]*[a-z0-9])?"))
+                .isPresent()) {
+            throw Refusal.ofBadInput(
+                    "--node-name (--hostname-override) takes letters, digits, dashes and dots, such as edge-1");
         }
-        return Optional.ofNullable(nodeName);
+        return name;
     }
 
     private Optional<JoinOptions> membership() throws Refusal {

@@ -14,14 +14,12 @@ import io.cglet.cli.render.Output;
 import io.cglet.cli.render.Terminal;
 import io.cglet.cli.render.Text;
 import java.io.IOException;
-import java.nio.file.Path;
+import java.nio.file.Files;
 import java.util.List;
 import java.util.Locale;
-import java.util.Objects;
-import org.jspecify.annotations.Nullable;
+import java.util.Optional;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Option;
 
 /** {@code cglet doctor}. */
 @Command(
@@ -32,11 +30,8 @@ public final class DoctorCommand extends Subcommand {
     @Mixin
     private Output output = new Output();
 
-    @Option(
-            names = "--config",
-            paramLabel = "FILE",
-            description = "A KubeletConfiguration. Default: the daemon's, if it can be read.")
-    private @Nullable Path configFile;
+    @Mixin
+    private ConfigOptions configFiles = new ConfigOptions();
 
     public DoctorCommand(Session session) {
         super(session);
@@ -44,9 +39,13 @@ public final class DoctorCommand extends Subcommand {
 
     @Override
     public Integer call() throws IOException {
-        ConfigReader.Result read =
-                ConfigReader.read(Objects.requireNonNullElse(configFile, DaemonCommand.DEFAULT_CONFIG));
-        if (configFile != null && read.config().isEmpty()) {
+        // The daemon's file is only a default, and need not be readable or valid.
+        ConfigReader.Result read = configFiles.isGiven()
+                ? configFiles
+                        .sources(Optional.of(DaemonCommand.DEFAULT_CONFIG).filter(Files::isReadable))
+                        .read()
+                : ConfigReader.read(DaemonCommand.DEFAULT_CONFIG);
+        if (configFiles.isGiven() && read.config().isEmpty()) {
             throw Refusal.ofBadInput(Problem.errors(read.problems()));
         }
         List<Finding> findings =

@@ -56,6 +56,9 @@ public final class RunCommand extends Subcommand {
     private boolean untilDone;
 
     @Mixin
+    private ConfigOptions configFiles = new ConfigOptions();
+
+    @Mixin
     private AgentFlags flags = new AgentFlags();
 
     public RunCommand(Session session) {
@@ -71,7 +74,8 @@ public final class RunCommand extends Subcommand {
         CompletableFuture<Void> kill = new CompletableFuture<>();
         Signals.onStop(() -> (stop.isDone() ? kill : stop).complete(null));
         Signals.onHangUp(() -> stop.complete(null));
-        AgentOptions options = flags.options(AgentOptions.Role.FOREGROUND, paths, Optional.empty(), session);
+        AgentOptions options =
+                flags.options(AgentOptions.Role.FOREGROUND, paths, configFiles.sources(Optional.empty()), session);
         EventPrinter printer = new EventPrinter(terminal, false);
         AgentLog log = flags.openLog(printer);
         try (log;

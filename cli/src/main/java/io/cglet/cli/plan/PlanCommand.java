@@ -30,6 +30,7 @@ import io.cglet.cgroupfs.machine.Machine;
 import io.cglet.cgroupfs.mounts.CgroupMounts;
 import io.cglet.cli.client.Session;
 import io.cglet.cli.client.Subcommand;
+import io.cglet.cli.node.ConfigOptions;
 import io.cglet.cli.render.Output;
 import io.cglet.cli.render.Terminal;
 import java.io.IOException;
@@ -88,8 +89,8 @@ public final class PlanCommand extends Subcommand {
                     "Sockets (one NUMA node each) x cores per socket x threads per core. For the static CPU policy.")
     private @Nullable String topology;
 
-    @Option(names = "--config", paramLabel = "FILE", description = "A KubeletConfiguration.")
-    private @Nullable Path configFile;
+    @Mixin
+    private ConfigOptions configFiles = new ConfigOptions();
 
     @Option(names = "--runtime", paramLabel = "host|cri", description = "With host, no pod needs an image.")
     private @Nullable RuntimeKind runtime;
@@ -118,9 +119,7 @@ public final class PlanCommand extends Subcommand {
 
     @Override
     public Integer call() throws IOException {
-        ConfigReader.Result configured = configFile == null
-                ? new ConfigReader.Result(Optional.of(NodeConfig.DEFAULTS), List.of())
-                : ConfigReader.read(configFile);
+        ConfigReader.Result configured = configFiles.sources(Optional.empty()).read();
         report(configured.problems());
         if (configured.config().isEmpty()) {
             return BAD_INPUT;

@@ -95,10 +95,7 @@ record AdjustablePod(PodEntry entry, PodStore store, Cgroups cgroups) implements
 
     @Override
     public Hogs.Rank rank() {
-        return new Hogs.Rank(
-                entry.podInfo().priority(),
-                entry.plan().qosClass(),
-                spec().spec().isCritical());
+        return new Hogs.Rank(entry.podInfo().priority(), entry.plan().qosClass(), spec().isCritical());
     }
 
     @Override

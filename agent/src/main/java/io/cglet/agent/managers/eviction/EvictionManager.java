@@ -170,7 +170,7 @@ public final class EvictionManager implements NodeMonitor {
         return new PodUse(
                 entry.state().key(),
                 spec.priority(),
-                spec.isCritical(),
+                entry.pod().isCritical(),
                 entry.isEvictable(),
                 requested,
                 freed,

@@ -126,6 +126,13 @@ public final class Pod {
         return of(next);
     }
 
+    /** Such a pod is never evicted, and is admitted under pressure. A static pod is one whatever its priority. */
+    public boolean isCritical() {
+        return spec().isCritical()
+                || (clusterUid().isEmpty()
+                        && StaticPod.FILE.equals(metadata.annotations().get(StaticPod.SOURCE_ANNOTATION)));
+    }
+
     /** Cheaper than comparing documents. */
     public boolean hasSpecOf(Pod other) {
         return document.path("spec").equals(other.document.path("spec"));

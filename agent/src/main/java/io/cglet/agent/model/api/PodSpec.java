@@ -42,7 +42,7 @@ public record PodSpec(
     /** The runtime class of pods whose commands run as plain processes. */
     public static final String HOST_RUNTIME_CLASS = "host";
 
-    private static final int CRITICAL_PRIORITY = 2_000_000_000;
+    public static final int CRITICAL_PRIORITY = 2_000_000_000;
     private static final String NODE_CRITICAL = "system-node-critical";
 
     static PodSpec of(JsonNode json) {
@@ -137,7 +137,7 @@ public record PodSpec(
         return runtimeClassName.equals(Optional.of(HOST_RUNTIME_CLASS));
     }
 
-    /** Such a pod is never evicted, and stops last. */
+    /** By its priority alone; see {@link Pod#isCritical}. */
     public boolean isCritical() {
         return priority >= CRITICAL_PRIORITY;
     }

@@ -12,6 +12,7 @@ import java.util.Optional;
  * @param address where the HTTPS API listens; empty for the node's own
  * @param servingCertificate without one, the node signs its own
  * @param clientAuthority signs the certificates of those who may call the HTTPS API
+ * @param requestsServingCertificate {@code serverTLSBootstrap}
  */
 public record ClusterConfig(
         Optional<String> address,
@@ -24,7 +25,9 @@ public record ClusterConfig(
         List<String> ignoredPodFields,
         Duration lease,
         Duration statusReport,
-        Optional<String> providerId) {
+        Optional<String> providerId,
+        boolean requestsServingCertificate,
+        boolean externalCloudProvider) {
 
     public static final ClusterConfig DEFAULTS = new ClusterConfig(
             Optional.empty(),
@@ -37,7 +40,9 @@ public record ClusterConfig(
             List.of(),
             Duration.ofSeconds(40),
             Duration.ofMinutes(5),
-            Optional.empty());
+            Optional.empty(),
+            false,
+            false);
 
     /** Both in PEM. */
     public record KeyPairFiles(Path certificate, Path key) {}
@@ -86,6 +91,10 @@ public record ClusterConfig(
         if (mode.is("AlwaysAllow")) {
             mode.warn("is ignored: cglet always authorizes requests with the API server", "");
         }
+        Field cloud = root.get("cglet", "cloudProvider");
+        if (cloud.hasText() && !cloud.is("external")) {
+            cloud.error("must be external, or empty for none", "");
+        }
         int port = (int) root.get("port").integer().orElse(0);
         long leaseSeconds = root.get("nodeLeaseDurationSeconds").integer().orElse(0);
         return new ClusterConfig(
@@ -100,7 +109,9 @@ public record ClusterConfig(
                 leaseSeconds == 0 ? DEFAULTS.lease : Duration.ofSeconds(leaseSeconds),
                 ConfigReader.durationOr(
                         root.get("nodeStatusReportFrequency"), Duration.ofDays(1), DEFAULTS.statusReport),
-                Optional.of(root.get("providerID").text()).filter(text -> !text.isEmpty()));
+                Optional.of(root.get("providerID").text()).filter(text -> !text.isEmpty()),
+                root.get("serverTLSBootstrap").isTrue(),
+                cloud.is("external"));
     }
 
     private static List<String> podFields(Field list) {

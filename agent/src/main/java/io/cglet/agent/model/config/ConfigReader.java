@@ -6,11 +6,11 @@ import io.cglet.agent.model.api.PodAnnotations;
 import io.cglet.agent.model.api.Quantity;
 import io.cglet.agent.model.document.Documents;
 import io.cglet.agent.model.document.Field;
+import io.cglet.agent.model.document.Overlays;
 import io.cglet.agent.model.document.Problem;
 import io.cglet.agent.model.document.Schema;
 import io.cglet.agent.model.document.Spelling;
 import java.io.IOException;
-import java.net.InetAddress;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -22,7 +22,10 @@ import java.util.Set;
 
 /** Reads a KubeletConfiguration. Bad input gives problems, never an exception. */
 public final class ConfigReader {
-    private static final Schema SCHEMA = Schema.of(ConfigReader.class);
+    /** The kubelet starts with a field that it does not know, such as one of an older or newer release. */
+    private static final Schema SCHEMA =
+            Schema.of(ConfigReader.class, "KubeletConfiguration", "CrashLoopBackOff", "MemorySwap");
+
     static final String API_VERSION = "kubelet.config.k8s.io/v1beta1";
     static final String KIND = "KubeletConfiguration";
     private static final String MEMORY_QOS = "MemoryQoS";
@@ -36,6 +39,11 @@ public final class ConfigReader {
             "KubeletPSI",
             "QOSReserved",
             "NodeSwap",
+            "GracefulNodeShutdown",
+            "GracefulNodeShutdownBasedOnPodPriority",
+            "RotateKubeletServerCertificate",
+            "KubeletEnsureSecretPulledImages",
+            "KubeletServiceAccountTokenForCredentialProviders",
             "CPUManagerPolicyOptions",
             "CPUManagerPolicyAlphaOptions",
             "CPUManagerPolicyBetaOptions");
@@ -55,19 +63,17 @@ public final class ConfigReader {
 
     /** An empty file gives the defaults. */
     public static Result read(String sourceName, byte[] content) {
+        return read(sourceName, List.of(new Overlays.Source(sourceName, content, true)));
+    }
+
+    /** Later sources override earlier ones. Relative paths start at the folder of {@code sourceName}. */
+    static Result read(String sourceName, List<Overlays.Source> sources) {
         List<NodeConfig> configs = new ArrayList<>();
         List<String> ignored = new ArrayList<>();
-        List<Problem> problems = new ArrayList<>(Documents.read(sourceName, content, document -> {
-            Field kind = document.get("kind");
-            if (kind.hasText() && !kind.is(KIND)) {
-                kind.error("must be " + KIND + ", not \"" + kind.text() + "\"", "");
-            } else if (!configs.isEmpty()) {
-                document.error("the configuration file must hold only one document", "remove this one");
-            } else {
-                SCHEMA.check(document, KIND);
-                configs.add(config(document, sourceName));
-                ignored.addAll(ignored(document));
-            }
+        List<Problem> problems = new ArrayList<>(Overlays.read(sources, ConfigReader::checkKind, document -> {
+            SCHEMA.check(document, KIND);
+            configs.add(config(document, sourceName));
+            ignored.addAll(ignored(document));
         }));
         if (problems.stream().anyMatch(Problem::isError)) {
             return new Result(Optional.empty(), List.copyOf(problems));
@@ -77,6 +83,13 @@ public final class ConfigReader {
                     Problem.Severity.WARNING, sourceName, 0, "", "cglet ignores " + String.join(", ", ignored), ""));
         }
         return new Result(Optional.of(configs.isEmpty() ? NodeConfig.DEFAULTS : configs.get(0)), List.copyOf(problems));
+    }
+
+    private static void checkKind(Field document) {
+        Field kind = document.get("kind");
+        if (kind.hasText() && !kind.is(KIND)) {
+            kind.error("must be " + KIND + ", not \"" + kind.text() + "\"", "");
+        }
     }
 
     private static NodeConfig config(Field root, String sourceName) {
@@ -104,11 +117,12 @@ public final class ConfigReader {
                         throttlingFactor(root.get("memoryThrottlingFactor")),
                         root.get("singleProcessOOMKill").isTrue(),
                         own.get("memoryLow").isTrue(),
-                        root.get("memorySwap", "swapBehavior").is("LimitedSwap")),
+                        root.get("memorySwap", "swapBehavior").is("LimitedSwap"),
+                        reservationPolicy(root)),
                 backOff(root),
                 containerLogs(root),
                 path(root.get("staticPodPath"), sourceName),
-                shutdown(root),
+                ShutdownConfig.read(root),
                 switch (own.get("runtime").text()) {
                     case "host" -> Optional.of(RuntimeKind.HOST);
                     case "cri" -> Optional.of(RuntimeKind.CRI);
@@ -122,17 +136,17 @@ public final class ConfigReader {
                 defaultIo(own.get("defaultIo")),
                 ImageConfig.read(root, sourceName),
                 ClusterConfig.read(root, sourceName),
-                Optional.of(own.get("nodeIP"))
-                        .filter(Field::hasText)
-                        .flatMap(NetworkFields::address)
-                        .map(InetAddress::getHostAddress),
+                NodeNetwork.read(root),
                 NetworkFields.serviceCidr(own.get("serviceCIDR")),
-                own.get("adjustments").is("report"));
+                own.get("adjustments").is("report"),
+                own.get("staticPods").isTrue(),
+                root.get("failCgroupV1").isTrue());
     }
 
     /** Call it after {@link #config}: a field counts as ignored if that did not read it. */
     private static List<String> ignored(Field root) {
         List<String> names = new ArrayList<>(root.unreadKeys());
+        names.removeIf(name -> name.equals("kind") || !SCHEMA.hasField(KIND, name));
         List<String> gates = List.of(MEMORY_QOS, FAST_BACK_OFF);
         for (Field gate : root.get("featureGates").entries()) {
             if (!gates.contains(gate.name()) && !(NEEDLESS_GATES.contains(gate.name()) && gate.isTrue())) {
@@ -157,6 +171,17 @@ public final class ConfigReader {
             field.error("must be a whole percentage from " + least + "% to " + most + "%", "write for example 50%");
         }
         return percent;
+    }
+
+    private static NodeConfig.MemoryReservation reservationPolicy(Field root) {
+        return switch (root.get("memoryReservationPolicy").text()) {
+            case "TieredReservation" -> NodeConfig.MemoryReservation.TIERED;
+            case "None" -> NodeConfig.MemoryReservation.NONE;
+            default ->
+                root.get("featureGates", MEMORY_QOS).isTrue()
+                        ? NodeConfig.MemoryReservation.HARD
+                        : NodeConfig.MemoryReservation.NONE;
+        };
     }
 
     private static double throttlingFactor(Field field) {
@@ -202,16 +227,6 @@ public final class ConfigReader {
             field.error("is not a path", "");
             return Optional.empty();
         }
-    }
-
-    private static NodeConfig.Shutdown shutdown(Field root) {
-        Duration whole = durationOr(root.get("shutdownGracePeriod"), Duration.ofDays(365), Duration.ZERO);
-        Field criticalField = root.get("shutdownGracePeriodCriticalPods");
-        Duration critical = durationOr(criticalField, Duration.ofDays(365), Duration.ZERO);
-        if (critical.compareTo(whole) > 0) {
-            criticalField.error("is longer than shutdownGracePeriod, which includes it", "lower it");
-        }
-        return new NodeConfig.Shutdown(whole, critical);
     }
 
     /** As in the kubelet, zero stands for the default. */

@@ -22,7 +22,8 @@ public record ImageConfig(
         Collection collection,
         List<String> allowedUnsafeSysctls,
         boolean seccompDefault,
-        Optional<Providers> credentialProviders) {
+        Optional<Providers> credentialProviders,
+        PullVerification verification) {
 
     public static final ImageConfig DEFAULTS = new ImageConfig(
             Optional.empty(),
@@ -33,7 +34,8 @@ public record ImageConfig(
             new Collection(85, 80, Duration.ofMinutes(2), Duration.ZERO),
             List.of(),
             false,
-            Optional.empty());
+            Optional.empty(),
+            PullVerification.DEFAULT);
 
     private static final Duration LONGEST = Duration.ofDays(3650);
 
@@ -78,7 +80,8 @@ public record ImageConfig(
                         .map(Field::text)
                         .toList(),
                 root.get("seccompDefault").isTrue(),
-                providers(root.get("cglet"), sourceName));
+                providers(root.get("cglet"), sourceName),
+                PullVerification.read(root));
     }
 
     private static Optional<Path> endpoint(Field field) {

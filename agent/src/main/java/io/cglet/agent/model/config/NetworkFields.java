@@ -1,45 +1,42 @@
 package io.cglet.agent.model.config;
 
 import io.cglet.agent.model.api.Cidr;
+import io.cglet.agent.model.api.IpAddresses;
 import io.cglet.agent.model.document.Field;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.URI;
 import java.net.URISyntaxException;
-import java.net.UnknownHostException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
-import java.util.regex.Pattern;
 
 /** Reads the fields that say where cglet listens, and whom it asks. */
 final class NetworkFields {
     private static final int LAST_PORT = 65535;
-    private static final String OCTET = "(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])";
-    /** Anything else would make {@link InetAddress} ask a name server. */
-    private static final Pattern IP_LITERAL =
-            Pattern.compile("(" + OCTET + "\\.){3}" + OCTET + "|[0-9a-fA-F]*:[0-9a-fA-F:.]+");
 
     private NetworkFields() {}
 
     static Optional<InetSocketAddress> readOnlyPort(Field root) {
-        root.get("readOnlyPort").requireRange(0, LAST_PORT);
-        long port = root.get("readOnlyPort").integer().orElse(0);
-        Optional<InetAddress> address = address(root.get("address"));
-        return address.filter(it -> port > 0 && port <= LAST_PORT).map(it -> new InetSocketAddress(it, (int) port));
+        return port(root.get("readOnlyPort"), root.get("address"));
+    }
+
+    /** Empty for the port 0, which is off. */
+    static Optional<InetSocketAddress> port(Field number, Field address) {
+        number.requireRange(0, LAST_PORT);
+        long port = number.integer().orElse(0);
+        return address(address)
+                .filter(it -> port > 0 && port <= LAST_PORT)
+                .map(it -> new InetSocketAddress(it, (int) port));
     }
 
     static Optional<InetAddress> address(Field field) {
         String text = field.hasText() ? field.text() : "127.0.0.1";
-        try {
-            if (IP_LITERAL.matcher(text).matches()) {
-                return Optional.of(InetAddress.getByName(text));
-            }
-        } catch (UnknownHostException e) {
-            // Reported below, like any other text that is no address.
+        Optional<InetAddress> address = IpAddresses.parse(text);
+        if (address.isEmpty()) {
+            field.error("\"" + text + "\" is not an IP address", "write for example 127.0.0.1, or 0.0.0.0 for all");
         }
-        field.error("\"" + text + "\" is not an IP address", "write for example 127.0.0.1, or 0.0.0.0 for all");
-        return Optional.empty();
+        return address;
     }
 
     static Cidr serviceCidr(Field field) {

@@ -17,6 +17,7 @@ import java.util.OptionalLong;
  * @param podPidsLimit empty for no limit
  * @param runtime the runtime for every pod, if the configuration names one
  * @param readOnlyPort where pods and metrics are served, if anywhere
+ * @param staticPods whether the Pods of manifest files are named and spared as a kubelet's static pods are
  */
 public record NodeConfig(
         Reservations reservations,
@@ -27,7 +28,7 @@ public record NodeConfig(
         BackOffTiming backOff,
         ContainerLogs containerLogs,
         Optional<Path> staticPodPath,
-        Shutdown shutdown,
+        ShutdownConfig shutdown,
         Optional<RuntimeKind> runtime,
         Optional<InetSocketAddress> readOnlyPort,
         Observing observing,
@@ -37,20 +38,22 @@ public record NodeConfig(
         List<PodAnnotations.IoRule> defaultIo,
         ImageConfig images,
         ClusterConfig cluster,
-        Optional<String> nodeAddress,
+        NodeNetwork network,
         Cidr serviceCidr,
-        boolean onlyReportsAdjustments) {
+        boolean onlyReportsAdjustments,
+        boolean staticPods,
+        boolean failsOnCgroupV1) {
 
     public static final NodeConfig DEFAULTS = new NodeConfig(
             new Reservations(Reserved.NONE, Reserved.NONE, true, List.of(), OptionalInt.empty()),
             110,
             OptionalLong.empty(),
             new Cpu(true, Duration.ofMillis(100), false),
-            new Memory(false, 0.9, false, false, false),
+            new Memory(false, 0.9, false, false, false, MemoryReservation.NONE),
             new BackOffTiming(Duration.ofSeconds(10), Duration.ofMinutes(5), Duration.ofMinutes(10)),
             new ContainerLogs(10L << 20, 5),
             Optional.empty(),
-            new Shutdown(Duration.ZERO, Duration.ZERO),
+            ShutdownConfig.NONE,
             Optional.empty(),
             Optional.empty(),
             Observing.DEFAULTS,
@@ -60,19 +63,26 @@ public record NodeConfig(
             List.of(),
             ImageConfig.DEFAULTS,
             ClusterConfig.DEFAULTS,
-            Optional.empty(),
+            NodeNetwork.DEFAULTS,
             // Outside the 10.96.0.0/12 of a usual cluster, which a kubelet on the same machine may serve.
             Cidr.parse("10.86.0.0/16"),
+            false,
+            false,
             false);
 
     /** With other values of the fields that are read only when the agent starts. */
     public NodeConfig withStartUpFields(
-            Optional<Path> manifests, Optional<RuntimeKind> kind, ImageConfig forImages, Optional<String> address) {
-        return with(manifests, kind, readOnlyPort, forImages, cluster, address);
+            Optional<Path> manifests,
+            Optional<RuntimeKind> kind,
+            ImageConfig forImages,
+            List<String> addresses,
+            boolean asStatic) {
+        return with(manifests, kind, readOnlyPort, forImages, cluster, network.withAddresses(addresses), asStatic);
     }
 
-    public NodeConfig withPorts(Optional<InetSocketAddress> readOnly, ClusterConfig asNode) {
-        return with(staticPodPath, runtime, readOnly, images, asNode, nodeAddress);
+    public NodeConfig withPorts(
+            Optional<InetSocketAddress> readOnly, Optional<InetSocketAddress> healthz, ClusterConfig asNode) {
+        return with(staticPodPath, runtime, readOnly, images, asNode, network.withHealthzPort(healthz), staticPods);
     }
 
     private NodeConfig with(
@@ -81,7 +91,8 @@ public record NodeConfig(
             Optional<InetSocketAddress> readOnly,
             ImageConfig forImages,
             ClusterConfig asNode,
-            Optional<String> address) {
+            NodeNetwork onNetwork,
+            boolean asStatic) {
         return new NodeConfig(
                 reservations,
                 maxPods,
@@ -101,9 +112,11 @@ public record NodeConfig(
                 defaultIo,
                 forImages,
                 asNode,
-                address,
+                onNetwork,
                 serviceCidr,
-                onlyReportsAdjustments);
+                onlyReportsAdjustments,
+                asStatic,
+                failsOnCgroupV1);
     }
 
     /**
@@ -138,11 +151,22 @@ public record NodeConfig(
      * @param low whether requests are protected from reclaim for as long as anything else can be reclaimed
      */
     public record Memory(
-            boolean qos, double throttlingFactor, boolean singleProcessOomKill, boolean low, boolean limitedSwap) {}
+            boolean qos,
+            double throttlingFactor,
+            boolean singleProcessOomKill,
+            boolean low,
+            boolean limitedSwap,
+            MemoryReservation reservation) {}
+
+    /** How memory requests are protected from reclaim: {@code memoryReservationPolicy}. */
+    public enum MemoryReservation {
+        NONE,
+        /** Firmly, for every pod. MemoryQoS did so before there was a policy, and does here if none is set. */
+        HARD,
+        /** Firmly for Guaranteed pods, and for Burstable ones while anything else can be reclaimed. */
+        TIERED
+    }
 
     /** {@code containerLogMaxSize} and {@code containerLogMaxFiles}. */
     public record ContainerLogs(long maxBytes, int maxFiles) {}
-
-    /** {@code shutdownGracePeriod}, and the last part of it that is kept for critical pods. Zero means not set. */
-    public record Shutdown(Duration gracePeriod, Duration criticalPodsGracePeriod) {}
 }

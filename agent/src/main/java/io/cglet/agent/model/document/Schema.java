@@ -34,11 +34,19 @@ public final class Schema {
     private final Map<String, Map<String, String>> fieldTypes = new HashMap<>();
     private final Map<String, List<String>> required = new HashMap<>();
 
-    private Schema() {}
+    private final Set<String> openTypes;
 
-    /** Loads {@code schema.json} from the package of {@code owner}. */
-    public static Schema of(Class<?> owner) {
-        Schema schema = new Schema();
+    private Schema(Set<String> openTypes) {
+        this.openTypes = openTypes;
+    }
+
+    /**
+     * Loads {@code schema.json} from the package of {@code owner}.
+     *
+     * @param openTypes those in which an unknown field is only a warning, unless it looks like a slip for a known one
+     */
+    public static Schema of(Class<?> owner, String... openTypes) {
+        Schema schema = new Schema(Set.of(openTypes));
         try (InputStream in = Objects.requireNonNull(owner.getResourceAsStream("schema.json"))) {
             JsonSyntax.parse(
                     new String(in.readAllBytes(), UTF_8), new TreeBuilder(new Report("schema.json"), schema::define));
@@ -142,7 +150,7 @@ public final class Schema {
         }
     }
 
-    private static boolean isShaped(Field field, Node.Type shape) {
+    static boolean isShaped(Field field, Node.Type shape) {
         Node.Type found = field.node().type();
         if (found == shape || found == Node.Type.NULL) {
             return true;
@@ -163,7 +171,9 @@ public final class Schema {
         Map<String, String> fields = fieldsOf(level.type());
         for (Field entry : level.field().entries()) {
             String type = fields.get(entry.name());
-            if (type == null) {
+            if (type == null && openTypes.contains(level.type()) && !isNearMiss(entry.name(), level)) {
+                entry.warn("unknown field, which has no effect", "");
+            } else if (type == null) {
                 entry.error("unknown field", advice(entry.name(), level));
             } else if (entry.isPresent()) {
                 check(entry, type, level);
@@ -175,6 +185,18 @@ public final class Schema {
                 field.error("is required", "");
             }
         }
+    }
+
+    public boolean hasField(String type, String name) {
+        return fieldsOf(type).containsKey(name);
+    }
+
+    private boolean isNearMiss(String name, Level level) {
+        return Spelling.closest(
+                                name.replace("_", "").replace("-", ""),
+                                fieldsOf(level.type()).keySet())
+                        .isPresent()
+                || home(name, level).isPresent();
     }
 
     /** A near miss here beats an exact match elsewhere, which beats a loose match here. */

@@ -15,15 +15,27 @@ import java.util.Set;
 /** Reads and validates manifests as kubectl and the API server would. Bad input gives problems, never an exception. */
 public final class ManifestReader {
     private final boolean allHostPods;
+    private final Optional<String> staticPodsOf;
 
     /** With {@code allHostPods}, every pod runs as plain processes and so needs no image. */
     public ManifestReader(boolean allHostPods) {
+        this(allHostPods, Optional.empty());
+    }
+
+    private ManifestReader(boolean allHostPods, Optional<String> staticPodsOf) {
         this.allHostPods = allHostPods;
+        this.staticPodsOf = staticPodsOf;
+    }
+
+    /** One that makes each Pod a static pod of this node. Other kinds stay as they are. */
+    public ManifestReader forStaticPodsOf(String node) {
+        return new ManifestReader(allHostPods, Optional.of(node));
     }
 
     public Manifests read(String sourceName, byte[] content) {
         ObjectReader reader = new ObjectReader(sourceName, allHostPods);
-        return reader.result(Documents.read(sourceName, content, reader::accept));
+        Manifests read = reader.result(Documents.read(sourceName, content, reader::accept));
+        return staticPodsOf.map(read::withStaticPodsOf).orElse(read);
     }
 
     /** Reads one file or pipe. */

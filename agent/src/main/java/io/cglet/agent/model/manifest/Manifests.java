@@ -3,6 +3,7 @@ package io.cglet.agent.model.manifest;
 import io.cglet.agent.model.api.ConfigMap;
 import io.cglet.agent.model.api.Policy;
 import io.cglet.agent.model.api.Secret;
+import io.cglet.agent.model.api.StaticPod;
 import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.model.document.Problem;
 import java.util.ArrayList;
@@ -76,6 +77,16 @@ public record Manifests(
             }
         }
         return Optional.empty();
+    }
+
+    Manifests withStaticPodsOf(String node) {
+        List<Workload> made = workloads.stream()
+                .map(it -> it.kind() == Workload.Kind.POD
+                        ? new Workload(
+                                it.kind(), StaticPod.of(it.template(), node), it.definition(), it.origin(), it.line())
+                        : it)
+                .toList();
+        return new Manifests(made, configMaps, secrets, policies, skippedKinds, problems);
     }
 
     /** Whether it has no object that cglet reads. */

@@ -115,7 +115,7 @@ public record AdmitHandlers(
         List<NodeCondition> shortages =
                 conditions.stream().filter(NodeCondition::isShortage).sorted().toList();
         boolean passes = shortages.isEmpty()
-                || spec.isCritical()
+                || podInfo.pod().isCritical()
                 || (shortages.equals(List.of(NodeCondition.MEMORY_PRESSURE))
                         && (podInfo.plan().qosClass() != QosClass.BEST_EFFORT
                                 || spec.scheduling().tolerates(MEMORY_PRESSURE)));

@@ -39,7 +39,7 @@ public record NodePolicy(
                         Quantity.ofBytes(allocatable.memoryBytes().orElse(0)),
                 ResourceRequirements.STORAGE,
                         Quantity.ofBytes(allocatable.storageBytes().orElse(0)));
-        return new NodeFacts(name, address, amounts);
+        return new NodeFacts(name, address, config.network().secondAddress(), amounts);
     }
 
     public NodePolicy withAddress(String next) {

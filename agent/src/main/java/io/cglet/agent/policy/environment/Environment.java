@@ -149,9 +149,10 @@ public record Environment(Pod pod, String podUid, ConfigObjects objects, NodeFac
             case "metadata.uid" -> podUid;
             case "spec.nodeName" -> node.name();
             case "spec.serviceAccountName" -> pod.spec().serviceAccountName().orElse("default");
-            case "status.hostIP", "status.hostIPs" -> node.address();
+            case "status.hostIP" -> node.address();
+            case "status.hostIPs" -> node.addresses();
             case "status.podIP" -> addresses.isEmpty() ? node.address() : addresses.get(0);
-            case "status.podIPs" -> addresses.isEmpty() ? node.address() : String.join(",", addresses);
+            case "status.podIPs" -> addresses.isEmpty() ? node.addresses() : String.join(",", addresses);
             default -> throw new UnresolvedException("fieldRef " + path + " is not a field that env can take");
         };
     }

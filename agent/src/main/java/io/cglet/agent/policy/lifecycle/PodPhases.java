@@ -102,7 +102,9 @@ public final class PodPhases {
     public static Phase phase(PodState pod) {
         List<Container> apps = pod.pod().spec().containers();
         if (isFinished(pod)) {
-            boolean failed = pod.termination().flatMap(Termination::failure).isPresent()
+            // As with a kubelet, a pod whose containers exit cleanly at a node shutdown has succeeded.
+            boolean failed = (pod.termination().flatMap(Termination::failure).isPresent()
+                            && !pod.isTerminating(Termination.Cause.NODE_SHUTDOWN))
                     || !apps.stream().allMatch(app -> succeeded(pod, app));
             return failed ? Phase.FAILED : Phase.SUCCEEDED;
         }

@@ -21,6 +21,8 @@ public record Termination(
         RECREATED,
         /** The machine is going down; it starts afresh with the next agent. */
         SHUTDOWN,
+        /** A cluster's pod in a graceful node shutdown. It does not run again, and its controller makes another. */
+        NODE_SHUTDOWN,
         /** Its cluster is deleting it, and is told how it ended before it is forgotten. */
         DELETED,
         /** A cluster's pod that the node would not admit. Its desired spec has the reason. */
@@ -86,6 +88,7 @@ public record Termination(
             case EVICTED, OVER_STORAGE_LIMIT -> failed("Evicted", message.orElse(""));
             case SANDBOX_LOST -> failed("SandboxChanged", "The pod's sandbox ended, and its restartPolicy is Never");
             case PREEMPTED -> failed("Preempting", message.orElse(""));
+            case NODE_SHUTDOWN -> failed("Terminated", "Pod was terminated in response to imminent node shutdown.");
             case REJECTED -> failed("Rejected", "");
             case REMOVED, RECREATED, SHUTDOWN, DELETED -> Optional.empty();
         };

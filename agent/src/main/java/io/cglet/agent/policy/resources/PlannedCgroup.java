@@ -75,19 +75,28 @@ public record PlannedCgroup(CgroupSettings settings, Map<Setting, String> reason
         return with(Setting.CPU_QUOTA, old -> old.withCpuQuotaMicros(Limit.UNLIMITED), reason);
     }
 
-    /** Protects this much from reclaim, in whichever ways the configuration asks for. */
-    PlannedCgroup withProtection(NodeConfig.Memory config, CgroupVersion version, long bytes, String source) {
+    /**
+     * Protects this much from reclaim, in whichever ways the configuration asks for.
+     *
+     * @param qos the class of the pods whose request it is; for those of two classes, the higher
+     */
+    PlannedCgroup withProtection(
+            NodeConfig.Memory config, CgroupVersion version, QosClass qos, long bytes, String source) {
         if (bytes == 0 || !version.protectsMemory()) {
             return this;
         }
         String protects = " protects " + source + ": " + Amounts.memory(bytes);
-        PlannedCgroup firm = config.qos()
-                ? with(Setting.MEMORY_MIN, old -> old.withMemoryMin(new Bytes(bytes)), "MemoryQoS" + protects)
-                : this;
-        return config.low()
-                ? firm.with(
-                        Setting.MEMORY_LOW, old -> old.withMemoryLow(new Bytes(bytes)), "cglet.memoryLow" + protects)
-                : firm;
+        UnaryOperator<CgroupSettings> firmly = old -> old.withMemoryMin(new Bytes(bytes));
+        UnaryOperator<CgroupSettings> softly = old -> old.withMemoryLow(new Bytes(bytes));
+        PlannedCgroup reserved = switch (config.reservation()) {
+            case NONE -> this;
+            case HARD -> with(Setting.MEMORY_MIN, firmly, "MemoryQoS" + protects);
+            case TIERED ->
+                qos == QosClass.GUARANTEED
+                        ? with(Setting.MEMORY_MIN, firmly, "TieredReservation" + protects)
+                        : with(Setting.MEMORY_LOW, softly, "TieredReservation" + protects);
+        };
+        return config.low() ? reserved.with(Setting.MEMORY_LOW, softly, "cglet.memoryLow" + protects) : reserved;
     }
 
     /** The kernel then takes this much from it only when nothing else can be reclaimed. More protection stays. */

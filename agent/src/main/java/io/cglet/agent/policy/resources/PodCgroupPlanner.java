@@ -38,12 +38,14 @@ final class PodCgroupPlanner {
     private final Amounts statedLimits;
 
     private final boolean memoryQos;
+    private final boolean critical;
 
     PodCgroupPlanner(NodeConfig config, NodeResources node, CgroupVersion version, Pod pod) {
         this.config = config;
         this.node = node;
         this.version = version;
         this.spec = pod.spec();
+        this.critical = pod.isCritical();
         this.qos = QosClass.of(pod);
         this.annotations = PodAnnotations.of(pod);
         this.statedLimits = Amounts.of(spec.resources().limits());
@@ -192,7 +194,7 @@ final class PodCgroupPlanner {
         boolean maySwap = config.memory().limitedSwap()
                 && version == CgroupVersion.V2
                 && qos == QosClass.BURSTABLE
-                && !spec.isCritical()
+                && !critical
                 && request > 0
                 && request != limit;
         long swap = node.hardware().swap().value();
@@ -243,7 +245,7 @@ final class PodCgroupPlanner {
 
     /** A hold comes too late for the page cache that a hog takes in its first second. */
     private PlannedCgroup withProtection(PlannedCgroup cgroup, long requestBytes, String source) {
-        PlannedCgroup configured = cgroup.withProtection(config.memory(), version, requestBytes, source);
+        PlannedCgroup configured = cgroup.withProtection(config.memory(), version, qos, requestBytes, source);
         boolean asks = annotations.adjustments().protect().contains(Pressure.Resource.MEMORY)
                 && version.protectsMemory()
                 && !config.onlyReportsAdjustments();

@@ -43,12 +43,21 @@ public final class ResourcePlanner {
         String weighed =
                 burstable.cpuMillis() == 0 ? "no Burstable pod requests cpu" : "the cpu requests of Burstable pods";
         return new TierPlan(
-                root().withProtection(config.memory(), version, both, "the requests of Guaranteed and Burstable pods")
+                root().withProtection(
+                                config.memory(),
+                                version,
+                                QosClass.GUARANTEED,
+                                both,
+                                "the requests of Guaranteed and Burstable pods")
                         .withMemoryLow(ofBurstable.plus(ofGuaranteed).memoryLowBytes(), protects),
                 leaving(guaranteed.memoryBytes())
                         .withWeight(burstable.cpuMillis(), WeightCurve.LINEAR, weighed)
                         .withProtection(
-                                config.memory(), version, burstable.memoryBytes(), "the requests of Burstable pods")
+                                config.memory(),
+                                version,
+                                QosClass.BURSTABLE,
+                                burstable.memoryBytes(),
+                                "the requests of Burstable pods")
                         .withMemoryLow(ofBurstable.memoryLowBytes(), protects),
                 leaving(both).withWeight(0, WeightCurve.LINEAR, "BestEffort"));
     }

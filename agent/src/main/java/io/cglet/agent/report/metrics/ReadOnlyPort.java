@@ -18,12 +18,23 @@ public final class ReadOnlyPort implements Closeable {
     private static final int MOST_QUEUED = 1024;
 
     private final Routes routes;
+    private final boolean onlyHealth;
     private final HttpPort port = new HttpPort(this::handle);
     private final ExecutorService threads = Threads.pool("http", THREADS);
     private final Semaphore queue = new Semaphore(MOST_QUEUED);
 
     public ReadOnlyPort(Routes routes) {
+        this(routes, false);
+    }
+
+    private ReadOnlyPort(Routes routes, boolean onlyHealth) {
         this.routes = routes;
+        this.onlyHealth = onlyHealth;
+    }
+
+    /** The kubelet's {@code healthzPort}, which serves nothing else. */
+    public static ReadOnlyPort forHealth(Routes routes) {
+        return new ReadOnlyPort(routes, true);
     }
 
     /** Moves to this address, or without one stops listening. If it cannot be had, the old one stays. Blocks. */
@@ -45,6 +56,8 @@ public final class ReadOnlyPort implements Closeable {
             answer(call, Routes.Answer.text(405, "this port is read-only\n"));
         } else if (path.startsWith("/healthz")) {
             answer(call, routes.get(path)); // it waits for nothing, so it need not queue behind routes that do
+        } else if (onlyHealth) {
+            answer(call, Routes.Answer.text(404, "not found; there is /healthz\n"));
         } else {
             call.answerOn(this::enqueue, () -> answer(call, routes.get(path)));
         }

@@ -93,10 +93,11 @@ public final class NodeJson {
             state.cause().ifPresent(cause -> item.put("message", cause));
         });
         status.putArray("addresses").addObject().put("type", "Hostname").put("address", node.name());
-        status.withArrayProperty("addresses")
-                .addObject()
-                .put("type", "InternalIP")
-                .put("address", node.address());
+        node.addresses()
+                .forEach(address -> status.withArrayProperty("addresses")
+                        .addObject()
+                        .put("type", "InternalIP")
+                        .put("address", address));
         status.putObject("nodeInfo")
                 .put("architecture", machine.architecture())
                 .put("operatingSystem", "linux")

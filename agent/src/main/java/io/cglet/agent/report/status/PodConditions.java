@@ -64,8 +64,10 @@ public final class PodConditions {
                 ready(pod, containersReady),
                 containersReady,
                 scheduled(pod)));
-        if (pod.isTerminating(Termination.Cause.EVICTED) || pod.isTerminating(Termination.Cause.PREEMPTED)) {
-            String message = pod.termination().flatMap(Termination::message).orElse("");
+        if (pod.isTerminating(Termination.Cause.EVICTED)
+                || pod.isTerminating(Termination.Cause.PREEMPTED)
+                || pod.isTerminating(Termination.Cause.NODE_SHUTDOWN)) {
+            String message = pod.failure().map(StatusReason::message).orElse("");
             conditions.add(new Condition("DisruptionTarget", true, "TerminationByKubelet", message));
         }
         allContainersRestarting(pod).ifPresent(conditions::add);

@@ -15,12 +15,22 @@ import io.cglet.cgroupfs.time.Moment;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /** A pod as a core/v1 Pod with its status. */
 public final class PodJson {
 
     /** What a pod's JSON says of the node that it runs on. */
-    public record Node(String name, String address, boolean simulated) {}
+    public record Node(String name, String address, Optional<String> secondAddress, boolean simulated) {
+        public Node(String name, String address, boolean simulated) {
+            this(name, address, Optional.empty(), simulated);
+        }
+
+        /** One of each family that it has, the primary first. */
+        public List<String> addresses() {
+            return Stream.concat(Stream.of(address), secondAddress.stream()).toList();
+        }
+    }
 
     private PodJson() {}
 
@@ -72,13 +82,11 @@ public final class PodJson {
                 .forEach(condition -> conditions.add(condition(condition, view)));
         pod.allocation().ifPresent(allocation -> {
             status.put("startTime", ApiTime.format(allocation.startedAt()));
-            putAddresses(status, "hostIP", List.of(node.address()));
+            putAddresses(status, "hostIP", node.addresses());
             putAddresses(
                     status,
                     "podIP",
-                    view.addresses().isEmpty() && pod.pod().spec().hostNetwork()
-                            ? List.of(node.address())
-                            : view.addresses());
+                    view.addresses().isEmpty() && pod.pod().spec().hostNetwork() ? node.addresses() : view.addresses());
         });
         ContainerJson containers = new ContainerJson(view);
         pod.pod()

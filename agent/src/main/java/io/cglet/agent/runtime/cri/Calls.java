@@ -15,6 +15,10 @@ final class Calls {
             Rpc.of(RUNTIME + "Status", Cri.StatusRequest.class, Cri.StatusResponse.class);
     static final Rpc<Cri.RuntimeConfigRequest, Cri.RuntimeConfigResponse> RUNTIME_CONFIG =
             Rpc.of(RUNTIME + "RuntimeConfig", Cri.RuntimeConfigRequest.class, Cri.RuntimeConfigResponse.class);
+    static final Rpc<Cri.UpdateRuntimeConfigRequest, Cri.UpdateRuntimeConfigResponse> UPDATE_RUNTIME_CONFIG = Rpc.of(
+            RUNTIME + "UpdateRuntimeConfig",
+            Cri.UpdateRuntimeConfigRequest.class,
+            Cri.UpdateRuntimeConfigResponse.class);
     static final Rpc<Cri.RunPodSandboxRequest, Cri.RunPodSandboxResponse> RUN_SANDBOX =
             Rpc.of(RUNTIME + "RunPodSandbox", Cri.RunPodSandboxRequest.class, Cri.RunPodSandboxResponse.class);
     static final Rpc<Cri.PodSandboxStatusRequest, Cri.PodSandboxStatusResponse> SANDBOX_STATUS =

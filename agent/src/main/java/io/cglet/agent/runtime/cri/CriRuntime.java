@@ -22,6 +22,7 @@ import io.cglet.agent.runtime.PodContext;
 import io.cglet.agent.runtime.PodStorage;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.runtime.Sandbox;
+import io.cglet.agent.runtime.ServiceAccounts;
 import io.cglet.agent.runtime.StreamRequest;
 import io.cglet.agent.runtime.StreamingServer;
 import io.cglet.agent.runtime.Support;
@@ -45,6 +46,7 @@ import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BiConsumer;
 import java.util.function.BooleanSupplier;
@@ -63,7 +65,12 @@ public final class CriRuntime implements ContainerRuntime, ImageService, Streami
 
     /** The parts that call the container runtime. */
     private record Connection(
-            CriClient client, RuntimeHealth health, ImagePuller puller, ImageCollector collector, CriRuns runs) {}
+            CriClient client,
+            RuntimeHealth health,
+            ImagePuller puller,
+            ImageCollector collector,
+            CriRuns runs,
+            PodCidr podCidr) {}
 
     private final CriHost host;
     private final boolean systemdDriver;
@@ -74,6 +81,7 @@ public final class CriRuntime implements ContainerRuntime, ImageService, Streami
     private volatile NodeConfig config;
     private volatile Set<String> namedImages = Set.of();
     private volatile Optional<Connection> connection = Optional.empty();
+    private volatile Optional<ServiceAccounts> accounts = Optional.empty();
     private volatile boolean closed;
 
     /**
@@ -104,9 +112,10 @@ public final class CriRuntime implements ContainerRuntime, ImageService, Streami
         Connection cri = new Connection(
                 client,
                 new RuntimeHealth(host, client, systemdDriver),
-                new ImagePuller(host, client, ledger, this::images),
+                new ImagePuller(host, client, ledger, this::images, () -> accounts),
                 new ImageCollector(host, client, ledger),
-                new CriRuns(host, client));
+                new CriRuns(host, client),
+                new PodCidr(client));
         for (String uid : CriFiles.podUids(host.stateDir())) {
             pods.put(uid, CriPod.recovered(host, client, uid));
         }
@@ -198,7 +207,11 @@ public final class CriRuntime implements ContainerRuntime, ImageService, Streami
     /** {@code wanted} is done when nobody waits for the result any more. */
     private CompletableFuture<Sandbox> prepare(
             Connection cri, PodContext context, Container container, Progress progress, CompletableFuture<?> wanted) {
-        return cri.health.require().thenCompose(facts -> {
+        CompletableFuture<RuntimeFacts> ready = cri.health
+                .require()
+                .thenCompose(
+                        facts -> cri.podCidr.pass(config.network().podCidr()).thenApply(done -> facts));
+        return ready.thenCompose(facts -> {
             FeatureChecks.require(context, container, facts).forEach(progress::ignores);
             CriPod pod = pods.computeIfAbsent(context.uid(), uid -> new CriPod(host, cri.client, uid));
             // The pod is known by now, so either its end finds work to wait for, or this finds that it has ended.
@@ -381,6 +394,21 @@ public final class CriRuntime implements ContainerRuntime, ImageService, Streami
     @Override
     public void connect() throws IOException {
         connected();
+    }
+
+    @Override
+    public void usePodCidr(String ranges) throws IOException {
+        Connection cri = connected();
+        try {
+            cri.podCidr.passNodes(ranges).join();
+        } catch (CompletionException e) {
+            throw new IOException(Failures.describe(e), e);
+        }
+    }
+
+    @Override
+    public void useServiceAccounts(ServiceAccounts ofCluster) {
+        accounts = Optional.of(ofCluster);
     }
 
     @Override

@@ -3,6 +3,7 @@ package io.cglet.agent.runtime.cri;
 import io.cglet.agent.base.Failures;
 import io.cglet.agent.base.Io;
 import io.cglet.agent.base.StoredFiles;
+import io.cglet.agent.model.api.IpAddresses;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.runtime.NotReady;
 import io.cglet.agent.runtime.PodContext;
@@ -13,6 +14,7 @@ import io.grpc.Status;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -157,6 +159,9 @@ final class CriSandbox {
                         Stream.of(network.getAddress()),
                         network.getOtherAddressesList().stream().map(Cri.PodIP::getIp))
                 .filter(address -> !address.isEmpty() && !context.pod().spec().hostNetwork())
+                // As with a kubelet, the pod's primary address is of the same family as the node's.
+                .sorted(Comparator.comparing(address -> IpAddresses.isV6(address)
+                        != IpAddresses.isV6(context.node().address())))
                 .toList();
         return Optional.of(new SandboxRecord.Made(id, process, addresses));
     }

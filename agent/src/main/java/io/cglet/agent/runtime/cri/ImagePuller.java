@@ -7,10 +7,13 @@ import io.cglet.agent.model.api.GoDuration;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.config.BackOffTiming;
 import io.cglet.agent.model.config.ImageConfig;
+import io.cglet.agent.model.config.PullVerification;
 import io.cglet.agent.policy.lifecycle.BackOff;
 import io.cglet.agent.runtime.ContainerRuntime;
 import io.cglet.agent.runtime.NotReady;
 import io.cglet.agent.runtime.PodContext;
+import io.cglet.agent.runtime.ServiceAccounts;
+import io.cglet.agent.runtime.cri.image.Credential;
 import io.cglet.agent.runtime.cri.image.CredentialProviders;
 import io.cglet.agent.runtime.cri.image.ImageLedger;
 import io.cglet.agent.runtime.cri.image.ImageName;
@@ -66,7 +69,11 @@ final class ImagePuller {
     private record Failed(int streak, Moment retryAt, String message) {}
 
     /** A login of the node's is open to every pod, as no login is. */
-    private record Try(Optional<Login> login, boolean isPodsOwn) {}
+    private record Try(Optional<Login> login, Optional<Credential> podsOwn) {
+        boolean isPodsOwn() {
+            return podsOwn.isPresent();
+        }
+    }
 
     private final CriHost host;
     private final CriClient client;
@@ -76,12 +83,17 @@ final class ImagePuller {
     private final Executor plugins = Threads.pool("credentials", 2);
     private final Map<Key, Failed> failures = new ConcurrentHashMap<>();
 
-    ImagePuller(CriHost host, CriClient client, ImageLedger ledger, Supplier<ImageConfig> settings) {
+    ImagePuller(
+            CriHost host,
+            CriClient client,
+            ImageLedger ledger,
+            Supplier<ImageConfig> settings,
+            Supplier<Optional<ServiceAccounts>> accounts) {
         this.host = host;
         this.client = client;
         this.ledger = ledger;
         this.settings = settings;
-        this.providers = new CredentialProviders(host.clock());
+        this.providers = new CredentialProviders(host.clock(), accounts);
     }
 
     static List<String> namesOf(Cri.Image image) {
@@ -138,7 +150,7 @@ final class ImagePuller {
                 Keyring.ofPod(request.context().pod(), request.context().objects(), name, loginErrors::add);
         return client.call(Calls.IMAGE_STATUS, Calls.image(request.reference())).thenCompose(status -> {
             Cri.Image present = status.getImage();
-            boolean usable = status.hasImage() && ledger.mayUse(present.getId(), namesOf(present), logins);
+            boolean usable = status.hasImage() && mayUse(request, name, present, logins);
             if (usable && !request.policy().equals("Always")) {
                 request.progress().event("Pulled", "Container image " + shown + " already present on machine");
                 Io.run(() -> ledger.used(present.getId(), host.clock().now()));
@@ -170,6 +182,16 @@ final class ImagePuller {
                                 ERROR_SHOWN);
                     });
         });
+    }
+
+    private boolean mayUse(Request request, ImageName name, Cri.Image image, List<Login> logins) {
+        PullVerification verification = settings.get().verification();
+        List<Credential> credentials = new ArrayList<>(logins);
+        credentials.add(new Credential.OfPod(request.context().uid()));
+        return verification.policy() == PullVerification.Policy.NEVER_VERIFY
+                || (verification.trustsPreloaded(name.repository())
+                        ? ledger.mayUse(image.getId(), namesOf(image), credentials)
+                        : ledger.hasPulled(image.getId(), credentials));
     }
 
     private void requireBackOffOver(Key key) {
@@ -218,17 +240,17 @@ final class ImagePuller {
                 .thenComposeAsync(
                         foreign -> {
                             List<Try> tries = new ArrayList<>(own.stream()
-                                    .map(login -> new Try(Optional.of(login), true))
+                                    .map(login -> new Try(Optional.of(login), Optional.of(login)))
                                     .toList());
                             settings.get()
                                     .credentialProviders()
                                     .ifPresent(config -> providers
-                                            .loginsFor(name, config, loginErrors::add)
-                                            .forEach(login -> tries.add(new Try(Optional.of(login), false))));
+                                            .loginsFor(name, request.context().pod(), config, loginErrors::add)
+                                            .forEach(it -> tries.add(new Try(Optional.of(it.login()), it.podsOwn()))));
                             return firstThatWorks(
                                     request,
                                     name,
-                                    tries.isEmpty() ? List.of(new Try(Optional.empty(), false)) : tries,
+                                    tries.isEmpty() ? List.of(new Try(Optional.empty(), Optional.empty())) : tries,
                                     foreign);
                         },
                         plugins);
@@ -289,11 +311,13 @@ final class ImagePuller {
                         mayHaveArrived.set(failure == null || call.isCancelled() || CriClient.isUnanswered(failure)))
                 .thenCompose(reference -> client.call(Calls.IMAGE_STATUS, Calls.image(reference.getImageRef())))
                 .thenApply(status -> {
-                    if (!foreign.contains(status.getImage().getId())) {
+                    String id = status.getImage().getId();
+                    if (!foreign.contains(id)) {
                         Io.run(() -> ledger.pulled(
-                                status.getImage().getId(),
-                                attempt.login().filter(any -> attempt.isPodsOwn()),
-                                host.clock().now()));
+                                id, attempt.podsOwn(), host.clock().now()));
+                    } else if (!settings.get().verification().trustsPreloaded(name.repository())) {
+                        Io.run(() -> ledger.verified(
+                                id, attempt.podsOwn(), host.clock().now()));
                     }
                     return status.getImage();
                 })

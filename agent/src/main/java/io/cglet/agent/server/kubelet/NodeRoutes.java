@@ -93,12 +93,11 @@ record NodeRoutes(LocalNode node, Authorizer callers, StreamSlots logReaders) {
 
     /** The cluster knows a file's pod by its mirror's name. */
     private Optional<PodState> find(NamespacedName key) throws IOException {
-        Optional<NamespacedName> original =
-                MirrorPods.original(key, node.identity().name());
-        return node.pods(it -> it.equals(key) || original.equals(Optional.of(it))).stream()
+        String name = node.identity().name();
+        return node.pods(it -> it.equals(key) || MirrorPods.mirrorOf(it, name).equals(key)).stream()
                 .map(PodView::state)
-                .filter(pod ->
-                        (pod.source() == SourceKind.API_SERVER) == pod.key().equals(key))
+                .filter(pod -> key.equals(
+                        pod.source() == SourceKind.API_SERVER ? pod.key() : MirrorPods.mirrorOf(pod.key(), name)))
                 .max(Comparator.comparing(PodState::source));
     }
 

@@ -3,6 +3,7 @@ package io.cglet.agent.source.apiserver;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.cglet.agent.base.StoredFiles;
+import io.cglet.agent.model.api.IpAddresses;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -18,9 +19,11 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.Collection;
 import java.util.List;
+import java.util.Set;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import javax.net.ssl.TrustManagerFactory;
 import javax.net.ssl.X509TrustManager;
 
@@ -63,6 +66,22 @@ public final class Certificates {
         } catch (IOException e) {
             throw new IOException(file + ": " + e.getMessage(), e);
         }
+    }
+
+    /** The names and the IP addresses that it is for. */
+    static Set<String> hostsOf(X509Certificate certificate) throws IOException {
+        try {
+            return Stream.ofNullable(certificate.getSubjectAlternativeNames())
+                    .flatMap(Collection::stream)
+                    .map(name -> canonicalHost(String.valueOf(name.get(1))))
+                    .collect(Collectors.toSet());
+        } catch (CertificateException e) {
+            throw new IOException("the certificate is damaged", e);
+        }
+    }
+
+    static String canonicalHost(String host) {
+        return IpAddresses.parse(host).map(IpAddresses::format).orElse(host);
     }
 
     /** The time at which this share of its life is over. */

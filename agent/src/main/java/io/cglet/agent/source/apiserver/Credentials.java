@@ -2,8 +2,8 @@ package io.cglet.agent.source.apiserver;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.base.FileStamps;
 import io.cglet.agent.base.Io;
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.report.events.EventLog;
@@ -13,31 +13,24 @@ import io.fabric8.kubernetes.client.Config;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.security.KeyPair;
 import java.security.cert.X509Certificate;
 import java.util.Base64;
-import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
-import java.util.concurrent.ThreadLocalRandom;
+import java.util.Set;
+import java.util.stream.Stream;
 
 /** The node's right to talk to the API server: from its kubeconfig, or a certificate that it asks for and renews. */
 final class Credentials {
-    private static final String REQUESTS = "/apis/certificates.k8s.io/v1/certificatesigningrequests";
-
-    private record Asked(String name, KeyPair key) {}
-
     private final JoinOptions membership;
-    private final String nodeName;
+
     private final Path own;
     private final boolean rotates;
     private final Clock clock;
-    private final EventLog events;
+    private final SigningRequests requests;
 
-    /** As with a kubelet, and so that nodes which joined together do not renew together. */
-    private final double renewalShare = 0.7 + 0.2 * ThreadLocalRandom.current().nextDouble();
-
-    private Optional<Asked> asked = Optional.empty();
     private Config config;
+    private FileStamps stamps;
     private final ApiClient api;
 
     /** Reads files, and asks nobody. */
@@ -45,13 +38,15 @@ final class Credentials {
             JoinOptions membership, String nodeName, StateDir stateDir, boolean rotates, Clock clock, EventLog events)
             throws IOException {
         this.membership = membership;
-        this.nodeName = nodeName;
+
         this.own = stateDir.certificates().resolve("client.pem");
         this.rotates = rotates || membership.bootstrap().isPresent();
         this.clock = clock;
-        this.events = events;
+
         this.config = choose();
+        this.stamps = stampsOf(config);
         this.api = new ApiClient(config, events.measurements());
+        this.requests = new SigningRequests(SigningRequests.Kind.CLIENT, api, nodeName, events);
     }
 
     ApiClient api() {
@@ -117,71 +112,45 @@ final class Credentials {
 
     /** Takes the next step toward a new certificate if one is due, and says whether a request is waiting. */
     boolean keepValid() throws IOException {
-        if (asked.isPresent()) {
-            collect(asked.get());
+        if (requests.isWaiting()) {
+            boolean first = isBootstrapping();
+            if (requests.collect(own)) {
+                if (first) {
+                    Certificates.store(membership.kubeconfig(), kubeconfig());
+                }
+                reconnect();
+            }
         } else if (isBootstrapping()) {
-            config = choose();
-            api.use(config);
-            ask();
+            reconnect();
+            requests.ask(Set.of());
+        } else if (!stamps.equals(stampsOf(config))) {
+            reconnect(); // another program has renewed the certificate
         } else if (rotates
                 && certificateOf(config)
-                        .filter(it -> !clock.now().wall().isBefore(Certificates.after(it, renewalShare)))
+                        .filter(it -> requests.isRenewalDue(it, clock.now()))
                         .isPresent()) {
-            ask();
+            requests.ask(Set.of());
         }
-        return asked.isPresent();
+        return requests.isWaiting();
     }
 
-    private void ask() throws IOException {
-        KeyPair key = Pem.newKey("RSA");
-        ObjectNode request = Api.object("certificates.k8s.io/v1", "CertificateSigningRequest");
-        request.putObject("metadata").put("generateName", "csr-");
-        request.putObject("spec")
-                .put("request", Pem.nodeRequest(key, nodeName).getBytes(UTF_8))
-                .put("signerName", "kubernetes.io/kube-apiserver-client-kubelet")
-                .putArray("usages")
-                .add("digital signature")
-                .add("key encipherment")
-                .add("client auth");
-        String name = api.write("POST", REQUESTS, request).at("/metadata/name").asText();
-        asked = Optional.of(new Asked(name, key));
-        events.normal(
-                events.node(),
-                "CertificateRequested",
-                "Requested a client certificate; if the cluster does not approve it automatically, run: kubectl certificate approve "
-                        + name);
+    private void reconnect() throws IOException {
+        Config next = choose();
+        FileStamps read = stampsOf(next);
+        api.use(next);
+        config = next;
+        stamps = read;
     }
 
-    private void collect(Asked request) throws IOException {
-        JsonNode status;
-        try {
-            status = api.get(REQUESTS + "/" + Api.escape(request.name())).path("status");
-        } catch (ApiFailure e) {
-            // One that has been deleted, or that the old certificate has expired on, is asked for anew.
-            asked = asked.filter(any -> e.isTransient() && e.code() != 401);
-            throw e;
-        }
-        if (status.path("conditions").findValuesAsText("type").stream()
-                .anyMatch(List.of("Denied", "Failed")::contains)) {
-            throw new IOException("the request " + request.name()
-                    + " was denied; to make cglet send a new one, run: kubectl delete csr " + request.name());
-        }
-        if (status.hasNonNull("certificate")) {
-            boolean first = isBootstrapping();
-            Certificates.store(
-                    own, new String(status.path("certificate").binaryValue(), UTF_8) + Pem.text(request.key()));
-            if (first) {
-                Certificates.store(membership.kubeconfig(), kubeconfig());
-            }
-            asked = Optional.empty();
-            config = choose();
-            api.use(config);
-            events.normal(
-                    events.node(),
-                    "CertificateIssued",
-                    "The node's certificate lasts until "
-                            + Certificates.after(Certificates.in(own).get(0), 1));
-        }
+    private FileStamps stampsOf(Config used) {
+        return FileStamps.of(Stream.of(
+                        membership.kubeconfig().toString(),
+                        used.getClientCertFile(),
+                        used.getClientKeyFile(),
+                        used.getCaCertFile())
+                .filter(Objects::nonNull)
+                .map(Path::of)
+                .toList());
     }
 
     private String kubeconfig() throws IOException {

@@ -7,9 +7,9 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.databind.node.TextNode;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.PodSpec;
+import io.cglet.agent.model.api.StaticPod;
 import io.cglet.agent.policy.lifecycle.PodState;
 import java.util.List;
-import java.util.Optional;
 import java.util.UUID;
 
 /** A file's pod as the API server is told of it, so that the scheduler counts what it takes. */
@@ -17,23 +17,18 @@ public final class MirrorPods {
     private static final String MIRROR = "kubernetes.io/config.mirror";
     private static final String HASH = "kubernetes.io/config.hash";
 
+    /** It holds the whole manifest, variables included. */
+    private static final String LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
+
     private MirrorPods() {}
 
     static boolean isMirror(JsonNode pod) {
         return pod.at("/metadata/annotations").has(MIRROR);
     }
 
-    static NamespacedName mirrorOf(NamespacedName pod, String node) {
-        return new NamespacedName(pod.namespace(), pod.name() + "-" + node);
-    }
-
-    /** The file's pod that a mirror of this name would stand for. */
-    public static Optional<NamespacedName> original(NamespacedName mirror, String node) {
-        String suffix = "-" + node;
-        return Optional.of(mirror.name())
-                .filter(name -> name.endsWith(suffix))
-                .map(name ->
-                        new NamespacedName(mirror.namespace(), name.substring(0, name.length() - suffix.length())));
+    /** A static pod has its node's name in its own already. */
+    public static NamespacedName mirrorOf(NamespacedName pod, String node) {
+        return pod.name().endsWith("-" + node) ? pod : new NamespacedName(pod.namespace(), pod.name() + "-" + node);
     }
 
     static boolean isCurrent(JsonNode mirror, JsonNode wanted) {
@@ -75,13 +70,23 @@ public final class MirrorPods {
                 .put("namespace", pod.key().namespace())
                 .put("name", mirrorOf(pod.key(), node).name());
         pod.pod().metadata().labels().forEach(metadata.withObjectProperty("labels")::put);
+        // kubeadm finds the control plane by its pods' annotations, and waits for the hash to follow an edit.
+        boolean isStatic = pod.pod().metadata().annotations().containsKey(StaticPod.SOURCE_ANNOTATION);
+        if (isStatic) {
+            pod.pod().metadata().annotations().forEach(metadata.withObjectProperty("annotations")::put);
+            metadata.withObjectProperty("annotations").remove(LAST_APPLIED);
+        }
         // A mirror that has finished cannot run again, so each admission has its own.
         String admitted = pod.allocation()
                 .map(it -> Long.toString(it.startedAt().epochMillis()))
                 .orElse("");
-        String hash = UUID.nameUUIDFromBytes((pod.uid() + admitted + nodeUid + mirror).getBytes(UTF_8))
+        String hash = UUID.nameUUIDFromBytes(
+                        (pod.uid() + admitted + nodeUid + mirror + (isStatic ? document : "")).getBytes(UTF_8))
                 .toString();
-        metadata.putObject("annotations").put(MIRROR, hash).put(HASH, hash).put("kubernetes.io/config.source", "file");
+        metadata.withObjectProperty("annotations")
+                .put(MIRROR, hash)
+                .put(HASH, hash)
+                .put(StaticPod.SOURCE_ANNOTATION, StaticPod.FILE);
         metadata.putArray("ownerReferences")
                 .add(Api.object("v1", "Node")
                         .put("name", node)

@@ -33,6 +33,7 @@ final class NodeWriter {
     private final MachineIds ids = MachineIds.detect();
     private Optional<ObjectNode> written = Optional.empty();
     private boolean seen;
+    private volatile boolean shuttingDown;
     private long writtenVersion;
     private Moment writtenAt;
 
@@ -46,12 +47,18 @@ final class NodeWriter {
         this.writtenAt = clock.now();
     }
 
+    /** From the next write on, the Node is not Ready. */
+    void noteShutdown() {
+        shuttingDown = true;
+    }
+
     void write() throws IOException {
         if (!known.isSynced()) {
             return;
         }
         NodeConfig config = node.config();
         ObjectNode wanted = wanted(config);
+        CloudProvider.leaveAddresses(config, wanted, known.objects().values());
         String path = NODES + "/" + Api.escape(node.identity().name());
         JsonNode there = known.objects().values().stream()
                 .map(JsonNode.class::cast)
@@ -78,6 +85,10 @@ final class NodeWriter {
                     .asLong();
             written = Optional.of(wanted);
             writtenAt = clock.now();
+        }
+        Optional<ObjectNode> hint = CloudProvider.annotationPatch(config, there);
+        if (hint.isPresent()) {
+            api.write("PATCH", path, hint.get());
         }
         // Last, since NodeRestriction refuses some labels, and the scheduler must hear of pressure all the same.
         if (!labelsHold(wanted.at("/metadata/labels"), there.at("/metadata/labels"))) {
@@ -115,6 +126,7 @@ final class NodeWriter {
                         .put("key", it.key())
                         .put("value", it.value())
                         .put("effect", it.effect()));
+        CloudProvider.prepareRegistration(config, object);
         try {
             JsonNode created = api.write("POST", NODES, object);
             events.normal(
@@ -141,9 +153,9 @@ final class NodeWriter {
                 .anyMatch(it -> conditionsOf(wanted).contains(it + "=True"));
         wanted.withObject("/metadata/labels").put(CONTENDED, contended ? "true" : null);
         // As with a kubelet, only the pods that bring the network are to be scheduled until there is one.
-        node.runtimes()
-                .status()
-                .flatMap(RuntimeStatus::notYet)
+        Optional.of("node is shutting down")
+                .filter(any -> shuttingDown)
+                .or(() -> node.runtimes().status().flatMap(RuntimeStatus::notYet))
                 .filter(any -> conditionsOf(wanted).contains("Ready=True"))
                 .ifPresent(why -> status.withObject("/conditions/0")
                         .put("status", "False")

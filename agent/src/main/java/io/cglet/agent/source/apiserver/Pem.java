@@ -1,5 +1,6 @@
 package io.cglet.agent.source.apiserver;
 
+import io.cglet.agent.model.api.IpAddresses;
 import java.io.IOException;
 import java.math.BigInteger;
 import java.nio.file.Files;
@@ -11,11 +12,14 @@ import java.security.PrivateKey;
 import java.time.Instant;
 import java.util.Base64;
 import java.util.Date;
+import java.util.Set;
+import org.bouncycastle.asn1.pkcs.PKCSObjectIdentifiers;
 import org.bouncycastle.asn1.pkcs.PrivateKeyInfo;
 import org.bouncycastle.asn1.x500.X500Name;
 import org.bouncycastle.asn1.x500.X500NameBuilder;
 import org.bouncycastle.asn1.x500.style.BCStyle;
 import org.bouncycastle.asn1.x509.Extension;
+import org.bouncycastle.asn1.x509.Extensions;
 import org.bouncycastle.asn1.x509.GeneralName;
 import org.bouncycastle.asn1.x509.GeneralNames;
 import org.bouncycastle.cert.jcajce.JcaX509v3CertificateBuilder;
@@ -31,7 +35,6 @@ import org.bouncycastle.pkcs.jcajce.JcaPKCS10CertificationRequestBuilder;
 public final class Pem {
     private Pem() {}
 
-    /** fabric8 needs a whole provider of its own to read any other kind than RSA. */
     static KeyPair newKey(String algorithm) throws IOException {
         try {
             KeyPairGenerator generator = KeyPairGenerator.getInstance(algorithm);
@@ -51,16 +54,25 @@ public final class Pem {
         return text("PRIVATE KEY", key.getPrivate().getEncoded());
     }
 
-    static String nodeRequest(KeyPair rsa, String node) throws IOException {
+    /** The hosts are names and IP addresses, and only a server has any. */
+    static String nodeRequest(KeyPair key, String node, Set<String> hosts) throws IOException {
         X500Name subject = new X500NameBuilder()
                 .addRDN(BCStyle.O, "system:nodes")
                 .addRDN(BCStyle.CN, "system:node:" + node)
                 .build();
-        return text(
-                "CERTIFICATE REQUEST",
-                new JcaPKCS10CertificationRequestBuilder(subject, rsa.getPublic())
-                        .build(signer("SHA256withRSA", rsa))
-                        .getEncoded());
+        JcaPKCS10CertificationRequestBuilder request =
+                new JcaPKCS10CertificationRequestBuilder(subject, key.getPublic());
+        if (!hosts.isEmpty()) {
+            GeneralName[] names = hosts.stream()
+                    .sorted()
+                    .map(host -> new GeneralName(
+                            IpAddresses.parse(host).isPresent() ? GeneralName.iPAddress : GeneralName.dNSName, host))
+                    .toArray(GeneralName[]::new);
+            Extension alternatives = Extension.create(Extension.subjectAlternativeName, false, new GeneralNames(names));
+            request.addAttribute(PKCSObjectIdentifiers.pkcs_9_at_extensionRequest, new Extensions(alternatives));
+        }
+        String algorithm = key.getPublic().getAlgorithm().equals("RSA") ? "SHA256withRSA" : "SHA256withECDSA";
+        return text("CERTIFICATE REQUEST", request.build(signer(algorithm, key)).getEncoded());
     }
 
     /** The certificate, and then its key. */

@@ -2,6 +2,7 @@ package io.cglet.agent.source.apiserver;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.base.Futures;
 import io.cglet.agent.base.StatusReason;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.policy.lifecycle.PodPhases;
@@ -18,6 +19,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 
 /** Makes the API server's pods say what is so: writes statuses that differ, finishes deletions, and keeps mirrors. */
@@ -38,6 +40,7 @@ final class StatusWriter {
     private final Clock clock;
     private final Worker worker;
     private final RetryingTask task;
+    private volatile Optional<StatusReason> againstNewPods = Optional.empty();
     private final Set<NamespacedName> dirty = ConcurrentHashMap.newKeySet();
     private final Map<NamespacedName, Written> written = new HashMap<>();
     private final Map<NamespacedName, Moment> refusedUntil = new HashMap<>();
@@ -55,8 +58,22 @@ final class StatusWriter {
     /** For a pod that may have changed, here or there. Does not block. */
     void touch(NamespacedName key) {
         dirty.add(key);
-        MirrorPods.original(key, node.identity().name()).ifPresent(dirty::add);
+
         task.request(GATHER);
+    }
+
+    /** From now on, a pod that the node does not have yet fails. */
+    void rejectNewPods(StatusReason why) {
+        againstNewPods = Optional.of(why);
+    }
+
+    /** Writes every status that differs, now. */
+    CompletableFuture<?> flush() {
+        return Futures.submit(worker, () -> {
+            dirty.addAll(source.pods().objects().keySet());
+            writeAll();
+            return null;
+        });
     }
 
     private void writeAll() throws IOException {
@@ -108,22 +125,24 @@ final class StatusWriter {
     /** The server's copy is read first: if it is being deleted, the loop has been told before it answers. */
     private void write(NamespacedName key) throws IOException {
         ObjectNode known = source.pods().objects().get(key);
-        ObjectNode mirror = source.pods()
-                .objects()
-                .get(MirrorPods.mirrorOf(key, node.identity().name()));
-        Optional<PodView> here = node.pods(key::equals).stream().findFirst();
+        String nodeName = node.identity().name();
+        NamespacedName mirrorKey = MirrorPods.mirrorOf(key, nodeName);
+        ObjectNode mirror = source.pods().objects().get(mirrorKey);
+        List<PodView> here = node.pods(it -> MirrorPods.mirrorOf(it, nodeName).equals(mirrorKey));
         if (known != null && !MirrorPods.isMirror(known)) {
-            writeBound(known, here);
+            writeBound(
+                    known,
+                    here.stream().filter(view -> view.state().key().equals(key)).findFirst());
         }
         if (mirror == null || MirrorPods.isMirror(mirror)) {
             writeMirror(
                     Optional.ofNullable(mirror),
-                    here.filter(view -> view.state().source() == SourceKind.LOCAL
-                            && view.state().allocation().isPresent()));
+                    here.stream()
+                            .filter(view -> view.state().source() == SourceKind.LOCAL
+                                    && view.state().allocation().isPresent())
+                            .findFirst());
         }
-        if (known != null
-                && MirrorPods.isMirror(known)
-                && MirrorPods.original(key, node.identity().name()).isEmpty()) {
+        if (known != null && MirrorPods.isMirror(known) && !mirrorKey.equals(key)) {
             delete(known);
         }
     }
@@ -138,7 +157,8 @@ final class StatusWriter {
                         .map(view -> new StatusReason(
                                 "NameConflict",
                                 "the node has a pod of that name from "
-                                        + view.state().desired().latest().origin())));
+                                        + view.state().desired().latest().origin())))
+                .or(() -> againstNewPods);
         if (here.isPresent()) {
             writeStatus(known, here.get());
             source.refusal(uid)
@@ -175,10 +195,12 @@ final class StatusWriter {
         }
     }
 
-    /** A pod that stops with the machine starts again with it, and a finished pod's phase can never change. */
+    /** A pod that stops with the machine may start again with it, and a finished pod's phase can never change. */
     private void writeStatus(ObjectNode known, PodView view) throws IOException {
         boolean contradicts = BoundPod.isFinished(known) && !PodPhases.isFinished(view.state());
-        if (view.state().isTerminating(Termination.Cause.SHUTDOWN)) {
+        if (view.state().isTerminating(Termination.Cause.SHUTDOWN)
+                || (view.state().isTerminating(Termination.Cause.NODE_SHUTDOWN)
+                        && !PodPhases.isFinished(view.state()))) {
             patch(known, PodStatuses.shuttingDown(known, clock.now()));
         } else if (!contradicts) {
             patch(known, PodStatuses.wanted(view, node.identity(), known));

@@ -132,23 +132,30 @@ final class TokenManager {
         }
     }
 
-    private Token token(Pod pod, VolumeProjection.Token desired) throws IOException {
+    static String accountPath(Pod pod) {
+        return Api.path(
+                "serviceaccounts",
+                pod.key().namespace(),
+                pod.spec().serviceAccountName().orElse("default"));
+    }
+
+    /** Returns the TokenRequest with its status. */
+    static JsonNode request(Api api, Pod pod, Optional<String> audience, long seconds) throws IOException {
         ObjectNode request = Api.object("authentication.k8s.io/v1", "TokenRequest");
-        ObjectNode spec = request.putObject("spec").put("expirationSeconds", desired.expirationSeconds());
+        ObjectNode spec = request.putObject("spec").put("expirationSeconds", seconds);
         spec.set(
                 "boundObjectRef",
                 Api.object("v1", "Pod")
                         .put("name", pod.key().name())
                         .put("uid", pod.clusterUid().orElseThrow()));
-        desired.audience().ifPresent(audience -> spec.putArray("audiences").add(audience));
-        String account = Api.path(
-                "serviceaccounts",
-                pod.key().namespace(),
-                pod.spec().serviceAccountName().orElse("default"));
-        JsonNode answer = api.write("POST", account + "/token", request);
+        audience.ifPresent(it -> spec.putArray("audiences").add(it));
+        return api.write("POST", accountPath(pod) + "/token", request);
+    }
+
+    private Token token(Pod pod, VolumeProjection.Token desired) throws IOException {
+        JsonNode answer = request(api, pod, desired.audience(), desired.expirationSeconds());
         // The server may have shortened the life, and this machine's clock may differ from its.
-        Duration life = Duration.ofSeconds(answer.at("/spec/expirationSeconds")
-                .asLong(spec.path("expirationSeconds").asLong()));
+        Duration life = Duration.ofSeconds(answer.at("/spec/expirationSeconds").asLong(desired.expirationSeconds()));
         return new Token(
                 answer.at("/status/token").asText(),
                 clock.now().plus(Collections.min(List.of(life.dividedBy(5).multipliedBy(4), LONGEST_USE))));

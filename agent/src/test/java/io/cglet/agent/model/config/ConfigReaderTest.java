@@ -68,11 +68,13 @@ class ConfigReaderTest {
                         7,
                         OptionalLong.of(64),
                         new NodeConfig.Cpu(false, Duration.ofMillis(10), true),
-                        new NodeConfig.Memory(true, 0.5, true, false, false),
+                        new NodeConfig.Memory(true, 0.5, true, false, false, NodeConfig.MemoryReservation.HARD),
                         new BackOffTiming(Duration.ofSeconds(4), Duration.ofSeconds(4), Duration.ofMinutes(10)),
                         new NodeConfig.ContainerLogs(1 << 20, 2),
                         Optional.of(Path.of("/etc/cglet/pods")),
-                        new NodeConfig.Shutdown(Duration.ofSeconds(30), Duration.ofSeconds(10)),
+                        new ShutdownConfig(List.of(
+                                new ShutdownConfig.Stage(0, Optional.of(Duration.ofSeconds(20))),
+                                new ShutdownConfig.Stage(2_000_000_000, Optional.of(Duration.ofSeconds(10))))),
                         Optional.of(RuntimeKind.HOST),
                         Optional.empty(),
                         Observing.DEFAULTS,
@@ -82,8 +84,10 @@ class ConfigReaderTest {
                         List.of(),
                         ImageConfig.DEFAULTS,
                         ClusterConfig.DEFAULTS,
-                        Optional.empty(),
+                        NodeNetwork.DEFAULTS,
                         NodeConfig.DEFAULTS.serviceCidr(),
+                        false,
+                        false,
                         false));
     }
 
@@ -160,12 +164,12 @@ class ConfigReaderTest {
     @Test
     void namesTheIgnoredFieldsInOneWarning() {
         ConfigReader.Result result =
-                read("healthzPort: 10248\nserializeImagePulls: false\nfeatureGates: {EventedPLEG: true}");
+                read("eventBurst: 10\nserializeImagePulls: false\nfeatureGates: {EventedPLEG: true}");
 
         assertThat(result.config()).contains(NodeConfig.DEFAULTS);
         assertThat(result.problems())
                 .map(Problem::message)
-                .containsExactly("cglet ignores healthzPort, serializeImagePulls, featureGates.EventedPLEG");
+                .containsExactly("cglet ignores eventBurst, serializeImagePulls, featureGates.EventedPLEG");
     }
 
     @Test

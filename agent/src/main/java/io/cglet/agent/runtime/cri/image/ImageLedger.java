@@ -32,22 +32,39 @@ public final class ImageLedger {
      * @param open whether it was pulled without a pod's own login
      * @param logins digests of those that it was pulled with
      */
-    record Entry(boolean open, List<String> logins, long lastUsedEpochMillis) {}
+    record Entry(boolean open, List<String> logins, long lastUsedEpochMillis) {
+        static final Entry NONE = new Entry(false, List.of(), 0);
+
+        boolean admits(List<? extends Credential> credentials) {
+            return open || credentials.stream().map(Credential::digest).anyMatch(logins::contains);
+        }
+
+        Entry pulledWith(Optional<? extends Credential> podsOwn, Moment now) {
+            List<String> all = Stream.concat(podsOwn.map(Credential::digest).stream(), logins.stream())
+                    .distinct()
+                    .limit(MOST_LOGINS)
+                    .toList();
+            return new Entry(open || podsOwn.isEmpty(), all, now.epochMillis());
+        }
+    }
 
     /**
      * @param images by id
      * @param begun repositories with a pull whose end was not recorded, and that may have left an image
      * @param preloaded the ids of the images that someone else had put on the node before those pulls
      * @param unverified the ids of images that such a pull may have left: a pod must pull one to use it
+     * @param verified who has shown a right to a preloaded image, where the configuration asks for that
      */
     record Stored(
             Map<String, Entry> images,
             List<String> begun,
             Optional<Set<String>> preloaded,
-            Optional<Set<String>> unverified) {}
+            Optional<Set<String>> unverified,
+            Optional<Map<String, Entry>> verified) {}
 
     private final LedgerFiles files;
     private final Map<String, Entry> images = new TreeMap<>();
+    private final Map<String, Entry> verified = new TreeMap<>();
     private final List<String> begun = new ArrayList<>();
     private final Set<String> unverified = new TreeSet<>();
     private Set<String> preloaded = Set.of();
@@ -63,6 +80,7 @@ public final class ImageLedger {
             stored.begun().stream().distinct().forEach(begun::add);
             preloaded = stored.preloaded().orElse(Set.of());
             stored.unverified().ifPresent(unverified::addAll);
+            stored.verified().ifPresent(verified::putAll);
         });
         if (found.isIncomplete()) {
             begun.add(ANY_REPOSITORY);
@@ -79,12 +97,15 @@ public final class ImageLedger {
     }
 
     /** The names are those that the runtime has for the image. */
-    public synchronized boolean mayUse(String id, List<String> names, List<Login> logins) {
+    public synchronized boolean mayUse(String id, List<String> names, List<? extends Credential> credentials) {
         Entry entry = images.get(id);
-        if (entry == null) {
-            return isForeign(id, names);
-        }
-        return entry.open() || logins.stream().map(Login::digest).anyMatch(entry.logins()::contains);
+        return entry == null ? isForeign(id, names) : entry.admits(credentials);
+    }
+
+    /** As {@link #mayUse}, where a preloaded image too is only for those who have pulled it. */
+    public synchronized boolean hasPulled(String id, List<? extends Credential> credentials) {
+        Entry entry = images.getOrDefault(id, verified.get(id));
+        return entry != null && entry.admits(credentials);
     }
 
     /** Whether an image with this id and these names was put on the node by someone else. */
@@ -142,6 +163,7 @@ public final class ImageLedger {
      */
     public synchronized void settle(List<String> pulls, Map<String, List<String>> present) throws IOException {
         boolean changed = unverified.retainAll(present.keySet());
+        changed |= verified.keySet().retainAll(present.keySet());
         present.forEach((id, names) -> {
             if (!images.containsKey(id) && mayComeFrom(pulls, id, names)) {
                 unverified.add(id);
@@ -153,14 +175,16 @@ public final class ImageLedger {
         }
     }
 
-    public synchronized void pulled(String id, Optional<Login> podsOwn, Moment now) throws IOException {
-        Entry before = images.getOrDefault(id, new Entry(false, List.of(), 0));
-        List<String> logins = Stream.concat(podsOwn.map(Login::digest).stream(), before.logins().stream())
-                .distinct()
-                .limit(MOST_LOGINS)
-                .toList();
-        images.put(id, new Entry(before.open() || podsOwn.isEmpty(), logins, now.epochMillis()));
+    public synchronized void pulled(String id, Optional<? extends Credential> podsOwn, Moment now) throws IOException {
+        images.put(id, images.getOrDefault(id, Entry.NONE).pulledWith(podsOwn, now));
         unverified.remove(id);
+        save();
+    }
+
+    /** For a pull of an image that someone else had put on the node, and that stays theirs to remove. */
+    public synchronized void verified(String id, Optional<? extends Credential> podsOwn, Moment now)
+            throws IOException {
+        verified.put(id, verified.getOrDefault(id, Entry.NONE).pulledWith(podsOwn, now));
         save();
     }
 
@@ -188,7 +212,11 @@ public final class ImageLedger {
 
     private Stored stored() {
         return new Stored(
-                images, begun, Optional.of(preloaded).filter(any -> !begun.isEmpty()), Optional.of(unverified));
+                images,
+                begun,
+                Optional.of(preloaded).filter(any -> !begun.isEmpty()),
+                Optional.of(unverified),
+                Optional.of(verified).filter(any -> !verified.isEmpty()));
     }
 
     private void save() throws IOException {

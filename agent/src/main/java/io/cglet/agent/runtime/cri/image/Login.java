@@ -9,7 +9,7 @@ import java.util.Base64;
 import java.util.HexFormat;
 
 /** What a registry is shown. Parts that are not used are empty. */
-public record Login(String user, String password, String identityToken, String registryToken) {
+public record Login(String user, String password, String identityToken, String registryToken) implements Credential {
     /** From an entry of Docker's config.json or of a credential provider's answer. */
     static Login of(JsonNode entry) {
         String[] pair =
@@ -21,7 +21,7 @@ public record Login(String user, String password, String identityToken, String r
                 entry.path("registrytoken").asText());
     }
 
-    /** Stands for it in the record of who may use an image. */
+    @Override
     public String digest() {
         try {
             String all = String.join("\0", user, password, identityToken, registryToken);

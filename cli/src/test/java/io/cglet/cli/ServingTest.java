@@ -2,8 +2,10 @@ package io.cglet.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.cglet.testing.Await;
+import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.InetAddress;
@@ -81,5 +83,30 @@ class ServingTest {
         assertThat(node.launch("daemon", "--config", config, "--stop-pods").waitFor())
                 .isZero();
         assertThat(node.output()).doesNotContain("InvalidManifest");
+    }
+
+    @Test
+    void inAKubeletsPlaceItAnswersHealthChecksAndRunsStaticPodsDespiteTaints() throws IOException {
+        node.write("web", SimulatedNode.pod("web", "exec sleep 999"));
+        taken.close();
+        node.start(
+                "daemon",
+                "--as-kubelet",
+                "--healthz-port=1",
+                "--healthz-port",
+                Integer.toString(taken.getLocalPort()),
+                "--hostname-override=first",
+                "--hostname-override=Edge",
+                "--register-with-taints=a:NoExecute",
+                "--seccomp-default",
+                "--node-ip=192.0.2.1,2001:db8::1",
+                "--pod-infra-container-image=pause");
+
+        node.await("web-edge", "/status/phase", "Running");
+        assertThat(node.podJson("web-edge").at("/status/hostIPs").findValuesAsText("ip"))
+                .containsExactly("192.0.2.1", "2001:db8::1");
+        assertThat(get("/healthz")).isEqualTo("ok");
+        assertThatThrownBy(() -> get("/pods")).isInstanceOf(FileNotFoundException.class);
+        assertThat(node.cglet("daemon", "--version").out()).matches("Kubernetes v1\\.\\d+\\.0\\+cglet\\.\\S+\n");
     }
 }

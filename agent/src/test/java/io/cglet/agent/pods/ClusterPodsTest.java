@@ -265,4 +265,44 @@ class ClusterPodsTest {
         assertThat(node.status("web", "/initContainerStatuses/0/resources/limits/memory"))
                 .isEqualTo("128Mi");
     }
+
+    @Test
+    void aGracefulShutdownEndsAPodForGood() {
+        node.configure("{shutdownGracePeriod: 10s, cglet: {allowHostPods: true}}");
+        Pod pod = pod(UID, "command: [stubborn]");
+        offer(Map.of(), pod);
+        node.reconciler.shutDown();
+        node.advanceSeconds(10);
+        assertThat(node.status("web", "/phase")).isEqualTo("Failed");
+        assertThat(node.status("web", "/reason")).isEqualTo("Terminated");
+        assertThat(node.condition("web", "DisruptionTarget")).contains("TerminationByKubelet");
+
+        node.reboot();
+        offer(Map.of(), pod);
+        assertThat(node.running()).isEmpty();
+    }
+
+    @Test
+    void withoutAShutdownGracePeriodAPodReturnsWithTheMachine() {
+        Pod pod = pod(UID, "command: [a]");
+        offer(Map.of(), pod);
+        node.reconciler.shutDown();
+        node.settle();
+        assertThat(node.running()).isEmpty();
+
+        node.reboot();
+        offer(Map.of(), pod);
+        assertThat(node.running()).containsExactly("web/app");
+    }
+
+    @Test
+    void aLongDeletionDoesNotOutlastTheShutdownGracePeriod() {
+        node.configure("{shutdownGracePeriod: 10s, cglet: {allowHostPods: true}}");
+        Pod pod = pod(UID, "command: [stubborn]");
+        offer(Map.of(), pod);
+        offer(Map.of(UID, Duration.ofHours(1)), pod);
+        node.reconciler.shutDown();
+        node.advanceSeconds(10);
+        assertThat(node.reconciler.hasStopped()).isTrue();
+    }
 }

@@ -143,4 +143,30 @@ class SurvivalTest {
         node.settle();
         assertThat(node.run("web/app").launch.spec().command()).containsExactly("edited");
     }
+
+    @Test
+    void aShutdownGoesUpThePrioritiesAndGivesEachStageItsOwnTime() {
+        node.configure("""
+                shutdownGracePeriodByPodPriority:
+                  - {priority: 1000, shutdownGracePeriodSeconds: 7}
+                  - {priority: 500, shutdownGracePeriodSeconds: 60}
+                  - {priority: 0, shutdownGracePeriodSeconds: 4}
+                """);
+        String stubborn = ", containers: [{name: app, command: [stubborn]}]";
+        node.want(
+                pod("below", "priority: -5" + stubborn),
+                pod("between", "priority: 499" + stubborn),
+                pod("above", "priority: 5000" + stubborn));
+        node.done();
+        node.reconciler.shutDown();
+        node.advanceSeconds(3);
+        assertThat(node.done()).containsExactlyInAnyOrder("SIGTERM below/app", "SIGTERM between/app");
+        node.advanceSeconds(1);
+        assertThat(node.done())
+                .containsExactlyInAnyOrder("SIGKILL below/app", "SIGKILL between/app", "SIGTERM above/app");
+        node.advanceSeconds(6);
+        assertThat(node.reconciler.hasStopped()).isFalse();
+        node.advanceSeconds(1);
+        assertThat(node.reconciler.hasStopped()).isTrue();
+    }
 }

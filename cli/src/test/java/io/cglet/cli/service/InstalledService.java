@@ -32,7 +32,7 @@ final class InstalledService {
 
     static Path builtPackage() throws IOException {
         List<Path> packages = Folders.list(Path.of(System.getProperty("cglet.checkout"), "systemd/target")).stream()
-                .filter(file -> file.toString().endsWith("_all.deb"))
+                .filter(file -> file.toString().matches(".*/cglet_[^/]*_all\\.deb"))
                 .toList();
         assertThat(packages).as("the package that 'mvn package' builds").hasSize(1);
         return packages.get(0);

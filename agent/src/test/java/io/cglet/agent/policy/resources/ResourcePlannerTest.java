@@ -272,4 +272,26 @@ class ResourcePlannerTest {
         assertThat(NODE.overReservation(config("kubeReserved: {cpu: 1}\nsystemReserved: {cpu: 1}")))
                 .isPresent();
     }
+
+    @Test
+    void tieredReservationIsFirmForGuaranteedPodsAndSoftForBurstableOnes() {
+        String tiered = "memoryReservationPolicy: TieredReservation";
+        PodPlan guaranteed = plan(V2, tiered, "", LIMITED);
+        PodPlan burstable = plan(V2, tiered, "", "containers: [{name: a, resources: {requests: {memory: 200Mi}}}]");
+        TierPlan tiers =
+                new ResourcePlanner(config(tiered), NODE, V2, path -> DISK).planTiers(List.of(guaranteed, burstable));
+
+        assertThat(List.of(
+                        first(guaranteed),
+                        guaranteed.cgroup().settings(),
+                        first(burstable),
+                        burstable.cgroup().settings(),
+                        tiers.burstable().settings(),
+                        tiers.root().settings()))
+                .map(it -> it.memoryMin().value() / MI + "/" + it.memoryLow().value() / MI)
+                .containsExactly("100/0", "100/0", "0/200", "0/200", "0/200", "300/200");
+        assertThat(first(plan(V2, "{memoryReservationPolicy: None, featureGates: {MemoryQoS: true}}", "", LIMITED))
+                        .memoryMin())
+                .isEqualTo(Bytes.ZERO);
+    }
 }

@@ -36,6 +36,7 @@ final class FakeCri implements AutoCloseable {
     final List<Cri.RunPodSandboxRequest> sandboxes = new CopyOnWriteArrayList<>();
     final List<Cri.ContainerConfig> containers = new CopyOnWriteArrayList<>();
     final List<Cri.PullImageRequest> pulls = new CopyOnWriteArrayList<>();
+    final List<String> podCidrs = new CopyOnWriteArrayList<>();
     final List<String> removedSandboxes = new CopyOnWriteArrayList<>();
 
     /** By their full names. */
@@ -90,6 +91,10 @@ final class FakeCri implements AutoCloseable {
                         .setLinux(Cri.LinuxRuntimeConfiguration.newBuilder().setDriver(driver.orElseThrow()))
                         .build());
         on(Calls.IMAGE_FILE_SYSTEMS, any -> Cri.ImageFsInfoResponse.getDefaultInstance());
+        on(Calls.UPDATE_RUNTIME_CONFIG, request -> {
+            podCidrs.add(request.getRuntimeConfig().getNetworkConfig().getPodCidr());
+            return Cri.UpdateRuntimeConfigResponse.getDefaultInstance();
+        });
         serveSandboxes();
         serveContainers();
         serveImages();

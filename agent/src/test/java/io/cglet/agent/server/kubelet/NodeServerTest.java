@@ -10,6 +10,8 @@ import io.cglet.agent.base.StateDir;
 import io.cglet.agent.base.net.StalledClients;
 import io.cglet.agent.model.config.ClusterConfig;
 import io.cglet.agent.model.config.ConfigReader;
+import io.cglet.agent.report.events.Event;
+import io.cglet.agent.report.events.EventLog;
 import io.cglet.agent.report.status.PodJson;
 import io.cglet.agent.source.apiserver.Api;
 import io.cglet.agent.source.apiserver.Certificates;
@@ -28,8 +30,12 @@ import java.net.ServerSocket;
 import java.net.Socket;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.StandardOpenOption;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -193,5 +199,36 @@ class NodeServerTest {
         server.useWebhooks(config("authentication: {webhook: {enabled: false}}").webhooks());
         assertThat(status(client(""), TOKEN)).isEqualTo("401");
         assertThat(status(client("alice"), "")).isEqualTo("200");
+    }
+
+    @Test
+    void filesThatChangeAreReadAgainAndABadOneIsReportedOnce() throws IOException {
+        List<Event> events = new ArrayList<>();
+        Path issued = folder.resolve("issued.pem");
+        TlsFiles files = new TlsFiles(
+                server,
+                config("{tlsCertFile: %s, tlsPrivateKeyFile: %1$s, authentication: {x509: {clientCAFile: %s}}}"
+                        .formatted(serving, authority)),
+                Optional.of(issued),
+                new EventLog(clock, "n", events::add));
+        files.refresh();
+
+        Files.move(certificate("next"), serving, StandardCopyOption.ATOMIC_MOVE);
+        Files.writeString(authority, Files.readString(certificate("bob")), StandardOpenOption.APPEND);
+        files.refresh();
+        assertThat(status(client("bob"), "")).isEqualTo("200");
+
+        Files.writeString(authority, "");
+        files.refresh();
+        files.refresh();
+        assertThat(status(client("bob"), "")).isEqualTo("200");
+        assertThat(events).singleElement().asString().contains("client CA stays as it was");
+
+        // The client trusts the new certificate alone, which the server can have only from the cluster's file.
+        Files.copy(certificate("issued"), serving, StandardCopyOption.REPLACE_EXISTING);
+        SSLContext trustsIssued = client("bob");
+        certificate("serving");
+        files.refresh();
+        assertThat(status(trustsIssued, "")).isEqualTo("200");
     }
 }

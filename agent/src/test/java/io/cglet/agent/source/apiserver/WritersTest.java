@@ -9,6 +9,7 @@ import static org.mockito.Mockito.when;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.base.StatusReason;
 import io.cglet.agent.model.api.ConfigObjects;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Pod;
@@ -30,6 +31,7 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
@@ -173,5 +175,31 @@ class WritersTest {
 
         new NodeWriter(api, node, known, api.clock, events, "1").write();
         assertThat(api.requests).endsWith("POST /api/v1/nodes", "PATCH /api/v1/nodes/node/status");
+    }
+
+    @Test
+    void aPodThatArrivesDuringAGracefulShutdownIsRejectedBeforeTheAgentEnds() {
+        ClusterSource source = new ClusterSource(
+                api.context,
+                api,
+                "node",
+                SourceSnapshot.unread(SourceKind.API_SERVER, ConfigObjects.NONE, Policies.NONE),
+                all -> {},
+                any -> {},
+                () -> {});
+        api.answers.add(LIST.formatted("{metadata: {namespace: default, name: a, uid: a}, status: {phase: Pending}}"));
+        source.pods().start();
+        api.advanceSeconds(0);
+        StatusWriter writer = new StatusWriter(api, node, source, api.context.outages(), api.clock, api);
+
+        writer.rejectNewPods(new StatusReason("NodeShutdown", "the node is shutting down"));
+        CompletableFuture<?> flushed = writer.flush();
+        api.advanceSeconds(0);
+
+        assertThat(flushed).isCompleted();
+        assertThat(api.bodies)
+                .singleElement()
+                .asString()
+                .contains("\"phase\":\"Failed\"", "\"reason\":\"NodeShutdown\"");
     }
 }

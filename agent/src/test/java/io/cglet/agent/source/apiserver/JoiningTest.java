@@ -2,9 +2,11 @@ package io.cglet.agent.source.apiserver;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.sun.net.httpserver.HttpServer;
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.StaticPod;
@@ -145,5 +147,43 @@ class JoiningTest {
                 .doesNotContain("hunter2");
         assertThat(MirrorPods.isCurrent(mirror.apply("a"), mirror.apply("a"))).isTrue();
         assertThat(MirrorPods.isCurrent(mirror.apply("a"), mirror.apply("b"))).isFalse();
+    }
+
+    @Test
+    void aKubeconfigThatChangesIsReadAgainAndABadOneChangesNothing() throws IOException {
+        HttpServer server = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
+        server.createContext("/", exchange -> {
+            exchange.sendResponseHeaders(200, 0);
+            exchange.getResponseBody()
+                    .write(("\"" + exchange.getRequestHeaders().getFirst("Authorization") + "\"").getBytes(UTF_8));
+            exchange.close();
+        });
+        server.start();
+        try {
+            String text = """
+                    current-context: c
+                    contexts: [{name: c, context: {cluster: c, user: u}}]
+                    clusters: [{name: c, cluster: {server: 'http://127.0.0.1:%d'}}]
+                    users: [{name: u, user: {token: first}}]
+                    """.formatted(server.getAddress().getPort());
+            Path file = Files.writeString(folder.resolve("kubeconfig"), text);
+            Credentials credentials = new Credentials(
+                    new JoinOptions(file, Optional.empty(), "1"),
+                    "node",
+                    new StateDir(folder),
+                    false,
+                    api.clock,
+                    events);
+
+            Files.writeString(file, "");
+            assertThatThrownBy(credentials::keepValid).hasMessageContaining("is empty");
+            assertThat(credentials.api().get("/").asText()).isEqualTo("Bearer first");
+
+            Files.writeString(file, text.replace("first", "second"));
+            credentials.keepValid();
+            assertThat(credentials.api().get("/").asText()).isEqualTo("Bearer second");
+        } finally {
+            server.stop(0);
+        }
     }
 }

@@ -6,7 +6,9 @@ import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.runtime.cri.CriPreflight;
 import io.cglet.agent.runtime.host.HostPreflight;
 import io.cglet.agent.runtime.host.HostTools;
+import io.cglet.cgroupfs.CgroupVersion;
 import io.cglet.cgroupfs.linux.Identity;
+import io.cglet.cgroupfs.stats.CgroupReader;
 import io.cglet.cgroupfs.subtree.Finding;
 import io.cglet.cgroupfs.subtree.Subtrees;
 import java.io.IOException;
@@ -23,6 +25,11 @@ public final class Preflight {
         List<Finding> findings = new ArrayList<>(Subtrees.diagnose());
         findings.addAll(HostPreflight.findings(HostTools.ofThisMachine(), Identity.current()));
         findings.add(stateFolder(stateDir.path()));
+        if (config.failsOnCgroupV1() && CgroupReader.ofThisMachine().version() == CgroupVersion.V1) {
+            findings.add(Finding.failure(
+                    "this machine has cgroup v1, and failCgroupV1 is true",
+                    "boot it with cgroup v2, or set the field to false"));
+        }
         findings.addAll(CriPreflight.findings(config.images()));
         findings.addAll(MachineProxy.findings(Identity.current().isRoot()));
         return findings;

@@ -100,11 +100,7 @@ final class Assembly {
 
         /** With the address that it has now. Waits for the loop. */
         PodJson.Node currentIdentity() throws IOException {
-            return new PodJson.Node(
-                    identity.name(),
-                    loop.ask(() -> reconciler.policy().address()),
-                    identity.secondAddress(),
-                    identity.simulated());
+            return identity.withAddress(loop.ask(() -> reconciler.policy().address()));
         }
 
         /** As a core/v1 Node. Waits for the loop. */
@@ -128,6 +124,7 @@ final class Assembly {
     private final Resources opened;
     private final Clock clock = new SystemClock();
     private final Machine machine;
+    private final String nodeName;
     private final EventLog events;
     private final ExecutorService slow = Threads.pool("slow", 2);
     private final Executor workers = Threads.pool("runtime", 4);
@@ -137,7 +134,8 @@ final class Assembly {
         this.options = options;
         this.opened = opened;
         this.machine = Machine.detect();
-        this.events = new EventLog(clock, options.nodeName().orElse(NodePolicy.nameOf(machine)), listener);
+        this.nodeName = options.nodeName().orElse(NodePolicy.nameOf(machine));
+        this.events = new EventLog(clock, nodeName, listener);
     }
 
     Parts assemble(boolean stopsPods) throws IOException {
@@ -161,20 +159,11 @@ final class Assembly {
         Watcher watcher = opened.add(new Watcher());
         ClaimManager claims =
                 new ClaimManager(stateDir, isRealRoot() ? ProjectQuotas.KERNEL : ProjectQuotas.NONE, events, workers);
-        LocalSource source = openSource(
-                config,
-                config.staticPods() ? reader.forStaticPodsOf(events.node().key().name()) : reader,
-                claims,
-                watcher,
-                strict,
-                stopsPods);
+        LocalSource source = openSource(config, reader, claims, watcher, strict, stopsPods);
 
         Optional<SimulatedKernel> simulated = simulatedKernel();
         CgroupReader cgroups = simulated.isPresent() ? simulated.get().reader() : CgroupReader.ofThisMachine();
-        if (config.failsOnCgroupV1() && !stopsPods && cgroups.version() == CgroupVersion.V1) {
-            throw Refusal.ofBadInput(
-                    "this machine has cgroup v1, and failCgroupV1 is true; boot it with cgroup v2, or set the field to false");
-        }
+        Preflight.refuseCgroupV1(config.failsOnCgroupV1() && !stopsPods, cgroups);
         Subtree subtree = simulated.isPresent() ? Subtrees.simulated(simulated.get()) : claim(systemdDriver, watcher);
         try {
             EventLoop loop = new EventLoop(clock);
@@ -227,8 +216,7 @@ final class Assembly {
         StateDir stateDir = options.stateDir();
         Subtree subtree = deps.subtree();
         OomEvidence evidence = evidence(watcher);
-        NodePolicy policy = policy(
-                inputs.config(), machine, subtree, stateDir, events.node().key().name());
+        NodePolicy policy = policy(inputs.config(), machine, subtree, stateDir, nodeName);
         PolicyRecord.keep(stateDir, policy, events::stateWarning);
         OomRecorder kills = new OomRecorder(events, evidence, subtree.root(), clock);
         boolean evicts = options.role() == AgentOptions.Role.DAEMON && !options.simulated();
@@ -409,7 +397,7 @@ final class Assembly {
                         options.stateDir(),
                         () -> CheckpointFiles.podsIn(options.stateDir()),
                         claims::bound,
-                        reader,
+                        config.staticPods() ? reader.forStaticPodsOf(nodeName) : reader,
                         watcher,
                         clock,
                         reports,

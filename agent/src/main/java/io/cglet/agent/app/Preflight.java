@@ -1,5 +1,6 @@
 package io.cglet.agent.app;
 
+import io.cglet.agent.base.Refusal;
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.managers.service.MachineProxy;
 import io.cglet.agent.model.config.NodeConfig;
@@ -19,16 +20,23 @@ import java.util.List;
 
 /** What this machine can enforce for this user. Changes nothing. */
 public final class Preflight {
+    private static final String ON_V1 = "this machine has cgroup v1, and failCgroupV1 is true";
+    private static final String ON_V1_FIX = "boot it with cgroup v2, or set the field to false";
+
     private Preflight() {}
+
+    static void refuseCgroupV1(boolean failsOnIt, CgroupReader cgroups) throws Refusal {
+        if (failsOnIt && cgroups.version() == CgroupVersion.V1) {
+            throw Refusal.ofBadInput(ON_V1 + "; " + ON_V1_FIX);
+        }
+    }
 
     public static List<Finding> findings(StateDir stateDir, NodeConfig config) throws IOException {
         List<Finding> findings = new ArrayList<>(Subtrees.diagnose());
         findings.addAll(HostPreflight.findings(HostTools.ofThisMachine(), Identity.current()));
         findings.add(stateFolder(stateDir.path()));
         if (config.failsOnCgroupV1() && CgroupReader.ofThisMachine().version() == CgroupVersion.V1) {
-            findings.add(Finding.failure(
-                    "this machine has cgroup v1, and failCgroupV1 is true",
-                    "boot it with cgroup v2, or set the field to false"));
+            findings.add(Finding.failure(ON_V1, ON_V1_FIX));
         }
         findings.addAll(CriPreflight.findings(config.images()));
         findings.addAll(MachineProxy.findings(Identity.current().isRoot()));

@@ -11,7 +11,7 @@ import java.util.function.Consumer;
 
 /** Reads several sources as one document. Each is a JSON merge patch (RFC 7386) to those before it. */
 public final class Overlays {
-    /** @param hasLines false for what no user has seen as a file, such as a flag */
+    /** One without lines is what no user has seen as a file, such as a flag. */
     @SuppressWarnings("ArrayRecordComponent") // nobody changes or compares the content
     public record Source(String name, byte[] content, boolean hasLines) {}
 

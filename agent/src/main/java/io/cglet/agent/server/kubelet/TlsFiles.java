@@ -23,7 +23,7 @@ public final class TlsFiles {
 
     private Optional<FileStamps> authoritySeen = Optional.empty();
 
-    /** @param issued where a certificate from the cluster appears, which then comes before the configuration's */
+    /** A certificate from the cluster comes before the configuration's, once it has appeared in {@code issued}. */
     public TlsFiles(NodeServer server, ClusterConfig config, Optional<Path> issued, EventLog events) {
         this.server = server;
         this.issued = issued;

@@ -38,7 +38,7 @@ public final class CredentialProviders {
 
     private record Provider(String name, JsonNode settings, Optional<TokenAttributes> token) {}
 
-    /** @param account with only the annotations that the provider is shown */
+    /** The account has only the annotations that the provider is shown. */
     private record Key(String provider, Optional<ServiceAccounts.Account> account, String images) {}
 
     private record Answer(JsonNode logins, Moment until) {}

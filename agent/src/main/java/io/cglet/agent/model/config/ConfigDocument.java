@@ -4,10 +4,13 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.model.api.GoDuration;
+import io.cglet.agent.model.api.IpAddresses;
+import io.cglet.agent.model.api.PodSpec;
 import io.cglet.agent.model.api.Quantity;
 import java.math.BigDecimal;
 import java.math.MathContext;
 import java.net.InetSocketAddress;
+import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.Collectors;
@@ -59,6 +62,8 @@ public final class ConfigDocument {
                         !config.backOff()
                                 .initial()
                                 .equals(NodeConfig.DEFAULTS.backOff().initial()));
+        root.put("failCgroupV1", config.failsOnCgroupV1());
+        own.put("staticPods", config.staticPods());
         config.runtime().ifPresent(kind -> own.put("runtime", kind.name().toLowerCase(Locale.ROOT)));
         own.put("adjustments", config.onlyReportsAdjustments() ? "report" : "apply")
                 .put(
@@ -89,6 +94,11 @@ public final class ConfigDocument {
         root.withObjectProperty("featureGates").put("MemoryQoS", memory.qos());
         root.putObject("memorySwap").put("swapBehavior", memory.limitedSwap() ? "LimitedSwap" : "NoSwap");
         own.put("memoryLow", memory.low());
+        if (memory.reservation() != NodeConfig.MemoryReservation.HARD) {
+            root.put(
+                    "memoryReservationPolicy",
+                    memory.reservation() == NodeConfig.MemoryReservation.TIERED ? "TieredReservation" : "None");
+        }
     }
 
     private void reservations() {
@@ -182,6 +192,10 @@ public final class ConfigDocument {
                 .put("imageMinimumGCAge", GoDuration.format(images.collection().minimumAge()))
                 .put("imageMaximumGCAge", GoDuration.format(images.collection().maximumAge()))
                 .put("seccompDefault", images.seccompDefault());
+        root.put(
+                "imagePullCredentialsVerificationPolicy",
+                images.verification().policy().toString());
+        list(root, "preloadedImagesVerificationAllowlist", images.verification().allowlist());
         list(root, "allowedUnsafeSysctls", images.allowedUnsafeSysctls());
     }
 
@@ -193,6 +207,15 @@ public final class ConfigDocument {
                         "readOnlyPort",
                         config.readOnlyPort().map(InetSocketAddress::getPort).orElse(0));
         dns.resolvConf().ifPresent(path -> root.put("resolvConf", path.toString()));
+        NodeNetwork network = config.network();
+        root.put(
+                "healthzPort",
+                network.healthzPort().map(InetSocketAddress::getPort).orElse(0));
+        network.healthzPort().ifPresent(it -> root.put("healthzBindAddress", IpAddresses.format(it.getAddress())));
+        network.podCidr().ifPresent(ranges -> root.put("podCIDR", ranges));
+        if (!network.addresses().isEmpty()) {
+            own.put("nodeIP", String.join(",", network.addresses()));
+        }
         own.put("serviceCIDR", config.serviceCidr().toString());
     }
 
@@ -206,6 +229,7 @@ public final class ConfigDocument {
                         .put("tlsPrivateKeyFile", files.key().toString()));
         root.put("port", cluster.port())
                 .put("rotateCertificates", cluster.rotatesCertificate())
+                .put("serverTLSBootstrap", cluster.requestsServingCertificate())
                 .put("nodeLeaseDurationSeconds", cluster.lease().toSeconds())
                 .put("nodeStatusReportFrequency", GoDuration.format(cluster.statusReport()));
         root.withObject("/authentication/anonymous").put("enabled", false);
@@ -219,15 +243,35 @@ public final class ConfigDocument {
                 .putObject("webhook")
                 .put("cacheAuthorizedTTL", GoDuration.format(webhooks.yesLasts()))
                 .put("cacheUnauthorizedTTL", GoDuration.format(webhooks.noLasts()));
+        if (cluster.externalCloudProvider()) {
+            own.put("cloudProvider", "external");
+        }
         own.put("allowHostPods", cluster.allowsHostPods());
         list(own, "ignoredPodFields", cluster.ignoredPodFields());
     }
 
+    /** In the two plain fields, where those can say it. */
     private void shutdown() {
-        root.put("shutdownGracePeriod", GoDuration.format(config.shutdown().gracePeriod()))
+        List<ShutdownConfig.Stage> stages = config.shutdown().stages();
+        List<Duration> periods = stages.stream()
+                .map(it -> it.gracePeriod().orElse(Duration.ZERO))
+                .toList();
+        Duration whole = periods.stream().reduce(Duration.ZERO, Duration::plus);
+        boolean usualStages = stages.stream()
+                .map(ShutdownConfig.Stage::priority)
+                .toList()
+                .equals(List.of(0, PodSpec.CRITICAL_PRIORITY));
+        if (usualStages && !(whole.isZero() && config.shutdown().isGraceful())) {
+            root.put("shutdownGracePeriod", GoDuration.format(whole))
+                    .put("shutdownGracePeriodCriticalPods", GoDuration.format(periods.get(1)));
+            return;
+        }
+        stages.forEach(it -> root.withArrayProperty("shutdownGracePeriodByPodPriority")
+                .addObject()
+                .put("priority", it.priority())
                 .put(
-                        "shutdownGracePeriodCriticalPods",
-                        GoDuration.format(config.shutdown().criticalPodsGracePeriod()));
+                        "shutdownGracePeriodSeconds",
+                        it.gracePeriod().orElseThrow().toSeconds()));
     }
 
     private static void list(ObjectNode parent, String field, List<String> items) {

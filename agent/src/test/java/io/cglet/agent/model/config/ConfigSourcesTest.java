@@ -194,4 +194,40 @@ class ConfigSourcesTest {
         assertThat(config("", "--node-ip=" + given + ", 192.0.2.1").network().addresses())
                 .containsExactly(canonical, "192.0.2.1");
     }
+
+    @Test
+    void theFieldsForJoiningAreShownAsTheyAreRead() throws IOException {
+        NodeConfig config = config(
+                """
+                shutdownGracePeriodByPodPriority: [{priority: 5, shutdownGracePeriodSeconds: 9}]
+                memoryReservationPolicy: TieredReservation
+                imagePullCredentialsVerificationPolicy: NeverVerifyAllowlistedImages
+                preloadedImagesVerificationAllowlist: [a.test/*]
+                cglet: {staticPods: true}
+                """,
+                "--healthz-port=1",
+                "--pod-cidr=10.0.0.0/24",
+                "--node-ip=192.0.2.1,::1",
+                "--cloud-provider=external",
+                "--rotate-server-certificates=true",
+                "--fail-cgroupv1=true");
+
+        assertThat(config(ConfigDocument.of(config).toString()))
+                .extracting(
+                        NodeConfig::shutdown,
+                        NodeConfig::memory,
+                        NodeConfig::images,
+                        NodeConfig::network,
+                        NodeConfig::cluster,
+                        NodeConfig::staticPods,
+                        NodeConfig::failsOnCgroupV1)
+                .containsExactly(
+                        config.shutdown(),
+                        config.memory(),
+                        config.images(),
+                        config.network(),
+                        config.cluster(),
+                        true,
+                        true);
+    }
 }

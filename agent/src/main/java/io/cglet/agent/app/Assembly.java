@@ -100,8 +100,7 @@ final class Assembly {
 
         /** With the address that it has now. Waits for the loop. */
         PodJson.Node currentIdentity() throws IOException {
-            return new PodJson.Node(
-                    identity.name(), loop.ask(() -> reconciler.policy().address()), identity.simulated());
+            return identity.withAddress(loop.ask(() -> reconciler.policy().address()));
         }
 
         /** As a core/v1 Node. Waits for the loop. */
@@ -125,6 +124,7 @@ final class Assembly {
     private final Resources opened;
     private final Clock clock = new SystemClock();
     private final Machine machine;
+    private final String nodeName;
     private final EventLog events;
     private final ExecutorService slow = Threads.pool("slow", 2);
     private final Executor workers = Threads.pool("runtime", 4);
@@ -134,7 +134,8 @@ final class Assembly {
         this.options = options;
         this.opened = opened;
         this.machine = Machine.detect();
-        this.events = new EventLog(clock, options.nodeName().orElse(NodePolicy.nameOf(machine)), listener);
+        this.nodeName = options.nodeName().orElse(NodePolicy.nameOf(machine));
+        this.events = new EventLog(clock, nodeName, listener);
     }
 
     Parts assemble(boolean stopsPods) throws IOException {
@@ -162,6 +163,7 @@ final class Assembly {
 
         Optional<SimulatedKernel> simulated = simulatedKernel();
         CgroupReader cgroups = simulated.isPresent() ? simulated.get().reader() : CgroupReader.ofThisMachine();
+        Preflight.refuseCgroupV1(config.failsOnCgroupV1() && !stopsPods, cgroups);
         Subtree subtree = simulated.isPresent() ? Subtrees.simulated(simulated.get()) : claim(systemdDriver, watcher);
         try {
             EventLoop loop = new EventLoop(clock);
@@ -214,8 +216,7 @@ final class Assembly {
         StateDir stateDir = options.stateDir();
         Subtree subtree = deps.subtree();
         OomEvidence evidence = evidence(watcher);
-        NodePolicy policy = policy(
-                inputs.config(), machine, subtree, stateDir, events.node().key().name());
+        NodePolicy policy = policy(inputs.config(), machine, subtree, stateDir, nodeName);
         PolicyRecord.keep(stateDir, policy, events::stateWarning);
         OomRecorder kills = new OomRecorder(events, evidence, subtree.root(), clock);
         boolean evicts = options.role() == AgentOptions.Role.DAEMON && !options.simulated();
@@ -247,7 +248,8 @@ final class Assembly {
             inputs.records().sample(cgroups, loop, () -> targets.watchedBeside(containers.get()));
         }
         AddressWatch.open(options, policy, watcher, loop, reconciler).ifPresent(opened::add);
-        PodJson.Node node = new PodJson.Node(policy.name(), policy.address(), options.simulated());
+        PodJson.Node node = new PodJson.Node(
+                policy.name(), policy.address(), policy.config().network().secondAddress(), options.simulated());
         PolicyService policies = opened.add(new PolicyService(
                 new PolicyService.Setup(
                         stateDir,
@@ -318,7 +320,7 @@ final class Assembly {
         if (strict) {
             lastGood.clear(); // with no pod to keep, a run goes by its input alone
         }
-        return new ConfigFile(options.configFile(), lastGood, events);
+        return new ConfigFile(options.config(), lastGood, events);
     }
 
     private static void recountOnMachineWideKills(OomEvidence evidence, EventLoop loop, Reconciler reconciler) {
@@ -395,7 +397,7 @@ final class Assembly {
                         options.stateDir(),
                         () -> CheckpointFiles.podsIn(options.stateDir()),
                         claims::bound,
-                        reader,
+                        config.staticPods() ? reader.forStaticPodsOf(nodeName) : reader,
                         watcher,
                         clock,
                         reports,

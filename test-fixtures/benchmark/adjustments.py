@@ -1,4 +1,4 @@
-"""usage: adjustments.py LAUNCHER [startup|ceiling|cpu|io|memory|reclaim]...
+"""usage: adjustments.py LAUNCHER [startup|ceiling|lowering|cpu|io|memory|reclaim]...
 
 Measures each adjustment beside the same pod without it, and prints the figures. Only for a guest; see ./adjustments.
 """
@@ -106,6 +106,12 @@ def ceiling():
         print(f"memory-ceiling, page cache: the limit is {pod.notes('limit')[0]['limit'] // MI}Mi after {len(pod.events('Adjusted'))} adjustments")
 
 
+def lowering():
+    with Pod(["peak", 100], {"limits": {"memory": "64Mi"}}, {"cglet/memory-ceiling": "256Mi"}) as pod:
+        run = pod.notes("back")[0]
+    print(f"memory-ceiling, after a peak: the limit came down from {run['raised'] // MI}Mi to 64Mi in {run['back']:.0f} s")
+
+
 def cgroup_of_hog():
     return Path(until(lambda: glob.glob("/sys/fs/cgroup/cglet_*/*/pods/burstable/pod*"))[0])
 
@@ -174,8 +180,8 @@ def main(launcher, *names):
     command = [launcher, "run", FOLDER / "pods", "--config", FOLDER / "config.yaml", "--state-dir", FOLDER / "state"]
     with open(FOLDER / "output", "w", encoding="utf-8") as output, subprocess.Popen(command, stdout=output, stderr=output) as agent:
         try:
-            for name in names or ("startup", "ceiling", *HOGS, "reclaim"):
-                protect(name) if name in HOGS else {"startup": startup, "ceiling": ceiling, "reclaim": reclaim}[name]()
+            for name in names or ("startup", "ceiling", "lowering", *HOGS, "reclaim"):
+                protect(name) if name in HOGS else {"startup": startup, "ceiling": ceiling, "lowering": lowering, "reclaim": reclaim}[name]()
                 sys.stdout.flush()
         finally:
             agent.terminate()

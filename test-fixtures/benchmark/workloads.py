@@ -54,6 +54,16 @@ def grow(mebibytes):
     note(lived=time.monotonic() - began)
 
 
+def peak(mebibytes):
+    """Gives it all back, and waits for its own limit."""
+    limit = own("memory.max")
+    grow(mebibytes)
+    raised, began = int(own("memory.max")), time.monotonic()
+    while own("memory.max") != limit:
+        time.sleep(1)
+    note(raised=raised, back=time.monotonic() - began)
+
+
 def read_through(path, times):
     buffer = bytearray(MI)
     for _ in range(int(times)):

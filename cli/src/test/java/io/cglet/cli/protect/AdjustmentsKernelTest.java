@@ -3,6 +3,14 @@ package io.cglet.cli.protect;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import io.cglet.agent.base.StateDir;
+import io.cglet.agent.model.api.NamespacedName;
+import io.cglet.agent.model.api.Workload;
+import io.cglet.agent.policy.resources.Amounts;
+import io.cglet.agent.report.events.EventLog;
+import io.cglet.agent.report.history.HistoryWriter;
+import io.cglet.agent.report.history.Sample;
+import io.cglet.agent.report.history.Series;
 import io.cglet.cli.Views;
 import io.cglet.cli.kernel.Cgroup;
 import io.cglet.cli.kernel.SharedAgentTest;
@@ -10,10 +18,13 @@ import io.cglet.cli.kernel.TestAgent;
 import io.cglet.cli.kernel.TestPod;
 import io.cglet.testing.Await;
 import io.cglet.testing.Guest;
+import io.cglet.testing.ManualClock;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
+import java.util.Optional;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -109,5 +120,57 @@ class AdjustmentsKernelTest extends SharedAgentTest {
         agent.start();
         Await.until(() -> assertThat(calm.read("memory.high")).isEqualTo(Integer.toString(42 << 20)));
         assertThat(agent.events("calm", "DriftRepaired")).isEmpty();
+    }
+
+    @Test
+    void aPodAndAUnitGetTheSizesOfTheirHistory() throws Exception {
+        assumeTrue(Guest.isV2());
+        agent.signal("KILL");
+        agent.awaitExit();
+        StateDir stateDir = new StateDir(agent.stateDir());
+        ManualClock clock = new ManualClock();
+        clock.stepWallClock(Duration.between(clock.now().wall(), Instant.now().minus(Duration.ofMinutes(40))));
+        HistoryWriter writer = new HistoryWriter(stateDir.history(), new EventLog(clock, "node", event -> {}), clock);
+        NamespacedName key = new NamespacedName("default", "sized");
+        Amounts requests = new Amounts(10, 0);
+        List<Series> both = List.of(
+                new Series(key, "app", false, requests, Amounts.NONE, Optional.empty(), Optional.empty()),
+                new Series(
+                        key,
+                        "lab-sized.service",
+                        false,
+                        requests,
+                        Amounts.NONE,
+                        Optional.of(new Workload.Owner("ResourcePolicy", "sized")),
+                        Optional.empty()));
+        for (int i = 0; i < 240; i++) {
+            clock.advance(Duration.ofSeconds(10));
+            writer.add(both.stream()
+                    .map(it -> new Sample(it, clock.now().wall().getEpochSecond(), 10, 900, 900, 1 << 20, 0, 0, 0))
+                    .toList());
+        }
+        writer.flushAll();
+        Guest.sh("systemd-run --unit lab-sized sleep 9999");
+        try {
+            agent.start();
+            agent.write("policy", """
+                    {apiVersion: cglet/v1, kind: ResourcePolicy, metadata: {name: sized, annotations: {cglet/autosize: cpu=10m..500m}},
+                      spec: {target: {unit: lab-sized}, resources: {requests: {cpu: 10m}}}}""");
+            Cgroup pod = agent.run(TestPod.onHost("sized")
+                            .running(TestPod.IDLE)
+                            .request("cpu", "10m")
+                            .annotation("cglet/autosize", "cpu=10m..500m"))
+                    .parent();
+            Cgroup unit = new Cgroup(Path.of("/system.slice/lab-sized.service"));
+
+            Await.until(() -> assertThat(List.of(pod.read("cpu.weight"), unit.read("cpu.weight")))
+                    .containsOnly("20"));
+            Await.until(() -> assertThat(Views.of(agent.stateDir()).text("recommend", "-o", "json"))
+                    .as("what the agent has recorded since")
+                    .containsPattern("lab-sized.service[^{]*current\\W+requests\\W+cpu\\W+500"));
+            assertThat(agent.events("sized", "Started")).hasSize(1);
+        } finally {
+            Guest.sh("systemctl stop lab-sized");
+        }
     }
 }

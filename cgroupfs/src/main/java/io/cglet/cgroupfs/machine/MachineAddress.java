@@ -32,7 +32,7 @@ public final class MachineAddress {
         }
     }
 
-    /** The IPv4 address of the interface with the default route; without one, loopback's. */
+    /** As for a kubelet, the first IPv4 address of the interface with the default route; without one, loopback's. */
     public static String detect() {
         try {
             // The columns are interface, destination, gateway, flags, two counts, metric and mask.
@@ -44,7 +44,8 @@ public final class MachineAddress {
             return Optional.ofNullable(name.isEmpty() ? null : NetworkInterface.getByName(name.get())).stream()
                     .flatMap(NetworkInterface::inetAddresses)
                     .filter(Inet4Address.class::isInstance)
-                    .findFirst()
+                    // The JDK reverses the kernel's order, and a later one may be a floating address.
+                    .reduce((later, earlier) -> earlier)
                     .orElse(InetAddress.getLoopbackAddress())
                     .getHostAddress();
         } catch (IOException noNetwork) {

@@ -139,10 +139,14 @@ class GuestNodeTest {
                 "--",
                 "sh");
 
-        assertThat(typed.out()).as(typed.err()).contains("httpd -p 80", "changed");
         JsonNode pod = cluster.await(
                 "pod web",
                 it -> it.at("/status/ephemeralContainerStatuses/0/state").has("terminated"));
+        // From the log, since containerd ends an attach when its input ends, whatever output is still to come.
+        assertThat(cluster.kubectl("logs web -c "
+                        + pod.at("/status/ephemeralContainerStatuses/0/name").asText()))
+                .as(typed.err())
+                .contains("httpd -p 80", "changed");
         assertThat(pod.at("/status/containerStatuses/0/restartCount").asInt()).isZero();
     }
 

@@ -22,7 +22,7 @@ import java.util.function.Consumer;
 public final class Agent implements Daemon {
     private final AgentOptions options;
     private final Resources opened;
-    private final Assembly.Parts parts;
+    private final AgentParts parts;
     private final EventLoop loop;
     private final Reconciler reconciler;
     private final ServiceReports service;
@@ -31,7 +31,7 @@ public final class Agent implements Daemon {
     private volatile boolean endsForGood;
     private boolean ending;
 
-    private Agent(AgentOptions options, Resources opened, Assembly.Parts parts, OptionalServers servers) {
+    private Agent(AgentOptions options, Resources opened, AgentParts parts, OptionalServers servers) {
         this.servers = servers;
 
         this.options = options;
@@ -64,7 +64,7 @@ public final class Agent implements Daemon {
         Resources opened = new Resources();
         List<Consumer<Event>> listeners = new CopyOnWriteArrayList<>(List.of(listener));
         try {
-            Assembly.Parts parts =
+            AgentParts parts =
                     new Assembly(options, event -> listeners.forEach(it -> it.accept(event)), opened).assemble(!serves);
             OptionalServers servers = serves ? OptionalServers.open(parts, options, opened) : OptionalServers.NONE;
             listeners.add(servers::heard);

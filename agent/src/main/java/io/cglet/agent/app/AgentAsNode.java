@@ -16,7 +16,7 @@ import java.util.List;
 import java.util.function.Predicate;
 
 /** An agent's parts, as its link to a cluster uses them. */
-record AgentAsNode(Assembly.Parts parts, Routes routes) implements LocalNode {
+record AgentAsNode(AgentParts parts, Routes routes) implements LocalNode {
     @Override
     public PodJson.Node identity() {
         return parts.identity();

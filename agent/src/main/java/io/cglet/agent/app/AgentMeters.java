@@ -32,12 +32,12 @@ import java.util.concurrent.TimeoutException;
 final class AgentMeters {
     private static final Duration TIMEOUT = Duration.ofSeconds(5);
 
-    private final Assembly.Parts parts;
+    private final AgentParts parts;
     private final PodQueries queries;
     private final Routes routes;
     private CompletableFuture<List<PodQueries.Placed>> asked = CompletableFuture.completedFuture(List.of());
 
-    AgentMeters(Assembly.Parts parts) {
+    AgentMeters(AgentParts parts) {
         this.parts = parts;
         this.queries = parts.reconciler().queries();
         PodJson.Node node = parts.identity();

@@ -1,6 +1,5 @@
 package io.cglet.agent.app;
 
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.app.policies.PolicyService;
 import io.cglet.agent.base.EventLoop;
 import io.cglet.agent.base.Refusal;
@@ -23,7 +22,6 @@ import io.cglet.agent.model.manifest.ManifestReader;
 import io.cglet.agent.pods.CheckpointFiles;
 import io.cglet.agent.pods.Dependencies;
 import io.cglet.agent.pods.PodCheckpoints;
-import io.cglet.agent.pods.PodQueries;
 import io.cglet.agent.pods.PodReports;
 import io.cglet.agent.pods.Reconciler;
 import io.cglet.agent.pods.WorkloadCheckpoints;
@@ -35,7 +33,6 @@ import io.cglet.agent.report.events.EventLog;
 import io.cglet.agent.report.history.Records;
 import io.cglet.agent.report.history.Watched;
 import io.cglet.agent.report.oom.OomRecorder;
-import io.cglet.agent.report.status.NodeJson;
 import io.cglet.agent.report.status.PodJson;
 import io.cglet.agent.runtime.ContainerMounts;
 import io.cglet.agent.runtime.Runtimes;
@@ -83,43 +80,6 @@ import java.util.function.Supplier;
 /** Builds an agent from real parts. Input is checked before any cgroup is touched. */
 final class Assembly {
 
-    /** The parts that an {@link Agent} drives. */
-    record Parts(
-            Machine machine,
-            CgroupReader cgroups,
-            Dependencies deps,
-            EventLoop loop,
-            Reconciler reconciler,
-            LocalSource source,
-            ClaimManager claims,
-            ManifestReader reader,
-            ConfigFile configFile,
-            Records records,
-            PolicyService policies,
-            PodJson.Node identity) {
-
-        /** With the address that it has now. Waits for the loop. */
-        PodJson.Node currentIdentity() throws IOException {
-            return identity.withAddress(loop.ask(() -> reconciler.policy().address()));
-        }
-
-        /** As a core/v1 Node. Waits for the loop. */
-        ObjectNode describeNode() throws IOException {
-            PodQueries queries = reconciler.queries();
-            PodJson.Node node = currentIdentity();
-            return loop.ask(() -> NodeJson.of(
-                    node,
-                    machine,
-                    queries.admitHandlers(),
-                    queries.pressure(),
-                    reconciler.policy().capacity(),
-                    deps.subtree(),
-                    queries.views(key -> true, false),
-                    deps.runtimes().status(),
-                    reconciler.startedAt()));
-        }
-    }
-
     private final AgentOptions options;
     private final Resources opened;
     private final Clock clock = new SystemClock();
@@ -138,7 +98,7 @@ final class Assembly {
         this.events = new EventLog(clock, nodeName, listener);
     }
 
-    Parts assemble(boolean stopsPods) throws IOException {
+    AgentParts assemble(boolean stopsPods) throws IOException {
         StateDir stateDir = options.stateDir();
         opened.add(stateDir.claim());
         Records records = opened.add(Records.open(stateDir, events, clock));
@@ -167,6 +127,7 @@ final class Assembly {
         Subtree subtree = simulated.isPresent() ? Subtrees.simulated(simulated.get()) : claim(systemdDriver, watcher);
         try {
             EventLoop loop = new EventLoop(clock);
+            Plugins plugins = new Plugins(options, watcher, events, workers, opened);
             VolumeManager volumes = new VolumeManager(stateDir, mounter(), claims, events, workers);
             Dependencies deps = new Dependencies(
                     subtree,
@@ -181,7 +142,7 @@ final class Assembly {
                     slow,
                     Uids::next);
             return connect(
-                    new Inputs(config, configFile, source, reader, claims, records, stopsPods),
+                    new Inputs(config, configFile, source, reader, claims, records, plugins, stopsPods),
                     deps,
                     loop,
                     cgroups,
@@ -203,9 +164,10 @@ final class Assembly {
             ManifestReader reader,
             ClaimManager claims,
             Records records,
+            Plugins plugins,
             boolean stopsPods) {}
 
-    private Parts connect(
+    private AgentParts connect(
             Inputs inputs,
             Dependencies deps,
             EventLoop loop,
@@ -242,6 +204,7 @@ final class Assembly {
                 inputs.stopsPods()
                         ? inputs.source().current().incomplete()
                         : inputs.source().current());
+        inputs.plugins().start();
         recountOnMachineWideKills(evidence, loop, reconciler);
         if (!options.simulated()) {
             Supplier<List<Watched>> containers = reconciler.queries().digest(pod -> PodReports.of(List.of(pod)));
@@ -263,7 +226,7 @@ final class Assembly {
                         targets,
                         failsafe),
                 inputs.config()));
-        return new Parts(
+        return new AgentParts(
                 machine,
                 cgroups,
                 deps,

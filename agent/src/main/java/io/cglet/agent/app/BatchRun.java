@@ -40,7 +40,7 @@ public final class BatchRun {
     /** What did not succeed, for people. Nothing if all did. */
     public record Result(List<String> failures) {}
 
-    private final Assembly.Parts parts;
+    private final AgentParts parts;
     private final WorkloadQueries workloads;
     private final Output output;
     private final Set<ContainerId> followed = new HashSet<>();
@@ -49,7 +49,7 @@ public final class BatchRun {
             task -> Threads.named("output").newThread(task).start();
     private List<String> stuckAtLastPoll = List.of();
 
-    BatchRun(Assembly.Parts parts, Output output) {
+    BatchRun(AgentParts parts, Output output) {
         this.parts = parts;
         this.workloads = parts.reconciler().workloads();
         this.output = output;

@@ -32,7 +32,7 @@ final class OptionalServers {
     private OptionalServers() {}
 
     /** What must be closed is added to {@code opened}. A failure leaves no cgroup, unless pods run there. */
-    static OptionalServers open(Assembly.Parts parts, AgentOptions options, Resources opened) throws IOException {
+    static OptionalServers open(AgentParts parts, AgentOptions options, Resources opened) throws IOException {
         NodeConfig config = parts.reconciler().policy().config();
         OptionalServers servers = new OptionalServers();
         try {
@@ -76,7 +76,7 @@ final class OptionalServers {
     }
 
     /** As with the kubelet, the pods are run even if this port cannot be had. */
-    private void openHealthz(Assembly.Parts parts, Resources opened) {
+    private void openHealthz(AgentParts parts, Resources opened) {
         OptionalPort port = opened.add(OptionalPort.forHealth(() -> routes(parts)));
         healthz = Optional.of(port);
         try {
@@ -87,7 +87,7 @@ final class OptionalServers {
         }
     }
 
-    private Routes routes(Assembly.Parts parts) {
+    private Routes routes(AgentParts parts) {
         if (meters.isEmpty()) {
             meters = Optional.of(new AgentMeters(parts));
         }

@@ -19,7 +19,7 @@ import java.util.TreeSet;
  * value, so the next reload finds the same difference and names it again.
  */
 final class Reloader {
-    private final Assembly.Parts parts;
+    private final AgentParts parts;
     private final AgentOptions options;
     private final OptionalServers servers;
     private final ServiceReports service;
@@ -29,7 +29,7 @@ final class Reloader {
     private final Set<String> everReserved = new TreeSet<>();
 
     /** Before the loop runs. */
-    Reloader(Assembly.Parts parts, AgentOptions options, OptionalServers servers, ServiceReports service) {
+    Reloader(AgentParts parts, AgentOptions options, OptionalServers servers, ServiceReports service) {
         this.parts = parts;
         this.options = options;
         this.servers = servers;

@@ -32,13 +32,13 @@ final class Requests implements ControlServer.Handler {
     private static final Duration LONGEST_PAUSE = Duration.ofDays(365);
     private static final int POLLS_AFTER_RESTART = 100;
 
-    private final Assembly.Parts parts;
+    private final AgentParts parts;
     private final EventLoop loop;
     private final PodQueries queries;
     private final ContainerStreams streams;
     private final WorkloadRequests workloads;
 
-    Requests(Assembly.Parts parts) {
+    Requests(AgentParts parts) {
         this.workloads = new WorkloadRequests(parts);
         this.parts = parts;
         this.loop = parts.loop();

@@ -35,12 +35,12 @@ import java.util.stream.Stream;
 final class WorkloadRequests {
     static final String CLAIM_KIND = "persistentvolumeclaim";
 
-    private final Assembly.Parts parts;
+    private final AgentParts parts;
     private final EventLoop loop;
     private final WorkloadQueries queries;
     private final ClaimManager claims;
 
-    WorkloadRequests(Assembly.Parts parts) {
+    WorkloadRequests(AgentParts parts) {
         this.parts = parts;
         this.loop = parts.loop();
         this.queries = parts.reconciler().workloads();

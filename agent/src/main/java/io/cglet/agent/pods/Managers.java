@@ -1,6 +1,7 @@
 package io.cglet.agent.pods;
 
 import io.cglet.agent.model.api.EnvVar;
+import io.cglet.agent.runtime.ContainerEdits;
 import io.cglet.agent.runtime.ContainerRuntime;
 import java.util.HashMap;
 import java.util.List;
@@ -18,6 +19,12 @@ public record Managers(CgroupManager cgroups, List<ResourceManager> resources, S
         Map<EnvVar.FileKeyRef, String> values = new HashMap<>();
         resources.forEach(manager -> values.putAll(manager.takeFileVariables(podUid, container)));
         return values;
+    }
+
+    ContainerEdits editsOf(PodEntry entry, String container) {
+        return resources.stream()
+                .map(manager -> manager.editsOf(entry, container))
+                .reduce(ContainerEdits.NONE, ContainerEdits::and);
     }
 
     /** Calls every resource manager at once, on this thread. */

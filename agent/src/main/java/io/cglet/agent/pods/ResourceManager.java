@@ -1,6 +1,7 @@
 package io.cglet.agent.pods;
 
 import io.cglet.agent.model.api.EnvVar;
+import io.cglet.agent.runtime.ContainerEdits;
 import io.cglet.agent.runtime.PodContext;
 import java.io.IOException;
 import java.util.Map;
@@ -18,6 +19,11 @@ public interface ResourceManager {
     /** The values of the container's {@code fileKeyRef} variables that {@link #prepare} has read. */
     default Map<EnvVar.FileKeyRef, String> takeFileVariables(String podUid, String container) {
         return Map.of();
+    }
+
+    /** What a container that has been prepared is to be given. */
+    default ContainerEdits editsOf(PodEntry entry, String container) {
+        return ContainerEdits.NONE;
     }
 
     /** For a pod with a sandbox, after its spec or an object that it refers to has changed. */

@@ -22,6 +22,7 @@ import io.cglet.agent.policy.lifecycle.SourceKind;
 import io.cglet.agent.policy.lifecycle.Stop;
 import io.cglet.agent.policy.resources.ContainerPlan;
 import io.cglet.agent.report.measure.Measure;
+import io.cglet.agent.runtime.ContainerEdits;
 import io.cglet.agent.runtime.ContainerId;
 import io.cglet.agent.runtime.Launch;
 import io.cglet.agent.runtime.NotReady;
@@ -32,7 +33,9 @@ import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.concurrent.CompletableFuture;
@@ -49,13 +52,13 @@ record StartSteps(Dependencies deps, PodStore store, SandboxSteps sandboxes) {
             }
             if (sandboxes.takeReady(entry, name)) {
                 PodContext context = sandboxes.context(entry);
+                ContainerEdits edits = sandboxes.managers().editsOf(entry, name);
+                Map<String, String> inherited = new LinkedHashMap<>(edits.env());
+                inherited.putAll(context.services().variablesFor(entry.pod()));
                 Invocation invocation = context.environment(entry.addresses)
-                        .resolve(
-                                spec,
-                                context.services().variablesFor(entry.pod()),
-                                sandboxes.managers().takeFileVariables(entry.uid(), name));
+                        .resolve(spec, inherited, sandboxes.managers().takeFileVariables(entry.uid(), name));
                 requireLimits(entry, Optional.of(name), now);
-                launch(entry, spec, invocation, now);
+                launch(entry, spec, invocation, edits, now);
             } else {
                 requireLimits(entry, Optional.empty(), now);
                 sandboxes.prepare(entry, spec, now, why -> postpone(entry, name, why));
@@ -108,7 +111,7 @@ record StartSteps(Dependencies deps, PodStore store, SandboxSteps sandboxes) {
         });
     }
 
-    private void launch(PodEntry entry, Container spec, Invocation invocation, Moment now) {
+    private void launch(PodEntry entry, Container spec, Invocation invocation, ContainerEdits edits, Moment now) {
         Pod pod = entry.pod();
         String name = spec.name();
         int attempt = entry.state().container(name).starts();
@@ -119,6 +122,7 @@ record StartSteps(Dependencies deps, PodStore store, SandboxSteps sandboxes) {
                 pod.spec(),
                 spec,
                 invocation,
+                edits,
                 entry.cgroupOf(name),
                 plan.oomScoreAdj(),
                 store.config().containerLogs(),

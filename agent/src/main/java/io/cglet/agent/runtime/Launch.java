@@ -14,6 +14,7 @@ import java.util.concurrent.CompletableFuture;
  * All that a runtime needs to start one run.
  *
  * @param revision stands for the spec; the runtime keeps it with the run
+ * @param edits whose variables are in the invocation already
  * @param cgroup the container's, which exists and holds its limits; unused by a runtime that names its own
  * @param target the run whose PID namespace an ephemeral container joins
  * @param placement for such a runtime
@@ -24,6 +25,7 @@ public record Launch(
         PodSpec pod,
         Container spec,
         Invocation invocation,
+        ContainerEdits edits,
         CgroupPath cgroup,
         int oomScoreAdj,
         NodeConfig.ContainerLogs logs,

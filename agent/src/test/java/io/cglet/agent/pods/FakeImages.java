@@ -141,6 +141,7 @@ class FakeImages implements ContainerRuntime, ImageService, StreamingServer {
                 launch.pod(),
                 launch.spec(),
                 launch.invocation(),
+                launch.edits(),
                 parent.child(id),
                 launch.oomScoreAdj(),
                 launch.logs(),

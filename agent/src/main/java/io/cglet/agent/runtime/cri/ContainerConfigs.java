@@ -41,6 +41,7 @@ record ContainerConfigs(
                 .setWorkingDir(spec.workingDir().orElse(""))
                 .putAllLabels(Labels.of(ready.context(), host.stateDir()))
                 .putLabels(Labels.CONTAINER, id.container())
+                .putAllAnnotations(launch.edits().annotations())
                 .putAnnotations("io.kubernetes.container.restartCount", Integer.toString(id.attempt()))
                 .setLogPath(id.container() + "/" + log.current().getFileName())
                 .setStdin(spec.stdin())
@@ -58,11 +59,26 @@ record ContainerConfigs(
         for (Cri.Mount.Builder mount : mounts(files)) {
             config.addMounts(mount.addAllUids(security.idRanges()).addAllGids(security.idRanges()));
         }
+        launch.edits()
+                .devices()
+                .forEach(device -> config.addDevices(Cri.Device.newBuilder()
+                        .setHostPath(device.hostPath())
+                        .setContainerPath(device.containerPath())
+                        .setPermissions(device.permissions())));
+        launch.edits()
+                .cdiDevices()
+                .forEach(name -> config.addCdiDevices(Cri.CDIDevice.newBuilder().setName(name)));
         return config.build();
     }
 
     private List<Cri.Mount.Builder> mounts(CriFiles files) {
         List<Cri.Mount.Builder> mounts = new ArrayList<>();
+        launch.edits()
+                .mounts()
+                .forEach(mount -> mounts.add(Cri.Mount.newBuilder()
+                        .setContainerPath(mount.containerPath())
+                        .setHostPath(mount.hostPath())
+                        .setReadOnly(mount.readOnly())));
         volumes.forEach(volume -> mounts.add(mount(volume)));
         Map<String, Path> own = new TreeMap<>(Map.of(launch.spec().terminationMessagePath(), files.message()));
         ready.placed().nameFiles().forEach((inside, file) -> own.put(inside.toString(), file));

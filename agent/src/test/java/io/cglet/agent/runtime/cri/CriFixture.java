@@ -24,6 +24,7 @@ import io.cglet.agent.policy.lifecycle.RuntimeIds;
 import io.cglet.agent.policy.service.ServiceNames;
 import io.cglet.agent.report.events.Event;
 import io.cglet.agent.report.events.EventLog;
+import io.cglet.agent.runtime.ContainerEdits;
 import io.cglet.agent.runtime.ContainerId;
 import io.cglet.agent.runtime.ContainerRuntime;
 import io.cglet.agent.runtime.Launch;
@@ -234,6 +235,7 @@ abstract class CriFixture {
                         pod.pod().spec(),
                         container,
                         new Invocation(List.of(), List.of(), env),
+                        ContainerEdits.NONE,
                         pod.cgroup(),
                         1000,
                         config.containerLogs(),

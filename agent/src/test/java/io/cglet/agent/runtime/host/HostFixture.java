@@ -16,6 +16,7 @@ import io.cglet.agent.model.manifest.Manifests;
 import io.cglet.agent.policy.environment.Invocation;
 import io.cglet.agent.policy.lifecycle.PodChanges;
 import io.cglet.agent.report.events.EventLog;
+import io.cglet.agent.runtime.ContainerEdits;
 import io.cglet.agent.runtime.ContainerId;
 import io.cglet.agent.runtime.Launch;
 import io.cglet.agent.runtime.LogQuery;
@@ -142,6 +143,7 @@ abstract class HostFixture {
                 pod.spec(),
                 pod.spec().containers().get(0),
                 new Invocation(List.of(argv), List.of(), env),
+                ContainerEdits.NONE,
                 cgroup,
                 1000,
                 logs,

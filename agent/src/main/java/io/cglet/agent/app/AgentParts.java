@@ -1,0 +1,54 @@
+package io.cglet.agent.app;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.app.policies.PolicyService;
+import io.cglet.agent.base.EventLoop;
+import io.cglet.agent.managers.volume.ClaimManager;
+import io.cglet.agent.model.manifest.ManifestReader;
+import io.cglet.agent.pods.Dependencies;
+import io.cglet.agent.pods.PodQueries;
+import io.cglet.agent.pods.Reconciler;
+import io.cglet.agent.report.history.Records;
+import io.cglet.agent.report.status.NodeJson;
+import io.cglet.agent.report.status.PodJson;
+import io.cglet.agent.source.file.LocalSource;
+import io.cglet.cgroupfs.machine.Machine;
+import io.cglet.cgroupfs.stats.CgroupReader;
+import java.io.IOException;
+
+/** The parts that an {@link Agent} drives. */
+record AgentParts(
+        Machine machine,
+        CgroupReader cgroups,
+        Dependencies deps,
+        EventLoop loop,
+        Reconciler reconciler,
+        LocalSource source,
+        ClaimManager claims,
+        ManifestReader reader,
+        ConfigFile configFile,
+        Records records,
+        PolicyService policies,
+        PodJson.Node identity) {
+
+    /** With the address that it has now. Waits for the loop. */
+    PodJson.Node currentIdentity() throws IOException {
+        return identity.withAddress(loop.ask(() -> reconciler.policy().address()));
+    }
+
+    /** As a core/v1 Node. Waits for the loop. */
+    ObjectNode describeNode() throws IOException {
+        PodQueries queries = reconciler.queries();
+        PodJson.Node node = currentIdentity();
+        return loop.ask(() -> NodeJson.of(
+                node,
+                machine,
+                queries.admitHandlers(),
+                queries.pressure(),
+                reconciler.policy().capacity(),
+                deps.subtree(),
+                queries.views(key -> true, false),
+                deps.runtimes().status(),
+                reconciler.startedAt()));
+    }
+}

@@ -1,0 +1,33 @@
+package io.cglet.agent.base.plugin;
+
+import java.nio.file.Path;
+
+/**
+ * The folder that a kubelet has at {@code --root-dir}. Plugins' manifests mount parts of it by path, so whatever a plugin
+ * has to find or to mount on is in here, under the kubelet's names.
+ */
+public record RootDir(Path path) {
+    public static final RootDir KUBELETS = new RootDir(Path.of("/var/lib/kubelet"));
+
+    /** Where plugins put the sockets that {@link PluginWatcher} finds. */
+    public Path pluginsRegistry() {
+        return path.resolve("plugins_registry");
+    }
+
+    /** Drivers' own sockets and data. */
+    public Path plugins() {
+        return path.resolve("plugins");
+    }
+
+    public Path devicePlugins() {
+        return path.resolve("device-plugins");
+    }
+
+    public Path podResources() {
+        return path.resolve("pod-resources");
+    }
+
+    public Path pods() {
+        return path.resolve("pods");
+    }
+}

@@ -6,13 +6,16 @@ import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.config.ConfigDocument;
 import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.report.metrics.Routes;
+import io.cglet.agent.report.status.NodeJson;
 import io.cglet.agent.report.status.PodJson;
 import io.cglet.agent.report.status.PodView;
+import io.cglet.agent.runtime.ImageService;
 import io.cglet.agent.runtime.Runtimes;
 import io.cglet.agent.source.apiserver.LocalNode;
 import io.cglet.cgroupfs.systemd.Slices;
 import java.io.IOException;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Predicate;
 
 /** An agent's parts, as its link to a cluster uses them. */
@@ -23,13 +26,18 @@ record AgentAsNode(AgentParts parts, Routes routes) implements LocalNode {
     }
 
     @Override
-    public NodeConfig config() throws IOException {
-        return parts.loop().ask(parts.reconciler()::policy).config();
+    public NodeConfig config() {
+        return parts.reconciler().policy().config();
     }
 
     @Override
     public ObjectNode describe() throws IOException {
-        return parts.describeNode();
+        ObjectNode node = parts.describeNode();
+        Optional<ImageService> images = runtimes().images();
+        if (images.isPresent()) {
+            NodeJson.putImages(node, images.get().list(), config().cluster().mostReportedImages());
+        }
+        return node;
     }
 
     @Override

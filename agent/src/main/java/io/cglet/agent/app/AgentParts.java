@@ -8,6 +8,7 @@ import io.cglet.agent.model.manifest.ManifestReader;
 import io.cglet.agent.pods.Dependencies;
 import io.cglet.agent.pods.PodQueries;
 import io.cglet.agent.pods.Reconciler;
+import io.cglet.agent.policy.admission.NodePolicy;
 import io.cglet.agent.report.history.Records;
 import io.cglet.agent.report.status.NodeJson;
 import io.cglet.agent.report.status.PodJson;
@@ -29,17 +30,18 @@ record AgentParts(
         ConfigFile configFile,
         Records records,
         PolicyService policies,
-        PodJson.Node identity) {
+        boolean simulated) {
 
-    /** With the address that it has now. Waits for the loop. */
-    PodJson.Node currentIdentity() throws IOException {
-        return identity.withAddress(loop.ask(() -> reconciler.policy().address()));
+    /** With the addresses that it has now. */
+    PodJson.Node identity() {
+        NodePolicy policy = reconciler.policy();
+        return new PodJson.Node(policy.name(), policy.address(), policy.secondAddress(), simulated);
     }
 
     /** As a core/v1 Node. Waits for the loop. */
     ObjectNode describeNode() throws IOException {
         PodQueries queries = reconciler.queries();
-        PodJson.Node node = currentIdentity();
+        PodJson.Node node = identity();
         return loop.ask(() -> NodeJson.of(
                 node,
                 machine,

@@ -33,7 +33,6 @@ import io.cglet.agent.report.events.EventLog;
 import io.cglet.agent.report.history.Records;
 import io.cglet.agent.report.history.Watched;
 import io.cglet.agent.report.oom.OomRecorder;
-import io.cglet.agent.report.status.PodJson;
 import io.cglet.agent.runtime.ContainerMounts;
 import io.cglet.agent.runtime.Runtimes;
 import io.cglet.agent.runtime.cri.CriHost;
@@ -211,8 +210,6 @@ final class Assembly {
             inputs.records().sample(cgroups, loop, () -> targets.watchedBeside(containers.get()));
         }
         AddressWatch.open(options, policy, watcher, loop, reconciler).ifPresent(opened::add);
-        PodJson.Node node = new PodJson.Node(
-                policy.name(), policy.address(), policy.config().network().secondAddress(), options.simulated());
         PolicyService policies = opened.add(new PolicyService(
                 new PolicyService.Setup(
                         stateDir,
@@ -238,7 +235,7 @@ final class Assembly {
                 inputs.configFile(),
                 inputs.records(),
                 policies,
-                node);
+                options.simulated());
     }
 
     private Optional<String> whyNoServices() {

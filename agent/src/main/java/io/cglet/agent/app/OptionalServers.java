@@ -137,6 +137,7 @@ final class OptionalServers {
                 wanted.ignoredPodFields(),
                 report.untilRestart("nodeLeaseDurationSeconds", inForce.lease(), wanted.lease()),
                 wanted.statusReport(),
+                wanted.mostReportedImages(),
                 inForce.providerId(),
                 report.untilRestart(
                         "serverTLSBootstrap",

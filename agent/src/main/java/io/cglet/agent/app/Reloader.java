@@ -50,7 +50,7 @@ final class Reloader {
             noteReservationsLeft(inForce, report);
             NodePolicy fresh = inForce.equals(wanted) ? checked : policy(inForce);
             NodePolicy policy = options.cluster().isPresent()
-                    ? fresh.withAddress(parts.identity().address())
+                    ? fresh.withAddresses(parts.identity().addresses())
                     : fresh;
             PolicyRecord.keep(options.stateDir(), policy, events::stateWarning);
             report.untilRestart(
@@ -59,7 +59,12 @@ final class Reloader {
                     inForce.observing().hostRoot());
             parts.policies().reconfigure(inForce);
             parts.loop().execute(() -> {
-                parts.reconciler().reconfigure(policy);
+                // A cloud controller may have given the Node other addresses meanwhile.
+                parts.reconciler()
+                        .reconfigure(
+                                options.cluster().isPresent()
+                                        ? policy.withAddresses(parts.identity().addresses())
+                                        : policy);
                 report.publish(events);
             });
         } catch (IOException e) {

@@ -106,7 +106,7 @@ final class Requests implements ControlServer.Handler {
             }
             return found;
         });
-        PodJson.Node node = parts.currentIdentity();
+        PodJson.Node node = parts.identity();
         ArrayNode items = JsonNodeFactory.instance.arrayNode();
         for (PodView view : views) {
             ObjectNode item = items.addObject().putPOJO("summary", PodSummary.of(view));
@@ -118,7 +118,7 @@ final class Requests implements ControlServer.Handler {
     }
 
     private ArrayNode services(NamespacedName pattern) throws IOException {
-        PodJson.Node node = parts.currentIdentity();
+        PodJson.Node node = parts.identity();
         ArrayNode items = JsonNodeFactory.instance.arrayNode();
         for (ServiceView view : loop.ask(parts.reconciler().services()::views)) {
             if (matches(pattern, view.service().key())) {

@@ -103,7 +103,7 @@ public final class PodStore {
     private final PodIndex<PodEntry> unsettled;
     private final PodIndex<List<String>> imagesInUse;
     private final RequestedTotals totals;
-    private NodePolicy policy;
+    private volatile NodePolicy policy;
     private NodePressure pressure = NodePressure.NONE;
     private ServiceNames serviceNames = ServiceNames.NONE;
     private boolean imagesChanged;

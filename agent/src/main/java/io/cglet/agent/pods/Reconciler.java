@@ -174,6 +174,12 @@ public final class Reconciler {
 
     /** Give it each source's first snapshot before the first pass, which takes what no source names for an orphan. */
     public void offer(SourceSnapshot snapshot) {
+        List<String> given = snapshot.node().hostIps();
+        if (store.config().cluster().externalCloudProvider()
+                && !given.isEmpty()
+                && !given.equals(policy().addresses())) {
+            store.setPolicy(policy().withAddresses(given));
+        }
         if (mode == Mode.RUNNING) {
             sources.take(snapshot, false, deps.now());
         }
@@ -195,6 +201,7 @@ public final class Reconciler {
         store.all().forEach(entry -> entry.cgroups().recountKills());
     }
 
+    /** Any thread may ask. */
     public NodePolicy policy() {
         return store.policy();
     }

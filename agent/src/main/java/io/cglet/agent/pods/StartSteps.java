@@ -212,6 +212,7 @@ record StartSteps(Dependencies deps, PodStore store, SandboxSteps sandboxes) {
     void follow(PodEntry entry, Run run, boolean adopted) {
         String name = run.id().container();
         entry.runs.put(name, run);
+        run.ids().ifPresent(ids -> store.updateContainer(entry, name, it -> it.withLaterFacts(ids)));
         deps.attempt(entry.subject(), () -> entry.cgroups().running(run, adopted, deps.now()));
         store.whenDone(entry, run.watch(), end -> ended(entry, name, end), failure -> {
             ended(entry, name, new Run.End(OptionalInt.empty(), deps.now(), Failures.describe(failure)));

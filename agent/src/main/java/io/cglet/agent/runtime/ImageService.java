@@ -1,8 +1,10 @@
 package io.cglet.agent.runtime;
 
 import io.cglet.agent.base.DiskUse;
+import io.cglet.agent.model.api.PresentImage;
 import io.cglet.agent.model.config.NodeConfig;
 import java.io.IOException;
+import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiConsumer;
@@ -28,6 +30,9 @@ public interface ImageService {
 
     /** For the credential providers that take a token. */
     void useServiceAccounts(ServiceAccounts accounts);
+
+    /** Every image, the largest first. While the runtime is down, those that it last had. Blocks. */
+    List<PresentImage> list() throws IOException;
 
     /** None while the runtime is down or not in use. Blocks. */
     DiskUse imageUse() throws IOException;

@@ -140,4 +140,32 @@ class BoundPodAdmissionTest {
         assertThat(Stream.of("first", "second", "licensed").map(this::outcome))
                 .containsExactly("Running", "Failed OutOfexample.com/widget", "Running");
     }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+        external | 192.0.2.7,2001:db8::1
+        ''       | 127.0.0.1
+        """)
+    void podsGiveTheHostAddressesThatACloudControllerChose(String provider, String addresses) {
+        node.reload("cglet: {cloudProvider: '" + provider + "'}");
+        offer(NODE.formatted(""), pod("web", "", "", ""));
+
+        offer("""
+            {status: {addresses: [{type: ExternalIP, address: 192.0.2.9}, {type: ExternalIP, address: '2001:db8::1'},
+              {type: Hostname, address: node}, {type: InternalIP, address: 192.0.2.7}]}}""", pod("web", "", "", ""));
+
+        assertThat(String.join(",", node.reconciler().policy().addresses())).isEqualTo(addresses);
+        assertThat(outcome("web")).isEqualTo("Running");
+    }
+
+    @Test
+    void aContainersStatusListsItsMounts() {
+        offer(NODE.formatted(""), Pod.of(yaml("""
+            {metadata: {name: web, uid: %s}, spec: {volumes: [{name: a, emptyDir: {}}], containers: [{name: app, image: app, command: [a],
+              volumeMounts: [{name: a, mountPath: /rw}, {name: a, mountPath: /ro, readOnly: true}]}]}}""".formatted(new UUID(1, 1)))));
+
+        assertThat(Stream.of("0/mountPath", "0/readOnly", "1/readOnly", "1/recursiveReadOnly"))
+                .map(field -> node.status("web", "/containerStatuses/0/volumeMounts/" + field))
+                .containsExactly("/rw", "", "true", "Disabled");
+    }
 }

@@ -6,6 +6,7 @@ import io.cglet.agent.base.DiskUse;
 import io.cglet.agent.base.Futures;
 import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.model.api.PresentImage;
 import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.policy.lifecycle.RuntimeIds;
 import io.cglet.agent.runtime.ContainerId;
@@ -268,4 +269,9 @@ class FakeImages implements ContainerRuntime, ImageService, StreamingServer {
 
     @Override
     public void useServiceAccounts(ServiceAccounts accounts) {}
+
+    @Override
+    public List<PresentImage> list() {
+        return List.of();
+    }
 }

@@ -3,20 +3,24 @@ package io.cglet.agent.model.api;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.agent.base.StatusReason;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * What admission reads of this node's Node object, which others write to as well.
  *
  * @param noExecute the only taints that bind a pod which names its node
  * @param extendedResources the capacity of each, whoever announced it
+ * @param hostIps what its pods are to give as their host's addresses, the primary first
  */
-public record ClusterNode(Map<String, String> labels, List<Taint> noExecute, Map<String, Long> extendedResources) {
+public record ClusterNode(
+        Map<String, String> labels, List<Taint> noExecute, Map<String, Long> extendedResources, List<String> hostIps) {
     /** Outside a cluster, and until the Node has been read. */
-    public static final ClusterNode NONE = new ClusterNode(Map.of(), List.of(), Map.of());
+    public static final ClusterNode NONE = new ClusterNode(Map.of(), List.of(), Map.of(), List.of());
 
     private static final String OS_LABEL = "kubernetes.io/os";
 
@@ -38,7 +42,21 @@ public record ClusterNode(Map<String, String> labels, List<Taint> noExecute, Map
                         .propertyStream()
                         .filter(it -> isExtended(it.getKey()))
                         .collect(Collectors.toMap(
-                                Map.Entry::getKey, it -> amount(it.getValue().asText()))));
+                                Map.Entry::getKey, it -> amount(it.getValue().asText()))),
+                hostIps(node.at("/status/addresses")));
+    }
+
+    /** The kubelet's choice: internal addresses go before external ones, and the first of each family counts. */
+    private static List<String> hostIps(JsonNode addresses) {
+        Map<Boolean, String> byFamily = new LinkedHashMap<>();
+        Stream.of("InternalIP", "ExternalIP")
+                .flatMap(type -> addresses
+                        .valueStream()
+                        .filter(it -> it.path("type").asText().equals(type)))
+                .flatMap(it -> IpAddresses.parse(it.path("address").asText()).stream())
+                .map(IpAddresses::format)
+                .forEach(address -> byFamily.putIfAbsent(IpAddresses.isV6(address), address));
+        return List.copyOf(byFamily.values());
     }
 
     public static boolean isExtended(String resource) {
@@ -58,7 +76,7 @@ public record ClusterNode(Map<String, String> labels, List<Taint> noExecute, Map
     public ClusterNode withOwnLabels(Map<String, String> own) {
         Map<String, String> all = new HashMap<>(labels);
         all.putAll(own);
-        return new ClusterNode(all, noExecute, extendedResources);
+        return new ClusterNode(all, noExecute, extendedResources, hostIps);
     }
 
     /** The kubelet's checks of a new pod, which may have passed no scheduler (pkg/kubelet/lifecycle/predicate.go). */

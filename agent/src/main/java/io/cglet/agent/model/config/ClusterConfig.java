@@ -12,6 +12,7 @@ import java.util.Optional;
  * @param address where the HTTPS API listens; empty for the node's own
  * @param servingCertificate without one, the node signs its own
  * @param clientAuthority signs the certificates of those who may call the HTTPS API
+ * @param mostReportedImages {@code nodeStatusMaxImages}, which is -1 for all
  * @param requestsServingCertificate {@code serverTLSBootstrap}
  */
 public record ClusterConfig(
@@ -25,6 +26,7 @@ public record ClusterConfig(
         List<String> ignoredPodFields,
         Duration lease,
         Duration statusReport,
+        int mostReportedImages,
         Optional<String> providerId,
         boolean requestsServingCertificate,
         boolean externalCloudProvider) {
@@ -40,6 +42,7 @@ public record ClusterConfig(
             List.of(),
             Duration.ofSeconds(40),
             Duration.ofMinutes(5),
+            50,
             Optional.empty(),
             false,
             false);
@@ -76,6 +79,7 @@ public record ClusterConfig(
 
     static ClusterConfig read(Field root, String sourceName) {
         root.get("port").requireRange(0, 65_535);
+        root.get("nodeStatusMaxImages").requireRange(-1, Integer.MAX_VALUE);
         root.get("nodeLeaseDurationSeconds").requireRange(0, 86_400);
         Optional<Path> certificate = ConfigReader.path(root.get("tlsCertFile"), sourceName);
         Optional<Path> key = ConfigReader.path(root.get("tlsPrivateKeyFile"), sourceName);
@@ -109,6 +113,7 @@ public record ClusterConfig(
                 leaseSeconds == 0 ? DEFAULTS.lease : Duration.ofSeconds(leaseSeconds),
                 ConfigReader.durationOr(
                         root.get("nodeStatusReportFrequency"), Duration.ofDays(1), DEFAULTS.statusReport),
+                (int) root.get("nodeStatusMaxImages").integer().orElse(DEFAULTS.mostReportedImages),
                 Optional.of(root.get("providerID").text()).filter(text -> !text.isEmpty()),
                 root.get("serverTLSBootstrap").isTrue(),
                 cloud.is("external"));

@@ -231,6 +231,7 @@ public final class ConfigDocument {
                 .put("rotateCertificates", cluster.rotatesCertificate())
                 .put("serverTLSBootstrap", cluster.requestsServingCertificate())
                 .put("nodeLeaseDurationSeconds", cluster.lease().toSeconds())
+                .put("nodeStatusMaxImages", cluster.mostReportedImages())
                 .put("nodeStatusReportFrequency", GoDuration.format(cluster.statusReport()));
         root.withObject("/authentication/anonymous").put("enabled", false);
         root.withObject("/authentication/webhook")

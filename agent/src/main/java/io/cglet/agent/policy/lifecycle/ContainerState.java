@@ -70,6 +70,11 @@ public record ContainerState(
         return new ContainerState(starts, instance, lastExit, exitBefore, backOff, restartRequested, kept);
     }
 
+    /** For a run whose ids it has. */
+    public ContainerState withLaterFacts(RuntimeIds run) {
+        return latestIds().filter(it -> it.attempt() == run.attempt()).isPresent() ? withIds(run) : this;
+    }
+
     public Optional<RuntimeIds> idsOf(int attempt) {
         return ids.stream().filter(it -> it.attempt() == attempt).findFirst();
     }

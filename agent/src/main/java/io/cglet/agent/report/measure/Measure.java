@@ -45,6 +45,12 @@ public enum Measure {
             "kubelet_certificate_manager_client_expiration_renew_errors",
             Type.COUNTER,
             "Failures to renew the client certificate."),
+    SERVER_CERTIFICATE_TTL(
+            "kubelet_certificate_manager_server_ttl_seconds",
+            Type.GAUGE,
+            "Time until the serving certificate expires."),
+    SERVER_CERTIFICATE_ERRORS(
+            "kubelet_server_expiration_renew_errors", Type.COUNTER, "Failures to renew the serving certificate."),
     BUILD_INFO(
             "kubernetes_build_info", Type.GAUGE, "The version that the Node states.", "major", "minor", "git_version"),
     PROBES(

@@ -7,6 +7,7 @@ import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.GoDuration;
 import io.cglet.agent.model.api.Quantity;
 import io.cglet.agent.model.api.ResourceRequirements;
+import io.cglet.agent.model.api.VolumeMount;
 import io.cglet.agent.policy.lifecycle.ContainerState;
 import io.cglet.agent.policy.lifecycle.Exit;
 import io.cglet.agent.policy.lifecycle.Instance;
@@ -71,7 +72,30 @@ record ContainerJson(PodView view) {
             putQuantities(resources, "limits", actual.limits());
         }
         spec.lifecycle().stopSignal().ifPresent(signal -> json.put("stopSignal", signal));
+        Optional<RuntimeIds.Facts> facts = container.latestIds().flatMap(RuntimeIds::facts);
+        facts.flatMap(RuntimeIds.Facts::user)
+                .ifPresent(user -> user.supplementalGroups()
+                        .forEach(json.withObject("/user/linux")
+                                .put("uid", user.uid())
+                                .put("gid", user.gid())
+                                .putArray("supplementalGroups")::add));
+        spec.volumeMounts()
+                .forEach(
+                        mount -> putMount(json.withArrayProperty("volumeMounts").addObject(), mount, facts));
         return json;
+    }
+
+    /** What IfPossible comes to is left out until the runtime has been asked. */
+    private void putMount(ObjectNode json, VolumeMount mount, Optional<RuntimeIds.Facts> facts) {
+        json.put("name", mount.name()).put("mountPath", mount.mountPath());
+        if (mount.readOnly()) {
+            Optional<Boolean> recursive =
+                    mount.recursiveReadOnly() == VolumeMount.RecursiveReadOnly.IF_POSSIBLE && view.fromImages()
+                            ? facts.map(RuntimeIds.Facts::recursiveReadOnlyMounts)
+                            : Optional.of(mount.recursiveReadOnly() != VolumeMount.RecursiveReadOnly.DISABLED);
+            json.put("readOnly", true);
+            recursive.ifPresent(it -> json.put("recursiveReadOnly", it ? "Enabled" : "Disabled"));
+        }
     }
 
     private StatusReason waiting(Container spec, ContainerState container) {

@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.model.api.PodAnnotations;
+import io.cglet.agent.model.api.PresentImage;
 import io.cglet.agent.model.api.Quantity;
 import io.cglet.agent.model.api.RuntimeStatus;
 import io.cglet.agent.model.api.Taint;
@@ -28,6 +29,8 @@ public final class NodeJson {
     public static final String PODS_ANNOTATION = "cglet/admitted-pods";
     public static final String CPU_ANNOTATION = "cglet/requested-cpu";
     public static final String MEMORY_ANNOTATION = "cglet/requested-memory";
+
+    private static final int MOST_IMAGE_NAMES = 5;
 
     private NodeJson() {}
 
@@ -108,6 +111,18 @@ public final class NodeJson {
                         runtime.flatMap(RuntimeStatus::version).orElse("host://"));
         runtime.ifPresent(it -> putFeatures(status, it.features()));
         return json;
+    }
+
+    /** For the scheduler, which prefers a node that has a pod's images. */
+    public static void putImages(ObjectNode node, List<PresentImage> images, int most) {
+        ArrayNode list = node.withArray("/status/images");
+        images.stream()
+                .limit(most < 0 ? Long.MAX_VALUE : most)
+                .forEach(image -> image.names().stream()
+                        .limit(MOST_IMAGE_NAMES)
+                        .forEach(list.addObject()
+                                .put("sizeBytes", image.sizeBytes())
+                                .putArray("names")::add));
     }
 
     private static void putFeatures(ObjectNode status, RuntimeStatus.Features features) {

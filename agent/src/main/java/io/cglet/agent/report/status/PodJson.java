@@ -26,10 +26,6 @@ public final class PodJson {
             this(name, address, Optional.empty(), simulated);
         }
 
-        public Node withAddress(String next) {
-            return new Node(name, next, secondAddress, simulated);
-        }
-
         /** One of each family that it has, the primary first. */
         public List<String> addresses() {
             return Stream.concat(Stream.of(address), secondAddress.stream()).toList();

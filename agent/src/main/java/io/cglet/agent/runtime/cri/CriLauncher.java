@@ -16,6 +16,7 @@ import io.cglet.wire.Cri;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
 /** Starts one run: has the runtime create the container, has its cgroup made with its limits, records it, and only then starts it. */
@@ -84,11 +85,14 @@ record CriLauncher(CriHost host, CriClient client, CriRuns runs, CriPod pod, Lau
                 ? (crio ? "crio-" : "cri-containerd-") + id + ".scope"
                 : (crio ? "crio-" : "") + id;
         RuntimeIds ids = new RuntimeIds(
-                launch.id().attempt(),
-                ready.facts().name() + "://" + id,
-                image.getDigestsList().stream().findFirst().orElse(image.getId()),
-                leaf,
-                launch.spec().image());
+                        launch.id().attempt(),
+                        ready.facts().name() + "://" + id,
+                        image.getDigestsList().stream().findFirst().orElse(image.getId()),
+                        leaf,
+                        launch.spec().image())
+                .with(new RuntimeIds.Facts(
+                        Optional.empty(),
+                        ready.facts().featuresOf(ready.context().handler()).getRecursiveReadOnly()));
         Clock clock = host.clock();
         CriRunRecord created = CriRunRecord.of(
                         ready.context(), launch.id(), launch.revision(), ids, clock.bootId(), clock.now())

@@ -83,7 +83,14 @@ final class CriRun implements Run {
     private void noteStart(Cri.ContainerStatusResponse status) {
         long nanos = status.getStatus().getStartedAtNanos();
         Optional<ProcessId> main = Io.get(() -> host.processIn(record.cgroup(), status.getInfoMap()));
-        save(it -> withWeight(it.started(nanos > 0 ? momentOf(nanos) : it.startedAt(), main)));
+        Cri.LinuxContainerUser user = status.getStatus().getUser().getLinux();
+        save(it -> {
+            CriRunRecord started = withWeight(it.started(nanos > 0 ? momentOf(nanos) : it.startedAt(), main));
+            return status.getStatus().getUser().hasLinux()
+                    ? started.runningAs(new RuntimeIds.User(
+                            user.getUid(), user.getGid(), List.copyOf(user.getSupplementalGroupsList())))
+                    : started;
+        });
     }
 
     private CriRunRecord withWeight(CriRunRecord run) {

@@ -75,11 +75,11 @@ record CriRunRecord(
     /** A sandbox on the machine's network has no address of its own. */
     CriRunRecord in(Sandbox sandbox) {
         String reached = sandbox.addresses().stream().findFirst().orElse(address);
-        return copy(startedAt, reached, resources, quadraticWeight, main, end);
+        return copy(ids, startedAt, reached, resources, quadraticWeight, main, end);
     }
 
     CriRunRecord withResources(ContainerResources told) {
-        return copy(startedAt, address, Optional.of(told), quadraticWeight, main, end);
+        return copy(ids, startedAt, address, Optional.of(told), quadraticWeight, main, end);
     }
 
     /**
@@ -95,19 +95,24 @@ record CriRunRecord(
                         .findFirst()
                         .filter(leaf -> reader.cpuLimits(leaf).weight().orElse(0) == quadratic)
                         .isPresent();
-        return copy(startedAt, address, resources, quadraticWeight || seen, main, end);
+        return copy(ids, startedAt, address, resources, quadraticWeight || seen, main, end);
     }
 
     CriRunRecord started(Moment at, Optional<ProcessId> process) {
-        return copy(at, address, resources, quadraticWeight, process, end);
+        return copy(ids, at, address, resources, quadraticWeight, process, end);
+    }
+
+    CriRunRecord runningAs(RuntimeIds.User user) {
+        return copy(ids.runningAs(user), startedAt, address, resources, quadraticWeight, main, end);
     }
 
     CriRunRecord ended(Run.End last) {
-        return copy(startedAt, address, resources, quadraticWeight, main, Optional.of(last));
+        return copy(ids, startedAt, address, resources, quadraticWeight, main, Optional.of(last));
     }
 
     /** Takes the components that change in the life of a run. */
     private CriRunRecord copy(
+            RuntimeIds ids,
             Moment startedAt,
             String address,
             Optional<ContainerResources> resources,

@@ -8,6 +8,7 @@ import io.cglet.agent.base.Io;
 import io.cglet.agent.base.Refusal;
 import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.model.api.PresentImage;
 import io.cglet.agent.model.api.RuntimeStatus;
 import io.cglet.agent.model.config.ImageConfig;
 import io.cglet.agent.model.config.NodeConfig;
@@ -69,6 +70,7 @@ public final class CriRuntime implements ContainerRuntime, ImageService, Streami
             RuntimeHealth health,
             ImagePuller puller,
             ImageCollector collector,
+            ImageList list,
             CriRuns runs,
             PodCidr podCidr) {}
 
@@ -114,6 +116,7 @@ public final class CriRuntime implements ContainerRuntime, ImageService, Streami
                 new RuntimeHealth(host, client, systemdDriver),
                 new ImagePuller(host, client, ledger, this::images, () -> accounts),
                 new ImageCollector(host, client, ledger),
+                new ImageList(client),
                 new CriRuns(host, client),
                 new PodCidr(client));
         for (String uid : CriFiles.podUids(host.stateDir())) {
@@ -150,7 +153,8 @@ public final class CriRuntime implements ContainerRuntime, ImageService, Streami
                         images().collection(),
                         namedImages,
                         cri.health.condition().imageFolder(),
-                        false));
+                        false))
+                .whenComplete((done, failure) -> cri.list.invalidate()); // others pull and remove images too
     }
 
     private boolean isReady() {
@@ -221,6 +225,7 @@ public final class CriRuntime implements ContainerRuntime, ImageService, Streami
                         CriPod.Puller puller = (image, policy) -> cri.puller.ensure(
                                 new ImagePuller.Request(image, policy, context, placed.config(), progress, wanted));
                         return pod.ensureImages(context, container, placed, facts, puller)
+                                .thenRun(cri.list::invalidate)
                                 .thenApply(done -> placed.sandbox());
                     });
         });
@@ -348,6 +353,11 @@ public final class CriRuntime implements ContainerRuntime, ImageService, Streami
     }
 
     @Override
+    public List<PresentImage> list() throws IOException {
+        return connection.isPresent() ? connected().list.get(isReady()) : List.of();
+    }
+
+    @Override
     public DiskUse imageUse() throws IOException {
         return isReady() ? connected().collector.diskUse() : DiskUse.NONE;
     }
@@ -418,6 +428,7 @@ public final class CriRuntime implements ContainerRuntime, ImageService, Streami
         }
         if (isReady()) {
             connected().collector.collectAll(images().collection(), namedImages);
+            connected().list.invalidate();
         }
     }
 

@@ -8,6 +8,7 @@ import io.cglet.agent.base.net.HttpCall;
 import io.cglet.agent.base.net.HttpPort;
 import io.cglet.agent.base.net.Sockets;
 import io.cglet.agent.base.net.StreamSlots;
+import io.cglet.agent.model.api.IpAddresses;
 import io.cglet.agent.model.config.ClusterConfig;
 import io.cglet.agent.report.status.PodJson;
 import io.cglet.agent.source.apiserver.Api;
@@ -44,6 +45,7 @@ public final class NodeServer implements Closeable {
             0, MOST_REQUESTS, 10, TimeUnit.SECONDS, new SynchronousQueue<>(), Threads.named("https"));
     private final HttpPort port = new HttpPort(call -> call.answerOn(threads, () -> serve(call)));
     private final PodJson.Node identity;
+    private final String defaultAddress;
     private final Path selfSigned;
     private final Clock clock;
     private final NodeRoutes routes;
@@ -52,6 +54,7 @@ public final class NodeServer implements Closeable {
     public NodeServer(ClusterConfig config, LocalNode node, Api api, StateDir stateDir, Clock clock)
             throws IOException {
         this.identity = node.identity();
+        this.defaultAddress = config.externalCloudProvider() ? IpAddresses.ANY_V4 : identity.address();
         this.selfSigned = stateDir.certificates().resolve("serving.pem");
         this.clock = clock;
         Sockets.group(); // before anything of Netty's reads its settings
@@ -70,9 +73,9 @@ public final class NodeServer implements Closeable {
         }
     }
 
-    /** Without an address, at the node's own. */
+    /** Without an address, at the node's own, or at all if a cloud controller is yet to choose that. */
     public void listen(Optional<String> address, int number) throws IOException {
-        port.listen(new InetSocketAddress(address.orElse(identity.address()), number));
+        port.listen(new InetSocketAddress(address.orElse(defaultAddress), number));
     }
 
     InetSocketAddress address() {

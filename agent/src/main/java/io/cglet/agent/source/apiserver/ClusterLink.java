@@ -94,6 +94,8 @@ public final class ClusterLink implements PodSource, Closeable {
         images.ifPresent(it -> it.useServiceAccounts(new ClusterAccounts(api)));
         podCidr = new RetryingTask(
                 "pass the Node's podCIDR to the container runtime", forGrants, outages, () -> passPodCidr(images));
+        CertificateMeter serverMeter = new CertificateMeter(
+                events.measurements(), Measure.SERVER_CERTIFICATE_TTL, Measure.SERVER_CERTIFICATE_ERRORS, clock);
         servingCertificate = Optional.of(config)
                 .filter(ClusterConfig::requestsServingCertificate)
                 .map(any -> new ServingCertificate(
@@ -102,7 +104,7 @@ public final class ClusterLink implements PodSource, Closeable {
                         stateDir,
                         clock))
                 .map(serving -> new RetryingTask("get a serving certificate", forNode, outages, () -> {
-                    if (serving.keepValid()) {
+                    if (serverMeter.around(serving::keepValid, serving::served)) {
                         tlsCheck.run();
                     }
                 }));

@@ -20,6 +20,9 @@ public final class ServingCertificate {
 
     private Optional<X509Certificate> current = Optional.empty();
 
+    /** Unlike {@link #current}, it stays while the next one is asked for. */
+    private Optional<X509Certificate> served = Optional.empty();
+
     ServingCertificate(SigningRequests requests, Reflector node, StateDir stateDir, Clock clock) {
         this.requests = requests;
         this.node = node;
@@ -27,6 +30,7 @@ public final class ServingCertificate {
         this.clock = clock;
         try {
             current = Optional.of(Certificates.in(file).get(0));
+            served = current;
             askedFor = Certificates.hostsOf(current.get());
         } catch (IOException missingOrDamaged) {
             current = Optional.empty();
@@ -57,8 +61,13 @@ public final class ServingCertificate {
             current = Optional.empty();
         } else if (requests.isWaiting() && requests.collect(file)) {
             current = Optional.of(Certificates.in(file).get(0));
+            served = current;
             return true;
         }
         return false;
+    }
+
+    Optional<X509Certificate> served() {
+        return served;
     }
 }

@@ -59,6 +59,7 @@ class ConfigDocumentTest {
             rotateCertificates: true
             nodeLeaseDurationSeconds: 20
             nodeStatusReportFrequency: 1m
+            nodeStatusMaxImages: 7
             authentication: {x509: {clientCAFile: /ca.crt}, webhook: {enabled: false, cacheTTL: 1s}}
             authorization: {webhook: {cacheAuthorizedTTL: 2s, cacheUnauthorizedTTL: 3s}}
             shutdownGracePeriod: 30s

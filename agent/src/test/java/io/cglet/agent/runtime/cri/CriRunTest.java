@@ -3,8 +3,12 @@ package io.cglet.agent.runtime.cri;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.cglet.agent.base.Json;
 import io.cglet.agent.base.StateDir;
+import io.cglet.agent.policy.lifecycle.RuntimeIds;
 import io.cglet.agent.report.events.Event;
+import io.cglet.agent.report.status.NodeJson;
 import io.cglet.agent.runtime.ContainerId;
 import io.cglet.agent.runtime.PodContext;
 import io.cglet.agent.runtime.Run;
@@ -240,5 +244,42 @@ class CriRunTest extends CriFixture {
                             UnaryCall.ask(folder.resolve("silent.sock"), "/a/b", new byte[0], Duration.ofMillis(50)))
                     .isInstanceOf(IOException.class);
         }
+    }
+
+    @Test
+    void theUserThatTheRuntimeTellsOfIsKnownToTheNextAgent() throws IOException {
+        assertThat(run(ofImage("old:1", "")).ids().flatMap(RuntimeIds::facts).flatMap(RuntimeIds.Facts::user))
+                .isEmpty();
+        cri.user = Cri.ContainerUser.newBuilder()
+                .setLinux(
+                        Cri.LinuxContainerUser.newBuilder().setUid(7).setGid(8).addSupplementalGroups(9))
+                .build();
+        run(ofImage("app:1", ""));
+        start("");
+
+        assertThat(runtime.recover())
+                .map(run -> run.ids().flatMap(RuntimeIds::facts).orElseThrow())
+                .contains(new RuntimeIds.Facts(Optional.of(new RuntimeIds.User(7, 8, List.of(9L))), true));
+    }
+
+    @Test
+    void theNodeListsItsLargestImagesAndLearnsOfAPull() throws IOException {
+        prepare(ofImage("small:1", ""));
+        assertThat(runtime.list()).hasSize(1);
+        cri.images.put(
+                "large",
+                Cri.Image.newBuilder()
+                        .setId("large")
+                        .setBytes(999)
+                        .addTags("large:1")
+                        .addDigests("large@sha256:0")
+                        .build());
+        prepare(ofImage("other:1", ""));
+
+        ObjectNode node = Json.MAPPER.createObjectNode();
+        NodeJson.putImages(node, runtime.list(), 2);
+
+        assertThat(node.at("/status/images")).hasToString("""
+        [{"sizeBytes":999,"names":["large@sha256:0","large:1"]},{"sizeBytes":100,"names":["docker.io/library/other:1"]}]""");
     }
 }

@@ -43,6 +43,7 @@ final class FakeCri implements AutoCloseable {
     final Map<String, Cri.Image> images = new ConcurrentHashMap<>();
 
     volatile Cri.PodSandboxConfig sandboxOfLastContainer = Cri.PodSandboxConfig.getDefaultInstance();
+    volatile Cri.ContainerUser user = Cri.ContainerUser.getDefaultInstance();
     volatile String version = "v2.3.0";
     volatile Cri.StatusResponse status = Cri.StatusResponse.newBuilder()
             .addHandlers(Cri.RuntimeHandler.newBuilder()
@@ -248,6 +249,7 @@ final class FakeCri implements AutoCloseable {
                     .putInfo("info", details(request.getContainerId()))
                     .setStatus(Cri.ContainerStatus.newBuilder()
                             .setState(process.isAlive() ? Cri.ContainerState.RUNNING : Cri.ContainerState.EXITED)
+                            .setUser(user)
                             .setExitCode(process.isAlive() ? 0 : process.exitValue()))
                     .build();
         });

@@ -13,7 +13,8 @@ import java.util.function.BiConsumer;
 
 /** What cglet cannot do for a pod, whichever runtime it gets. Each runtime's check adds its own findings to these. */
 public final class PodSupport {
-    private static final String NO_DRA = "cglet has no dynamic resource allocation (DRA)";
+    private static final String NO_DRA =
+            "only a cluster's scheduler allocates a ResourceClaim; ask a device plugin with resources.limits";
     private static final String NO_TOKEN = "only a cluster issues a token";
 
     private final Pod pod;
@@ -63,22 +64,22 @@ public final class PodSupport {
     }
 
     private void checkPod() {
-        if (!spec.path("resourceClaims").isEmpty()) {
-            refuse("spec.resourceClaims", NO_DRA);
-        }
         if (spec.at("/os/name").asText().equals("windows")) {
             refuse("spec.os.name", "this is a Linux machine");
         }
     }
 
     private void checkContainer(String path, JsonNode container) {
-        if (!container.at("/resources/claims").isEmpty()) {
+        if (pod.clusterUid().isEmpty() && !container.at("/resources/claims").isEmpty()) {
             refuse(path + ".resources.claims", NO_DRA);
         }
         refusals.addAll(VolumeSupport.refusals(pod, path, container));
     }
 
     private void checkWithoutControlPlane() {
+        if (!spec.path("resourceClaims").isEmpty()) {
+            refuse("spec.resourceClaims", NO_DRA);
+        }
         checkNamespaceSelectors("podAffinity", pod.spec().scheduling().podAffinity());
         checkNamespaceSelectors("podAntiAffinity", pod.spec().scheduling().podAntiAffinity());
         if (spec.has("schedulingGroup")) {

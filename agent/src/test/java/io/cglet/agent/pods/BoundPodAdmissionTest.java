@@ -88,7 +88,6 @@ class BoundPodAdmissionTest {
             Failed PodOSNotSupported | os: {name: windows}
             Failed SysctlForbidden | securityContext: {sysctls: [{name: kernel.msgmax, value: "10000"}]}
             Running | securityContext: {sysctls: [{name: kernel/shm_rmid_forced, value: "1"}]}
-            Failed CannotEnforce | resourceClaims: [{name: gpu}]
             """)
     void aNewPodIsHeldToTheNodesLabelsAndSystemButNotToNoSchedule(String outcome, String spec) {
         offer(NODE.formatted(""), pod("web", "", spec, ""));

@@ -9,7 +9,19 @@ import java.util.List;
  * @param readOnlyRoot whether the machine's own mounts are read-only, other than /dev, /proc and /sys
  * @param workingDir is made if it is missing from a writable bind mount, as runc makes it
  */
-public record MountLayout(List<Bind> binds, boolean readOnlyRoot, Path workingDir) {
+public record MountLayout(List<Bind> binds, List<DeviceNode> devices, boolean readOnlyRoot, Path workingDir) {
+    public MountLayout(List<Bind> binds, boolean readOnlyRoot, Path workingDir) {
+        this(binds, List.of(), readOnlyRoot, workingDir);
+    }
+
+    /** A node for the same device as the source, which only this namespace has. It takes CAP_MKNOD. */
+    public record DeviceNode(Path source, Path target, int uid, int gid, int mode) {
+        /** Shows this file in its place. */
+        public Bind from(Path file) {
+            return new Bind(file, target, Access.READ_WRITE, Propagation.PRIVATE);
+        }
+    }
+
     public enum Access {
         READ_WRITE,
         /** The mounts below the source stay as they are. */

@@ -58,7 +58,9 @@ public final class MountTree {
         MountCalls.setPropagation(stage, MountCalls.MS_UNBINDABLE);
         Path top = Files.createDirectory(stage.toRealPath().resolve("root"));
         MountCalls.bind(ROOT, top);
-        new MountTree(new RootFolder(top)).apply(layout);
+        List<Bind> binds = new ArrayList<>(layout.binds());
+        binds.addAll(makeNodes(layout.devices(), top.resolveSibling("devices")));
+        new MountTree(new RootFolder(top)).apply(layout, binds);
         Descriptor newRoot = Descriptor.pin(top);
         try {
             MountCalls.call(top.toString(), ROOT, "", MountCalls.MS_MOVE, "");
@@ -69,8 +71,25 @@ public final class MountTree {
         }
     }
 
-    private void apply(MountLayout layout) throws IOException {
-        for (Bind bind : outerFirst(layout.binds())) {
+    /** They get a tmpfs of their own, since nothing can be bound from the stage, and most others are mounted nodev. */
+    private static List<Bind> makeNodes(List<MountLayout.DeviceNode> devices, Path folder) throws IOException {
+        List<Bind> binds = new ArrayList<>();
+        if (!devices.isEmpty()) {
+            MountCalls.call("tmpfs", Files.createDirectory(folder), "tmpfs", 0, "mode=700");
+        }
+        for (MountLayout.DeviceNode device : devices) {
+            // The JDK copies a device with mknod.
+            Path node = Files.copy(device.source(), folder.resolve(Integer.toString(binds.size())));
+            Files.setAttribute(node, "unix:uid", device.uid());
+            Files.setAttribute(node, "unix:gid", device.gid());
+            Files.setAttribute(node, "unix:mode", device.mode());
+            binds.add(device.from(node));
+        }
+        return binds;
+    }
+
+    private void apply(MountLayout layout, List<Bind> binds) throws IOException {
+        for (Bind bind : outerFirst(binds)) {
             try {
                 bind(bind);
             } catch (KernelException e) {

@@ -53,6 +53,51 @@ public enum Measure {
             "kubelet_server_expiration_renew_errors", Type.COUNTER, "Failures to renew the serving certificate."),
     BUILD_INFO(
             "kubernetes_build_info", Type.GAUGE, "The version that the Node states.", "major", "minor", "git_version"),
+    DEVICE_PLUGIN_REGISTRATIONS(
+            "kubelet_device_plugin_registration_total",
+            Type.COUNTER,
+            "Registrations of device plugins.",
+            "resource_name"),
+    DEVICE_PLUGIN_ALLOCATION(
+            "kubelet_device_plugin_alloc_duration_seconds",
+            Type.USUAL,
+            "Time that a device plugin took to allocate.",
+            "resource_name"),
+    POD_RESOURCES_REQUESTS(
+            "kubelet_pod_resources_endpoint_requests_total",
+            Type.COUNTER,
+            "Calls of the pod-resources API.",
+            "server_api_version"),
+    POD_RESOURCES_LISTS(
+            "kubelet_pod_resources_endpoint_requests_list", Type.COUNTER, "Calls of its List.", "server_api_version"),
+    POD_RESOURCES_GETS(
+            "kubelet_pod_resources_endpoint_requests_get", Type.COUNTER, "Calls of its Get.", "server_api_version"),
+    POD_RESOURCES_GET_ERRORS(
+            "kubelet_pod_resources_endpoint_errors_get",
+            Type.COUNTER,
+            "Calls of its Get that failed.",
+            "server_api_version"),
+    POD_RESOURCES_ALLOCATABLES(
+            "kubelet_pod_resources_endpoint_requests_get_allocatable",
+            Type.COUNTER,
+            "Calls of its GetAllocatableResources.",
+            "server_api_version"),
+    TOPOLOGY_ERRORS(
+            "kubelet_topology_manager_admission_errors_total", Type.COUNTER, "Pods that the topology policy kept out."),
+    DRA_OPERATION(
+            "dra_operations_duration_seconds",
+            Type.DRA,
+            "Time to prepare or unprepare a pod's claims.",
+            "operation_name",
+            "is_error"),
+    DRA_CALL(
+            "dra_grpc_operations_duration_seconds",
+            Type.DRA,
+            "Time that a call of a DRA driver took.",
+            "driver_name",
+            "method_name",
+            "grpc_status_code"),
+    DRA_CLAIMS("dra_resource_claims_in_use", Type.GAUGE, "Claims that are prepared.", "driver_name"),
     PROBES(
             "prober_probe_total",
             Type.COUNTER,
@@ -80,6 +125,7 @@ public enum Measure {
         POD_START,
         RUNTIME,
         STORAGE,
+        DRA,
         API;
 
         /** The upper bounds in seconds, without the last, which is infinite. */
@@ -94,6 +140,10 @@ public enum Measure {
                     };
                 case RUNTIME ->
                     DoubleStream.iterate(0.005, bound -> bound * 2.5).limit(14).toArray();
+                case DRA ->
+                    DoubleStream.iterate(0.1, bound -> bound * Math.pow(400, 1.0 / 14))
+                            .limit(15)
+                            .toArray();
                 case STORAGE -> new double[] {0.1, 0.25, 0.5, 1, 2.5, 5, 10, 15, 25, 50, 120, 300, 600};
                 case API -> new double[] {0.005, 0.025, 0.1, 0.25, 0.5, 1, 2, 4, 8, 15, 30, 60};
             };

@@ -26,8 +26,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
 
-/** Gives each run of a container that has volumes, names of its own or a read-only root a mount namespace with them. */
+/** Gives each run of a container that has volumes, devices, names of its own or a read-only root a mount namespace with them. */
 final class HostMounts {
     /** Set for a shim that holds its workload's namespace. */
     static final String HELD = "CGLET_MOUNTS";
@@ -62,23 +63,30 @@ final class HostMounts {
      * Empty for a container that sees the machine as it is. The caller closes the result. A failure is a
      * {@link NotReady}, so that no container runs without its mounts.
      */
-    Optional<MountNamespace> open(Launch launch, ProcessSpec process, RunFiles files) {
+    Optional<MountNamespace> open(Launch launch, ProcessSpec process, HostEdits edits, RunFiles files) {
         boolean readOnlyRoot = launch.spec().securityContext().readOnlyRootFilesystem();
         boolean hasVolumes = !launch.spec().volumeMounts().isEmpty();
         try {
             List<Bind> binds = volumes(launch);
             binds.addAll(names.binds(launch.id().podUid(), launch.id().container()));
-            if (binds.isEmpty() && !readOnlyRoot) {
+            // As with a kubelet, a volume takes the place of a plugin's mount.
+            List<Path> taken = binds.stream().map(Bind::target).toList();
+            edits.binds().stream().filter(it -> !taken.contains(it.target())).forEach(binds::add);
+            if (binds.isEmpty() && !edits.hasMounts() && !readOnlyRoot) {
                 return Optional.empty();
             }
             Path workingDir = Path.of(process.workingDir());
             messages.bind(TerminationMessage.of(launch.spec()), workingDir, files, binds)
                     .ifPresent(binds::add);
-            placeholders.make(launch.id().podUid(), binds);
-            MountLayout layout = new MountLayout(binds, readOnlyRoot, workingDir);
+            placeholders.make(
+                    launch.id().podUid(),
+                    Stream.concat(binds.stream(), edits.devices().stream().map(it -> it.from(it.source())))
+                            .toList());
+            MountLayout layout = new MountLayout(binds, edits.devices(), readOnlyRoot, workingDir);
             return Optional.of(Namespaces.create(host.tools(), host.agent(), layout, Files.createDirectories(stage)));
         } catch (IOException e) {
-            String other = readOnlyRoot ? "readOnlyRootFilesystem" : "its own /etc/hosts or resolv.conf";
+            String besidesRoot = edits.hasMounts() ? "its devices" : "its own /etc/hosts or resolv.conf";
+            String other = readOnlyRoot ? "readOnlyRootFilesystem" : besidesRoot;
             throw NotReady.creating("FailedMount", (hasVolumes ? "volumeMounts" : other) + ": " + Failures.describe(e));
         } finally {
             if (hasVolumes) {

@@ -72,6 +72,7 @@ record ShimLauncher(Host host, RunRecords records, TerminationFiles messages, Ho
 
     private RunRecord start(Launch launch, List<String> warnings) throws IOException {
         ProcessSpec process = ProcessSpec.of(launch, host.agent());
+        HostEdits edits = HostEdits.of(launch.edits(), process.credentials(), host);
         RunFiles files = RunFiles.of(host.folder(), launch.id());
         Optional<RunFiles> copies = records.prepareCopies(launch.id());
         try {
@@ -79,10 +80,11 @@ record ShimLauncher(Host host, RunRecords records, TerminationFiles messages, Ho
         } catch (IOException e) {
             warnings.add("the container's log cannot be written, so its output is lost: " + Failures.describe(e));
         }
-        Optional<MountNamespace> namespace = mounts.open(launch, process, files);
+        Optional<MountNamespace> namespace = mounts.open(launch, process, edits, files);
         try (Descriptor.Pipe gate = Descriptor.pipe();
                 Descriptor.Pipe report = Descriptor.pipe()) {
-            ProcessId shim = spawn(launch, process, namespace, files, copies.orElse(files), gate, report);
+            Handover handover = handover(launch, process, edits, namespace, files, copies.orElse(files));
+            ProcessId shim = spawn(launch, process, handover, namespace, files, gate, report);
             try {
                 host.cgroups().attach(host.shims(), shim.pid());
                 gate.writeEnd().write("\n");
@@ -118,14 +120,13 @@ record ShimLauncher(Host host, RunRecords records, TerminationFiles messages, Ho
         }
     }
 
-    private ProcessId spawn(
+    private Handover handover(
             Launch launch,
             ProcessSpec process,
+            HostEdits edits,
             Optional<MountNamespace> namespace,
             RunFiles files,
-            RunFiles copies,
-            Descriptor.Pipe gate,
-            Descriptor.Pipe report)
+            RunFiles copies)
             throws IOException {
         HostTools tools = host.tools();
         Map<String, String> helpers = new HashMap<>(LogWriter.variables(tools, files, launch.logs()));
@@ -133,13 +134,21 @@ record ShimLauncher(Host host, RunRecords records, TerminationFiles messages, Ho
         helpers.put("CGLET_COPIES", copies.prefix());
         helpers.put(PRIVILEGES, String.join(" ", process.credentials().setprivOptions()));
         namespace.ifPresent(any -> helpers.put(HostMounts.HELD, "1"));
-        Handover handover = Handover.of(
-                tools,
-                process,
-                namespace,
-                process.variables(launch),
-                launch.invocation().argv(),
-                helpers);
+        Map<String, String> env = process.variables(launch);
+        env.putAll(edits.env());
+        return Handover.of(tools, process, namespace, env, launch.invocation().argv(), helpers);
+    }
+
+    private ProcessId spawn(
+            Launch launch,
+            ProcessSpec process,
+            Handover handover,
+            Optional<MountNamespace> namespace,
+            RunFiles files,
+            Descriptor.Pipe gate,
+            Descriptor.Pipe report)
+            throws IOException {
+        HostTools tools = host.tools();
         // The script is not an argument, which keeps it out of ps. The workload gets a session of its own, so that
         // its "kill 0" spares the shim.
         List<String> argv = new ArrayList<>(

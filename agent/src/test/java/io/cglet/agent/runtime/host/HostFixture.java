@@ -65,6 +65,7 @@ abstract class HostFixture {
     Host host;
     HostRuntime runtime;
     VolumeManager volumes;
+    ContainerEdits edits = ContainerEdits.NONE;
     NodeConfig.ContainerLogs logs = NodeConfig.DEFAULTS.containerLogs();
 
     @BeforeEach
@@ -143,7 +144,7 @@ abstract class HostFixture {
                 pod.spec(),
                 pod.spec().containers().get(0),
                 new Invocation(List.of(argv), List.of(), env),
-                ContainerEdits.NONE,
+                edits,
                 cgroup,
                 1000,
                 logs,

@@ -16,6 +16,7 @@ import io.cglet.agent.model.config.ImageConfig;
 import io.cglet.agent.pods.StopKind;
 import io.cglet.agent.policy.environment.NodeFacts;
 import io.cglet.agent.policy.service.ServiceNames;
+import io.cglet.agent.runtime.ContainerEdits;
 import io.cglet.agent.runtime.ContainerRuntime;
 import io.cglet.agent.runtime.NameFiles;
 import io.cglet.agent.runtime.NotReady;
@@ -35,6 +36,8 @@ import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** Real mount namespaces: root's own, or an ordinary user's in a user namespace. */
 class HostMountsTest extends HostFixture {
@@ -261,5 +264,55 @@ class HostMountsTest extends HostFixture {
     void doctorSaysThatHostPodsCanHaveVolumes() {
         assertThat(HostPreflight.findings(host.tools(), host.agent()))
                 .anyMatch(finding -> finding.text().startsWith("host pods can have volumes"));
+    }
+
+    private void cdiSpec(String file, String text) throws IOException {
+        Files.writeString(
+                Files.createDirectories(folder.resolve("cdi")).resolve(file), text.replace("@", folder.toString()));
+    }
+
+    @Test
+    void aContainerGetsItsDevicesMountsAndCdiDevicesAndTheMachineKeepsNone() throws IOException {
+        Path library = Files.writeString(folder.resolve("library"), "code\n");
+        cdiSpec("broken.json", "{");
+        cdiSpec("card.yaml", """
+                kind: cglet.test/card
+                containerEdits: {env: [COMMON=1, T=overridden], mounts: [{hostPath: @/library, containerPath: /cglet-test/common, options: [ro, bind]}]}
+                devices:
+                - {name: a, containerEdits: {env: [CARD=a=b], deviceNodes: [{path: /cglet-test/a, hostPath: /dev/null}]}}
+                - {name: b, containerEdits: {env: [OLD_WAY=b]}}
+                - {name: c, containerEdits: {env: [OTHERS=c]}}""");
+        edits = new ContainerEdits(
+                Map.of(),
+                List.of(new ContainerEdits.Mount(library.toString(), "/cglet-test/lib", true)),
+                List.of(new ContainerEdits.Device("/dev/zero", "/cglet-test/zero", "rw")),
+                List.of("cglet.test/card=a"),
+                Map.of("cdi.k8s.io/plugin", "cglet.test/card=b"));
+
+        assertThat(output(context(UID, "", ""), 0, """
+                cd /cglet-test; echo $COMMON $T $CARD $OLD_WAY $OTHERS; stat -c %t:%T a zero; cat lib common
+                touch lib common 2>&1 | grep -c Read-only""")).isEqualTo("1 overridden a=b b\n1:3\n1:5\ncode\ncode\n2\n");
+        assertThat(Path.of("/cglet-test")).doesNotExist();
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            {name: other}                                                                          | cglet.test/card=a is in no spec
+            {name: a}, {name: a}                                                                   | is in both
+            {name: a, containerEdits: {hooks: [{hookName: createContainer, path: /bin/true}]}}     | card.yaml has hooks
+            {name: a, containerEdits: {mounts: [{hostPath: t, containerPath: /t, type: tmpfs}]}}   | of the type tmpfs
+            {name: a, containerEdits: {deviceNodes: [{path: /dev/cglet-none}]}}                    | the machine has no such file
+            {name: a, containerEdits: {deviceNodes: [{path: /dev/null, permissions: r}]}}          | /dev/null is to be read-only
+            """)
+    void whatAHostPodCannotHaveOfADeviceKeepsItFromStartingAndIsNamed(String devices, String message)
+            throws IOException {
+        cdiSpec("card.yaml", "{kind: cglet.test/card, devices: [" + devices + "]}");
+        edits = new ContainerEdits(Map.of(), List.of(), List.of(), List.of("cglet.test/card=a"), Map.of());
+
+        assertThat(launch(context(UID, "", ""), 0, "true")
+                        .handle((run, failure) -> NotReady.in(failure))
+                        .join()
+                        .orElseThrow())
+                .hasMessageContaining(message);
     }
 }

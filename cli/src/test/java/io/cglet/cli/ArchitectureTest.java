@@ -85,7 +85,7 @@ class ArchitectureTest {
     @CsvSource(delimiter = '|', textBlock = """
             io.fabric8..                | ..agent.source.apiserver..
             org.bouncycastle..          | ..agent.source.apiserver..
-            io.grpc..                   | ..agent.runtime.cri.. ..agent.base.net.. ..agent.base.plugin.. ..agent.managers.probe..
+            io.grpc..                   | ..agent.base.net.. ..agent.base.plugin.. ..agent.managers.probe..
             io.netty..                  | ..agent.runtime.cri.. ..agent.base.net.. ..agent.managers.probe.. ..agent.server.kubelet..
             com.sun.jna..               | ..cgroupfs..
             picocli..                   | ..cli..

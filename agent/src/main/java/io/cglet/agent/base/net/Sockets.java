@@ -10,11 +10,7 @@ import org.slf4j.bridge.SLF4JBridgeHandler;
 /** The one thread on which Netty serves every connection. Nothing of Netty is loaded before this class is. */
 public final class Sockets {
     static {
-        // Its pools take megabytes, and repay them only at rates that an agent never sees.
-        System.setProperty("io.netty.allocator.type", "unpooled");
-        System.setProperty("io.grpc.netty.useCustomAllocator", "false");
-        // Its own would be read from the network interfaces, with a warning where there is none.
-        System.setProperty("io.netty.machineId", "00:00:00:00:00:01");
+        NettySettings.apply();
         // gRPC logs through java.util.logging, which nothing else loads.
         SLF4JBridgeHandler.removeHandlersForRootLogger();
         SLF4JBridgeHandler.install();

@@ -5,13 +5,18 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.google.protobuf.CodedInputStream;
 import com.google.protobuf.WireFormat;
+import io.cglet.agent.base.Futures;
 import io.cglet.agent.base.Json;
 import io.cglet.agent.model.config.ImageConfig;
+import io.cglet.agent.runtime.cri.grpc.Answer;
+import io.cglet.agent.runtime.cri.grpc.UnaryClient;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
@@ -21,7 +26,7 @@ public enum CgroupDriver {
     SYSTEMD,
     CGROUPFS;
 
-    private static final String SERVICE = "/runtime.v1.RuntimeService/";
+    private static final String SERVICE = "runtime.v1.RuntimeService/";
     private static final Duration TIMEOUT = Duration.ofSeconds(10);
 
     /** {@code StatusRequest{verbose: true}}. */
@@ -31,14 +36,14 @@ public enum CgroupDriver {
         return systemd ? SYSTEMD : CGROUPFS;
     }
 
-    /** Empty if no runtime answers, or it does not say. Blocks. Loads neither gRPC nor CRI's messages. */
+    /** Empty if no runtime answers, or it does not say. Blocks. Loads none of CRI's messages. */
     public static Optional<CgroupDriver> ofRuntime(ImageConfig config) {
         Path socket = Endpoints.choose(config);
         if (Files.notExists(socket)) {
             return Optional.empty();
         }
-        try {
-            byte[] status = UnaryCall.ask(socket, SERVICE + "Status", VERBOSE, TIMEOUT);
+        try (UnaryClient client = new UnaryClient(socket, Runnable::run)) {
+            byte[] status = ask(client, "Status", VERBOSE);
             for (byte[] info : fields(status, 2)) {
                 Optional<CgroupDriver> configured = text(info, 1).equals("config")
                         ? ofContainerd(Json.MAPPER.readTree(text(info, 2)), "")
@@ -48,12 +53,20 @@ public enum CgroupDriver {
                 }
             }
             // The message `linux` has only the driver, and SYSTEMD is the enum's zero, which is not written.
-            return fields(UnaryCall.ask(socket, SERVICE + "RuntimeConfig", new byte[0], TIMEOUT), 1).stream()
+            return fields(ask(client, "RuntimeConfig", new byte[0]), 1).stream()
                     .findFirst()
                     .map(linux -> of(linux.length == 0 || linux[linux.length - 1] == 0));
         } catch (IOException e) {
             return Optional.empty(); // the first pod from an image reports what is wrong with the runtime
         }
+    }
+
+    private static byte[] ask(UnaryClient client, String method, byte[] question) throws IOException {
+        ByteBuffer message = Futures.get(client.call(SERVICE + method, question, Optional.of(TIMEOUT))
+                        .thenApply(Answer::message)
+                        .exceptionally(silent -> Optional.empty()))
+                .orElseThrow(() -> new IOException("the runtime did not answer " + method));
+        return Arrays.copyOfRange(message.array(), message.position(), message.limit());
     }
 
     /** From containerd's configuration, which unlike RuntimeConfig is there before 2.0, and speaks for each handler. */

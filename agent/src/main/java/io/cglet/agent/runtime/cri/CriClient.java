@@ -1,35 +1,35 @@
 package io.cglet.agent.runtime.cri;
 
+import com.google.protobuf.Internal;
+import com.google.protobuf.InvalidProtocolBufferException;
 import com.google.protobuf.MessageLite;
-import io.cglet.agent.base.net.Rpc;
 import io.cglet.agent.report.measure.Measure;
 import io.cglet.agent.report.measure.Measurements;
-import io.grpc.CallOptions;
-import io.grpc.ConnectivityState;
-import io.grpc.ManagedChannel;
-import io.grpc.Status;
+import io.cglet.agent.runtime.cri.grpc.Answer;
+import io.cglet.agent.runtime.cri.grpc.GrpcStatus;
+import io.cglet.agent.runtime.cri.grpc.UnaryClient;
 import java.io.IOException;
-import java.net.UnixDomainSocketAddress;
+import java.net.ProtocolException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Locale;
-import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.Executor;
-import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
 
-/** The connection to a container runtime. It is made again by itself. A call's failure is a {@link Failure}. */
+/** The calls to a container runtime. A call's failure is a {@link Failure}. */
 final class CriClient {
     /** The message is the runtime's own. */
     static final class Failure extends IOException {
         private static final long serialVersionUID = 1L;
 
-        private final Status.Code code;
+        private final GrpcStatus.Code code;
 
-        private Failure(Status.Code code, String message) {
+        private Failure(GrpcStatus.Code code, String message) {
             super(message);
             this.code = code;
         }
@@ -39,57 +39,67 @@ final class CriClient {
 
     private final Path socket;
     private final Supplier<Duration> timeout;
-    private final ManagedChannel channel;
+    private final UnaryClient transport;
     private final Measurements measurements;
 
-    CriClient(Path socket, Supplier<Duration> timeout, Executor executor, Measurements measurements) {
+    CriClient(Path socket, Supplier<Duration> timeout, Executor executor, Measurements measurements)
+            throws IOException {
         this.measurements = measurements;
         this.socket = socket;
         this.timeout = timeout;
-        this.channel = Rpc.builder(UnixDomainSocketAddress.of(socket), executor).build();
+        this.transport = new UnaryClient(socket, executor);
     }
 
-    static boolean is(Throwable failure, Status.Code code) {
+    static boolean is(Throwable failure, GrpcStatus.Code code) {
         return (failure instanceof CompletionException ? failure.getCause() : failure) instanceof Failure known
                 && known.code == code;
     }
 
     /** Whether the runtime may have done what it was asked, and not been heard. */
     static boolean isUnanswered(Throwable failure) {
-        return is(failure, Status.Code.UNAVAILABLE) || is(failure, Status.Code.DEADLINE_EXCEEDED);
+        return is(failure, GrpcStatus.Code.UNAVAILABLE) || is(failure, GrpcStatus.Code.DEADLINE_EXCEEDED);
     }
 
     Path socket() {
         return socket;
     }
 
-    <Q extends MessageLite, A extends MessageLite> CompletableFuture<A> call(Rpc<Q, A> rpc, Q question) {
-        return call(rpc, question, timeout.get());
+    <Q extends MessageLite, A extends MessageLite> CompletableFuture<A> call(Calls.Method<Q, A> method, Q question) {
+        return call(method, question, timeout.get());
     }
 
     <Q extends MessageLite, A extends MessageLite> CompletableFuture<A> call(
-            Rpc<Q, A> rpc, Q question, Duration timeout) {
-        return call(rpc, question, CallOptions.DEFAULT.withDeadlineAfter(timeout.toMillis(), TimeUnit.MILLISECONDS));
+            Calls.Method<Q, A> method, Q question, Duration timeout) {
+        return call(method, question, Optional.of(timeout));
     }
 
     /** Waits for as long as it takes, for a runtime that is down too. Cancelling the result ends the call. */
-    <Q extends MessageLite, A extends MessageLite> CompletableFuture<A> callWithoutDeadline(Rpc<Q, A> rpc, Q question) {
-        return call(rpc, question, CallOptions.DEFAULT.withWaitForReady());
+    <Q extends MessageLite, A extends MessageLite> CompletableFuture<A> callWithoutDeadline(
+            Calls.Method<Q, A> method, Q question) {
+        return call(method, question, Optional.empty());
     }
 
     private <Q extends MessageLite, A extends MessageLite> CompletableFuture<A> call(
-            Rpc<Q, A> rpc, Q question, CallOptions options) {
+            Calls.Method<Q, A> method, Q question, Optional<Duration> timeout) {
         long start = System.nanoTime();
-        CompletableFuture<A> call = rpc.call(channel, options, question);
-        CompletableFuture<A> answer = call.exceptionallyCompose(
-                failure -> CompletableFuture.failedFuture(worded(rpc, Status.fromThrowable(failure))));
+        CompletableFuture<Answer> call = transport.call(method.name(), question.toByteArray(), timeout);
+        CompletableFuture<A> answer = call.handle((got, failure) -> {
+            try {
+                if (failure != null) {
+                    throw unanswered(method, failure);
+                }
+                return parse(method, got);
+            } catch (Failure e) {
+                throw new CompletionException(e);
+            }
+        });
         var unused = answer.whenComplete((result, failure) -> {
             call.cancel(true);
-            String operation = operationOf(rpc);
+            String operation = operationOf(method);
             measurements.count(Measure.RUNTIME_OPERATIONS, operation);
             measurements.observeSince(Measure.RUNTIME_DURATION, start, operation);
-            // An older runtime lacks RuntimeConfig, which is asked for with each check of its health.
-            if (failure != null && !answer.isCancelled() && !is(failure, Status.Code.UNIMPLEMENTED)) {
+            // An older runtime lacks RuntimeConfig.
+            if (failure != null && !answer.isCancelled() && !is(failure, GrpcStatus.Code.UNIMPLEMENTED)) {
                 measurements.count(Measure.RUNTIME_ERRORS, operation);
             }
         });
@@ -97,44 +107,50 @@ final class CriClient {
     }
 
     /** As the kubelet's metrics spell it, such as {@code run_podsandbox}. */
-    private static String operationOf(Rpc<?, ?> rpc) {
-        String method = String.valueOf(rpc.method().getBareMethodName())
-                .replace("PodSandbox", "Podsandbox")
-                .replace("ContainerResources", "Container");
-        return WORD_START.matcher(method).replaceAll("_").toLowerCase(Locale.ROOT);
+    private static String operationOf(Calls.Method<?, ?> method) {
+        String name = method.bareName().replace("PodSandbox", "Podsandbox").replace("ContainerResources", "Container");
+        return WORD_START.matcher(name).replaceAll("_").toLowerCase(Locale.ROOT);
     }
 
-    private Failure worded(Rpc<?, ?> rpc, Status status) {
-        String said = Objects.requireNonNullElse(
-                status.getDescription(), status.getCode().toString());
-        return new Failure(
-                status.getCode(),
-                switch (status.getCode()) {
-                    case UNAVAILABLE -> "the container runtime does not answer at " + socket;
-                    case DEADLINE_EXCEEDED ->
-                        said.startsWith("CallOptions") || said.startsWith("ClientCall")
-                                ? "the container runtime did not answer "
-                                        + rpc.method().getBareMethodName() + " in time"
-                                : said;
-                    default -> said;
-                });
+    private <A extends MessageLite> A parse(Calls.Method<?, A> method, Answer answer) throws Failure {
+        if (answer.message().isEmpty()) {
+            GrpcStatus status = GrpcStatus.of(answer);
+            throw new Failure(status.code(), status.message());
+        }
+        try {
+            return method.response()
+                    .cast(Internal.getDefaultInstance(method.response())
+                            .getParserForType()
+                            .parseFrom(answer.message().get()));
+        } catch (InvalidProtocolBufferException e) {
+            throw new Failure(
+                    GrpcStatus.Code.UNKNOWN,
+                    "the answer to " + method.bareName() + " cannot be read: " + e.getMessage());
+        }
     }
 
-    /** Calls back once, when the connection is made or lost. */
-    void onChange(Runnable listener) {
-        channel.notifyWhenStateChanged(channel.getState(false), listener);
+    private Failure unanswered(Calls.Method<?, ?> method, Throwable why) {
+        if (why instanceof TimeoutException) {
+            return new Failure(
+                    GrpcStatus.Code.DEADLINE_EXCEEDED,
+                    "the container runtime did not answer " + method.bareName() + " in time");
+        }
+        return why instanceof ProtocolException
+                ? new Failure(
+                        GrpcStatus.Code.UNKNOWN, method.bareName() + " at " + socket + " failed: " + why.getMessage())
+                : new Failure(GrpcStatus.Code.UNAVAILABLE, "the container runtime does not answer at " + socket);
+    }
+
+    /** Calls back each time that a runtime which has answered hangs up. */
+    void onLoss(Runnable listener) {
+        transport.onLoss(listener);
     }
 
     boolean isConnected() {
-        return channel.getState(false) == ConnectivityState.READY;
-    }
-
-    /** gRPC would otherwise wait up to two minutes between tries. */
-    void reconnect() {
-        channel.resetConnectBackoff();
+        return transport.isConnected();
     }
 
     void close() {
-        channel.shutdownNow();
+        transport.close();
     }
 }

@@ -61,14 +61,16 @@ record CriLauncher(CriHost host, CriClient client, CriRuns runs, CriPod pod, Lau
     /** Whatever an earlier run or try has left goes first: the runtime takes no name twice. */
     private CompletableFuture<String> create(CriPod.Ready ready, Cri.ContainerConfig config) {
         String name = launch.id().container();
-        pod.tried(name);
+        boolean mayHaveEarlier = pod.noteCreation(name);
         String sandbox = ready.placed().sandbox().id();
         var filter = Cri.ContainerFilter.newBuilder().setSandbox(sandbox).putLabels(Labels.CONTAINER, name);
         var earlier = Cri.ListContainersRequest.newBuilder().setFilter(filter);
         var create = Cri.CreateContainerRequest.newBuilder().setSandbox(sandbox).setConfig(config);
         create.setSandboxConfig(ready.placed().config());
-        return client.call(Calls.LIST_CONTAINERS, earlier.build())
-                .thenCompose(list -> Io.inSequence(list.getItemsList(), old -> runs.remove(old.getId())))
+        var listed = mayHaveEarlier
+                ? client.call(Calls.LIST_CONTAINERS, earlier.build())
+                : CompletableFuture.completedFuture(Cri.ListContainersResponse.getDefaultInstance());
+        return listed.thenCompose(list -> Io.inSequence(list.getItemsList(), old -> runs.remove(old.getId())))
                 .thenCompose(cleared -> client.call(Calls.CREATE_CONTAINER, create.build()))
                 .handle((id, failure) -> {
                     if (failure != null) {

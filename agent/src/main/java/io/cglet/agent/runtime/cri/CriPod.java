@@ -19,6 +19,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.Set;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -47,6 +48,9 @@ final class CriPod {
     private final SerialQueue queue;
     private final CriSandbox sandbox;
     private final Map<String, Ready> ready = new ConcurrentHashMap<>();
+
+    /** The containers that were never created in the sandbox, if this agent made that. */
+    private final Set<String> neverCreated = ConcurrentHashMap.newKeySet();
 
     /** Whether there may be a sandbox. */
     private volatile boolean used;
@@ -119,6 +123,7 @@ final class CriPod {
                 .map(CompletableFuture::completedFuture)
                 .orElseGet(() -> {
                     ready.clear();
+                    context.pod().spec().allContainers().forEach(it -> neverCreated.add(it.name()));
                     return sandbox.replace(context, attempt -> {
                         Io.run(() -> logs.placeIn(
                                 host.podLogsDir(settings), context.pod().key()));
@@ -170,8 +175,10 @@ final class CriPod {
                         "SandboxChanged", "The pod sandbox was replaced before the container could start"));
     }
 
-    void tried(String container) {
+    /** For a container that is about to be created. Says whether the sandbox may hold an earlier one of its name. */
+    boolean noteCreation(String container) {
         ready.remove(container);
+        return !neverCreated.remove(container);
     }
 
     /** The next sandbox gets a new /etc/hosts, and what a container added to the old one is not kept. */

@@ -9,13 +9,13 @@ import io.cglet.agent.policy.lifecycle.RuntimeIds;
 import io.cglet.agent.runtime.ContainerId;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.runtime.StreamRequest;
+import io.cglet.agent.runtime.cri.grpc.GrpcStatus;
 import io.cglet.cgroupfs.CgroupSettings;
 import io.cglet.cgroupfs.CpuShares;
 import io.cglet.cgroupfs.process.ProcessId;
 import io.cglet.cgroupfs.process.Signal;
 import io.cglet.cgroupfs.time.Moment;
 import io.cglet.wire.Cri;
-import io.grpc.Status;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Collections;
@@ -41,6 +41,9 @@ final class CriRun implements Run {
     private final CriClient client;
     private final CriRuns runs;
     private volatile CriRunRecord record;
+
+    /** A busy runtime dates an exit later than the kernel told of it, which would lengthen the back-off. */
+    private volatile Optional<Moment> exitSeenAt = Optional.empty();
 
     /** The last error that was reported, by what was being tried. */
     private final Map<String, String> reported = new ConcurrentHashMap<>();
@@ -110,7 +113,7 @@ final class CriRun implements Run {
     /** Once for each different error. That the runtime is down is reported for the node, and not for each container. */
     private void report(String reason, String attempt, Throwable failure) {
         String error = Failures.describe(failure);
-        if (!CriClient.is(failure, Status.Code.UNAVAILABLE) && !error.equals(reported.put(attempt, error))) {
+        if (!CriClient.is(failure, GrpcStatus.Code.UNAVAILABLE) && !error.equals(reported.put(attempt, error))) {
             host.warn(id(), reason, "The container runtime could not " + attempt + ": " + error);
         }
     }
@@ -131,8 +134,13 @@ final class CriRun implements Run {
         }
         runs.follow(record);
         CompletableFuture<End> end = new CompletableFuture<>();
-        askAfter(record.main().map(host::exitOf).orElseGet(() -> host.after(Duration.ZERO)), FIRST_PAUSE, end);
+        askAfter(record.main().map(this::exitOfMain).orElseGet(() -> host.after(Duration.ZERO)), FIRST_PAUSE, end);
         return end;
+    }
+
+    private CompletableFuture<Void> exitOfMain(ProcessId main) {
+        return host.exitOf(main)
+                .thenRun(() -> exitSeenAt = Optional.of(host.clock().now()));
     }
 
     /** The runtime hears of an exit a moment after the kernel tells of it, or when it is back. */
@@ -140,7 +148,7 @@ final class CriRun implements Run {
         var unused = due.thenCompose(now -> status())
                 .thenCompose(this::endOf)
                 .exceptionally(failure -> {
-                    if (CriClient.is(failure, Status.Code.NOT_FOUND)) {
+                    if (CriClient.is(failure, GrpcStatus.Code.NOT_FOUND)) {
                         return Optional.of(new End(
                                 OptionalInt.empty(),
                                 host.clock().now(),
@@ -159,7 +167,7 @@ final class CriRun implements Run {
                         save(it -> it.ended(found.get()));
                         end.complete(found.get());
                     } else if (pid().isPresent()) {
-                        askAfter(host.exitOf(record.main().orElseThrow()), FIRST_PAUSE, end);
+                        askAfter(exitOfMain(record.main().orElseThrow()), FIRST_PAUSE, end);
                     } else {
                         askAfter(
                                 host.after(pause), Collections.min(List.of(pause.multipliedBy(2), LONGEST_PAUSE)), end);
@@ -197,7 +205,7 @@ final class CriRun implements Run {
                 status.getReason().equals("Unknown") || status.getExitCode() < 0
                         ? OptionalInt.empty()
                         : OptionalInt.of(status.getExitCode()),
-                momentOf(status.getFinishedAtNanos()),
+                exitSeenAt.stream().reduce(momentOf(status.getFinishedAtNanos()), Moment::earlier),
                 message.text(),
                 status.getReason().equals(Exit.OOM_KILLED),
                 message.isLog());

@@ -8,8 +8,8 @@ import io.cglet.agent.base.StoredFiles;
 import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.runtime.ContainerId;
 import io.cglet.agent.runtime.Run;
+import io.cglet.agent.runtime.cri.grpc.GrpcStatus;
 import io.cglet.wire.Cri;
-import io.grpc.Status;
 import java.io.BufferedInputStream;
 import java.io.File;
 import java.io.IOException;
@@ -104,7 +104,7 @@ final class CriRuns {
     private void reportRemoval(CriRunRecord run, @Nullable Throwable failure) {
         if (failure != null
                 && !CriClient.isUnanswered(failure)
-                && !CriClient.is(failure, Status.Code.NOT_FOUND)
+                && !CriClient.is(failure, GrpcStatus.Code.NOT_FOUND)
                 && !Failures.describe(failure).contains("already in removing state")) {
             host.warn(
                     run.id(),

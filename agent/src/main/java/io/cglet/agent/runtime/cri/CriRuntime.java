@@ -56,7 +56,7 @@ import java.util.stream.Collectors;
 
 /**
  * Runs images through containerd or CRI-O. It keeps records of its own, so that an agent can adopt pods while those are
- * down. It connects on first use and names no CRI message, so a node without such pods loads neither gRPC nor those.
+ * down. It connects on first use and names no CRI message, so a node without such pods loads none of those.
  */
 public final class CriRuntime implements ContainerRuntime, ImageService, StreamingServer, Closeable {
     private static final Traits TRAITS = new Traits(true, List.of());
@@ -146,7 +146,7 @@ public final class CriRuntime implements ContainerRuntime, ImageService, Streami
 
     private CompletableFuture<Void> collect(Connection cri) {
         return cri.health
-                .require()
+                .require(true)
                 .thenCompose(facts ->
                         CriSandbox.removeOrphans(host, cri.client, host.podLogsDir(images()), pods::containsKey))
                 .thenCompose(done -> cri.collector.collect(
@@ -212,23 +212,29 @@ public final class CriRuntime implements ContainerRuntime, ImageService, Streami
     private CompletableFuture<Sandbox> prepare(
             Connection cri, PodContext context, Container container, Progress progress, CompletableFuture<?> wanted) {
         CompletableFuture<RuntimeFacts> ready = cri.health
-                .require()
+                .require(FeatureChecks.needsNetworkPlugin(context.pod()))
                 .thenCompose(
                         facts -> cri.podCidr.pass(config.network().podCidr()).thenApply(done -> facts));
         return ready.thenCompose(facts -> {
-            FeatureChecks.require(context, container, facts).forEach(progress::ignores);
-            CriPod pod = pods.computeIfAbsent(context.uid(), uid -> new CriPod(host, cri.client, uid));
-            // The pod is known by now, so either its end finds work to wait for, or this finds that it has ended.
-            return pod.ensureSandbox(context, images(), () -> userRange(pod), wanted)
-                    .thenCompose(placed -> {
-                        progress.sandboxReady(placed.sandbox());
-                        CriPod.Puller puller = (image, policy) -> cri.puller.ensure(
-                                new ImagePuller.Request(image, policy, context, placed.config(), progress, wanted));
-                        return pod.ensureImages(context, container, placed, facts, puller)
-                                .thenRun(cri.list::invalidate)
-                                .thenApply(done -> placed.sandbox());
-                    });
-        });
+                    FeatureChecks.require(context, container, facts).forEach(progress::ignores);
+                    CriPod pod = pods.computeIfAbsent(context.uid(), uid -> new CriPod(host, cri.client, uid));
+                    // The pod is known by now, so either its end finds work to wait for, or this finds that it has
+                    // ended.
+                    return pod.ensureSandbox(context, images(), () -> userRange(pod), wanted)
+                            .thenCompose(placed -> {
+                                progress.sandboxReady(placed.sandbox());
+                                CriPod.Puller puller = (image, policy) -> cri.puller.ensure(new ImagePuller.Request(
+                                        image, policy, context, placed.config(), progress, wanted));
+                                return pod.ensureImages(context, container, placed, facts, puller)
+                                        .thenRun(cri.list::invalidate)
+                                        .thenApply(done -> placed.sandbox());
+                            });
+                })
+                .whenComplete((sandbox, failure) -> {
+                    if (failure != null) {
+                        cri.health.doubtFacts();
+                    }
+                });
     }
 
     @Override
@@ -236,7 +242,9 @@ public final class CriRuntime implements ContainerRuntime, ImageService, Streami
         CompletableFuture<Void> result = new CompletableFuture<>();
         CompletableFuture<Void> work = Futures.submit(host.workers(), this::connected)
                 .thenComposeAsync(
-                        cri -> cri.health.require().thenCompose(facts -> cri.puller.ensureAll(context, events, result)),
+                        cri -> cri.health
+                                .require(false)
+                                .thenCompose(facts -> cri.puller.ensureAll(context, events, result)),
                         host.workers());
         Futures.whenDone(work, Runnable::run, result::complete, result::completeExceptionally);
         return result;

@@ -8,9 +8,9 @@ import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.runtime.NotReady;
 import io.cglet.agent.runtime.PodContext;
 import io.cglet.agent.runtime.Sandbox;
+import io.cglet.agent.runtime.cri.grpc.GrpcStatus;
 import io.cglet.cgroupfs.process.ProcessId;
 import io.cglet.wire.Cri;
-import io.grpc.Status;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -38,6 +38,8 @@ final class CriSandbox {
     /** Whether an earlier agent may have made a sandbox whose record is lost. */
     private volatile boolean unrecorded;
 
+    private volatile boolean isOfThisAgent = true;
+
     CriSandbox(CriHost host, CriClient client, String uid) {
         this.host = host;
         this.client = client;
@@ -47,6 +49,7 @@ final class CriSandbox {
     }
 
     void recover() throws IOException {
+        isOfThisAgent = false;
         record = records.read(recordFile);
         unrecorded = record.isEmpty();
         userRange = record.map(SandboxRecord::userRange).orElse(OptionalLong.empty());
@@ -104,7 +107,7 @@ final class CriSandbox {
         Sandbox known = sandbox.get();
         return status(known.id())
                 .thenApply(status -> status.getStatus().getNotReady())
-                .exceptionallyCompose(failure -> CriClient.is(failure, Status.Code.NOT_FOUND)
+                .exceptionallyCompose(failure -> CriClient.is(failure, GrpcStatus.Code.NOT_FOUND)
                         ? CompletableFuture.completedFuture(true)
                         : CompletableFuture.failedFuture(failure))
                 .thenAccept(ended -> {
@@ -124,10 +127,14 @@ final class CriSandbox {
         sandbox = Optional.empty();
         // The runtime may still hold the name of a sandbox that it was told to give up.
         int attempt = record.map(it -> it.attempt() + 1).orElse(0);
+        // A UID that the node made has had no sandbox without a record. A cluster's may have, under a state folder that
+        // is lost.
+        boolean isFirst =
+                record.isEmpty() && isOfThisAgent && context.pod().clusterUid().isEmpty();
         save(new SandboxRecord(host.clock().bootId(), attempt, userRange, Optional.empty()));
         var request = Cri.RunPodSandboxRequest.newBuilder().setHandler(context.handler());
-        return remove().thenApply(
-                        removed -> request.setConfig(config.apply(attempt)).build())
+        return (isFirst ? CompletableFuture.<Void>completedFuture(null) : remove())
+                .thenApply(removed -> request.setConfig(config.apply(attempt)).build())
                 .thenCompose(run -> client.call(Calls.RUN_SANDBOX, run))
                 .thenCompose(run ->
                         status(run.getPodSandboxId()).thenApply(status -> made(run.getPodSandboxId(), status, context)))

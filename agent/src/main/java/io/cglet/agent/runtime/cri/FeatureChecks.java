@@ -52,6 +52,16 @@ final class FeatureChecks {
         return checks.ignored;
     }
 
+    /** Whether a change of the runtime's CNI configuration could have a field of the pod's dropped in silence. */
+    static boolean needsNetworkPlugin(Pod pod) {
+        return !pod.spec().hostNetwork()
+                && (!pod.spec().scheduling().hostPorts().isEmpty() || asksForBandwidth(pod));
+    }
+
+    private static boolean asksForBandwidth(Pod pod) {
+        return PodAnnotations.BANDWIDTH.stream().anyMatch(pod.metadata().annotations()::containsKey);
+    }
+
     private void versions(Pod pod, String handler) {
         PodSpec spec = pod.spec();
         Cri.RuntimeHandlerFeatures features = facts.featuresOf(handler);
@@ -106,9 +116,7 @@ final class FeatureChecks {
                 && !facts.mayOffer("portMappings")) {
             lackPlugin(pod, "hostPort", "portmap, with the capability portMappings");
         }
-        if (!pod.spec().hostNetwork()
-                && PodAnnotations.BANDWIDTH.stream().anyMatch(pod.metadata().annotations()::containsKey)
-                && !facts.mayOffer("bandwidth")) {
+        if (!pod.spec().hostNetwork() && asksForBandwidth(pod) && !facts.mayOffer("bandwidth")) {
             lackPlugin(pod, "a bandwidth annotation", "bandwidth, with the capability of that name");
         }
         // The type spc_t asks for no confinement, which is what a machine without SELinux gives.

@@ -7,6 +7,7 @@ import io.cglet.agent.base.Io;
 import io.cglet.agent.base.Json;
 import io.cglet.agent.base.Refusal;
 import io.cglet.agent.base.Threads;
+import io.cglet.agent.base.net.NettySettings;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.runtime.Window;
 import io.netty.buffer.ByteBuf;
@@ -37,6 +38,10 @@ import java.util.concurrent.CompletableFuture;
  * over a WebSocket containerd before 2.0 has no way to be told that the input has ended.
  */
 final class RemoteCommand {
+    static {
+        NettySettings.apply();
+    }
+
     private static final int ERROR = 1;
     private static final int STDIN = 3;
     private static final int STDOUT = 5;

@@ -30,29 +30,33 @@ record RuntimeFacts(
 
     static CompletableFuture<RuntimeFacts> ask(CriClient client, Duration timeout) {
         return client.call(Calls.VERSION, Cri.VersionRequest.getDefaultInstance(), timeout)
-                .thenCompose(version -> client.call(
-                                Calls.STATUS,
-                                Cri.StatusRequest.newBuilder().setVerbose(true).build(),
-                                timeout)
-                        .thenCompose(status -> client.call(
-                                        Calls.RUNTIME_CONFIG, Cri.RuntimeConfigRequest.getDefaultInstance(), timeout)
-                                .handle((config, unimplemented) -> Optional.ofNullable(config)
-                                        .filter(Cri.RuntimeConfigResponse::hasLinux)
-                                        .map(it -> it.getLinux().getDriver()))
-                                .thenCombine(
-                                        client.call(
-                                                Calls.IMAGE_FILE_SYSTEMS,
-                                                Cri.ImageFsInfoRequest.getDefaultInstance(),
-                                                timeout),
-                                        (driver, disks) -> new RuntimeFacts(
-                                                version,
-                                                status,
-                                                driver,
-                                                disks.getAllList().stream()
-                                                        .map(disk -> Path.of(disk.getMountPoint()
-                                                                .getMountpoint()))
-                                                        .filter(Files::isDirectory)
-                                                        .findFirst()))));
+                .thenCompose(version -> {
+                    var status = client.call(
+                            Calls.STATUS,
+                            Cri.StatusRequest.newBuilder().setVerbose(true).build(),
+                            timeout);
+                    var driver = askForDriver(client, version, timeout);
+                    var folder = client.call(
+                                    Calls.IMAGE_FILE_SYSTEMS, Cri.ImageFsInfoRequest.getDefaultInstance(), timeout)
+                            .thenApply(disks -> disks.getAllList().stream()
+                                    .map(disk -> Path.of(disk.getMountPoint().getMountpoint()))
+                                    .filter(Files::isDirectory)
+                                    .findFirst());
+                    return CompletableFuture.allOf(status, driver, folder)
+                            .thenApply(all -> new RuntimeFacts(version, status.join(), driver.join(), folder.join()));
+                });
+    }
+
+    /** containerd has the call from release 2 on. */
+    private static CompletableFuture<Optional<Cri.CgroupDriver>> askForDriver(
+            CriClient client, Cri.VersionResponse version, Duration timeout) {
+        if (version.getName().equals(CONTAINERD) && version.getVersion().matches("v?1\\..*")) {
+            return CompletableFuture.completedFuture(Optional.empty());
+        }
+        return client.call(Calls.RUNTIME_CONFIG, Cri.RuntimeConfigRequest.getDefaultInstance(), timeout)
+                .handle((config, unimplemented) -> Optional.ofNullable(config)
+                        .filter(Cri.RuntimeConfigResponse::hasLinux)
+                        .map(it -> it.getLinux().getDriver()));
     }
 
     String name() {

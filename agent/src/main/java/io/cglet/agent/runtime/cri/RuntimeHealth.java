@@ -4,10 +4,10 @@ import io.cglet.agent.base.Failures;
 import io.cglet.agent.model.api.RuntimeStatus;
 import io.cglet.agent.report.events.EventLog;
 import io.cglet.agent.runtime.NotReady;
+import io.cglet.agent.runtime.cri.grpc.GrpcStatus;
 import io.cglet.cgroupfs.stats.ProcessReader;
 import io.cglet.cgroupfs.time.Moment;
 import io.cglet.wire.Cri;
-import io.grpc.Status;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -16,13 +16,13 @@ import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
-/** Whether the container runtime can be used. Checked every 10 s, each second while it cannot, and when the connection changes. */
+/** Whether the container runtime can be used. Checked every 10 s, each second while it cannot, and when it hangs up. */
 final class RuntimeHealth {
     private static final Duration HEALTHY_PERIOD = Duration.ofSeconds(10);
     private static final Duration UNHEALTHY_PERIOD = Duration.ofSeconds(1);
     private static final Duration TIMEOUT = Duration.ofSeconds(30);
 
-    /** A start makes a new check if the last is older than this. */
+    /** For how long a check answers for what can change while the runtime runs, such as its network. */
     private static final Duration FRESH_FOR = Duration.ofSeconds(3);
 
     private final CriHost host;
@@ -34,6 +34,7 @@ final class RuntimeHealth {
             CompletableFuture.failedFuture(new IOException("not asked yet"));
     private Moment checkedAt;
     private Moment lastDownAt;
+    private boolean factsInDoubt;
     private volatile boolean stopped;
 
     RuntimeHealth(CriHost host, CriClient client, boolean systemdDriver) {
@@ -54,7 +55,12 @@ final class RuntimeHealth {
 
     void start() {
         poll();
-        watchConnection();
+        client.onLoss(() -> {
+            if (!stopped) {
+                markDown();
+                var unused = checkNow();
+            }
+        });
     }
 
     void stop() {
@@ -82,36 +88,37 @@ final class RuntimeHealth {
                 && condition.notYet().isEmpty();
     }
 
-    private void watchConnection() {
-        boolean wasConnected = client.isConnected();
-        client.onChange(() -> {
-            if (!stopped) {
-                watchConnection();
-                if (wasConnected) {
-                    markDown();
-                }
-                if (wasConnected || client.isConnected()) {
-                    var unused = checkNow();
-                }
-            }
-        });
-    }
-
     private synchronized void markDown() {
         lastDownAt = host.clock().now();
     }
 
-    /** The facts, if pods may be started. A failure is a {@link NotReady}. */
-    synchronized CompletableFuture<RuntimeFacts> require() {
+    /** Has the next start ask for the facts again, since they may be why the last one failed. */
+    synchronized void doubtFacts() {
+        factsInDoubt = true;
+    }
+
+    /**
+     * The facts, if pods may be started. They are kept for as long as the runtime stays connected. A failure is a {@link NotReady}.
+     *
+     * @param needsLatest whether the caller depends on what can change without a restart of the runtime
+     */
+    synchronized CompletableFuture<RuntimeFacts> require(boolean needsLatest) {
         boolean fresh = host.clock().now().isBefore(checkedAt.plus(FRESH_FOR));
-        return (fresh ? lastCheck : checkNow())
+        boolean lasting = !needsLatest
+                && !factsInDoubt
+                && isHealthy()
+                && client.isConnected()
+                && lastDownAt.isBefore(checkedAt)
+                && (fresh
+                        || Endpoints.kubeletConflict(client.socket(), processes).isEmpty());
+        return (fresh || lasting ? lastCheck : checkNow())
                 .exceptionallyCompose(failure -> CompletableFuture.failedFuture(new NotReady(
                         "ContainerCreating", "RuntimeNotReady", Failures.describe(failure), UNHEALTHY_PERIOD)));
     }
 
     private synchronized CompletableFuture<RuntimeFacts> checkNow() {
         if (lastCheck.isDone()) {
-            client.reconnect();
+            factsInDoubt = false;
             lastCheck = RuntimeFacts.ask(client, TIMEOUT).handle((facts, failure) -> {
                 Optional<String> trouble =
                         failure == null ? trouble(facts) : Optional.of(whyUnreachable(client.socket(), failure));
@@ -129,7 +136,7 @@ final class RuntimeHealth {
         if (Files.notExists(socket)) {
             return "no container runtime listens at " + socket + "; install or start containerd (see: cglet doctor)";
         }
-        return CriClient.is(failure, Status.Code.UNIMPLEMENTED)
+        return CriClient.is(failure, GrpcStatus.Code.UNIMPLEMENTED)
                 ? "the runtime at " + socket
                         + " does not implement CRI v1; remove \"cri\" from disabled_plugins in /etc/containerd/config.toml"
                 : Failures.describe(failure);

@@ -21,9 +21,6 @@ import io.cglet.cgroupfs.process.Signal;
 import io.cglet.testing.Await;
 import io.cglet.wire.Cri;
 import java.io.IOException;
-import java.net.StandardProtocolFamily;
-import java.net.UnixDomainSocketAddress;
-import java.nio.channels.ServerSocketChannel;
 import java.nio.file.Files;
 import java.time.Duration;
 import java.util.List;
@@ -236,17 +233,6 @@ class CriRunTest extends CriFixture {
     }
 
     @Test
-    void aSocketThatNeverAnswersIsGivenUp() throws IOException {
-        try (ServerSocketChannel silent = ServerSocketChannel.open(StandardProtocolFamily.UNIX)) {
-            silent.bind(UnixDomainSocketAddress.of(folder.resolve("silent.sock")));
-
-            assertThatThrownBy(() ->
-                            UnaryCall.ask(folder.resolve("silent.sock"), "/a/b", new byte[0], Duration.ofMillis(50)))
-                    .isInstanceOf(IOException.class);
-        }
-    }
-
-    @Test
     void theUserThatTheRuntimeTellsOfIsKnownToTheNextAgent() throws IOException {
         assertThat(run(ofImage("old:1", "")).ids().flatMap(RuntimeIds::facts).flatMap(RuntimeIds.Facts::user))
                 .isEmpty();
@@ -281,5 +267,30 @@ class CriRunTest extends CriFixture {
 
         assertThat(node.at("/status/images")).hasToString("""
         [{"sizeBytes":999,"names":["large@sha256:0","large:1"]},{"sizeBytes":100,"names":["docker.io/library/other:1"]}]""");
+    }
+
+    @Test
+    void aNewPodTakesOnlyTheCallsThatDoItsWorkOrTellItsProcess() {
+        cri.load("app:1");
+        run(ofImage("app:1", ""));
+        clock.advance(Duration.ofMinutes(1));
+        cri.calls.clear();
+
+        run(ofImage("app:1", ""));
+        assertThat(cri.calls)
+                .filteredOn(call -> !call.equals("Version"))
+                .containsExactly(
+                        "RunPodSandbox",
+                        "PodSandboxStatus",
+                        "ImageStatus",
+                        "CreateContainer",
+                        "StartContainer",
+                        "ContainerStatus");
+
+        run(inCluster(ofImage("app:1", "")));
+        assertThat(cri.calls).contains("ListPodSandbox").doesNotContain("Status");
+
+        run(pod("containers: [{name: app, image: 'app:1', ports: [{containerPort: 80, hostPort: 80}]}]"));
+        assertThat(cri.calls).contains("Status");
     }
 }

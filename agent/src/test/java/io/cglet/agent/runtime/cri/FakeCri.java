@@ -36,6 +36,7 @@ final class FakeCri implements AutoCloseable {
     final List<Cri.RunPodSandboxRequest> sandboxes = new CopyOnWriteArrayList<>();
     final List<Cri.ContainerConfig> containers = new CopyOnWriteArrayList<>();
     final List<Cri.PullImageRequest> pulls = new CopyOnWriteArrayList<>();
+    final List<String> calls = new CopyOnWriteArrayList<>();
     final List<String> podCidrs = new CopyOnWriteArrayList<>();
     final List<String> removedSandboxes = new CopyOnWriteArrayList<>();
 
@@ -108,9 +109,11 @@ final class FakeCri implements AutoCloseable {
         server = builder.build().start();
     }
 
-    private <Q extends MessageLite, A extends MessageLite> void on(Rpc<Q, A> rpc, Function<Q, A> answer) {
+    private <Q extends MessageLite, A extends MessageLite> void on(Calls.Method<Q, A> method, Function<Q, A> answer) {
+        Rpc<Q, A> rpc = Rpc.of(method.name(), method.request(), method.response());
         services.computeIfAbsent(rpc.method().getServiceName(), ServerServiceDefinition::builder)
                 .addMethod(rpc.method(), ServerCalls.asyncUnaryCall((question, out) -> {
+                    calls.add(method.bareName());
                     try {
                         Optional.ofNullable(errors.get(rpc.method().getBareMethodName()))
                                 .ifPresent(error -> {

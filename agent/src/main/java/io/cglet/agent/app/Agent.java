@@ -90,6 +90,7 @@ public final class Agent implements Daemon {
     public void run() throws IOException, InterruptedException {
         Consumer<SourceSnapshot> offer = snapshot -> loop.execute(() -> reconciler.offer(snapshot));
         parts.source().start(snapshot -> {
+            parts.claims().limitBy(snapshot.policies());
             parts.claims().follow(snapshot.storage());
             offer.accept(snapshot);
             if (!endsForGood) {

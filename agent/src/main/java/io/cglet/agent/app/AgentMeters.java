@@ -2,10 +2,6 @@ package io.cglet.agent.app;
 
 import io.cglet.agent.base.Failures;
 import io.cglet.agent.base.Futures;
-import io.cglet.agent.base.Io;
-import io.cglet.agent.model.api.NamespacedName;
-import io.cglet.agent.model.api.Volume;
-import io.cglet.agent.model.api.VolumeSource;
 import io.cglet.agent.model.config.EvictionSignal;
 import io.cglet.agent.pods.PodQueries;
 import io.cglet.agent.policy.lifecycle.PodPhases;
@@ -93,16 +89,8 @@ final class AgentMeters {
         }
         boolean setUp = pod.containers().values().stream().anyMatch(it -> it.starts() > 0);
         return pod.pod().mountedVolumes().stream()
-                .map(volume -> new MeteredVolume(volume.plugin(), setUp, claimOf(pod, volume)))
+                .map(volume -> parts.volumes().meter(pod.uid(), pod.pod(), volume, setUp))
                 .toList();
-    }
-
-    private Optional<MeteredVolume.Claim> claimOf(PodState pod, Volume volume) {
-        return volume.source() instanceof VolumeSource.Claim claim
-                ? Io.get(() -> parts.claims().folderInUse(pod.uid(), volume.name()))
-                        .map(folder -> new MeteredVolume.Claim(
-                                new NamespacedName(pod.key().namespace(), claim.claimName()), folder))
-                : Optional.empty();
     }
 
     void passTook(Duration duration) {

@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.app.policies.PolicyService;
 import io.cglet.agent.base.EventLoop;
 import io.cglet.agent.managers.volume.ClaimManager;
+import io.cglet.agent.managers.volume.VolumeManager;
 import io.cglet.agent.model.manifest.ManifestReader;
 import io.cglet.agent.pods.Dependencies;
 import io.cglet.agent.pods.PodQueries;
@@ -26,6 +27,8 @@ record AgentParts(
         Reconciler reconciler,
         LocalSource source,
         ClaimManager claims,
+        VolumeManager volumes,
+        Plugins plugins,
         ManifestReader reader,
         ConfigFile configFile,
         Records records,

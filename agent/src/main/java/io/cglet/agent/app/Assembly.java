@@ -1,6 +1,7 @@
 package io.cglet.agent.app;
 
 import io.cglet.agent.app.policies.PolicyService;
+import io.cglet.agent.base.ElasticPool;
 import io.cglet.agent.base.EventLoop;
 import io.cglet.agent.base.Refusal;
 import io.cglet.agent.base.StateDir;
@@ -15,7 +16,6 @@ import io.cglet.agent.managers.eviction.Sensors;
 import io.cglet.agent.managers.probe.LiveActions;
 import io.cglet.agent.managers.service.MachineProxy;
 import io.cglet.agent.managers.volume.ClaimManager;
-import io.cglet.agent.managers.volume.LinkMounter;
 import io.cglet.agent.managers.volume.VolumeManager;
 import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.model.manifest.ManifestReader;
@@ -51,8 +51,6 @@ import io.cglet.cgroupfs.machine.Machine;
 import io.cglet.cgroupfs.machine.MachineAddress;
 import io.cglet.cgroupfs.machine.Topology;
 import io.cglet.cgroupfs.mounts.CgroupMounts;
-import io.cglet.cgroupfs.mounts.LinuxMounter;
-import io.cglet.cgroupfs.mounts.Mounter;
 import io.cglet.cgroupfs.oom.KernelOomEvidence;
 import io.cglet.cgroupfs.oom.OomEvidence;
 import io.cglet.cgroupfs.process.Processes;
@@ -69,6 +67,7 @@ import io.cglet.cgroupfs.time.SystemClock;
 import io.cglet.cgroupfs.watch.Watcher;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.Executor;
@@ -86,7 +85,8 @@ final class Assembly {
     private final String nodeName;
     private final EventLog events;
     private final ExecutorService slow = Threads.pool("slow", 2);
-    private final Executor workers = Threads.pool("runtime", 4);
+    private final Watcher watcher;
+    private final Executor workers;
 
     /** What must be closed is added to {@code opened}, so that a failure half-way leaks nothing. */
     Assembly(AgentOptions options, Consumer<Event> listener, Resources opened) throws IOException {
@@ -95,6 +95,9 @@ final class Assembly {
         this.machine = Machine.detect();
         this.nodeName = options.nodeName().orElse(NodePolicy.nameOf(machine));
         this.events = new EventLog(clock, nodeName, listener);
+        this.watcher = opened.add(new Watcher());
+        // A start looks at its volumes too. It may well take seconds on a busy node, where more threads would not help.
+        this.workers = new ElasticPool("runtime", 4, Duration.ofSeconds(10), clock, watcher::after);
     }
 
     AgentParts assemble(boolean stopsPods) throws IOException {
@@ -115,22 +118,21 @@ final class Assembly {
         boolean systemdDriver = AgentRecord.take(options, config, stored, clock.bootId(), events::stateWarning)
                 .systemdDriver();
         ManifestReader reader = new ManifestReader(options.runsAllAsHostPods(config));
-        Watcher watcher = opened.add(new Watcher());
         ClaimManager claims =
                 new ClaimManager(stateDir, isRealRoot() ? ProjectQuotas.KERNEL : ProjectQuotas.NONE, events, workers);
-        LocalSource source = openSource(config, reader, claims, watcher, strict, stopsPods);
+        LocalSource source = openSource(config, reader, claims, strict, stopsPods);
 
         Optional<SimulatedKernel> simulated = simulatedKernel();
         CgroupReader cgroups = simulated.isPresent() ? simulated.get().reader() : CgroupReader.ofThisMachine();
         Preflight.refuseCgroupV1(config.failsOnCgroupV1() && !stopsPods, cgroups);
-        Subtree subtree = simulated.isPresent() ? Subtrees.simulated(simulated.get()) : claim(systemdDriver, watcher);
+        Subtree subtree = simulated.isPresent() ? Subtrees.simulated(simulated.get()) : claim(systemdDriver);
         try {
             EventLoop loop = new EventLoop(clock);
             Plugins plugins = new Plugins(options, watcher, events, workers, opened);
-            VolumeManager volumes = new VolumeManager(stateDir, mounter(), claims, events, workers);
+            VolumeManager volumes = Volumes.open(plugins, claims, clock);
             Dependencies deps = new Dependencies(
                     subtree,
-                    runtimes(config, subtree, cgroups, watcher, volumes),
+                    runtimes(config, subtree, cgroups, volumes),
                     new LiveActions(),
                     store,
                     openWorkloadStates(strict),
@@ -145,7 +147,6 @@ final class Assembly {
                     deps,
                     loop,
                     cgroups,
-                    watcher,
                     volumes);
         } catch (IOException e) {
             if (stored.isEmpty()) {
@@ -167,16 +168,11 @@ final class Assembly {
             boolean stopsPods) {}
 
     private AgentParts connect(
-            Inputs inputs,
-            Dependencies deps,
-            EventLoop loop,
-            CgroupReader cgroups,
-            Watcher watcher,
-            VolumeManager volumes)
+            Inputs inputs, Dependencies deps, EventLoop loop, CgroupReader cgroups, VolumeManager volumes)
             throws IOException {
         StateDir stateDir = options.stateDir();
         Subtree subtree = deps.subtree();
-        OomEvidence evidence = evidence(watcher);
+        OomEvidence evidence = evidence();
         NodePolicy policy = policy(inputs.config(), machine, subtree, stateDir, nodeName);
         PolicyRecord.keep(stateDir, policy, events::stateWarning);
         OomRecorder kills = new OomRecorder(events, evidence, subtree.root(), clock);
@@ -231,6 +227,8 @@ final class Assembly {
                 reconciler,
                 inputs.source(),
                 inputs.claims(),
+                volumes,
+                inputs.plugins(),
                 inputs.reader(),
                 inputs.configFile(),
                 inputs.records(),
@@ -251,10 +249,6 @@ final class Assembly {
 
     private boolean isRealRoot() {
         return Identity.current().isRoot() && !options.simulated();
-    }
-
-    private Mounter mounter() {
-        return isRealRoot() ? new LinuxMounter() : new LinkMounter(options.stateDir());
     }
 
     private PodCheckpoints openStore(boolean stopsPods) throws IOException {
@@ -291,15 +285,14 @@ final class Assembly {
         });
     }
 
-    private Subtree claim(boolean systemdDriver, Watcher watcher) throws IOException {
+    private Subtree claim(boolean systemdDriver) throws IOException {
         Path folder = options.stateDir().path();
         return systemdDriver
                 ? Subtrees.claimAsSlices(folder, watcher, Threads.pool("systemd", 1))
                 : Subtrees.claim(folder, watcher);
     }
 
-    private Runtimes runtimes(
-            NodeConfig config, Subtree subtree, CgroupReader cgroups, Watcher watcher, ContainerMounts mounts)
+    private Runtimes runtimes(NodeConfig config, Subtree subtree, CgroupReader cgroups, ContainerMounts mounts)
             throws IOException {
         boolean allHostPods = options.runsAllAsHostPods(config);
         Processes processes = new Processes(watcher);
@@ -341,12 +334,7 @@ final class Assembly {
     }
 
     private LocalSource openSource(
-            NodeConfig config,
-            ManifestReader reader,
-            ClaimManager claims,
-            Watcher watcher,
-            boolean strict,
-            boolean stopsPods)
+            NodeConfig config, ManifestReader reader, ClaimManager claims, boolean strict, boolean stopsPods)
             throws IOException {
         ManifestReports reports = new ManifestReports(events);
         List<Path> paths = options.manifestPaths(config);
@@ -371,7 +359,7 @@ final class Assembly {
         return source;
     }
 
-    private OomEvidence evidence(Watcher watcher) throws IOException {
+    private OomEvidence evidence() throws IOException {
         return options.simulated()
                 ? OomEvidence.NONE
                 : opened.add(new KernelOomEvidence(CgroupMounts.detect(), watcher, clock));

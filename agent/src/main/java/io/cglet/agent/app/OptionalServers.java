@@ -58,6 +58,7 @@ final class OptionalServers {
                     deps.events());
             tls.refresh();
             link.onCertificateCheck(tls::refresh);
+            parts.volumes().csi().ifPresent(csi -> csi.join(link.storage()));
             servers.tlsFiles = Optional.of(tls);
             parts.reconciler().afterEachSync(link::touch);
             if (deps.runtimes().images().isPresent() && !deps.runtimes().allHostPods()) {

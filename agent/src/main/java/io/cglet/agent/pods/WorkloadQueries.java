@@ -4,6 +4,7 @@ import io.cglet.agent.base.Refusal;
 import io.cglet.agent.model.api.DeclaredStorage;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.model.api.VolumeSource;
 import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.policy.lifecycle.Allocation;
 import io.cglet.agent.policy.lifecycle.PodChanges;
@@ -170,7 +171,9 @@ public final class WorkloadQueries {
                 .flatMap(Allocation::superseded)
                 .filter(old -> PodChanges.hasInstanceToReplace(pod.containers()));
         return Stream.concat(Stream.of(pod.pod(), pod.desiredPod()), stillRunning.stream())
-                .flatMap(version -> version.claimNames().stream())
+                .flatMap(version -> version.mountedVolumes().stream())
+                .flatMap(volume -> volume.claim(pod.key()).stream())
+                .map(VolumeSource.Claim::claimName)
                 .distinct();
     }
 

@@ -2,7 +2,6 @@ package io.cglet.agent.runtime;
 
 import io.cglet.agent.model.api.Volume;
 import io.cglet.agent.model.api.VolumeMount;
-import io.cglet.agent.model.api.VolumeSource;
 import java.nio.file.Path;
 import java.util.Optional;
 
@@ -18,10 +17,6 @@ public record ContainerMount(VolumeMount spec, Volume volume, Optional<Path> hos
     }
 
     public boolean isReadOnly() {
-        VolumeSource source = volume.source();
-        return spec.readOnly()
-                || source instanceof VolumeSource.Projected
-                || source instanceof VolumeSource.Image
-                || (source instanceof VolumeSource.Claim claim && claim.readOnly());
+        return spec.readOnly() || volume.isReadOnly();
     }
 }

@@ -1,6 +1,7 @@
 package io.cglet.agent.runtime;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import io.cglet.agent.model.api.InTreeVolumes;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.Volume;
 import io.cglet.agent.model.api.VolumeProjection;
@@ -27,11 +28,13 @@ public final class VolumeSupport {
         boolean inCluster = pod.clusterUid().isPresent();
         List<VolumeProjection.Unsupported> unknown = volume.projections(VolumeProjection.Unsupported.class);
         if (volume.source() instanceof VolumeSource.Unsupported) {
-            return Optional.of(
-                    ": cglet has no CSI drivers and mounts no network storage; mount it on the machine and use a hostPath");
+            return Optional.of(": " + InTreeVolumes.refusal(volume.kind()));
         }
-        if (volume.source() instanceof VolumeSource.Ephemeral && !inCluster) {
-            return Optional.of(": only a cluster makes its claim; use an emptyDir or a persistentVolumeClaim");
+        if (volume.source() instanceof VolumeSource.Csi && !inCluster) {
+            return Optional.of(": only a cluster's pod can have a CSI volume");
+        }
+        if (volume.source() instanceof VolumeSource.Ephemeral ephemeral && !inCluster) {
+            return ephemeral.template().refusal().map(why -> ".volumeClaimTemplate." + why);
         }
         if (volume.source() instanceof VolumeSource.EmptyDir dir && dir.isHugePages()) {
             return dir.hugePageBytes(pod.spec()).isPresent()
@@ -56,9 +59,6 @@ public final class VolumeSupport {
     /** For the container with this path and document. */
     public static List<String> refusals(Pod pod, String path, JsonNode container) {
         List<String> refusals = new ArrayList<>();
-        if (!container.path("volumeDevices").isEmpty()) {
-            refusals.add(path + ".volumeDevices: cglet has no block volumes");
-        }
         // The first release made a StatefulSet's pods without their claims.
         for (String name : container.path("volumeMounts").findValuesAsText("name")) {
             if (pod.spec().volumes().stream().noneMatch(volume -> volume.name().equals(name))) {

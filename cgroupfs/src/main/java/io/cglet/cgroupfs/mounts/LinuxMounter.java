@@ -7,10 +7,12 @@ import io.cglet.cgroupfs.linux.KernelException;
 import io.cglet.cgroupfs.linux.Libc;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /** The real thing, for root. */
 public final class LinuxMounter implements Mounter {
@@ -50,31 +52,50 @@ public final class LinuxMounter implements Mounter {
     }
 
     @Override
-    public void mount(Path source, Path folder, String type, List<String> options) throws IOException {
+    public void mount(String source, Path folder, String type, List<String> options) throws IOException {
         Disks.mount(source, folder, type, options);
     }
 
     @Override
-    public void formatIfBlank(Path device, String type) throws IOException {
-        Disks.formatIfBlank(device, type);
+    public void formatIfBlank(Path device, String type, Progress progress) throws IOException {
+        Disks.formatIfBlank(device, type, progress);
     }
 
     @Override
     public boolean isMounted(Path path) throws IOException {
-        return Files.exists(path) && points().contains(path.toRealPath());
+        Optional<Path> real = realPath(path);
+        return real.isPresent() && points().contains(real.get());
+    }
+
+    /** Its last name is not looked up, and so not followed either. */
+    private static Optional<Path> realPath(Path path) throws IOException {
+        try {
+            return Optional.of(path.resolve("..").normalize().toRealPath().resolve(path.getFileName()));
+        } catch (NoSuchFileException e) {
+            return Optional.empty();
+        }
     }
 
     @Override
     public void unmountAll(Path path) throws IOException {
-        if (Files.notExists(path)) {
+        Path real = realPath(path).orElse(null);
+        // Most containers have no folder of subPaths, and the table of mounts can be long.
+        if (real == null || !isListed(real)) {
             return;
         }
-        Path real = path.toRealPath();
         for (Optional<Path> next = highest(real); next.isPresent(); next = highest(real)) {
             // A bind mount is a peer of its source, so what is unmounted below it would otherwise go there too.
             MountCalls.setPropagation(next.get(), MountCalls.MS_SLAVE | MountCalls.MS_REC);
             byte[] target = Libc.cString(next.get().toString());
             Libc.call("unmount " + next.get(), () -> umount2(target, MNT_DETACH | UMOUNT_NOFOLLOW));
+        }
+    }
+
+    private static boolean isListed(Path path) throws IOException {
+        try (Stream<Path> entries = Files.list(path.resolve("..").normalize())) {
+            return entries.anyMatch(path::equals);
+        } catch (NoSuchFileException e) {
+            return false;
         }
     }
 

@@ -21,11 +21,22 @@ public interface Mounter {
     void hugetlbfs(Path folder, Bytes page) throws IOException;
 
     /** As mount(8) would, with any of its options. */
-    void mount(Path source, Path folder, String type, List<String> options) throws IOException;
+    void mount(String source, Path folder, String type, List<String> options) throws IOException;
 
-    /** Leaves alone a block device that has a file system, a partition table or any other signature. */
-    void formatIfBlank(Path device, String type) throws IOException;
+    /**
+     * Formats a block device that holds only zeros, which takes reading all of it. One that has a file system, a partition table
+     * or any other signature is left alone, and one with other data is a failure.
+     *
+     * @param progress is called now and then while a large device is read, and may end the work by failing
+     */
+    void formatIfBlank(Path device, String type, Progress progress) throws IOException;
 
+    /** Hears how much of a device has been read. */
+    interface Progress {
+        void read(Bytes done, Bytes total) throws IOException;
+    }
+
+    /** Neither this nor the next asks the mounted file system, whose server may have gone. */
     boolean isMounted(Path path) throws IOException;
 
     /** Detaches whatever is mounted on this path or below it. */

@@ -3,14 +3,20 @@ package io.cglet.agent.managers.volume;
 import io.cglet.agent.base.DiskUse;
 import io.cglet.agent.base.Failures;
 import io.cglet.agent.base.Folders;
+import io.cglet.agent.base.Refusal;
 import io.cglet.agent.base.SerialQueue;
 import io.cglet.agent.base.StateDir;
+import io.cglet.agent.model.api.Backing;
 import io.cglet.agent.model.api.DeclaredStorage;
-import io.cglet.agent.model.api.Grants;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.PersistentVolumeClaim;
+import io.cglet.agent.model.api.Policies;
+import io.cglet.agent.model.api.Volume;
+import io.cglet.agent.model.api.VolumeSource;
+import io.cglet.agent.policy.storage.ClaimAdmission;
 import io.cglet.agent.report.events.EventLog;
 import io.cglet.agent.report.status.ClaimJson;
+import io.cglet.agent.runtime.PodContext;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.quota.Enforcement;
 import io.cglet.cgroupfs.quota.ProjectQuotas;
@@ -29,10 +35,6 @@ import java.util.concurrent.Executor;
 
 /** Binds the claims of local pods, keeps each at the size that it requests, and deletes them. Thread-safe. */
 public final class ClaimManager {
-    /** What a pod mounts. */
-    record Mountable(Grants.Claim folder, boolean isForOnePod) {}
-
-    private final StateDir stateDir;
     private final ClaimStore store;
     private final ClaimProjects projects;
     private final EventLog events;
@@ -44,10 +46,11 @@ public final class ClaimManager {
     /** Those that this agent has brought in line, and that need nothing more until they are edited. */
     private final Set<NamespacedName> settled = ConcurrentHashMap.newKeySet();
 
+    private final Object admitting = new Object();
     private volatile DeclaredStorage latest = DeclaredStorage.NONE;
+    private volatile Policies policies = new Policies(List.of());
 
     public ClaimManager(StateDir stateDir, ProjectQuotas quotas, EventLog events, Executor workers) throws IOException {
-        this.stateDir = stateDir;
         this.store = new ClaimStore(stateDir, events::stateWarning);
         this.projects = new ClaimProjects(quotas, events::stateWarning);
         this.events = events;
@@ -59,9 +62,23 @@ public final class ClaimManager {
         return store.all().stream().map(ClaimStore.Bound::claim).toList();
     }
 
-    /** A link to the folder that a pod has for this volume, be its claim a cluster's or a manifest's. */
-    public Optional<Path> folderInUse(String podUid, String volume) throws IOException {
-        return new Claims(stateDir, this, podUid, events).findLink(volume);
+    /** For the claims of ephemeral volumes, which are held to LimitRanges and quotas when they are made. */
+    public void limitBy(Policies next) {
+        policies = next;
+    }
+
+    /** Frees the disk of the claims that an earlier agent had begun to delete, in the background. */
+    public void finishDeletions() throws IOException {
+        if (!store.deleted().isEmpty()) {
+            var unused = queue.submit(() -> {
+                try {
+                    removeDeleted();
+                } catch (IOException e) {
+                    events.stateWarning("cannot remove a deleted claim: " + Failures.describe(e));
+                }
+                return CompletableFuture.completedFuture(null);
+            });
+        }
     }
 
     /** Takes what the manifests hold now, and resizes in the background. */
@@ -82,13 +99,51 @@ public final class ClaimManager {
     }
 
     /** Before each start of a container, so that its first write is limited and a limit that was changed is put back. */
-    Mountable bind(NamespacedName key, DeclaredStorage declared) throws IOException {
-        ClaimStore.Bound bound = store.bind(key, declared);
+    Backing bind(NamespacedName key, DeclaredStorage declared) throws IOException {
+        return settle(store.bind(key, declared));
+    }
+
+    /** The claim behind a local pod's volume. That of an ephemeral volume is made here. */
+    Backing bind(PodContext pod, Volume volume) throws IOException {
+        NamespacedName name = pod.pod().key();
+        NamespacedName key = new NamespacedName(
+                name.namespace(), volume.claim(name).orElseThrow().claimName());
+        if (!(volume.source() instanceof VolumeSource.Ephemeral ephemeral)) {
+            return bind(key, pod.storage());
+        }
+        if (pod.storage().claims().containsKey(key)) {
+            throw new IOException("the claim \"" + key.name() + "\" was not created for this pod");
+        }
+        ClaimStore.Bound bound;
+        // Or two pods could each take the last of a quota.
+        synchronized (admitting) {
+            DeclaredStorage admitted = ClaimAdmission.of(
+                            pod.storage().with(ephemeral.template().named(key)), policies, pod.storage(), bound())
+                    .storage();
+            bound = store.bind(key, admitted, Optional.of(pod.uid()));
+            store.setRequest(key, admitted.admitted(key).orElse(bound.claim()).request());
+        }
+        return settle(bound);
+    }
+
+    private Backing settle(ClaimStore.Bound bound) throws IOException {
+        NamespacedName key = bound.claim().key();
         synchronized (lockOf(key)) {
             settled.remove(key);
             resize(key);
         }
-        return new Mountable(store.dataOf(bound), bound.claim().isForOnePod());
+        return store.dataOf(bound);
+    }
+
+    /** Deletes the claims of a pod's ephemeral volumes, but for those of these names. */
+    void deleteEphemeral(String podUid, Set<String> kept) throws IOException {
+        for (ClaimStore.Bound bound : store.all()) {
+            NamespacedName key = bound.claim().key();
+            if (bound.podUid().equals(Optional.of(podUid)) && !kept.contains(key.name())) {
+                store.delete(key);
+                removeDeleted(key);
+            }
+        }
     }
 
     /** A failure keeps no pod from its data. It is tried again with the next change of the manifests, or the next start. */
@@ -132,7 +187,7 @@ public final class ClaimManager {
         Optional<ClaimProjects.Reading> reading =
                 bound.volume().isEmpty() ? projects.read(data, sizeOf(claim)) : Optional.empty();
         OptionalLong used = OptionalLong.empty();
-        if (measured && Files.exists(data)) {
+        if (measured && !store.dataOf(bound).isNfs() && Files.isDirectory(data)) {
             used = OptionalLong.of(
                     reading.isPresent()
                             ? reading.get().used().value()
@@ -148,20 +203,27 @@ public final class ClaimManager {
 
     /** Makes the claim unknown in one quick step, and says whether it was known. {@link #removeDeleted} frees the disk. */
     public boolean delete(NamespacedName key) throws IOException {
+        if (store.find(key).flatMap(ClaimStore.Bound::podUid).isPresent()) {
+            throw Refusal.of("claim " + key + " is a pod's ephemeral volume, and is deleted with that pod");
+        }
         return store.delete(key);
     }
 
     /** Waits for a resize of that claim, which would set its limit again. The files of a PersistentVolume stay. */
     public void removeDeleted(NamespacedName key) throws IOException {
         synchronized (lockOf(key)) {
-            for (Path claim : store.deleted()) {
-                try {
-                    projects.release(ClaimStore.dataIn(claim));
-                } catch (IOException e) {
-                    events.stateWarning("cannot clear the limit of a deleted claim: " + Failures.describe(e));
-                }
-                Folders.remove(claim);
+            removeDeleted();
+        }
+    }
+
+    private void removeDeleted() throws IOException {
+        for (Path claim : store.deleted()) {
+            try {
+                projects.release(ClaimStore.dataIn(claim));
+            } catch (IOException e) {
+                events.stateWarning("cannot clear the limit of a deleted claim: " + Failures.describe(e));
             }
+            Folders.remove(claim);
         }
     }
 

@@ -1,26 +1,36 @@
 package io.cglet.agent.managers.volume;
 
-import io.cglet.agent.model.api.Grants;
+import io.cglet.agent.model.api.Backing;
 import io.cglet.cgroupfs.mounts.Mounter;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.stream.Stream;
 
 /**
- * One pod's own mount of a local volume that is a block device, or that has mount options. Each pod mounts the device
- * itself, and the kernel shares the file system between them, so no users need to be counted.
+ * One pod's own mount of an NFS export, or of a local volume that is a block device or has mount options. Each pod mounts
+ * the source itself, and the kernel shares the file system between them, so no users need to be counted.
  */
-record ClaimMount(Mounter mounter, Path point) {
-    static boolean isNeededFor(Grants.Claim claim) throws IOException {
-        return claim.mounting().isPresent()
-                && (!claim.mounting().get().options().isEmpty() || HostPaths.isBlockDevice(Path.of(claim.path())));
+record ClaimMount(Mounter mounter, Path point, Mounter.Progress progress) {
+
+    static boolean isNeededFor(Backing volume) throws IOException {
+        return volume.isNfs()
+                || (volume.mounting().isPresent()
+                        && (!volume.mounting().get().options().isEmpty()
+                                || HostPaths.isBlockDevice(Path.of(volume.path()))));
     }
 
-    /** The folder or device behind a claim. */
-    static Path sourceOf(Grants.Claim claim) throws IOException {
-        boolean isDevice = claim.mounting().isPresent() && HostPaths.isBlockDevice(Path.of(claim.path()));
-        return HostPaths.checked(claim.path(), isDevice ? "BlockDevice" : claim.type())
+    /** What tells the folder, device or export from all others. */
+    static Path sourceOf(Backing volume) throws IOException {
+        if (volume.path().indexOf('\0') >= 0) {
+            throw new IOException("its path has a NUL character");
+        }
+        if (volume.isNfs()) {
+            return Path.of(volume.path());
+        }
+        boolean isDevice = volume.mounting().isPresent() && HostPaths.isBlockDevice(Path.of(volume.path()));
+        return HostPaths.checked(volume.path(), isDevice ? "BlockDevice" : volume.type())
                 .toRealPath();
     }
 
@@ -28,24 +38,43 @@ record ClaimMount(Mounter mounter, Path point) {
         return mounter.isMounted(point);
     }
 
+    void remove() throws IOException {
+        mounter.unmountAll(point);
+    }
+
     /** As with a kubelet, a blank device is formatted unless the pod is only to read it. */
-    Path make(Path source, Grants.Mounting how, boolean readOnly) throws IOException {
+    Path make(Backing volume, boolean readOnly) throws IOException {
         if (exists()) {
             return point;
         }
+        Path source = sourceOf(volume);
+        Backing.Mounting how = volume.mounting().orElseThrow();
         Files.createDirectories(point);
-        if (Files.isDirectory(source)) {
+        if (volume.isNfs()) {
+            mounter.mount(volume.path(), point, how.fsType(), nfsOptions(how.options()));
+        } else if (Files.isDirectory(source)) {
             mounter.mount(
-                    source,
+                    source.toString(),
                     point,
                     "none",
                     Stream.concat(Stream.of("bind"), how.options().stream()).toList());
         } else {
             if (!readOnly && !how.options().contains("ro")) {
-                mounter.formatIfBlank(source, how.fsType());
+                mounter.formatIfBlank(source, how.fsType(), progress);
             }
-            mounter.mount(source, point, how.fsType(), how.options());
+            mounter.mount(source.toString(), point, how.fsType(), how.options());
+        }
+        // With nofail, for one, mount(8) succeeds without a mount. The pod would then write to a folder that goes with
+        // it.
+        if (!exists()) {
+            throw new IOException("mount succeeded, but " + volume.path() + " is not mounted; check its mountOptions");
         }
         return point;
+    }
+
+    /** cglet tries again itself, and says why meanwhile. mount.nfs would do so in silence, and with bg after the pod has gone. */
+    private static List<String> nfsOptions(List<String> given) {
+        return Stream.concat(Stream.of("retry=0"), given.stream().filter(it -> !it.equals("bg")))
+                .toList();
     }
 }

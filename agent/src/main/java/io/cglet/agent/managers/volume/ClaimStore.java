@@ -7,8 +7,8 @@ import io.cglet.agent.base.StateDir;
 import io.cglet.agent.base.StateWarnings;
 import io.cglet.agent.base.StoredFiles;
 import io.cglet.agent.base.Uids;
+import io.cglet.agent.model.api.Backing;
 import io.cglet.agent.model.api.DeclaredStorage;
-import io.cglet.agent.model.api.Grants;
 import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.PersistentVolume;
 import io.cglet.agent.model.api.PersistentVolumeClaim;
@@ -34,8 +34,16 @@ final class ClaimStore {
     /** No namespace begins with a dot. */
     private static final String DELETED = ".deleted";
 
-    /** A claim as it was first used but with its latest request, and its volume. Without one, its data is beside the record. */
-    record Bound(PersistentVolumeClaim claim, Optional<PersistentVolume> volume, long createdEpochMillis) {}
+    /**
+     * A claim as it was first used but with its latest request, and its volume. Without one, its data is beside the record.
+     *
+     * @param podUid that of the pod whose ephemeral volume it is
+     */
+    record Bound(
+            PersistentVolumeClaim claim,
+            Optional<PersistentVolume> volume,
+            long createdEpochMillis,
+            Optional<String> podUid) {}
 
     private final Path folder;
     private final StoredFiles<Bound> files;
@@ -65,9 +73,20 @@ final class ClaimStore {
 
     /** Binds it at its first use. */
     Bound bind(NamespacedName key, DeclaredStorage declared) throws IOException {
+        return bind(key, declared, Optional.empty());
+    }
+
+    /** With a pod's UID, for its ephemeral volume. That is deleted with the pod, and so is never a claim that another has made. */
+    Bound bind(NamespacedName key, DeclaredStorage declared, Optional<String> podUid) throws IOException {
         Path own = folderOf(key);
         synchronized (writing) {
             Optional<Bound> known = files.read(own.resolve(RECORD));
+            if (known.isPresent()
+                    ? !known.get().podUid().equals(podUid)
+                    : podUid.isPresent() && !Folders.list(own.resolve(DATA)).isEmpty()) {
+                throw new IOException("the claim \"" + key.name() + "\" "
+                        + (podUid.isPresent() ? "was not created for this pod" : "is another pod's ephemeral volume"));
+            }
             if (known.isPresent()) {
                 records.put(key, known.get());
                 return known.get();
@@ -92,7 +111,7 @@ final class ClaimStore {
             if (volume.isEmpty() && Files.notExists(own.resolve(DATA))) {
                 Modes.set(Files.createDirectory(own.resolve(DATA)), 0777);
             }
-            Bound bound = new Bound(claim, volume, System.currentTimeMillis());
+            Bound bound = new Bound(claim, volume, System.currentTimeMillis(), podUid);
             files.writeDurably(own.resolve(RECORD), bound);
             records.put(key, bound);
             return bound;
@@ -104,8 +123,11 @@ final class ClaimStore {
         synchronized (writing) {
             Bound before = records.get(key);
             if (before != null && !before.claim().request().equals(request)) {
-                Bound after =
-                        new Bound(before.claim().withRequest(request), before.volume(), before.createdEpochMillis());
+                Bound after = new Bound(
+                        before.claim().withRequest(request),
+                        before.volume(),
+                        before.createdEpochMillis(),
+                        before.podUid());
                 files.writeDurably(folderOf(key).resolve(RECORD), after);
                 records.replace(key, after);
             }
@@ -113,10 +135,11 @@ final class ClaimStore {
     }
 
     /** Where its data is. */
-    Grants.Claim dataOf(Bound bound) throws Refusal {
-        return bound.volume().isPresent()
+    Backing dataOf(Bound bound) throws Refusal {
+        Backing backing = bound.volume().isPresent()
                 ? bound.volume().get().folder()
-                : new Grants.Claim(folderOf(bound.claim().key()).resolve(DATA).toString(), "Directory", true);
+                : new Backing(folderOf(bound.claim().key()).resolve(DATA).toString(), "Directory", true);
+        return backing.claimedWith(bound.claim().accessModes());
     }
 
     /** Sorted by namespace and name. */

@@ -2,9 +2,9 @@ package io.cglet.agent.managers.volume;
 
 import io.cglet.agent.base.Folders;
 import io.cglet.agent.base.StateDir;
-import io.cglet.agent.model.api.Grants;
-import io.cglet.agent.model.api.NamespacedName;
+import io.cglet.agent.model.api.Backing;
 import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.model.api.Volume;
 import io.cglet.agent.model.api.VolumeSource;
 import io.cglet.agent.report.events.EventLog;
 import io.cglet.agent.report.events.Subject;
@@ -13,6 +13,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -26,57 +27,57 @@ import java.util.concurrent.ConcurrentHashMap;
 record Claims(StateDir stateDir, ClaimManager manager, String podUid, EventLog events) {
     private static final String FOLDER = "claims";
 
+    /** Ends the name of the link to a volume in Block mode. */
+    private static final String RAW = ".raw";
+
     /** A pod waits while another gives the same volume to its group. */
     private static final Map<Path, Object> LOCKS = new ConcurrentHashMap<>();
 
     /** As with the kubelet, only the first pod to use a local volume gives it to its fsGroup, and only to write to it. */
-    Path setUp(PodContext context, String volume, VolumeSource.Claim source, ClaimMount mount) throws IOException {
-        Path link = linkOf(volume);
-        // A runtime would make a folder that has gone, as when its disk is unmounted. This fails instead.
-        Optional<Path> inUse = Files.isSymbolicLink(link) ? Optional.of(link.toRealPath()) : Optional.empty();
-        if (context.pod().clusterUid().isPresent()) {
-            Optional<Grants.Claim> claim = claimOf(context, source);
-            if (inUse.isPresent() && mount.exists()) {
-                return mount.point();
-            }
-            if (inUse.isPresent() && (claim.isEmpty() || !ClaimMount.isNeededFor(claim.get()))) {
-                return inUse.get();
-            }
-            Files.deleteIfExists(link);
-            return take(
-                    context.pod(),
-                    link,
-                    source,
-                    claim.orElseThrow(() -> new IOException("the claim \"" + source.claimName() + "\" is not bound")),
-                    mount,
-                    false);
+    Path setUp(PodContext context, Volume volume, ClaimMount mount) throws IOException {
+        Pod pod = context.pod();
+        VolumeSource.Claim source = volume.claim(pod.key()).orElseThrow();
+        Optional<Backing> found =
+                pod.clusterUid().isPresent() ? claimOf(context, source) : Optional.of(manager.bind(context, volume));
+        Path link = linkOf(volume.name() + (found.filter(Backing::block).isPresent() ? RAW : ""));
+        boolean inUse = Files.isSymbolicLink(link);
+        // A cluster's pod keeps its claim, while an edit of a manifest may have given the volume another.
+        boolean isSame = inUse
+                && (pod.clusterUid().isPresent()
+                        || Files.readSymbolicLink(link).equals(ClaimMount.sourceOf(found.orElseThrow())));
+        if (found.isPresent()) {
+            VolumeModes.require(pod, volume, found.get().block());
         }
-        ClaimManager.Mountable bound = manager.bind(
-                new NamespacedName(context.pod().key().namespace(), source.claimName()), context.storage());
-        Grants.Claim claim = bound.folder();
-        // An edit may have given the volume another claim.
-        if (inUse.isPresent() && Files.exists(Path.of(claim.path())) && Files.isSameFile(link, Path.of(claim.path()))) {
-            return inUse.get();
+        if (isSame && mount.exists()) {
+            return mount.point();
         }
+        if (isSame && (found.isEmpty() || !ClaimMount.isNeededFor(found.get()))) {
+            // A runtime would make a folder that has gone, as when its disk is unmounted. This fails instead.
+            return link.toRealPath();
+        }
+        Backing backing =
+                found.orElseThrow(() -> new IOException("the claim \"" + source.claimName() + "\" is not bound"));
+        mount.remove();
         Files.deleteIfExists(link);
-        return take(context.pod(), link, source, claim, mount, bound.isForOnePod());
+        return take(pod, link, source, backing, mount);
     }
 
-    private Path take(
-            Pod pod, Path link, VolumeSource.Claim source, Grants.Claim claim, ClaimMount mount, boolean forOnePod)
+    private Path take(Pod pod, Path link, VolumeSource.Claim source, Backing backing, ClaimMount mount)
             throws IOException {
-        Path path = ClaimMount.sourceOf(claim);
+        Path path = ClaimMount.sourceOf(backing);
         OptionalLong group = pod.spec().securityContext().fsGroup();
         synchronized (LOCKS.computeIfAbsent(path, same -> new Object())) {
-            if (forOnePod && isUsedByAnother(path)) {
+            List<Path> others = linksOfOthersTo(path);
+            if (backing.forOnePod() && !others.isEmpty()) {
                 throw new IOException(
                         "the claim \"" + source.claimName() + "\" is ReadWriteOncePod, and another pod uses it");
             }
-            Path files = ClaimMount.isNeededFor(claim)
-                    ? mount.make(path, claim.mounting().orElseThrow(), source.readOnly())
-                    : path;
-            if (claim.local() && group.isPresent()) {
-                giveToGroup(pod, source, files, isUsedByAnother(path), new FsGroup((int) group.getAsLong()));
+            if (others.stream().anyMatch(other -> other.toString().endsWith(RAW) != backing.block())) {
+                throw new IOException("another pod uses " + path + " in the other volumeMode");
+            }
+            Path files = ClaimMount.isNeededFor(backing) ? mount.make(backing, source.readOnly()) : path;
+            if (backing.local() && !backing.block() && group.isPresent()) {
+                giveToGroup(pod, source, files, !others.isEmpty(), new FsGroup((int) group.getAsLong()));
             }
             Files.createSymbolicLink(link, path);
             return files;
@@ -85,8 +86,10 @@ record Claims(StateDir stateDir, ClaimManager manager, String podUid, EventLog e
 
     /** For a pod that runs already, since not every release has made the links. */
     void adopt(PodContext context, String volume, VolumeSource.Claim source) throws IOException {
-        Optional<Path> path =
-                claimOf(context, source).map(it -> Path.of(it.path())).filter(Files::exists);
+        Optional<Path> path = claimOf(context, source)
+                .filter(it -> it.csi().isEmpty() && !it.isNfs() && !it.block())
+                .map(it -> Path.of(it.path()))
+                .filter(Files::exists);
         if (path.isPresent() && !Files.isSymbolicLink(linkOf(volume))) {
             Files.createSymbolicLink(linkOf(volume), path.get().toRealPath());
         }
@@ -118,20 +121,25 @@ record Claims(StateDir stateDir, ClaimManager manager, String podUid, EventLog e
         }
     }
 
-    private boolean isUsedByAnother(Path path) throws IOException {
+    private List<Path> linksOfOthersTo(Path path) throws IOException {
+        List<Path> found = new ArrayList<>();
         for (Path link : links()) {
             try {
-                if (!isOwn(link) && Files.readSymbolicLink(link).startsWith(path)) {
-                    return true;
+                // The folders of one export are often volumes of their own.
+                if (!isOwn(link)
+                        && (path.isAbsolute()
+                                ? Files.readSymbolicLink(link).startsWith(path)
+                                : Files.readSymbolicLink(link).equals(path))) {
+                    found.add(link);
                 }
             } catch (NoSuchFileException justReleased) {
                 // Its pod has ended.
             }
         }
-        return false;
+        return found;
     }
 
-    private static Optional<Grants.Claim> claimOf(PodContext context, VolumeSource.Claim source) {
+    private static Optional<Backing> claimOf(PodContext context, VolumeSource.Claim source) {
         return Optional.ofNullable(
                 context.objects().grantsOf(context.uid()).claims().get(source.claimName()));
     }

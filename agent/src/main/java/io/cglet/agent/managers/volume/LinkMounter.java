@@ -38,12 +38,12 @@ public record LinkMounter(StateDir stateDir) implements Mounter {
     }
 
     @Override
-    public void mount(Path source, Path folder, String type, List<String> options) throws IOException {
+    public void mount(String source, Path folder, String type, List<String> options) throws IOException {
         throw new IOException("only an agent that is root, and does not simulate, can mount " + source);
     }
 
     @Override
-    public void formatIfBlank(Path device, String type) throws IOException {
+    public void formatIfBlank(Path device, String type, Progress progress) throws IOException {
         throw new IOException("only an agent that is root, and does not simulate, can use the device " + device);
     }
 

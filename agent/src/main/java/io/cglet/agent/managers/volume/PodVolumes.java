@@ -1,11 +1,14 @@
 package io.cglet.agent.managers.volume;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.cglet.agent.base.DiskUse;
 import io.cglet.agent.base.Failures;
 import io.cglet.agent.base.Folders;
 import io.cglet.agent.base.Modes;
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.base.Uids;
+import io.cglet.agent.model.api.Backing;
 import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.EnvVar;
 import io.cglet.agent.model.api.Pod;
@@ -15,8 +18,11 @@ import io.cglet.agent.model.api.VolumeSource;
 import io.cglet.agent.pods.StopKind;
 import io.cglet.agent.policy.environment.UnresolvedException;
 import io.cglet.agent.report.events.EventLog;
+import io.cglet.agent.report.events.Subject;
 import io.cglet.agent.report.measure.Measure;
+import io.cglet.agent.runtime.ContainerEdits;
 import io.cglet.agent.runtime.ContainerMount;
+import io.cglet.agent.runtime.NotReady;
 import io.cglet.agent.runtime.PodContext;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.Limit;
@@ -24,6 +30,7 @@ import io.cglet.cgroupfs.mounts.Mounter;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -31,6 +38,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
+import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -48,6 +56,8 @@ public final class PodVolumes {
     private final Claims claims;
     private final Map<String, Path> paths = new ConcurrentHashMap<>();
     private final Map<String, Map<EnvVar.FileKeyRef, String>> fileVariables = new ConcurrentHashMap<>();
+    private volatile boolean abandoned;
+    private volatile String settingUp = "";
     private Map<String, DiskUse> lastUse = Map.of();
     private long measureAtNanos = System.nanoTime();
 
@@ -77,19 +87,66 @@ public final class PodVolumes {
     }
 
     /** A new sandbox waits for all of the pod's volumes. After that, a container waits only for its own. */
-    void setUp(PodContext context, String container, boolean hasSandbox) throws IOException {
+    static List<Volume> neededBy(Pod pod, String container, boolean hasSandbox) {
+        Container spec = pod.spec().container(container).orElseThrow();
+        return onNode(pod).stream()
+                .filter(volume -> !hasSandbox || spec.uses(volume))
+                .toList();
+    }
+
+    /** @param published by name, the paths of those volumes that CSI drivers have set up */
+    void setUp(PodContext context, List<Volume> volumes, Map<String, Path> published) throws IOException {
         Files.createDirectories(folder);
         removeUnused(context);
-        Container spec = context.pod().spec().container(container).orElseThrow();
-        for (Volume volume : onNode(context.pod())) {
+        paths.putAll(published);
+        for (Volume volume : volumes) {
             try {
-                if (!hasSandbox || spec.uses(volume)) {
+                if (!published.containsKey(volume.name())) {
+                    settingUp = volume.name();
                     paths.put(volume.name(), setUpTimed(context, volume));
                 }
             } catch (IOException | UnresolvedException e) {
-                throw failure(volume, e);
+                throw failure(volume.name(), e);
+            } finally {
+                settingUp = "";
             }
         }
+    }
+
+    /** The volume that {@link #setUp} is at. For any thread, as are the next two. */
+    Optional<String> settingUp() {
+        return Optional.of(settingUp).filter(name -> !name.isEmpty());
+    }
+
+    /** While this is set, the reading of a device gives up. */
+    void setAbandoned(boolean isAbandoned) {
+        abandoned = isAbandoned;
+    }
+
+    /** For a container whose volumes are set up. */
+    List<ContainerEdits.Device> devices(Pod pod, Container container) {
+        List<ContainerEdits.Device> devices = new ArrayList<>();
+        for (Volume volume : pod.spec().volumes()) {
+            for (Container.VolumeDevice device : container.volumeDevices()) {
+                if (device.name().equals(volume.name())) {
+                    Path path = paths.get(volume.name());
+                    if (path == null) {
+                        throw NotReady.creating(
+                                "FailedMapVolume", "the volume \"" + volume.name() + "\" is not set up yet");
+                    }
+                    devices.add(new ContainerEdits.Device(
+                            path.toString(),
+                            Path.of("/", device.devicePath()).toString(),
+                            volume.isReadOnly() ? "r" : "mrw"));
+                }
+            }
+        }
+        return devices;
+    }
+
+    /** Where the file system of a claim or of an NFS export can be measured. */
+    Optional<Path> fileSystemOf(Volume volume) throws IOException {
+        return mounter.isMounted(pathOf(volume)) ? Optional.of(pathOf(volume)) : claims.findLink(volume.name());
     }
 
     /** For a container whose volumes are set up. A failure is a {@link NotReady}. */
@@ -131,9 +188,11 @@ public final class PodVolumes {
         if (source instanceof VolumeSource.HostPath hostPath) {
             return HostPaths.checked(hostPath.path(), hostPath.type());
         }
-        Optional<VolumeSource.Claim> claim = volume.claim(context.pod().key());
-        if (claim.isPresent()) {
-            return claims.setUp(context, volume.name(), claim.get(), new ClaimMount(mounter, pathOf(volume)));
+        if (volume.claim(context.pod().key()).isPresent()) {
+            return claims.setUp(context, volume, mountOf(context, volume));
+        }
+        if (source instanceof VolumeSource.Nfs export) {
+            return mountOf(context, volume).make(Backing.of(export, List.of()), export.readOnly());
         }
         if (source instanceof VolumeSource.EmptyDir dir && dir.isHugePages()) {
             return hugePages(context.pod(), volume, dir);
@@ -142,6 +201,27 @@ public final class PodVolumes {
             return emptyDir(context, volume);
         }
         throw new IOException("cglet cannot mount a volume of the kind " + volume.kind());
+    }
+
+    private ClaimMount mountOf(PodContext context, Volume volume) {
+        Subject pod = new Subject("Pod", context.pod().key(), context.uid(), "", false);
+        long[] tenthsTold = {-1};
+        return new ClaimMount(mounter, pathOf(volume), (done, total) -> {
+            if (abandoned) {
+                throw new IOException("the pod has stopped");
+            }
+            long tenths = 10 * done.value() / total.value();
+            if (tenths > tenthsTold[0]) {
+                tenthsTold[0] = tenths;
+                claims.events()
+                        .normal(
+                                pod,
+                                "CheckingDevice",
+                                "The device of volume \"" + volume.name()
+                                        + "\" is formatted if all of it is blank, and " + 10 * tenths
+                                        + "% has been read; to skip this, run mkfs on it");
+            }
+        });
     }
 
     /** For a pod with a sandbox. A volume that cannot be brought up to date holds up no other. */
@@ -155,7 +235,7 @@ public final class PodVolumes {
                     claims.adopt(context, volume.name(), claim);
                 }
             } catch (IOException | UnresolvedException e) {
-                failure = Optional.of(failure(volume, e));
+                failure = Optional.of(failure(volume.name(), e));
             }
         }
         removeUnused(context);
@@ -165,9 +245,9 @@ public final class PodVolumes {
     }
 
     /** In the kubelet's words, which people and alerts search events for. */
-    private static IOException failure(Volume volume, Exception cause) {
+    static IOException failure(String volume, Throwable cause) {
         return new IOException(
-                "MountVolume.SetUp failed for volume \"" + volume.name() + "\" : " + Failures.describe(cause), cause);
+                "MountVolume.SetUp failed for volume \"" + volume + "\" : " + Failures.describe(cause), cause);
     }
 
     /** Only a ConfigMap's files and an emptyDir's may be on disk. */
@@ -177,8 +257,13 @@ public final class PodVolumes {
                 : volume.source() instanceof VolumeSource.EmptyDir && !volume.isOnDisk();
     }
 
-    /** Each medium has a folder of its own, so that an edit of it makes a new volume. */
+    /** Each medium and each export has a folder of its own, so that an edit of it makes a new volume. */
     private Path pathOf(Volume volume) {
+        if (volume.source() instanceof VolumeSource.Nfs export) {
+            String what = export.server() + ":" + export.path() + ":" + export.readOnly();
+            return folder.resolve("nfs~" + UUID.nameUUIDFromBytes(what.getBytes(UTF_8)))
+                    .resolve(volume.name());
+        }
         String medium =
                 volume.source() instanceof VolumeSource.EmptyDir dir && dir.isHugePages() ? dir.medium() : "memory";
         return folder.resolve(volume.kind() + (isInMemory(volume) ? "~" + medium : ""))
@@ -269,6 +354,17 @@ public final class PodVolumes {
                 }
             }
         }
+        if (context.pod().clusterUid().isEmpty()) {
+            claims.manager()
+                    .deleteEphemeral(
+                            context.uid(),
+                            context.pod().spec().volumes().stream()
+                                    .filter(volume -> volume.source() instanceof VolumeSource.Ephemeral)
+                                    .flatMap(
+                                            volume -> volume.claim(context.pod().key()).stream())
+                                    .map(VolumeSource.Claim::claimName)
+                                    .collect(Collectors.toSet()));
+        }
     }
 
     /** The emptyDirs are as of a while ago if measuring them is slow. */
@@ -293,6 +389,7 @@ public final class PodVolumes {
             mounter.unmountAll(folder);
         }
         if (kind == StopKind.FINAL) {
+            claims.manager().deleteEphemeral(claims.podUid(), Set.of());
             Folders.removeFromShared(podFolder, List.of(FOLDER));
         }
     }

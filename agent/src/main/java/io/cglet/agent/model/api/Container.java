@@ -37,6 +37,7 @@ public record Container(
         TerminationMessagePolicy terminationMessagePolicy,
         SecurityContext securityContext,
         List<VolumeMount> volumeMounts,
+        List<VolumeDevice> volumeDevices,
         boolean stdin,
         boolean stdinOnce,
         boolean tty,
@@ -50,6 +51,9 @@ public record Container(
 
     /** A port that the container says it listens on. The host port is 0 if none is to be forwarded. */
     public record Port(Optional<String> name, int containerPort, String protocol, String hostIp, int hostPort) {}
+
+    /** Where it has a volume in Block mode. */
+    public record VolumeDevice(String name, String devicePath) {}
 
     /** What a change of one resource takes. */
     public enum ResizePolicy {
@@ -102,6 +106,11 @@ public record Container(
                 JsonFields.constant(json, "terminationMessagePolicy", TerminationMessagePolicy.FILE),
                 SecurityContext.of(json.path("securityContext")),
                 JsonFields.list(json, "volumeMounts", VolumeMount::of),
+                JsonFields.list(
+                        json,
+                        "volumeDevices",
+                        device -> new VolumeDevice(
+                                JsonFields.textOrEmpty(device, "name"), JsonFields.textOrEmpty(device, "devicePath"))),
                 json.path("stdin").asBoolean(),
                 json.path("stdinOnce").asBoolean(),
                 json.path("tty").asBoolean(),
@@ -110,6 +119,10 @@ public record Container(
 
     public boolean mounts(Volume volume) {
         return volumeMounts.stream().anyMatch(mount -> mount.name().equals(volume.name()));
+    }
+
+    public boolean hasAsDevice(Volume volume) {
+        return volumeDevices.stream().anyMatch(device -> device.name().equals(volume.name()));
     }
 
     /** Whether this is an init container that keeps running beside the app containers. */
@@ -121,9 +134,10 @@ public record Container(
         return role == Role.EPHEMERAL;
     }
 
-    /** Whether it mounts the volume, or takes a variable from a file in it. */
+    /** Whether it mounts the volume, has it as a device, or takes a variable from a file in it. */
     public boolean uses(Volume volume) {
         return mounts(volume)
+                || hasAsDevice(volume)
                 || fileKeyRefs().stream().anyMatch(it -> it.volumeName().equals(volume.name()));
     }
 

@@ -43,6 +43,13 @@ public record DeclaredStorage(
         return Optional.ofNullable(claims.get(key)).filter(claim -> !forbidden.containsKey(key));
     }
 
+    /** With one more claim, which comes last. */
+    public DeclaredStorage with(PersistentVolumeClaim claim) {
+        Map<NamespacedName, PersistentVolumeClaim> more = new LinkedHashMap<>(claims);
+        more.put(claim.key(), claim);
+        return new DeclaredStorage(more, forbidden, volumes, complete);
+    }
+
     public DeclaredStorage incomplete() {
         return new DeclaredStorage(claims, forbidden, volumes, false);
     }

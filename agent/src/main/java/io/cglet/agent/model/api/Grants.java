@@ -1,7 +1,6 @@
 package io.cglet.agent.model.api;
 
 import io.cglet.agent.base.StatusReason;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
@@ -9,28 +8,18 @@ import java.util.Optional;
  * What a cluster gives one of its pods, beyond ConfigMaps and Secrets.
  *
  * @param tokens service-account tokens, by {@link #tokenKey}
- * @param claims the folders of its persistent volumes, by the claim's name
+ * @param claims its persistent volumes, by the claim's name
  * @param serviceVariables for its containers' environment
  * @param lacks what has not been obtained, and keeps its containers from starting
  * @param volumesLack a token or claim that has not been obtained, which matters only until the volumes have been set up
  */
 public record Grants(
         Map<String, String> tokens,
-        Map<String, Claim> claims,
+        Map<String, Backing> claims,
         Map<String, String> serviceVariables,
         Optional<StatusReason> lacks,
         Optional<StatusReason> volumesLack) {
     public static final Grants NONE = new Grants(Map.of(), Map.of(), Map.of(), Optional.empty(), Optional.empty());
-
-    /** The type is a hostPath's. Only a local volume is given to the pod's fsGroup. */
-    public record Claim(String path, String type, boolean local, Optional<Mounting> mounting) {
-        public Claim(String path, String type, boolean local) {
-            this(path, type, local, Optional.empty());
-        }
-    }
-
-    /** How a cluster's local volume is mounted. The file system counts if its path is a block device. */
-    public record Mounting(String fsType, List<String> options) {}
 
     /** What keeps a container from starting. */
     public Optional<StatusReason> statusReason(boolean hasVolumes) {

@@ -6,10 +6,10 @@ import java.util.Map;
 import java.util.Optional;
 
 /**
- * A folder of the machine that a claim can bind to. It is in no namespace, and its key is in the default one.
+ * A folder, a device or an NFS export that a claim can bind to. It is in no namespace, and its key is in the default one.
  *
  * @param reservedFor the only claim that may bind to it
- * @param nodeAffinity the nodes that have the folder
+ * @param nodeAffinity the nodes that have it
  * @param refusal as for a {@link PersistentVolumeClaim}
  */
 public record PersistentVolume(
@@ -19,7 +19,7 @@ public record PersistentVolume(
         List<String> accessModes,
         String storageClass,
         Optional<NamespacedName> reservedFor,
-        Grants.Claim folder,
+        Backing folder,
         Optional<NodeSelector> nodeAffinity,
         Optional<String> refusal)
         implements Policy {
@@ -29,21 +29,9 @@ public record PersistentVolume(
     public static PersistentVolume of(JsonNode json) {
         JsonNode spec = json.path("spec");
         ObjectMeta metadata = ObjectMeta.of(json.path("metadata"));
-        Grants.Claim folder = spec.has("local")
-                ? new Grants.Claim(spec.at("/local/path").asText(), "Directory", true)
-                : new Grants.Claim(
-                        spec.at("/hostPath/path").asText(),
-                        JsonFields.text(spec.path("hostPath"), "type").orElse("DirectoryOrCreate"),
-                        false);
-        Optional<String> remote = spec.propertyStream()
-                .filter(field -> field.getValue().isObject())
-                .map(Map.Entry::getKey)
-                .filter(name -> !List.of("local", "hostPath", "capacity", "claimRef", "nodeAffinity")
-                        .contains(name))
-                .map(
-                        name -> "spec." + name
-                                + ": cglet has no CSI drivers and mounts no network storage; mount it on the machine and use local")
-                .findFirst();
+        String kind = Backing.kindOf(json);
+        Optional<Backing> backing =
+                Backing.of(json, "DirectoryOrCreate").filter(it -> it.csi().isEmpty());
         return new PersistentVolume(
                 new NamespacedName(ObjectMeta.DEFAULT_NAMESPACE, metadata.name()),
                 metadata.labels(),
@@ -52,10 +40,24 @@ public record PersistentVolume(
                 metadata.annotations().getOrDefault(CLASS_ANNOTATION, JsonFields.textOrEmpty(spec, "storageClassName")),
                 JsonFields.object(
                         spec, "claimRef", claim -> ObjectMeta.of(claim).key()),
-                folder,
+                backing.orElse(new Backing("", "", false)),
                 JsonFields.object(spec.path("nodeAffinity"), "required", NodeSelector::of),
-                remote.or(() -> refusalIn(spec, List.of("mountOptions", "volumeAttributesClassName")))
+                sourceRefusal(spec, kind, backing)
+                        .or(() -> refusalIn(spec, List.of("volumeAttributesClassName")))
                         .or(() -> recycling(spec)));
+    }
+
+    private static Optional<String> sourceRefusal(JsonNode spec, String kind, Optional<Backing> backing) {
+        if (backing.isEmpty()) {
+            return Optional.of("spec." + kind + ": "
+                    + (kind.equals("csi") ? "only a Node of a cluster has CSI drivers" : InTreeVolumes.refusal(kind)));
+        }
+        if (spec.path("volumeMode").asText().equals("Block") && !backing.get().block()) {
+            return Optional.of("spec.volumeMode: only a local volume can be a block device");
+        }
+        return Optional.of("spec.mountOptions: a hostPath has none; use local")
+                .filter(any ->
+                        kind.equals("hostPath") && !spec.path("mountOptions").isEmpty());
     }
 
     /** The next claim would see the files that were to be erased. */
@@ -83,13 +85,10 @@ public record PersistentVolume(
     }
 
     static Optional<String> refusalIn(JsonNode spec, List<String> needDrivers) {
-        if (spec.path("volumeMode").asText().equals("Block")) {
-            return Optional.of("spec.volumeMode: cglet has no block volumes");
-        }
         return needDrivers.stream()
                 .filter(name -> !spec.path(name).isEmpty()
                         || JsonFields.text(spec, name).isPresent())
-                .map(name -> "spec." + name + ": needs a storage driver, and cglet's volumes are plain folders")
+                .map(name -> "spec." + name + ": needs a CSI driver, which only a Node of a cluster has")
                 .findFirst();
     }
 }

@@ -1,5 +1,6 @@
 package io.cglet.agent.model.api;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.databind.JsonNode;
 import java.util.List;
 import java.util.Map;
@@ -10,6 +11,7 @@ import java.util.Optional;
  *
  * @param storageClass empty if it is left out, which differs from the empty name
  * @param refusal the field that cglet cannot honour, with the cause. No pod starts with such a claim
+ * @param block whether it asks for a device, and not for a file system
  */
 public record PersistentVolumeClaim(
         NamespacedName key,
@@ -19,7 +21,8 @@ public record PersistentVolumeClaim(
         Optional<String> storageClass,
         Optional<String> volumeName,
         Optional<LabelSelector> selector,
-        Optional<String> refusal)
+        Optional<String> refusal,
+        @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean block)
         implements Policy {
 
     public static PersistentVolumeClaim of(JsonNode json) {
@@ -35,25 +38,26 @@ public record PersistentVolumeClaim(
                                 .map(JsonNode::asText)),
                 JsonFields.text(spec, "volumeName"),
                 JsonFields.object(spec, "selector", LabelSelector::of),
-                PersistentVolume.refusalIn(spec, List.of("dataSource", "dataSourceRef", "volumeAttributesClassName")));
+                PersistentVolume.refusalIn(spec, List.of("dataSource", "dataSourceRef", "volumeAttributesClassName")),
+                spec.path("volumeMode").asText().equals("Block"));
     }
 
     /** The claim that this template gives one of a StatefulSet's pods. */
     public PersistentVolumeClaim forPod(NamespacedName pod) {
-        NamespacedName own = new NamespacedName(pod.namespace(), key.name() + "-" + pod.name());
+        return named(new NamespacedName(pod.namespace(), key.name() + "-" + pod.name()));
+    }
+
+    public PersistentVolumeClaim named(NamespacedName own) {
         return new PersistentVolumeClaim(
-                own, labels, request, accessModes, storageClass, volumeName, selector, refusal);
+                own, labels, request, accessModes, storageClass, volumeName, selector, refusal, block);
     }
 
     public PersistentVolumeClaim withRequest(String next) {
-        return new PersistentVolumeClaim(key, labels, next, accessModes, storageClass, volumeName, selector, refusal);
+        return new PersistentVolumeClaim(
+                key, labels, next, accessModes, storageClass, volumeName, selector, refusal, block);
     }
 
     public Quantity size() {
         return Quantity.parse(request);
-    }
-
-    public boolean isForOnePod() {
-        return accessModes.contains("ReadWriteOncePod");
     }
 }

@@ -75,9 +75,18 @@ public record Volume(String name, String kind, VolumeSource source, JsonNode def
                     case EMPTY_DIR -> "empty-dir";
                     case "hostPath" -> "host-path";
                     case "downwardAPI" -> "downward-api";
-                    case "persistentVolumeClaim" -> "local-volume";
+                    case "persistentVolumeClaim", "ephemeral" -> "local-volume";
                     default -> kind.toLowerCase(Locale.ROOT);
                 };
+    }
+
+    /** Whether the volume itself says so, whatever a container's mount does. */
+    public boolean isReadOnly() {
+        return source instanceof VolumeSource.Projected
+                || source instanceof VolumeSource.Image
+                || (source instanceof VolumeSource.Claim claim && claim.readOnly())
+                || (source instanceof VolumeSource.Nfs nfs && nfs.readOnly())
+                || (source instanceof VolumeSource.Csi csi && csi.readOnly());
     }
 
     public Optional<Quantity> sizeLimit() {

@@ -2,6 +2,7 @@ package io.cglet.agent.model.api;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -43,8 +44,22 @@ public sealed interface VolumeSource {
 
     record Claim(String claimName, boolean readOnly) implements VolumeSource {}
 
-    /** A claim that a cluster's controller makes for the pod, and deletes with it. */
-    record Ephemeral() implements VolumeSource {}
+    /** A claim that is made for the pod, and deleted with it. The template has no name. */
+    record Ephemeral(PersistentVolumeClaim template) implements VolumeSource {}
+
+    record Nfs(String server, String path, boolean readOnly) implements VolumeSource {
+        static Nfs of(JsonNode json) {
+            return new Nfs(
+                    JsonFields.textOrEmpty(json, "server"),
+                    JsonFields.textOrEmpty(json, "path"),
+                    json.path("readOnly").asBoolean());
+        }
+    }
+
+    /** An inline volume, which its driver makes for the pod and deletes with it. */
+    record Csi(
+            String driver, String fsType, Map<String, String> attributes, Optional<String> secretName, boolean readOnly)
+            implements VolumeSource {}
 
     record Image(String reference, String pullPolicy) implements VolumeSource {}
 
@@ -66,7 +81,15 @@ public sealed interface VolumeSource {
                 new Claim(
                         JsonFields.textOrEmpty(json, "claimName"),
                         json.path("readOnly").asBoolean());
-            case "ephemeral" -> new Ephemeral();
+            case "ephemeral" -> new Ephemeral(PersistentVolumeClaim.of(json.path("volumeClaimTemplate")));
+            case "nfs" -> Nfs.of(json);
+            case "csi" ->
+                new Csi(
+                        JsonFields.textOrEmpty(json, "driver"),
+                        JsonFields.textOrEmpty(json, "fsType"),
+                        JsonFields.textMap(json, "volumeAttributes"),
+                        JsonFields.text(json.path("nodePublishSecretRef"), "name"),
+                        json.path("readOnly").asBoolean());
             case "image" ->
                 new Image(
                         JsonFields.textOrEmpty(json, "reference"),

@@ -22,9 +22,9 @@ final class StorageRules {
                         && !List.of("capacity", "claimRef", "nodeAffinity").contains(it.name()))
                 .toList();
         if (sources.size() != 1) {
-            spec.error("needs exactly one source", "give it local or hostPath");
+            spec.error("needs exactly one source", "give it local, hostPath or nfs");
         }
-        for (Field path : List.of(spec.get("local", "path"), spec.get("hostPath", "path"))) {
+        for (Field path : List.of(spec.get("local", "path"), spec.get("hostPath", "path"), spec.get("nfs", "path"))) {
             Rules.noParentSteps(path);
             if (path.hasText() && !path.text().startsWith("/")) {
                 path.error("must be an absolute path", "");

@@ -3,6 +3,7 @@ package io.cglet.agent.model.manifest;
 import io.cglet.agent.model.document.Field;
 import io.cglet.agent.model.document.Spelling;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -13,14 +14,20 @@ import java.util.Set;
 /** A pod's volumes and its containers' mounts. */
 final class VolumeRules {
     private final Set<String> names;
+    private final Set<String> claims;
 
     /** Checks the volumes. {@code claimed} are those that a StatefulSet's claim templates add. */
     VolumeRules(Field volumes, Set<String> claimed) {
         Map<String, Field> seen = new LinkedHashMap<>();
+        claims = new HashSet<>(claimed);
         for (Field volume : volumes.items()) {
             Names.DNS_LABEL.check(volume.get("name"));
             Rules.unique(volume.get("name"), seen);
             sources(volume);
+            if (volume.get("persistentVolumeClaim").isPresent()
+                    || volume.get("ephemeral").isPresent()) {
+                claims.add(volume.get("name").text());
+            }
         }
         names = new LinkedHashSet<>(seen.keySet());
         names.addAll(claimed);
@@ -36,6 +43,7 @@ final class VolumeRules {
                 case "hostPath" -> Rules.noParentSteps(source.get("path"));
                 case "configMap" -> Rules.require(source.get("name"));
                 case "secret" -> Rules.require(source.get("secretName"));
+                case "ephemeral" -> claimTemplate(source.get("volumeClaimTemplate"));
                 case "nfs" -> {
                     if (!source.get("path").text().startsWith("/")) {
                         source.get("path").error("must be an absolute path", "");
@@ -53,6 +61,14 @@ final class VolumeRules {
                 Rules.relativePath(item.get("path"));
                 mode(item.get("mode"));
             }
+        }
+    }
+
+    private static void claimTemplate(Field template) {
+        if (template.isPresent()) {
+            StorageRules.checkClaim(template.get("spec"));
+        } else {
+            template.error("is required", "");
         }
     }
 
@@ -83,6 +99,12 @@ final class VolumeRules {
         for (Field device : container.get("volumeDevices").items()) {
             known(device.get("name"));
             Rules.unique(device.get("devicePath"), paths);
+            Rules.noParentSteps(device.get("devicePath"));
+            if (names.contains(device.get("name").text())
+                    && !claims.contains(device.get("name").text())) {
+                device.get("name")
+                        .error("only a claim can be a device", "use a persistentVolumeClaim or an ephemeral volume");
+            }
         }
     }
 

@@ -42,7 +42,8 @@ public final class VolumeBinding {
         if (refusal.isPresent()) {
             throw Refusal.of(refusal.get());
         }
-        boolean needsVolume = claim.volumeName().isPresent()
+        boolean needsVolume = claim.block()
+                || claim.volumeName().isPresent()
                 || claim.selector().isPresent()
                 || claim.storageClass()
                         .filter(it -> it.isEmpty()
@@ -53,7 +54,7 @@ public final class VolumeBinding {
         if (chosen.isEmpty() && needsVolume) {
             throw Refusal.of(
                     name
-                            + " is not bound: no free PersistentVolume has its volumeName, storageClassName, labels, size and access modes");
+                            + " is not bound: no free PersistentVolume has its volumeName, storageClassName, labels, size, volumeMode and access modes");
         }
         if (chosen.isEmpty() && claim.storageClass().isPresent() && !declared.complete()) {
             throw Refusal.of(
@@ -71,6 +72,7 @@ public final class VolumeBinding {
                 && (named
                         || (claim.storageClass().orElse("").equals(volume.storageClass())
                                 && claim.selector().stream().allMatch(it -> it.matches(volume.labels()))))
+                && claim.block() == volume.folder().block()
                 && volume.accessModes().containsAll(claim.accessModes())
                 && Quantity.parse(volume.capacity()).compareTo(claim.size()) >= 0;
     }

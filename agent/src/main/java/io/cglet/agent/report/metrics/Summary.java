@@ -15,6 +15,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
@@ -61,9 +62,17 @@ final class Summary {
                 .put("startTime", ApiTime.format(Instant.ofEpochMilli(now.epochMillis() - now.bootMillis())));
         ArrayNode items = summary.putArray("pods");
         Map<CgroupPath, ArrayNode> containersOf = new HashMap<>();
+        Map<MeteredVolume, VolumeUsage> usages = MeteredVolume.measure(pods);
         for (Reading reading : readings) {
             if (reading.isPod()) {
-                containersOf.put(reading.path(), putPod(items.addObject(), reading));
+                ObjectNode pod = items.addObject();
+                containersOf.put(reading.path(), putPod(pod, reading));
+                reading.pod()
+                        .orElseThrow()
+                        .volumes()
+                        .forEach(volume -> Optional.ofNullable(usages.get(volume))
+                                .ifPresent(usage -> putVolume(
+                                        pod.withArrayProperty("volume").addObject(), volume, usage)));
             } else if (reading.isContainer()) {
                 reading.pod()
                         .flatMap(MeteredPod::cgroup)
@@ -115,6 +124,20 @@ final class Summary {
                 .sum();
         json.putObject("process_stats").put("process_count", processes);
         return json.putArray("containers");
+    }
+
+    private static void putVolume(ObjectNode json, MeteredVolume volume, VolumeUsage usage) {
+        json.put("name", volume.name())
+                .put("time", ApiTime.format(usage.at().wall()))
+                .put("availableBytes", usage.bytes().available())
+                .put("capacityBytes", usage.bytes().capacity())
+                .put("usedBytes", usage.bytes().used());
+        usage.inodes()
+                .ifPresent(it -> json.put("inodesFree", it.available())
+                        .put("inodes", it.capacity())
+                        .put("inodesUsed", it.used()));
+        volume.claim()
+                .ifPresent(it -> json.putObject("pvcRef").put("name", it.name()).put("namespace", it.namespace()));
     }
 
     private void putFigures(ObjectNode json, Reading reading) {

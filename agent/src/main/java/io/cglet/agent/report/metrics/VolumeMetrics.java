@@ -1,9 +1,9 @@
 package io.cglet.agent.report.metrics;
 
-import io.cglet.cgroupfs.linux.KernelException;
-import io.cglet.cgroupfs.machine.DiskSpace;
+import io.cglet.agent.model.api.NamespacedName;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.stream.Collectors;
 
 /** The kubelet's counts of volumes, and its figures for the file system of each claim. Blocks. */
@@ -21,26 +21,22 @@ final class VolumeMetrics {
                     .forEach((state, count) -> families.labelled("plugin_name", plugin, "state", state)
                             .add("volume_manager_total_volumes", count, "Volumes that pods want, and that they have."));
         });
-        volumes.stream().flatMap(it -> it.claim().stream()).distinct().forEach(claim -> addClaim(families, claim));
+        Map<NamespacedName, VolumeUsage> claims = new TreeMap<>();
+        MeteredVolume.measure(pods)
+                .forEach((volume, usage) -> volume.claim().ifPresent(claim -> claims.put(claim, usage)));
+        claims.forEach((claim, usage) -> addClaim(families, claim, usage));
     }
 
-    private static void addClaim(Families families, MeteredVolume.Claim claim) {
-        DiskSpace space;
-        try {
-            space = DiskSpace.of(claim.folder());
-        } catch (KernelException justReleased) {
-            return;
-        }
-        Families.Series series = families.labelled(
-                "namespace",
-                claim.key().namespace(),
-                "persistentvolumeclaim",
-                claim.key().name());
-        series.add(STATS + "capacity_bytes", space.capacity(), "Size of the volume.");
-        series.add(STATS + "available_bytes", space.available(), "Space that may still be used.");
-        series.add(STATS + "used_bytes", space.used(), "Space in use.");
-        series.add(STATS + "inodes", space.inodes(), "Inodes of the volume.");
-        series.add(STATS + "inodes_free", space.freeInodes(), "Inodes that are free.");
-        series.add(STATS + "inodes_used", space.inodes() - space.freeInodes(), "Inodes in use.");
+    private static void addClaim(Families families, NamespacedName claim, VolumeUsage usage) {
+        Families.Series series =
+                families.labelled("namespace", claim.namespace(), "persistentvolumeclaim", claim.name());
+        series.add(STATS + "capacity_bytes", usage.bytes().capacity(), "Size of the volume.");
+        series.add(STATS + "available_bytes", usage.bytes().available(), "Space that may still be used.");
+        series.add(STATS + "used_bytes", usage.bytes().used(), "Space in use.");
+        usage.inodes().ifPresent(inodes -> {
+            series.add(STATS + "inodes", inodes.capacity(), "Inodes of the volume.");
+            series.add(STATS + "inodes_free", inodes.available(), "Inodes that are free.");
+            series.add(STATS + "inodes_used", inodes.used(), "Inodes in use.");
+        });
     }
 }

@@ -40,6 +40,9 @@ public final class ClaimJson {
                 metadata.putObject("annotations").put(ENFORCED, "false").put(USERS, String.join(",", users));
         ObjectNode spec = json.putObject("spec");
         claim.accessModes().forEach(spec.putArray("accessModes")::add);
+        if (claim.block()) {
+            spec.put("volumeMode", "Block");
+        }
         claim.storageClass().ifPresent(name -> spec.put("storageClassName", name));
         spec.withObject("/resources/requests").put("storage", claim.request());
         ObjectNode status = json.putObject("status").put("phase", binding.isPresent() ? "Bound" : "Pending");

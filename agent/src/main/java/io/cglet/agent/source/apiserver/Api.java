@@ -23,7 +23,11 @@ public interface Api {
     Duration TIMEOUT = Duration.ofSeconds(30);
 
     default JsonNode get(String path) throws IOException {
-        return Futures.get(send("GET", path, Optional.empty(), TIMEOUT));
+        return Futures.get(read(path));
+    }
+
+    default CompletableFuture<JsonNode> read(String path) {
+        return send("GET", path, Optional.empty(), TIMEOUT);
     }
 
     /** A PATCH is a strategic merge. */

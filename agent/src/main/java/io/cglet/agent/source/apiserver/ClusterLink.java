@@ -11,6 +11,7 @@ import io.cglet.agent.report.events.Event;
 import io.cglet.agent.report.events.EventLog;
 import io.cglet.agent.report.measure.Measure;
 import io.cglet.agent.runtime.ImageService;
+import io.cglet.agent.source.ClusterStorage;
 import io.cglet.agent.source.JoinOptions;
 import io.cglet.agent.source.PodSource;
 import io.cglet.agent.source.SourceSnapshot;
@@ -41,6 +42,7 @@ public final class ClusterLink implements PodSource, Closeable {
     private final ClusterSource source;
     private final StatusWriter statuses;
     private final EventPoster poster;
+    private final ApiStorage storage;
     private final Worker forNode;
     private final NodeWriter nodeWriter;
     private final RetryingTask nodeStatus;
@@ -87,6 +89,8 @@ public final class ClusterLink implements PodSource, Closeable {
                 this::nodeChanged);
         statuses = new StatusWriter(api, node, source, outages, clock, forStatus);
         poster = new EventPoster(new Reflector.Context(api, forGrants, outages, clock), name, source.pods());
+        storage = new ApiStorage(
+                new Reflector.Context(api, forNode, outages, clock), name, source.node(), statuses::delayDeletionOf);
         nodeWriter = new NodeWriter(api, node, source.node(), clock, events, membership.release());
         nodeStatus = new RetryingTask("report the node", forNode, outages, nodeWriter::write);
         Optional<ImageService> images =
@@ -130,6 +134,10 @@ public final class ClusterLink implements PodSource, Closeable {
 
     public Api api() {
         return credentials.api();
+    }
+
+    public ClusterStorage storage() {
+        return storage;
     }
 
     /** What an earlier agent knew is handed over before this returns. */
@@ -201,6 +209,7 @@ public final class ClusterLink implements PodSource, Closeable {
     private void nodeChanged() {
         checkNode();
         podCidr.request(Duration.ZERO);
+        storage.nodeChanged();
     }
 
     private void checkNode() {

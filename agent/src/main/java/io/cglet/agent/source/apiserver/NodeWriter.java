@@ -22,6 +22,7 @@ import java.util.Optional;
 final class NodeWriter {
     static final String CONTENDED = "cglet/contended";
 
+    private static final String ATTACHED_BY_CONTROLLER = "volumes.kubernetes.io/controller-managed-attach-detach";
     private static final String NODES = "/api/v1/nodes";
 
     private final Api api;
@@ -176,6 +177,7 @@ final class NodeWriter {
         ObjectNode status = patch.putObject("status")
                 .setAll(wanted.withObjectProperty("status").deepCopy());
         new SharedStatus(wanted, there).mergeInto(patch);
+        patch.withObject("/metadata/annotations").put(ATTACHED_BY_CONTROLLER, "true");
         String now = ApiTime.format(clock.now());
         for (JsonNode condition : status.path("conditions")) {
             Optional<JsonNode> same = there.at("/status/conditions")

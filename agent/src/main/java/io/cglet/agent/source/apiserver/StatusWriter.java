@@ -41,6 +41,7 @@ final class StatusWriter {
     private final Worker worker;
     private final RetryingTask task;
     private volatile Optional<StatusReason> againstNewPods = Optional.empty();
+    private volatile Set<String> withVolumes = Set.of();
     private final Set<NamespacedName> dirty = ConcurrentHashMap.newKeySet();
     private final Map<NamespacedName, Written> written = new HashMap<>();
     private final Map<NamespacedName, Moment> refusedUntil = new HashMap<>();
@@ -60,6 +61,18 @@ final class StatusWriter {
         dirty.add(key);
 
         task.request(GATHER);
+    }
+
+    /** For the pods that a CSI driver has volumes published for. Once a pod's object has gone, its volume may be deleted or go elsewhere. */
+    void delayDeletionOf(Set<String> podUids) {
+        Set<String> before = withVolumes;
+        withVolumes = podUids;
+        source.pods().objects().forEach((key, pod) -> {
+            String uid = pod.at("/metadata/uid").asText();
+            if (before.contains(uid) && !podUids.contains(uid)) {
+                touch(key);
+            }
+        });
     }
 
     /** From now on, a pod that the node does not have yet fails. */
@@ -169,6 +182,7 @@ final class StatusWriter {
         }
         // With finalizers, a deletion only ends the grace period.
         if (deleted
+                && !withVolumes.contains(uid)
                 && (known.at("/metadata/deletionGracePeriodSeconds").asLong() > 0
                         || known.at("/metadata/finalizers").isEmpty())
                 && here.filter(view -> !PodPhases.isFinished(view.state())).isEmpty()) {

@@ -3,8 +3,11 @@ package io.cglet.agent.source.apiserver;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.base.Failures;
+import io.cglet.agent.base.Futures;
 import io.cglet.agent.base.StatusReason;
+import io.cglet.agent.model.api.Backing;
 import io.cglet.agent.model.api.Grants;
+import io.cglet.agent.model.api.InTreeVolumes;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.Volume;
 import io.cglet.agent.model.api.VolumeProjection;
@@ -18,6 +21,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Collectors;
 
@@ -35,7 +39,7 @@ final class TokenManager {
      */
     record Issued(
             Map<String, String> tokens,
-            Map<String, Grants.Claim> claims,
+            Map<String, Backing> claims,
             boolean complete,
             Optional<StatusReason> refusal,
             Optional<String> failure) {}
@@ -44,7 +48,7 @@ final class TokenManager {
 
     private static final class PodCredentials {
         final Map<String, Token> tokens = new HashMap<>();
-        final Map<String, Grants.Claim> claims = new HashMap<>();
+        final Map<String, Backing> claims = new HashMap<>();
         final Retries retries = new Retries();
         Optional<StatusReason> refusal = Optional.empty();
         Optional<Moment> retryAt = Optional.empty();
@@ -141,6 +145,10 @@ final class TokenManager {
 
     /** Returns the TokenRequest with its status. */
     static JsonNode request(Api api, Pod pod, Optional<String> audience, long seconds) throws IOException {
+        return Futures.get(ask(api, pod, audience, seconds));
+    }
+
+    static CompletableFuture<JsonNode> ask(Api api, Pod pod, Optional<String> audience, long seconds) {
         ObjectNode request = Api.object("authentication.k8s.io/v1", "TokenRequest");
         ObjectNode spec = request.putObject("spec").put("expirationSeconds", seconds);
         spec.set(
@@ -149,16 +157,19 @@ final class TokenManager {
                         .put("name", pod.key().name())
                         .put("uid", pod.clusterUid().orElseThrow()));
         audience.ifPresent(it -> spec.putArray("audiences").add(it));
-        return api.write("POST", accountPath(pod) + "/token", request);
+        return api.send("POST", accountPath(pod) + "/token", Optional.of(request), Api.TIMEOUT);
     }
 
     private Token token(Pod pod, VolumeProjection.Token desired) throws IOException {
         JsonNode answer = request(api, pod, desired.audience(), desired.expirationSeconds());
-        // The server may have shortened the life, and this machine's clock may differ from its.
-        Duration life = Duration.ofSeconds(answer.at("/spec/expirationSeconds").asLong(desired.expirationSeconds()));
         return new Token(
-                answer.at("/status/token").asText(),
-                clock.now().plus(Collections.min(List.of(life.dividedBy(5).multipliedBy(4), LONGEST_USE))));
+                answer.at("/status/token").asText(), clock.now().plus(useOf(answer, desired.expirationSeconds())));
+    }
+
+    /** How long a new token is used. The server may have shortened its life, and this machine's clock may differ from the server's. */
+    static Duration useOf(JsonNode answer, long askedSeconds) {
+        Duration life = Duration.ofSeconds(answer.at("/spec/expirationSeconds").asLong(askedSeconds));
+        return Collections.min(List.of(life.dividedBy(5).multipliedBy(4), LONGEST_USE));
     }
 
     private void bind(Pod pod, VolumeSource source, String name, PodCredentials held) throws IOException {
@@ -175,35 +186,21 @@ final class TokenManager {
             throw new IOException("the claim \"" + name + "\" is not bound");
         }
         String volume = claim.at("/spec/volumeName").asText();
-        JsonNode spec =
-                api.get("/api/v1/persistentvolumes/" + Api.escape(volume)).path("spec");
-        if (!spec.at("/claimRef/uid").equals(claim.at("/metadata/uid"))) {
+        JsonNode object = api.get("/api/v1/persistentvolumes/" + Api.escape(volume));
+        if (!object.at("/spec/claimRef/uid").equals(claim.at("/metadata/uid"))) {
             throw new IOException("the volume " + volume + " is bound to another claim than \"" + name + "\"");
-        } else if (spec.has("local")) {
-            String fsType = spec.at("/local/fsType").asText();
-            Grants.Mounting mounting = new Grants.Mounting(
-                    fsType.isEmpty() ? "ext4" : fsType,
-                    spec.path("mountOptions")
-                            .valueStream()
-                            .map(JsonNode::asText)
-                            .toList());
-            held.claims.put(
-                    name, new Grants.Claim(spec.at("/local/path").asText(), "Directory", true, Optional.of(mounting)));
-        } else if (spec.has("hostPath")) {
-            held.claims.put(
-                    name,
-                    new Grants.Claim(
-                            spec.at("/hostPath/path").asText(),
-                            spec.at("/hostPath/type").asText(),
-                            false));
-        } else {
-            String kind = spec.has("csi")
-                    ? "needs the CSI driver " + spec.at("/csi/driver").asText()
-                    : "is network storage";
-            held.refusal = Optional.of(new StatusReason(
-                    "CannotEnforce",
-                    "the volume of the claim \"" + name + "\" " + kind
-                            + "; cglet mounts only local and hostPath volumes"));
         }
+        List<String> modes = claim.at("/spec/accessModes")
+                .valueStream()
+                .map(JsonNode::asText)
+                .toList();
+        String kind = Backing.kindOf(object);
+        Backing.of(object, "")
+                .ifPresentOrElse(
+                        backing -> held.claims.put(name, backing.claimedWith(modes)),
+                        () -> held.refusal = Optional.of(new StatusReason(
+                                "CannotEnforce",
+                                "the volume of the claim \"" + name + "\" has spec." + kind + ": "
+                                        + InTreeVolumes.refusal(kind))));
     }
 }

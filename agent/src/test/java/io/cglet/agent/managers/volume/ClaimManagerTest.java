@@ -55,7 +55,7 @@ class ClaimManagerTest {
 
     private Path mount(DeclaredStorage declared) throws IOException {
         claims.follow(declared);
-        return Path.of(claims.bind(DATA, declared).folder().path());
+        return Path.of(claims.bind(DATA, declared).path());
     }
 
     private ClaimJson.Binding shown() throws IOException {

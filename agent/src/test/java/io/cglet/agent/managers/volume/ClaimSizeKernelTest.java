@@ -85,7 +85,8 @@ class ClaimSizeKernelTest {
                 Optional.empty(),
                 Optional.empty(),
                 Optional.empty(),
-                Optional.empty());
+                Optional.empty(),
+                false);
         DeclaredStorage declared = new DeclaredStorage(Map.of(DATA, claim), Map.of(), List.of(), true);
         claims.follow(declared);
         return declared;

@@ -131,7 +131,7 @@ class ClaimStoreTest {
     @Test
     void whatCannotBeHonouredIsNamedAndANameStaysInTheFolder() {
         assertThatThrownBy(() -> dataOf(DATA, declared(claim("data", "volumeMode: Block,"))))
-                .hasMessageContaining("spec.volumeMode");
+                .hasMessageContaining("no free PersistentVolume has its");
         assertThatThrownBy(() -> store().delete(new NamespacedName("default", "..")))
                 .hasMessageContaining("cannot be the name");
     }

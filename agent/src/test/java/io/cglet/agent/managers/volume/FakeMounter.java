@@ -35,13 +35,13 @@ record FakeMounter(Set<Path> mounted, List<String> mounts) implements Mounter {
     }
 
     @Override
-    public void mount(Path source, Path point, String type, List<String> options) {
+    public void mount(String source, Path point, String type, List<String> options) {
         mounts.add(source + " " + options);
         mounted.add(point);
     }
 
     @Override
-    public void formatIfBlank(Path device, String type) {
+    public void formatIfBlank(Path device, String type, Progress progress) {
         throw new AssertionError(device);
     }
 

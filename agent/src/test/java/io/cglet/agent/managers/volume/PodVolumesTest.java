@@ -10,6 +10,7 @@ import io.cglet.agent.base.DiskUse;
 import io.cglet.agent.base.Io;
 import io.cglet.agent.base.Modes;
 import io.cglet.agent.base.StateDir;
+import io.cglet.agent.model.api.Backing;
 import io.cglet.agent.model.api.ConfigMap;
 import io.cglet.agent.model.api.ConfigObjects;
 import io.cglet.agent.model.api.DeclaredStorage;
@@ -72,7 +73,7 @@ class PodVolumesTest {
         Secret secret = Secret.of(yaml("{metadata: {name: it}, stringData: {key: value}}"));
         Grants grants = new Grants(
                 Map.of("v/key", "value"),
-                Map.of("data", new Grants.Claim(disk.toString(), "Directory", true)),
+                Map.of("data", new Backing(disk.toString(), "Directory", true)),
                 Map.of(),
                 Optional.empty(),
                 Optional.empty());
@@ -127,7 +128,7 @@ class PodVolumesTest {
 
     private List<Path> hostPaths(PodContext pod, String container) throws IOException {
         PodVolumes volumes = volumes(pod.uid());
-        volumes.setUp(pod, container, true);
+        volumes.setUp(pod, PodVolumes.neededBy(pod.pod(), container, true), Map.of());
         return volumes.mounts(pod.pod(), pod.pod().spec().container(container).orElseThrow(), Map.of()).stream()
                 .flatMap(mount -> mount.hostPath().stream())
                 .toList();
@@ -190,7 +191,8 @@ class PodVolumesTest {
                 false);
 
         assertThat(hostPaths(pod, "bare")).isEmpty();
-        assertThatThrownBy(() -> volumes("a").setUp(pod, "bare", false)).hasMessageContaining("not found");
+        assertThatThrownBy(() -> volumes("a").setUp(pod, PodVolumes.neededBy(pod.pod(), "bare", false), Map.of()))
+                .hasMessageContaining("not found");
     }
 
     @ParameterizedTest
@@ -353,14 +355,14 @@ class PodVolumesTest {
         assertThat(use.get("v").bytes()).isBetween(1L << 20, 1100L << 10);
     }
 
-    private void grant(String claimName, Grants.Claim claim) {
+    private void grant(String claimName, Backing claim) {
         Grants grants = new Grants(Map.of(), Map.of(claimName, claim), Map.of(), Optional.empty(), Optional.empty());
         objects = new ConfigObjects(Map.of(), Map.of(), Map.of("a", grants));
     }
 
     @Test
     void anEphemeralVolumeIsTheClaimThatIsNamedAfterItsPod() throws IOException {
-        grant("a-v", new Grants.Claim(disk.toString(), "Directory", true));
+        grant("a-v", new Backing(disk.toString(), "Directory", true));
 
         assertThat(start("a", "ephemeral: {volumeClaimTemplate: {}}", "")).isEqualTo(disk.toRealPath());
     }
@@ -369,11 +371,11 @@ class PodVolumesTest {
     void aLocalVolumeWithMountOptionsIsMountedOnceAndKeepsItsFiles() throws IOException {
         grant(
                 "data",
-                new Grants.Claim(
+                new Backing(
                         disk.toString(),
                         "Directory",
                         true,
-                        Optional.of(new Grants.Mounting("ext4", List.of("noexec")))));
+                        Optional.of(new Backing.Mounting("ext4", List.of("noexec")))));
 
         Path point = start("a", CLAIM, "");
         assertThat(start("a", CLAIM, "")).isEqualTo(point);

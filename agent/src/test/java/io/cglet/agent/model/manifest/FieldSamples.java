@@ -23,6 +23,7 @@ final class FieldSamples {
             SecurityContext: {runAsUser: 5}
             SELinuxOptions: {level: s0}
             StatefulSetSpec: {volumeClaimTemplates: [{metadata: {name: claim}}]}
+            PersistentVolumeSpec: {local: {path: /a}}
             DeploymentSpec: {replicas: 9}
             ServiceSpec: {sessionAffinity: ClientIP}
             """);
@@ -99,6 +100,9 @@ final class FieldSamples {
             place = inner;
         }
         String field = path.get(path.size() - 1).name();
+        if (path.get(path.size() - 1).element().endsWith("VolumeSource")) {
+            place.remove("local"); // a volume has one source
+        }
         if (value.isPresent()) {
             place.set(field, value.get().deepCopy());
         } else {

@@ -70,6 +70,7 @@ class WorkloadFieldsTest {
             volumeMode: {volumeMode: Block}
             local: {local: {path: /b}}
             hostPath: {hostPath: {path: /b}, local: null}
+            nfs: {nfs: {server: s, path: /b}, local: null}
             claimRef: {claimRef: {name: c}}
             nodeAffinity: {nodeAffinity: {required: {nodeSelectorTerms: [{}]}}}
             persistentVolumeReclaimPolicy: {persistentVolumeReclaimPolicy: Recycle}

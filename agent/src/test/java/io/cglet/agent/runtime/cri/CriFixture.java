@@ -8,6 +8,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.base.Threads;
 import io.cglet.agent.managers.volume.ClaimManager;
+import io.cglet.agent.managers.volume.TestVolumes;
 import io.cglet.agent.managers.volume.VolumeManager;
 import io.cglet.agent.model.api.ConfigObjects;
 import io.cglet.agent.model.api.Container;
@@ -98,7 +99,7 @@ abstract class CriFixture {
                 .orElseThrow();
         EventLog log = new EventLog(clock, "node", events::add);
         ClaimManager claims = new ClaimManager(new StateDir(folder), ProjectQuotas.NONE, log, Runnable::run);
-        volumes = new VolumeManager(new StateDir(folder), new NoMounts(), claims, log, Runnable::run);
+        volumes = TestVolumes.manager(new StateDir(folder), new NoMounts(), claims, log);
         volumes.recover();
         runtime = new CriRuntime(
                 new CriHost(
@@ -266,12 +267,12 @@ abstract class CriFixture {
         }
 
         @Override
-        public void mount(Path source, Path folder, String type, List<String> options) {
+        public void mount(String source, Path folder, String type, List<String> options) {
             throw new AssertionError(folder);
         }
 
         @Override
-        public void formatIfBlank(Path device, String type) {
+        public void formatIfBlank(Path device, String type, Progress progress) {
             throw new AssertionError(device);
         }
 

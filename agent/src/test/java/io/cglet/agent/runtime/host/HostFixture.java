@@ -7,6 +7,7 @@ import io.cglet.agent.base.StateDir;
 import io.cglet.agent.base.Threads;
 import io.cglet.agent.managers.volume.ClaimManager;
 import io.cglet.agent.managers.volume.LinkMounter;
+import io.cglet.agent.managers.volume.TestVolumes;
 import io.cglet.agent.managers.volume.VolumeManager;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.config.NodeConfig;
@@ -83,7 +84,7 @@ abstract class HostFixture {
         StateDir stateDir = new StateDir(folder);
         EventLog log = new EventLog(new SystemClock(), "node", event -> {});
         ClaimManager claims = new ClaimManager(stateDir, ProjectQuotas.NONE, log, Runnable::run);
-        volumes = new VolumeManager(stateDir, new LinkMounter(stateDir), claims, log, Runnable::run);
+        volumes = TestVolumes.manager(stateDir, new LinkMounter(stateDir), claims, log);
         host = new Host(
                 tools,
                 Identity.current(),

@@ -58,16 +58,16 @@ class NodeMaintenanceTest {
     }
 
     @Test
-    void aClaimOnACsiVolumeIsRefusedByTheDriversName() {
+    void aClaimOnAVolumeThatCannotBeMountedIsRefusedByItsType() {
         TokenManager issuer = new TokenManager(api, api.clock, api, () -> {});
         api.answers.addAll(List.of(
                 "{metadata: {uid: c}, spec: {volumeName: pv}, status: {phase: Bound}}",
-                "{spec: {claimRef: {uid: c}, csi: {driver: disks.test}}}"));
+                "{spec: {claimRef: {uid: c}, azureFile: {shareName: a}}}"));
         issuer.follow(Map.of("u", pod("persistentVolumeClaim: {claimName: data}")));
         api.advanceSeconds(0);
 
         assertThat(issuer.of("u").orElseThrow().refusal().orElseThrow().message())
-                .contains("\"data\"", "CSI driver disks.test");
+                .contains("\"data\"", "spec.azureFile", "file.csi.azure.com");
     }
 
     @Test

@@ -22,13 +22,18 @@ import org.junit.jupiter.api.io.TempDir;
 /** A guest with containerd as the one node of a real control plane. */
 @Tag("cluster")
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
-class GuestNodeTest {
+class GuestNodeTest implements GuestCsiTests {
     private static final String GUEST = "cluster-" + ProcessHandle.current().pid();
     private static final String NODE_VM = ControlPlane.CHECKOUT + "/test-fixtures/guest/node-vm";
 
     private ControlPlane cluster;
 
-    private static String inGuest(String script) throws IOException {
+    @Override
+    public ControlPlane cluster() {
+        return cluster;
+    }
+
+    static String inGuest(String script) throws IOException {
         Programs.Result result =
                 Programs.run(List.of(NODE_VM, "exec", "--name", GUEST, script), Map.of(), "", Duration.ofMinutes(5));
         assertThat(result.code()).as("%s%n%s", script, result.err()).isZero();
@@ -47,12 +52,12 @@ class GuestNodeTest {
         ControlPlane.require("sh", "-ec", """
                 "$0" start --name "$1"
                 "$0" link --name "$1"
-                tar -cf - --exclude=cli/target/cglet/cache -C "$2" cli/target/cglet examples test-fixtures/guest -C "$3" config.yaml ca.crt localhost.kubeconfig | "$0" send --name "$1" /opt/node
+                tar -cf - --exclude=cli/target/cglet/cache -C "$2" cli/target/cglet examples test-fixtures/guest agent/target/test-classes/io/cglet/agent/base/plugin agent/target/test-classes/io/cglet/agent/managers/volume -C "$3" config.yaml ca.crt localhost.kubeconfig | "$0" send --name "$1" /opt/node
                 """, NODE_VM, GUEST, ControlPlane.CHECKOUT.toString(), folder.toString());
         inGuest(
                 """
                 set -e; cd /opt/node; mkdir -p /etc/cglet/pods; test-fixtures/guest/kubelet-node runtime cgroupfs
-                systemd-run -q --unit cglet -E CGLET_JAVA_OPTS="%s" cli/target/cglet/bin/cglet daemon --config $PWD/config.yaml --kubeconfig $PWD/localhost.kubeconfig --node-name localhost
+                systemd-run -q --unit cglet -p Restart=always -E CGLET_JAVA_OPTS="%s" cli/target/cglet/bin/cglet daemon --config $PWD/config.yaml --kubeconfig $PWD/localhost.kubeconfig --node-name localhost
                 """.formatted(
                                 "-XX:Tier3InvocationThreshold=5000 -XX:Tier3MinInvocationThreshold=2000 -XX:Tier3CompileThreshold=20000"));
         cluster.awaitNode("localhost");
@@ -236,7 +241,8 @@ class GuestNodeTest {
 
     @Test
     void aBlankDeviceIsFormattedOnce() throws Exception {
-        cluster.apply(localClaim("device").replace("/srv/device", "/dev/vdb"));
+        String device = inGuest("truncate -s 32M /srv/device; losetup --find --show /srv/device");
+        cluster.apply(localClaim("device").replace("/srv/device", device));
 
         runWithClaim("formats", "fsGroup: 2000", "claimName: device");
         cluster.kubectl("exec formats -- touch /d/kept");
@@ -244,9 +250,10 @@ class GuestNodeTest {
         runWithClaim("finds", "", "claimName: device");
 
         assertThat(cluster.kubectl("exec finds -- stat -c %g /d/kept")).isEqualTo("2000");
-        assertThat(cluster.kubectl("exec finds -- grep /dev/vdb /proc/mounts")).contains(" /d ext4 ");
+        assertThat(cluster.kubectl("exec finds -- grep " + device + " /proc/mounts"))
+                .contains(" /d ext4 ");
         cluster.kubectl("delete pod finds");
-        ControlPlane.await("the unmount", () -> inGuest("cat /proc/mounts"), it -> !it.contains("/dev/vdb"));
+        ControlPlane.await("the unmount", () -> inGuest("cat /proc/mounts"), it -> !it.contains(device));
     }
 
     @Test

@@ -33,6 +33,7 @@ import io.cglet.cli.node.LimitCommand;
 import io.cglet.cli.node.RunCommand;
 import io.cglet.cli.plan.PlanCommand;
 import io.cglet.cli.render.Terminal;
+import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.UncheckedIOException;
 import java.time.Duration;
@@ -56,7 +57,13 @@ public final class Main {
     private Main() {}
 
     public static void main(String[] args) {
-        System.exit(execute(Terminal.ofProcess(), args));
+        Terminal terminal = Terminal.ofProcess();
+        try {
+            System.exit(Handover.tryAgent(terminal, withVerbFirst(args)) ? 0 : execute(terminal, args));
+        } catch (IOException e) {
+            terminal.error(Failures.describe(e));
+            System.exit(Subcommand.FAILED);
+        }
     }
 
     static int execute(Terminal terminal, String... args) {
@@ -92,9 +99,9 @@ public final class Main {
         Map<String, Supplier<Object>> commands = new LinkedHashMap<>();
         Session session = new Session(terminal, () -> Optional.ofNullable(root.stateDir));
         commands.put("plan", () -> new PlanCommand(session));
-        commands.put("run", () -> new RunCommand(session));
+        commands.put("run", () -> new RunCommand(session, Handover::runnerFor));
         commands.put("limit", () -> new LimitCommand(session));
-        commands.put("daemon", () -> new DaemonCommand(session));
+        commands.put("daemon", () -> new DaemonCommand(session, Handover::runnerFor));
         commands.put("get", () -> new GetCommand(session));
         commands.put("describe", () -> new DescribeCommand(session));
         commands.put("events", () -> new EventsCommand(session));

@@ -84,6 +84,7 @@ final class Rehearsal {
         for (String command : COMMANDS) {
             System.out.print(cglet(command.split(" ", -1)));
         }
+        Handover.tryAgent(terminal(new ByteArrayOutputStream()), "get", "pods");
         // The agent has taken over SIGTERM, and nothing else ends it.
         new ProcessBuilder("/bin/sh", "-c", "kill $PPID").start().waitFor();
         System.out.print(agent.get(TIMEOUT.toSeconds(), TimeUnit.SECONDS));
@@ -96,14 +97,16 @@ final class Rehearsal {
 
     private String cglet(String... args) {
         ByteArrayOutputStream out = new ByteArrayOutputStream();
-        Main.execute(
-                new Terminal(
-                        new ByteArrayInputStream(POD.getBytes(UTF_8)),
-                        new PrintStream(out, true, UTF_8),
-                        Terminal.ofProcess().err(),
-                        Map.of("CGLET_STATE_DIR", state.path().toString()),
-                        false),
-                args);
+        Main.execute(terminal(out), args);
         return out.toString(UTF_8);
+    }
+
+    private Terminal terminal(ByteArrayOutputStream out) {
+        return new Terminal(
+                new ByteArrayInputStream(POD.getBytes(UTF_8)),
+                new PrintStream(out, true, UTF_8),
+                Terminal.ofProcess().err(),
+                Map.of("CGLET_STATE_DIR", state.path().toString()),
+                false);
     }
 }

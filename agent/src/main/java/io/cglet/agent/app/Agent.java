@@ -7,6 +7,7 @@ import io.cglet.agent.report.events.Event;
 import io.cglet.agent.report.events.EventLog;
 import io.cglet.agent.report.status.PodSummary;
 import io.cglet.agent.server.control.ControlServer;
+import io.cglet.agent.server.control.RemoteCommands;
 import io.cglet.agent.source.SourceSnapshot;
 import io.cglet.cgroupfs.systemd.Notifier;
 import io.cglet.cgroupfs.systemd.Systemd;
@@ -28,6 +29,7 @@ public final class Agent implements Daemon {
     private final ServiceReports service;
     private final OptionalServers servers;
     private final Reloader reloader;
+    private final RemoteCommands commands = new RemoteCommands();
     private volatile boolean endsForGood;
     private boolean ending;
 
@@ -68,12 +70,19 @@ public final class Agent implements Daemon {
                     new Assembly(options, event -> listeners.forEach(it -> it.accept(event)), opened).assemble(!serves);
             OptionalServers servers = serves ? OptionalServers.open(parts, options, opened) : OptionalServers.NONE;
             listeners.add(servers::heard);
-            opened.add(new ControlServer(options.stateDir().socket(), new Requests(parts)));
-            return new Agent(options, opened, parts, servers);
+            Agent agent = new Agent(options, opened, parts, servers);
+            opened.add(new ControlServer(options.stateDir().socket(), new Requests(parts, agent.commands)));
+            return agent;
         } catch (IOException e) {
             opened.close();
             throw e;
         }
+    }
+
+    /** Lets clients hand over commands that only print. */
+    public Agent runningCommandsWith(RemoteCommands.Runner runner) {
+        commands.use(runner);
+        return this;
     }
 
     /** One line on where limits are enforced. */

@@ -85,6 +85,7 @@ public final class ObserverDaemon implements Daemon {
         configFile = new ConfigFile(options.config(), new LastGood(stateDir.lastGood(), events::stateWarning), events);
         firstConfig = configFile.readOrRecall(NodeResources.of(machine));
         Watcher watcher = opened.add(new Watcher());
+        opened.add(loop.followClock(watcher));
         observer = openObserver(stateDir, watcher);
         config = firstConfig;
         AdjustableTargets targets = new AdjustableTargets(this::requestedMemoryBytes);

@@ -18,6 +18,7 @@ import io.cglet.agent.report.status.ServiceJson;
 import io.cglet.agent.report.status.ServiceView;
 import io.cglet.agent.server.control.ControlServer;
 import io.cglet.agent.server.control.Operation;
+import io.cglet.agent.server.control.RemoteCommands;
 import io.cglet.agent.server.control.Wire;
 import io.cglet.agent.source.file.LocalSource;
 import java.io.IOException;
@@ -33,12 +34,14 @@ final class Requests implements ControlServer.Handler {
     private static final int POLLS_AFTER_RESTART = 100;
 
     private final AgentParts parts;
+    private final RemoteCommands commands;
     private final EventLoop loop;
     private final PodQueries queries;
     private final ContainerStreams streams;
     private final WorkloadRequests workloads;
 
-    Requests(AgentParts parts) {
+    Requests(AgentParts parts, RemoteCommands commands) {
+        this.commands = commands;
         this.workloads = new WorkloadRequests(parts);
         this.parts = parts;
         this.loop = parts.loop();
@@ -77,6 +80,7 @@ final class Requests implements ControlServer.Handler {
                         request.path("wait").asBoolean());
             case ROLLOUT_RESTART -> workloads.restart(WorkloadRequests.idIn(request, key));
             case EVENTS, FLUSH -> parts.records().answer(operation == Operation.FLUSH, request, answer);
+            case COMMAND -> commands.serve(wire);
             case LOGS -> streams.logs(key, request, wire);
             case EXEC -> answer.put("code", streams.exec(key, request, wire));
             case DEBUG ->

@@ -19,6 +19,7 @@ import java.util.function.Supplier;
 /** Tells systemd how the agent is doing. The loop calls it, so a loop that is stuck starves the watchdog. */
 final class ServiceReports {
     private static final Duration STATUS_INTERVAL = Duration.ofSeconds(2);
+    private static final Duration WITHOUT_WATCHDOG = Duration.ofHours(1);
     private static final Duration STOP_EXTENSION = Duration.ofSeconds(60);
 
     private final Notifier notifier;
@@ -51,7 +52,7 @@ final class ServiceReports {
     /** Returns when it next has something to send. */
     Moment afterPass(Moment now) {
         if (nextAt.filter(now::isBefore).isPresent()) {
-            return latest();
+            return nextAt.get(); // this pass may have changed the status
         }
         String current = statusLine.get();
         if (!current.equals(status)) {
@@ -70,12 +71,8 @@ final class ServiceReports {
             askForTime(now);
         }
         nextAt = Optional.of(now.plus(interval));
-        return latest();
-    }
-
-    /** Late enough for some other task to wake the loop first. */
-    private Moment latest() {
-        return nextAt.orElseThrow().plus(interval.dividedBy(2));
+        // Late enough for some other task to wake the loop first.
+        return (stopping ? nextAt : pingAt).orElse(now.plus(WITHOUT_WATCHDOG)).plus(interval.dividedBy(2));
     }
 
     /** Keeps TimeoutStopSec from cutting grace periods short, but not for a pod that cannot be killed. */

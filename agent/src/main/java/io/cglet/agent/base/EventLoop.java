@@ -1,7 +1,10 @@
 package io.cglet.agent.base;
 
 import io.cglet.cgroupfs.time.Clock;
+import io.cglet.cgroupfs.time.ClockChanges;
 import io.cglet.cgroupfs.time.Moment;
+import io.cglet.cgroupfs.watch.Watcher;
+import java.io.Closeable;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -16,8 +19,7 @@ import java.util.function.Consumer;
 
 /** The one thread that owns the agent's state. Other threads hand it tasks; after each batch it runs a pass. */
 public final class EventLoop implements Executor {
-    /** Time since boot goes on while a laptop sleeps and timed waits do not, so no wait is longer than this. */
-    private static final Duration LONGEST_WAIT = Duration.ofSeconds(1);
+    private static final Duration AFTER_FAILED_PASS = Duration.ofSeconds(1);
 
     public interface Pass {
         /** Does the work that is due, and says when more will be. */
@@ -38,6 +40,11 @@ public final class EventLoop implements Executor {
         tasks.add(task);
     }
 
+    /** Time since boot goes on while a laptop sleeps and timed waits do not, and schedules go by the wall clock. */
+    public Closeable followClock(Watcher watcher) throws IOException {
+        return ClockChanges.watch(watcher, () -> execute(() -> {}))::close;
+    }
+
     /** Runs a question on the loop's thread and waits for the answer. */
     public <T> T ask(Callable<T> question) throws IOException {
         FutureTask<T> task = new FutureTask<>(question);
@@ -56,11 +63,8 @@ public final class EventLoop implements Executor {
                 batch.forEach(task -> guarded(task, failures));
             }
             if (!stopped) {
-                waitMillis = LONGEST_WAIT.toMillis();
-                guarded(
-                        () -> waitMillis =
-                                Math.min(pass.run().since(clock.now()).toMillis(), waitMillis),
-                        failures);
+                waitMillis = AFTER_FAILED_PASS.toMillis();
+                guarded(() -> waitMillis = pass.run().since(clock.now()).toMillis(), failures);
             }
         }
     }

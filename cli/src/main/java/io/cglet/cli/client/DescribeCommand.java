@@ -65,4 +65,9 @@ public final class DescribeCommand extends Subcommand {
         }
         return 0;
     }
+
+    @Override
+    public boolean printsTextOnce() {
+        return true;
+    }
 }

@@ -191,4 +191,9 @@ public final class GetCommand extends Subcommand {
     private static String bytes(JsonNode quantity) {
         return Text.bytes(Quantity.parse(quantity.asText()).value());
     }
+
+    @Override
+    public boolean printsTextOnce() {
+        return !watch && !output.isStructured();
+    }
 }

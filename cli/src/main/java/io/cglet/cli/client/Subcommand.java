@@ -14,4 +14,9 @@ public abstract class Subcommand implements Callable<Integer> {
     protected Subcommand(Session session) {
         this.session = session;
     }
+
+    /** Whether, with the options that it was given, it only prints a view that is small enough for an agent to hold. */
+    public boolean printsTextOnce() {
+        return false;
+    }
 }

@@ -6,7 +6,9 @@ import io.cglet.agent.app.Daemon;
 import io.cglet.agent.app.ObserverDaemon;
 import io.cglet.agent.base.Futures;
 import io.cglet.agent.base.Refusal;
+import io.cglet.agent.base.StateDir;
 import io.cglet.agent.model.api.KubernetesVersion;
+import io.cglet.agent.server.control.RemoteCommands;
 import io.cglet.agent.source.JoinOptions;
 import io.cglet.cli.Release;
 import io.cglet.cli.client.Session;
@@ -22,6 +24,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -94,8 +97,11 @@ public final class DaemonCommand extends Subcommand {
     @Mixin
     private KubeletFlags kubelet = new KubeletFlags();
 
-    public DaemonCommand(Session session) {
+    private final Function<StateDir, RemoteCommands.Runner> commands;
+
+    public DaemonCommand(Session session, Function<StateDir, RemoteCommands.Runner> commands) {
         super(session);
+        this.commands = commands;
     }
 
     /** A kubelet's unit joins several lists of flags, of which the last one wins. */
@@ -167,7 +173,9 @@ public final class DaemonCommand extends Subcommand {
         if (observe) {
             return ObserverDaemon.open(options, printer);
         }
-        return stopPods ? Agent.openToStopPods(options, printer) : Agent.open(options, printer);
+        return stopPods
+                ? Agent.openToStopPods(options, printer)
+                : Agent.open(options, printer).runningCommandsWith(commands.apply(options.stateDir()));
     }
 
     /** A terminal that systemd started has the variable too, so it has to name this very stream (systemd.exec(5)). */

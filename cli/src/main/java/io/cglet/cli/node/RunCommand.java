@@ -6,7 +6,9 @@ import io.cglet.agent.app.AgentOptions;
 import io.cglet.agent.app.BatchRun;
 import io.cglet.agent.base.Futures;
 import io.cglet.agent.base.Json;
+import io.cglet.agent.base.StateDir;
 import io.cglet.agent.report.status.PodSummary;
+import io.cglet.agent.server.control.RemoteCommands;
 import io.cglet.cli.client.PodTables;
 import io.cglet.cli.client.Session;
 import io.cglet.cli.client.Subcommand;
@@ -20,6 +22,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -61,8 +64,11 @@ public final class RunCommand extends Subcommand {
     @Mixin
     private AgentFlags flags = new AgentFlags();
 
-    public RunCommand(Session session) {
+    private final Function<StateDir, RemoteCommands.Runner> commands;
+
+    public RunCommand(Session session, Function<StateDir, RemoteCommands.Runner> commands) {
         super(session);
+        this.commands = commands;
     }
 
     @Override
@@ -79,7 +85,7 @@ public final class RunCommand extends Subcommand {
         EventPrinter printer = new EventPrinter(terminal, false);
         AgentLog log = flags.openLog(printer);
         try (log;
-                Agent agent = Agent.open(options, printer)) {
+                Agent agent = Agent.open(options, printer).runningCommandsWith(commands.apply(options.stateDir()))) {
             terminal.notice("cglet: " + agent.description());
             if (duration != null) {
                 CompletableFuture.delayedExecutor(duration.toMillis(), TimeUnit.MILLISECONDS)

@@ -42,8 +42,10 @@ public final class ManagedCgroups {
     /** For what can change with no event. */
     public static final Duration POLL = Duration.ofSeconds(10);
 
-    /** The safety net under the watches. */
-    public static final Duration SWEEP = Duration.ofMinutes(1);
+    /** The safety net under the watches. It doubles for as long as nothing happens to a cgroup of cglet's own. */
+    private static final Duration FIRST_SWEEP = Duration.ofMinutes(1);
+
+    public static final Duration SWEEP = FIRST_SWEEP.multipliedBy(8);
 
     private static final Duration RETRY = Duration.ofSeconds(1);
 
@@ -92,6 +94,7 @@ public final class ManagedCgroups {
 
     private Optional<String> cpusetTrouble = Optional.empty();
     private Optional<Moment> nextCheck = Optional.empty();
+    private Duration sweep = FIRST_SWEEP;
 
     /** For another owner's cgroups, {@code only} names the settings to keep; see {@link CgroupTarget}. */
     public ManagedCgroups(Context deps, Optional<Set<Setting>> only) {
@@ -155,6 +158,7 @@ public final class ManagedCgroups {
         boolean watched = watch(parentsFirst.keySet(), result.created());
         nextCheck = Optional.of(troubles.isEmpty() && watched ? nextRoutineCheck(now) : now.plus(RETRY));
         if (!outcome.drift().isEmpty()) {
+            checkBy(now.plus(FIRST_SWEEP));
             drift.repaired(subject, outcome.drift(), now);
         }
         return Optional.of(outcome);
@@ -170,7 +174,8 @@ public final class ManagedCgroups {
     private Moment nextRoutineCheck(Moment now) {
         boolean changesUnseen = asked.values().stream()
                 .anyMatch(it -> !it.ioLimits().isEmpty() || !it.cpuset().equals(Cpuset.INHERITED));
-        Moment latest = now.plus(changesUnseen ? POLL : SWEEP);
+        Moment latest = now.plus(changesUnseen ? POLL : sweep);
+        sweep = only.isEmpty() && sweep.compareTo(SWEEP) < 0 ? sweep.multipliedBy(2) : sweep;
         // On the same beat as other pods, which spares the loop a waking for each.
         return latest.plus(Duration.ofMillis(-Math.floorMod(latest.bootMillis(), POLL.toMillis())));
     }
@@ -345,6 +350,7 @@ public final class ManagedCgroups {
     }
 
     void checkBy(Moment at) {
+        sweep = FIRST_SWEEP;
         nextCheck = Optional.of(Moment.earlier(at, nextCheck.orElse(at)));
     }
 

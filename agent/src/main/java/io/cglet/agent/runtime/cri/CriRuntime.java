@@ -51,7 +51,6 @@ import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BiConsumer;
 import java.util.function.BooleanSupplier;
-import java.util.function.Supplier;
 import java.util.stream.Collectors;
 
 /**
@@ -60,7 +59,6 @@ import java.util.stream.Collectors;
  */
 public final class CriRuntime implements ContainerRuntime, ImageService, StreamingServer, Closeable {
     private static final Traits TRAITS = new Traits(true, List.of());
-    private static final Duration LOG_CHECK = Duration.ofSeconds(2);
     private static final Duration COLLECTION = Duration.ofMinutes(5);
     private static final Duration FIRST_COLLECTION = Duration.ofSeconds(30);
 
@@ -72,6 +70,7 @@ public final class CriRuntime implements ContainerRuntime, ImageService, Streami
             ImageCollector collector,
             ImageList list,
             CriRuns runs,
+            LogRotator logs,
             PodCidr podCidr) {}
 
     private final CriHost host;
@@ -111,36 +110,40 @@ public final class CriRuntime implements ContainerRuntime, ImageService, Streami
                 () -> images().requestTimeout(),
                 host.workers(),
                 host.events().measurements());
+        LogRotator logs = new LogRotator(
+                host, client, () -> config.containerLogs(), failure -> report("Container log rotation", failure));
         Connection cri = new Connection(
                 client,
                 new RuntimeHealth(host, client, systemdDriver),
                 new ImagePuller(host, client, ledger, this::images, () -> accounts),
                 new ImageCollector(host, client, ledger),
                 new ImageList(client),
-                new CriRuns(host, client),
+                new CriRuns(host, client, logs),
+                logs,
                 new PodCidr(client));
         for (String uid : CriFiles.podUids(host.stateDir())) {
             pods.put(uid, CriPod.recovered(host, client, uid));
         }
         cri.health.start();
-        repeat(cri, LOG_CHECK, LOG_CHECK, () -> cri.runs.rotateLogs(config.containerLogs()));
-        repeat(cri, FIRST_COLLECTION, COLLECTION, () -> collect(cri));
+        collectAfter(cri, FIRST_COLLECTION);
         connection = Optional.of(cri);
         return cri;
     }
 
-    private void repeat(Connection cri, Duration first, Duration period, Supplier<CompletableFuture<Void>> task) {
+    private void collectAfter(Connection cri, Duration delay) {
         if (!closed) {
-            var unused = host.after(first).thenCompose(due -> task.get()).whenComplete((done, failure) -> {
-                if (failure != null && isReady() && !closed) {
-                    host.events()
-                            .failure(
-                                    host.events().node(),
-                                    "Container log rotation or image garbage collection failed: ",
-                                    failure);
+            var unused = host.after(delay).thenCompose(due -> collect(cri)).whenComplete((done, failure) -> {
+                if (failure != null) {
+                    report("Image garbage collection", failure);
                 }
-                repeat(cri, period, period, task);
+                collectAfter(cri, COLLECTION);
             });
+        }
+    }
+
+    private void report(String work, Throwable failure) {
+        if (isReady() && !closed) {
+            host.events().failure(host.events().node(), work + " failed: ", failure);
         }
     }
 
@@ -195,7 +198,9 @@ public final class CriRuntime implements ContainerRuntime, ImageService, Streami
 
     @Override
     public void configure(NodeConfig next, Set<String> images) {
+        boolean otherLogLimits = !next.containerLogs().equals(config.containerLogs());
         config = next;
+        connection.filter(any -> otherLogLimits).ifPresent(cri -> cri.logs.checkAll());
         namedImages = images;
     }
 
@@ -455,6 +460,7 @@ public final class CriRuntime implements ContainerRuntime, ImageService, Streami
         closed = true;
         connection.ifPresent(cri -> {
             cri.health.stop();
+            cri.logs.stop();
             cri.client.close();
         });
     }

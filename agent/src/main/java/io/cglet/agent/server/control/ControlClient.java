@@ -18,7 +18,7 @@ public final class ControlClient {
     /** The most of files' content that one request can carry, in base64. */
     public static final int MOST_UPLOAD_BYTES = ControlServer.MAX_REQUEST_BYTES / 4 * 3;
 
-    private static final Duration TIMEOUT = Duration.ofSeconds(60);
+    static final Duration TIMEOUT = Duration.ofSeconds(60);
 
     private final StateDir stateDir;
 

@@ -153,7 +153,11 @@ public final class ControlServer implements Closeable {
     /** Whether the answer takes as long as a container or the client likes. */
     private static boolean lasts(JsonNode request) {
         return request.path("wait").asBoolean()
-                || List.of(Operation.LOGS.name(), Operation.EXEC.name(), Operation.DEBUG.name())
+                || List.of(
+                                Operation.LOGS.name(),
+                                Operation.EXEC.name(),
+                                Operation.DEBUG.name(),
+                                Operation.COMMAND.name())
                         .contains(request.path("operation").asText());
     }
 

@@ -21,6 +21,8 @@ public enum Operation {
     STOP,
     START,
     ROLLOUT_RESTART,
+    /** Run a command that only prints, whose arguments follow on the input lane. */
+    COMMAND,
     /** Write the events and history that are still in memory, for a client that is about to read them. */
     FLUSH
 }

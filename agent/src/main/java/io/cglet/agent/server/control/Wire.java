@@ -6,6 +6,7 @@ import io.cglet.agent.base.net.StreamSlots;
 import java.io.Closeable;
 import java.io.EOFException;
 import java.io.IOException;
+import java.io.InterruptedIOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.ClosedChannelException;
@@ -136,7 +137,7 @@ public final class Wire implements Closeable {
         try {
             return receive(maxBytes);
         } catch (ClosedChannelException e) {
-            throw new IOException("no answer in " + timeout.toSeconds() + " s", e);
+            throw new InterruptedIOException("no answer in " + timeout.toSeconds() + " s");
         } finally {
             arrived.complete(null);
         }

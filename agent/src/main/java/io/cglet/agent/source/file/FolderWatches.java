@@ -135,9 +135,11 @@ final class FolderWatches implements AutoCloseable {
         }
         switch (change.kind()) {
             case MODIFIED -> {
-                lastWrites.put(file, clock.now());
                 writes.remove(file);
-                return;
+                // The first write has the file polled for as long as it stays open.
+                if (lastWrites.put(file, clock.now()) != null) {
+                    return;
+                }
             }
             case CLOSED_AFTER_WRITE -> {
                 lastWrites.remove(file);

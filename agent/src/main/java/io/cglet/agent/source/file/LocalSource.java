@@ -72,7 +72,8 @@ public final class LocalSource implements PodSource, Closeable {
     private final FolderWatches watches;
     private Consumer<SourceSnapshot> listener = state -> {};
     private SourceSnapshot published;
-    private Moment sweepAt;
+    private Moment sweptAt;
+    private Optional<Future<?>> poll = Optional.empty();
     private Optional<Future<?>> timer = Optional.empty();
 
     /** Reads everything once. Standard input and pipes cannot be followed, so their pods stay as they are. */
@@ -113,7 +114,7 @@ public final class LocalSource implements PodSource, Closeable {
                 conflict -> context.reports().accept(Manifests.unreadable(conflict)));
         watches = new FolderWatches(context.watcher(), clock, this::scanSoon);
         published = catalog.merge();
-        sweepAt = clock.now();
+        sweptAt = clock.now();
     }
 
     private static boolean isStream(Path path) {
@@ -132,13 +133,14 @@ public final class LocalSource implements PodSource, Closeable {
             listener = next;
             next.accept(published); // a client may have applied something already
         });
-        var unused = thread.scheduleWithFixedDelay(this::poll, 0, POLL.toMillis(), TimeUnit.MILLISECONDS);
+        thread.execute(this::scanAllSoon);
     }
 
-    private void poll() {
-        if (watches.mayMissChanges() || !clock.now().isBefore(sweepAt)) {
-            scanAllSoon();
-        }
+    /** Each scan sets the time of the next that no event asks for. */
+    private void planPoll(Moment now) {
+        Moment at = watches.mayMissChanges() ? sweptAt.plus(POLL) : sweptAt.plus(SWEEP);
+        poll.ifPresent(it -> it.cancel(false));
+        poll = later(at.since(now), this::scanAllSoon);
     }
 
     private void scanAllSoon() {
@@ -162,14 +164,21 @@ public final class LocalSource implements PodSource, Closeable {
     private void scan() {
         scanPending.set(false);
         Moment now = clock.now();
-        FileActivity activity = watches.takeActivity();
+        try {
+            scan(watches.takeActivity(), now);
+        } finally {
+            planPoll(now);
+        }
+    }
+
+    private void scan(FileActivity activity, Moment now) {
         Optional<Set<Path>> only = activity.only().flatMap(tree::plainEntries);
+        sweptAt = only.isEmpty() ? now : sweptAt;
         only.ifPresentOrElse(entries -> tree.scanOnly(entries, now, activity), () -> tree.scan(now, activity));
         timer.ifPresent(it -> it.cancel(false));
         timer = tree.nextDue().flatMap(at -> later(at.since(clock.now()), this::scanSoon));
         publish();
         if (only.isEmpty()) {
-            sweepAt = now.plus(SWEEP);
             if (watches.follow(roots, tree.files())) {
                 scanAllSoon(); // for what changed before the new watch was in place
             }

@@ -1,4 +1,4 @@
-"""In a guest: the agent under test, which is a kubelet or cglet, and the means to give it pods."""
+"""In a guest: the agent under test, which is a kubelet, cglet or Podman, and the means to give it pods."""
 
 import json
 import os
@@ -16,15 +16,9 @@ SET_UP = {
     "images": "test-fixtures/guest/kubelet-node runtime cgroupfs && dpkg -i systemd/target/*.deb",
     "host": "dpkg -i systemd/target/*.deb",
 }
-JOIN_KUBELET = f"""systemctl stop kubelet
-systemd-run -q --collect --unit kubelet /usr/local/bin/kubelet --config /etc/kubernetes/kubelet.yaml \
-  --kubeconfig {CLUSTER}/localhost.kubeconfig --node-ip 10.0.2.15"""
-JOIN_CGLET = f"""echo 'cglet: {{allowHostPods: true}}' >>/etc/cglet/config.yaml
-mkdir /etc/systemd/system/cglet.service.d
-printf '[Service]\\nExecStart=\\nExecStart=/usr/bin/cglet daemon --kubeconfig {CLUSTER}/localhost.kubeconfig\\n' \
-  >/etc/systemd/system/cglet.service.d/join.conf
-systemctl daemon-reload
-systemctl restart cglet"""
+START_KUBELET = "systemd-run -q --collect --unit kubelet /usr/local/bin/kubelet --config /etc/kubernetes/kubelet.yaml"
+KUBECONFIG = f" --kubeconfig {CLUSTER}/localhost.kubeconfig"
+DROP_IN = Path("/etc/systemd/system/cglet.service.d/join.conf")
 
 
 def shell(command):
@@ -45,19 +39,43 @@ def api(method, path, body=None):
 
 
 class Agent:
+    back_off_seconds = [0, 10, 20]
+
     def __init__(self, subject):
         self.subject = subject
         self.is_kubelet = subject == "kubelet"
         # The name under which it joins. A kubelet that changed its name would replace its pods.
         shell("hostname localhost; " + SET_UP[subject])
         self.folder = Path("/etc/kubernetes/manifests" if self.is_kubelet else "/etc/cglet/pods")
+        self.unit = "kubelet" if self.is_kubelet else "cglet"
+        self.config = Path("/etc/kubernetes/kubelet.yaml" if self.is_kubelet else "/etc/cglet/config.yaml")
+        self.settings = self.config.read_text()
+
+    def stop(self):
+        shell(f"systemctl stop {self.unit}")
+
+    def start(self):
+        shell(START_KUBELET if self.is_kubelet else "systemctl reset-failed; systemctl start --no-block cglet")
 
     def join(self, eviction_bytes):
         """Restarts it as a Node, with a hard threshold on memory."""
-        with open("/etc/kubernetes/kubelet.yaml" if self.is_kubelet else "/etc/cglet/config.yaml", "a") as config:
-            config.write(f'evictionHard: {{memory.available: "{eviction_bytes}"}}\n')
+        self.stop()
+        self.config.write_text(self.settings + f'evictionHard: {{memory.available: "{eviction_bytes}"}}\n'
+                               + ("" if self.is_kubelet else "cglet: {allowHostPods: true}\n"))
         api("POST", "/apis/node.k8s.io/v1/runtimeclasses", {"metadata": {"name": "host"}, "handler": "host"})
-        shell(JOIN_KUBELET if self.is_kubelet else JOIN_CGLET)
+        if self.is_kubelet:
+            shell(START_KUBELET + KUBECONFIG + " --node-ip 10.0.2.15")
+        else:
+            DROP_IN.parent.mkdir()
+            DROP_IN.write_text(f"[Service]\nExecStart=\nExecStart=/usr/bin/cglet daemon{KUBECONFIG}\n")
+            shell("systemctl daemon-reload; systemctl start cglet")
+
+    def leave(self):
+        """Restarts it alone, once the cluster's pods have gone."""
+        self.stop()
+        self.config.write_text(self.settings)
+        shell(f"rm -f {DROP_IN}; systemctl daemon-reload")
+        self.start()
 
     def pod(self, name, script, memory_limit):
         container = {"name": "app", "image": "localhost/busybox:lab", "command": ["sh", "-c", script],
@@ -78,6 +96,9 @@ class Agent:
         draft.rename(self.folder / f"{name}.json")
         return saved
 
+    def remove(self, name):
+        (self.folder / f"{name}.json").unlink()
+
     def bind(self, name, script):
         """Through the API server, since a kubelet never evicts a pod from a file."""
         pod = self.pod(name, script, "1Gi")
@@ -86,7 +107,7 @@ class Agent:
         api("POST", "/api/v1/namespaces/default/pods", pod)
 
     def pid(self):
-        return shell(f"systemctl show {'kubelet' if self.is_kubelet else 'cglet'} --value -p MainPID").strip()
+        return shell(f"systemctl show {self.unit} --value -p MainPID").strip()
 
     def helpers(self):
         return shell("pgrep '^containerd' || true; cat /sys/fs/cgroup/cglet.slice/*/shims/cgroup.procs"
@@ -99,6 +120,33 @@ class Agent:
         if self.is_kubelet:
             return total - (cgroups["anon"] + cgroups["file"] - cgroups["inactive_file"])
         return min(total - cgroups["anon"] - cgroups["shmem"], machine["MemAvailable:"] * 1024)
+
+
+class Podman(Agent):
+    """`podman kube play`, which has no agent and no back-off."""
+
+    back_off_seconds = [0, 0, 0]
+
+    def __init__(self):
+        self.subject = "podman"
+        self.folder = Path("/var/tmp")
+        shell("podman load -qi /opt/images/busybox.tar")
+
+    def stop(self):
+        pass
+
+    def start(self):
+        pass
+
+    def save(self, name, script):
+        file = self.folder / f"{name}.json"
+        file.write_text(json.dumps(self.pod(name, script, "16Mi")))
+        saved = now()
+        shell(f"podman kube play {file}")
+        return saved
+
+    def remove(self, name):
+        shell(f"podman pod rm -f -t 0 {name}")
 
 
 def numbers(file):

@@ -8,13 +8,15 @@ import sys
 import time
 from pathlib import Path
 
-from agent import STAMPS, Agent, api, cpu_seconds, now, shell
+from agent import STAMPS, Agent, Podman, api, cpu_seconds, now, shell
 
 IDLE_PODS = 30
-TIMED_STARTS = 7
-BACK_OFF_SECONDS = [0, 10, 20]
+MOST_PODS = 110
+TIMED_STARTS = 10
+EMPTY_STARTS = 5
+CRASHING_PODS = 3
 SETTLING_SECONDS = 60
-WINDOW_SECONDS = 60  # both agents go over every pod once a minute
+WINDOW_SECONDS = 240  # holds at least its share of every periodic job of both agents
 EVICTIONS = 5
 HOG_MIB = 400
 
@@ -49,6 +51,36 @@ def save_idle(agent, number):
     return agent.save(f"idle-{number}", f"{stamp(f'idle-{number}')}; exec sleep 99999")
 
 
+def first_pod(agent, name):
+    """Returns when the pod ran, after it has gone again."""
+    ran = await_stamps(name, 1)[0]
+    agent.remove(name)
+    wait_for(f"the end of {name}", lambda: not shell("sleep 2; pgrep ^containerd-shim || pgrep -x sleep || true"))
+    return ran
+
+
+def empty_seconds(agent):
+    """Each is the first pod of an agent that has just started."""
+    samples = []
+    for name in (f"empty-{number}" for number in range(EMPTY_STARTS)):
+        agent.stop()
+        agent.start()
+        time.sleep(random.uniform(15, 17))
+        saved = agent.save(name, f"{stamp(name)}; exec sleep 99999")
+        samples.append(first_pod(agent, name) - saved)
+    return samples
+
+
+def boot_seconds(agent):
+    samples = []
+    for name in (f"boot-{number}" for number in range(EMPTY_STARTS)):
+        agent.stop()
+        started = agent.save(name, f"{stamp(name)}; exec sleep 99999")
+        agent.start()
+        samples.append(first_pod(agent, name) - started)
+    return samples
+
+
 def start_seconds(agent):
     samples = []
     for number in range(IDLE_PODS - TIMED_STARTS, IDLE_PODS):
@@ -60,31 +92,33 @@ def start_seconds(agent):
 
 def lateness_seconds(agent):
     samples = []
-    for name in ("crash-0", "crash-1"):  # one at a time, or each would wait for the runtime's work on the other
+    # One at a time, or each would wait for the runtime's work on another.
+    for name in (f"crash-{number}" for number in range(CRASHING_PODS)):
         agent.save(name, f"{stamp(name)}; sleep 3; {stamp(name)}; exit 1")
-        times = await_stamps(name, 2 * len(BACK_OFF_SECONDS) + 1)
-        samples += [start - end - wait for end, start, wait in zip(times[1::2], times[2::2], BACK_OFF_SECONDS)]
-        (agent.folder / f"{name}.json").unlink()
+        times = await_stamps(name, 2 * len(agent.back_off_seconds) + 1)
+        samples += [start - end - wait for end, start, wait in zip(times[1::2], times[2::2], agent.back_off_seconds)]
+        agent.remove(name)
+        time.sleep(5)
     return samples
 
 
-def fill_node(agent):
-    for number in range(IDLE_PODS - TIMED_STARTS):
+def fill_node(agent, numbers):
+    for number in numbers:
         save_idle(agent, number)
         await_stamps(f"idle-{number}", 1)  # one at a time, or the runtime's calls time out
 
 
-def idle_samples(agent, prefix, windows):
+def idle_samples(agent, prefix, seconds):
     time.sleep(SETTLING_SECONDS)
     pid = agent.pid()
-    samples = {"cpu": [], "rss": [], "all_rss": [], "all_pss": []}
-    for _ in range(windows):
-        start, used = now(), cpu_seconds(pid)
-        time.sleep(WINDOW_SECONDS)
-        samples["cpu"].append(100 * (cpu_seconds(pid) - used) / (now() - start))
+    samples = {"rss": [], "all_rss": [], "all_pss": []}
+    start, used = now(), cpu_seconds(pid)
+    for _ in range(3):
+        time.sleep(seconds / 3)
         samples["rss"].append(mebibytes([pid], "Rss"))
         samples["all_rss"].append(mebibytes([pid, *agent.helpers()], "Rss"))
         samples["all_pss"].append(mebibytes([pid, *agent.helpers()], "Pss"))
+    samples["cpu"] = [100 * (cpu_seconds(pid) - used) / (now() - start)]
     return {prefix + key: values for key, values in samples.items()}
 
 
@@ -113,20 +147,36 @@ def eviction_seconds(agent, name, threshold_bytes):
     return seconds
 
 
-def measure(agent):
-    fill_node(agent)
-    yield {"start": start_seconds(agent), "late": lateness_seconds(agent)}
-    yield idle_samples(agent, "", 3)
+def as_node(agent):
     threshold_bytes = agent.available_bytes() - HOG_MIB * 2**20 * 3 // 4
     agent.join(threshold_bytes)
     wait_for("the mirror pods", lambda: len(api("GET", "/api/v1/pods")["items"]) >= IDLE_PODS or time.sleep(5))
-    yield idle_samples(agent, "node_", 1)
-    yield {"evict": [eviction_seconds(agent, f"hog-{number}", threshold_bytes) for number in range(EVICTIONS)]}
+    yield idle_samples(agent, "node_", SETTLING_SECONDS)
+    hogs = [f"hog-{number}" for number in range(EVICTIONS)]
+    yield {"evict": [eviction_seconds(agent, name, threshold_bytes) for name in hogs]}
+    for name in hogs:
+        api("DELETE", f"/api/v1/namespaces/default/pods/{name}")
+    time.sleep(20)
+    agent.leave()
+
+
+def measure(agent):
+    yield {"empty": empty_seconds(agent)}
+    if agent.subject != "podman":
+        yield {"boot": boot_seconds(agent)}
+    fill_node(agent, range(IDLE_PODS - TIMED_STARTS))
+    yield {"start": start_seconds(agent)}
+    yield {"late": lateness_seconds(agent)}
+    if agent.subject != "podman":
+        yield idle_samples(agent, "", WINDOW_SECONDS)
+        yield from as_node(agent)
+        fill_node(agent, range(IDLE_PODS, MOST_PODS))
+        yield idle_samples(agent, "full_", WINDOW_SECONDS)
 
 
 if __name__ == "__main__":
     if "cglet.guest=1" not in Path("/proc/cmdline").read_text():
         sys.exit("measure: runs only inside a node-vm guest")
     STAMPS.mkdir()
-    for part in measure(Agent(sys.argv[1])):
+    for part in measure(Podman() if sys.argv[1] == "podman" else Agent(sys.argv[1])):
         print(json.dumps(part), flush=True)

@@ -25,6 +25,19 @@ def cpu_seconds(pid):
     return time.clock_gettime(~pid << 3 | 2)  # what clock_getcpuclockid(3) gives; /proc counts only in ticks
 
 
+def timed(command):
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    output = subprocess.run(command, capture_output=True, text=True).stdout
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return output, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def empty_jvm(folder):
+    (folder / "Empty.java").write_text("class Empty { public static void main(String[] args) {} }")
+    subprocess.run(["javac", folder / "Empty.java"], check=True)
+    return ["java", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData", "-cp", folder, "Empty"]
+
+
 def status(pid, field):
     return next(int(line.split()[1]) for line in Path(f"/proc/{pid}/status").open() if line.startswith(field))
 
@@ -34,10 +47,10 @@ def measure(count, folder):
         return [CGLET, *words, "--state-dir", folder / "state"]
 
     def get_pods():
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        listed = subprocess.run(cglet("get", "pods"), capture_output=True, text=True).stdout
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return listed.count("Running"), after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+        """With the CPU time of the command, and the daemon's for it."""
+        before = cpu_seconds(daemon.pid)
+        listed, seconds = timed(cglet("get", "pods"))
+        return listed.count("Running"), seconds, cpu_seconds(daemon.pid) - before
 
     def cpu_while(act, seconds=WINDOW_SECONDS):
         before, start = cpu_seconds(daemon.pid), time.monotonic()
@@ -69,8 +82,11 @@ def measure(count, folder):
         cpu_while(edit, 15)  # compiles the code for it
         edits = cpu_while(edit)
         idle = cpu_while(lambda turn: None)
+        empty = empty_jvm(folder)
+        own, daemons, floor = map(median, zip(*((*get_pods()[1:], timed(empty)[1]) for _ in range(21))))
         print(f"| {count} | {1000 * (edits - idle) / EDITS:.1f} ms | {status(daemon.pid, 'VmRSS') / 1024:.0f} MiB"
-              f" | {status(daemon.pid, 'Threads')} | {median(get_pods()[1] for _ in range(5)):.2f} s |", flush=True)
+              f" | {status(daemon.pid, 'Threads')} | {1000 * own:.0f} ms, {own / floor:.1f}x an empty JVM"
+              f" | {1000 * daemons:.0f} ms |", flush=True)
     finally:
         daemon.terminate()
         daemon.wait()
@@ -79,7 +95,7 @@ def measure(count, folder):
                        start_new_session=True)
 
 
-print("| Pods | Daemon's CPU for one resize | RSS | Threads | CPU of `get pods` |\n|---|---|---|---|---|")
+print("| Pods | Daemon's CPU for one resize | RSS | Threads | CPU of `get pods` | The daemon's for that |\n|---|---|---|---|---|---|")
 for size in (110, 1100):
     with tempfile.TemporaryDirectory() as scratch:
         measure(size, Path(scratch))

@@ -2,6 +2,7 @@ package io.cglet.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.cglet.agent.app.ImageRehearsal;
 import io.cglet.agent.base.Folders;
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.base.Threads;
@@ -89,6 +90,12 @@ final class Rehearsal {
         new ProcessBuilder("/bin/sh", "-c", "kill $PPID").start().waitFor();
         System.out.print(agent.get(TIMEOUT.toSeconds(), TimeUnit.SECONDS));
         cglet("daemon", "--help");
+        try {
+            ImageRehearsal.perform(folder.resolve("images"));
+        } catch (IOException | RuntimeException e) {
+            System.err.println(
+                    e); // as when the folder's path is too long for a socket; the rest is still worth archiving
+        }
     }
 
     private boolean hasPodEnded() {

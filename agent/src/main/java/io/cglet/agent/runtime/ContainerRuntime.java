@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BiConsumer;
 import java.util.function.BooleanSupplier;
 
 /**
@@ -41,6 +42,19 @@ public interface ContainerRuntime {
 
         /** A field that the pod runs without, as it would under a kubelet, with the cause. */
         default void ignores(String field) {}
+
+        /** For work that no container waits for, so that there is no status to show it in. */
+        static Progress ofEvents(BiConsumer<String, String> events) {
+            return new Progress() {
+                @Override
+                public void event(String reason, String message) {
+                    events.accept(reason, message);
+                }
+
+                @Override
+                public void waitingFor(String what) {}
+            };
+        }
     }
 
     /** The scheme of its container ids. */

@@ -120,17 +120,7 @@ final class ImagePuller {
                         .setNamespace(pod.key().namespace())
                         .setUid(context.uid()))
                 .build();
-        ContainerRuntime.Progress progress = new ContainerRuntime.Progress() {
-            @Override
-            public void event(String reason, String message) {
-                events.accept(reason, message);
-            }
-
-            @Override
-            public void waitingFor(String what) {
-                // No container waits, so there is no status to show it in.
-            }
-        };
+        ContainerRuntime.Progress progress = ContainerRuntime.Progress.ofEvents(events);
         return Io.inSequence(
                 policies.entrySet(),
                 it -> ensure(new Request(it.getKey(), it.getValue(), context, sandbox, progress, wanted))

@@ -128,6 +128,7 @@ final class Assembly {
         Subtree subtree = simulated.isPresent() ? Subtrees.simulated(simulated.get()) : claim(systemdDriver);
         try {
             EventLoop loop = new EventLoop(clock);
+            opened.add(loop.followClock(watcher));
             Plugins plugins = new Plugins(options, watcher, events, workers, opened);
             VolumeManager volumes = Volumes.open(plugins, claims, clock);
             Dependencies deps = new Dependencies(

@@ -19,6 +19,7 @@ import io.cglet.agent.pods.PodStore;
 import io.cglet.cgroupfs.Cgroups;
 import io.cglet.cgroupfs.machine.DiskSpace;
 import io.cglet.cgroupfs.machine.Machine;
+import io.cglet.cgroupfs.machine.NumaMemory;
 import io.cglet.cgroupfs.machine.Topology;
 import io.cglet.cgroupfs.process.OsStrings;
 import io.cglet.cgroupfs.process.Signal;
@@ -114,6 +115,7 @@ class ArchitectureTest {
                         Moment.class,
                         Machine.class,
                         Topology.class,
+                        NumaMemory.class,
                         DiskSpace.class,
                         Slices.class,
                         Signal.class,

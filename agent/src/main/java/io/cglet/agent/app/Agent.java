@@ -77,7 +77,9 @@ public final class Agent implements Daemon {
             OptionalServers servers = serves ? OptionalServers.open(parts, options, opened) : OptionalServers.NONE;
             listeners.add(servers::heard);
             Agent agent = new Agent(options, opened, parts, servers);
-            opened.add(new ControlServer(options.stateDir().socket(), new Requests(parts, agent.commands)));
+            ControlServer control =
+                    opened.add(new ControlServer(options.stateDir().socket(), new Requests(parts, agent.commands)));
+            parts.plugins().start(parts.reconciler().queries(), control);
             return agent;
         } catch (IOException e) {
             opened.close();

@@ -16,6 +16,7 @@ import java.util.Optional;
  *
  * @param paths files and folders of manifests; if there are none, the configuration's or the default folder
  * @param runtime overrides the configuration's
+ * @param rootDir see {@link RootDirChoice}
  */
 public record AgentOptions(
         Role role,
@@ -25,6 +26,7 @@ public record AgentOptions(
         ConfigSources config,
         Optional<RuntimeKind> runtime,
         boolean simulated,
+        Optional<Path> rootDir,
         Optional<String> nodeName,
         Optional<JoinOptions> cluster) {
 
@@ -46,7 +48,8 @@ public record AgentOptions(
     }
 
     public AgentOptions asNode(Optional<String> name, Optional<JoinOptions> membership) {
-        return new AgentOptions(role, stateDir, paths, standardInput, config, runtime, simulated, name, membership);
+        return new AgentOptions(
+                role, stateDir, paths, standardInput, config, runtime, simulated, rootDir, name, membership);
     }
 
     public enum Role {

@@ -11,6 +11,7 @@ import io.cglet.agent.pods.PodQueries;
 import io.cglet.agent.pods.Reconciler;
 import io.cglet.agent.policy.admission.NodePolicy;
 import io.cglet.agent.report.history.Records;
+import io.cglet.agent.report.status.DeviceJson;
 import io.cglet.agent.report.status.NodeJson;
 import io.cglet.agent.report.status.PodJson;
 import io.cglet.agent.source.file.LocalSource;
@@ -45,15 +46,17 @@ record AgentParts(
     ObjectNode describeNode() throws IOException {
         PodQueries queries = reconciler.queries();
         PodJson.Node node = identity();
-        return loop.ask(() -> NodeJson.of(
-                node,
-                machine,
-                queries.admitHandlers(),
-                queries.pressure(),
-                reconciler.policy().capacity(),
-                deps.subtree(),
-                queries.views(key -> true, false),
-                deps.runtimes().status(),
-                reconciler.startedAt()));
+        return loop.ask(() -> DeviceJson.addedTo(
+                NodeJson.of(
+                        node,
+                        machine,
+                        queries.admitHandlers(),
+                        queries.pressure(),
+                        reconciler.policy().capacity(),
+                        deps.subtree(),
+                        queries.views(key -> true, false),
+                        deps.runtimes().status(),
+                        reconciler.startedAt()),
+                queries.devices()));
     }
 }

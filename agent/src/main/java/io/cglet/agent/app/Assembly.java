@@ -195,12 +195,11 @@ final class Assembly {
                         kills,
                         sensors(cgroups),
                         evicts)
-                .build(policy);
+                .build(policy, inputs.plugins()::managers);
         reconciler.offer(
                 inputs.stopsPods()
                         ? inputs.source().current().incomplete()
                         : inputs.source().current());
-        inputs.plugins().start();
         recountOnMachineWideKills(evidence, loop, reconciler);
         if (!options.simulated()) {
             Supplier<List<Watched>> containers = reconciler.queries().digest(pod -> PodReports.of(List.of(pod)));

@@ -9,6 +9,7 @@ import io.cglet.cgroupfs.Limit;
 import io.cglet.cgroupfs.Setting;
 import io.cglet.cgroupfs.machine.HugePages;
 import io.cglet.cgroupfs.machine.Machine;
+import io.cglet.cgroupfs.machine.NumaMemory;
 import io.cglet.cgroupfs.machine.Topology;
 import io.cglet.cgroupfs.mounts.HugePageAccounting;
 import io.cglet.cgroupfs.subtree.AncestorLimits;
@@ -35,8 +36,9 @@ public final class Capacity {
                 machine.architecture(),
                 machine.swap(),
                 Optional.of(HugePages.detect()),
-                config.cpuManager().pins() ? Topology.detect() : Topology.UNKNOWN,
-                HugePageAccounting.isOn());
+                config.needsTopology() ? Topology.detect() : Topology.UNKNOWN,
+                HugePageAccounting.isOn(),
+                config.memoryManager().pins() ? NumaMemory.detect(machine.memory()) : Map.of());
         return NodeResources.of(machine).with(OptionalLong.of(folder.getTotalSpace()), hardware);
     }
 

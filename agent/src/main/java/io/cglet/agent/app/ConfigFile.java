@@ -106,7 +106,7 @@ record ConfigFile(ConfigSources sources, LastGood lastGood, EventLog events) {
 
     private static NodeResources withCpus(NodeResources capacity, NodeConfig config) throws Refusal {
         try {
-            return config.cpuManager().pins()
+            return config.needsTopology()
                     ? capacity.with(capacity.storageBytes(), capacity.hardware().withTopology(Topology.detect()))
                     : capacity;
         } catch (IOException e) {

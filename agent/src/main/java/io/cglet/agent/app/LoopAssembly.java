@@ -26,6 +26,7 @@ import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
+import java.util.stream.Stream;
 
 /**
  * Puts the loop together with its managers. A new manager, layer or monitor is added here.
@@ -43,8 +44,16 @@ public record LoopAssembly(
         OomRecorder kills,
         Sensors sensors,
         boolean evictsByDefault) {
-    public Reconciler build(NodePolicy policy) throws IOException {
+    /** Managers and monitors that their caller puts together, since it has to reach them too. */
+    public record Added(List<ResourceManager> managers, List<NodeMonitor> monitors) {}
+
+    public interface Addition {
+        Added to(Dependencies deps, PodStore store) throws IOException;
+    }
+
+    public Reconciler build(NodePolicy policy, Addition addition) throws IOException {
         PodStore store = new PodStore(deps, policy);
+        Added added = addition.to(deps, store);
         CpuManager cpus = new CpuManager(deps, store);
         AdjustablePods adjustable = new AdjustablePods(deps, store);
         AdjustmentManager adjustments = new AdjustmentManager(
@@ -61,11 +70,18 @@ public record LoopAssembly(
         ServiceManager services = new ServiceManager(deps, store, proxy);
         Managers managers = new Managers(
                 new LayeredCgroupManager(deps, store, List.of(cpus, adjustable), kills, sensors.pods()),
-                List.of(cpus, volumes, adjustable.preparedBy(adjustments)),
+                Stream.concat(added.managers().stream(), Stream.of(cpus, volumes, adjustable.preparedBy(adjustments)))
+                        .toList(),
                 services);
         Disruptions disruptions = new Disruptions(deps, store, managers);
         NodeMonitor eviction =
                 new EvictionManager(new EvictionContext(deps, store, disruptions, sensors, emptyDirs, evictsByDefault));
-        return new Reconciler(deps, store, managers, disruptions, List.of(eviction, adjustments, services));
+        return new Reconciler(
+                deps,
+                store,
+                managers,
+                disruptions,
+                Stream.concat(added.monitors().stream(), Stream.of(eviction, adjustments, services))
+                        .toList());
     }
 }

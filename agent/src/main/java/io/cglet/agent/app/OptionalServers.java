@@ -10,6 +10,7 @@ import io.cglet.agent.report.events.EventLog;
 import io.cglet.agent.report.metrics.Routes;
 import io.cglet.agent.server.kubelet.NodeServer;
 import io.cglet.agent.server.kubelet.TlsFiles;
+import io.cglet.agent.source.apiserver.ClusterClaims;
 import io.cglet.agent.source.apiserver.ClusterLink;
 import io.cglet.agent.source.apiserver.LocalNode;
 import io.cglet.agent.source.apiserver.ServingCertificate;
@@ -47,6 +48,7 @@ final class OptionalServers {
             LocalNode node = new AgentAsNode(parts, servers.routes(parts));
             ClusterLink link = opened.add(new ClusterLink(
                     options.cluster().get(), node, config.cluster(), options.stateDir(), deps.clock(), deps.events()));
+            parts.plugins().join(new ClusterClaims(link.api(), parts.identity().name()));
             NodeServer api = new NodeServer(config.cluster(), node, link.api(), options.stateDir(), deps.clock());
             opened.add(api);
             servers.httpsApi = Optional.of(api);

@@ -11,6 +11,7 @@ import io.cglet.agent.model.api.NamespacedName;
 import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.model.manifest.Manifests;
 import io.cglet.agent.pods.PodQueries;
+import io.cglet.agent.report.status.DeviceJson;
 import io.cglet.agent.report.status.PodJson;
 import io.cglet.agent.report.status.PodSummary;
 import io.cglet.agent.report.status.PodView;
@@ -64,7 +65,11 @@ final class Requests implements ControlServer.Handler {
                 .put("simulated", parts.identity().simulated());
         switch (operation) {
             case PODS -> answer.set("items", pods(key, request));
-            case NODE -> answer.set("node", parts.describeNode());
+            case NODE ->
+                answer.<ObjectNode>set("node", parts.describeNode())
+                        .set(
+                                "devices",
+                                loop.ask(() -> DeviceJson.list(queries.devices(), queries.views(any -> true, false))));
             case QUOTAS -> answer.set("items", quotas(key));
             case WORKLOADS -> answer.set("items", workloads.list(WorkloadRequests.idIn(request, key)));
             case CLAIMS ->

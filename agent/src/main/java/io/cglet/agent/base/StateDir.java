@@ -177,7 +177,7 @@ public record StateDir(Path path) {
     }
 
     /** The folders hold Secrets and name processes to signal, so nobody else may read or write them. */
-    static void createPrivate(Path folder) throws IOException {
+    public static void createPrivate(Path folder) throws IOException {
         Set<PosixFilePermission> ownerOnly = PosixFilePermissions.fromString("rwx------");
         if (!Files.exists(folder, LinkOption.NOFOLLOW_LINKS)) {
             // Unlike createDirectory, this lets another thread be first.

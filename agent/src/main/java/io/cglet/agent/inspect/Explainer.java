@@ -9,6 +9,7 @@ import io.cglet.agent.inspect.LifecycleDiagnoses.EndedRun;
 import io.cglet.agent.model.api.ApiNames;
 import io.cglet.agent.model.api.Container;
 import io.cglet.agent.pods.PodCheckpoints;
+import io.cglet.agent.pods.devices.DeviceFiles;
 import io.cglet.agent.policy.eviction.NodeCondition;
 import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.PodState;
@@ -18,6 +19,7 @@ import io.cglet.agent.report.events.Event;
 import io.cglet.agent.report.events.EventStore;
 import io.cglet.agent.report.events.Subject;
 import io.cglet.agent.report.history.Departure;
+import io.cglet.agent.report.status.HeldDevice;
 import io.cglet.agent.report.targets.TargetRecord;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.stats.CgroupStats;
@@ -93,12 +95,14 @@ public final class Explainer {
         state.ifPresent(it -> found.addAll(LifecycleDiagnoses.of(
                 it, subject.container(), host.policy(folder).backOff(), now)));
         endedRuns().forEach(run -> found.addAll(LifecycleDiagnoses.ofKubelet(subject.name(), run, now)));
+        List<String> caveats = caveats(spec, snapshots);
+        List<HeldDevice> devices = devices(folder, caveats);
         Sections maker = new Sections(host, folder, spec, state);
         List<Explanation.Section> sections = new ArrayList<>();
         for (CgroupIdentity part : parts) {
             Optional<Snapshot> snapshot = Optional.ofNullable(snapshots.get(part.path()));
             Values values = maker.valuesOf(part, snapshot);
-            Explanation.Section section = maker.of(part, values.list(), snapshot);
+            Explanation.Section section = maker.of(part, values.list(), devices, snapshot);
             sections.add(section);
             values.differences(section.values()).ifPresent(found::add);
             // A container's snapshot includes its pod, which needs one of its own only when it has no container left.
@@ -106,7 +110,6 @@ public final class Explainer {
                 snapshot.ifPresent(it -> found.addAll(Diagnoses.of(it)));
             }
         }
-        List<String> caveats = caveats(spec, snapshots);
         List<Event> events = new ArrayList<>();
         try {
             events.addAll(events(folder));
@@ -144,6 +147,19 @@ public final class Explainer {
                         .toList(),
                 warnings.subList(Math.max(0, warnings.size() - MOST_EVENTS), warnings.size()),
                 caveats);
+    }
+
+    private List<HeldDevice> devices(StateDir folder, List<String> caveats) {
+        Optional<PodCheckpoints.Stored> stored = inventory.stored(subject);
+        try {
+            return stored.isEmpty()
+                    ? List.of()
+                    : DeviceFiles.peekHeld(
+                            folder, stored.get().pod().uid(), stored.get().bootId());
+        } catch (IOException e) {
+            caveats.add("its devices cannot be read: " + Failures.describe(e));
+            return List.of();
+        }
     }
 
     /** Oldest first. Only pods have any. */

@@ -1,6 +1,7 @@
 package io.cglet.agent.inspect;
 
 import io.cglet.agent.report.events.Event;
+import io.cglet.agent.report.status.HeldDevice;
 import io.cglet.cgroupfs.Setting;
 import io.cglet.cgroupfs.stats.CgroupStats;
 import io.cglet.cgroupfs.stats.ProcessReader;
@@ -38,6 +39,7 @@ public record Explanation(
             Optional<String> image,
             OptionalInt restarts,
             List<Value> values,
+            List<HeldDevice> devices,
             Optional<CgroupStats> stats,
             Optional<Rates> rates,
             List<ProcessReader.Summary> processes) {}

@@ -23,6 +23,7 @@ import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
@@ -138,7 +139,13 @@ public record PolicyRecord(
                 known(pids),
                 new Bytes(pageBytes),
                 OptionalLong.empty(),
-                new Hardware("", new Bytes(swapBytes), Optional.empty(), Topology.UNKNOWN, hugePagesCountAsMemory));
+                new Hardware(
+                        "",
+                        new Bytes(swapBytes),
+                        Optional.empty(),
+                        Topology.UNKNOWN,
+                        hugePagesCountAsMemory,
+                        Map.of()));
         return new ResourcePlanner(config, capacity, version, BlockDevices::diskOf);
     }
 

@@ -7,6 +7,7 @@ import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.policy.lifecycle.PodState;
 import io.cglet.agent.policy.resources.NodeResources;
 import io.cglet.agent.policy.resources.ResourcePlanner;
+import io.cglet.agent.report.status.HeldDevice;
 import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CgroupPath;
 import io.cglet.cgroupfs.CgroupVersion;
@@ -77,7 +78,8 @@ record Sections(Host host, StateDir folder, Optional<SpecSource> spec, Optional<
                 BlockDevices::diskOf);
     }
 
-    Explanation.Section of(CgroupIdentity part, List<Explanation.Value> values, Optional<Snapshot> snapshot) {
+    Explanation.Section of(
+            CgroupIdentity part, List<Explanation.Value> values, List<HeldDevice> held, Optional<Snapshot> snapshot) {
         Optional<Observation> measured =
                 snapshot.filter(it -> !host.simulated()).map(Snapshot::subject);
         List<ProcessReader.Summary> processes = part.kind() == Kind.POD
@@ -99,6 +101,9 @@ record Sections(Host host, StateDir folder, Optional<SpecSource> spec, Optional<
                 host.inventory().image(part),
                 restarts,
                 values,
+                held.stream()
+                        .filter(it -> part.container().equals(Optional.of(it.container())))
+                        .toList(),
                 measured.map(Observation::after),
                 measured.flatMap(Observation::rates),
                 processes);

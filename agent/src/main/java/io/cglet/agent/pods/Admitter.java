@@ -17,6 +17,7 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Consumer;
 
 /** Admits waiting pods, the most important first, and preempts others for them where their priority allows. */
@@ -92,20 +93,23 @@ record Admitter(
 
     private void refuse(PodEntry entry, Decision.Refused refused, Round round, Moment now) {
         boolean scheduled = entry.state().source().isScheduled();
-        boolean mayFit = (refused.check() == Decision.Check.FIT || refused.check() == Decision.Check.TOPOLOGY)
+        boolean mayFit = Set.of(Decision.Check.FIT, Decision.Check.TOPOLOGY, Decision.Check.DEVICES)
+                        .contains(refused.check())
                 && !refused.permanent();
         // Among a cluster's pods it is the scheduler that preempts, as with a kubelet.
         boolean preempts =
                 mayFit && (!scheduled || entry.pod().spec().isCritical()) && preemptFor(entry.podInfo(), round, now);
         // A scheduler would rather place another pod elsewhere than have this one wait, unless pods are leaving.
-        boolean rejected =
-                scheduled && !preempts && !(mayFit && store.unsettled().stream().anyMatch(PodEntry::isLeaving));
+        boolean rejected = scheduled
+                && !preempts
+                && refused.check() != Decision.Check.DEVICES
+                && !(mayFit && store.unsettled().stream().anyMatch(PodEntry::isLeaving));
         String opening = rejected
                 ? "Pod was rejected: "
                 : switch (refused.check()) {
                     case SUPPORT -> "";
                     case RULES, QUOTA -> "Pod waits: ";
-                    case TOPOLOGY -> preempts ? PREEMPTING : "Pod waits: ";
+                    case TOPOLOGY, DEVICES -> preempts ? PREEMPTING : "Pod waits: ";
                     case FIT -> preempts ? PREEMPTING : "Pod waits for resources: ";
                 };
         if (rejected) {

@@ -7,13 +7,15 @@ import io.cglet.agent.policy.admission.Admission;
 import io.cglet.agent.policy.admission.Decision;
 import io.cglet.agent.policy.admission.NodeInfo;
 import io.cglet.agent.policy.admission.PodInfo;
+import io.cglet.agent.policy.cpu.PinningException;
 import io.cglet.agent.policy.lifecycle.Allocation;
 import io.cglet.agent.policy.lifecycle.PodChanges;
 import io.cglet.agent.policy.lifecycle.SourceKind;
+import io.cglet.agent.policy.resources.Assignment;
+import io.cglet.agent.report.measure.Measure;
 import io.cglet.cgroupfs.time.Moment;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -36,7 +38,7 @@ record Assessor(Dependencies deps, PodStore store) {
         List<String> refusals = new ArrayList<>(unsupported(pod));
         refusals.addAll(new UnknownFields(store).refusals(pod, running));
         return new Admission.Candidate(
-                new PodInfo(pod, store.policy().planner().planPod(pod), owner, Map.of()), refusals);
+                new PodInfo(pod, store.policy().planner().planPod(pod), owner, Assignment.NONE), refusals);
     }
 
     /** Why the node would refuse a template even if it ran nothing else. */
@@ -71,7 +73,7 @@ record Assessor(Dependencies deps, PodStore store) {
 
     void admit(PodEntry entry, PodInfo admitted, Moment now) {
         store.update(
-                entry, state -> PodChanges.allocate(state, admitted.pod(), now).withPins(admitted.pins()));
+                entry, state -> PodChanges.allocate(state, admitted.pod(), now).withAssignment(admitted.assignment()));
     }
 
     /** The message of a refusal that may pass has figures, whose change is no news. */
@@ -82,6 +84,9 @@ record Assessor(Dependencies deps, PodStore store) {
                 : !before.map(StatusReason::reason).equals(Optional.of(shown.reason()));
         if (isNews) {
             entry.warning(eventReason, shown.message());
+            if (refused.why().reason().equals(PinningException.TOPOLOGY)) {
+                deps.measurements().count(Measure.TOPOLOGY_ERRORS);
+            }
         }
         store.setBlocked(entry, Optional.of(shown));
     }

@@ -158,7 +158,7 @@ public final class PodEntry {
 
     public PodInfo podInfo() {
         Amounts raised = state.adjustments().stream().map(it -> it.raises(plan)).reduce(Amounts.NONE, Amounts::plus);
-        return new PodInfo(resized, plan, state.desired().latest().owner(), state.pins(), raised);
+        return new PodInfo(resized, plan, state.desired().latest().owner(), state.assignment(), raised);
     }
 
     public boolean holdsResources() {

@@ -17,6 +17,8 @@ import io.cglet.agent.policy.lifecycle.PodPhases;
 import io.cglet.agent.policy.lifecycle.PodState;
 import io.cglet.agent.policy.lifecycle.Restarts;
 import io.cglet.agent.policy.lifecycle.Termination;
+import io.cglet.agent.policy.numa.TopologyManager;
+import io.cglet.agent.policy.resources.DeviceInventory;
 import io.cglet.agent.policy.service.ServiceEndpoints;
 import io.cglet.agent.policy.storage.ClaimUsage;
 import io.cglet.agent.report.events.Subject;
@@ -45,8 +47,10 @@ import java.util.stream.Collectors;
 public final class PodQueries {
     private final Dependencies deps;
     private final PodStore store;
+    private final List<ResourceManager> managers;
 
-    PodQueries(Dependencies deps, PodStore store) {
+    PodQueries(Dependencies deps, PodStore store, List<ResourceManager> managers) {
+        this.managers = managers;
         this.deps = deps;
         this.store = store;
     }
@@ -120,6 +124,15 @@ public final class PodQueries {
         return store.admitHandlers();
     }
 
+    public DeviceInventory devices() {
+        return store.devices();
+    }
+
+    /** As it is with no pod on the node. */
+    public TopologyManager topologyManager() {
+        return store.emptyNode().topologyManager();
+    }
+
     public NodePressure pressure() {
         return store.pressure();
     }
@@ -163,6 +176,10 @@ public final class PodQueries {
                 !deps.runtimeOf(entry).equals(deps.runtimes().host()),
                 entry.hasSandbox(),
                 fixedAddresses.isEmpty() ? entry.addresses : fixedAddresses,
+                managers.stream()
+                        .flatMap(it -> it.devicesOf(entry.uid()).stream())
+                        .toList(),
+                managers.stream().anyMatch(it -> it.delaysEnd(entry.uid())),
                 deps.now());
     }
 

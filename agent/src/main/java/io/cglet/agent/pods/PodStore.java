@@ -22,12 +22,13 @@ import io.cglet.agent.policy.lifecycle.SourceKind;
 import io.cglet.agent.policy.lifecycle.Stop;
 import io.cglet.agent.policy.lifecycle.Termination;
 import io.cglet.agent.policy.resources.Adjustment;
+import io.cglet.agent.policy.resources.Assignment;
+import io.cglet.agent.policy.resources.DeviceInventory;
 import io.cglet.agent.policy.resources.PodPlan;
 import io.cglet.agent.policy.service.ServiceNames;
 import io.cglet.agent.report.events.Subject;
 import io.cglet.agent.runtime.Run;
 import io.cglet.agent.source.SourceSnapshot;
-import io.cglet.cgroupfs.Cpuset;
 import io.cglet.cgroupfs.time.Moment;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -56,7 +57,7 @@ public final class PodStore {
     private record AdmissionInputs(
             DesiredPod latest,
             Pod inForce,
-            Map<String, Cpuset> pins,
+            Assignment assignment,
             List<Adjustment> adjustments,
             Optional<Termination.Cause> termination,
             boolean windingDown,
@@ -65,7 +66,7 @@ public final class PodStore {
             return new AdmissionInputs(
                     pod.desired().latest(),
                     pod.pod(),
-                    pod.pins(),
+                    pod.assignment(),
                     pod.withoutThrottles().adjustments(),
                     pod.termination().map(Termination::cause),
                     PodPhases.isWindingDown(pod),
@@ -104,6 +105,7 @@ public final class PodStore {
     private final PodIndex<List<String>> imagesInUse;
     private final RequestedTotals totals;
     private volatile NodePolicy policy;
+    private DeviceInventory devices = DeviceInventory.NONE;
     private NodePressure pressure = NodePressure.NONE;
     private ServiceNames serviceNames = ServiceNames.NONE;
     private boolean imagesChanged;
@@ -316,6 +318,31 @@ public final class PodStore {
         configureImages();
     }
 
+    public DeviceInventory devices() {
+        return devices;
+    }
+
+    public void setDevices(DeviceInventory next) {
+        admissionDue = true;
+        devices = next;
+    }
+
+    /** Has the pod's containers tried again now, for a manager that has what they were waiting for. */
+    public void retryStarts(PodEntry entry) {
+        Moment now = deps.now();
+        entry.startProblems.replaceAll((name, problem) -> new PodEntry.StartProblem(problem.statusReason(), now));
+        wake(entry);
+    }
+
+    /** For the status of the containers that a manager is preparing. An empty text takes it back. */
+    public void noteWaiting(PodEntry entry, String what) {
+        mailboxOf(entry).execute(() -> entry.preparations.values().forEach(it -> it.waitFor(what, deps.now())));
+    }
+
+    public boolean isDraining() {
+        return draining;
+    }
+
     public NodePressure pressure() {
         return pressure;
     }
@@ -363,7 +390,8 @@ public final class PodStore {
                 policy.config(),
                 policy.capacity(),
                 Policies.NONE,
-                sources.clusterNode().extendedResources());
+                sources.clusterNode().extendedResources(),
+                devices);
     }
 
     public AdmitHandlers admitHandlers() {

@@ -208,7 +208,7 @@ public final class Reconciler {
 
     /** The commands and views that concern single pods. */
     public PodQueries queries() {
-        return new PodQueries(deps, store);
+        return new PodQueries(deps, store, managers.resources());
     }
 
     /** The commands and views that concern workloads. */

@@ -25,6 +25,9 @@ record Recreation(Dependencies deps, PodStore store, SandboxSteps sandboxes) {
         if (!entry.state().source().runsPodsAgain()) {
             return Optional.empty(); // of all that would need it, the API server lets only annotations change
         }
+        if (!store.devices().requestsOf(current).equals(store.devices().requestsOf(next))) {
+            return Optional.of("Its devices change");
+        }
         return QosClass.of(current) == QosClass.of(next)
                 ? deps.runtimes().of(next).sandboxChange(current, next)
                 : Optional.of("Its QoS class changes from " + QosClass.of(current) + " to " + QosClass.of(next));

@@ -5,6 +5,7 @@ import io.cglet.agent.policy.admission.NodeInfo;
 import io.cglet.agent.policy.admission.NodePolicy;
 import io.cglet.agent.policy.admission.PodInfo;
 import io.cglet.agent.policy.resources.Amounts;
+import io.cglet.agent.policy.resources.DeviceInventory;
 import io.cglet.agent.policy.resources.PodPlan;
 import io.cglet.agent.policy.resources.QosClass;
 import io.cglet.agent.policy.resources.TierPlan;
@@ -27,16 +28,17 @@ public final class RequestedTotals {
     private NodeInfo node;
 
     /** What the pods were counted under. */
-    private record Rules(NodePolicy node, Policies namespaces, Map<String, Long> announced) {
+    private record Rules(NodePolicy node, Policies namespaces, Map<String, Long> announced, DeviceInventory devices) {
         static Rules of(PodStore store) {
             return new Rules(
                     store.policy(),
                     store.sources.local().policies(),
-                    store.sources.clusterNode().extendedResources());
+                    store.sources.clusterNode().extendedResources(),
+                    store.devices());
         }
 
         NodeInfo emptyNode() {
-            return new NodeInfo(node.config(), node.capacity(), namespaces, announced);
+            return new NodeInfo(node.config(), node.capacity(), namespaces, announced, devices);
         }
     }
 

@@ -1,9 +1,11 @@
 package io.cglet.agent.pods;
 
 import io.cglet.agent.model.api.EnvVar;
+import io.cglet.agent.report.status.HeldDevice;
 import io.cglet.agent.runtime.ContainerEdits;
 import io.cglet.agent.runtime.PodContext;
 import java.io.IOException;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -29,6 +31,16 @@ public interface ResourceManager {
     /** For a pod with a sandbox, after its spec or an object that it refers to has changed. */
     default CompletableFuture<Void> refresh(PodContext pod) {
         return CompletableFuture.completedFuture(null);
+    }
+
+    /** The devices that the pod's containers have, for its views. Whoever changes the result wakes the pod. */
+    default List<HeldDevice> devicesOf(String podUid) {
+        return List.of();
+    }
+
+    /** Whether the pod's cluster must not learn yet that it has ended, since it would give away what the pod still has here. */
+    default boolean delaysEnd(String podUid) {
+        return false;
     }
 
     /** Whether a pod that has stopped still needs a {@link #release}. */

@@ -39,6 +39,13 @@ record SandboxSteps(Dependencies deps, PodStore store, Managers managers) {
             this.since = now;
         }
 
+        void waitFor(String what, Moment now) {
+            if (!what.equals(waitingFor)) {
+                waitingFor = what;
+                since = now;
+            }
+        }
+
         boolean isUnderWay() {
             return !done;
         }

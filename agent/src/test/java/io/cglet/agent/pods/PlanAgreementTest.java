@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.cglet.agent.base.StatusReason;
 import io.cglet.agent.policy.admission.NodePlan;
 import io.cglet.agent.policy.lifecycle.PodState;
+import io.cglet.agent.policy.resources.DeviceInventory;
 import io.cglet.cgroupfs.BlockDevice;
 import java.util.List;
 import java.util.Random;
@@ -41,6 +42,7 @@ class PlanAgreementTest {
                 node.reconciler.queries().admitHandlers(),
                 TestNode.CAPACITY,
                 TestNode.CAPACITY,
+                DeviceInventory.NONE,
                 node.version,
                 path -> new BlockDevice(8, 0),
                 pod -> node.runtime.support(pod).refusals());

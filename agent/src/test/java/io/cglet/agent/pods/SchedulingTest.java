@@ -3,6 +3,7 @@ package io.cglet.agent.pods;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.cglet.agent.policy.admission.NodePlan;
+import io.cglet.agent.policy.resources.DeviceInventory;
 import io.cglet.cgroupfs.BlockDevice;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -114,6 +115,7 @@ class SchedulingTest {
                 node.reconciler.queries().admitHandlers(),
                 TestNode.CAPACITY,
                 TestNode.CAPACITY,
+                DeviceInventory.NONE,
                 node.version,
                 path -> new BlockDevice(8, 0),
                 pod -> List.of());

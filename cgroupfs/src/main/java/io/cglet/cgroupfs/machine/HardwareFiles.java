@@ -10,10 +10,12 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** Reads CPU topology and huge page pools from the /sys below a root folder. */
+/** Reads CPU topology, NUMA nodes and huge page pools from the /sys below a root folder. */
 record HardwareFiles(Path root) {
     private static final String CPUS = "sys/devices/system/cpu/";
     private static final String NODES = "sys/devices/system/node/";
@@ -49,9 +51,29 @@ record HardwareFiles(Path root) {
         return groups;
     }
 
+    Map<Integer, NumaMemory> numaMemory(Bytes ofMachine) throws IOException {
+        Map<Integer, NumaMemory> nodes = new TreeMap<>();
+        for (int node : ids(NODES + "has_memory").stream().toArray()) {
+            Path folder = root.resolve(NODES + "node" + node);
+            Matcher total =
+                    Pattern.compile("MemTotal: +(\\d+) kB").matcher(Files.readString(folder.resolve("meminfo")));
+            if (!total.find()) {
+                throw new IOException(folder.resolve("meminfo") + " has no MemTotal");
+            }
+            nodes.put(
+                    node,
+                    new NumaMemory(
+                            new Bytes(1024 * Long.parseLong(total.group(1))), hugePages(folder.resolve("hugepages"))));
+        }
+        return nodes.isEmpty() ? Map.of(0, new NumaMemory(ofMachine, hugePages())) : nodes;
+    }
+
     Map<Bytes, Bytes> hugePages() throws IOException {
+        return hugePages(root.resolve("sys/kernel/mm/hugepages"));
+    }
+
+    private static Map<Bytes, Bytes> hugePages(Path folder) throws IOException {
         Map<Bytes, Bytes> pools = new TreeMap<>();
-        Path folder = root.resolve("sys/kernel/mm/hugepages");
         try (Stream<Path> sizes = Files.isDirectory(folder) ? Files.list(folder) : Stream.of()) {
             for (Path size : sizes.toList()) {
                 long pageBytes =

@@ -155,7 +155,8 @@ public final class GetCommand extends Subcommand {
     }
 
     private void node() throws IOException {
-        JsonNode node = session.view(ControlClient.request(Operation.NODE)).path("node");
+        JsonNode answer = session.view(ControlClient.request(Operation.NODE));
+        JsonNode node = answer.path("node");
         if (output.isStructured()) {
             output.print(node, session.terminal().out());
             return;
@@ -186,6 +187,11 @@ public final class GetCommand extends Subcommand {
             columns.put("ROOT", notes.path(NodeJson.CGROUP_ROOT_ANNOTATION).asText());
         }
         Table.of(List.of(columns)).print(session.terminal().out());
+        if (!answer.path("devices").isEmpty()) {
+            session.terminal().out().println();
+            DeviceTable.of(answer.path("devices"), output.isWide())
+                    .print(session.terminal().out());
+        }
     }
 
     private static String bytes(JsonNode quantity) {

@@ -59,6 +59,18 @@ record PodDescription(Description out) {
                     spec(spec, status);
                 }
             }
+            for (JsonNode resource : status.path("allocatedResourcesStatus")) {
+                resource.path("resources")
+                        .forEach(it -> out.field(
+                                2,
+                                "Device",
+                                resource.path("name").asText() + " "
+                                        + it.path("resourceID").asText() + ": "
+                                        + it.path("health").asText()
+                                        + (it.has("message")
+                                                ? ", " + it.path("message").asText()
+                                                : "")));
+            }
         }
     }
 

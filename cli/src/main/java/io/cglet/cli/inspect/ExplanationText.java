@@ -82,6 +82,7 @@ final class ExplanationText {
         if (section.restarts().orElse(0) > 0 && !isPod) {
             row("restarts", Integer.toString(section.restarts().orElse(0)));
         }
+        section.devices().forEach(device -> row("device", device.describe()));
         // A pod's CPU and memory values mostly repeat its containers', which name it where it binds.
         boolean brief = isPod && !wide && explanation.sections().size() > 1;
         if (!brief) {

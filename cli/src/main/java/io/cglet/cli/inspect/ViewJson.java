@@ -143,6 +143,12 @@ final class ViewJson {
         }
         section.image().ifPresent(image -> json.put("image", image));
         section.restarts().ifPresent(restarts -> json.put("restarts", restarts));
+        section.devices()
+                .forEach(it -> json.withArrayProperty("devices")
+                        .addObject()
+                        .put("resource", it.resource())
+                        .put("id", it.id())
+                        .put("health", it.health().toString()));
         ArrayNode settings = json.putArray("settings");
         for (Explanation.Value value : section.values()) {
             ObjectNode item = settings.addObject().put("setting", value.label()).put("file", value.file());

@@ -24,6 +24,13 @@ final class AgentFlags {
     @Option(names = "--simulate", description = "Use a simulated kernel: processes run, but no limit is enforced.")
     private boolean simulate;
 
+    @Option(
+            names = "--root-dir",
+            paramLabel = "DIR",
+            description =
+                    "Where plugins register. Default: /var/lib/kubelet for the machine's own daemon, unless a kubelet has it; else kubelet/ in the state folder.")
+    private @Nullable Path rootDir;
+
     @Option(names = "-v", description = "More detail in the log on standard error. Repeat it for more.")
     private boolean[] verbose = {};
 
@@ -48,6 +55,7 @@ final class AgentFlags {
                 config,
                 Optional.ofNullable(runtime),
                 simulate,
+                Optional.ofNullable(rootDir),
                 Optional.empty(),
                 Optional.empty());
     }

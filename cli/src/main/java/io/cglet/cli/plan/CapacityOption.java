@@ -4,8 +4,11 @@ import io.cglet.agent.base.Refusal;
 import io.cglet.agent.model.api.Quantity;
 import io.cglet.agent.model.api.ResourceRequirements;
 import io.cglet.agent.model.document.Spelling;
+import io.cglet.agent.policy.resources.Hardware;
 import io.cglet.agent.policy.resources.NodeResources;
 import io.cglet.cgroupfs.Bytes;
+import io.cglet.cgroupfs.IdSet;
+import io.cglet.cgroupfs.machine.NumaMemory;
 import io.cglet.cgroupfs.machine.Topology;
 import io.cglet.cli.render.Text;
 import java.util.HashMap;
@@ -16,6 +19,7 @@ import java.util.OptionalLong;
 import java.util.TreeMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -54,15 +58,27 @@ final class CapacityOption {
         Map<Bytes, Bytes> pools = new TreeMap<>();
         amounts.forEach((name, bytes) -> ResourceRequirements.hugePageBytes(name)
                 .ifPresent(page -> pools.put(new Bytes(page), new Bytes(bytes))));
+        Hardware hardware = machine.hardware()
+                .withTopology(cpus)
+                .withHugePages(Optional.of(pools).filter(it -> !it.isEmpty()))
+                .withNumaMemory(evenly(cpus.memoryNodes(), find(amounts, "memory"), pools));
         return new NodeResources(
                 find(amounts, "cpu"),
                 find(amounts, "memory"),
                 find(amounts, "pids"),
                 machine.pageSize(),
                 find(amounts, ResourceRequirements.STORAGE),
-                machine.hardware()
-                        .withTopology(cpus)
-                        .withHugePages(Optional.of(pools).filter(it -> !it.isEmpty())));
+                hardware);
+    }
+
+    private static Map<Integer, NumaMemory> evenly(IdSet nodes, OptionalLong memoryBytes, Map<Bytes, Bytes> pools) {
+        if (nodes.isEmpty() || memoryBytes.isEmpty()) {
+            return Map.of();
+        }
+        Map<Bytes, Bytes> shares = new TreeMap<>(pools);
+        shares.replaceAll((page, all) -> new Bytes(all.value() / nodes.size()));
+        NumaMemory each = new NumaMemory(new Bytes(memoryBytes.getAsLong() / nodes.size()), shares);
+        return nodes.stream().boxed().collect(Collectors.toMap(node -> node, node -> each));
     }
 
     private static void requireKnown(String pair, String name) throws Refusal {

@@ -15,10 +15,12 @@ import io.cglet.agent.model.config.RuntimeKind;
 import io.cglet.agent.model.document.Problem;
 import io.cglet.agent.model.manifest.ManifestReader;
 import io.cglet.agent.model.manifest.Manifests;
+import io.cglet.agent.pods.devices.DeviceFiles;
 import io.cglet.agent.policy.admission.AdmitHandlers;
 import io.cglet.agent.policy.admission.MissingReferences;
 import io.cglet.agent.policy.admission.NodePlan;
 import io.cglet.agent.policy.admission.NodePolicy;
+import io.cglet.agent.policy.resources.DeviceInventory;
 import io.cglet.agent.policy.resources.NodeResources;
 import io.cglet.agent.policy.resources.TargetPlanner;
 import io.cglet.agent.policy.service.ServiceAllocator;
@@ -157,7 +159,14 @@ public final class PlanCommand extends Subcommand {
         boolean allStart = warnOfPodsThatWait(manifests, admitHandlers, unsupported);
         boolean allServed = warnOfServices(admitHandlers.policies(), config);
         NodePlan plan = NodePlan.of(
-                manifests.workloads(), admitHandlers, node, checked, version(), BlockDevices::diskOf, unsupported);
+                manifests.workloads(),
+                admitHandlers,
+                node,
+                checked,
+                devices(),
+                version(),
+                BlockDevices::diskOf,
+                unsupported);
         PolicyPlans policies = PolicyPlans.of(
                 resourcePolicies,
                 new TargetPlanner.Context(config, node, plan.version(), BlockDevices::diskOf, Set.of()),
@@ -195,6 +204,13 @@ public final class PlanCommand extends Subcommand {
             tree.print(shown, allocatable);
         }
         shownPolicies.forEach(tree::print);
+    }
+
+    /** For this machine, those that its agent last heard of. */
+    private DeviceInventory devices() throws IOException {
+        return capacity.isEmpty() && topology == null
+                ? DeviceFiles.peekInventory(session.stateDir())
+                : DeviceInventory.NONE;
     }
 
     private boolean isShown(NamespacedName key) {

@@ -12,14 +12,15 @@ import io.grpc.Status;
 import io.grpc.stub.ClientCalls;
 import io.grpc.stub.StreamObserver;
 import java.io.IOException;
-import java.net.UnixDomainSocketAddress;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** A connection to a plugin's socket, made at the first call and again after a loss. No method blocks. Thread-safe. */
 public final class PluginClient implements AutoCloseable {
@@ -42,12 +43,14 @@ public final class PluginClient implements AutoCloseable {
     }
 
     private final Path socket;
+    private final SocketAlias alias;
     private final ManagedChannel channel;
 
     /** Answers arrive on the executor. */
     public PluginClient(Path socket, Executor executor) {
         this.socket = socket;
-        this.channel = Rpc.builder(UnixDomainSocketAddress.of(socket), executor).build();
+        this.alias = SocketAlias.of(socket);
+        this.channel = Rpc.builder(alias.address(), executor).build();
     }
 
     /** A failure is a {@link CallFailure}. */
@@ -88,6 +91,26 @@ public final class PluginClient implements AutoCloseable {
         return end;
     }
 
+    /** Keeps the connection up from now on, and tells whether it is, at first and after each change. */
+    public void watchConnection(Consumer<Boolean> listener) {
+        ConnectivityState state = channel.getState(true);
+        if (state != ConnectivityState.SHUTDOWN) {
+            listener.accept(state == ConnectivityState.READY);
+            channel.notifyWhenStateChanged(state, () -> watchConnection(listener));
+        }
+    }
+
+    /** The name of gRPC's status code for a call that ended with this failure, or with none. */
+    public static String codeOf(@Nullable Throwable failure) {
+        if (failure instanceof CompletionException) {
+            return codeOf(failure.getCause());
+        }
+        if (failure instanceof CallFailure call) {
+            return call.code();
+        }
+        return failure == null ? "OK" : "UNKNOWN";
+    }
+
     /** Callers have back-offs of their own. gRPC's would add up to two minutes in which a restarted plugin is not tried. */
     private ManagedChannel connected() {
         if (channel.getState(false) == ConnectivityState.TRANSIENT_FAILURE) {
@@ -111,5 +134,6 @@ public final class PluginClient implements AutoCloseable {
     @Override
     public void close() {
         channel.shutdownNow();
+        alias.close();
     }
 }

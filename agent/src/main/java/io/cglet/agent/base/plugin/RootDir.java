@@ -1,6 +1,9 @@
 package io.cglet.agent.base.plugin;
 
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Optional;
+import java.util.stream.Stream;
 
 /**
  * The folder that a kubelet has at {@code --root-dir}. Plugins' manifests mount parts of it by path, so whatever a plugin
@@ -21,6 +24,24 @@ public record RootDir(Path path) {
 
     public Path devicePlugins() {
         return path.resolve("device-plugins");
+    }
+
+    public Path kubeletSocket() {
+        return devicePlugins().resolve("kubelet.sock");
+    }
+
+    /** A file that shows that a kubelet has run here, or is set up to. cglet writes none of them. */
+    public Optional<Path> kubeletsFile() {
+        return Stream.of(
+                        "cpu_manager_state",
+                        "device-plugins/kubelet_internal_checkpoint",
+                        "config.yaml",
+                        "kubeadm-flags.env",
+                        "kubeconfig",
+                        "pki")
+                .map(path::resolve)
+                .filter(Files::exists)
+                .findFirst();
     }
 
     public Path podResources() {

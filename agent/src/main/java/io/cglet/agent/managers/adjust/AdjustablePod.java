@@ -12,6 +12,7 @@ import io.cglet.agent.policy.admission.Admission;
 import io.cglet.agent.policy.admission.PodInfo;
 import io.cglet.agent.policy.resources.Adjustment;
 import io.cglet.agent.policy.resources.Amounts;
+import io.cglet.agent.policy.resources.Assignment;
 import io.cglet.agent.report.events.Subject;
 import io.cglet.agent.report.history.Recommendation;
 import io.cglet.cgroupfs.BlockDevice;
@@ -156,7 +157,11 @@ record AdjustablePod(PodEntry entry, PodStore store, Cgroups cgroups) implements
         PodInfo running = entry.podInfo();
         Pod resized = Adjustment.resized(spec(), sizes);
         PodInfo wanted = new PodInfo(
-                resized, store.policy().planner().planPod(resized), running.owner(), Map.of(), running.raisedLimits());
+                resized,
+                store.policy().planner().planPod(resized),
+                running.owner(),
+                Assignment.NONE,
+                running.raisedLimits());
         if (wanted.plan().qosClass() != running.plan().qosClass()) {
             return Optional.of("it would change the pod's QoS class");
         }

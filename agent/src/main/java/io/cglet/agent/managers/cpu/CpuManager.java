@@ -9,21 +9,20 @@ import io.cglet.agent.pods.PodIndex;
 import io.cglet.agent.pods.PodStore;
 import io.cglet.agent.pods.ResourceManager;
 import io.cglet.agent.policy.admission.NodeInfo;
-import io.cglet.agent.policy.cpu.CpuPool;
 import io.cglet.agent.policy.cpu.PinningException;
+import io.cglet.agent.policy.numa.TopologyManager;
+import io.cglet.agent.policy.resources.Assignment;
 import io.cglet.agent.policy.resources.PodPlan;
 import io.cglet.agent.policy.resources.QosClass;
 import io.cglet.agent.runtime.NotReady;
 import io.cglet.agent.runtime.PodContext;
-import io.cglet.cgroupfs.Cpuset;
 import io.cglet.cgroupfs.IdSet;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
-/** Keeps the exclusive CPUs of the pods that are on the node in line with the policy, and the rest shared. */
+/** Keeps the exclusive CPUs and the memory nodes of the pods in line with the policies, and the other CPUs shared. */
 public final class CpuManager implements ResourceManager, CgroupLayer {
     private final Dependencies deps;
     private final PodStore store;
@@ -37,8 +36,8 @@ public final class CpuManager implements ResourceManager, CgroupLayer {
     }
 
     private boolean mayHavePins(PodEntry entry) {
-        return !entry.state().pins().isEmpty()
-                || (store.config().cpuManager().pins() && entry.plan().qosClass() == QosClass.GUARANTEED);
+        return !entry.state().assignment().equals(Assignment.NONE)
+                || (store.config().needsTopology() && entry.plan().qosClass() == QosClass.GUARANTEED);
     }
 
     @Override
@@ -69,35 +68,38 @@ public final class CpuManager implements ResourceManager, CgroupLayer {
 
     @Override
     public PodPlan apply(PodEntry entry, PodPlan below) {
-        return below.onCpus(entry.state().pins(), entry.holdsResources() ? shared : IdSet.EMPTY);
+        return below.placed(entry.state().assignment(), entry.holdsResources() ? shared : IdSet.EMPTY);
     }
 
     /** Pods keep what the policy still allows. One that cannot have what it is due shares, and is tried again. */
     private void revise() {
-        CpuPool settled = store.emptyNode().cpus();
+        TopologyManager settled = store.emptyNode().topologyManager();
         List<PodEntry> lacking = new ArrayList<>();
         for (PodEntry entry : candidates.values()) {
             Pod pod = entry.pod();
-            pin(entry, settled.stillValid(pod, entry.state().pins()));
-            settled.count(pod, entry.state().pins());
-            if (entry.state().pins().size() < settled.due(pod).size()) {
+            assign(entry, settled.stillValid(pod, entry.state().assignment()));
+            settled.count(pod, entry.state().assignment());
+            if (!settled.isComplete(pod, entry.state().assignment())) {
                 lacking.add(entry);
             }
         }
         for (PodEntry entry : lacking) {
             NodeInfo others = store.totals().node().without(entry.podInfo());
             try {
-                pin(entry, others.cpus().assign(entry.pod(), entry.state().pins()));
+                assign(
+                        entry,
+                        others.topologyManager()
+                                .assign(entry.pod(), entry.state().assignment()));
             } catch (PinningException e) {
                 StatusReason why = e.statusReason();
                 if (entry.isFirstWarning(why.reason())) {
-                    entry.warning(why.reason(), "It goes on sharing CPUs, under its quota: " + why.message());
+                    entry.warning(why.reason(), "It goes on sharing, under its limits: " + why.message());
                 }
             }
         }
     }
 
-    private void pin(PodEntry entry, Map<String, Cpuset> pins) {
-        store.update(entry, state -> state.withPins(pins));
+    private void assign(PodEntry entry, Assignment assignment) {
+        store.update(entry, state -> state.withAssignment(assignment));
     }
 }

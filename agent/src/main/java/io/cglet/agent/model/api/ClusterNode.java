@@ -22,6 +22,9 @@ public record ClusterNode(
     /** Outside a cluster, and until the Node has been read. */
     public static final ClusterNode NONE = new ClusterNode(Map.of(), List.of(), Map.of(), List.of());
 
+    /** The annotation that lists the extended resources and the addresses which the agent itself has put in the status. */
+    public static final String OWN_STATUS = "cglet/own-status";
+
     private static final String OS_LABEL = "kubernetes.io/os";
 
     public static ClusterNode of(JsonNode node) {
@@ -42,7 +45,10 @@ public record ClusterNode(
                         .propertyStream()
                         .filter(it -> isExtended(it.getKey()))
                         .collect(Collectors.toMap(
-                                Map.Entry::getKey, it -> amount(it.getValue().asText()))),
+                                Map.Entry::getKey,
+                                it -> isAnAgents(node, it.getKey())
+                                        ? 0
+                                        : amount(it.getValue().asText()))),
                 hostIps(node.at("/status/addresses")));
     }
 
@@ -57,6 +63,14 @@ public record ClusterNode(
                 .map(IpAddresses::format)
                 .forEach(address -> byFamily.putIfAbsent(IpAddresses.isV6(address), address));
         return List.copyOf(byFamily.values());
+    }
+
+    /** What this agent, or the kubelet before it, had from a device plugin that it no longer knows is not there to be had. */
+    private static boolean isAnAgents(JsonNode node, String resource) {
+        JsonNode own = node.at("/metadata/annotations").path(OWN_STATUS);
+        return own.isMissingNode()
+                ? !node.at("/status/nodeInfo/kubeletVersion").asText().isEmpty()
+                : List.of(own.asText().split(",", -1)).contains(resource);
     }
 
     public static boolean isExtended(String resource) {

@@ -94,6 +94,15 @@ public final class ConfigDocument {
         root.withObjectProperty("featureGates").put("MemoryQoS", memory.qos());
         root.putObject("memorySwap").put("swapBehavior", memory.limitedSwap() ? "LimitedSwap" : "NoSwap");
         own.put("memoryLow", memory.low());
+        root.put("memoryManagerPolicy", config.memoryManager().pins() ? "Static" : "None");
+        config.memoryManager().reservedBytes().forEach((node, amounts) -> {
+            ObjectNode limits = root.withArrayProperty("reservedMemory")
+                    .addObject()
+                    .put("numaNode", node)
+                    .putObject("limits");
+            amounts.forEach((resource, bytes) ->
+                    limits.put(resource, Quantity.ofBytes(bytes).toString()));
+        });
         if (memory.reservation() != NodeConfig.MemoryReservation.HARD) {
             root.put(
                     "memoryReservationPolicy",

@@ -39,7 +39,9 @@ public record ConfigFlag(String name, String field, Syntax syntax) {
         /** {@code gate=true,...}, likewise. */
         GATES,
         /** {@code key[=value]:effect,...}. */
-        TAINTS
+        TAINTS,
+        /** {@code node:resource=amount,...;...}. */
+        RESERVATIONS
     }
 
     public static List<ConfigFlag> all() {
@@ -86,6 +88,7 @@ public record ConfigFlag(String name, String field, Syntax syntax) {
         add(flags, Syntax.LABELS, "node-labels=cglet.nodeLabels");
         add(flags, Syntax.GATES, "feature-gates");
         add(flags, Syntax.TAINTS, "register-with-taints");
+        add(flags, Syntax.RESERVATIONS, "reserved-memory");
         return flags;
     }
 
@@ -122,6 +125,7 @@ public record ConfigFlag(String name, String field, Syntax syntax) {
                 json.arrayNode().addAll(items.stream().map(json::textNode).toList());
             case MAP, THRESHOLDS, LABELS, GATES -> map(items);
             case TAINTS -> taints(items);
+            case RESERVATIONS -> reservations(values);
         };
         boolean replaces = syntax == Syntax.MAP || syntax == Syntax.THRESHOLDS;
         return replaces ? List.of(patch(json.nullNode()), patch(value)) : List.of(patch(value));
@@ -178,6 +182,21 @@ public record ConfigFlag(String name, String field, Syntax syntax) {
                     .put("effect", parts.group(3));
         }
         return taints;
+    }
+
+    private JsonNode reservations(List<String> values) throws Refusal {
+        ArrayNode nodes = JsonNodeFactory.instance.arrayNode();
+        for (String item : String.join(";", values).split(";", -1)) {
+            Matcher parts = Pattern.compile("([0-9]{1,4}):(.+)").matcher(item.strip());
+            if (parts.matches()) {
+                nodes.addObject()
+                        .put("numaNode", Integer.parseInt(parts.group(1)))
+                        .set("limits", map(List.of(parts.group(2).split(",", -1))));
+            } else if (!item.isBlank()) {
+                throw malformed(item, "of the form 0:memory=1Gi,hugepages-2Mi=2Mi");
+            }
+        }
+        return nodes;
     }
 
     private Refusal malformed(String text, String expected) {

@@ -48,6 +48,12 @@ public final class ConfigReader {
             "HostnameOverride",
             "KubeletEnsureSecretPulledImages",
             "KubeletServiceAccountTokenForCredentialProviders",
+            "MemoryManager",
+            "DynamicResourceAllocation",
+            "DRAExtendedResource",
+            "ResourceHealthStatus",
+            "KubeletPodResourcesGet",
+            "KubeletPodResourcesDynamicResources",
             "CPUManagerPolicyOptions",
             "CPUManagerPolicyAlphaOptions",
             "CPUManagerPolicyBetaOptions");
@@ -107,6 +113,7 @@ public final class ConfigReader {
         long pids = root.get("podPidsLimit").integer().orElse(-1);
         Field own = root.get("cglet");
         NodeConfig.Reservations reservations = ReservationFields.read(root);
+        Eviction eviction = EvictionFields.read(root);
         return new NodeConfig(
                 reservations,
                 maxPods == 0 ? defaults.maxPods() : maxPods,
@@ -134,9 +141,10 @@ public final class ConfigReader {
                 },
                 NetworkFields.readOnlyPort(root),
                 NetworkFields.observing(own, sourceName),
-                EvictionFields.read(root),
+                eviction,
                 AdmissionRules.read(root),
                 CpuManagerFields.read(root, reservations),
+                MemoryManagerConfig.read(root, reservations, eviction),
                 defaultIo(own.get("defaultIo")),
                 ImageConfig.read(root, sourceName),
                 ClusterConfig.read(root, sourceName),

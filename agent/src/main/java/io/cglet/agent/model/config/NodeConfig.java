@@ -35,6 +35,7 @@ public record NodeConfig(
         Eviction eviction,
         AdmissionRules admission,
         CpuManagerConfig cpuManager,
+        MemoryManagerConfig memoryManager,
         List<PodAnnotations.IoRule> defaultIo,
         ImageConfig images,
         ClusterConfig cluster,
@@ -60,6 +61,7 @@ public record NodeConfig(
             Eviction.DEFAULTS,
             AdmissionRules.NONE,
             CpuManagerConfig.NONE,
+            MemoryManagerConfig.NONE,
             List.of(),
             ImageConfig.DEFAULTS,
             ClusterConfig.DEFAULTS,
@@ -69,6 +71,11 @@ public record NodeConfig(
             false,
             false,
             false);
+
+    /** Whether anything is placed by the machine's CPUs and NUMA nodes. */
+    public boolean needsTopology() {
+        return cpuManager.pins() || memoryManager.pins() || cpuManager.alignment() != CpuManagerConfig.Alignment.NONE;
+    }
 
     /** With other values of the fields that are read only when the agent starts. */
     public NodeConfig withStartUpFields(
@@ -109,6 +116,7 @@ public record NodeConfig(
                 eviction,
                 admission,
                 cpuManager,
+                memoryManager,
                 defaultIo,
                 forImages,
                 asNode,

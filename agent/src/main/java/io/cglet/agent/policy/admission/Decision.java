@@ -5,7 +5,7 @@ import java.util.Optional;
 
 /** The answer of {@link Admission}. */
 public sealed interface Decision {
-    /** The checks, in the order in which they are made. Of the last two, a refusal that is permanent comes first. */
+    /** The checks, in the order in which they are made. Of TOPOLOGY and FIT, a refusal that is permanent comes first. */
     enum Check {
         /** The runtime or the kernel cannot honour a field. */
         SUPPORT,
@@ -15,10 +15,12 @@ public sealed interface Decision {
         /** The pods or labels of the node do not suit its affinity to other pods, or its spread constraints. */
         TOPOLOGY,
         /** The node has too little left of a resource, a host port or exclusive CPUs. */
-        FIT
+        FIT,
+        /** A device plugin is away, or too few of its devices are healthy. Even a cluster's pod waits for those. */
+        DEVICES
     }
 
-    /** With the exclusive CPUs that the pod is to get. */
+    /** With the assignment that the pod is to get. */
     record Admitted(PodInfo pod) implements Decision {}
 
     /**

@@ -11,8 +11,12 @@ import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.policy.cpu.CpuPool;
 import io.cglet.agent.policy.cpu.PinningException;
 import io.cglet.agent.policy.lifecycle.SourceKind;
+import io.cglet.agent.policy.numa.TopologyManager;
 import io.cglet.agent.policy.resources.Amounts;
+import io.cglet.agent.policy.resources.Assignment;
+import io.cglet.agent.policy.resources.DeviceInventory;
 import io.cglet.agent.policy.resources.NodeResources;
+import io.cglet.agent.policy.resources.NumaBlock;
 import io.cglet.agent.policy.resources.Totals;
 import io.cglet.cgroupfs.IdSet;
 import java.util.ArrayList;
@@ -31,26 +35,35 @@ public final class NodeInfo {
     private final Map<String, Long> offered;
     private final Totals<String> used;
     private final List<PodInfo> withPorts = new ArrayList<>();
-    private final List<PodInfo> withPins = new ArrayList<>();
+    private final List<PodInfo> assigned = new ArrayList<>();
     private final CpuPool allFree;
+    private final DeviceInventory devices;
     private final Quotas quotas;
     private final PodTopology topology;
     private int pods;
     private long raisedMemoryBytes;
 
-    /** An empty node of this capacity. */
-    public NodeInfo(NodeConfig config, NodeResources capacity, Policies policies) {
-        this(config, capacity, policies, Map.of());
-    }
-
-    /** With the extended resources that its Node object has. For one that the configuration declares, that counts. */
-    public NodeInfo(NodeConfig config, NodeResources capacity, Policies policies, Map<String, Long> announced) {
+    /**
+     * An empty node of this capacity.
+     *
+     * @param announced the extended resources that its Node object has. The configuration overrides them, and a device plugin both
+     */
+    public NodeInfo(
+            NodeConfig config,
+            NodeResources capacity,
+            Policies policies,
+            Map<String, Long> announced,
+            DeviceInventory devices) {
         this.config = config;
         this.quotas = new Quotas(policies);
         this.topology = new PodTopology(config);
         this.allocatable = capacity.allocatable(config);
         this.offered = new HashMap<>(announced);
         this.offered.putAll(allocatable.byName(config));
+        devices.resources()
+                .forEach((resource, listing) ->
+                        offered.put(resource, (long) listing.devices().size()));
+        this.devices = devices;
         this.used = new Totals<>();
         this.allFree = new CpuPool(config, capacity.hardware().topology());
     }
@@ -63,8 +76,9 @@ public final class NodeInfo {
         offered = other.offered;
         used = other.used.copy();
         withPorts.addAll(other.withPorts);
-        withPins.addAll(other.withPins);
+        assigned.addAll(other.assigned);
         allFree = other.allFree;
+        devices = other.devices;
         pods = other.pods;
         raisedMemoryBytes = other.raisedMemoryBytes;
     }
@@ -83,8 +97,8 @@ public final class NodeInfo {
         if (!portsOf(podInfo.pod()).isEmpty()) {
             withPorts.add(podInfo);
         }
-        if (!podInfo.pins().isEmpty()) {
-            withPins.add(podInfo);
+        if (!podInfo.assignment().equals(Assignment.NONE)) {
+            assigned.add(podInfo);
         }
         quotas.count(podInfo);
         topology.count(podInfo.pod());
@@ -96,7 +110,7 @@ public final class NodeInfo {
         podInfo.plan().requested().forEach((resource, amount) -> used.add(resource, -amount));
         raisedMemoryBytes -= podInfo.raisedLimits().memoryBytes();
         withPorts.remove(podInfo);
-        withPins.remove(podInfo);
+        assigned.remove(podInfo);
         quotas.release(podInfo);
         topology.release(podInfo.pod());
         pods--;
@@ -113,23 +127,31 @@ public final class NodeInfo {
         return used.get(ResourceRequirements.MEMORY) + raisedMemoryBytes;
     }
 
+    public boolean offers(String resource) {
+        return offered.containsKey(resource);
+    }
+
     public Quotas quotas() {
         return quotas;
     }
 
     /** The caller's to change. */
-    public CpuPool cpus() {
-        CpuPool pool = allFree.copy();
-        withPins.forEach(podInfo -> pool.count(podInfo.pod(), podInfo.pins()));
-        if (pods > withPins.size()) {
-            pool.countSharer();
+    public TopologyManager topologyManager() {
+        CpuPool cpus = allFree.copy();
+        TopologyManager manager = new TopologyManager(config, allocatable.hardware(), devices, cpus);
+        assigned.forEach(podInfo -> manager.count(podInfo.pod(), podInfo.assignment()));
+        if (pods > assigned.size()) {
+            cpus.countSharer();
         }
-        return pool;
+        return manager;
     }
 
     /** See {@link CpuPool#shared}. */
     public IdSet sharedCpus() {
-        return cpus().shared();
+        CpuPool cpus = allFree.copy();
+        assigned.forEach(
+                podInfo -> cpus.count(podInfo.pod(), podInfo.assignment().pins()));
+        return cpus.shared();
     }
 
     Decision fit(PodInfo newcomer) {
@@ -146,20 +168,25 @@ public final class NodeInfo {
      */
     Decision fitEdit(PodInfo before, PodInfo after) {
         boolean sameClass = before.plan().qosClass() == after.plan().qosClass();
-        Map<String, Integer> had = allFree.due(before.pod());
-        Map<String, Integer> wants = allFree.due(after.pod());
+        TopologyManager manager = topologyManager();
+        Map<String, TopologyManager.Demand> had = manager.demands(before.pod());
+        Map<String, TopologyManager.Demand> wants = manager.demands(after.pod());
         for (Container container : after.pod().spec().allContainers()) {
             String name = container.name();
-            if (sameClass
-                    && before.pod().spec().container(name).isPresent()
-                    && !had.getOrDefault(name, 0).equals(wants.getOrDefault(name, 0))) {
-                String message = "the exclusive CPUs of container " + name
-                        + " cannot change in place; remove the pod and add it again";
+            TopologyManager.Demand demand = wants.getOrDefault(name, TopologyManager.Demand.NONE);
+            boolean otherCpus =
+                    had.getOrDefault(name, TopologyManager.Demand.NONE).cpus() != demand.cpus();
+            Map<String, Long> placedBytes =
+                    NumaBlock.amounts(before.assignment().memoryOf(name));
+            boolean otherMemory = !placedBytes.isEmpty() && !placedBytes.equals(demand.memoryBytes());
+            if (sameClass && before.pod().spec().container(name).isPresent() && (otherCpus || otherMemory)) {
+                String message = (otherCpus ? "the exclusive CPUs" : "under memoryManagerPolicy: Static, the memory")
+                        + " of container " + name + " cannot change in place; remove the pod and add it again";
                 return refusal("Infeasible", message, true);
             }
         }
-        // Exclusive CPUs are given anew with another QoS class.
-        PodInfo keeping = after.withPins(sameClass ? before.pins() : Map.of());
+        // All is given anew with another QoS class.
+        PodInfo keeping = after.with(sameClass ? before.assignment() : Assignment.NONE);
         return had.equals(wants)
                 ? shortage(keeping, before.plan().requested(), false).orElse(new Decision.Admitted(keeping))
                 : fit(keeping, before.plan().requested(), false);
@@ -168,7 +195,8 @@ public final class NodeInfo {
     private Decision fit(PodInfo podInfo, Map<String, Long> held, boolean full) {
         return shortage(podInfo, held, full).orElseGet(() -> {
             try {
-                return new Decision.Admitted(podInfo.withPins(cpus().assign(podInfo.pod(), podInfo.pins())));
+                return new Decision.Admitted(
+                        podInfo.with(topologyManager().assign(podInfo.pod(), podInfo.assignment())));
             } catch (PinningException e) {
                 return new Decision.Refused(Decision.Check.FIT, e.statusReason(), false);
             }
@@ -186,7 +214,32 @@ public final class NodeInfo {
                 ? Optional.of(
                         refusal("OutOfpods", "the node already has its " + config.maxPods() + " pods (maxPods)", false))
                 : Optional.empty();
-        return lack(more, true).or(() -> tooMany).or(() -> lack(more, false)).or(() -> takenPort(podInfo.pod()));
+        Optional<Decision> unhealthy = more.entrySet().stream()
+                .flatMap(it -> unavailable(it.getKey(), it.getValue()).stream())
+                .findFirst();
+        // A plugin that is away, or has yet to find its devices, says nothing of how many there are.
+        more.keySet()
+                .removeIf(it -> devices.resources().containsKey(it)
+                        && devices.listing(it).allocatable().isEmpty());
+        return lack(more, true)
+                .or(() -> tooMany)
+                .or(() -> lack(more, false))
+                .or(() -> takenPort(podInfo.pod()))
+                .or(() -> unhealthy);
+    }
+
+    private Optional<Decision> unavailable(String resource, long count) {
+        DeviceInventory.Listing listing = devices.listing(resource);
+        int healthy = listing.allocatable().size();
+        if (!devices.resources().containsKey(resource) || count <= healthy - used.get(resource)) {
+            return Optional.empty();
+        }
+        String message = listing.connected()
+                ? "it requests " + count + " of " + resource + ", but " + healthy + " of "
+                        + listing.devices().size() + " are healthy, and other pods hold " + used.get(resource)
+                : "the device plugin for " + resource + " is not registered";
+        return Optional.of(
+                new Decision.Refused(Decision.Check.DEVICES, new StatusReason("DevicesUnavailable", message), false));
     }
 
     private Optional<Decision> lack(Map<String, Long> asked, boolean onEmptyNode) {
@@ -201,7 +254,7 @@ public final class NodeInfo {
                         ? "only " + have + " is allocatable"
                         : "other pods hold " + Amounts.format(resource, taken) + " of the allocatable " + have;
                 String hint = resource.contains("/") && !offered.containsKey(resource)
-                        ? "; cglet runs no device plugins, so declare it in cglet.extendedResources"
+                        ? "; start its device plugin, or declare it in cglet.extendedResources"
                         : "";
                 return Optional.of(refusal("OutOf" + resource, wanted + ", but " + left + hint, onEmptyNode));
             }

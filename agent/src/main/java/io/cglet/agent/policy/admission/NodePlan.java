@@ -3,6 +3,8 @@ package io.cglet.agent.policy.admission;
 import io.cglet.agent.base.StatusReason;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.Workload;
+import io.cglet.agent.policy.resources.Assignment;
+import io.cglet.agent.policy.resources.DeviceInventory;
 import io.cglet.agent.policy.resources.DiskResolver;
 import io.cglet.agent.policy.resources.NodeResources;
 import io.cglet.agent.policy.resources.PlannedCgroup;
@@ -32,15 +34,11 @@ public record NodePlan(CgroupVersion version, NodeResources capacity, TierPlan t
      *
      * @param pod its template, with the defaults of its namespace and class
      * @param plan for its first pod
-     * @param admitted the exclusive CPUs of each pod that would run, by container; only those count toward the tiers
+     * @param admitted the assignment of each pod that would run; only those count toward the tiers
      * @param statusReason why the others would not
      */
     public record Entry(
-            Workload workload,
-            Pod pod,
-            PodPlan plan,
-            List<Map<String, Cpuset>> admitted,
-            Optional<StatusReason> statusReason) {
+            Workload workload, Pod pod, PodPlan plan, List<Assignment> admitted, Optional<StatusReason> statusReason) {
         public int admittedReplicas() {
             return admitted.size();
         }
@@ -48,7 +46,7 @@ public record NodePlan(CgroupVersion version, NodeResources capacity, TierPlan t
         /** Those that a container would have in each pod; empty if it shares. */
         public List<IdSet> exclusiveCpus(String container) {
             return admitted.stream()
-                    .flatMap(pins -> Stream.ofNullable(pins.get(container)))
+                    .flatMap(it -> Stream.ofNullable(it.pins().get(container)))
                     .map(Cpuset::cpus)
                     .toList();
         }
@@ -61,7 +59,7 @@ public record NodePlan(CgroupVersion version, NodeResources capacity, TierPlan t
         }
 
         private Entry sharing(IdSet cpus) {
-            PodPlan placed = plan.onCpus(admitted.isEmpty() ? Map.of() : admitted.get(0), cpus);
+            PodPlan placed = plan.placed(admitted.isEmpty() ? Assignment.NONE : admitted.get(0), cpus);
             return new Entry(workload, pod, placed, admitted, statusReason);
         }
     }
@@ -76,11 +74,12 @@ public record NodePlan(CgroupVersion version, NodeResources capacity, TierPlan t
             AdmitHandlers handlers,
             NodeResources capacity,
             NodeResources checked,
+            DeviceInventory devices,
             CgroupVersion version,
             DiskResolver disks,
             Function<Pod, List<String>> unsupported) {
         ResourcePlanner planner = new ResourcePlanner(handlers.config(), capacity, version, disks);
-        NodeInfo node = new NodeInfo(handlers.config(), checked, handlers.policies());
+        NodeInfo node = new NodeInfo(handlers.config(), checked, handlers.policies(), Map.of(), devices);
         List<Pod> pods = workloads.stream()
                 .map(workload -> handlers.policies().defaulted(workload.samplePod()))
                 .toList();
@@ -93,7 +92,7 @@ public record NodePlan(CgroupVersion version, NodeResources capacity, TierPlan t
         while (!queue.isEmpty()) {
             for (int i : queue) {
                 Workload workload = workloads.get(i);
-                PodInfo pod = new PodInfo(pods.get(i), planner.planPod(pods.get(i)), workload.owner(), Map.of());
+                PodInfo pod = new PodInfo(pods.get(i), planner.planPod(pods.get(i)), workload.owner(), Assignment.NONE);
                 Admission.Candidate replica = new Admission.Candidate(pod, unsupported.apply(pod.pod()));
                 entries.put(i, admit(workload, replica, handlers, node));
             }
@@ -113,12 +112,12 @@ public record NodePlan(CgroupVersion version, NodeResources capacity, TierPlan t
 
     private static Entry admit(Workload workload, Admission.Candidate replica, AdmitHandlers handlers, NodeInfo node) {
         Optional<StatusReason> refusal = Optional.empty();
-        List<Map<String, Cpuset>> admitted = new ArrayList<>();
+        List<Assignment> admitted = new ArrayList<>();
         while (refusal.isEmpty() && admitted.size() < workload.replicas()) {
             Decision decision = Admission.decide(replica, new Admission.NewPod(), handlers, node);
             if (decision instanceof Decision.Admitted fits) {
                 node.count(fits.pod());
-                admitted.add(fits.pod().pins());
+                admitted.add(fits.pod().assignment());
             }
             refusal = decision.refusal().map(Decision.Refused::why);
         }

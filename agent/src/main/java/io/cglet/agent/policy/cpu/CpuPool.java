@@ -117,11 +117,29 @@ public final class CpuPool {
         }
         for (Map.Entry<String, Integer> container : due.entrySet()) {
             if (!pins.containsKey(container.getKey())) {
-                IdSet available = usable(area.minus(heldBeside(pod, container.getKey(), pins)));
-                IdSet cpus = pick("container " + container.getKey(), available, container.getValue());
-                pins.put(container.getKey(), withMemory(cpus));
+                pins.put(
+                        container.getKey(),
+                        pin(
+                                container.getKey(),
+                                availableTo(pod, container.getKey(), pins).within(area),
+                                container.getValue()));
             }
         }
+        requireCpuForSharers(pod, pins);
+        return pins;
+    }
+
+    /** Those from which a container may be given its own, beside the pins that its pod has so far. */
+    public IdSet availableTo(Pod pod, String container, Map<String, Cpuset> pins) {
+        return usable(free.minus(heldBeside(pod, container, pins)));
+    }
+
+    /** Those that pods can have to themselves, taken or not. */
+    public IdSet allocatable() {
+        return topology.cpus().minus(reserved);
+    }
+
+    public void requireCpuForSharers(Pod pod, Map<String, Cpuset> pins) throws PinningException {
         CpuPool after = copy();
         after.count(pod, pins);
         if (after.anyoneShares && after.free.isEmpty() && isStrict()) {
@@ -129,7 +147,6 @@ public final class CpuPool {
                     PinningException.SHORTAGE,
                     "strict-cpu-reservation would leave no CPU to the containers that share");
         }
-        return pins;
     }
 
     /** A plain init container ends before the next starts, so others may have the same CPUs; a sidecar does not. */
@@ -144,7 +161,8 @@ public final class CpuPool {
                 .reduce(IdSet.EMPTY, IdSet::plus);
     }
 
-    private static int peak(Pod pod, Map<String, Integer> due) {
+    /** The most that the pod's containers have at once. */
+    public static int peak(Pod pod, Map<String, Integer> due) {
         int lasting = 0;
         int peak = 0;
         for (Map.Entry<String, Integer> container : due.entrySet()) {
@@ -164,7 +182,8 @@ public final class CpuPool {
                 : cpus;
     }
 
-    private IdSet pick(String who, IdSet available, int count) throws PinningException {
+    public Cpuset pin(String container, IdSet available, int count) throws PinningException {
+        String who = "container " + container;
         boolean wholeCores = policy.has(Option.FULL_PCPUS_ONLY);
         int group = wholeCores ? topology.threadsPerCore() : 1;
         if (count % group != 0) {
@@ -173,9 +192,10 @@ public final class CpuPool {
                     who + " requests " + count + " CPUs, and full-pcpus-only gives whole cores of " + group);
         }
         IdSet from = aligned(who, available, count);
-        return policy.has(Option.DISTRIBUTE_CPUS_ACROSS_NUMA)
-                ? CpuPicker.distributed(topology, from, count, group)
-                : CpuPicker.packed(topology, from, count, policy.has(Option.PREFER_ALIGN_CPUS_BY_UNCORECACHE));
+        return withMemory(
+                policy.has(Option.DISTRIBUTE_CPUS_ACROSS_NUMA)
+                        ? CpuPicker.distributed(topology, from, count, group)
+                        : CpuPicker.packed(topology, from, count, policy.has(Option.PREFER_ALIGN_CPUS_BY_UNCORECACHE)));
     }
 
     /** The available CPUs on the NUMA nodes that the topology policy chooses. */

@@ -2,17 +2,17 @@ package io.cglet.agent.policy.cpu;
 
 import io.cglet.agent.base.StatusReason;
 
-/** A pod cannot have the CPUs that the policy promises it. */
+/** A pod cannot have the CPUs, the memory or the alignment that the policies promise it. */
 public final class PinningException extends Exception {
-    static final String SHORTAGE = "UnexpectedAdmissionError";
+    public static final String SHORTAGE = "UnexpectedAdmissionError";
     static final String SMT = "SMTAlignmentError";
-    static final String TOPOLOGY = "TopologyAffinityError";
+    public static final String TOPOLOGY = "TopologyAffinityError";
 
     private static final long serialVersionUID = 1;
 
     private final String reason;
 
-    PinningException(String reason, String message) {
+    public PinningException(String reason, String message) {
         super(message, null, false, false);
         this.reason = reason;
     }

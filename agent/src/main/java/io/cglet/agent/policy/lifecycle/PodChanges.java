@@ -10,6 +10,7 @@ import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.Quantity;
 import io.cglet.agent.policy.resources.Adjustment;
 import io.cglet.cgroupfs.time.Moment;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -33,8 +34,8 @@ public final class PodChanges {
     public static PodState allocate(PodState state, Pod next, Moment now) {
         if (state.allocation().isEmpty()) {
             return state.withDesired(state.desired().withLastRun(Optional.empty()))
-                    .withAllocation(Optional.of(
-                            new Allocation(next, Optional.empty(), now, false, Map.of(), Optional.empty())));
+                    .withAllocation(Optional.of(new Allocation(
+                            next, Optional.empty(), now, false, Map.of(), Optional.empty(), Optional.empty())));
         }
         Allocation before = state.allocation().get();
         Set<String> touched = needingRestart(before.pod(), next);
@@ -66,7 +67,8 @@ public final class PodChanges {
                                 .map(all -> adjustmentsHold
                                         ? all
                                         : Adjustment.afterEdit(all, AdjustmentAnnotations.of(next)))
-                                .filter(all -> !all.isEmpty()))));
+                                .filter(all -> !all.isEmpty()),
+                        before.blocks())));
     }
 
     /** As under a kubelet, a new image neither interrupts nor repeats the work of an init container in a cluster. */
@@ -115,7 +117,9 @@ public final class PodChanges {
         for (String list : CONTAINER_LISTS) {
             for (JsonNode container : spec.path(list)) {
                 ObjectNode shape = ((ObjectNode) container).remove(List.of("resources", "resizePolicy"));
-                List<String> mounted = container.path("volumeMounts").findValuesAsText("name");
+                List<String> mounted =
+                        new ArrayList<>(container.path("volumeMounts").findValuesAsText("name"));
+                mounted.addAll(container.path("volumeDevices").findValuesAsText("name"));
                 for (JsonNode volume : spec.path("volumes")) {
                     if (mounted.contains(volume.path("name").asText())) {
                         shape.withArrayProperty("pod.volumes").add(volume);

@@ -9,6 +9,8 @@ import io.cglet.agent.model.api.PodAnnotations;
 import io.cglet.agent.model.api.RestartPolicy;
 import io.cglet.agent.model.config.BackOffTiming;
 import io.cglet.agent.policy.resources.Adjustment;
+import io.cglet.agent.policy.resources.Assignment;
+import io.cglet.agent.policy.resources.NumaBlock;
 import io.cglet.agent.policy.resources.PodPlan;
 import io.cglet.cgroupfs.Cpuset;
 import io.cglet.cgroupfs.IdSet;
@@ -159,11 +161,17 @@ public record PodState(
 
     /** Its plan with every layer, given the one for {@link #resizedPod}. For those who cannot ask the agent. */
     public PodPlan layered(PodPlan plan) {
-        return Adjustment.applyAll(adjustments(), plan.onCpus(pins(), IdSet.EMPTY));
+        return Adjustment.applyAll(adjustments(), plan.placed(assignment(), IdSet.EMPTY));
     }
 
-    public PodState withPins(Map<String, Cpuset> next) {
-        return withAllocation(allocation.map(it -> it.withPins(next)));
+    public Assignment assignment() {
+        Map<String, List<NumaBlock>> blocks =
+                allocation.flatMap(Allocation::blocks).orElse(Map.of());
+        return pins().isEmpty() && blocks.isEmpty() ? Assignment.NONE : new Assignment(pins(), blocks);
+    }
+
+    public PodState withAssignment(Assignment next) {
+        return withAllocation(allocation.map(it -> it.withAssignment(next)));
     }
 
     public boolean isTerminating(Termination.Cause cause) {

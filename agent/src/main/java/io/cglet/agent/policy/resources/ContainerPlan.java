@@ -3,6 +3,8 @@ package io.cglet.agent.policy.resources;
 import io.cglet.cgroupfs.Cpuset;
 import io.cglet.cgroupfs.IdSet;
 import io.cglet.cgroupfs.Setting;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Optional;
 
 /**
@@ -19,16 +21,23 @@ public record ContainerPlan(
         int oomScoreAdj,
         String oomScoreReason,
         boolean oomKillsContainer) {
-    ContainerPlan onCpus(Optional<Cpuset> pin, IdSet shared) {
-        if (pin.isEmpty() && shared.isEmpty()) {
+    ContainerPlan placed(Optional<Cpuset> pin, IdSet memoryNodes, IdSet shared) {
+        List<String> reasons = new ArrayList<>();
+        if (pin.isPresent()) {
+            reasons.add("exclusive: whole CPUs in a Guaranteed pod, under the static policy");
+        } else if (!shared.isEmpty()) {
+            reasons.add("shared: the CPUs that no container has to itself");
+        }
+        if (!memoryNodes.isEmpty()) {
+            reasons.add("the NUMA nodes on which the static memory manager reserved its memory");
+        }
+        if (reasons.isEmpty()) {
             return this;
         }
         Cpuset cpus = pin.orElse(new Cpuset(shared, IdSet.EMPTY));
-        String why = pin.isPresent()
-                ? "exclusive: whole CPUs in a Guaranteed pod, under the static policy"
-                : "shared: the CPUs that no container has to itself";
+        Cpuset set = memoryNodes.isEmpty() ? cpus : new Cpuset(cpus.cpus(), memoryNodes);
         PlannedCgroup base = pin.isPresent() ? cgroup.withoutQuota("it has exclusive CPUs") : cgroup;
-        return with(base.with(Setting.CPUSET, old -> old.withCpuset(cpus), why));
+        return with(base.with(Setting.CPUSET, old -> old.withCpuset(set), String.join("; ", reasons)));
     }
 
     ContainerPlan with(PlannedCgroup next) {

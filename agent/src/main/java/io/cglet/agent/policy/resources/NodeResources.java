@@ -91,6 +91,14 @@ public record NodeResources(
         if (!cpus.isEmpty() && !lacking.isEmpty()) {
             return Optional.of("reservedSystemCPUs names " + lacking + ", but the node's CPUs are " + cpus);
         }
+        IdSet nodes = hardware.topology().memoryNodes();
+        IdSet unknown = IdSet.of(
+                        config.memoryManager().reservedBytes().keySet().stream().mapToInt(Integer::intValue))
+                .minus(nodes);
+        if (config.memoryManager().pins() && !nodes.isEmpty() && !unknown.isEmpty()) {
+            return Optional.of(
+                    "reservedMemory names the NUMA node " + unknown + ", but the nodes with memory are " + nodes);
+        }
         return left.pids.orElse(1) == 0
                 ? Optional.of("kubeReserved and systemReserved leave none of the node's " + pids.orElse(0)
                         + " pids for pods; lower them")

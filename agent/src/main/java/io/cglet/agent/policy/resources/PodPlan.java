@@ -1,7 +1,6 @@
 package io.cglet.agent.policy.resources;
 
 import io.cglet.agent.model.api.ResourceRequirements;
-import io.cglet.cgroupfs.Cpuset;
 import io.cglet.cgroupfs.IdSet;
 import java.util.List;
 import java.util.Map;
@@ -66,17 +65,21 @@ public record PodPlan(
     }
 
     /**
-     * The plan once CPUs have been given out. A container with CPUs of its own needs no quota, and its pod may have none.
+     * The plan once CPUs and memory have been given out. A container with CPUs of its own needs no quota, and its pod may have none.
      *
      * @param shared for the containers without a pin; empty to leave them all CPUs
      */
-    public PodPlan onCpus(Map<String, Cpuset> pins, IdSet shared) {
-        if (pins.isEmpty() && shared.isEmpty()) {
+    public PodPlan placed(Assignment assignment, IdSet shared) {
+        if (assignment.equals(Assignment.NONE) && shared.isEmpty()) {
             return this;
         }
-        PlannedCgroup own = pins.isEmpty() ? cgroup : cgroup.withoutQuota("a container has exclusive CPUs");
+        PlannedCgroup own =
+                assignment.pins().isEmpty() ? cgroup : cgroup.withoutQuota("a container has exclusive CPUs");
         List<ContainerPlan> placed = containers.stream()
-                .map(it -> it.onCpus(Optional.ofNullable(pins.get(it.name())), shared))
+                .map(it -> it.placed(
+                        Optional.ofNullable(assignment.pins().get(it.name())),
+                        assignment.memoryNodesOf(it.name()),
+                        shared))
                 .toList();
         return new PodPlan(qosClass, requested, limits, own, placed, refusals);
     }

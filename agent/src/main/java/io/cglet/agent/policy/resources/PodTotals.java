@@ -19,7 +19,7 @@ public final class PodTotals {
     private PodTotals() {}
 
     /** Those above zero: cpu in millicores, and others in units. */
-    static Map<String, Long> byName(Map<String, Quantity> requests) {
+    public static Map<String, Long> byName(Map<String, Quantity> requests) {
         Map<String, Long> totals = new TreeMap<>(
                 Comparator.comparing((String name) -> !FIRST.contains(name)).thenComparing(Comparator.naturalOrder()));
         requests.forEach((name, amount) -> {

@@ -1,5 +1,6 @@
 package io.cglet.agent.report.status;
 
+import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.base.StatusReason;
@@ -71,6 +72,7 @@ record ContainerJson(PodView view) {
             putQuantities(resources, "requests", actual.requests());
             putQuantities(resources, "limits", actual.limits());
         }
+        putDevices(json, spec);
         spec.lifecycle().stopSignal().ifPresent(signal -> json.put("stopSignal", signal));
         Optional<RuntimeIds.Facts> facts = container.latestIds().flatMap(RuntimeIds::facts);
         facts.flatMap(RuntimeIds.Facts::user)
@@ -96,6 +98,28 @@ record ContainerJson(PodView view) {
             json.put("readOnly", true);
             recursive.ifPresent(it -> json.put("recursiveReadOnly", it ? "Enabled" : "Disabled"));
         }
+    }
+
+    private void putDevices(ObjectNode json, Container spec) {
+        Map<String, Map<String, HeldDevice>> byResource = new TreeMap<>();
+        view.devices().stream()
+                .filter(it -> it.container().equals(spec.name()))
+                .forEach(it -> byResource
+                        .computeIfAbsent(it.resource(), any -> new TreeMap<>())
+                        .put(it.id(), it));
+        byResource.forEach((resource, devices) -> {
+            ArrayNode list = json.withArrayProperty("allocatedResourcesStatus")
+                    .addObject()
+                    .put("name", resource)
+                    .putArray("resources");
+            devices.values()
+                    .forEach(it -> PodJson.putUnlessEmpty(
+                            list.addObject()
+                                    .put("resourceID", it.id())
+                                    .put("health", it.health().toString()),
+                            "message",
+                            it.message()));
+        });
     }
 
     private StatusReason waiting(Container spec, ContainerState container) {

@@ -18,6 +18,7 @@ import java.util.Optional;
  * @param trouble why its cgroups do not hold their planned values
  * @param pids each running container's main process, if the view was measured
  * @param addresses its own, if it has any yet
+ * @param endIsDelayed whether it holds something that has to be given back before its cluster hears of its end
  */
 public record PodView(
         PodState state,
@@ -31,6 +32,8 @@ public record PodView(
         boolean fromImages,
         boolean hasSandbox,
         List<String> addresses,
+        List<HeldDevice> devices,
+        boolean endIsDelayed,
         Moment at) {
 
     /** When the back-off of a container ends, if it is in one. */

@@ -98,7 +98,18 @@ public final class ControlServer implements Closeable {
         }
     }
 
+    /** Lends its thread to another listener until that has a client. The task must not block. */
+    public void onFirstClient(ServerSocketChannel other, Runnable task) throws IOException {
+        other.register(selector, SelectionKey.OP_ACCEPT, task);
+        selector.wakeup();
+    }
+
     private void advance(SelectionKey key) {
+        if (key.attachment() instanceof Runnable firstClient) {
+            key.cancel();
+            firstClient.run();
+            return;
+        }
         if (!(key.attachment() instanceof ControlConnection client)) {
             accept();
             return;

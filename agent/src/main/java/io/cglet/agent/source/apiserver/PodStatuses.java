@@ -79,6 +79,9 @@ final class PodStatuses {
         if (!PodPhases.isFinished(view.state())) {
             conditions.remove(DISRUPTION);
         }
+        if (view.endIsDelayed() && PodPhases.isFinished(view.state()) && !BoundPod.isFinished(known)) {
+            status.put("phase", known.at("/status/phase").asText("Pending"));
+        }
         List<String> gates = view.state().pod().spec().readinessGates();
         if (!gates.isEmpty()
                 && conditions.at("/ContainersReady/status").asText().equals("True")) {

@@ -185,7 +185,8 @@ final class StatusWriter {
                 && !withVolumes.contains(uid)
                 && (known.at("/metadata/deletionGracePeriodSeconds").asLong() > 0
                         || known.at("/metadata/finalizers").isEmpty())
-                && here.filter(view -> !PodPhases.isFinished(view.state())).isEmpty()) {
+                && here.filter(view -> !PodPhases.isFinished(view.state()) || view.endIsDelayed())
+                        .isEmpty()) {
             delete(known);
         }
     }

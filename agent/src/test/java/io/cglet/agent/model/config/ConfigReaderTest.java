@@ -81,6 +81,7 @@ class ConfigReaderTest {
                         Eviction.DEFAULTS,
                         AdmissionRules.NONE,
                         CpuManagerConfig.NONE,
+                        MemoryManagerConfig.NONE,
                         List.of(),
                         ImageConfig.DEFAULTS,
                         ClusterConfig.DEFAULTS,

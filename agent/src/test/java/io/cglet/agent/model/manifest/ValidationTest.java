@@ -8,6 +8,7 @@ import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.model.document.Problem;
 import io.cglet.agent.policy.admission.AdmitHandlers;
 import io.cglet.agent.policy.admission.NodePlan;
+import io.cglet.agent.policy.resources.DeviceInventory;
 import io.cglet.agent.policy.resources.NodeResources;
 import io.cglet.cgroupfs.BlockDevice;
 import io.cglet.cgroupfs.Bytes;
@@ -95,6 +96,7 @@ class ValidationTest {
                             NodeConfig.DEFAULTS, "node", "amd64", new Policies(manifests.policies()), Set.of()),
                     node,
                     node,
+                    DeviceInventory.NONE,
                     CgroupVersion.V2,
                     path -> new BlockDevice(8, 0),
                     pod -> List.of());

@@ -149,7 +149,7 @@ class ResourcePlannerTest {
     void memoryLimitsHaveRoomForHugePagesWhereThoseCountAsMemory(CgroupVersion version, boolean counted, long roomMi) {
         NodeResources node = NODE.with(
                 NODE.storageBytes(),
-                new Hardware("amd64", Bytes.ZERO, NODE.hardware().hugePages(), Topology.UNKNOWN, counted));
+                new Hardware("amd64", Bytes.ZERO, NODE.hardware().hugePages(), Topology.UNKNOWN, counted, Map.of()));
         PodPlan plan = plan(node, version, "featureGates: {MemoryQoS: true}", "", """
         containers: [{name: a, resources: {requests: {memory: 10Mi}, limits: {memory: 20Mi, hugepages-2Mi: 8Mi}}},
           {name: b, resources: {limits: {memory: 30Mi}}}]""");

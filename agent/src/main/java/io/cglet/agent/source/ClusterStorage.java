@@ -57,6 +57,6 @@ public interface ClusterStorage {
 
     CompletableFuture<ClaimSize> sizeOf(NamespacedName claim, String volume);
 
-    /** @param message why it has failed, if it has */
+    /** Writes it to the claim's status. The message says why it has failed, if it has. */
     CompletableFuture<Void> reportExpansion(NamespacedName claim, Expansion state, long bytes, String message);
 }

@@ -72,7 +72,8 @@ record Claims(StateDir stateDir, ClaimManager manager, String podUid, EventLog e
                 throw new IOException(
                         "the claim \"" + source.claimName() + "\" is ReadWriteOncePod, and another pod uses it");
             }
-            if (others.stream().anyMatch(other -> other.toString().endsWith(RAW) != backing.block())) {
+            if (others.stream().anyMatch(other -> other.toString().endsWith(RAW) != backing.block())
+                    && HostPaths.isBlockDevice(path)) {
                 throw new IOException("another pod uses " + path + " in the other volumeMode");
             }
             Path files = ClaimMount.isNeededFor(backing) ? mount.make(backing, source.readOnly()) : path;

@@ -2,7 +2,7 @@ package io.cglet.agent.managers.volume;
 
 import io.cglet.agent.model.api.CsiDriverSpec;
 import io.cglet.wire.Csi;
-import io.cglet.wire.Csi.NodeServiceCapability.Type;
+import io.cglet.wire.Csi.NodeServiceCapability;
 import io.cglet.wire.Csi.VolumeCapability.AccessMode.Mode;
 import java.nio.file.Path;
 import java.util.Map;
@@ -14,7 +14,7 @@ record CsiRequests(CsiUse use, CsiDriver driver) {
     private static final String PREFIX = "csi.storage.k8s.io/";
 
     boolean isStaged() {
-        return !use.volume().isInline() && driver.has(Type.STAGE_UNSTAGE_VOLUME);
+        return !use.volume().isInline() && driver.has(NodeServiceCapability.Type.STAGE_UNSTAGE_VOLUME);
     }
 
     Csi.NodeStageVolumeRequest stage(
@@ -83,7 +83,7 @@ record CsiRequests(CsiUse use, CsiDriver driver) {
         var mount = Csi.VolumeCapability.MountVolume.newBuilder()
                 .setFsType(use.volume().fsType())
                 .addAllMountFlags(use.volume().mountOptions());
-        if (driver.has(Type.VOLUME_MOUNT_GROUP)) {
+        if (driver.has(NodeServiceCapability.Type.VOLUME_MOUNT_GROUP)) {
             use.pod()
                     .spec()
                     .securityContext()
@@ -94,7 +94,7 @@ record CsiRequests(CsiUse use, CsiDriver driver) {
     }
 
     private Mode accessMode() {
-        boolean tellsWritersApart = driver.has(Type.SINGLE_NODE_MULTI_WRITER);
+        boolean tellsWritersApart = driver.has(NodeServiceCapability.Type.SINGLE_NODE_MULTI_WRITER);
         return switch (use.volume().accessModes().stream().findFirst().orElse("")) {
             case "ReadOnlyMany" -> Mode.MULTI_NODE_READER_ONLY;
             case "ReadWriteMany" -> Mode.MULTI_NODE_MULTI_WRITER;
@@ -113,7 +113,11 @@ record CsiRequests(CsiUse use, CsiDriver driver) {
                 !use.volume().fsType().isEmpty()
                         && use.volume().accessModes().stream().anyMatch(it -> it.startsWith("ReadWriteOnce"));
         };
-        return gid.isPresent() && applies && !use.block() && !use.readOnly() && !driver.has(Type.VOLUME_MOUNT_GROUP)
+        return gid.isPresent()
+                        && applies
+                        && !use.block()
+                        && !use.readOnly()
+                        && !driver.has(NodeServiceCapability.Type.VOLUME_MOUNT_GROUP)
                 ? Optional.of(new FsGroup((int) gid.getAsLong()))
                 : Optional.empty();
     }

@@ -27,7 +27,6 @@ import io.cglet.agent.runtime.PodContext;
 import io.cglet.cgroupfs.machine.DiskSpace;
 import io.cglet.cgroupfs.mounts.Mounter;
 import io.cglet.cgroupfs.time.Clock;
-import io.cglet.cgroupfs.time.Moment;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -53,7 +52,7 @@ public final class VolumeManager implements ResourceManager, ContainerMounts {
         final PodVolumes volumes;
         final SerialQueue queue = new SerialQueue(setup.workers());
         final SetUpAttempts attempts = new SetUpAttempts(setup.clock(), setup.timers());
-        final UsageCache usage = new UsageCache();
+        final Map<String, UsageCache> usages = new ConcurrentHashMap<>();
         volatile boolean inUse;
 
         Tracked(String uid) {
@@ -247,26 +246,25 @@ public final class VolumeManager implements ResourceManager, ContainerMounts {
         Optional<CsiUse> use = setup.csi().flatMap(csi -> csi.find(podUid, volume.name()));
         return new MeteredVolume(volume.name(), use.map(CsiUse::plugin).orElse(volume.plugin()), isSetUp, claim, () -> {
             Tracked tracked = pods.get(podUid);
-            Moment now = setup.clock().now();
-            if (tracked != null && use.isPresent()) {
-                return tracked.usage.get(
-                        volume.name(),
-                        now,
-                        DRIVER_STATS_LIFE,
-                        () -> setup.csi().orElseThrow().usage(use.get(), setup.clock()));
-            }
-            if (tracked != null && (claim.isPresent() || volume.source() instanceof VolumeSource.Nfs)) {
-                return tracked.usage.get(
-                        volume.name(),
-                        now,
-                        Duration.ZERO,
-                        () -> Futures.submit(
-                                setup.workers(),
-                                () -> tracked.volumes
-                                        .fileSystemOf(volume)
-                                        .map(path -> VolumeUsage.of(now, Io.get(() -> DiskSpace.of(path))))));
-            }
-            return CompletableFuture.completedFuture(Optional.empty());
+            boolean hasFigures = use.isPresent() || claim.isPresent() || volume.source() instanceof VolumeSource.Nfs;
+            return tracked != null && hasFigures
+                    ? measure(tracked, volume, use)
+                    : CompletableFuture.completedFuture(Optional.empty());
         });
+    }
+
+    private CompletableFuture<Optional<VolumeUsage>> measure(Tracked pod, Volume volume, Optional<CsiUse> use) {
+        Clock clock = setup.clock();
+        UsageCache cache = pod.usages.computeIfAbsent(volume.name(), any -> new UsageCache(clock));
+        if (use.isPresent()) {
+            return cache.get(DRIVER_STATS_LIFE, () -> setup.csi().orElseThrow().usage(use.get(), clock));
+        }
+        return cache.get(
+                Duration.ZERO,
+                () -> Futures.submit(
+                        setup.workers(),
+                        () -> pod.volumes
+                                .fileSystemOf(volume)
+                                .map(path -> VolumeUsage.of(clock.now(), Io.get(() -> DiskSpace.of(path))))));
     }
 }

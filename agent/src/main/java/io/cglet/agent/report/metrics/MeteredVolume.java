@@ -24,7 +24,7 @@ public record MeteredVolume(
         boolean isSetUp,
         Optional<NamespacedName> claim,
         Supplier<CompletableFuture<Optional<VolumeUsage>>> usage) {
-    private static final Duration LONGEST_WAIT = Duration.ofSeconds(1);
+    private static final Duration LONGEST_WAIT = Duration.ofSeconds(3);
 
     /** Leaves out the volumes that have no figures, or do not answer soon. */
     static Map<MeteredVolume, VolumeUsage> measure(List<MeteredPod> pods) {

@@ -172,7 +172,16 @@ class LocalStorageTest {
 
         hangs = true;
         assertThat(volume.usage().get()).isNotDone();
+        assertThat(volume.usage().get().getNow(Optional.empty()))
+                .as("the last figures")
+                .isPresent();
+        timers.advance(Duration.ofMinutes(1));
         assertThat(volume.usage().get()).isCompletedWithValue(Optional.empty());
         assertThat(held).hasSize(1);
+
+        held.remove(0).run();
+        assertThat(volume.usage().get().getNow(Optional.empty()))
+                .as("those that came late")
+                .isPresent();
     }
 }

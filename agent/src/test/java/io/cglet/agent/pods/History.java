@@ -58,6 +58,7 @@ final class History {
     /** Pods that may rightly have lost files: they were removed, could finish, or may have filled the disk. */
     private final Set<String> mayLoseFiles = new HashSet<>();
 
+    private final Optional<DeviceFaults> devices;
     private final Sources sources;
     private final SimulatedSource.Local local;
 
@@ -95,6 +96,7 @@ final class History {
             reload(CONFIGS.get(CONFIGS.size() - 1));
             node.settle();
         }
+        devices = pods.haveDevices() ? Optional.of(new DeviceFaults(node, random, story)) : Optional.empty();
         node.runtime.beforeStart = this::checkStart;
         crashBetweenWrites();
     }
@@ -140,6 +142,7 @@ final class History {
             for (SimulatedSource source : node.sources) {
                 source.disturb();
             }
+            devices.ifPresent(DeviceFaults::disturb);
             disturb();
             letAgentWork();
         }
@@ -153,6 +156,7 @@ final class History {
         assertThat(node.runtime.alive()).as("processes left").isEmpty();
         assertThat(node.podCgroups()).as("cgroups left").isEmpty();
         assertThat(node.store.files).as("state left").isEmpty();
+        assertThat(node.deviceFiles.files).as("devices left").isEmpty();
         assertThat(node.runtime.podUids()).as("logs left").isEmpty();
         images.ifPresent(it -> assertThat(it.podUids()).as("sandboxes left").isEmpty());
         assertThat(node.volumes.emptyDirs).as("volumes left").isEmpty();
@@ -180,6 +184,7 @@ final class History {
     }
 
     private void checkStart(Launch launch) {
+        devices.ifPresent(it -> it.checkStart(launch));
         assertThat(node.runtime.alive())
                 .as("earlier copies of %s", launch.id())
                 .noneMatch(run -> run.id().pod().equals(launch.id().pod())
@@ -411,6 +416,7 @@ final class History {
         node.fuse.disarm();
         faults.forEach(Watch::close);
         node.store.full = false;
+        devices.ifPresent(DeviceFaults::heal);
         node.sensors.outsideBytes = 0;
         node.sensors.outsideTasks = 0;
         node.sensors.freeInodes = FakeSensors.INODES;

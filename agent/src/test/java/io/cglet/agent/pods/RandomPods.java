@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Random;
+import java.util.stream.Stream;
 
 /** Versions of pods that differ in every way that an edit is treated differently. Three always fit on the node. */
 final class RandomPods {
@@ -50,13 +51,46 @@ final class RandomPods {
     private final Map<DesiredPod, List<String>> recipes = new IdentityHashMap<>();
     private final Map<DesiredPod, String> manifests = new IdentityHashMap<>(Map.of(VITAL, VITAL_MANIFEST));
 
+    private final List<List<String>> choices;
+
+    RandomPods() {
+        choices = CHOICES;
+    }
+
+    /** The last choice names the containers that ask for a device. */
+    RandomPods(List<String> withDevices) {
+        choices = Stream.concat(CHOICES.stream(), Stream.of(withDevices)).toList();
+    }
+
+    boolean haveDevices() {
+        return choices.size() > CHOICES.size();
+    }
+
+    private static List<String> withDevices(List<String> recipe) {
+        List<String> parts = new ArrayList<>(recipe);
+        String who = recipe.get(recipe.size() - 1);
+        String one = "limits: {" + DeviceFaults.RESOURCE + ": 1";
+        if (who.contains("first")) {
+            parts.set(1, parts.get(1).replace("command:", "resources: {" + one + "}}, command:"));
+        }
+        if (who.contains("app")) {
+            String resources = parts.get(3);
+            parts.set(
+                    3,
+                    resources.contains("limits")
+                            ? resources.replace("limits: {", one + ", ")
+                            : one + "}, " + resources);
+        }
+        return parts;
+    }
+
     /** Mostly the pod as it was, with one thing changed. */
     synchronized DesiredPod next(String name, Optional<DesiredPod> before, Random random) {
         List<String> recipe = new ArrayList<>();
-        int changed = random.nextInt(CHOICES.size());
-        for (int i = 0; i < CHOICES.size(); i++) {
-            List<String> choices = CHOICES.get(i);
-            String fresh = choices.get(random.nextInt(choices.size()));
+        int changed = random.nextInt(choices.size());
+        for (int i = 0; i < choices.size(); i++) {
+            List<String> options = choices.get(i);
+            String fresh = options.get(random.nextInt(options.size()));
             recipe.add(
                     before.isEmpty() || i == changed
                             ? fresh
@@ -64,7 +98,7 @@ final class RandomPods {
         }
         String spec = """
                 terminationGracePeriodSeconds: 5, restartPolicy: %s, initContainers: [%s],
-                containers: [{name: app, command: [%s], resources: {%s}, %s}, %s], %s""".formatted(recipe.toArray());
+                containers: [{name: app, command: [%s], resources: {%s}, %s}, %s], %s""".formatted((haveDevices() ? withDevices(recipe) : recipe).toArray());
         String text = TestNode.pod(name, "cglet/backoff: 'initial=1s max=8s'" + recipe.get(7), spec);
         DesiredPod pod =
                 parsed.computeIfAbsent(text, it -> TestNode.desire(it).pods().get(TestNode.key(name)));

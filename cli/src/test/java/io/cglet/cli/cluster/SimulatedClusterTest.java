@@ -33,7 +33,7 @@ import org.junit.jupiter.api.io.TempDir;
 /** Simulated nodes under the real scheduler and controllers. */
 @Tag("cluster")
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
-class SimulatedClusterTest implements NewerKubernetesTests, NodeAdmissionTests {
+class SimulatedClusterTest implements DeviceTests, NewerKubernetesTests, NodeAdmissionTests {
 
     private SimulatedNodes nodes;
     private ControlPlane cluster;

@@ -4,6 +4,7 @@ import com.google.protobuf.MessageLite;
 import io.cglet.agent.base.Failures;
 import io.cglet.agent.base.Futures;
 import io.cglet.agent.base.Io;
+import io.grpc.Context;
 import io.grpc.Server;
 import io.grpc.ServerServiceDefinition;
 import io.grpc.Status;
@@ -32,6 +33,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** A gRPC server on a Unix socket that is already listening. Add its methods, and then start it. */
@@ -47,7 +49,7 @@ public final class RpcServer implements Closeable {
                 .addMethod(
                         rpc.method(),
                         ServerCalls.asyncUnaryCall((request, out) -> Futures.whenDone(
-                                Futures.orFailed(() -> answer.apply(request)),
+                                detached(() -> answer.apply(request)),
                                 Runnable::run,
                                 result -> {
                                     out.onNext(result);
@@ -56,6 +58,16 @@ public final class RpcServer implements Closeable {
                                 failure -> out.onError(Status.UNKNOWN
                                         .withDescription(Failures.describeAny(failure))
                                         .asException()))));
+    }
+
+    /** gRPC would cancel every call that the work makes as soon as its own call has been answered. */
+    private static <A> CompletableFuture<A> detached(Supplier<CompletableFuture<A>> work) {
+        Context own = Context.ROOT.attach();
+        try {
+            return Futures.orFailed(work);
+        } finally {
+            Context.ROOT.detach(own);
+        }
     }
 
     /** Takes over the listener, with the clients that are waiting on it. Blocks. */

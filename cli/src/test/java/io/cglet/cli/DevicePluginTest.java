@@ -13,6 +13,7 @@ import io.cglet.cli.plugins.SmallDevicePlugin;
 import io.cglet.testing.Await;
 import io.cglet.wire.PodResourcesApi;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -142,6 +143,37 @@ class DevicePluginTest {
             assertThat(client.call(allocatable, none, Await.PATIENCE).join().getDevicesList())
                     .map(it -> it.getDeviceIds(0))
                     .containsExactly("a");
+        }
+    }
+
+    @Test
+    void aPlanForAnotherMachinePlacesMemoryOnItsNumaNodes() throws IOException {
+        try (SimulatedNode node = new SimulatedNode(folder)) {
+            Path config = Files.writeString(
+                    folder.resolve("config.yaml"),
+                    "{memoryManagerPolicy: Static, reservedMemory: [{numaNode: 0, limits: {memory: 100Mi}}]}");
+            node.write("big", SimulatedNode.pod("big", SCRIPT, "", "resources: {limits: {cpu: 1, memory: 4Gi}}"));
+
+            String plan = node.cglet(
+                            "plan",
+                            node.pods.toString(),
+                            "--config",
+                            config.toString(),
+                            "--cgroup",
+                            "v2",
+                            "--topology",
+                            "2x2x1",
+                            "--capacity",
+                            "memory=8Gi",
+                            "-o",
+                            "json")
+                    .out();
+
+            assertThat(Json.MAPPER
+                            .readTree(plan)
+                            .at("/pods/0/containers/0/files/cpuset.mems")
+                            .asText())
+                    .isEqualTo("1");
         }
     }
 }

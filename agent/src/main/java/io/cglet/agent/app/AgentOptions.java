@@ -1,6 +1,7 @@
 package io.cglet.agent.app;
 
 import io.cglet.agent.base.StateDir;
+import io.cglet.agent.base.plugin.RootDir;
 import io.cglet.agent.model.config.ConfigSources;
 import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.model.config.RuntimeKind;
@@ -50,6 +51,14 @@ public record AgentOptions(
     public AgentOptions asNode(Optional<String> name, Optional<JoinOptions> membership) {
         return new AgentOptions(
                 role, stateDir, paths, standardInput, config, runtime, simulated, rootDir, name, membership);
+    }
+
+    /** The files of a kubelet that it finds there are its own. */
+    public AgentOptions inKubeletsPlace() {
+        Optional<Path> root =
+                rootDir.or(() -> Optional.of(RootDir.KUBELETS.path()).filter(any -> !simulated));
+        return new AgentOptions(
+                role, stateDir, paths, standardInput, config, runtime, simulated, root, nodeName, cluster);
     }
 
     public enum Role {

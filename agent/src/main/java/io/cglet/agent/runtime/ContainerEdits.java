@@ -22,7 +22,7 @@ public record ContainerEdits(
 
     public record Mount(String hostPath, String containerPath, boolean readOnly) {}
 
-    /** @param permissions some of {@code r}, {@code w} and {@code m}, as for the devices cgroup */
+    /** Its permissions are some of {@code r}, {@code w} and {@code m}, as for the devices cgroup. */
     public record Device(String hostPath, String containerPath, String permissions) {}
 
     /** Where both have the same name or path, this one's stays, as the first plugin's does in a kubelet. */

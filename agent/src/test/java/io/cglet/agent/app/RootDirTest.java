@@ -2,15 +2,26 @@ package io.cglet.agent.app;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
 import io.cglet.agent.base.Folders;
+import io.cglet.agent.base.StateDir;
 import io.cglet.agent.base.plugin.RootDir;
 import io.cglet.agent.base.plugin.ServiceSocket;
+import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.model.config.ConfigSources;
+import io.cglet.agent.pods.CheckpointFiles;
+import io.cglet.agent.pods.PodCheckpoints;
+import io.cglet.agent.policy.lifecycle.DesiredPod;
+import io.cglet.agent.policy.lifecycle.PodState;
 import io.cglet.agent.report.events.Event;
 import io.cglet.agent.report.events.EventLog;
+import io.cglet.agent.source.SourceSnapshot;
 import io.cglet.cgroupfs.watch.Watcher;
 import io.cglet.testing.Await;
 import io.cglet.testing.ManualClock;
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -112,5 +123,37 @@ class RootDirTest {
         assertThat(Folders.list(deep.devicePlugins())).containsExactly(checkpoint, deep.kubeletSocket());
         assertThat(ServiceSocket.isServed(deep.kubeletSocket())).isTrue();
         assertThat(events).isEmpty();
+    }
+
+    @Test
+    void theAgentThatStopsANodesPodsFindsItsFolderInTheFirstFormat() throws IOException {
+        StateDir state = new StateDir(dir);
+        Files.writeString(dir.resolve("root-dir.json"), "{\"version\": 1, \"data\": {\"path\": \"/srv/root\"}}");
+        AgentOptions alone = new AgentOptions(
+                AgentOptions.Role.DAEMON,
+                state,
+                List.of(),
+                InputStream.nullInputStream(),
+                new ConfigSources(List.of(), Optional.empty(), Optional.empty(), List.of()),
+                Optional.empty(),
+                true,
+                Optional.empty(),
+                Optional.empty(),
+                Optional.empty());
+        assertThat(RootDirChoice.of(alone, kubelets, warning -> {}).root().path())
+                .isEqualTo(dir.resolve("kubelet"));
+
+        Pod pod = Pod.of((ObjectNode)
+                new YAMLMapper().readTree("{metadata: {name: p, uid: u}, spec: {containers: [{name: app}]}}"));
+        PodState bound = PodState.create(
+                "u",
+                new DesiredPod(pod, SourceSnapshot.CLUSTER, Optional.empty(), Optional.empty()),
+                pod,
+                new ManualClock().now());
+        new CheckpointFiles(Files.createDirectories(state.podStates()), Runnable::run, warning -> {})
+                .save(new PodCheckpoints.Stored("boot", bound));
+
+        assertThat(RootDirChoice.of(alone, kubelets, warning -> {}).root().path())
+                .hasToString("/srv/root");
     }
 }

@@ -175,7 +175,7 @@ class DevicesTest {
 
         node.store.full = false;
         node.advanceSeconds(5);
-        node.deviceFiles.files.clear();
+        node.devices.disk.files.clear();
         node.restartAgent();
         list();
         node.want(wanting("one", 1), wanting("two", 1));

@@ -46,7 +46,7 @@ final class FakeDevicePlugin implements DevicePlugin {
     }
 
     void list() {
-        node.background.add(() -> node.devices.listed(
+        node.background.add(() -> node.devices.registry.listed(
                 resource,
                 this,
                 devices.stream()
@@ -56,7 +56,7 @@ final class FakeDevicePlugin implements DevicePlugin {
     }
 
     void die() {
-        node.background.add(() -> node.devices.lost(resource, this, "it was killed"));
+        node.background.add(() -> node.devices.registry.lost(resource, this, "it was killed"));
     }
 
     void goOn() {

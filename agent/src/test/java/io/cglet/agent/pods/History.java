@@ -156,7 +156,7 @@ final class History {
         assertThat(node.runtime.alive()).as("processes left").isEmpty();
         assertThat(node.podCgroups()).as("cgroups left").isEmpty();
         assertThat(node.store.files).as("state left").isEmpty();
-        assertThat(node.deviceFiles.files).as("devices left").isEmpty();
+        assertThat(node.devices.disk.files).as("devices left").isEmpty();
         assertThat(node.runtime.podUids()).as("logs left").isEmpty();
         images.ifPresent(it -> assertThat(it.podUids()).as("sandboxes left").isEmpty());
         assertThat(node.volumes.emptyDirs).as("volumes left").isEmpty();

@@ -51,7 +51,7 @@ class ResourceClaimsTest {
             files = new ClaimFiles(new StateDir(state), warning -> {
                 throw new AssertionError(warning);
             });
-            node.addition = (deps, store) -> {
+            node.devices.more = (deps, store) -> {
                 registry = new DraRegistry(deps);
                 registry.join(this);
                 return new LoopAssembly.Added(

@@ -6,8 +6,6 @@ import static org.mockito.Mockito.spy;
 
 import io.cglet.agent.app.LoopAssembly;
 import io.cglet.agent.managers.adjust.AdjustableTargets;
-import io.cglet.agent.managers.device.DeviceManager;
-import io.cglet.agent.managers.device.DeviceRegistry;
 import io.cglet.agent.model.api.Action;
 import io.cglet.agent.model.api.ConfigMap;
 import io.cglet.agent.model.api.ConfigObjects;
@@ -20,7 +18,6 @@ import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.model.document.Problem;
 import io.cglet.agent.model.manifest.ManifestReader;
 import io.cglet.agent.model.manifest.Manifests;
-import io.cglet.agent.pods.devices.DeviceCheckpoints;
 import io.cglet.agent.policy.admission.NodePolicy;
 import io.cglet.agent.policy.lifecycle.CgroupLayout;
 import io.cglet.agent.policy.resources.Hardware;
@@ -71,7 +68,6 @@ import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
 /** A reconciler on a simulated kernel with a manual clock, all on the test's thread. The machine outlives the agent. */
 final class TestNode implements NodeViews {
@@ -124,12 +120,7 @@ final class TestNode implements NodeViews {
     /** With any, the next agent gets its pods from these, and not from {@link #offer}. */
     final List<SimulatedSource> sources = new ArrayList<>();
 
-    final MemoryDevices deviceFiles = new MemoryDevices(store);
-
-    /** More managers for the next agent. */
-    LoopAssembly.Addition addition = (deps, pods) -> new LoopAssembly.Added(List.of(), List.of());
-
-    DeviceRegistry devices;
+    final TestDevices devices = new TestDevices(this);
     Reconciler reconciler;
     Fuse fuse = new Fuse();
     DesiredState desired = DesiredState.EMPTY;
@@ -254,7 +245,7 @@ final class TestNode implements NodeViews {
                             new OomRecorder(log, OomEvidence.NONE, subtree.root(), clock),
                             sensors,
                             evictsByDefault)
-                    .build(policy(), this::addDevices);
+                    .build(policy(), devices);
             if (sources.isEmpty()) {
                 reconciler.offer(desired.snapshot());
             }
@@ -264,16 +255,6 @@ final class TestNode implements NodeViews {
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
-    }
-
-    private LoopAssembly.Added addDevices(Dependencies deps, PodStore pods) throws IOException {
-        DeviceCheckpoints checkpoints = fuse.guard(DeviceCheckpoints.class, deviceFiles);
-        devices = new DeviceRegistry(deps, pods, checkpoints);
-        LoopAssembly.Added more = addition.to(deps, pods);
-        return new LoopAssembly.Added(
-                Stream.concat(Stream.of(new DeviceManager(deps, pods, devices, checkpoints)), more.managers().stream())
-                        .toList(),
-                Stream.concat(Stream.of(devices), more.monitors().stream()).toList());
     }
 
     /** For the next agent. */

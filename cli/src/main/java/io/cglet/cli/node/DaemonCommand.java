@@ -123,6 +123,7 @@ public final class DaemonCommand extends Subcommand {
         AgentOptions options = flags.options(
                         AgentOptions.Role.DAEMON, paths, kubelet.over(configFiles.sources(defaultConfig)), session)
                 .asNode(name(), membership());
+        options = kubelet.asKubelet() ? options.inKubeletsPlace() : options;
         if (observe && (stopPods || options.simulated() || options.runtime().isPresent() || kubeconfig != null)) {
             throw Refusal.ofBadInput(
                     "--observe runs no pod, so it takes no --runtime, --simulate, --kubeconfig or --stop-pods");

@@ -113,7 +113,7 @@ class DevicesKernelTest {
     }
 
     @Test
-    @Tag("modern")
+    @Tag("more-images")
     void aCdiDeviceReachesAPodFromAnImageAndAHostPodThatIsNotRoot() throws Exception {
         start(
                 Containerd.agent("cgroupfs", ""),
@@ -128,7 +128,12 @@ class DevicesKernelTest {
                                                 .formatted(it.getKey(), it.getValue()))
                                 .collect(Collectors.joining()));
         agent.write(withCard(fromImage("image")));
-        assertThat(seenBy("image")).isEqualTo("b - - b");
+        if (Guest.sh("containerd --version").matches("\\S+ \\S+ v?1\\..*")) {
+            assertThat(agent.awaitEvents("image", "CannotEnforce").get(0))
+                    .contains("CDI device example.com/card=b needs containerd");
+        } else {
+            assertThat(seenBy("image")).isEqualTo("b - - b");
+        }
 
         TestPod host = TestPod.onHost("host").running(look("set -- " + String.join(" ", paths.values())));
         agent.write(withCard(host));

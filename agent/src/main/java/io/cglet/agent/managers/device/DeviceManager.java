@@ -35,6 +35,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -75,13 +76,14 @@ public final class DeviceManager implements ResourceManager {
     }
 
     private void changed(String resource, DeviceInventory before) {
+        Function<String, DeviceHealth> was = before.healthIn(resource);
+        Function<String, DeviceHealth> is = store.devices().healthIn(resource);
         for (PodEntry entry : store.all()) {
             if (entry.plan().requested().containsKey(resource)) {
                 ledger.heldBy(entry.uid()).stream()
                         .flatMap(it -> DeviceLedger.idsOf(it, resource))
                         .distinct()
-                        .filter(id -> store.devices().healthOf(resource, id) == DeviceHealth.UNHEALTHY
-                                && before.healthOf(resource, id) != DeviceHealth.UNHEALTHY)
+                        .filter(id -> is.apply(id) == DeviceHealth.UNHEALTHY && was.apply(id) != DeviceHealth.UNHEALTHY)
                         .forEach(id -> entry.warning(
                                 "DeviceUnhealthy", "Its device " + id + " of " + resource + " is unhealthy"));
                 store.retryStarts(entry);

@@ -19,7 +19,7 @@ public final class RegistrationService {
 
     private RegistrationService() {}
 
-    /** @param folder the one in which plugins have their sockets */
+    /** The folder is the one in which plugins have their sockets. */
     public static void addTo(RpcServer server, Path folder, PluginHandler handler, Consumer<String> warnings) {
         server.serve(
                 REGISTER,

@@ -1,12 +1,15 @@
 package io.cglet.agent.pods.devices;
 
 import io.cglet.agent.model.api.NamespacedName;
+import io.cglet.agent.policy.resources.DeviceHealth;
 import io.cglet.agent.policy.resources.DeviceInventory;
 import io.cglet.agent.policy.resources.DeviceInventory.Device;
 import io.cglet.agent.report.status.HeldDevice;
 import io.cglet.agent.runtime.ContainerEdits;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.stream.Stream;
 
 /**
@@ -45,16 +48,19 @@ public record PodDevices(String uid, NamespacedName pod, String bootId, List<Gra
     }
 
     public List<HeldDevice> held(DeviceInventory inventory) {
-        return grants.stream()
-                .flatMap(grant -> grant.devices().stream()
-                        .map(it -> new HeldDevice(
-                                grant.container(),
-                                grant.resource(),
-                                it.id(),
-                                inventory.healthOf(grant.resource(), it.id()),
-                                "",
-                                it.numaNodes(),
-                                Optional.empty())))
-                .toList();
+        List<HeldDevice> held = new ArrayList<>();
+        for (Grant grant : grants) {
+            Function<String, DeviceHealth> health = inventory.healthIn(grant.resource());
+            grant.devices()
+                    .forEach(it -> held.add(new HeldDevice(
+                            grant.container(),
+                            grant.resource(),
+                            it.id(),
+                            health.apply(it.id()),
+                            "",
+                            it.numaNodes(),
+                            Optional.empty())));
+        }
+        return held;
     }
 }

@@ -8,7 +8,10 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Function;
+import java.util.stream.Collectors;
 
 /** What device plugins have listed, by resource. It is stored as it stands. */
 public record DeviceInventory(Map<String, Listing> resources) {
@@ -23,11 +26,11 @@ public record DeviceInventory(Map<String, Listing> resources) {
             return connected ? devices.stream().filter(Device::healthy).toList() : List.of();
         }
 
-        public DeviceHealth healthOf(Device device) {
+        public DeviceHealth healthOf(boolean listedAsHealthy) {
             if (!connected) {
                 return DeviceHealth.UNKNOWN;
             }
-            return device.healthy() ? DeviceHealth.HEALTHY : DeviceHealth.UNHEALTHY;
+            return listedAsHealthy ? DeviceHealth.HEALTHY : DeviceHealth.UNHEALTHY;
         }
     }
 
@@ -39,13 +42,11 @@ public record DeviceInventory(Map<String, Listing> resources) {
         return resources.getOrDefault(resource, new Listing(false, List.of()));
     }
 
-    /** One that its plugin no longer lists is unhealthy. */
-    public DeviceHealth healthOf(String resource, String id) {
+    /** By id. One that its plugin no longer lists is unhealthy. Keep the result for many, since a plugin may list thousands. */
+    public Function<String, DeviceHealth> healthIn(String resource) {
         Listing listing = listing(resource);
-        return listing.healthOf(listing.devices().stream()
-                .filter(it -> it.id().equals(id))
-                .findFirst()
-                .orElse(new Device(id, false, IdSet.EMPTY)));
+        Set<String> healthy = listing.allocatable().stream().map(Device::id).collect(Collectors.toSet());
+        return id -> listing.healthOf(healthy.contains(id));
     }
 
     /** How many devices of each resource a container asks for. */

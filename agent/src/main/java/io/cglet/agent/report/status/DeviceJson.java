@@ -33,7 +33,7 @@ public final class DeviceJson {
                 .forEach((resource, listing) -> listing.devices()
                         .forEach(it -> items.put(
                                 List.of(resource, it.id()),
-                                item(resource, it.id(), listing.healthOf(it), it.numaNodes()))));
+                                item(resource, it.id(), listing.healthOf(it.healthy()), it.numaNodes()))));
         for (PodView pod : pods) {
             for (HeldDevice held : pod.devices()) {
                 String resource = held.claim().map(HeldDevice.OfClaim::driver).orElse(held.resource());

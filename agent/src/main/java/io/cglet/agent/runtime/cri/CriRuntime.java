@@ -273,7 +273,8 @@ public final class CriRuntime implements ContainerRuntime, ImageService, Streami
     public CompletableFuture<Run> start(Launch launch) {
         Connection cri = connection.orElseThrow();
         CriPod pod = pod(launch.id().podUid()).orElseThrow();
-        return CompletableFuture.supplyAsync(this::images, host.workers())
+        return FeatureChecks.requireCdi(launch.edits(), cri.health)
+                .thenApplyAsync(supported -> images(), host.workers())
                 .thenCompose(settings -> new CriLauncher(host, cri.client, cri.runs, pod, launch, settings).start());
     }
 

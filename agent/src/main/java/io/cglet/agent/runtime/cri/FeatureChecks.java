@@ -6,6 +6,7 @@ import io.cglet.agent.model.api.PodAnnotations;
 import io.cglet.agent.model.api.PodSpec;
 import io.cglet.agent.model.api.Volume;
 import io.cglet.agent.model.api.VolumeMount;
+import io.cglet.agent.runtime.ContainerEdits;
 import io.cglet.agent.runtime.NotReady;
 import io.cglet.agent.runtime.PodContext;
 import io.cglet.cgroupfs.systemd.Slices;
@@ -16,6 +17,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 
 /** Keeps a pod from starting on a runtime that would pass over a field which it does not know. */
@@ -56,6 +58,24 @@ final class FeatureChecks {
     static boolean needsNetworkPlugin(Pod pod) {
         return !pod.spec().hostNetwork()
                 && (!pod.spec().scheduling().hostPorts().isEmpty() || asksForBandwidth(pod));
+    }
+
+    /** Which CDI devices a container has is known only once its plugins have answered. */
+    static CompletableFuture<Void> requireCdi(ContainerEdits edits, RuntimeHealth health) {
+        if (edits.cdiDevices().isEmpty()) {
+            return CompletableFuture.completedFuture(null);
+        }
+        return health.require(false).thenAccept(facts -> {
+            if (facts.name().equals("containerd")
+                    && !facts.detail("config").path("enableCDI").asBoolean(facts.isAtLeast("2.0", ""))) {
+                throw new NotReady(
+                        "CannotEnforce",
+                        "CannotEnforce",
+                        "CDI device " + edits.cdiDevices().get(0)
+                                + " needs containerd 1.7 with enable_cdi = true, or a later one, and this is " + facts,
+                        Duration.ofSeconds(30));
+            }
+        });
     }
 
     private static boolean asksForBandwidth(Pod pod) {

@@ -1,6 +1,7 @@
 package io.cglet.agent.source.apiserver;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.MissingNode;
 import io.cglet.agent.base.Failures;
 import io.cglet.agent.base.Futures;
 import io.cglet.agent.base.Io;
@@ -17,6 +18,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 
 /** Reads ResourceClaims when a pod starts, and watches nothing. */
@@ -150,22 +152,27 @@ public final class ClusterClaims implements ResourceClaims {
         return GROUP + "/resourceslices?fieldSelector=" + Api.escape("spec.nodeName=" + nodeName + moreFields);
     }
 
-    /** A cluster before 1.34 has no such objects, and one may keep its nodes from reading them. */
     @Override
     public CompletableFuture<Set<String>> publishers() {
-        return send("GET", slices(""))
+        return orNone(send("GET", slices("")), it -> !it.isTransient())
                 .thenApply(list -> list.path("items")
                         .valueStream()
                         .map(it -> it.at("/spec/driver").asText())
-                        .collect(Collectors.toSet()))
-                .exceptionallyCompose(failure ->
-                        ApiFailure.in(failure).filter(it -> !it.isTransient()).isPresent()
-                                ? CompletableFuture.completedFuture(Set.of())
-                                : CompletableFuture.failedFuture(failure));
+                        .collect(Collectors.toSet()));
     }
 
     @Override
     public CompletableFuture<Void> deleteSlices(String driver) {
-        return send("DELETE", slices(",spec.driver=" + driver)).thenAccept(deleted -> {});
+        return orNone(send("DELETE", slices(",spec.driver=" + driver)), it -> it.code() == ApiFailure.NOT_FOUND)
+                .thenAccept(deleted -> {});
+    }
+
+    /** A cluster before 1.34 has no such objects, and may keep its nodes from asking for them. */
+    private static CompletableFuture<JsonNode> orNone(
+            CompletableFuture<JsonNode> answer, Predicate<ApiFailure> meansNone) {
+        return answer.exceptionallyCompose(
+                failure -> ApiFailure.in(failure).filter(meansNone).isPresent()
+                        ? CompletableFuture.completedFuture(MissingNode.getInstance())
+                        : CompletableFuture.failedFuture(failure));
     }
 }

@@ -81,6 +81,8 @@ abstract class CriFixture {
     NodeConfig config;
     private int pods;
 
+    ContainerEdits edits = ContainerEdits.NONE;
+
     @BeforeEach
     void open() throws IOException {
         watcher = new Watcher();
@@ -236,7 +238,7 @@ abstract class CriFixture {
                         pod.pod().spec(),
                         container,
                         new Invocation(List.of(), List.of(), env),
-                        ContainerEdits.NONE,
+                        edits,
                         pod.cgroup(),
                         1000,
                         config.containerLogs(),

@@ -66,33 +66,11 @@
       <artifactId>protobuf-javalite</artifactId>
       <version>${protobuf.version}</version>
     </dependency>
-    <!-- For kubeconfigs and transport alone. Objects stay JSON, so only the models of a kubeconfig are needed. -->
+    <!-- For a proxy before the API server. Keep it at the version of gRPC's Netty. -->
     <dependency>
-      <groupId>io.fabric8</groupId>
-      <artifactId>kubernetes-httpclient-jdk</artifactId>
-      <version>7.9.0</version>
-      <exclusions>
-        <exclusion><groupId>io.fabric8</groupId><artifactId>kubernetes-model-admissionregistration</artifactId></exclusion>
-        <exclusion><groupId>io.fabric8</groupId><artifactId>kubernetes-model-apiextensions</artifactId></exclusion>
-        <exclusion><groupId>io.fabric8</groupId><artifactId>kubernetes-model-apps</artifactId></exclusion>
-        <exclusion><groupId>io.fabric8</groupId><artifactId>kubernetes-model-autoscaling</artifactId></exclusion>
-        <exclusion><groupId>io.fabric8</groupId><artifactId>kubernetes-model-batch</artifactId></exclusion>
-        <exclusion><groupId>io.fabric8</groupId><artifactId>kubernetes-model-certificates</artifactId></exclusion>
-        <exclusion><groupId>io.fabric8</groupId><artifactId>kubernetes-model-coordination</artifactId></exclusion>
-        <exclusion><groupId>io.fabric8</groupId><artifactId>kubernetes-model-discovery</artifactId></exclusion>
-        <exclusion><groupId>io.fabric8</groupId><artifactId>kubernetes-model-events</artifactId></exclusion>
-        <exclusion><groupId>io.fabric8</groupId><artifactId>kubernetes-model-extensions</artifactId></exclusion>
-        <exclusion><groupId>io.fabric8</groupId><artifactId>kubernetes-model-flowcontrol</artifactId></exclusion>
-        <exclusion><groupId>io.fabric8</groupId><artifactId>kubernetes-model-gatewayapi</artifactId></exclusion>
-        <exclusion><groupId>io.fabric8</groupId><artifactId>kubernetes-model-metrics</artifactId></exclusion>
-        <exclusion><groupId>io.fabric8</groupId><artifactId>kubernetes-model-networking</artifactId></exclusion>
-        <exclusion><groupId>io.fabric8</groupId><artifactId>kubernetes-model-node</artifactId></exclusion>
-        <exclusion><groupId>io.fabric8</groupId><artifactId>kubernetes-model-policy</artifactId></exclusion>
-        <exclusion><groupId>io.fabric8</groupId><artifactId>kubernetes-model-rbac</artifactId></exclusion>
-        <exclusion><groupId>io.fabric8</groupId><artifactId>kubernetes-model-resource</artifactId></exclusion>
-        <exclusion><groupId>io.fabric8</groupId><artifactId>kubernetes-model-scheduling</artifactId></exclusion>
-        <exclusion><groupId>io.fabric8</groupId><artifactId>kubernetes-model-storageclass</artifactId></exclusion>
-      </exclusions>
+      <groupId>io.netty</groupId>
+      <artifactId>netty-handler-proxy</artifactId>
+      <version>4.2.17.Final</version>
     </dependency>
     <dependency>
       <groupId>org.slf4j</groupId>

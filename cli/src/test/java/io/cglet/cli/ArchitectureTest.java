@@ -84,10 +84,9 @@ class ArchitectureTest {
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
-            io.fabric8..                | ..agent.source.apiserver..
             org.bouncycastle..          | ..agent.source.apiserver..
             io.grpc..                   | ..agent.base.net.. ..agent.base.plugin.. ..agent.managers.probe..
-            io.netty..                  | ..agent.runtime.cri.. ..agent.base.net.. ..agent.managers.probe.. ..agent.server.kubelet..
+            io.netty..                  | ..agent.runtime.cri.. ..agent.base.net.. ..agent.managers.probe.. ..agent.server.kubelet.. ..agent.source.apiserver..
             com.sun.jna..               | ..cgroupfs..
             picocli..                   | ..cli..
             ..cgroupfs.control..        | ..cgroupfs..

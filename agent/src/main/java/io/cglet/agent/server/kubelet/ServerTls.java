@@ -37,7 +37,7 @@ record ServerTls(Keys keys, List<X509Certificate> authorities) {
     /** A server's certificates, its own first, and a way to use them that needs no file. */
     record Keys(List<X509Certificate> chain, Supplier<SslContextBuilder> builder) {
         static Keys read(ClusterConfig.KeyPairFiles files) throws IOException {
-            PrivateKey key = Pem.privateKey(files.key());
+            PrivateKey key = Certificates.privateKey(files.key());
             List<X509Certificate> chain = Certificates.in(files.certificate());
             if (!match(key, chain.get(0))) {
                 throw new IOException(files.key() + " is not the key of " + files.certificate());

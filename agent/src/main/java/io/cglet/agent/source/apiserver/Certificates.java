@@ -10,24 +10,29 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.security.GeneralSecurityException;
+import java.security.KeyFactory;
 import java.security.KeyStore;
+import java.security.PrivateKey;
 import java.security.cert.Certificate;
 import java.security.cert.CertificateException;
 import java.security.cert.CertificateFactory;
 import java.security.cert.X509Certificate;
+import java.security.spec.PKCS8EncodedKeySpec;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Base64;
 import java.util.Collection;
 import java.util.List;
 import java.util.Set;
 import java.util.regex.MatchResult;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import javax.net.ssl.TrustManagerFactory;
 import javax.net.ssl.X509TrustManager;
 
-/** Files of certificates. Apart from {@link Pem}, whose library is loaded only to make one. */
+/** Files of certificates. Apart from {@link Pem}, whose library is loaded only to make one, or for a key in an older format. */
 public final class Certificates {
     private Certificates() {}
 
@@ -64,6 +69,32 @@ public final class Certificates {
         try {
             return in(pem);
         } catch (IOException e) {
+            throw new IOException(file + ": " + e.getMessage(), e);
+        }
+    }
+
+    /** From PKCS#8, PKCS#1 or SEC 1. Passes over certificates in the same text. */
+    static PrivateKey privateKey(String pem) throws IOException {
+        Matcher pkcs8 =
+                Pattern.compile("-----BEGIN PRIVATE KEY-----([^-]*)-----END").matcher(pem);
+        byte[] encoded = pkcs8.find()
+                ? Base64.getMimeDecoder().decode(pkcs8.group(1))
+                : Pem.toPkcs8(blocks(pem, "(?:RSA|EC) PRIVATE KEY"));
+        for (String algorithm : List.of("EC", "RSA", "EdDSA")) {
+            try {
+                return KeyFactory.getInstance(algorithm).generatePrivate(new PKCS8EncodedKeySpec(encoded));
+            } catch (GeneralSecurityException ofAnotherAlgorithm) {
+                // The next one may fit.
+            }
+        }
+        throw new IOException("it holds a damaged private key");
+    }
+
+    public static PrivateKey privateKey(Path file) throws IOException {
+        String pem = Files.readString(file);
+        try {
+            return privateKey(pem);
+        } catch (IOException | IllegalArgumentException e) {
             throw new IOException(file + ": " + e.getMessage(), e);
         }
     }

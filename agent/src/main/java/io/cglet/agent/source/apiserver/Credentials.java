@@ -9,16 +9,12 @@ import io.cglet.agent.base.StateDir;
 import io.cglet.agent.report.events.EventLog;
 import io.cglet.agent.source.JoinOptions;
 import io.cglet.cgroupfs.time.Clock;
-import io.fabric8.kubernetes.client.Config;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.cert.X509Certificate;
-import java.util.Base64;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Stream;
 
 /** The node's right to talk to the API server: from its kubeconfig, or a certificate that it asks for and renews. */
 final class Credentials {
@@ -29,7 +25,7 @@ final class Credentials {
     private final Clock clock;
     private final SigningRequests requests;
 
-    private Config config;
+    private Kubeconfig config;
     private FileStamps stamps;
     private final ApiClient api;
 
@@ -44,8 +40,8 @@ final class Credentials {
         this.clock = clock;
 
         this.config = choose();
-        this.stamps = stampsOf(config);
-        this.api = new ApiClient(config, events.measurements());
+        this.stamps = FileStamps.of(config.files());
+        this.api = new ApiClient(config, membership.release(), clock, events.measurements());
         this.requests = new SigningRequests(SigningRequests.Kind.CLIENT, api, nodeName, events);
     }
 
@@ -54,8 +50,8 @@ final class Credentials {
     }
 
     /** The client certificate, if cglet is the one to renew it. */
-    Optional<X509Certificate> rotated() throws IOException {
-        return rotates ? certificateOf(config) : Optional.empty();
+    Optional<X509Certificate> rotated() {
+        return rotates ? config.certificate() : Optional.empty();
     }
 
     private boolean hasOwn() throws IOException {
@@ -75,39 +71,22 @@ final class Credentials {
                 || (!hasOwn() && Files.readString(membership.kubeconfig()).contains(own.toString()));
     }
 
-    private Config choose() throws IOException {
+    private Kubeconfig choose() throws IOException {
         if (isBootstrapping()) {
-            return ApiClient.read(membership.bootstrap().orElseThrow(), membership.release());
+            return KubeconfigReader.read(membership.bootstrap().orElseThrow());
         }
-        Config read = ApiClient.read(membership.kubeconfig(), membership.release());
-        if (rotates
-                && hasOwn()
-                && certificateOf(read).filter(given -> isOlderThanOwn(given)).isPresent()) {
-            read.setClientCertData(null);
-            read.setClientKeyData(null);
-            read.setClientCertFile(own.toString());
-            read.setClientKeyFile(own.toString());
-            read.setClientKeyAlgo("RSA");
-        }
-        return read;
+        Kubeconfig read = KubeconfigReader.read(membership.kubeconfig());
+        return rotates
+                        && hasOwn()
+                        && read.certificate().filter(this::isOlderThanOwn).isPresent()
+                ? read.withKeyIn(own)
+                : read;
     }
 
     private boolean isOlderThanOwn(X509Certificate given) {
         return Certificates.after(given, 0)
                 .isBefore(Certificates.after(Io.get(() -> Certificates.in(own)).get(0), 0)
                         .plusSeconds(1));
-    }
-
-    private static Optional<X509Certificate> certificateOf(Config config) throws IOException {
-        if (config.getClientCertData() != null) {
-            return Optional.of(
-                    Certificates.in(new String(Base64.getMimeDecoder().decode(config.getClientCertData()), UTF_8))
-                            .get(0));
-        }
-        return config.getClientCertFile() == null
-                ? Optional.empty()
-                : Optional.of(
-                        Certificates.in(Path.of(config.getClientCertFile())).get(0));
     }
 
     /** Takes the next step toward a new certificate if one is due, and says whether a request is waiting. */
@@ -123,10 +102,10 @@ final class Credentials {
         } else if (isBootstrapping()) {
             reconnect();
             requests.ask(Set.of());
-        } else if (!stamps.equals(stampsOf(config))) {
+        } else if (!stamps.equals(FileStamps.of(config.files()))) {
             reconnect(); // another program has renewed the certificate
         } else if (rotates
-                && certificateOf(config)
+                && config.certificate()
                         .filter(it -> requests.isRenewalDue(it, clock.now()))
                         .isPresent()) {
             requests.ask(Set.of());
@@ -135,25 +114,14 @@ final class Credentials {
     }
 
     private void reconnect() throws IOException {
-        Config next = choose();
-        FileStamps read = stampsOf(next);
+        Kubeconfig next = choose();
+        FileStamps read = FileStamps.of(next.files());
         api.use(next);
         config = next;
         stamps = read;
     }
 
-    private FileStamps stampsOf(Config used) {
-        return FileStamps.of(Stream.of(
-                        membership.kubeconfig().toString(),
-                        used.getClientCertFile(),
-                        used.getClientKeyFile(),
-                        used.getCaCertFile())
-                .filter(Objects::nonNull)
-                .map(Path::of)
-                .toList());
-    }
-
-    private String kubeconfig() throws IOException {
+    private String kubeconfig() {
         ObjectNode file = Api.object("v1", "Config").put("current-context", "node");
         file.putArray("contexts")
                 .addObject()
@@ -172,11 +140,11 @@ final class Credentials {
                 .put("name", "cluster")
                 .putObject("cluster")
                 .put("server", api.server());
-        if (config.getCaCertData() != null) {
-            cluster.put("certificate-authority-data", config.getCaCertData());
-        } else if (config.getCaCertFile() != null) {
-            cluster.put("certificate-authority-data", Files.readAllBytes(Path.of(config.getCaCertFile())));
-        } else if (config.isTrustCerts()) {
+        Kubeconfig.Cluster used = config.cluster();
+        used.authority().ifPresent(pem -> cluster.put("certificate-authority-data", pem.getBytes(UTF_8)));
+        used.serverName().ifPresent(name -> cluster.put("tls-server-name", name));
+        used.proxy().ifPresent(url -> cluster.put("proxy-url", url.toString()));
+        if (used.insecure()) {
             cluster.put("insecure-skip-tls-verify", true);
         }
         return file.toPrettyString() + "\n";

@@ -2,19 +2,16 @@ package io.cglet.agent.source.apiserver;
 
 import io.cglet.agent.model.api.IpAddresses;
 import java.io.IOException;
+import java.io.StringReader;
 import java.math.BigInteger;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.security.GeneralSecurityException;
 import java.security.KeyPair;
 import java.security.KeyPairGenerator;
-import java.security.PrivateKey;
 import java.time.Instant;
 import java.util.Base64;
 import java.util.Date;
 import java.util.Set;
 import org.bouncycastle.asn1.pkcs.PKCSObjectIdentifiers;
-import org.bouncycastle.asn1.pkcs.PrivateKeyInfo;
 import org.bouncycastle.asn1.x500.X500Name;
 import org.bouncycastle.asn1.x500.X500NameBuilder;
 import org.bouncycastle.asn1.x500.style.BCStyle;
@@ -25,7 +22,6 @@ import org.bouncycastle.asn1.x509.GeneralNames;
 import org.bouncycastle.cert.jcajce.JcaX509v3CertificateBuilder;
 import org.bouncycastle.openssl.PEMKeyPair;
 import org.bouncycastle.openssl.PEMParser;
-import org.bouncycastle.openssl.jcajce.JcaPEMKeyConverter;
 import org.bouncycastle.operator.ContentSigner;
 import org.bouncycastle.operator.OperatorCreationException;
 import org.bouncycastle.operator.jcajce.JcaContentSignerBuilder;
@@ -35,10 +31,10 @@ import org.bouncycastle.pkcs.jcajce.JcaPKCS10CertificationRequestBuilder;
 public final class Pem {
     private Pem() {}
 
-    static KeyPair newKey(String algorithm) throws IOException {
+    static KeyPair newKey() throws IOException {
         try {
-            KeyPairGenerator generator = KeyPairGenerator.getInstance(algorithm);
-            generator.initialize(algorithm.equals("RSA") ? 2048 : 256);
+            KeyPairGenerator generator = KeyPairGenerator.getInstance("EC");
+            generator.initialize(256);
             return generator.generateKeyPair();
         } catch (GeneralSecurityException e) {
             throw new IOException("cannot make a key: " + e.getMessage(), e);
@@ -71,14 +67,13 @@ public final class Pem {
             Extension alternatives = Extension.create(Extension.subjectAlternativeName, false, new GeneralNames(names));
             request.addAttribute(PKCSObjectIdentifiers.pkcs_9_at_extensionRequest, new Extensions(alternatives));
         }
-        String algorithm = key.getPublic().getAlgorithm().equals("RSA") ? "SHA256withRSA" : "SHA256withECDSA";
-        return text("CERTIFICATE REQUEST", request.build(signer(algorithm, key)).getEncoded());
+        return text("CERTIFICATE REQUEST", request.build(signer(key)).getEncoded());
     }
 
     /** The certificate, and then its key. */
     @SuppressWarnings("JavaUtilDate") // the library takes nothing else
     public static String selfSigned(String name, String address, Instant from, Instant until) throws IOException {
-        KeyPair key = newKey("EC");
+        KeyPair key = newKey();
         X500Name subject = new X500NameBuilder().addRDN(BCStyle.CN, "cglet").build();
         GeneralName[] names = {
             new GeneralName(GeneralName.dNSName, name), new GeneralName(GeneralName.iPAddress, address)
@@ -91,29 +86,26 @@ public final class Pem {
                         subject,
                         key.getPublic())
                 .addExtension(Extension.subjectAlternativeName, false, new GeneralNames(names))
-                .build(signer("SHA256withECDSA", key))
+                .build(signer(key))
                 .getEncoded();
         return text("CERTIFICATE", certificate) + text(key);
     }
 
-    private static ContentSigner signer(String algorithm, KeyPair key) throws IOException {
+    private static ContentSigner signer(KeyPair key) throws IOException {
         try {
-            return new JcaContentSignerBuilder(algorithm).build(key.getPrivate());
+            return new JcaContentSignerBuilder("SHA256withECDSA").build(key.getPrivate());
         } catch (OperatorCreationException e) {
             throw new IOException("cannot sign: " + e.getMessage(), e);
         }
     }
 
-    /** From PKCS#1, SEC 1 or PKCS#8. */
-    public static PrivateKey privateKey(Path file) throws IOException {
-        try (PEMParser parser = new PEMParser(Files.newBufferedReader(file))) {
-            for (Object found = parser.readObject(); found != null; found = parser.readObject()) {
-                if ((found instanceof PEMKeyPair pair ? pair.getPrivateKeyInfo() : found)
-                        instanceof PrivateKeyInfo key) {
-                    return new JcaPEMKeyConverter().getPrivateKey(key);
-                }
+    /** From PKCS#1 or SEC 1, which the JDK does not read. */
+    static byte[] toPkcs8(String pem) throws IOException {
+        try (PEMParser parser = new PEMParser(new StringReader(pem))) {
+            if (parser.readObject() instanceof PEMKeyPair pair) {
+                return pair.getPrivateKeyInfo().getEncoded();
             }
         }
-        throw new IOException(file + " holds no private key");
+        throw new IOException("it holds no private key");
     }
 }

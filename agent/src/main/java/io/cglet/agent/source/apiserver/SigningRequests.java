@@ -22,25 +22,18 @@ final class SigningRequests {
 
     /** The two that a node may ask for. */
     enum Kind {
-        /** fabric8 needs a whole provider of its own to read any other key than RSA. */
-        CLIENT(
-                "client",
-                "kube-apiserver-client-kubelet",
-                "RSA",
-                List.of("digital signature", "key encipherment", "client auth")),
-        SERVING("serving", "kubelet-serving", "EC", List.of("digital signature", "server auth"));
+        CLIENT("client", "kube-apiserver-client-kubelet", List.of("digital signature", "client auth")),
+        SERVING("serving", "kubelet-serving", List.of("digital signature", "server auth"));
 
         private final String word;
         private final String signer;
-        private final String keyAlgorithm;
 
         @SuppressWarnings("ImmutableEnumChecker") // List.of is
         private final List<String> usages;
 
-        Kind(String word, String signer, String keyAlgorithm, List<String> usages) {
+        Kind(String word, String signer, List<String> usages) {
             this.word = word;
             this.signer = signer;
-            this.keyAlgorithm = keyAlgorithm;
             this.usages = usages;
         }
     }
@@ -73,7 +66,7 @@ final class SigningRequests {
 
     /** Takes the place of a request that is waiting. The hosts are the names and addresses that a server has. */
     void ask(Set<String> hosts) throws IOException {
-        KeyPair key = Pem.newKey(kind.keyAlgorithm);
+        KeyPair key = Pem.newKey();
         ObjectNode request = Api.object("certificates.k8s.io/v1", "CertificateSigningRequest");
         request.putObject("metadata").put("generateName", "csr-");
         ObjectNode spec = request.putObject("spec")

@@ -120,7 +120,7 @@ class NodeServerTest {
                 SslContextBuilder.forClient().sslProvider(SslProvider.JDK).trustManager(Certificates.in(serving));
         if (!name.isEmpty()) {
             Path own = folder.resolve(name + ".pem");
-            tls.keyManager(Pem.privateKey(own), Certificates.in(own));
+            tls.keyManager(Certificates.privateKey(own), Certificates.in(own));
         }
         return ((JdkSslContext) tls.build()).context();
     }

@@ -11,6 +11,7 @@ import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.PrintStream;
+import java.lang.ref.Reference;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -56,6 +57,9 @@ final class Rehearsal {
             "top --once --interval 200ms",
             "explain rehearsal --interval 200ms");
 
+    /** The launcher finds it in the list of loaded classes. Those before it are all that an agent of host pods needs. */
+    private static final class BeyondHostAgent {}
+
     private final Path folder;
     private final StateDir state;
 
@@ -82,10 +86,10 @@ final class Rehearsal {
         while (!agent.isDone() && System.nanoTime() - deadline < 0 && !hasPodEnded()) {
             Thread.sleep(INTERVAL.toMillis());
         }
+        Reference.reachabilityFence(new BeyondHostAgent());
         for (String command : COMMANDS) {
             System.out.print(cglet(command.split(" ", -1)));
         }
-        Handover.tryAgent(terminal(new ByteArrayOutputStream()), "get", "pods");
         // The agent has taken over SIGTERM, and nothing else ends it.
         new ProcessBuilder("/bin/sh", "-c", "kill $PPID").start().waitFor();
         System.out.print(agent.get(TIMEOUT.toSeconds(), TimeUnit.SECONDS));
@@ -98,8 +102,10 @@ final class Rehearsal {
         }
     }
 
-    private boolean hasPodEnded() {
-        return Files.exists(state.socket()) && cglet("get", "pods").contains("Completed");
+    private boolean hasPodEnded() throws IOException {
+        ByteArrayOutputStream out = new ByteArrayOutputStream();
+        return Handover.tryAgent(terminal(out), "get", "pods")
+                && out.toString(UTF_8).contains("Completed");
     }
 
     private String cglet(String... args) {

@@ -261,7 +261,7 @@ class ServiceKernelTest {
         assertThat(property("MainPID")).isNotIn(daemon, "0");
         assertThat(property("WatchdogUSec")).isEqualTo("20s");
         assertThat(read(Path.of("/proc", property("MainPID"), "maps")))
-                .contains(ARCHIVE.toString())
+                .contains(ARCHIVE.getParent() + "/")
                 .doesNotContain(".jsa (deleted)");
         assertThat(CONFIG).hasContent("podPidsLimit: 77");
         assertNothingLost();

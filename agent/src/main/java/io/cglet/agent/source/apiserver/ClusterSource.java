@@ -1,5 +1,6 @@
 package io.cglet.agent.source.apiserver;
 
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.base.StatusReason;
 import io.cglet.agent.model.api.ConfigMap;
 import io.cglet.agent.model.api.ConfigObjects;
@@ -73,6 +74,7 @@ final class ClusterSource {
         this.podChanged = podChanged;
         pods = new Reflector(context, "/api/v1/pods", "spec.nodeName=" + nodeName, key -> {
             read.remove(key);
+            catchUpFor(key);
             changedPods.add(key);
             publishSoon();
         });
@@ -89,6 +91,19 @@ final class ClusterSource {
         configMaps = new NamedObjects<>(context, "configmaps", ConfigMap::of, this::publishSoon);
         secrets = new NamedObjects<>(context, "secrets", Secret::of, this::publishSoon);
         tokens = new TokenManager(context.api(), context.clock(), forTokens, this::publishSoon);
+    }
+
+    /** After an outage the watch of pods may be back first, and a new pod would lack the Services made just before it. */
+    private void catchUpFor(NamespacedName key) {
+        ObjectNode pod = pods.objects().get(key);
+        if (pod != null
+                && !MirrorPods.isMirror(pod)
+                && !published
+                        .undecided()
+                        .uids()
+                        .contains(pod.at("/metadata/uid").asText())) {
+            services.catchUp();
+        }
     }
 
     void start() {
@@ -232,7 +247,9 @@ final class ClusterSource {
                         Stream.of(services, runtimeClasses).filter(it -> !it.isSynced()))
                 .flatMap(stream -> stream)
                 .toList();
-        if (issued.isEmpty() || unread.stream().anyMatch(it -> it.failure().isEmpty())) {
+        if (issued.isEmpty()
+                || (services.isCatchingUp() && !published.objects().grants().containsKey(bound.uid()))
+                || unread.stream().anyMatch(it -> it.failure().isEmpty())) {
             return Optional.empty();
         }
         Optional<StatusReason> lacks =

@@ -40,7 +40,8 @@ final class Reflector {
     private Optional<String> failure = Optional.empty();
     private String version = "";
     private CompletableFuture<Void> watch = new CompletableFuture<>();
-    private CompletableFuture<Void> backOff = new CompletableFuture<>();
+    private CompletableFuture<Void> backOff = CompletableFuture.completedFuture(null);
+    private boolean catchingUp;
     private boolean stopped;
 
     /** The listener hears of each object that has changed, and of an empty key when a list has ended, well or not. */
@@ -113,6 +114,7 @@ final class Reflector {
                 .exceptionallyAsync(
                         problem -> {
                             failure = Optional.of(Failures.describe(problem));
+                            catchingUp = false;
                             changed.accept(new NamespacedName("", ""));
                             retry(problem, this::list);
                             return null;
@@ -133,6 +135,7 @@ final class Reflector {
         objects.keySet().retainAll(found.keySet());
         version = listVersion;
         synced = true;
+        catchingUp = false;
         context.outages().over(what());
         keys.forEach(changed);
         watch();
@@ -164,7 +167,7 @@ final class Reflector {
                                             .isPresent()) {
                                 version = "";
                             }
-                            Runnable next = version.isEmpty() ? this::list : this::watch;
+                            Runnable next = this::resume;
                             if (problem != null && !version.isEmpty()) {
                                 retry(problem, next);
                             } else {
@@ -172,6 +175,14 @@ final class Reflector {
                             }
                         },
                         context.worker());
+    }
+
+    private void resume() {
+        if (version.isEmpty()) {
+            list();
+        } else {
+            watch();
+        }
     }
 
     private void take(JsonNode event) {
@@ -204,6 +215,20 @@ final class Reflector {
         retries.reset();
         backOff.complete(null);
         watch.complete(null);
+    }
+
+    /** If it is waiting to try again, and so may have missed changes, it lists now. */
+    void catchUp() {
+        if (synced && !backOff.isDone()) {
+            catchingUp = true;
+            version = "";
+            backOff.complete(null);
+        }
+    }
+
+    /** Until that list has ended, well or not. */
+    boolean isCatchingUp() {
+        return catchingUp;
     }
 
     private String what() {

@@ -115,4 +115,23 @@ class ReflectorTest {
         assertThat(api.requests).hasSizeBetween(20, 46);
         assertThat(api.events).map(Event::reason).containsExactly("ApiServerAway");
     }
+
+    @Test
+    void catchingUpListsAtOnceButOnlyAfterALostWatch() {
+        begin();
+        pods.catchUp();
+        assertThat(pods.isCatchingUp()).isFalse();
+
+        api.lastWatch().ended().completeExceptionally(FakeApi.failure(0, 0));
+        api.advanceSeconds(0);
+        api.answers.add(page("9", "", "missed"));
+        pods.catchUp();
+        assertThat(pods.isCatchingUp()).isTrue();
+        api.advanceSeconds(0);
+
+        assertThat(pods.isCatchingUp()).isFalse();
+        assertThat(names()).containsExactly("missed");
+        api.advanceSeconds(60);
+        assertThat(api.watches).hasSize(2);
+    }
 }

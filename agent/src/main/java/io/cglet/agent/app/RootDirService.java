@@ -108,11 +108,19 @@ final class RootDirService implements Closeable {
     }
 
     private synchronized void yieldToAnyKubelet(ServiceSocket socket, Runnable yielded) {
-        if (!closed
-                && (socket.isReplaced()
-                        || (choice.yields() && root.kubeletsFile().isPresent()))) {
-            warn("A kubelet has taken over " + root.path() + ", so cglet leaves it its plugins; restart cglet"
-                    + (choice.yields() ? "" : " with another --root-dir") + " to give it a folder of its own");
+        boolean isTaken =
+                socket.isReplaced() || (choice.yields() && root.kubeletsFile().isPresent());
+        if (closed || (!isTaken && Files.exists(root.kubeletSocket()))) {
+            return;
+        }
+        if (!isTaken && !choice.yields()) {
+            warn(root.kubeletSocket() + " has been removed, so no device plugin can register there; restart cglet");
+        } else {
+            // The watches end with a folder that is cleared, as it is for a new kubelet, whose coming would then go
+            // unseen.
+            warn("A kubelet has taken over " + root.path()
+                    + ", or it has been cleared, so cglet takes no more plugins there; restart cglet"
+                    + (choice.yields() ? "" : " with another --root-dir"));
             try {
                 close();
             } catch (IOException e) {

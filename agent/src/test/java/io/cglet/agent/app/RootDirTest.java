@@ -112,6 +112,15 @@ class RootDirTest {
     }
 
     @Test
+    void aFolderThatIsClearedIsNotWatchedAgain() throws IOException {
+        serve(RootDirChoice.besideAnyKubelet(kubelets, own));
+        Folders.remove(kubelets.devicePlugins());
+
+        Await.until(() -> assertThat(yielded).isTrue());
+        assertThat(events).singleElement().matches(it -> it.message().contains("has been cleared"));
+    }
+
+    @Test
     void aLongPathIsServedAndOnlyOldSocketsAreRemoved() throws IOException {
         RootDir deep = new RootDir(dir.resolve("x".repeat(120)));
         Path checkpoint =

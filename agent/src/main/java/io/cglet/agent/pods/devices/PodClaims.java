@@ -53,9 +53,7 @@ public record PodClaims(
                         .filter(it -> it.claimUid().equals(claim.uid()) && it.isFor(use))
                         .forEach(it -> {
                             Health health = healthOf.apply(it);
-                            String id = it.cdiDevices().stream()
-                                    .findFirst()
-                                    .orElse(String.join("/", it.driver(), it.pool(), it.name()));
+                            String id = String.join("/", it.driver(), it.pool(), it.name());
                             held.add(new HeldDevice(
                                     use.container(),
                                     use.resource(),

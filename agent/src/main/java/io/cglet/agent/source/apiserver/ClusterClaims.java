@@ -36,22 +36,21 @@ public final class ClusterClaims implements ResourceClaims {
         this.nodeName = nodeName;
     }
 
-    private CompletableFuture<JsonNode> send(String method, String path) {
-        return Futures.orFailed(() -> api.send(method, path, Optional.empty(), Api.TIMEOUT));
+    private CompletableFuture<JsonNode> read(String path) {
+        return Futures.orFailed(() -> api.read(path));
     }
 
     /** Only the pod's status has the names of the claims that were generated for it. */
     @Override
     public CompletableFuture<List<AllocatedClaim>> of(Pod pod) {
-        return send("GET", Api.path("pods", pod.key().namespace(), pod.key().name()))
-                .thenCompose(known -> {
-                    List<CompletableFuture<AllocatedClaim>> claims = Io.get(() -> references(pod, known)).stream()
-                            .map(it -> fetch(pod, it))
-                            .toList();
-                    return CompletableFuture.allOf(claims.toArray(CompletableFuture<?>[]::new))
-                            .thenApply(all ->
-                                    claims.stream().map(CompletableFuture::join).toList());
-                });
+        return read(Api.path("pods", pod.key().namespace(), pod.key().name())).thenCompose(known -> {
+            List<CompletableFuture<AllocatedClaim>> claims = Io.get(() -> references(pod, known)).stream()
+                    .map(it -> fetch(pod, it))
+                    .toList();
+            return CompletableFuture.allOf(claims.toArray(CompletableFuture<?>[]::new))
+                    .thenApply(
+                            all -> claims.stream().map(CompletableFuture::join).toList());
+        });
     }
 
     private static List<Reference> references(Pod pod, JsonNode known) throws IOException {
@@ -111,10 +110,7 @@ public final class ClusterClaims implements ResourceClaims {
 
     private CompletableFuture<AllocatedClaim> fetch(Pod pod, Reference reference) {
         NamespacedName key = new NamespacedName(pod.key().namespace(), reference.name());
-        return send(
-                        "GET",
-                        GROUP + "/namespaces/" + Api.escape(key.namespace()) + "/resourceclaims/"
-                                + Api.escape(key.name()))
+        return read(GROUP + "/namespaces/" + Api.escape(key.namespace()) + "/resourceclaims/" + Api.escape(key.name()))
                 .handle((claim, failure) -> Io.get(() -> {
                     Optional<String> fault = failure == null
                             ? fault(claim, reference, pod.clusterUid().orElseThrow())
@@ -154,7 +150,7 @@ public final class ClusterClaims implements ResourceClaims {
 
     @Override
     public CompletableFuture<Set<String>> publishers() {
-        return orNone(send("GET", slices("")), it -> !it.isTransient())
+        return orNone(read(slices("")), it -> !it.isTransient())
                 .thenApply(list -> list.path("items")
                         .valueStream()
                         .map(it -> it.at("/spec/driver").asText())
@@ -163,7 +159,13 @@ public final class ClusterClaims implements ResourceClaims {
 
     @Override
     public CompletableFuture<Void> deleteSlices(String driver) {
-        return orNone(send("DELETE", slices(",spec.driver=" + driver)), it -> it.code() == ApiFailure.NOT_FOUND)
+        return orNone(
+                        Futures.orFailed(() -> api.send(
+                                "DELETE",
+                                slices(",spec.driver=" + driver),
+                                Optional.of(Api.object("v1", "DeleteOptions")),
+                                Api.TIMEOUT)),
+                        it -> it.code() == ApiFailure.NOT_FOUND)
                 .thenAccept(deleted -> {});
     }
 

@@ -79,6 +79,12 @@ interface GuestCsiTests {
         attach();
         cluster().awaitPhase("csi-reader", "Running");
         ControlPlane.await("its output", () -> cluster().kubectl("logs csi-reader"), "kept"::equals);
+        String admin = "Authorization: Bearer " + cluster().token("admin");
+        ControlPlane.await(
+                "its statistics",
+                () -> GuestNodeTest.curl("https://127.0.0.1:10250/metrics", "-H", admin),
+                it -> it.contains(
+                        "kubelet_volume_stats_used_bytes{namespace=\"default\",persistentvolumeclaim=\"csi\"} 300"));
         cluster().kubectl("delete pod csi-reader");
         GuestNodeTest.inGuest("systemctl stop driver");
     }

@@ -317,7 +317,7 @@ class GuestNodeTest implements GuestCsiTests {
     }
 
     /** The body, and then the status. */
-    private static String curl(String... args) throws IOException {
+    static String curl(String... args) throws IOException {
         List<String> command = new ArrayList<>(List.of("curl", "-sSk", "--noproxy", "*", "-w", " %{http_code}"));
         command.addAll(List.of(args));
         return Programs.run(command, Map.of(), "", Duration.ofMinutes(2)).out();

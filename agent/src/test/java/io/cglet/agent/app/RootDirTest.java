@@ -77,6 +77,7 @@ class RootDirTest {
             assertThat(kubelets.kubeletSocket()).exists();
             assertThat(kubelets.pluginsRegistry()).doesNotExist();
         }
+        Files.delete(kubelets.kubeletSocket());
         Files.createFile(kubelets.path().resolve("cpu_manager_state"));
         serve(RootDirChoice.besideAnyKubelet(kubelets, own));
 
@@ -108,7 +109,7 @@ class RootDirTest {
         Files.createFile(kubelets.path().resolve("config.yaml"));
 
         Await.until(() -> assertThat(yielded).isTrue());
-        assertThat(kubelets.devicePlugins()).isEmptyDirectory();
+        assertThat(ServiceSocket.isServed(kubelets.kubeletSocket())).isFalse();
     }
 
     @Test

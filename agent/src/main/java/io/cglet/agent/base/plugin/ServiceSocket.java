@@ -70,11 +70,9 @@ public final class ServiceSocket implements Closeable {
         }
     }
 
+    /** The path stays, since a kubelet may be binding it at this very moment. */
     @Override
     public synchronized void close() throws IOException {
-        if (listener.isOpen() && !isReplaced()) {
-            Files.deleteIfExists(path);
-        }
         if (server.isPresent()) {
             server.get().close();
         }

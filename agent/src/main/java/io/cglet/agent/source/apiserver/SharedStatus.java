@@ -18,7 +18,7 @@ import java.util.stream.Stream;
  * @param there the Node as the API server has it
  */
 record SharedStatus(JsonNode wanted, JsonNode there) {
-    static final String OWN = "cglet/own-status";
+    static final String OWN = ClusterNode.OWN_STATUS;
 
     private record Address(String type, String address) {
         static List<Address> of(JsonNode node) {
@@ -65,7 +65,7 @@ record SharedStatus(JsonNode wanted, JsonNode there) {
             if (!ClusterNode.isExtended(name) || ownBefore().contains(name)) {
                 capacity.putNull(name);
             } else if (isAnotherAgents()) {
-                // A kubelet's device plugins do not serve this agent. A kubelet that has lost them does the same.
+                // Its device plugins have yet to register with this agent. A kubelet that has lost them does the same.
                 capacity.put(name, "0");
                 allocatable.put(name, "0");
             } else {
@@ -110,7 +110,14 @@ record SharedStatus(JsonNode wanted, JsonNode there) {
     }
 
     private Stream<String> extended(String amounts) {
-        return names(there, amounts).filter(ClusterNode::isExtended);
+        // Of a device plugin's, fewer may be allocatable than there are.
+        return names(there, amounts).filter(name -> ClusterNode.isExtended(name) && !isAsWanted(name));
+    }
+
+    private boolean isAsWanted(String name) {
+        return Stream.of("capacity", "allocatable")
+                .allMatch(it ->
+                        amount(it, name).equals(wanted.path("status").path(it).path(name)));
     }
 
     private JsonNode amount(String amounts, String name) {

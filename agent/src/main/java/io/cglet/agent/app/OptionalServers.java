@@ -16,6 +16,7 @@ import io.cglet.agent.source.apiserver.LocalNode;
 import io.cglet.agent.source.apiserver.ServingCertificate;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
 
 /** What an agent has besides its control socket, if it is asked to: metrics, the read-only port, and a cluster. */
@@ -43,6 +44,11 @@ final class OptionalServers {
             servers.openHealthz(parts, opened);
             if (options.cluster().isEmpty()) {
                 return servers;
+            }
+            List<String> unsupported = config.cluster().restrictions().unsupported();
+            if (!unsupported.isEmpty()) {
+                throw Refusal.ofBadInput(
+                        String.join("; ", unsupported) + "; remove that from the configuration to join");
             }
             Dependencies deps = parts.deps();
             LocalNode node = new AgentAsNode(parts, servers.routes(parts));
@@ -147,7 +153,11 @@ final class OptionalServers {
                         inForce.requestsServingCertificate(),
                         wanted.requestsServingCertificate()),
                 report.untilRestart(
-                        "cglet.cloudProvider", inForce.externalCloudProvider(), wanted.externalCloudProvider()));
+                        "cglet.cloudProvider", inForce.externalCloudProvider(), wanted.externalCloudProvider()),
+                report.untilRestart(
+                        "the fields that restrict a Node, such as enableDebuggingHandlers and tlsMinVersion,",
+                        inForce.restrictions(),
+                        wanted.restrictions()));
     }
 
     void passTook(Duration duration) {

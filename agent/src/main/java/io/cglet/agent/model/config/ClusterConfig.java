@@ -29,7 +29,8 @@ public record ClusterConfig(
         int mostReportedImages,
         Optional<String> providerId,
         boolean requestsServingCertificate,
-        boolean externalCloudProvider) {
+        boolean externalCloudProvider,
+        NodeRestrictions restrictions) {
 
     public static final ClusterConfig DEFAULTS = new ClusterConfig(
             Optional.empty(),
@@ -45,7 +46,8 @@ public record ClusterConfig(
             50,
             Optional.empty(),
             false,
-            false);
+            false,
+            NodeRestrictions.NONE);
 
     /** Both in PEM. */
     public record KeyPairFiles(Path certificate, Path key) {}
@@ -116,7 +118,8 @@ public record ClusterConfig(
                 (int) root.get("nodeStatusMaxImages").integer().orElse(DEFAULTS.mostReportedImages),
                 Optional.of(root.get("providerID").text()).filter(text -> !text.isEmpty()),
                 root.get("serverTLSBootstrap").isTrue(),
-                cloud.is("external"));
+                cloud.is("external"),
+                NodeRestrictions.read(root));
     }
 
     private static List<String> podFields(Field list) {

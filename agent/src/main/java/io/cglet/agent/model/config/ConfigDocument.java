@@ -242,6 +242,13 @@ public final class ConfigDocument {
                 .put("nodeLeaseDurationSeconds", cluster.lease().toSeconds())
                 .put("nodeStatusMaxImages", cluster.mostReportedImages())
                 .put("nodeStatusReportFrequency", GoDuration.format(cluster.statusReport()));
+        NodeRestrictions restrictions = cluster.restrictions();
+        root.put("enableDebuggingHandlers", restrictions.debuggingHandlers())
+                .put("registerNode", restrictions.registers())
+                .put("tlsMinVersion", restrictions.onlyTls13() ? "VersionTLS13" : "VersionTLS12");
+        restrictions
+                .cipherSuites()
+                .forEach(name -> root.withArrayProperty("tlsCipherSuites").add(name));
         root.withObject("/authentication/anonymous").put("enabled", false);
         root.withObject("/authentication/webhook")
                 .put("enabled", webhooks.takesTokens())

@@ -74,6 +74,7 @@ public record ConfigFlag(String name, String field, Syntax syntax) {
         add(flags, Syntax.BOOLEAN, """
                 anonymous-auth=authentication.anonymous.enabled authentication-token-webhook=authentication.webhook.enabled
                 cgroups-per-qos=cgroupsPerQOS cpu-cfs-quota=cpuCFSQuota enable-controller-attach-detach
+                enable-debugging-handlers enable-server
                 fail-cgroupv1=failCgroupV1 fail-swap-on kernel-memcg-notification local-storage-capacity-isolation
                 make-iptables-util-chains=makeIPTablesUtilChains protect-kernel-defaults register-node
                 rotate-certificates rotate-server-certificates=serverTLSBootstrap seccomp-default serialize-image-pulls""");

@@ -12,9 +12,14 @@ import java.util.stream.Stream;
 public final class Admission {
     /** The fields for which a kubelet rejects a pod too, with its reasons, which controllers and alerts know. */
     private static final Map<String, String> KUBELET_REASONS = Map.of(
-            "spec.os.name", "PodOSNotSupported",
-            "spec.securityContext.sysctls", "SysctlForbidden",
-            "spec.securityContext.supplementalGroupsPolicy", "SupplementalGroupsPolicyNotSupported");
+            "spec.os.name",
+            "PodOSNotSupported",
+            "spec.securityContext.appArmorProfile",
+            "AppArmor",
+            "spec.securityContext.sysctls",
+            "SysctlForbidden",
+            "spec.securityContext.supplementalGroupsPolicy",
+            "SupplementalGroupsPolicyNotSupported");
 
     /**
      * One version of a pod.

@@ -2,14 +2,17 @@ package io.cglet.agent.runtime.cri;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.agent.base.InnerPaths;
+import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.PodAnnotations;
 import io.cglet.agent.model.api.PodNamespaces;
 import io.cglet.agent.model.api.Quantity;
+import io.cglet.agent.model.api.SecurityContext;
 import io.cglet.agent.model.config.ImageConfig;
 import io.cglet.agent.runtime.PodSupport;
 import io.cglet.agent.runtime.Support;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /** Which of a pod's fields cglet passes to a container runtime. What depends on that runtime is in {@link FeatureChecks}. */
 public final class CriSupport {
@@ -32,10 +35,24 @@ public final class CriSupport {
         runtime.filter(any -> pod.clusterUid().isPresent())
                 .flatMap(facts -> FeatureChecks.lackOfStrictGroups(pod.spec(), facts))
                 .ifPresent(lack -> check.findings.refuse("spec.securityContext.supplementalGroupsPolicy", lack));
+        if (runtime.filter(facts -> !facts.hasAppArmor()).isPresent()
+                && pod.clusterUid().isPresent()
+                && asksForAppArmor(pod)) {
+            check.findings.refuse("spec.securityContext.appArmorProfile", "AppArmor is not enabled on the host");
+        }
         check.checkPod();
         check.findings.refuseAll(Sysctls.refusals(pod.spec(), config.allowedUnsafeSysctls()));
         check.findings.forEachContainer(check::checkContainer);
         return check.findings.result();
+    }
+
+    /** The API server turns the older annotations into these fields. */
+    private static boolean asksForAppArmor(Pod pod) {
+        return Stream.concat(
+                        Stream.of(pod.spec().securityContext().defaults()),
+                        pod.spec().allContainers().stream().map(Container::securityContext))
+                .flatMap(it -> it.appArmorProfile().stream())
+                .anyMatch(it -> it.type() != SecurityContext.Profile.Type.UNCONFINED);
     }
 
     private void checkPod() {

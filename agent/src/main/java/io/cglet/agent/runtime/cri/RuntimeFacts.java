@@ -25,8 +25,12 @@ record RuntimeFacts(
         Cri.VersionResponse version,
         Cri.StatusResponse status,
         Optional<Cri.CgroupDriver> driver,
-        Optional<Path> imageFolder) {
+        Optional<Path> imageFolder,
+        boolean hasAppArmor) {
     private static final String CONTAINERD = "containerd";
+
+    /** The kernel makes it only where AppArmor is enabled. */
+    private static final Path APP_ARMOR = Path.of("/sys/kernel/security/apparmor");
 
     static CompletableFuture<RuntimeFacts> ask(CriClient client, Duration timeout) {
         return client.call(Calls.VERSION, Cri.VersionRequest.getDefaultInstance(), timeout)
@@ -43,7 +47,8 @@ record RuntimeFacts(
                                     .filter(Files::isDirectory)
                                     .findFirst());
                     return CompletableFuture.allOf(status, driver, folder)
-                            .thenApply(all -> new RuntimeFacts(version, status.join(), driver.join(), folder.join()));
+                            .thenApply(all -> new RuntimeFacts(
+                                    version, status.join(), driver.join(), folder.join(), Files.exists(APP_ARMOR)));
                 });
     }
 

@@ -67,16 +67,17 @@ final class RuntimeHealth {
         stopped = true;
     }
 
-    /** While it is healthy, one cheap call shows that it still is. */
+    /** While it answers, one cheap call shows whether its conditions have changed. */
     private void poll() {
         if (stopped) {
             return;
         }
-        CompletableFuture<?> polled = isHealthy()
-                ? client.call(Calls.VERSION, Cri.VersionRequest.getDefaultInstance(), TIMEOUT)
-                        .<Object>thenApply(it -> it)
-                        .exceptionallyCompose(failure -> checkNow().thenApply(it -> it))
-                : checkNow();
+        CompletableFuture<RuntimeFacts> polled = known().map(facts -> client.call(
+                                Calls.STATUS, Cri.StatusRequest.getDefaultInstance(), TIMEOUT)
+                        .handle((status, failure) -> failure == null
+                                && status.getConditions().equals(facts.status().getConditions()))
+                        .thenCompose(same -> same ? CompletableFuture.completedFuture(facts) : checkNow()))
+                .orElseGet(this::checkNow);
         var unused = polled.handle((result, failure) -> failure == null ? HEALTHY_PERIOD : UNHEALTHY_PERIOD)
                 .thenCompose(host::after)
                 .thenRun(this::poll);

@@ -3,6 +3,7 @@ package io.cglet.agent.runtime.cri;
 import io.cglet.agent.base.Folders;
 import io.cglet.agent.base.Io;
 import io.cglet.agent.base.StateDir;
+import io.cglet.agent.base.plugin.RootDir;
 import io.cglet.agent.model.api.Container;
 import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.PodAnnotations;
@@ -135,9 +136,7 @@ record SecurityContexts(Pod pod, StateDir stateDir, ImageConfig settings, Option
                 .setCapabilities(Cri.Capability.newBuilder()
                         .addAllAdd(capabilities(context.capabilities().add()))
                         .addAllDrop(capabilities(context.capabilities().drop())))
-                .setSeccomp(profile(
-                        seccomp,
-                        file -> stateDir.seccompProfiles().resolve(file).toString()));
+                .setSeccomp(profile(seccomp, file -> seccompProfile(file).toString()));
         if (!context.unmaskedProcMount()) {
             security.addAllMaskedPaths(MASKED)
                     .addAllMaskedPaths(thermalThrottles(CPUS))
@@ -189,6 +188,13 @@ record SecurityContexts(Pod pod, StateDir stateDir, ImageConfig settings, Option
                             case LOCALHOST -> ProfileType.LOCALHOST;
                         })
                 .setName(profile.type() == Profile.Type.LOCALHOST ? locate.apply(profile.localhostProfile()) : "");
+    }
+
+    /** Tools that install profiles for a kubelet put them in its folder. */
+    private Path seccompProfile(String file) {
+        Path own = stateDir.seccompProfiles().resolve(file);
+        Path kubelets = RootDir.KUBELETS.path().resolve("seccomp").resolve(file);
+        return Files.notExists(own) && Files.exists(kubelets) ? kubelets : own;
     }
 
     private Optional<Profile> annotatedAppArmor(String container) {

@@ -32,7 +32,7 @@ import java.util.Optional;
 import java.util.OptionalLong;
 
 /** What the node's HTTPS API answers, and to whom. Blocks. */
-record NodeRoutes(LocalNode node, Authorizer callers, StreamSlots logReaders) {
+record NodeRoutes(LocalNode node, Authorizer callers, StreamSlots logReaders, boolean debuggingHandlers) {
     private static final List<String> STREAMS = List.of("exec", "attach", "portForward");
 
     void serve(Exchange exchange) throws IOException {
@@ -65,7 +65,9 @@ record NodeRoutes(LocalNode node, Authorizer callers, StreamSlots logReaders) {
     private void route(String route, List<String> path, Exchange exchange) throws IOException {
         boolean ofPod = (route.equals("containerLogs") || STREAMS.contains(route))
                 && path.size() == (route.equals("portForward") ? 3 : 4);
-        if (ofPod) {
+        if (ofPod && !debuggingHandlers) {
+            exchange.answer(405, "Debug endpoints are disabled.");
+        } else if (ofPod) {
             NamespacedName key = new NamespacedName(path.get(1), path.get(2));
             Optional<PodState> pod = find(key);
             if (pod.isEmpty()

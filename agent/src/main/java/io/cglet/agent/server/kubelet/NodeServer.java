@@ -10,6 +10,7 @@ import io.cglet.agent.base.net.Sockets;
 import io.cglet.agent.base.net.StreamSlots;
 import io.cglet.agent.model.api.IpAddresses;
 import io.cglet.agent.model.config.ClusterConfig;
+import io.cglet.agent.model.config.NodeRestrictions;
 import io.cglet.agent.report.status.PodJson;
 import io.cglet.agent.source.apiserver.Api;
 import io.cglet.agent.source.apiserver.ApiFailure;
@@ -48,6 +49,7 @@ public final class NodeServer implements Closeable {
     private final String defaultAddress;
     private final Path selfSigned;
     private final Clock clock;
+    private final NodeRestrictions restrictions;
     private final NodeRoutes routes;
     private ServerTls tls;
 
@@ -57,8 +59,13 @@ public final class NodeServer implements Closeable {
         this.defaultAddress = config.externalCloudProvider() ? IpAddresses.ANY_V4 : identity.address();
         this.selfSigned = stateDir.certificates().resolve("serving.pem");
         this.clock = clock;
+        this.restrictions = config.restrictions();
         Sockets.group(); // before anything of Netty's reads its settings
-        routes = new NodeRoutes(node, new Authorizer(api, identity.name(), clock), new StreamSlots(MOST_LOG_READERS));
+        routes = new NodeRoutes(
+                node,
+                new Authorizer(api, identity.name(), clock),
+                new StreamSlots(MOST_LOG_READERS),
+                restrictions.debuggingHandlers());
         useWebhooks(config.webhooks());
         try {
             tls = new ServerTls(keys(config.servingCertificate()), authorities(config.clientAuthority()));
@@ -120,7 +127,7 @@ public final class NodeServer implements Closeable {
 
     private void apply(ServerTls next) throws IOException {
         try {
-            SslContext context = next.context();
+            SslContext context = next.context(restrictions);
             routes.callers().trust(next.trust());
             port.use(context);
         } catch (IllegalArgumentException e) {

@@ -1,6 +1,7 @@
 package io.cglet.agent.server.kubelet;
 
 import io.cglet.agent.model.config.ClusterConfig;
+import io.cglet.agent.model.config.NodeRestrictions;
 import io.cglet.agent.report.status.PodJson;
 import io.cglet.agent.source.apiserver.Certificates;
 import io.cglet.agent.source.apiserver.Pem;
@@ -8,6 +9,7 @@ import io.netty.handler.ssl.ClientAuth;
 import io.netty.handler.ssl.SslContext;
 import io.netty.handler.ssl.SslContextBuilder;
 import io.netty.handler.ssl.SslProvider;
+import io.netty.handler.ssl.SupportedCipherSuiteFilter;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -22,6 +24,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import javax.net.ssl.X509TrustManager;
 
 /**
@@ -31,6 +34,10 @@ import javax.net.ssl.X509TrustManager;
  */
 record ServerTls(Keys keys, List<X509Certificate> authorities) {
     private static final Duration SELF_SIGNED_LASTS = Duration.ofDays(3650);
+    /** As in Go, these cannot be configured. */
+    private static final List<String> TLS_13_SUITES =
+            List.of("TLS_AES_128_GCM_SHA256", "TLS_AES_256_GCM_SHA384", "TLS_CHACHA20_POLY1305_SHA256");
+
     private static final Map<String, String> SIGNATURES =
             Map.of("RSA", "SHA256withRSA", "EC", "SHA256withECDSA", "ECDSA", "SHA256withECDSA");
 
@@ -81,8 +88,16 @@ record ServerTls(Keys keys, List<X509Certificate> authorities) {
         return keys.chain.equals(other.keys.chain) && authorities.equals(other.authorities);
     }
 
-    SslContext context() throws IOException {
+    SslContext context(NodeRestrictions restrictions) throws IOException {
         SslContextBuilder tls = keys.builder.get().sslProvider(SslProvider.JDK);
+        tls.protocols(restrictions.onlyTls13() ? List.of("TLSv1.3") : List.of("TLSv1.3", "TLSv1.2"));
+        if (!restrictions.cipherSuites().isEmpty()) {
+            tls.ciphers(
+                    Stream.concat(TLS_13_SUITES.stream(), restrictions.cipherSuites().stream())
+                            .distinct()
+                            .toList(),
+                    SupportedCipherSuiteFilter.INSTANCE);
+        }
         trust().ifPresent(trust -> tls.clientAuth(ClientAuth.OPTIONAL).trustManager(trust));
         return tls.build();
     }

@@ -46,7 +46,7 @@ final class ApiClient implements Api {
         this.userAgent = "cglet/" + release;
         this.clock = clock;
         this.measurements = measurements;
-        this.session = new ApiSession(config, THREADS, clock);
+        this.session = new ApiSession(config, clock);
     }
 
     /** The server stays. Watches that are open keep the old credentials until they end. */
@@ -58,7 +58,6 @@ final class ApiClient implements Api {
                                 server, next.authority(), next.insecure(), next.serverName(), next.proxy()),
                         config.user(),
                         config.files()),
-                THREADS,
                 clock);
     }
 
@@ -101,7 +100,7 @@ final class ApiClient implements Api {
         });
         Consumer<Throwable> failed = failure -> done.completeExceptionally(unreachable(failure));
         Futures.whenDone(
-                Futures.submit(THREADS, used::access),
+                used.access(),
                 Runnable::run,
                 access -> {
                     CompletableFuture<Void> sent =

@@ -1,5 +1,7 @@
 package io.cglet.agent.source.apiserver;
 
+import io.cglet.agent.base.Futures;
+import io.cglet.agent.base.Threads;
 import io.cglet.agent.base.net.HttpClient;
 import io.cglet.agent.base.net.NettySettings;
 import io.cglet.cgroupfs.time.Clock;
@@ -12,6 +14,7 @@ import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 
 /** The connections and the credentials of one reading of a kubeconfig. Thread-safe. */
@@ -19,39 +22,48 @@ final class ApiSession {
     /** How to send one request. */
     record Access(HttpClient http, Optional<String> authorization) {}
 
+    /** For an exec plugin and for names, either of which can take many seconds. */
+    private static final Executor BLOCKING = Threads.pool("api-access", 3);
+
     private final Kubeconfig config;
     private final Optional<URI> proxy;
-    private final Executor threads;
     private final Clock clock;
     private Access access;
+    private CompletableFuture<Access> pluginRun;
     private Optional<ExecPlugin.Credential> fromPlugin = Optional.empty();
 
-    ApiSession(Kubeconfig config, Executor threads, Clock clock) throws IOException {
+    ApiSession(Kubeconfig config, Clock clock) throws IOException {
         this.config = config;
         this.proxy = Proxies.choose(config.cluster(), System.getenv());
-        this.threads = threads;
         this.clock = clock;
         this.access = new Access(connect(config.user().key()), config.user().header());
+        this.pluginRun = CompletableFuture.completedFuture(access);
     }
 
-    /** Blocks while the token's file is read, or an exec plugin runs. As in client-go, a plugin yields to other credentials. */
-    synchronized Access access() throws IOException {
+    /** As in client-go, a plugin yields to other credentials. All who ask while it runs share that run. */
+    synchronized CompletableFuture<Access> access() {
         Kubeconfig.User user = config.user();
-        if (user.tokenFile().isPresent()) {
-            readToken(user.tokenFile().get());
-        } else if (user.exec().isPresent()
+        user.tokenFile().ifPresent(this::readToken);
+        boolean usesPlugin = user.tokenFile().isEmpty()
                 && user.header().isEmpty()
-                && user.key().isEmpty()
-                && fromPlugin
-                        .filter(it ->
-                                it.until().filter(clock.now().wall()::isAfter).isEmpty())
-                        .isEmpty()) {
-            ExecPlugin.Credential next = user.exec().get().run(config.cluster());
-            access = new Access(
-                    next.key().isPresent() ? connect(next.key()) : access.http,
-                    next.token().map(it -> "Bearer " + it));
-            fromPlugin = Optional.of(next);
+                && user.key().isEmpty();
+        boolean holdsCredential = fromPlugin
+                .filter(it -> it.until().filter(clock.now().wall()::isAfter).isEmpty())
+                .isPresent();
+        if (user.exec().isEmpty() || !usesPlugin || holdsCredential) {
+            return CompletableFuture.completedFuture(access);
         }
+        if (pluginRun.isDone()) {
+            pluginRun = Futures.submit(BLOCKING, () -> take(user.exec().get().run(config.cluster())));
+        }
+        return pluginRun;
+    }
+
+    private synchronized Access take(ExecPlugin.Credential next) throws IOException {
+        access = new Access(
+                next.key().isPresent() ? connect(next.key()) : access.http,
+                next.token().map(it -> "Bearer " + it));
+        fromPlugin = Optional.of(next);
         return access;
     }
 
@@ -75,7 +87,7 @@ final class ApiSession {
         URI server = cluster.server();
         Optional<SslContext> tls =
                 server.getScheme().equals("https") ? Optional.of(tls(cluster, key)) : Optional.empty();
-        String host = hostOf(server);
+        String host = Proxies.hostOf(server);
         return new HttpClient(
                 new HttpClient.Route(
                         host,
@@ -84,14 +96,10 @@ final class ApiSession {
                         cluster.serverName().orElse(host),
                         proxy.map(it -> new HttpClient.Proxy(
                                 it.getScheme().equals("socks5"),
-                                hostOf(it),
+                                Proxies.hostOf(it),
                                 Proxies.portOf(it),
                                 Optional.ofNullable(it.getUserInfo())))),
-                threads);
-    }
-
-    private static String hostOf(URI url) {
-        return url.getHost().replaceAll("^\\[|]$", "");
+                BLOCKING);
     }
 
     private static SslContext tls(Kubeconfig.Cluster cluster, Optional<Kubeconfig.ClientKey> key) throws IOException {

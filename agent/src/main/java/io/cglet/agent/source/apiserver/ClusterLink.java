@@ -209,6 +209,7 @@ public final class ClusterLink implements PodSource, Closeable {
     private void nodeChanged() {
         checkNode();
         podCidr.request(Duration.ZERO);
+        statuses.noteNode();
         storage.nodeChanged();
     }
 

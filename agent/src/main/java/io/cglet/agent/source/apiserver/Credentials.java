@@ -25,6 +25,9 @@ final class Credentials {
     private final Clock clock;
     private final SigningRequests requests;
 
+    /** Whether the kubeconfig has been found to be of no use, as one that a kubelet left may be. */
+    private boolean replacesKubeconfig;
+
     private Kubeconfig config;
     private FileStamps stamps;
     private final ApiClient api;
@@ -39,6 +42,7 @@ final class Credentials {
         this.rotates = rotates || membership.bootstrap().isPresent();
         this.clock = clock;
 
+        this.replacesKubeconfig = canBootstrap() && !isUsable();
         this.config = choose();
         this.stamps = FileStamps.of(config.files());
         this.api = new ApiClient(config, membership.release(), clock, events.measurements());
@@ -67,8 +71,28 @@ final class Credentials {
             return false;
         }
         // The kubeconfig that bootstrapping writes names the node's own certificate.
-        return Files.notExists(membership.kubeconfig())
+        return replacesKubeconfig
+                || Files.notExists(membership.kubeconfig())
                 || (!hasOwn() && Files.readString(membership.kubeconfig()).contains(own.toString()));
+    }
+
+    /** kubeadm deletes that file once the node has joined, and leaves the flag. */
+    private boolean canBootstrap() {
+        return membership.bootstrap().filter(Files::exists).isPresent();
+    }
+
+    private boolean isUsable() {
+        try {
+            return !hasExpired(choose());
+        } catch (IOException e) {
+            return false;
+        }
+    }
+
+    private boolean hasExpired(Kubeconfig used) {
+        return used.certificate()
+                .filter(it -> !clock.now().wall().isBefore(Certificates.after(it, 1)))
+                .isPresent();
     }
 
     private Kubeconfig choose() throws IOException {
@@ -96,6 +120,7 @@ final class Credentials {
             if (requests.collect(own)) {
                 if (first) {
                     Certificates.store(membership.kubeconfig(), kubeconfig());
+                    replacesKubeconfig = false;
                 }
                 reconnect();
             }
@@ -104,6 +129,8 @@ final class Credentials {
             requests.ask(Set.of());
         } else if (!stamps.equals(FileStamps.of(config.files()))) {
             reconnect(); // another program has renewed the certificate
+        } else if (canBootstrap() && hasExpired(config)) {
+            replacesKubeconfig = true;
         } else if (rotates
                 && config.certificate()
                         .filter(it -> requests.isRenewalDue(it, clock.now()))

@@ -68,7 +68,8 @@ final class KubeconfigReader {
                             : Optional.of(context.get("user"));
                     return named(root, "cluster", context.get("cluster"), "add one with: kubectl config set-cluster")
                             .flatMap(this::cluster)
-                            .flatMap(cluster -> user.map(it -> new Kubeconfig(cluster, user(it), List.copyOf(files))));
+                            .flatMap(cluster -> user.map(
+                                    it -> new Kubeconfig(cluster, user(it, cluster.server()), List.copyOf(files))));
                 });
     }
 
@@ -92,15 +93,20 @@ final class KubeconfigReader {
         }
         Optional<URI> proxy = Optional.of(cluster.get("proxy-url"))
                 .filter(Field::hasText)
-                .flatMap(it -> url(it, Proxies.SCHEMES, "http://192.0.2.1:3128 or socks5://192.0.2.1:1080"));
-        return url(cluster.get("server"), Set.of("https", "http"), "https://192.0.2.1:6443")
+                .flatMap(it -> url(it, it.text(), Proxies.SCHEMES, "http://192.0.2.1:3128 or socks5://192.0.2.1:1080"));
+        Field address = cluster.get("server");
+        return url(
+                        address,
+                        address.text().contains("://") ? address.text() : "https://" + address.text(),
+                        Set.of("https", "http"),
+                        "https://192.0.2.1:6443")
                 .map(server -> new Kubeconfig.Cluster(
                         server, authority, insecure.isTrue(), text(cluster.get("tls-server-name")), proxy));
     }
 
-    private static Optional<URI> url(Field field, Set<String> schemes, String example) {
+    private static Optional<URI> url(Field field, String text, Set<String> schemes, String example) {
         try {
-            URI url = new URI(field.text().replaceFirst("/$", ""));
+            URI url = new URI(text.replaceFirst("/$", ""));
             if (url.getHost() != null && schemes.contains(String.valueOf(url.getScheme()))) {
                 return Optional.of(url);
             }
@@ -111,10 +117,18 @@ final class KubeconfigReader {
         return Optional.empty();
     }
 
-    private Kubeconfig.User user(Field user) {
+    private Kubeconfig.User user(Field user, URI server) {
+        if (server.getScheme().equals("http")
+                && !Proxies.isLoopback(server)
+                && !user.entries().isEmpty()) {
+            user.error(
+                    "has credentials, which cglet sends to another machine only over TLS",
+                    "give the server as an https URL");
+        }
         Stream.concat(Stream.of("auth-provider"), IMPERSONATION.stream())
                 .map(user::get)
-                .filter(Field::isPresent)
+                .filter(it ->
+                        it.hasText() || !it.items().isEmpty() || !it.entries().isEmpty())
                 .forEach(it ->
                         it.error("is not supported for a node", "use a client certificate, a token or an exec plugin"));
         Optional<String> certificate = pem(user, "client-certificate");

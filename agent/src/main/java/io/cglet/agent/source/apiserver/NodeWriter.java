@@ -70,6 +70,9 @@ final class NodeWriter {
             if (seen) {
                 throw new IOException("the Node object has been deleted; restart cglet to register it again");
             }
+            if (!config.cluster().restrictions().registers()) {
+                throw new IOException("there is no Node object, and registerNode is false; create it");
+            }
             there = register(wanted, config, path);
         } else {
             seen = true;

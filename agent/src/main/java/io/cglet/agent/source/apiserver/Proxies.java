@@ -19,15 +19,12 @@ final class Proxies {
     private Proxies() {}
 
     static Optional<URI> choose(Kubeconfig.Cluster cluster, Map<String, String> environment) throws Refusal {
-        String host = cluster.server().getHost().replaceAll("^\\[|]$", "").toLowerCase(Locale.ROOT);
+        String host = hostOf(cluster.server());
         String variable = cluster.server().getScheme().toUpperCase(Locale.ROOT) + "_PROXY";
         String proxy = variable(environment, variable);
         if (cluster.proxy().isPresent()
                 || proxy.isEmpty()
-                || host.equals("localhost")
-                || IpAddresses.parse(host)
-                        .filter(InetAddress::isLoopbackAddress)
-                        .isPresent()
+                || isLoopback(cluster.server())
                 || Stream.of(variable(environment, "NO_PROXY").split(",", -1))
                         .anyMatch(it -> exempts(it.strip().toLowerCase(Locale.ROOT), host, portOf(cluster.server())))) {
             return cluster.proxy();
@@ -42,6 +39,17 @@ final class Proxies {
         }
         throw Refusal.ofBadInput(variable + " must be an http or socks5 URL, such as http://192.0.2.1:3128; or add "
                 + host + " to NO_PROXY");
+    }
+
+    static String hostOf(URI url) {
+        return url.getHost().replaceAll("^\\[|]$", "").toLowerCase(Locale.ROOT);
+    }
+
+    static boolean isLoopback(URI url) {
+        return hostOf(url).equals("localhost")
+                || IpAddresses.parse(hostOf(url))
+                        .filter(InetAddress::isLoopbackAddress)
+                        .isPresent();
     }
 
     static int portOf(URI url) {

@@ -43,6 +43,7 @@ final class StatusWriter {
     private volatile Optional<StatusReason> againstNewPods = Optional.empty();
     private volatile Set<String> withVolumes = Set.of();
     private final Set<NamespacedName> dirty = ConcurrentHashMap.newKeySet();
+    private final Set<NamespacedName> awaitingNode = ConcurrentHashMap.newKeySet();
     private final Map<NamespacedName, Written> written = new HashMap<>();
     private final Map<NamespacedName, Moment> refusedUntil = new HashMap<>();
 
@@ -73,6 +74,14 @@ final class StatusWriter {
                 touch(key);
             }
         });
+    }
+
+    /** A mirror pod names the Node as its owner, and so has to wait for it. */
+    void noteNode() {
+        for (NamespacedName key : awaitingNode) {
+            awaitingNode.remove(key);
+            touch(key);
+        }
     }
 
     /** From now on, a pod that the node does not have yet fails. */
@@ -196,7 +205,11 @@ final class StatusWriter {
                 .map(it -> it.at("/metadata/uid").asText())
                 .findFirst();
         if (nodeUid.isEmpty()) {
-            return; // the next sweep of the pod comes back to it
+            here.ifPresent(view -> awaitingNode.add(view.state().key()));
+            if (!source.node().objects().isEmpty()) {
+                noteNode();
+            }
+            return;
         }
         Optional<ObjectNode> wanted =
                 here.map(view -> MirrorPods.of(view.state(), node.identity().name(), nodeUid.get()));

@@ -60,6 +60,10 @@ class ConfigDocumentTest {
             nodeLeaseDurationSeconds: 20
             nodeStatusReportFrequency: 1m
             nodeStatusMaxImages: 7
+            enableDebuggingHandlers: false
+            registerNode: false
+            tlsMinVersion: VersionTLS13
+            tlsCipherSuites: [TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256]
             authentication: {x509: {clientCAFile: /ca.crt}, webhook: {enabled: false, cacheTTL: 1s}}
             authorization: {webhook: {cacheAuthorizedTTL: 2s, cacheUnauthorizedTTL: 3s}}
             shutdownGracePeriod: 30s

@@ -6,6 +6,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.cglet.agent.base.Json;
 import io.cglet.agent.base.StateDir;
+import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.model.api.RuntimeStatus;
 import io.cglet.agent.policy.lifecycle.RuntimeIds;
 import io.cglet.agent.report.events.Event;
 import io.cglet.agent.report.status.NodeJson;
@@ -27,6 +29,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BiFunction;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -278,7 +282,6 @@ class CriRunTest extends CriFixture {
 
         run(ofImage("app:1", ""));
         assertThat(cri.calls)
-                .filteredOn(call -> !call.equals("Version"))
                 .containsExactly(
                         "RunPodSandbox",
                         "PodSandboxStatus",
@@ -292,5 +295,43 @@ class CriRunTest extends CriFixture {
 
         run(pod("containers: [{name: app, image: 'app:1', ports: [{containerPort: 80, hostPort: 80}]}]"));
         assertThat(cri.calls).contains("Status");
+    }
+
+    @Test
+    void aClustersPodThatAsksForAppArmorIsRejectedWhereTheKernelLacksIt() {
+        Function<String, Pod> asking =
+                type -> inCluster(ofImage("app:1", "securityContext: {appArmorProfile: {type: " + type + "}},"))
+                        .pod();
+        BiFunction<Pod, Boolean, List<String>> refusals = (pod, enabled) -> CriSupport.of(
+                        pod,
+                        config.images(),
+                        Optional.of(new RuntimeFacts(
+                                Cri.VersionResponse.getDefaultInstance(),
+                                cri.status,
+                                Optional.empty(),
+                                Optional.empty(),
+                                enabled)))
+                .refusals();
+
+        assertThat(refusals.apply(asking.apply("RuntimeDefault"), false))
+                .singleElement()
+                .asString()
+                .contains("AppArmor is not enabled");
+        assertThat(refusals.apply(asking.apply("RuntimeDefault"), true)).isEmpty();
+        assertThat(refusals.apply(asking.apply("Unconfined"), false)).isEmpty();
+    }
+
+    @Test
+    void aNetworkThatTheRuntimeLosesIsNoticedWithoutAStart() {
+        prepare(ofImage("app:1", ""));
+        cri.status = cri.status.toBuilder()
+                .setConditions(Cri.RuntimeStatus.newBuilder()
+                        .addAll(Cri.RuntimeCondition.newBuilder()
+                                .setType("NetworkReady")
+                                .setMessage("no CNI")))
+                .build();
+
+        Await.until(() ->
+                assertThat(runtime.status().flatMap(RuntimeStatus::notYet)).isPresent());
     }
 }

@@ -40,6 +40,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import javax.net.ssl.SSLContext;
+import javax.net.ssl.SSLSocket;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -53,7 +54,9 @@ class NodeServerTest {
     private final Path authority;
     private final ManualClock clock = new ManualClock();
     private final AtomicInteger reviews = new AtomicInteger();
-    private final NodeServer server;
+    private NodeServer server;
+    private final Api api;
+    private final LocalNode node;
 
     NodeServerTest(@TempDir Path folder) throws IOException {
         this.folder = folder;
@@ -61,14 +64,14 @@ class NodeServerTest {
         authority = Files.copy(certificate("alice"), folder.resolve("ca.pem"));
         JsonNode yes = Json.MAPPER.readTree(
                 "{\"status\": {\"allowed\": true, \"authenticated\": true, \"user\": {\"username\": \"u\"}}}");
-        Api api = proxy(Api.class, (self, method, arguments) -> {
+        api = proxy(Api.class, (self, method, arguments) -> {
             if (method.isDefault()) {
                 return InvocationHandler.invokeDefault(self, method, arguments);
             }
             reviews.incrementAndGet();
             return CompletableFuture.completedFuture(yes);
         });
-        LocalNode node = proxy(
+        node = proxy(
                 LocalNode.class,
                 (self, method, arguments) ->
                         method.getName().equals("identity") ? new PodJson.Node("n", "127.0.0.1", true) : yes);
@@ -230,5 +233,50 @@ class NodeServerTest {
         certificate("serving");
         files.refresh();
         assertThat(status(trustsIssued, "")).isEqualTo("200");
+    }
+
+    private void restartWith(String fields) throws IOException {
+        int port = server.address().getPort();
+        server.close();
+        server = new NodeServer(
+                config("{port: %1$d, tlsCertFile: %2$s, tlsPrivateKeyFile: %2$s, %3$s}"
+                        .formatted(port, serving, fields)),
+                node,
+                api,
+                new StateDir(folder),
+                clock);
+    }
+
+    private String suiteOverTls12() throws IOException {
+        try (SSLSocket socket = (SSLSocket) client("")
+                .getSocketFactory()
+                .createSocket("127.0.0.1", server.address().getPort())) {
+            socket.setEnabledProtocols(new String[] {"TLSv1.2"});
+            return socket.getSession().getCipherSuite();
+        }
+    }
+
+    @Test
+    void keepsToTheVersionsAndSuitesOfTlsThatAreConfigured() throws IOException {
+        restartWith("tlsCipherSuites: [TLS_ECDHE_ECDSA_WITH_CHACHA20_POLY1305]");
+        assertThat(suiteOverTls12()).isEqualTo("TLS_ECDHE_ECDSA_WITH_CHACHA20_POLY1305_SHA256");
+
+        restartWith("tlsMinVersion: VersionTLS13");
+        assertThat(suiteOverTls12()).isEqualTo("SSL_NULL_WITH_NULL_NULL");
+    }
+
+    @Test
+    void withoutDebuggingHandlersNoCallerReachesAContainer() throws IOException {
+        restartWith("enableDebuggingHandlers: false");
+        for (String route : List.of("containerLogs/a/b/c", "exec/a/b/c", "attach/a/b/c", "portForward/a/b")) {
+            try (Socket socket = client("")
+                    .getSocketFactory()
+                    .createSocket("127.0.0.1", server.address().getPort())) {
+                socket.getOutputStream().write(("GET /" + route + " HTTP/1.1\r\n" + TOKEN + "\r\n").getBytes(UTF_8));
+                assertThat(socket.getInputStream().readNBytes(12))
+                        .asString(UTF_8)
+                        .isEqualTo("HTTP/1.1 405");
+            }
+        }
     }
 }

@@ -303,4 +303,13 @@ class ApiClientTest {
                         .getKey())
                 .isEqualTo(bare.getKey());
     }
+
+    @Test
+    void credentialsAreNotSentToAnotherMachineInTheClear() throws IOException {
+        Path file = Files.writeString(
+                folder.resolve("kubeconfig"),
+                "{current-context: c, contexts: [{name: c, context: {cluster: c, user: u}}], clusters: [{name: c, cluster: {server: 'http://192.0.2.1'}}], users: [{name: u, user: {token: a}}]}");
+
+        assertThatThrownBy(() -> KubeconfigReader.read(file)).hasMessageContaining("only over TLS");
+    }
 }

@@ -12,6 +12,7 @@ import io.cglet.agent.model.api.Pod;
 import io.cglet.agent.model.api.StaticPod;
 import io.cglet.agent.model.config.ConfigReader;
 import io.cglet.agent.model.config.NodeConfig;
+import io.cglet.agent.model.config.NodeRestrictions;
 import io.cglet.agent.policy.lifecycle.DesiredPod;
 import io.cglet.agent.policy.lifecycle.PodState;
 import io.cglet.agent.report.events.EventLog;
@@ -29,6 +30,8 @@ import java.util.Optional;
 import java.util.function.Function;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** What a node asks of its cluster, and leaves to it, in a kubelet's place. */
 class JoiningTest {
@@ -189,5 +192,51 @@ class JoiningTest {
         } finally {
             server.stop(0);
         }
+    }
+
+    @ParameterizedTest
+    @CsvSource({"100, false", "-1, true", "0, true"})
+    void aKubeletsKubeconfigGivesWayToBootstrappingIfItHasExpiredOrLostItsCertificate(int hoursLeft, boolean bootstraps)
+            throws IOException {
+        String text =
+                "{current-context: c, contexts: [{name: c, context: {cluster: c, user: u}}], clusters: [{name: c, cluster: {server: '127.0.0.1:1'}}], users: [{name: u, user: {%s}}]}";
+        Path kubeconfig = Files.writeString(
+                folder.resolve("kubelet.conf"),
+                text.formatted("client-certificate: old.pem, client-key: old.pem, as-user-extra: {}"));
+        Path bootstrap = Files.writeString(folder.resolve("bootstrap.conf"), text.formatted("token: abc"));
+        if (hoursLeft != 0) {
+            Files.writeString(
+                    folder.resolve("old.pem"),
+                    Pem.selfSigned(
+                            "node",
+                            "192.0.2.1",
+                            Instant.EPOCH,
+                            api.clock.now().wall().plus(Duration.ofHours(hoursLeft))));
+        }
+
+        Credentials credentials = new Credentials(
+                new JoinOptions(kubeconfig, Optional.of(bootstrap), "1"),
+                "node",
+                new StateDir(folder),
+                false,
+                api.clock,
+                events);
+
+        assertThat(credentials.isBootstrapping()).isEqualTo(bootstraps);
+        assertThat(credentials.rotated().isEmpty()).isEqualTo(bootstraps);
+    }
+
+    @Test
+    void fieldsThatANodeCannotHonourAreNamedAndTheirDefaultsAreNot() {
+        assertThat(config("{cgroupRoot: /, podsPerCore: 0, staticPodURL: '', cgroupsPerQOS: true}")
+                        .cluster()
+                        .restrictions())
+                .isEqualTo(NodeRestrictions.NONE);
+        assertThat(config("{cgroupRoot: /kubelet, podsPerCore: 2, staticPodURL: 'http://a', enableServer: false}")
+                        .cluster()
+                        .restrictions()
+                        .unsupported())
+                .map(it -> it.split(" ", 2)[0])
+                .containsExactlyInAnyOrder("cgroupRoot", "podsPerCore", "staticPodURL", "enableServer");
     }
 }

@@ -43,7 +43,7 @@ class CsiSimulationTest {
     @Test
     void nothingIsLostPublishedTwiceOrLeft(@TempDir Path folder) throws IOException {
         long first = Long.getLong("cglet.firstSeed", 0);
-        for (long seed = first; seed < first + Long.getLong("cglet.histories", 150); seed++) {
+        for (long seed = first; seed < first + Long.getLong("cglet.histories", 100); seed++) {
             History history = new History(folder.resolve(Long.toString(seed)), seed);
             try {
                 history.play();

@@ -30,8 +30,8 @@ final class Handshake {
         PluginClient client = new PluginClient(socket, executor);
         return client.call(GET_INFO, Registration.InfoRequest.getDefaultInstance(), TIMEOUT)
                 .thenCompose(info -> Futures.orFailed(() -> register(socket, info, handlers))
-                        .handle((undo, failure) -> failure == null ? accept(client, undo) : refuse(client, failure))
-                        .thenCompose(told -> told))
+                        .exceptionallyCompose(failure -> refuse(client, failure))
+                        .thenCompose(undo -> accept(client, undo)))
                 .whenComplete((undo, failure) -> client.close());
     }
 

@@ -222,15 +222,13 @@ public final class DeviceManager implements ResourceManager {
         }
         busyResources.add(resource);
         store.noteWaiting(need.entry(), "Waiting for the device plugin for " + resource);
-        CompletableFuture<Void> wait = waiting.get(need.entry());
+        CompletableFuture<Void> wait = Objects.requireNonNull(waiting.get(need.entry()));
         deps.onLoop(
                 Futures.orFailed(() -> ask(plugin, need, choice.get())),
                 grant -> {
                     busyResources.remove(resource);
                     // The pod may have stopped, and given back its other devices, while the plugin was at work.
-                    if (Objects.equals(wait, waiting.get(need.entry()))
-                            && isToRun(need.entry())
-                            && isAskedFor(need.entry(), grant)) {
+                    if (!wait.isDone() && isToRun(need.entry()) && isAskedFor(need.entry(), grant)) {
                         take(need.entry(), grant);
                     }
                     advance();

@@ -44,8 +44,8 @@ final class Handover {
         Optional<RemoteCommands.Output> output =
                 RemoteCommands.ask(StateDir.choose(folder, terminal.environment()), rest);
         if (output.isPresent()) {
-            terminal.err().writeBytes(output.get().err());
-            terminal.out().writeBytes(output.get().out());
+            terminal.err().print(output.get().err());
+            terminal.out().print(output.get().out());
             terminal.out().flush();
         }
         return output.isPresent();
@@ -63,7 +63,7 @@ final class Handover {
                     Map.of("CGLET_STATE_DIR", own.path().toString()),
                     false);
             return VERBS.contains(arguments.get(0)) && succeeds(Main.commandLine(terminal, arguments), arguments)
-                    ? Optional.of(new RemoteCommands.Output(out.toByteArray(), err.toByteArray()))
+                    ? Optional.of(new RemoteCommands.Output(out.toString(UTF_8), err.toString(UTF_8)))
                     : Optional.empty();
         };
     }

@@ -11,7 +11,6 @@ import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.PrintStream;
-import java.lang.ref.Reference;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -86,7 +85,7 @@ final class Rehearsal {
         while (!agent.isDone() && System.nanoTime() - deadline < 0 && !hasPodEnded()) {
             Thread.sleep(INTERVAL.toMillis());
         }
-        Reference.reachabilityFence(new BeyondHostAgent());
+        System.out.println(BeyondHostAgent.class);
         for (String command : COMMANDS) {
             System.out.print(cglet(command.split(" ", -1)));
         }

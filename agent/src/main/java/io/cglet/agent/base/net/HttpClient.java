@@ -1,5 +1,7 @@
 package io.cglet.agent.base.net;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.cglet.agent.base.Futures;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.buffer.ByteBufUtil;
@@ -54,13 +56,13 @@ public final class HttpClient {
     /** A balancer may drop a connection that is idle for longer, and not say so. */
     private static final Duration LONGEST_IDLE = Duration.ofSeconds(45);
 
-    /** @param tlsName what the server's certificate has to be for */
+    /** The server's certificate has to be for {@code tlsName}. */
     public record Route(String host, int port, Optional<SslContext> tls, String tlsName, Optional<Proxy> proxy) {}
 
-    /** @param login a name and a password, with a colon between them */
+    /** The login is a name and a password, with a colon between them. */
     public record Proxy(boolean socks, String host, int port, Optional<String> login) {}
 
-    public record Request(String method, String target, Map<String, String> headers, byte[] body) {}
+    public record Request(String method, String target, Map<String, String> headers, String body) {}
 
     public record Head(int status, Optional<String> retryAfter) {}
 
@@ -194,9 +196,9 @@ public final class HttpClient {
                         HttpVersion.HTTP_1_1,
                         HttpMethod.valueOf(request.method),
                         request.target,
-                        Unpooled.wrappedBuffer(request.body));
+                        Unpooled.wrappedBuffer(request.body.getBytes(UTF_8)));
                 request.headers.forEach(message.headers()::set);
-                HttpUtil.setContentLength(message, request.body.length);
+                HttpUtil.setContentLength(message, message.content().readableBytes());
                 var unusedToo = channel.writeAndFlush(message)
                         .addListener(sent -> Optional.ofNullable(sent.cause()).ifPresent(done::completeExceptionally));
             } catch (IllegalArgumentException e) {

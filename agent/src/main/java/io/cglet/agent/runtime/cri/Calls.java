@@ -70,7 +70,7 @@ final class Calls {
     static final Method<Cri.ImageFsInfoRequest, Cri.ImageFsInfoResponse> IMAGE_FILE_SYSTEMS =
             new Method<>(IMAGES + "ImageFsInfo", Cri.ImageFsInfoRequest.class, Cri.ImageFsInfoResponse.class);
 
-    /** @param name with its service's before it */
+    /** The name has its service's before it. */
     record Method<Q extends MessageLite, A extends MessageLite>(String name, Class<Q> request, Class<A> response) {
         String bareName() {
             return name.substring(name.indexOf('/') + 1);

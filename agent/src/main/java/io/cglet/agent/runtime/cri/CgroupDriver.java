@@ -16,7 +16,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
@@ -66,7 +65,9 @@ public enum CgroupDriver {
                         .thenApply(Answer::message)
                         .exceptionally(silent -> Optional.empty()))
                 .orElseThrow(() -> new IOException("the runtime did not answer " + method));
-        return Arrays.copyOfRange(message.array(), message.position(), message.limit());
+        byte[] bytes = new byte[message.remaining()];
+        message.get(bytes);
+        return bytes;
     }
 
     /** From containerd's configuration, which unlike RuntimeConfig is there before 2.0, and speaks for each handler. */

@@ -28,7 +28,6 @@ import io.cglet.agent.runtime.StreamRequest;
 import io.cglet.agent.runtime.StreamingServer;
 import io.cglet.agent.runtime.Support;
 import io.cglet.agent.runtime.cri.image.ImageLedger;
-import io.cglet.cgroupfs.Bytes;
 import io.cglet.cgroupfs.CpuShares;
 import io.cglet.cgroupfs.time.Moment;
 import java.io.Closeable;
@@ -36,11 +35,8 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.net.URI;
 import java.nio.file.Files;
-import java.nio.file.NoSuchFileException;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -339,31 +335,7 @@ public final class CriRuntime implements ContainerRuntime, ImageService, Streami
 
     @Override
     public PodStorage storage(String podUid) throws IOException {
-        Map<String, Bytes> logs = new HashMap<>();
-        Map<String, DiskUse> layers = new HashMap<>();
-        PodLogs podLogs = host.logsOf(podUid);
-        long elsewhere = 0;
-        for (Path container : Folders.list(CriFiles.containers(host.stateDir(), podUid))) {
-            String name = String.valueOf(container.getFileName());
-            Path logFolder = podLogs.folder().resolve(name);
-            long logBytes =
-                    podLogs.isInStateFolder() ? 0 : DiskUse.of(logFolder).bytes();
-            logs.put(name, new Bytes(logBytes + DiskUse.of(container).bytes())); // with the termination log
-            elsewhere += logBytes == 0 || isOnStateDisk(logFolder) ? 0 : logBytes;
-            if (isReady()) {
-                layers.put(name, Futures.get(connected().runs.writableLayer(podUid, name)));
-            }
-        }
-        return new PodStorage(logs, layers, DiskUse.of(CriFiles.hosts(host.stateDir(), podUid)), new Bytes(elsewhere));
-    }
-
-    private boolean isOnStateDisk(Path folder) throws IOException {
-        try {
-            return Files.getAttribute(folder, "unix:dev")
-                    .equals(Files.getAttribute(host.stateDir().path(), "unix:dev"));
-        } catch (NoSuchFileException justRemoved) {
-            return false;
-        }
+        return new CriStorage(host, connection.filter(any -> isReady()).map(Connection::runs)).of(podUid);
     }
 
     @Override

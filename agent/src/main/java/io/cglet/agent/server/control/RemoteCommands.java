@@ -20,7 +20,7 @@ public final class RemoteCommands {
     private static final int MAX_ARGUMENT_BYTES = 64 << 10;
 
     /** What a command that succeeded has printed. */
-    public record Output(byte[] out, byte[] err) {}
+    public record Output(String out, String err) {}
 
     public interface Runner {
         Runner NONE = arguments -> Optional.empty();
@@ -51,8 +51,8 @@ public final class RemoteCommands {
             }
         }
         if (output.isPresent()) {
-            wire.send(Wire.Lane.STDERR, output.get().err());
-            wire.send(Wire.Lane.STDOUT, output.get().out());
+            wire.send(Wire.Lane.STDERR, output.get().err().getBytes(UTF_8));
+            wire.send(Wire.Lane.STDOUT, output.get().out().getBytes(UTF_8));
         }
     }
 
@@ -65,7 +65,9 @@ public final class RemoteCommands {
             wire.send(Wire.Lane.STDIN, String.join("\0", arguments).getBytes(UTF_8));
             Wire.Frame first = wire.receive(Wire.MAX_FRAME_BYTES, ControlClient.TIMEOUT);
             return first.lane() == Wire.Lane.STDERR
-                    ? Optional.of(new Output(wire.receive(Wire.MAX_FRAME_BYTES).bytes(), first.bytes()))
+                    ? Optional.of(new Output(
+                            new String(wire.receive(Wire.MAX_FRAME_BYTES).bytes(), UTF_8),
+                            new String(first.bytes(), UTF_8)))
                     : Optional.empty();
         } catch (InterruptedIOException late) {
             throw late;

@@ -1,7 +1,5 @@
 package io.cglet.agent.source.apiserver;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.agent.base.Futures;
 import io.cglet.agent.base.Io;
@@ -133,7 +131,7 @@ final class ApiClient implements Api {
                 method,
                 server.getRawPath() + path,
                 headers,
-                body.map(JsonNode::toString).orElse("").getBytes(UTF_8));
+                body.map(JsonNode::toString).orElse(""));
     }
 
     private String host() {

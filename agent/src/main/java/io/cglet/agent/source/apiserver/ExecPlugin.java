@@ -29,7 +29,7 @@ import java.util.stream.Stream;
 record ExecPlugin(String apiVersion, List<String> command, Map<String, String> env, boolean wantsCluster) {
     private static final Duration TIMEOUT = Duration.ofSeconds(30);
 
-    /** @param until empty if it lasts until the server refuses it */
+    /** Without an end, it lasts until the server refuses it. */
     record Credential(Optional<String> token, Optional<Kubeconfig.ClientKey> key, Optional<Instant> until) {}
 
     static ExecPlugin of(Field exec, Path kubeconfig) {

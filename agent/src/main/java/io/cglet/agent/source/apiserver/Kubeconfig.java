@@ -17,6 +17,8 @@ import java.util.stream.Stream;
  */
 record Kubeconfig(Cluster cluster, User user, List<Path> files) {
     /**
+     * Where the API server is, and how it is recognised.
+     *
      * @param authority in PEM; without one, those of the JDK are trusted
      * @param serverName what the server's certificate is for, if not its address
      */
@@ -27,7 +29,7 @@ record Kubeconfig(Cluster cluster, User user, List<Path> files) {
             Optional<String> serverName,
             Optional<URI> proxy) {}
 
-    /** @param header a fixed value for {@code Authorization} */
+    /** The header is a fixed value for {@code Authorization}. */
     record User(Optional<ClientKey> key, Optional<String> header, Optional<Path> tokenFile, Optional<ExecPlugin> exec) {
         @Override
         public String toString() {

@@ -78,7 +78,7 @@ final class StatusWriter {
 
     /** A mirror pod names the Node as its owner, and so has to wait for it. */
     void noteNode() {
-        for (NamespacedName key : awaitingNode) {
+        for (NamespacedName key : List.copyOf(awaitingNode)) {
             awaitingNode.remove(key);
             touch(key);
         }

@@ -55,7 +55,7 @@ def first_pod(agent, name):
     """Returns when the pod ran, after it has gone again."""
     ran = await_stamps(name, 1)[0]
     agent.remove(name)
-    wait_for(f"the end of {name}", lambda: not shell("sleep 2; pgrep ^containerd-shim || pgrep -x sleep || true"))
+    wait_for(f"the end of {name}", lambda: not shell("sleep 2; pgrep containerd-shim || pgrep -x sleep || true"))
     return ran
 
 

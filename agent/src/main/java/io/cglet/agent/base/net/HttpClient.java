@@ -92,7 +92,7 @@ public final class HttpClient {
         Connection reused = idle.pollFirst();
         CompletableFuture<Connection> connection = reused != null && reused.channel.isActive()
                 ? CompletableFuture.completedFuture(reused)
-                : Futures.submit(resolver, this::connect).thenCompose(pending -> pending);
+                : Futures.submit(resolver, this::resolve).thenCompose(this::connect);
         Futures.whenDone(
                 connection,
                 Runnable::run,
@@ -101,12 +101,16 @@ public final class HttpClient {
         return done;
     }
 
-    private CompletableFuture<Connection> connect() throws IOException {
+    private InetSocketAddress resolve() throws IOException {
         InetAddress[] addresses =
                 InetAddress.getAllByName(route.proxy.map(Proxy::host).orElse(route.host));
-        InetSocketAddress first = new InetSocketAddress(
+        return new InetSocketAddress(
                 addresses[Math.floorMod(failures.get(), addresses.length)],
                 route.proxy.map(Proxy::port).orElse(route.port));
+    }
+
+    /** To the proxy, if there is one. */
+    private CompletableFuture<Connection> connect(InetSocketAddress first) {
         ChannelFuture connecting = new Bootstrap()
                 .group(Sockets.group())
                 .channel(NioSocketChannel.class)

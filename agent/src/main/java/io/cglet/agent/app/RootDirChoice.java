@@ -42,7 +42,9 @@ record RootDirChoice(RootDir root, boolean yields, Optional<String> note) {
             } catch (IOException e) {
                 warnings.warn("cannot write to the state folder: " + Failures.describe(e));
             }
-            return new RootDirChoice(root, false, Optional.empty());
+            // A kubelet's --root-dir does not move that folder, so device plugins have its path built in.
+            return new RootDirChoice(
+                    isMachines ? new RootDir(root.path(), kubelets.devicePlugins()) : root, false, Optional.empty());
         }
         if (asked.isEmpty()
                 && Files.exists(file)

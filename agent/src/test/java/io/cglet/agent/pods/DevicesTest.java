@@ -256,4 +256,21 @@ class DevicesTest {
         CgroupPath cgroup = node.run(pod + "/app").launch.cgroup();
         return node.read(cgroup, "cpuset.cpus") + " " + node.read(cgroup, "cpuset.mems");
     }
+
+    @Test
+    void aCallThatHangsHoldsUpNobodyOnceItsPodHasGone() {
+        plugin.hangs = true;
+        list();
+        node.want(wanting("gone", 1));
+        plugin.hangs = false;
+        node.want(wanting("gone", 1), wanting("next", 1));
+        assertThat(node.running()).isEmpty();
+
+        node.want(wanting("next", 1));
+        assertThat(devices("next/app")).containsExactly("a");
+
+        plugin.goOn();
+        node.settle();
+        assertThat(node.running()).containsExactly("next/app");
+    }
 }

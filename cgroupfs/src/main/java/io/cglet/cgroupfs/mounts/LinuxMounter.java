@@ -67,6 +67,27 @@ public final class LinuxMounter implements Mounter {
         return real.isPresent() && points().contains(real.get());
     }
 
+    @Override
+    public boolean hasMountWithin(Path path) throws IOException {
+        Optional<Path> real = realPath(path);
+        return real.isPresent() && highest(real.get()).isPresent();
+    }
+
+    @Override
+    public boolean isMountedWritable(Path device) throws IOException {
+        for (Mount mount : Mount.ofThisProcess()) {
+            // mount(8) records a mapped device by its name, which is a link.
+            Path source = Path.of(mount.source());
+            if (source.startsWith("/dev")
+                    && mount.options().contains("rw")
+                    && Files.exists(source)
+                    && Files.isSameFile(source, device)) {
+                return true;
+            }
+        }
+        return false;
+    }
+
     /** Its last name is not looked up, and so not followed either. */
     private static Optional<Path> realPath(Path path) throws IOException {
         try {

@@ -24,6 +24,7 @@ record Mount(
         boolean readOnly,
         List<String> flags,
         String type,
+        String source,
         List<String> options) {
     private static final Pattern OCTAL_ESCAPE = Pattern.compile("\\\\([0-7]{3})");
     private static final int FIXED_FIELDS = 6;
@@ -64,6 +65,7 @@ record Mount(
                 readOnly,
                 flags,
                 fields.get(dash + 1),
+                unescape(fields.get(dash + 2)),
                 options);
     }
 

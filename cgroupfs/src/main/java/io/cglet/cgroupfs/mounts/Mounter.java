@@ -39,6 +39,16 @@ public interface Mounter {
     /** Neither this nor the next asks the mounted file system, whose server may have gone. */
     boolean isMounted(Path path) throws IOException;
 
+    /** On this path or below it. */
+    default boolean hasMountWithin(Path path) throws IOException {
+        return isMounted(path);
+    }
+
+    /** Whether the file system on this block device is mounted for writing. */
+    default boolean isMountedWritable(Path device) throws IOException {
+        return false;
+    }
+
     /** Detaches whatever is mounted on this path or below it. */
     void unmountAll(Path path) throws IOException;
 }

@@ -90,7 +90,15 @@ class LocalStorageKernelTest extends SharedAgentTest {
                 .containsExactly("kept", "ext2/ext3");
         agent.remove("second");
         awaitUnmounted(device + " ");
-        Guest.sh("losetup -d $1", device);
+
+        String before = Guest.sh("sha256sum $1", device);
+        agent.run(with("reader", "files, readOnly: true").container(MOUNT));
+        assertThat(agent.exec("reader", "cat /pod-data/rows")).contains("kept");
+        agent.remove("reader");
+        awaitUnmounted(device + " ");
+        assertThat(Guest.sh("sha256sum $1; losetup -d $1", device))
+                .as("after a read-only claim")
+                .isEqualTo(before);
     }
 
     @Test

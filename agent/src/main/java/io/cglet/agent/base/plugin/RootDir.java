@@ -9,8 +9,12 @@ import java.util.stream.Stream;
  * The folder that a kubelet has at {@code --root-dir}. Plugins' manifests mount parts of it by path, so whatever a plugin
  * has to find or to mount on is in here, under the kubelet's names.
  */
-public record RootDir(Path path) {
+public record RootDir(Path path, Path devicePlugins) {
     public static final RootDir KUBELETS = new RootDir(Path.of("/var/lib/kubelet"));
+
+    public RootDir(Path path) {
+        this(path, path.resolve("device-plugins"));
+    }
 
     /** Where plugins put the sockets that {@link PluginWatcher} finds. */
     public Path pluginsRegistry() {
@@ -20,10 +24,6 @@ public record RootDir(Path path) {
     /** Drivers' own sockets and data. */
     public Path plugins() {
         return path.resolve("plugins");
-    }
-
-    public Path devicePlugins() {
-        return path.resolve("device-plugins");
     }
 
     public Path kubeletSocket() {

@@ -60,7 +60,8 @@ public final class DeviceManager implements ResourceManager {
     /** By UID, what a waiting pod had in its last run. Its first new grant replaces that record. */
     private final Map<String, PodDevices> lastRuns = new HashMap<>();
 
-    private final Set<String> busyResources = new HashSet<>();
+    /** By resource, what its plugin is being asked for. */
+    private final Map<String, Need> asking = new HashMap<>();
 
     public DeviceManager(Dependencies deps, PodStore store, DeviceRegistry registry, DeviceCheckpoints checkpoints)
             throws IOException {
@@ -95,6 +96,9 @@ public final class DeviceManager implements ResourceManager {
     /** Tells admission on which NUMA nodes the devices really are. */
     @Override
     public void allocate() {
+        if (giveUpNeedlessCalls()) {
+            deps.loop().execute(this::advance);
+        }
         ledger.holders()
                 .forEach(pod ->
                         entryOf(pod).filter(PodEntry::holdsResources).ifPresent(entry -> recount(entry, pod.grants())));
@@ -180,12 +184,13 @@ public final class DeviceManager implements ResourceManager {
     }
 
     private void advance() {
+        giveUpNeedlessCalls();
         for (PodEntry entry : List.copyOf(waiting.keySet())) {
             try {
                 Optional<Need> need = nextNeed(entry).filter(any -> isToRun(entry));
                 if (need.isEmpty()) {
                     endWait(entry).complete(null);
-                } else if (busyResources.contains(need.get().resource())) {
+                } else if (asking.containsKey(need.get().resource())) {
                     store.noteWaiting(
                             entry,
                             "Waiting for the device plugin for " + need.get().resource());
@@ -220,24 +225,35 @@ public final class DeviceManager implements ResourceManager {
             awaitHolders(need);
             return;
         }
-        busyResources.add(resource);
+        asking.put(resource, need);
         store.noteWaiting(need.entry(), "Waiting for the device plugin for " + resource);
         CompletableFuture<Void> wait = Objects.requireNonNull(waiting.get(need.entry()));
         deps.onLoop(
                 Futures.orFailed(() -> ask(plugin, need, choice.get())),
                 grant -> {
-                    busyResources.remove(resource);
                     // The pod may have stopped, and given back its other devices, while the plugin was at work.
-                    if (!wait.isDone() && isToRun(need.entry()) && isAskedFor(need.entry(), grant)) {
+                    if (endAsking(need) && !wait.isDone() && isToRun(need.entry()) && isAskedFor(need.entry(), grant)) {
                         take(need.entry(), grant);
                     }
                     advance();
                 },
                 failure -> {
-                    busyResources.remove(resource);
-                    endWait(need.entry()).completeExceptionally(failureOf(resource, failure));
+                    if (endAsking(need)) {
+                        endWait(need.entry()).completeExceptionally(failureOf(resource, failure));
+                    }
                     advance();
                 });
+    }
+
+    /** False if the call has been given up, after which its devices may have gone to another pod. */
+    @SuppressWarnings("ReferenceEquality") // the same pod may have an equal need again
+    private boolean endAsking(Need need) {
+        return asking.values().removeIf(it -> it == need);
+    }
+
+    /** A call that hangs must not hold up others once its pod has stopped. Says whether there was one. */
+    private boolean giveUpNeedlessCalls() {
+        return asking.values().removeIf(need -> !isToRun(need.entry()));
     }
 
     private CompletableFuture<Grant> ask(DevicePlugin plugin, Need need, DeviceChoice choice) {

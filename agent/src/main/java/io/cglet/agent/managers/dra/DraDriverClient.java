@@ -19,6 +19,8 @@ import java.util.Locale;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
 
@@ -26,6 +28,7 @@ import java.util.regex.Pattern;
 final class DraDriverClient implements DraDriver {
     private static final Duration TIMEOUT = Duration.ofSeconds(45);
     private static final Duration HEALTH_LASTS = Duration.ofSeconds(30);
+    private static final Duration HEALTH_RETRY = Duration.ofSeconds(5);
     private static final int MOST_MESSAGE_CHARS = 256;
     private static final Rpc<DraApi.NodeWatchResourcesRequest, DraApi.NodeWatchResourcesResponse> HEALTH = Rpc.of(
             "v1alpha1.DRAResourceHealth/NodeWatchResources",
@@ -36,6 +39,9 @@ final class DraDriverClient implements DraDriver {
     private final String service;
     private final PluginClient client;
     private final Measurements measurements;
+
+    /** Counts the changes of the connection. */
+    private final AtomicInteger connection = new AtomicInteger();
 
     /** @param service as the driver names it, such as {@code v1.DRAPlugin} */
     DraDriverClient(Plugin plugin, String service, Executor executor, Measurements measurements) {
@@ -49,15 +55,29 @@ final class DraDriverClient implements DraDriver {
     void watch(Consumer<Boolean> connected, Consumer<List<DraRegistry.Report>> reports) {
         client.watchConnection(isUp -> {
             connected.accept(isUp);
+            int current = connection.incrementAndGet();
             if (isUp) {
-                var unused = client.follow(
-                        HEALTH,
-                        DraApi.NodeWatchResourcesRequest.getDefaultInstance(),
-                        answer -> reports.accept(answer.getDevicesList().stream()
-                                .map(DraDriverClient::reportOf)
-                                .toList()));
+                followHealth(current, reports);
             }
         });
+    }
+
+    private void followHealth(int onConnection, Consumer<List<DraRegistry.Report>> reports) {
+        if (connection.get() == onConnection) {
+            var unused = client.follow(
+                            HEALTH,
+                            DraApi.NodeWatchResourcesRequest.getDefaultInstance(),
+                            answer -> reports.accept(answer.getDevicesList().stream()
+                                    .map(DraDriverClient::reportOf)
+                                    .toList()))
+                    .whenComplete((ended, failure) -> {
+                        if (!PluginClient.codeOf(failure).equals("UNIMPLEMENTED")) {
+                            CompletableFuture.delayedExecutor(
+                                            HEALTH_RETRY.toMillis(), TimeUnit.MILLISECONDS, Runnable::run)
+                                    .execute(() -> followHealth(onConnection, reports));
+                        }
+                    });
+        }
     }
 
     private static DraRegistry.Report reportOf(DraApi.DeviceHealth device) {
@@ -152,6 +172,7 @@ final class DraDriverClient implements DraDriver {
     }
 
     void close() {
+        connection.incrementAndGet();
         client.close();
     }
 }

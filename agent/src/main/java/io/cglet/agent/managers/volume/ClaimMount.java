@@ -62,7 +62,15 @@ record ClaimMount(Mounter mounter, Path point, Mounter.Progress progress) {
             if (!readOnly && !how.options().contains("ro")) {
                 mounter.formatIfBlank(source, how.fsType(), progress);
             }
-            mounter.mount(source.toString(), point, how.fsType(), how.options());
+            // The kernel has one mode for all mounts of a device. If another pod writes to it, only the container's
+            // bind is read-only.
+            boolean protects = readOnly && !mounter.isMountedWritable(source);
+            mounter.mount(
+                    source.toString(),
+                    point,
+                    how.fsType(),
+                    Stream.concat(how.options().stream(), Stream.of("ro").filter(any -> protects))
+                            .toList());
         }
         // With nofail, for one, mount(8) succeeds without a mount. The pod would then write to a folder that goes with
         // it.

@@ -80,8 +80,8 @@ record CsiFolders(RootDir root, Mounter mounter, String nodeName, StateWarnings 
 
     /** For a path that the driver has let go of. No tree is removed here, since files in it may be all that there is of a volume. */
     void remove(Path path) throws IOException {
-        if (mounter.isMounted(path)) {
-            throw new IOException("the driver has left " + path + " mounted");
+        if (mounter.hasMountWithin(path)) {
+            throw new IOException("the driver has left " + path + " mounted, or a folder in it");
         }
         try {
             Files.deleteIfExists(path);

@@ -88,6 +88,11 @@ record CsiRecord(
         return new CsiRecord(driver, handle, block, attached, bootId, stagingPath, staging, all.toList());
     }
 
+    /** For a copy, which may be a step behind. */
+    CsiRecord inDoubt(String id) {
+        return inBoot("").inBoot(id);
+    }
+
     /** A reboot takes the mounts away, but not what else a driver keeps, so each step has to be either repeated or undone. */
     CsiRecord inBoot(String id) {
         UnaryOperator<Progress> doubt = it -> it == Progress.DONE && !id.equals(bootId) ? Progress.UNCERTAIN : it;

@@ -165,7 +165,7 @@ final class CsiSetUp {
     /** A driver that refuses a volume may refuse to undo it too. An earlier call that got no answer stays uncertain. */
     private <T> CompletableFuture<T> revertedIfRefused(CompletableFuture<T> call, CsiRecord before, Path path) {
         return csi.orElse(call, failure -> {
-            if (CsiDriver.isFinal(failure) && !csi.folders().mounter().isMounted(path)) {
+            if (CsiDriver.isFinal(failure) && !csi.folders().mounter().hasMountWithin(path)) {
                 csi.records().save(before);
             }
             return CompletableFuture.failedFuture(failure);

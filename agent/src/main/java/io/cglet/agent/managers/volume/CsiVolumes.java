@@ -75,7 +75,7 @@ public final class CsiVolumes {
             throws IOException {
         this.timers = timers;
         this.csi = new CsiContext(
-                new CsiRecords(stateDir, bootId, events::stateWarning, this::reportInUse),
+                new CsiRecords(stateDir, root, bootId, events::stateWarning, this::reportInUse),
                 new CsiFolders(root, mounter, events.node().key().name(), events::stateWarning),
                 new CsiDrivers(executor),
                 new CompletableFuture<>(),

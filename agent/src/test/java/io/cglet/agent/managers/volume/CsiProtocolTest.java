@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.entry;
 
 import io.cglet.agent.base.Digests;
+import io.cglet.agent.base.Folders;
 import io.cglet.agent.base.Io;
 import io.cglet.agent.base.Modes;
 import io.cglet.agent.base.StateDir;
@@ -38,6 +39,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutorService;
 import java.util.function.Function;
@@ -374,5 +376,30 @@ class CsiProtocolTest {
 
         Await.condition("the volume to be withdrawn", () -> cluster.inUse.isEmpty());
         assertThat(driver.methods()).containsExactly("NodeUnpublishVolume", "NodeUnstageVolume");
+    }
+
+    @Test
+    void aVolumeStaysInUseAndIsTornDownAfterItsRecordIsLost() throws Exception {
+        startDriver("", Type.STAGE_UNSTAGE_VOLUME);
+        start(pod("p"));
+        plugins.close();
+        Folders.remove(CsiRecords.folderIn(new StateDir(folder)));
+
+        startAgent();
+        assertThat(cluster.inUse).containsExactly("kubernetes.io/csi/folders.test^a");
+        assertThat(volumes.recover()).contains("p");
+        release("p");
+
+        Await.until(() -> assertThat(cluster.inUse).isEmpty());
+        assertThat(driver.methods()).endsWith("NodeUnpublishVolume", "NodeUnstageVolume");
+    }
+
+    @Test
+    void aMountBelowThePathKeepsAVolumeInUse() throws IOException {
+        Path staging = Files.createDirectories(folder.resolve("staging"));
+        Mounter mounter = new FakeMounter(Set.of(Files.createDirectory(staging.resolve("volume"))), List.of());
+
+        assertThatThrownBy(() -> new CsiFolders(root, mounter, "node", warning -> {}).remove(staging))
+                .hasMessageContaining("mounted, or a folder in it");
     }
 }

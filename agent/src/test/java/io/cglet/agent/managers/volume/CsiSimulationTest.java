@@ -153,6 +153,7 @@ class CsiSimulationTest {
                                 "sandboxes",
                                 "kubelet",
                                 "kubelet/pods",
+                                "kubelet/cglet-csi",
                                 "kubelet/plugins",
                                 "kubelet/plugins/kubernetes.io",
                                 "kubelet/plugins/kubernetes.io/csi");

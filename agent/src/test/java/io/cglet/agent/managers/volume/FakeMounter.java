@@ -59,4 +59,9 @@ record FakeMounter(Set<Path> mounted, List<String> mounts) implements Mounter {
             }
         }
     }
+
+    @Override
+    public boolean hasMountWithin(Path path) {
+        return mounted.stream().anyMatch(point -> point.startsWith(path));
+    }
 }

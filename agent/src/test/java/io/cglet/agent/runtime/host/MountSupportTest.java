@@ -14,7 +14,7 @@ class MountSupportTest {
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
             0    | image: {reference: i}                      | mountPath: /v                                  | volumes[v].image
-            0    | nfs: {server: s, path: /}                  | mountPath: /v                                  | volumes[v].nfs
+            0    | iscsi: {targetPortal: s, iqn: i, lun: 0}   | mountPath: /v                                  | volumes[v].iscsi
             1000 | emptyDir: {medium: Memory, sizeLimit: 1Mi} | mountPath: /v                                  | volumes[v].emptyDir.sizeLimit
             0    | hostPath: {path: /mnt}                     | mountPath: /v, mountPropagation: Bidirectional | containers[0].volumeMounts[0].mountPropagation
             0    | hostPath: {path: /mnt}                     | mountPath: /v/..                               | containers[0].volumeMounts[0].mountPath

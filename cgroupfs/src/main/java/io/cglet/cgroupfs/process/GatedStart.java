@@ -89,13 +89,15 @@ final class GatedStart {
         return ProcessHandle.current()
                 .children()
                 .map(child -> (int) child.pid())
-                .filter(pid -> {
-                    try {
-                        return Files.isSameFile(Path.of("/proc/" + pid + "/exe"), Path.of("/proc/self/exe"));
-                    } catch (IOException goneOrAnothers) {
-                        return false;
-                    }
-                });
+                .filter(GatedStart::isBeforeExec);
+    }
+
+    private static boolean isBeforeExec(int pid) {
+        try {
+            return Files.isSameFile(Path.of("/proc/" + pid + "/exe"), Path.of("/proc/self/exe"));
+        } catch (IOException goneOrAnothers) {
+            return false;
+        }
     }
 
     private static int awaitChild(Set<Integer> earlier, FutureTask<Integer> exec) throws IOException {
@@ -116,8 +118,10 @@ final class GatedStart {
         boolean stopped = false;
         while (!exec.isDone()) {
             LockSupport.parkNanos(POLL_NANOS);
+            // One that has stopped just after its exec has to stay so, though the spawn may not have returned yet.
             if (!exec.isDone()
-                    && ProcStat.of(pid).filter(stat -> stat.state() == 'T').isPresent()) {
+                    && ProcStat.of(pid).filter(stat -> stat.state() == 'T').isPresent()
+                    && isBeforeExec(pid)) {
                 stopped = true;
                 Children.kill(pid, Signal.CONT);
             }

@@ -13,8 +13,8 @@ CLUSTER = Path("/opt/cluster")
 SET_UP = {
     # The tests give the kubelet a larger heap, which would count against it here.
     "kubelet": "GOGC=100 test-fixtures/guest/kubelet-node start cgroupfs",
-    "images": "test-fixtures/guest/kubelet-node runtime cgroupfs && dpkg -i systemd/target/*.deb",
-    "host": "dpkg -i systemd/target/*.deb",
+    "images": "test-fixtures/guest/kubelet-node runtime cgroupfs && dpkg -i systemd/target/cglet_*.deb",
+    "host": "dpkg -i systemd/target/cglet_*.deb",
 }
 START_KUBELET = "systemd-run -q --collect --unit kubelet /usr/local/bin/kubelet --config /etc/kubernetes/kubelet.yaml"
 KUBECONFIG = f" --kubeconfig {CLUSTER}/localhost.kubeconfig"

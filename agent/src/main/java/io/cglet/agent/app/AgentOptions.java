@@ -6,6 +6,7 @@ import io.cglet.agent.model.config.ConfigSources;
 import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.model.config.RuntimeKind;
 import io.cglet.agent.source.JoinOptions;
+import io.cglet.cgroupfs.linux.Identity;
 import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -42,6 +43,11 @@ public record AgentOptions(
         return manifestPaths(config).stream()
                 .filter(path -> !paths.isEmpty() || Files.exists(path))
                 .toList();
+    }
+
+    /** Whether it may change the machine itself, such as its mounts and quotas. */
+    boolean isRealRoot() {
+        return Identity.current().isRoot() && !simulated;
     }
 
     boolean runsAllAsHostPods(NodeConfig config) {

@@ -118,8 +118,8 @@ final class Assembly {
         boolean systemdDriver = AgentRecord.take(options, config, stored, clock.bootId(), events::stateWarning)
                 .systemdDriver();
         ManifestReader reader = new ManifestReader(options.runsAllAsHostPods(config));
-        ClaimManager claims =
-                new ClaimManager(stateDir, isRealRoot() ? ProjectQuotas.KERNEL : ProjectQuotas.NONE, events, workers);
+        ClaimManager claims = new ClaimManager(
+                stateDir, options.isRealRoot() ? ProjectQuotas.KERNEL : ProjectQuotas.NONE, events, workers);
         LocalSource source = openSource(config, reader, claims, strict, stopsPods);
 
         Optional<SimulatedKernel> simulated = simulatedKernel();
@@ -245,10 +245,6 @@ final class Assembly {
         }
         return Optional.of("only an agent that is root can forward traffic; use sudo")
                 .filter(any -> !Identity.current().isRoot());
-    }
-
-    private boolean isRealRoot() {
-        return Identity.current().isRoot() && !options.simulated();
     }
 
     private PodCheckpoints openStore(boolean stopsPods) throws IOException {

@@ -48,10 +48,7 @@ final class Reloader {
             NodePolicy checked = policy(wanted); // a file that is refused must move no port
             NodeConfig inForce = servers.reload(wanted, report);
             noteReservationsLeft(inForce, report);
-            NodePolicy fresh = inForce.equals(wanted) ? checked : policy(inForce);
-            NodePolicy policy = options.cluster().isPresent()
-                    ? fresh.withAddresses(parts.identity().addresses())
-                    : fresh;
+            NodePolicy policy = inForce.equals(wanted) ? checked : policy(inForce);
             PolicyRecord.keep(options.stateDir(), policy, events::stateWarning);
             report.untilRestart(
                     "cglet.hostRoot",

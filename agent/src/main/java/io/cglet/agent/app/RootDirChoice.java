@@ -7,7 +7,6 @@ import io.cglet.agent.base.StoredFiles;
 import io.cglet.agent.base.plugin.RootDir;
 import io.cglet.agent.base.plugin.ServiceSocket;
 import io.cglet.agent.pods.CheckpointFiles;
-import io.cglet.cgroupfs.linux.Identity;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -32,8 +31,7 @@ record RootDirChoice(RootDir root, boolean yields, Optional<String> note) {
         RootDir own = new RootDir(state.path().resolve("kubelet"));
         Optional<RootDir> asked =
                 options.rootDir().map(path -> new RootDir(path.toAbsolutePath().normalize()));
-        boolean isMachines =
-                options.role() == AgentOptions.Role.DAEMON && Identity.current().isRoot() && !options.simulated();
+        boolean isMachines = options.role() == AgentOptions.Role.DAEMON && options.isRealRoot();
         if (options.cluster().isPresent()) {
             RootDir root = asked.orElse(isMachines ? kubelets : own);
             try {

@@ -8,7 +8,6 @@ import io.cglet.agent.managers.volume.CsiDrivers;
 import io.cglet.agent.managers.volume.CsiVolumes;
 import io.cglet.agent.managers.volume.LinkMounter;
 import io.cglet.agent.managers.volume.VolumeManager;
-import io.cglet.cgroupfs.linux.Identity;
 import io.cglet.cgroupfs.mounts.LinuxMounter;
 import io.cglet.cgroupfs.mounts.Mounter;
 import io.cglet.cgroupfs.time.Clock;
@@ -25,9 +24,7 @@ final class Volumes {
     static VolumeManager open(Plugins plugins, ClaimManager claims, Clock clock) throws IOException {
         Plugins.Setup setup = plugins.setup();
         StateDir stateDir = setup.options().stateDir();
-        Mounter mounter = Identity.current().isRoot() && !setup.options().simulated()
-                ? new LinuxMounter()
-                : new LinkMounter(stateDir);
+        Mounter mounter = setup.options().isRealRoot() ? new LinuxMounter() : new LinkMounter(stateDir);
         Timers timers = setup.watcher()::after;
         Executor workers = new ElasticPool("volume", 2, Duration.ofSeconds(2), clock, timers);
         Optional<CsiVolumes> csi = Optional.empty();

@@ -6,7 +6,7 @@ import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import java.util.HexFormat;
 
-/** For the names that Kubernetes derives from others. */
+/** For names and fingerprints that are derived from a text. */
 public final class Digests {
     private Digests() {}
 

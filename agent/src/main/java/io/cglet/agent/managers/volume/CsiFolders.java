@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import io.cglet.agent.base.Digests;
 import io.cglet.agent.base.StateWarnings;
 import io.cglet.agent.base.plugin.RootDir;
+import io.cglet.agent.model.api.CsiVolume;
 import io.cglet.cgroupfs.mounts.Mounter;
 import java.io.IOException;
 import java.nio.file.DirectoryNotEmptyException;
@@ -72,7 +73,7 @@ record CsiFolders(RootDir root, Mounter mounter, String nodeName, StateWarnings 
                             .put("volumeHandle", use.handle())
                             .put("driverName", use.driver())
                             .put("nodeName", nodeName)
-                            .put("attachmentID", "csi-" + Digests.sha256(use.handle() + use.driver() + nodeName))
+                            .put("attachmentID", CsiVolume.attachmentName(use.driver(), use.handle(), nodeName))
                             .put("volumeLifecycleMode", use.lifecycleMode())
                             .toString());
         }

@@ -1,6 +1,7 @@
 package io.cglet.agent.model.api;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import io.cglet.agent.base.Digests;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -70,5 +71,10 @@ public record CsiVolume(
     /** As a Node's status has it. */
     public static String uniqueName(String driver, String handle) {
         return "kubernetes.io/csi/" + driver + "^" + handle;
+    }
+
+    /** That of the VolumeAttachment which the controller makes. */
+    public static String attachmentName(String driver, String handle, String nodeName) {
+        return "csi-" + Digests.sha256(handle + driver + nodeName);
     }
 }

@@ -47,6 +47,10 @@ public interface Api {
         return "/api/v1/namespaces/" + escape(namespace) + "/" + resource + (name.isEmpty() ? "" : "/" + escape(name));
     }
 
+    static String nodePath(String name) {
+        return "/api/v1/nodes/" + escape(name);
+    }
+
     static String escape(String text) {
         return URLEncoder.encode(text, UTF_8);
     }

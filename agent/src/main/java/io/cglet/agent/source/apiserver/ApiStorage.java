@@ -4,7 +4,6 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.MissingNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.cglet.agent.base.Digests;
 import io.cglet.agent.base.Io;
 import io.cglet.agent.model.api.CsiDriverSpec;
 import io.cglet.agent.model.api.CsiVolume;
@@ -88,7 +87,7 @@ final class ApiStorage implements ClusterStorage {
     @Override
     public CompletableFuture<Map<String, String>> attachment(String driver, String handle) {
         String volume = CsiVolume.uniqueName(driver, handle);
-        String name = "csi-" + Digests.sha256(handle + driver + nodeName);
+        String name = CsiVolume.attachmentName(driver, handle, nodeName);
         return inUse.confirm().thenCompose(node -> {
             boolean isListed = VolumesInUse.namesIn(node).contains(volume)
                     && node.at("/status/volumesAttached")

@@ -53,7 +53,7 @@ final class CsiNodeWriter {
 
     /** Returns the Node's UID. As with a kubelet, labels outlast their driver. */
     private String writeNode(String driver, Optional<ClusterStorage.DriverInfo> info) throws IOException {
-        String path = "/api/v1/nodes/" + Api.escape(name);
+        String path = Api.nodePath(name);
         JsonNode metadata = api.get(path).path("metadata");
         ObjectNode patch = JsonNodeFactory.instance.objectNode();
         for (var label :

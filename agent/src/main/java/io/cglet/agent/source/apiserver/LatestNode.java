@@ -53,7 +53,7 @@ final class LatestNode {
 
     private void readFor(String uid) {
         var unused = context.api()
-                .send("GET", "/api/v1/nodes/" + Api.escape(name), Optional.empty(), Api.TIMEOUT)
+                .send("GET", Api.nodePath(name), Optional.empty(), Api.TIMEOUT)
                 .whenCompleteAsync(
                         (node, failure) -> {
                             read = failure == null ? node : read;

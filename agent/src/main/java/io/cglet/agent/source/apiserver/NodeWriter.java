@@ -60,7 +60,7 @@ final class NodeWriter {
         NodeConfig config = node.config();
         ObjectNode wanted = wanted(config);
         CloudProvider.leaveAddresses(config, wanted, known.objects().values());
-        String path = NODES + "/" + Api.escape(node.identity().name());
+        String path = Api.nodePath(node.identity().name());
         JsonNode there = known.objects().values().stream()
                 .map(JsonNode.class::cast)
                 .findFirst()

@@ -24,7 +24,7 @@ final class VolumesInUse {
 
     VolumesInUse(Reflector.Context context, String nodeName, Reflector watched) {
         this.api = context.api();
-        this.path = "/api/v1/nodes/" + Api.escape(nodeName);
+        this.path = Api.nodePath(nodeName);
         this.watched = watched;
         this.task = new RetryingTask("report the volumes in use", context.worker(), context.outages(), this::write);
     }

@@ -3,10 +3,8 @@ package io.cglet.agent.runtime.cri.image;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
+import io.cglet.agent.base.Digests;
 import java.util.Base64;
-import java.util.HexFormat;
 
 /** What a registry is shown. Parts that are not used are empty. */
 public record Login(String user, String password, String identityToken, String registryToken) implements Credential {
@@ -23,12 +21,7 @@ public record Login(String user, String password, String identityToken, String r
 
     @Override
     public String digest() {
-        try {
-            String all = String.join("\0", user, password, identityToken, registryToken);
-            return HexFormat.of().formatHex(MessageDigest.getInstance("SHA-256").digest(all.getBytes(UTF_8)));
-        } catch (NoSuchAlgorithmException e) {
-            throw new AssertionError("every JVM has SHA-256", e);
-        }
+        return Digests.sha256(String.join("\0", user, password, identityToken, registryToken));
     }
 
     @Override

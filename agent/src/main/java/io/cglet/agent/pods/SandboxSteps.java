@@ -158,7 +158,9 @@ record SandboxSteps(Dependencies deps, PodStore store, Managers managers) {
                 store.mailboxOf(entry).execute(() -> {
                     preparation.waitingFor = what;
                     preparation.since = deps.now();
-                    entry.startProblems.remove(name);
+                    if (preparation.equals(entry.preparations.get(name))) {
+                        entry.startProblems.remove(name);
+                    }
                 });
             }
         };

@@ -23,6 +23,7 @@ import java.util.Set;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
 import java.util.function.IntFunction;
 import java.util.function.LongSupplier;
 import java.util.stream.Stream;
@@ -98,15 +99,24 @@ final class CriPod {
                         : CompletableFuture.failedFuture(failure));
     }
 
+    /** {@code firstTry} hears of the pod's first sandbox just before the runtime is asked for it. */
     CompletableFuture<Placed> ensureSandbox(
-            PodContext context, ImageConfig settings, LongSupplier freeUserRange, CompletableFuture<?> wanted) {
+            PodContext context,
+            ImageConfig settings,
+            LongSupplier freeUserRange,
+            CompletableFuture<?> wanted,
+            Consumer<Cri.PodSandboxConfig> firstTry) {
         return queue.submit(() -> sandbox.findUnrecorded(context)
                 .thenCompose(found -> sandbox.check())
-                .thenCompose(checked -> place(context, settings, freeUserRange, wanted)));
+                .thenCompose(checked -> place(context, settings, freeUserRange, wanted, firstTry)));
     }
 
     private CompletableFuture<Placed> place(
-            PodContext context, ImageConfig settings, LongSupplier freeUserRange, CompletableFuture<?> wanted) {
+            PodContext context,
+            ImageConfig settings,
+            LongSupplier freeUserRange,
+            CompletableFuture<?> wanted,
+            Consumer<Cri.PodSandboxConfig> firstTry) {
         if (wanted.isDone()) {
             throw new CancellationException();
         }
@@ -127,7 +137,11 @@ final class CriPod {
                     return sandbox.replace(context, attempt -> {
                         Io.run(() -> logs.placeIn(
                                 host.podLogsDir(settings), context.pod().key()));
-                        return config.apply(attempt);
+                        Cri.PodSandboxConfig described = config.apply(attempt);
+                        if (attempt == 0) {
+                            firstTry.accept(described);
+                        }
+                        return described;
                     });
                 })
                 .thenApply(made -> new Placed(
@@ -138,8 +152,7 @@ final class CriPod {
     }
 
     /** A container that was readied and has not started since keeps its images, so a start that is put off pulls nothing. */
-    CompletableFuture<Void> ensureImages(
-            PodContext context, Container container, Placed placed, RuntimeFacts facts, Puller puller) {
+    CompletableFuture<Map<String, Cri.Image>> ensureImages(PodContext context, Container container, Puller puller) {
         Pod pod = context.pod();
         Map<String, String> policies = new LinkedHashMap<>();
         policies.put(container.image().orElse(""), container.imagePullPolicy());
@@ -157,7 +170,11 @@ final class CriPod {
                         policies.entrySet(),
                         it -> puller.ensure(it.getKey(), it.getValue())
                                 .thenAccept(image -> images.put(it.getKey(), image)))
-                .thenRun(() -> ready.put(container.name(), new Ready(context, placed, facts, images)));
+                .thenApply(done -> images);
+    }
+
+    void noteReady(String container, Ready what) {
+        ready.put(container, what);
     }
 
     CompletableFuture<Void> refreshNames(PodContext context) {

@@ -95,6 +95,10 @@ public final class CriRuntime implements ContainerRuntime, ImageService, Streami
         }
     }
 
+    public static boolean hasSocket(ImageConfig settings) {
+        return Files.exists(Endpoints.choose(settings));
+    }
+
     /** Connects if need be. Blocks. */
     private synchronized Connection connected() throws IOException {
         if (connection.isPresent()) {
@@ -221,15 +225,9 @@ public final class CriRuntime implements ContainerRuntime, ImageService, Streami
                     CriPod pod = pods.computeIfAbsent(context.uid(), uid -> new CriPod(host, cri.client, uid));
                     // The pod is known by now, so either its end finds work to wait for, or this finds that it has
                     // ended.
-                    return pod.ensureSandbox(context, images(), () -> userRange(pod), wanted)
-                            .thenCompose(placed -> {
-                                progress.sandboxReady(placed.sandbox());
-                                CriPod.Puller puller = (image, policy) -> cri.puller.ensure(new ImagePuller.Request(
-                                        image, policy, context, placed.config(), progress, wanted));
-                                return pod.ensureImages(context, container, placed, facts, puller)
-                                        .thenRun(cri.list::invalidate)
-                                        .thenApply(done -> placed.sandbox());
-                            });
+                    return new CriPreparation(host, pod, context, container, progress, wanted)
+                            .run(images(), () -> userRange(pod), facts, cri.puller)
+                            .whenComplete((sandbox, failure) -> cri.list.invalidate());
                 })
                 .whenComplete((sandbox, failure) -> {
                     if (failure != null) {

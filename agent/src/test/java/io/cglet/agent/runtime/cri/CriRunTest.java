@@ -274,6 +274,35 @@ class CriRunTest extends CriFixture {
     }
 
     @Test
+    void theImageIsPulledWhileTheFirstSandboxIsMade() {
+        cri.beforeSandbox = () -> Await.until(() -> assertThat(cri.pulls).isNotEmpty());
+
+        run(ofImage("app:1", ""));
+
+        assertThat(cri.pulls)
+                .singleElement()
+                .extracting(Cri.PullImageRequest::getSandboxConfig)
+                .isEqualTo(cri.sandboxes.get(0).getConfig());
+    }
+
+    @Test
+    void aSandboxThatKeepsFailingIsNamedAndPullsOnlyOnce() {
+        cri.errors.put("PullImage", "the registry is down");
+        cri.beforeSandbox = () -> {
+            Await.until(() -> assertThat(cri.calls).contains("PullImage"));
+            throw new IllegalStateException("no address is left");
+        };
+        PodContext pod = ofImage("app:1", "");
+
+        for (int tries = 0; tries < 3; tries++) {
+            assertThat(refusal(pod)).hasMessageContaining("no address is left");
+            clock.advance(Duration.ofMinutes(1));
+        }
+
+        assertThat(cri.calls).containsOnlyOnce("ImageStatus", "PullImage");
+    }
+
+    @Test
     void aNewPodTakesOnlyTheCallsThatDoItsWorkOrTellItsProcess() {
         cri.load("app:1");
         run(ofImage("app:1", ""));
@@ -282,7 +311,7 @@ class CriRunTest extends CriFixture {
 
         run(ofImage("app:1", ""));
         assertThat(cri.calls)
-                .containsExactly(
+                .containsExactlyInAnyOrder(
                         "RunPodSandbox",
                         "PodSandboxStatus",
                         "ImageStatus",

@@ -59,6 +59,7 @@ final class FakeCri implements AutoCloseable {
     /** The message that a method fails with, by its bare name. */
     final Map<String, String> errors = new ConcurrentHashMap<>();
 
+    volatile Runnable beforeSandbox = () -> {};
     volatile WeightCurve curve = WeightCurve.LINEAR;
 
     /** Without one it does not know RuntimeConfig. */
@@ -158,6 +159,7 @@ final class FakeCri implements AutoCloseable {
 
     private void serveSandboxes() {
         on(Calls.RUN_SANDBOX, request -> {
+            beforeSandbox.run();
             sandboxes.add(request);
             String id = "sandbox" + sandboxes.size();
             live.put(id, request.getConfig());

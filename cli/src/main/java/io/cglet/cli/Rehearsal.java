@@ -42,6 +42,8 @@ final class Rehearsal {
                 resources: {requests: {cpu: 0.1, memory: 32Mi}, limits: {cpu: 200m, memory: 64Mi}}
             """;
     private static final List<String> COMMANDS = List.of(
+            "--version",
+            "daemon --help",
             "plan -",
             "plan - -o json",
             "plan - -o yaml --cgroup v2 --capacity cpu=2,memory=1Gi",
@@ -58,6 +60,9 @@ final class Rehearsal {
 
     /** The launcher finds it in the list of loaded classes. Those before it are all that an agent of host pods needs. */
     private static final class BeyondHostAgent {}
+
+    /** Likewise for any agent. */
+    private static final class BeyondAgent {}
 
     private final Path folder;
     private final StateDir state;
@@ -78,7 +83,7 @@ final class Rehearsal {
 
     private void perform() throws IOException, InterruptedException, ExecutionException, TimeoutException {
         String pod = Files.writeString(folder.resolve("pod.yaml"), POD).toString();
-        System.out.print(cglet("--version"));
+        System.out.print(cglet("daemon", "--version"));
         FutureTask<String> agent = new FutureTask<>(() -> cglet("run", pod, "--simulate"));
         Threads.named("rehearsal").newThread(agent).start();
         long deadline = System.nanoTime() + TIMEOUT.toNanos();
@@ -86,18 +91,22 @@ final class Rehearsal {
             Thread.sleep(INTERVAL.toMillis());
         }
         System.out.println(BeyondHostAgent.class);
+        rehearseImages();
+        System.out.println(BeyondAgent.class);
         for (String command : COMMANDS) {
             System.out.print(cglet(command.split(" ", -1)));
         }
         // The agent has taken over SIGTERM, and nothing else ends it.
         new ProcessBuilder("/bin/sh", "-c", "kill $PPID").start().waitFor();
         System.out.print(agent.get(TIMEOUT.toSeconds(), TimeUnit.SECONDS));
-        cglet("daemon", "--help");
+    }
+
+    private void rehearseImages() throws InterruptedException {
         try {
             ImageRehearsal.perform(folder.resolve("images"));
         } catch (IOException | RuntimeException e) {
-            System.err.println(
-                    e); // as when the folder's path is too long for a socket; the rest is still worth archiving
+            // As when the folder's path is too long for a socket. The rest is still worth archiving.
+            System.err.println(e);
         }
     }
 

@@ -1,7 +1,5 @@
 package io.cglet.agent.app;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import io.cglet.agent.base.EventLoop;
 import io.cglet.agent.base.Futures;
 import io.cglet.agent.pods.Reconciler;
@@ -23,10 +21,6 @@ import java.util.function.Consumer;
 
 /** A running node agent. One thread calls {@link #run}; any other may tell it to reload or to stop. */
 public final class Agent implements Daemon {
-    /** Read once at the start, so that the first manifest of an empty node does not wait for the schema and the parser to load. */
-    private static final String SAMPLE =
-            "{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: a, image: a}]}}";
-
     private final AgentOptions options;
     private final Resources opened;
     private final AgentParts parts;
@@ -115,7 +109,9 @@ public final class Agent implements Daemon {
             }
         });
         servers.cluster().ifPresent(cluster -> cluster.start(offer));
-        parts.deps().slow().execute(() -> parts.reader().read("sample", SAMPLE.getBytes(UTF_8)));
+        if (!endsForGood) {
+            opened.add(WarmUp.start(options, parts));
+        }
         Housekeeping housekeeping = new Housekeeping(parts.deps().clock().now());
         loop.run(
                 () -> {

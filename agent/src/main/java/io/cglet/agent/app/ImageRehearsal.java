@@ -1,194 +1,184 @@
 package io.cglet.agent.app;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.google.protobuf.MessageLite;
-import io.cglet.agent.base.Futures;
-import io.cglet.agent.base.Io;
+import io.cglet.agent.base.EventLoop;
+import io.cglet.agent.base.Folders;
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.base.Threads;
 import io.cglet.agent.base.Uids;
+import io.cglet.agent.managers.adjust.AdjustableTargets;
+import io.cglet.agent.managers.adjust.KernelMeter;
+import io.cglet.agent.managers.eviction.KernelSensors;
+import io.cglet.agent.managers.probe.LiveActions;
+import io.cglet.agent.managers.service.MachineProxy;
+import io.cglet.agent.managers.volume.ClaimManager;
+import io.cglet.agent.managers.volume.LinkMounter;
+import io.cglet.agent.managers.volume.VolumeManager;
 import io.cglet.agent.model.api.ConfigObjects;
-import io.cglet.agent.model.api.Container;
-import io.cglet.agent.model.api.DeclaredStorage;
-import io.cglet.agent.model.api.Pod;
+import io.cglet.agent.model.api.Policies;
+import io.cglet.agent.model.api.Workload;
 import io.cglet.agent.model.config.ConfigReader;
 import io.cglet.agent.model.config.NodeConfig;
 import io.cglet.agent.model.manifest.ManifestReader;
-import io.cglet.agent.policy.environment.Invocation;
-import io.cglet.agent.policy.environment.NodeFacts;
-import io.cglet.agent.policy.service.ServiceNames;
+import io.cglet.agent.pods.CheckpointFiles;
+import io.cglet.agent.pods.Dependencies;
+import io.cglet.agent.pods.Reconciler;
+import io.cglet.agent.pods.WorkloadFiles;
 import io.cglet.agent.report.events.EventLog;
-import io.cglet.agent.runtime.ContainerEdits;
-import io.cglet.agent.runtime.ContainerId;
-import io.cglet.agent.runtime.ContainerMount;
-import io.cglet.agent.runtime.ContainerMounts;
-import io.cglet.agent.runtime.ContainerRuntime;
-import io.cglet.agent.runtime.Launch;
-import io.cglet.agent.runtime.PodContext;
-import io.cglet.agent.runtime.Run;
+import io.cglet.agent.report.oom.OomRecorder;
+import io.cglet.agent.runtime.Runtimes;
 import io.cglet.agent.runtime.cri.CriHost;
 import io.cglet.agent.runtime.cri.CriRuntime;
-import io.cglet.cgroupfs.CgroupPath;
-import io.cglet.cgroupfs.CgroupSettings;
+import io.cglet.agent.source.SourceSnapshot;
 import io.cglet.cgroupfs.CgroupVersion;
-import io.cglet.cgroupfs.Limit;
+import io.cglet.cgroupfs.Failsafe;
+import io.cglet.cgroupfs.machine.Machine;
+import io.cglet.cgroupfs.oom.OomEvidence;
 import io.cglet.cgroupfs.process.Processes;
+import io.cglet.cgroupfs.quota.ProjectQuotas;
 import io.cglet.cgroupfs.simulated.ProcessTable;
 import io.cglet.cgroupfs.simulated.SimulatedKernel;
+import io.cglet.cgroupfs.subtree.Subtree;
+import io.cglet.cgroupfs.subtree.Subtrees;
 import io.cglet.cgroupfs.time.Clock;
+import io.cglet.cgroupfs.time.Moment;
 import io.cglet.cgroupfs.time.SystemClock;
 import io.cglet.cgroupfs.watch.Watcher;
-import io.cglet.wire.Cri;
+import java.io.Closeable;
 import java.io.IOException;
-import java.net.StandardProtocolFamily;
-import java.net.UnixDomainSocketAddress;
-import java.nio.ByteBuffer;
-import java.nio.channels.ServerSocketChannel;
-import java.nio.channels.SocketChannel;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
+import java.time.Duration;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.Executor;
 
 /**
- * Takes one pod through the CRI runtime's code, so that the launcher's class-data archive holds what a node's first pod
- * from an image loads. The calls go to a socket of its own, which runs nothing, and it writes only to its folder.
+ * Takes one pod from an image through a loop of its own, so that the JVM has linked that code before a real pod waits
+ * for it, and the launcher's class-data archive holds it. Its kernel is simulated, its runtime runs nothing, and it
+ * writes only to its folder, which it removes.
  */
 public final class ImageRehearsal {
+    private static final Duration TIMEOUT = Duration.ofMinutes(2);
     private static final String POD = """
             apiVersion: v1
             kind: Pod
-            metadata: {name: rehearsal}
-            spec: {containers: [{name: app, image: "app:1", ports: [{containerPort: 80}], env: [{name: A, value: b}]}]}
+            metadata: {name: cglet-rehearsal, labels: {app: rehearsal}}
+            spec:
+              restartPolicy: Never
+              volumes: [{name: data, emptyDir: {}}]
+              containers:
+              - name: app
+                image: "app:1"
+                ports: [{containerPort: 80}]
+                env: [{name: A, value: b}]
+                resources: {requests: {cpu: 1m, memory: 16Mi}, limits: {cpu: 100m, memory: 32Mi}}
+                volumeMounts: [{name: data, mountPath: /data}]
             """;
 
-    /** By method. Any other gets an empty message. */
-    private static final Map<String, MessageLite.Builder> ANSWERS = Map.of(
-            "/ImageStatus",
-                    Cri.ImageStatusResponse.newBuilder()
-                            .setImage(Cri.Image.newBuilder().setId("app")),
-            "/CreateContainer", Cri.CreateContainerResponse.newBuilder().setContainerId("app"),
-            "/ContainerStatus",
-                    Cri.ContainerStatusResponse.newBuilder()
-                            .setStatus(Cri.ContainerStatus.newBuilder().setState(Cri.ContainerState.EXITED)));
+    private final StateDir state;
+    private final Watcher watcher;
+    private final Executor workers = Threads.pool("rehearsal", 1);
+    private final Clock clock = new SystemClock();
+    private final EventLoop loop = new EventLoop(clock);
+    private final SimulatedKernel kernel = new SimulatedKernel(CgroupVersion.V2, ProcessTable.ofThisMachine());
+    private final List<String> reasons = new CopyOnWriteArrayList<>();
+    private final EventLog events = new EventLog(clock, "node", event -> reasons.add(event.reason()));
 
-    private ImageRehearsal() {}
+    private ImageRehearsal(StateDir state, Watcher watcher) {
+        this.state = state;
+        this.watcher = watcher;
+    }
 
-    /** Returns how the container is said to have ended. */
-    public static Run.End perform(Path folder) throws IOException {
-        StateDir state = new StateDir(Files.createDirectories(folder));
-        Path socket = folder.resolve("cri");
-        NodeConfig config = ConfigReader.read("config", ("containerRuntimeEndpoint: unix://" + socket).getBytes(UTF_8))
-                .config()
-                .orElseThrow();
-        try (ServerSocketChannel listener =
-                        ServerSocketChannel.open(StandardProtocolFamily.UNIX).bind(UnixDomainSocketAddress.of(socket));
-                Watcher watcher = new Watcher();
-                CriRuntime runtime = new CriRuntime(host(state, watcher), config, false)) {
-            Threads.named("rehearsal").newThread(() -> serve(listener)).start();
-            return run(runtime, config);
+    /** Returns the reasons of its events. */
+    public static List<String> perform(Path folder) throws IOException, InterruptedException {
+        Folders.remove(folder); // what an agent that was killed has left
+        try (Resources opened = new Resources()) {
+            StateDir state = new StateDir(folder);
+            opened.add((Closeable) () -> Folders.remove(folder));
+            opened.add(state.claim());
+            Path socket = folder.resolve("cri");
+            opened.add(new RehearsalRuntime(socket));
+            NodeConfig config = ConfigReader.read(
+                            "config", ("containerRuntimeEndpoint: unix://" + socket).getBytes(UTF_8))
+                    .config()
+                    .orElseThrow(() -> new IOException(socket + " cannot be a runtime's endpoint"));
+            ImageRehearsal rehearsal = new ImageRehearsal(state, opened.add(new Watcher()));
+            rehearsal.run(rehearsal.assemble(config, opened));
+            return List.copyOf(rehearsal.reasons);
         }
     }
 
-    private static CriHost host(StateDir state, Watcher watcher) {
-        SimulatedKernel kernel = new SimulatedKernel(CgroupVersion.V2, ProcessTable.ofThisMachine());
-        Clock clock = new SystemClock();
-        ContainerMounts none = new ContainerMounts() {
-            @Override
-            public List<ContainerMount> open(PodContext pod, Container container, Map<String, String> env) {
-                return List.of();
-            }
-
-            @Override
-            public void close(String podUid, String container) {
-                // It has opened nothing.
-            }
-        };
-        return new CriHost(
-                state,
-                state.path().resolve("log"),
-                true,
-                new Processes(watcher),
-                watcher,
-                kernel.cgroups(),
-                kernel.reader(),
-                none,
+    private Reconciler assemble(NodeConfig config, Resources opened) throws IOException {
+        Machine machine = Machine.detect();
+        Subtree subtree = Subtrees.simulated(kernel);
+        ClaimManager claims = new ClaimManager(state, ProjectQuotas.NONE, events, workers);
+        VolumeManager volumes = new VolumeManager(new VolumeManager.Setup(
+                state, new LinkMounter(state), claims, Optional.empty(), events, workers, clock, watcher::after));
+        CriRuntime cri = opened.add(new CriRuntime(
+                new CriHost(
+                        state,
+                        state.path().resolve("log"),
+                        true,
+                        new Processes(watcher),
+                        watcher,
+                        kernel.cgroups(),
+                        kernel.reader(),
+                        volumes,
+                        clock,
+                        workers,
+                        events),
+                config,
+                false));
+        Dependencies deps = new Dependencies(
+                subtree,
+                new Runtimes(cri, Optional.of(new Runtimes.Cri(cri, cri, cri)), false),
+                new LiveActions(),
+                new CheckpointFiles(state.podStates(), workers, events::stateWarning),
+                new WorkloadFiles(state.workloadStates(), events::stateWarning),
+                events,
+                departure -> {},
                 clock,
-                Threads.pool("rehearsal", 2),
-                new EventLog(clock, "node", event -> {}));
+                loop,
+                workers,
+                Uids::next);
+        return new LoopAssembly(
+                        deps,
+                        volumes,
+                        volumes::emptyDirUse,
+                        new MachineProxy(state, subtree, watcher, Optional.of("a rehearsal"), events::stateWarning),
+                        new KernelMeter(kernel.reader(), subtree.root(), state, clock, true),
+                        Failsafe.NONE,
+                        new AdjustableTargets(() -> 0),
+                        new OomRecorder(events, OomEvidence.NONE, subtree.root(), clock),
+                        new KernelSensors(machine, Optional.empty(), kernel.reader(), state.path()),
+                        false)
+                .build(
+                        Assembly.policy(config, machine, subtree, state, "node"),
+                        (same, store) -> new LoopAssembly.Added(List.of(), List.of()));
     }
 
-    private static Run.End run(CriRuntime runtime, NodeConfig config) throws IOException {
-        Pod pod = new ManifestReader(false)
-                .read("pod", POD.getBytes(UTF_8))
-                .workloads()
-                .get(0)
-                .template();
-        Container container = pod.spec().containers().get(0);
-        String uid = Uids.next();
-        PodContext context = new PodContext(
-                uid,
-                pod,
-                "",
-                CgroupPath.of("/pod" + uid),
-                Limit.UNLIMITED,
-                new ConfigObjects(Map.of(), Map.of()),
-                DeclaredStorage.NONE,
-                ServiceNames.NONE,
-                config.images().dns(),
-                new NodeFacts("node", Run.LOOPBACK, Map.of()),
-                false);
-        runtime.support(pod);
-        Futures.get(runtime.prepare(context, container, ContainerRuntime.Progress.ofEvents((reason, message) -> {})));
-        Run run = Futures.get(runtime.start(new Launch(
-                new ContainerId(uid, pod.key(), container.name(), 0),
-                "",
-                pod.spec(),
-                container,
-                new Invocation(List.of(), List.of(), Map.of("A", "b")),
-                ContainerEdits.NONE,
-                context.cgroup(),
-                0,
-                config.containerLogs(),
-                CgroupSettings.DEFAULTS,
-                Optional.empty(),
-                ids -> CompletableFuture.completedFuture(null))));
-        Run.End end = Futures.get(run.watch());
-        Futures.get(runtime.stopSandbox(uid));
-        return end;
-    }
-
-    /** Each call has its own connection, whose first bytes name the method, and is answered with one frame that ends it. */
-    private static void serve(ServerSocketChannel listener) {
-        List<SocketChannel> clients = new ArrayList<>();
-        try {
-            while (true) {
-                SocketChannel client = listener.accept();
-                clients.add(client);
-                ByteBuffer request = ByteBuffer.allocate(1024);
-                client.read(request);
-                String start = new String(request.array(), ISO_8859_1);
-                byte[] message = ANSWERS.entrySet().stream()
-                        .filter(it -> start.contains(it.getKey()))
-                        .findFirst()
-                        .map(it -> it.getValue().build().toByteArray())
-                        .orElse(new byte[0]);
-                client.write(ByteBuffer.allocate(14 + message.length)
-                        .putInt((5 + message.length) << 8)
-                        .put((byte) 1)
-                        .putInt(1)
-                        .put((byte) 0)
-                        .putInt(message.length)
-                        .put(message)
-                        .flip());
+    /** The pod is removed once it has exited. */
+    private void run(Reconciler reconciler) throws InterruptedException {
+        List<Workload> pods =
+                new ManifestReader(false).read("pod", POD.getBytes(UTF_8)).workloads();
+        reconciler.offer(SourceSnapshot.local(pods, SourceSnapshot.Undecided.NONE, ConfigObjects.NONE, Policies.NONE));
+        reconciler.afterEachSync(pod -> {
+            if (reasons.contains("Exited")) {
+                loop.execute(reconciler::drain);
+                reconciler.afterEachSync(any -> {});
             }
-        } catch (IOException closed) {
-            clients.forEach(client -> Io.run(client::close));
-        }
+        });
+        Moment deadline = clock.now().plus(TIMEOUT);
+        loop.run(
+                () -> {
+                    Moment next = reconciler.pass();
+                    if (reconciler.hasStopped() || !clock.now().isBefore(deadline)) {
+                        loop.stop();
+                    }
+                    return Moment.earlier(next, deadline);
+                },
+                failure -> loop.stop());
     }
 }

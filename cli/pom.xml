@@ -11,16 +11,21 @@
   <artifactId>cglet-cli</artifactId>
   <description>The cglet command.</description>
 
+  <!-- This is the order of the class path. The JVM opens the jars before the one that it needs, and keeps their indexes. -->
   <dependencies>
+    <dependency>
+      <groupId>info.picocli</groupId>
+      <artifactId>picocli</artifactId>
+      <version>${picocli.version}</version>
+    </dependency>
     <dependency>
       <groupId>io.cglet</groupId>
       <artifactId>cglet-agent</artifactId>
       <version>${project.version}</version>
     </dependency>
     <dependency>
-      <groupId>info.picocli</groupId>
-      <artifactId>picocli</artifactId>
-      <version>${picocli.version}</version>
+      <groupId>org.bouncycastle</groupId>
+      <artifactId>bcpkix-jdk18on</artifactId>
     </dependency>
     <dependency>
       <groupId>org.jline</groupId>
@@ -73,6 +78,16 @@
             <configuration>
               <includeScope>runtime</includeScope>
               <outputDirectory>${project.build.directory}/dependencies</outputDirectory>
+              <silent>true</silent>
+            </configuration>
+          </execution>
+          <execution>
+            <id>bouncycastle</id>
+            <phase>package</phase>
+            <goals><goal>copy-dependencies</goal></goals>
+            <configuration>
+              <includeGroupIds>org.bouncycastle</includeGroupIds>
+              <outputDirectory>${project.build.directory}/dependencies/bouncycastle</outputDirectory>
               <silent>true</silent>
             </configuration>
           </execution>

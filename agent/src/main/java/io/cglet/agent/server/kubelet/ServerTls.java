@@ -52,7 +52,7 @@ record ServerTls(Keys keys, List<X509Certificate> authorities) {
             return new Keys(chain, () -> SslContextBuilder.forServer(key, chain));
         }
 
-        /** Made once and kept in the file. Reading it loads none of the library that makes it. */
+        /** Made once and kept in the file. */
         static Keys selfSigned(Path file, PodJson.Node node, Instant now) throws IOException {
             if (Files.notExists(file)) {
                 Certificates.store(

@@ -32,7 +32,7 @@ import java.util.stream.Stream;
 import javax.net.ssl.TrustManagerFactory;
 import javax.net.ssl.X509TrustManager;
 
-/** Files of certificates. Apart from {@link Pem}, whose library is loaded only to make one, or for a key in an older format. */
+/** Reads and stores certificates and keys. */
 public final class Certificates {
     private Certificates() {}
 
@@ -79,7 +79,7 @@ public final class Certificates {
                 Pattern.compile("-----BEGIN PRIVATE KEY-----([^-]*)-----END").matcher(pem);
         byte[] encoded = pkcs8.find()
                 ? Base64.getMimeDecoder().decode(pkcs8.group(1))
-                : Pem.toPkcs8(blocks(pem, "(?:RSA|EC) PRIVATE KEY"));
+                : EncoderLoader.encode(encoder -> encoder.toPkcs8(blocks(pem, "(?:RSA|EC) PRIVATE KEY")));
         for (String algorithm : List.of("EC", "RSA", "EdDSA")) {
             try {
                 return KeyFactory.getInstance(algorithm).generatePrivate(new PKCS8EncodedKeySpec(encoded));

@@ -25,8 +25,6 @@ final class AgentLog implements AutoCloseable {
         System.setProperty(PROPERTY + "log.io.cglet", verbosity < 2 ? libraries : "debug");
         // Its debug messages have the content of calls, and with it Secrets.
         System.setProperty(PROPERTY + "log.io.grpc.netty", verbosity == 0 ? "warn" : "info");
-        System.setProperty(PROPERTY + "showThreadName", "false");
-        System.setProperty(PROPERTY + "showShortLogName", "true");
         System.setErr(new PrintStream(before, true, UTF_8) {
             @Override
             public void println(@Nullable String line) {

@@ -1,7 +1,6 @@
 """In a guest: the agent under test, which is a kubelet, cglet or Podman, and the means to give it pods."""
 
 import json
-import os
 import ssl
 import subprocess
 import time
@@ -44,12 +43,13 @@ class Agent:
     def __init__(self, subject):
         self.subject = subject
         self.is_kubelet = subject == "kubelet"
-        # The name under which it joins. A kubelet that changed its name would replace its pods.
-        shell("hostname localhost; " + SET_UP[subject])
         self.folder = Path("/etc/kubernetes/manifests" if self.is_kubelet else "/etc/cglet/pods")
         self.unit = "kubelet" if self.is_kubelet else "cglet"
         self.config = Path("/etc/kubernetes/kubelet.yaml" if self.is_kubelet else "/etc/cglet/config.yaml")
-        self.settings = self.config.read_text()
+
+    def install(self):
+        # The name under which it joins. A kubelet that changed its name would replace its pods.
+        shell("hostname localhost; " + SET_UP[self.subject])
 
     def stop(self):
         shell(f"systemctl stop {self.unit}")
@@ -60,7 +60,7 @@ class Agent:
     def join(self, eviction_bytes):
         """Restarts it as a Node, with a hard threshold on memory."""
         self.stop()
-        self.config.write_text(self.settings + f'evictionHard: {{memory.available: "{eviction_bytes}"}}\n'
+        self.config.write_text(self.config.read_text() + f'evictionHard: {{memory.available: "{eviction_bytes}"}}\n'
                                + ("" if self.is_kubelet else "cglet: {allowHostPods: true}\n"))
         api("POST", "/apis/node.k8s.io/v1/runtimeclasses", {"metadata": {"name": "host"}, "handler": "host"})
         if self.is_kubelet:
@@ -70,16 +70,16 @@ class Agent:
             DROP_IN.write_text(f"[Service]\nExecStart=\nExecStart=/usr/bin/cglet daemon{KUBECONFIG}\n")
             shell("systemctl daemon-reload; systemctl start cglet")
 
-    def leave(self):
+    def leave(self, settings):
         """Restarts it alone, once the cluster's pods have gone."""
         self.stop()
-        self.config.write_text(self.settings)
+        self.config.write_text(settings)
         shell(f"rm -f {DROP_IN}; systemctl daemon-reload")
         self.start()
 
     def pod(self, name, script, memory_limit):
         container = {"name": "app", "image": "localhost/busybox:lab", "command": ["sh", "-c", script],
-                     "resources": {"requests": {"cpu": "10m", "memory": "16Mi"}, "limits": {"memory": memory_limit}}}
+                     "resources": {"requests": {"cpu": "5m", "memory": "16Mi"}, "limits": {"memory": memory_limit}}}
         spec = {"hostNetwork": True, "terminationGracePeriodSeconds": 1, "containers": [container]}
         if self.subject == "host":
             spec["runtimeClassName"] = "host"
@@ -130,6 +130,8 @@ class Podman(Agent):
     def __init__(self):
         self.subject = "podman"
         self.folder = Path("/var/tmp")
+
+    def install(self):
         shell("podman load -qi /opt/images/busybox.tar")
 
     def stop(self):
@@ -154,5 +156,5 @@ def numbers(file):
 
 
 def cpu_seconds(pid):
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    """From the clock that clock_getcpuclockid(3) would name, since /proc counts in steps of 10 ms."""
+    return time.clock_gettime(~int(pid) << 3 | 2)

@@ -1,4 +1,7 @@
-"""In a guest: measures one agent, and prints its samples as lines of JSON. Pods stamp their own times."""
+"""usage: measure.py SUBJECT PART
+
+In a guest: measures one agent, and prints its samples as lines of JSON. Pods stamp their own times.
+"""
 
 import json
 import os
@@ -149,6 +152,7 @@ def eviction_seconds(agent, name, threshold_bytes):
 
 def as_node(agent):
     threshold_bytes = agent.available_bytes() - HOG_MIB * 2**20 * 3 // 4
+    settings = agent.config.read_text()
     agent.join(threshold_bytes)
     wait_for("the mirror pods", lambda: len(api("GET", "/api/v1/pods")["items"]) >= IDLE_PODS or time.sleep(5))
     yield idle_samples(agent, "node_", SETTLING_SECONDS)
@@ -157,26 +161,35 @@ def as_node(agent):
     for name in hogs:
         api("DELETE", f"/api/v1/namespaces/default/pods/{name}")
     time.sleep(20)
-    agent.leave()
+    agent.leave(settings)
 
 
-def measure(agent):
+def starts(agent):
+    STAMPS.mkdir()
+    shell("echo 2 >/proc/sys/kernel/randomize_va_space")  # the guest boots without
+    agent.install()
     yield {"empty": empty_seconds(agent)}
     if agent.subject != "podman":
         yield {"boot": boot_seconds(agent)}
     fill_node(agent, range(IDLE_PODS - TIMED_STARTS))
     yield {"start": start_seconds(agent)}
     yield {"late": lateness_seconds(agent)}
-    if agent.subject != "podman":
-        yield idle_samples(agent, "", WINDOW_SECONDS)
-        yield from as_node(agent)
-        fill_node(agent, range(IDLE_PODS, MOST_PODS))
-        yield idle_samples(agent, "full_", WINDOW_SECONDS)
 
+
+def idle(agent):
+    yield idle_samples(agent, "", WINDOW_SECONDS)
+
+
+def full(agent):
+    fill_node(agent, range(IDLE_PODS, MOST_PODS))
+    yield idle_samples(agent, "full_", WINDOW_SECONDS)
+
+
+# Each goes on from where the one before has left the guest.
+PARTS = {"starts": starts, "idle": idle, "node": as_node, "full": full}
 
 if __name__ == "__main__":
     if "cglet.guest=1" not in Path("/proc/cmdline").read_text():
         sys.exit("measure: runs only inside a node-vm guest")
-    STAMPS.mkdir()
-    for part in measure(Podman() if sys.argv[1] == "podman" else Agent(sys.argv[1])):
-        print(json.dumps(part), flush=True)
+    for samples in PARTS[sys.argv[2]](Podman() if sys.argv[1] == "podman" else Agent(sys.argv[1])):
+        print(json.dumps(samples), flush=True)

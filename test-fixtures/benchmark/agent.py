@@ -73,7 +73,7 @@ class Agent:
     def leave(self, settings):
         """Restarts it alone, once the cluster's pods have gone."""
         self.stop()
-        self.config.write_text(settings)
+        self.config.write_text(settings + "# end\n")  # or cglet would take it for a save that was cut short
         shell(f"rm -f {DROP_IN}; systemctl daemon-reload")
         self.start()
 

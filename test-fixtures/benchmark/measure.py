@@ -32,7 +32,7 @@ def wait_for(what, look):
     deadline = now() + 600
     while not (seen := look()):
         if now() > deadline:
-            sys.exit(f"measure: gave up waiting for {what}")
+            sys.exit(shell("journalctl -u cglet -u kubelet -n 40") + f"measure: gave up waiting for {what}")
         time.sleep(0.5)
     return seen
 

@@ -16,6 +16,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
@@ -103,7 +104,7 @@ final class Rehearsal {
 
     private void rehearseImages() throws InterruptedException {
         try {
-            ImageRehearsal.perform(folder.resolve("images"));
+            ImageRehearsal.perform(folder.resolve("images"), new CompletableFuture<>());
         } catch (IOException | RuntimeException e) {
             // As when the folder's path is too long for a socket. The rest is still worth archiving.
             System.err.println(e);

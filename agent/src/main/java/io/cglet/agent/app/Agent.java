@@ -99,6 +99,7 @@ public final class Agent implements Daemon {
     /** Runs the loop until the agent has stopped. If no pod is left then, neither is any cgroup. */
     @Override
     public void run() throws IOException, InterruptedException {
+        opened.add(WarmUp.start(options, parts, !endsForGood));
         Consumer<SourceSnapshot> offer = snapshot -> loop.execute(() -> reconciler.offer(snapshot));
         parts.source().start(snapshot -> {
             parts.claims().limitBy(snapshot.policies());
@@ -109,9 +110,6 @@ public final class Agent implements Daemon {
             }
         });
         servers.cluster().ifPresent(cluster -> cluster.start(offer));
-        if (!endsForGood) {
-            opened.add(WarmUp.start(options, parts));
-        }
         Housekeeping housekeeping = new Housekeeping(parts.deps().clock().now());
         loop.run(
                 () -> {

@@ -2,8 +2,10 @@ package io.cglet.agent.app;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import io.cglet.agent.base.EventLoop;
 import io.cglet.agent.base.Folders;
+import io.cglet.agent.base.Json;
 import io.cglet.agent.base.StateDir;
 import io.cglet.agent.base.Threads;
 import io.cglet.agent.base.Uids;
@@ -51,6 +53,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Executor;
 
@@ -60,7 +63,7 @@ import java.util.concurrent.Executor;
  * writes only to its folder, which it removes.
  */
 public final class ImageRehearsal {
-    private static final Duration TIMEOUT = Duration.ofMinutes(2);
+    private static final Duration TIMEOUT = Duration.ofMinutes(1);
     private static final String POD = """
             apiVersion: v1
             kind: Pod
@@ -91,20 +94,21 @@ public final class ImageRehearsal {
         this.watcher = watcher;
     }
 
-    /** Returns the reasons of its events. */
-    public static List<String> perform(Path folder) throws IOException, InterruptedException {
-        Folders.remove(folder); // what an agent that was killed has left
+    /** Returns the reasons of its events. It ends early once {@code unwanted} is done. */
+    public static List<String> perform(Path folder, CompletableFuture<?> unwanted)
+            throws IOException, InterruptedException {
         try (Resources opened = new Resources()) {
             StateDir state = new StateDir(folder);
             opened.add((Closeable) () -> Folders.remove(folder));
             opened.add(state.claim());
             Path socket = folder.resolve("cri");
             opened.add(new RehearsalRuntime(socket));
-            NodeConfig config = ConfigReader.read(
-                            "config", ("containerRuntimeEndpoint: unix://" + socket).getBytes(UTF_8))
+            JsonNode settings = Json.MAPPER.createObjectNode().put("containerRuntimeEndpoint", "unix://" + socket);
+            NodeConfig config = ConfigReader.read("config", Json.MAPPER.writeValueAsBytes(settings))
                     .config()
                     .orElseThrow(() -> new IOException(socket + " cannot be a runtime's endpoint"));
             ImageRehearsal rehearsal = new ImageRehearsal(state, opened.add(new Watcher()));
+            var unused = unwanted.thenRun(() -> rehearsal.loop.execute(rehearsal.loop::stop));
             rehearsal.run(rehearsal.assemble(config, opened));
             return List.copyOf(rehearsal.reasons);
         }

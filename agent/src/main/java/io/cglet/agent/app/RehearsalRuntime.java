@@ -39,11 +39,11 @@ final class RehearsalRuntime implements Closeable {
         listener = ServerSocketChannel.open(StandardProtocolFamily.UNIX);
         try {
             listener.bind(UnixDomainSocketAddress.of(socket));
-        } catch (IOException e) {
+            Threads.named("rehearsal").newThread(this::serve).start();
+        } catch (IOException | OutOfMemoryError e) { // the latter when no pid is free
             listener.close();
             throw e;
         }
-        Threads.named("rehearsal").newThread(this::serve).start();
     }
 
     /** Each call has its own connection, whose first bytes name the method, and is answered with one frame that ends it. */
@@ -70,7 +70,8 @@ final class RehearsalRuntime implements Closeable {
                         .put(message)
                         .flip());
             }
-        } catch (IOException closed) {
+        } catch (IOException ended) {
+            Io.run(listener::close); // or a later call would wait for its answer
             clients.forEach(client -> Io.run(client::close));
         }
     }

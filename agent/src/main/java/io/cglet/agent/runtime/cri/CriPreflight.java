@@ -77,7 +77,7 @@ public final class CriPreflight {
     }
 
     private static CompletableFuture<Optional<Finding>> sandboxImage(CriClient client, RuntimeFacts facts) {
-        String image = facts.detail("config").path("sandboxImage").asText();
+        String image = facts.sandboxImage().orElse("");
         return image.isEmpty()
                 ? CompletableFuture.completedFuture(Optional.empty())
                 : client.call(Calls.IMAGE_STATUS, Calls.image(image))

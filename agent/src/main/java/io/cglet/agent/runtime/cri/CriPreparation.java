@@ -5,8 +5,10 @@ import io.cglet.agent.model.config.ImageConfig;
 import io.cglet.agent.runtime.ContainerRuntime;
 import io.cglet.agent.runtime.PodContext;
 import io.cglet.agent.runtime.Sandbox;
+import io.cglet.agent.runtime.cri.image.ImageName;
 import io.cglet.wire.Cri;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.LongSupplier;
 
@@ -33,7 +35,11 @@ record CriPreparation(
                         (image, policy) -> puller.ensure(
                                 new ImagePuller.Request(image, policy, context, config, progress, wanted))),
                 host.workers());
-        return pod.ensureSandbox(context, settings, freeUserRange, wanted, described::complete)
+        return pod.ensureSandbox(context, settings, freeUserRange, wanted, config -> {
+                    if (!usesSandboxImage(facts)) {
+                        described.complete(config);
+                    }
+                })
                 .thenCompose(placed -> {
                     progress.sandboxReady(placed.sandbox());
                     described.complete(placed.config());
@@ -42,5 +48,11 @@ record CriPreparation(
                         return placed.sandbox();
                     });
                 });
+    }
+
+    /** The runtime has to pull that itself, or it would count as cglet's to remove. */
+    private boolean usesSandboxImage(RuntimeFacts facts) {
+        Optional<String> own = container.image().flatMap(ImageName::parse).map(ImageName::repository);
+        return own.equals(facts.sandboxImage().flatMap(ImageName::parse).map(ImageName::repository));
     }
 }

@@ -227,7 +227,10 @@ public final class CriRuntime implements ContainerRuntime, ImageService, Streami
                     // ended.
                     return new CriPreparation(host, pod, context, container, progress, wanted)
                             .run(images(), () -> userRange(pod), facts, cri.puller)
-                            .whenComplete((sandbox, failure) -> cri.list.invalidate());
+                            .thenApply(sandbox -> {
+                                cri.list.invalidate();
+                                return sandbox;
+                            });
                 })
                 .whenComplete((sandbox, failure) -> {
                     if (failure != null) {

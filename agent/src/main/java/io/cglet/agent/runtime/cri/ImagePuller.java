@@ -30,6 +30,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -253,8 +254,8 @@ final class ImagePuller {
                                 "Successfully pulled image " + shown + " in "
                                         + GoDuration.format(host.clock().now().since(start)) + ". Image size: "
                                         + image.getBytes() + " bytes.");
-                request.progress().waitingFor("");
             }
+            request.progress().waitingFor("");
         });
     }
 
@@ -282,6 +283,9 @@ final class ImagePuller {
     }
 
     private CompletableFuture<Cri.Image> attempt(Request request, ImageName name, Try attempt, Set<String> foreign) {
+        if (request.wanted().isDone()) {
+            return CompletableFuture.failedFuture(new CancellationException());
+        }
         Cri.PullImageRequest.Builder pull = Cri.PullImageRequest.newBuilder()
                 .setImage(Calls.imageSpec(request.reference()).setAsWritten(request.reference()))
                 .setSandboxConfig(request.sandbox());

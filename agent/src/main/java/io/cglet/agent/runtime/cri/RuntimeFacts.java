@@ -147,6 +147,11 @@ record RuntimeFacts(
                         .anyMatch(all -> all.path(capability).asBoolean());
     }
 
+    /** Empty for a runtime that does not say. Those pin it. */
+    Optional<String> sandboxImage() {
+        return Optional.of(detail("config").path("sandboxImage").asText()).filter(name -> !name.isEmpty());
+    }
+
     JsonNode detail(String name) {
         try {
             return Json.MAPPER.readTree(status.getInfoOrDefault(name, "{}"));

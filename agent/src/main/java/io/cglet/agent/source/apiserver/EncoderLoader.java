@@ -43,7 +43,10 @@ final class EncoderLoader extends URLClassLoader {
                     .getConstructor()
                     .newInstance());
         } catch (ReflectiveOperationException | NoClassDefFoundError e) {
-            throw new IOException("cannot load Bouncy Castle (" + e + "); install cglet again", e);
+            throw new IOException(
+                    "cannot load Bouncy Castle (" + e
+                            + "); restart cglet if it has been upgraded, and otherwise install it again",
+                    e);
         }
     }
 }

@@ -286,6 +286,20 @@ class CriRunTest extends CriFixture {
     }
 
     @Test
+    void theRuntimesOwnSandboxImageIsLeftToItToPull() {
+        cri.status = Cri.StatusResponse.newBuilder()
+                .putInfo("config", "{\"sandboxImage\": \"pause:1\"}")
+                .build();
+        cri.beforeSandbox = () -> cri.load("pause:1");
+
+        run(ofImage("pause:1", ""));
+
+        assertThat(cri.calls)
+                .containsSubsequence("PodSandboxStatus", "ImageStatus")
+                .doesNotContain("PullImage");
+    }
+
+    @Test
     void aSandboxThatKeepsFailingIsNamedAndPullsOnlyOnce() {
         cri.errors.put("PullImage", "the registry is down");
         cri.beforeSandbox = () -> {

@@ -164,10 +164,14 @@ def as_node(agent):
     agent.leave(settings)
 
 
-def starts(agent):
+def install(agent):
     STAMPS.mkdir()
     shell("echo 2 >/proc/sys/kernel/randomize_va_space")  # the guest boots without
     agent.install()
+    return []
+
+
+def starts(agent):
     yield {"empty": empty_seconds(agent)}
     if agent.subject != "podman":
         yield {"boot": boot_seconds(agent)}
@@ -181,12 +185,12 @@ def idle(agent):
 
 
 def full(agent):
-    fill_node(agent, range(IDLE_PODS, MOST_PODS))
+    fill_node(agent, [number for number in range(MOST_PODS) if not (STAMPS / f"idle-{number}").exists()])
     yield idle_samples(agent, "full_", WINDOW_SECONDS)
 
 
 # Each goes on from where the one before has left the guest.
-PARTS = {"starts": starts, "idle": idle, "node": as_node, "full": full}
+PARTS = {"install": install, "starts": starts, "idle": idle, "node": as_node, "full": full}
 
 if __name__ == "__main__":
     if "cglet.guest=1" not in Path("/proc/cmdline").read_text():

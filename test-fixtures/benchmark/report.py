@@ -24,7 +24,7 @@ MEASURES = {
 SUBJECTS = {"kubelet": "Kubelet", "images": "cglet, images", "host": "cglet, host pods", "podman": "podman kube play"}
 
 files = {subject: Path(sys.argv[1], subject + ".jsonl") for subject in SUBJECTS}
-results = {subject: ChainMap(*map(json.loads, file.read_text().splitlines()))
+results = {subject: ChainMap(*map(json.loads, reversed(file.read_text().splitlines())))
            for subject, file in files.items() if file.exists()}
 
 

@@ -9,17 +9,32 @@ import io.cglet.testing.Guest;
 import io.cglet.testing.RealKernel;
 import java.io.IOException;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-/** A full node with bad neighbours, whose agent is killed again and again under systemd's watchdog. */
+/** A full node with bad neighbours, adjustments, a Deployment and a policy, whose agent is killed again and again under systemd's watchdog. */
 @RealKernel
 @Tag("load")
 class LoadKernelTest {
-    private static final int IDLE_PODS = 87;
+    private static final int IDLE_PODS = 85;
     private static final int CRASHING_PODS = 20;
     private static final int KILLS = 4;
+
+    private static final List<Map.Entry<String, String>> ADJUSTMENTS = List.of(
+            Map.entry("cglet/memory-ceiling", "64Mi"),
+            Map.entry("cglet/startup-cpu", "1"),
+            Map.entry("cglet/protect", "cpu,io,memory"),
+            Map.entry("cglet/reclaim", "true"),
+            Map.entry("cglet/autosize", "cpu=1m..100m"));
+    private static final String DEPLOYMENT = """
+            {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web"}, "spec": {"replicas": 2,
+              "selector": {"matchLabels": {"app": "web"}}, "template": {"metadata": {"labels": {"app": "web"}}, "spec": {
+                "runtimeClassName": "host", "containers": [{"name": "app", "command": ["sleep", "9999"]}]}}}}""";
+    private static final String POLICY = """
+            {"apiVersion": "cglet/v1", "kind": "ResourcePolicy", "metadata": {"name": "other"},
+              "spec": {"target": {"unit": "other.service"}, "resources": {"limits": {"memory": "32Mi"}}}}""";
 
     @Test
     void noLimitLapsesNoExitIsLostAndNothingLeaks() throws Exception {
@@ -30,6 +45,10 @@ class LoadKernelTest {
                   "$1" daemon "$2" --config "$3" --state-dir "$4"
                 """, Guest.cglet(), agent.pods(), agent.config(), agent.stateDir());
         try {
+            Guest.sh("systemd-run -q --collect --unit other sleep 9999");
+            agent.write("policy", POLICY);
+            agent.write("web", DEPLOYMENT);
+            Await.value("the policy", LoadKernelTest::limitOfUnit, "33554432"::equals);
             Cgroup bomb = agent.run(limited("bomb", "b() { b | b & }; while :; do (b) 2>/dev/null; sleep 1; done")
                             .annotation("cglet/pids", "30")
                             .limit("cpu", "20m"))
@@ -37,7 +56,12 @@ class LoadKernelTest {
             agent.write(limited("flood", "exec yes").limit("cpu", "20m"));
             agent.write(limited("hog", "exec " + TestPod.FILL));
             for (int i = 0; i < IDLE_PODS; i++) {
-                agent.write(limited("idle-" + i, "echo >>" + agent.folder() + "/idle-" + i + "; exec sleep 9999"));
+                TestPod idle = limited("idle-" + i, "echo >>" + agent.folder() + "/idle-" + i + "; exec sleep 9999");
+                Map.Entry<String, String> adjustment = ADJUSTMENTS.get(i % ADJUSTMENTS.size());
+                agent.write(
+                        i < 2 * ADJUSTMENTS.size()
+                                ? idle.limit("cpu", "500m").annotation(adjustment.getKey(), adjustment.getValue())
+                                : idle);
             }
             for (int i = 0; i < CRASHING_PODS; i++) {
                 agent.write(limited("crash-" + i, "echo >>" + agent.folder() + "/crash-" + i + "; sleep 1; exit 7"));
@@ -51,6 +75,7 @@ class LoadKernelTest {
                 Thread.sleep(5000 + random.nextInt(20_000));
                 Guest.sh("systemctl kill -s KILL --kill-whom=main load");
                 assertThat(bomb.read("pids.max")).isEqualTo("30");
+                assertThat(limitOfUnit()).isEqualTo("33554432");
                 String restarts = Integer.toString(kill + 1);
                 Await.value(
                         "the next agent",
@@ -77,8 +102,14 @@ class LoadKernelTest {
                     Guest.cglet(),
                     agent.stateDir());
         }
+        assertThat(limitOfUnit()).isEqualTo("max");
+        Guest.sh("systemctl stop other");
         TestAgent.assertNothingLeft();
         agent.close();
+    }
+
+    private static String limitOfUnit() throws Exception {
+        return Guest.sh("cat /sys/fs/cgroup/system.slice/other.service/memory.max");
     }
 
     private static TestPod limited(String name, String script) {
@@ -119,8 +150,14 @@ class LoadKernelTest {
         String name = item.at("/summary/name").asText();
         if (name.startsWith("idle")) {
             assertThat(runs(agent, name)).as(name).isOne();
-            assertThat(Cgroup.of(item.at("/summary/pids/app").asLong()).read(Cgroup.memoryLimitFile()))
-                    .isEqualTo("16777216");
+            // A ceiling holds while the agent is down, and the next one takes its time to lower the limit.
+            boolean hasCeiling = item.at("/object/metadata/annotations").has("cglet/memory-ceiling");
+            assertThat(Long.parseLong(
+                            Cgroup.of(item.at("/summary/pids/app").asLong()).read(Cgroup.memoryLimitFile())))
+                    .as(name)
+                    .isBetween(16L << 20, (hasCeiling ? 64L : 16L) << 20);
+        } else if (name.startsWith("web")) {
+            assertThat(agent.events(name, "Exited")).as(name).isEmpty();
         } else if (name.startsWith("crash")) {
             assertThat(agent.events(name, "Exited"))
                     .as(name)

@@ -325,6 +325,8 @@ class CriRunTest extends CriFixture {
 
         run(ofImage("app:1", ""));
         assertThat(cri.calls)
+                .containsSubsequence("RunPodSandbox", "PodSandboxStatus")
+                .endsWith("CreateContainer", "StartContainer", "ContainerStatus")
                 .containsExactlyInAnyOrder(
                         "RunPodSandbox",
                         "PodSandboxStatus",
